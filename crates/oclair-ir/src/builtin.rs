@@ -1,0 +1,180 @@
+//! The functions that the device provides.
+//!
+//! Each means what the OpenCL C function of its name means. The front end has chosen the overload and
+//! splatted scalar arguments, so `max(int4, int)` arrives with two `int4`. Functions that plain
+//! instructions express (`convert_`, `as_`, `vload`, `vstore`) are not here.
+
+#![allow(missing_docs)]
+
+use strum::{Display, EnumIter};
+
+use crate::{AddressSpace, ImageShape};
+
+/// A function of the device; see [`Op::Builtin`](crate::Op::Builtin).
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Builtin {
+    /// Takes a `uint` dimension if the source function does, and gives a `ulong` or a `uint` as it does.
+    WorkItem(WorkItemFn),
+    /// A `native_` or `half_` function arrives as the precise one.
+    Math(MathFn),
+    /// Takes the source function's arguments, its output pointer last.
+    MathWithOutput(MathOutputFn),
+    Integer(IntegerFn),
+    Common(CommonFn),
+    Geometric(GeometricFn),
+    /// Gives what the source function does: a test is an `int` 0 or 1 for a scalar, and for a vector
+    /// 0 or -1 in signed integers of the argument's size.
+    Relational(RelationalFn),
+    /// `shuffle` with two operands, and `shuffle2` with three.
+    Shuffle,
+    /// Takes a pointer, the operands of [`AtomicOp`], a `uint` [`memory_order`] and a `uint`
+    /// [`memory_scope`]. Gives the old value, or nothing for a store. The `atomic_` and `atom_` functions
+    /// of OpenCL C 1.2 are relaxed and have device scope.
+    Atomic(AtomicOp),
+    /// Takes `uint` [`fence`] flags.
+    Barrier(Collective),
+    /// Takes `uint` [`fence`] flags, a [`memory_order`] and a [`memory_scope`].
+    Fence,
+    /// Takes a destination, a source, a `ulong` count, the `ulong` strides of the destination and the
+    /// source in elements, and an event. Gives an event.
+    AsyncCopy {
+        element_size: u32,
+    },
+    /// Takes an `int` count and a pointer to events.
+    WaitEvents,
+    /// Takes a pointer to the format, then the arguments after C's default promotions (which leave vectors
+    /// alone). Gives an `int`.
+    Printf,
+    /// Takes an image and what [`ImageFn`] says.
+    Image(ImageFn, ImageShape),
+    /// Takes the source function's arguments.
+    Group(GroupFn, Collective),
+    /// Takes a pointer, and gives a `bool` that says whether it points into this space.
+    PointsInto(AddressSpace),
+}
+
+/// Declares a family whose members display under their OpenCL names.
+macro_rules! family {
+    ($(#[$attribute:meta])* $name:ident { $($members:tt)* }) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumIter)]
+        #[strum(serialize_all = "snake_case")]
+        $(#[$attribute])*
+        pub enum $name { $($members)* }
+    };
+}
+
+family! {
+    /// Where a work-item is.
+    #[strum(prefix = "get_")]
+    WorkItemFn {
+        WorkDim, GlobalSize, GlobalId, GlobalOffset, LocalSize, EnqueuedLocalSize, LocalId, NumGroups, GroupId,
+        GlobalLinearId, LocalLinearId,
+        SubGroupSize, MaxSubGroupSize, NumSubGroups, EnqueuedNumSubGroups, SubGroupId, SubGroupLocalId,
+    }
+}
+
+family! {
+    /// Floating-point functions of each component. `Ldexp`, `Pown` and `Rootn` take an `int` second, `Ilogb`
+    /// gives one, and `Nan` takes an unsigned integer of the result's size.
+    MathFn {
+        Acos, Acosh, Acospi, Asin, Asinh, Asinpi, Atan, Atan2, Atanh, Atanpi, Atan2pi, Cbrt, Ceil, Copysign,
+        Cos, Cosh, Cospi, Divide, Erf, Erfc, Exp, Exp2, Exp10, Expm1, Fabs, Fdim, Floor, Fma, Fmax, Fmin, Fmod,
+        Hypot, Ilogb, Ldexp, Lgamma, Log, Log2, Log10, Log1p, Logb, Mad, Maxmag, Minmag, Nan, Nextafter, Pow,
+        Pown, Powr, Recip, Remainder, Rint, Rootn, Round, Rsqrt, Sin, Sinh, Sinpi, Sqrt, Tan, Tanh, Tanpi,
+        Tgamma, Trunc,
+    }
+}
+
+family! {
+    /// Floating-point functions that store a second result.
+    MathOutputFn { Fract, Frexp, LgammaR, Modf, Remquo, Sincos }
+}
+
+family! {
+    /// Integer functions of each component.
+    IntegerFn {
+        Abs, AbsDiff, AddSat, Hadd, Rhadd, Clamp, Clz, Ctz, MadHi, MadSat, Max, Min, MulHi, Rotate, SubSat,
+        Upsample, Popcount, Mad24, Mul24,
+    }
+}
+
+family! {
+    /// OpenCL's "common" floating-point functions of each component.
+    CommonFn { Clamp, Degrees, Max, Min, Mix, Radians, Step, Smoothstep, Sign }
+}
+
+family! {
+    /// Functions of whole vectors.
+    GeometricFn { Cross, Dot, Distance, Length, Normalize, FastDistance, FastLength, FastNormalize }
+}
+
+family! {
+    /// Tests and selections.
+    RelationalFn {
+        Isequal, Isnotequal, Isgreater, Isgreaterequal, Isless, Islessequal, Islessgreater, Isfinite, Isinf,
+        Isnan, Isnormal, Isordered, Isunordered, Signbit, Any, All, Bitselect, Select,
+    }
+}
+
+family! {
+    /// An indivisible access to 32 or 64 bits. `Load` has no operand, `CompareExchange` has the expected
+    /// and the new value, and the rest have one. `atomic_inc` and `atomic_dec` add and subtract 1.
+    AtomicOp { Load, Store, Exchange, CompareExchange, Add, Sub, And, Or, Xor, Min, Max }
+}
+
+family! {
+    /// The work-items that take part in a barrier or a [`GroupFn`].
+    Collective { WorkGroup, SubGroup }
+}
+
+family! {
+    /// Image access. `Read` takes coordinates, `Sample` a sampler and coordinates, and `Write` coordinates
+    /// and a colour. The colour's type tells `read_imagef` from `read_imagei`. Queries take nothing more.
+    ImageFn { Read, Sample, Write, Width, Height, Depth, Dim, ArraySize, ChannelDataType, ChannelOrder }
+}
+
+family! {
+    /// Functions that combine a value from every work-item of a group.
+    GroupFn {
+        All, Any, Broadcast, ReduceAdd, ReduceMin, ReduceMax, ScanInclusiveAdd, ScanInclusiveMin,
+        ScanInclusiveMax, ScanExclusiveAdd, ScanExclusiveMin, ScanExclusiveMax,
+    }
+}
+
+/// The bits that say which memory a barrier or a fence orders.
+pub mod fence {
+    pub const LOCAL: u32 = 1;
+    pub const GLOBAL: u32 = 2;
+    pub const IMAGE: u32 = 4;
+}
+
+/// How an atomic access or a fence orders other accesses.
+pub mod memory_order {
+    pub const RELAXED: u32 = 0;
+    pub const ACQUIRE: u32 = 2;
+    pub const RELEASE: u32 = 3;
+    pub const ACQ_REL: u32 = 4;
+    pub const SEQ_CST: u32 = 5;
+}
+
+/// Among which work-items an atomic access or a fence orders.
+pub mod memory_scope {
+    pub const WORK_ITEM: u32 = 0;
+    pub const WORK_GROUP: u32 = 1;
+    pub const DEVICE: u32 = 2;
+    pub const ALL_DEVICES: u32 = 3;
+    pub const SUB_GROUP: u32 = 4;
+}
+
+/// The bits of a sampler.
+pub mod sampler {
+    pub const NORMALIZED_COORDS: u32 = 1;
+    pub const ADDRESS_MASK: u32 = 0xe;
+    pub const ADDRESS_NONE: u32 = 0;
+    pub const ADDRESS_CLAMP_TO_EDGE: u32 = 2;
+    pub const ADDRESS_CLAMP: u32 = 4;
+    pub const ADDRESS_REPEAT: u32 = 6;
+    pub const ADDRESS_MIRRORED_REPEAT: u32 = 8;
+    pub const FILTER_NEAREST: u32 = 0x10;
+    pub const FILTER_LINEAR: u32 = 0x20;
+}

@@ -1,0 +1,135 @@
+//! Functions, their variables and their control flow.
+
+use smallvec::{SmallVec, smallvec};
+
+use crate::{Arena, Id, Linkage, Op, Span, TypeId, ValueType};
+
+/// Names a function in its [`Module`](crate::Module).
+pub type FunctionId = Id<Function>;
+
+/// Names a block in its [`Function`].
+pub type BlockId = Id<Block>;
+
+/// Names a variable in its [`Function`].
+pub type VariableId = Id<Variable>;
+
+/// Names an instruction in its [`Function`], and its result. An instruction dominates each reachable use.
+pub type Value = Id<Instruction>;
+
+/// A function. Records and arrays are not values, so a front end passes and returns them by pointer.
+#[derive(Clone, Debug)]
+pub struct Function {
+    /// Its name in the source.
+    pub name: String,
+    /// The name that linking matches. It differs from `name` only for an overloaded function.
+    pub symbol: String,
+    /// Who can call it.
+    pub linkage: Linkage,
+    /// What it takes.
+    pub parameters: Vec<ValueType>,
+    /// What it returns.
+    pub result: ValueType,
+    /// Its private variables and temporaries. Each call has its own.
+    pub variables: Arena<Variable>,
+    /// The instructions that its blocks list.
+    pub instructions: Arena<Instruction>,
+    /// Its blocks, in source order as far as may be, starting with [`Function::ENTRY`]. Any graph is
+    /// allowed, and so are blocks that cannot be reached. An imported function has none.
+    pub blocks: Arena<Block>,
+    /// Where its name stands; for an imported function, where it is first used.
+    pub span: Span,
+}
+
+impl Function {
+    /// The block that a call starts in. Nothing jumps to it.
+    pub const ENTRY: BlockId = Id::new(0);
+}
+
+/// An object in private memory. It is unset until it is written.
+#[derive(Clone, Debug)]
+pub struct Variable {
+    /// Its name in the source; empty for a temporary.
+    pub name: String,
+    /// Its type.
+    pub ty: TypeId,
+    /// Whether it holds one of the function's parameters.
+    pub is_parameter: bool,
+    /// Where it is declared.
+    pub span: Span,
+    /// The part of the source that can see it.
+    pub scope: Span,
+}
+
+/// One operation, with the type of its result and its place in the source.
+#[derive(Clone, Debug)]
+pub struct Instruction {
+    /// What it does.
+    pub op: Op,
+    /// The type of its result.
+    pub ty: ValueType,
+    /// What a finding underlines: for an access, the expression that names the object, such as `c[i]`.
+    pub span: Span,
+}
+
+/// Instructions that run one after another.
+#[derive(Clone, Debug)]
+pub struct Block {
+    /// The instructions, in order.
+    pub instructions: Vec<Value>,
+    /// Where control goes next.
+    pub terminator: Terminator,
+    /// The place of the terminator: for a branch, its condition.
+    pub span: Span,
+}
+
+/// The end of a [`Block`].
+#[derive(Clone, Debug)]
+pub enum Terminator {
+    /// Goes to a block.
+    Jump(BlockId),
+    /// Goes one of two ways.
+    Branch {
+        /// A `bool`.
+        condition: Value,
+        /// Where to go if it is true.
+        then: BlockId,
+        /// Where to go if it is false.
+        otherwise: BlockId,
+    },
+    /// Goes to the block of the matching case.
+    Switch {
+        /// An integer of 32 or 64 bits.
+        selector: Value,
+        /// Distinct values, written like [`Op::Constant`], and their blocks.
+        cases: Vec<(u64, BlockId)>,
+        /// Where to go if none matches.
+        default: BlockId,
+    },
+    /// Leaves the function, with a value unless its result is void.
+    Return(Option<Value>),
+    /// Promised never to be reached. A work-item that gets here ends.
+    Unreachable,
+}
+
+impl Terminator {
+    /// The blocks that control can go to, repeats included.
+    pub fn successors(&self) -> SmallVec<[BlockId; 2]> {
+        match self {
+            Self::Jump(target) => smallvec![*target],
+            Self::Branch { then, otherwise, .. } => smallvec![*then, *otherwise],
+            Self::Switch { cases, default, .. } => {
+                cases.iter().map(|case| case.1).chain([*default]).collect()
+            }
+            Self::Return(_) | Self::Unreachable => smallvec![],
+        }
+    }
+
+    /// The value that it reads.
+    pub fn operand(&self) -> Option<Value> {
+        match self {
+            Self::Branch { condition: value, .. } | Self::Switch { selector: value, .. } => Some(*value),
+            Self::Return(value) => *value,
+            Self::Jump(_) | Self::Unreachable => None,
+        }
+    }
+}

@@ -1,0 +1,312 @@
+//! Two kinds of type: [`ValueType`] for what instructions compute, and [`Type`] for what memory holds.
+
+use std::fmt;
+use std::ops::Index;
+
+use rustc_hash::FxHashMap;
+use strum::{Display, EnumIter};
+
+use crate::{Arena, Id, Layout};
+
+/// A number or a truth value. It displays under its OpenCL name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Display, EnumIter)]
+#[strum(serialize_all = "lowercase")]
+#[allow(missing_docs)]
+pub enum Scalar {
+    /// 0 or 1. In memory it is one byte, and any other byte reads as 1.
+    Bool,
+    Char,
+    UChar,
+    Short,
+    UShort,
+    Int,
+    UInt,
+    Long,
+    ULong,
+    Half,
+    Float,
+    Double,
+}
+
+impl Scalar {
+    /// The size in memory.
+    pub const fn bytes(self) -> u8 {
+        match self {
+            Self::Bool | Self::Char | Self::UChar => 1,
+            Self::Short | Self::UShort | Self::Half => 2,
+            Self::Int | Self::UInt | Self::Float => 4,
+            Self::Long | Self::ULong | Self::Double => 8,
+        }
+    }
+
+    /// The size in memory, in bits.
+    pub const fn bits(self) -> u32 {
+        self.bytes() as u32 * 8
+    }
+
+    /// Whether this is `half`, `float` or `double`.
+    pub const fn is_float(self) -> bool {
+        matches!(self, Self::Half | Self::Float | Self::Double)
+    }
+
+    /// Whether this is an integer other than `bool`.
+    pub const fn is_integer(self) -> bool {
+        !self.is_float() && !matches!(self, Self::Bool)
+    }
+
+    /// Whether this is a signed integer.
+    pub const fn is_signed(self) -> bool {
+        matches!(self, Self::Char | Self::Short | Self::Int | Self::Long)
+    }
+
+    /// The signed integer of the same size.
+    pub const fn to_signed(self) -> Scalar {
+        match self.bytes() {
+            1 => Self::Char,
+            2 => Self::Short,
+            4 => Self::Int,
+            _ => Self::Long,
+        }
+    }
+
+    /// The unsigned integer of the same size.
+    pub const fn to_unsigned(self) -> Scalar {
+        match self.bytes() {
+            1 => Self::UChar,
+            2 => Self::UShort,
+            4 => Self::UInt,
+            _ => Self::ULong,
+        }
+    }
+}
+
+/// Which memory an object lives in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum AddressSpace {
+    /// One copy for each work-item.
+    Private,
+    /// Shared by every work-item.
+    Global,
+    /// Shared, and never written by a kernel.
+    Constant,
+    /// One copy for each work-group.
+    Local,
+    /// Only for pointers: private, global or local, known when the kernel runs.
+    Generic,
+}
+
+/// The shape of an image.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumIter)]
+#[allow(missing_docs)]
+pub enum ImageShape {
+    #[strum(to_string = "image1d_t")]
+    D1,
+    #[strum(to_string = "image1d_buffer_t")]
+    D1Buffer,
+    #[strum(to_string = "image1d_array_t")]
+    D1Array,
+    #[strum(to_string = "image2d_t")]
+    D2,
+    #[strum(to_string = "image2d_array_t")]
+    D2Array,
+    #[strum(to_string = "image3d_t")]
+    D3,
+}
+
+/// What a kernel may do with a buffer or an image.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display)]
+#[strum(serialize_all = "snake_case")]
+#[allow(missing_docs)]
+pub enum Access {
+    ReadOnly,
+    WriteOnly,
+    ReadWrite,
+}
+
+/// The type of an instruction's result.
+///
+/// Handles are plain numbers: an image and an event are a `ulong`, and a sampler is a `uint` that holds
+/// the bits of [`sampler`](crate::sampler).
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum ValueType {
+    /// No result.
+    Void,
+    /// A scalar if the width is 1, else a vector of 2, 3, 4, 8 or 16 components.
+    Numeric(Scalar, u8),
+    /// A pointer into any address space. It knows the object that it came from.
+    Pointer,
+}
+
+impl ValueType {
+    /// The type of a condition.
+    pub const BOOL: ValueType = ValueType::Numeric(Scalar::Bool, 1);
+
+    /// The type of each component, unless this is void or a pointer.
+    pub fn scalar(self) -> Option<Scalar> {
+        match self {
+            Self::Numeric(scalar, _) => Some(scalar),
+            Self::Void | Self::Pointer => None,
+        }
+    }
+
+    /// The number of components.
+    pub fn width(self) -> u8 {
+        match self {
+            Self::Void => 0,
+            Self::Numeric(_, width) => width,
+            Self::Pointer => 1,
+        }
+    }
+}
+
+impl From<Scalar> for ValueType {
+    fn from(scalar: Scalar) -> Self {
+        Self::Numeric(scalar, 1)
+    }
+}
+
+impl fmt::Display for ValueType {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Void => f.write_str("void"),
+            Self::Numeric(scalar, 1) => write!(f, "{scalar}"),
+            Self::Numeric(scalar, width) => write!(f, "{scalar}{width}"),
+            Self::Pointer => f.write_str("pointer"),
+        }
+    }
+}
+
+/// Names a type in [`Types`]. Equal ids mean equal types.
+pub type TypeId = Id<Type>;
+
+/// Names a struct or union in [`Types`].
+pub type RecordId = Id<Record>;
+
+/// The type of a variable or a parameter, as findings, the debugger and host bindings see it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Type {
+    /// What a `void *` points to.
+    Void,
+    /// A scalar if the width is 1, else a vector. An enumeration is its underlying integer.
+    Numeric(Scalar, u8),
+    /// A pointer.
+    Pointer {
+        /// What it points to.
+        pointee: TypeId,
+        /// Where that lives.
+        space: AddressSpace,
+    },
+    /// An array.
+    Array {
+        /// The type of each element.
+        element: TypeId,
+        /// How many there are; 0 for a flexible member.
+        length: u64,
+    },
+    /// A struct or union.
+    Record(RecordId),
+    /// An image handle.
+    Image(ImageShape, Access),
+    /// A sampler.
+    Sampler,
+    /// The handle of an asynchronous copy.
+    Event,
+}
+
+/// A struct or union.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Record {
+    /// Its tag, or else the first typedef that names it.
+    pub name: Option<String>,
+    /// Whether it is a union.
+    pub is_union: bool,
+    /// Its members in order; none if it was never defined.
+    pub members: Vec<Member>,
+    /// Its size and alignment.
+    pub layout: Layout,
+}
+
+/// One member of a [`Record`].
+#[derive(Clone, Debug, PartialEq)]
+pub struct Member {
+    /// `None` for an anonymous struct or union.
+    pub name: Option<String>,
+    /// Its type.
+    pub ty: TypeId,
+    /// Its distance from the start of the record, in bytes.
+    pub offset: u64,
+}
+
+/// A module's types, each stored once.
+#[derive(Clone, Debug, Default)]
+pub struct Types {
+    types: Arena<Type>,
+    ids: FxHashMap<Type, TypeId>,
+    /// Records are told apart by identity, and may be filled in after a pointer to them is made.
+    pub records: Arena<Record>,
+}
+
+impl Types {
+    /// The id of `ty`.
+    pub fn intern(&mut self, ty: Type) -> TypeId {
+        *self.ids.entry(ty).or_insert_with(|| self.types.push(ty))
+    }
+
+    /// Every type. The types that one refers to come before it.
+    pub fn all(&self) -> &Arena<Type> {
+        &self.types
+    }
+
+    /// The size and alignment of a type. `void` counts as one byte.
+    pub fn layout(&self, ty: TypeId) -> Layout {
+        match self[ty] {
+            Type::Void => Layout::vector(Scalar::UChar, 1),
+            Type::Numeric(scalar, width) => Layout::vector(scalar, width),
+            Type::Pointer { .. } | Type::Image(..) | Type::Event => Layout::POINTER,
+            Type::Sampler => Layout::vector(Scalar::UInt, 1),
+            Type::Array { element, length } => self.layout(element).repeat(length),
+            Type::Record(record) => self.records[record].layout,
+        }
+    }
+
+    /// What loading a whole `ty` gives, or `None` for `void`, arrays and records.
+    pub fn value_type(&self, ty: TypeId) -> Option<ValueType> {
+        match self[ty] {
+            Type::Numeric(scalar, width) => Some(ValueType::Numeric(scalar, width)),
+            Type::Pointer { .. } => Some(ValueType::Pointer),
+            Type::Image(..) | Type::Event => Some(Scalar::ULong.into()),
+            Type::Sampler => Some(Scalar::UInt.into()),
+            Type::Void | Type::Array { .. } | Type::Record(_) => None,
+        }
+    }
+
+    /// A short name for messages, such as `float4`, `Node` or `int[4][8]`.
+    pub fn name(&self, ty: TypeId) -> String {
+        match self[ty] {
+            Type::Void => "void".into(),
+            Type::Numeric(scalar, width) => ValueType::Numeric(scalar, width).to_string(),
+            Type::Pointer { pointee, space } => format!("{space} {}*", self.name(pointee)),
+            Type::Array { element, length } => {
+                let mut name = self.name(element);
+                name.insert_str(name.find('[').unwrap_or(name.len()), &format!("[{length}]"));
+                name
+            }
+            Type::Record(record) => {
+                let Record { name, is_union, .. } = &self.records[record];
+                name.clone().unwrap_or_else(|| if *is_union { "union" } else { "struct" }.into())
+            }
+            Type::Image(shape, _) => shape.to_string(),
+            Type::Sampler => "sampler_t".into(),
+            Type::Event => "event_t".into(),
+        }
+    }
+}
+
+impl Index<TypeId> for Types {
+    type Output = Type;
+
+    fn index(&self, id: TypeId) -> &Type {
+        &self.types[id]
+    }
+}
