@@ -1,0 +1,27 @@
+//! The virtual device: runs IR for many work-items at a time, and reports what they do wrong.
+//!
+//! This crate is internal to oclair and has no stable interface.
+//!
+//! A [`Program`] wraps a module. Its first [`Kernel::launch`] of each shape turns a kernel into one graph
+//! of scalar operations, optimises that, and emits code whose every instruction serves a whole batch of
+//! work-items. `docs/architecture.md` explains each step.
+
+#![warn(clippy::panic, clippy::unwrap_used, clippy::print_stdout, clippy::print_stderr, clippy::exit)]
+#![allow(dead_code, unused_imports)]
+
+#[macro_use]
+mod routine;
+
+mod builtins;
+mod engine;
+mod graph;
+mod launch;
+mod memory;
+mod options;
+mod program;
+pub mod report;
+
+pub use launch::{Argument, LaunchError, NdRange, Outcome};
+pub use memory::{Buffer, OutOfMemory, OutOfRange};
+pub use options::{Checks, Engine, Options};
+pub use program::{Kernel, Program, ProgramError};

@@ -1,0 +1,135 @@
+//! Buffers, as the host sees them.
+
+use std::ops::Range;
+use std::ptr::NonNull;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use oclair_ir::Access;
+
+use super::raw::{Block, Bytes, OutOfMemory};
+
+/// A transfer does not lie inside its buffer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("the range does not lie inside the buffer")]
+pub struct OutOfRange;
+
+/// Global memory, or a view of part of it. Clones share the bytes, and any thread may use them.
+#[derive(Clone, Debug)]
+pub struct Buffer {
+    allocation: Arc<Allocation>,
+    range: Range<usize>,
+    access: Access,
+}
+
+#[derive(Debug)]
+struct Allocation {
+    block: Block,
+    address: u64,
+}
+
+/// Allocations lie this far apart on the device, so that a stray pointer is still nearest to its own.
+const SPACING: u64 = 1 << 40;
+
+/// Below this lie the host's addresses, and the memory that belongs to a launch.
+const FIRST_ADDRESS: u64 = 1 << 60;
+
+impl Buffer {
+    /// Allocates `size` bytes, which read as zero but count as unset. `access` binds kernels only.
+    pub fn new(size: u64, access: Access) -> Result<Self, OutOfMemory> {
+        Ok(Self::over(Block::zeroed(size)?, access))
+    }
+
+    /// A buffer whose bytes are the host's own. They count as set.
+    ///
+    /// # Safety
+    /// The `size` bytes at `start` stay valid, and free of Rust references, during every transfer and launch
+    /// that uses the buffer or a view of it.
+    pub unsafe fn over_host_memory(start: NonNull<u8>, size: usize, access: Access) -> Self {
+        // SAFETY: the caller's promise is the same.
+        Self::over(unsafe { Block::borrowed(start, size) }, access)
+    }
+
+    fn over(block: Block, access: Access) -> Self {
+        static ALLOCATIONS: AtomicU64 = AtomicU64::new(0);
+        let slot = ALLOCATIONS.fetch_add(1, Ordering::Relaxed) % ((u64::MAX - FIRST_ADDRESS) / SPACING);
+        let range = 0..block.bytes().len();
+        Self {
+            allocation: Arc::new(Allocation { block, address: FIRST_ADDRESS + slot * SPACING }),
+            range,
+            access,
+        }
+    }
+
+    /// A sub-buffer: `size` bytes at `offset`, outside which a kernel's accesses are out of bounds.
+    pub fn view(&self, offset: usize, size: usize, access: Access) -> Result<Self, OutOfRange> {
+        self.part(offset, size)?;
+        let start = self.range.start + offset;
+        Ok(Self { allocation: self.allocation.clone(), range: start..start + size, access })
+    }
+
+    /// The size in bytes.
+    pub fn size(&self) -> usize {
+        self.range.len()
+    }
+
+    /// What kernels may do with it.
+    pub fn access(&self) -> Access {
+        self.access
+    }
+
+    /// The address of its first byte, as a kernel sees it.
+    pub fn address(&self) -> u64 {
+        self.allocation.address + self.range.start as u64
+    }
+
+    /// Copies bytes out.
+    pub fn read(&self, offset: usize, to: &mut [u8]) -> Result<(), OutOfRange> {
+        self.part(offset, to.len())?.read(to).ok_or(OutOfRange)
+    }
+
+    /// Copies bytes in.
+    pub fn write(&self, offset: usize, from: &[u8]) -> Result<(), OutOfRange> {
+        self.part(offset, from.len())?.write(from).ok_or(OutOfRange)
+    }
+
+    /// Repeats `pattern` over the `size` bytes at `offset`.
+    pub fn fill(&self, offset: usize, size: usize, pattern: &[u8]) -> Result<(), OutOfRange> {
+        let part = self.part(offset, size)?;
+        let stretch = pattern.repeat(size.min(16 << 10).div_ceil(pattern.len().max(1)));
+        for at in (0..size).step_by(stretch.len().max(1)) {
+            let piece = &stretch[..stretch.len().min(size - at)];
+            part.range(at, piece.len()).and_then(|to| to.write(piece)).ok_or(OutOfRange)?;
+        }
+        Ok(())
+    }
+
+    /// Copies `size` bytes from a range that does not overlap this one. Unset bytes stay unset.
+    pub fn copy_from(
+        &self,
+        offset: usize,
+        from: &Buffer,
+        from_offset: usize,
+        size: usize,
+    ) -> Result<(), OutOfRange> {
+        self.part(offset, size)?.copy_from(from.part(from_offset, size)?).ok_or(OutOfRange)
+    }
+
+    /// Where the bytes lie in the host's memory, for mapping. It stays valid as long as the buffer.
+    pub fn host_pointer(&self) -> NonNull<u8> {
+        self.bytes().host_pointer()
+    }
+
+    /// Says that the host may have written these bytes through [`Self::host_pointer`], so they count as set.
+    pub fn mark_written(&self, offset: usize, size: usize) -> Result<(), OutOfRange> {
+        self.part(offset, size).map(drop)
+    }
+
+    pub(crate) fn bytes(&self) -> Bytes<'_> {
+        self.allocation.block.bytes().range(self.range.start, self.size()).unwrap_or(Bytes::EMPTY)
+    }
+
+    fn part(&self, offset: usize, size: usize) -> Result<Bytes<'_>, OutOfRange> {
+        self.bytes().range(offset, size).ok_or(OutOfRange)
+    }
+}

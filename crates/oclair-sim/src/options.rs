@@ -1,0 +1,65 @@
+//! How launches are run and checked.
+
+use std::num::NonZeroUsize;
+use std::time::Duration;
+
+/// Everything that a user can choose about a launch.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Options {
+    /// What to look for.
+    pub checks: Checks,
+    /// Whether unordered writes of one value count as a race.
+    pub uniform_writes: bool,
+    /// The most threads to use.
+    pub threads: NonZeroUsize,
+    /// Whether to run only the first and the last work-group.
+    pub quick: bool,
+    /// How long a launch may run before it is stopped and reported.
+    pub timeout: Option<Duration>,
+    /// Which engine runs the kernel.
+    pub engine: Engine,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            checks: Checks::ALL,
+            uniform_writes: false,
+            threads: std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN),
+            quick: false,
+            timeout: None,
+            engine: Engine::Fast,
+        }
+    }
+}
+
+/// The checkers whose findings are wanted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Checks {
+    /// Bounds, null, alignment, access flags and division by zero. Turning it off only silences it: a bad
+    /// access is still kept from the host's memory.
+    pub memory: bool,
+    /// Data races.
+    pub races: bool,
+    /// Barrier divergence and misuse of asynchronous copies.
+    pub barriers: bool,
+    /// Uses of unset values.
+    pub uninitialized: bool,
+}
+
+impl Checks {
+    /// Every checker.
+    pub const ALL: Checks = Checks { memory: true, races: true, barriers: true, uninitialized: true };
+}
+
+/// A way to run a kernel. All give the same results and findings for a kernel without races.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::EnumString)]
+#[strum(serialize_all = "lowercase")]
+pub enum Engine {
+    /// Optimised, in batches, with the best vector instructions that the processor has.
+    Fast,
+    /// Like `Fast`, with only the instructions that every processor of the architecture has.
+    Portable,
+    /// Unoptimised, one work-item at a time: the oracle for the other two.
+    Reference,
+}

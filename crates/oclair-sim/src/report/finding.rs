@@ -1,0 +1,127 @@
+//! One defect, with all that is needed to show it.
+
+use oclair_ir::{Sources, Span};
+use serde::{Deserialize, Serialize};
+
+/// What sort of defect a [`Finding`] is. It displays as it is spelled in reports.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::EnumString,
+    strum::EnumIter,
+)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Kind {
+    /// An access outside the buffer, array, member array or row that the pointer came from.
+    OutOfBounds,
+    /// An access through a null pointer.
+    NullPointer,
+    /// An access at an address that is not a multiple of its type's alignment.
+    Misaligned,
+    /// A write to a read-only buffer, or a read from a write-only one.
+    AccessFlags,
+    /// An integer division or remainder by zero.
+    DivisionByZero,
+    /// Two accesses to one place, one of them a write, that nothing orders.
+    DataRace,
+    /// A barrier that only part of a work-group reaches.
+    BarrierDivergence,
+    /// A group copy with differing arguments, never waited for, or whose data is touched too early.
+    AsyncCopy,
+    /// An unset value decides a branch or an address, or is stored to global memory.
+    Uninitialized,
+    /// A wrong use of the host API.
+    ApiMisuse,
+    /// An object that was never released.
+    Leak,
+    /// A launch that ran past the time limit.
+    Timeout,
+}
+
+/// A defect. Repeats at one place are one finding.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Finding {
+    /// What sort of defect it is.
+    pub kind: Kind,
+    /// One line that says what happened.
+    pub message: String,
+    /// The kernel's name; empty for a defect of the host program.
+    pub kernel: String,
+    /// How many times it happened.
+    pub count: u64,
+    /// Where it happened, the main place first. A defect of the host program has none.
+    pub locations: Vec<Location>,
+    /// The global id of the lowest work-item that it happened to.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub work_item: Option<[u64; 3]>,
+    /// More facts, such as the calls that led there.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
+    /// A likely remedy.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub help: Option<String>,
+}
+
+impl Finding {
+    /// A finding that happened once, at no place yet.
+    pub fn new(kind: Kind, message: impl Into<String>) -> Self {
+        Self {
+            kind,
+            message: message.into(),
+            kernel: String::new(),
+            count: 1,
+            locations: Vec::new(),
+            work_item: None,
+            notes: Vec::new(),
+            help: None,
+        }
+    }
+}
+
+/// A stretch of one source line. It carries the line, so a finding can be shown without its program.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Location {
+    /// The file's name.
+    pub file: String,
+    /// The line, counted from 1.
+    pub line: u32,
+    /// The first character, counted from 1.
+    pub column: u32,
+    /// One past the last character.
+    pub end_column: u32,
+    /// The text of the line.
+    pub source: String,
+    /// What to say under the stretch.
+    pub label: String,
+}
+
+impl Location {
+    /// The place of `span`, cut off at the end of its first line.
+    pub fn new(sources: &Sources, span: Span, label: impl Into<String>) -> Self {
+        let file = &sources[span.file];
+        let (start, end) = (file.position(span.start), file.position(span.end));
+        let source = file.line(start.line).unwrap_or_default();
+        let end_column = if end.line == start.line { end.column } else { source.chars().count() as u32 + 1 };
+        Self {
+            file: file.name.clone(),
+            line: start.line,
+            column: start.column,
+            end_column,
+            source: source.into(),
+            label: label.into(),
+        }
+    }
+}
