@@ -129,3 +129,18 @@ impl<T> IndexMut<Id<T>> for Arena<T> {
         &mut self.0[id.index()]
     }
 }
+
+impl<T> IntoIterator for Arena<T> {
+    type Item = T;
+    type IntoIter = std::vec::IntoIter<T>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.0.into_iter()
+    }
+}
+
+impl<T> Extend<T> for Arena<T> {
+    fn extend<I: IntoIterator<Item = T>>(&mut self, nodes: I) {
+        self.0.extend(nodes);
+    }
+}

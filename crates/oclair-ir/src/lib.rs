@@ -13,8 +13,10 @@ mod arena;
 mod builtin;
 mod function;
 mod layout;
+mod link;
 mod module;
 mod op;
+mod relocate;
 mod source;
 mod types;
 
@@ -22,6 +24,7 @@ pub use arena::{Arena, Id};
 pub use builtin::*;
 pub use function::*;
 pub use layout::{Layout, RecordLayout};
+pub use link::{LinkError, LinkKind, LinkProblem, link};
 pub use module::*;
 pub use op::*;
 pub use source::{FileId, Position, SourceFile, Sources, Span};

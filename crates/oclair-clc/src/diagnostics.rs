@@ -1,0 +1,187 @@
+//! Errors and warnings: collecting them during a build, and the form in which callers get them.
+
+use oclair_ir::{LinkError, Sources, Span};
+
+use crate::preprocess::Unit;
+use crate::token::Location;
+use crate::{BuildOptions, limits};
+
+/// How bad a [`Diagnostic`] is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Severity {
+    /// The build fails.
+    Error,
+    /// The build goes on.
+    Warning,
+}
+
+/// An error or a warning.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Diagnostic {
+    /// How bad it is.
+    pub severity: Severity,
+    /// What is wrong.
+    pub message: String,
+    /// Where, unless it concerns the whole build.
+    pub place: Option<Place>,
+    /// The macros that it came through, outermost first, and then other places that explain it.
+    pub notes: Vec<Note>,
+}
+
+/// More about a [`Diagnostic`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Note {
+    /// What to know.
+    pub message: String,
+    /// Where, if it is about a place.
+    pub place: Option<Place>,
+}
+
+/// A place in the source.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Place {
+    /// The file's name.
+    pub file: String,
+    /// The line, from 1.
+    pub line: u32,
+    /// The column in characters, from 1.
+    pub column: u32,
+    pub(crate) span: Span,
+}
+
+impl Place {
+    fn new(span: Span, sources: &Sources) -> Option<Self> {
+        let file = sources.get(span.file)?;
+        let position = file.position(span.start);
+        Some(Self { file: file.name.clone(), line: position.line, column: position.column, span })
+    }
+}
+
+/// A diagnostic while the build runs. Notes can still be added.
+#[derive(Debug)]
+pub(crate) struct Report {
+    severity: Severity,
+    message: String,
+    location: Location,
+    notes: Vec<(Option<Span>, String)>,
+}
+
+impl Report {
+    /// Points at another place, such as an earlier declaration.
+    pub fn note(&mut self, location: impl Into<Location>, message: impl Into<String>) -> &mut Self {
+        self.notes.push((Some(location.into().span), message.into()));
+        self
+    }
+
+    /// Adds advice that has no place.
+    pub fn help(&mut self, message: impl Into<String>) -> &mut Self {
+        self.notes.push((None, message.into()));
+        self
+    }
+
+    fn finish(self, unit: &Unit) -> Diagnostic {
+        let through_macros = macro_notes(self.location, unit);
+        let notes = through_macros.into_iter().chain(self.notes).map(|(span, message)| Note {
+            message,
+            place: span.and_then(|span| Place::new(span, &unit.sources)),
+        });
+        let place = Place::new(self.location.span, &unit.sources);
+        Diagnostic { severity: self.severity, message: self.message, place, notes: notes.collect() }
+    }
+}
+
+/// A note for each macro that `location` came through. Of a long chain only the two ends are kept.
+fn macro_notes(location: Location, unit: &Unit) -> Vec<(Option<Span>, String)> {
+    const AT_EACH_END: usize = 3;
+    let mut notes: Vec<_> = unit
+        .macro_chain(location)
+        .map(|(name, span)| (span, format!("expanded from macro `{name}`")))
+        .collect();
+    notes.reverse();
+    if notes.len() > 2 * AT_EACH_END + 1 {
+        let middle = AT_EACH_END..notes.len() - AT_EACH_END;
+        let summary = (None, format!("and through {} more macros", middle.len()));
+        notes.splice(middle, [summary]);
+    }
+    notes
+}
+
+/// Collects a build's diagnostics, and applies `-w`, `-Werror` and the limits on their number.
+#[derive(Debug)]
+pub(crate) struct Diagnostics {
+    reports: Vec<Report>,
+    /// The latest report that was not kept, so that callers can add notes without asking.
+    dropped: Option<Report>,
+    /// What a warning counts as, if anything.
+    warning_severity: Option<Severity>,
+    errors: usize,
+    stopped: bool,
+}
+
+impl Diagnostics {
+    pub fn new(options: &BuildOptions) -> Self {
+        let severity = if options.warnings_are_errors { Severity::Error } else { Severity::Warning };
+        let warning_severity = (!options.no_warnings).then_some(severity);
+        Self { reports: Vec::new(), dropped: None, warning_severity, errors: 0, stopped: false }
+    }
+
+    pub fn error(&mut self, location: impl Into<Location>, message: impl Into<String>) -> &mut Report {
+        self.report(Some(Severity::Error), location.into(), message.into())
+    }
+
+    /// Clients treat any build log as a problem, so warn only where clang does by default.
+    pub fn warning(&mut self, location: impl Into<Location>, message: impl Into<String>) -> &mut Report {
+        self.report(self.warning_severity, location.into(), message.into())
+    }
+
+    /// An error after which nothing more is reported, such as a passed limit.
+    pub fn fatal(&mut self, location: impl Into<Location>, message: impl Into<String>) {
+        self.error(location, message);
+        self.stopped = true;
+    }
+
+    pub fn has_errors(&self) -> bool {
+        self.errors > 0
+    }
+
+    /// Whether going on is useless, after a fatal error or too many.
+    pub fn should_stop(&self) -> bool {
+        self.stopped
+    }
+
+    fn report(&mut self, severity: Option<Severity>, location: Location, message: String) -> &mut Report {
+        let has_room = match severity {
+            Some(Severity::Error) => true,
+            Some(Severity::Warning) => self.reports.len() - self.errors < limits::WARNINGS,
+            None => false,
+        };
+        let severity = severity.unwrap_or(Severity::Warning);
+        let mut report = Report { severity, message, location, notes: Vec::new() };
+        if self.stopped || !has_room {
+            return self.dropped.insert(report);
+        }
+        self.errors += usize::from(severity == Severity::Error);
+        if self.errors == limits::ERRORS {
+            self.stopped = true;
+            report.help(format!("stopping after {} errors", limits::ERRORS));
+        }
+        self.reports.push_mut(report)
+    }
+
+    pub fn finish(self, unit: &Unit) -> Vec<Diagnostic> {
+        self.reports.into_iter().map(|report| report.finish(unit)).collect()
+    }
+}
+
+pub(crate) fn of_link_error(error: &LinkError) -> Vec<Diagnostic> {
+    let place = |span| Place::new(span, &error.sources);
+    let diagnostics = error.problems.iter().take(limits::ERRORS).map(|problem| Diagnostic {
+        severity: Severity::Error,
+        message: problem.message.clone(),
+        place: place(problem.span),
+        notes: Vec::from_iter(
+            problem.related.clone().map(|(message, span)| Note { message, place: place(span) }),
+        ),
+    });
+    diagnostics.collect()
+}

@@ -1,0 +1,38 @@
+//! Source files on disk, for the compiler's callers. The compiler itself uses nothing here.
+
+use std::io::{self, ErrorKind, Read};
+use std::path::Path;
+
+use crate::{Includes, limits};
+
+/// Turns a file's bytes into text: UTF-8, or UTF-16 after a byte-order mark. Other bytes, such as Latin-1 in
+/// a comment, become U+FFFD.
+pub fn decode_source(bytes: &[u8]) -> String {
+    encoding_rs::UTF_8.decode(bytes).0.into_owned()
+}
+
+/// Reads and decodes a source file. One that is larger than the compiler takes is an error.
+pub fn read_source(path: impl AsRef<Path>) -> io::Result<String> {
+    let mut bytes = Vec::new();
+    std::fs::File::open(path)?.take(limits::SOURCE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    if bytes.len() > limits::SOURCE_BYTES {
+        let message = format!("the file is larger than the limit of {} MiB", limits::SOURCE_BYTES >> 20);
+        return Err(io::Error::new(ErrorKind::FileTooLarge, message));
+    }
+    Ok(decode_source(&bytes))
+}
+
+/// Supplies includes from disk. Relative paths start at the current directory.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct FileSystem;
+
+impl Includes for FileSystem {
+    fn read(&mut self, path: &str) -> io::Result<Option<String>> {
+        const ABSENT: [ErrorKind; 3] =
+            [ErrorKind::NotFound, ErrorKind::NotADirectory, ErrorKind::IsADirectory];
+        match read_source(path) {
+            Err(error) if ABSENT.contains(&error.kind()) => Ok(None),
+            other => other.map(Some),
+        }
+    }
+}

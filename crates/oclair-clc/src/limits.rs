@@ -1,0 +1,33 @@
+//! How large and how deep a program may be. Each limit is far above what real kernels need, and passing
+//! one is an error that names it.
+
+/// The stack that the compiler runs on. It must hold the deepest recursion that the other limits allow, in
+/// an unoptimised build.
+pub(crate) const STACK_BYTES: usize = 64 << 20;
+
+/// The bytes of source in one unit, counting a file each time that it is read.
+pub(crate) const SOURCE_BYTES: usize = 256 << 20;
+
+/// How deeply `#include` may nest.
+pub(crate) const INCLUDE_DEPTH: usize = 200;
+
+/// How many times one unit may enter a file through `#include`.
+pub(crate) const INCLUSIONS: usize = 100_000;
+
+/// The tokens that a unit may have after preprocessing, and that macro expansion may hold at one time.
+pub(crate) const TOKENS: usize = 8 << 20;
+
+/// The tokens that macro expansion may handle in all, counting those that are expanded further.
+pub(crate) const EXPANDED_TOKENS: usize = 32 << 20;
+
+/// The bytes of text that `#` and `##` may make in all.
+pub(crate) const PASTED_BYTES: usize = 64 << 20;
+
+/// How deeply macro calls may nest in each other's arguments, and the terms of an `#if` in each other.
+pub(crate) const MACRO_NESTING: usize = 1024;
+
+/// The errors after which a build gives up.
+pub(crate) const ERRORS: usize = 20;
+
+/// The warnings after which no more are shown.
+pub(crate) const WARNINGS: usize = 100;

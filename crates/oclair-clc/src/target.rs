@@ -1,0 +1,110 @@
+//! What the device offers, and so which language a unit is written in.
+
+use crate::{BuildOptions, Version};
+
+/// The optional parts of OpenCL C that a device has. Every target is little-endian with 64-bit addresses.
+/// The default is the virtual device.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Target {
+    /// The value of `__OPENCL_VERSION__`, such as 300.
+    pub opencl_version: u32,
+    /// Extensions, such as `cl_khr_fp64`. Each is defined as a macro.
+    pub extensions: Vec<String>,
+    /// Features, such as `__opencl_c_images`. Each is defined as a macro in OpenCL C 3.0.
+    pub features: Vec<String>,
+}
+
+const EXTENSIONS: [&str; 12] = [
+    "cl_khr_byte_addressable_store",
+    "cl_khr_global_int32_base_atomics",
+    "cl_khr_global_int32_extended_atomics",
+    "cl_khr_local_int32_base_atomics",
+    "cl_khr_local_int32_extended_atomics",
+    "cl_khr_int64_base_atomics",
+    "cl_khr_int64_extended_atomics",
+    "cl_khr_fp16",
+    "cl_khr_fp64",
+    "cl_khr_3d_image_writes",
+    "cl_khr_integer_dot_product",
+    "cl_khr_subgroups",
+];
+
+const FEATURES: [&str; 15] = [
+    "__opencl_c_3d_image_writes",
+    "__opencl_c_atomic_order_acq_rel",
+    "__opencl_c_atomic_order_seq_cst",
+    "__opencl_c_atomic_scope_all_devices",
+    "__opencl_c_atomic_scope_device",
+    "__opencl_c_fp64",
+    "__opencl_c_generic_address_space",
+    "__opencl_c_images",
+    "__opencl_c_int64",
+    "__opencl_c_integer_dot_product_input_4x8bit",
+    "__opencl_c_integer_dot_product_input_4x8bit_packed",
+    "__opencl_c_program_scope_global_variables",
+    "__opencl_c_read_write_images",
+    "__opencl_c_subgroups",
+    "__opencl_c_work_group_collective_functions",
+];
+
+impl Default for Target {
+    fn default() -> Self {
+        Self {
+            opencl_version: 300,
+            extensions: EXTENSIONS.map(String::from).into(),
+            features: FEATURES.map(String::from).into(),
+        }
+    }
+}
+
+impl Target {
+    /// Whether the target has the extension or feature of this name.
+    pub fn has(&self, name: &str) -> bool {
+        self.extensions.iter().chain(&self.features).any(|known| known == name)
+    }
+}
+
+/// The language of one build: what its options and its target allow together.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Dialect<'a> {
+    pub options: &'a BuildOptions,
+    pub target: &'a Target,
+    pub version: Version,
+    pub fp16: bool,
+    pub fp64: bool,
+    pub images: bool,
+    pub image_3d_writes: bool,
+    pub read_write_images: bool,
+    /// Whether a pointer without an address space is generic.
+    pub generic_address_space: bool,
+    /// Whether program-scope and `static` variables may live in global memory.
+    pub program_scope_variables: bool,
+    pub work_group_functions: bool,
+    pub sub_groups: bool,
+    pub integer_dot_product: bool,
+    /// Whether the local size must divide the global size.
+    pub uniform_groups: bool,
+}
+
+impl<'a> Dialect<'a> {
+    pub fn new(options: &'a BuildOptions, target: &'a Target) -> Self {
+        let version = options.version;
+        let since_2_0 = |feature| version == Version::V2_0 || version > Version::V2_0 && target.has(feature);
+        Self {
+            options,
+            target,
+            version,
+            fp16: target.has("cl_khr_fp16"),
+            fp64: target.has("cl_khr_fp64"),
+            images: target.has("__opencl_c_images"),
+            image_3d_writes: target.has("cl_khr_3d_image_writes"),
+            read_write_images: since_2_0("__opencl_c_read_write_images"),
+            generic_address_space: since_2_0("__opencl_c_generic_address_space"),
+            program_scope_variables: since_2_0("__opencl_c_program_scope_global_variables"),
+            work_group_functions: since_2_0("__opencl_c_work_group_collective_functions"),
+            sub_groups: target.has("cl_khr_subgroups") || since_2_0("__opencl_c_subgroups"),
+            integer_dot_product: target.has("cl_khr_integer_dot_product"),
+            uniform_groups: version < Version::V2_0 || options.uniform_work_group_size,
+        }
+    }
+}

@@ -1,0 +1,139 @@
+//! Rewrites the ids in a module when linking moves its parts.
+
+use crate::{Arena, Function, FunctionId, Global, GlobalId, Id, Module, Op, Span, Type, TypeId};
+
+/// Moves everything in `other` to the end of `module`. No symbol is resolved.
+pub(crate) fn append(mut module: Module, mut other: Module) -> Module {
+    let (functions, globals) = (module.functions.len(), module.globals.len());
+    rewrite_symbols(&mut other, |id| shift(id, functions), |id| shift(id, globals));
+    let files = module.sources.len();
+    for_each_span(&mut other, |span| span.file = shift(span.file, files));
+    let types = append_types(&mut module, &other);
+    for_each_type(&mut other, |ty| *ty = types[ty.index()]);
+    for instruction in other.functions.values_mut().flat_map(|function| function.instructions.values_mut()) {
+        if let Op::Narrow(_, array) = &mut instruction.op {
+            *array = shift(*array, module.inner_arrays.len());
+        }
+    }
+    module.sources.extend(other.sources);
+    module.globals.extend(other.globals);
+    module.functions.extend(other.functions);
+    module.inner_arrays.extend(other.inner_arrays);
+    module.kernels.extend(other.kernels);
+    module
+}
+
+fn shift<T>(id: Id<T>, by: usize) -> Id<T> {
+    Id::new(id.index() + by)
+}
+
+/// Copies the types of `other`, and gives the new id of each.
+fn append_types(module: &mut Module, other: &Module) -> Vec<TypeId> {
+    let records = module.types.records.len();
+    let mut ids: Vec<TypeId> = Vec::with_capacity(other.types.all().len());
+    for &ty in other.types.all().values() {
+        ids.push(module.types.intern(match ty {
+            Type::Pointer { pointee, space } => Type::Pointer { pointee: ids[pointee.index()], space },
+            Type::Array { element, length } => Type::Array { element: ids[element.index()], length },
+            Type::Record(record) => Type::Record(shift(record, records)),
+            Type::Void | Type::Numeric(..) | Type::Image(..) | Type::Sampler | Type::Event => ty,
+        }));
+    }
+    for mut record in other.types.records.values().cloned() {
+        record.members.iter_mut().for_each(|member| member.ty = ids[member.ty.index()]);
+        module.types.records.push(record);
+    }
+    ids
+}
+
+fn for_each_type(module: &mut Module, change: impl FnMut(&mut TypeId)) {
+    let variables = module.functions.values_mut().flat_map(|function| function.variables.values_mut());
+    let parameters = module.kernels.iter_mut().flat_map(|kernel| &mut kernel.parameters);
+    (variables.map(|variable| &mut variable.ty))
+        .chain(parameters.map(|parameter| &mut parameter.ty))
+        .chain(module.globals.values_mut().map(|global| &mut global.ty))
+        .chain(module.inner_arrays.values_mut().map(|array| &mut array.ty))
+        .for_each(change);
+}
+
+fn for_each_span(module: &mut Module, mut change: impl FnMut(&mut Span)) {
+    for global in module.globals.values_mut() {
+        change(&mut global.span);
+        global.scope.iter_mut().for_each(&mut change);
+    }
+    for kernel in &mut module.kernels {
+        change(&mut kernel.span);
+        kernel.parameters.iter_mut().for_each(|parameter| change(&mut parameter.span));
+    }
+    for function in module.functions.values_mut() {
+        change(&mut function.span);
+        for variable in function.variables.values_mut() {
+            change(&mut variable.span);
+            change(&mut variable.scope);
+        }
+        function.instructions.values_mut().for_each(|instruction| change(&mut instruction.span));
+        function.blocks.values_mut().for_each(|block| change(&mut block.span));
+    }
+}
+
+fn rewrite_symbols(
+    module: &mut Module,
+    function: impl Fn(FunctionId) -> FunctionId,
+    global: impl Fn(GlobalId) -> GlobalId,
+) {
+    for instruction in module.functions.values_mut().flat_map(|function| function.instructions.values_mut()) {
+        match &mut instruction.op {
+            Op::Call(callee, _) => *callee = function(*callee),
+            Op::GlobalAddress(target) => *target = global(*target),
+            _ => {}
+        }
+    }
+    for relocation in module.globals.values_mut().flat_map(|global| &mut global.relocations) {
+        relocation.target = global(relocation.target);
+    }
+    module.kernels.iter_mut().for_each(|kernel| kernel.function = function(kernel.function));
+}
+
+/// Which items of an arena stay, and which of them stands for each of the others.
+pub(crate) struct Renumbering<T> {
+    targets: Vec<Id<T>>,
+    stays: Vec<bool>,
+}
+
+impl<T> Renumbering<T> {
+    /// An item stays if it is its own target.
+    pub fn new(targets: Vec<Id<T>>) -> Self {
+        let stays = targets.iter().enumerate().map(|(index, target)| target.index() == index).collect();
+        Self { targets, stays }
+    }
+
+    pub fn target(&self, id: Id<T>) -> Id<T> {
+        self.targets[id.index()]
+    }
+
+    /// Drops an item. Nothing that stays may use it.
+    pub fn remove(&mut self, id: Id<T>) {
+        self.stays[id.index()] = false;
+    }
+
+    /// Takes out the items that go, and gives the new id for each old one.
+    fn apply(&self, items: &mut Arena<T>) -> Vec<Id<T>> {
+        let mut positions = Vec::with_capacity(self.stays.len());
+        for (item, &stays) in std::mem::take(items).into_iter().zip(&self.stays) {
+            positions.push(Id::new(items.len()));
+            if stays {
+                items.push(item);
+            }
+        }
+        self.targets.iter().map(|target| positions[target.index()]).collect()
+    }
+}
+
+/// Takes out the functions and globals that go, and points their uses at what stands for them.
+pub(crate) fn compact(module: &mut Module, functions: &Renumbering<Function>, globals: &Renumbering<Global>) {
+    if functions.stays.contains(&false) || globals.stays.contains(&false) {
+        let (functions, globals) =
+            (functions.apply(&mut module.functions), globals.apply(&mut module.globals));
+        rewrite_symbols(module, |id| functions[id.index()], |id| globals[id.index()]);
+    }
+}
