@@ -1,0 +1,34 @@
+//! The file through which programs hand their findings to `oclair run`.
+
+use std::fs::File;
+use std::io::{Read, Write};
+use std::path::Path;
+
+use oclair_sim::report::{Finding, json_lines};
+
+use super::output::{WriteError, with_locked};
+
+/// Adds findings. The parent made the file, so it is an error if the file is gone.
+pub(super) fn append(journal: &Path, findings: &[Finding]) -> Result<(), WriteError> {
+    // The first line break ends whatever a process that was killed left unfinished.
+    let text = format!("\n{}", json_lines::render(findings));
+    with_locked(journal, File::options().append(true), |file| file.write_all(text.as_bytes()))
+}
+
+/// Takes out the findings that have been added since the last call.
+pub fn drain(journal: &Path) -> Result<Vec<Finding>, WriteError> {
+    with_locked(journal, File::options().read(true).write(true), |file| {
+        let findings = read_findings(file)?;
+        if !findings.is_empty() {
+            file.set_len(0)?;
+        }
+        Ok(findings)
+    })
+}
+
+/// The whole lines of a JSON Lines file.
+pub(super) fn read_findings(file: &mut File) -> std::io::Result<Vec<Finding>> {
+    let mut bytes = Vec::new();
+    file.read_to_end(&mut bytes)?;
+    Ok(json_lines::parse(&String::from_utf8_lossy(&bytes)).flatten().collect())
+}

@@ -1,0 +1,113 @@
+//! Takes findings to where the user asked for them.
+//!
+//! The driver calls [`Reporter::report`] after each launch. That feeds a [`Sink`], which merges repeats and
+//! writes the text and the reports. Under `oclair run` it feeds a [`journal`] instead, and the parent has the
+//! sink. Either way the findings have left the process when the call returns, so a crash loses none.
+
+pub mod journal;
+mod output;
+mod sink;
+
+use std::fmt::Display;
+use std::sync::{Mutex, OnceLock, PoisonError};
+
+use oclair_sim::report::Finding;
+
+use crate::settings::{Reports, Settings};
+pub use output::WriteError;
+pub use sink::Sink;
+
+/// Says something on standard error that is not a finding.
+pub fn warn(message: impl Display) {
+    let line = format!("oclair: {message}\n");
+    output::without_signals(|| output::to_stderr(&line));
+}
+
+/// The findings of a client process. No failure to write them reaches the client: the first is named on
+/// standard error.
+#[derive(Debug)]
+pub struct Reporter {
+    reports: Reports,
+    first: Process,
+}
+
+/// A forked child inherits its parent's lock, perhaps held by a thread that the child does not have. So it
+/// leaves that state alone, and hangs its own on the end of the chain.
+#[derive(Debug)]
+struct Process {
+    id: u32,
+    state: Mutex<State>,
+    child: OnceLock<Box<Process>>,
+}
+
+#[derive(Debug)]
+struct State {
+    sink: Sink,
+    /// Stands in for a parent whose journal cannot be reached.
+    fallback: Sink,
+    warned: bool,
+}
+
+impl Reporter {
+    /// The reporter of this process, made from [`Settings::global`] on first use.
+    pub fn global() -> &'static Reporter {
+        static REPORTER: OnceLock<Reporter> = OnceLock::new();
+        REPORTER.get_or_init(|| Self::new(Settings::global().reports.clone()))
+    }
+
+    /// Starts the report files, empty.
+    pub fn new(reports: Reports) -> Self {
+        let first = Process::new(&reports, Sink::start);
+        Self { reports, first }
+    }
+
+    /// Whether the user has asked not to hear of this finding. [`Self::report`] leaves those out by itself.
+    pub fn suppresses(&self, finding: &Finding) -> bool {
+        self.reports.suppressions.cover(finding)
+    }
+
+    /// Reports the findings of one launch or call.
+    pub fn report(&self, findings: &[Finding]) {
+        if findings.is_empty() {
+            return;
+        }
+        let mut state = self.process().state.lock().unwrap_or_else(PoisonError::into_inner);
+        let state = &mut *state;
+        output::without_signals(|| {
+            let written = state.sink.add(findings);
+            state.note(written);
+            if let Some(Err(error)) = self.reports.journal.as_ref().map(|to| journal::append(to, findings)) {
+                let shown = state.fallback.add(findings);
+                state.note(shown.and(Err(error)));
+            }
+        });
+    }
+
+    fn process(&self) -> &Process {
+        let mut process = &self.first;
+        while process.id != std::process::id() {
+            process = process.child.get_or_init(|| Box::new(Process::new(&self.reports, Sink::join)));
+        }
+        process
+    }
+}
+
+impl Process {
+    fn new(reports: &Reports, begin: fn(&Sink) -> Result<(), WriteError>) -> Self {
+        let sink = if reports.journal.is_some() { Sink::for_child(reports) } else { Sink::new(reports) };
+        let fallback = Sink::new(&Reports { log: None, json_lines: None, sarif: None, ..reports.clone() });
+        let mut state = State { sink, fallback, warned: false };
+        state.note(begin(&state.sink));
+        Self { id: std::process::id(), state: Mutex::new(state), child: OnceLock::new() }
+    }
+}
+
+impl State {
+    fn note(&mut self, result: Result<(), WriteError>) {
+        if let Err(error) = result
+            && !std::mem::replace(&mut self.warned, true)
+        {
+            warn(error);
+        }
+    }
+}

@@ -1,0 +1,209 @@
+//! Merges findings, and keeps the text and the report files up to date.
+
+use std::fs::File;
+use std::io::{self, IsTerminal, Seek, Write};
+use std::path::{Path, PathBuf};
+
+use oclair_sim::report::{Colors, Finding, Findings, Suppressions, json_lines, sarif};
+
+use super::journal::read_findings;
+use super::output::{WriteError, to_stderr, with_locked};
+use crate::settings::Reports;
+
+/// The end of the line for findings.
+#[derive(Debug)]
+pub struct Sink {
+    files: Vec<Output>,
+    prints: bool,
+    suppressions: Suppressions,
+    max_errors: usize,
+    kept: Findings,
+    overflowed: bool,
+}
+
+#[derive(Debug)]
+struct Output {
+    format: Format,
+    path: PathBuf,
+    /// Whether its name had `%p`.
+    per_process: bool,
+    /// Whether it is a pipe or a device, which cannot be rewritten.
+    is_stream: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Format {
+    Text,
+    JsonLines,
+    Sarif,
+}
+
+/// What one call of [`Sink::add`] brings.
+#[derive(Default)]
+struct Batch<'a> {
+    /// All that are to be reported, repeats included.
+    kept: Vec<&'a Finding>,
+    new: Vec<&'a Finding>,
+    /// The last line of the text.
+    remark: String,
+}
+
+impl Sink {
+    /// A sink for everything that `reports` asks for. It touches no file yet.
+    pub fn new(reports: &Reports) -> Self {
+        let named = [
+            (Format::Text, &reports.log),
+            (Format::JsonLines, &reports.json_lines),
+            (Format::Sarif, &reports.sarif),
+        ];
+        Self {
+            files: named
+                .iter()
+                .filter_map(|(format, name)| Some(Output::new(*format, name.as_ref()?)))
+                .collect(),
+            prints: reports.log.is_none(),
+            suppressions: reports.suppressions.clone(),
+            max_errors: reports.max_errors,
+            kept: Findings::default(),
+            overflowed: false,
+        }
+    }
+
+    /// The sink of `oclair run`, which leaves the files with `%p` in their names to its children.
+    pub fn for_parent(reports: &Reports) -> Self {
+        let mut sink = Self::new(reports);
+        sink.files.retain(|file| !file.per_process);
+        sink
+    }
+
+    /// The other part of [`Self::for_parent`].
+    pub(super) fn for_child(reports: &Reports) -> Self {
+        let mut sink = Self { prints: false, ..Self::new(reports) };
+        sink.files.retain(|file| file.per_process);
+        sink
+    }
+
+    /// Makes each file the report of a clean run.
+    pub fn start(&self) -> Result<(), WriteError> {
+        self.each_file(Output::clear)
+    }
+
+    /// Starts the files of a forked process, and leaves those that it shares with its parent.
+    pub(super) fn join(&self) -> Result<(), WriteError> {
+        self.each_file(|file| if file.per_process { file.clear() } else { Ok(()) })
+    }
+
+    /// Shows the findings that are new, and adds the counts of the others. A file that cannot be written does
+    /// not keep them from the rest.
+    pub fn add(&mut self, findings: &[Finding]) -> Result<(), WriteError> {
+        let batch = self.admit(findings);
+        if batch.kept.is_empty() && batch.remark.is_empty() {
+            return Ok(());
+        }
+        if self.prints {
+            batch.print();
+        }
+        self.each_file(|file| file.update(&batch, &self.kept))
+    }
+
+    /// Whether there was a finding that is not suppressed, shown or not.
+    pub fn has_findings(&self) -> bool {
+        self.overflowed || !self.kept.is_empty()
+    }
+
+    /// Writes what can be written only once: SARIF that goes to a pipe.
+    pub fn finish(&self) -> Result<(), WriteError> {
+        self.each_file(|file| match file.format {
+            Format::Sarif if file.is_stream => file.append(&sarif::render(&self.kept)),
+            _ => Ok(()),
+        })
+    }
+
+    fn admit<'a>(&mut self, findings: &'a [Finding]) -> Batch<'a> {
+        let mut batch = Batch::default();
+        for finding in findings.iter().filter(|finding| !self.suppressions.cover(finding)) {
+            let is_new = !self.kept.contains(finding);
+            if is_new && self.kept.len() >= self.max_errors {
+                if !std::mem::replace(&mut self.overflowed, true) {
+                    batch.remark =
+                        format!("oclair: more findings than --max-errors {} allows\n", self.max_errors);
+                }
+                continue;
+            }
+            self.kept.add(finding.clone());
+            batch.kept.push(finding);
+            batch.new.extend(is_new.then_some(finding));
+        }
+        batch
+    }
+
+    /// Visits every file, and returns the first failure.
+    fn each_file(&self, visit: impl Fn(&Output) -> Result<(), WriteError>) -> Result<(), WriteError> {
+        let results: Vec<_> = self.files.iter().map(visit).collect();
+        results.into_iter().collect()
+    }
+}
+
+impl Batch<'_> {
+    fn text(&self, colors: Colors) -> String {
+        self.new.iter().map(|finding| finding.render(colors) + "\n\n").collect::<String>() + &self.remark
+    }
+
+    fn print(&self) {
+        let colored =
+            io::stderr().is_terminal() && anstyle_query::term_supports_color() && !anstyle_query::no_color();
+        to_stderr(&self.text(if colored { Colors::On } else { Colors::Off }));
+    }
+}
+
+impl Output {
+    fn new(format: Format, name: &Path) -> Self {
+        let pattern = name.to_str().filter(|name| name.contains("%p"));
+        let path = pattern
+            .map_or(name.into(), |name| PathBuf::from(name.replace("%p", &std::process::id().to_string())));
+        // `/dev/stdout` may lead to a plain file, but other output goes there too.
+        let is_stream = path.starts_with("/dev/fd")
+            || path.parent() == Some(Path::new("/dev"))
+            || path.metadata().is_ok_and(|file| !file.is_file() && !file.is_dir());
+        Self { format, path, per_process: pattern.is_some(), is_stream }
+    }
+
+    fn clear(&self) -> Result<(), WriteError> {
+        match self.format {
+            _ if self.is_stream => Ok(()),
+            Format::Sarif => self.rewrite(|_| Ok(sarif::render(&Findings::default()))),
+            Format::Text | Format::JsonLines => self.rewrite(|_| Ok(String::new())),
+        }
+    }
+
+    fn update(&self, batch: &Batch<'_>, all: &Findings) -> Result<(), WriteError> {
+        match (self.format, self.is_stream) {
+            (Format::Text, _) => self.append(&batch.text(Colors::Off)).inspect_err(|_| batch.print()),
+            (Format::JsonLines, true) => self.append(&json_lines::render(batch.new.iter().copied())),
+            // Forked processes share the file, so it may hold more than `all`.
+            (Format::JsonLines, false) => self.rewrite(|file| {
+                let added = batch.kept.iter().copied().cloned();
+                let merged: Findings = read_findings(file)?.into_iter().chain(added).collect();
+                Ok(json_lines::render(merged.iter()))
+            }),
+            (Format::Sarif, true) => Ok(()),
+            (Format::Sarif, false) => self.rewrite(|_| Ok(sarif::render(all))),
+        }
+    }
+
+    fn append(&self, text: &str) -> Result<(), WriteError> {
+        with_locked(&self.path, File::options().append(true).create(true), |file| {
+            file.write_all(text.as_bytes())
+        })
+    }
+
+    /// Writes over the file and only then cuts it, so that it is never found empty.
+    fn rewrite(&self, text: impl FnOnce(&mut File) -> io::Result<String>) -> Result<(), WriteError> {
+        with_locked(&self.path, File::options().read(true).write(true).create(true).truncate(false), |file| {
+            let text = text(file)?;
+            file.rewind()?;
+            file.write_all(text.as_bytes())?;
+            file.set_len(text.len() as u64)
+        })
+    }
+}

@@ -1,0 +1,27 @@
+//! The JSON Lines report: one object a line, for each finding.
+
+use serde::Serialize;
+
+use super::Finding;
+
+/// It changes when a field changes its meaning or goes away, not when one is added.
+const VERSION: u32 = 1;
+
+#[derive(Serialize)]
+struct Line<'a> {
+    #[serde(flatten)]
+    finding: &'a Finding,
+    version: u32,
+}
+
+/// The report of these findings, which is empty if there are none.
+pub fn render<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> String {
+    let line = |finding| serde_json::to_string(&Line { finding, version: VERSION });
+    // Strings, integers and lists of them always serialise.
+    findings.into_iter().flat_map(line).map(|line| line + "\n").collect()
+}
+
+/// Reads a report back, with a result for each line, so that one cut short by a crash spoils no other.
+pub fn parse(report: &str) -> impl Iterator<Item = serde_json::Result<Finding>> {
+    report.lines().filter(|line| !line.is_empty()).map(serde_json::from_str)
+}
