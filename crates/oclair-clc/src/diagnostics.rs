@@ -134,6 +134,11 @@ impl Diagnostics {
         self.report(self.warning_severity, location.into(), message.into())
     }
 
+    /// A warning that the program asked for, which `-Werror` leaves a warning.
+    pub fn remark(&mut self, location: Location, message: &str) {
+        self.report(self.warning_severity.and(Some(Severity::Warning)), location, message.into());
+    }
+
     /// An error after which nothing more is reported, such as a passed limit.
     pub fn fatal(&mut self, location: impl Into<Location>, message: impl Into<String>) {
         self.error(location, message);

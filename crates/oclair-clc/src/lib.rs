@@ -21,6 +21,8 @@ pub mod files;
 mod includes;
 mod limits;
 mod options;
+#[cfg(test)]
+mod oracle;
 mod preprocess;
 mod render;
 mod target;

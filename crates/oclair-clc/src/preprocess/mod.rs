@@ -1,43 +1,229 @@
 //! The preprocessor: source text to tokens.
+//!
+//! Tokens are pulled through three layers: [`Preprocessor::next_from_file`] lexes and obeys directives,
+//! [`Preprocessor::next_raw`] puts the results of macros in front of that, and [`Preprocessor::next`] expands.
 
-use oclair_ir::{SourceFile, Sources, Span};
+mod condition;
+mod define;
+mod directive;
+mod dynamic;
+mod expand;
+mod include;
+mod lexer;
+mod pragma;
+mod predefined;
+mod substitute;
+#[cfg(test)]
+mod tests;
+
+use oclair_ir::{Arena, Id, Sources, Span};
+use rustc_hash::FxHashMap;
+
+pub(crate) use define::Macro;
+use directive::Conditional;
+use include::{File, Frame};
 
 use crate::diagnostics::Diagnostics;
 use crate::target::Dialect;
-use crate::token::{Location, Symbols, Token, TokenKind};
-use crate::{IncludedFile, Includes};
+use crate::token::{Expansion, Location, Symbol, Symbols, Token, TokenKind};
+use crate::{IncludedFile, Includes, limits};
 
-#[derive(Debug)]
-pub(crate) struct Macro;
+type MacroId = Id<Macro>;
 
 /// A preprocessed unit.
 #[derive(Default)]
 pub(crate) struct Unit {
+    /// They end with [`TokenKind::End`].
     pub tokens: Vec<Token>,
     pub symbols: Symbols,
+    /// The main file comes first.
     pub sources: Sources,
     pub included: Vec<IncludedFile>,
+    /// Every definition that there has been.
+    macros: Arena<Macro>,
+    expansions: Arena<Expansion>,
 }
 
 impl Unit {
-    pub fn macro_chain(&self, _: Location) -> impl Iterator<Item = (&str, Option<Span>)> {
-        std::iter::empty()
+    /// The macros that `location` came through, innermost first, each with the place in its body.
+    pub fn macro_chain(&self, location: Location) -> impl Iterator<Item = (&str, Option<Span>)> {
+        std::iter::successors(location.origin, |origin| self.expansions[origin.expansion].parent).map(
+            |origin| {
+                let definition = &self.macros[self.expansions[origin.expansion].definition];
+                let span = definition.body[origin.token as usize].token.location.span;
+                (&self.symbols[definition.name], definition.span.and(Some(span)))
+            },
+        )
     }
 }
 
+/// Preprocesses a unit.
+///
 /// Besides the specification's macros, this defines the `memory_order_*` and `memory_scope_*` constants.
-/// Type names (`uint`, `size_t`, `cl_mem_fence_flags`, `memory_order`, `atomic_int`), `true`, `false`,
-/// `__func__`, `__builtin_inff`, `__builtin_nanf` and `__builtin_huge_val` are the parser's.
+/// Type names, `true`, `false`, `__func__` and the `__builtin_*` functions are the parser's.
 pub(crate) fn run(
     name: &str,
     source: &str,
-    _: &Dialect,
-    _: &mut dyn Includes,
+    dialect: &Dialect,
+    includes: &mut dyn Includes,
     diagnostics: &mut Diagnostics,
 ) -> Unit {
-    let mut unit = Unit::default();
-    let location = Span { file: unit.sources.push(SourceFile::new(name, source)), start: 0, end: 0 }.into();
-    diagnostics.fatal(location, "source is not preprocessed yet");
-    unit.tokens.push(Token { kind: TokenKind::End, location, spaced: false, painted: false });
+    let mut preprocessor = Preprocessor::new(name, source, dialect, includes, diagnostics);
+    preprocessor.predefine();
+    preprocessor.drain();
+    let mut unit = preprocessor.unit;
+    let end = source.trim_end().len() as u32;
+    unit.tokens.push(end_token(Span { file: Id::new(0), start: end, end }.into()));
     unit
+}
+
+fn end_token(location: Location) -> Token {
+    Token { kind: TokenKind::End, location, spaced: false, painted: false }
+}
+
+/// Names that the preprocessor looks out for.
+struct Names {
+    defined: Symbol,
+    pragma: Symbol,
+    va_args: Symbol,
+    va_opt: Symbol,
+}
+
+/// What has been used up of the limits that apply to a whole unit.
+#[derive(Default)]
+struct Spent {
+    source_bytes: usize,
+    inclusions: usize,
+    expanded_tokens: usize,
+    pasted_bytes: usize,
+}
+
+struct Preprocessor<'a> {
+    dialect: &'a Dialect<'a>,
+    includes: &'a mut dyn Includes,
+    diagnostics: &'a mut Diagnostics,
+    unit: Unit,
+    names: Names,
+    spent: Spent,
+
+    /// The file that is being read.
+    frame: Frame,
+    /// The files that include it, outermost first.
+    outer_frames: Vec<Frame>,
+    files: Vec<File>,
+    /// Each path that was asked for, with its index in `files` if it exists.
+    paths: FxHashMap<String, Option<usize>>,
+    conditionals: Vec<Conditional>,
+
+    /// The definition in force for each symbol.
+    definitions: Vec<Option<MacroId>>,
+    /// What `#pragma push_macro` has saved.
+    saved_definitions: FxHashMap<Symbol, Vec<Option<MacroId>>>,
+    /// The next value of `__COUNTER__`.
+    counter: u32,
+
+    /// Tokens to read before the file's, the next one last.
+    pending: Vec<Token>,
+    /// The macros being expanded, each with the length of `pending` below its tokens.
+    active: Vec<(MacroId, usize)>,
+    /// A stack that holds the arguments and results of the calls in progress, so that none allocates.
+    scratch: Vec<Token>,
+    /// How deeply the calls in progress nest.
+    nesting: usize,
+}
+
+impl<'a> Preprocessor<'a> {
+    fn new(
+        name: &str,
+        source: &str,
+        dialect: &'a Dialect<'a>,
+        includes: &'a mut dyn Includes,
+        diagnostics: &'a mut Diagnostics,
+    ) -> Self {
+        let mut unit = Unit::default();
+        let [defined, pragma, va_args, va_opt] =
+            ["defined", "_Pragma", "__VA_ARGS__", "__VA_OPT__"].map(|name| unit.symbols.intern(name));
+        let main = File::new(name, source, &mut unit.sources);
+        let frame = Frame::new(unit.sources[main.id].text.clone(), main.id, Some(0), 0);
+        let mut preprocessor = Self {
+            dialect,
+            includes,
+            diagnostics,
+            unit,
+            names: Names { defined, pragma, va_args, va_opt },
+            spent: Spent::default(),
+            frame,
+            outer_frames: Vec::new(),
+            files: vec![main],
+            paths: FxHashMap::default(),
+            conditionals: Vec::new(),
+            definitions: Vec::new(),
+            saved_definitions: FxHashMap::default(),
+            counter: 0,
+            pending: Vec::new(),
+            active: Vec::new(),
+            scratch: Vec::new(),
+            nesting: 0,
+        };
+        preprocessor.spend_source(source.len(), preprocessor.frame.lexer.here().into());
+        preprocessor
+    }
+
+    /// Moves the tokens of the current file, and of those that it includes, to the unit.
+    fn drain(&mut self) {
+        while !self.diagnostics.should_stop() {
+            let token = self.next();
+            match token.kind {
+                TokenKind::End => return,
+                TokenKind::Stray(text) => self.report_stray(text, token.location),
+                TokenKind::Identifier(name) if name == self.names.pragma => self.pragma_operator(token),
+                _ if self.unit.tokens.len() == limits::TOKENS => {
+                    let message = format!("the program has more than the limit of {} tokens", limits::TOKENS);
+                    self.diagnostics.fatal(token.location, message);
+                }
+                _ => self.unit.tokens.push(token),
+            }
+        }
+    }
+
+    fn report_stray(&mut self, text: Symbol, location: Location) {
+        let message = match self.unit.symbols[text].trim_start_matches('L').chars().next().unwrap_or_default()
+        {
+            quote @ ('"' | '\'') => format!("missing terminating {quote} character"),
+            char::REPLACEMENT_CHARACTER => {
+                "bytes that are not UTF-8 may stand only in comments and strings".into()
+            }
+            c if c.is_ascii_graphic() => format!("unexpected character `{c}`"),
+            c => format!("unexpected character U+{:04X}", u32::from(c)),
+        };
+        self.diagnostics.error(location, message);
+    }
+
+    fn spelling(&self, token: &Token) -> &str {
+        token.spelling(&self.unit.symbols)
+    }
+
+    fn definition(&self, name: Symbol) -> Option<MacroId> {
+        self.definitions.get(name.index()).copied().flatten()
+    }
+
+    fn set_definition(&mut self, name: Symbol, definition: Option<MacroId>) {
+        if self.definitions.len() <= name.index() {
+            self.definitions.resize(self.unit.symbols.len(), None);
+        }
+        self.definitions[name.index()] = definition;
+    }
+}
+
+/// The message of a mistake in a directive or in a macro call, and its place.
+type Mistake = (Location, String);
+
+fn mistake<T>(token: &Token, message: impl Into<String>) -> Result<T, Mistake> {
+    Err((token.location, message.into()))
+}
+
+impl Preprocessor<'_> {
+    fn report<T>(&mut self, result: Result<T, Mistake>) -> Option<T> {
+        result.map_err(|(location, message)| self.diagnostics.error(location, message)).ok()
+    }
 }

@@ -1,0 +1,221 @@
+//! Reads directives, and skips the groups that conditionals leave out.
+
+use std::str::FromStr;
+
+use strum::{Display, EnumString};
+
+use super::include::Guard;
+use super::{Mistake, Preprocessor, mistake};
+use crate::token::{Location, Symbol, Token, TokenKind};
+
+#[derive(Clone, Copy, PartialEq, Display, EnumString)]
+#[strum(serialize_all = "snake_case")]
+enum Directive {
+    Define,
+    Undef,
+    If,
+    Ifdef,
+    Ifndef,
+    Elif,
+    Elifdef,
+    Elifndef,
+    Else,
+    Endif,
+    Include,
+    IncludeNext,
+    Line,
+    Error,
+    Warning,
+    Pragma,
+    Ident,
+}
+
+/// An `#if` whose `#endif` has not come.
+pub(super) struct Conditional {
+    pub location: Location,
+    /// Whether one of its groups has been chosen.
+    taken: bool,
+    seen_else: bool,
+}
+
+impl Preprocessor<'_> {
+    /// Obeys the directive whose `#` was just read, and gives the token that it has for the parser, if any.
+    pub(super) fn directive(&mut self) -> Option<Token> {
+        let name = self.next_in_line();
+        let directive = Directive::from_str(self.spelling(&name)).ok();
+        if directive != Some(Directive::Ifndef) {
+            self.frame.saw_content();
+        }
+        let depth = self.outer_frames.len();
+        let result = match (directive, name.kind) {
+            (Some(Directive::Pragma), _) => return self.pragma_directive(),
+            (Some(directive), _) => self.obey(directive, name),
+            (None, TokenKind::End) => Ok(()),
+            (None, TokenKind::Number(_)) => self.with_rest_of_line(|this| this.renumber(name)),
+            (None, _) => mistake(&name, "invalid preprocessing directive"),
+        };
+        self.report(result);
+        if self.outer_frames.len() == depth {
+            self.frame.lexer.skip_line();
+        }
+        None
+    }
+
+    fn obey(&mut self, directive: Directive, name: Token) -> Result<(), Mistake> {
+        match directive {
+            Directive::Define => self.define()?,
+            Directive::Undef => {
+                let (undefined, _) = self.macro_name()?;
+                self.set_definition(undefined, None);
+                self.expect_end_of_directive("undef");
+            }
+            Directive::If | Directive::Ifdef | Directive::Ifndef => {
+                let taken = self.holds(directive);
+                self.conditionals.push(Conditional { location: name.location, taken, seen_else: false });
+                if !taken {
+                    self.skip_groups();
+                }
+            }
+            Directive::Elif
+            | Directive::Elifdef
+            | Directive::Elifndef
+            | Directive::Else
+            | Directive::Endif => {
+                if self.conditionals.len() == self.frame.outer_conditionals {
+                    return mistake(&name, format!("`#{directive}` without `#if`"));
+                } else if !self.end_group(directive, name) {
+                    self.skip_groups();
+                }
+            }
+            Directive::Include | Directive::IncludeNext => {
+                self.include(directive == Directive::IncludeNext)?
+            }
+            Directive::Line => self.with_rest_of_line(|this| {
+                let number = this.next();
+                this.renumber(number)
+            })?,
+            Directive::Error => return mistake(&name, self.message_of(directive)),
+            Directive::Warning => {
+                let message = self.message_of(directive);
+                self.diagnostics.warning(name.location, message);
+            }
+            Directive::Pragma | Directive::Ident => {}
+        }
+        Ok(())
+    }
+
+    fn message_of(&mut self, directive: Directive) -> String {
+        Some(self.frame.lexer.rest_of_line())
+            .filter(|text| !text.is_empty())
+            .unwrap_or(format!("#{directive}"))
+    }
+
+    pub(super) fn macro_name(&mut self) -> Result<(Symbol, Location), Mistake> {
+        let token = self.next_in_line();
+        match token.kind {
+            TokenKind::Identifier(name) => Ok((name, token.location)),
+            TokenKind::End => mistake(&token, "macro name missing"),
+            _ => mistake(&token, "macro name must be an identifier"),
+        }
+    }
+
+    pub(super) fn expect_end_of_directive(&mut self, directive: impl std::fmt::Display) {
+        let token = self.next_in_line();
+        if token.kind != TokenKind::End {
+            self.diagnostics.warning(token.location, format!("extra tokens at the end of `#{directive}`"));
+        }
+    }
+
+    /// Runs `read` with the rest of the line as its whole input.
+    pub(super) fn with_rest_of_line<T>(&mut self, read: impl FnOnce(&mut Self) -> T) -> T {
+        let base = self.pending.len();
+        loop {
+            let token = self.next_in_line();
+            self.pending.push(token);
+            if token.kind == TokenKind::End || !self.has_room(token.location) {
+                break;
+            }
+        }
+        self.pending[base..].reverse();
+        let result = read(self);
+        self.discard_pending(base);
+        result
+    }
+
+    /// Reads and decides the condition of a directive.
+    fn holds(&mut self, directive: Directive) -> bool {
+        let result = match directive {
+            Directive::If | Directive::Elif => self.with_rest_of_line(Self::condition),
+            _ => self.macro_name().map(|(name, _)| {
+                self.expect_end_of_directive(directive);
+                match self.frame.guard {
+                    Guard::NothingYet => self.frame.guard = Guard::Open(name),
+                    _ => self.frame.saw_content(),
+                }
+                self.definition(name).is_some() == matches!(directive, Directive::Ifdef | Directive::Elifdef)
+            }),
+        };
+        self.report(result).unwrap_or(false)
+    }
+
+    /// Obeys an `#elif`, `#else` or `#endif` of the innermost conditional, and says if what follows is read.
+    fn end_group(&mut self, directive: Directive, name: Token) -> bool {
+        let Some(mut conditional) = self.conditionals.pop() else { return true };
+        if let Guard::Open(guard) = self.frame.guard
+            && self.conditionals.len() == self.frame.outer_conditionals
+        {
+            self.frame.guard =
+                if directive == Directive::Endif { Guard::Closed(guard) } else { Guard::Unguarded };
+        }
+        if matches!(directive, Directive::Else | Directive::Endif) {
+            self.expect_end_of_directive(directive);
+        }
+        if directive == Directive::Endif {
+            return true;
+        } else if conditional.seen_else {
+            self.diagnostics.error(name.location, format!("`#{directive}` after `#else`"));
+        }
+        let chosen = !conditional.taken && (directive == Directive::Else || self.holds(directive));
+        conditional.taken |= chosen;
+        conditional.seen_else |= directive == Directive::Else;
+        self.conditionals.push(conditional);
+        chosen
+    }
+
+    /// Skips to the group of the innermost conditional that is chosen, or to its end.
+    fn skip_groups(&mut self) {
+        use Directive::*;
+        let mut depth = 0usize;
+        while self.frame.lexer.skip_to_directive() {
+            let name = self.next_in_line();
+            match Directive::from_str(self.spelling(&name)) {
+                Ok(If | Ifdef | Ifndef) => depth += 1,
+                Ok(Endif) if depth > 0 => depth -= 1,
+                Ok(directive @ (Elif | Elifdef | Elifndef | Else | Endif))
+                    if depth == 0 && self.end_group(directive, name) =>
+                {
+                    return;
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// Obeys `#line` or a line marker. It changes `__LINE__` and `__FILE__`; diagnostics and findings keep
+    /// the real lines, which they can show.
+    fn renumber(&mut self, number: Token) -> Result<(), Mistake> {
+        let Ok(line) = self.spelling(&number).parse::<u32>() else {
+            return mistake(&number, "`#line` needs a line number");
+        };
+        let name = self.next();
+        match name.kind {
+            TokenKind::String(text) => self.frame.presumed_name = Some(text),
+            TokenKind::End => {}
+            _ => return mistake(&name, "the file name of `#line` must be a string"),
+        }
+        let here = self.frame.lexer.here();
+        let next_line = self.unit.sources[here.file].position(here.start).line + 1;
+        self.frame.line_shift = i64::from(line) - i64::from(next_line);
+        Ok(())
+    }
+}

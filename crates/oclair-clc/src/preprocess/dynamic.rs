@@ -1,0 +1,106 @@
+//! The macros whose values are computed, such as `__LINE__` and `__has_include`.
+
+use strum::{EnumIter, IntoStaticStr};
+
+use super::substitute::push_escaped;
+use super::{Mistake, Preprocessor, mistake};
+use crate::token::{Punct, Token, TokenKind};
+
+#[derive(Clone, Copy, Debug, PartialEq, EnumIter, IntoStaticStr)]
+pub(super) enum Dynamic {
+    #[strum(serialize = "__LINE__")]
+    Line,
+    #[strum(serialize = "__FILE__")]
+    File,
+    #[strum(serialize = "__COUNTER__")]
+    Counter,
+    #[strum(serialize = "__INCLUDE_LEVEL__")]
+    IncludeLevel,
+    #[strum(serialize = "__has_include")]
+    HasInclude,
+    #[strum(serialize = "__has_include_next")]
+    HasIncludeNext,
+    #[strum(serialize = "__has_attribute")]
+    HasAttribute,
+    #[strum(serialize = "__has_builtin")]
+    HasBuiltin,
+    #[strum(serialize = "__has_feature")]
+    HasFeature,
+    #[strum(serialize = "__has_extension")]
+    HasExtension,
+}
+
+const ATTRIBUTES: [&str; 10] = [
+    "aligned",
+    "always_inline",
+    "noinline",
+    "opencl_unroll_hint",
+    "overloadable",
+    "packed",
+    "reqd_work_group_size",
+    "unused",
+    "vec_type_hint",
+    "work_group_size_hint",
+];
+
+const BUILTINS: [&str; 3] = ["__builtin_inff", "__builtin_nanf", "__builtin_huge_val"];
+
+/// What `__has_feature` and `__has_extension` know of.
+const FEATURES: [&str; 2] = ["attribute_overloadable", "attribute_ext_vector_type"];
+
+impl Preprocessor<'_> {
+    /// The token that a use of a computed macro stands for.
+    pub(super) fn dynamic_value(&mut self, dynamic: Dynamic, name: Token) -> Token {
+        let number = match dynamic {
+            Dynamic::File => return Token { kind: self.file_name(), ..name },
+            Dynamic::Line => {
+                let span = name.location.span;
+                i64::from(self.unit.sources[span.file].position(span.end).line) + self.frame.line_shift
+            }
+            Dynamic::Counter => {
+                self.counter += 1;
+                i64::from(self.counter - 1)
+            }
+            Dynamic::IncludeLevel => self.outer_frames.len() as i64,
+            _ => {
+                let answer = self.nested(name.location, |this| this.answer(dynamic));
+                answer.and_then(|answer| self.report(answer)).map_or(0, i64::from)
+            }
+        };
+        Token { kind: TokenKind::Number(self.unit.symbols.intern(&number.to_string())), ..name }
+    }
+
+    fn file_name(&mut self) -> TokenKind {
+        TokenKind::String(self.frame.presumed_name.unwrap_or_else(|| {
+            let mut text = String::from('"');
+            push_escaped(&mut text, &self.unit.sources[self.frame.lexer.here().file].name);
+            self.unit.symbols.intern(&(text + "\""))
+        }))
+    }
+
+    /// Reads the operand of a `__has_*` question, and answers it.
+    fn answer(&mut self, question: Dynamic) -> Result<bool, Mistake> {
+        self.expect(Punct::LeftParen)?;
+        let answer = if matches!(question, Dynamic::HasInclude | Dynamic::HasIncludeNext) {
+            let header = self.header_from_tokens()?;
+            self.find(&header, question == Dynamic::HasIncludeNext).is_some()
+        } else {
+            let token = self.next_raw();
+            let Some(name) = token.identifier() else { return mistake(&token, "expected a name") };
+            let name = &self.unit.symbols[name];
+            match question {
+                Dynamic::HasBuiltin => BUILTINS.contains(&name),
+                Dynamic::HasAttribute => ATTRIBUTES.contains(&name.trim_matches('_')),
+                _ => FEATURES.contains(&name.trim_matches('_')),
+            }
+        };
+        self.expect(Punct::RightParen)?;
+        Ok(answer)
+    }
+
+    /// Reads a token, which must be `punct`.
+    pub(super) fn expect(&mut self, punct: Punct) -> Result<(), Mistake> {
+        let token = self.next_raw();
+        if token.is(punct) { Ok(()) } else { mistake(&token, format!("expected `{}`", punct.spelling())) }
+    }
+}

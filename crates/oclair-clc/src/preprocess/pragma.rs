@@ -1,0 +1,93 @@
+//! `#pragma` and `_Pragma`. Unknown pragmas, and hints such as `unroll`, are dropped without a word.
+
+use super::lexer::Lexer;
+use super::{Mistake, Preprocessor, mistake};
+use crate::token::{Location, Punct, Token, TokenKind};
+
+/// No pragma that has an effect is longer.
+const MOST_WORDS: usize = 8;
+
+impl Preprocessor<'_> {
+    /// Obeys `#pragma`, and gives the token that it has for the parser, if any.
+    pub(super) fn pragma_directive(&mut self) -> Option<Token> {
+        let words = words(|| self.next_in_line());
+        self.frame.lexer.skip_line();
+        let location = words.first()?.location.to(words.last()?.location);
+        self.pragma(&words, location)
+    }
+
+    /// Obeys the `_Pragma` that was just read.
+    pub(super) fn pragma_operator(&mut self, name: Token) {
+        let text = self.pragma_operand();
+        let Some(text) = self.report(text) else { return };
+        let mut lexer = Lexer::new(text, name.location.span.file);
+        let words = words(|| lexer.next(&mut self.unit.symbols));
+        let for_parser = self.pragma(&words, name.location);
+        self.pending.extend(for_parser);
+    }
+
+    fn pragma_operand(&mut self) -> Result<String, Mistake> {
+        let tokens = [(); 3].map(|()| self.next());
+        match tokens {
+            [open, text @ Token { kind: TokenKind::String(_), .. }, close]
+                if open.is(Punct::LeftParen) && close.is(Punct::RightParen) =>
+            {
+                Ok(unquoted(self.spelling(&text)).replace("\\\"", "\"").replace("\\\\", "\\"))
+            }
+            _ => mistake(&tokens[0], "`_Pragma` takes one string in parentheses"),
+        }
+    }
+
+    fn pragma(&mut self, words: &[Token], location: Location) -> Option<Token> {
+        let spellings: Vec<_> = words.iter().map(|word| word.spelling(&self.unit.symbols)).collect();
+        match spellings[..] {
+            ["once", ..] => self.files[self.frame.file?].once = true,
+            ["OPENCL", "EXTENSION", name, ":", behaviour @ ("enable" | "disable")] => {
+                let symbol = words[2].identifier()?;
+                let (kind, is_known) = match behaviour {
+                    "enable" => (TokenKind::EnableExtension(symbol), self.dialect.target.has(name)),
+                    _ => {
+                        (TokenKind::DisableExtension(symbol), self.dialect.target.has(name) || name == "all")
+                    }
+                };
+                if is_known {
+                    return Some(Token { kind, location, spaced: true, painted: false });
+                }
+                let message =
+                    format!("unknown or unsupported OpenCL extension `{name}`; the pragma is ignored");
+                self.diagnostics.warning(location, message);
+            }
+            ["OPENCL", "EXTENSION", ..] => {
+                self.diagnostics
+                    .warning(location, "expected `NAME : enable` or `NAME : disable`; the pragma is ignored");
+            }
+            [action @ ("push_macro" | "pop_macro"), "(", name, ")"] => {
+                let (is_push, name) = (action == "push_macro", unquoted(name).to_owned());
+                let name = self.unit.symbols.intern(&name);
+                let current = self.definition(name);
+                let saved = self.saved_definitions.entry(name).or_default();
+                if is_push {
+                    saved.push(current);
+                } else if let Some(definition) = saved.pop() {
+                    self.set_definition(name, definition);
+                }
+            }
+            ["message", "(", text, ..] | ["message", text, ..] => {
+                self.diagnostics.remark(location, unquoted(text));
+            }
+            ["GCC", "error", "(", text, ")"] | ["GCC", "error", text] => {
+                self.diagnostics.error(location, unquoted(text));
+            }
+            _ => {}
+        }
+        None
+    }
+}
+
+fn words(next: impl FnMut() -> Token) -> Vec<Token> {
+    std::iter::repeat_with(next).take_while(|token| token.kind != TokenKind::End).take(MOST_WORDS).collect()
+}
+
+fn unquoted(spelling: &str) -> &str {
+    spelling.split_once('"').and_then(|(_, rest)| rest.strip_suffix('"')).unwrap_or(spelling)
+}

@@ -1,0 +1,95 @@
+//! The macros that are defined before the first line: the language's, the target's and those of `-D`.
+
+use std::sync::Arc;
+
+use oclair_ir::{FileId, SourceFile, fence, memory_order, memory_scope, sampler};
+use strum::IntoEnumIterator;
+
+use super::Preprocessor;
+use super::define::{Macro, MacroKind};
+use super::dynamic::Dynamic;
+use super::include::Frame;
+use crate::target::Dialect;
+use crate::{MacroOption, Version};
+
+const FLAGS: [(&str, u32); 12] = [
+    ("CLK_LOCAL_MEM_FENCE", fence::LOCAL),
+    ("CLK_GLOBAL_MEM_FENCE", fence::GLOBAL),
+    ("CLK_IMAGE_MEM_FENCE", fence::IMAGE),
+    ("CLK_NORMALIZED_COORDS_FALSE", 0),
+    ("CLK_NORMALIZED_COORDS_TRUE", sampler::NORMALIZED_COORDS),
+    ("CLK_ADDRESS_NONE", sampler::ADDRESS_NONE),
+    ("CLK_ADDRESS_CLAMP_TO_EDGE", sampler::ADDRESS_CLAMP_TO_EDGE),
+    ("CLK_ADDRESS_CLAMP", sampler::ADDRESS_CLAMP),
+    ("CLK_ADDRESS_REPEAT", sampler::ADDRESS_REPEAT),
+    ("CLK_ADDRESS_MIRRORED_REPEAT", sampler::ADDRESS_MIRRORED_REPEAT),
+    ("CLK_FILTER_NEAREST", sampler::FILTER_NEAREST),
+    ("CLK_FILTER_LINEAR", sampler::FILTER_LINEAR),
+];
+
+const MEMORY_MODEL: [(&str, u32); 11] = [
+    ("memory_order_relaxed", memory_order::RELAXED),
+    ("memory_order_acquire", memory_order::ACQUIRE),
+    ("memory_order_release", memory_order::RELEASE),
+    ("memory_order_acq_rel", memory_order::ACQ_REL),
+    ("memory_order_seq_cst", memory_order::SEQ_CST),
+    ("memory_scope_work_item", memory_scope::WORK_ITEM),
+    ("memory_scope_sub_group", memory_scope::SUB_GROUP),
+    ("memory_scope_work_group", memory_scope::WORK_GROUP),
+    ("memory_scope_device", memory_scope::DEVICE),
+    ("memory_scope_all_devices", memory_scope::ALL_DEVICES),
+    ("memory_scope_all_svm_devices", memory_scope::ALL_DEVICES),
+];
+
+impl Preprocessor<'_> {
+    pub(super) fn predefine(&mut self) {
+        for dynamic in Dynamic::iter() {
+            let name = self.unit.symbols.intern(dynamic.into());
+            self.add_macro(Macro::new(name, None, MacroKind::Dynamic(dynamic), Vec::new()));
+        }
+        // No message points into this text, so it need not be among the sources.
+        self.read_definitions(of_dialect(self.dialect).into(), self.frame.lexer.here().file);
+        self.unit.macros.values_mut().for_each(|definition| definition.span = None);
+
+        if !self.dialect.options.macros.is_empty() {
+            let text: Arc<str> = self.dialect.options.macros.iter().map(of_option).collect::<String>().into();
+            let file = self.unit.sources.push(SourceFile::new("<build options>", text.clone()));
+            self.read_definitions(text, file);
+        }
+    }
+
+    fn read_definitions(&mut self, text: Arc<str>, file: FileId) {
+        let main = std::mem::replace(&mut self.frame, Frame::new(text, file, None, 0));
+        self.drain();
+        self.frame = main;
+    }
+}
+
+fn of_dialect(dialect: &Dialect) -> String {
+    let Dialect { options, target, version, .. } = *dialect;
+    let mut values = vec![
+        ("__OPENCL_VERSION__", target.opencl_version),
+        ("__OPENCL_C_VERSION__", version as u32),
+        ("__FINITE_MATH_ONLY__", options.finite_math_only.into()),
+    ];
+    values.extend(FLAGS);
+    values.extend(dialect.images.then_some(("__IMAGE_SUPPORT__", 1)));
+    values.extend(options.fast_relaxed_math.then_some(("__FAST_RELAXED_MATH__", 1)));
+    values.extend(target.extensions.iter().map(|name| (name.as_str(), 1)));
+    if version >= Version::V2_0 {
+        values.extend(MEMORY_MODEL);
+        values.extend(target.features.iter().map(|name| (name.as_str(), 1)));
+    }
+    let lines = values.into_iter().map(|(name, value)| format!("#define {name} {value}\n"));
+    lines.collect::<String>() + include_str!("predefined.h")
+}
+
+fn of_option(option: &MacroOption) -> String {
+    let line = match option {
+        MacroOption::Define { name, value } => format!("#define {name} {value}"),
+        MacroOption::Undefine(name) => format!("#undef {name}"),
+    };
+    // An option is one line, and a backslash at its end must not join it to the next.
+    let end = if line.trim_end().ends_with('\\') { "\n\n" } else { "\n" };
+    line.replace(['\n', '\r'], " ") + end
+}

@@ -1,0 +1,5 @@
+#ifndef HALF_GUARDED_H
+#define HALF_GUARDED_H
+first;
+#endif
+always;
