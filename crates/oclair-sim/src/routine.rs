@@ -62,6 +62,21 @@ macro_rules! routine {
     }};
 }
 
+/// A routine for the width of a kind or a type, in which `U`, `S` and `F` are the unsigned, signed and float types.
+macro_rules! by_width {
+    ($kind:expr, $($routine:tt)+) => {
+        if $crate::graph::Kind::from($kind) == $crate::graph::Kind::Bits64 {
+            #[allow(unused)]
+            use {u64 as U, i64 as S, f64 as F};
+            routine!($($routine)+)
+        } else {
+            #[allow(unused)]
+            use {u32 as U, i32 as S, f32 as F};
+            routine!($($routine)+)
+        }
+    };
+}
+
 /// A pure function; see [`routine!`]. Routines are equal only to themselves.
 pub struct Routine {
     /// Its source text, for dumps.

@@ -1,7 +1,22 @@
 //! The pure built-in functions and the conversions, by family, as scalar operations.
 
-use oclair_ir::{Builtin, MathOutputFn, Rounding, Scalar};
+mod bitcast;
+mod common;
+mod convert;
+mod float;
+mod geometric;
+mod integer;
+mod math;
+mod printf;
+mod relational;
+mod shuffle;
+
+use oclair_ir::{Builtin, MathOutputFn, Scalar};
 use smallvec::SmallVec;
+
+pub use bitcast::bitcast;
+pub use convert::convert;
+pub use printf::{PrintfArgument, printf};
 
 use crate::graph::{Emit, Number};
 
@@ -10,52 +25,34 @@ pub type Components = SmallVec<[Number; 4]>;
 
 /// Expands a pure built-in whose result has components of type `result`; `None` for any other built-in.
 pub fn expand(
-    _emit: &mut dyn Emit,
-    _builtin: Builtin,
-    _arguments: &[Components],
-    _result: Scalar,
+    emit: &mut dyn Emit,
+    builtin: Builtin,
+    arguments: &[Components],
+    result: Scalar,
 ) -> Option<Components> {
-    None
+    let each = by_component(arguments);
+    Some(match builtin {
+        Builtin::Math(function) => each.map(|x| math::expand(emit, function, &x, result)).collect(),
+        Builtin::Integer(function) => each.map(|x| integer::expand(emit, function, &x, result)).collect(),
+        Builtin::Common(function) => each.map(|x| common::expand(emit, function, &x)).collect(),
+        Builtin::Geometric(function) => geometric::expand(emit, function, arguments),
+        Builtin::Relational(function) => relational::expand(emit, function, arguments, result),
+        Builtin::Shuffle => shuffle::expand(emit, arguments),
+        _ => return None,
+    })
 }
 
 /// Expands a function with an output pointer, given its other arguments: its result, and what it stores.
 pub fn expand_with_output(
-    _emit: &mut dyn Emit,
-    _function: MathOutputFn,
+    emit: &mut dyn Emit,
+    function: MathOutputFn,
     arguments: &[Components],
 ) -> (Components, Components) {
-    (arguments[0].clone(), arguments[0].clone())
+    by_component(arguments).map(|operands| math::expand_with_output(emit, function, &operands)).unzip()
 }
 
-/// One component of [`oclair_ir::Op::Convert`].
-pub fn convert(
-    emit: &mut dyn Emit,
-    value: Number,
-    to: Scalar,
-    _rounding: Rounding,
-    _saturate: bool,
-) -> Number {
-    emit.resize(value, to)
-}
-
-/// [`oclair_ir::Op::Bitcast`].
-pub fn bitcast(_emit: &mut dyn Emit, value: &[Number], to: Scalar, _width: u8) -> Components {
-    value.iter().map(|component| component.retype(to)).collect()
-}
-
-/// One argument of `printf`: the bits of each component. A pointer is its address, as a `ulong`.
-pub struct PrintfArgument<'a> {
-    pub ty: Scalar,
-    pub components: &'a [u64],
-}
-
-/// Appends what one work-item's `printf` prints, and says whether the format and the arguments fit.
-/// `string_at` reads the text at a device address, without its terminator.
-pub fn printf(
-    _out: &mut Vec<u8>,
-    _format: &[u8],
-    _arguments: &[PrintfArgument<'_>],
-    _string_at: &mut dyn FnMut(u64) -> Option<Vec<u8>>,
-) -> bool {
-    false
+/// The first component of every argument, then the second of every argument, and so on.
+fn by_component(arguments: &[Components]) -> impl Iterator<Item = Components> {
+    let width = arguments.first().map_or(0, Components::len);
+    (0..width).map(move |position| arguments.iter().map(|argument| argument[position]).collect())
 }

@@ -150,7 +150,7 @@ impl dyn Emit + '_ {
             Scalar::Bool => return self.resize(a, Scalar::UInt),
             Scalar::Char => routine!(|a: i8| -> i32 { a.into() }),
             Scalar::Short => routine!(|a: i16| -> i32 { a.into() }),
-            Scalar::Half => routine!(each |a: f16| -> f32 { a.to_f32() }),
+            Scalar::Half => routine!(|a: f16| -> f32 { half_to_float(a) }),
             _ => return a.retype(widened(a.ty)),
         };
         self.call(routine, &[a], widened(a.ty))
@@ -159,7 +159,7 @@ impl dyn Emit + '_ {
     /// Undoes [`Self::widen`], wrapping an integer and rounding a `float` to the nearest `half`.
     pub fn narrow(&mut self, wide: Number, ty: Scalar) -> Number {
         if ty == Scalar::Half {
-            return self.call(routine!(each |a: f32| -> f16 { f16::from_f32(a) }), &[wide], ty);
+            return self.call(routine!(|a: f32| -> f16 { float_to_half(a) }), &[wide], ty);
         }
         if ty.bits() >= 32 {
             return wide.retype(ty);
@@ -182,4 +182,34 @@ fn widened(ty: Scalar) -> Scalar {
         Scalar::Half => Scalar::Float,
         _ => ty,
     }
+}
+
+/// How many more fraction bits a `float` has than a `half`.
+const HALF_SHIFT: u32 = f32::MANTISSA_DIGITS - f16::MANTISSA_DIGITS;
+
+/// The difference between the exponent biases of `float` and `half`, in a `float`'s exponent field.
+const HALF_REBIAS: u32 = (127 - 15) << 23;
+
+/// Like [`f16::to_f32`], which branches and so cannot run across lanes.
+#[inline(always)]
+fn half_to_float(a: f16) -> f32 {
+    let magnitude = u32::from(a.to_bits() & 0x7fff);
+    let normal = (magnitude << HALF_SHIFT) + HALF_REBIAS;
+    // The last place of 0.5 has the value of the least `half`.
+    let subnormal = (f32::from_bits(0.5f32.to_bits() | magnitude) - 0.5).to_bits();
+    let finite = if magnitude < 0x400 { subnormal } else { normal };
+    let bits = if magnitude < 0x7c00 { finite } else { normal + HALF_REBIAS };
+    f32::from_bits(bits | u32::from(a.to_bits() & 0x8000) << 16)
+}
+
+/// Like [`f16::from_f32`], without branches.
+#[inline(always)]
+fn float_to_half(a: f32) -> f16 {
+    let magnitude = a.abs().to_bits();
+    let to_even = (1 << (HALF_SHIFT - 1)) - 1 + (magnitude >> HALF_SHIFT & 1);
+    let normal = ((magnitude + to_even).wrapping_sub(HALF_REBIAS) >> HALF_SHIFT).min(0x7c00);
+    let subnormal = (a.abs() + 0.5).to_bits() & 0x7ff;
+    let number = if a.abs() < const { f16::MIN_POSITIVE.to_f32_const() } { subnormal } else { normal };
+    let bits = if a.is_nan() { 0x7e00 | magnitude >> HALF_SHIFT & 0x1ff } else { number };
+    f16::from_bits((bits | a.to_bits() >> 16 & 0x8000) as u16)
 }

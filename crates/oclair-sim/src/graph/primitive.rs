@@ -50,21 +50,6 @@ pub enum Primitive {
     Truncate,
 }
 
-/// A routine for each width, in which `U`, `S` and `F` are the unsigned, signed and float types.
-macro_rules! by_width {
-    ($kind:expr, $($routine:tt)+) => {
-        if $kind == Kind::Bits64 {
-            #[allow(unused)]
-            use {u64 as U, i64 as S, f64 as F};
-            routine!($($routine)+)
-        } else {
-            #[allow(unused)]
-            use {u32 as U, i32 as S, f32 as F};
-            routine!($($routine)+)
-        }
-    };
-}
-
 impl Primitive {
     /// Its code, for a last operand of this kind.
     pub fn routine(self, kind: Kind) -> &'static Routine {
