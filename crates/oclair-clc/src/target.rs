@@ -1,5 +1,7 @@
 //! What the device offers, and so which language a unit is written in.
 
+use oclair_ir::Scalar;
+
 use crate::{BuildOptions, Version};
 
 /// The optional parts of OpenCL C that a device has. Every target is little-endian with 64-bit addresses.
@@ -105,6 +107,15 @@ impl<'a> Dialect<'a> {
             sub_groups: target.has("cl_khr_subgroups") || since_2_0("__opencl_c_subgroups"),
             integer_dot_product: target.has("cl_khr_integer_dot_product"),
             uniform_groups: version < Version::V2_0 || options.uniform_work_group_size,
+        }
+    }
+
+    /// Whether there is arithmetic on this type.
+    pub fn has_scalar(&self, scalar: Scalar) -> bool {
+        match scalar {
+            Scalar::Half => self.fp16,
+            Scalar::Double => self.fp64,
+            _ => true,
         }
     }
 }

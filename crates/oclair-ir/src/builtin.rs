@@ -122,6 +122,48 @@ family! {
     AtomicOp { Load, Store, Exchange, CompareExchange, Add, Sub, And, Or, Xor, Min, Max }
 }
 
+/// Gives a family of functions the number of operands that each takes, which is 1 unless listed.
+macro_rules! arities {
+    ($family:ident: $($count:literal => $($member:ident)*;)*) => {
+        impl $family {
+            /// How many operands it takes.
+            pub const fn arity(self) -> usize {
+                match self {
+                    $($(Self::$member)|* => $count,)*
+                    _ => 1,
+                }
+            }
+        }
+    };
+}
+
+arities! { MathFn:
+    2 => Atan2 Atan2pi Copysign Divide Fdim Fmax Fmin Fmod Hypot Ldexp Maxmag Minmag Nextafter Pow Pown Powr
+        Remainder Rootn;
+    3 => Fma Mad;
+}
+arities! { IntegerFn:
+    2 => AbsDiff AddSat Hadd Rhadd Max Min MulHi Rotate SubSat Upsample Mul24;
+    3 => Clamp MadHi MadSat Mad24;
+}
+arities! { CommonFn: 2 => Max Min Step; 3 => Clamp Mix Smoothstep; }
+arities! { GeometricFn: 2 => Cross Dot Distance FastDistance; }
+arities! { RelationalFn:
+    2 => Isequal Isnotequal Isgreater Isgreaterequal Isless Islessequal Islessgreater Isordered Isunordered;
+    3 => Bitselect Select;
+}
+
+impl AtomicOp {
+    /// How many operands stand between the pointer and the order.
+    pub const fn value_count(self) -> usize {
+        match self {
+            Self::Load => 0,
+            Self::CompareExchange => 2,
+            _ => 1,
+        }
+    }
+}
+
 family! {
     /// The work-items that take part in a barrier or a [`GroupFn`].
     Collective { WorkGroup, SubGroup }

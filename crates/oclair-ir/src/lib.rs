@@ -11,6 +11,7 @@
 
 mod arena;
 mod builtin;
+mod display;
 mod function;
 mod layout;
 mod link;
@@ -19,6 +20,7 @@ mod op;
 mod relocate;
 mod source;
 mod types;
+mod verify;
 
 pub use arena::{Arena, Id};
 pub use builtin::*;
@@ -29,3 +31,4 @@ pub use module::*;
 pub use op::*;
 pub use source::{FileId, Position, SourceFile, Sources, Span};
 pub use types::*;
+pub use verify::{VerifyError, verify};

@@ -1,5 +1,7 @@
 //! A whole program, or one unit of it before linking.
 
+use strum::Display;
+
 use crate::{AddressSpace, Arena, Function, FunctionId, Id, Sources, Span, TypeId, Types};
 
 /// A compiled program.
@@ -20,7 +22,8 @@ pub struct Module {
 }
 
 /// Who can refer to a function or a global.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display)]
+#[strum(serialize_all = "lowercase")]
 pub enum Linkage {
     /// Defined here, for this unit alone.
     Internal,

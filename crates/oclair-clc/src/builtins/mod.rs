@@ -4,14 +4,22 @@
 //! [`Overload::emit`] it. The `__builtin_*` functions and `vec_step` are not here.
 
 mod emit;
+mod overload;
+mod signature;
+mod table;
+#[cfg(test)]
+mod tests;
 
-use oclair_ir::{Access, AddressSpace, ImageShape, Scalar};
-use smallvec::SmallVec;
+use std::fmt;
+
+use oclair_ir::{Access, AddressSpace, ImageShape, Layout, Scalar, ValueType};
+use smallvec::{SmallVec, smallvec};
 
 #[allow(unused_imports)]
 pub(crate) use emit::Emitter;
 use emit::Lowering;
 
+use crate::Version;
 use crate::target::Dialect;
 
 /// As much of a C type as choosing an overload needs. Arrays have decayed, and an enumeration is its integer.
@@ -65,11 +73,76 @@ pub(crate) struct Overload {
 }
 
 /// Whether a call of `name` goes to [`resolve`] when the program declares no such function.
-pub(crate) fn is_builtin(_name: &str, _dialect: &Dialect) -> bool {
-    false
+pub(crate) fn is_builtin(name: &str, dialect: &Dialect) -> bool {
+    table::signatures(name, dialect).next().is_some()
+        || table::reinterpretation(name, dialect).is_some()
+        || dialect.version >= Version::V2_0 && table::absent_feature(name).is_some()
 }
 
 /// Chooses the overload for a call as clang does, or gives the text of the error.
-pub(crate) fn resolve(name: &str, _arguments: &[ArgType], _dialect: &Dialect) -> Result<Overload, String> {
-    Err(format!("no matching function for call to `{name}`"))
+pub(crate) fn resolve(name: &str, arguments: &[ArgType], dialect: &Dialect) -> Result<Overload, String> {
+    if let Some((scalar, width)) = table::reinterpretation(name, dialect) {
+        return reinterpret(name, scalar, width, arguments);
+    }
+    overload::choose(table::signatures(name, dialect), arguments, dialect).map_err(|failure| {
+        let types = arguments.iter().map(ArgType::to_string).collect::<Vec<_>>().join(", ");
+        match (table::absent_feature(name), failure) {
+            (Some(feature), _) => format!("`{name}` needs {feature}, which this device does not support"),
+            (None, overload::Failure::NoMatch) => {
+                format!("no matching function for call to `{name}({types})`")
+            }
+            (None, overload::Failure::Ambiguous) => format!("call to `{name}({types})` is ambiguous"),
+        }
+    })
+}
+
+/// An `as_` function has no overloads: it takes whatever has the size of its result.
+fn reinterpret(name: &str, scalar: Scalar, width: u8, arguments: &[ArgType]) -> Result<Overload, String> {
+    let &[argument] = arguments else { return Err(format!("`{name}` takes one argument")) };
+    let parameter = match argument {
+        ArgType::Zero => ArgType::Numeric(Scalar::Int, 1),
+        ArgType::Numeric(Scalar::Bool, width) => ArgType::Numeric(Scalar::UChar, width),
+        other => other,
+    };
+    let size = match parameter {
+        ArgType::Numeric(scalar, width) => Some(Layout::vector(scalar, width).size),
+        ArgType::Pointer(_) => Some(Layout::POINTER.size),
+        _ => None,
+    };
+    let result = ArgType::Numeric(scalar, width);
+    if size != Some(Layout::vector(scalar, width).size) {
+        return Err(format!("invalid reinterpretation: the sizes of `{result}` and `{argument}` must match"));
+    }
+    Ok(Overload { parameters: smallvec![parameter], result, warning: None, lowering: Lowering::Reinterpret })
+}
+
+impl fmt::Display for ArgType {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Self::Void => f.write_str("void"),
+            Self::Numeric(scalar, width) => ValueType::Numeric(scalar, width).fmt(f),
+            Self::Zero => f.write_str("int"),
+            Self::Pointer(PointerType { pointee, space, is_const, is_volatile }) => {
+                let constness = if is_const { "const " } else { "" };
+                let volatility = if is_volatile { "volatile " } else { "" };
+                write!(f, "{constness}{volatility}{space} {pointee}*")
+            }
+            Self::Image(shape, access) => write!(f, "{access} {shape}"),
+            Self::Sampler => f.write_str("sampler_t"),
+            Self::Event => f.write_str("event_t"),
+            Self::Other => f.write_str("..."),
+        }
+    }
+}
+
+impl fmt::Display for Pointee {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Self::Void => ArgType::Void.fmt(f),
+            Self::Numeric(scalar, width) => ArgType::Numeric(scalar, width).fmt(f),
+            Self::Atomic(scalar) => write!(f, "atomic_{scalar}"),
+            Self::Event => ArgType::Event.fmt(f),
+            Self::Other => ArgType::Other.fmt(f),
+        }
+    }
 }

@@ -1,0 +1,194 @@
+//! Functions that touch memory: vector loads and stores, atomics, copies, images and `printf`.
+
+use oclair_ir::AddressSpace::{Constant, Global, Local, Private};
+use oclair_ir::Scalar::{Bool, Char, Double, Float, Half, Int, Long, UInt, ULong};
+use oclair_ir::{Access, AtomicOp, Builtin, ImageFn, ImageShape, Rounding, Scalar, memory_order};
+
+use super::arithmetic::rounding_suffixes;
+use super::{
+    ANY_WIDTH, INT, INTEGERS_32, INTEGERS_32_64, NUMBERS, SCALAR, SIZE, T, Table, UINT, VECTOR, VOID,
+    since_2_0, vector,
+};
+use crate::builtins::emit::Lowering;
+use crate::builtins::signature::Qualifier::{Const, ConstVolatile, Plain, Volatile};
+use crate::builtins::signature::{Element, Slot, Spaces, Target, Width};
+use crate::builtins::{ArgType, Pointee};
+use crate::target::Dialect;
+
+const TO_T: Target = Target::Number(Element::Same, Width::Same);
+
+const UPDATES: [AtomicOp; 7] = {
+    use AtomicOp::*;
+    [Add, Sub, And, Or, Xor, Min, Max]
+};
+
+pub(super) fn add_to(table: &mut Table) {
+    vector_access(table);
+    half_access(table);
+    atomics(table, "atomic", INTEGERS_32, &[Int, UInt, Float]);
+    atomics(table, "atom", INTEGERS_32_64, INTEGERS_32_64);
+    c11_atomics(table);
+    copies(table);
+    address_spaces(table);
+    image_access(table, "f", Float);
+    image_access(table, "i", Int);
+    image_access(table, "ui", UInt);
+    image_access(table, "h", Half);
+    image_queries(table);
+    let format = Slot::Pointer(Spaces::Only(Constant), Const, Target::Exactly(Pointee::Numeric(Char, 1)));
+    table.function("printf", Lowering::Direct(Builtin::Printf)).takes(&[format], INT);
+}
+
+fn vector_access(table: &mut Table) {
+    for &width in VECTOR {
+        let data = Slot::Number(Element::Same, Width::Is(width));
+        let load = table.function(format!("vload{width}"), Lowering::Load { is_aligned: false });
+        load.over(NUMBERS, SCALAR, &[SIZE, Slot::Pointer(Spaces::Any, Const, TO_T)], data);
+        let lowering = Lowering::Store { is_aligned: false, rounding: Rounding::Even };
+        let store = table.function(format!("vstore{width}"), lowering);
+        store.over(NUMBERS, SCALAR, &[data, SIZE, Slot::Pointer(Spaces::Writable, Plain, TO_T)], VOID);
+    }
+}
+
+fn half_access(table: &mut Table) {
+    const TO_HALF: Target = Target::Exactly(Pointee::Numeric(Half, 1));
+    for &width in ANY_WIDTH {
+        let count = if width == 1 { String::new() } else { width.to_string() };
+        for (mark, is_aligned) in [("", false), ("a", true)] {
+            let load = table.function(format!("vload{mark}_half{count}"), Lowering::Load { is_aligned });
+            load.takes(&[SIZE, Slot::Pointer(Spaces::Any, Const, TO_HALF)], vector(Float, width));
+            let data = Slot::Number(Element::Same, Width::Is(width));
+            for (suffix, rounding) in rounding_suffixes(Rounding::Even) {
+                let name = format!("vstore{mark}_half{count}{suffix}");
+                let parameters = [data, SIZE, Slot::Pointer(Spaces::Writable, Plain, TO_HALF)];
+                let store = table.function(name, Lowering::Store { is_aligned, rounding });
+                store.over(&[Float, Double], SCALAR, &parameters, VOID);
+            }
+        }
+    }
+}
+
+/// The atomics of OpenCL C 1.2 and of its extensions.
+fn atomics(table: &mut Table, prefix: &str, integers: &'static [Scalar], exchangeable: &'static [Scalar]) {
+    const OBJECT: Slot = Slot::Pointer(Spaces::Shared, Volatile, TO_T);
+    let mut add = |name: &str, op, scalars, parameters: &[Slot]| {
+        let lowering = Lowering::Atomic(op, memory_order::RELAXED);
+        table.function(format!("{prefix}_{name}"), lowering).over(scalars, SCALAR, parameters, T);
+    };
+    UPDATES.into_iter().for_each(|op| add(&op.to_string(), op, integers, &[OBJECT, T]));
+    add("inc", AtomicOp::Add, integers, &[OBJECT]);
+    add("dec", AtomicOp::Sub, integers, &[OBJECT]);
+    add("xchg", AtomicOp::Exchange, exchangeable, &[OBJECT, T]);
+    add("cmpxchg", AtomicOp::CompareExchange, integers, &[OBJECT, T, T]);
+}
+
+fn c11_atomics(table: &mut Table) {
+    const OBJECT: Slot = Slot::Pointer(Spaces::SharedOrGeneric, Volatile, Target::Atomic);
+    const EXPECTED: Slot = Slot::Pointer(Spaces::Writable, Plain, TO_T);
+    const VALUES: &[Scalar] = &[Int, UInt, Long, ULong, Float, Double];
+    const BOOL: Slot = vector(Bool, 1);
+    table.function("atomic_init", Lowering::AtomicInit).when(since_2_0).over(
+        VALUES,
+        SCALAR,
+        &[OBJECT, T],
+        VOID,
+    );
+
+    // Each has an `_explicit` form that takes its orders, and then perhaps a scope.
+    let mut add = |name: &str, lowering, scalars, parameters: &[Slot], result| {
+        table
+            .function(format!("atomic_{name}"), lowering)
+            .when(since_2_0)
+            .over(scalars, SCALAR, parameters, result);
+        let orders = if matches!(lowering, Lowering::CompareExchange) { 2 } else { 1 };
+        for extra in [orders, orders + 1] {
+            let explicit = table.function(format!("atomic_{name}_explicit"), lowering).when(since_2_0);
+            explicit.over(scalars, SCALAR, &[parameters, &[UINT; 3][..extra]].concat(), result);
+        }
+    };
+    let atomic = |op| Lowering::Atomic(op, memory_order::SEQ_CST);
+    UPDATES
+        .into_iter()
+        .for_each(|op| add(&format!("fetch_{op}"), atomic(op), INTEGERS_32_64, &[OBJECT, T], T));
+    add("load", atomic(AtomicOp::Load), VALUES, &[OBJECT], T);
+    add("store", atomic(AtomicOp::Store), VALUES, &[OBJECT, T], VOID);
+    add("exchange", atomic(AtomicOp::Exchange), VALUES, &[OBJECT, T], T);
+    add("compare_exchange_strong", Lowering::CompareExchange, VALUES, &[OBJECT, EXPECTED, T], BOOL);
+    add("compare_exchange_weak", Lowering::CompareExchange, VALUES, &[OBJECT, EXPECTED, T], BOOL);
+    add("flag_test_and_set", Lowering::SetFlag, &[Int], &[OBJECT], BOOL);
+    add("flag_clear", Lowering::ClearFlag, &[Int], &[OBJECT], VOID);
+}
+
+fn copies(table: &mut Table) {
+    const EVENT: Slot = Slot::Exactly(ArgType::Event);
+    let source = |space| Slot::Pointer(Spaces::Only(space), Const, TO_T);
+    for (to, from) in [(Local, Global), (Global, Local)] {
+        let (to, from) = (Slot::Pointer(Spaces::Only(to), Plain, TO_T), source(from));
+        let dense = table.function("async_work_group_copy", Lowering::AsyncCopy);
+        dense.over(NUMBERS, ANY_WIDTH, &[to, from, SIZE, EVENT], EVENT);
+        let strided = table.function("async_work_group_strided_copy", Lowering::AsyncCopy);
+        strided.over(NUMBERS, ANY_WIDTH, &[to, from, SIZE, SIZE, EVENT], EVENT);
+    }
+    let events = Slot::Pointer(Spaces::Default, Plain, Target::Exactly(Pointee::Event));
+    table.function("wait_group_events", Lowering::Direct(Builtin::WaitEvents)).takes(&[INT, events], VOID);
+    table.function("prefetch", Lowering::Nothing).over(NUMBERS, ANY_WIDTH, &[source(Global), SIZE], VOID);
+}
+
+fn address_spaces(table: &mut Table) {
+    const TO_VOID: Target = Target::Exactly(Pointee::Void);
+    const ANY: Slot = Slot::Pointer(Spaces::Writable, ConstVolatile, TO_VOID);
+    let has_generic = |dialect: &Dialect| dialect.generic_address_space;
+    for space in [Global, Local, Private] {
+        let entry = table.function(format!("to_{space}"), Lowering::ToSpace(space)).when(has_generic);
+        entry.takes(&[ANY], Slot::Pointer(Spaces::Only(space), Plain, TO_VOID));
+    }
+    for qualifier in [Plain, Const] {
+        let pointer = Slot::Pointer(Spaces::Writable, qualifier, TO_VOID);
+        table.function("get_fence", Lowering::FenceOf).when(has_generic).takes(&[pointer], UINT);
+    }
+}
+
+const SHAPES: &[ImageShape] = {
+    use ImageShape::*;
+    &[D1Buffer, D1, D1Array, D2, D2Array, D3]
+};
+
+fn image_access(table: &mut Table, suffix: &str, scalar: Scalar) {
+    const SAMPLER: Slot = Slot::Exactly(ArgType::Sampler);
+    const POSITION: Slot = Slot::Number(Element::Is(Int), Width::Coordinates);
+    const WRITABLE: &[Access] = &[Access::WriteOnly, Access::ReadWrite];
+    let (read, write, colour) =
+        (format!("read_image{suffix}"), format!("write_image{suffix}"), vector(scalar, 4));
+
+    let sampled = Slot::Image(&SHAPES[1..], &[Access::ReadOnly]);
+    let coordinates = Slot::Number(Element::Same, Width::Coordinates);
+    let sample = table.function(&read, Lowering::Image(ImageFn::Sample));
+    sample.over(&[Int, Float], SCALAR, &[sampled, SAMPLER, coordinates], colour);
+
+    let readable = Slot::Image(SHAPES, &[Access::ReadOnly, Access::ReadWrite]);
+    table.function(read, Lowering::Image(ImageFn::Read)).takes(&[readable, POSITION], colour);
+
+    let (flat, solid) = SHAPES.split_at(SHAPES.len() - 1);
+    (table.function(write, Lowering::Image(ImageFn::Write)))
+        .takes(&[Slot::Image(flat, WRITABLE), POSITION, colour], VOID)
+        .when(|dialect| dialect.image_3d_writes)
+        .takes(&[Slot::Image(solid, WRITABLE), POSITION, colour], VOID);
+}
+
+fn image_queries(table: &mut Table) {
+    use ImageShape::*;
+    let queries: [(_, &[_], _); 8] = [
+        (ImageFn::Width, SHAPES, INT),
+        (ImageFn::Height, &[D2, D2Array, D3], INT),
+        (ImageFn::Depth, &[D3], INT),
+        (ImageFn::Dim, &[D2, D2Array], vector(Int, 2)),
+        (ImageFn::Dim, &[D3], vector(Int, 4)),
+        (ImageFn::ArraySize, &[D1Array, D2Array], SIZE),
+        (ImageFn::ChannelDataType, SHAPES, INT),
+        (ImageFn::ChannelOrder, SHAPES, INT),
+    ];
+    for (query, shapes, result) in queries {
+        let image = Slot::Image(shapes, &[Access::ReadOnly, Access::WriteOnly, Access::ReadWrite]);
+        table.function(format!("get_image_{query}"), Lowering::Image(query)).takes(&[image], result);
+    }
+}
