@@ -10,6 +10,8 @@ mod math;
 mod printf;
 mod relational;
 mod shuffle;
+#[cfg(test)]
+mod tests;
 
 use oclair_ir::{Builtin, MathOutputFn, Scalar};
 use smallvec::SmallVec;
