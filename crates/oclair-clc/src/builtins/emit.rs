@@ -64,7 +64,7 @@ impl Overload {
     }
 }
 
-fn value_type(ty: ArgType) -> ValueType {
+pub(super) fn value_type(ty: ArgType) -> ValueType {
     match ty {
         ArgType::Void | ArgType::Other => ValueType::Void,
         ArgType::Numeric(scalar, width) => ValueType::Numeric(scalar, width),

@@ -5,8 +5,11 @@ use std::fmt::Write;
 
 use oclair_ir::Access::*;
 use oclair_ir::AddressSpace::*;
-use oclair_ir::ImageShape;
+
 use oclair_ir::Scalar::*;
+use oclair_ir::{
+    Arena, Block, Function, Instruction, Linkage, Module, Op, SourceFile, Span, Terminator, Value,
+};
 use strum::IntoEnumIterator;
 
 use super::signature::Instance;
@@ -102,8 +105,14 @@ fn probe(index: usize, name: &str, arguments: &[ArgType], result: Option<ArgType
 
 /// Where clang 15 has other overloads, mostly from extensions that the virtual device lacks.
 fn clang_differs(name: &str) -> bool {
-    const PREFIXES: [&str; 5] =
-        ["sub_group_broadcast", "sub_group_reduce", "sub_group_scan", "atomic_fetch_add", "atomic_fetch_sub"];
+    const PREFIXES: [&str; 6] = [
+        "sub_group_broadcast",
+        "sub_group_reduce",
+        "sub_group_scan",
+        "atomic_fetch_add",
+        "atomic_fetch_sub",
+        "get_fence",
+    ];
     let is_scalar_aligned_half = name.contains("a_half") && !name.contains(char::is_numeric);
     is_scalar_aligned_half || PREFIXES.iter().any(|prefix| name.starts_with(prefix))
 }
@@ -184,4 +193,65 @@ fn failures_name_their_cause() {
         "invalid reinterpretation: the sizes of `int2` and `float` must match"
     );
     assert_eq!(error("read_pipe", &[]), "`read_pipe` needs pipes, which this device does not support");
+}
+
+/// Builds a function of one block, in which conditions are taken to hold.
+struct Straight(Function);
+
+impl Emitter for Straight {
+    fn emit(&mut self, op: Op, ty: ValueType) -> Value {
+        let value = self.0.instructions.push(Instruction { op, ty, span: self.0.span });
+        self.0.blocks[Function::ENTRY].instructions.push(value);
+        value
+    }
+
+    fn emit_if(&mut self, _: Value, op: Op) {
+        self.emit(op, ValueType::Void);
+    }
+}
+
+/// A module whose one function returns the result of a call.
+fn emitted(name: &str, arguments: &[ArgType], dialect: &Dialect) -> Module {
+    let overload = resolve(name, arguments, dialect).unwrap();
+    let mut module = Module::default();
+    let span = Span { file: module.sources.push(SourceFile::new("a.cl", "")), start: 0, end: 0 };
+    let mut out = Straight(Function {
+        name: name.into(),
+        symbol: name.into(),
+        linkage: Linkage::Internal,
+        parameters: Vec::new(),
+        result: emit::value_type(overload.result),
+        variables: Arena::default(),
+        instructions: Arena::default(),
+        blocks: Arena::default(),
+        span,
+    });
+    out.0.blocks.push(Block { instructions: Vec::new(), terminator: Terminator::Unreachable, span });
+    let values: Vec<_> =
+        overload.parameters.iter().map(|&ty| out.emit(Op::Unset, emit::value_type(ty))).collect();
+    out.0.blocks[Function::ENTRY].terminator = Terminator::Return(overload.emit(&values, &mut out));
+    module.functions.push(out.0);
+    module
+}
+
+#[test]
+fn every_overload_emits_valid_instructions() {
+    let (options, target) = (BuildOptions::parse("-cl-std=CL3.0").unwrap(), Target::default());
+    let dialect = Dialect::new(&options, &target);
+    for name in table::names() {
+        for arguments in exact_calls(name, &dialect) {
+            assert_eq!(oclair_ir::verify(&emitted(name, &arguments, &dialect)), Ok(()));
+        }
+    }
+}
+
+#[test]
+fn calls_that_are_not_one_instruction() {
+    let (options, target) = (BuildOptions::parse("-cl-std=CL3.0").unwrap(), Target::default());
+    let dialect = Dialect::new(&options, &target);
+    let names = "smoothstep vload3 vloada_half3 vstore_half2_rtz atomic_dec atomic_compare_exchange_weak_explicit \
+        atomic_flag_test_and_set async_work_group_strided_copy mem_fence to_local dot_acc_sat_4x8packed_su_int";
+    let last_overload =
+        |name| emitted(name, &exact_calls(name, &dialect).pop().unwrap(), &dialect).to_string();
+    insta::assert_snapshot!(names.split(' ').map(last_overload).collect::<String>());
 }

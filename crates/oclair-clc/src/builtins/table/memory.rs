@@ -142,10 +142,7 @@ fn address_spaces(table: &mut Table) {
         let entry = table.function(format!("to_{space}"), Lowering::ToSpace(space)).when(has_generic);
         entry.takes(&[ANY], Slot::Pointer(Spaces::Only(space), Plain, TO_VOID));
     }
-    for qualifier in [Plain, Const] {
-        let pointer = Slot::Pointer(Spaces::Writable, qualifier, TO_VOID);
-        table.function("get_fence", Lowering::FenceOf).when(has_generic).takes(&[pointer], UINT);
-    }
+    table.function("get_fence", Lowering::FenceOf).when(has_generic).takes(&[ANY], UINT);
 }
 
 const SHAPES: &[ImageShape] = {
