@@ -20,14 +20,18 @@ mod diagnostics;
 pub mod files;
 mod includes;
 mod limits;
+mod lower;
 mod options;
 #[cfg(test)]
 mod oracle;
+mod parse;
 mod preprocess;
 mod render;
+mod sema;
 mod target;
 mod token;
 mod translate;
+mod tree;
 
 use oclair_ir::{LinkKind, Module, Sources};
 
@@ -92,9 +96,9 @@ fn compile_here(
 ) -> Compilation {
     let dialect = Dialect::new(options, target);
     let mut diagnostics = Diagnostics::new(options);
-    let mut unit = preprocess::run(name, source, &dialect, includes, &mut diagnostics);
+    let unit = preprocess::run(name, source, &dialect, includes, &mut diagnostics);
     let module = (!diagnostics.should_stop())
-        .then(|| translate::translate(&unit.tokens, &mut unit.symbols, &dialect, &mut diagnostics))
+        .then(|| translate::translate(&unit.tokens, &unit.symbols, &dialect, &mut diagnostics))
         .filter(|_| !diagnostics.has_errors())
         .map(|module| Module { sources: unit.sources.clone(), ..module });
     let diagnostics = diagnostics.finish(&unit);

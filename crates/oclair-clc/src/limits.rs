@@ -26,6 +26,18 @@ pub(crate) const PASTED_BYTES: usize = 64 << 20;
 /// How deeply macro calls may nest in each other's arguments, and the terms of an `#if` in each other.
 pub(crate) const MACRO_NESTING: usize = 1024;
 
+/// How deeply statements, expressions, declarators and initialisers may nest in each other.
+pub(crate) const NESTING: u32 = 2048;
+
+/// How deeply pointers, arrays and records may nest in each other.
+pub(crate) const TYPE_DEPTH: u32 = 256;
+
+/// The size of an array or record type.
+pub(crate) const TYPE_BYTES: u64 = 1 << 48;
+
+/// The size of a variable.
+pub(crate) const VARIABLE_BYTES: u64 = 256 << 20;
+
 /// The errors after which a build gives up.
 pub(crate) const ERRORS: usize = 20;
 

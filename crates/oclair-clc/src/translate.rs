@@ -3,19 +3,20 @@
 use oclair_ir::Module;
 
 use crate::diagnostics::Diagnostics;
+use crate::lower::lower;
+use crate::parse::parse;
+use crate::sema::Checker;
 use crate::target::Dialect;
-use crate::token::{Symbols, Token, TokenKind};
+use crate::token::{Symbols, Token};
 
-/// Translates a unit's tokens, which end with [`TokenKind::End`]. The caller fills in the module's sources,
-/// and drops the module if there were errors.
+/// Translates a unit's tokens, which end with the end token. The caller fills in the module's sources, and
+/// drops the module if there were errors.
 pub(crate) fn translate(
     tokens: &[Token],
-    _symbols: &mut Symbols,
-    _dialect: &Dialect,
+    symbols: &Symbols,
+    dialect: &Dialect,
     diagnostics: &mut Diagnostics,
 ) -> Module {
-    if let Some(token) = tokens.first().filter(|token| token.kind != TokenKind::End) {
-        diagnostics.error(token.location, "declarations are not translated yet");
-    }
-    Module::default()
+    let unit = parse(tokens, Checker::new(symbols, dialect, diagnostics));
+    if diagnostics.has_errors() { Module::default() } else { lower(&unit, symbols, dialect, diagnostics) }
 }

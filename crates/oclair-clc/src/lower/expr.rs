@@ -1,0 +1,277 @@
+//! Expressions.
+
+use oclair_ir::{Op, Operands, Span, Terminator, Value, ValueType};
+use smallvec::SmallVec;
+
+use super::builder::Builder;
+use super::function::FunctionLowering;
+use super::place::{Address, Bounds, Operand};
+use crate::builtins::{Emitter, Overload};
+use crate::limits;
+use crate::tree::{Constant, Expr, ExprId, ExprKind, FunctionId, Kind, Primitive, Ty};
+
+impl FunctionLowering<'_, '_> {
+    /// Goes one level down, unless that is too deep. The caller comes back up by lowering `depth`.
+    pub fn descend(&mut self, span: Span) -> bool {
+        if self.depth >= 2 * limits::NESTING {
+            self.module.too_deep.get_or_insert(span);
+            return false;
+        }
+        self.depth += 1;
+        true
+    }
+
+    /// Evaluates an expression for its effects.
+    pub fn discard(&mut self, expr: ExprId) {
+        let Expr { kind, ty, span, .. } = self.unit[expr];
+        match kind {
+            ExprKind::Constant(_) => {}
+            ExprKind::Load(_) if self.unit.types.is_aggregate(ty) => _ = self.address(expr, Bounds::Narrow),
+            _ if self.descend(span) => {
+                self.evaluate(expr);
+                self.depth -= 1;
+            }
+            _ => {}
+        }
+    }
+
+    /// Evaluates an expression that is not `void`. A record gives a pointer to itself.
+    pub fn value(&mut self, expr: ExprId) -> Value {
+        let Expr { ty, span, .. } = self.unit[expr];
+        let mut value = None;
+        if self.descend(span) {
+            value = self.evaluate(expr);
+            self.depth -= 1;
+        }
+        value.unwrap_or_else(|| self.builder.emit(Op::Unset, self.unit.types.value_type(ty), span))
+    }
+
+    fn value_unless_void(&mut self, expr: ExprId) -> Option<Value> {
+        if self.unit[expr].ty.is(Ty::VOID) {
+            self.discard(expr);
+            return None;
+        }
+        Some(self.value(expr))
+    }
+
+    fn evaluate(&mut self, expr: ExprId) -> Option<Value> {
+        let Expr { kind, ty, span, .. } = self.unit[expr];
+        Some(match kind {
+            ExprKind::Constant(bits) => {
+                self.builder.emit(Op::Constant(bits), self.unit.types.value_type(ty), span)
+            }
+            ExprKind::Load(_) if self.unit.types.is_aggregate(ty) => self.spill(expr).pointer,
+            ExprKind::Load(place) => self.load_place(expr, place),
+            ExprKind::Decay(_) | ExprKind::AddressOf(_) | ExprKind::Apply(Primitive::Offset(_), _) => {
+                self.pointer(expr, Bounds::Narrow).pointer
+            }
+            ExprKind::Apply(..) => self.chain(expr),
+            ExprKind::All(_) | ExprKind::Any(_) => self.truth(expr),
+            ExprKind::Conditional(condition, then, otherwise) => {
+                self.conditional(condition, [then, otherwise], ty, span)?
+            }
+            ExprKind::Sequence(items) => {
+                let (&last, others) = self.unit[items].split_last()?;
+                others.iter().for_each(|&item| self.discard(item));
+                self.value_unless_void(last)?
+            }
+            ExprKind::Assign { target, value } => self.assign(target, value),
+            ExprKind::Update { target, old, new, gives_old } => {
+                let address = self.address(target, Bounds::Narrow);
+                let before = self.read_place(target, address);
+                self.bound.insert(old, before);
+                let after = self.value(new);
+                self.write_place(target, address, Operand::Value(after));
+                if gives_old { before } else { after }
+            }
+            ExprKind::Let { placeholder, value, body } => {
+                let value = self.value(value);
+                self.bound.insert(placeholder, value);
+                self.value_unless_void(body)?
+            }
+            ExprKind::Placeholder => *self.bound.get(&expr)?,
+            ExprKind::Call(function, arguments) => self.call(function, &self.unit[arguments], ty, span),
+            ExprKind::Builtin { overload, arguments, is_atomic } => {
+                self.builtin(&self.unit.overloads[overload], &self.unit[arguments], is_atomic, span)?
+            }
+            ExprKind::Statements(block, result) => {
+                self.statements(&self.unit.blocks[block]);
+                self.value_unless_void(result)?
+            }
+            ExprKind::CopyBytes(to, from, size) => {
+                let (to, from) = (self.value(to), self.value(from));
+                self.builder.emit(Op::Copy { to, from, size, align: 1 }, ValueType::Void, span);
+                to
+            }
+            ExprKind::Unreachable => {
+                self.builder.terminate(Terminator::Unreachable, span);
+                return None;
+            }
+            ExprKind::Error => return None,
+            ExprKind::Object(_)
+            | ExprKind::Dereference(_)
+            | ExprKind::Member(..)
+            | ExprKind::Components(..)
+            | ExprKind::Element(..)
+            | ExprKind::Literal(..) => self.address(expr, Bounds::Narrow).pointer,
+        })
+    }
+
+    fn load_place(&mut self, load: ExprId, place: ExprId) -> Value {
+        let Expr { ty, span, .. } = self.unit[load];
+        // A constant sampler is a name for its bits, not memory.
+        if self.unit.types.kind(ty) == Kind::Sampler
+            && let Some(Constant::Number(bits)) = self.unit.evaluate(load)
+        {
+            return self.builder.emit(Op::Constant(bits[0]), self.unit.types.value_type(ty), span);
+        }
+        let address = self.address(place, Bounds::Narrow);
+        self.read_place(place, address)
+    }
+
+    /// Applies primitives from the innermost first operand outwards, so that `a + b + c + ...` needs no stack.
+    fn chain(&mut self, mut expr: ExprId) -> Value {
+        let mut pending = SmallVec::<[_; 8]>::new();
+        let mut first = loop {
+            match self.unit[expr].kind {
+                ExprKind::Apply(primitive, operands) if !matches!(primitive, Primitive::Offset(_)) => {
+                    let operands = &self.unit[operands];
+                    pending.push((primitive, &operands[1..], expr));
+                    expr = operands[0];
+                }
+                _ => break self.value(expr),
+            }
+        };
+        for &(primitive, others, expr) in pending.iter().rev() {
+            let operands =
+                std::iter::once(first).chain(others.iter().map(|&other| self.value(other))).collect();
+            first = self.apply(primitive, operands, expr);
+        }
+        first
+    }
+
+    fn builtin(
+        &mut self,
+        overload: &Overload,
+        arguments: &[ExprId],
+        is_atomic: bool,
+        span: Span,
+    ) -> Option<Value> {
+        let lower = |(position, &argument)| match position {
+            0 if is_atomic => self.atomic_target(argument),
+            _ => self.value(argument),
+        };
+        let arguments: Operands = arguments.iter().enumerate().map(lower).collect();
+        overload.emit(&arguments, &mut CallSite { builder: &mut self.builder, span })
+    }
+
+    /// `&s.bins[i]` given to an atomic function is an access, and not the start of a walk.
+    fn atomic_target(&mut self, mut pointer: ExprId) -> Value {
+        while let ExprKind::Apply(Primitive::Retype, operands) = self.unit[pointer].kind {
+            pointer = self.unit[operands][0];
+        }
+        match self.unit[pointer].kind {
+            ExprKind::AddressOf(place) => self.address(place, Bounds::Narrow).pointer,
+            _ => self.value(pointer),
+        }
+    }
+
+    fn apply(&mut self, primitive: Primitive, operands: Operands, expr: ExprId) -> Value {
+        let op = match primitive {
+            Primitive::Unary(op) => Op::Unary(op, operands[0]),
+            Primitive::Binary(op) => Op::Binary(op, operands[0], operands[1]),
+            Primitive::Compare(op) => Op::Compare(op, operands[0], operands[1]),
+            Primitive::Select => {
+                Op::Select { condition: operands[0], then: operands[1], otherwise: operands[2] }
+            }
+            Primitive::Convert(rounding, saturate) => Op::Convert { value: operands[0], rounding, saturate },
+            Primitive::Bitcast => Op::Bitcast(operands[0]),
+            Primitive::Compose => Op::Compose(operands),
+            Primitive::Swizzle(selection) => {
+                let width = self.builder.type_of(operands[0]).width();
+                Op::Swizzle(operands[0], selection.readable(width).iter().collect())
+            }
+            Primitive::Offset(stride) => Op::Index { pointer: operands[0], index: operands[1], stride },
+            Primitive::Retype => return operands[0],
+        };
+        self.builder.emit(op, self.unit.types.value_type(self.unit[expr].ty), self.unit[expr].span)
+    }
+
+    /// The value of `&&` or `||`.
+    fn truth(&mut self, condition: ExprId) -> Value {
+        let span = self.unit[condition].span;
+        let result = self.temporary(Ty::BOOL, span);
+        self.either(condition, span, |this, arm| {
+            let value = this.builder.emit(Op::Constant((arm == 0).into()), ValueType::BOOL, span);
+            this.store(result, value, Ty::BOOL, span);
+        });
+        self.load(result, Ty::BOOL, span)
+    }
+
+    fn conditional(&mut self, condition: ExprId, arms: [ExprId; 2], ty: Ty, span: Span) -> Option<Value> {
+        if ty.is(Ty::VOID) {
+            self.either(condition, span, |this, arm| this.discard(arms[arm]));
+            return None;
+        }
+        let result = self.temporary(ty, span);
+        self.either(condition, span, |this, arm| {
+            let value = this.operand(arms[arm]);
+            this.write(result, value, ty, this.unit[arms[arm]].span);
+        });
+        Some(if self.unit.types.is_aggregate(ty) { result.pointer } else { self.load(result, ty, span) })
+    }
+
+    /// Runs arm 0 if `condition` holds, and else arm 1.
+    fn either(&mut self, condition: ExprId, span: Span, mut lower_arm: impl FnMut(&mut Self, usize)) {
+        let [then, otherwise, end] = [(); 3].map(|()| self.builder.new_label());
+        self.branch_on(condition, then, otherwise);
+        for (arm, label) in [then, otherwise].into_iter().enumerate() {
+            self.builder.join(label, span);
+            lower_arm(self, arm);
+            self.builder.jump(end, span);
+        }
+        self.builder.join(end, span);
+    }
+
+    fn assign(&mut self, target: ExprId, value: ExprId) -> Value {
+        let operand = self.operand(value);
+        let address = self.address(target, Bounds::Narrow);
+        self.write_place(target, address, operand);
+        match operand {
+            Operand::Value(value) | Operand::Aggregate(Address { pointer: value, .. }, _) => value,
+        }
+    }
+
+    fn call(&mut self, function: FunctionId, arguments: &[ExprId], ty: Ty, span: Span) -> Value {
+        let result = self.unit.types.is_aggregate(ty).then(|| self.temporary(ty, span).pointer);
+        let mut operands: Operands = result.into_iter().collect();
+        for &argument in arguments {
+            let is_record = self.unit.types.is_aggregate(self.unit[argument].ty);
+            operands.push(if is_record { self.spill(argument).pointer } else { self.value(argument) });
+        }
+        let callee = self.module.function(function, span);
+        let returned = self.module.output.functions[callee].result;
+        let value = self.builder.emit(Op::Call(callee, operands), returned, span);
+        result.unwrap_or(value)
+    }
+}
+
+/// Where the instructions of a built-in function go.
+struct CallSite<'a> {
+    builder: &'a mut Builder,
+    span: Span,
+}
+
+impl Emitter for CallSite<'_> {
+    fn emit(&mut self, op: Op, ty: ValueType) -> Value {
+        self.builder.emit(op, ty, self.span)
+    }
+
+    fn emit_if(&mut self, condition: Value, op: Op) {
+        let (then, end) = (self.builder.new_label(), self.builder.new_label());
+        self.builder.branch(condition, then, end, self.span);
+        self.builder.place(then, self.span);
+        self.emit(op, ValueType::Void);
+        self.builder.place(end, self.span);
+    }
+}

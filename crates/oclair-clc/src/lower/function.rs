@@ -1,0 +1,321 @@
+//! A function's variables and statements.
+
+use oclair_ir::{
+    self as ir, Arena, BinaryOp, Comparison, Op, Scalar, Span, Terminator, Value, ValueType, VariableId,
+};
+use rustc_hash::FxHashMap;
+
+use super::Lowering;
+use super::builder::Builder;
+use super::place::Address;
+use crate::tree::{
+    Body, Case, ExprId, ExprKind, Function, Initializer, Label, Loop, ObjectId, Stmt, Switch, Ty, Unit,
+    truncate,
+};
+
+/// The state of lowering one function.
+pub struct FunctionLowering<'a, 'unit> {
+    pub unit: &'unit Unit,
+    pub module: &'a mut Lowering<'unit>,
+    pub builder: Builder,
+    variables: Arena<ir::Variable>,
+    homes: FxHashMap<ObjectId, Home>,
+    /// The values of the placeholders met so far.
+    pub bound: FxHashMap<ExprId, Value>,
+    /// Where a record result goes.
+    result: Option<Value>,
+    /// How deep the walk is.
+    pub depth: u32,
+    body: &'unit Body,
+}
+
+/// Where an automatic object lives.
+#[derive(Clone, Copy)]
+enum Home {
+    Variable(VariableId),
+    /// In the copy that the caller made.
+    Argument(Value),
+}
+
+impl<'a, 'unit> FunctionLowering<'a, 'unit> {
+    /// Fills in the code of `lowered`.
+    pub fn run(
+        module: &'a mut Lowering<'unit>,
+        function: &Function,
+        body: &'unit Body,
+        lowered: ir::FunctionId,
+    ) {
+        let mut this = FunctionLowering {
+            unit: module.unit,
+            module,
+            builder: Builder::new(body.label_count),
+            variables: Arena::default(),
+            homes: FxHashMap::default(),
+            bound: FxHashMap::default(),
+            result: None,
+            depth: 0,
+            body,
+        };
+        this.receive_parameters(function, lowered);
+        this.statements(&body.statements);
+        let end = body.closing_brace;
+        if this.builder.is_open() {
+            let result = this.module.output.functions[lowered].result;
+            let value = (result != ValueType::Void).then(|| this.builder.emit(Op::Unset, result, end));
+            this.builder.terminate(Terminator::Return(value), end);
+        }
+        let lowered = &mut this.module.output.functions[lowered];
+        (lowered.instructions, lowered.blocks) = this.builder.finish(end);
+        lowered.variables = this.variables;
+    }
+
+    fn receive_parameters(&mut self, function: &Function, lowered: ir::FunctionId) {
+        let hidden = self.module.output.functions[lowered].parameters.len() - self.body.parameters.len();
+        self.result =
+            (hidden > 0).then(|| self.builder.emit(Op::Parameter(0), ValueType::Pointer, function.span));
+        for (position, &id) in (hidden as u32..).zip(&self.body.parameters) {
+            let (ty, span) = (self.unit.objects[id].ty, self.unit.objects[id].span);
+            let value = self.builder.emit(Op::Parameter(position), self.unit.types.value_type(ty), span);
+            let is_record = self.unit.types.is_aggregate(ty);
+            if is_record && function.kernel.is_none() {
+                self.receive_copy(id, value);
+                continue;
+            }
+            let home = self.object_address(id, span);
+            if is_record {
+                // The host's bytes may lie anywhere.
+                self.copy(home, Address { pointer: value, align: 1 }, ty, span);
+            } else {
+                self.store(home, value, ty, span);
+            }
+        }
+    }
+
+    /// Uses the caller's copy of a record in place. A variable holds its address, for the debugger.
+    fn receive_copy(&mut self, id: ObjectId, pointer: Value) {
+        let object = &self.unit.objects[id];
+        let pointee = self.unit.types.lower(object.ty);
+        let ty = self.module.output.types.intern(ir::Type::Pointer { pointee, space: object.ty.space() });
+        let variable = self.named_variable(id, ty);
+        let home = self.builder.emit(Op::VariableAddress(variable), ValueType::Pointer, object.span);
+        let align = ir::Layout::POINTER.align as u32;
+        self.builder.emit(Op::Store { pointer: home, value: pointer, align }, ValueType::Void, object.span);
+        self.homes.insert(id, Home::Argument(pointer));
+    }
+
+    fn named_variable(&mut self, id: ObjectId, ty: ir::TypeId) -> VariableId {
+        let object = &self.unit.objects[id];
+        self.variables.push(ir::Variable {
+            name: self.module.name(object.name),
+            ty,
+            is_parameter: object.storage == crate::tree::Storage::Parameter,
+            span: object.span,
+            scope: object.scope.unwrap_or(self.body.span),
+        })
+    }
+
+    fn home(&mut self, id: ObjectId) -> Home {
+        if let Some(&home) = self.homes.get(&id) {
+            return home;
+        }
+        let home = Home::Variable(self.named_variable(id, self.unit.types.lower(self.unit.objects[id].ty)));
+        self.homes.insert(id, home);
+        home
+    }
+
+    pub fn object_address(&mut self, id: ObjectId, span: Span) -> Address {
+        let object = &self.unit.objects[id];
+        let align = self.unit.types.align(object.ty);
+        let op = match object.storage.is_static() {
+            true => Op::GlobalAddress(self.module.global(id, span)),
+            false => match self.home(id) {
+                Home::Variable(variable) => Op::VariableAddress(variable),
+                Home::Argument(pointer) => return Address { pointer, align },
+            },
+        };
+        Address { pointer: self.builder.emit(op, ValueType::Pointer, span), align }
+    }
+
+    pub fn temporary(&mut self, ty: Ty, span: Span) -> Address {
+        let lowered = self.unit.types.lower(ty);
+        let variable =
+            ir::Variable { name: String::new(), ty: lowered, is_parameter: false, span, scope: span };
+        let op = Op::VariableAddress(self.variables.push(variable));
+        Address { pointer: self.builder.emit(op, ValueType::Pointer, span), align: self.unit.types.align(ty) }
+    }
+
+    pub fn initialize(&mut self, id: ObjectId, initializer: &Initializer) -> Address {
+        let (ty, span) = (self.unit.objects[id].ty, self.unit.objects[id].span);
+        let home = self.object_address(id, span);
+        let is_aggregate = self.unit.types.is_aggregate(ty);
+        if initializer.is_partial && is_aggregate {
+            let (size, align) = (self.unit.types.size(ty), self.access_align(home, ty));
+            self.builder.emit(Op::Zero { pointer: home.pointer, size, align }, ValueType::Void, span);
+        }
+        for &(offset, expr) in &initializer.stores {
+            let value = self.operand(expr);
+            let part = if self.unit[expr].ty.is(ty) { home } else { self.member(home, offset, span) };
+            self.write(part, value, self.unit[expr].ty, span);
+        }
+        home
+    }
+
+    fn mark(&mut self, span: Span) {
+        self.builder.emit(Op::Statement, ValueType::Void, span);
+    }
+
+    pub fn statements(&mut self, statements: &[Stmt]) {
+        self.depth += 1;
+        for statement in statements {
+            self.statement(statement);
+        }
+        self.depth -= 1;
+    }
+
+    fn statement(&mut self, statement: &Stmt) {
+        match *statement {
+            Stmt::Expr(expr) => self.expression_statement(expr),
+            Stmt::Declare(id, Some(initializer)) => {
+                self.mark(self.unit.objects[id].span);
+                self.initialize(id, &self.unit.initializers[initializer]);
+            }
+            Stmt::Declare(id, None) => {
+                if let Home::Variable(variable) = self.home(id) {
+                    self.builder.emit(Op::Declare(variable), ValueType::Void, self.unit.objects[id].span);
+                }
+            }
+            Stmt::If(ref arms, ref otherwise) => self.if_ladder(arms, otherwise),
+            Stmt::Loop(ref repeated) => self.repeat(repeated),
+            Stmt::Switch(ref switch) => self.switch(switch),
+            Stmt::Label(label, span) => self.builder.place(label, span),
+            Stmt::Goto(label, span) => {
+                self.mark(span);
+                self.builder.jump(label, span);
+            }
+            Stmt::Return(expr, span) => self.leave(expr, span),
+        }
+    }
+
+    fn expression_statement(&mut self, expr: ExprId) {
+        self.mark(self.unit[expr].span);
+        self.discard(expr);
+    }
+
+    fn test(&mut self, condition: ExprId, then: Label, otherwise: Label) {
+        self.mark(self.unit[condition].span);
+        self.branch_on(condition, then, otherwise);
+    }
+
+    fn if_ladder(&mut self, arms: &[(ExprId, Vec<Stmt>)], otherwise: &[Stmt]) {
+        let end = self.builder.new_label();
+        let mut span = self.body.span;
+        for (position, (condition, body)) in arms.iter().enumerate() {
+            span = self.unit[*condition].span;
+            let is_last = position + 1 == arms.len() && otherwise.is_empty();
+            let then = self.builder.new_label();
+            let next = if is_last { end } else { self.builder.new_label() };
+            self.test(*condition, then, next);
+            self.builder.join(then, span);
+            self.statements(body);
+            if !is_last {
+                self.builder.jump(end, span);
+                self.builder.join(next, span);
+            }
+        }
+        self.statements(otherwise);
+        self.builder.join(end, span);
+    }
+
+    fn repeat(&mut self, repeated: &Loop) {
+        let &Loop { condition, tests_first, step, ref body, next, exit, span } = repeated;
+        let header = self.builder.new_label();
+        self.builder.place(header, span);
+        let start = self.builder.new_label();
+        match condition.filter(|_| tests_first) {
+            Some(condition) => self.test(condition, start, exit),
+            None => self.builder.jump(start, span),
+        }
+        self.builder.join(start, span);
+        self.statements(body);
+        self.builder.join(next, span);
+        if let Some(step) = step {
+            self.expression_statement(step);
+        }
+        match condition.filter(|_| !tests_first) {
+            Some(condition) => self.test(condition, header, exit),
+            None => self.builder.jump(header, span),
+        }
+        self.builder.join(exit, span);
+    }
+
+    fn switch(&mut self, switch: &Switch) {
+        let (ty, span) = (self.unit[switch.selector].ty, self.unit[switch.selector].span);
+        let scalar = self.unit.types.as_scalar(ty).unwrap_or(Scalar::Int);
+        self.mark(span);
+        let selector = self.value(switch.selector);
+        let (singles, ranges): (Vec<&Case>, _) = switch.cases.iter().partition(|case| case.low == case.high);
+        for range in ranges {
+            self.test_range(selector, scalar, range);
+        }
+        let cases = singles
+            .iter()
+            .map(|case| (truncate(case.low, scalar), self.builder.target(case.label)))
+            .collect();
+        let default = self.builder.target(switch.default.unwrap_or(switch.exit));
+        self.builder.terminate(Terminator::Switch { selector, cases, default }, span);
+        self.statements(&switch.body);
+        self.builder.join(switch.exit, span);
+    }
+
+    fn test_range(&mut self, selector: Value, scalar: Scalar, &Case { low, high, label, span }: &Case) {
+        let [above, below] = [(Comparison::Ge, low), (Comparison::Le, high)].map(|(comparison, bound)| {
+            let bound = self.builder.emit(Op::Constant(truncate(bound, scalar)), scalar.into(), span);
+            self.builder.emit(Op::Compare(comparison, selector, bound), ValueType::BOOL, span)
+        });
+        let inside = self.builder.emit(Op::Binary(BinaryOp::And, above, below), ValueType::BOOL, span);
+        let outside = self.builder.new_label();
+        self.builder.branch(inside, label, outside, span);
+        self.builder.join(outside, span);
+    }
+
+    fn leave(&mut self, expr: Option<ExprId>, span: Span) {
+        self.mark(span);
+        let value = expr.and_then(|expr| {
+            let ty = self.unit[expr].ty;
+            if ty.is(Ty::VOID) {
+                self.discard(expr);
+                return None;
+            }
+            let Some(pointer) = self.result else { return Some(self.value(expr)) };
+            let value = self.operand(expr);
+            self.write(Address { pointer, align: self.unit.types.align(ty) }, value, ty, span);
+            None
+        });
+        self.builder.terminate(Terminator::Return(value), span);
+    }
+
+    /// Goes to `then` if a `bool` holds, and else to `otherwise`.
+    pub fn branch_on(&mut self, condition: ExprId, then: Label, otherwise: Label) {
+        let span = self.unit[condition].span;
+        let (operands, needs_all) = match self.unit[condition].kind {
+            ExprKind::Constant(bits) => {
+                return self.builder.jump(if bits != 0 { then } else { otherwise }, span);
+            }
+            ExprKind::All(operands) => (&self.unit[operands], true),
+            ExprKind::Any(operands) => (&self.unit[operands], false),
+            _ => {
+                let value = self.value(condition);
+                return self.builder.branch(value, then, otherwise, span);
+            }
+        };
+        let Some((&last, others)) = operands.split_last().filter(|_| self.descend(span)) else { return };
+        for &operand in others {
+            let next = self.builder.new_label();
+            let (then, otherwise) = if needs_all { (next, otherwise) } else { (then, next) };
+            self.branch_on(operand, then, otherwise);
+            self.builder.join(next, span);
+        }
+        self.branch_on(last, then, otherwise);
+        self.depth -= 1;
+    }
+}

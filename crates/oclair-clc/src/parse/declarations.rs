@@ -1,0 +1,123 @@
+//! Declarations and function definitions.
+
+use super::attributes::Written;
+use super::declarators::Naming;
+use super::keywords::Keyword;
+use super::statements::Jumps;
+use super::{Parsed, Parser};
+use crate::sema::{Declaration, Filling, Parameter, StorageClass};
+use crate::token::{Location, Punct, TokenKind};
+use crate::tree::{Body, FunctionId, Stmt};
+
+impl Parser<'_, '_> {
+    pub(super) fn external_declaration(&mut self) -> Parsed<()> {
+        self.eat_keyword(Keyword::Extension);
+        match self.keyword() {
+            Some(Keyword::StaticAssert) => self.static_assert(),
+            None if self.eat(Punct::Semicolon) => Ok(()),
+            None | Some(Keyword::Specifier(_)) if self.token().identifier().is_some() => {
+                self.declaration(Written::default(), &mut Vec::new())
+            }
+            _ => self.expected("a declaration"),
+        }
+    }
+
+    pub(super) fn static_assert(&mut self) -> Parsed<()> {
+        let start = self.bump();
+        let (condition, message) = self.parenthesized(|parser| {
+            let condition = parser.conditional()?;
+            let has_message = parser.eat(Punct::Comma);
+            if has_message && !matches!(parser.token().kind, TokenKind::String(_)) {
+                return parser.expected("a string");
+            }
+            Ok((condition, parser.adjacent_strings()))
+        })?;
+        if self.sema.integer_constant(condition, "the assertion") == Some(0) {
+            let separator = if message.is_empty() { "" } else { ": " };
+            let message = format!("static assertion failed{separator}{}", String::from_utf8_lossy(&message));
+            self.sema.diagnostics.error(self.since(start), message);
+        }
+        self.expect_semicolon()
+    }
+
+    /// A declaration with its `;`, or a function's definition. What it runs goes to `out`.
+    pub(super) fn declaration(&mut self, written: Written, out: &mut Vec<Stmt>) -> Parsed<()> {
+        let start = self.here();
+        let specifiers = self.specifiers(written)?;
+        if self.eat(Punct::Semicolon) {
+            return Ok(());
+        }
+        let mut is_first = true;
+        loop {
+            let declared = self.declarator(&specifiers, Naming::Required)?;
+            let Some(name) = declared.name else { return self.expected("a name") };
+            let declaration = Declaration {
+                name,
+                at: declared.at,
+                ty: declared.ty,
+                storage: specifiers.storage,
+                is_inline: specifiers.is_inline,
+                is_kernel: specifiers.is_kernel,
+                attributes: declared.attributes,
+            };
+            if specifiers.storage == Some(StorageClass::Typedef) {
+                self.sema.declare_typedef(&declaration);
+            } else if !self.sema.unit.types.is_function(declared.ty) {
+                self.variable(&declaration, out)?;
+            } else if declared.is_variadic && &self.sema.symbols[name] == "printf" {
+                // The built-in function stays in force.
+            } else {
+                let function = self
+                    .sema
+                    .declare_function(&declaration, declared.parameters.as_deref().unwrap_or_default());
+                if let Some(parameters) =
+                    declared.parameters.filter(|_| is_first && self.at(Punct::LeftBrace))
+                {
+                    return self.function_body(function, &parameters, declared.at, start);
+                }
+            }
+            if !self.eat(Punct::Comma) {
+                return self.expect_semicolon();
+            }
+            is_first = false;
+        }
+    }
+
+    fn variable(&mut self, declaration: &Declaration, out: &mut Vec<Stmt>) -> Parsed<()> {
+        let has_initializer = self.eat(Punct::Eq);
+        let id = self.sema.declare_variable(declaration, has_initializer);
+        let mut initializer = None;
+        if has_initializer {
+            let mut filling = Filling::new(self.sema.unit.objects[id].ty);
+            self.initializer(&mut filling)?;
+            let (ty, finished) = self.sema.finish_filling(filling, declaration.at);
+            (self.sema.unit.objects[id].ty, initializer) = (ty, Some(finished));
+        }
+        out.extend(self.sema.define_variable(id, initializer, declaration.at));
+        Ok(())
+    }
+
+    fn function_body(
+        &mut self,
+        id: FunctionId,
+        parameters: &[Parameter],
+        name_at: Location,
+        start: Location,
+    ) -> Parsed<()> {
+        if self.sema.scopes.depth() > 0 {
+            return self.fail(name_at, "a function cannot be defined inside another; is a `}` missing?");
+        }
+        let mut statements = Vec::new();
+        self.jumps = Jumps::default();
+        let parameters = self.scoped(|parser| {
+            let parameters = parser.sema.begin_body(id, parameters, name_at);
+            parser.block_items(&mut statements).map(|()| parameters)
+        });
+        self.sema.function = None;
+        let (parameters, label_count) = (parameters?, self.finish_jumps());
+        let (span, closing_brace) = (self.since(start).span, self.previous.span);
+        self.sema.unit.functions[id].body =
+            Some(Body { parameters, statements, label_count, span, closing_brace });
+        Ok(())
+    }
+}

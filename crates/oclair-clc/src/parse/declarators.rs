@@ -1,0 +1,190 @@
+//! Declarators: the name, and the pointers, arrays and parameter lists around it.
+
+use oclair_ir::AddressSpace;
+use smallvec::SmallVec;
+
+use super::attributes::Written;
+use super::keywords::{Keyword, Specifier, TypeWord};
+use super::specifiers::Specifiers;
+use super::{Parsed, Parser};
+use crate::sema::{Attributes, Parameter, StorageClass};
+use crate::token::{Location, Punct, Symbol};
+use crate::tree::{ExprId, Qualifiers, Ty};
+
+/// Whether a declarator has a name.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Naming {
+    Required,
+    Optional,
+    Absent,
+}
+
+/// A declarator applied to its specifiers.
+pub struct Declared {
+    pub name: Option<Symbol>,
+    /// Where the name stands, or would.
+    pub at: Location,
+    pub ty: Ty,
+    pub attributes: Attributes,
+    /// The parameters, if the name is directly followed by them.
+    pub parameters: Option<Vec<Parameter>>,
+    /// Whether it ends in `...`.
+    pub is_variadic: bool,
+}
+
+enum Derivation {
+    Pointer(Qualifiers, Option<AddressSpace>),
+    Array(Option<ExprId>),
+    Function(Vec<Parameter>),
+}
+
+/// A declarator while it is read.
+struct Shape {
+    name: Option<Symbol>,
+    at: Location,
+    /// From the name outwards.
+    derivations: SmallVec<[Derivation; 2]>,
+    written: Written,
+    is_variadic: bool,
+}
+
+impl Parser<'_, '_> {
+    pub(super) fn type_name(&mut self) -> Parsed<Ty> {
+        let specifiers = self.type_specifiers()?;
+        Ok(self.declarator(&specifiers, Naming::Absent)?.ty)
+    }
+
+    pub(super) fn declarator(&mut self, specifiers: &Specifiers, naming: Naming) -> Parsed<Declared> {
+        let written = specifiers.written.clone();
+        let mut shape = Shape {
+            name: None,
+            at: self.previous,
+            derivations: SmallVec::new(),
+            written,
+            is_variadic: false,
+        };
+        self.shape(&mut shape, naming)?;
+        self.attributes(&mut shape.written)?;
+        let (at, mut parameters) = (shape.at, None);
+        let mut ty = self.vectorize(specifiers.ty, &mut shape.written);
+        for derivation in shape.derivations.into_iter().rev() {
+            parameters = None;
+            ty = match derivation {
+                Derivation::Pointer(qualifiers, space) => {
+                    let pointer = self.sema.pointer_to(ty, at);
+                    self.sema.qualify(pointer, qualifiers, space, at)
+                }
+                Derivation::Array(length) => self.sema.array_of(ty, length, at),
+                Derivation::Function(list) => self.sema.function_returning(ty, parameters.insert(list), at),
+            };
+        }
+        let is_variadic = shape.is_variadic;
+        if is_variadic && shape.name.is_none_or(|name| &self.sema.symbols[name] != "printf") {
+            self.sema.diagnostics.error(at, "OpenCL C has no variadic functions");
+        }
+        Ok(Declared {
+            name: shape.name,
+            at,
+            ty,
+            attributes: shape.written.attributes,
+            parameters,
+            is_variadic,
+        })
+    }
+
+    fn shape(&mut self, shape: &mut Shape, naming: Naming) -> Parsed<()> {
+        self.attributes(&mut shape.written)?;
+        if self.at(Punct::Caret) {
+            return self.fail(self.here(), "blocks are not supported");
+        }
+        if self.eat(Punct::Star) {
+            let pointer = self.pointer_qualifiers(&mut shape.written)?;
+            self.nested(|parser| parser.shape(shape, naming))?;
+            shape.derivations.push(pointer);
+            return Ok(());
+        }
+        let starts_parameters =
+            |parser: &Self| parser.starts_type(parser.peek(1)) || parser.peek(1).is(Punct::RightParen);
+        if self.at(Punct::LeftParen) && (naming == Naming::Required || !starts_parameters(self)) {
+            self.nested(|parser| parser.parenthesized(|parser| parser.shape(shape, naming)))?;
+        } else if naming == Naming::Required
+            || naming == Naming::Optional && self.name_of(self.token()).is_some()
+        {
+            (shape.name, shape.at) = (Some(self.expect_name()?), self.previous);
+        }
+        loop {
+            let derivation = if self.eat(Punct::LeftBracket) {
+                self.array_suffix(naming)?
+            } else if self.eat(Punct::LeftParen) {
+                Derivation::Function(
+                    self.nested(|parser| parser.scoped(|parser| parser.parameters(&mut shape.is_variadic)))?,
+                )
+            } else {
+                return Ok(());
+            };
+            shape.derivations.push(derivation);
+        }
+    }
+
+    fn pointer_qualifiers(&mut self, written: &mut Written) -> Parsed<Derivation> {
+        let (mut qualifiers, mut space) = (Qualifiers::NONE, None);
+        loop {
+            self.attributes(written)?;
+            match self.specifier() {
+                Some(Specifier::Qualifier(qualifier)) => qualifiers = qualifiers.with(qualifier),
+                Some(Specifier::Space(named)) if space.is_none() => {
+                    space = Some(self.check_space(named, self.here()))
+                }
+                _ => return Ok(Derivation::Pointer(qualifiers, space)),
+            }
+            self.bump();
+        }
+    }
+
+    fn array_suffix(&mut self, naming: Naming) -> Parsed<Derivation> {
+        // Only a parameter has these, as in `int a[static const 4]`.
+        while naming == Naming::Optional
+            && matches!(
+                self.specifier(),
+                Some(Specifier::Qualifier(_) | Specifier::Storage(StorageClass::Static))
+            )
+        {
+            self.bump();
+        }
+        let length = if self.at(Punct::RightBracket) { None } else { Some(self.assignment()?) };
+        self.expect(Punct::RightBracket)?;
+        Ok(Derivation::Array(length))
+    }
+
+    /// The parameters after `(`, and the `)`.
+    fn parameters(&mut self, is_variadic: &mut bool) -> Parsed<Vec<Parameter>> {
+        let mut parameters = Vec::new();
+        if self.peek(1).is(Punct::RightParen) {
+            self.eat_keyword(Keyword::Specifier(Specifier::Word(TypeWord::Void)));
+        }
+        let mut has_more = !self.at(Punct::RightParen);
+        while has_more {
+            if self.eat(Punct::Ellipsis) {
+                *is_variadic = true;
+                break;
+            }
+            let specifiers = self.type_specifiers()?;
+            let Declared { name, at, ty, .. } = self.declarator(&specifiers, Naming::Optional)?;
+            has_more = self.eat(Punct::Comma);
+            if ty.is(Ty::VOID) && name.is_none() && parameters.is_empty() && !has_more {
+                break;
+            }
+            if let Some(earlier) =
+                name.and_then(|name| self.sema.scopes.names.local(name)).and_then(|it| it.span)
+            {
+                self.sema.clash(at, "two parameters have this name".into(), Some(earlier));
+            }
+            let parameter =
+                Parameter { name, ty: self.sema.parameter_type(ty, at), at, spelling: specifiers.spelling };
+            self.sema.declare_parameter(&parameter);
+            parameters.push(parameter);
+        }
+        self.expect(Punct::RightParen)?;
+        Ok(parameters)
+    }
+}

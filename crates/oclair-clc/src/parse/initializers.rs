@@ -1,0 +1,101 @@
+//! Initialisers and their designators.
+
+use smallvec::SmallVec;
+
+use super::{Parsed, Parser};
+use crate::sema::{Arguments, Designator, Filling, Part};
+use crate::token::Punct;
+use crate::tree::{ExprId, Ty};
+
+impl Parser<'_, '_> {
+    /// The initialiser of a whole object.
+    pub(super) fn initializer(&mut self, filling: &mut Filling) -> Parsed<()> {
+        if self.at(Punct::LeftBrace) {
+            return self.braces(filling, filling.whole);
+        }
+        let expr = self.assignment()?;
+        self.sema.fill(filling, filling.whole, expr);
+        Ok(())
+    }
+
+    /// Items between braces, with commas between them and perhaps after them.
+    fn brace_list(&mut self, mut item: impl FnMut(&mut Self) -> Parsed<()>) -> Parsed<()> {
+        self.expect(Punct::LeftBrace)?;
+        while !self.at(Punct::RightBrace) {
+            self.nested(&mut item)?;
+            if !self.eat(Punct::Comma) {
+                break;
+            }
+        }
+        self.expect(Punct::RightBrace)
+    }
+
+    fn braces(&mut self, filling: &mut Filling, whole: Part) -> Parsed<()> {
+        if !whole.ty.is_error() && !self.sema.unit.types.is_aggregate(whole.ty) {
+            let value = self.braced_value(whole.ty)?;
+            self.sema.fill(filling, whole, value);
+            return Ok(());
+        }
+        let mut braces = self.sema.open_braces(filling, whole);
+        self.brace_list(|parser| {
+            let start = parser.here();
+            let designators = parser.designation()?;
+            let mut part = match designators[..] {
+                [] => parser.sema.next_part(&mut braces, start),
+                _ => parser.sema.designate(&mut braces, &designators, parser.since(start)),
+            };
+            parser.sema.begin_item(filling, &mut braces);
+            if parser.at(Punct::LeftBrace) {
+                parser.braces(filling, part)?;
+            } else {
+                let expr = parser.assignment()?;
+                let is_whole = parser.sema.is_braced_string(&braces, expr);
+                part = if is_whole { whole } else { parser.sema.elide_braces(&mut braces, part, expr) };
+                parser.sema.fill(filling, part, expr);
+            }
+            parser.sema.end_item(filling, &mut braces, part, start);
+            Ok(())
+        })?;
+        self.sema.close_braces(filling, &braces);
+        Ok(())
+    }
+
+    /// The braces of a scalar or a vector.
+    pub(super) fn braced_value(&mut self, ty: Ty) -> Parsed<ExprId> {
+        let start = self.here();
+        let element = self.sema.unit.types.as_vector(ty).map_or(ty, |(scalar, _)| Ty::scalar(scalar));
+        let mut items = Arguments::new();
+        self.brace_list(|parser| {
+            items.push(if parser.at(Punct::LeftBrace) {
+                parser.braced_value(element)?
+            } else {
+                parser.assignment()?
+            });
+            Ok(())
+        })?;
+        Ok(self.sema.braced_value(ty, &items, self.since(start)))
+    }
+
+    fn designation(&mut self) -> Parsed<SmallVec<[Designator; 2]>> {
+        let mut designators = SmallVec::new();
+        loop {
+            if self.eat(Punct::Dot) {
+                designators.push(Designator::Member(self.expect_name()?));
+            } else if self.eat(Punct::LeftBracket) {
+                let (first, last) = self.value_or_range()?;
+                self.expect(Punct::RightBracket)?;
+                designators.push(Designator::Indices(first, last));
+            } else if designators.is_empty() {
+                return Ok(designators);
+            } else {
+                return self.expect(Punct::Eq).map(|()| designators);
+            }
+        }
+    }
+
+    /// A constant, or GNU's `first ... last`.
+    pub(super) fn value_or_range(&mut self) -> Parsed<(ExprId, Option<ExprId>)> {
+        let first = self.conditional()?;
+        Ok((first, if self.eat(Punct::Ellipsis) { Some(self.conditional()?) } else { None }))
+    }
+}

@@ -1,0 +1,260 @@
+//! The parser: recursive descent over the preprocessor's tokens, in one pass with the type checker.
+//!
+//! A syntax error unwinds to the nearest statement or declaration, which is then skipped.
+
+mod attributes;
+mod declarations;
+mod declarators;
+mod expressions;
+mod extensions;
+mod initializers;
+mod keywords;
+mod specifiers;
+mod statements;
+
+use crate::limits;
+use crate::sema::Checker;
+use crate::token::{Location, Punct, Symbol, Token, TokenKind};
+use crate::tree::Unit;
+use keywords::{Keyword, Specifier};
+use statements::Jumps;
+
+/// Parses and checks a unit whose tokens end with [`TokenKind::End`].
+pub fn parse(tokens: &[Token], sema: Checker) -> Unit {
+    let Some(first) = tokens.first() else { return sema.unit };
+    let keywords = keywords::table(sema.symbols, sema.dialect);
+    let mut parser = Parser {
+        tokens,
+        position: 0,
+        previous: first.location,
+        keywords,
+        depth: 0,
+        jumps: Jumps::default(),
+        sema,
+    };
+    parser.obey_pragmas();
+    while !parser.is_done() {
+        parser.recovering(|parser| parser.external_declaration());
+    }
+    parser.sema.unit
+}
+
+/// A syntax error, which has been reported.
+struct Failed;
+
+type Parsed<T> = Result<T, Failed>;
+
+struct Parser<'a, 'sema> {
+    tokens: &'a [Token],
+    /// The current token, which is never a pragma.
+    position: usize,
+    /// Where the token before it stands.
+    previous: Location,
+    keywords: Vec<Option<Keyword>>,
+    depth: u32,
+    jumps: Jumps,
+    sema: Checker<'sema>,
+}
+
+impl<'a> Parser<'a, '_> {
+    fn token(&self) -> &'a Token {
+        &self.tokens[self.position]
+    }
+
+    /// The token that comes `distance` after the current one.
+    fn peek(&self, distance: usize) -> &'a Token {
+        let is_pragma = |token: &Token| {
+            matches!(token.kind, TokenKind::EnableExtension(_) | TokenKind::DisableExtension(_))
+        };
+        let mut ahead = self.tokens[self.position..].iter().filter(|token| !is_pragma(token));
+        ahead.nth(distance).unwrap_or(&self.tokens[self.tokens.len() - 1])
+    }
+
+    fn here(&self) -> Location {
+        self.token().location
+    }
+
+    /// From `start` to the last token taken.
+    fn since(&self, start: Location) -> Location {
+        start.to(self.previous)
+    }
+
+    fn is_done(&self) -> bool {
+        self.token().kind == TokenKind::End || self.sema.diagnostics.should_stop()
+    }
+
+    /// Takes the current token, and gives its place.
+    fn bump(&mut self) -> Location {
+        self.previous = self.here();
+        if self.position + 1 < self.tokens.len() {
+            self.position += 1;
+            self.obey_pragmas();
+        }
+        self.previous
+    }
+
+    fn obey_pragmas(&mut self) {
+        loop {
+            match self.token().kind {
+                TokenKind::EnableExtension(name) => self.sema.set_extension(name, true),
+                TokenKind::DisableExtension(name) => self.sema.set_extension(name, false),
+                _ => return,
+            }
+            self.position += 1;
+        }
+    }
+
+    fn at(&self, punct: Punct) -> bool {
+        self.token().is(punct)
+    }
+
+    fn eat(&mut self, punct: Punct) -> bool {
+        let found = self.at(punct);
+        if found {
+            self.bump();
+        }
+        found
+    }
+
+    fn expect(&mut self, punct: Punct) -> Parsed<()> {
+        if self.eat(punct) { Ok(()) } else { self.expected(&format!("`{}`", punct.spelling())) }
+    }
+
+    /// A missing `;` before a word or a `}` is reported, and parsing goes on as if it were there.
+    fn expect_semicolon(&mut self) -> Parsed<()> {
+        if self.eat(Punct::Semicolon) {
+            return Ok(());
+        }
+        if self.token().identifier().is_none() && !self.at(Punct::RightBrace) {
+            return self.expected("`;`");
+        }
+        self.sema.diagnostics.error(self.previous, "expected `;` after this");
+        Ok(())
+    }
+
+    fn expected<T>(&mut self, what: &str) -> Parsed<T> {
+        let found = match self.token().kind {
+            TokenKind::End => "the end of the file".into(),
+            _ => format!("`{}`", self.token().spelling(self.sema.symbols)),
+        };
+        self.fail(self.here(), format!("expected {what}, found {found}"))
+    }
+
+    fn fail<T>(&mut self, at: Location, message: impl Into<String>) -> Parsed<T> {
+        if self.token().kind == TokenKind::End {
+            // Every open bracket would report the same.
+            self.sema.diagnostics.fatal(at, message);
+        } else {
+            self.sema.diagnostics.error(at, message);
+        }
+        Err(Failed)
+    }
+
+    fn keyword_of(&self, token: &Token) -> Option<Keyword> {
+        self.keywords[token.identifier()?.index()]
+    }
+
+    fn keyword(&self) -> Option<Keyword> {
+        self.keyword_of(self.token())
+    }
+
+    fn specifier(&self) -> Option<Specifier> {
+        if let Some(Keyword::Specifier(specifier)) = self.keyword() { Some(specifier) } else { None }
+    }
+
+    fn eat_keyword(&mut self, keyword: Keyword) -> bool {
+        let found = self.keyword() == Some(keyword);
+        if found {
+            self.bump();
+        }
+        found
+    }
+
+    /// The token's symbol, if it is an identifier and no keyword.
+    fn name_of(&self, token: &Token) -> Option<Symbol> {
+        token.identifier().filter(|name| self.keywords[name.index()].is_none())
+    }
+
+    fn eat_name(&mut self) -> Option<Symbol> {
+        let name = self.name_of(self.token())?;
+        self.bump();
+        Some(name)
+    }
+
+    fn expect_name(&mut self) -> Parsed<Symbol> {
+        self.eat_name().map_or_else(|| self.expected("a name"), Ok)
+    }
+
+    fn parenthesized<T>(&mut self, inside: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
+        self.expect(Punct::LeftParen)?;
+        let result = inside(self)?;
+        self.expect(Punct::RightParen)?;
+        Ok(result)
+    }
+
+    /// Parses something that can contain itself.
+    fn nested<T>(&mut self, inside: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
+        if self.depth >= limits::NESTING {
+            self.sema
+                .diagnostics
+                .fatal(self.here(), format!("the code nests more than {} deep", limits::NESTING));
+            return Err(Failed);
+        }
+        self.depth += 1;
+        let result = inside(self);
+        self.depth -= 1;
+        result
+    }
+
+    fn scoped<T>(&mut self, inside: impl FnOnce(&mut Self) -> T) -> T {
+        self.sema.scopes.enter();
+        let result = inside(self);
+        self.sema.leave_scope(self.previous.span);
+        result
+    }
+
+    /// Parses a statement or a declaration, and skips the rest of it after a syntax error.
+    fn recovering(&mut self, item: impl FnOnce(&mut Self) -> Parsed<()>) {
+        let start = self.position;
+        if item(self).is_ok() || self.is_done() {
+            return;
+        }
+        let error = std::mem::replace(&mut self.position, start);
+        let (mut braces, mut header) = (0_usize, 0_usize);
+        while !self.is_done() {
+            let (token, is_past) = (self.token(), self.position >= error);
+            if token.is(Punct::RightBrace) && braces == 0 && self.position > start {
+                return;
+            }
+            // The `;` in the header of a `for` ends nothing.
+            let opens_header = self.keyword() == Some(Keyword::For);
+            self.bump();
+            match token.kind {
+                TokenKind::Punct(Punct::LeftBrace) => (braces, header) = (braces + 1, 0),
+                TokenKind::Punct(Punct::RightBrace) => braces = braces.saturating_sub(1),
+                TokenKind::Punct(Punct::LeftParen) if header > 0 => header += 1,
+                TokenKind::Punct(Punct::RightParen) if header > 0 => {
+                    header = if header == 2 { 0 } else { header - 1 }
+                }
+                _ if opens_header => header = 1,
+                _ => {}
+            }
+            let goes_on = self.keyword() == Some(Keyword::Else)
+                || token.is(Punct::RightBrace) && self.continues_after_brace();
+            if is_past
+                && braces + header == 0
+                && !goes_on
+                && (token.is(Punct::Semicolon) || token.is(Punct::RightBrace))
+            {
+                return;
+            }
+        }
+    }
+
+    /// Whether the `}` just taken closed an initialiser or a record, rather than a block.
+    fn continues_after_brace(&self) -> bool {
+        let names_typedef = self.name_of(self.token()).is_some() && self.peek(1).is(Punct::Semicolon);
+        names_typedef
+            || [Punct::Semicolon, Punct::Comma, Punct::RightParen].into_iter().any(|punct| self.at(punct))
+    }
+}

@@ -1,0 +1,323 @@
+//! The words that start a declaration, with the bodies of records and enumerations.
+
+use oclair_ir::{Access, AddressSpace, Scalar};
+use smallvec::SmallVec;
+
+use super::attributes::Written;
+use super::declarators::Naming;
+use super::keywords::{Keyword, Specifier, TypeWord};
+use super::{Parsed, Parser};
+use crate::Version;
+use crate::sema::{Binding, Enumerators, Member, StorageClass};
+use crate::token::{Location, Punct, Symbol, Token};
+use crate::tree::{Kind, Qualifiers, Ty};
+
+/// What the declarators of one declaration share.
+pub struct Specifiers {
+    pub ty: Ty,
+    pub storage: Option<StorageClass>,
+    pub is_inline: bool,
+    pub is_kernel: bool,
+    pub written: Written,
+    /// The typedef or the tag, with its keyword, that names the type.
+    pub spelling: Option<(&'static str, Symbol)>,
+    /// Whether they define a record without a tag.
+    is_anonymous_record: bool,
+}
+
+/// The parts of a type while its specifiers are read.
+#[derive(Default)]
+struct TypeParts {
+    words: SmallVec<[TypeWord; 4]>,
+    named: Option<Ty>,
+    qualifiers: Qualifiers,
+    space: Option<AddressSpace>,
+    access: Option<Access>,
+}
+
+impl Parser<'_, '_> {
+    fn typedef_of(&self, token: &Token) -> Option<Ty> {
+        if let Binding::Typedef(ty) = self.sema.scopes.names.get(token.identifier()?)? {
+            Some(ty)
+        } else {
+            None
+        }
+    }
+
+    pub(super) fn starts_type(&self, token: &Token) -> bool {
+        matches!(self.keyword_of(token), Some(Keyword::Specifier(_))) || self.typedef_of(token).is_some()
+    }
+
+    /// Whether the current token is an undeclared name that is used as a type.
+    pub(super) fn at_unknown_type(&self) -> bool {
+        let is_unknown = |name| matches!(self.sema.scopes.names.get(name), None | Some(Binding::Unknown));
+        if !self.name_of(self.token()).is_some_and(is_unknown) {
+            return false;
+        }
+        let next = self.peek(1);
+        self.name_of(next).is_some()
+            || self.starts_type(next)
+            || next.is(Punct::Star) && self.name_of(self.peek(2)).is_some_and(is_unknown)
+    }
+
+    /// Reads specifiers that follow the attributes `written`.
+    pub(super) fn specifiers(&mut self, written: Written) -> Parsed<Specifiers> {
+        let start = self.here();
+        let mut parts = TypeParts::default();
+        let mut all = Specifiers {
+            ty: Ty::ERROR,
+            storage: None,
+            is_inline: false,
+            is_kernel: false,
+            written,
+            spelling: None,
+            is_anonymous_record: false,
+        };
+        loop {
+            if let Some(specifier) = self.specifier() {
+                self.nested(|parser| parser.one_specifier(specifier, &mut parts, &mut all))?;
+            } else if parts.named.is_some() || !parts.words.is_empty() {
+                break;
+            } else if let Some(name) = self.name_of(self.token()).filter(|_| self.names_type()) {
+                parts.named = Some(self.typedef_of(self.token()).unwrap_or_else(|| {
+                    self.sema.undeclared(name, "unknown type name", self.here());
+                    Ty::ERROR
+                }));
+                all.spelling = Some(("", name));
+                self.bump();
+            } else {
+                break;
+            }
+        }
+        all.ty = self.assemble(parts, self.since(start));
+        all.ty = self.vectorize(all.ty, &mut all.written);
+        Ok(all)
+    }
+
+    fn names_type(&self) -> bool {
+        self.typedef_of(self.token()).is_some() || self.at_unknown_type() || self.peek(1).is(Punct::Star)
+    }
+
+    fn one_specifier(
+        &mut self,
+        specifier: Specifier,
+        parts: &mut TypeParts,
+        all: &mut Specifiers,
+    ) -> Parsed<()> {
+        if specifier == Specifier::Attribute {
+            return self.attributes(&mut all.written);
+        }
+        let (word, at) = (self.token().spelling(self.sema.symbols), self.bump());
+        let mut name = |ty| parts.named.replace(ty).is_some();
+        let clashes = match specifier {
+            Specifier::Struct | Specifier::Union => name(self.record(specifier == Specifier::Union, all)?),
+            Specifier::Enum => name(self.enumeration(all)?),
+            Specifier::Typeof => name(self.parenthesized(Self::type_or_expression)?),
+            Specifier::Image(shape) => {
+                name(self.sema.unit.types.intern(Kind::Image(shape, Access::ReadOnly)))
+            }
+            Specifier::Space(space) => {
+                parts.space.replace(self.check_space(space, at)).is_some_and(|old| old != space)
+            }
+            Specifier::Access(access) => parts.access.replace(access).is_some_and(|old| old != access),
+            Specifier::Storage(storage) => all.storage.replace(storage).is_some_and(|old| old != storage),
+            Specifier::Unsupported(feature) => return self.fail(at, format!("{feature} are not supported")),
+            _ => {
+                match specifier {
+                    Specifier::Word(word) => parts.words.push(word),
+                    Specifier::Qualifier(qualifier) => parts.qualifiers = parts.qualifiers.with(qualifier),
+                    Specifier::Inline => all.is_inline = true,
+                    Specifier::Kernel => all.is_kernel = true,
+                    Specifier::Alignas => self.alignment(&mut all.written.attributes)?,
+                    Specifier::ObsoleteStorage => {
+                        _ = self.sema.diagnostics.error(at, format!("OpenCL C has no `{word}` storage class"))
+                    }
+                    _ => {}
+                }
+                false
+            }
+        };
+        if clashes {
+            self.sema.diagnostics.error(at, format!("`{word}` cannot be combined with an earlier specifier"));
+        }
+        if matches!(specifier, Specifier::Storage(StorageClass::Static | StorageClass::Extern))
+            && self.sema.dialect.version < Version::V1_2
+        {
+            self.sema.diagnostics.error(at, format!("`{word}` needs OpenCL C 1.2"));
+        }
+        Ok(())
+    }
+
+    pub(super) fn check_space(&mut self, space: AddressSpace, at: Location) -> AddressSpace {
+        if space == AddressSpace::Generic && !self.sema.dialect.generic_address_space {
+            self.sema.diagnostics.error(at, "the `generic` address space needs OpenCL C 2.0");
+        }
+        space
+    }
+
+    fn type_or_expression(&mut self) -> Parsed<Ty> {
+        if self.starts_type(self.token()) {
+            return self.type_name();
+        }
+        let expr = self.expression()?;
+        let ty = self.sema.ty(expr);
+        // A private object's type serves for members, pointees and results too.
+        Ok(Ty { space: ty.space.filter(|&space| space != AddressSpace::Private), ..ty })
+    }
+
+    fn assemble(&mut self, mut parts: TypeParts, at: Location) -> Ty {
+        parts.words.sort_unstable();
+        let base = match (parts.named, &parts.words[..]) {
+            (Some(ty), []) => Some(ty),
+            (None, []) => {
+                self.sema.diagnostics.warning(at, "the type is missing, so it is `int`");
+                Some(Ty::INT)
+            }
+            (None, words) => arithmetic_type(words),
+            (Some(ty), _) => ty.is_error().then_some(ty),
+        };
+        let Some(base) = base else { return self.sema.bad_type(at, "these words do not name a type") };
+        let base = match (self.sema.unit.types.kind(base), parts.access) {
+            (Kind::Numeric(Scalar::Double, _), _) if !self.sema.dialect.fp64 => {
+                self.sema.bad_type(at, "`double` needs `cl_khr_fp64`")
+            }
+            (Kind::Image(..), _) if !self.sema.dialect.images => {
+                self.sema.bad_type(at, "the device has no images")
+            }
+            (Kind::Image(shape, _), Some(access)) => self.sema.unit.types.intern(Kind::Image(shape, access)),
+            (Kind::Error, _) | (_, None) => base,
+            (_, Some(access)) => self.sema.bad_type(at, format!("only an image can be `{access}`")),
+        };
+        self.sema.qualify(base, parts.qualifiers, parts.space, at)
+    }
+
+    /// The attributes and the tag after `struct`, `union` or `enum`.
+    fn tag(
+        &mut self,
+        keyword: &'static str,
+        all: &mut Specifiers,
+    ) -> Parsed<(Written, Option<Symbol>, Location)> {
+        let mut written = Written::default();
+        self.attributes(&mut written)?;
+        let tag = self.eat_name();
+        if tag.is_none() && !self.at(Punct::LeftBrace) {
+            return self.expected("a tag or `{`");
+        }
+        all.spelling = tag.map(|tag| (keyword, tag));
+        Ok((written, tag, self.previous))
+    }
+
+    fn record(&mut self, is_union: bool, all: &mut Specifiers) -> Parsed<Ty> {
+        let (mut written, tag, at) = self.tag(if is_union { "union " } else { "struct " }, all)?;
+        let declares = self.at(Punct::LeftBrace) || self.at(Punct::Semicolon);
+        let record = self.sema.record_named(tag, is_union, declares, at);
+        if self.eat(Punct::LeftBrace) {
+            let mut members = Vec::new();
+            while !self.at(Punct::RightBrace) && !self.is_done() {
+                self.recovering(|parser| parser.members(&mut members));
+            }
+            self.expect(Punct::RightBrace)?;
+            self.attributes(&mut written)?;
+            self.sema.define_record(record, &members, &written.attributes, at);
+            all.is_anonymous_record = tag.is_none();
+        }
+        Ok(self.sema.unit.types.intern(Kind::Record(record)))
+    }
+
+    /// One declaration inside a record.
+    fn members(&mut self, members: &mut Vec<Member>) -> Parsed<()> {
+        let start = self.here();
+        self.eat_keyword(Keyword::Extension);
+        if self.eat(Punct::Semicolon) {
+            return Ok(());
+        } else if self.keyword() == Some(Keyword::StaticAssert) {
+            return self.static_assert();
+        }
+        let specifiers = self.type_specifiers()?;
+        if self.eat(Punct::Semicolon) {
+            if specifiers.is_anonymous_record {
+                members.push(Member {
+                    name: None,
+                    ty: specifiers.ty,
+                    attributes: specifiers.written.attributes,
+                    at: start,
+                });
+            }
+            return Ok(());
+        }
+        loop {
+            let naming = if self.at(Punct::Colon) { Naming::Absent } else { Naming::Required };
+            let declared = self.declarator(&specifiers, naming)?;
+            if self.eat(Punct::Colon) {
+                self.sema.diagnostics.error(declared.at, "OpenCL C has no bit-fields");
+                self.conditional()?;
+            }
+            members.push(Member {
+                name: declared.name,
+                ty: declared.ty,
+                attributes: declared.attributes,
+                at: declared.at,
+            });
+            if !self.eat(Punct::Comma) {
+                return if self.at(Punct::RightBrace) { Ok(()) } else { self.expect_semicolon() };
+            }
+        }
+    }
+
+    /// Specifiers that may only name a type.
+    pub(super) fn type_specifiers(&mut self) -> Parsed<Specifiers> {
+        let start = self.here();
+        if !self.starts_type(self.token()) && self.name_of(self.token()).is_none() {
+            return self.expected("a type");
+        }
+        let specifiers = self.specifiers(Written::default())?;
+        if specifiers.storage.is_some() || specifiers.is_inline || specifiers.is_kernel {
+            self.sema.diagnostics.error(self.since(start), "only a type and its qualifiers can stand here");
+        }
+        Ok(specifiers)
+    }
+
+    fn enumeration(&mut self, all: &mut Specifiers) -> Parsed<Ty> {
+        let (mut written, tag, at) = self.tag("enum ", all)?;
+        if let Some(tag) = tag.filter(|_| !self.at(Punct::LeftBrace)) {
+            return Ok(self.sema.enum_named(tag, at));
+        }
+        self.bump();
+        let mut enumerators = Enumerators::default();
+        loop {
+            let (name, name_at) = (self.expect_name()?, self.previous);
+            self.attributes(&mut Written::default())?;
+            let value = if self.eat(Punct::Eq) { Some(self.conditional()?) } else { None };
+            self.sema.add_enumerator(&mut enumerators, name, value, name_at);
+            if !self.eat(Punct::Comma) || self.at(Punct::RightBrace) {
+                break;
+            }
+        }
+        self.expect(Punct::RightBrace)?;
+        self.attributes(&mut written)?;
+        Ok(self.sema.define_enum(tag, &enumerators, written.attributes.packed, at))
+    }
+}
+
+/// The type that sorted words name. `long long` is `long`.
+fn arithmetic_type(words: &[TypeWord]) -> Option<Ty> {
+    use TypeWord::*;
+    let (sign, rest) = match words {
+        [sign @ (Signed | Unsigned), rest @ ..] => (Some(*sign), rest),
+        _ => (None, words),
+    };
+    let scalar = match rest {
+        [Char] => Scalar::Char,
+        [Short] | [Short, Int] => Scalar::Short,
+        [] | [Int] => Scalar::Int,
+        [Long] | [Long, Int] | [Long, Long] | [Long, Long, Int] => Scalar::Long,
+        _ if sign.is_some() => return None,
+        [Bool] => Scalar::Bool,
+        [Half] => Scalar::Half,
+        [Float] => Scalar::Float,
+        [Double] | [Long, Double] => Scalar::Double,
+        [Void] => return Some(Ty::VOID),
+        _ => return None,
+    };
+    Some(Ty::scalar(if sign == Some(Unsigned) { scalar.to_unsigned() } else { scalar }))
+}

@@ -1,0 +1,342 @@
+//! Derived types, typedefs and variables.
+
+use oclair_ir::{AddressSpace, Id, Linkage, Scalar};
+
+use super::{Binding, Checker};
+use crate::token::{Location, Symbol};
+use crate::tree::{ExprId, Initializer, Kind, Object, ObjectId, Qualifiers, Stmt, Storage, Ty};
+use crate::{Version, limits};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum StorageClass {
+    Typedef,
+    Static,
+    Extern,
+}
+
+/// The attributes that mean something to us.
+#[derive(Clone, Debug, Default)]
+pub struct Attributes {
+    pub packed: bool,
+    pub align: Option<u64>,
+    pub overloadable: bool,
+    pub required_local_size: Option<[u64; 3]>,
+    /// A kernel's attributes, as the host is told them.
+    pub for_kernel: Vec<String>,
+}
+
+/// One declared name, with all that is said about it.
+#[derive(Debug)]
+pub struct Declaration {
+    pub name: Symbol,
+    pub at: Location,
+    pub ty: Ty,
+    pub storage: Option<StorageClass>,
+    pub is_inline: bool,
+    pub is_kernel: bool,
+    pub attributes: Attributes,
+}
+
+impl Checker<'_> {
+    /// Reports a type that cannot be made.
+    pub fn bad_type(&mut self, at: Location, message: impl Into<String>) -> Ty {
+        self.diagnostics.error(at, message);
+        Ty::ERROR
+    }
+
+    pub(super) fn is_too_deep(&mut self, ty: Ty, at: Location) -> bool {
+        let is_too_deep = self.unit.types.depth(ty) >= limits::TYPE_DEPTH;
+        if is_too_deep {
+            self.diagnostics.fatal(at, format!("types nest more than {} deep", limits::TYPE_DEPTH));
+        }
+        is_too_deep
+    }
+
+    /// Adds qualifiers and an address space that are written beside a type.
+    pub fn qualify(
+        &mut self,
+        ty: Ty,
+        qualifiers: Qualifiers,
+        space: Option<AddressSpace>,
+        at: Location,
+    ) -> Ty {
+        if ty.is_error() {
+            return ty;
+        }
+        if ty.space.zip(space).is_some_and(|(old, new)| old != new) {
+            return self.bad_type(at, "a type can have only one address space");
+        }
+        if qualifiers.has(Qualifiers::RESTRICT)
+            && self.unit.types.pointee(self.unit.types.innermost(ty)).is_none()
+        {
+            return self.bad_type(at, format!("`restrict` needs a pointer, not {}", self.show(ty)));
+        }
+        Ty { space: ty.space.or(space), ..ty.with(qualifiers) }
+    }
+
+    pub fn pointer_to(&mut self, pointee: Ty, at: Location) -> Ty {
+        match self.unit.types.kind(pointee) {
+            Kind::Function(_) => self.bad_type(at, "OpenCL C has no pointers to functions"),
+            Kind::Image(..) | Kind::Sampler => {
+                self.bad_type(at, format!("there are no pointers to {}", self.show(pointee)))
+            }
+            _ if pointee.is_error() || self.is_too_deep(pointee, at) => Ty::ERROR,
+            _ => self.unit.types.pointer(pointee.in_space(pointee.space.unwrap_or(self.default_space()))),
+        }
+    }
+
+    pub fn array_of(&mut self, element: Ty, length: Option<ExprId>, at: Location) -> Ty {
+        let length = match length.map(|length| self.array_length(length)) {
+            Some(None) => return Ty::ERROR,
+            length => length.flatten(),
+        };
+        self.sized_array_of(element, length, at)
+    }
+
+    pub(super) fn sized_array_of(&mut self, element: Ty, length: Option<u64>, at: Location) -> Ty {
+        let types = &self.unit.types;
+        if !types.is_complete(element) || matches!(types.kind(element), Kind::Image(..) | Kind::Sampler) {
+            return self.bad_type(at, format!("there are no arrays of {}", self.show(element)));
+        }
+        if types.size(element).max(1).saturating_mul(length.unwrap_or(0)) > limits::TYPE_BYTES {
+            return self.bad_type(at, "this array is too large");
+        }
+        if element.is_error() || self.is_too_deep(element, at) {
+            Ty::ERROR
+        } else {
+            self.unit.types.array(element, length)
+        }
+    }
+
+    fn array_length(&mut self, expr: ExprId) -> Option<u64> {
+        let value = self.value(expr);
+        let ty = self.ty(value);
+        let problem = match self.unit.evaluate_integer(value).map(u64::try_from) {
+            Some(Ok(length)) => return Some(length),
+            Some(Err(_)) => "an array's length cannot be negative",
+            None if self.unit.types.as_integer(ty).is_some() => "OpenCL C has no variable length arrays",
+            None => "an array's length must be an integer",
+        };
+        self.type_error(&[ty], self.at(expr), problem.into());
+        None
+    }
+
+    /// `ext_vector_type`.
+    pub fn vector_of(&mut self, element: Ty, width: u64, at: Location) -> Ty {
+        match (self.unit.types.as_scalar(element), width) {
+            _ if element.is_error() => element,
+            (None | Some(Scalar::Bool), _) => {
+                self.bad_type(at, format!("there are no vectors of {}", self.show(element)))
+            }
+            (Some(scalar), 2..=4 | 8 | 16) => self.unit.types.numeric(scalar, width as u8).inside(element),
+            _ => self.bad_type(at, "a vector has 2, 3, 4, 8 or 16 components"),
+        }
+    }
+
+    pub fn declare_typedef(&mut self, declaration: &Declaration) {
+        let &Declaration { name, at, mut ty, .. } = declaration;
+        ty.align_log2 = declaration.attributes.align.map(|align| align.ilog2() as u8).or(ty.align_log2);
+        if let Kind::Record(record) = self.unit.types.kind(ty) {
+            self.unit.types.lowered.records[record].name.get_or_insert_with(|| self.symbols[name].into());
+        }
+        match self.scopes.names.local(name).map(|earlier| earlier.meaning) {
+            Some(Binding::Typedef(earlier))
+                if earlier.is_error()
+                    || ty.is_error()
+                    || (earlier.id, earlier.space, earlier.qualifiers.access())
+                        == (ty.id, ty.space, ty.qualifiers.access()) => {}
+            _ => self.bind_new(name, Binding::Typedef(ty), at),
+        }
+    }
+
+    /// Declares a variable, before its initialiser is read.
+    pub fn declare_variable(&mut self, declaration: &Declaration, has_initializer: bool) -> ObjectId {
+        let &Declaration { name, at, .. } = declaration;
+        let (ty, storage) = match self.place_variable(declaration, has_initializer) {
+            Ok(placed) => placed,
+            Err(problem) => {
+                self.type_error(&[declaration.ty], at, problem);
+                (Ty::ERROR, Storage::Automatic)
+            }
+        };
+        let object = Object { name: Some(name), ty, span: at.span, scope: None, storage, data: None };
+        if self.scopes.depth() == 0 || declaration.storage == Some(StorageClass::Extern) {
+            return self.declare_linked(name, object, has_initializer, at);
+        }
+        let id = self.unit.objects.push(object);
+        self.bind_new(name, Binding::Object(id), at);
+        id
+    }
+
+    /// The address space and the lifetime that a declaration gives.
+    fn place_variable(
+        &self,
+        declaration: &Declaration,
+        has_initializer: bool,
+    ) -> Result<(Ty, Storage), String> {
+        use AddressSpace::*;
+        let &Declaration { ty, storage, .. } = declaration;
+        let is_static = self.scopes.depth() == 0 || storage.is_some();
+        let is_extern = storage == Some(StorageClass::Extern) && !has_initializer;
+        let inner = self.unit.types.innermost(ty);
+        let kind = self.unit.types.kind(inner);
+        let space = ty.space.unwrap_or(match kind {
+            Kind::Sampler if is_static => Constant,
+            _ if is_static && self.dialect.program_scope_variables => Global,
+            _ => Private,
+        });
+        let problem = match (kind, space) {
+            _ if declaration.is_inline || declaration.is_kernel => {
+                "only a function can be `inline` or `kernel`"
+            }
+            (Kind::Image(..), _) => "an image can only be a function's parameter",
+            (Kind::Event, _) if is_static || space != Private => "an `event_t` must be in private memory",
+            (Kind::Sampler, Global | Local) => "a sampler cannot be in global or local memory",
+            (Kind::Sampler, _) if is_static && !ty.is_read_only() => {
+                "a program-scope sampler must be `const` or `constant`"
+            }
+            _ if self.is_forbidden_half(inner) => "a `half` variable needs `cl_khr_fp16`",
+            (_, Local) if has_initializer => "a `local` variable cannot have an initialiser",
+            (Kind::Atomic(_), Private | Constant) if has_initializer => {
+                "only a `global` atomic variable can have an initialiser"
+            }
+            _ => match self.misplacement(space, storage, is_static) {
+                Some(problem) => problem,
+                None if space == Constant && !has_initializer && !is_extern => {
+                    "a `constant` variable needs an initialiser"
+                }
+                None if self.scopes.depth() > 0
+                    && storage == Some(StorageClass::Extern)
+                    && has_initializer =>
+                {
+                    "an `extern` variable in a function cannot have an initialiser"
+                }
+                None => "",
+            },
+        };
+        if !problem.is_empty() {
+            return Err(problem.into());
+        }
+        let storage = match storage {
+            _ if space == Private => Storage::Automatic,
+            _ if is_extern => Storage::Static(Linkage::Imported),
+            // Headers define samplers, and clang gives these no symbol.
+            None | Some(StorageClass::Extern) if is_static && kind != Kind::Sampler => {
+                Storage::Static(Linkage::Exported)
+            }
+            _ => Storage::Static(Linkage::Internal),
+        };
+        Ok((ty.in_space(space), storage))
+    }
+
+    /// Why a variable declared here cannot be in `space`.
+    fn misplacement(
+        &self,
+        space: AddressSpace,
+        storage: Option<StorageClass>,
+        is_static: bool,
+    ) -> Option<&'static str> {
+        use AddressSpace::*;
+        let in_kernel = self.function.as_ref().is_some_and(|function| function.is_kernel);
+        let has_globals = self.dialect.program_scope_variables;
+        Some(match space {
+            _ if storage == Some(StorageClass::Static)
+                && self.scopes.depth() > 0
+                && self.dialect.version < Version::V2_0 =>
+            {
+                "a `static` variable in a function needs OpenCL C 2.0"
+            }
+            Constant if is_static => return None,
+            Global if is_static && has_globals => return None,
+            _ if is_static && has_globals => {
+                "a program-scope or `static` variable must be `global` or `constant`"
+            }
+            _ if is_static => "a program-scope variable must be in the `constant` address space",
+            Global | Generic => "a function's variable cannot be in the `global` or `generic` address space",
+            Local | Constant if !in_kernel => "only a kernel can declare a `local` or `constant` variable",
+            Local | Constant if self.scopes.depth() > 1 => {
+                "a `local` or `constant` variable must be in the kernel's outermost block"
+            }
+            _ => return None,
+        })
+    }
+
+    /// Declares a variable that may have been declared before.
+    fn declare_linked(&mut self, name: Symbol, new: Object, has_initializer: bool, at: Location) -> ObjectId {
+        let Some(&Binding::Object(id)) = self.linked.get(&name) else {
+            let id = self.unit.objects.push(new);
+            self.linked.insert(name, Binding::Object(id));
+            self.bind_new(name, Binding::Object(id), at);
+            return id;
+        };
+        let (old, text) = (&self.unit.objects[id], &self.symbols[name]);
+        let qualified_alike =
+            (old.ty.space, old.ty.qualifiers.access()) == (new.ty.space, new.ty.qualifiers.access());
+        if old.ty.is_error() || new.ty.is_error() {
+            return self.unit.objects.push(new);
+        } else if !self.unit.types.compatible(old.ty, new.ty) || !qualified_alike {
+            self.clash(at, format!("conflicting types for `{text}`"), Some(old.span));
+            return self.unit.objects.push(new);
+        } else if has_initializer && old.data.is_some() {
+            self.clash(at, format!("redefinition of `{text}`"), Some(old.span));
+        }
+        let old = &mut self.unit.objects[id];
+        if old.storage == Storage::Static(Linkage::Imported) {
+            (old.storage, old.span) = (new.storage, new.span);
+        }
+        if self.unit.types.is_complete(new.ty) {
+            old.ty = new.ty;
+        }
+        self.scopes.names.bind(name, Binding::Object(id), Some(at.span));
+        id
+    }
+
+    /// Finishes an object whose type is now final. Gives the statement that starts an automatic one's life.
+    pub fn define_variable(
+        &mut self,
+        id: ObjectId,
+        initializer: Option<Initializer>,
+        at: Location,
+    ) -> Option<Stmt> {
+        let Object { ty, storage, .. } = self.unit.objects[id];
+        if ty.is_error() || storage == Storage::Static(Linkage::Imported) {
+            return None;
+        }
+        let problem = match self.unit.types.kind(ty) {
+            Kind::Array(_, None) => Some("an array needs a length or an initialiser".into()),
+            _ if !self.unit.types.is_complete(ty) => {
+                Some(format!("a variable cannot have the incomplete type {}", self.show(ty)))
+            }
+            _ if self.unit.types.size(ty) > limits::VARIABLE_BYTES => {
+                Some(format!("a variable can have at most {} bytes", limits::VARIABLE_BYTES))
+            }
+            _ => None,
+        };
+        if let Some(problem) = problem {
+            self.unit.objects[id].ty = self.bad_type(at, problem);
+            return None;
+        }
+        let initializer = initializer.and_then(|initializer| self.keep_initializer(id, initializer));
+        (!storage.is_static()).then_some(Stmt::Declare(id, initializer))
+    }
+
+    /// Evaluates what must be constant or may be used as such, and keeps what must run.
+    fn keep_initializer(&mut self, id: ObjectId, initializer: Initializer) -> Option<Id<Initializer>> {
+        let Object { ty, storage, .. } = self.unit.objects[id];
+        if storage.is_static() || ty.is_const() && !self.unit.types.is_aggregate(ty) {
+            match self.unit.evaluate_initializer(&initializer) {
+                Ok(data) => self.unit.objects[id].data = Some(Box::new(data)),
+                Err(expr) if storage.is_static() || self.ty(expr).is_error() => {
+                    self.type_error(
+                        &[self.ty(expr)],
+                        self.at(expr),
+                        "this initialiser is not a constant".into(),
+                    );
+                    self.unit.objects[id].ty = Ty::ERROR;
+                }
+                Err(_) => {}
+            }
+        }
+        (!storage.is_static()).then(|| self.unit.initializers.push(initializer))
+    }
+}

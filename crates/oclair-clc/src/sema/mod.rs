@@ -1,0 +1,167 @@
+//! The type checker. The parser calls it for each construct, and gets nodes of the typed tree back.
+//!
+//! It takes and refuses what clang does. What is wrong is reported once and then has the error type.
+
+mod access;
+mod calls;
+mod conditional;
+mod convert;
+mod declare;
+mod functions;
+mod initializers;
+mod intrinsics;
+mod literals;
+mod operators;
+mod records;
+mod scope;
+
+use oclair_ir::{AddressSpace, Scalar, ValueType};
+use rustc_hash::FxHashMap;
+use smallvec::{SmallVec, smallvec};
+
+pub use calls::Arguments;
+pub use convert::Context;
+pub use declare::{Attributes, Declaration, StorageClass};
+pub use functions::{FunctionState, Parameter};
+pub use initializers::{Designator, Filling, Part};
+pub use operators::{Operator, Prefix};
+pub use records::{Enumerators, Member};
+pub use scope::{Binding, Tag};
+
+use crate::diagnostics::Diagnostics;
+use crate::target::Dialect;
+use crate::token::{Location, Symbol, Symbols};
+use crate::tree::{Components, Expr, ExprId, ExprKind, Primitive, Ty, Unit, fold};
+use scope::Scopes;
+
+pub struct Checker<'a> {
+    pub unit: Unit,
+    pub symbols: &'a Symbols,
+    pub dialect: &'a Dialect<'a>,
+    pub diagnostics: &'a mut Diagnostics,
+    pub scopes: Scopes,
+    /// The functions and variables that have linkage, wherever they were declared.
+    linked: FxHashMap<Symbol, Binding>,
+    /// The function whose body is being read.
+    pub function: Option<FunctionState>,
+    /// Whether pragmas have enabled `cl_khr_fp16` and `cl_khr_fp64`.
+    half_enabled: bool,
+    double_enabled: bool,
+}
+
+impl<'a> Checker<'a> {
+    pub fn new(symbols: &'a Symbols, dialect: &'a Dialect<'a>, diagnostics: &'a mut Diagnostics) -> Self {
+        let mut checker = Checker {
+            unit: Unit::default(),
+            symbols,
+            dialect,
+            diagnostics,
+            scopes: Scopes::new(symbols.len()),
+            linked: FxHashMap::default(),
+            function: None,
+            half_enabled: false,
+            double_enabled: false,
+        };
+        checker.predeclare();
+        checker
+    }
+
+    /// Follows `#pragma OPENCL EXTENSION`.
+    pub fn set_extension(&mut self, name: Symbol, enabled: bool) {
+        match &self.symbols[name] {
+            "cl_khr_fp16" => self.half_enabled = enabled,
+            "cl_khr_fp64" => self.double_enabled = enabled,
+            _ => {}
+        }
+    }
+
+    /// The space that a pointer points into when its declaration names none.
+    pub fn default_space(&self) -> AddressSpace {
+        if self.dialect.generic_address_space { AddressSpace::Generic } else { AddressSpace::Private }
+    }
+
+    pub fn ty(&self, expr: ExprId) -> Ty {
+        self.unit[expr].ty
+    }
+
+    pub fn at(&self, expr: ExprId) -> Location {
+        self.unit[expr].location()
+    }
+
+    /// A type in backquotes, for a message.
+    pub fn show(&self, ty: Ty) -> String {
+        format!("`{}`", self.unit.types.show(ty))
+    }
+
+    pub fn push(&mut self, kind: ExprKind, ty: Ty, at: Location) -> ExprId {
+        self.unit.exprs.push(Expr { kind, ty, span: at.span, origin: at.origin })
+    }
+
+    pub fn constant(&mut self, bits: u64, ty: Ty, at: Location) -> ExprId {
+        self.push(ExprKind::Constant(bits), ty, at)
+    }
+
+    /// Stands for an expression whose error has been reported.
+    pub fn poison(&mut self, at: Location) -> ExprId {
+        self.push(ExprKind::Error, Ty::ERROR, at)
+    }
+
+    pub fn error(&mut self, at: Location, message: impl Into<String>) -> ExprId {
+        self.diagnostics.error(at, message);
+        self.poison(at)
+    }
+
+    /// Reports that an operand has the wrong type, unless one of `types` is an earlier error's.
+    pub fn type_error(&mut self, types: &[Ty], at: Location, message: String) -> ExprId {
+        if types.iter().any(|ty| ty.is_error()) { self.poison(at) } else { self.error(at, message) }
+    }
+
+    /// The bits of an expression that is a literal, or was folded to one.
+    fn literal_bits(&self, expr: ExprId) -> Option<u64> {
+        if let ExprKind::Constant(bits) = self.unit[expr].kind { Some(bits) } else { None }
+    }
+
+    /// Applies a primitive, now if its operands are known.
+    fn apply(&mut self, primitive: Primitive, operands: &[ExprId], ty: Ty, at: Location) -> ExprId {
+        match self.fold_literals(primitive, operands, ty) {
+            Some(bits) => self.constant(bits, ty, at),
+            None => {
+                let operands = self.unit.list(operands);
+                self.push(ExprKind::Apply(primitive, operands), ty, at)
+            }
+        }
+    }
+
+    fn fold_literals(&self, primitive: Primitive, operands: &[ExprId], ty: Ty) -> Option<u64> {
+        let number = |&operand: &ExprId| -> Option<(Scalar, Components)> {
+            let bits = self.literal_bits(operand)?;
+            let (scalar, width) = self.unit.types.as_numeric(self.ty(operand))?;
+            Some((scalar, smallvec![bits; width.into()]))
+        };
+        self.literal_bits(operands[0])?;
+        let numbers: SmallVec<[_; 2]> = operands.iter().map(number).collect::<Option<_>>()?;
+        let (scalar, width) = self.unit.types.as_numeric(ty)?;
+        let result = fold(primitive, &numbers, ValueType::Numeric(scalar, width))?;
+        result.iter().all(|&bits| bits == result[0]).then_some(result[0])
+    }
+
+    /// Lets `body` use a value several times although it is evaluated once.
+    fn share(&mut self, value: ExprId, body: impl FnOnce(&mut Self, ExprId) -> ExprId) -> ExprId {
+        if self.literal_bits(value).is_some() {
+            return body(self, value);
+        }
+        let placeholder = self.push(ExprKind::Placeholder, self.ty(value), self.at(value));
+        let body = body(self, placeholder);
+        self.push(ExprKind::Let { placeholder, value, body }, self.ty(body), self.at(body))
+    }
+
+    /// The value of an integer constant expression. `what` names it in the error.
+    pub fn integer_constant(&mut self, expr: ExprId, what: &str) -> Option<i128> {
+        let expr = self.value(expr);
+        let value = self.unit.evaluate_integer(expr);
+        if value.is_none() {
+            self.type_error(&[self.ty(expr)], self.at(expr), format!("{what} is not an integer constant"));
+        }
+        value
+    }
+}

@@ -1,0 +1,257 @@
+//! What each name means at the place that the parser has reached.
+
+use oclair_ir::{RecordId, Scalar, Span, memory_order, memory_scope};
+
+use super::Checker;
+use crate::Version;
+use crate::token::{Location, Symbol};
+use crate::tree::{ExprId, ExprKind, FunctionId, Kind, ObjectId, Qualifiers, SCALARS, Ty};
+
+/// The meaning of an ordinary name.
+#[derive(Clone, Copy, Debug)]
+pub enum Binding {
+    Object(ObjectId),
+    /// The latest overload.
+    Function(FunctionId),
+    Typedef(Ty),
+    Enumerator(u64, Ty),
+    /// A name that has been reported as undeclared.
+    Unknown,
+}
+
+/// The meaning of a name after `struct`, `union` or `enum`.
+#[derive(Clone, Copy, Debug)]
+pub enum Tag {
+    Record(RecordId),
+    /// `None` until it is defined.
+    Enum(Option<Ty>),
+}
+
+/// A meaning, with the depth of the scope that gave it and the place where.
+#[derive(Clone, Copy)]
+pub struct Declared<T> {
+    pub meaning: T,
+    depth: u32,
+    pub span: Option<Span>,
+}
+
+/// One name space: the innermost meaning of each symbol, and the meanings that these hide.
+pub struct Names<T> {
+    innermost: Vec<Option<u32>>,
+    /// Every visible or hidden declaration, oldest first, with its name and what it hides.
+    stack: Vec<(Declared<T>, Symbol, Option<u32>)>,
+    depth: u32,
+}
+
+impl<T: Copy> Names<T> {
+    fn new(symbols: usize) -> Self {
+        Names { innermost: vec![None; symbols], stack: Vec::new(), depth: 0 }
+    }
+
+    fn declaration(&self, name: Symbol) -> Option<Declared<T>> {
+        Some(self.stack[self.innermost[name.index()]? as usize].0)
+    }
+
+    pub fn get(&self, name: Symbol) -> Option<T> {
+        Some(self.declaration(name)?.meaning)
+    }
+
+    /// The declaration of `name` in the innermost scope.
+    pub fn local(&self, name: Symbol) -> Option<Declared<T>> {
+        self.declaration(name).filter(|declared| declared.depth == self.depth)
+    }
+
+    pub fn bind(&mut self, name: Symbol, meaning: T, span: Option<Span>) {
+        let hidden = self.innermost[name.index()].replace(self.stack.len() as u32);
+        self.stack.push((Declared { meaning, depth: self.depth, span }, name, hidden));
+    }
+
+    fn leave(&mut self, mut forget: impl FnMut(T)) {
+        while let Some((declared, name, hidden)) = self.stack.pop_if(|entry| entry.0.depth == self.depth) {
+            self.innermost[name.index()] = hidden;
+            forget(declared.meaning);
+        }
+        self.depth -= 1;
+    }
+}
+
+pub struct Scopes {
+    pub names: Names<Binding>,
+    pub tags: Names<Tag>,
+}
+
+impl Scopes {
+    pub fn new(symbols: usize) -> Self {
+        Scopes { names: Names::new(symbols), tags: Names::new(symbols) }
+    }
+
+    pub fn enter(&mut self) {
+        self.names.depth += 1;
+        self.tags.depth += 1;
+    }
+
+    /// 0 at program scope, and 1 in a function's outermost block.
+    pub fn depth(&self) -> u32 {
+        self.names.depth
+    }
+}
+
+const POINTER_SIZED: [(&str, Scalar); 4] = [
+    ("size_t", Scalar::ULong),
+    ("ptrdiff_t", Scalar::Long),
+    ("intptr_t", Scalar::Long),
+    ("uintptr_t", Scalar::ULong),
+];
+
+const ENUMERATORS: [(&str, u32); 11] = [
+    ("memory_order_relaxed", memory_order::RELAXED),
+    ("memory_order_acquire", memory_order::ACQUIRE),
+    ("memory_order_release", memory_order::RELEASE),
+    ("memory_order_acq_rel", memory_order::ACQ_REL),
+    ("memory_order_seq_cst", memory_order::SEQ_CST),
+    ("memory_scope_work_item", memory_scope::WORK_ITEM),
+    ("memory_scope_work_group", memory_scope::WORK_GROUP),
+    ("memory_scope_device", memory_scope::DEVICE),
+    ("memory_scope_all_svm_devices", memory_scope::ALL_DEVICES),
+    ("memory_scope_all_devices", memory_scope::ALL_DEVICES),
+    ("memory_scope_sub_group", memory_scope::SUB_GROUP),
+];
+
+/// The names of parts of OpenCL C 2.0 that the device lacks, by their beginnings.
+const ABSENT: [(&str, &[&str]); 2] = [
+    (
+        "pipes",
+        &["read_pipe", "write_pipe", "reserve_id_t", "get_pipe_", "reserve_read_pipe", "reserve_write_pipe"],
+    ),
+    (
+        "blocks and device-side enqueue",
+        &["enqueue_", "queue_t", "clk_event_t", "ndrange_", "get_default_queue"],
+    ),
+];
+
+impl Checker<'_> {
+    /// Ends the innermost scope, whose last token is `end`.
+    pub fn leave_scope(&mut self, end: Span) {
+        self.scopes.tags.leave(|_| {});
+        self.scopes.names.leave(|binding| {
+            let Binding::Object(id) = binding else { return };
+            let object = &mut self.unit.objects[id];
+            if !object
+                .name
+                .is_some_and(|name| matches!(self.linked.get(&name), Some(&Binding::Object(it)) if it == id))
+            {
+                object.scope = Some(object.span.to(end));
+            }
+        });
+    }
+
+    /// Gives a name its meaning in the innermost scope, where it must be new.
+    pub(super) fn bind_new(&mut self, name: Symbol, binding: Binding, at: Location) {
+        if let Some(earlier) =
+            self.scopes.names.local(name).filter(|it| !matches!(it.meaning, Binding::Unknown))
+        {
+            self.clash(at, format!("redefinition of `{}`", &self.symbols[name]), earlier.span);
+        }
+        self.scopes.names.bind(name, binding, Some(at.span));
+    }
+
+    /// Reports a declaration that does not agree with an earlier one.
+    pub fn clash(&mut self, at: Location, message: String, earlier: Option<Span>) {
+        let report = self.diagnostics.error(at, message);
+        if let Some(span) = earlier {
+            report.note(span, "the earlier one is here");
+        }
+    }
+
+    /// A name in an expression, other than a function that is called.
+    pub fn name(&mut self, name: Symbol, at: Location) -> ExprId {
+        let text = &self.symbols[name];
+        match self.scopes.names.get(name) {
+            Some(Binding::Object(id)) => self.push(ExprKind::Object(id), self.unit.objects[id].ty, at),
+            Some(Binding::Enumerator(bits, ty)) => self.constant(bits, ty, at),
+            Some(Binding::Function(_)) => {
+                self.error(at, format!("OpenCL C has no pointers to functions such as `{text}`"))
+            }
+            Some(Binding::Typedef(_)) => {
+                self.error(at, format!("expected an expression, found the type `{text}`"))
+            }
+            Some(Binding::Unknown) => self.poison(at),
+            None => {
+                self.undeclared(name, "use of undeclared identifier", at);
+                self.poison(at)
+            }
+        }
+    }
+
+    /// Reports a name that means nothing, once in a scope.
+    pub fn undeclared(&mut self, name: Symbol, problem: &str, at: Location) {
+        if let Some(Binding::Unknown) = self.scopes.names.get(name) {
+            return;
+        }
+        let text = &self.symbols[name];
+        let absent = ABSENT.iter().find(|(_, starts)| starts.iter().any(|start| text.starts_with(start)));
+        let message = match absent.filter(|_| self.dialect.version >= Version::V2_0) {
+            Some((feature, _)) => format!("`{text}` belongs to {feature}, which are not supported"),
+            None => format!("{problem} `{text}`"),
+        };
+        self.diagnostics.error(at, message);
+        self.scopes.names.bind(name, Binding::Unknown, None);
+    }
+
+    /// Declares the types and enumerators of the standard header that the unit mentions.
+    pub(super) fn predeclare(&mut self) {
+        for scalar in SCALARS.into_iter().filter(|&scalar| scalar != Scalar::Bool) {
+            if scalar == Scalar::Double && !self.dialect.fp64 {
+                continue;
+            }
+            let name = scalar.to_string();
+            self.predeclare_type(&name, Kind::Numeric(scalar, 1), Qualifiers::NONE);
+            for width in [2, 3, 4, 8, 16] {
+                self.predeclare_type(
+                    &format!("{name}{width}"),
+                    Kind::Numeric(scalar, width),
+                    Qualifiers::NONE,
+                );
+            }
+        }
+        for (name, scalar) in POINTER_SIZED {
+            self.predeclare_type(name, Kind::Numeric(scalar, 1), Qualifiers::POINTER_SIZED);
+        }
+        self.predeclare_type("cl_mem_fence_flags", Kind::Numeric(Scalar::UInt, 1), Qualifiers::NONE);
+        self.predeclare_type("sampler_t", Kind::Sampler, Qualifiers::NONE);
+        self.predeclare_type("event_t", Kind::Event, Qualifiers::NONE);
+        if self.dialect.version >= Version::V2_0 {
+            self.predeclare_atomics();
+        }
+    }
+
+    fn predeclare_atomics(&mut self) {
+        let wide = SCALARS
+            .into_iter()
+            .filter(|scalar| scalar.bytes() >= 4)
+            .map(|scalar| (scalar.to_string(), scalar));
+        let others = POINTER_SIZED.into_iter().chain([("flag", Scalar::Int)]);
+        for (name, scalar) in wide.chain(others.map(|(name, scalar)| (name.into(), scalar))) {
+            self.predeclare_type(&format!("atomic_{name}"), Kind::Atomic(scalar), Qualifiers::NONE);
+        }
+        for name in ["memory_order", "memory_scope"].into_iter().filter_map(|name| self.symbols.get(name)) {
+            self.scopes.names.bind(name, Binding::Typedef(Ty::UINT), None);
+            self.scopes.tags.bind(name, Tag::Enum(Some(Ty::UINT)), None);
+        }
+        for (name, value) in ENUMERATORS {
+            if let Some(name) = self.symbols.get(name) {
+                self.scopes.names.bind(name, Binding::Enumerator(value.into(), Ty::INT), None);
+            }
+        }
+    }
+
+    fn predeclare_type(&mut self, name: &str, kind: Kind, qualifiers: Qualifiers) {
+        if let Some(name) = self.symbols.get(name) {
+            self.scopes.names.bind(
+                name,
+                Binding::Typedef(self.unit.types.intern(kind).with(qualifiers)),
+                None,
+            );
+        }
+    }
+}

@@ -1,0 +1,320 @@
+//! The typed tree: what the parser and the type checker make, and lowering reads.
+//!
+//! Every conversion, load and decay is a node of its own, and most nodes are one instruction of the IR.
+//! Lists that generated code makes long (`&&`, `,`, `else if`, labels) are flat, so that they need no stack.
+
+mod evaluate;
+mod fold;
+mod types;
+
+use std::ops::Index;
+
+use oclair_ir::{Arena, BinaryOp, Comparison, Id, Linkage, RecordId, Rounding, Span, UnaryOp};
+
+pub use evaluate::{Constant, Data};
+pub use fold::{Components, float_bits, fold, implicit_rounding, sign_extend, truncate};
+pub use types::{Field, Kind, Qualifiers, Record, SCALARS, Signature, Ty, Types};
+
+use crate::builtins::Overload;
+use crate::token::{Location, Origin, Symbol};
+
+pub type ExprId = Id<Expr>;
+pub type ObjectId = Id<Object>;
+pub type FunctionId = Id<Function>;
+
+/// A checked translation unit.
+#[derive(Default)]
+pub struct Unit {
+    pub types: Types,
+    pub exprs: Arena<Expr>,
+    pub objects: Arena<Object>,
+    pub functions: Arena<Function>,
+    pub initializers: Arena<Initializer>,
+    /// The statements of statement expressions.
+    pub blocks: Arena<Vec<Stmt>>,
+    pub overloads: Arena<Overload>,
+    lists: Vec<ExprId>,
+}
+
+/// A run of expressions in a [`Unit`].
+#[derive(Clone, Copy, Debug)]
+pub struct List {
+    start: u32,
+    end: u32,
+}
+
+impl Unit {
+    pub fn list(&mut self, items: &[ExprId]) -> List {
+        let start = self.lists.len() as u32;
+        self.lists.extend_from_slice(items);
+        List { start, end: self.lists.len() as u32 }
+    }
+}
+
+impl Index<List> for Unit {
+    type Output = [ExprId];
+
+    fn index(&self, list: List) -> &[ExprId] {
+        &self.lists[list.start as usize..list.end as usize]
+    }
+}
+
+impl Index<ExprId> for Unit {
+    type Output = Expr;
+
+    fn index(&self, id: ExprId) -> &Expr {
+        &self.exprs[id]
+    }
+}
+
+/// Up to sixteen component numbers.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Selection {
+    nibbles: u64,
+    count: u8,
+}
+
+impl Selection {
+    pub fn iter(self) -> impl Iterator<Item = u8> + Clone {
+        (0..self.count).map(move |at| self.get(at))
+    }
+
+    pub fn get(self, at: u8) -> u8 {
+        (self.nibbles >> (4 * at) & 15) as u8
+    }
+
+    pub fn count(self) -> u8 {
+        self.count
+    }
+
+    /// The same for reading a vector of `width`. `.hi` and `.odd` of three components name a fourth, which
+    /// has no defined value, so it repeats the first that is chosen.
+    pub fn readable(self, width: u8) -> Selection {
+        self.iter().map(|at| if at < width { at } else { self.get(0).min(width - 1) }).collect()
+    }
+}
+
+impl FromIterator<u8> for Selection {
+    fn from_iter<I: IntoIterator<Item = u8>>(components: I) -> Self {
+        components.into_iter().take(16).fold(Self::default(), |Self { nibbles, count }, component| Self {
+            nibbles: nibbles | u64::from(component) << (4 * count),
+            count: count + 1,
+        })
+    }
+}
+
+/// An operation that evaluates its operands in order and is then at most one instruction.
+#[derive(Clone, Copy, Debug)]
+pub enum Primitive {
+    Unary(UnaryOp),
+    Binary(BinaryOp),
+    Compare(Comparison),
+    Select,
+    Convert(Rounding, bool),
+    Bitcast,
+    Compose,
+    Swizzle(Selection),
+    /// Moves a pointer by an index times this stride.
+    Offset(i64),
+    /// The same value under another type.
+    Retype,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Expr {
+    pub kind: ExprKind,
+    pub ty: Ty,
+    pub span: Span,
+    /// The macro body that it came from.
+    pub origin: Option<Origin>,
+}
+
+impl Expr {
+    pub fn location(&self) -> Location {
+        Location { span: self.span, origin: self.origin }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum ExprKind {
+    /// Already reported. A unit that has one is not lowered.
+    Error,
+
+    Object(ObjectId),
+    Dereference(ExprId),
+    /// The field of a record at this position.
+    Member(ExprId, RecordId, u32),
+    /// Some components of a vector in memory.
+    Components(ExprId, Selection),
+    /// The component of a vector that an index picks at run time.
+    Element(ExprId, ExprId),
+    /// A compound literal in a function: its object, set anew.
+    Literal(ObjectId, Id<Initializer>),
+
+    /// A number with these bits in each component, the null pointer, or nothing of type `void`.
+    Constant(u64),
+    Load(ExprId),
+    /// A pointer to an array's first element.
+    Decay(ExprId),
+    AddressOf(ExprId),
+    Apply(Primitive, List),
+    /// `&&` over `bool` operands.
+    All(List),
+    /// `||` over `bool` operands.
+    Any(List),
+    /// Evaluates a `bool`, then one of the other two.
+    Conditional(ExprId, ExprId, ExprId),
+    /// Evaluates each, and gives the last.
+    Sequence(List),
+    Assign {
+        target: ExprId,
+        value: ExprId,
+    },
+    /// Reads `target` into the placeholder `old`, then stores `new`.
+    Update {
+        target: ExprId,
+        old: ExprId,
+        new: ExprId,
+        gives_old: bool,
+    },
+    /// Evaluates `value` once, for the uses of `placeholder` in `body`.
+    Let {
+        placeholder: ExprId,
+        value: ExprId,
+        body: ExprId,
+    },
+    Placeholder,
+    Call(FunctionId, List),
+    Builtin {
+        overload: Id<Overload>,
+        arguments: List,
+        is_atomic: bool,
+    },
+    /// Runs statements, then gives the expression.
+    Statements(Id<Vec<Stmt>>, ExprId),
+    /// Copies so many bytes from the second pointer to the first.
+    CopyBytes(ExprId, ExprId, u64),
+    Unreachable,
+}
+
+impl ExprKind {
+    /// Whether it names memory, and so must be loaded to give a value.
+    pub fn is_place(self) -> bool {
+        use ExprKind::*;
+        matches!(self, Object(_) | Dereference(_) | Member(..) | Components(..) | Element(..) | Literal(..))
+    }
+}
+
+/// The values that an object starts with, by byte offset. What they leave out is zero.
+#[derive(Debug, Default)]
+pub struct Initializer {
+    pub stores: Vec<(u64, ExprId)>,
+    /// Whether they leave anything out.
+    pub is_partial: bool,
+}
+
+/// A variable, a parameter or a literal that has an address.
+#[derive(Debug)]
+pub struct Object {
+    pub name: Option<Symbol>,
+    pub ty: Ty,
+    pub span: Span,
+    /// The part of a function that can see it.
+    pub scope: Option<Span>,
+    pub storage: Storage,
+    /// What it starts with, if that is known and it is static or can never change.
+    pub data: Option<Box<Data>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Storage {
+    Automatic,
+    Parameter,
+    Static(Linkage),
+}
+
+#[derive(Debug)]
+pub struct Function {
+    pub name: Symbol,
+    pub ty: Ty,
+    pub span: Span,
+    pub is_static: bool,
+    /// Whether some declaration says `inline`.
+    pub is_inline: bool,
+    /// Whether some declaration is `extern` or lacks `inline`, so that other units may call it.
+    pub is_external: bool,
+    pub is_overloadable: bool,
+    /// The previous overload of the same name.
+    pub overloads: Option<FunctionId>,
+    pub kernel: Option<Kernel>,
+    pub body: Option<Body>,
+}
+
+/// What the declarations of a kernel say beyond its type.
+#[derive(Debug, Default)]
+pub struct Kernel {
+    pub required_local_size: Option<[u64; 3]>,
+    pub attributes: Vec<String>,
+    /// The types of its parameters as the definition spells them.
+    pub type_names: Vec<String>,
+}
+
+#[derive(Debug)]
+pub struct Body {
+    pub parameters: Vec<ObjectId>,
+    pub statements: Vec<Stmt>,
+    pub label_count: u32,
+    /// The whole definition.
+    pub span: Span,
+    pub closing_brace: Span,
+}
+
+/// A place to jump to, numbered within its function.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Label(pub u32);
+
+/// A statement. A block is spliced into the list around it, since names are already resolved.
+#[derive(Debug)]
+pub enum Stmt {
+    Expr(ExprId),
+    Declare(ObjectId, Option<Id<Initializer>>),
+    /// Runs the first arm whose condition holds, or else the last list.
+    If(Vec<(ExprId, Vec<Stmt>)>, Vec<Stmt>),
+    Loop(Box<Loop>),
+    Switch(Box<Switch>),
+    Label(Label, Span),
+    /// `goto`, `break` or `continue`.
+    Goto(Label, Span),
+    Return(Option<ExprId>, Span),
+}
+
+#[derive(Debug)]
+pub struct Loop {
+    pub condition: Option<ExprId>,
+    /// False for `do`.
+    pub tests_first: bool,
+    pub step: Option<ExprId>,
+    pub body: Vec<Stmt>,
+    pub next: Label,
+    pub exit: Label,
+    /// Its keyword.
+    pub span: Span,
+}
+
+#[derive(Debug)]
+pub struct Switch {
+    pub selector: ExprId,
+    pub cases: Vec<Case>,
+    pub default: Option<Label>,
+    pub body: Vec<Stmt>,
+    pub exit: Label,
+}
+
+/// The values from `low` to `high`, both included.
+#[derive(Clone, Copy, Debug)]
+pub struct Case {
+    pub low: i128,
+    pub high: i128,
+    pub label: Label,
+    pub span: Span,
+}
