@@ -12,7 +12,7 @@ pub struct Target {
     pub opencl_version: u32,
     /// Extensions, such as `cl_khr_fp64`. Each is defined as a macro.
     pub extensions: Vec<String>,
-    /// Features, such as `__opencl_c_images`. Each is defined as a macro in OpenCL C 3.0.
+    /// Features, such as `__opencl_c_images`. Each is defined as a macro from OpenCL C 2.0 on.
     pub features: Vec<String>,
 }
 
