@@ -7,6 +7,8 @@
 pub mod journal;
 mod output;
 mod sink;
+#[cfg(test)]
+mod tests;
 
 use std::fmt::Display;
 use std::sync::{Mutex, OnceLock, PoisonError};

@@ -4,6 +4,8 @@
 //! and, if Oclgrind has the option too, an `OCLGRIND_*` variable.
 
 mod table;
+#[cfg(test)]
+mod tests;
 mod value;
 
 use std::ffi::{OsStr, OsString};

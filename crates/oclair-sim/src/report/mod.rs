@@ -5,6 +5,8 @@ pub mod json_lines;
 mod merge;
 pub mod sarif;
 mod suppress;
+#[cfg(test)]
+mod tests;
 mod text;
 
 pub use finding::{Finding, Kind, Location};

@@ -1,0 +1,146 @@
+use serde_json::{Value, json};
+
+use super::*;
+
+fn at(line: u32, columns: std::ops::Range<u32>, source: &str, label: &str) -> Location {
+    let (file, source, label) = ("src/vec add.cl".into(), source.into(), label.into());
+    Location { file, line, column: columns.start, end_column: columns.end, source, label }
+}
+
+fn overrun() -> Finding {
+    Finding {
+        kernel: "vecadd".into(),
+        count: 24,
+        locations: vec![at(4, 5..9, "    c[i] = a[i] + b[i];", "index 1000, but `c` holds 1000 floats")],
+        work_item: Some([1000, 0, 0]),
+        help: Some("guard with `if (i < n)`".into()),
+        ..Finding::new(Kind::OutOfBounds, "write of 4 bytes past the end of `c`")
+    }
+}
+
+fn race() -> Finding {
+    Finding {
+        kernel: "scan".into(),
+        locations: vec![
+            at(12, 14..18, "/* \u{e9}\u{e9} */\tx = t[j];", "read"),
+            at(9, 1..5, "t[i] = {0};", "{0}"),
+        ],
+        notes: vec!["no barrier\u{1b} between them".into()],
+        ..Finding::new(Kind::DataRace, "race on `t`")
+    }
+}
+
+#[test]
+fn text_shows_the_source_line_and_who_it_happened_to() {
+    let expected = "\
+error[out-of-bounds]: write of 4 bytes past the end of `c`
+ --> src/vec add.cl:4:5
+  |
+4 |     c[i] = a[i] + b[i];
+  |     ^^^^ index 1000, but `c` holds 1000 floats
+  = kernel `vecadd`, work-item (1000, 0, 0), and 23 more
+  = help: guard with `if (i < n)`";
+    assert_eq!(overrun().to_string(), expected);
+}
+
+#[test]
+fn text_shows_every_place_or_none() {
+    let text = race().to_string();
+    let expected =
+        ["12 | /* \u{e9}\u{e9} */    x = t[j];", "   |                 ^^^^ read", " 9 | t[i] = {0};"];
+    assert!(expected.iter().all(|expected| text.lines().any(|line| line.starts_with(expected))), "{text}");
+    assert!(text.ends_with("\n   = kernel `scan`\n   = note: no barrier  between them"), "{text}");
+
+    let leak = Finding { count: 3, ..Finding::new(Kind::Leak, "a buffer was never released") };
+    assert_eq!(leak.to_string(), "error[leak]: a buffer was never released\n  = 3 times");
+}
+
+#[test]
+fn columns_outside_the_line_do_not_stop_the_text() {
+    for (source, column, end) in [("", 1, 1), ("", 7, 9), ("\u{e9}", 0, 99), ("ab", 3, 1)] {
+        let finding = Finding { locations: vec![at(1, column..end, source, "here")], ..overrun() };
+        assert!(finding.to_string().contains("here"));
+    }
+}
+
+#[test]
+fn repeats_merge_alike_in_any_order() {
+    let item = |work_item, message: &str| Finding {
+        work_item: Some(work_item),
+        message: message.into(),
+        ..overrun()
+    };
+    let mut swapped = race();
+    swapped.locations.reverse();
+    let mut all = vec![race(), item([0, 1, 0], "later row"), swapped, item([5, 0, 0], "lowest")];
+    let merged = Findings::from_iter(all.clone()).into_vec();
+    let summary: Vec<_> = merged.iter().map(|finding| (finding.message.as_str(), finding.count)).collect();
+    assert_eq!(summary, [("lowest", 48), ("race on `t`", 2)]);
+    all.reverse();
+    assert_eq!(Findings::from_iter(all).into_vec(), merged);
+}
+
+#[test]
+fn other_kernels_programs_and_messages_without_a_place_stay_apart() {
+    let other_kernel = Finding { kernel: "other".into(), ..overrun() };
+    let other_program = Finding { locations: vec![at(4, 5..9, "    d[i] = 0;", "")], ..overrun() };
+    let leaks = ["a buffer", "a kernel"].map(|message| Finding::new(Kind::Leak, message));
+    assert_eq!(
+        Findings::from_iter([overrun(), other_kernel, other_program].into_iter().chain(leaks)).len(),
+        5
+    );
+}
+
+#[test]
+fn json_lines_read_back_and_a_cut_line_spoils_no_other() {
+    let report = json_lines::render([&overrun(), &race()]);
+    let first: Value = serde_json::from_str(report.lines().next().unwrap()).unwrap();
+    assert_eq!(
+        [&first["kind"], &first["count"], &first["version"]],
+        [&json!("out-of-bounds"), &json!(24), &json!(1)]
+    );
+    let read: Vec<_> = json_lines::parse(&format!("{}\n{report}", &report[..30])).map(Result::ok).collect();
+    assert_eq!(read, [None, Some(overrun()), Some(race())]);
+}
+
+#[test]
+fn sarif_has_one_main_place_and_escapes_text() {
+    let log: Value = serde_json::from_str(&sarif::render(&Findings::from_iter([race()]))).unwrap();
+    let result = &log["runs"][0]["results"][0];
+    assert_eq!(result["ruleId"], log["runs"][0]["tool"]["driver"]["rules"][0]["id"]);
+    let place = &result["locations"][0]["physicalLocation"];
+    assert_eq!(place["artifactLocation"]["uri"], "src/vec%20add.cl");
+    assert_eq!(place["region"], json!({ "startLine": 12, "startColumn": 14, "endColumn": 18 }));
+    assert_eq!(result["relatedLocations"][0]["message"]["text"], "{{0}}");
+}
+
+#[test]
+fn suppressions_match_by_kind_kernel_and_place() {
+    for (rule, covered) in [
+        ("*", [true, true]),
+        ("data-race", [false, true]),
+        ("* vec*  # a comment", [true, false]),
+        ("*\tscan\t9", [false, true]),
+        ("out-of-bounds vecadd 5", [false, false]),
+        ("* * vec add.cl:4", [true, false]),
+        ("* * src/*.cl", [true, true]),
+        ("* * add.cl", [false, false]),
+    ] {
+        let suppressions: Suppressions =
+            format!("# ours\r\noclair-suppressions 1\r\r{rule}").parse().unwrap();
+        assert_eq!([overrun(), race()].map(|finding| suppressions.cover(&finding)), covered, "{rule}");
+    }
+}
+
+#[test]
+fn a_bad_suppression_names_its_line_and_cause() {
+    for (text, expected) in [
+        ("\ndata-race k", "2: a suppression file starts with the line `oclair-suppressions 1`"),
+        ("oclair-suppressions 2", "1: this oclair reads suppressions of version 1, not `2`"),
+        ("oclair-suppressions 1\r\n\r\nrace", "3: `race` is not a kind of finding"),
+        ("oclair-suppressions 1\n* k a.cl:x", "2: `x` is not a line number"),
+    ] {
+        let error = text.parse::<Suppressions>().unwrap_err().to_string();
+        assert!(error.starts_with(expected), "{error}");
+    }
+}
