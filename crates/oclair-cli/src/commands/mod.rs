@@ -1,0 +1,13 @@
+//! One module for each subcommand.
+
+mod check;
+mod completions;
+mod driver;
+mod run;
+mod sim;
+
+pub use check::Check;
+pub use completions::Completions;
+pub use driver::Driver;
+pub use run::Run;
+pub use sim::Sim;

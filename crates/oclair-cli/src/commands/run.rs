@@ -1,0 +1,87 @@
+//! `oclair run`
+
+use std::ffi::OsString;
+use std::path::Path;
+use std::process::{Command, ExitCode, ExitStatus};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use clap::{Args, ValueHint};
+use oclair_driver::reporter::{Sink, WriteError, journal};
+use oclair_driver::settings::Topic::{Build, Device, Host, Launch, Report};
+
+use crate::child;
+use crate::flags::{self, Flags, Verdict};
+use crate::icd::Icd;
+
+/// How long a finding may wait in the journal before it is shown.
+const POLL_INTERVAL: Duration = Duration::from_millis(50);
+
+#[derive(Args)]
+#[command(args = flags::listing(&[Build, Launch, Host, Device, Report]))]
+pub struct Run {
+    #[command(flatten)]
+    pub flags: Flags,
+    #[command(flatten)]
+    verdict: Verdict,
+    /// The program and its arguments
+    #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM")]
+    #[arg(value_hint = ValueHint::CommandWithArguments)]
+    command: Vec<OsString>,
+}
+
+impl Run {
+    pub fn execute(self) -> Result<ExitCode> {
+        let mut sink = Sink::for_parent(&self.flags.settings()?.reports);
+        sink.start()?;
+        let (status, written) = self.supervise(&mut sink)?;
+        let written = written.and(sink.finish()).map_err(anyhow::Error::from);
+        if status.success() {
+            return written.map(|()| self.verdict.status(sink.has_findings()));
+        }
+        // The program's own failure wins.
+        if let Err(error) = written {
+            crate::fail(&error, crate::FAILURE);
+        }
+        Ok(child::pass_on(status))
+    }
+
+    /// Runs the program, and moves its findings to `sink` as they come.
+    fn supervise(&self, sink: &mut Sink) -> Result<(ExitStatus, Result<(), WriteError>)> {
+        let scratch = tempfile::Builder::new().prefix("oclair-").tempdir();
+        let scratch = scratch.context("cannot create a temporary folder")?;
+        let journal = scratch.path().join("findings.jsonl");
+        std::fs::write(&journal, "").with_context(|| format!("cannot write {}", journal.display()))?;
+        // Containers often run as a user who has no home.
+        let icd = Icd::cached().or_else(|_| Icd::unpack(scratch.path()))?;
+
+        let (program, arguments) = self.command.split_first().context("there is no program to run")?;
+        let mut command = Command::new(program);
+        command
+            .args(arguments)
+            .envs(self.flags.variables())
+            .envs(icd.variables()?)
+            .env("OCLAIR_JOURNAL", &journal);
+
+        let mut written = Ok(());
+        let status = std::thread::scope(|scope| {
+            let (_running, ended) = mpsc::channel();
+            scope.spawn(|| written = follow(&journal, sink, ended));
+            child::run(&mut command)
+        });
+        Ok((status.with_context(|| format!("cannot run `{}`", program.display()))?, written))
+    }
+}
+
+/// Empties the journal again and again, a last time when `ended` hangs up. It returns the first failure.
+fn follow(journal: &Path, sink: &mut Sink, ended: Receiver<()>) -> Result<(), WriteError> {
+    let mut written = Ok(());
+    loop {
+        let is_last = ended.recv_timeout(POLL_INTERVAL) != Err(RecvTimeoutError::Timeout);
+        written = written.and(journal::drain(journal).and_then(|findings| sink.add(&findings)));
+        if is_last {
+            return written;
+        }
+    }
+}

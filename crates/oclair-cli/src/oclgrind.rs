@@ -1,0 +1,63 @@
+//! The command under the names `oclgrind` and `oclgrind-kernel`, with their defaults and exit statuses.
+
+use std::path::Path;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Arg, ArgAction, Args, Command};
+
+use crate::commands::{Run, Sim};
+use crate::flags::Flags;
+
+/// Oclgrind's status for every failure of its own.
+const FAILURE: u8 = 1;
+
+const VERSION: &str = concat!("(oclair ", env!("CARGO_PKG_VERSION"), "), in place of Oclgrind 26.03.1");
+
+/// Where Oclgrind's defaults are not ours.
+const DEFAULTS: [(&str, &str); 5] = [
+    ("OCLGRIND_DATA_RACES", "0"),
+    ("OCLGRIND_UNINITIALIZED", "0"),
+    ("OCLGRIND_COMPUTE_UNITS", "1"),
+    ("OCLGRIND_GLOBAL_MEM_SIZE", "134217728"),
+    ("OCLGRIND_LOCAL_MEM_SIZE", "32768"),
+];
+
+/// Does the work of the Oclgrind command by whose name this one was called, if it was.
+pub fn stand_in() -> Option<ExitCode> {
+    let called = std::env::args_os().next()?;
+    Some(match Path::new(&called).file_stem()?.to_str()? {
+        "oclgrind" => execute("oclgrind", |run: &mut Run| &mut run.flags, Run::execute),
+        "oclgrind-kernel" => execute("oclgrind-kernel", |sim: &mut Sim| &mut sim.flags, Sim::execute),
+        _ => return None,
+    })
+}
+
+fn execute<C: Args>(
+    name: &'static str,
+    flags: fn(&mut C) -> &mut Flags,
+    execute: fn(C) -> Result<ExitCode>,
+) -> ExitCode {
+    let version =
+        Arg::new("version").short('v').long("version").help("Print version").action(ArgAction::Version);
+    let parser = C::augment_args(Command::new(name).arg(version))
+        .version(VERSION)
+        .disable_version_flag(true)
+        .args_override_self(true)
+        .mut_arg("error_exitcode", |flag| flag.default_value("0"))
+        .mut_arg("checks", |flag| flag.help("Run these checkers [default: memory,barriers]"))
+        .mut_arg("data-races", |flag| flag.help("Check for data races").hide(false))
+        .mut_arg("uninitialized", |flag| flag.help("Check for uses of unset values").hide(false));
+    match parser.try_get_matches().and_then(|matches| C::from_arg_matches(&matches)) {
+        Ok(mut command) => {
+            for (variable, value) in DEFAULTS {
+                flags(&mut command).set_default(variable, value);
+            }
+            execute(command).unwrap_or_else(|error| crate::fail(&error, FAILURE))
+        }
+        Err(message) => {
+            let _ = message.print();
+            if message.use_stderr() { FAILURE.into() } else { ExitCode::SUCCESS }
+        }
+    }
+}

@@ -1,0 +1,80 @@
+//! What stands between `<` and `>`.
+
+use anyhow::{Context, Result, bail};
+use oclair_ir::{Access, Scalar};
+
+use super::element;
+
+/// The words of a header, checked against each other but not yet against the parameter.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Header<'a> {
+    pub size: Option<u64>,
+    pub element: Option<Scalar>,
+    /// Without one, the values follow the header.
+    pub initializer: Option<Initializer<'a>>,
+    pub access: Option<Access>,
+    pub hex: bool,
+    pub dump: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Initializer<'a> {
+    Fill(&'a str),
+    Range(&'a str),
+    Unset,
+    Null,
+}
+
+impl<'a> Header<'a> {
+    pub fn parse(words: &[&'a str]) -> Result<Self> {
+        let mut header = Self::default();
+        let mut words = words.iter().copied();
+        while let Some(word) = words.next() {
+            let (key, value) = match word.split_once('=') {
+                // Oclgrind allows a space after the sign.
+                Some((key, "")) => {
+                    (key, Some(words.next().with_context(|| format!("`{word}` has no value"))?))
+                }
+                Some((key, value)) => (key, Some(value)),
+                None => (word, None),
+            };
+            header.add(key, value).with_context(|| format!("`{word:.60}` in the header"))?;
+        }
+        Ok(header)
+    }
+
+    fn add(&mut self, key: &str, value: Option<&'a str>) -> Result<()> {
+        const INITIALIZERS: &str = "of `fill`, `range`, `noinit` and `null`";
+        match (key, value) {
+            ("size", Some(size)) => {
+                self.size = Some(size.parse().ok().context("expected a number of bytes")?)
+            }
+            ("fill", Some(value)) => once(&mut self.initializer, Initializer::Fill(value), INITIALIZERS)?,
+            ("range", Some(range)) => once(&mut self.initializer, Initializer::Range(range), INITIALIZERS)?,
+            ("size" | "fill" | "range", None) => {
+                bail!("expected `{key}=` and a value, with no space before the `=`")
+            }
+            ("noinit", None) => once(&mut self.initializer, Initializer::Unset, INITIALIZERS)?,
+            ("null", None) => once(&mut self.initializer, Initializer::Null, INITIALIZERS)?,
+            ("ro", None) => once(&mut self.access, Access::ReadOnly, "of `ro` and `wo`")?,
+            ("wo", None) => once(&mut self.access, Access::WriteOnly, "of `ro` and `wo`")?,
+            ("hex", None) => self.hex = true,
+            ("dump", None) => self.dump = true,
+            _ => match element::TYPES.into_iter().find(|ty| value.is_none() && ty.to_string() == key) {
+                Some(ty) => once(&mut self.element, ty, "element type")?,
+                None => {
+                    bail!("expected size=, fill=, range=, noinit, null, ro, wo, hex, dump or a scalar type")
+                }
+            },
+        }
+        Ok(())
+    }
+}
+
+fn once<T: PartialEq>(slot: &mut Option<T>, value: T, what: &str) -> Result<()> {
+    if slot.as_ref().is_some_and(|old| *old != value) {
+        bail!("there can be only one {what}");
+    }
+    *slot = Some(value);
+    Ok(())
+}
