@@ -77,7 +77,7 @@ impl Default for Settings {
             limits: Limits {
                 compute_units: None,
                 global_memory: 4 << 30,
-                constant_memory: 64 << 10,
+                constant_memory: 64 << 20,
                 local_memory: 64 << 10,
                 work_group_size: 1024,
             },

@@ -47,7 +47,7 @@ pub static TABLE: &[Setting] = &[
         .help("Size of global memory [default: 4G]")
         .oclgrind(),
     option(Device, "constant-mem-size", "BYTES", |s, v| set(&mut s.limits.constant_memory, v.bytes()))
-        .help("Size of the largest constant buffer [default: 64K]")
+        .help("Size of the largest constant buffer [default: 64M]")
         .oclgrind(),
     option(Device, "local-mem-size", "BYTES", |s, v| set(&mut s.limits.local_memory, v.bytes()))
         .help("Size of local memory [default: 64K]")

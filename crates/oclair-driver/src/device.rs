@@ -1,0 +1,219 @@
+//! Devices, and what they say about themselves.
+
+use oclair_clc::Target;
+use opencl_sys::*;
+
+use crate::api::client::Out;
+use crate::api::{Answer, DISPATCH, Dispatch};
+use crate::error::Result;
+use crate::platform::{self, Platform};
+use crate::settings::Settings;
+use crate::{image, kernel, memory, queue};
+
+/// The parts of the front end's language that the driver has no calls for.
+const WITHHELD: [&str; 6] = [
+    "cl_khr_3d_image_writes",
+    "__opencl_c_3d_image_writes",
+    "__opencl_c_images",
+    "__opencl_c_read_write_images",
+    "cl_khr_subgroups",
+    "__opencl_c_subgroups",
+];
+
+const ARITHMETIC: cl_device_fp_config = CL_FP_DENORM
+    | CL_FP_INF_NAN
+    | CL_FP_ROUND_TO_NEAREST
+    | CL_FP_ROUND_TO_ZERO
+    | CL_FP_ROUND_TO_INF
+    | CL_FP_FMA;
+
+#[repr(C)]
+pub(crate) struct Device {
+    /// The ICD loader reads this through the handle.
+    dispatch: &'static Dispatch,
+    index: usize,
+}
+
+impl PartialEq for Device {
+    fn eq(&self, other: &Self) -> bool {
+        self.index == other.index
+    }
+}
+
+impl Device {
+    pub fn new(index: usize) -> Self {
+        Self { dispatch: &DISPATCH, index }
+    }
+
+    pub fn raw(&'static self) -> cl_device_id {
+        std::ptr::from_ref(self).cast_mut().cast()
+    }
+
+    pub fn behind(raw: cl_device_id) -> Result<&'static Device> {
+        let found = Platform::get().devices.iter().find(|device| device.raw() == raw);
+        found.ok_or_else(|| error!(CL_INVALID_DEVICE, "the device is not one of this platform"))
+    }
+
+    /// The device behind a handle, which must be one of `devices`, those of `owner`.
+    pub fn among(devices: &[&'static Device], raw: cl_device_id, owner: &str) -> Result<&'static Device> {
+        let device = Self::behind(raw)?;
+        ensure!(devices.contains(&device), CL_INVALID_DEVICE, "the device is not one of the {owner}'s");
+        Ok(device)
+    }
+}
+
+pub(crate) fn handles(devices: &[&'static Device]) -> Vec<cl_device_id> {
+    devices.iter().map(|device| device.raw()).collect()
+}
+
+/// The language of the devices. The compiler's macros and the answers here both come from it.
+pub(crate) fn target() -> Target {
+    let mut target = Target::default();
+    for names in [&mut target.extensions, &mut target.features] {
+        names.retain(|name| !WITHHELD.contains(&name.as_str()));
+    }
+    target
+}
+
+pub(crate) fn with_version(extension: &str) -> (&str, cl_version) {
+    (extension, make_version(if extension == "cl_khr_integer_dot_product" { 2 } else { 1 }, 0, 0))
+}
+
+/// Retains or releases a device, which changes nothing for one that is not a sub-device.
+pub(crate) fn count_reference(device: cl_device_id) -> Result {
+    Device::behind(device).map(drop)
+}
+
+pub(crate) fn read_timers(device: cl_device_id, timestamps: &[Out<cl_ulong>]) -> Result {
+    Device::behind(device)?;
+    let given = timestamps.iter().all(|timestamp| timestamp.capacity().is_some());
+    ensure!(given, CL_INVALID_VALUE, "the place for a timestamp is NULL");
+    let now = platform::now();
+    timestamps.iter().for_each(|timestamp| timestamp.set(now));
+    Ok(())
+}
+
+pub(crate) fn info(device: cl_device_id, name: cl_device_info, answer: Answer) -> Result {
+    let device = Device::behind(device)?;
+    match name {
+        CL_DEVICE_NAME if device.index == 0 => answer.text("oclair virtual device"),
+        CL_DEVICE_NAME => answer.text(format!("oclair virtual device {}", device.index + 1)),
+        CL_DEVICE_TYPE => answer.ulong(CL_DEVICE_TYPE_GPU),
+        CL_DEVICE_VENDOR => answer.text(platform::NAME),
+        CL_DEVICE_VENDOR_ID => answer.uint(0),
+        CL_DEVICE_PLATFORM => answer.pointer(Platform::get().raw()),
+        CL_DEVICE_PROFILE => answer.text(platform::PROFILE),
+        CL_DEVICE_VERSION => answer.text(platform::VERSION),
+        CL_DEVICE_NUMERIC_VERSION => answer.uint(platform::NUMERIC_VERSION),
+        CL_DRIVER_VERSION => answer.text(env!("CARGO_PKG_VERSION")),
+        // The date of no version of the conformance tests.
+        CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED => answer.text("v0000-01-01-00"),
+        CL_DEVICE_REFERENCE_COUNT => answer.uint(1),
+        CL_DEVICE_AVAILABLE
+        | CL_DEVICE_COMPILER_AVAILABLE
+        | CL_DEVICE_LINKER_AVAILABLE
+        | CL_DEVICE_ENDIAN_LITTLE
+        | CL_DEVICE_PREFERRED_INTEROP_USER_SYNC => answer.boolean(true),
+        _ => execution_info(name, answer),
+    }
+}
+
+fn execution_info(name: cl_device_info, answer: Answer) -> Result {
+    let Settings { limits, launch, .. } = Settings::global();
+    let group_size = limits.work_group_size as usize;
+    match name {
+        CL_DEVICE_MAX_COMPUTE_UNITS => {
+            answer.uint(limits.compute_units.unwrap_or(launch.threads.get() as u32))
+        }
+        CL_DEVICE_MAX_CLOCK_FREQUENCY => answer.uint(1000),
+        CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS => answer.uint(3),
+        CL_DEVICE_MAX_WORK_GROUP_SIZE => answer.size(group_size),
+        CL_DEVICE_MAX_WORK_ITEM_SIZES => answer.list(&[group_size; 3]),
+        CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => answer.size(kernel::preferred_multiple()),
+        CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT => answer.boolean(true),
+        CL_DEVICE_EXECUTION_CAPABILITIES => answer.ulong(CL_EXEC_KERNEL | CL_EXEC_NATIVE_KERNEL),
+        CL_DEVICE_QUEUE_ON_HOST_PROPERTIES => answer.ulong(queue::PROPERTIES),
+        CL_DEVICE_PROFILING_TIMER_RESOLUTION => answer.size(1),
+        // The engine puts work-items side by side, so vectors within one gain nothing.
+        CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR..=CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE
+        | CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF
+        | CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR..=CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF => answer.uint(1),
+        _ => memory_info(name, answer),
+    }
+}
+
+fn memory_info(name: cl_device_info, answer: Answer) -> Result {
+    let limits = &Settings::global().limits;
+    match name {
+        CL_DEVICE_ADDRESS_BITS => answer.uint(64),
+        CL_DEVICE_GLOBAL_MEM_SIZE | CL_DEVICE_MAX_MEM_ALLOC_SIZE => answer.ulong(limits.global_memory),
+        CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE | CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE => {
+            answer.size(limits.global_memory.min(1 << 20) as usize)
+        }
+        CL_DEVICE_GLOBAL_MEM_CACHE_TYPE => answer.uint(CL_NONE),
+        CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE => answer.uint(64),
+        CL_DEVICE_GLOBAL_MEM_CACHE_SIZE => answer.ulong(0),
+        CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE => answer.ulong(limits.constant_memory),
+        CL_DEVICE_MAX_CONSTANT_ARGS => answer.uint(512),
+        CL_DEVICE_LOCAL_MEM_TYPE => answer.uint(CL_LOCAL),
+        CL_DEVICE_LOCAL_MEM_SIZE => answer.ulong(limits.local_memory),
+        CL_DEVICE_MAX_PARAMETER_SIZE => answer.size(4096),
+        CL_DEVICE_PRINTF_BUFFER_SIZE => answer.size(1 << 20),
+        CL_DEVICE_MEM_BASE_ADDR_ALIGN => answer.uint(memory::BASE_ALIGNMENT as u32 * 8),
+        CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE => answer.uint(memory::BASE_ALIGNMENT as u32),
+        // Zero means that of the type.
+        CL_DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT..=CL_DEVICE_PREFERRED_LOCAL_ATOMIC_ALIGNMENT => {
+            answer.uint(0)
+        }
+        // Programs should take the path that they take on a card with its own memory.
+        CL_DEVICE_HOST_UNIFIED_MEMORY | CL_DEVICE_ERROR_CORRECTION_SUPPORT => answer.boolean(false),
+        _ => language_info(name, answer),
+    }
+}
+
+fn language_info(name: cl_device_info, answer: Answer) -> Result {
+    let target = &Platform::get().target;
+    let extensions = || target.extensions.iter().map(String::as_str).chain(platform::extensions());
+    let if_has = |name, bits| if target.has(name) { bits } else { 0 };
+    let atomics = CL_DEVICE_ATOMIC_ORDER_RELAXED
+        | CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP
+        | if_has("__opencl_c_atomic_order_acq_rel", CL_DEVICE_ATOMIC_ORDER_ACQ_REL)
+        | if_has("__opencl_c_atomic_order_seq_cst", CL_DEVICE_ATOMIC_ORDER_SEQ_CST)
+        | if_has("__opencl_c_atomic_scope_device", CL_DEVICE_ATOMIC_SCOPE_DEVICE)
+        | if_has("__opencl_c_atomic_scope_all_devices", CL_DEVICE_ATOMIC_SCOPE_ALL_DEVICES);
+    match name {
+        CL_DEVICE_OPENCL_C_VERSION => answer.text("OpenCL C 1.2 oclair"),
+        CL_DEVICE_OPENCL_C_ALL_VERSIONS => answer.versioned(
+            [(1, 0), (1, 1), (1, 2), (3, 0)]
+                .map(|(major, minor)| ("OpenCL C", make_version(major, minor, 0))),
+        ),
+        CL_DEVICE_OPENCL_C_FEATURES => {
+            answer.versioned(target.features.iter().map(|name| (name.as_str(), make_version(3, 0, 0))))
+        }
+        CL_DEVICE_EXTENSIONS => answer.text(extensions().collect::<Vec<_>>().join(" ")),
+        CL_DEVICE_EXTENSIONS_WITH_VERSION => answer.versioned(extensions().map(with_version)),
+        CL_DEVICE_SINGLE_FP_CONFIG => answer.ulong(ARITHMETIC | CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT),
+        CL_DEVICE_DOUBLE_FP_CONFIG => answer.ulong(if_has("cl_khr_fp64", ARITHMETIC)),
+        CL_DEVICE_HALF_FP_CONFIG => answer.ulong(if_has("cl_khr_fp16", ARITHMETIC)),
+        CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES => answer.ulong(atomics),
+        CL_DEVICE_ATOMIC_FENCE_CAPABILITIES => {
+            answer.ulong(atomics | CL_DEVICE_ATOMIC_ORDER_ACQ_REL | CL_DEVICE_ATOMIC_SCOPE_WORK_ITEM)
+        }
+        CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT => {
+            answer.boolean(target.has("__opencl_c_generic_address_space"))
+        }
+        CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT => {
+            answer.boolean(target.has("__opencl_c_work_group_collective_functions"))
+        }
+        CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES => answer.ulong(if_has(
+            "cl_khr_integer_dot_product",
+            CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT | CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_PACKED,
+        )),
+        // Six flags, for the forms that have hardware of their own.
+        CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT
+        | opencl_sys::CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED => {
+            answer.list(&[CL_FALSE; 6])
+        }
+        _ => image::device_info(name, answer),
+    }
+}

@@ -1,0 +1,130 @@
+//! Launching a kernel.
+
+use std::sync::Arc;
+
+use oclair_ir::{AddressSpace, KernelParameter, Type};
+use oclair_sim::{Argument, LaunchError, NdRange};
+use opencl_sys::*;
+
+use super::argument::Setting;
+use super::range::Sizes;
+use super::{Kernel, local_memory, printf};
+use crate::context::Context;
+use crate::error::{Error, Result};
+use crate::memory::Memory;
+use crate::program;
+use crate::queue::Command;
+use crate::settings::Settings;
+
+/// A launch as it stood when it was enqueued. The client may change or release the kernel after that.
+struct Launch {
+    context: Arc<Context>,
+    settings: Arc<Settings>,
+    code: oclair_sim::Kernel,
+    arguments: Vec<Argument>,
+    /// The buffers among the arguments, each with its index.
+    buffers: Vec<(usize, Arc<Memory>)>,
+}
+
+pub(crate) fn enqueue(command: Command, kind: cl_command_type, kernel: Arc<Kernel>, sizes: Sizes) -> Result {
+    let context = command.queue.context.clone();
+    context.owns(&kernel.program().context, "the kernel")?;
+    let code = kernel.code_for(command.queue.device.raw()).ok_or_else(program::not_built)?;
+    let given = kernel.arguments.with(|arguments| arguments.clone());
+    let local_memory = local_memory(code, &given);
+
+    let arguments = Vec::with_capacity(given.len());
+    let mut launch =
+        Launch { settings: context.settings(), context, code: code.clone(), arguments, buffers: Vec::new() };
+    for (parameter, setting) in code.signature().parameters.iter().zip(given) {
+        launch.bind(parameter, setting)?;
+    }
+    let limits = launch.settings.limits;
+    let Some(range) = sizes.resolve(code.signature(), limits.work_group_size)? else {
+        return command.submit_empty(kind);
+    };
+    if local_memory > limits.local_memory {
+        let limit = limits.local_memory;
+        return Err(
+            launch.refusal(format!("it needs {local_memory} bytes of local memory, but there are {limit}"))
+        );
+    }
+    command.submit(kind, move |_| launch.run(&range))
+}
+
+impl Launch {
+    fn name(&self) -> &str {
+        &self.code.signature().name
+    }
+
+    /// Adds the next argument.
+    fn bind(&mut self, parameter: &KernelParameter, setting: Option<Setting>) -> Result {
+        let (index, name) = (self.arguments.len(), &parameter.name);
+        let unset =
+            || error!(CL_INVALID_KERNEL_ARGS, "argument {index} of `{}`, `{name}`, is not set", self.name());
+        let argument = match setting.ok_or_else(unset)? {
+            Setting::Value(bytes) => Argument::Value(bytes),
+            Setting::Null => Argument::Null,
+            Setting::Local(bytes) => Argument::Local(bytes),
+            Setting::Buffer(memory) => {
+                let memory = memory.upgrade().ok_or_else(|| Error {
+                    after_release: true,
+                    ..error!(
+                        CL_INVALID_MEM_OBJECT,
+                        "the buffer for `{name}` of `{}` has been released",
+                        self.name()
+                    )
+                })?;
+                self.check_constant_size(parameter, &memory)?;
+                let argument = Argument::Buffer(memory.buffer.clone());
+                self.buffers.push((index, memory));
+                argument
+            }
+        };
+        self.arguments.push(argument);
+        Ok(())
+    }
+
+    fn check_constant_size(&self, parameter: &KernelParameter, memory: &Memory) -> Result {
+        let (size, limit) = (memory.buffer.size() as u64, self.settings.limits.constant_memory);
+        match self.code.program().module().types[parameter.ty] {
+            Type::Pointer { space: AddressSpace::Constant, .. } if size > limit => {
+                Err(self.refusal(format!(
+                    "the constant buffer `{}` has {size} bytes, but the limit is {limit}",
+                    parameter.name
+                )))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn refusal(&self, cause: impl std::fmt::Display) -> Error {
+        error!(CL_OUT_OF_RESOURCES, "cannot run the kernel `{}`: {cause}", self.name())
+    }
+
+    fn run(self, range: &NdRange) -> Result {
+        let watches: Vec<_> = self
+            .buffers
+            .iter()
+            .flat_map(|(index, it)| it.watch_maps().map(|watch| (*index, watch)))
+            .collect();
+        let launched = self.code.launch(range, &self.arguments, &self.settings.launch);
+        let mut outcome = launched.map_err(|cause| self.failure(cause))?;
+        printf::write(&outcome.printed);
+        for (index, watch) in watches {
+            if let Some(mut finding) = watch.verdict(&self.code.signature().parameters[index].name) {
+                finding.kernel = self.name().into();
+                outcome.findings.push(finding);
+            }
+        }
+        self.context.report(outcome.findings);
+        Ok(())
+    }
+
+    /// The client could not have known of these limits from any query, so the user is told.
+    fn failure(&self, cause: LaunchError) -> Error {
+        let error = self.refusal(cause);
+        self.context.warn(&error.reason);
+        error
+    }
+}

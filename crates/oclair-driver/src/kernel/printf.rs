@@ -1,0 +1,32 @@
+//! Kernels' output. It goes through the C library's stream, so that it keeps its place among what the client
+//! has printed but not yet flushed.
+
+use libc::FILE;
+
+#[cfg(unix)]
+fn stdout() -> *mut FILE {
+    unsafe extern "C" {
+        #[cfg_attr(any(target_vendor = "apple", target_os = "freebsd"), link_name = "__stdoutp")]
+        static mut stdout: *mut FILE;
+    }
+    // SAFETY: the C library sets it before any of our code runs.
+    unsafe { stdout }
+}
+
+#[cfg(windows)]
+fn stdout() -> *mut FILE {
+    unsafe extern "C" {
+        safe fn __acrt_iob_func(descriptor: u32) -> *mut FILE;
+    }
+    __acrt_iob_func(1)
+}
+
+pub(super) fn write(bytes: &[u8]) {
+    if !bytes.is_empty() {
+        // SAFETY: the bytes and the stream are valid. A failure stays in the stream for the client to find.
+        unsafe {
+            libc::fwrite(bytes.as_ptr().cast(), 1, bytes.len(), stdout());
+            libc::fflush(stdout());
+        }
+    }
+}

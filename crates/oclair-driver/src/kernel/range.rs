@@ -1,0 +1,97 @@
+//! The sizes of a launch: checked, and chosen where the client leaves them open.
+
+use oclair_ir as ir;
+use oclair_sim::NdRange;
+use opencl_sys::cl_uint;
+
+use crate::error::Result;
+
+/// The most work-items in a group that the driver chooses: one batch of the engine.
+const CHOSEN_GROUP_SIZE: u64 = 256;
+
+/// The sizes as the client gives them. Each list has `dimensions` elements, if that is 3 at most.
+pub(crate) struct Sizes<'a> {
+    pub dimensions: cl_uint,
+    pub offset: Option<&'a [usize]>,
+    pub global: Option<&'a [usize]>,
+    pub local: Option<&'a [usize]>,
+}
+
+impl Sizes<'_> {
+    /// One work-item.
+    pub const TASK: Self = Sizes { dimensions: 1, offset: None, global: Some(&[1]), local: Some(&[1]) };
+
+    /// The range to run, or `None` if it has no work-items.
+    pub(super) fn resolve(&self, kernel: &ir::Kernel, limit: u64) -> Result<Option<NdRange>> {
+        let dimensions = self.dimensions;
+        ensure!((1..=3).contains(&dimensions), CL_INVALID_WORK_DIMENSION, "`work_dim` is {dimensions}");
+        let global = self.global.map_or([0; 3], |global| padded(global, 1));
+        let offset = self.offset.map_or([0; 3], |offset| padded(offset, 0));
+        let fits =
+            (0..3).all(|axis| usize::try_from(u128::from(offset[axis]) + u128::from(global[axis])).is_ok());
+        ensure!(
+            fits,
+            CL_INVALID_GLOBAL_OFFSET,
+            "the offset {offset:?} and the global size {global:?} overflow"
+        );
+        if global.contains(&0) {
+            return Ok(None);
+        }
+        ensure!(
+            product(global).is_some(),
+            CL_INVALID_GLOBAL_WORK_SIZE,
+            "the global size {global:?} overflows"
+        );
+        let given = self.local.map(|local| padded(local, 1)).or(kernel.required_local_size);
+        let local = given.unwrap_or_else(|| choose(global, CHOSEN_GROUP_SIZE.min(limit)));
+        check_local(kernel, global, local, limit)?;
+        Ok(Some(NdRange { dimensions, offset, global, local }))
+    }
+}
+
+fn padded(sizes: &[usize], rest: u64) -> [u64; 3] {
+    [0, 1, 2].map(|axis| sizes.get(axis).map_or(rest, |&size| size as u64))
+}
+
+fn product(sizes: [u64; 3]) -> Option<u64> {
+    sizes.into_iter().try_fold(1, u64::checked_mul)
+}
+
+fn check_local(kernel: &ir::Kernel, global: [u64; 3], local: [u64; 3], limit: u64) -> Result {
+    if let Some(required) = kernel.required_local_size {
+        let matches = local == required;
+        ensure!(matches, CL_INVALID_WORK_GROUP_SIZE, "the local size is {local:?}, but must be {required:?}");
+    }
+    let sides_fit = local.iter().all(|&side| side <= limit);
+    ensure!(sides_fit, CL_INVALID_WORK_ITEM_SIZE, "a side of the local size {local:?} is more than {limit}");
+    let fits = product(local).is_some_and(|size| (1..=limit).contains(&size));
+    ensure!(fits, CL_INVALID_WORK_GROUP_SIZE, "the local size {local:?} is not of 1 to {limit} work-items");
+    ensure!(
+        !kernel.uniform_groups || (0..3).all(|axis| global[axis].is_multiple_of(local[axis])),
+        CL_INVALID_WORK_GROUP_SIZE,
+        "the local size {local:?} does not divide the global size {global:?}"
+    );
+    Ok(())
+}
+
+/// The largest divisor that fits in each dimension, the first dimension first.
+fn choose(global: [u64; 3], mut room: u64) -> [u64; 3] {
+    global.map(|size| {
+        let side = (1..=room.min(size)).rev().find(|&side| size.is_multiple_of(side)).unwrap_or(1);
+        room /= side;
+        side
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::choose;
+
+    #[test]
+    fn chooses_the_largest_divisors() {
+        assert_eq!(choose([1 << 20, 1, 1], 256), [256, 1, 1]);
+        assert_eq!(choose([1000, 7, 1], 256), [250, 1, 1]);
+        assert_eq!(choose([257, 512, 2], 256), [1, 256, 1]);
+        assert_eq!(choose([10, 6, 100], 256), [10, 6, 4]);
+    }
+}

@@ -1,0 +1,182 @@
+//! Maps, and the check that no command uses bytes while the host has them.
+//!
+//! A map hands out the buffer's own bytes, so on this device a forgotten unmap does no harm. On one with its
+//! own memory it loses data, which is why it is a finding.
+
+use std::ffi::c_void;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use oclair_sim::report::{Finding, Kind};
+use opencl_sys::*;
+
+use super::Memory;
+use super::region::Region;
+use crate::error::Result;
+use crate::queue::Command;
+use crate::shared::Shared;
+
+/// What a command, or the host through a map, does with bytes.
+#[derive(Clone, Copy, PartialEq, Eq, strum::Display)]
+pub(crate) enum Use {
+    #[strum(to_string = "reading")]
+    Read,
+    #[strum(to_string = "writing")]
+    Write,
+}
+
+/// The maps of a buffer and its sub-buffers, from the call that asks for each to the end of its unmap.
+#[derive(Default)]
+pub(super) struct Mappings(Shared<Vec<Arc<Mapping>>>);
+
+struct Mapping {
+    /// The address of the handle that it was made through.
+    owner: usize,
+    /// Its bytes, in the whole buffer.
+    region: Region,
+    usage: Use,
+    /// Whether the map command has run.
+    is_active: AtomicBool,
+    /// Whether an unmap has been enqueued.
+    is_closing: AtomicBool,
+}
+
+impl Mappings {
+    fn remove(&self, mapping: &Arc<Mapping>) {
+        self.0.with(|all| all.retain(|other| !Arc::ptr_eq(other, mapping)));
+    }
+
+    /// The maps in force over any byte of `region`.
+    fn over(&self, region: Region) -> Vec<Arc<Mapping>> {
+        let is_active = |mapping: &&Arc<Mapping>| mapping.is_active.load(Ordering::Relaxed);
+        let mut active: Vec<_> = self.0.with(|all| all.iter().filter(is_active).cloned().collect());
+        active.retain(|mapping| region.overlaps(mapping.region));
+        active
+    }
+}
+
+impl Mapping {
+    fn is_open_through(&self, memory: &Memory) -> bool {
+        self.owner == memory.handle.raw().addr() && !self.is_closing.load(Ordering::Relaxed)
+    }
+
+    fn finding(&self, what_happens: &str) -> Finding {
+        let mut finding =
+            Finding::new(Kind::ApiMisuse, format!("{what_happens} while it is mapped for {}", self.usage));
+        finding.notes.push(format!("bytes {:?} of the buffer are mapped", self.region.span()));
+        finding.help = Some("call `clEnqueueUnmapMemObject` first, and order this command after it".into());
+        finding
+    }
+}
+
+pub(crate) fn map(
+    command: Command,
+    memory: Arc<Memory>,
+    flags: cl_map_flags,
+    offset: usize,
+    size: usize,
+) -> Result<*mut c_void> {
+    command.queue.context.owns(&memory.context, "the buffer")?;
+    ensure!(size != 0, CL_INVALID_VALUE, "the size is 0");
+    let region = Region::linear(offset, size);
+    region.check_within(&memory)?;
+    let known = flags & !(CL_MAP_READ | CL_MAP_WRITE) == 0 || flags == CL_MAP_WRITE_INVALIDATE_REGION;
+    ensure!(known, CL_INVALID_VALUE, "{flags:#x} are not map flags that go together");
+    if flags & CL_MAP_READ != 0 {
+        memory.flags.check_host_read()?;
+    }
+    if flags & !CL_MAP_READ != 0 {
+        memory.flags.check_host_write()?;
+    }
+    let mapping = Arc::new(Mapping {
+        owner: memory.handle.raw().addr(),
+        region: region.in_parent_of(&memory),
+        usage: if flags == CL_MAP_READ { Use::Read } else { Use::Write },
+        is_active: false.into(),
+        is_closing: false.into(),
+    });
+    let (mapped, opened) = (memory.clone(), mapping.clone());
+    command.submit(CL_COMMAND_MAP_BUFFER, move |_| {
+        opened.is_active.store(true, Ordering::Relaxed);
+        if opened.usage == Use::Write {
+            mapped.buffer.mark_written(offset, size)?;
+        }
+        Ok(())
+    })?;
+    memory.mappings.0.with(|all| all.push(mapping));
+    Ok(memory.buffer.host_pointer().as_ptr().wrapping_add(offset).cast())
+}
+
+pub(crate) fn unmap(command: Command, memory: Arc<Memory>, pointer: *mut c_void) -> Result {
+    command.queue.context.owns(&memory.context, "the buffer")?;
+    let start =
+        pointer.addr().wrapping_sub(memory.buffer.host_pointer().addr().get()).wrapping_add(memory.origin);
+    let mapping = memory.mappings.0.with(|all| {
+        let mapping = all.iter().find(|it| it.is_open_through(&memory) && it.region.span().start == start)?;
+        mapping.is_closing.store(true, Ordering::Relaxed);
+        Some(mapping.clone())
+    });
+    let mapping =
+        mapping.ok_or_else(|| error!(CL_INVALID_VALUE, "`mapped_ptr` is not a map of this buffer"))?;
+    command.submit(CL_COMMAND_UNMAP_MEM_OBJECT, move |_| {
+        memory.mappings.remove(&mapping);
+        Ok(())
+    })
+}
+
+impl Memory {
+    pub(super) fn map_count(&self) -> cl_uint {
+        self.mappings.0.with(|all| all.iter().filter(|mapping| mapping.is_open_through(self)).count())
+            as cl_uint
+    }
+
+    pub(super) fn forget_mappings(&self) {
+        self.mappings.0.with(|all| all.retain(|mapping| mapping.owner != self.handle.raw().addr()));
+    }
+
+    /// Reports a transfer that uses mapped bytes, unless it and the host both only read.
+    pub(super) fn check_transfer(&self, region: Region, usage: Use) {
+        let mapped = self.mappings.over(region.in_parent_of(self));
+        if let Some(mapping) = mapped.iter().find(|it| usage == Use::Write || it.usage == Use::Write) {
+            let verb = if usage == Use::Read { "reads" } else { "writes" };
+            self.context.report(vec![mapping.finding(&format!("a transfer {verb} a buffer"))]);
+        }
+    }
+
+    /// The maps over this buffer as a kernel is about to get it.
+    pub fn watch_maps(&self) -> impl Iterator<Item = Watch<'_>> {
+        let whole = Region::linear(0, self.buffer.size()).in_parent_of(self);
+        self.mappings.over(whole).into_iter().map(|mapping| {
+            let before = self.bytes_under(&mapping);
+            Watch { memory: self, mapping, before }
+        })
+    }
+
+    /// The bytes of this buffer that the host has mapped for reading.
+    fn bytes_under(&self, mapping: &Mapping) -> Option<Vec<u8>> {
+        let span = Some(mapping.region.span()).filter(|_| mapping.usage == Use::Read)?;
+        let start = span.start.saturating_sub(self.origin);
+        let mut bytes = vec![0; (span.end - self.origin).min(self.buffer.size()) - start];
+        self.buffer.read(start, &mut bytes).ok().map(|()| bytes)
+    }
+}
+
+/// A map over a kernel's argument. A kernel may read what is mapped for reading, so such a map is at fault
+/// only if its bytes change.
+pub(crate) struct Watch<'a> {
+    memory: &'a Memory,
+    mapping: Arc<Mapping>,
+    before: Option<Vec<u8>>,
+}
+
+impl Watch<'_> {
+    /// What was wrong with passing the buffer for `parameter`, now that the kernel has run.
+    pub fn verdict(&self, parameter: &str) -> Option<Finding> {
+        let verb = match self.mapping.usage {
+            Use::Write => "is given",
+            Use::Read if self.memory.bytes_under(&self.mapping) != self.before => "writes",
+            Use::Read => return None,
+        };
+        Some(self.mapping.finding(&format!("the kernel {verb} `{parameter}`")))
+    }
+}

@@ -1,0 +1,173 @@
+//! Memory objects: buffers and sub-buffers.
+
+mod flags;
+pub(crate) mod map;
+mod region;
+pub(crate) mod transfer;
+
+use std::sync::Arc;
+
+use oclair_sim::Buffer;
+use opencl_sys::*;
+
+pub(crate) use self::flags::Flags;
+use self::map::Mappings;
+pub(crate) use self::region::Rectangle;
+use crate::api::Answer;
+use crate::api::callback::{Callback, Destructors, ObjectFn};
+use crate::api::client::{HostMemory, Properties};
+use crate::context::Context;
+use crate::error::Result;
+use crate::handle::{self, Handle, Kind, Object};
+use crate::settings::Settings;
+
+/// A sub-buffer starts at a multiple of this: the size of `long16`.
+pub(crate) const BASE_ALIGNMENT: usize = 128;
+
+pub(crate) struct Memory {
+    handle: Handle,
+    pub context: Arc<Context>,
+    flags: Flags,
+    properties: Properties<cl_mem_properties>,
+    pub buffer: Buffer,
+    parent: Option<Arc<Memory>>,
+    /// Where it starts in its parent.
+    origin: usize,
+    /// One list for a buffer and all its sub-buffers.
+    mappings: Arc<Mappings>,
+    destructors: Destructors,
+}
+
+impl Object for Memory {
+    fn kind() -> Kind {
+        Kind::Memory
+    }
+
+    fn handle(&self) -> &Handle {
+        &self.handle
+    }
+
+    fn context(self: Arc<Self>) -> Arc<Context> {
+        self.context.clone()
+    }
+
+    fn describe(&self) -> Option<String> {
+        let what = if self.parent.is_some() { "sub-buffer" } else { "buffer" };
+        Some(format!("a {what} of {} bytes", self.buffer.size()))
+    }
+}
+
+impl Drop for Memory {
+    fn drop(&mut self) {
+        self.forget_mappings();
+        self.destructors.run(self.handle.raw());
+    }
+}
+
+impl Memory {
+    fn shares_bytes_with(&self, other: &Memory) -> bool {
+        Arc::ptr_eq(&self.mappings, &other.mappings)
+    }
+}
+
+pub(crate) fn create_buffer(
+    context: Arc<Context>,
+    properties: Properties<cl_mem_properties>,
+    flags: cl_mem_flags,
+    size: usize,
+    host: Option<HostMemory>,
+) -> Result<cl_mem> {
+    ensure!(properties.pairs().next().is_none(), CL_INVALID_PROPERTY, "a buffer has no properties");
+    let flags = Flags::new(flags)?;
+    let limit = Settings::global().limits.global_memory;
+    let possible = (1..=limit).contains(&(size as u64));
+    ensure!(possible, CL_INVALID_BUFFER_SIZE, "the size is {size}, but must be from 1 to {limit} bytes");
+    ensure!(
+        host.is_some() == flags.any(CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR),
+        CL_INVALID_HOST_PTR,
+        "`host_ptr` must be given with CL_MEM_USE_HOST_PTR or CL_MEM_COPY_HOST_PTR, and only with them"
+    );
+    let buffer = match host {
+        Some(host) if flags.any(CL_MEM_USE_HOST_PTR) => host.into_buffer(size, flags.access()),
+        _ => {
+            let buffer = Buffer::new(size as u64, flags.access())
+                .map_err(|cause| error!(CL_MEM_OBJECT_ALLOCATION_FAILURE, "{cause}"))?;
+            host.map_or(Ok(()), |host| host.send(0, &buffer, 0, size))?;
+            buffer
+        }
+    };
+    Ok(handle::publish::<Memory>(Memory {
+        handle: Handle::new(),
+        context,
+        flags,
+        properties,
+        buffer,
+        parent: None,
+        origin: 0,
+        mappings: Arc::default(),
+        destructors: Destructors::default(),
+    }))
+}
+
+pub(crate) fn create_sub_buffer(
+    parent: Arc<Memory>,
+    flags: cl_mem_flags,
+    kind: cl_buffer_create_type,
+    region: Option<&cl_buffer_region>,
+) -> Result<cl_mem> {
+    ensure!(parent.parent.is_none(), CL_INVALID_MEM_OBJECT, "the buffer is itself a sub-buffer");
+    let flags = Flags::new(flags)?.under(parent.flags)?;
+    ensure!(
+        kind == CL_BUFFER_CREATE_TYPE_REGION,
+        CL_INVALID_VALUE,
+        "{kind:#x} is not a `buffer_create_type`"
+    );
+    let &cl_buffer_region { origin, size } =
+        region.ok_or_else(|| error!(CL_INVALID_VALUE, "`buffer_create_info` is NULL"))?;
+    ensure!(size != 0, CL_INVALID_BUFFER_SIZE, "the size is 0");
+    region::Region::linear(origin, size).check_within(&parent)?;
+    ensure!(
+        origin.is_multiple_of(BASE_ALIGNMENT),
+        CL_MISALIGNED_SUB_BUFFER_OFFSET,
+        "the origin {origin} is not a multiple of {BASE_ALIGNMENT} (CL_DEVICE_MEM_BASE_ADDR_ALIGN)"
+    );
+    Ok(handle::publish::<Memory>(Memory {
+        buffer: parent.buffer.view(origin, size, flags.access())?,
+        handle: Handle::new(),
+        context: parent.context.clone(),
+        flags,
+        properties: Properties::default(),
+        origin,
+        mappings: parent.mappings.clone(),
+        parent: Some(parent),
+        destructors: Destructors::default(),
+    }))
+}
+
+pub(crate) fn set_destructor(memory: Arc<Memory>, callback: Callback<ObjectFn>) -> Result {
+    memory.destructors.add(callback);
+    Ok(())
+}
+
+pub(crate) fn info(memory: Arc<Memory>, name: cl_mem_info, answer: Answer) -> Result {
+    match name {
+        CL_MEM_TYPE => answer.uint(CL_MEM_OBJECT_BUFFER),
+        CL_MEM_FLAGS => answer.ulong(memory.flags.bits()),
+        CL_MEM_SIZE => answer.size(memory.buffer.size()),
+        CL_MEM_HOST_PTR if memory.flags.any(CL_MEM_USE_HOST_PTR) => {
+            answer.pointer(memory.buffer.host_pointer().as_ptr().cast())
+        }
+        CL_MEM_HOST_PTR => answer.null(),
+        CL_MEM_MAP_COUNT => answer.uint(memory.map_count()),
+        CL_MEM_REFERENCE_COUNT => answer.uint(memory.handle.references()),
+        CL_MEM_CONTEXT => answer.pointer(memory.context.handle().raw()),
+        CL_MEM_ASSOCIATED_MEMOBJECT => match &memory.parent {
+            Some(parent) => answer.pointer(parent.handle.raw()),
+            None => answer.null(),
+        },
+        CL_MEM_OFFSET => answer.size(memory.origin),
+        CL_MEM_USES_SVM_POINTER => answer.boolean(false),
+        CL_MEM_PROPERTIES => answer.list(memory.properties.as_given()),
+        _ => answer.unknown(name),
+    }
+}

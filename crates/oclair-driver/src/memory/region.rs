@@ -1,0 +1,121 @@
+//! The bytes that a transfer names: rows of one width, evenly spaced in slices that are evenly spaced.
+
+use std::ops::Range;
+
+use super::Memory;
+use crate::error::Result;
+
+/// One side of a rectangular transfer, as the client gives it.
+#[derive(Clone, Copy)]
+pub(crate) struct Rectangle<'a> {
+    pub origin: Option<&'a [usize]>,
+    pub row_pitch: usize,
+    pub slice_pitch: usize,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Region {
+    start: usize,
+    /// One past its last byte, or `usize::MAX` if that overflows.
+    end: usize,
+    pub width: usize,
+    height: usize,
+    depth: usize,
+    pub row_pitch: usize,
+    pub slice_pitch: usize,
+}
+
+impl Region {
+    pub fn linear(start: usize, size: usize) -> Self {
+        let end = start.saturating_add(size);
+        Self { start, end, width: size, height: 1, depth: 1, row_pitch: size, slice_pitch: size }
+    }
+
+    pub fn rectangular(side: Rectangle, extent: Option<&[usize]>) -> Result<Self> {
+        let (Some(&[x, y, z]), Some(&[width, height, depth])) = (side.origin, extent) else {
+            return Err(error!(CL_INVALID_VALUE, "an origin or the region is NULL"));
+        };
+        ensure!(width != 0 && height != 0 && depth != 0, CL_INVALID_VALUE, "a side of the region is 0");
+        let row_pitch = if side.row_pitch == 0 { width } else { side.row_pitch };
+        ensure!(
+            row_pitch >= width,
+            CL_INVALID_VALUE,
+            "the row pitch {row_pitch} is less than the width {width}"
+        );
+        let slice = row_pitch.saturating_mul(height);
+        let slice_pitch = if side.slice_pitch == 0 { slice } else { side.slice_pitch };
+        ensure!(
+            slice_pitch >= slice && slice_pitch.is_multiple_of(row_pitch),
+            CL_INVALID_VALUE,
+            "the slice pitch {slice_pitch} must be a multiple of the row pitch {row_pitch}, and at least {slice}"
+        );
+        let offset = |x: usize, y: usize, z: usize| {
+            x.saturating_add(y.saturating_mul(row_pitch)).saturating_add(z.saturating_mul(slice_pitch))
+        };
+        let start = offset(x, y, z);
+        let end = start.saturating_add(offset(width, height - 1, depth - 1));
+        ensure!(isize::try_from(end).is_ok(), CL_INVALID_VALUE, "the region ends past the end of memory");
+        Ok(Self { start, end, width, height, depth, row_pitch, slice_pitch })
+    }
+
+    pub fn check_within(&self, memory: &Memory) -> Result {
+        let (Self { start, end, .. }, size) = (*self, memory.buffer.size());
+        ensure!(end <= size, CL_INVALID_VALUE, "bytes {start}..{end} do not lie in a buffer of {size} bytes");
+        Ok(())
+    }
+
+    /// Where each row starts, in rising order.
+    pub fn rows(self) -> impl Iterator<Item = usize> {
+        let slices = (0..self.depth).map(move |z| self.start + z * self.slice_pitch);
+        slices.flat_map(move |slice| (0..self.height).map(move |y| slice + y * self.row_pitch))
+    }
+
+    /// The same bytes, counted from the start of the buffer that `memory` is part of.
+    pub fn in_parent_of(self, memory: &Memory) -> Self {
+        Self { start: self.start + memory.origin, end: self.end + memory.origin, ..self }
+    }
+
+    /// From its first byte to its last.
+    pub fn span(self) -> Range<usize> {
+        self.start..self.end
+    }
+
+    pub fn overlaps(self, other: Region) -> bool {
+        if self.start.max(other.start) >= self.end.min(other.end) {
+            return false;
+        }
+        let mut theirs = other.rows().peekable();
+        self.rows().any(|row| {
+            while theirs.next_if(|&their_row| their_row + other.width <= row).is_some() {}
+            theirs.peek().is_some_and(|&their_row| their_row < row + self.width)
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use proptest::prelude::*;
+
+    use super::*;
+
+    fn regions() -> impl Strategy<Value = Region> {
+        (0..40usize, [1..4usize, 1..4, 1..3], 0..4usize, 0..3usize).prop_map(
+            |(x, extent, gap, spare_rows)| {
+                let row_pitch = extent[0] + gap;
+                let slice_pitch = row_pitch * (extent[1] + spare_rows);
+                let side = Rectangle { origin: Some(&[x, 0, 0]), row_pitch, slice_pitch };
+                Region::rectangular(side, Some(&extent)).unwrap()
+            },
+        )
+    }
+
+    proptest! {
+        #[test]
+        fn regions_overlap_if_they_share_a_byte(a in regions(), b in regions()) {
+            let bytes = |it: Region| it.rows().flat_map(|row| row..row + it.width).collect::<BTreeSet<_>>();
+            prop_assert_eq!(a.overlaps(b), !bytes(a).is_disjoint(&bytes(b)));
+        }
+    }
+}

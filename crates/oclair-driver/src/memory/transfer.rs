@@ -1,0 +1,152 @@
+//! Commands that read, write, copy, fill and migrate buffers.
+
+use std::sync::Arc;
+
+use opencl_sys::*;
+
+use super::Memory;
+use super::map::Use;
+use super::region::{Rectangle, Region};
+use crate::api::client::HostMemory;
+use crate::error::Result;
+use crate::handle;
+use crate::queue::Command;
+
+/// Bytes of a buffer that a command may use.
+struct Part {
+    memory: Arc<Memory>,
+    region: Region,
+}
+
+impl Part {
+    fn new(command: &Command, memory: Arc<Memory>, region: Region) -> Result<Self> {
+        command.queue.context.owns(&memory.context, "the buffer")?;
+        region.check_within(&memory)?;
+        Ok(Self { memory, region })
+    }
+
+    fn check_unmapped(&self, usage: Use) {
+        self.memory.check_transfer(self.region, usage);
+    }
+}
+
+pub(crate) fn linear(
+    command: Command,
+    usage: Use,
+    memory: Arc<Memory>,
+    offset: usize,
+    size: usize,
+    host: Option<HostMemory>,
+) -> Result {
+    let part = Part::new(&command, memory, Region::linear(offset, size))?;
+    let kind = if usage == Use::Read { CL_COMMAND_READ_BUFFER } else { CL_COMMAND_WRITE_BUFFER };
+    with_host(command, kind, usage, part, host, Region::linear(0, size))
+}
+
+pub(crate) fn rectangular(
+    command: Command,
+    usage: Use,
+    memory: Arc<Memory>,
+    [in_buffer, in_host]: [Rectangle; 2],
+    extent: Option<&[usize]>,
+    host: Option<HostMemory>,
+) -> Result {
+    let part = Part::new(&command, memory, Region::rectangular(in_buffer, extent)?)?;
+    let kind = if usage == Use::Read { CL_COMMAND_READ_BUFFER_RECT } else { CL_COMMAND_WRITE_BUFFER_RECT };
+    with_host(command, kind, usage, part, host, Region::rectangular(in_host, extent)?)
+}
+
+fn with_host(
+    command: Command,
+    kind: cl_command_type,
+    usage: Use,
+    part: Part,
+    host: Option<HostMemory>,
+    in_host: Region,
+) -> Result {
+    let host = host.ok_or_else(|| error!(CL_INVALID_VALUE, "`ptr` is NULL"))?;
+    let copy = match usage {
+        Use::Read => {
+            part.memory.flags.check_host_read().map(|()| HostMemory::receive as fn(_, _, &_, _, _) -> _)
+        }
+        Use::Write => part.memory.flags.check_host_write().map(|()| HostMemory::send as _),
+    }?;
+    command.submit(kind, move |_| {
+        part.check_unmapped(usage);
+        let mut rows = in_host.rows().zip(part.region.rows());
+        rows.try_for_each(|(at, offset)| copy(host, at, &part.memory.buffer, offset, in_host.width))
+    })
+}
+
+pub(crate) fn copy(command: Command, buffers: [Arc<Memory>; 2], offsets: [usize; 2], size: usize) -> Result {
+    between(command, CL_COMMAND_COPY_BUFFER, buffers, offsets.map(|offset| Region::linear(offset, size)))
+}
+
+pub(crate) fn copy_rectangle(
+    command: Command,
+    buffers: [Arc<Memory>; 2],
+    [from, to]: [Rectangle; 2],
+    extent: Option<&[usize]>,
+) -> Result {
+    let (from, to) = (Region::rectangular(from, extent)?, Region::rectangular(to, extent)?);
+    let share_a_pitch = from.row_pitch == to.row_pitch || from.slice_pitch == to.slice_pitch;
+    let possible = share_a_pitch || !Arc::ptr_eq(&buffers[0], &buffers[1]);
+    ensure!(possible, CL_INVALID_VALUE, "within one buffer, source and destination differ in both pitches");
+    between(command, CL_COMMAND_COPY_BUFFER_RECT, buffers, [from, to])
+}
+
+fn between(
+    command: Command,
+    kind: cl_command_type,
+    [from, to]: [Arc<Memory>; 2],
+    regions: [Region; 2],
+) -> Result {
+    let (from, to) = (Part::new(&command, from, regions[0])?, Part::new(&command, to, regions[1])?);
+    let overlap = from.memory.shares_bytes_with(&to.memory)
+        && from.region.in_parent_of(&from.memory).overlaps(to.region.in_parent_of(&to.memory));
+    ensure!(!overlap, CL_MEM_COPY_OVERLAP, "source and destination overlap");
+    command.submit(kind, move |_| {
+        from.check_unmapped(Use::Read);
+        to.check_unmapped(Use::Write);
+        for (source, target) in from.region.rows().zip(to.region.rows()) {
+            to.memory.buffer.copy_from(target, &from.memory.buffer, source, to.region.width)?;
+        }
+        Ok(())
+    })
+}
+
+pub(crate) fn fill(
+    command: Command,
+    memory: Arc<Memory>,
+    pattern: Option<&[u8]>,
+    offset: usize,
+    size: usize,
+) -> Result {
+    let part = Part::new(&command, memory, Region::linear(offset, size))?;
+    let pattern = pattern.ok_or_else(|| error!(CL_INVALID_VALUE, "`pattern` is NULL"))?;
+    let unit = pattern.len();
+    let is_a_type = unit.is_power_of_two() && unit <= size_of::<[cl_long; 16]>();
+    ensure!(is_a_type, CL_INVALID_VALUE, "the pattern has {unit} bytes, not a power of two up to 128");
+    let whole = offset.is_multiple_of(unit) && size.is_multiple_of(unit);
+    ensure!(
+        whole,
+        CL_INVALID_VALUE,
+        "the offset and the size must be multiples of the pattern's {unit} bytes"
+    );
+    let pattern = pattern.to_vec();
+    command.submit(CL_COMMAND_FILL_BUFFER, move |_| {
+        part.check_unmapped(Use::Write);
+        Ok(part.memory.buffer.fill(offset, size, &pattern)?)
+    })
+}
+
+/// All devices share the host's memory, so there is nothing to move.
+pub(crate) fn migrate(command: Command, objects: &[cl_mem], flags: cl_mem_migration_flags) -> Result {
+    ensure!(!objects.is_empty(), CL_INVALID_VALUE, "there are no memory objects");
+    for memory in handle::get_all::<Memory>(objects)? {
+        command.queue.context.owns(&memory.context, "a memory object")?;
+    }
+    let unknown = flags & !(CL_MIGRATE_MEM_OBJECT_HOST | CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED);
+    ensure!(unknown == 0, CL_INVALID_VALUE, "{unknown:#x} are not migration flags");
+    command.submit_empty(CL_COMMAND_MIGRATE_MEM_OBJECTS)
+}

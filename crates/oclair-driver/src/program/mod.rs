@@ -1,0 +1,218 @@
+//! Programs: how they are made, and what can be asked of them.
+
+pub(crate) mod build;
+mod recipe;
+mod toolchain;
+
+use std::sync::Arc;
+
+use oclair_ir::AddressSpace;
+use opencl_sys::*;
+
+use self::recipe::{Recipe, Stage};
+use crate::api::Answer;
+use crate::api::client::Out;
+use crate::context::Context;
+use crate::device::{self, Device};
+use crate::error::Result;
+use crate::handle::{self, Handle, Kind, Object};
+use crate::shared::Shared;
+
+pub(crate) struct Program {
+    handle: Handle,
+    pub context: Arc<Context>,
+    pub devices: Vec<&'static Device>,
+    origin: Origin,
+    state: Shared<State>,
+}
+
+enum Origin {
+    /// The client's bytes, which it can ask to have back, and the text that they are.
+    Source(Vec<u8>, Arc<str>),
+    /// One for each device.
+    Binaries(Vec<Arc<Recipe>>),
+    Linker,
+}
+
+struct State {
+    /// One for each device.
+    builds: Vec<Arc<Build>>,
+    is_building: bool,
+    /// How many [`Attachment`]s there are.
+    kernels: usize,
+}
+
+/// The last attempt to build for one device.
+#[derive(Clone)]
+struct Build {
+    status: cl_build_status,
+    options: String,
+    log: String,
+    recipe: Option<Arc<Recipe>>,
+    executable: Option<oclair_sim::Program>,
+}
+
+impl Build {
+    const NONE: Build = Build {
+        status: CL_BUILD_NONE,
+        options: String::new(),
+        log: String::new(),
+        recipe: None,
+        executable: None,
+    };
+}
+
+impl Object for Program {
+    fn kind() -> Kind {
+        Kind::Program
+    }
+
+    fn handle(&self) -> &Handle {
+        &self.handle
+    }
+
+    fn context(self: Arc<Self>) -> Arc<Context> {
+        self.context.clone()
+    }
+}
+
+/// A kernel's hold on its program, which cannot be built again while there is one.
+pub(crate) struct Attachment {
+    pub program: Arc<Program>,
+    /// One for each of the program's devices.
+    pub executables: Vec<Option<oclair_sim::Program>>,
+}
+
+impl Drop for Attachment {
+    fn drop(&mut self) {
+        self.program.state.with(|state| state.kernels -= 1);
+    }
+}
+
+impl Program {
+    fn new(context: Arc<Context>, devices: Vec<&'static Device>, origin: Origin) -> Arc<Self> {
+        let builds = match &origin {
+            Origin::Binaries(recipes) => {
+                recipes.iter().map(|it| Arc::new(Build { recipe: Some(it.clone()), ..Build::NONE })).collect()
+            }
+            Origin::Source(..) | Origin::Linker => devices.iter().map(|_| Arc::new(Build::NONE)).collect(),
+        };
+        let state = Shared::new(State { builds, is_building: false, kernels: 0 });
+        Arc::new(Self { handle: Handle::new(), context, devices, origin, state })
+    }
+
+    pub fn attach(self: Arc<Self>) -> Attachment {
+        let executables = self.state.with(|state| {
+            state.kernels += 1;
+            state.builds.iter().map(|build| build.executable.clone()).collect()
+        });
+        Attachment { program: self, executables }
+    }
+
+    /// Where a device stands in the program's lists.
+    pub fn position(&self, device: cl_device_id) -> Result<usize> {
+        let found = self.devices.iter().position(|own| own.raw() == device);
+        found.ok_or_else(|| error!(CL_INVALID_DEVICE, "the device is not one of the program's"))
+    }
+
+    fn builds(&self) -> Vec<Arc<Build>> {
+        self.state.with(|state| state.builds.clone())
+    }
+
+    pub fn kernel_names(&self) -> Result<Vec<String>> {
+        let executable = self.builds().iter().find_map(|build| build.executable.clone());
+        let executable = executable.ok_or_else(not_built)?;
+        Ok(executable.module().kernels.iter().map(|kernel| kernel.name.clone()).collect())
+    }
+
+    fn binaries(&self) -> Vec<Vec<u8>> {
+        self.builds()
+            .iter()
+            .map(|build| build.recipe.as_deref().map(Recipe::encode).unwrap_or_default())
+            .collect()
+    }
+}
+
+pub(crate) fn not_built() -> crate::error::Error {
+    error!(CL_INVALID_PROGRAM_EXECUTABLE, "the program has not been built for the device")
+}
+
+pub(crate) fn from_source(context: Arc<Context>, strings: Vec<&[u8]>) -> Result<cl_program> {
+    ensure!(!strings.is_empty(), CL_INVALID_VALUE, "there are no strings");
+    // Clients often count the terminating zero in a length, or pad a file's bytes with zeros.
+    let mut bytes = strings.concat();
+    let text = oclair_clc::files::decode_source(&bytes).replace('\0', "").into();
+    bytes.retain(|&byte| byte != 0);
+    let devices = context.devices.clone();
+    Ok(handle::publish::<Program>(Program::new(context, devices, Origin::Source(bytes, text))))
+}
+
+pub(crate) fn from_binaries(
+    context: Arc<Context>,
+    devices: &[cl_device_id],
+    binaries: Option<Vec<&[u8]>>,
+    statuses: Out<cl_int>,
+) -> Result<cl_program> {
+    let devices = context.select(devices)?;
+    let binaries = binaries.ok_or_else(|| error!(CL_INVALID_VALUE, "`lengths` or `binaries` is NULL"))?;
+    let decode = |binary: &[u8]| {
+        ensure!(!binary.is_empty(), CL_INVALID_VALUE, "a binary is NULL or its length is 0");
+        Recipe::decode(binary).map(Arc::new)
+    };
+    let recipes: Vec<_> = binaries.into_iter().map(decode).collect();
+    let status = |recipe: &Result<_>| recipe.as_ref().map_or_else(|error| error.status, |_| CL_SUCCESS);
+    statuses.fill(&recipes.iter().map(status).collect::<Vec<_>>());
+    let origin = Origin::Binaries(recipes.into_iter().collect::<Result<_>>()?);
+    Ok(handle::publish::<Program>(Program::new(context, devices, origin)))
+}
+
+pub(crate) fn info(program: Arc<Program>, name: cl_program_info, answer: Answer) -> Result {
+    match name {
+        CL_PROGRAM_REFERENCE_COUNT => answer.uint(program.handle.references()),
+        CL_PROGRAM_CONTEXT => answer.pointer(program.context.handle().raw()),
+        CL_PROGRAM_NUM_DEVICES => answer.uint(program.devices.len() as cl_uint),
+        CL_PROGRAM_DEVICES => answer.list(&device::handles(&program.devices)),
+        CL_PROGRAM_SOURCE => match &program.origin {
+            Origin::Source(bytes, _) => answer.text(bytes),
+            Origin::Binaries(_) | Origin::Linker => answer.text(""),
+        },
+        CL_PROGRAM_IL => answer.nothing(),
+        CL_PROGRAM_BINARY_SIZES => answer.list(&program.binaries().iter().map(Vec::len).collect::<Vec<_>>()),
+        CL_PROGRAM_BINARIES => answer.binaries(&program.binaries()),
+        CL_PROGRAM_NUM_KERNELS => answer.size(program.kernel_names()?.len()),
+        CL_PROGRAM_KERNEL_NAMES => answer.text(program.kernel_names()?.join(";")),
+        CL_PROGRAM_SCOPE_GLOBAL_CTORS_PRESENT | CL_PROGRAM_SCOPE_GLOBAL_DTORS_PRESENT => {
+            answer.boolean(false)
+        }
+        _ => answer.unknown(name),
+    }
+}
+
+pub(crate) fn build_info(
+    program: Arc<Program>,
+    device: cl_device_id,
+    name: cl_program_build_info,
+    answer: Answer,
+) -> Result {
+    let build = &program.builds()[program.position(device)?];
+    match name {
+        CL_PROGRAM_BUILD_STATUS => answer.list(&[build.status]),
+        CL_PROGRAM_BUILD_OPTIONS => answer.text(&build.options),
+        CL_PROGRAM_BUILD_LOG => answer.text(&build.log),
+        CL_PROGRAM_BINARY_TYPE => answer.uint(match build.recipe.as_ref().map(|recipe| recipe.stage) {
+            None => CL_PROGRAM_BINARY_TYPE_NONE,
+            Some(Stage::Object) => CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT,
+            Some(Stage::Library) => CL_PROGRAM_BINARY_TYPE_LIBRARY,
+            Some(Stage::Executable) => CL_PROGRAM_BINARY_TYPE_EXECUTABLE,
+        }),
+        CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE => {
+            answer.size(build.executable.as_ref().map_or(0, |it| global_variable_bytes(it.module())))
+        }
+        _ => answer.unknown(name),
+    }
+}
+
+fn global_variable_bytes(module: &oclair_ir::Module) -> usize {
+    let variables = module.globals.values().filter(|global| global.space == AddressSpace::Global);
+    variables.map(|global| module.types.layout(global.ty).size as usize).sum()
+}

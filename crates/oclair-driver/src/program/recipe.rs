@@ -1,0 +1,65 @@
+//! Program binaries. One holds all that went into a build, and loading it builds again. That takes
+//! milliseconds, keeps findings at their source lines, and ties no binary to one version of the IR.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use oclair_ir::Module;
+use serde::{Deserialize, Serialize};
+
+use crate::error::Result;
+
+const MAGIC: &[u8; 8] = b"OCLAIRPB";
+const VERSION: u32 = 1;
+
+/// How far a program has been taken.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Stage {
+    Object,
+    Library,
+    Executable,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Recipe {
+    pub stage: Stage,
+    pub units: Vec<Unit>,
+}
+
+/// One source, with everything that compiling it read.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Unit {
+    pub source: Arc<str>,
+    pub options: String,
+    /// The text at each path.
+    pub includes: BTreeMap<String, Arc<str>>,
+    /// What it compiles to, kept while it is still to be linked.
+    #[serde(skip)]
+    pub module: Option<Arc<Module>>,
+}
+
+impl Recipe {
+    pub fn encode(&self) -> Vec<u8> {
+        // Strings and lists always serialise.
+        let body = serde_json::to_vec(self).unwrap_or_default();
+        [&MAGIC[..], &VERSION.to_le_bytes(), &crc32fast::hash(&body).to_le_bytes(), &body].concat()
+    }
+
+    pub fn decode(binary: &[u8]) -> Result<Self> {
+        let word = |bytes: &[u8]| bytes.first_chunk().map(|word| u32::from_le_bytes(*word));
+        let Some((header, body)) = binary.strip_prefix(MAGIC).and_then(|rest| rest.split_at_checked(8))
+        else {
+            return Err(error!(CL_INVALID_BINARY, "the binary was not made by oclair"));
+        };
+        ensure!(
+            word(header) == Some(VERSION),
+            CL_INVALID_BINARY,
+            "the binary's format is not version {VERSION}"
+        );
+        let is_whole = word(&header[4..]) == Some(crc32fast::hash(body));
+        ensure!(is_whole, CL_INVALID_BINARY, "the binary is damaged: its checksum is wrong");
+        serde_json::from_slice(body)
+            .map_err(|cause| error!(CL_INVALID_BINARY, "the binary is damaged: {cause}"))
+    }
+}

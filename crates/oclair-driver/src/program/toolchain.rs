@@ -1,0 +1,124 @@
+//! Drives the compiler and the linker, and keeps their log.
+
+use std::collections::BTreeMap;
+use std::fmt::Display;
+use std::sync::Arc;
+
+use oclair_clc::files::FileSystem;
+use oclair_clc::{BuildOptions, Compilation, Includes, LinkOptions};
+use oclair_ir::Module;
+
+use super::recipe::{Recipe, Stage, Unit};
+use crate::platform::Platform;
+
+/// What messages and findings call a program's source.
+const SOURCE_NAME: &str = "input.cl";
+
+/// Named texts that `#include` finds before any file.
+pub(super) type Headers = BTreeMap<String, Arc<str>>;
+
+/// The step that failed. The log says why.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Failure {
+    Options,
+    Source,
+}
+
+/// What a build made.
+#[derive(Clone)]
+pub(super) struct Product {
+    pub recipe: Arc<Recipe>,
+    pub executable: Option<oclair_sim::Program>,
+}
+
+#[derive(Default)]
+pub(super) struct Toolchain {
+    pub log: String,
+}
+
+impl Toolchain {
+    pub fn compile(
+        &mut self,
+        source: &Arc<str>,
+        options: &str,
+        headers: &Headers,
+    ) -> Result<Product, Failure> {
+        // The compiler tries the `-I` folders before a bare name, so headers pose as the first of those.
+        let options = if headers.is_empty() { options.into() } else { format!("-I . {options}") };
+        let mut includes = |path: &str| match headers.get(path.trim_start_matches("./")) {
+            Some(text) => Ok(Some(text.to_string())),
+            None => FileSystem.read(path),
+        };
+        let unit = self.unit(source, options, &mut includes)?;
+        Ok(Product { recipe: Arc::new(Recipe { stage: Stage::Object, units: vec![unit] }), executable: None })
+    }
+
+    pub fn build(&mut self, source: &Arc<str>, options: &str) -> Result<Product, Failure> {
+        let unit = self.unit(source, options.into(), &mut FileSystem)?;
+        self.link_units(vec![unit], &LinkOptions::default())
+    }
+
+    /// Builds a binary. Options can change nothing in it, but must still be valid.
+    pub fn rebuild(&mut self, recipe: &Recipe, options: &str) -> Result<Product, Failure> {
+        self.logged(BuildOptions::parse(options), Failure::Options)?;
+        self.link_units(recipe.units.clone(), &LinkOptions::default())
+    }
+
+    pub fn link(&mut self, inputs: &[Arc<Recipe>], options: &LinkOptions) -> Result<Product, Failure> {
+        self.link_units(inputs.iter().flat_map(|input| input.units.clone()).collect(), options)
+    }
+
+    /// The same product for another device, which has program-scope variables of its own.
+    pub fn duplicate(&mut self, product: &Product) -> Result<Product, Failure> {
+        let executable = product.executable.as_ref().map(|program| self.load(program.module().clone()));
+        Ok(Product { recipe: product.recipe.clone(), executable: executable.transpose()? })
+    }
+
+    fn unit(
+        &mut self,
+        source: &Arc<str>,
+        options: String,
+        includes: &mut dyn Includes,
+    ) -> Result<Unit, Failure> {
+        let parsed = self.logged(BuildOptions::parse(&options), Failure::Options)?;
+        let mut compiled =
+            oclair_clc::compile(SOURCE_NAME, source, &parsed, &Platform::get().target, includes);
+        let includes = compiled.included.drain(..).map(|file| (file.path, file.text)).collect();
+        Ok(Unit { source: source.clone(), options, includes, module: Some(self.module(compiled)?.into()) })
+    }
+
+    fn link_units(&mut self, mut units: Vec<Unit>, options: &LinkOptions) -> Result<Product, Failure> {
+        let mut modules = Vec::new();
+        for unit in &mut units {
+            if unit.module.is_none() {
+                let mut recorded = |path: &str| Ok(unit.includes.get(path).map(|text| text.to_string()));
+                unit.module = self.unit(&unit.source, unit.options.clone(), &mut recorded)?.module;
+            }
+            let module = if options.create_library { unit.module.clone() } else { unit.module.take() };
+            modules.extend(module.map(Arc::unwrap_or_clone));
+        }
+        let module = self.module(oclair_clc::link(modules, options))?;
+        let (stage, executable) = if options.create_library {
+            (Stage::Library, None)
+        } else {
+            (Stage::Executable, Some(self.load(module)?))
+        };
+        Ok(Product { recipe: Arc::new(Recipe { stage, units }), executable })
+    }
+
+    fn module(&mut self, compilation: Compilation) -> Result<Module, Failure> {
+        self.log.push_str(&compilation.log);
+        compilation.module.ok_or(Failure::Source)
+    }
+
+    fn load(&mut self, module: Module) -> Result<oclair_sim::Program, Failure> {
+        self.logged(oclair_sim::Program::new(module), Failure::Source)
+    }
+
+    fn logged<T>(&mut self, outcome: Result<T, impl Display>, failure: Failure) -> Result<T, Failure> {
+        outcome.map_err(|cause| {
+            self.log.push_str(&format!("error: {cause}\n"));
+            failure
+        })
+    }
+}

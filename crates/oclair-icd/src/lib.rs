@@ -1,0 +1,37 @@
+//! The virtual device as a shared library. An ICD loader can load it, and since it exports every `cl*`
+//! function it can also stand in for `libOpenCL` itself.
+//!
+//! This crate is internal to oclair. Its only interface is the OpenCL API.
+
+#![allow(non_snake_case)]
+
+use oclair_driver::types::*;
+use opencl_sys::*;
+
+/// Exports one function of the driver's table. The driver calls none of these itself, so it does not matter
+/// if another library in the process has the same names.
+macro_rules! export {
+    ($name:ident($($parameter:ident: $type:ty),*) -> $returned:ty, $($errcode:ident)?, $body:expr) => {
+        export!($name as $name($($parameter: $type),*) -> $returned);
+    };
+    ($function:ident as $name:ident($($parameter:ident: $type:ty),*) -> $returned:ty) => {
+        #[unsafe(no_mangle)]
+        unsafe extern "C" fn $name($($parameter: $type),*) -> $returned {
+            // SAFETY: the table is made from the same list, so it has the function. The arguments are the
+            // client's promise.
+            unsafe { oclair_driver::functions().$function.unwrap_unchecked()($($parameter),*) }
+        }
+    };
+}
+
+macro_rules! export_all {
+    ($($form:ident $name:ident $parameters:tt => $body:expr;)*) => {
+        $(oclair_driver::expand_entry_point!(export, $form $name $parameters => ());)*
+    };
+}
+
+oclair_driver::entry_points!(export_all);
+
+export!(clGetPlatformIDs as clIcdGetPlatformIDsKHR(
+    room: cl_uint, platforms: *mut cl_platform_id, count: *mut cl_uint
+) -> cl_int);
