@@ -13,7 +13,6 @@
 
 #![forbid(unsafe_code)]
 #![warn(clippy::panic, clippy::unwrap_used, clippy::print_stdout, clippy::print_stderr, clippy::exit)]
-#![allow(dead_code)]
 
 mod builtins;
 mod diagnostics;

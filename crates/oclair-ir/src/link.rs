@@ -60,36 +60,31 @@ pub fn link(modules: Vec<Module>, kind: LinkKind) -> Result<Module, LinkError> {
     if problems.is_empty() { Ok(module) } else { Err(LinkError { problems, sources: module.sources }) }
 }
 
-/// A function or a global, as linking sees it.
-trait Linked {
-    fn symbol(&self) -> &str;
-    fn name(&self) -> &str;
-    fn linkage(&self) -> Linkage;
-    fn span(&self) -> Span;
-    /// Whether code that was compiled against `self` can use `other`.
-    fn agrees_with(&self, other: &Self, types: &Types) -> bool;
+/// What linking needs to know of a function or a global.
+struct Header<'a> {
+    symbol: &'a str,
+    name: &'a str,
+    linkage: Linkage,
+    span: Span,
+}
 
-    fn problem(&self, what: &str, other: Option<(&str, &Self)>) -> LinkProblem {
-        let related = other.map(|(part, other)| (part.into(), other.span()));
-        LinkProblem { message: format!("`{}` {what}", self.name()), span: self.span(), related }
+impl Header<'_> {
+    fn problem(&self, what: &str, other: Option<(&str, Header)>) -> LinkProblem {
+        let related = other.map(|(part, other)| (part.into(), other.span));
+        LinkProblem { message: format!("`{}` {what}", self.name), span: self.span, related }
     }
 }
 
+trait Linked {
+    fn header(&self) -> Header<'_>;
+
+    /// Whether code that was compiled against `self` can use `other`.
+    fn agrees_with(&self, other: &Self, types: &Types) -> bool;
+}
+
 impl Linked for Function {
-    fn symbol(&self) -> &str {
-        &self.symbol
-    }
-
-    fn name(&self) -> &str {
-        &self.name
-    }
-
-    fn linkage(&self) -> Linkage {
-        self.linkage
-    }
-
-    fn span(&self) -> Span {
-        self.span
+    fn header(&self) -> Header<'_> {
+        Header { symbol: &self.symbol, name: &self.name, linkage: self.linkage, span: self.span }
     }
 
     fn agrees_with(&self, other: &Self, _: &Types) -> bool {
@@ -98,20 +93,8 @@ impl Linked for Function {
 }
 
 impl Linked for Global {
-    fn symbol(&self) -> &str {
-        &self.name
-    }
-
-    fn name(&self) -> &str {
-        &self.name
-    }
-
-    fn linkage(&self) -> Linkage {
-        self.linkage
-    }
-
-    fn span(&self) -> Span {
-        self.span
+    fn header(&self) -> Header<'_> {
+        Header { symbol: &self.name, name: &self.name, linkage: self.linkage, span: self.span }
     }
 
     fn agrees_with(&self, other: &Self, types: &Types) -> bool {
@@ -129,35 +112,37 @@ impl Linked for Global {
 
 /// For each item, the one that stands for its symbol.
 fn resolve<T: Linked>(items: &Arena<T>, types: &Types, problems: &mut Vec<LinkProblem>) -> Vec<Id<T>> {
-    let strength = |item: &T| match item.linkage() {
+    let strength = |item: &T| match item.header().linkage {
         Linkage::Internal | Linkage::Imported => 0,
         Linkage::Inline => 1,
         Linkage::Exported => 2,
     };
     let mut chosen = FxHashMap::<&str, Id<T>>::default();
-    for (id, item) in items.iter().filter(|(_, item)| item.linkage() != Linkage::Internal) {
-        let Entry::Occupied(mut entry) = chosen.entry(item.symbol()) else {
-            chosen.insert(item.symbol(), id);
+    for (id, item) in items.iter().filter(|(_, item)| item.header().linkage != Linkage::Internal) {
+        let Entry::Occupied(mut entry) = chosen.entry(item.header().symbol) else {
+            chosen.insert(item.header().symbol, id);
             continue;
         };
         let rival = &items[*entry.get()];
-        if item.linkage() == Linkage::Exported && rival.linkage() == Linkage::Exported {
-            problems
-                .push(item.problem("is defined more than once", Some(("it is also defined here", rival))));
+        if item.header().linkage == Linkage::Exported && rival.header().linkage == Linkage::Exported {
+            problems.push(
+                item.header()
+                    .problem("is defined more than once", Some(("it is also defined here", rival.header()))),
+            );
         } else if strength(item) > strength(rival) {
             entry.insert(id);
         }
     }
     let choose = |(id, item): (Id<T>, &T)| {
-        let is_definition = item.linkage() != Linkage::Imported;
+        let is_definition = item.header().linkage != Linkage::Imported;
         // An inline definition serves its own unit, as it does in C, since another unit's may differ.
         if is_definition {
             return id;
         }
-        let choice = chosen[item.symbol()];
+        let choice = chosen[item.header().symbol];
         if !item.agrees_with(&items[choice], types) {
-            let other = Some(("the other type is here", &items[choice]));
-            problems.push(item.problem("has different types in two units", other));
+            let other = Some(("the other type is here", items[choice].header()));
+            problems.push(item.header().problem("has different types in two units", other));
         }
         choice
     };
@@ -206,10 +191,10 @@ fn drop_imports(
         const UNDEFINED: &str = "is used but never defined";
         let problem = if let Some(index) = node.checked_sub(first_global) {
             globals.remove(Id::new(index));
-            module.globals[Id::new(index)].problem(UNDEFINED, None)
+            module.globals[Id::new(index)].header().problem(UNDEFINED, None)
         } else {
             functions.remove(Id::new(node));
-            module.functions[Id::new(node)].problem(UNDEFINED, None)
+            module.functions[Id::new(node)].header().problem(UNDEFINED, None)
         };
         if needed[node] && undefined(linkages[node]) {
             problems.push(problem);

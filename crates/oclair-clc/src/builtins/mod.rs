@@ -15,7 +15,6 @@ use std::fmt;
 use oclair_ir::{Access, AddressSpace, ImageShape, Layout, Scalar, ValueType};
 use smallvec::{SmallVec, smallvec};
 
-#[allow(unused_imports)]
 pub(crate) use emit::Emitter;
 use emit::Lowering;
 

@@ -30,23 +30,20 @@ pub(super) enum Dynamic {
     HasExtension,
 }
 
-const ATTRIBUTES: [&str; 10] = [
-    "aligned",
-    "always_inline",
-    "noinline",
-    "opencl_unroll_hint",
-    "overloadable",
-    "packed",
-    "reqd_work_group_size",
-    "unused",
-    "vec_type_hint",
-    "work_group_size_hint",
-];
+// A program that gets a no from one of the `__has_*` questions falls back on standard OpenCL C, so these
+// lists need only the names that programs ask about.
 
-const BUILTINS: [&str; 3] = ["__builtin_inff", "__builtin_nanf", "__builtin_huge_val"];
+const ATTRIBUTES: &str = "aligned always_inline const ext_vector_type noinline opencl_unroll_hint overloadable \
+    packed pure reqd_work_group_size unused vec_type_hint vector_size work_group_size_hint";
 
-/// What `__has_feature` and `__has_extension` know of.
-const FEATURES: [&str; 2] = ["attribute_overloadable", "attribute_ext_vector_type"];
+/// Without their prefix `__builtin_`.
+const BUILTINS: &str = "assume assume_aligned astype bswap16 bswap32 bswap64 choose_expr clz clzl constant_p \
+    convertvector ctz ctzl expect huge_val inff nanf offsetof popcount popcountl prefetch rotateleft32 \
+    rotateleft64 rotateright32 rotateright64 shufflevector trap types_compatible_p unreachable";
+
+/// For `__has_feature` and `__has_extension`.
+const FEATURES: &str =
+    "attribute_ext_vector_type attribute_overloadable c_alignof c_generic_selections c_static_assert";
 
 impl Preprocessor<'_> {
     /// The token that a use of a computed macro stands for.
@@ -88,11 +85,12 @@ impl Preprocessor<'_> {
             let token = self.next_raw();
             let Some(name) = token.identifier() else { return mistake(&token, "expected a name") };
             let name = &self.unit.symbols[name];
-            match question {
-                Dynamic::HasBuiltin => BUILTINS.contains(&name),
-                Dynamic::HasAttribute => ATTRIBUTES.contains(&name.trim_matches('_')),
-                _ => FEATURES.contains(&name.trim_matches('_')),
-            }
+            let (list, name) = match question {
+                Dynamic::HasBuiltin => (BUILTINS, name.strip_prefix("__builtin_").unwrap_or_default()),
+                Dynamic::HasAttribute => (ATTRIBUTES, name.trim_matches('_')),
+                _ => (FEATURES, name.trim_matches('_')),
+            };
+            list.split(' ').any(|known| known == name)
         };
         self.expect(Punct::RightParen)?;
         Ok(answer)

@@ -57,10 +57,7 @@ impl Unit {
     }
 }
 
-/// Preprocesses a unit.
-///
-/// Besides the specification's macros, this defines the `memory_order_*` and `memory_scope_*` constants.
-/// Type names, `true`, `false`, `__func__` and the `__builtin_*` functions are the parser's.
+/// Preprocesses a unit. Predefined names that are not macros, such as `uint` and `true`, are the parser's.
 pub(crate) fn run(
     name: &str,
     source: &str,

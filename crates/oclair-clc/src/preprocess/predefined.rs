@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use oclair_ir::{FileId, SourceFile, fence, memory_order, memory_scope, sampler};
+use oclair_ir::{FileId, SourceFile, fence, sampler};
 use strum::IntoEnumIterator;
 
 use super::Preprocessor;
@@ -25,20 +25,6 @@ const FLAGS: [(&str, u32); 12] = [
     ("CLK_ADDRESS_MIRRORED_REPEAT", sampler::ADDRESS_MIRRORED_REPEAT),
     ("CLK_FILTER_NEAREST", sampler::FILTER_NEAREST),
     ("CLK_FILTER_LINEAR", sampler::FILTER_LINEAR),
-];
-
-const MEMORY_MODEL: [(&str, u32); 11] = [
-    ("memory_order_relaxed", memory_order::RELAXED),
-    ("memory_order_acquire", memory_order::ACQUIRE),
-    ("memory_order_release", memory_order::RELEASE),
-    ("memory_order_acq_rel", memory_order::ACQ_REL),
-    ("memory_order_seq_cst", memory_order::SEQ_CST),
-    ("memory_scope_work_item", memory_scope::WORK_ITEM),
-    ("memory_scope_sub_group", memory_scope::SUB_GROUP),
-    ("memory_scope_work_group", memory_scope::WORK_GROUP),
-    ("memory_scope_device", memory_scope::DEVICE),
-    ("memory_scope_all_devices", memory_scope::ALL_DEVICES),
-    ("memory_scope_all_svm_devices", memory_scope::ALL_DEVICES),
 ];
 
 impl Preprocessor<'_> {
@@ -77,7 +63,6 @@ fn of_dialect(dialect: &Dialect) -> String {
     values.extend(options.fast_relaxed_math.then_some(("__FAST_RELAXED_MATH__", 1)));
     values.extend(target.extensions.iter().map(|name| (name.as_str(), 1)));
     if version >= Version::V2_0 {
-        values.extend(MEMORY_MODEL);
         values.extend(target.features.iter().map(|name| (name.as_str(), 1)));
     }
     let lines = values.into_iter().map(|(name, value)| format!("#define {name} {value}\n"));
