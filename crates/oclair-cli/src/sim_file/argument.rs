@@ -50,10 +50,7 @@ struct Reader<'a> {
 
 impl Reader<'_> {
     fn size(&self) -> Result<u64> {
-        self.header
-            .size
-            .filter(|&size| size > 0)
-            .context("the header needs `size=` with a number of bytes above 0")
+        self.header.size.context("the header needs `size=` with a number of bytes")
     }
 
     /// The size of something that is not a buffer.

@@ -36,7 +36,7 @@ impl Element {
         Ok(value as u64)
     }
 
-    /// An integer of any size.
+    /// An integer of any size, which may be written as `1.0`.
     pub fn parse_integer(self, word: &str) -> Result<i128> {
         let (sign, digits) =
             word.strip_prefix('-').map_or((1, word.trim_start_matches('+')), |digits| (-1, digits));
@@ -44,15 +44,19 @@ impl Element {
             Some(digits) => (16, digits),
             None => (if self.hex { 16 } else { 10 }, digits),
         };
+        let whole =
+            digits.split_once('.').filter(|(_, fraction)| fraction.bytes().all(|digit| digit == b'0'));
+        let digits = whole.map_or(digits, |(whole, _)| whole);
         let magnitude = u64::from_str_radix(digits, radix).ok().with_context(|| self.not_a_value(word))?;
         Ok(sign * i128::from(magnitude))
     }
 
     /// Negative values wrap around in an unsigned type, as in C, and a bit pattern may set the sign bit.
-    pub fn check_fits(self, value: i128, is_bit_pattern: bool) -> Result<()> {
+    fn check_fits(self, value: i128, is_bit_pattern: bool) -> Result<()> {
         let half = 1 << (self.ty.bits() - 1);
+        let start = if self.ty.is_signed() { -half } else { 1 - 2 * half };
         let end = if self.ty.is_signed() && !is_bit_pattern { half } else { 2 * half };
-        ensure!((-half..end).contains(&value), "{value} does not fit the type `{}`", self.ty);
+        ensure!((start..end).contains(&value), "{value} does not fit the type `{}`", self.ty);
         Ok(())
     }
 

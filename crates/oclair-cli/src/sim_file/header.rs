@@ -1,5 +1,7 @@
 //! What stands between `<` and `>`.
 
+use std::mem::discriminant;
+
 use anyhow::{Context, Result, bail};
 use oclair_ir::{Access, Scalar};
 
@@ -44,18 +46,17 @@ impl<'a> Header<'a> {
     }
 
     fn add(&mut self, key: &str, value: Option<&'a str>) -> Result<()> {
-        const INITIALIZERS: &str = "of `fill`, `range`, `noinit` and `null`";
         match (key, value) {
             ("size", Some(size)) => {
                 self.size = Some(size.parse().ok().context("expected a number of bytes")?)
             }
-            ("fill", Some(value)) => once(&mut self.initializer, Initializer::Fill(value), INITIALIZERS)?,
-            ("range", Some(range)) => once(&mut self.initializer, Initializer::Range(range), INITIALIZERS)?,
+            ("fill", Some(value)) => self.initialize(Initializer::Fill(value))?,
+            ("range", Some(range)) => self.initialize(Initializer::Range(range))?,
             ("size" | "fill" | "range", None) => {
                 bail!("expected `{key}=` and a value, with no space before the `=`")
             }
-            ("noinit", None) => once(&mut self.initializer, Initializer::Unset, INITIALIZERS)?,
-            ("null", None) => once(&mut self.initializer, Initializer::Null, INITIALIZERS)?,
+            ("noinit", None) => self.initialize(Initializer::Unset)?,
+            ("null", None) => self.initialize(Initializer::Null)?,
             ("ro", None) => once(&mut self.access, Access::ReadOnly, "of `ro` and `wo`")?,
             ("wo", None) => once(&mut self.access, Access::WriteOnly, "of `ro` and `wo`")?,
             ("hex", None) => self.hex = true,
@@ -68,6 +69,12 @@ impl<'a> Header<'a> {
             },
         }
         Ok(())
+    }
+
+    fn initialize(&mut self, new: Initializer<'a>) -> Result<()> {
+        // As in Oclgrind, a second `fill` replaces the first.
+        self.initializer.take_if(|old| discriminant(old) == discriminant(&new));
+        once(&mut self.initializer, new, "of `fill`, `range`, `noinit` and `null`")
     }
 }
 
