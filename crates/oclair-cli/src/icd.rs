@@ -1,9 +1,9 @@
 //! The driver library that the command carries, and how programs are led to it.
 
 use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
-use std::ffi::OsString;
 use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use anyhow::{Context, Result};
 
@@ -57,24 +57,29 @@ impl Icd {
         replace(&self.registration, &[self.library.as_os_str().as_encoded_bytes(), b"\n"].concat())
     }
 
-    /// The variables that make this a program's only platform, whichever loader the program has.
-    pub fn variables(&self) -> Result<Vec<(&'static str, OsString)>> {
-        // Older Khronos loaders append the file's name without a separator.
+    /// Makes this the program's only platform, whichever loader it has.
+    #[cfg(unix)]
+    pub fn capture(&self, program: &mut Command) -> Result<()> {
+        // With a last separator, since older loaders append the file's name without one.
         let vendors = self.registration.with_file_name("");
-        let mut variables = vec![
-            ("OCL_ICD_VENDORS", vendors.clone().into()),
-            ("OPENCL_VENDOR_PATH", vendors.into()),
-            ("OCL_ICD_FILENAMES", self.library.clone().into()),
-        ];
-        #[cfg(unix)]
-        variables.extend(self.library_path()?.map(|path| ("LD_LIBRARY_PATH", path)));
-        Ok(variables)
+        program.env("OCL_ICD_VENDORS", &vendors).env("OPENCL_VENDOR_PATH", &vendors);
+        // Loaders add these libraries to the folder's, so naming ours here would list it twice.
+        program.env_remove("OCL_ICD_FILENAMES");
+        program.envs(self.library_path()?.map(|path| ("LD_LIBRARY_PATH", path)));
+        Ok(())
+    }
+
+    /// Puts this ahead of the program's other platforms, which are in the registry and cannot be hidden.
+    #[cfg(not(unix))]
+    pub fn capture(&self, program: &mut Command) -> Result<()> {
+        program.env("OCL_ICD_FILENAMES", &self.library);
+        Ok(())
     }
 
     /// A search path on which the library stands in for a loader that the system lacks. A real loader is left in
     /// place: it has every entry point, with the symbol versions that programs were linked against.
     #[cfg(unix)]
-    fn library_path(&self) -> Result<Option<OsString>> {
+    fn library_path(&self) -> Result<Option<std::ffi::OsString>> {
         // SAFETY: loading an OpenCL loader has no effect until it is called.
         let is_missing = |name: &&str| unsafe { libloading::Library::new(*name) }.is_err();
         let links = LOADER_NAMES.into_iter().filter(is_missing).map(|name| self.folder_with_link(name));
@@ -83,7 +88,7 @@ impl Icd {
             return Ok(None);
         }
         let inherited = std::env::var_os("LD_LIBRARY_PATH").filter(|path| !path.is_empty());
-        let folders = inherited.iter().flat_map(std::env::split_paths).chain(links);
+        let folders = links.into_iter().chain(inherited.iter().flat_map(std::env::split_paths));
         std::env::join_paths(folders).map(Some).context("cannot add the driver to LD_LIBRARY_PATH")
     }
 

@@ -58,11 +58,8 @@ impl Run {
 
         let (program, arguments) = self.command.split_first().context("there is no program to run")?;
         let mut command = Command::new(program);
-        command
-            .args(arguments)
-            .envs(self.flags.variables())
-            .envs(icd.variables()?)
-            .env("OCLAIR_JOURNAL", &journal);
+        command.args(arguments).envs(self.flags.variables()).env("OCLAIR_JOURNAL", &journal);
+        icd.capture(&mut command)?;
 
         let mut written = Ok(());
         let status = std::thread::scope(|scope| {
