@@ -7,19 +7,24 @@
 //! work-items. `docs/architecture.md` explains each step.
 
 #![warn(clippy::panic, clippy::unwrap_used, clippy::print_stdout, clippy::print_stderr, clippy::exit)]
-#![allow(dead_code, unused_imports)]
 
 #[macro_use]
 mod routine;
 
 mod builtins;
+mod describe;
+mod emit;
 mod engine;
+mod flatten;
 mod graph;
 mod launch;
+mod launcher;
 mod memory;
+mod optimise;
 mod options;
 mod program;
 pub mod report;
+mod shape;
 
 pub use launch::{Argument, LaunchError, NdRange, Outcome};
 pub use memory::{Buffer, OutOfMemory, OutOfRange};

@@ -1,14 +1,25 @@
-//! Programs and their kernels.
+//! Programs, their kernels, and the code that is kept for each shape of launch.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
-use oclair_ir as ir;
+use oclair_ir::{self as ir, Access, AddressSpace};
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::{Argument, LaunchError, NdRange, Options, Outcome};
+use crate::engine::code::Code;
+use crate::shape::Shape;
+use crate::{Buffer, LaunchError, OutOfMemory};
 
 /// A linked module with the memory of its constants and program-scope variables. Clones share both.
 #[derive(Clone, Debug)]
-pub struct Program(Arc<ir::Module>);
+pub struct Program(Arc<Loaded>);
+
+#[derive(Debug)]
+struct Loaded {
+    module: ir::Module,
+    /// The memory of each global that is not `local`.
+    globals: Vec<Option<Buffer>>,
+    codes: Mutex<FxHashMap<(usize, Shape), Arc<Code>>>,
+}
 
 /// Why a module cannot be run.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -18,24 +29,55 @@ pub enum ProgramError {
     Invalid(String),
     /// The host has too little memory for the program's constants.
     #[error(transparent)]
-    OutOfMemory(#[from] crate::OutOfMemory),
+    OutOfMemory(#[from] OutOfMemory),
 }
 
 impl Program {
     /// Verifies a linked module. This is quick: each kernel is prepared when it is first launched.
     pub fn new(module: ir::Module) -> Result<Self, ProgramError> {
-        Ok(Self(Arc::new(module)))
+        ir::verify(&module).map_err(|error| ProgramError::Invalid(error.to_string()))?;
+        let allocate = |global: &ir::Global| {
+            let access =
+                if global.space == AddressSpace::Constant { Access::ReadOnly } else { Access::ReadWrite };
+            (global.space != AddressSpace::Local)
+                .then(|| Buffer::new(module.types.layout(global.ty).size, access))
+                .transpose()
+        };
+        let globals = module.globals.values().map(allocate).collect::<Result<Vec<_>, _>>()?;
+        for (global, buffer) in module
+            .globals
+            .values()
+            .zip(&globals)
+            .filter_map(|(global, buffer)| Some((global, buffer.as_ref()?)))
+        {
+            let mut written = buffer.write(0, &global.bytes).and(buffer.mark_written(0, buffer.size()));
+            for relocation in &global.relocations {
+                let target = globals[relocation.target.index()].as_ref().map_or(0, Buffer::address);
+                written = written.and(buffer.write(
+                    relocation.at as usize,
+                    &target.wrapping_add_signed(relocation.offset).to_le_bytes(),
+                ));
+            }
+            written.map_err(|_| {
+                ProgramError::Invalid(format!("the value of `{}` is larger than its type", global.name))
+            })?;
+        }
+        Ok(Self(Arc::new(Loaded { module, globals, codes: Mutex::default() })))
     }
 
     /// The module.
     pub fn module(&self) -> &ir::Module {
-        &self.0
+        &self.0.module
     }
 
     /// The kernel of that name.
     pub fn kernel(&self, name: &str) -> Option<Kernel> {
         let index = self.module().kernels.iter().position(|kernel| kernel.name == name)?;
         Some(Kernel { program: self.clone(), index })
+    }
+
+    pub(crate) fn global(&self, global: ir::GlobalId) -> Option<&Buffer> {
+        self.0.globals[global.index()].as_ref()
     }
 }
 
@@ -47,6 +89,9 @@ pub struct Kernel {
 }
 
 impl Kernel {
+    /// A program that tries many local sizes must not fill the memory with their code.
+    const MAX_KEPT_CODES: usize = 256;
+
     /// The program that it belongs to.
     pub fn program(&self) -> &Program {
         &self.program
@@ -59,21 +104,53 @@ impl Kernel {
 
     /// The bytes of the `local` variables that it declares, not counting its arguments.
     pub fn local_memory_size(&self) -> u64 {
-        0
+        let module = self.program.module();
+        let instructions = self.functions().flat_map(|function| function.instructions.values());
+        let named = instructions
+            .filter_map(|it| if let ir::Op::GlobalAddress(global) = it.op { Some(global) } else { None });
+        let globals = named.collect::<FxHashSet<_>>().into_iter().map(|global| &module.globals[global]);
+        self.total_size(globals.filter(|global| global.space == AddressSpace::Local).map(|global| global.ty))
     }
 
     /// The bytes of private arrays and records that a work-item uses.
     pub fn private_memory_size(&self) -> u64 {
-        0
+        let types =
+            self.functions().flat_map(|function| function.variables.values()).map(|variable| variable.ty);
+        self.total_size(types.filter(|&ty| self.program.module().types.value_type(ty).is_none()))
     }
 
-    /// Runs the kernel to its end, on the calling thread and others that end with it.
-    pub fn launch(
-        &self,
-        _range: &NdRange,
-        _arguments: &[Argument],
-        _options: &Options,
-    ) -> Result<Outcome, LaunchError> {
-        Err(LaunchError::Unsupported("launches".into()))
+    fn total_size(&self, types: impl Iterator<Item = ir::TypeId>) -> u64 {
+        types.map(|ty| self.program.module().types.layout(ty).size).fold(0, u64::saturating_add)
+    }
+
+    /// Its own function, and all that it calls.
+    fn functions(&self) -> impl Iterator<Item = &ir::Function> {
+        let functions = &self.program.module().functions;
+        let callees = |function: ir::FunctionId| {
+            functions[function]
+                .instructions
+                .values()
+                .filter_map(|it| if let ir::Op::Call(callee, _) = it.op { Some(callee) } else { None })
+        };
+        crate::graph::reverse_postorder(self.signature().function, callees)
+            .into_iter()
+            .map(|function| &functions[function])
+    }
+
+    pub(crate) fn code(&self, shape: Shape) -> Result<Arc<Code>, LaunchError> {
+        let codes = || self.program.0.codes.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(code) = codes().get(&(self.index, shape)) {
+            return Ok(code.clone());
+        }
+        let module = self.program.module();
+        let mut graph = crate::flatten::flatten(module, self.signature(), &shape)?;
+        crate::optimise::optimise(&mut graph, module, &shape);
+        let code = Arc::new(crate::emit::emit(graph, module, &shape)?);
+        let mut codes = codes();
+        if codes.len() >= Self::MAX_KEPT_CODES {
+            codes.clear();
+        }
+        codes.insert((self.index, shape), code.clone());
+        Ok(code)
     }
 }

@@ -1,7 +1,12 @@
-//! Instructions, as the engine runs them.
+//! A kernel as the engine runs it.
+
+use oclair_ir::{Arena, AtomicOp, Scalar};
 
 use super::machine::Machine;
-use super::registers::Register;
+use super::mask::{CHUNK, CHUNKS, Mask};
+use super::registers::{Register, RegisterCounts, Source};
+use crate::graph::{Access, Addressing, Defect, Input, Meeting, Op, Region, RegionId, Site, SiteId};
+use crate::shape::{Layout, Shape};
 
 /// Runs one instruction, at position `pc`, and gives the position of the next.
 ///
@@ -9,9 +14,17 @@ use super::registers::Register;
 /// The processor has the vector instructions that the handler was chosen for.
 pub type Handler = unsafe fn(machine: &mut Machine<'_>, instruction: &Instruction, pc: usize) -> usize;
 
+/// One handler, compiled for each set of vector instructions.
+#[derive(Clone, Copy, Debug)]
+pub struct Variants {
+    pub portable: Handler,
+    pub avx2: Handler,
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct Instruction {
     pub handler: Handler,
+    /// For a branch, where to go if its condition is false.
     pub result: u32,
     pub operands: [u32; 3],
     pub spreads: [u8; 3],
@@ -20,6 +33,17 @@ pub struct Instruction {
 }
 
 impl Instruction {
+    pub fn new(handler: Handler, result: Register, operands: &[Register]) -> Self {
+        let operands = [0, 1, 2].map(|position| operands.get(position).copied().unwrap_or_default());
+        Self {
+            handler,
+            result: result.index,
+            operands: operands.map(|it| it.index),
+            spreads: operands.map(|it| it.spread),
+            detail: 0,
+        }
+    }
+
     #[inline(always)]
     pub fn operand(&self, position: usize) -> Register {
         Register { index: self.operands[position], spread: self.spreads[position] }
@@ -31,9 +55,194 @@ impl Instruction {
     }
 }
 
-/// One handler, compiled for each set of vector instructions.
+/// The code for launches of one [`Shape`]. The prologue starts at position 0.
+#[derive(Debug)]
+pub struct Code {
+    pub shape: Shape,
+    pub layout: Layout,
+    pub instructions: Vec<Instruction>,
+    /// Where each work-item starts.
+    pub start: usize,
+    pub registers: RegisterCounts,
+    /// What scalar registers hold before the prologue.
+    pub presets: Vec<(u32, Preset)>,
+    pub regions: Vec<RegionCode>,
+    pub private_bytes: u64,
+    pub may_spin: bool,
+    pub sites: Arena<Site>,
+    /// For each batch of a full pack, the lanes that hold work-items.
+    pub present: Vec<Mask>,
+    /// Which of its pack's groups each lane is in.
+    pub lane_groups: [[u32; CHUNK]; CHUNKS],
+
+    pub accesses: Vec<AccessCode>,
+    pub checks: Vec<CheckCode>,
+    pub loops: Vec<Option<SiteId>>,
+    pub meets: Vec<MeetCode>,
+    pub printfs: Vec<PrintfCode>,
+    pub queries: Vec<QueryCode>,
+}
+
+impl Code {
+    pub fn new(
+        shape: Shape,
+        layout: Layout,
+        registers: RegisterCounts,
+        regions: Vec<RegionCode>,
+        private_bytes: u64,
+        sites: Arena<Site>,
+    ) -> Self {
+        let group_of = |lane: usize| layout.locate(0, lane).0.min(layout.groups_per_pack - 1) as u32;
+        Self {
+            shape,
+            layout,
+            instructions: Vec::new(),
+            start: 0,
+            registers,
+            presets: Vec::new(),
+            regions,
+            private_bytes,
+            may_spin: false,
+            sites,
+            present: (0..layout.batches_per_pack).map(|batch| layout.present(batch)).collect(),
+            lane_groups: std::array::from_fn(|chunk| {
+                std::array::from_fn(|lane| group_of(chunk * CHUNK + lane))
+            }),
+            accesses: Vec::new(),
+            checks: Vec::new(),
+            loops: Vec::new(),
+            meets: Vec::new(),
+            printfs: Vec::new(),
+            queries: Vec::new(),
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
-pub struct Variants {
-    pub portable: Handler,
-    pub avx2: Handler,
+pub enum Preset {
+    Bits(u64),
+    Input(Input),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct RegionCode {
+    pub id: RegionId,
+    pub region: Region,
+    /// Its size, unless the launch gives that.
+    pub size: u64,
+    /// For a private region, where it starts in a work-item's private memory.
+    pub private_start: u64,
+}
+
+#[derive(Debug)]
+pub struct AccessCode {
+    pub access: Access,
+    pub action: Action,
+    pub region: Source,
+    pub offset: AddressCode,
+    pub strays: Option<Source>,
+    pub window: Source,
+    pub window_offset: AddressCode,
+    /// The components that a store writes, or that a load's users want.
+    pub parts: Vec<Part>,
+}
+
+#[derive(Debug)]
+pub enum Action {
+    Load,
+    Store,
+    Atomic(Box<AtomicCode>),
+}
+
+impl Action {
+    #[inline(always)]
+    pub fn reads(&self) -> bool {
+        !matches!(self, Action::Store) && !self.is(AtomicOp::Store)
+    }
+
+    #[inline(always)]
+    pub fn writes(&self) -> bool {
+        !matches!(self, Action::Load) && !self.is(AtomicOp::Load)
+    }
+
+    #[inline(always)]
+    fn is(&self, op: AtomicOp) -> bool {
+        matches!(self, Action::Atomic(atomic) if atomic.op == op)
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Part {
+    /// Bytes from the start of the access.
+    pub at: u32,
+    pub register: Register,
+}
+
+#[derive(Debug)]
+pub struct AtomicCode {
+    pub op: AtomicOp,
+    pub ty: Scalar,
+    pub operands: Vec<Source>,
+    pub result: Source,
+}
+
+/// An [`Op::Address`], with a signed index made unsigned: `base + constant + (index + bias + flip) * scale`.
+#[derive(Clone, Copy, Debug)]
+pub struct AddressCode {
+    pub base: u32,
+    pub constant: u64,
+    pub index: Source,
+    /// Whether the index has 64 bits. Otherwise its sum with the bias wraps at 32.
+    pub is_wide: bool,
+    pub bias: u32,
+    pub flip: u32,
+    pub scale: u64,
+    /// The part that the index adds is a multiple of two to this power.
+    pub zeros: u8,
+}
+
+impl AddressCode {
+    pub fn new(addressing: Addressing, base: u32, index: Source, is_wide: bool, bias: u32) -> Self {
+        let Addressing { constant, scale, is_signed, zeros } = addressing;
+        let flip = u32::from(is_signed) << 31;
+        Self {
+            base,
+            constant: constant.wrapping_sub(scale.wrapping_mul(flip.into())),
+            index,
+            is_wide,
+            bias,
+            flip,
+            scale,
+            zeros,
+        }
+    }
+}
+
+#[derive(Debug)]
+pub struct CheckCode {
+    pub defect: Defect,
+    pub site: SiteId,
+    pub condition: Source,
+}
+
+#[derive(Debug)]
+pub struct MeetCode {
+    pub meeting: Meeting,
+    pub site: SiteId,
+    pub operands: Vec<Source>,
+}
+
+#[derive(Debug)]
+pub struct PrintfCode {
+    pub shapes: Vec<(Scalar, u8)>,
+    pub operands: Vec<Source>,
+    pub result: Source,
+}
+
+/// An operation that is too rare, or too often hoisted, to need a loop of its own.
+#[derive(Debug)]
+pub struct QueryCode {
+    pub op: Op,
+    pub operand: Option<Source>,
+    pub result: Source,
 }

@@ -4,27 +4,45 @@ use super::code::{Handler, Instruction, Variants};
 use super::machine::Machine;
 use super::mask::{Bits, CHUNK, pack};
 use crate::graph::Kind;
+use crate::memory::raw::{Isa, Portable};
 use crate::routine::{Arguments, Function, Lane};
 
 /// A handler's body, which [`variants`] compiles for each set of vector instructions. `run` must be
 /// `#[inline(always)]`, like every loop that it calls.
 pub trait Body {
-    fn run(machine: &mut Machine<'_>, instruction: &Instruction, pc: usize) -> usize;
+    fn run(isa: impl Isa, machine: &mut Machine<'_>, instruction: &Instruction, pc: usize) -> usize;
 }
 
 pub const fn variants<B: Body>() -> Variants {
     #[cfg(target_arch = "x86_64")]
     #[target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt,popcnt,f16c")]
     fn avx2<B: Body>(machine: &mut Machine<'_>, instruction: &Instruction, pc: usize) -> usize {
-        B::run(machine, instruction, pc)
+        B::run(crate::memory::raw::Avx::new(), machine, instruction, pc)
     }
     #[cfg(not(target_arch = "x86_64"))]
     use portable as avx2;
 
     fn portable<B: Body>(machine: &mut Machine<'_>, instruction: &Instruction, pc: usize) -> usize {
-        B::run(machine, instruction, pc)
+        B::run(Portable, machine, instruction, pc)
     }
     Variants { portable: portable::<B>, avx2: avx2::<B> }
+}
+
+/// Whether the processor can run [`Variants::avx2`].
+pub fn has_avx2() -> bool {
+    #[cfg(target_arch = "x86_64")]
+    {
+        use std::arch::is_x86_feature_detected as has;
+        has!("avx2")
+            && has!("fma")
+            && has!("bmi1")
+            && has!("bmi2")
+            && has!("lzcnt")
+            && has!("popcnt")
+            && has!("f16c")
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    false
 }
 
 /// Applies `F` to scalar registers.
@@ -42,7 +60,7 @@ pub struct Chunkwise<F>(F);
 
 impl<F: Function> Body for Chunkwise<F> {
     #[inline(always)]
-    fn run(machine: &mut Machine<'_>, instruction: &Instruction, pc: usize) -> usize {
+    fn run(_: impl Isa, machine: &mut Machine<'_>, instruction: &Instruction, pc: usize) -> usize {
         let views = F::Arguments::views(&machine.registers, instruction);
         let result = machine.registers.view(F::Output::KIND, instruction.target());
         for chunk in machine.chunks {

@@ -11,6 +11,17 @@ pub const CHUNKS: usize = 16;
 /// The most lanes in a batch.
 pub const LANES: usize = CHUNK * CHUNKS;
 
+/// Runs `$body` for each lane of a chunk's word. A full chunk gets a loop that can be unrolled.
+macro_rules! for_each_lane {
+    ($lane:ident in $word:expr => $body:block) => {
+        if $word == u16::MAX {
+            for $lane in 0..$crate::engine::mask::CHUNK $body
+        } else {
+            for $lane in $crate::engine::mask::Bits($word) $body
+        }
+    };
+}
+
 /// A set of lanes: one word for each chunk, one bit for each lane.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Mask(pub [u16; CHUNKS]);

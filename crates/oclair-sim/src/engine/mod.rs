@@ -1,7 +1,19 @@
 //! Runs a kernel's code for batches of work-items.
 
+#[macro_use]
+pub mod mask;
+
+pub mod access;
+pub mod atomic;
 pub mod code;
+pub mod control;
+pub mod effects;
+pub mod faults;
 pub mod lanes;
 pub mod machine;
-pub mod mask;
+pub mod moves;
+pub mod pack;
+pub mod queries;
+pub mod region;
 pub mod registers;
+pub mod run;

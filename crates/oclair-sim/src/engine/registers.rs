@@ -22,12 +22,34 @@ pub struct Register {
     pub spread: u8,
 }
 
+impl Register {
+    /// A splat that nothing writes.
+    pub const ZEROS: Register = Register { index: 0, spread: 0 };
+
+    /// Carries an index into a table in the place of an operand.
+    pub fn numbered(index: usize) -> Register {
+        Register { index: index as u32, spread: 0 }
+    }
+}
+
+/// A register of any file, for instructions that work lane by lane.
+#[derive(Clone, Copy, Debug)]
+pub enum Source {
+    Scalar(u32),
+    Lanes(Kind, Register),
+}
+
 /// How many of each kind of register some code uses.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct RegisterCounts {
     pub scalars: u32,
     pub masks: u32,
     pub lines: u32,
+}
+
+impl RegisterCounts {
+    /// Room for [`Register::ZEROS`].
+    pub const RESERVED: RegisterCounts = RegisterCounts { scalars: 0, masks: 0, lines: 2 };
 }
 
 #[derive(Clone, Debug, Default)]
@@ -62,6 +84,47 @@ impl Registers {
     #[inline(always)]
     pub fn set_mask(&self, index: u32, mask: Mask) {
         self.masks[index as usize].set(mask.0);
+    }
+
+    #[inline(always)]
+    pub fn get(&self, source: Source, lane: usize) -> u64 {
+        match source {
+            Source::Scalar(index) => self.scalar(index).get(),
+            Source::Lanes(kind, register) => self.view(kind, register).get(lane / CHUNK, lane),
+        }
+    }
+
+    #[inline(always)]
+    pub fn set(&self, target: Source, lane: usize, bits: u64) {
+        match target {
+            Source::Scalar(index) => self.scalar(index).set(bits),
+            Source::Lanes(kind, register) => self.view(kind, register).set(lane / CHUNK, lane, bits),
+        }
+    }
+
+    /// Those of `lanes` in which a truth value holds.
+    #[inline(always)]
+    pub fn where_true(&self, condition: Source, lanes: Mask) -> Mask {
+        match condition {
+            Source::Scalar(index) if self.scalar(index).get() == 0 => Mask::NONE,
+            Source::Scalar(_) => lanes,
+            Source::Lanes(_, register) => self.mask(register.index) & lanes,
+        }
+    }
+
+    /// The value in the first of `lanes`, and those of them that have it.
+    pub fn first_value(&self, source: Source, mut lanes: Mask) -> Option<(u64, Mask)> {
+        let value = self.get(source, lanes.lanes().next()?);
+        if let Source::Lanes(kind, register) = source {
+            let view = self.view(kind, register);
+            for chunk in lanes.chunks() {
+                lanes.0[chunk] &= match view {
+                    View::Narrow(..) => pack(view.chunk::<u32>(chunk).map(|bits| bits == value as u32)),
+                    _ => pack(view.chunk::<u64>(chunk).map(|bits| bits == value)),
+                };
+            }
+        }
+        Some((value, lanes))
     }
 
     /// The lanes of a varying value or a splat.

@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use oclair_ir::Access;
 
 use super::raw::{Block, Bytes, OutOfMemory};
+use super::{FIRST_BUFFER_ADDRESS, SPACING};
 
 /// A transfer does not lie inside its buffer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -28,12 +29,6 @@ struct Allocation {
     address: u64,
 }
 
-/// Allocations lie this far apart on the device, so that a stray pointer is still nearest to its own.
-const SPACING: u64 = 1 << 40;
-
-/// Below this lie the host's addresses, and the memory that belongs to a launch.
-const FIRST_ADDRESS: u64 = 1 << 60;
-
 impl Buffer {
     /// Allocates `size` bytes, which read as zero but count as unset. `access` binds kernels only.
     pub fn new(size: u64, access: Access) -> Result<Self, OutOfMemory> {
@@ -52,10 +47,11 @@ impl Buffer {
 
     fn over(block: Block, access: Access) -> Self {
         static ALLOCATIONS: AtomicU64 = AtomicU64::new(0);
-        let slot = ALLOCATIONS.fetch_add(1, Ordering::Relaxed) % ((u64::MAX - FIRST_ADDRESS) / SPACING);
+        let slot =
+            ALLOCATIONS.fetch_add(1, Ordering::Relaxed) % ((u64::MAX - FIRST_BUFFER_ADDRESS) / SPACING);
         let range = 0..block.bytes().len();
         Self {
-            allocation: Arc::new(Allocation { block, address: FIRST_ADDRESS + slot * SPACING }),
+            allocation: Arc::new(Allocation { block, address: FIRST_BUFFER_ADDRESS + slot * SPACING }),
             range,
             access,
         }

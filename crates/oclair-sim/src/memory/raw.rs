@@ -11,6 +11,8 @@ use std::ptr::NonNull;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
+use bytemuck::Pod;
+
 /// The host could not give the memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("cannot allocate {bytes} bytes")]
@@ -108,6 +110,50 @@ impl<'a> Bytes<'a> {
         })
     }
 
+    /// All from `offset` on, which may be nothing.
+    #[inline(always)]
+    pub fn after(self, offset: usize) -> Bytes<'a> {
+        self.range(offset, self.len.saturating_sub(offset)).unwrap_or(Bytes::EMPTY)
+    }
+
+    /// Reads `N` words, which take a multiple of 16 bytes.
+    #[inline(always)]
+    pub fn load_chunk<W: Pod, const N: usize>(self, isa: impl Isa, offset: usize) -> Option<[W; N]> {
+        let from = self.range(offset, size_of::<[W; N]>())?.start.as_ptr();
+        let mut words = [W::zeroed(); N];
+        let (blocks, rest) = bytemuck::cast_slice_mut::<W, u8>(&mut words).as_chunks_mut::<32>();
+        for (k, block) in blocks.iter_mut().enumerate() {
+            // SAFETY: the range holds every block.
+            *block = unsafe { isa.load_block(from.add(32 * k)) };
+        }
+        for (k, word) in rest.as_chunks_mut::<8>().0.iter_mut().enumerate() {
+            // SAFETY: the range holds the rest too.
+            *word = unsafe { access::load::<8>(from.add(32 * blocks.len() + 8 * k)) }.to_le_bytes();
+        }
+        Some(words)
+    }
+
+    /// Writes `N` words, which take a multiple of 16 bytes.
+    #[inline(always)]
+    pub fn store_chunk<W: Pod, const N: usize>(
+        self,
+        isa: impl Isa,
+        offset: usize,
+        words: [W; N],
+    ) -> Option<()> {
+        let to = self.range(offset, size_of::<[W; N]>())?.start.as_ptr();
+        let (blocks, rest) = bytemuck::cast_slice::<W, u8>(&words).as_chunks::<32>();
+        for (k, &block) in blocks.iter().enumerate() {
+            // SAFETY: the range holds every block.
+            unsafe { isa.store_block(to.add(32 * k), block) };
+        }
+        for (k, &word) in rest.as_chunks::<8>().0.iter().enumerate() {
+            // SAFETY: the range holds the rest too.
+            unsafe { access::store::<8>(to.add(32 * blocks.len() + 8 * k), u64::from_le_bytes(word)) };
+        }
+        Some(())
+    }
+
     /// Reads a little-endian integer of `SIZE` bytes: 1, 2, 4 or 8.
     #[inline(always)]
     pub fn load<const SIZE: usize>(self, offset: usize) -> Option<u64> {
@@ -144,17 +190,20 @@ impl<'a> Bytes<'a> {
     }
 
     /// Sets every byte.
+    #[inline]
     pub fn fill(self, byte: u8) {
-        // SAFETY: the range is valid.
-        unsafe { access::fill(self.start.as_ptr(), byte, self.len) }
+        if self.len > 0 {
+            // SAFETY: the range is valid.
+            unsafe { access::fill(self.start.as_ptr(), byte, self.len) }
+        }
     }
 
-    /// Replaces the integer of 4 or 8 bytes at `offset` by `change` of it, indivisibly, and gives the old one.
+    /// Replaces the integer at `offset` by `change` of it, indivisibly, and gives the old one.
     #[inline(always)]
     pub fn update<const SIZE: usize>(self, offset: usize, change: impl Fn(u64) -> u64) -> Option<u64> {
         const ORDER: Ordering = Ordering::SeqCst;
         let at = self.range(offset, SIZE)?.start.as_ptr();
-        if !at.addr().is_multiple_of(SIZE) {
+        if SIZE < 4 || !at.addr().is_multiple_of(SIZE) {
             static MISALIGNED: Mutex<()> = Mutex::new(());
             let _alone = MISALIGNED.lock();
             let old = self.load::<SIZE>(offset)?;
@@ -174,6 +223,40 @@ impl<'a> Bytes<'a> {
         Some(old)
     }
 }
+
+/// Proof that some vector instructions can be used, and the widest accesses that they have.
+pub trait Isa: Copy {
+    /// # Safety
+    /// The 32 bytes at `at` are valid.
+    unsafe fn load_block(self, at: *const u8) -> [u8; 32];
+
+    /// # Safety
+    /// The 32 bytes at `at` are valid.
+    unsafe fn store_block(self, at: *mut u8, block: [u8; 32]);
+}
+
+/// What every processor has.
+#[derive(Clone, Copy)]
+pub struct Portable;
+
+impl Isa for Portable {
+    #[inline(always)]
+    unsafe fn load_block(self, at: *const u8) -> [u8; 32] {
+        // SAFETY: the four words make up the block.
+        bytemuck::cast([0, 8, 16, 24].map(|k| unsafe { access::load::<8>(at.add(k)) }))
+    }
+
+    #[inline(always)]
+    unsafe fn store_block(self, at: *mut u8, block: [u8; 32]) {
+        for (k, word) in bytemuck::cast::<_, [u64; 4]>(block).into_iter().enumerate() {
+            // SAFETY: the four words make up the block.
+            unsafe { access::store::<8>(at.add(8 * k), word) }
+        }
+    }
+}
+
+#[cfg(target_arch = "x86_64")]
+pub use access::Avx;
 
 #[cfg(target_arch = "x86_64")]
 #[path = "x86_64.rs"]

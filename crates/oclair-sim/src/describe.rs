@@ -1,0 +1,202 @@
+//! Puts the engine's faults into words.
+
+use oclair_ir::{self as ir, AddressSpace, Type};
+
+use crate::engine::faults::{BadAccess, Fault, Flaw, Tally};
+use crate::engine::region::Region;
+use crate::engine::run::Run;
+use crate::graph::{Defect, Object, SiteId, Window};
+use crate::report::{Finding, Location};
+
+pub struct Describer<'a> {
+    pub module: &'a ir::Module,
+    pub kernel: &'a ir::Kernel,
+    pub run: &'a Run<'a>,
+}
+
+/// What a finding says.
+struct Words {
+    message: String,
+    label: String,
+    help: Option<String>,
+}
+
+/// `count` and a noun, in the plural unless it is one.
+pub fn counted(count: u64, noun: &str) -> String {
+    match count {
+        1 => format!("1 {noun}"),
+        _ if noun.starts_with(char::is_lowercase) && noun.chars().all(char::is_alphanumeric) => {
+            format!("{count} {noun}s")
+        }
+        _ => format!("{count} elements of type `{noun}`"),
+    }
+}
+
+impl Describer<'_> {
+    pub fn finding(&self, tally: &Tally) -> Finding {
+        let words = match tally.fault {
+            Fault::Access(access) => self.bad_access(access, tally),
+            Fault::Defect(Defect::DivisionByZero) => Words {
+                message: "integer division by zero".into(),
+                label: "the divisor is zero".into(),
+                help: None,
+            },
+            Fault::Timeout => Words {
+                message: "the kernel ran past the time limit".into(),
+                label: "it was stopped in this loop".into(),
+                help: None,
+            },
+        };
+        let mut finding = Finding::new(tally.fault.kind(), words.message);
+        finding.kernel.clone_from(&self.kernel.name);
+        finding.count = tally.count;
+        finding.work_item = Some(tally.work_item);
+        finding.locations.push(self.location(tally.site, words.label));
+        finding.notes = self.calls(tally.site);
+        finding.help = words.help;
+        finding
+    }
+
+    pub fn location(&self, site: SiteId, label: impl Into<String>) -> Location {
+        Location::new(&self.module.sources, self.run.code.sites[site].span, label)
+    }
+
+    /// The calls that lead to a site, innermost first.
+    pub fn calls(&self, site: SiteId) -> Vec<String> {
+        let sites = &self.run.code.sites;
+        let call = |site: SiteId| {
+            let Location { file, line, column, .. } = self.location(sites[site].caller?, "");
+            Some(format!(
+                "in `{}`, called at {file}:{line}:{column}",
+                self.module.functions[sites[site].function].name
+            ))
+        };
+        std::iter::successors(Some(site), |&site| sites[site].caller).filter_map(call).collect()
+    }
+
+    pub fn name(&self, object: Object) -> String {
+        let name = match object {
+            Object::Parameter(position) => &self.kernel.parameters[position as usize].name,
+            Object::Global(global) => &self.module.globals[global].name,
+            Object::Variable(function, variable) => &self.module.functions[function].variables[variable].name,
+            Object::Null | Object::Nowhere | Object::Scratch(_) => "",
+        };
+        if name.is_empty() { "an unnamed object".into() } else { format!("`{name}`") }
+    }
+
+    /// The type of a region's elements, or of the region if it is not an array.
+    pub fn element(&self, region: &Region<'_>) -> Option<ir::TypeId> {
+        match (region.object, self.module.types[region.ty?]) {
+            (Object::Global(_) | Object::Variable(..), Type::Array { element, .. }) => Some(element),
+            _ => region.ty,
+        }
+    }
+
+    fn bad_access(&self, access: BadAccess, tally: &Tally) -> Words {
+        let region = self.run.regions.get(access.region.into());
+        let name = self.name(region.object);
+        let what = format!(
+            "{} of {}",
+            if access.writes { "write" } else { "read" },
+            counted(access.bytes as u64, "byte")
+        );
+        let words = |message, label| Words { message, label, help: None };
+        match access.flaw {
+            Flaw::Null => {
+                let label = match region.object {
+                    Object::Parameter(_) => format!("the host passed null for {name}"),
+                    _ => "this pointer is null".into(),
+                };
+                words(format!("{what} through a null pointer"), label)
+            }
+            Flaw::Outside if region.object == Object::Nowhere => {
+                words(format!("{what} outside every object"), format!("nothing lies at the address {:#x}", access.offset))
+            }
+            Flaw::Outside => self.outside(&what, access, tally),
+            Flaw::Strays { window, offset } => {
+                let Some((array, room)) = Window::unpack(window) else { return self.outside(&what, access, tally) };
+                let array = &self.module.inner_arrays[array];
+                let named = if array.name.is_empty() { name } else { format!("`{}`", array.name) };
+                match self.module.types[array.ty] {
+                    _ if room == 0 => words(format!("{what} outside the array that holds {named}"), "an earlier index is out of bounds".into()),
+                    Type::Array { element, .. } => {
+                        let name = if array.is_row { format!("a row of {named}") } else { format!("the member {named}") };
+                        self.beyond(&what, &name, Some(element), offset, access.bytes as u64, room)
+                    }
+                    _ => self.outside(&what, access, tally),
+                }
+            }
+            Flaw::Forbidden if region.space == AddressSpace::Constant && access.writes => {
+                words(format!("{what} to constant memory"), format!("{name} is `constant`"))
+            }
+            Flaw::Forbidden => {
+                let (direction, only, flag) = if access.writes { ("to", "read", "READ") } else { ("from", "write", "WRITE") };
+                words(format!("{what} {direction} the {only}-only buffer {name}"), format!("{name} was created with `CL_MEM_{flag}_ONLY`"))
+            }
+            Flaw::Misaligned { align } => Words {
+                message: format!("{what} at a misaligned address"),
+                label: format!("byte {} of {name}, but the address must be a multiple of {align}", access.offset),
+                help: Some("`vloadN` and `vstoreN` need only the alignment of one element; a packed struct needs none".into()),
+            },
+        }
+    }
+
+    fn outside(&self, what: &str, access: BadAccess, tally: &Tally) -> Words {
+        let region = self.run.regions.get(access.region.into());
+        let element = self.element(region);
+        let mut words = self.beyond(
+            what,
+            &self.name(region.object),
+            element,
+            access.offset,
+            access.bytes as u64,
+            region.size as u64,
+        );
+        let stride = element.map_or(1, |element| self.module.types.layout(element).size).max(1);
+        let (range, is_indexed_by_id) = (self.run.range, access.offset / stride == tally.work_item[0]);
+        if is_indexed_by_id
+            && region.space == AddressSpace::Global
+            && range.global[0] > region.size as u64 / stride
+        {
+            words.help = Some(format!(
+                "the global size {} is larger than the buffer; guard with `if (i < n)`",
+                range.global[0]
+            ));
+        }
+        words
+    }
+
+    /// Words for `bytes` at `offset` in an object of `size` bytes.
+    fn beyond(
+        &self,
+        what: &str,
+        name: &str,
+        element: Option<ir::TypeId>,
+        offset: u64,
+        bytes: u64,
+        size: u64,
+    ) -> Words {
+        let (types, offset) = (&self.module.types, i128::from(offset.cast_signed()));
+        let side = if offset < 0 { "before the start" } else { "past the end" };
+        let element = element
+            .filter(|&element| types[element] != Type::Void)
+            .map(|element| (types.name(element), types.layout(element).size));
+        let label = match element {
+            Some((noun, stride))
+                if stride > 0 && offset.rem_euclid(stride.into()) + i128::from(bytes) <= stride.into() =>
+            {
+                format!(
+                    "index {}, but {name} holds {}",
+                    offset.div_euclid(stride.into()),
+                    counted(size / stride, &noun)
+                )
+            }
+            _ => format!(
+                "bytes {offset} to {}, but {name} holds {}",
+                offset + i128::from(bytes) - 1,
+                counted(size, "byte")
+            ),
+        };
+        Words { message: format!("{what} {side} of {name}"), label, help: None }
+    }
+}

@@ -1,0 +1,220 @@
+//! Chooses the instruction for each node.
+
+use oclair_ir::Scalar;
+use smallvec::SmallVec;
+
+use super::Divergence;
+use super::allocate::{Allocation, Class};
+use super::regions::Regions;
+use crate::Engine;
+use crate::engine::code::*;
+use crate::engine::registers::{Register, Source};
+use crate::engine::{access, atomic, effects, lanes, moves, queries};
+use crate::graph::{BlockId, Flow, Graph, Kind, Node, NodeId, Op, Primitive, Table, place};
+use crate::shape::{Layout, Shape};
+
+pub struct Emitter<'a> {
+    pub(super) graph: &'a Graph,
+    pub(super) flow: &'a Flow,
+    pub(super) divergence: &'a Divergence,
+    pub(super) allocation: &'a Allocation,
+    pub(super) code: Code,
+    region_numbers: Table<crate::graph::Region, u32>,
+    uses_avx2: bool,
+}
+
+impl<'a> Emitter<'a> {
+    pub fn new(
+        graph: &'a Graph,
+        flow: &'a Flow,
+        divergence: &'a Divergence,
+        allocation: &'a Allocation,
+        regions: Regions,
+        shape: &Shape,
+        layout: Layout,
+    ) -> Self {
+        let code = Code::new(
+            *shape,
+            layout,
+            allocation.counts,
+            regions.used,
+            regions.private_bytes,
+            graph.sites.clone(),
+        );
+        let uses_avx2 = shape.engine == Engine::Fast && lanes::has_avx2();
+        Self { graph, flow, divergence, allocation, code, region_numbers: regions.numbers, uses_avx2 }
+    }
+
+    pub(super) fn choose(&self, variants: Variants) -> Handler {
+        if self.uses_avx2 { variants.avx2 } else { variants.portable }
+    }
+
+    pub(super) fn register(&self, node: NodeId) -> Register {
+        self.allocation.registers[node]
+    }
+
+    pub(super) fn class(&self, node: NodeId) -> Class {
+        Class::of(self.graph, self.divergence, node)
+    }
+
+    fn source(&self, node: NodeId) -> Source {
+        match self.class(node) {
+            Class::Scalar => Source::Scalar(self.register(node).index),
+            _ => Source::Lanes(self.graph[node].kind, self.register(node)),
+        }
+    }
+
+    fn sources(&self, nodes: &[NodeId]) -> Vec<Source> {
+        nodes.iter().map(|&node| self.source(node)).collect()
+    }
+
+    /// The instructions for the nodes of a block.
+    pub(super) fn body(&mut self, block: BlockId) -> Vec<Instruction> {
+        let nodes = &self.graph.blocks[block].nodes;
+        (0..nodes.len()).filter_map(|position| self.node(nodes[position], &nodes[position + 1..])).collect()
+    }
+
+    fn node(&mut self, id: NodeId, following: &[NodeId]) -> Option<Instruction> {
+        let Node { op, kind, ref operands, .. } = self.graph[id];
+        let is_varying = self.divergence.is_varying(id);
+        let result = self.register(id);
+        let mut preset = |preset| {
+            self.code.presets.push((result.index, preset));
+            None
+        };
+        let (handler, detail): (Handler, usize) = match op {
+            Op::Constant(bits) => return preset(Preset::Bits(bits)),
+            Op::Unset(_) => return preset(Preset::Bits(0)),
+            Op::Region(region) => return preset(Preset::Bits(self.region_numbers[region].into())),
+            Op::Input(input) => return preset(Preset::Input(input)),
+            Op::Parameter | Op::Get(_) | Op::Set(_) | Op::Part(_) | Op::Address(_) | Op::Fence => {
+                return None;
+            }
+            Op::Primitive(_) | Op::Call(_) | Op::Splat | Op::Keep => {
+                let registers: SmallVec<[Register; 3]> =
+                    operands.iter().map(|&operand| self.register(operand)).collect();
+                return Some(Instruction::new(self.pure(id), result, &registers));
+            }
+            Op::GroupId(axis) if !is_varying => (queries::uniform_group_id, axis.into()),
+            Op::GroupId(axis) => (self.choose(queries::GROUP_ID), axis.into()),
+            Op::LocalId(_) | Op::RegionAddress | Op::FindRegion | Op::RegionIsIn(_) => {
+                let query = QueryCode {
+                    op,
+                    operand: operands.first().map(|&operand| self.source(operand)),
+                    result: self.source(id),
+                };
+                (queries::query, push(&mut self.code.queries, query))
+            }
+            Op::Load(_) | Op::Store(_) | Op::Atomic(..) => {
+                let access = self.access(id, following)?;
+                let handler = match op {
+                    Op::Atomic(..) => atomic::atomic,
+                    _ if is_varying => self.choose(access::varying(&access)),
+                    _ => access::uniform(&access),
+                };
+                (handler, push(&mut self.code.accesses, access))
+            }
+            Op::Check(defect, site) => {
+                let check = CheckCode { defect, site, condition: self.source(operands[0]) };
+                (effects::check, push(&mut self.code.checks, check))
+            }
+            Op::Meet(meeting, site) => {
+                let meet = MeetCode { meeting, site, operands: self.sources(operands) };
+                (effects::meet, push(&mut self.code.meets, meet))
+            }
+            Op::Printf(number) => {
+                let shapes: Vec<(Scalar, u8)> = self.graph.printfs[number as usize].clone();
+                let printf = PrintfCode { shapes, operands: self.sources(operands), result: self.source(id) };
+                (effects::printf, push(&mut self.code.printfs, printf))
+            }
+        };
+        let result = if kind == Kind::Void { Register::default() } else { result };
+        Some(Instruction { detail: detail as u32, ..Instruction::new(handler, result, &[]) })
+    }
+
+    fn pure(&self, id: NodeId) -> Handler {
+        let Node { op, kind, ref operands, .. } = self.graph[id];
+        let last = self.graph[operands[operands.len() - 1]].kind;
+        let is_varying = self.divergence.is_varying(id);
+        let routine = match op {
+            Op::Primitive(Primitive::And) if is_varying && last == Kind::Bool => {
+                return self.choose(moves::AND_MASKS);
+            }
+            Op::Primitive(Primitive::Or) if is_varying && last == Kind::Bool => {
+                return self.choose(moves::OR_MASKS);
+            }
+            Op::Primitive(Primitive::Xor) if is_varying && last == Kind::Bool => {
+                return self.choose(moves::XOR_MASKS);
+            }
+            Op::Primitive(Primitive::Select) if is_varying && last == Kind::Bool => {
+                return self.choose(moves::SELECT_MASKS);
+            }
+            Op::Primitive(primitive) => primitive.routine(last),
+            Op::Call(routine) => routine,
+            Op::Splat => return self.choose(moves::splat(kind)),
+            _ => return self.choose(moves::copy(kind, true)),
+        };
+        if is_varying { self.choose(routine.varying) } else { routine.uniform }
+    }
+
+    fn access(&self, id: NodeId, following: &[NodeId]) -> Option<AccessCode> {
+        let Node { op, ref operands, .. } = self.graph[id];
+        let access = op.access()?;
+        let rest = &operands[place::LEN..];
+        let part =
+            |&node: &NodeId| if let Op::Part(k) = self.graph[node].op { Some((k, node)) } else { None };
+        let parts: Vec<(u8, NodeId)> = match op {
+            Op::Load(_) => following.iter().map_while(part).collect(),
+            Op::Store(_) => (0..).zip(rest.iter().copied()).collect(),
+            _ => Vec::new(),
+        };
+        let strays = operands[place::STRAYS];
+        Some(AccessCode {
+            access,
+            action: match op {
+                Op::Atomic(_, op, ty) => Action::Atomic(Box::new(AtomicCode {
+                    op,
+                    ty,
+                    operands: self.sources(rest),
+                    result: self.source(id),
+                })),
+                Op::Load(_) => Action::Load,
+                _ => Action::Store,
+            },
+            region: self.source(operands[place::REGION]),
+            offset: self.address(operands[place::OFFSET])?,
+            strays: (self.graph.as_constant(strays) != Some(0)).then(|| self.source(strays)),
+            window: self.source(operands[place::WINDOW]),
+            window_offset: self.address(operands[place::WINDOW_OFFSET])?,
+            parts: parts
+                .iter()
+                .map(|&(k, node)| Part {
+                    at: u32::from(k) * u32::from(access.size),
+                    register: self.register(node),
+                })
+                .collect(),
+        })
+    }
+
+    fn address(&self, node: NodeId) -> Option<AddressCode> {
+        let (Op::Address(addressing), &[base, index, bias]) =
+            (self.graph[node].op, &self.graph[node].operands[..])
+        else {
+            return None;
+        };
+        let is_wide = self.graph[index].kind == Kind::Bits64;
+        Some(AddressCode::new(
+            addressing,
+            self.register(base).index,
+            self.source(index),
+            is_wide,
+            self.register(bias).index,
+        ))
+    }
+}
+
+/// Adds to a table, and gives the new entry's index.
+pub(super) fn push<T>(table: &mut Vec<T>, entry: T) -> usize {
+    table.push(entry);
+    table.len() - 1
+}

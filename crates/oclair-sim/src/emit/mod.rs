@@ -1,0 +1,47 @@
+//! Turns an optimised graph into [`Code`] for one layout of work-items.
+
+mod addressing;
+mod allocate;
+mod control;
+mod divergence;
+mod habits;
+mod instructions;
+mod lanes;
+mod regions;
+
+use oclair_ir as ir;
+
+use self::divergence::Divergence;
+use crate::engine::code::Code;
+use crate::graph::{Flow, Graph};
+use crate::optimise::{Facts, hoist, remove_dead_nodes};
+use crate::shape::{Layout, Shape};
+use crate::{Engine, LaunchError};
+
+pub fn emit(mut graph: Graph, module: &ir::Module, shape: &Shape) -> Result<Code, LaunchError> {
+    let graph = &mut graph;
+    let flow = &Flow::of(graph);
+    let optimises = shape.engine != Engine::Reference;
+    remove_dead_nodes(graph, flow);
+    let regions = regions::Regions::of(graph, module)?;
+    let layout = Layout::new(shape, habits::habits(graph, flow, &regions));
+
+    let mut divergence = Divergence::of(graph, flow, &layout);
+    if optimises {
+        hoist(graph, flow, |node| divergence.is_varying(node));
+        divergence = Divergence::of(graph, flow, &layout);
+    }
+    lanes::keep_values_past_loops(graph, flow, &mut divergence);
+    addressing::form_addresses(graph, flow, &Facts::of(graph, flow, shape), &mut divergence, optimises);
+    remove_dead_nodes(graph, flow);
+    if optimises {
+        lanes::choose_cheaper_operations(graph, flow);
+    }
+    lanes::splat_uniform_operands(graph, flow, &divergence);
+    remove_dead_nodes(graph, flow);
+    if optimises {
+        hoist(graph, flow, |node| divergence.is_varying(node));
+    }
+    let allocation = allocate::allocate(graph, flow, &divergence, &layout);
+    Ok(instructions::Emitter::new(graph, flow, &divergence, &allocation, regions, shape, layout).finish())
+}

@@ -1,0 +1,55 @@
+//! Numbers the regions that are left after optimisation, and lays out the private ones.
+
+use oclair_ir::{self as ir, AddressSpace};
+use rustc_hash::FxHashMap;
+
+use crate::LaunchError;
+use crate::engine::code::RegionCode;
+use crate::graph::{Graph, Object, Op, Region, RegionId, Table};
+
+/// The most private memory that one work-item may use.
+const MAX_PRIVATE_BYTES: u64 = 64 << 20;
+
+pub struct Regions {
+    pub used: Vec<RegionCode>,
+    pub numbers: Table<Region, u32>,
+    pub private_bytes: u64,
+}
+
+impl Regions {
+    pub fn of(graph: &Graph, module: &ir::Module) -> Result<Regions, LaunchError> {
+        let mut is_named = Table::<Region, bool>::default();
+        for &node in &graph.blocks[Graph::PROLOGUE].nodes {
+            if let Op::Region(region) = graph[node].op {
+                is_named[region] = true;
+            }
+        }
+        // A pointer that comes out of memory can lead to any region that others know of.
+        let is_used = |&(id, region): &(RegionId, &Region)| {
+            is_named[id] || !matches!(region.space, AddressSpace::Private | AddressSpace::Local)
+        };
+
+        let mut regions = Regions { used: Vec::new(), numbers: Table::default(), private_bytes: 0 };
+        // Without recursion, the inlined copies of a variable are never alive together.
+        let mut starts = FxHashMap::default();
+        for (id, &region) in graph.regions.iter().filter(is_used) {
+            let size = match region.object {
+                Object::Scratch(size) => size,
+                _ => region.ty.map_or(0, |ty| module.types.layout(ty).size),
+            };
+            let private_start = *starts.entry(region.object).or_insert(regions.private_bytes);
+            if region.space == AddressSpace::Private {
+                let end = private_start.saturating_add(size.min(MAX_PRIVATE_BYTES + 1).next_multiple_of(4));
+                regions.private_bytes = regions.private_bytes.max(end);
+            }
+            regions.numbers[id] = regions.used.len() as u32;
+            regions.used.push(RegionCode { id, region, size, private_start });
+        }
+        if regions.private_bytes > MAX_PRIVATE_BYTES {
+            let limit =
+                format!("a work-item needs more than {} MiB of private memory", MAX_PRIVATE_BYTES >> 20);
+            return Err(LaunchError::Limit(limit));
+        }
+        Ok(regions)
+    }
+}

@@ -1,0 +1,117 @@
+//! Loads and stores in private memory. Each says whether every lane was inside.
+
+use super::offsets::Pattern;
+use super::{Index, Lanes, Offsets, Word};
+use crate::engine::code::AccessCode;
+use crate::engine::machine::Machine;
+use crate::engine::mask::CHUNK;
+use crate::engine::moves::blend;
+use crate::engine::region::Interleaved;
+use crate::memory::raw::Isa;
+
+/// Where a chunk's lanes all keep the word at one offset, if they agree on it and it is aligned.
+#[inline(always)]
+fn shared_offset<W: Word, I: Index>(
+    memory: Interleaved<'_>,
+    code: &AccessCode,
+    offsets: &Offsets<'_, I>,
+    chunk: usize,
+) -> Option<usize> {
+    match offsets.pattern(chunk, None) {
+        Pattern::Same(offset)
+            if memory.holds(offset, code.access.bytes())
+                && (offset as usize).is_multiple_of(W::SIZE.min(4)) =>
+        {
+            Some(offset as usize)
+        }
+        _ => None,
+    }
+}
+
+/// A chunk's copies of the 32 bits around `offset`.
+#[inline(always)]
+fn row(isa: impl Isa, memory: Interleaved<'_>, offset: usize, chunk: usize) -> [u32; CHUNK] {
+    memory.words.load_chunk(isa, memory.position(offset & !3, chunk * CHUNK)).unwrap_or_default()
+}
+
+#[inline(always)]
+pub fn load<W: Word, I: Index>(
+    isa: impl Isa,
+    machine: &Machine<'_>,
+    code: &AccessCode,
+    memory: Interleaved<'_>,
+    offsets: &Offsets<'_, I>,
+    lanes: &Lanes,
+) -> bool {
+    let mut all_inside = !code.parts.is_empty();
+    for part in &code.parts {
+        let result = machine.registers.view(W::KIND, part.register);
+        for chunk in machine.chunks {
+            if lanes.owns_chunks
+                && let Some(offset) = shared_offset::<W, I>(memory, code, offsets, chunk)
+            {
+                let offset = offset + part.at as usize;
+                let low = row(isa, memory, offset, chunk);
+                let high = if W::SIZE == 8 { row(isa, memory, offset + 4, chunk) } else { [0; CHUNK] };
+                let shift = if W::SIZE < 4 { offset % 4 * 8 } else { 0 };
+                let mut words = [W::from_bits(0); CHUNK];
+                for lane in 0..CHUNK {
+                    words[lane] = W::from_bits(u64::from(low[lane] >> shift) | u64::from(high[lane]) << 32);
+                }
+                result.set_chunk(chunk, words);
+                continue;
+            }
+            for_each_lane!(lane in lanes.mask.0[chunk] => {
+                let offset = offsets.of_lane(chunk, lane);
+                let is_inside = memory.holds(offset, code.access.bytes());
+                all_inside &= is_inside;
+                let bits = if is_inside { memory.load::<W>(offset as usize + part.at as usize, chunk * CHUNK + lane) } else { 0 };
+                result.set(chunk, lane, bits);
+            });
+        }
+    }
+    all_inside
+}
+
+#[inline(always)]
+pub fn store<W: Word, I: Index>(
+    isa: impl Isa,
+    machine: &Machine<'_>,
+    code: &AccessCode,
+    memory: Interleaved<'_>,
+    offsets: &Offsets<'_, I>,
+    lanes: &Lanes,
+) -> bool {
+    let mut all_inside = true;
+    for part in &code.parts {
+        let value = machine.registers.view(W::KIND, part.register);
+        for chunk in machine.chunks {
+            let mask = lanes.mask.0[chunk];
+            if let Some(offset) = shared_offset::<W, I>(memory, code, offsets, chunk) {
+                let (offset, words) = (offset + part.at as usize, value.chunk::<W>(chunk));
+                let shift = if W::SIZE < 4 { offset % 4 * 8 } else { 0 };
+                let spared = !(u32::MAX >> (32 - 8 * W::SIZE.min(4)) << shift);
+                for half in 0..W::SIZE.div_ceil(4) {
+                    let old = row(isa, memory, offset + 4 * half, chunk);
+                    let mut new = old;
+                    for lane in 0..CHUNK {
+                        new[lane] =
+                            old[lane] & spared | ((words[lane].to_bits() >> (32 * half)) as u32) << shift;
+                    }
+                    let position = memory.position((offset & !3) + 4 * half, chunk * CHUNK);
+                    memory.words.store_chunk(isa, position, blend(mask, new, old));
+                }
+                continue;
+            }
+            for_each_lane!(lane in mask => {
+                let offset = offsets.of_lane(chunk, lane);
+                if memory.holds(offset, code.access.bytes()) {
+                    memory.store::<W>(offset as usize + part.at as usize, chunk * CHUNK + lane, value.get(chunk, lane));
+                } else {
+                    all_inside = false;
+                }
+            });
+        }
+    }
+    all_inside
+}

@@ -1,0 +1,141 @@
+//! Defects as the engine notes them: in numbers, which are put into words only once, at the end.
+
+use std::collections::hash_map::Entry;
+
+use oclair_ir::Span;
+use rustc_hash::FxHashMap;
+
+use super::code::AccessCode;
+use super::machine::Machine;
+use super::mask::Mask;
+use super::region::Region;
+use crate::graph::{Defect, SiteId};
+use crate::report::Kind;
+
+#[derive(Clone, Copy, Debug)]
+pub enum Fault {
+    Access(BadAccess),
+    Defect(Defect),
+    /// The launch was stopped here.
+    Timeout,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct BadAccess {
+    pub flaw: Flaw,
+    pub writes: bool,
+    pub bytes: usize,
+    pub region: u32,
+    pub offset: u64,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Flaw {
+    Null,
+    Outside,
+    /// It leaves the inner array of this [`Window`](crate::graph::Window), at this offset in it.
+    Strays {
+        window: u64,
+        offset: u64,
+    },
+    Forbidden,
+    Misaligned {
+        align: u32,
+    },
+}
+
+impl Fault {
+    pub fn kind(&self) -> Kind {
+        match self {
+            Fault::Access(access) => match access.flaw {
+                Flaw::Null => Kind::NullPointer,
+                Flaw::Outside | Flaw::Strays { .. } => Kind::OutOfBounds,
+                Flaw::Forbidden => Kind::AccessFlags,
+                Flaw::Misaligned { .. } => Kind::Misaligned,
+            },
+            Fault::Defect(Defect::DivisionByZero) => Kind::DivisionByZero,
+            Fault::Timeout => Kind::Timeout,
+        }
+    }
+}
+
+/// The first fault of the lowest work-item at one place, and how many there were in all.
+#[derive(Clone, Copy, Debug)]
+pub struct Tally {
+    pub fault: Fault,
+    pub site: SiteId,
+    pub work_item: [u64; 3],
+    pub count: u64,
+}
+
+#[derive(Debug, Default)]
+pub struct Faults(FxHashMap<(Span, Kind), Tally>);
+
+impl Faults {
+    pub fn add(&mut self, span: Span, tally: Tally) {
+        match self.0.entry((span, tally.fault.kind())) {
+            Entry::Vacant(entry) => _ = entry.insert(tally),
+            Entry::Occupied(entry) => {
+                let known = entry.into_mut();
+                let count = known.count + tally.count;
+                if tally.work_item.iter().rev().lt(known.work_item.iter().rev()) {
+                    *known = tally;
+                }
+                known.count = count;
+            }
+        }
+    }
+
+    pub fn absorb(&mut self, other: Faults) {
+        other.0.into_iter().for_each(|((span, _), tally)| self.add(span, tally));
+    }
+
+    pub fn tallies(&self) -> impl Iterator<Item = &Tally> {
+        self.0.values()
+    }
+}
+
+impl Machine<'_> {
+    #[cold]
+    pub fn record(&self, site: SiteId, lane: usize, fault: Fault) {
+        let tally = Tally { fault, site, work_item: self.global_id(lane), count: 1 };
+        self.notes.borrow_mut().faults.add(self.code.sites[site].span, tally);
+    }
+
+    /// Records the worst flaw of each lane's access, and gives the lanes that have none.
+    #[cold]
+    pub fn examine(&self, code: &AccessCode, region: &Region<'_>, lanes: Mask) -> Mask {
+        let (registers, bytes, align) = (&self.registers, code.access.bytes(), code.access.align);
+        let is_sound = |&lane: &usize| {
+            let offset = code.offset.of_lane(registers, lane);
+            let is_forbidden = |writing| {
+                !region.allows(writing) && if writing { code.action.writes() } else { code.action.reads() }
+            };
+            let flaw = if region.address == 0 && region.object != crate::graph::Object::Nowhere {
+                Flaw::Null
+            } else if code.strays.is_some_and(|strays| registers.get(strays, lane) != 0) {
+                Flaw::Strays {
+                    window: registers.get(code.window, lane),
+                    offset: code.window_offset.of_lane(registers, lane),
+                }
+            } else if offset.saturating_add(bytes as u64) > region.size as u64 {
+                Flaw::Outside
+            } else if is_forbidden(true) || is_forbidden(false) {
+                Flaw::Forbidden
+            } else if !region.address.wrapping_add(offset).is_multiple_of(align.into()) {
+                Flaw::Misaligned { align }
+            } else {
+                return true;
+            };
+            let writes = code.action.writes() && !(matches!(flaw, Flaw::Forbidden) && is_forbidden(false));
+            let region = registers.get(code.region, lane) as u32;
+            self.record(
+                code.access.site,
+                lane,
+                Fault::Access(BadAccess { flaw, writes, bytes, region, offset }),
+            );
+            false
+        };
+        lanes.lanes().filter(is_sound).collect()
+    }
+}

@@ -1,0 +1,114 @@
+//! The groups that one thread runs together, and the turns that their batches take.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use super::faults::Fault;
+use super::machine::{Groups, Machine, State};
+use super::run::{Notes, Run};
+use crate::memory::raw::{Block, OutOfMemory};
+
+pub struct Pack<'a> {
+    run: &'a Run<'a>,
+    /// One for each batch, and then any that have split off.
+    machines: Vec<Machine<'a>>,
+    /// Whether the batches run one after another to their ends, and so can use the same private memory.
+    is_sequential: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Progress {
+    Done,
+    /// It seems to be waiting for another pack.
+    Stalled,
+}
+
+impl<'a> Pack<'a> {
+    /// How many turns its spinning batches get before it counts as stalled.
+    const PATIENCE: u32 = 8;
+
+    pub fn new(run: &'a Run<'a>, notes: &Rc<RefCell<Notes>>) -> Result<Self, OutOfMemory> {
+        let (code, layout) = (run.code, run.code.layout);
+        let local = Rc::new(Block::zeroed((run.regions.local_bytes * layout.groups_per_pack) as u64)?);
+        let is_sequential = code.meets.is_empty() && !code.may_spin;
+        let mut machines: Vec<Machine<'a>> = Vec::new();
+        for batch in 0..layout.batches_per_pack {
+            let private = match machines.last() {
+                Some(last) if is_sequential || code.private_bytes == 0 => last.private.clone(),
+                _ => Rc::new(Block::zeroed(code.private_bytes * layout.lanes as u64)?),
+            };
+            machines.push(Machine::new(run, batch, local.clone(), private, notes.clone()));
+        }
+        Ok(Self { run, machines, is_sequential })
+    }
+
+    /// Memory starts as zeros, so that reading what was never set gives the same on any number of threads.
+    pub fn restart(&mut self, groups: Groups) {
+        self.machines.truncate(self.run.code.layout.batches_per_pack);
+        self.machines[0].local.bytes().fill(0);
+        for machine in &mut self.machines {
+            machine.restart(groups);
+            if !self.is_sequential {
+                machine.private.bytes().fill(0);
+            }
+        }
+    }
+
+    pub fn advance(&mut self) -> Progress {
+        let mut idle_rounds = 0;
+        loop {
+            let (mut is_spinning, mut is_meeting) = (false, false);
+            idle_rounds += 1;
+            let mut next = 0;
+            while next < self.machines.len() {
+                if matches!(self.machines[next].state, State::Ready | State::Spinning) {
+                    let Some(state) = self.give_turn(next) else { return Progress::Done };
+                    if state != State::Spinning {
+                        idle_rounds = 0;
+                    }
+                }
+                is_spinning |= self.machines[next].state == State::Spinning;
+                is_meeting |= self.machines[next].state == State::Meeting;
+                next += 1;
+            }
+            if is_spinning {
+                if idle_rounds >= Self::PATIENCE {
+                    return Progress::Stalled;
+                }
+            } else if is_meeting {
+                // Those that have ended or are at another barrier will never come, so nobody waits for them.
+                self.machines
+                    .iter_mut()
+                    .filter(|it| it.state == State::Meeting)
+                    .for_each(|it| it.state = State::Ready);
+            } else {
+                return Progress::Done;
+            }
+        }
+    }
+
+    /// Runs one machine until it ends or must wait. Gives `None` if the launch is out of time.
+    fn give_turn(&mut self, index: usize) -> Option<State> {
+        let machine = &mut self.machines[index];
+        if self.is_sequential {
+            machine.private.bytes().fill(0);
+        }
+        loop {
+            machine.resume();
+            let State::Winded(site) = machine.state else { break };
+            if self.run.is_out_of_time() {
+                if let Some((site, lane)) = site.zip(machine.active.lanes().next()) {
+                    machine.record(site, lane, Fault::Timeout);
+                }
+                return None;
+            }
+        }
+        let state = machine.state;
+        if state == State::Spinning
+            && let Some(rest) = machine.split_off_waiting()
+        {
+            self.machines.push(rest);
+        }
+        Some(state)
+    }
+}

@@ -1,0 +1,242 @@
+//! The objects that a launch's pointers can point into, and where their bytes are.
+
+use oclair_ir::{self as ir, Access, AddressSpace};
+
+use super::access::Word;
+use super::code::Code;
+use super::machine::Machine;
+use super::mask::CHUNK;
+use crate::graph::{Graph, Object};
+use crate::memory::raw::Bytes;
+use crate::memory::{FIRST_LAUNCH_ADDRESS, SPACING};
+use crate::{Buffer, LaunchError};
+
+/// The most local memory that one work-group may use.
+const MAX_LOCAL_BYTES: u64 = 256 << 20;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Region<'a> {
+    pub storage: Storage<'a>,
+    pub size: usize,
+    /// Zero for a null pointer.
+    pub address: u64,
+    pub access: Access,
+    pub space: AddressSpace,
+    pub object: Object,
+    pub ty: Option<ir::TypeId>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Storage<'a> {
+    Shared(Bytes<'a>),
+    /// At this offset in each group's local memory.
+    Local(usize),
+    /// At this offset in each work-item's private memory.
+    Private(usize),
+}
+
+/// What the launch gives for a parameter or a global.
+#[derive(Clone, Copy)]
+pub enum Binding<'a> {
+    Buffer(&'a Buffer),
+    Local(u64),
+    /// Null, or else whatever the code says.
+    None,
+}
+
+pub struct Regions<'a> {
+    all: Vec<Region<'a>>,
+    /// The start and the number of each region that has an address, sorted.
+    by_address: Vec<(u64, u32)>,
+    /// The local memory of one group.
+    pub local_bytes: usize,
+}
+
+impl<'a> Regions<'a> {
+    pub fn new(code: &Code, bind: impl Fn(Object) -> Binding<'a>) -> Result<Self, LaunchError> {
+        let mut local_bytes = 0u64;
+        let mut all = Vec::with_capacity(code.regions.len());
+        for used in &code.regions {
+            let crate::graph::Region { object, space, ty } = used.region;
+            let address = FIRST_LAUNCH_ADDRESS + used.id.index() as u64 % (1 << 19) * SPACING;
+            let (storage, size, address, access) = match (bind(object), space) {
+                (Binding::Buffer(buffer), _) => {
+                    (Storage::Shared(buffer.bytes()), buffer.size() as u64, buffer.address(), buffer.access())
+                }
+                (binding, AddressSpace::Local) => {
+                    let size = if let Binding::Local(size) = binding { size } else { used.size };
+                    let start = local_bytes;
+                    // Aligned to a cache line, so that a row of lanes does not straddle two.
+                    local_bytes += size.min(MAX_LOCAL_BYTES + 1).next_multiple_of(64);
+                    (Storage::Local(start as usize), size, address, Access::ReadWrite)
+                }
+                (_, AddressSpace::Private) => {
+                    (Storage::Private(used.private_start as usize), used.size, address, Access::ReadWrite)
+                }
+                _ => (Storage::Shared(Bytes::EMPTY), 0, 0, Access::ReadWrite),
+            };
+            all.push(Region { storage, size: size as usize, address, access, space, object, ty });
+        }
+        if local_bytes > MAX_LOCAL_BYTES {
+            return Err(LaunchError::Limit(format!(
+                "a work-group needs more than {} MiB of local memory",
+                MAX_LOCAL_BYTES >> 20
+            )));
+        }
+        let mut by_address: Vec<_> =
+            all.iter().map(|region| region.address).zip(0..).filter(|&(address, _)| address != 0).collect();
+        by_address.sort_unstable();
+        Ok(Self { all, by_address, local_bytes: local_bytes as usize })
+    }
+
+    #[inline(always)]
+    pub fn get(&self, number: u64) -> &Region<'a> {
+        self.all.get(number as usize).unwrap_or_else(|| &self.all[Graph::NOWHERE.index()])
+    }
+
+    /// The region that holds an address, or else the nearest one, if that is near.
+    pub fn find(&self, address: u64) -> u32 {
+        let near = SPACING / 2;
+        let first = self.by_address.partition_point(|&(start, _)| start < address.saturating_sub(near));
+        let nearby =
+            self.by_address[first..].iter().take_while(|&&(start, _)| start <= address.saturating_add(near));
+        // Views of one buffer may overlap, so the one that allows the most is taken.
+        let distance = |&&(start, number): &&(u64, u32)| {
+            let region = self.get(number.into());
+            let end = start + region.size as u64;
+            (
+                start.saturating_sub(address).max((address.saturating_add(1)).saturating_sub(end)),
+                region.access != Access::ReadWrite,
+                !end,
+            )
+        };
+        let unowned = if address.wrapping_add(near) < SPACING { Graph::NULL } else { Graph::NOWHERE };
+        nearby.min_by_key(distance).map_or(unowned.index() as u32, |&(_, number)| number)
+    }
+}
+
+/// A region's bytes, as the lanes of one batch see them.
+#[derive(Clone, Copy)]
+pub enum Memory<'m> {
+    Linear(Linear<'m>),
+    Interleaved(Interleaved<'m>),
+}
+
+/// Bytes in a row: the same for all, or one row for each group.
+#[derive(Clone, Copy)]
+pub struct Linear<'m> {
+    all: Bytes<'m>,
+    size: usize,
+    group_stride: usize,
+}
+
+impl<'m> Linear<'m> {
+    #[inline(always)]
+    pub fn of_group(self, group: u32) -> Bytes<'m> {
+        self.all.range(group as usize * self.group_stride, self.size).unwrap_or(Bytes::EMPTY)
+    }
+}
+
+/// Private memory. The lanes' copies of each 32-bit word lie side by side, so that lanes which use one
+/// offset touch one stretch of memory.
+#[derive(Clone, Copy)]
+pub struct Interleaved<'m> {
+    pub words: Bytes<'m>,
+    pub size: usize,
+    /// The bytes from one word of a lane to its next.
+    pub row: usize,
+}
+
+impl Interleaved<'_> {
+    #[inline(always)]
+    pub fn position(self, offset: usize, lane: usize) -> usize {
+        offset / 4 * self.row + lane * 4 + offset % 4
+    }
+
+    #[inline(always)]
+    pub fn holds(self, offset: u64, bytes: usize) -> bool {
+        self.size.checked_sub(bytes).is_some_and(|last| offset <= last as u64)
+    }
+
+    /// Reads bytes that it [`holds`](Self::holds).
+    #[inline(always)]
+    pub fn load<W: Word>(self, offset: usize, lane: usize) -> u64 {
+        let at = |k: usize| self.position(offset + k, lane);
+        match offset % 4 {
+            within if within + W::SIZE <= 4 => W::load(self.words, at(0)).unwrap_or(0),
+            0 => self.words.load::<4>(at(0)).unwrap_or(0) | self.words.load::<4>(at(4)).unwrap_or(0) << 32,
+            _ => (0..W::SIZE).map(|k| self.words.load::<1>(at(k)).unwrap_or(0) << (8 * k)).sum(),
+        }
+    }
+
+    /// Writes bytes that it [`holds`](Self::holds).
+    #[inline(always)]
+    pub fn store<W: Word>(self, offset: usize, lane: usize, value: u64) {
+        let at = |k: usize| self.position(offset + k, lane);
+        match offset % 4 {
+            within if within + W::SIZE <= 4 => W::store(self.words, at(0), value),
+            0 => self.words.store::<4>(at(0), value).and(self.words.store::<4>(at(4), value >> 32)),
+            _ => (0..W::SIZE).try_for_each(|k| self.words.store::<1>(at(k), value >> (8 * k))),
+        };
+    }
+}
+
+impl Machine<'_> {
+    #[inline(always)]
+    pub fn memory<'m>(&'m self, region: &Region<'m>) -> Memory<'m> {
+        let size = region.size;
+        let linear = |all, group_stride| Memory::Linear(Linear { all, size, group_stride });
+        match region.storage {
+            Storage::Shared(all) => linear(all, 0),
+            Storage::Local(start) => linear(self.local.bytes().after(start), self.run.regions.local_bytes),
+            Storage::Private(start) => match self.code.layout.lanes {
+                1 => linear(self.private.bytes().after(start), 0),
+                lanes => Memory::Interleaved(Interleaved {
+                    words: self.private.bytes().after(start * lanes),
+                    size,
+                    row: 4 * lanes,
+                }),
+            },
+        }
+    }
+
+    /// Which of the pack's groups a chunk of lanes is in, if the kernel has local memory.
+    #[inline(always)]
+    pub fn group_of_chunk(&self, chunk: usize) -> u32 {
+        self.code.lane_groups[chunk % super::mask::CHUNKS][0]
+    }
+
+    /// What one lane reads at an offset, if that is inside the region.
+    #[inline]
+    pub fn load<W: Word>(&self, memory: Memory<'_>, offset: u64, lane: usize) -> Option<u64> {
+        match memory {
+            Memory::Linear(memory) => {
+                W::load(memory.of_group(self.group_of_chunk(lane / CHUNK)), offset as usize)
+            }
+            Memory::Interleaved(memory) => {
+                memory.holds(offset, W::SIZE).then(|| memory.load::<W>(offset as usize, lane))
+            }
+        }
+    }
+
+    #[inline]
+    pub fn store<W: Word>(&self, memory: Memory<'_>, offset: u64, lane: usize, value: u64) -> Option<()> {
+        match memory {
+            Memory::Linear(memory) => {
+                W::store(memory.of_group(self.group_of_chunk(lane / CHUNK)), offset as usize, value)
+            }
+            Memory::Interleaved(memory) => {
+                memory.holds(offset, W::SIZE).then(|| memory.store::<W>(offset as usize, lane, value))
+            }
+        }
+    }
+
+    /// The text at a device address, if it ends inside its region.
+    pub fn string_at(&self, address: u64, lane: usize) -> Option<Vec<u8>> {
+        let region = self.run.regions.get(self.run.regions.find(address).into());
+        let (memory, start) = (self.memory(region), address.checked_sub(region.address)?);
+        let bytes =
+            (start..u64::MAX).map(|offset| self.load::<u8>(memory, offset, lane).map(|byte| byte as u8));
+        bytes.take_while(|&byte| byte != Some(0)).collect()
+    }
+}

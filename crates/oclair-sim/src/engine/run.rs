@@ -1,0 +1,171 @@
+//! Runs a box of equally sized work-groups on as many threads as are worth starting.
+
+use std::cell::RefCell;
+use std::collections::VecDeque;
+use std::ops::Range;
+use std::rc::Rc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::time::Instant;
+
+use super::code::Code;
+use super::faults::Faults;
+use super::machine::Groups;
+use super::pack::{Pack, Progress};
+use super::region::Regions;
+use crate::{NdRange, OutOfMemory};
+
+/// The most packs that one thread keeps waiting while it starts later ones.
+const MAX_STALLED: usize = 256;
+
+/// Starting a thread takes about as long as this many instructions.
+const THREAD_COST: u64 = 4000;
+
+pub struct Run<'a> {
+    pub code: &'a Code,
+    pub range: &'a NdRange,
+    pub regions: Regions<'a>,
+    pub presets: Vec<(u32, u64)>,
+    pub first_group: [u32; 3],
+    pub group_counts: [u32; 3],
+    pub deadline: Option<Instant>,
+    pub is_stopped: AtomicBool,
+    /// Packs are taken in order, so a group may wait for an earlier one.
+    pub next_pack: AtomicU64,
+}
+
+/// What one thread has to tell.
+#[derive(Debug, Default)]
+pub struct Notes {
+    pub faults: Faults,
+    pub printed: Vec<Printed>,
+}
+
+#[derive(Debug)]
+pub struct Printed {
+    /// The group, how many meetings it had passed, and the work-item.
+    pub order: (u64, u32, usize),
+    pub text: Vec<u8>,
+}
+
+impl Run<'_> {
+    pub fn execute(&self, threads: usize) -> Result<Notes, OutOfMemory> {
+        let code = self.code;
+        let straight_work = (code.instructions.len() * code.layout.batches_per_pack) as u64;
+        let worthwhile = if code.loops.is_empty() {
+            self.packs().saturating_mul(straight_work) / THREAD_COST
+        } else {
+            u64::MAX
+        };
+        let threads = (threads as u64).min(self.packs()).min(worthwhile).max(1);
+        if threads == 1 {
+            return self.work(threads);
+        }
+        std::thread::scope(|scope| {
+            // A thread that cannot be started only leaves more for the others.
+            let start = |_| {
+                std::thread::Builder::new()
+                    .name("oclair".into())
+                    .spawn_scoped(scope, move || self.work(threads))
+                    .ok()
+            };
+            let helpers: Vec<_> = (1..threads).filter_map(start).collect();
+            let mut notes = self.work(threads)?;
+            for helper in helpers {
+                let theirs = helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+                notes.faults.absorb(theirs.faults);
+                notes.printed.extend(theirs.printed);
+            }
+            Ok(notes)
+        })
+    }
+
+    fn work(&self, threads: u64) -> Result<Notes, OutOfMemory> {
+        let notes = Rc::default();
+        let result = self.work_through_packs(threads, &notes);
+        self.is_stopped.fetch_or(result.is_err(), Ordering::Relaxed);
+        result.map(|()| notes.take())
+    }
+
+    fn work_through_packs(&self, threads: u64, notes: &Rc<RefCell<Notes>>) -> Result<(), OutOfMemory> {
+        let (mut claimed, mut idle, mut stalled) = (0..0, None, VecDeque::new());
+        while !self.is_stopped.load(Ordering::Relaxed) {
+            if claimed.is_empty() && stalled.len() < MAX_STALLED {
+                claimed = self.claim(threads);
+            }
+            if let Some(number) = claimed.next() {
+                let mut pack = idle.take().map_or_else(|| Pack::new(self, notes), Ok)?;
+                pack.restart(self.groups_of(number));
+                match pack.advance() {
+                    Progress::Done => idle = Some(pack),
+                    Progress::Stalled => stalled.push_back(pack),
+                }
+            } else if stalled.is_empty() {
+                break;
+            }
+            if !stalled.is_empty() {
+                std::thread::yield_now();
+                stalled.retain_mut(|pack| pack.advance() == Progress::Stalled);
+            }
+        }
+        Ok(())
+    }
+
+    /// Takes several packs at a time while many are left, so that threads seldom touch the counter.
+    fn claim(&self, threads: u64) -> Range<u64> {
+        let left = self.packs().saturating_sub(self.next_pack.load(Ordering::Relaxed));
+        if left == 0 || self.is_out_of_time() {
+            return 0..0;
+        }
+        let count = if self.code.may_spin { 1 } else { (left / (8 * threads)).clamp(1, 64) };
+        let first = self.next_pack.fetch_add(count, Ordering::Relaxed);
+        first..(first + count).min(self.packs())
+    }
+
+    pub fn is_out_of_time(&self) -> bool {
+        if self.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+            self.is_stopped.store(true, Ordering::Relaxed);
+        }
+        self.is_stopped.load(Ordering::Relaxed)
+    }
+
+    fn groups(&self) -> u64 {
+        self.group_counts.iter().map(|&count| u64::from(count)).product()
+    }
+
+    fn packs(&self) -> u64 {
+        self.groups().div_ceil(self.code.layout.groups_per_pack as u64)
+    }
+
+    fn groups_of(&self, pack: u64) -> Groups {
+        let per_pack = self.code.layout.groups_per_pack as u64;
+        let first = pack * per_pack;
+        Groups { first, first_id: self.id_within(first), count: per_pack.min(self.groups() - first) as usize }
+    }
+
+    /// The id, counted from the first group, of the group at a linear position.
+    pub fn id_within(&self, linear: u64) -> [u32; 3] {
+        let [x, y, _] = self.group_counts.map(u64::from);
+        if linear < x {
+            [linear as u32, 0, 0]
+        } else {
+            [linear % x, linear / x % y, linear / x / y].map(|id| id as u32)
+        }
+    }
+
+    /// [`Self::id_within`] of the next group.
+    pub fn id_after(&self, [x, y, z]: [u32; 3]) -> [u32; 3] {
+        match self.group_counts {
+            [width, ..] if x + 1 < width => [x + 1, y, z],
+            [_, height, _] if y + 1 < height => [0, y + 1, z],
+            _ => [0, 0, z + 1],
+        }
+    }
+
+    /// The global id of the work-item at a linear position in a group.
+    pub fn global_id(&self, group: [u32; 3], item: usize) -> [u64; 3] {
+        let local = self.code.shape.local_id(item);
+        [0, 1, 2].map(|axis| {
+            self.range.offset[axis] + u64::from(group[axis]) * self.range.local[axis] + u64::from(local[axis])
+        })
+    }
+}

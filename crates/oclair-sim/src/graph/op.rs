@@ -1,0 +1,203 @@
+//! The operations of the graph.
+
+use oclair_ir::{self as ir, AtomicOp, Collective, Scalar};
+
+use super::{Primitive, RegionId, SiteId, VariableId};
+use crate::routine::Routine;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Op {
+    Constant(u64),
+    /// A zero that counts as unset.
+    Unset(Origin),
+    /// The number of a region.
+    Region(RegionId),
+    Input(Input),
+    LocalId(u8),
+    GroupId(u8),
+
+    /// A parameter of its block.
+    Parameter,
+    Get(VariableId),
+    Set(VariableId),
+
+    Primitive(Primitive),
+    Call(&'static Routine),
+    /// The device address at which a region starts.
+    RegionAddress,
+    /// The region that a device address belongs to.
+    FindRegion,
+    /// Whether a region lies in this address space.
+    RegionIsIn(ir::AddressSpace),
+
+    /// Takes a [`place`]. Its results are the [`Op::Part`]s that follow it.
+    Load(Access),
+    /// One component of a load.
+    Part(u8),
+    /// Takes a [`place`], then each component.
+    Store(Access),
+    /// Takes a [`place`], then the operands of [`ir::Builtin::Atomic`] after its pointer.
+    Atomic(Access, AtomicOp, Scalar),
+    /// Reports a defect wherever its operand is true.
+    Check(Defect, SiteId),
+    /// A point that a whole group passes together, with equal operands.
+    Meet(Meeting, SiteId),
+    /// Takes the operands of [`ir::Builtin::Fence`].
+    Fence,
+    /// Takes the address of the format, then each component of each argument. The number says which of the
+    /// graph's `printfs` it is.
+    Printf(u32),
+
+    /// Its operand as each lane last saw it, for use after a loop that lanes leave at different times.
+    Keep,
+    /// A uniform value, repeated over a chunk of lanes.
+    Splat,
+    /// `base + constant + extend(index + bias) * scale`, worked out by the access that uses it. Its operands
+    /// are `base`, and unless it is uniform `index` and `bias`. Only the index varies.
+    Address(Addressing),
+}
+
+impl Op {
+    /// Whether it has no operands, and one value in a lane throughout a launch.
+    pub fn is_leaf(self) -> bool {
+        matches!(self, Op::Constant(_) | Op::Unset(_) | Op::Region(_) | Op::Input(_) | Op::LocalId(_))
+    }
+
+    /// Whether its result depends on its operands alone, so that it can be moved, shared or dropped.
+    pub fn is_pure(self) -> bool {
+        use Op::*;
+        matches!(
+            self,
+            Primitive(_) | Call(_) | RegionAddress | FindRegion | RegionIsIn(_) | Splat | GroupId(_)
+        )
+    }
+
+    /// Whether it is pure, and cheap enough to run where its result may not be needed.
+    pub fn is_cheap(self) -> bool {
+        use self::Primitive::*;
+        match self {
+            Op::Primitive(SignedDiv | UnsignedDiv | SignedRem | UnsignedRem) | Op::FindRegion => false,
+            Op::Call(routine) => routine.is_cheap,
+            _ => self.is_pure(),
+        }
+    }
+
+    /// Whether it must run even if nothing uses its result.
+    pub fn has_effect(self) -> bool {
+        use Op::*;
+        matches!(self, Load(_) | Store(_) | Atomic(..) | Check(..) | Meet(..) | Fence | Printf(_) | Set(_))
+    }
+
+    pub fn access(self) -> Option<Access> {
+        match self {
+            Op::Load(access) | Op::Store(access) | Op::Atomic(access, ..) => Some(access),
+            _ => None,
+        }
+    }
+}
+
+/// Where an unset value comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Origin {
+    Variable(ir::FunctionId, ir::VariableId),
+    /// A function that ended without a value, or a component that a vector does not have.
+    Expression(ir::Span),
+}
+
+/// A value that is known when a launch starts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Input {
+    /// So many bytes, at an offset in a parameter's value.
+    Argument {
+        parameter: u32,
+        offset: u8,
+        size: u8,
+    },
+    GlobalSize(u8),
+    GlobalOffset(u8),
+    GroupCount(u8),
+}
+
+/// The positions of the operands that every access starts with.
+pub mod place {
+    pub const REGION: usize = 0;
+    /// Bytes from the start of the region.
+    pub const OFFSET: usize = 1;
+    /// Whether the access leaves the inner array that its pointer is confined to.
+    pub const STRAYS: usize = 2;
+    /// That array, as a [`Window`](super::Window), and the offset in it. They serve only to word a finding.
+    pub const WINDOW: usize = 3;
+    pub const WINDOW_OFFSET: usize = 4;
+    pub const LEN: usize = 5;
+}
+
+/// How the inner array that a pointer is confined to is packed into 64 bits: its id plus one in the low
+/// bits, and above them the bytes that may be accessed. Zero means that the pointer is not confined.
+pub struct Window;
+
+impl Window {
+    pub const ID_BITS: u32 = 24;
+
+    pub fn pack(array: ir::InnerArrayId, size: u64) -> u64 {
+        size.min(u64::MAX >> Self::ID_BITS) << Self::ID_BITS | (array.index() as u64 + 1)
+    }
+
+    /// The array, and the bytes that may be accessed: none if the array itself lies out of bounds.
+    pub fn unpack(bits: u64) -> Option<(ir::InnerArrayId, u64)> {
+        let index = (bits % (1 << Self::ID_BITS)).checked_sub(1)?;
+        Some((ir::Id::new(index as usize), bits >> Self::ID_BITS))
+    }
+}
+
+/// An access to `count` components of `size` bytes each.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Access {
+    pub site: SiteId,
+    pub size: u8,
+    pub count: u8,
+    pub align: u32,
+    pub manner: Manner,
+}
+
+impl Access {
+    pub fn bytes(self) -> usize {
+        usize::from(self.size) * usize::from(self.count)
+    }
+}
+
+/// Why an access is made.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Manner {
+    Plain,
+    /// A load that may be waiting for another work-item.
+    Volatile,
+    /// Part of the copy of a record or an array.
+    Bytes,
+    /// A work-item's share of an asynchronous copy.
+    GroupCopy,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Defect {
+    DivisionByZero,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Meeting {
+    /// Its first operand is the fence flags.
+    Barrier(Collective),
+    /// Its first operand is the copy's event, and the rest are its arguments.
+    Copy,
+    /// Waits for the event that is its first operand.
+    Wait,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Addressing {
+    pub constant: u64,
+    pub scale: u64,
+    /// Whether a 32-bit index is extended by its sign.
+    pub is_signed: bool,
+    /// `extend(index + bias) * scale` is known to be a multiple of two to this power.
+    pub zeros: u8,
+}

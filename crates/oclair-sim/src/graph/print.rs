@@ -1,0 +1,27 @@
+//! A graph as text, for tests and for work on the optimiser.
+
+use std::fmt;
+
+use super::{Exit, Flow, Graph};
+
+impl fmt::Display for Graph {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for id in Flow::of(self).order {
+            let block = &self.blocks[id];
+            writeln!(f, "block {} {:?}", id.index(), block.parameters)?;
+            for &id in &block.nodes {
+                let node = &self[id];
+                let op = format!("{:?}", node.op).split_whitespace().collect::<Vec<_>>().join(" ");
+                writeln!(f, "    {id:?}: {:?} = {op} {:?}", node.kind, node.operands)?;
+            }
+            match &block.exit {
+                Exit::Jump(target, arguments) => writeln!(f, "    jump {} {arguments:?}", target.index())?,
+                Exit::Branch(condition, [then, otherwise]) => {
+                    writeln!(f, "    branch {condition:?} {} {}", then.index(), otherwise.index())?;
+                }
+                Exit::Return => writeln!(f, "    return")?,
+            }
+        }
+        Ok(())
+    }
+}

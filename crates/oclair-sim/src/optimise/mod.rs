@@ -1,0 +1,49 @@
+//! Passes over the graph. None adds, moves or drops a defect, a barrier, or an access that others can see.
+
+mod blocks;
+mod dead;
+mod facts;
+mod hoist;
+mod loops;
+mod promote;
+mod rules;
+mod select;
+mod simplify;
+mod ssa;
+
+use oclair_ir as ir;
+
+pub use self::dead::remove_dead_nodes;
+pub use self::facts::Facts;
+pub use self::hoist::hoist;
+use crate::Engine;
+use crate::graph::{Flow, Graph};
+use crate::shape::Shape;
+
+/// Each round can open the way for another; real kernels settle in two or three.
+const MAX_ROUNDS: usize = 8;
+
+/// Puts a new graph in SSA form with tidy loops, and unless it is for the reference engine, makes it fast.
+pub fn optimise(graph: &mut Graph, module: &ir::Module, shape: &Shape) {
+    loops::tidy(graph);
+    ssa::construct(graph, &Flow::of(graph));
+    remove_dead_nodes(graph, &Flow::of(graph));
+    if shape.engine == Engine::Reference {
+        return;
+    }
+    for _ in 0..MAX_ROUNDS {
+        let flow = blocks::clean(graph);
+        let mut changed = simplify::simplify(graph, &flow, shape);
+        let flow = Flow::of(graph);
+        remove_dead_nodes(graph, &flow);
+        if promote::promote(graph, &flow, module) {
+            ssa::construct(graph, &flow);
+            changed = true;
+        }
+        changed |= select::form_selects(graph, &flow);
+        if !changed {
+            break;
+        }
+    }
+    blocks::clean(graph);
+}

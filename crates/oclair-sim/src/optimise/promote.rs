@@ -1,0 +1,150 @@
+//! Moves private records and arrays into variables, where every access to them is sound and at a known place.
+
+use std::collections::BTreeSet;
+
+use oclair_ir::{self as ir, AddressSpace, BinaryOp, Scalar};
+
+use crate::graph::*;
+
+/// Larger objects would crowd the registers out of the cache for little gain.
+const MAX_CELLS: usize = 1024;
+
+/// The stretches that a region is cut into, so that each access covers whole ones.
+#[derive(Clone, Default)]
+struct Cells {
+    cuts: Vec<u64>,
+    variables: Vec<Option<VariableId>>,
+}
+
+/// Says whether it moved any. If so, the graph must be put in SSA form again.
+pub fn promote(graph: &mut Graph, flow: &Flow, module: &ir::Module) -> bool {
+    let mut cells = find_cells(graph, flow, module);
+    if graph.regions.ids().all(|region| cells[region].is_none()) {
+        return false;
+    }
+    let mut build = Builder { graph: std::mem::replace(graph, Graph::new()), block: Graph::PROLOGUE };
+    let mut aliases = Aliases::default();
+    for &block in &flow.order[1..] {
+        build.block = block;
+        for id in std::mem::take(&mut build.graph.blocks[block].nodes) {
+            let node = build.graph[id].clone();
+            let (access, part) = if let Op::Part(k) = node.op {
+                (build.graph[node.operands[0]].clone(), Some(k))
+            } else {
+                (node, None)
+            };
+            let Some((region, offset, Access { size, .. })) =
+                known_place(&build.graph, &access).filter(|place| cells[place.0].is_some())
+            else {
+                build.graph.blocks[block].nodes.push(id);
+                continue;
+            };
+            let cells = cells[region].get_or_insert_default();
+            let at = |k: usize| offset + k as u64 * u64::from(size);
+            match part {
+                Some(k) => aliases.insert(id, cells.read(&mut build, at(k.into()), size)),
+                None => access.operands[place::LEN..]
+                    .iter()
+                    .enumerate()
+                    .for_each(|(k, &value)| cells.write(&mut build, at(k), size, value)),
+            }
+        }
+    }
+    *graph = build.graph;
+    flow.order.iter().for_each(|&block| graph.replace_operands(block, |operand| aliases.resolve(operand)));
+    true
+}
+
+/// The region and offset of a load or a store, if they are constants and its pointer does not stray.
+fn known_place(graph: &Graph, node: &Node) -> Option<(RegionId, u64, Access)> {
+    let (Op::Load(access) | Op::Store(access)) = node.op else { return None };
+    let Op::Region(region) = graph[node.operands[place::REGION]].op else { return None };
+    let offset = graph.as_constant(node.operands[place::OFFSET])?;
+    (graph.as_constant(node.operands[place::STRAYS])? == 0).then_some((region, offset, access))
+}
+
+fn find_cells(graph: &Graph, flow: &Flow, module: &ir::Module) -> Table<Region, Option<Cells>> {
+    let mut cuts = Table::<Region, BTreeSet<u64>>::default();
+    let mut stays = Table::<Region, bool>::default();
+    let mut pin = |operands: &[NodeId]| {
+        for &operand in operands {
+            if let Op::Region(region) = graph[operand].op {
+                stays[region] = true;
+            }
+        }
+    };
+    for node in graph.nodes_in(flow).map(|node| &graph[node]) {
+        let is_sound = |&(region, offset, access): &(RegionId, u64, Access)| {
+            let Region { space, ty, .. } = graph.regions[region];
+            let size = ty.map_or(0, |ty| module.types.layout(ty).size);
+            space == AddressSpace::Private
+                && offset.is_multiple_of(access.align.into())
+                && offset.saturating_add(access.bytes() as u64) <= size
+        };
+        match known_place(graph, node).filter(is_sound) {
+            Some((region, offset, access)) => {
+                cuts[region]
+                    .extend((0..=u64::from(access.count)).map(|k| offset + k * u64::from(access.size)));
+            }
+            None => pin(&node.operands),
+        }
+    }
+    flow.order.iter().for_each(|&block| pin(graph.blocks[block].exit.operands()));
+
+    let mut cells = Table::default();
+    for region in
+        graph.regions.ids().filter(|&region| !stays[region] && (1..=MAX_CELLS).contains(&cuts[region].len()))
+    {
+        cells[region] = Some(Cells {
+            cuts: cuts[region].iter().copied().collect(),
+            variables: vec![None; cuts[region].len()],
+        });
+    }
+    cells
+}
+
+fn unsigned(bytes: u64) -> Scalar {
+    if bytes > 4 { Scalar::ULong } else { Scalar::UInt }
+}
+
+impl Cells {
+    /// For each cell of the `size` bytes at `offset`: its variable, its distance from `offset`, and its size.
+    fn covered(&mut self, build: &mut Builder, offset: u64, size: u8) -> Vec<(VariableId, u64, u64)> {
+        let [first, end] =
+            [offset, offset + u64::from(size)].map(|at| self.cuts.partition_point(|&cut| cut < at));
+        let cell = |k: usize| {
+            let bytes = self.cuts[k + 1] - self.cuts[k];
+            let zero = build.bits(unsigned(bytes), 0);
+            (
+                *self.variables[k].get_or_insert_with(|| build.variable(zero.node)),
+                self.cuts[k] - offset,
+                bytes,
+            )
+        };
+        (first..end).map(cell).collect()
+    }
+
+    fn read(&mut self, build: &mut Builder, offset: u64, size: u8) -> NodeId {
+        let ty = unsigned(size.into());
+        let mut whole = build.bits(ty, 0);
+        for (variable, distance, bytes) in self.covered(build, offset, size) {
+            let cell = build.get(variable, unsigned(bytes));
+            let cell = build.emit().resize(cell, ty);
+            let cell = build.with_constant(BinaryOp::Shl, cell, 8 * distance);
+            whole = build.emit().binary(BinaryOp::Or, whole, cell);
+        }
+        whole.node
+    }
+
+    fn write(&mut self, build: &mut Builder, offset: u64, size: u8, value: NodeId) {
+        let whole = Number { node: value, ty: unsigned(size.into()) };
+        for (variable, distance, bytes) in self.covered(build, offset, size) {
+            let cell = build.with_constant(BinaryOp::Shr, whole, 8 * distance);
+            let mut cell = build.emit().resize(cell, unsigned(bytes));
+            if bytes < size.into() {
+                cell = build.with_constant(BinaryOp::And, cell, (1 << (8 * bytes)) - 1);
+            }
+            build.set(variable, cell.node);
+        }
+    }
+}

@@ -1,0 +1,40 @@
+//! Replaces a branch round a little arithmetic by doing both sides and choosing, which needs no masks.
+
+use crate::graph::{Exit, Flow, Graph, Op, Primitive};
+
+/// The most operations and choices that cost less than parting the lanes and joining them again.
+const MAX_COST: usize = 8;
+
+/// Says whether it replaced any.
+pub fn form_selects(graph: &mut Graph, flow: &Flow) -> bool {
+    let mut changed = false;
+    for &block in &flow.order {
+        let Exit::Branch(condition, sides) = graph.blocks[block].exit else { continue };
+        let [then, otherwise] = sides.map(|side| &graph.blocks[side]);
+        let (Exit::Jump(target, if_true), Exit::Jump(other, if_false)) = (&then.exit, &otherwise.exit) else {
+            continue;
+        };
+        let cost = then.nodes.len()
+            + otherwise.nodes.len()
+            + if_true.iter().zip(if_false).filter(|(a, b)| a != b).count();
+        let nodes = then.nodes.iter().chain(&otherwise.nodes);
+        if target != other || cost > MAX_COST || !nodes.clone().all(|&node| graph[node].op.is_cheap()) {
+            continue;
+        }
+        let (target, nodes): (_, Vec<_>) = (*target, nodes.copied().collect());
+        let choices: Vec<_> = if_true.iter().copied().zip(if_false.iter().copied()).collect();
+        nodes.iter().for_each(|&node| graph.nodes[node].block = block);
+        graph.blocks[block].nodes.extend(nodes);
+        let choose = |(a, b)| {
+            if a == b {
+                a
+            } else {
+                graph.append(block, Op::Primitive(Primitive::Select), graph[a].kind, &[condition, a, b])
+            }
+        };
+        let arguments = choices.into_iter().map(choose).collect();
+        graph.blocks[block].exit = Exit::Jump(target, arguments);
+        changed = true;
+    }
+    changed
+}
