@@ -1,6 +1,6 @@
 //! Expressions.
 
-use oclair_ir::{Op, Operands, Span, Terminator, Value, ValueType};
+use oclair_ir::{BinaryOp, Comparison, Op, Operands, Scalar, Span, Terminator, Value, ValueType};
 use smallvec::SmallVec;
 
 use super::builder::Builder;
@@ -98,11 +98,7 @@ impl FunctionLowering<'_, '_> {
                 self.statements(&self.unit.blocks[block]);
                 self.value_unless_void(result)?
             }
-            ExprKind::CopyBytes(to, from, size) => {
-                let (to, from) = (self.value(to), self.value(from));
-                self.builder.emit(Op::Copy { to, from, size, align: 1 }, ValueType::Void, span);
-                to
-            }
+            ExprKind::SetBytes { to, source, count } => self.set_bytes(to, source, count, span),
             ExprKind::Unreachable => {
                 self.builder.terminate(Terminator::Unreachable, span);
                 return None;
@@ -231,6 +227,48 @@ impl FunctionLowering<'_, '_> {
             self.builder.jump(end, span);
         }
         self.builder.join(end, span);
+    }
+
+    /// `memcpy` and `memset`: one instruction if the count is known, and else a loop over bytes.
+    fn set_bytes(&mut self, to: ExprId, source: ExprId, count: ExprId, span: Span) -> Value {
+        let copies = self.unit.types.pointee(self.unit[source].ty).is_some();
+        let zeroes = matches!(self.unit[source].kind, ExprKind::Constant(0));
+        let [to, source] = [to, source].map(|operand| self.value(operand));
+        let op = match self.unit[count].kind {
+            ExprKind::Constant(size) if copies => Op::Copy { to, from: source, size, align: 1 },
+            ExprKind::Constant(size) if zeroes => Op::Zero { pointer: to, size, align: 1 },
+            _ => {
+                self.count_down(count, span, |this, index| {
+                    let [to, from] = [to, source].map(|pointer| Op::Index { pointer, index, stride: 1 });
+                    let mut byte_at =
+                        |op| Address { pointer: this.builder.emit(op, ValueType::Pointer, span), align: 1 };
+                    let (to, from, byte) =
+                        (byte_at(to), copies.then(|| byte_at(from)), Ty::scalar(Scalar::UChar));
+                    let value = from.map_or(source, |from| this.load(from, byte, span));
+                    this.store(to, value, byte, span);
+                });
+                return to;
+            }
+        };
+        self.builder.emit(op, ValueType::Void, span);
+        to
+    }
+
+    /// Runs `body` with each `ulong` below `count`, from the highest down.
+    fn count_down(&mut self, count: ExprId, span: Span, body: impl FnOnce(&mut Self, Value)) {
+        let counter = self.spill(count);
+        let [header, start, exit] = [(); 3].map(|()| self.builder.new_label());
+        self.builder.place(header, span);
+        let left = self.load(counter, Ty::ULONG, span);
+        let one = self.builder.emit(Op::Constant(1), Scalar::ULong.into(), span);
+        let goes_on = self.builder.emit(Op::Compare(Comparison::Ge, left, one), ValueType::BOOL, span);
+        self.builder.branch(goes_on, start, exit, span);
+        self.builder.place(start, span);
+        let index = self.builder.emit(Op::Binary(BinaryOp::Sub, left, one), Scalar::ULong.into(), span);
+        self.store(counter, index, Ty::ULONG, span);
+        body(self, index);
+        self.builder.jump(header, span);
+        self.builder.place(exit, span);
     }
 
     fn assign(&mut self, target: ExprId, value: ExprId) -> Value {

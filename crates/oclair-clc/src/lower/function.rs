@@ -9,8 +9,8 @@ use super::Lowering;
 use super::builder::Builder;
 use super::place::Address;
 use crate::tree::{
-    Body, Case, ExprId, ExprKind, Function, Initializer, Label, Loop, ObjectId, Stmt, Switch, Ty, Unit,
-    truncate,
+    Body, Case, ExprId, ExprKind, Function, Initializer, Label, Loop, ObjectId, Stmt, Storage, Switch, Ty,
+    Unit, truncate,
 };
 
 /// The state of lowering one function.
@@ -108,7 +108,7 @@ impl<'a, 'unit> FunctionLowering<'a, 'unit> {
         self.variables.push(ir::Variable {
             name: self.module.name(object.name),
             ty,
-            is_parameter: object.storage == crate::tree::Storage::Parameter,
+            is_parameter: object.storage == Storage::Parameter,
             span: object.span,
             scope: object.scope.unwrap_or(self.body.span),
         })

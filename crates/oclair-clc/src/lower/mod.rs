@@ -89,6 +89,18 @@ impl Lowering<'_> {
                 |&(at, target, offset)| ir::Relocation { at, target: self.global(target, span), offset };
             self.output.globals[lowered].relocations = data.pointers.iter().map(relocate).collect();
             self.output.globals[lowered].bytes.clone_from(&data.bytes);
+            self.make_room(lowered);
+        }
+    }
+
+    /// The values of a flexible member lie past its record, which therefore becomes an array of records.
+    fn make_room(&mut self, id: ir::GlobalId) {
+        let global = &mut self.output.globals[id];
+        let pointer_ends = global.relocations.iter().map(|pointer| pointer.at + ir::Layout::POINTER.size);
+        let end = pointer_ends.fold(global.bytes.len() as u64, u64::max);
+        let length = end.div_ceil(self.output.types.layout(global.ty).size.max(1));
+        if length > 1 {
+            global.ty = self.output.types.intern(ir::Type::Array { element: global.ty, length });
         }
     }
 

@@ -62,6 +62,8 @@ impl Parser<'_, '_> {
             };
             if specifiers.storage == Some(StorageClass::Typedef) {
                 self.sema.declare_typedef(&declaration);
+            } else if specifiers.is_inferred {
+                self.inferred_variable(declaration, out)?;
             } else if !self.sema.unit.types.is_function(declared.ty) {
                 self.variable(&declaration, out)?;
             } else if declared.is_variadic && &self.sema.symbols[name] == "printf" {
@@ -86,14 +88,24 @@ impl Parser<'_, '_> {
     fn variable(&mut self, declaration: &Declaration, out: &mut Vec<Stmt>) -> Parsed<()> {
         let has_initializer = self.eat(Punct::Eq);
         let id = self.sema.declare_variable(declaration, has_initializer);
-        let mut initializer = None;
-        if has_initializer {
-            let mut filling = Filling::new(self.sema.unit.objects[id].ty);
-            self.initializer(&mut filling)?;
-            let (ty, finished) = self.sema.finish_filling(filling, declaration.at);
-            (self.sema.unit.objects[id].ty, initializer) = (ty, Some(finished));
+        let mut filling = has_initializer.then(|| Filling::new(self.sema.unit.objects[id].ty));
+        if let Some(filling) = &mut filling {
+            self.initializer(filling)?;
         }
-        out.extend(self.sema.define_variable(id, initializer, declaration.at));
+        out.extend(self.sema.define_variable(id, filling, declaration.at));
+        Ok(())
+    }
+
+    fn inferred_variable(&mut self, declaration: Declaration, out: &mut Vec<Stmt>) -> Parsed<()> {
+        self.expect(Punct::Eq)?;
+        let expr = self.assignment()?;
+        let value = self.sema.value(expr);
+        let declaration = Declaration { ty: self.sema.ty(value).inside(declaration.ty), ..declaration };
+        let id = self.sema.declare_variable(&declaration, true);
+        let mut filling = Filling::new(self.sema.unit.objects[id].ty);
+        let whole = filling.whole;
+        self.sema.fill(&mut filling, whole, value);
+        out.extend(self.sema.define_variable(id, Some(filling), declaration.at));
         Ok(())
     }
 

@@ -44,7 +44,7 @@ impl Parser<'_, '_> {
                 [] => parser.sema.next_part(&mut braces, start),
                 _ => parser.sema.designate(&mut braces, &designators, parser.since(start)),
             };
-            parser.sema.begin_item(filling, &mut braces);
+
             if parser.at(Punct::LeftBrace) {
                 parser.braces(filling, part)?;
             } else {
@@ -78,6 +78,13 @@ impl Parser<'_, '_> {
 
     fn designation(&mut self) -> Parsed<SmallVec<[Designator; 2]>> {
         let mut designators = SmallVec::new();
+        // GNU's older spelling is `name: value`.
+        if self.peek(1).is(Punct::Colon)
+            && let Some(name) = self.eat_name()
+        {
+            designators.push(Designator::Member(name));
+            return self.expect(Punct::Colon).map(|()| designators);
+        }
         loop {
             if self.eat(Punct::Dot) {
                 designators.push(Designator::Member(self.expect_name()?));
@@ -85,7 +92,9 @@ impl Parser<'_, '_> {
                 let (first, last) = self.value_or_range()?;
                 self.expect(Punct::RightBracket)?;
                 designators.push(Designator::Indices(first, last));
-            } else if designators.is_empty() {
+            } else if designators.is_empty()
+                || matches!(designators[..], [Designator::Indices(..)]) && !self.at(Punct::Eq)
+            {
                 return Ok(designators);
             } else {
                 return self.expect(Punct::Eq).map(|()| designators);

@@ -49,6 +49,8 @@ pub enum Specifier {
     Union,
     Enum,
     Typeof,
+    /// `__auto_type`.
+    Inferred,
     Qualifier(Qualifiers),
     Space(AddressSpace),
     Access(Access),
@@ -93,7 +95,7 @@ const STATEMENTS_AND_OPERATORS: [(&[&str], Keyword); 27] = [
     (&["continue"], Keyword::Continue),
     (&["break"], Keyword::Break),
     (&["return"], Keyword::Return),
-    (&["asm", "__asm", "__asm__"], Keyword::Asm),
+    (&["__asm", "__asm__"], Keyword::Asm),
     (&["_Static_assert"], Keyword::StaticAssert),
     (&["__extension__"], Keyword::Extension),
     (&["true"], Keyword::Truth(true)),
@@ -110,7 +112,7 @@ const STATEMENTS_AND_OPERATORS: [(&[&str], Keyword); 27] = [
     (&["__builtin_choose_expr"], Keyword::ChooseExpr),
 ];
 
-const SPECIFIERS: [(&[&str], Specifier); 36] = [
+const SPECIFIERS: [(&[&str], Specifier); 37] = [
     (&["signed", "__signed", "__signed__"], Specifier::Word(TypeWord::Signed)),
     (&["unsigned"], Specifier::Word(TypeWord::Unsigned)),
     (&["short"], Specifier::Word(TypeWord::Short)),
@@ -126,6 +128,7 @@ const SPECIFIERS: [(&[&str], Specifier); 36] = [
     (&["union"], Specifier::Union),
     (&["enum"], Specifier::Enum),
     (&["typeof", "__typeof", "__typeof__"], Specifier::Typeof),
+    (&["__auto_type"], Specifier::Inferred),
     (&["const", "__const", "__const__"], Specifier::Qualifier(Qualifiers::CONST)),
     (&["volatile", "__volatile", "__volatile__"], Specifier::Qualifier(Qualifiers::VOLATILE)),
     (&["restrict", "__restrict", "__restrict__"], Specifier::Qualifier(Qualifiers::RESTRICT)),

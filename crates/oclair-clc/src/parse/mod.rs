@@ -120,12 +120,14 @@ impl<'a> Parser<'a, '_> {
         if self.eat(punct) { Ok(()) } else { self.expected(&format!("`{}`", punct.spelling())) }
     }
 
-    /// A missing `;` before a word or a `}` is reported, and parsing goes on as if it were there.
+    /// A missing `;` before a known word or a `}` is reported, and parsing goes on as if it were there.
     fn expect_semicolon(&mut self) -> Parsed<()> {
         if self.eat(Punct::Semicolon) {
             return Ok(());
         }
-        if self.token().identifier().is_none() && !self.at(Punct::RightBrace) {
+        let is_known = self.keyword().is_some()
+            || self.token().identifier().is_some_and(|name| self.sema.scopes.names.get(name).is_some());
+        if !is_known && !self.at(Punct::RightBrace) {
             return self.expected("`;`");
         }
         self.sema.diagnostics.error(self.previous, "expected `;` after this");
@@ -251,10 +253,10 @@ impl<'a> Parser<'a, '_> {
         }
     }
 
-    /// Whether the `}` just taken closed an initialiser or a record, rather than a block.
+    /// Whether the `}` just taken is in the middle of a statement or a declaration.
     fn continues_after_brace(&self) -> bool {
         let names_typedef = self.name_of(self.token()).is_some() && self.peek(1).is(Punct::Semicolon);
         names_typedef
-            || [Punct::Semicolon, Punct::Comma, Punct::RightParen].into_iter().any(|punct| self.at(punct))
+            || matches!(self.token().kind, TokenKind::Punct(punct) if !matches!(punct, Punct::LeftBrace | Punct::RightBrace))
     }
 }

@@ -8,7 +8,7 @@ use super::declarators::Naming;
 use super::keywords::{Keyword, Specifier, TypeWord};
 use super::{Parsed, Parser};
 use crate::Version;
-use crate::sema::{Binding, Enumerators, Member, StorageClass};
+use crate::sema::{Binding, Member, StorageClass};
 use crate::token::{Location, Punct, Symbol, Token};
 use crate::tree::{Kind, Qualifiers, Ty};
 
@@ -18,6 +18,8 @@ pub struct Specifiers {
     pub storage: Option<StorageClass>,
     pub is_inline: bool,
     pub is_kernel: bool,
+    /// Whether the initialiser gives the type; `ty` then holds only qualifiers.
+    pub is_inferred: bool,
     pub written: Written,
     /// The typedef or the tag, with its keyword, that names the type.
     pub spelling: Option<(&'static str, Symbol)>,
@@ -30,6 +32,7 @@ pub struct Specifiers {
 struct TypeParts {
     words: SmallVec<[TypeWord; 4]>,
     named: Option<Ty>,
+    is_typedef: bool,
     qualifiers: Qualifiers,
     space: Option<AddressSpace>,
     access: Option<Access>,
@@ -69,6 +72,7 @@ impl Parser<'_, '_> {
             storage: None,
             is_inline: false,
             is_kernel: false,
+            is_inferred: false,
             written,
             spelling: None,
             is_anonymous_record: false,
@@ -83,7 +87,7 @@ impl Parser<'_, '_> {
                     self.sema.undeclared(name, "unknown type name", self.here());
                     Ty::ERROR
                 }));
-                all.spelling = Some(("", name));
+                (all.spelling, parts.is_typedef) = (Some(("", name)), true);
                 self.bump();
             } else {
                 break;
@@ -113,6 +117,10 @@ impl Parser<'_, '_> {
             Specifier::Struct | Specifier::Union => name(self.record(specifier == Specifier::Union, all)?),
             Specifier::Enum => name(self.enumeration(all)?),
             Specifier::Typeof => name(self.parenthesized(Self::type_or_expression)?),
+            Specifier::Inferred => {
+                all.is_inferred = true;
+                name(Ty::VOID)
+            }
             Specifier::Image(shape) => {
                 name(self.sema.unit.types.intern(Kind::Image(shape, Access::ReadOnly)))
             }
@@ -184,6 +192,9 @@ impl Parser<'_, '_> {
             (Kind::Image(..), _) if !self.sema.dialect.images => {
                 self.sema.bad_type(at, "the device has no images")
             }
+            (Kind::Image(_, named), Some(access)) if parts.is_typedef && named != access => {
+                self.sema.bad_type(at, format!("this type is already `{named}`"))
+            }
             (Kind::Image(shape, _), Some(access)) => self.sema.unit.types.intern(Kind::Image(shape, access)),
             (Kind::Error, _) | (_, None) => base,
             (_, Some(access)) => self.sema.bad_type(at, format!("only an image can be `{access}`")),
@@ -200,7 +211,7 @@ impl Parser<'_, '_> {
         let mut written = Written::default();
         self.attributes(&mut written)?;
         let tag = self.eat_name();
-        if tag.is_none() && !self.at(Punct::LeftBrace) {
+        if tag.is_none() && !self.at(Punct::LeftBrace) && !self.at(Punct::Colon) {
             return self.expected("a tag or `{`");
         }
         all.spelling = tag.map(|tag| (keyword, tag));
@@ -271,7 +282,11 @@ impl Parser<'_, '_> {
             return self.expected("a type");
         }
         let specifiers = self.specifiers(Written::default())?;
-        if specifiers.storage.is_some() || specifiers.is_inline || specifiers.is_kernel {
+        if specifiers.storage.is_some()
+            || specifiers.is_inline
+            || specifiers.is_kernel
+            || specifiers.is_inferred
+        {
             self.sema.diagnostics.error(self.since(start), "only a type and its qualifiers can stand here");
         }
         Ok(specifiers)
@@ -279,11 +294,13 @@ impl Parser<'_, '_> {
 
     fn enumeration(&mut self, all: &mut Specifiers) -> Parsed<Ty> {
         let (mut written, tag, at) = self.tag("enum ", all)?;
+        let has_base = self.at(Punct::Colon) && self.starts_type(self.peek(1)) && self.eat(Punct::Colon);
+        let base = if has_base { Some(self.type_specifiers()?.ty) } else { None };
         if let Some(tag) = tag.filter(|_| !self.at(Punct::LeftBrace)) {
             return Ok(self.sema.enum_named(tag, at));
         }
-        self.bump();
-        let mut enumerators = Enumerators::default();
+        self.expect(Punct::LeftBrace)?;
+        let mut enumerators = self.sema.begin_enum(base, at);
         loop {
             let (name, name_at) = (self.expect_name()?, self.previous);
             self.attributes(&mut Written::default())?;

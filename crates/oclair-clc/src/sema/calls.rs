@@ -47,9 +47,11 @@ impl Checker<'_> {
         let best = candidates
             .iter()
             .find(|(id, fits)| candidates.iter().all(|other| other.0 == *id || no_worse(fits, &other.1)));
-        // The program's own function overloads the built-in one, and wins unless that fits better.
-        let is_exact = best.is_some_and(|(_, fits)| fits.iter().all(|&fit| fit <= Fit::Qualified));
-        if is_builtin && !is_exact && (candidates.is_empty() || self.builtin_fits_exactly(name, values)) {
+        // The program's own function wins, unless it is meant as one more overload and fits worse.
+        let wins = best.is_some_and(|(id, fits)| {
+            !self.unit.functions[*id].is_overloadable || fits.iter().all(|&fit| fit <= Fit::Qualified)
+        });
+        if is_builtin && !wins && (candidates.is_empty() || self.builtin_fits_exactly(name, values)) {
             return self.call_builtin(name, values, at);
         }
         match best {

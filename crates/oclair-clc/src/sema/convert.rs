@@ -93,7 +93,11 @@ impl Checker<'_> {
     /// Whether a value is 0 or `(void *)0`.
     pub(super) fn is_null(&self, value: ExprId) -> bool {
         let ty = self.ty(value);
-        let is_void_pointer = self.unit.types.pointee(ty).is_some_and(|pointee| pointee.is(Ty::VOID));
+        let is_void_pointer = self
+            .unit
+            .types
+            .pointee(ty)
+            .is_some_and(|pointee| pointee.is(Ty::VOID) && pointee.space() == self.default_space());
         self.literal_bits(value) == Some(0) && (is_void_pointer || self.unit.types.as_integer(ty).is_some())
     }
 
@@ -242,6 +246,9 @@ impl Checker<'_> {
             format!("{}: {why}", context.describe(&this.show(from), &this.show(to.unqualified())))
         };
         match self.fit(value, to) {
+            Fit::Converted if context == Context::Assigning && self.unit.types.kind(to) == Kind::Event => {
+                return self.error(at, describe(self, "only an initialiser or an argument can be 0"));
+            }
             Fit::Wrong(why) => return self.error(at, describe(self, why)),
             Fit::Doubtful(why) => _ = self.diagnostics.warning(at, describe(self, why)),
             _ => {}
@@ -270,11 +277,7 @@ impl Checker<'_> {
         let (types, from) = (&self.unit.types, self.ty(value));
         let allowed = match (types.kind(from), types.kind(to)) {
             (_, Kind::Void) => true,
-            (Kind::Numeric(_, 2..), Kind::Numeric(scalar, 1))
-                if scalar.is_integer() && types.size(from) == types.size(to) =>
-            {
-                return self.reinterpret(value, to, at);
-            }
+
             (Kind::Pointer(a), Kind::Pointer(b)) if !overlap(a, b) && !self.is_null(value) => {
                 let message = format!(
                     "casting {} to {} changes the pointer's address space",

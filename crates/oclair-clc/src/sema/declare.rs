@@ -2,7 +2,7 @@
 
 use oclair_ir::{AddressSpace, Id, Linkage, Scalar};
 
-use super::{Binding, Checker};
+use super::{Binding, Checker, Filling};
 use crate::token::{Location, Symbol};
 use crate::tree::{ExprId, Initializer, Kind, Object, ObjectId, Qualifiers, Stmt, Storage, Ty};
 use crate::{Version, limits};
@@ -291,13 +291,9 @@ impl Checker<'_> {
         id
     }
 
-    /// Finishes an object whose type is now final. Gives the statement that starts an automatic one's life.
-    pub fn define_variable(
-        &mut self,
-        id: ObjectId,
-        initializer: Option<Initializer>,
-        at: Location,
-    ) -> Option<Stmt> {
+    /// Finishes an object with its initialiser. Gives the statement that starts an automatic one's life.
+    pub fn define_variable(&mut self, id: ObjectId, filling: Option<Filling>, at: Location) -> Option<Stmt> {
+        let initializer = filling.map(|filling| self.finish_filling(id, filling, at));
         let Object { ty, storage, .. } = self.unit.objects[id];
         if ty.is_error() || storage == Storage::Static(Linkage::Imported) {
             return None;
@@ -323,6 +319,13 @@ impl Checker<'_> {
     /// Evaluates what must be constant or may be used as such, and keeps what must run.
     fn keep_initializer(&mut self, id: ObjectId, initializer: Initializer) -> Option<Id<Initializer>> {
         let Object { ty, storage, .. } = self.unit.objects[id];
+        let room = if storage.is_static() { limits::VARIABLE_BYTES } else { self.unit.types.size(ty) };
+        if let Some(&(_, expr)) = initializer.stores.iter().find(|store| {
+            store.0 + self.unit.types.size(self.ty(store.1)) > room && !self.ty(store.1).is_error()
+        }) {
+            self.error(self.at(expr), "the variable has no room for values of its flexible member");
+            return None;
+        }
         if storage.is_static() || ty.is_const() && !self.unit.types.is_aggregate(ty) {
             match self.unit.evaluate_initializer(&initializer) {
                 Ok(data) => self.unit.objects[id].data = Some(Box::new(data)),

@@ -5,7 +5,7 @@ use oclair_ir::{AddressSpace, Linkage, Scalar};
 use super::{Arguments, Checker, Context};
 use crate::limits;
 use crate::token::{Location, Symbol};
-use crate::tree::{ExprId, ExprKind, Initializer, Kind, Object, Primitive, Stmt, Storage, Ty};
+use crate::tree::{ExprId, ExprKind, Initializer, Kind, Object, ObjectId, Primitive, Stmt, Storage, Ty};
 
 /// One step of a designation.
 #[derive(Clone, Copy)]
@@ -20,11 +20,13 @@ pub enum Designator {
 pub struct Part {
     pub ty: Ty,
     offset: u64,
+    /// Whether it is the whole object.
+    is_object: bool,
 }
 
 impl Part {
     /// Where values go that have no place. They are checked and dropped.
-    const NOWHERE: Part = Part { ty: Ty::ERROR, offset: 0 };
+    const NOWHERE: Part = Part { ty: Ty::ERROR, offset: 0, is_object: false };
 }
 
 /// An aggregate, and which of its parts comes next.
@@ -40,8 +42,7 @@ pub struct Braces {
     levels: Vec<Level>,
     /// For each range in the current designation: its stride, and how many more copies it asks for.
     repeats: Vec<(u64, u64)>,
-    /// How many stores there were before the current value.
-    earlier_stores: usize,
+
     /// How many elements the outermost array has so far.
     length: u64,
     has_excess: bool,
@@ -61,7 +62,13 @@ pub struct Filling {
 
 impl Filling {
     pub fn new(ty: Ty) -> Self {
-        Filling { whole: Part { ty, offset: 0 }, stores: Vec::new(), end: 0, went_back: false, length: 0 }
+        Filling {
+            whole: Part { ty, offset: 0, is_object: true },
+            stores: Vec::new(),
+            end: 0,
+            went_back: false,
+            length: 0,
+        }
     }
 }
 
@@ -70,15 +77,13 @@ impl Checker<'_> {
     pub fn open_braces(&mut self, filling: &mut Filling, whole: Part) -> Braces {
         self.forget(filling, whole);
         let levels = vec![Level { whole, next: 0 }];
-        Braces { levels, repeats: Vec::new(), earlier_stores: 0, length: 0, has_excess: false }
+        Braces { levels, repeats: Vec::new(), length: 0, has_excess: false }
     }
 
     pub fn close_braces(&mut self, filling: &mut Filling, braces: &Braces) {
-        filling.length = filling.length.max(if braces.levels[0].whole.ty.is(filling.whole.ty) {
-            braces.length
-        } else {
-            0
-        });
+        if braces.levels[0].whole.is_object {
+            filling.length = filling.length.max(braces.length);
+        }
     }
 
     /// Drops the stores into a part that is initialised again.
@@ -97,11 +102,13 @@ impl Checker<'_> {
             }
             Kind::Record(record) => {
                 let field = self.unit.types.record(record).fields.get(next as usize)?;
-                (self.unit.types.is_complete(field.ty).then_some(field.ty)?, field.offset)
+                // A flexible member takes values only if nothing follows its record.
+                let has_room = self.unit.types.is_complete(field.ty) || whole.is_object;
+                (has_room.then_some(field.ty)?, field.offset)
             }
             _ => return None,
         };
-        Some(Part { ty, offset: whole.offset + offset })
+        Some(Part { ty, offset: whole.offset + offset, is_object: false })
     }
 
     fn advance(&self, level: &mut Level) {
@@ -219,23 +226,20 @@ impl Checker<'_> {
         matches!(braces.levels[..], [Level { whole, next: 0 }] if self.string_for(whole.ty, expr).is_some())
     }
 
-    /// Notes where the stores of the next value will start.
-    pub fn begin_item(&mut self, filling: &Filling, braces: &mut Braces) {
-        braces.earlier_stores = filling.stores.len();
-    }
-
     /// Moves past the part that has just been filled, after copying it over any range.
     pub fn end_item(&mut self, filling: &mut Filling, braces: &mut Braces, part: Part, at: Location) {
-        for (stride, copies) in braces.repeats.drain(..).filter(|repeat| repeat.1 > 0) {
-            let start = filling.stores.len().min(braces.earlier_stores);
-            let item: Vec<_> = filling.stores[start..].to_vec();
+        let mut filled = part.offset..part.offset + self.unit.types.size(part.ty);
+        for (stride, copies) in braces.repeats.drain(..).rev().filter(|repeat| repeat.1 > 0) {
+            let item: Vec<_> =
+                filling.stores.iter().copied().filter(|store| filled.contains(&store.0)).collect();
+            filled.start = filled.start.saturating_sub(copies.saturating_mul(stride));
             if (item.len() as u64).saturating_mul(copies) + filling.stores.len() as u64
                 > limits::TOKENS as u64
             {
                 return self.diagnostics.fatal(at, "this initialiser has too many values");
             }
             let copy = |(offset, value): (u64, ExprId)| {
-                (1..=copies).map(move |back| (offset.saturating_sub(back * stride), value))
+                (1..=copies).map(move |back| (offset.saturating_sub(back.saturating_mul(stride)), value))
             };
             filling.stores.extend(item.into_iter().flat_map(copy));
             filling.went_back = true;
@@ -273,10 +277,12 @@ impl Checker<'_> {
             self.diagnostics.warning(at, "the string is longer than the array");
         }
         self.forget(filling, part);
-        filling.length = filling.length.max(if part.ty.is(filling.whole.ty) { length } else { 0 });
+        if part.is_object {
+            filling.length = length;
+        }
         for (offset, &byte) in (part.offset..part.offset + length).zip(bytes) {
             let value = self.constant(byte.into(), element, at);
-            self.fill(filling, Part { ty: element, offset }, value);
+            self.fill(filling, Part { ty: element, offset, is_object: false }, value);
         }
     }
 
@@ -318,24 +324,25 @@ impl Checker<'_> {
         }
     }
 
-    /// The finished initialiser, and the object's type with any length that it decides.
-    pub fn finish_filling(&mut self, filling: Filling, at: Location) -> (Ty, Initializer) {
-        let mut ty = filling.whole.ty;
+    /// The finished initialiser of an object. An array without a length gets one.
+    pub(super) fn finish_filling(&mut self, id: ObjectId, filling: Filling, at: Location) -> Initializer {
+        let mut ty = self.unit.objects[id].ty;
         if let (Kind::Array(_, None), Some(element)) = (self.unit.types.kind(ty), self.unit.types.element(ty))
         {
             ty = self.sized_array_of(element, Some(filling.length), at);
+            self.unit.objects[id].ty = ty;
         }
         let covered = filling
             .stores
             .iter()
             .fold(0_u64, |sum, store| sum.saturating_add(self.unit.types.size(self.ty(store.1))));
         let is_partial = filling.went_back || covered < self.unit.types.size(ty);
-        (ty, Initializer { stores: filling.stores, is_partial })
+        Initializer { stores: filling.stores, is_partial }
     }
 
     /// `(type){...}`.
     pub fn compound_literal(&mut self, filling: Filling, at: Location) -> ExprId {
-        let (ty, initializer) = self.finish_filling(filling, at);
+        let ty = filling.whole.ty;
         let (space, storage) = match (self.function, ty.space) {
             (Some(_), None | Some(AddressSpace::Private)) => (AddressSpace::Private, Storage::Automatic),
             (None, None) if self.dialect.program_scope_variables => {
@@ -353,7 +360,7 @@ impl Checker<'_> {
             storage,
             data: None,
         });
-        let kind = match self.define_variable(id, Some(initializer), at) {
+        let kind = match self.define_variable(id, Some(filling), at) {
             Some(Stmt::Declare(_, Some(initializer))) => ExprKind::Literal(id, initializer),
             _ => ExprKind::Object(id),
         };

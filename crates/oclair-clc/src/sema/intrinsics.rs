@@ -3,7 +3,7 @@
 use oclair_ir::{BinaryOp, Scalar};
 
 use super::calls::Arguments;
-use super::{Checker, Context, Operator};
+use super::{Checker, Context, Operator, Prefix};
 use crate::builtins;
 use crate::token::Location;
 use crate::tree::{ExprId, ExprKind, Primitive, Ty, float_bits};
@@ -29,8 +29,8 @@ impl Checker<'_> {
             ("constant_p", &[value]) => {
                 self.constant(self.unit.evaluate(value).is_some().into(), Ty::INT, at)
             }
-            ("memcpy" | "memcpy_inline" | "memmove", &[to, from, size]) => {
-                self.copy_bytes(to, from, size, at)
+            ("memcpy" | "memcpy_inline" | "memset", &[to, source, count]) => {
+                self.set_bytes(name, [to, source, count], at)
             }
             ("shufflevector", &[first, second, ref indices @ ..]) => {
                 self.shuffle_vectors(first, second, indices, at)
@@ -57,16 +57,20 @@ impl Checker<'_> {
         result: Ty,
         at: Location,
     ) -> ExprId {
-        let values: Arguments =
-            values.iter().map(|&value| self.coerce(value, operand, Context::Passing)).collect();
+        let convert = |&value: &ExprId| match self.unit.types.pointee(self.ty(value)) {
+            Some(_) => value,
+            None => self.coerce(value, operand, Context::Passing),
+        };
+        let values: Arguments = values.iter().map(convert).collect();
         let call = self.call_builtin(name, &values, at);
         self.convert(call, result)
     }
 
     fn bit_intrinsic(&mut self, name: &str, values: &[ExprId], at: Location) -> Option<ExprId> {
-        let (stem, suffix) = ["clz", "ctz", "popcount", "bswap", "rotateleft", "rotateright"]
-            .into_iter()
-            .find_map(|stem| Some((stem, name.strip_prefix(stem)?)))?;
+        let (stem, suffix) =
+            ["clz", "ctz", "popcount", "parity", "ffs", "bitreverse", "bswap", "rotateleft", "rotateright"]
+                .into_iter()
+                .find_map(|stem| Some((stem, name.strip_prefix(stem)?)))?;
         let scalar = match suffix {
             "8" => Scalar::UChar,
             "s" | "16" => Scalar::UShort,
@@ -78,20 +82,50 @@ impl Checker<'_> {
         let value = self.coerce(*values.first()?, ty, Context::Passing);
         Some(match (stem, &values[1..]) {
             ("clz" | "ctz" | "popcount", []) => self.count_bits(stem, value, scalar, at),
-            ("bswap", []) if scalar.bytes() > 1 => {
-                let bytes = self.unit.types.numeric(Scalar::UChar, scalar.bytes());
-                let value = self.reinterpret(value, bytes, at);
-                let reversed =
-                    self.apply(Primitive::Swizzle((0..scalar.bytes()).rev().collect()), &[value], bytes, at);
-                self.reinterpret(reversed, ty, at)
+            ("parity", []) => {
+                let count = self.count_bits("popcount", value, scalar, at);
+                self.with_constant(BinaryOp::And, count, 1)
             }
+            ("ffs", []) => self.share(value, |this, value| {
+                let zeros = this.count_bits("ctz", value, scalar, at);
+                let (position, none) =
+                    (this.with_constant(BinaryOp::Add, zeros, 1), this.constant(0, Ty::INT, at));
+                this.conditional(value, Some(position), none, at)
+            }),
+            ("bswap", []) => self.reverse(value, 8, scalar),
+            ("bitreverse", []) => self.reverse(value, 1, scalar),
             ("rotateleft", &[count]) => self.through_builtin("rotate", &[value, count], ty, ty, at),
             ("rotateright", &[count]) => {
-                let count = self.prefix(super::Prefix::Minus, count, at);
+                let count = self.prefix(Prefix::Minus, count, at);
                 self.through_builtin("rotate", &[value, count], ty, ty, at)
             }
             _ => return None,
         })
+    }
+
+    /// Applies `op` to a value and to a constant of its type.
+    fn with_constant(&mut self, op: BinaryOp, value: ExprId, bits: u64) -> ExprId {
+        let (ty, at) = (self.ty(value), self.at(value));
+        let constant = self.constant(bits, ty, at);
+        self.apply(Primitive::Binary(op), &[value, constant], ty, at)
+    }
+
+    /// Reverses the groups of `group` bits, by swapping neighbours and then ever larger ones.
+    fn reverse(&mut self, value: ExprId, group: u32, scalar: Scalar) -> ExprId {
+        if group >= scalar.bits() {
+            return value;
+        }
+        let lower_groups = (u64::MAX >> (64 - scalar.bits())) / ((1 << group) + 1);
+        let swapped = self.share(value, |this, value| {
+            let low = this.with_constant(BinaryOp::And, value, lower_groups);
+            let high = this.with_constant(BinaryOp::Shr, value, group.into());
+            let halves = [
+                this.with_constant(BinaryOp::Shl, low, group.into()),
+                this.with_constant(BinaryOp::And, high, lower_groups),
+            ];
+            this.apply(Primitive::Binary(BinaryOp::Or), &halves, this.ty(value), this.at(value))
+        });
+        self.reverse(swapped, 2 * group, scalar)
     }
 
     fn count_bits(&mut self, name: &str, value: ExprId, scalar: Scalar, at: Location) -> ExprId {
@@ -109,9 +143,8 @@ impl Checker<'_> {
         }
         // OpenCL C 1.2 has no `ctz`, so count the bits of `~x & (x - 1)`.
         self.share(value, |this, value| {
-            let one = this.constant(1, ty, at);
-            let below = this.binary(Operator::Arithmetic(BinaryOp::Sub), value, one, at);
-            let clear = this.prefix(super::Prefix::Complement, value, at);
+            let below = this.with_constant(BinaryOp::Sub, value, 1);
+            let clear = this.prefix(Prefix::Complement, value, at);
             let trailing = this.binary(Operator::Arithmetic(BinaryOp::And), clear, below, at);
             this.through_builtin("popcount", &[trailing], ty, Ty::INT, at)
         })
@@ -135,16 +168,19 @@ impl Checker<'_> {
         })
     }
 
-    fn copy_bytes(&mut self, to: ExprId, from: ExprId, size: ExprId, at: Location) -> ExprId {
-        let pointees = [to, from].map(|pointer| self.unit.types.pointee(self.ty(pointer)));
-        let [Some(target), Some(_)] = pointees else {
-            return self.error(at, "`__builtin_memcpy` takes two pointers");
+    fn set_bytes(&mut self, name: &str, [to, source, count]: [ExprId; 3], at: Location) -> ExprId {
+        let source = if name == "memset" {
+            self.coerce(source, Ty::scalar(Scalar::UChar), Context::Passing)
+        } else {
+            source
         };
-        let Some(size) = self.integer_constant(size, "the size of `__builtin_memcpy`") else {
-            return self.poison(at);
+        let count = self.coerce(count, Ty::ULONG, Context::Passing);
+        let [target, from] = [to, source].map(|pointer| self.unit.types.pointee(self.ty(pointer)));
+        let Some(target) = target.filter(|_| from.is_some() || name == "memset") else {
+            return self.error(at, format!("`__builtin_{name}` needs a pointer here"));
         };
         let ty = self.unit.types.pointer(Ty::VOID.in_space(target.space()));
-        self.push(ExprKind::CopyBytes(to, from, size as u64), ty, at)
+        self.push(ExprKind::SetBytes { to, source, count }, ty, at)
     }
 
     fn shuffle_vectors(&mut self, first: ExprId, second: ExprId, indices: &[ExprId], at: Location) -> ExprId {

@@ -25,7 +25,7 @@ pub use declare::{Attributes, Declaration, StorageClass};
 pub use functions::{FunctionState, Parameter};
 pub use initializers::{Designator, Filling, Part};
 pub use operators::{Operator, Prefix};
-pub use records::{Enumerators, Member};
+pub use records::Member;
 pub use scope::{Binding, Tag};
 
 use crate::diagnostics::Diagnostics;

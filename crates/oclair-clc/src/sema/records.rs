@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 use super::{Attributes, Binding, Checker, Tag};
 use crate::limits;
 use crate::token::{Location, Symbol};
-use crate::tree::{ExprId, Field, Kind, Record, Ty, truncate};
+use crate::tree::{ExprId, Field, Kind, Record, Ty, sign_extend, truncate};
 
 /// A member as it is declared.
 pub struct Member {
@@ -16,9 +16,12 @@ pub struct Member {
     pub at: Location,
 }
 
-/// The enumerators read so far, with their values.
-#[derive(Default)]
-pub struct Enumerators(Vec<(Symbol, i128, Location)>);
+/// An enumeration while it is read.
+pub struct Enumerators {
+    values: Vec<(Symbol, i128, Location)>,
+    /// The type after a `:`.
+    base: Option<Scalar>,
+}
 
 impl Checker<'_> {
     /// The record that a tag names. One that `declares` hides the tags of outer scopes.
@@ -126,6 +129,14 @@ impl Checker<'_> {
         }
     }
 
+    pub fn begin_enum(&mut self, base: Option<Ty>, at: Location) -> Enumerators {
+        let scalar = base.and_then(|ty| self.unit.types.as_integer(ty));
+        if let (Some(ty), None) = (base, scalar) {
+            self.type_error(&[ty], at, "an enumeration's type must be an integer".into());
+        }
+        Enumerators { values: Vec::new(), base: scalar }
+    }
+
     pub fn add_enumerator(
         &mut self,
         list: &mut Enumerators,
@@ -134,13 +145,16 @@ impl Checker<'_> {
         at: Location,
     ) {
         let given = value.and_then(|value| self.integer_constant(value, "an enumerator's value"));
-        let known = given.unwrap_or(list.0.last().map_or(0, |previous| previous.1 + 1));
+        let known = given.unwrap_or(list.values.last().map_or(0, |previous| previous.1 + 1));
         let written = value.and_then(|value| self.unit.types.as_integer(self.ty(value)));
         let scalar =
             [Scalar::Int].into_iter().chain(written).chain([Scalar::Long]).find(|&it| holds(it, known));
-        let scalar = scalar.unwrap_or(Scalar::ULong);
+        let scalar = list.base.or(scalar).unwrap_or(Scalar::ULong);
+        if list.base.is_some() && !holds(scalar, known) {
+            self.diagnostics.error(at, format!("`{scalar}` cannot hold {known}"));
+        }
         self.bind_new(name, Binding::Enumerator(truncate(known, scalar), Ty::scalar(scalar)), at);
-        list.0.push((name, known, at));
+        list.values.push((name, known, at));
     }
 
     /// Chooses the smallest type that holds every value, and gives it to those that no `int` holds.
@@ -155,9 +169,12 @@ impl Checker<'_> {
         let mut candidates = [UChar, Char, UShort, Short, UInt, Int, ULong]
             .into_iter()
             .filter(|it| is_packed || it.bytes() >= 4);
-        let scalar = candidates.find(|&it| list.0.iter().all(|entry| holds(it, entry.1))).unwrap_or(Long);
+        let scalar = list
+            .base
+            .or_else(|| candidates.find(|&it| list.values.iter().all(|entry| holds(it, entry.1))))
+            .unwrap_or(Long);
         let ty = Ty::scalar(scalar);
-        for &(name, value, at) in list.0.iter().filter(|entry| !holds(Int, entry.1)) {
+        for &(name, value, at) in list.values.iter().filter(|entry| !holds(Int, entry.1)) {
             self.scopes.names.bind(name, Binding::Enumerator(truncate(value, scalar), ty), Some(at.span));
         }
         if let Some(tag) = tag {
@@ -173,5 +190,5 @@ impl Checker<'_> {
 }
 
 fn holds(scalar: Scalar, value: i128) -> bool {
-    crate::tree::sign_extend(truncate(value, scalar), scalar) == value
+    sign_extend(truncate(value, scalar), scalar) == value
 }

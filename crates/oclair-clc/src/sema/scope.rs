@@ -117,17 +117,9 @@ const ENUMERATORS: [(&str, u32); 11] = [
     ("memory_scope_sub_group", memory_scope::SUB_GROUP),
 ];
 
-/// The names of parts of OpenCL C 2.0 that the device lacks, by their beginnings.
-const ABSENT: [(&str, &[&str]); 2] = [
-    (
-        "pipes",
-        &["read_pipe", "write_pipe", "reserve_id_t", "get_pipe_", "reserve_read_pipe", "reserve_write_pipe"],
-    ),
-    (
-        "blocks and device-side enqueue",
-        &["enqueue_", "queue_t", "clk_event_t", "ndrange_", "get_default_queue"],
-    ),
-];
+/// The types of OpenCL C 2.0 that belong to features that the device lacks.
+const ABSENT: [(&str, &[&str]); 2] =
+    [("pipes", &["reserve_id_t"]), ("device-side enqueue", &["queue_t", "clk_event_t", "ndrange_t"])];
 
 impl Checker<'_> {
     /// Ends the innermost scope, whose last token is `end`.
@@ -189,9 +181,9 @@ impl Checker<'_> {
             return;
         }
         let text = &self.symbols[name];
-        let absent = ABSENT.iter().find(|(_, starts)| starts.iter().any(|start| text.starts_with(start)));
+        let absent = ABSENT.iter().find(|(_, types)| types.contains(&text));
         let message = match absent.filter(|_| self.dialect.version >= Version::V2_0) {
-            Some((feature, _)) => format!("`{text}` belongs to {feature}, which are not supported"),
+            Some((feature, _)) => format!("`{text}` needs {feature}, which this device does not support"),
             None => format!("{problem} `{text}`"),
         };
         self.diagnostics.error(at, message);

@@ -6,9 +6,7 @@ use oclair_ir::{BinaryOp, Comparison, Scalar, ValueType};
 use smallvec::{SmallVec, smallvec};
 
 use super::fold::read_components;
-use super::{
-    Components, ExprId, ExprKind, Initializer, ObjectId, Primitive, Storage, Ty, Unit, fold, sign_extend,
-};
+use super::{Components, ExprId, ExprKind, Initializer, ObjectId, Primitive, Ty, Unit, fold, sign_extend};
 use crate::limits;
 
 /// The value of a constant expression.
@@ -84,7 +82,7 @@ impl Unit {
             return Some(());
         }
         match self.value(expr, depth)? {
-            Constant::Address(target, offset) if self.objects[target].storage.is_static() => {
+            Constant::Address(target, offset) if self.objects[target].has_one_address() => {
                 data.pointers.push((at, target, offset));
             }
             Constant::Address(..) => return None,
@@ -212,12 +210,6 @@ impl Unit {
         }
         data.bytes.resize(self.types.size(ty) as usize, 0);
         Some(Constant::Number(read_components(&data.bytes, scalar, width)))
-    }
-}
-
-impl Storage {
-    pub fn is_static(self) -> bool {
-        matches!(self, Storage::Static(_))
     }
 }
 

@@ -9,7 +9,7 @@ mod types;
 
 use std::ops::Index;
 
-use oclair_ir::{Arena, BinaryOp, Comparison, Id, Linkage, RecordId, Rounding, Span, UnaryOp};
+use oclair_ir::{AddressSpace, Arena, BinaryOp, Comparison, Id, Linkage, RecordId, Rounding, Span, UnaryOp};
 
 pub use evaluate::{Constant, Data};
 pub use fold::{Components, float_bits, fold, implicit_rounding, sign_extend, truncate};
@@ -192,8 +192,12 @@ pub enum ExprKind {
     },
     /// Runs statements, then gives the expression.
     Statements(Id<Vec<Stmt>>, ExprId),
-    /// Copies so many bytes from the second pointer to the first.
-    CopyBytes(ExprId, ExprId, u64),
+    /// Sets a `ulong` number of bytes from `source`, which is a pointer to as many or else one `uchar`.
+    SetBytes {
+        to: ExprId,
+        source: ExprId,
+        count: ExprId,
+    },
     Unreachable,
 }
 
@@ -226,11 +230,24 @@ pub struct Object {
     pub data: Option<Box<Data>>,
 }
 
+impl Object {
+    /// Whether every work-item finds it at the same address.
+    fn has_one_address(&self) -> bool {
+        self.storage.is_static() && self.ty.space() != AddressSpace::Local
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Storage {
     Automatic,
     Parameter,
     Static(Linkage),
+}
+
+impl Storage {
+    pub fn is_static(self) -> bool {
+        matches!(self, Storage::Static(_))
+    }
 }
 
 #[derive(Debug)]
