@@ -152,8 +152,13 @@ impl<'a, 'unit> FunctionLowering<'a, 'unit> {
             let (size, align) = (self.unit.types.size(ty), self.access_align(home, ty));
             self.builder.emit(Op::Zero { pointer: home.pointer, size, align }, ValueType::Void, span);
         }
+        // A range of indices gives one expression to several places, and it is evaluated once.
+        let mut evaluated = FxHashMap::default();
         for &(offset, expr) in &initializer.stores {
-            let value = self.operand(expr);
+            let value = match initializer.stores.len() {
+                1 => self.operand(expr),
+                _ => *evaluated.entry(expr).or_insert_with(|| self.operand(expr)),
+            };
             let part = if self.unit[expr].ty.is(ty) { home } else { self.member(home, offset, span) };
             self.write(part, value, self.unit[expr].ty, span);
         }

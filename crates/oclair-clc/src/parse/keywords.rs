@@ -25,6 +25,8 @@ pub enum Keyword {
     Break,
     Return,
     Asm,
+    /// `__label__`.
+    LocalLabels,
     StaticAssert,
     Extension,
     Truth(bool),
@@ -82,7 +84,7 @@ pub enum TypeWord {
     Void,
 }
 
-const STATEMENTS_AND_OPERATORS: [(&[&str], Keyword); 27] = [
+const STATEMENTS_AND_OPERATORS: [(&[&str], Keyword); 28] = [
     (&["if"], Keyword::If),
     (&["else"], Keyword::Else),
     (&["switch"], Keyword::Switch),
@@ -96,6 +98,7 @@ const STATEMENTS_AND_OPERATORS: [(&[&str], Keyword); 27] = [
     (&["break"], Keyword::Break),
     (&["return"], Keyword::Return),
     (&["__asm", "__asm__"], Keyword::Asm),
+    (&["__label__"], Keyword::LocalLabels),
     (&["_Static_assert"], Keyword::StaticAssert),
     (&["__extension__"], Keyword::Extension),
     (&["true"], Keyword::Truth(true)),

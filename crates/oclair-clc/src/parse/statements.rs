@@ -13,20 +13,16 @@ use crate::tree::{Case, ExprId, ExprKind, Label, Loop, Stmt, Switch, Ty, sign_ex
 #[derive(Default)]
 pub struct Jumps {
     label_count: u32,
-    named: FxHashMap<Symbol, NamedLabel>,
+    named: FxHashMap<Symbol, Label>,
+    /// Where each named label stands, and in which statement expression.
+    definitions: FxHashMap<Label, (Location, Option<usize>)>,
     /// Each `goto`, with the statement expressions around it.
-    gotos: Vec<(Symbol, Location, Vec<usize>)>,
+    gotos: Vec<(Symbol, Label, Location, Vec<usize>)>,
     /// The first tokens of the statement expressions around the current place.
     enclosing: Vec<usize>,
     on_break: Option<Label>,
     on_continue: Option<Label>,
     cases: Option<Cases>,
-}
-
-struct NamedLabel {
-    label: Label,
-    /// Where it stands, and in which statement expression.
-    definition: Option<(Location, Option<usize>)>,
 }
 
 /// The labels of a `switch` so far.
@@ -42,9 +38,9 @@ impl Jumps {
         Label(self.label_count - 1)
     }
 
-    fn named(&mut self, name: Symbol) -> &mut NamedLabel {
+    fn named(&mut self, name: Symbol) -> Label {
         let label = self.new_label();
-        self.named.entry(name).or_insert(NamedLabel { label, definition: None })
+        *self.named.entry(name).or_insert(label)
     }
 }
 
@@ -52,10 +48,10 @@ impl Parser<'_, '_> {
     /// Checks the function's `goto` statements, and gives the number of its labels.
     pub(super) fn finish_jumps(&mut self) -> u32 {
         let jumps = std::mem::take(&mut self.jumps);
-        for (name, at, enclosing) in jumps.gotos {
-            let problem = match jumps.named[&name].definition {
+        for (name, label, at, enclosing) in jumps.gotos {
+            let problem = match jumps.definitions.get(&label) {
                 None => "is not defined",
-                Some((_, Some(expression))) if !enclosing.contains(&expression) => {
+                Some((_, Some(expression))) if !enclosing.contains(expression) => {
                     "is inside a statement expression"
                 }
                 Some(_) => continue,
@@ -68,10 +64,28 @@ impl Parser<'_, '_> {
     /// `{ ... }` in the current scope.
     pub(super) fn block_items(&mut self, out: &mut Vec<Stmt>) -> Parsed<()> {
         self.expect(Punct::LeftBrace)?;
+        let hidden = self.local_labels()?;
         while !self.at(Punct::RightBrace) && !self.is_done() {
             self.recovering(|parser| parser.block_item(out));
         }
+        for (name, outer) in hidden.into_iter().rev() {
+            self.jumps.named.remove(&name);
+            self.jumps.named.extend(outer.map(|label| (name, label)));
+        }
         self.expect(Punct::RightBrace)
+    }
+
+    /// GNU's `__label__` declarations at the start of a block. Gives the labels that they hide.
+    fn local_labels(&mut self) -> Parsed<Vec<(Symbol, Option<Label>)>> {
+        let mut hidden = Vec::new();
+        while self.eat_keyword(Keyword::LocalLabels) || !hidden.is_empty() && self.eat(Punct::Comma) {
+            let (name, label) = (self.expect_name()?, self.jumps.new_label());
+            hidden.push((name, self.jumps.named.insert(name, label)));
+            if !self.at(Punct::Comma) {
+                self.expect_semicolon()?;
+            }
+        }
+        Ok(hidden)
     }
 
     fn starts_declaration(&self) -> bool {
@@ -227,8 +241,9 @@ impl Parser<'_, '_> {
             Keyword::Continue => self.jumps.on_continue.ok_or("`continue` must be inside a loop"),
             _ => {
                 let name = self.expect_name()?;
-                self.jumps.gotos.push((name, self.previous, self.jumps.enclosing.clone()));
-                Ok(self.jumps.named(name).label)
+                let label = self.jumps.named(name);
+                self.jumps.gotos.push((name, label, self.previous, self.jumps.enclosing.clone()));
+                Ok(label)
             }
         };
         let statement =
@@ -274,15 +289,15 @@ impl Parser<'_, '_> {
             (Some(Keyword::Case | Keyword::Default), _) => self.switch_label()?,
             (_, Some(name)) if self.peek(1).is(Punct::Colon) => {
                 let (at, expression) = (self.bump(), self.jumps.enclosing.last().copied());
-                let named = self.jumps.named(name);
-                if let Some((earlier, _)) = named.definition.replace((at, expression)) {
+                let label = self.jumps.named(name);
+                if let Some((earlier, _)) = self.jumps.definitions.insert(label, (at, expression)) {
                     self.sema.clash(
                         at,
                         format!("redefinition of the label `{}`", &self.sema.symbols[name]),
                         Some(earlier.span),
                     );
                 }
-                named.label
+                label
             }
             _ => return Ok(None),
         };

@@ -287,6 +287,13 @@ impl Checker<'_> {
                 return self.error(at, message);
             }
             (Kind::Pointer(_), Kind::Pointer(_)) => true,
+            (_, Kind::Record(record))
+                if types.is_union(record)
+                    && !from.is(to)
+                    && types.record(record).fields.iter().any(|field| field.ty.is(from)) =>
+            {
+                return self.union_holding(value, to, at);
+            }
             (Kind::Pointer(_), Kind::Numeric(scalar, 1)) | (Kind::Numeric(scalar, 1), Kind::Pointer(_)) => {
                 !scalar.is_float()
             }

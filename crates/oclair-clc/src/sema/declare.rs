@@ -277,6 +277,12 @@ impl Checker<'_> {
         } else if !self.unit.types.compatible(old.ty, new.ty) || !qualified_alike {
             self.clash(at, format!("conflicting types for `{text}`"), Some(old.span));
             return self.unit.objects.push(new);
+        } else if matches!(
+            (old.storage, new.storage),
+            (Storage::Static(Linkage::Internal), Storage::Static(Linkage::Exported))
+                | (Storage::Static(Linkage::Exported), Storage::Static(Linkage::Internal))
+        ) {
+            self.clash(at, format!("only one declaration of `{text}` is `static`"), Some(old.span));
         } else if has_initializer && old.data.is_some() {
             self.clash(at, format!("redefinition of `{text}`"), Some(old.span));
         }

@@ -340,6 +340,14 @@ impl Checker<'_> {
         Initializer { stores: filling.stores, is_partial }
     }
 
+    /// GNU's cast to a union from the type of one of its members.
+    pub(super) fn union_holding(&mut self, value: ExprId, union: Ty, at: Location) -> ExprId {
+        let mut filling = Filling::new(union.unqualified());
+        filling.stores.push((0, value));
+        let literal = self.compound_literal(filling, at);
+        self.value(literal)
+    }
+
     /// `(type){...}`.
     pub fn compound_literal(&mut self, filling: Filling, at: Location) -> ExprId {
         let ty = filling.whole.ty;

@@ -71,6 +71,7 @@ impl<'a> Checker<'a> {
         match &self.symbols[name] {
             "cl_khr_fp16" => self.half_enabled = enabled,
             "cl_khr_fp64" => self.double_enabled = enabled,
+            "all" if !enabled => (self.half_enabled, self.double_enabled) = (false, false),
             _ => {}
         }
     }

@@ -287,7 +287,7 @@ pub struct Body {
 }
 
 /// A place to jump to, numbered within its function.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Label(pub u32);
 
 /// A statement. A block is spliced into the list around it, since names are already resolved.

@@ -27,6 +27,8 @@ kernel void initializers(global Shape *out, Shape given, int n)
     int scalar = {n}, zeros[8] = {0}, empty[2] = {};
     Point p = {n, n}, copies[] = {p, flip(p), 1, 2};
     LENGTH(copies, 3);
+    union Bits { int i; float f; } bits = (union Bits)1.0f;
+    int once[4] = {[0 ... 3] = ({ again: if (n++ < 0) goto again; n; })};
     char local_text[] = "hi";
     Point old = {y: 1}, older[2] = {[1] {2}};
     Shape shape = {.corners = {p}, .name[1] = 'a'};

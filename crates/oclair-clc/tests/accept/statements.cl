@@ -44,5 +44,6 @@ kernel void statements(global int *out, int n)
     __builtin_memset(out, 0, 8);
     __builtin_memset(out, n, 8);
     __builtin_memcpy(out, out + 8, n);
+    { __label__ end, other; goto end; end: other:; }
 end:;
 }

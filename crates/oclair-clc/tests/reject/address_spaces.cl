@@ -21,5 +21,7 @@ kernel void entry(int n)
 {
     local int set = 1; // error: cannot have an initialiser
     constant int varying = n; // error: not a constant
+    local int own;
+    local int *constant fixed = &own; // error: not a constant
     { local int inner; } // error: outermost block
 }

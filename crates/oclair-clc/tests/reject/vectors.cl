@@ -6,6 +6,7 @@ void operators(float4 v, int4 i, uint4 u, char4 c, float2 two, int n)
     i = i + u; // error: never convert implicitly
     i = u; // error: never convert implicitly
     i = (int4)v; // error: use a `convert_`
+    n = (int)c; // error: cannot cast
     v++; // error: cannot increment
     i = 1 << i; // error: numbers of components differ
     v = v ? v : v; // error: condition of `?:`

@@ -1,5 +1,7 @@
 // options: -cl-std=CL2.0
 local int shared; // error: must be `global` or `constant`
+static int twice;
+int twice; // error: only one declaration
 kernel void unplaced(int *p) {} // error: must point to
 
 kernel void entry(constant int *c, global atomic_int *counter)
