@@ -24,6 +24,7 @@ mod context;
 mod device;
 mod event;
 pub mod extension;
+mod float_mode;
 mod handle;
 mod image;
 mod kernel;

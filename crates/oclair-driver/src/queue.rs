@@ -160,7 +160,7 @@ impl Command {
         Self::after(queue, &events, event)
     }
 
-    fn after(queue: Arc<Queue>, events: &[Arc<Event>], event: Out<cl_event>) -> Result<Self> {
+    pub fn after(queue: Arc<Queue>, events: &[Arc<Event>], event: Out<cl_event>) -> Result<Self> {
         events.iter().try_for_each(|event| queue.context.owns(&event.context, "an awaited event"))?;
         let wait_list = events.iter().map(|event| event.progress.clone()).collect();
         Ok(Self { queue, wait_list, event, blocking: false })

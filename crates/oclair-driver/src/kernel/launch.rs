@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use oclair_ir::{AddressSpace, KernelParameter, Type};
+use oclair_sim::report::{Finding, Kind};
 use oclair_sim::{Argument, LaunchError, NdRange};
 use opencl_sys::*;
 
@@ -12,9 +13,9 @@ use super::{Kernel, local_memory, printf};
 use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::memory::Memory;
-use crate::program;
 use crate::queue::Command;
 use crate::settings::Settings;
+use crate::{float_mode, program};
 
 /// A launch as it stood when it was enqueued. The client may change or release the kernel after that.
 struct Launch {
@@ -24,6 +25,8 @@ struct Launch {
     arguments: Vec<Argument>,
     /// The buffers among the arguments, each with its index.
     buffers: Vec<(usize, Arc<Memory>)>,
+    /// The indexes of those that the client has released since it set them.
+    released: Vec<usize>,
 }
 
 pub(crate) fn enqueue(command: Command, kind: cl_command_type, kernel: Arc<Kernel>, sizes: Sizes) -> Result {
@@ -34,8 +37,14 @@ pub(crate) fn enqueue(command: Command, kind: cl_command_type, kernel: Arc<Kerne
     let local_memory = local_memory(code, &given);
 
     let arguments = Vec::with_capacity(given.len());
-    let mut launch =
-        Launch { settings: context.settings(), context, code: code.clone(), arguments, buffers: Vec::new() };
+    let mut launch = Launch {
+        settings: context.settings(),
+        context,
+        code: code.clone(),
+        arguments,
+        buffers: Vec::new(),
+        released: Vec::new(),
+    };
     for (parameter, setting) in code.signature().parameters.iter().zip(given) {
         launch.bind(parameter, setting)?;
     }
@@ -66,20 +75,18 @@ impl Launch {
             Setting::Value(bytes) => Argument::Value(bytes),
             Setting::Null => Argument::Null,
             Setting::Local(bytes) => Argument::Local(bytes),
-            Setting::Buffer(memory) => {
-                let memory = memory.upgrade().ok_or_else(|| Error {
-                    after_release: true,
-                    ..error!(
-                        CL_INVALID_MEM_OBJECT,
-                        "the buffer for `{name}` of `{}` has been released",
-                        self.name()
-                    )
-                })?;
-                self.check_constant_size(parameter, &memory)?;
-                let argument = Argument::Buffer(memory.buffer.clone());
-                self.buffers.push((index, memory));
-                argument
-            }
+            Setting::Buffer(memory) => match memory.upgrade() {
+                Some(memory) => {
+                    self.check_constant_size(parameter, &memory)?;
+                    let argument = Argument::Buffer(memory.buffer.clone());
+                    self.buffers.push((index, memory));
+                    argument
+                }
+                None => {
+                    self.released.push(index);
+                    Argument::Null
+                }
+            },
         };
         self.arguments.push(argument);
         Ok(())
@@ -108,14 +115,20 @@ impl Launch {
             .iter()
             .flat_map(|(index, it)| it.watch_maps().map(|watch| (*index, watch)))
             .collect();
-        let launched = self.code.launch(range, &self.arguments, &self.settings.launch);
+        let launched =
+            float_mode::with_default(|| self.code.launch(range, &self.arguments, &self.settings.launch));
         let mut outcome = launched.map_err(|cause| self.failure(cause))?;
         printf::write(&outcome.printed);
-        for (index, watch) in watches {
-            if let Some(mut finding) = watch.verdict(&self.code.signature().parameters[index].name) {
-                finding.kernel = self.name().into();
-                outcome.findings.push(finding);
-            }
+        if !self.released.is_empty() {
+            // They follow from the null that stands in for a released buffer.
+            outcome.findings.retain(|finding| finding.kind != Kind::NullPointer);
+        }
+        let parameter = |index: usize| &self.code.signature().parameters[index].name;
+        let mapped = watches.iter().filter_map(|(index, watch)| watch.verdict(parameter(*index)));
+        for mut finding in mapped.chain(self.released.iter().map(|&index| released_buffer(parameter(index))))
+        {
+            finding.kernel = self.name().into();
+            outcome.findings.push(finding);
         }
         self.context.report(outcome.findings);
         Ok(())
@@ -127,4 +140,12 @@ impl Launch {
         self.context.warn(&error.reason);
         error
     }
+}
+
+fn released_buffer(parameter: &str) -> Finding {
+    let mut finding =
+        Finding::new(Kind::ApiMisuse, format!("the buffer for `{parameter}` has been released"));
+    finding.help =
+        Some("`clSetKernelArg` does not retain a buffer; release it after the launch is enqueued".into());
+    finding
 }

@@ -173,7 +173,6 @@ pub(crate) fn work_group_info(
     }
 }
 
-/// It is there with or without `-cl-kernel-arg-info`.
 pub(crate) fn parameter_info(
     kernel: Arc<Kernel>,
     index: cl_uint,
@@ -181,6 +180,8 @@ pub(crate) fn parameter_info(
     answer: Answer,
 ) -> Result {
     let parameter = kernel.parameter(index)?;
+    let is_there = kernel.program().describes_parameters();
+    ensure!(is_there, CL_KERNEL_ARG_INFO_NOT_AVAILABLE, "the program was built without -cl-kernel-arg-info");
     let ty = kernel.types()[parameter.ty];
     match name {
         CL_KERNEL_ARG_NAME => answer.text(&parameter.name),

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use oclair_clc::LinkOptions;
+use oclair_clc::{BuildOptions, LinkOptions};
 use opencl_sys::*;
 
 use super::recipe::{Recipe, Stage};
@@ -12,7 +12,7 @@ use crate::api::callback::{Callback, ObjectFn};
 use crate::context::Context;
 use crate::device::Device;
 use crate::error::{self, Error, Result};
-use crate::handle;
+use crate::{float_mode, handle};
 
 /// What the three calls have in common.
 pub(crate) struct Request<'a> {
@@ -47,13 +47,16 @@ impl Request<'_> {
         let mut outcome = Ok(());
         for &position in positions {
             let mut toolchain = Toolchain::default();
-            let made = error::contain(|| Ok(make(&mut toolchain, position))).unwrap_or_else(|panic| {
-                toolchain.log.push_str(&panic.reason);
-                Err(Failure::Source)
-            });
+            let made = error::contain(|| Ok(float_mode::with_default(|| make(&mut toolchain, position))))
+                .unwrap_or_else(|panic| {
+                    toolchain.log.push_str(&panic.reason);
+                    Err(Failure::Source)
+                });
             let mut build = Build { options: self.options.clone(), log: toolchain.log, ..Build::NONE };
             match made {
                 Ok(Product { recipe, executable }) => {
+                    build.describes_parameters = asks_for_parameters(&self.options)
+                        || recipe.units.iter().any(|unit| asks_for_parameters(&unit.options));
                     build = Build { status: CL_BUILD_SUCCESS, recipe: Some(recipe), executable, ..build };
                 }
                 Err(failure) => {
@@ -82,6 +85,10 @@ impl Request<'_> {
         });
         replaced.map(drop)
     }
+}
+
+fn asks_for_parameters(options: &str) -> bool {
+    BuildOptions::parse(options).is_ok_and(|options| options.kernel_arg_info)
 }
 
 type Made = std::result::Result<Product, Failure>;

@@ -50,6 +50,8 @@ struct Build {
     log: String,
     recipe: Option<Arc<Recipe>>,
     executable: Option<oclair_sim::Program>,
+    /// Whether it was built with `-cl-kernel-arg-info`.
+    describes_parameters: bool,
 }
 
 impl Build {
@@ -59,6 +61,7 @@ impl Build {
         log: String::new(),
         recipe: None,
         executable: None,
+        describes_parameters: false,
     };
 }
 
@@ -117,6 +120,10 @@ impl Program {
 
     fn builds(&self) -> Vec<Arc<Build>> {
         self.state.with(|state| state.builds.clone())
+    }
+
+    pub fn describes_parameters(&self) -> bool {
+        self.builds().iter().any(|build| build.describes_parameters)
     }
 
     pub fn kernel_names(&self) -> Result<Vec<String>> {

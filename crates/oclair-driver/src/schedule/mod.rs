@@ -4,6 +4,8 @@
 
 mod graph;
 mod order;
+#[cfg(test)]
+mod tests;
 
 use std::sync::atomic::{AtomicI32, AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};

@@ -1,0 +1,13 @@
+//! The driver as a client sees it: through the C functions of its table.
+
+#[macro_use]
+mod client;
+
+mod buffers;
+mod devices;
+mod events;
+mod findings;
+mod handles;
+mod kernels;
+mod process;
+mod programs;
