@@ -62,7 +62,8 @@ macro_rules! expand_entry_point {
             queue: cl_command_queue, $($own: $type,)* count: cl_uint, wait_list: Handles, event: *mut cl_event
             $(, $errcode: *mut cl_int)?
         ) -> $returned, $($errcode)?, {
-            let $command = Command::new(get(queue)?, list("event_wait_list", count, wait_list), Out::one(event))?;
+            let (queue, wait_list) = (get(queue)?, list("event_wait_list", count, wait_list));
+            let $command = Command::new(queue, wait_list, Out::one(event))?;
             $body
         });
     };
@@ -109,7 +110,9 @@ macro_rules! entry_points {
         create clCreateContextFromType(
             properties: *const cl_context_properties, wanted: cl_device_type, notify: Option<ContextFn>,
             data: Any
-        ) => context::create_from_type(Properties::new(properties), wanted, Callback::optional(notify, data)?);
+        ) => context::create_from_type(
+            Properties::new(properties), wanted, Callback::optional(notify, data)?
+        );
         status clRetainContext(context: cl_context) => retain(context, Kind::Context);
         status clReleaseContext(context: cl_context) => release(context, Kind::Context);
         query clGetContextInfo(context: cl_context, name: cl_context_info; answer)
@@ -157,7 +160,9 @@ macro_rules! entry_points {
 
         // Buffers
         create clCreateBuffer(context: cl_context, flags: cl_mem_flags, size: usize, host: Any)
-            => memory::create_buffer(get(context)?, Properties::default(), flags, size, HostMemory::new(host));
+            => memory::create_buffer(
+                get(context)?, Properties::default(), flags, size, HostMemory::new(host)
+            );
         create clCreateBufferWithProperties(
             context: cl_context, properties: *const cl_mem_properties, flags: cl_mem_flags, size: usize,
             host: Any
@@ -165,7 +170,9 @@ macro_rules! entry_points {
             get(context)?, Properties::new(properties), flags, size, HostMemory::new(host)
         );
         create clCreateSubBuffer(buffer: cl_mem, flags: cl_mem_flags, kind: cl_uint, region: *const c_void)
-            => memory::create_sub_buffer(get(buffer)?, flags, kind, region.cast::<cl_buffer_region>().as_ref());
+            => memory::create_sub_buffer(
+                get(buffer)?, flags, kind, region.cast::<cl_buffer_region>().as_ref()
+            );
         status clRetainMemObject(memory: cl_mem) => retain(memory, Kind::Memory);
         status clReleaseMemObject(memory: cl_mem) => release(memory, Kind::Memory);
         query clGetMemObjectInfo(memory: cl_mem, name: cl_mem_info; answer)
@@ -278,7 +285,8 @@ macro_rules! entry_points {
         query clGetKernelWorkGroupInfo(kernel: cl_kernel, device: cl_device_id, name: cl_uint; answer)
             => kernel::work_group_info(get(kernel)?, device, name, answer);
         enqueue clEnqueueNDRangeKernel(
-            kernel: cl_kernel, dimensions: cl_uint, offset: SizeList, global: SizeList, local: SizeList; command
+            kernel: cl_kernel, dimensions: cl_uint, offset: SizeList, global: SizeList, local: SizeList;
+            command
         ) => {
             let length = if dimensions <= 3 { dimensions as usize } else { 0 };
             let [offset, global, local] = [offset, global, local].map(|sizes| array(sizes, length));
@@ -356,12 +364,14 @@ macro_rules! entry_points {
         pointer clSVMAlloc(context: cl_context, flags: cl_svm_mem_flags, size: usize, alignment: cl_uint)
             => svm::allocate(get(context)?);
         void clSVMFree(context: cl_context, pointer: Any) => svm::free(get(context)?);
-        enqueue clEnqueueSVMFree(count: cl_uint, pointers: *mut Any, free: Option<SvmFreeFn>, data: Any; command)
-            => svm::enqueue(command);
+        enqueue clEnqueueSVMFree(
+            count: cl_uint, pointers: *mut Any, free: Option<SvmFreeFn>, data: Any; command
+        ) => svm::enqueue(command);
         enqueue clEnqueueSVMMemcpy(blocking: cl_bool, to: Any, from: *const c_void, size: usize; command)
             => svm::enqueue(command);
-        enqueue clEnqueueSVMMemFill(to: Any, pattern: *const c_void, pattern_size: usize, size: usize; command)
-            => svm::enqueue(command);
+        enqueue clEnqueueSVMMemFill(
+            to: Any, pattern: *const c_void, pattern_size: usize, size: usize; command
+        ) => svm::enqueue(command);
         enqueue clEnqueueSVMMap(blocking: cl_bool, flags: cl_map_flags, pointer: Any, size: usize; command)
             => svm::enqueue(command);
         enqueue clEnqueueSVMUnmap(pointer: Any; command) => svm::enqueue(command);
@@ -388,13 +398,15 @@ macro_rules! entry_points {
             device: cl_device_id, properties: *const cl_device_partition_property_ext, room: cl_uint,
             devices: *mut cl_device_id, count: *mut cl_uint
         ) => absent::partition(device);
-        status clSetDefaultDeviceCommandQueue(context: cl_context, device: cl_device_id, queue: cl_command_queue)
-            => absent::refuse_on::<Context, _>(context, "device-side enqueue");
+        status clSetDefaultDeviceCommandQueue(
+            context: cl_context, device: cl_device_id, queue: cl_command_queue
+        ) => absent::refuse_on::<Context, _>(context, "device-side enqueue");
         create clCreatePipe(
             context: cl_context, flags: cl_mem_flags, packet_size: cl_uint, packets: cl_uint,
             properties: *const cl_pipe_properties
         ) => absent::refuse_on::<Context, _>(context, "pipes");
-        query clGetPipeInfo(pipe: cl_mem, name: cl_pipe_info; answer) => absent::pipe_info(get(pipe)?, answer);
+        query clGetPipeInfo(pipe: cl_mem, name: cl_pipe_info; answer)
+            => absent::pipe_info(get(pipe)?, answer);
         create clCreateProgramWithBuiltInKernels(
             context: cl_context, count: cl_uint, devices: Handles, names: *const c_char
         ) => absent::built_in_kernels(get(context)?, list("device_list", count, devices)?);
@@ -409,19 +421,24 @@ macro_rules! entry_points {
         // Sharing with graphics APIs. Loaders export these, so programs can call them.
         query clGetGLContextInfoKHR(properties: *const cl_context_properties, name: cl_uint; _answer)
             => absent::refuse("sharing with OpenGL");
-        create clCreateFromGLBuffer(context: cl_context, flags: cl_mem_flags, object: u32) => absent::graphics();
+        create clCreateFromGLBuffer(context: cl_context, flags: cl_mem_flags, object: u32)
+            => absent::graphics();
         create clCreateFromGLRenderbuffer(context: cl_context, flags: cl_mem_flags, object: u32)
             => absent::graphics();
-        create clCreateFromGLTexture(context: cl_context, flags: cl_mem_flags, target: u32, level: i32, id: u32)
-            => absent::graphics();
-        create clCreateFromGLTexture2D(context: cl_context, flags: cl_mem_flags, target: u32, level: i32, id: u32)
-            => absent::graphics();
-        create clCreateFromGLTexture3D(context: cl_context, flags: cl_mem_flags, target: u32, level: i32, id: u32)
-            => absent::graphics();
+        create clCreateFromGLTexture(
+            context: cl_context, flags: cl_mem_flags, target: u32, level: i32, id: u32
+        ) => absent::graphics();
+        create clCreateFromGLTexture2D(
+            context: cl_context, flags: cl_mem_flags, target: u32, level: i32, id: u32
+        ) => absent::graphics();
+        create clCreateFromGLTexture3D(
+            context: cl_context, flags: cl_mem_flags, target: u32, level: i32, id: u32
+        ) => absent::graphics();
         create clCreateEventFromGLsyncKHR(context: cl_context, sync: cl_GLsync) => absent::graphics();
         status clGetGLObjectInfo(memory: cl_mem, kind: *mut cl_uint, object: *mut u32)
             => absent::graphics_object(get(memory)?);
-        query clGetGLTextureInfo(memory: cl_mem, name: cl_uint; _answer) => absent::graphics_object(get(memory)?);
+        query clGetGLTextureInfo(memory: cl_mem, name: cl_uint; _answer)
+            => absent::graphics_object(get(memory)?);
         enqueue clEnqueueAcquireGLObjects(count: cl_uint, objects: Handles; command)
             => absent::graphics_command(command);
         enqueue clEnqueueReleaseGLObjects(count: cl_uint, objects: Handles; command)
@@ -429,7 +446,8 @@ macro_rules! entry_points {
         create clCreateFromEGLImageKHR(
             context: cl_context, display: Any, image: Any, flags: cl_mem_flags, properties: *const isize
         ) => absent::graphics();
-        create clCreateEventFromEGLSyncKHR(context: cl_context, sync: Any, display: Any) => absent::graphics();
+        create clCreateEventFromEGLSyncKHR(context: cl_context, sync: Any, display: Any)
+            => absent::graphics();
         enqueue clEnqueueAcquireEGLObjectsKHR(count: cl_uint, objects: Handles; command)
             => absent::graphics_command(command);
         enqueue clEnqueueReleaseEGLObjectsKHR(count: cl_uint, objects: Handles; command)

@@ -47,7 +47,7 @@ impl Region {
         ensure!(
             slice_pitch >= slice && slice_pitch.is_multiple_of(row_pitch),
             CL_INVALID_VALUE,
-            "the slice pitch {slice_pitch} must be a multiple of the row pitch {row_pitch}, and at least {slice}"
+            "the slice pitch {slice_pitch} is not {height} or more whole rows of {row_pitch} bytes"
         );
         let offset = |x: usize, y: usize, z: usize| {
             x.saturating_add(y.saturating_mul(row_pitch)).saturating_add(z.saturating_mul(slice_pitch))

@@ -69,13 +69,14 @@ impl Order {
 mod tests {
     use std::collections::BTreeSet;
 
+    use proptest::collection::vec;
     use proptest::prelude::*;
 
     use super::*;
 
     proptest! {
         #[test]
-        fn a_clock_is_a_set(parts in prop::collection::vec(prop::collection::vec((0..3u64, 0..12u64), 0..12), 0..5)) {
+        fn a_clock_is_a_set(parts in vec(vec((0..3u64, 0..12u64), 0..12), 0..5)) {
             let (mut clock, mut set) = (Clock::default(), BTreeSet::new());
             for part in parts {
                 let mut other = Clock::default();
