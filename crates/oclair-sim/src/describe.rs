@@ -15,10 +15,10 @@ pub struct Describer<'a> {
 }
 
 /// What a finding says.
-struct Words {
-    message: String,
-    label: String,
-    help: Option<String>,
+pub struct Words {
+    pub message: String,
+    pub label: String,
+    pub help: Option<String>,
 }
 
 /// `count` and a noun, in the plural unless it is one.
@@ -32,15 +32,19 @@ pub fn counted(count: u64, noun: &str) -> String {
     }
 }
 
+/// One value alone, or several in brackets.
+pub fn tuple(values: impl Iterator<Item = impl ToString>) -> String {
+    match &values.map(|value| value.to_string()).collect::<Vec<_>>()[..] {
+        [only] => only.clone(),
+        all => format!("({})", all.join(", ")),
+    }
+}
+
 impl Describer<'_> {
     pub fn finding(&self, tally: &Tally) -> Finding {
         let words = match tally.fault {
             Fault::Access(access) => self.bad_access(access, tally),
-            Fault::Defect(Defect::DivisionByZero) => Words {
-                message: "integer division by zero".into(),
-                label: "the divisor is zero".into(),
-                help: None,
-            },
+            Fault::Defect(defect, details) => self.defect(defect, details),
             Fault::Timeout => Words {
                 message: "the kernel ran past the time limit".into(),
                 label: "it was stopped in this loop".into(),
@@ -55,6 +59,29 @@ impl Describer<'_> {
         finding.notes = self.calls(tally.site);
         finding.help = words.help;
         finding
+    }
+
+    fn defect(&self, defect: Defect, details: [u64; 4]) -> Words {
+        let words = |message: &str, label| Words { message: message.into(), label, help: None };
+        let region = self.run.regions.get(details[0]);
+        match (defect, region.image) {
+            (Defect::DivisionByZero, _) => words("integer division by zero", "the divisor is zero".into()),
+            (Defect::NoSuchWorkItem(collective), _) => {
+                let (group, axes) = match collective {
+                    ir::Collective::WorkGroup => ("work-group", self.run.range.dimensions as usize),
+                    ir::Collective::SubGroup => ("sub-group", 1),
+                };
+                let label = format!("it has no work-item {}", tuple(details[..axes].iter()));
+                words(&format!("broadcast from outside the {group}"), label)
+            }
+            (Defect::OutsideImage { writes }, Some(image)) => {
+                image.outside(&self.name(region.object), writes, &details[1..])
+            }
+            (Defect::WrongColourType, Some(image)) => image.wrong_colour_type(&self.name(region.object)),
+            (Defect::OutsideImage { .. } | Defect::WrongColourType, None) => {
+                words("access to an image that is not an argument", "this is not an image".into())
+            }
+        }
     }
 
     pub fn location(&self, site: SiteId, label: impl Into<String>) -> Location {
@@ -79,6 +106,7 @@ impl Describer<'_> {
             Object::Parameter(position) => &self.kernel.parameters[position as usize].name,
             Object::Global(global) => &self.module.globals[global].name,
             Object::Variable(function, variable) => &self.module.functions[function].variables[variable].name,
+            Object::Unpassed(address) => return format!("the allocation at {address:#x}"),
             Object::Null | Object::Nowhere | Object::Scratch(_) => "",
         };
         if name.is_empty() { "an unnamed object".into() } else { format!("`{name}`") }

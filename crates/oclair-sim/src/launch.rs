@@ -1,6 +1,7 @@
 //! What goes into a launch, and what comes out.
 
 use crate::Buffer;
+use crate::image::Image;
 use crate::report::Finding;
 
 /// The work-items of a launch. Unused dimensions have size 1 and offset 0.
@@ -33,6 +34,10 @@ pub enum Argument {
     Value(Vec<u8>),
     /// A `global` or `constant` pointer to the start of a buffer.
     Buffer(Buffer),
+    /// A `global` or `constant` pointer to the byte at an offset in a buffer.
+    Inside(Buffer, u64),
+    /// An image.
+    Image(Image),
     /// A null `global` or `constant` pointer.
     Null,
     /// A `local` pointer to so many bytes.

@@ -12,7 +12,7 @@ use crate::engine::faults::Fault;
 use crate::engine::mask::LANES;
 use crate::engine::region::{Binding, Regions};
 use crate::engine::run::Run;
-use crate::graph::{Input, Object};
+use crate::graph::{Input, Object, Op};
 use crate::report::{Finding, Findings, Kind};
 use crate::shape::Shape;
 use crate::{Argument, Buffer, Engine, Kernel, LaunchError, NdRange, Options, Outcome};
@@ -33,6 +33,7 @@ struct Launcher<'a> {
     arguments: &'a [Argument],
     /// A copy of each record that is passed by value.
     records: Vec<Option<Buffer>>,
+    others: &'a dyn Fn() -> Vec<Buffer>,
     options: &'a Options,
     deadline: Option<Instant>,
 }
@@ -45,7 +46,25 @@ impl Kernel {
         arguments: &[Argument],
         options: &Options,
     ) -> Result<Outcome, LaunchError> {
+        self.launch_among(range, arguments, options, &Vec::new)
+    }
+
+    /// Like [`Self::launch`], where a pointer that comes out of memory may also lead to one of the buffers that
+    /// `others` gives. That is called only for a kernel that has such pointers.
+    pub fn launch_among(
+        &self,
+        range: &NdRange,
+        arguments: &[Argument],
+        options: &Options,
+        others: &dyn Fn() -> Vec<Buffer>,
+    ) -> Result<Outcome, LaunchError> {
         check_range(range)?;
+        if !options.sub_group_size.is_power_of_two() || options.sub_group_size > Options::MAX_SUB_GROUP_SIZE {
+            return Err(LaunchError::Unsupported(format!(
+                "sub-groups of {} work-items",
+                options.sub_group_size
+            )));
+        }
         let (module, parameters) = (self.program().module(), &self.signature().parameters);
         if parameters.len() != arguments.len() {
             return Err(LaunchError::ArgumentCount { expected: parameters.len(), given: arguments.len() });
@@ -56,7 +75,7 @@ impl Kernel {
             .map(|(parameter, argument)| check_argument(module, parameter, argument));
         let records = records.collect::<Result<_, _>>()?;
         let deadline = options.timeout.and_then(|timeout| Instant::now().checked_add(timeout));
-        let launcher = Launcher { kernel: self, range, arguments, records, options, deadline };
+        let launcher = Launcher { kernel: self, range, arguments, records, others, options, deadline };
 
         let mut outcome = Outcome::default();
         for groups in boxes(range, options.quick) {
@@ -98,7 +117,10 @@ fn check_argument(
     let ty = module.types[parameter.ty];
     let fits = match (ty, argument) {
         (Type::Pointer { space, .. }, Argument::Local(_)) => space == AddressSpace::Local,
-        (Type::Pointer { space, .. }, Argument::Buffer(_) | Argument::Null) => space != AddressSpace::Local,
+        (Type::Pointer { space, .. }, Argument::Buffer(_) | Argument::Inside(..) | Argument::Null) => {
+            space != AddressSpace::Local
+        }
+        (Type::Image(shape, _), Argument::Image(image)) => image.layout.shape == shape,
         (Type::Numeric(..) | Type::Record(_) | Type::Sampler, Argument::Value(bytes)) => {
             bytes.len() as u64 == module.types.layout(parameter.ty).size
         }
@@ -138,10 +160,12 @@ fn boxes(range: &NdRange, first_and_last_only: bool) -> Vec<GroupBox> {
 impl Launcher<'_> {
     fn run(&self, groups: GroupBox, outcome: &mut Outcome) -> Result<(), LaunchError> {
         let code = self.kernel.code(self.shape(groups))?;
+        let follows_pointers = code.queries.iter().any(|query| query.op == Op::FindRegion);
+        let unpassed = if follows_pointers { (self.others)() } else { Vec::new() };
         let run = Run {
             code: &code,
             range: self.range,
-            regions: Regions::new(&code, |object| self.binding(object))?,
+            regions: Regions::new(&code, |object| self.binding(object), &unpassed)?,
             presets: code.presets.iter().map(|&(register, preset)| (register, self.preset(preset))).collect(),
             first_group: groups.first.map(|id| id as u32),
             group_counts: groups.counts.map(|count| count as u32),
@@ -181,6 +205,8 @@ impl Launcher<'_> {
         let items: u64 = sizes.iter().chain(&groups.counts).product();
         let fits_an_int =
             |axis: usize| offset[axis].saturating_add(global[axis]).saturating_add(local[axis]) < 1 << 31;
+        let format =
+            |it: &Argument| if let Argument::Image(image) = it { Some(image.layout.format) } else { None };
         Shape {
             dimensions,
             local: sizes.map(|size| size as u32),
@@ -189,6 +215,9 @@ impl Launcher<'_> {
             has_offset: offset != [0; 3],
             is_scalar: self.options.engine == Engine::Reference || items < MIN_ITEMS_FOR_LANES,
             has_many_groups: items >= cores * LANES as u64,
+            has_inner_pointers: self.arguments.iter().any(|it| matches!(it, Argument::Inside(_, 1..))),
+            image_formats: self.arguments.iter().filter_map(format).collect(),
+            sub_group_size: self.options.sub_group_size,
             engine: self.options.engine,
             checks: self.options.checks,
         }
@@ -198,7 +227,8 @@ impl Launcher<'_> {
         let buffer = match object {
             Object::Global(global) => self.kernel.program().global(global),
             Object::Parameter(position) => match &self.arguments[position as usize] {
-                Argument::Buffer(buffer) => Some(buffer),
+                Argument::Buffer(buffer) | Argument::Inside(buffer, _) => Some(buffer),
+                Argument::Image(image) => return Binding::Image(image),
                 Argument::Local(size) => return Binding::Local(*size),
                 _ => self.records[position as usize].as_ref(),
             },
@@ -219,6 +249,7 @@ impl Launcher<'_> {
                         .iter()
                         .rev()
                         .fold(0, |bits, &byte| bits << 8 | u64::from(byte)),
+                    Argument::Inside(_, offset) => *offset,
                     _ => 0,
                 }
             }

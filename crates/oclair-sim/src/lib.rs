@@ -17,6 +17,7 @@ mod emit;
 mod engine;
 mod flatten;
 mod graph;
+pub mod image;
 mod launch;
 mod launcher;
 mod memory;

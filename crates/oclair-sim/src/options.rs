@@ -16,8 +16,15 @@ pub struct Options {
     pub quick: bool,
     /// How long a launch may run before it is stopped and reported.
     pub timeout: Option<Duration>,
+    /// The work-items in a full sub-group: a power of two, up to [`Self::MAX_SUB_GROUP_SIZE`].
+    pub sub_group_size: u32,
     /// Which engine runs the kernel.
     pub engine: Engine,
+}
+
+impl Options {
+    /// The most work-items that a sub-group can hold.
+    pub const MAX_SUB_GROUP_SIZE: u32 = 128;
 }
 
 impl Default for Options {
@@ -28,6 +35,7 @@ impl Default for Options {
             threads: std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN),
             quick: false,
             timeout: None,
+            sub_group_size: 32,
             engine: Engine::Fast,
         }
     }

@@ -1,6 +1,7 @@
 //! What a kernel's code is specialised for, and how work-items are laid out in batches.
 
 use crate::engine::mask::{CHUNK, LANES, Mask};
+use crate::image::FormatSet;
 use crate::{Checks, Engine};
 
 /// The facts about a launch that its code depends on. Launches of one shape share their code.
@@ -17,6 +18,11 @@ pub struct Shape {
     pub is_scalar: bool,
     /// Whether there are enough groups for several to share a batch without idling a core.
     pub has_many_groups: bool,
+    /// Whether an argument points into the middle of a buffer.
+    pub has_inner_pointers: bool,
+    pub image_formats: FormatSet,
+    /// A power of two, and at most [`LANES`].
+    pub sub_group_size: u32,
     pub engine: Engine,
     pub checks: Checks,
 }
@@ -39,6 +45,7 @@ pub struct Habits {
     pub uses_local_memory: bool,
     /// Whether it has barriers or group copies.
     pub meets: bool,
+    pub meets_in_sub_groups: bool,
     /// Whether a loop may wait for another work-item.
     pub may_spin: bool,
     pub private_bytes: u64,
@@ -73,7 +80,9 @@ impl Layout {
             };
         }
         let affordable = (Self::PRIVATE_BYTES_PER_BATCH / habits.private_bytes.max(1)).min(LANES as u64);
-        let most = (affordable as usize / CHUNK).max(1) * CHUNK;
+        // A sub-group that lies in one batch need not stop to meet.
+        let unit = if habits.meets_in_sub_groups { CHUNK.max(shape.sub_group_size as usize) } else { CHUNK };
+        let most = (affordable as usize / unit).max(1) * unit;
         // A chunk of lanes must lie in one group's local memory.
         let padded = group_size.next_multiple_of(CHUNK);
         let stride = if habits.uses_local_memory { padded } else { group_size };
@@ -85,7 +94,7 @@ impl Layout {
             return Layout { lanes, group_size, group_stride: stride, groups_per_pack, batches_per_pack: 1 };
         }
         let batches_per_pack = group_size.div_ceil(most);
-        let lanes = group_size.div_ceil(batches_per_pack).next_multiple_of(CHUNK);
+        let lanes = group_size.div_ceil(batches_per_pack).next_multiple_of(unit);
         Layout {
             lanes,
             group_size,

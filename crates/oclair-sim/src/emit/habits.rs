@@ -1,15 +1,18 @@
 //! Finds what a kernel does that bears on how it is run.
 
-use oclair_ir::AddressSpace;
+use oclair_ir::{AddressSpace, Collective};
 
 use super::regions::Regions;
-use crate::graph::{Access, Flow, Graph, LoopId, Manner, Node, NodeId, Op, Table};
+use crate::graph::{Access, Flow, Graph, LoopId, Manner, Meeting, Node, NodeId, Op, Table};
 use crate::shape::Habits;
 
 pub fn habits(graph: &Graph, flow: &Flow, regions: &Regions) -> Habits {
     Habits {
         uses_local_memory: regions.used.iter().any(|used| used.region.space == AddressSpace::Local),
         meets: graph.nodes_in(flow).any(|node| matches!(graph[node].op, Op::Meet(..))),
+        meets_in_sub_groups: graph
+            .nodes_in(flow)
+            .any(|node| matches!(graph[node].op, Op::Meet(Meeting::Barrier(Collective::SubGroup), _))),
         may_spin: !spinning_loops(graph, flow).is_empty(),
         private_bytes: regions.private_bytes,
     }

@@ -1,6 +1,6 @@
 //! Chooses the instruction for each node.
 
-use oclair_ir::Scalar;
+use oclair_ir::{Collective, Scalar};
 use smallvec::SmallVec;
 
 use super::Divergence;
@@ -9,8 +9,8 @@ use super::regions::Regions;
 use crate::Engine;
 use crate::engine::code::*;
 use crate::engine::registers::{Register, Source};
-use crate::engine::{access, atomic, effects, lanes, moves, queries};
-use crate::graph::{BlockId, Flow, Graph, Kind, Node, NodeId, Op, Primitive, Table, place};
+use crate::engine::{access, atomic, effects, lanes, moves, queries, sub_groups};
+use crate::graph::{BlockId, Flow, Graph, Kind, Meeting, Node, NodeId, Op, Primitive, Table, place};
 use crate::shape::{Layout, Shape};
 
 pub struct Emitter<'a> {
@@ -97,7 +97,7 @@ impl<'a> Emitter<'a> {
             }
             Op::GroupId(axis) if !is_varying => (queries::uniform_group_id, axis.into()),
             Op::GroupId(axis) => (self.choose(queries::GROUP_ID), axis.into()),
-            Op::LocalId(_) | Op::RegionAddress | Op::FindRegion | Op::RegionIsIn(_) => {
+            Op::LocalId(_) | Op::RegionAddress | Op::FindRegion | Op::RegionIsIn(_) | Op::ImageFact(_) => {
                 let query = QueryCode {
                     op,
                     operand: operands.first().map(|&operand| self.source(operand)),
@@ -115,12 +115,21 @@ impl<'a> Emitter<'a> {
                 (handler, push(&mut self.code.accesses, access))
             }
             Op::Check(defect, site) => {
-                let check = CheckCode { defect, site, condition: self.source(operands[0]) };
+                let check = CheckCode {
+                    defect,
+                    site,
+                    condition: self.source(operands[0]),
+                    details: self.sources(&operands[1..]),
+                };
                 (effects::check, push(&mut self.code.checks, check))
             }
             Op::Meet(meeting, site) => {
                 let meet = MeetCode { meeting, site, operands: self.sources(operands) };
-                (effects::meet, push(&mut self.code.meets, meet))
+                let is_sub_group = meeting == Meeting::Barrier(Collective::SubGroup);
+                (
+                    if is_sub_group { sub_groups::meet } else { effects::meet },
+                    push(&mut self.code.meets, meet),
+                )
             }
             Op::Printf(number) => {
                 let shapes: Vec<(Scalar, u8)> = self.graph.printfs[number as usize].clone();

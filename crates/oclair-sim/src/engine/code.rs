@@ -223,6 +223,7 @@ pub struct CheckCode {
     pub defect: Defect,
     pub site: SiteId,
     pub condition: Source,
+    pub details: Vec<Source>,
 }
 
 #[derive(Debug)]

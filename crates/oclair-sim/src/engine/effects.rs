@@ -10,7 +10,10 @@ pub fn check(machine: &mut Machine<'_>, instruction: &Instruction, pc: usize) ->
     let check = &machine.code.checks[instruction.detail as usize];
     let failing = machine.registers.where_true(check.condition, machine.active);
     if !failing.is_empty() {
-        failing.lanes().for_each(|lane| machine.record(check.site, lane, Fault::Defect(check.defect)));
+        for lane in failing.lanes() {
+            let detail = |k| check.details.get(k).map_or(0, |&source| machine.registers.get(source, lane));
+            machine.record(check.site, lane, Fault::Defect(check.defect, [0, 1, 2, 3].map(detail)));
+        }
     }
     pc + 1
 }

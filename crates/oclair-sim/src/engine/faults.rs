@@ -15,7 +15,8 @@ use crate::report::Kind;
 #[derive(Clone, Copy, Debug)]
 pub enum Fault {
     Access(BadAccess),
-    Defect(Defect),
+    /// A defect, and the values that come with it.
+    Defect(Defect, [u64; 4]),
     /// The launch was stopped here.
     Timeout,
 }
@@ -53,7 +54,9 @@ impl Fault {
                 Flaw::Forbidden => Kind::AccessFlags,
                 Flaw::Misaligned { .. } => Kind::Misaligned,
             },
-            Fault::Defect(Defect::DivisionByZero) => Kind::DivisionByZero,
+            Fault::Defect(Defect::DivisionByZero, _) => Kind::DivisionByZero,
+            Fault::Defect(Defect::OutsideImage { .. } | Defect::NoSuchWorkItem(_), _) => Kind::OutOfBounds,
+            Fault::Defect(Defect::WrongColourType, _) => Kind::ApiMisuse,
             Fault::Timeout => Kind::Timeout,
         }
     }

@@ -16,6 +16,8 @@ pub enum State {
     Ready,
     /// It is at a barrier or the like, and goes on when the rest of its group is.
     Meeting,
+    /// It goes on when the rest of its sub-groups are there too.
+    InSubGroupMeeting,
     /// It goes round a loop that may be waiting for others, so they get a turn.
     Spinning,
     /// It has gone round loops for a while, most lately this one, so the clock gets a look.
@@ -53,6 +55,8 @@ pub struct Machine<'a> {
     pc: usize,
     /// Whether it is the only machine of its pack, so that it need not stop at a barrier.
     pub is_alone: bool,
+    /// Whether other machines have some of its batch's lanes.
+    pub has_split: bool,
 
     pub code: &'a Code,
     pub run: &'a Run<'a>,
@@ -91,6 +95,7 @@ impl<'a> Machine<'a> {
             state: State::Ready,
             pc: 0,
             is_alone: true,
+            has_split: false,
             code,
             run,
             groups: Groups::default(),
@@ -115,7 +120,7 @@ impl<'a> Machine<'a> {
             present & Mask::first(groups.count * layout.group_stride)
         });
         (self.groups, self.pc, self.state, self.meetings) = (groups, self.code.start, State::Ready, 0);
-        self.is_alone = layout.batches_per_pack == 1;
+        (self.is_alone, self.has_split) = (layout.batches_per_pack == 1, false);
     }
 
     /// Runs until the state changes.
@@ -177,7 +182,7 @@ impl<'a> Machine<'a> {
         if self.waiting.is_empty() {
             return None;
         }
-        self.is_alone = false;
+        (self.is_alone, self.has_split) = (false, true);
         let mut rest = self.clone();
         (self.waiting, self.next_waiting) = (Vec::new(), Self::STOP);
         (rest.pc, rest.state) = (rest.take_up_waiting(), State::Ready);

@@ -4,6 +4,7 @@
 pub mod mask;
 
 pub mod access;
+mod addresses;
 pub mod atomic;
 pub mod code;
 pub mod control;
@@ -17,3 +18,4 @@ pub mod queries;
 pub mod region;
 pub mod registers;
 pub mod run;
+pub mod sub_groups;

@@ -6,6 +6,7 @@ use std::rc::Rc;
 use super::faults::Fault;
 use super::machine::{Groups, Machine, State};
 use super::run::{Notes, Run};
+use super::sub_groups;
 use crate::memory::raw::{Block, OutOfMemory};
 
 pub struct Pack<'a> {
@@ -71,6 +72,9 @@ impl<'a> Pack<'a> {
                 is_meeting |= self.machines[next].state == State::Meeting;
                 next += 1;
             }
+            if sub_groups::release(&mut self.machines) {
+                continue;
+            }
             if is_spinning {
                 if idle_rounds >= Self::PATIENCE {
                     return Progress::Stalled;
@@ -104,7 +108,7 @@ impl<'a> Pack<'a> {
             }
         }
         let state = machine.state;
-        if state == State::Spinning
+        if matches!(state, State::Spinning | State::InSubGroupMeeting)
             && let Some(rest) = machine.split_off_waiting()
         {
             self.machines.push(rest);

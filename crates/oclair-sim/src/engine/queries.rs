@@ -71,6 +71,7 @@ pub fn query(machine: &mut Machine<'_>, instruction: &Instruction, pc: usize) ->
             }
             Op::FindRegion => regions.find(operand).into(),
             Op::RegionIsIn(space) => (regions.get(operand).space == space).into(),
+            Op::ImageFact(fact) => regions.get(operand).image.map_or(0, |image| image.fact(fact)).into(),
             _ => regions.get(operand).address,
         };
         let answer = last.filter(|&(before, _)| before == operand).map_or_else(answer, |(_, answer)| answer);

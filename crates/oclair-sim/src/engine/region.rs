@@ -3,10 +3,12 @@
 use oclair_ir::{self as ir, Access, AddressSpace};
 
 use super::access::Word;
+use super::addresses::AddressMap;
 use super::code::Code;
 use super::machine::Machine;
 use super::mask::CHUNK;
 use crate::graph::{Graph, Object};
+use crate::image::{self, Image};
 use crate::memory::raw::Bytes;
 use crate::memory::{FIRST_LAUNCH_ADDRESS, SPACING};
 use crate::{Buffer, LaunchError};
@@ -24,6 +26,7 @@ pub struct Region<'a> {
     pub space: AddressSpace,
     pub object: Object,
     pub ty: Option<ir::TypeId>,
+    pub image: Option<&'a image::Layout>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -39,6 +42,7 @@ pub enum Storage<'a> {
 #[derive(Clone, Copy)]
 pub enum Binding<'a> {
     Buffer(&'a Buffer),
+    Image(&'a Image),
     Local(u64),
     /// Null, or else whatever the code says.
     None,
@@ -46,21 +50,26 @@ pub enum Binding<'a> {
 
 pub struct Regions<'a> {
     all: Vec<Region<'a>>,
-    /// The start and the number of each region that has an address, sorted.
-    by_address: Vec<(u64, u32)>,
+    addresses: AddressMap,
     /// The local memory of one group.
     pub local_bytes: usize,
 }
 
 impl<'a> Regions<'a> {
-    pub fn new(code: &Code, bind: impl Fn(Object) -> Binding<'a>) -> Result<Self, LaunchError> {
+    pub fn new(
+        code: &Code,
+        bind: impl Fn(Object) -> Binding<'a>,
+        unpassed: &'a [Buffer],
+    ) -> Result<Self, LaunchError> {
         let mut local_bytes = 0u64;
         let mut all = Vec::with_capacity(code.regions.len());
         for used in &code.regions {
             let crate::graph::Region { object, space, ty } = used.region;
             let address = FIRST_LAUNCH_ADDRESS + used.id.index() as u64 % (1 << 19) * SPACING;
-            let (storage, size, address, access) = match (bind(object), space) {
-                (Binding::Buffer(buffer), _) => {
+            let binding = bind(object);
+            let image = if let Binding::Image(image) = binding { Some(&image.layout) } else { None };
+            let (storage, size, address, access) = match (binding, space) {
+                (Binding::Buffer(buffer) | Binding::Image(Image { buffer, .. }), _) => {
                     (Storage::Shared(buffer.bytes()), buffer.size() as u64, buffer.address(), buffer.access())
                 }
                 (binding, AddressSpace::Local) => {
@@ -75,7 +84,7 @@ impl<'a> Regions<'a> {
                 }
                 _ => (Storage::Shared(Bytes::EMPTY), 0, 0, Access::ReadWrite),
             };
-            all.push(Region { storage, size: size as usize, address, access, space, object, ty });
+            all.push(Region { storage, size: size as usize, address, access, space, object, ty, image });
         }
         if local_bytes > MAX_LOCAL_BYTES {
             return Err(LaunchError::Limit(format!(
@@ -83,10 +92,17 @@ impl<'a> Regions<'a> {
                 MAX_LOCAL_BYTES >> 20
             )));
         }
-        let mut by_address: Vec<_> =
-            all.iter().map(|region| region.address).zip(0..).filter(|&(address, _)| address != 0).collect();
-        by_address.sort_unstable();
-        Ok(Self { all, by_address, local_bytes: local_bytes as usize })
+        all.extend(unpassed.iter().map(|buffer| Region {
+            storage: Storage::Shared(buffer.bytes()),
+            size: buffer.size(),
+            address: buffer.address(),
+            access: buffer.access(),
+            space: AddressSpace::Global,
+            object: Object::Unpassed(buffer.address()),
+            ty: None,
+            image: None,
+        }));
+        Ok(Self { addresses: AddressMap::new(&all), all, local_bytes: local_bytes as usize })
     }
 
     #[inline(always)]
@@ -96,22 +112,7 @@ impl<'a> Regions<'a> {
 
     /// The region that holds an address, or else the nearest one, if that is near.
     pub fn find(&self, address: u64) -> u32 {
-        let near = SPACING / 2;
-        let first = self.by_address.partition_point(|&(start, _)| start < address.saturating_sub(near));
-        let nearby =
-            self.by_address[first..].iter().take_while(|&&(start, _)| start <= address.saturating_add(near));
-        // Views of one buffer may overlap, so the one that allows the most is taken.
-        let distance = |&&(start, number): &&(u64, u32)| {
-            let region = self.get(number.into());
-            let end = start + region.size as u64;
-            (
-                start.saturating_sub(address).max((address.saturating_add(1)).saturating_sub(end)),
-                region.access != Access::ReadWrite,
-                !end,
-            )
-        };
-        let unowned = if address.wrapping_add(near) < SPACING { Graph::NULL } else { Graph::NOWHERE };
-        nearby.min_by_key(distance).map_or(unowned.index() as u32, |&(_, number)| number)
+        self.addresses.find(address)
     }
 }
 

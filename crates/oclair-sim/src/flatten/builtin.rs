@@ -60,6 +60,10 @@ impl Flattener<'_> {
                 smallvec![]
             }
             Builtin::Printf => smallvec![self.printf(arguments, types)],
+            Builtin::Image(function, shape) => self.image(function, shape, arguments, scalar, site),
+            Builtin::Group(function, collective) => {
+                smallvec![self.group_function(function, collective, &firsts(arguments), site)]
+            }
             Builtin::PointsInto(space) => {
                 smallvec![self.build.number(
                     Op::RegionIsIn(space),

@@ -45,8 +45,12 @@ const MAX_COUNT: u64 = 16;
 
 impl Flattener<'_> {
     pub(super) fn start_of(&mut self, region: RegionId) -> Pointer {
-        let zero = self.build.bits(Scalar::ULong, 0);
         let region = self.build.number(Op::Region(region), Scalar::UInt, &[]);
+        self.start_of_numbered(region)
+    }
+
+    pub(super) fn start_of_numbered(&mut self, region: Number) -> Pointer {
+        let zero = self.build.bits(Scalar::ULong, 0);
         Pointer { region, offset: zero, window: zero, window_offset: zero }
     }
 

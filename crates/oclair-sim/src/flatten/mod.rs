@@ -1,8 +1,11 @@
 //! Turns a kernel and all that it calls into one [`Graph`].
 
 mod builtin;
+mod group;
+mod image;
 mod memory;
 mod plan;
+mod sampler;
 mod work_item;
 
 use std::rc::Rc;
@@ -38,6 +41,7 @@ pub fn flatten(module: &ir::Module, kernel: &ir::Kernel, shape: &Shape) -> Resul
         calls: Vec::new(),
         plans: FxHashMap::default(),
         globals: FxHashMap::default(),
+        scratch: FxHashMap::default(),
         last_event,
     };
     let arguments = kernel
@@ -78,6 +82,8 @@ struct Flattener<'a> {
     calls: Vec<Call>,
     plans: FxHashMap<ir::FunctionId, Rc<Plan>>,
     globals: FxHashMap<ir::GlobalId, RegionId>,
+    /// The hidden memory of the collective functions, for each size of value.
+    scratch: FxHashMap<(ir::Collective, u8), RegionId>,
     /// The event of the work-item's latest asynchronous copy.
     last_event: VariableId,
 }
@@ -125,6 +131,7 @@ impl<'a> Flattener<'a> {
         let types = &self.module.types;
         let (space, ty) = match (types[parameter.ty], types.value_type(parameter.ty)) {
             (ir::Type::Pointer { pointee, space }, _) => (space, pointee),
+            (ir::Type::Image(..), _) => return smallvec![self.image_argument(position)],
             (_, None) => (AddressSpace::Constant, parameter.ty),
             (_, Some(value)) => {
                 let component = |(ty, k): (Scalar, u8)| {
@@ -140,7 +147,43 @@ impl<'a> Flattener<'a> {
             space,
             ty: Some(ty),
         });
-        self.start_of(region).into()
+        let start = self.start_of(region);
+        if !self.shape.has_inner_pointers || space == AddressSpace::Local || ty == parameter.ty {
+            return start.into();
+        }
+        let offset = Input::Argument { parameter: position, offset: 0, size: 8 };
+        let offset = self.build.number(Op::Input(offset), Scalar::ULong, &[]);
+        self.advance(start, offset).into()
+    }
+
+    /// `condition ? then : otherwise`, where only the chosen side runs.
+    fn either(
+        &mut self,
+        condition: Number,
+        site: SiteId,
+        then: impl FnOnce(&mut Self) -> Components,
+        otherwise: impl FnOnce(&mut Self) -> Components,
+    ) -> Components {
+        let ([first, second], after) =
+            (self.build.branch(condition, Some(site)), self.build.graph.add_block());
+        self.build.block = first;
+        let value = then(self);
+        let result: Vec<_> = value.iter().map(|part| self.zeroed_variable(part.ty)).collect();
+        let leave = |this: &mut Self, value: &Components| {
+            result.iter().zip(value).for_each(|(&variable, part)| this.build.set(variable, part.node));
+            this.build.jump(after, Some(site));
+        };
+        leave(self, &value);
+        self.build.block = second;
+        let other = otherwise(self);
+        leave(self, &other);
+        self.build.block = after;
+        result.iter().zip(value).map(|(&variable, part)| self.build.get(variable, part.ty)).collect()
+    }
+
+    fn zeroed_variable(&mut self, ty: Scalar) -> VariableId {
+        let zero = self.build.bits(ty, 0);
+        self.build.variable(zero.node)
     }
 
     fn global(&mut self, id: ir::GlobalId) -> RegionId {
@@ -414,12 +457,7 @@ impl<'a> Flattener<'a> {
 
     fn call(&mut self, function: ir::FunctionId, arguments: Vec<Components>, site: SiteId) -> Components {
         let ty = self.module.functions[function].result;
-        let result: Vec<_> = component_types(ty)
-            .map(|ty| {
-                let zero = self.build.bits(ty, 0);
-                self.build.variable(zero.node)
-            })
-            .collect();
+        let result: Vec<_> = component_types(ty).map(|ty| self.zeroed_variable(ty)).collect();
         let [entry, after] = [(); 2].map(|()| self.build.graph.add_block());
         self.build.jump(entry, Some(site));
         self.build.block = after;

@@ -13,14 +13,14 @@ impl Flattener<'_> {
                 WorkDim => Some(self.build.bits(Scalar::UInt, self.shape.dimensions.into())),
                 LocalLinearId => Some(self.local_linear_id()),
                 GlobalLinearId => Some(self.global_linear_id()),
-                _ => None,
+                _ => self.sub_group_query(function),
             };
         };
         let is_size = matches!(function, GlobalSize | LocalSize | EnqueuedLocalSize | NumGroups);
         let mut value = self.build.bits(Scalar::ULong, is_size.into());
         let known = self.build.graph.as_constant(dimension.node);
-        for axis in
-            (0..self.shape.dimensions as u8).filter(|&axis| known.is_none_or(|known| known == u64::from(axis)))
+        for axis in (0..self.shape.dimensions as u8)
+            .filter(|&axis| known.is_none_or(|known| known == u64::from(axis)))
         {
             let is_chosen = self.build.compare_with(Comparison::Eq, dimension, axis.into());
             let along = self.along(function, axis)?;

@@ -20,7 +20,7 @@ impl Number {
     }
 }
 
-/// Somewhere to put pure operations. The graph's builder is one; tests have one that evaluates at once.
+/// Somewhere to put pure operations. The graph's builder is one, and the evaluator another.
 pub trait Emit {
     /// A constant. Its bits above the type's size are zero.
     fn bits(&mut self, ty: Scalar, bits: u64) -> Number;

@@ -5,6 +5,7 @@
 
 mod arithmetic;
 mod builder;
+mod evaluate;
 mod flow;
 mod op;
 mod primitive;
@@ -16,6 +17,7 @@ use smallvec::{SmallVec, smallvec};
 
 pub use arithmetic::{Emit, Number};
 pub use builder::Builder;
+pub use evaluate::Evaluator;
 pub use flow::{Flow, Loop, LoopId, reverse_postorder};
 pub use op::*;
 pub use primitive::Primitive;
@@ -157,6 +159,8 @@ pub enum Object {
     Variable(ir::FunctionId, ir::VariableId),
     /// Local memory that a built-in function needs, of so many bytes.
     Scratch(u64),
+    /// The buffer at this address, which only a pointer that comes out of memory leads to.
+    Unpassed(u64),
 }
 
 /// A place in the source, and the inlined calls that lead to it.

@@ -29,6 +29,8 @@ pub enum Op {
     FindRegion,
     /// Whether a region lies in this address space.
     RegionIsIn(ir::AddressSpace),
+    /// Something about the image that a region holds.
+    ImageFact(ImageFact),
 
     /// Takes a [`place`]. Its results are the [`Op::Part`]s that follow it.
     Load(Access),
@@ -38,7 +40,7 @@ pub enum Op {
     Store(Access),
     /// Takes a [`place`], then the operands of [`ir::Builtin::Atomic`] after its pointer.
     Atomic(Access, AtomicOp, Scalar),
-    /// Reports a defect wherever its operand is true.
+    /// Reports a defect wherever its first operand is true. The others serve to word the finding.
     Check(Defect, SiteId),
     /// A point that a whole group passes together, with equal operands.
     Meet(Meeting, SiteId),
@@ -68,7 +70,14 @@ impl Op {
         use Op::*;
         matches!(
             self,
-            Primitive(_) | Call(_) | RegionAddress | FindRegion | RegionIsIn(_) | Splat | GroupId(_)
+            Primitive(_)
+                | Call(_)
+                | RegionAddress
+                | FindRegion
+                | RegionIsIn(_)
+                | ImageFact(_)
+                | Splat
+                | GroupId(_)
         )
     }
 
@@ -116,6 +125,18 @@ pub enum Input {
     GlobalSize(u8),
     GlobalOffset(u8),
     GroupCount(u8),
+}
+
+/// Something that a kernel's code asks of an image.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum ImageFact {
+    Size(u8),
+    Pitch(u8),
+    Format,
+    ChannelOrder,
+    ChannelType,
+    HoldsIntegers,
+    BorderAlpha,
 }
 
 /// The positions of the operands that every access starts with.
@@ -180,6 +201,14 @@ pub enum Manner {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Defect {
     DivisionByZero,
+    /// Comes with the image's region and the coordinates.
+    OutsideImage {
+        writes: bool,
+    },
+    /// Integer colours for an image of floating-point ones, or the reverse. Comes with the image's region.
+    WrongColourType,
+    /// A broadcast from a work-item that the group does not have. Comes with its ids.
+    NoSuchWorkItem(Collective),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -45,6 +45,19 @@ impl Buffer {
         Self::over(unsafe { Block::borrowed(start, size) }, access)
     }
 
+    /// Allocates shared virtual memory: zeros that count as set, and have the host's addresses on the device.
+    pub fn shared(size: usize, align: usize, access: Access) -> Result<Self, OutOfMemory> {
+        // With margins, a pointer just outside it is not inside another.
+        let align = align.max(Block::ALIGN);
+        let block = Block::zeroed((size as u64).saturating_add((align as u64).saturating_mul(2)))?;
+        let address = block.bytes().host_pointer().addr().get();
+        let start = align - address % align;
+        let allocation = Allocation { block, address: address as u64 };
+        let buffer = Self { allocation: Arc::new(allocation), range: start..start + size, access };
+        _ = buffer.mark_written(0, size);
+        Ok(buffer)
+    }
+
     fn over(block: Block, access: Access) -> Self {
         static ALLOCATIONS: AtomicU64 = AtomicU64::new(0);
         let slot =

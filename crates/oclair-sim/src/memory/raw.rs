@@ -37,7 +37,7 @@ unsafe impl Sync for Block {}
 
 impl Block {
     /// That of the largest type, `long16`.
-    const ALIGN: usize = 128;
+    pub const ALIGN: usize = 128;
 
     /// Allocates zeros. Their pages are not touched until they are used.
     pub fn zeroed(bytes: u64) -> Result<Self, OutOfMemory> {

@@ -13,51 +13,25 @@ use oclair_ir::{Builtin, Scalar};
 
 use super::Components;
 use super::float::fraction_bits;
-use crate::graph::{Emit, Kind, NodeId, Number, Primitive};
-use crate::routine::Routine;
+use crate::graph::{Emit, Evaluator};
 
 const FLOATS: [Scalar; 3] = [Scalar::Half, Scalar::Float, Scalar::Double];
 
 /// A type, and the bits of each component.
 type Vector<'a> = (Scalar, &'a [u64]);
 
-#[derive(Default)]
-struct Evaluator {
-    values: Vec<u64>,
-}
-
-impl Emit for Evaluator {
-    fn bits(&mut self, ty: Scalar, bits: u64) -> Number {
-        self.values.push(bits);
-        Number { node: NodeId::new(self.values.len() - 1), ty }
-    }
-
-    fn primitive(&mut self, primitive: Primitive, operands: &[Number], ty: Scalar) -> Number {
-        self.call(primitive.routine(operands[operands.len() - 1].ty.into()), operands, ty)
-    }
-
-    fn call(&mut self, routine: &'static Routine, operands: &[Number], ty: Scalar) -> Number {
-        let kinds = operands.iter().map(|operand| Kind::from(operand.ty));
-        assert!(kinds.eq(routine.operands.iter().copied()), "{routine:?} is given {operands:?}");
-        assert_eq!(routine.result, Kind::from(ty), "{routine:?}");
-        let bits =
-            [0, 1, 2].map(|position| operands.get(position).map_or(0, |x| self.values[x.node.index()]));
-        self.bits(ty, (routine.evaluate)(bits))
-    }
-}
-
 /// Gives `build` the arguments as constants, and returns the type and the bits of each number that it makes.
 fn evaluate(
     arguments: &[Vector<'_>],
     build: impl FnOnce(&mut dyn Emit, &[Components]) -> Components,
 ) -> Vec<(Scalar, u64)> {
-    let mut evaluator = Evaluator { values: Vec::with_capacity(64) };
+    let mut evaluator = Evaluator::default();
     let arguments: Vec<Components> = arguments
         .iter()
         .map(|&(ty, components)| components.iter().map(|&bits| evaluator.bits(ty, bits)).collect())
         .collect();
     let results = build(&mut evaluator, &arguments);
-    results.iter().map(|number| (number.ty, evaluator.values[number.node.index()])).collect()
+    results.iter().map(|number| (number.ty, evaluator.value(*number))).collect()
 }
 
 fn call(builtin: Builtin, arguments: &[Vector<'_>], result: Scalar) -> Vec<u64> {
