@@ -1,0 +1,96 @@
+//! Runs a case in every way that the virtual device has, and compares.
+
+use std::num::NonZeroUsize;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+use oclair_clc::{BuildOptions, NoIncludes, Target};
+use oclair_ir::Access;
+use oclair_sim::report::Finding;
+use oclair_sim::{Argument, Buffer, Checks, Engine, Kernel, Options, Program};
+
+use crate::{Case, Mode};
+
+const MEMORY_ONLY: Checks = Checks { memory: true, races: false, barriers: false, uninitialized: false };
+
+/// The ways that must agree with the reference engine, with their numbers of threads.
+const WAYS: [(Engine, Checks, usize); 5] = [
+    (Engine::Fast, MEMORY_ONLY, 1),
+    (Engine::Fast, MEMORY_ONLY, 2),
+    (Engine::Fast, Checks::ALL, 1),
+    (Engine::Fast, Checks::ALL, 2),
+    (Engine::Portable, MEMORY_ONLY, 2),
+];
+
+/// What a case left in its result buffers.
+#[derive(PartialEq)]
+pub struct Results(pub Vec<Vec<u8>>);
+
+impl Results {
+    /// Fails with the first place where they differ.
+    pub fn must_equal(&self, expected: &Results) -> Result<()> {
+        for (buffer, (got, expected)) in self.0.iter().zip(&expected.0).enumerate() {
+            let mut words = got.chunks(8).zip(expected.chunks(8)).enumerate();
+            if let Some((word, (got, expected))) = words.find(|(_, (got, expected))| got != expected) {
+                bail!("buffer {buffer} has {got:02x?} at byte {}, not {expected:02x?}", word * 8);
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Gives the results and findings on which all engines agree.
+pub fn agree(case: &Case) -> Result<(Results, Vec<Finding>)> {
+    let built = oclair_clc::build(
+        "case.cl",
+        &case.source,
+        &BuildOptions::default(),
+        &Target::default(),
+        &mut NoIncludes,
+    );
+    let program = Program::new(built.module.context(built.log)?)?;
+    let kernel = program.kernel(&case.name).context("the kernel is missing")?;
+
+    let (expected, expected_findings) = run(case, &kernel, (Engine::Reference, Checks::ALL, 1))?;
+    ensure!(
+        case.mode == Mode::Defects || expected_findings.is_empty(),
+        "a false alarm: {expected_findings:#?}"
+    );
+    for way in WAYS {
+        let compare = || {
+            let (results, findings) = run(case, &kernel, way)?;
+            let only =
+                |these: &[Finding], others: &[Finding]| these.iter().find(|it| !others.contains(it)).cloned();
+            let (extra, missing) = (only(&findings, &expected_findings), only(&expected_findings, &findings));
+            ensure!(findings == expected_findings, "found {extra:#?}, but not {missing:#?}");
+            results.must_equal(&expected)
+        };
+        compare().with_context(|| format!("{way:?} differs from the reference engine"))?;
+    }
+    Ok((expected, expected_findings))
+}
+
+fn run(
+    case: &Case,
+    kernel: &Kernel,
+    (engine, checks, threads): (Engine, Checks, usize),
+) -> Result<(Results, Vec<Finding>)> {
+    let mut buffers = Vec::new();
+    for bytes in &case.buffers {
+        let buffer = Buffer::new(bytes.len() as u64, Access::ReadWrite)?;
+        buffer.write(0, bytes)?;
+        buffers.push(buffer);
+    }
+    let values = case.values.iter().cloned().map(Argument::Value);
+    let arguments: Vec<_> = buffers.iter().cloned().map(Argument::Buffer).chain(values).collect();
+    let threads = NonZeroUsize::try_from(threads)?;
+    let options =
+        Options { engine, checks, threads, timeout: Some(Duration::from_secs(60)), ..Options::default() };
+    let outcome = kernel.launch(&case.range, &arguments, &options)?;
+
+    let mut results = case.buffers[..Case::RESULTS].to_vec();
+    for (buffer, bytes) in buffers.iter().zip(&mut results) {
+        buffer.read(0, bytes)?;
+    }
+    Ok((Results(results), outcome.findings))
+}

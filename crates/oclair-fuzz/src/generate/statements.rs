@@ -1,0 +1,146 @@
+//! Statements that hold no others.
+
+use super::control::Context;
+use super::expressions::Limits;
+use super::launch::ATOMICS;
+use super::places::Object;
+use super::types::{Family, Number, Type};
+use super::{Generator, Spread};
+
+impl Generator {
+    pub(super) fn simple_statement(&mut self, context: Context) -> String {
+        let statement = match self.rng.u32(..24) {
+            0..2 => self.rotation(context),
+            2..4 => self.retarget(),
+            4..7 => self.helper_call(context),
+            7 => Some(self.atomic()),
+            8..10 if context.is_together => self.exchange(),
+            10 => self.assignment(context.apart()).map(|assignment| {
+                let limits = self.limits(Spread::Any);
+                format!(
+                    "(void)({} {} ({assignment}, 1));\n",
+                    self.condition(limits),
+                    self.pick(&["&&", "||"])
+                )
+            }),
+            11 if context.turns <= 4 && self.rng.bool() => Some(self.delay()),
+            11..14 => None,
+            _ => self.assignment(context).map(|assignment| assignment + ";\n"),
+        };
+        statement.unwrap_or_else(|| {
+            let (ty, limits) = (self.number(), self.limits(Spread::Any));
+            let value = self.expression(ty, limits);
+            self.record(&value, &ty.into())
+        })
+    }
+
+    /// Statements that mix all of a value into the hash `h`.
+    pub(super) fn record(&mut self, value: &str, ty: &Type) -> String {
+        match ty {
+            Type::Number(number) if number.lanes == 1 && !number.is_float() => {
+                format!("h = h * 33 + {value};\n")
+            }
+            Type::Number(number) => {
+                self.folded.insert(*number);
+                format!("h = h * 33 + fold_{number}_{}({value});\n", self.seed)
+            }
+            Type::Array(element, length) => {
+                let index = self.name("e");
+                let body = self.record(&format!("{value}[{index}]"), element);
+                format!("for (int {index} = 0; {index} < {length}; {index}++) {{\n{body}}}\n")
+            }
+            Type::Record(record) => {
+                let members = record.members.iter().take(if record.is_union { 1 } else { usize::MAX });
+                members.enumerate().map(|(index, ty)| self.record(&format!("{value}.m{index}"), ty)).collect()
+            }
+        }
+    }
+
+    /// A place that may be assigned here, and that `fits`.
+    pub(super) fn writable(&mut self, context: Context, fits: impl Fn(&Object) -> bool) -> Option<Object> {
+        let limits = Limits { spread: Spread::Any, depth: self.rng.u32(..2) };
+        self.find(limits, |it| {
+            it.is_writable && (context.is_together || it.spread != Spread::Group) && fits(it)
+        })
+    }
+
+    fn assignment(&mut self, context: Context) -> Option<String> {
+        let takes_records = self.chance(25);
+        let fits =
+            |it: &Object| matches!((&it.ty, takes_records), (Type::Number(_), _) | (Type::Record(_), true));
+        let Object { mut text, ty, spread, .. } = self.writable(context, fits)?;
+        let limits = self.limits(spread);
+        let Type::Number(mut ty) = ty else { return Some(format!("{text} = {}", self.value(&ty, limits))) };
+        if ty.lanes > 1 && self.chance(40) {
+            let mut lanes: Vec<_> = (0..ty.lanes).map(|lane| format!("{lane:x}")).collect();
+            self.rng.shuffle(&mut lanes);
+            ty.lanes = self.pick(&[1, 2, 3, 4]).min(ty.lanes);
+            text += &format!(".s{}", lanes[..ty.lanes as usize].concat());
+        }
+        let operators: &[_] = match ty.family {
+            Family::Float => &["=", "+=", "-=", "*="],
+            Family::Unsigned => &["=", "=", "+=", "+=", "-=", "^=", "++", "--"],
+            Family::Signed => &["=", "=", "^=", "^=", "|=", ">>="],
+        };
+        Some(match self.pick(operators) {
+            step @ ("++" | "--") => text + step,
+            operator => format!("{text} {operator} {}", self.expression(ty, limits)),
+        })
+    }
+
+    /// Passes the values of variables round, which in a loop makes a cycle of moves.
+    fn rotation(&mut self, context: Context) -> Option<String> {
+        let is_variable =
+            |it: &Object| matches!(it.ty, Type::Number(_)) && it.text.chars().all(char::is_alphanumeric);
+        let first = self.writable(context, is_variable)?;
+        let mut text = format!("{{\n{} = {};\n", first.ty.declare("held"), first.text);
+        let mut last = first.text.clone();
+        for _ in 0..self.rng.u32(1..4) {
+            let fits = |it: &Object| it.ty == first.ty && it.spread == first.spread && it.text != last;
+            let Some(next) = self.writable(context, fits) else { break };
+            text += &format!("{last} = {};\n", next.text);
+            last = next.text;
+        }
+        Some(format!("{text}{last} = held;\n}}\n"))
+    }
+
+    fn retarget(&mut self) -> Option<String> {
+        let pointer = self.rng.choice(&self.function.pointers)?.clone();
+        Some(format!("{} = {};\n", pointer.text, self.address(&pointer)?))
+    }
+
+    /// A loop that looks like a wait for another work-item, so that the engine splits the batch.
+    fn delay(&mut self) -> String {
+        let limits = self.limits(Spread::Any);
+        let turns = self.expression(Number::UINT, limits);
+        format!("for (volatile uint wait = {turns} % 3 * 20; wait; wait--) h++;\n")
+    }
+
+    fn atomic(&mut self) -> String {
+        let (index, limits) = (self.rng.usize(..ATOMICS.len()), self.limits(Spread::Any));
+        let value = self.expression(Number::UINT, limits);
+        match self.tile {
+            Some(_) if self.rng.bool() => {
+                format!("atomic_add(&sums[{}], {value});\n", self.index(2, false, limits))
+            }
+            _ if index == 0 && self.items() < 200 => format!(
+                "for (uint add = {value}, old = 0, seen; (seen = atomic_cmpxchg(totals, old, old + add)) != old;) old = seen;\n"
+            ),
+            _ => format!("atomic_{}(&totals[{index}], {value});\n", ATOMICS[index]),
+        }
+    }
+
+    /// Every work-item replaces one element of the tile, which all may read at any other time.
+    fn exchange(&mut self) -> Option<String> {
+        let (space, ty) = self.tile?;
+        let (size, limits) = (self.group_size(), self.limits(Spread::Any));
+        let turn = self.index(size, false, Limits { spread: Spread::Group, depth: 0 });
+        let slot =
+            self.pick(&["SLOT".into(), format!("{} - SLOT", size - 1), format!("(SLOT + turn) % {size}")]);
+        let barrier = format!("barrier(CLK_{}_MEM_FENCE);", space.to_uppercase());
+        let value = self.expression(ty, limits);
+        Some(format!(
+            "{{\n{ty} sent = {value};\nuint turn = {turn};\n{barrier}\ntile[{slot}] = sent;\n{barrier}\n}}\n"
+        ))
+    }
+}

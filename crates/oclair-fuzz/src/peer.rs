@@ -1,0 +1,127 @@
+//! Runs cases on another OpenCL implementation. It shares no code with oclair, so that it shares no fault.
+
+use std::ffi::{CString, c_void};
+use std::ptr::{null, null_mut};
+
+use anyhow::{Context, Result, bail, ensure};
+use libloading::Library;
+use opencl_sys::cl_function_types::*;
+use opencl_sys::*;
+
+use crate::{Case, Results};
+
+/// Calls a function of the loader with the type that the specification gives it.
+macro_rules! call {
+    ($library:expr, $name:ident: $ty:ty, $($argument:expr),*) => {{
+        // SAFETY: the type is that of the named function. Each use passes live handles, and pointers that are
+        // valid for the sizes beside them.
+        unsafe { $library.get::<$ty>(stringify!($name))?.context("a null function")?($($argument),*) }
+    }};
+}
+
+fn check(status: cl_int) -> Result<()> {
+    ensure!(status == CL_SUCCESS, "an OpenCL call gave status {status}");
+    Ok(())
+}
+
+/// A platform's first device. Its objects are never released, as each process serves a few cases only.
+pub struct Peer {
+    library: &'static Library,
+    device: cl_device_id,
+    context: cl_context,
+    queue: cl_command_queue,
+}
+
+/// Cases that a [`Peer`] has built.
+pub struct Built<'a> {
+    peer: &'a Peer,
+    program: cl_program,
+}
+
+impl Peer {
+    /// Opens the platform whose name contains `name`.
+    pub fn open(name: &str) -> Result<Peer> {
+        // SAFETY: the system's loader is sound to load, and is never unloaded.
+        let library = &*Box::leak(Box::new(unsafe { Library::new("libOpenCL.so.1") }?));
+        let (mut platforms, mut count) = ([null_mut(); 16], 0);
+        check(call!(library, clGetPlatformIDs: clGetPlatformIDs_t, 16, platforms.as_mut_ptr(), &mut count))?;
+        for &platform in platforms.iter().take(count as usize) {
+            let mut text = [0u8; 256];
+            let into = text.as_mut_ptr().cast();
+            check(
+                call!(library, clGetPlatformInfo: clGetPlatformInfo_t, platform, CL_PLATFORM_NAME, 256, into, null_mut()),
+            )?;
+            if !String::from_utf8_lossy(&text).contains(name) {
+                continue;
+            }
+            let (mut device, mut status) = (null_mut(), 0);
+            check(
+                call!(library, clGetDeviceIDs: clGetDeviceIDs_t, platform, CL_DEVICE_TYPE_ALL, 1, &mut device, null_mut()),
+            )?;
+            let context = call!(library, clCreateContext: clCreateContext_t, null(), 1, &device, None, null_mut(), &mut status);
+            check(status)?;
+            let queue =
+                call!(library, clCreateCommandQueue: clCreateCommandQueue_t, context, device, 0, &mut status);
+            return check(status).map(|()| Peer { library, device, context, queue });
+        }
+        bail!("no OpenCL platform is called `{name}`")
+    }
+
+    /// Builds the cases as one program.
+    pub fn build(&self, cases: &[Case], options: &str) -> Result<Built<'_>> {
+        let Peer { library, device, context, .. } = *self;
+        let source = CString::new(cases.iter().map(|case| case.source.as_str()).collect::<String>())?;
+        let (options, mut status) = (CString::new(format!("-w {options}"))?, 0);
+        let program = call!(library, clCreateProgramWithSource: clCreateProgramWithSource_t, context, 1, &mut source.as_ptr(), null(), &mut status);
+        check(status)?;
+        if call!(library, clBuildProgram: clBuildProgram_t, program, 1, &device, options.as_ptr(), None, null_mut())
+            != CL_SUCCESS
+        {
+            let (mut log, mut length) = (vec![0u8; 1 << 20], 0);
+            let into = log.as_mut_ptr().cast();
+            check(
+                call!(library, clGetProgramBuildInfo: clGetProgramBuildInfo_t, program, device, CL_PROGRAM_BUILD_LOG, log.len(), into, &mut length),
+            )?;
+            bail!("the peer refuses the program: {}", String::from_utf8_lossy(&log[..length]));
+        }
+        Ok(Built { peer: self, program })
+    }
+}
+
+impl Built<'_> {
+    /// Runs one of the cases.
+    pub fn run(&self, case: &Case) -> Result<Results> {
+        let Peer { library, context, queue, .. } = *self.peer;
+        let (name, mut status) = (CString::new(case.name.as_str())?, 0);
+        let kernel =
+            call!(library, clCreateKernel: clCreateKernel_t, self.program, name.as_ptr(), &mut status);
+        check(status)?;
+        let mut buffers = Vec::new();
+        for bytes in &case.buffers {
+            let from = bytes.as_ptr().cast_mut().cast();
+            buffers.push(call!(library, clCreateBuffer: clCreateBuffer_t, context, CL_MEM_COPY_HOST_PTR, bytes.len(), from, &mut status));
+            check(status)?;
+        }
+        let handles =
+            buffers.iter().map(|buffer| (size_of::<cl_mem>(), std::ptr::from_ref(buffer).cast::<c_void>()));
+        let values = case.values.iter().map(|bytes| (bytes.len(), bytes.as_ptr().cast()));
+        for ((size, value), position) in handles.chain(values).zip(0..) {
+            check(call!(library, clSetKernelArg: clSetKernelArg_t, kernel, position, size, value))?;
+        }
+
+        let range = case.range;
+        let sizes = [range.offset, range.global, range.local].map(|sizes| sizes.map(|size| size as usize));
+        let [offset, global, local] = sizes.each_ref().map(|sizes| sizes.as_ptr());
+        check(
+            call!(library, clEnqueueNDRangeKernel: clEnqueueNDRangeKernel_t, queue, kernel, range.dimensions, offset, global, local, 0, null(), null_mut()),
+        )?;
+        let mut results = case.buffers[..Case::RESULTS].to_vec();
+        for (&buffer, bytes) in buffers.iter().zip(&mut results) {
+            let into = bytes.as_mut_ptr().cast();
+            check(
+                call!(library, clEnqueueReadBuffer: clEnqueueReadBuffer_t, queue, buffer, CL_TRUE, 0, bytes.len(), into, 0, null(), null_mut()),
+            )?;
+        }
+        Ok(Results(results))
+    }
+}

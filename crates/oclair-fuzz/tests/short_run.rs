@@ -1,0 +1,39 @@
+//! The first few seeds of each kind of run.
+
+use std::collections::BTreeSet;
+use std::process::Command;
+
+use oclair_fuzz::{Case, Mode, Peer, agree};
+
+#[test]
+fn engines_agree_on_defined_kernels() {
+    for seed in 0..100 {
+        let case = Case::new(seed, Mode::Defined, 1 + seed as u32 % 2);
+        agree(&case).unwrap_or_else(|error| panic!("seed {seed}: {error:#}\n{}", case.source));
+    }
+}
+
+#[test]
+fn engines_agree_on_planted_defects() {
+    let mut kinds = BTreeSet::new();
+    for seed in 0..60 {
+        let case = Case::new(seed, Mode::Defects, 1);
+        let (_, findings) =
+            agree(&case).unwrap_or_else(|error| panic!("seed {seed}: {error:#}\n{}", case.source));
+        kinds.extend(findings.iter().map(|finding| finding.kind.to_string()));
+    }
+    assert_eq!(Vec::from_iter(kinds), ["division-by-zero", "misaligned", "null-pointer", "out-of-bounds"]);
+}
+
+#[test]
+fn pocl_agrees() {
+    if let Err(error) = Peer::open("Portable") {
+        assert!(std::env::var_os("OCLAIR_TEST_NO_SKIP").is_none(), "PoCL is missing: {error}");
+        return println!("skipped, as PoCL is missing: {error}");
+    }
+    let run = Command::new(env!("CARGO_BIN_EXE_oclair-fuzz"))
+        .args("--count 20 --batch 20 --peer Portable --peer-options -cl-opt-disable".split(' '))
+        .envs([("POCL_WORK_GROUP_METHOD", "loops"), ("POCL_KERNEL_CACHE", "0")])
+        .status();
+    assert!(run.unwrap().success());
+}
