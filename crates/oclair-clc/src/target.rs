@@ -16,7 +16,7 @@ pub struct Target {
     pub features: Vec<String>,
 }
 
-const EXTENSIONS: [&str; 12] = [
+const EXTENSIONS: [&str; 13] = [
     "cl_khr_byte_addressable_store",
     "cl_khr_global_int32_base_atomics",
     "cl_khr_global_int32_extended_atomics",
@@ -27,6 +27,7 @@ const EXTENSIONS: [&str; 12] = [
     "cl_khr_fp16",
     "cl_khr_fp64",
     "cl_khr_3d_image_writes",
+    "cl_khr_image2d_from_buffer",
     "cl_khr_integer_dot_product",
     "cl_khr_subgroups",
 ];

@@ -12,19 +12,16 @@ use crate::error::Result;
 use crate::handle::{self, Object};
 use crate::memory::Memory;
 use crate::queue::Command;
-use crate::svm;
 
 pub(crate) fn device_info(name: cl_device_info, answer: Answer) -> Result {
     match name {
-        CL_DEVICE_PIPE_SUPPORT | CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS => answer.boolean(false),
+        CL_DEVICE_PIPE_SUPPORT => answer.boolean(false),
         CL_DEVICE_PARTITION_MAX_SUB_DEVICES
-        | CL_DEVICE_MAX_NUM_SUB_GROUPS
         | CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE..=CL_DEVICE_MAX_ON_DEVICE_EVENTS
         | CL_DEVICE_MAX_PIPE_ARGS..=CL_DEVICE_PIPE_MAX_PACKET_SIZE => answer.uint(0),
         CL_DEVICE_PARTITION_AFFINITY_DOMAIN
         | CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES
         | CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES => answer.ulong(0),
-        CL_DEVICE_SVM_CAPABILITIES => answer.ulong(svm::CAPABILITIES),
         CL_DEVICE_PARENT_DEVICE => answer.null(),
         CL_DEVICE_PARTITION_PROPERTIES | CL_DEVICE_PARTITION_TYPE => {
             answer.list::<cl_device_partition_property>(&[0])

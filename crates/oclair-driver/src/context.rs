@@ -11,6 +11,7 @@ use crate::api::client::Properties;
 use crate::device::{self, Device};
 use crate::error::Result;
 use crate::handle::{self, Handle, Kind, Object};
+use crate::memory::svm::Allocations;
 use crate::platform::Platform;
 use crate::reporter::{self, Reporter};
 use crate::schedule::Schedule;
@@ -21,6 +22,7 @@ pub(crate) struct Context {
     handle: Handle,
     pub devices: Vec<&'static Device>,
     pub schedule: Schedule,
+    pub allocations: Allocations,
     properties: Properties<cl_context_properties>,
     callback: Option<Callback<ContextFn>>,
     destructors: Destructors,
@@ -111,6 +113,7 @@ pub(crate) fn create(
         handle: Handle::new(),
         devices: distinct,
         schedule: Schedule::default(),
+        allocations: Allocations::default(),
         properties,
         callback,
         destructors: Destructors::default(),

@@ -1,6 +1,5 @@
 //! Devices, and what they say about themselves.
 
-use oclair_clc::Target;
 use opencl_sys::*;
 
 use crate::api::client::Out;
@@ -8,17 +7,7 @@ use crate::api::{Answer, DISPATCH, Dispatch};
 use crate::error::Result;
 use crate::platform::{self, Platform};
 use crate::settings::Settings;
-use crate::{image, kernel, memory, queue};
-
-/// The parts of the front end's language that the driver has no calls for.
-const WITHHELD: [&str; 6] = [
-    "cl_khr_3d_image_writes",
-    "__opencl_c_3d_image_writes",
-    "__opencl_c_images",
-    "__opencl_c_read_write_images",
-    "cl_khr_subgroups",
-    "__opencl_c_subgroups",
-];
+use crate::{kernel, memory, queue};
 
 const ARITHMETIC: cl_device_fp_config = CL_FP_DENORM
     | CL_FP_INF_NAN
@@ -64,15 +53,6 @@ impl Device {
 
 pub(crate) fn handles(devices: &[&'static Device]) -> Vec<cl_device_id> {
     devices.iter().map(|device| device.raw()).collect()
-}
-
-/// The language of the devices. The compiler's macros and the answers here both come from it.
-pub(crate) fn target() -> Target {
-    let mut target = Target::default();
-    for names in [&mut target.extensions, &mut target.features] {
-        names.retain(|name| !WITHHELD.contains(&name.as_str()));
-    }
-    target
 }
 
 pub(crate) fn with_version(extension: &str) -> (&str, cl_version) {
@@ -130,7 +110,10 @@ fn execution_info(name: cl_device_info, answer: Answer) -> Result {
         CL_DEVICE_MAX_WORK_GROUP_SIZE => answer.size(group_size),
         CL_DEVICE_MAX_WORK_ITEM_SIZES => answer.list(&[group_size; 3]),
         CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => answer.size(kernel::preferred_multiple()),
-        CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT => answer.boolean(true),
+        CL_DEVICE_MAX_NUM_SUB_GROUPS => answer.uint((group_size as u32).div_ceil(launch.sub_group_size)),
+        CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT | CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS => {
+            answer.boolean(true)
+        }
         CL_DEVICE_EXECUTION_CAPABILITIES => answer.ulong(CL_EXEC_KERNEL | CL_EXEC_NATIVE_KERNEL),
         CL_DEVICE_QUEUE_ON_HOST_PROPERTIES => answer.ulong(queue::PROPERTIES),
         CL_DEVICE_PROFILING_TIMER_RESOLUTION => answer.size(1),
@@ -150,6 +133,7 @@ fn memory_info(name: cl_device_info, answer: Answer) -> Result {
         CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE | CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE => {
             answer.size(limits.global_memory.min(1 << 20) as usize)
         }
+        CL_DEVICE_SVM_CAPABILITIES => answer.ulong(CL_DEVICE_SVM_COARSE_GRAIN_BUFFER),
         CL_DEVICE_GLOBAL_MEM_CACHE_TYPE => answer.uint(CL_NONE),
         CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE => answer.uint(64),
         CL_DEVICE_GLOBAL_MEM_CACHE_SIZE => answer.ulong(0),
@@ -214,6 +198,6 @@ fn language_info(name: cl_device_info, answer: Answer) -> Result {
         | opencl_sys::CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED => {
             answer.list(&[CL_FALSE; 6])
         }
-        _ => image::device_info(name, answer),
+        _ => memory::image::device_info(name, answer),
     }
 }

@@ -54,6 +54,12 @@ impl From<oclair_sim::OutOfRange> for Error {
     }
 }
 
+impl From<oclair_sim::OutOfMemory> for Error {
+    fn from(cause: oclair_sim::OutOfMemory) -> Self {
+        error!(CL_MEM_OBJECT_ALLOCATION_FAILURE, "{cause}")
+    }
+}
+
 /// Runs `work`, and turns a panic into an error so that it never unwinds into the client.
 pub(crate) fn contain<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     std::panic::catch_unwind(std::panic::AssertUnwindSafe(work))

@@ -30,6 +30,7 @@ pub(crate) enum Kind {
     Queue,
     #[strum(to_string = "memory object")]
     Memory,
+    Sampler,
     Program,
     Kernel,
     Event,
@@ -42,6 +43,7 @@ impl Kind {
             Self::Context => error!(CL_INVALID_CONTEXT, "{reason}"),
             Self::Queue => error!(CL_INVALID_COMMAND_QUEUE, "{reason}"),
             Self::Memory => error!(CL_INVALID_MEM_OBJECT, "{reason}"),
+            Self::Sampler => error!(CL_INVALID_SAMPLER, "{reason}"),
             Self::Program => error!(CL_INVALID_PROGRAM, "{reason}"),
             Self::Kernel => error!(CL_INVALID_KERNEL, "{reason}"),
             Self::Event => error!(CL_INVALID_EVENT, "{reason}"),

@@ -26,7 +26,6 @@ mod event;
 pub mod extension;
 mod float_mode;
 mod handle;
-mod image;
 mod kernel;
 mod leaks;
 mod memory;
@@ -34,10 +33,10 @@ mod platform;
 mod program;
 mod queue;
 pub mod reporter;
+mod sampler;
 mod schedule;
 pub mod settings;
 mod shared;
-mod svm;
 
 #[doc(hidden)]
 pub use api::entry_points::types;

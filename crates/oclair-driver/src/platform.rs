@@ -44,7 +44,7 @@ impl Platform {
                 leaks::report_at_exit();
             }
             let devices = (0..settings.devices).map(Device::new).collect();
-            Platform { dispatch: &DISPATCH, devices, target: device::target(), epoch: Instant::now() }
+            Platform { dispatch: &DISPATCH, devices, target: Target::default(), epoch: Instant::now() }
         })
     }
 

@@ -22,6 +22,11 @@ impl Answer {
         Self { capacity, value, size: unsafe { Out::one(size) } }
     }
 
+    /// The bytes that the client has room for.
+    pub fn capacity(&self) -> usize {
+        self.capacity
+    }
+
     pub fn list<T: Copy>(self, values: &[T]) -> Result {
         self.reserve(size_of_val(values))?;
         // SAFETY: there is room, as promised to `new` and just checked.

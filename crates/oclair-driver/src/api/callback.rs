@@ -74,6 +74,13 @@ impl Callback<EventFn> {
     }
 }
 
+impl Callback<SvmFreeFn> {
+    pub fn call(&self, queue: *mut c_void, pointers: &mut [*mut c_void]) {
+        // SAFETY: promised to the constructor.
+        unsafe { (self.function)(queue, pointers.len() as u32, pointers.as_mut_ptr(), self.user_data) }
+    }
+}
+
 impl Callback<NativeFn> {
     pub fn call(&self, arguments: *mut c_void) {
         // SAFETY: promised to the constructor.

@@ -9,6 +9,7 @@ use oclair_ir::Access;
 use oclair_sim::Buffer;
 use opencl_sys::cl_uint;
 
+use crate::context::Context;
 use crate::error::Result;
 
 /// `length` elements, or `None` for a null pointer.
@@ -178,9 +179,15 @@ impl HostMemory {
         NonNull::new(start.cast_mut().cast()).map(Self)
     }
 
-    pub fn into_buffer(self, size: usize, access: Access) -> Buffer {
+    pub fn address(self) -> usize {
+        self.0.addr().get()
+    }
+
+    /// A buffer of these very bytes. If they are shared virtual memory, it is a view of their allocation.
+    pub fn into_buffer(self, context: &Context, size: usize, access: Access) -> Result<Buffer> {
+        let shared = context.allocations.view(self.address(), size, access)?;
         // SAFETY: promised to `new`.
-        unsafe { Buffer::over_host_memory(self.0, size, access) }
+        Ok(shared.unwrap_or_else(|| unsafe { Buffer::over_host_memory(self.0, size, access) }))
     }
 
     /// Copies `size` bytes from `offset` in `buffer` to `at` here.

@@ -313,83 +313,116 @@ macro_rules! entry_points {
         create clCreateImage(
             context: cl_context, flags: cl_mem_flags, format: *const cl_image_format,
             description: *const cl_image_desc, host: Any
-        ) => image::create(get(context)?);
+        ) => image::create::create(
+            get(context)?, Properties::default(), flags, format.as_ref(), description.as_ref(),
+            HostMemory::new(host)
+        );
         create clCreateImageWithProperties(
             context: cl_context, properties: *const cl_mem_properties, flags: cl_mem_flags,
             format: *const cl_image_format, description: *const cl_image_desc, host: Any
-        ) => image::create(get(context)?);
+        ) => image::create::create(
+            get(context)?, Properties::new(properties), flags, format.as_ref(), description.as_ref(),
+            HostMemory::new(host)
+        );
         create clCreateImage2D(
             context: cl_context, flags: cl_mem_flags, format: *const cl_image_format, width: usize,
             height: usize, row: usize, host: Any
-        ) => image::create(get(context)?);
+        ) => image::create::create_plain(
+            get(context)?, flags, format.as_ref(), [width, height], None, [row, 0], HostMemory::new(host)
+        );
         create clCreateImage3D(
             context: cl_context, flags: cl_mem_flags, format: *const cl_image_format, width: usize,
             height: usize, depth: usize, row: usize, slice: usize, host: Any
-        ) => image::create(get(context)?);
-        query clGetImageInfo(image: cl_mem, name: cl_image_info; answer) => image::info(get(image)?, answer);
+        ) => image::create::create_plain(
+            get(context)?, flags, format.as_ref(), [width, height], Some(depth), [row, slice],
+            HostMemory::new(host)
+        );
+        query clGetImageInfo(image: cl_mem, name: cl_image_info; answer)
+            => image::info(get(image)?, name, answer);
         enqueue clEnqueueReadImage(
             image: cl_mem, blocking: cl_bool, origin: SizeList, region: SizeList, row: usize, slice: usize,
             host: Any; command
-        ) => image::enqueue(command);
+        ) => image::transfer::with_host(
+            command.blocking(blocking), Use::Read, get(image)?, rectangle(origin, row, slice),
+            array(region, 3), HostMemory::new(host)
+        );
         enqueue clEnqueueWriteImage(
             image: cl_mem, blocking: cl_bool, origin: SizeList, region: SizeList, row: usize, slice: usize,
             host: *const c_void; command
-        ) => image::enqueue(command);
+        ) => image::transfer::with_host(
+            command.blocking(blocking), Use::Write, get(image)?, rectangle(origin, row, slice),
+            array(region, 3), HostMemory::new(host)
+        );
         enqueue clEnqueueFillImage(
             image: cl_mem, color: *const c_void, origin: SizeList, region: SizeList; command
-        ) => image::enqueue(command);
+        ) => image::transfer::fill(
+            command, get(image)?, array(color.cast(), 16), array(origin, 3), array(region, 3)
+        );
         enqueue clEnqueueCopyImage(
             from: cl_mem, to: cl_mem, from_origin: SizeList, to_origin: SizeList, region: SizeList; command
-        ) => image::enqueue(command);
+        ) => image::transfer::copy(
+            command, [get(from)?, get(to)?], [array(from_origin, 3), array(to_origin, 3)], array(region, 3)
+        );
         enqueue clEnqueueCopyImageToBuffer(
             image: cl_mem, buffer: cl_mem, origin: SizeList, region: SizeList, offset: usize; command
-        ) => image::enqueue(command);
+        ) => image::transfer::with_buffer(
+            command, Use::Read, [get(image)?, get(buffer)?], array(origin, 3), array(region, 3), offset
+        );
         enqueue clEnqueueCopyBufferToImage(
             buffer: cl_mem, image: cl_mem, offset: usize, origin: SizeList, region: SizeList; command
-        ) => image::enqueue(command);
+        ) => image::transfer::with_buffer(
+            command, Use::Write, [get(image)?, get(buffer)?], array(origin, 3), array(region, 3), offset
+        );
         map clEnqueueMapImage(
             image: cl_mem, blocking: cl_bool, flags: cl_map_flags, origin: SizeList, region: SizeList,
             row: *mut usize, slice: *mut usize; command
-        ) => image::enqueue(command);
+        ) => image::transfer::map(
+            command.blocking(blocking), get(image)?, flags, array(origin, 3), array(region, 3),
+            [Out::one(row), Out::one(slice)]
+        );
         create clCreateSampler(context: cl_context, normalized: cl_bool, addressing: cl_uint, filter: cl_uint)
-            => image::create(get(context)?);
+            => sampler::create(get(context)?, [normalized, addressing, filter], Properties::default());
         create clCreateSamplerWithProperties(context: cl_context, properties: *const cl_sampler_properties)
-            => image::create(get(context)?);
-        status clRetainSampler(sampler: cl_sampler) => Err(image::not_a_sampler());
-        status clReleaseSampler(sampler: cl_sampler) => Err(image::not_a_sampler());
-        query clGetSamplerInfo(sampler: cl_sampler, name: cl_sampler_info; _answer)
-            => Err(image::not_a_sampler());
+            => sampler::create_with_properties(get(context)?, Properties::new(properties));
+        status clRetainSampler(sampler: cl_sampler) => retain(sampler, Kind::Sampler);
+        status clReleaseSampler(sampler: cl_sampler) => release(sampler, Kind::Sampler);
+        query clGetSamplerInfo(sampler: cl_sampler, name: cl_sampler_info; answer)
+            => sampler::info(get(sampler)?, name, answer);
 
         // Shared virtual memory
         pointer clSVMAlloc(context: cl_context, flags: cl_svm_mem_flags, size: usize, alignment: cl_uint)
-            => svm::allocate(get(context)?);
-        void clSVMFree(context: cl_context, pointer: Any) => svm::free(get(context)?);
+            => svm::allocate(get(context)?, flags, size, alignment);
+        void clSVMFree(context: cl_context, pointer: Any) => svm::free(get(context)?, pointer);
         enqueue clEnqueueSVMFree(
             count: cl_uint, pointers: *mut Any, free: Option<SvmFreeFn>, data: Any; command
-        ) => svm::enqueue(command);
+        ) => svm::enqueue_free(
+            command, list("svm_pointers", count, pointers)?, Callback::required(free, data).ok()
+        );
         enqueue clEnqueueSVMMemcpy(blocking: cl_bool, to: Any, from: *const c_void, size: usize; command)
-            => svm::enqueue(command);
+            => svm::copy(command.blocking(blocking), HostMemory::new(to), HostMemory::new(from), size);
         enqueue clEnqueueSVMMemFill(
             to: Any, pattern: *const c_void, pattern_size: usize, size: usize; command
-        ) => svm::enqueue(command);
+        ) => svm::fill(command, to, array(pattern.cast(), pattern_size), size);
         enqueue clEnqueueSVMMap(blocking: cl_bool, flags: cl_map_flags, pointer: Any, size: usize; command)
-            => svm::enqueue(command);
-        enqueue clEnqueueSVMUnmap(pointer: Any; command) => svm::enqueue(command);
+            => svm::map(command.blocking(blocking), flags, pointer, size);
+        enqueue clEnqueueSVMUnmap(pointer: Any; command) => svm::unmap(command, pointer);
         enqueue clEnqueueSVMMigrateMem(
             count: cl_uint, pointers: *mut *const c_void, sizes: SizeList, flags: cl_bitfield; command
-        ) => svm::enqueue(command);
+        ) => svm::migrate(
+            command, list("svm_pointers", count, pointers)?, array(sizes, count as usize), flags
+        );
         status clSetKernelArgSVMPointer(kernel: cl_kernel, index: cl_uint, pointer: *const c_void)
-            => svm::pass_to(get(kernel)?);
+            => kernel::argument::set_shared(get(kernel)?, index, pointer.addr());
         status clSetKernelExecInfo(kernel: cl_kernel, name: cl_uint, size: usize, value: *const c_void)
-            => svm::pass_to(get(kernel)?);
+            => svm::check_exec_info(get::<Kernel>(kernel)?.context(), name, array(value.cast(), size), size);
 
         // Other optional features
         query clGetKernelSubGroupInfo(
-            kernel: cl_kernel, device: cl_device_id, name: cl_uint, size: usize, input: *const c_void; _answer
-        ) => absent::refuse_on::<Kernel, _>(kernel, "sub-groups");
+            kernel: cl_kernel, device: cl_device_id, name: cl_uint, size: usize, input: *const c_void; answer
+        ) => kernel::sub_group::info(get(kernel)?, device, name, array(input.cast(), size), answer);
         query clGetKernelSubGroupInfoKHR(
-            kernel: cl_kernel, device: cl_device_id, name: cl_uint, size: usize, input: *const c_void; _answer
-        ) => absent::refuse_on::<Kernel, _>(kernel, "sub-groups");
+            kernel: cl_kernel, device: cl_device_id, name: cl_uint, size: usize, input: *const c_void; answer
+        ) => kernel::sub_group::info(get(kernel)?, device, name, array(input.cast(), size), answer);
         status clCreateSubDevices(
             device: cl_device_id, properties: *const cl_device_partition_property, room: cl_uint,
             devices: *mut cl_device_id, count: *mut cl_uint

@@ -13,16 +13,16 @@ use super::entry_points::types::*;
 use super::{Answer, Dispatch, Subject, call};
 use crate::context::{self, Context};
 use crate::error::Result;
-use crate::handle::{Kind, get, release, retain};
+use crate::handle::{Kind, Object, get, release, retain};
 use crate::kernel::range::Sizes;
 use crate::kernel::{self, Kernel};
 use crate::memory::map::{self, Use};
-use crate::memory::{self, Rectangle, transfer};
+use crate::memory::{self, Rectangle, image, svm, transfer};
 use crate::platform::{self, Platform};
 use crate::program::build::{self, Request};
 use crate::program::{self, Program};
 use crate::queue::{self, Command};
-use crate::{absent, device, event, extension, image, svm};
+use crate::{absent, device, event, extension, sampler};
 
 /// How the outcome of a body becomes what its function returns.
 trait Returned: Sized {
@@ -111,6 +111,7 @@ pub(crate) fn extension_function(name: &str) -> Option<*mut c_void> {
         (c"clIcdGetPlatformIDsKHR", clGetPlatformIDs as *mut c_void),
         // Loaders ask for this one before they trust the table.
         (c"clGetPlatformInfo", clGetPlatformInfo as _),
+        (c"clGetKernelSubGroupInfoKHR", clGetKernelSubGroupInfoKHR as _),
         (extension::SET_CONTEXT_OPTION, clSetContextOptionOCLAIR as extension::SetContextOption as _),
         (extension::CAPTURE_FINDINGS, clCaptureFindingsOCLAIR as extension::CaptureFindings as _),
         (extension::TAKE_FINDINGS, clTakeFindingsOCLAIR as extension::TakeFindings as _),

@@ -75,12 +75,23 @@ impl Launch {
             Setting::Value(bytes) => Argument::Value(bytes),
             Setting::Null => Argument::Null,
             Setting::Local(bytes) => Argument::Local(bytes),
-            Setting::Buffer(memory) => match memory.upgrade() {
+            Setting::Shared(address) => match self.context.allocations.find(address) {
+                Some((buffer, offset)) => Argument::Inside(buffer, offset as u64),
+                None => {
+                    self.released.push(index);
+                    Argument::Null
+                }
+            },
+            Setting::Memory(memory) => match memory.upgrade() {
                 Some(memory) => {
                     self.check_constant_size(parameter, &memory)?;
-                    let argument = Argument::Buffer(memory.buffer.clone());
+                    let argument = memory.argument();
                     self.buffers.push((index, memory));
                     argument
+                }
+                None if matches!(self.code.program().module().types[parameter.ty], Type::Image(..)) => {
+                    let error = error!(CL_INVALID_KERNEL_ARGS, "the image for `{name}` has been released");
+                    return Err(Error { after_release: true, ..error });
                 }
                 None => {
                     self.released.push(index);
@@ -115,8 +126,10 @@ impl Launch {
             .iter()
             .flat_map(|(index, it)| it.watch_maps().map(|watch| (*index, watch)))
             .collect();
-        let launched =
-            float_mode::with_default(|| self.code.launch(range, &self.arguments, &self.settings.launch));
+        let others = || self.context.allocations.all();
+        let launched = float_mode::with_default(|| {
+            self.code.launch_among(range, &self.arguments, &self.settings.launch, &others)
+        });
         let mut outcome = launched.map_err(|cause| self.failure(cause))?;
         printf::write(&outcome.printed);
         if !self.released.is_empty() {

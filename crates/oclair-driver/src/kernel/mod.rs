@@ -5,6 +5,7 @@ pub(crate) mod launch;
 pub(crate) mod native;
 mod printf;
 pub(crate) mod range;
+pub(crate) mod sub_group;
 
 use std::sync::Arc;
 
@@ -77,6 +78,15 @@ impl Kernel {
 
     fn code_for(&self, device: cl_device_id) -> Option<&oclair_sim::Kernel> {
         self.code[self.program().position(device).ok()?].as_ref()
+    }
+
+    /// A query may leave out the device if there is only one.
+    fn code_for_query(&self, device: cl_device_id) -> Result<&oclair_sim::Kernel> {
+        let code = match self.code.iter().flatten().count() {
+            1 if device.is_null() => Some(&self.model),
+            _ => self.code_for(device),
+        };
+        code.ok_or_else(|| error!(CL_INVALID_DEVICE, "the device is not one of the kernel's"))
     }
 
     fn types(&self) -> &ir::Types {
@@ -154,11 +164,7 @@ pub(crate) fn work_group_info(
     name: cl_kernel_work_group_info,
     answer: Answer,
 ) -> Result {
-    let code = match kernel.code.iter().flatten().count() {
-        1 if device.is_null() => Some(&kernel.model),
-        _ => kernel.code_for(device),
-    };
-    let code = code.ok_or_else(|| error!(CL_INVALID_DEVICE, "the device is not one of the kernel's"))?;
+    let code = kernel.code_for_query(device)?;
     match name {
         CL_KERNEL_WORK_GROUP_SIZE => answer.size(Settings::global().limits.work_group_size as usize),
         CL_KERNEL_COMPILE_WORK_GROUP_SIZE => {

@@ -31,6 +31,7 @@ pub(crate) fn enqueue(
     let bytes = &mut bytemuck::cast_slice_mut::<_, u8>(&mut copy)[..size];
     bytes.copy_from_slice(arguments);
     for (memory, place) in buffers.iter().zip(places) {
+        memory.check_is_buffer()?;
         command.queue.context.owns(&memory.context, "a buffer")?;
         let offset = place.addr().wrapping_sub(arguments.as_ptr().addr());
         let slot = bytes.get_mut(offset..).and_then(<[u8]>::first_chunk_mut);

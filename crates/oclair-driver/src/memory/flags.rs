@@ -57,6 +57,15 @@ impl Flags {
         }
     }
 
+    pub fn check_host_pointer(self, is_given: bool) -> Result {
+        ensure!(
+            is_given == self.any(CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR),
+            CL_INVALID_HOST_PTR,
+            "`host_ptr` must be given with CL_MEM_USE_HOST_PTR or CL_MEM_COPY_HOST_PTR, and only with them"
+        );
+        Ok(())
+    }
+
     pub fn check_host_read(self) -> Result {
         ensure!(self.host_may_read(), CL_INVALID_OPERATION, "the buffer's flags forbid the host to read it");
         Ok(())

@@ -12,6 +12,7 @@ use opencl_sys::*;
 
 use super::Memory;
 use super::region::Region;
+use super::transfer::Part;
 use crate::error::Result;
 use crate::queue::Command;
 use crate::shared::Shared;
@@ -23,6 +24,14 @@ pub(crate) enum Use {
     Read,
     #[strum(to_string = "writing")]
     Write,
+}
+
+impl Use {
+    pub(super) fn of_map(flags: cl_map_flags) -> Result<Self> {
+        let known = flags & !(CL_MAP_READ | CL_MAP_WRITE) == 0 || flags == CL_MAP_WRITE_INVALIDATE_REGION;
+        ensure!(known, CL_INVALID_VALUE, "{flags:#x} are not map flags that go together");
+        Ok(if flags == CL_MAP_READ { Use::Read } else { Use::Write })
+    }
 }
 
 /// The maps of a buffer and its sub-buffers, from the call that asks for each to the end of its unmap.
@@ -76,12 +85,18 @@ pub(crate) fn map(
     offset: usize,
     size: usize,
 ) -> Result<*mut c_void> {
-    command.queue.context.owns(&memory.context, "the buffer")?;
+    let part = Part::new(&command, memory, Region::linear(offset, size))?;
     ensure!(size != 0, CL_INVALID_VALUE, "the size is 0");
-    let region = Region::linear(offset, size);
-    region.check_within(&memory)?;
-    let known = flags & !(CL_MAP_READ | CL_MAP_WRITE) == 0 || flags == CL_MAP_WRITE_INVALIDATE_REGION;
-    ensure!(known, CL_INVALID_VALUE, "{flags:#x} are not map flags that go together");
+    open(command, CL_COMMAND_MAP_BUFFER, part, flags)
+}
+
+pub(super) fn open(
+    command: Command,
+    kind: cl_command_type,
+    Part { memory, region }: Part,
+    flags: cl_map_flags,
+) -> Result<*mut c_void> {
+    let usage = Use::of_map(flags)?;
     if flags & CL_MAP_READ != 0 {
         memory.flags.check_host_read()?;
     }
@@ -91,20 +106,20 @@ pub(crate) fn map(
     let mapping = Arc::new(Mapping {
         owner: memory.handle.raw().addr(),
         region: region.in_parent_of(&memory),
-        usage: if flags == CL_MAP_READ { Use::Read } else { Use::Write },
+        usage,
         is_active: false.into(),
         is_closing: false.into(),
     });
     let (mapped, opened) = (memory.clone(), mapping.clone());
-    command.submit(CL_COMMAND_MAP_BUFFER, move |_| {
+    command.submit(kind, move |_| {
         opened.is_active.store(true, Ordering::Relaxed);
         if opened.usage == Use::Write {
-            mapped.buffer.mark_written(offset, size)?;
+            region.rows().try_for_each(|row| mapped.buffer.mark_written(row, region.width))?;
         }
         Ok(())
     })?;
     memory.mappings.0.with(|all| all.push(mapping));
-    Ok(memory.buffer.host_pointer().as_ptr().wrapping_add(offset).cast())
+    Ok(memory.buffer.host_pointer().as_ptr().wrapping_add(region.span().start).cast())
 }
 
 pub(crate) fn unmap(command: Command, memory: Arc<Memory>, pointer: *mut c_void) -> Result {
@@ -154,10 +169,16 @@ impl Memory {
 
     /// The bytes of this buffer that the host has mapped for reading.
     fn bytes_under(&self, mapping: &Mapping) -> Option<Vec<u8>> {
-        let span = Some(mapping.region.span()).filter(|_| mapping.usage == Use::Read)?;
-        let start = span.start.saturating_sub(self.origin);
-        let mut bytes = vec![0; (span.end - self.origin).min(self.buffer.size()) - start];
-        self.buffer.read(start, &mut bytes).ok().map(|()| bytes)
+        let region = Some(mapping.region).filter(|_| mapping.usage == Use::Read)?;
+        let mut bytes = Vec::new();
+        for row in region.rows() {
+            let [start, end] =
+                [row, row + region.width].map(|at| at.saturating_sub(self.origin).min(self.buffer.size()));
+            let known = bytes.len();
+            bytes.resize(known + end - start, 0);
+            self.buffer.read(start, &mut bytes[known..]).ok()?;
+        }
+        Some(bytes)
     }
 }
 

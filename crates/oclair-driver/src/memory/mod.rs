@@ -1,8 +1,10 @@
-//! Memory objects: buffers and sub-buffers.
+//! Memory objects: buffers, sub-buffers and images.
 
 mod flags;
+pub(crate) mod image;
 pub(crate) mod map;
 mod region;
+pub(crate) mod svm;
 pub(crate) mod transfer;
 
 use std::sync::Arc;
@@ -11,6 +13,7 @@ use oclair_sim::Buffer;
 use opencl_sys::*;
 
 pub(crate) use self::flags::Flags;
+use self::image::Image;
 use self::map::Mappings;
 pub(crate) use self::region::Rectangle;
 use crate::api::Answer;
@@ -31,7 +34,8 @@ pub(crate) struct Memory {
     properties: Properties<cl_mem_properties>,
     pub buffer: Buffer,
     parent: Option<Arc<Memory>>,
-    /// Where it starts in its parent.
+    image: Option<Image>,
+    /// Where it starts in the first object that had its bytes.
     origin: usize,
     /// One list for a buffer and all its sub-buffers.
     mappings: Arc<Mappings>,
@@ -53,18 +57,72 @@ impl Object for Memory {
 
     fn describe(&self) -> Option<String> {
         let what = if self.parent.is_some() { "sub-buffer" } else { "buffer" };
-        Some(format!("a {what} of {} bytes", self.buffer.size()))
+        Some(
+            self.image
+                .map_or_else(|| format!("a {what} of {} bytes", self.buffer.size()), |it| it.describe()),
+        )
     }
 }
 
 impl Drop for Memory {
     fn drop(&mut self) {
         self.forget_mappings();
+        if self.has_own_address() {
+            self.context.allocations.remove(self.buffer.address());
+        }
         self.destructors.run(self.handle.raw());
     }
 }
 
 impl Memory {
+    /// A buffer of new bytes, or with `CL_MEM_USE_HOST_PTR` of the host's.
+    fn allocate(context: Arc<Context>, flags: Flags, size: usize, host: Option<HostMemory>) -> Result<Self> {
+        let buffer = match host {
+            Some(host) if flags.any(CL_MEM_USE_HOST_PTR) => {
+                host.into_buffer(&context, size, flags.access())?
+            }
+            _ => Buffer::new(size as u64, flags.access())?,
+        };
+        let memory = Self::over(context, flags, buffer);
+        if memory.has_own_address() {
+            memory.context.allocations.insert(memory.buffer.clone());
+        }
+        Ok(memory)
+    }
+
+    /// A buffer of some of its parent's bytes.
+    fn within(parent: Arc<Memory>, flags: Flags, origin: usize, size: usize) -> Result<Self> {
+        let mut memory =
+            Self::over(parent.context.clone(), flags, parent.buffer.view(origin, size, flags.access())?);
+        (memory.origin, memory.mappings) = (parent.origin + origin, parent.mappings.clone());
+        memory.parent = Some(parent);
+        Ok(memory)
+    }
+
+    fn over(context: Arc<Context>, flags: Flags, buffer: Buffer) -> Self {
+        Self {
+            handle: Handle::new(),
+            context,
+            flags,
+            properties: Properties::default(),
+            buffer,
+            parent: None,
+            image: None,
+            origin: 0,
+            mappings: Arc::default(),
+            destructors: Destructors::default(),
+        }
+    }
+
+    fn is_shared_virtual(&self) -> bool {
+        self.buffer.address() == self.buffer.host_pointer().addr().get() as u64
+    }
+
+    /// Whether it is more than a view of another allocation of its context.
+    fn has_own_address(&self) -> bool {
+        self.parent.is_none() && !self.is_shared_virtual()
+    }
+
     fn shares_bytes_with(&self, other: &Memory) -> bool {
         Arc::ptr_eq(&self.mappings, &other.mappings)
     }
@@ -82,31 +140,13 @@ pub(crate) fn create_buffer(
     let limit = Settings::global().limits.global_memory;
     let possible = (1..=limit).contains(&(size as u64));
     ensure!(possible, CL_INVALID_BUFFER_SIZE, "the size is {size}, but must be from 1 to {limit} bytes");
-    ensure!(
-        host.is_some() == flags.any(CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR),
-        CL_INVALID_HOST_PTR,
-        "`host_ptr` must be given with CL_MEM_USE_HOST_PTR or CL_MEM_COPY_HOST_PTR, and only with them"
-    );
-    let buffer = match host {
-        Some(host) if flags.any(CL_MEM_USE_HOST_PTR) => host.into_buffer(size, flags.access()),
-        _ => {
-            let buffer = Buffer::new(size as u64, flags.access())
-                .map_err(|cause| error!(CL_MEM_OBJECT_ALLOCATION_FAILURE, "{cause}"))?;
-            host.map_or(Ok(()), |host| host.send(0, &buffer, 0, size))?;
-            buffer
-        }
-    };
-    Ok(handle::publish::<Memory>(Memory {
-        handle: Handle::new(),
-        context,
-        flags,
-        properties,
-        buffer,
-        parent: None,
-        origin: 0,
-        mappings: Arc::default(),
-        destructors: Destructors::default(),
-    }))
+    flags.check_host_pointer(host.is_some())?;
+    let mut memory = Memory::allocate(context, flags, size, host)?;
+    if let Some(host) = host.filter(|_| flags.any(CL_MEM_COPY_HOST_PTR)) {
+        host.send(0, &memory.buffer, 0, size)?;
+    }
+    memory.properties = properties;
+    Ok(handle::publish::<Memory>(memory))
 }
 
 pub(crate) fn create_sub_buffer(
@@ -115,6 +155,7 @@ pub(crate) fn create_sub_buffer(
     kind: cl_buffer_create_type,
     region: Option<&cl_buffer_region>,
 ) -> Result<cl_mem> {
+    parent.check_is_buffer()?;
     ensure!(parent.parent.is_none(), CL_INVALID_MEM_OBJECT, "the buffer is itself a sub-buffer");
     let flags = Flags::new(flags)?.under(parent.flags)?;
     ensure!(
@@ -131,17 +172,7 @@ pub(crate) fn create_sub_buffer(
         CL_MISALIGNED_SUB_BUFFER_OFFSET,
         "the origin {origin} is not a multiple of {BASE_ALIGNMENT} (CL_DEVICE_MEM_BASE_ADDR_ALIGN)"
     );
-    Ok(handle::publish::<Memory>(Memory {
-        buffer: parent.buffer.view(origin, size, flags.access())?,
-        handle: Handle::new(),
-        context: parent.context.clone(),
-        flags,
-        properties: Properties::default(),
-        origin,
-        mappings: parent.mappings.clone(),
-        parent: Some(parent),
-        destructors: Destructors::default(),
-    }))
+    Memory::within(parent, flags, origin, size).map(handle::publish::<Memory>)
 }
 
 pub(crate) fn set_destructor(memory: Arc<Memory>, callback: Callback<ObjectFn>) -> Result {
@@ -151,7 +182,7 @@ pub(crate) fn set_destructor(memory: Arc<Memory>, callback: Callback<ObjectFn>) 
 
 pub(crate) fn info(memory: Arc<Memory>, name: cl_mem_info, answer: Answer) -> Result {
     match name {
-        CL_MEM_TYPE => answer.uint(CL_MEM_OBJECT_BUFFER),
+        CL_MEM_TYPE => answer.uint(memory.image.map_or(CL_MEM_OBJECT_BUFFER, |image| image.kind)),
         CL_MEM_FLAGS => answer.ulong(memory.flags.bits()),
         CL_MEM_SIZE => answer.size(memory.buffer.size()),
         CL_MEM_HOST_PTR if memory.flags.any(CL_MEM_USE_HOST_PTR) => {
@@ -165,8 +196,8 @@ pub(crate) fn info(memory: Arc<Memory>, name: cl_mem_info, answer: Answer) -> Re
             Some(parent) => answer.pointer(parent.handle.raw()),
             None => answer.null(),
         },
-        CL_MEM_OFFSET => answer.size(memory.origin),
-        CL_MEM_USES_SVM_POINTER => answer.boolean(false),
+        CL_MEM_OFFSET => answer.size(if memory.image.is_some() { 0 } else { memory.origin }),
+        CL_MEM_USES_SVM_POINTER => answer.boolean(memory.is_shared_virtual()),
         CL_MEM_PROPERTIES => answer.list(memory.properties.as_given()),
         _ => answer.unknown(name),
     }

@@ -31,11 +31,17 @@ impl Region {
         Self { start, end, width: size, height: 1, depth: 1, row_pitch: size, slice_pitch: size }
     }
 
-    pub fn rectangular(side: Rectangle, extent: Option<&[usize]>) -> Result<Self> {
-        let (Some(&[x, y, z]), Some(&[width, height, depth])) = (side.origin, extent) else {
+    /// The origin and the extent of a block, as the client gives them.
+    pub fn corners(origin: Option<&[usize]>, extent: Option<&[usize]>) -> Result<([usize; 3], [usize; 3])> {
+        let (Some(&[x, y, z]), Some(&[width, height, depth])) = (origin, extent) else {
             return Err(error!(CL_INVALID_VALUE, "an origin or the region is NULL"));
         };
         ensure!(width != 0 && height != 0 && depth != 0, CL_INVALID_VALUE, "a side of the region is 0");
+        Ok(([x, y, z], [width, height, depth]))
+    }
+
+    pub fn rectangular(side: Rectangle, extent: Option<&[usize]>) -> Result<Self> {
+        let (origin, extent @ [width, height, _]) = Self::corners(side.origin, extent)?;
         let row_pitch = if side.row_pitch == 0 { width } else { side.row_pitch };
         ensure!(
             row_pitch >= width,
@@ -49,6 +55,15 @@ impl Region {
             CL_INVALID_VALUE,
             "the slice pitch {slice_pitch} is not {height} or more whole rows of {row_pitch} bytes"
         );
+        Self::strided(origin, extent, [row_pitch, slice_pitch])
+    }
+
+    /// No side is 0, and neither rows nor slices overlap.
+    pub fn strided(
+        [x, y, z]: [usize; 3],
+        [width, height, depth]: [usize; 3],
+        [row_pitch, slice_pitch]: [usize; 2],
+    ) -> Result<Self> {
         let offset = |x: usize, y: usize, z: usize| {
             x.saturating_add(y.saturating_mul(row_pitch)).saturating_add(z.saturating_mul(slice_pitch))
         };
@@ -72,7 +87,11 @@ impl Region {
 
     /// The same bytes, counted from the start of the buffer that `memory` is part of.
     pub fn in_parent_of(self, memory: &Memory) -> Self {
-        Self { start: self.start + memory.origin, end: self.end + memory.origin, ..self }
+        self.moved_by(memory.origin)
+    }
+
+    pub fn moved_by(self, distance: usize) -> Self {
+        Self { start: self.start.saturating_add(distance), end: self.end.saturating_add(distance), ..self }
     }
 
     /// From its first byte to its last.

@@ -13,13 +13,14 @@ use crate::handle;
 use crate::queue::Command;
 
 /// Bytes of a buffer that a command may use.
-struct Part {
-    memory: Arc<Memory>,
-    region: Region,
+pub(super) struct Part {
+    pub memory: Arc<Memory>,
+    pub region: Region,
 }
 
 impl Part {
-    fn new(command: &Command, memory: Arc<Memory>, region: Region) -> Result<Self> {
+    pub fn new(command: &Command, memory: Arc<Memory>, region: Region) -> Result<Self> {
+        memory.check_is_buffer()?;
         command.queue.context.owns(&memory.context, "the buffer")?;
         region.check_within(&memory)?;
         Ok(Self { memory, region })
@@ -56,7 +57,7 @@ pub(crate) fn rectangular(
     with_host(command, kind, usage, part, host, Region::rectangular(in_host, extent)?)
 }
 
-fn with_host(
+pub(super) fn with_host(
     command: Command,
     kind: cl_command_type,
     usage: Use,
@@ -102,6 +103,10 @@ fn between(
     regions: [Region; 2],
 ) -> Result {
     let (from, to) = (Part::new(&command, from, regions[0])?, Part::new(&command, to, regions[1])?);
+    between_parts(command, kind, from, to)
+}
+
+pub(super) fn between_parts(command: Command, kind: cl_command_type, from: Part, to: Part) -> Result {
     let overlap = from.memory.shares_bytes_with(&to.memory)
         && from.region.in_parent_of(&from.memory).overlaps(to.region.in_parent_of(&to.memory));
     ensure!(!overlap, CL_MEM_COPY_OVERLAP, "source and destination overlap");
@@ -123,6 +128,10 @@ pub(crate) fn fill(
     size: usize,
 ) -> Result {
     let part = Part::new(&command, memory, Region::linear(offset, size))?;
+    fill_part(command, CL_COMMAND_FILL_BUFFER, part, check_pattern(pattern, offset, size)?)
+}
+
+pub(super) fn check_pattern(pattern: Option<&[u8]>, offset: usize, size: usize) -> Result<Vec<u8>> {
     let pattern = pattern.ok_or_else(|| error!(CL_INVALID_VALUE, "`pattern` is NULL"))?;
     let unit = pattern.len();
     let is_a_type = unit.is_power_of_two() && unit <= size_of::<[cl_long; 16]>();
@@ -133,10 +142,16 @@ pub(crate) fn fill(
         CL_INVALID_VALUE,
         "the offset and the size must be multiples of the pattern's {unit} bytes"
     );
-    let pattern = pattern.to_vec();
-    command.submit(CL_COMMAND_FILL_BUFFER, move |_| {
+    Ok(pattern.to_vec())
+}
+
+pub(super) fn fill_part(command: Command, kind: cl_command_type, part: Part, pattern: Vec<u8>) -> Result {
+    command.submit(kind, move |_| {
         part.check_unmapped(Use::Write);
-        Ok(part.memory.buffer.fill(offset, size, &pattern)?)
+        Ok(part
+            .region
+            .rows()
+            .try_for_each(|row| part.memory.buffer.fill(row, part.region.width, &pattern))?)
     })
 }
 
@@ -146,7 +161,12 @@ pub(crate) fn migrate(command: Command, objects: &[cl_mem], flags: cl_mem_migrat
     for memory in handle::get_all::<Memory>(objects)? {
         command.queue.context.owns(&memory.context, "a memory object")?;
     }
+    check_migration_flags(flags)?;
+    command.submit_empty(CL_COMMAND_MIGRATE_MEM_OBJECTS)
+}
+
+pub(super) fn check_migration_flags(flags: cl_mem_migration_flags) -> Result {
     let unknown = flags & !(CL_MIGRATE_MEM_OBJECT_HOST | CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED);
     ensure!(unknown == 0, CL_INVALID_VALUE, "{unknown:#x} are not migration flags");
-    command.submit_empty(CL_COMMAND_MIGRATE_MEM_OBJECTS)
+    Ok(())
 }

@@ -2,7 +2,7 @@
 
 use std::num::NonZeroUsize;
 
-use oclair_sim::NdRange;
+use oclair_sim::{NdRange, Options};
 
 use super::Topic::{Build, Device, Host, Launch, Report};
 use super::{Apply, Setting, Settings, Topic, Value};
@@ -30,6 +30,10 @@ pub static TABLE: &[Setting] = &[
         .help("Run only the first and the last work-group of each launch")
         .short('q')
         .oclgrind(),
+    option(Launch, "sub-group-size", "N", |s, v| {
+        set(&mut s.launch.sub_group_size, v.power_of_two(Options::MAX_SUB_GROUP_SIZE))
+    })
+    .help("Work-items in a sub-group [default: 32]"),
     option(Launch, "engine", "NAME", |s, v| set(&mut s.launch.engine, v.engine())),
     switch(Host, "check-api", |s, v| set(&mut s.check_api, v.switch()))
         .help("Report each API call that fails, and why")

@@ -34,6 +34,12 @@ impl Value<'_> {
         self.parse(expected, |text| text.parse().ok().filter(|number| range.contains(number)))
     }
 
+    pub fn power_of_two(self, most: u32) -> Result<u32, String> {
+        let parse =
+            |text: &str| text.parse().ok().filter(|&number: &u32| number.is_power_of_two() && number <= most);
+        self.parse(format_args!("a power of two up to {most}"), parse)
+    }
+
     pub fn bytes(self) -> Result<u64, String> {
         let parse = |text: &str| parse_size::Config::new().with_binary().parse_size(text).ok();
         self.parse("a size above 0, such as 65536 or 64K", |text| parse(text).filter(|&size| size > 0))

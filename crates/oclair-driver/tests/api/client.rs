@@ -202,6 +202,13 @@ impl Client {
         all.into_inner().unwrap().into_iter().map(parse).collect()
     }
 
+    /// Each finding's message, and the label of its first location.
+    pub fn labelled_messages(self) -> Vec<String> {
+        let label =
+            |finding: &Finding| finding.locations.first().map(|it| it.label.clone()).unwrap_or_default();
+        self.findings().iter().map(|finding| format!("{}: {}", finding.message, label(finding))).collect()
+    }
+
     pub fn messages(self) -> Vec<String> {
         self.findings().into_iter().map(|finding| finding.message).collect()
     }

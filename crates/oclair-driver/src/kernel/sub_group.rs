@@ -1,0 +1,44 @@
+//! What can be asked about a kernel's sub-groups.
+
+use std::sync::Arc;
+
+use opencl_sys::*;
+
+use super::Kernel;
+use crate::api::Answer;
+use crate::error::Result;
+
+pub(crate) fn info(
+    kernel: Arc<Kernel>,
+    device: cl_device_id,
+    name: cl_kernel_sub_group_info,
+    input: Option<&[u8]>,
+    answer: Answer,
+) -> Result {
+    let required = kernel.code_for_query(device)?.signature().required_local_size;
+    let settings = kernel.program().context.settings();
+    let (width, limit) = (settings.launch.sub_group_size as usize, settings.limits.work_group_size as usize);
+    let product = |most: usize| {
+        let sizes = input.filter(|bytes| (1..=most).any(|count| bytes.len() == count * size_of::<usize>()));
+        let sizes = sizes
+            .ok_or_else(|| error!(CL_INVALID_VALUE, "`input_value` is not a list of 1 to {most} sizes"))?;
+        Result::Ok(
+            sizes.chunks(size_of::<usize>()).map(bytemuck::pod_read_unaligned).fold(1, usize::saturating_mul),
+        )
+    };
+    match name {
+        CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE => answer.size(product(3)?.min(width)),
+        CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE => answer.size(product(3)?.div_ceil(width)),
+        CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT => {
+            let size = product(1)?.saturating_mul(width);
+            let local = required.map_or([size, 1, 1], |sides| sides.map(|side| side as usize));
+            let dimensions = (answer.capacity() / size_of::<usize>()).clamp(1, 3);
+            let is_possible =
+                (1..=limit).contains(&size) && local[..dimensions].iter().product::<usize>() == size;
+            answer.list(&if is_possible { local } else { [0; 3] }[..dimensions])
+        }
+        CL_KERNEL_MAX_NUM_SUB_GROUPS => answer.size(limit.div_ceil(width)),
+        CL_KERNEL_COMPILE_NUM_SUB_GROUPS => answer.size(0),
+        _ => answer.unknown(name),
+    }
+}

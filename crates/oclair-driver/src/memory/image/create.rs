@@ -1,0 +1,202 @@
+//! Creating images.
+
+use std::sync::Arc;
+
+use oclair_ir::ImageShape;
+use oclair_sim::image::{ChannelOrder, ChannelType, Format, Layout};
+use opencl_sys::*;
+
+use super::{Image, MAX_LAYERS, MAX_SIDE, MAX_SIDE_IN_3D, MAX_TEXELS_OVER_BUFFER, shape_of};
+use crate::api::client::{HostMemory, Properties};
+use crate::context::Context;
+use crate::error::{Error, Result};
+use crate::handle;
+use crate::memory::{Flags, Memory};
+use crate::settings::Settings;
+
+pub(crate) fn create(
+    context: Arc<Context>,
+    properties: Properties<cl_mem_properties>,
+    flags: cl_mem_flags,
+    format: Option<&cl_image_format>,
+    description: Option<&cl_image_desc>,
+    host: Option<HostMemory>,
+) -> Result<cl_mem> {
+    ensure!(properties.pairs().next().is_none(), CL_INVALID_PROPERTY, "an image has no properties");
+    let (flags, format) = (Flags::new(flags)?, check_format(format)?);
+    let description =
+        description.ok_or_else(|| error!(CL_INVALID_IMAGE_DESCRIPTOR, "`image_desc` is NULL"))?;
+    let (shape, size) = check_size(description)?;
+    flags.check_host_pointer(host.is_some())?;
+    let given = [description.image_row_pitch, description.image_slice_pitch];
+    let (image, bytes) =
+        lay_out(description.image_type, Layout { shape, format, size, pitches: [0; 2] }, given)?;
+
+    let mut memory = if shape == ImageShape::D1Buffer || !description.buffer.is_null() {
+        over_parent(&context, description.buffer, flags, &image, bytes)?
+    } else {
+        let is_packed = given[0] == 0 && (given[1] == 0 || !image.has_slices());
+        ensure!(
+            is_packed || host.is_some(),
+            CL_INVALID_IMAGE_DESCRIPTOR,
+            "there is a pitch, but no `host_ptr`"
+        );
+        let limit = Settings::global().limits.global_memory;
+        ensure!(
+            bytes as u64 <= limit,
+            CL_MEM_OBJECT_ALLOCATION_FAILURE,
+            "the image takes {bytes} bytes, but the limit is {limit}"
+        );
+        let memory = Memory::allocate(context, flags, bytes, host)?;
+        if let Some(host) = host.filter(|_| flags.any(CL_MEM_COPY_HOST_PTR)) {
+            let all = image.region([0; 3], size.map(|side| side as usize))?;
+            all.rows().try_for_each(|row| host.send(row, &memory.buffer, row, all.width))?;
+        }
+        memory
+    };
+    (memory.image, memory.properties) = (Some(image), properties);
+    Ok(handle::publish::<Memory>(memory))
+}
+
+/// `clCreateImage2D` and `clCreateImage3D`.
+pub(crate) fn create_plain(
+    context: Arc<Context>,
+    flags: cl_mem_flags,
+    format: Option<&cl_image_format>,
+    [image_width, image_height]: [usize; 2],
+    depth: Option<usize>,
+    [image_row_pitch, image_slice_pitch]: [usize; 2],
+    host: Option<HostMemory>,
+) -> Result<cl_mem> {
+    ensure!(depth != Some(1), CL_INVALID_IMAGE_SIZE, "the depth must be more than 1");
+    let description = cl_image_desc {
+        image_type: if depth.is_some() { CL_MEM_OBJECT_IMAGE3D } else { CL_MEM_OBJECT_IMAGE2D },
+        image_width,
+        image_height,
+        image_depth: depth.unwrap_or(0),
+        image_array_size: 0,
+        image_row_pitch,
+        image_slice_pitch,
+        num_mip_levels: 0,
+        num_samples: 0,
+        buffer: std::ptr::null_mut(),
+    };
+    let created = create(context, Properties::default(), flags, format, Some(&description), host);
+    created.map_err(|cause| match cause.status {
+        CL_INVALID_IMAGE_DESCRIPTOR => error!(CL_INVALID_IMAGE_SIZE, "{}", cause.reason),
+        _ => cause,
+    })
+}
+
+fn check_format(format: Option<&cl_image_format>) -> Result<Format> {
+    let &cl_image_format { image_channel_order: order, image_channel_data_type: ty } =
+        format.ok_or_else(|| error!(CL_INVALID_IMAGE_FORMAT_DESCRIPTOR, "`image_format` is NULL"))?;
+    ensure!(
+        !matches!(order, CL_DEPTH..=opencl_sys::CL_sRGBx),
+        CL_IMAGE_FORMAT_NOT_SUPPORTED,
+        "the device does not have the channel order {order:#x}"
+    );
+    let known = ChannelOrder::from_repr(order).zip(ChannelType::from_repr(ty));
+    known.and_then(|(order, ty)| Format::new(order, ty)).ok_or_else(|| {
+        error!(
+            CL_INVALID_IMAGE_FORMAT_DESCRIPTOR,
+            "the channel order {order:#x} and type {ty:#x} are not a format"
+        )
+    })
+}
+
+fn check_size(description: &cl_image_desc) -> Result<(ImageShape, [u32; 3])> {
+    let &cl_image_desc {
+        image_type: kind, image_width: width, image_height: height, image_depth: depth, ..
+    } = description;
+    let shape = shape_of(kind)
+        .ok_or_else(|| error!(CL_INVALID_IMAGE_DESCRIPTOR, "{kind:#x} is not an image type"))?;
+    let is_plain = description.num_mip_levels == 0 && description.num_samples == 0;
+    ensure!(is_plain, CL_INVALID_IMAGE_DESCRIPTOR, "`num_mip_levels` and `num_samples` must be 0");
+    let layers = ("array size", description.image_array_size, MAX_LAYERS);
+    let flat = [("width", width, MAX_SIDE), ("height", height, MAX_SIDE)];
+    let sides: &[_] = match shape {
+        ImageShape::D1 => &flat[..1],
+        ImageShape::D1Buffer => &[("width", width, MAX_TEXELS_OVER_BUFFER)],
+        ImageShape::D1Array => &[flat[0], layers],
+        ImageShape::D2 => &flat,
+        ImageShape::D2Array => &[flat[0], flat[1], layers],
+        ImageShape::D3 => &[("width", width), ("height", height), ("depth", depth)]
+            .map(|(name, side)| (name, side, MAX_SIDE_IN_3D)),
+    };
+    let mut size = [1; 3];
+    for (slot, &(name, side, limit)) in size.iter_mut().zip(sides) {
+        ensure!(side != 0, CL_INVALID_IMAGE_DESCRIPTOR, "the {name} is 0");
+        ensure!(side <= limit, CL_INVALID_IMAGE_SIZE, "the {name} is {side}, but the limit is {limit}");
+        *slot = side as u32;
+    }
+    Ok((shape, size))
+}
+
+/// Works out the pitches that are 0, and gives the image with its size in bytes.
+fn lay_out(kind: cl_mem_object_type, layout: Layout, given: [usize; 2]) -> Result<(Image, usize)> {
+    let (texel, size) = (layout.format.texel_size(), layout.size.map(|side| side as usize));
+    let mut image = Image { kind, layout, row_pitch: 0, slice_pitch: 0 };
+    let bad_pitch = |cause: Error| error!(CL_INVALID_IMAGE_DESCRIPTOR, "{}", cause.reason);
+    let [row, slice] = image.complete(size, given).map_err(bad_pitch)?;
+    ensure!(
+        row.is_multiple_of(texel),
+        CL_INVALID_IMAGE_DESCRIPTOR,
+        "the row pitch {row} is not a multiple of the texel size {texel}"
+    );
+    ensure!(
+        slice.is_multiple_of(row),
+        CL_INVALID_IMAGE_DESCRIPTOR,
+        "the slice pitch {slice} is not a multiple of the row pitch {row}"
+    );
+    let steps = image.steps([row, slice]);
+    let bytes = slice.saturating_mul(if layout.shape == ImageShape::D1Array { size[1] } else { size[2] });
+    ensure!(
+        u32::try_from(bytes / texel).is_ok(),
+        CL_INVALID_IMAGE_SIZE,
+        "the image has more than {} texels",
+        u32::MAX
+    );
+    image.layout.pitches = steps.map(|step| (step / texel) as u32);
+    Ok((Image { row_pitch: row, slice_pitch: slice, ..image }, bytes))
+}
+
+/// An image of the bytes of a buffer, or of another image.
+fn over_parent(
+    context: &Context,
+    parent: cl_mem,
+    flags: Flags,
+    image: &Image,
+    bytes: usize,
+) -> Result<Memory> {
+    let bad_parent = |reason: &str| error!(CL_INVALID_IMAGE_DESCRIPTOR, "in `image_desc`, {reason}");
+    let parent = handle::get::<Memory>(parent).map_err(|cause| bad_parent(&cause.reason))?;
+    context.owns(&parent.context, "the image's memory object")?;
+    let fits = match (image.layout.shape, parent.image) {
+        (ImageShape::D1Buffer | ImageShape::D2, None) => true,
+        (ImageShape::D2, Some(other)) => {
+            let format = without_curve(other.layout.format);
+            Layout { format, ..other.layout }
+                == Layout { format: without_curve(image.layout.format), ..image.layout }
+        }
+        _ => false,
+    };
+    if !fits {
+        return Err(bad_parent(
+            "an image of this type, size and format cannot be made from the memory object",
+        ));
+    }
+    let room = parent.buffer.size();
+    ensure!(bytes <= room, CL_INVALID_IMAGE_SIZE, "the image takes {bytes} bytes, but the buffer has {room}");
+    Memory::within(parent.clone(), flags.under(parent.flags)?, 0, bytes)
+}
+
+/// The format with the same bits and no sRGB curve.
+fn without_curve(format: Format) -> Format {
+    let order = match format.order() {
+        ChannelOrder::Srgba => ChannelOrder::Rgba,
+        ChannelOrder::Sbgra => ChannelOrder::Bgra,
+        order => order,
+    };
+    Format::new(order, format.ty()).unwrap_or(format)
+}
