@@ -1,0 +1,87 @@
+//! The OpenCL context that devices, queues and memory share.
+
+use std::ptr::null_mut;
+use std::sync::atomic::{AtomicU64, AtomicUsize};
+use std::sync::{Arc, Mutex};
+
+use opencl_sys::CL_CONTEXT_PLATFORM;
+
+use crate::sys::{Api, Handle, create, lock};
+use crate::virtual_device::Checker;
+use crate::{DeviceInfo, Error, Platform, Result, Version};
+
+pub(crate) struct Context {
+    pub handle: Handle,
+    pub platform: &'static Platform,
+    /// Only the virtual device has one.
+    pub checker: Option<Checker>,
+    /// The bytes that live buffers and images take.
+    pub allocated: AtomicU64,
+    /// The memory of all its devices, in bytes.
+    pub capacity: u64,
+    /// How many user events are still holding commands back.
+    pub open_user_events: AtomicUsize,
+    /// The first error that a `Drop` met, for the next call that waits.
+    deferred: Mutex<Option<Error>>,
+}
+
+impl Context {
+    pub fn new(devices: &[&'static DeviceInfo]) -> Result<Arc<Self>> {
+        let refuse = |problem| Error::invalid("open these devices together", problem);
+        let platform = devices.first().ok_or_else(|| refuse("there are none"))?.platform;
+        for device in devices {
+            device.require(device.version >= Version::OLDEST, "OpenCL 1.2")?;
+            if !std::ptr::eq(device.platform, platform) {
+                return Err(refuse("they are on different platforms; open each by itself"));
+            }
+        }
+        let ids: Vec<_> = devices.iter().map(|device| device.as_raw()).collect();
+        let properties = [CL_CONTEXT_PLATFORM, platform.as_raw() as isize, 0];
+        // SAFETY: the properties end in 0, and the devices are that platform's.
+        let handle = unsafe {
+            create!(
+                platform.api,
+                clCreateContext(properties.as_ptr(), ids.len() as u32, ids.as_ptr(), None, null_mut()),
+                clReleaseContext
+            )
+        }?;
+        Self::adopt(handle, platform, devices.iter().map(|device| device.global_memory).sum())
+    }
+
+    pub fn adopt(handle: Handle, platform: &'static Platform, capacity: u64) -> Result<Arc<Self>> {
+        Ok(Arc::new(Self {
+            checker: platform.is_virtual().then(|| Checker::attach(platform, &handle)).transpose()?,
+            handle,
+            platform,
+            allocated: AtomicU64::new(0),
+            capacity,
+            open_user_events: AtomicUsize::new(0),
+            deferred: Mutex::new(None),
+        }))
+    }
+
+    #[inline]
+    pub fn api(&self) -> &'static Api {
+        self.platform.api
+    }
+
+    pub fn is_virtual(&self) -> bool {
+        self.checker.is_some()
+    }
+
+    /// Keeps an error that has nobody to go to.
+    pub fn defer(&self, outcome: Result<()>) {
+        if let Err(error) = outcome {
+            lock(&self.deferred).get_or_insert(error);
+        }
+    }
+
+    /// Ends every call that waits: findings come first, since they explain other failures.
+    pub fn after_wait(&self, outcome: Result<()>) -> Result<()> {
+        if let Some(checker) = &self.checker {
+            checker.drain(&self.handle)?;
+        }
+        outcome?;
+        lock(&self.deferred).take().map_or(Ok(()), Err)
+    }
+}

@@ -1,0 +1,81 @@
+//! How a kernel reads between and beyond pixels.
+
+use std::sync::Arc;
+
+use opencl_sys::*;
+
+use crate::context::Context;
+use crate::sys::{Handle, RawHandle, create, debug_with};
+use crate::{Device, Error, Result};
+
+/// What the coordinates of a read are counted in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Coordinates {
+    /// From 0 to the image's size.
+    Pixels,
+    /// From 0 to 1.
+    Normalized,
+}
+
+/// What a read outside the image gives.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+#[repr(u32)]
+pub enum Addressing {
+    /// The kernel promises not to read there.
+    None = CL_ADDRESS_NONE,
+    /// The nearest pixel of the edge.
+    ClampToEdge = CL_ADDRESS_CLAMP_TO_EDGE,
+    /// Black.
+    Clamp = CL_ADDRESS_CLAMP,
+    /// The image again. It needs normalized coordinates.
+    Repeat = CL_ADDRESS_REPEAT,
+    /// The image again, mirrored. It needs normalized coordinates.
+    MirroredRepeat = CL_ADDRESS_MIRRORED_REPEAT,
+}
+
+/// What a read between pixels gives.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+#[repr(u32)]
+pub enum Filter {
+    /// The nearest pixel.
+    Nearest = CL_FILTER_NEAREST,
+    /// A weighted mean of the nearest ones.
+    Linear = CL_FILTER_LINEAR,
+}
+
+/// The argument for a `sampler_t` parameter.
+pub struct Sampler {
+    handle: Handle,
+    pub(crate) context: Arc<Context>,
+}
+
+impl Device {
+    /// A sampler, if the device [has images](crate::DeviceInfo::images).
+    pub fn sampler(&self, coordinates: Coordinates, addressing: Addressing, filter: Filter) -> Result<Sampler> {
+        self.info().require(self.info().images, "a sampler")?;
+        let is_normalized = coordinates == Coordinates::Normalized;
+        if !is_normalized && matches!(addressing, Addressing::Repeat | Addressing::MirroredRepeat) {
+            return Err(Error::invalid("make a repeating sampler", "it needs `Coordinates::Normalized`"));
+        }
+        // SAFETY: the context is alive.
+        let handle = unsafe {
+            create!(
+                self.queue.api(),
+                clCreateSampler(self.as_raw(), is_normalized.into(), addressing as u32, filter as u32),
+                clReleaseSampler
+            )
+        }?;
+        Ok(Sampler { handle, context: self.queue.context().clone() })
+    }
+}
+
+impl Sampler {
+    /// The `cl_sampler`.
+    pub fn as_raw(&self) -> RawHandle {
+        self.handle.raw()
+    }
+}
+
+debug_with!([] Sampler, "Sampler", |this| { handle: this.handle });

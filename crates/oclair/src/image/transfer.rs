@@ -1,0 +1,162 @@
+//! Reading, writing, filling, copying and mapping images.
+
+use opencl_sys::*;
+
+use super::{Color, Image, Shape};
+use crate::memory::{Mapping, Unmap};
+use crate::queue::{Command, Order, Tracker, Use};
+use crate::sys::{DriverPointer, call, debug_with, obtain};
+use crate::{Access, Buffer, Element, Error, MappedMut, Region, Result, Writable};
+
+impl<S: Shape> Image<S> {
+    /// Reads every pixel into a new `Vec`.
+    pub fn to_vec<T: Element>(&self) -> Result<Vec<T>> {
+        let mut data = bytemuck::zeroed_vec(self.bytes_of(self.whole())? / size_of::<T>());
+        self.read(self.whole(), &mut data)?;
+        Ok(data)
+    }
+
+    /// Reads a region into a slice of exactly its size.
+    pub fn read<T: Element>(&self, region: Region, into: &mut [T]) -> Result<()> {
+        self.check_bytes(region, size_of_val(into))?;
+        // SAFETY: the slice has the region's size, and the read ends before the borrow does.
+        self.command(Use::Read, None)?.submit_blocking(self.unless_empty(region, |at| unsafe {
+            call!(self.queue.api(), clEnqueueReadImage(
+                at.queue, self.as_raw(), CL_TRUE, region.origin.as_ptr(), region.size.as_ptr(), 0, 0,
+                into.as_mut_ptr().cast(), at.count, at.waits, at.event,
+            ))
+        }))
+    }
+
+    /// Writes a region from a slice of exactly its size.
+    pub fn write<T: Element>(&mut self, region: Region, data: &[T]) -> Result<()> {
+        self.check_bytes(region, size_of_val(data))?;
+        // SAFETY: the slice has the region's size, and is no longer needed when the call returns.
+        self.command(Use::Write, None)?.submit_blocking(self.unless_empty(region, |at| unsafe {
+            call!(self.queue.api(), clEnqueueWriteImage(
+                at.queue, self.as_raw(), CL_TRUE, region.origin.as_ptr(), region.size.as_ptr(), 0, 0,
+                data.as_ptr().cast_mut().cast(), at.count, at.waits, at.event,
+            ))
+        }))
+    }
+
+    /// Sets every pixel of a region.
+    pub fn fill(&mut self, region: Region, color: impl Into<Color>) -> Result<()> {
+        let (color, wanted) = (color.into(), Color::zero(self.format).scalar);
+        if color.scalar != wanted {
+            let problem = format!("{:?} channels take `[{wanted}; 4]`", self.format.channel_type);
+            return Err(Error::invalid(format!("fill an image with `[{}; 4]`", color.scalar), problem));
+        }
+        region.check_inside(self.size)?;
+        // SAFETY: the image is alive, and the driver copies the colour.
+        self.command(Use::Write, None)?.submit(self.unless_empty(region, |at| unsafe {
+            call!(self.queue.api(), clEnqueueFillImage(
+                at.queue, self.as_raw(), color.bits.as_ptr().cast(), region.origin.as_ptr(), region.size.as_ptr(),
+                at.count, at.waits, at.event,
+            ))
+        }))
+    }
+
+    /// Copies a region of another image of the same format into a region of the same size in this one.
+    pub fn copy_from(&mut self, to: Region, source: &Image<impl Shape>, from: Region) -> Result<()> {
+        to.check_inside(self.size).and(from.check_inside(source.size)).and(from.check_same_size(&to))?;
+        // SAFETY: both images are alive, and no host memory is involved.
+        self.command(Use::Write, Some((&source.memory.tracker, Use::Read)))?.submit(self.unless_empty(to, |at| unsafe {
+            call!(self.queue.api(), clEnqueueCopyImage(
+                at.queue, source.as_raw(), self.as_raw(), from.origin.as_ptr(), to.origin.as_ptr(), to.size.as_ptr(),
+                at.count, at.waits, at.event,
+            ))
+        }))
+    }
+
+    /// Fills a region from a buffer of exactly its size.
+    pub fn copy_from_buffer<T: Element>(&mut self, to: Region, source: &Buffer<T, impl Access>) -> Result<()> {
+        let source = &source.part;
+        self.check_bytes(to, source.bytes)?;
+        // SAFETY: the image and the buffer are alive, and no host memory is involved.
+        self.command(Use::Write, Some((source.tracker(), Use::Read)))?.submit(self.unless_empty(to, |at| unsafe {
+            call!(self.queue.api(), clEnqueueCopyBufferToImage(
+                at.queue, source.allocation.raw(), self.as_raw(), source.offset, to.origin.as_ptr(), to.size.as_ptr(),
+                at.count, at.waits, at.event,
+            ))
+        }))
+    }
+
+    /// Copies a region into a buffer of exactly its size.
+    pub fn copy_to_buffer<T: Element>(&self, from: Region, target: &mut Buffer<T, impl Writable>) -> Result<()> {
+        let target = &target.part;
+        self.check_bytes(from, target.bytes)?;
+        // SAFETY: the image and the buffer are alive, and no host memory is involved.
+        self.command(Use::Read, Some((target.tracker(), Use::Write)))?.submit(self.unless_empty(from, |at| unsafe {
+            call!(self.queue.api(), clEnqueueCopyImageToBuffer(
+                at.queue, self.as_raw(), target.allocation.raw(), from.origin.as_ptr(), from.size.as_ptr(),
+                target.offset, at.count, at.waits, at.event,
+            ))
+        }))
+    }
+
+    /// Waits for the image's commands, and hands a region to the host to read and write.
+    pub fn map_mut(&mut self, region: Region) -> Result<MappedImage<'_>> {
+        let is_empty = self.bytes_of(region)? == 0;
+        let [width, rows, slices] = if is_empty { [0; 3] } else { region.size };
+        let (row_bytes, mut row_pitch, mut slice_pitch) = (width * self.format.pixel_bytes(), 0, 0);
+        let owner = (!is_empty).then(|| Unmap::Object(self.memory.clone(), DriverPointer(self.as_raw())));
+        // SAFETY: the region lies in the image, and the mapped bytes end with its last row.
+        let pending = unsafe {
+            Mapping::start(&self.queue, owner, |at| {
+                let start = obtain!(self.queue.api(), clEnqueueMapImage(
+                    at.queue, self.as_raw(), CL_FALSE, CL_MAP_READ | CL_MAP_WRITE, region.origin.as_ptr(),
+                    region.size.as_ptr(), &mut row_pitch, &mut slice_pitch, at.count, at.waits, at.event,
+                ))?;
+                if S::CODE == CL_MEM_OBJECT_IMAGE1D_ARRAY {
+                    row_pitch = slice_pitch;
+                }
+                Ok((start, (slices - 1) * slice_pitch + (rows - 1) * row_pitch + row_bytes))
+            })
+        }?;
+        Ok(MappedImage { bytes: pending.wait()?, row_bytes, rows, row_pitch, slice_pitch })
+    }
+
+    fn bytes_of(&self, region: Region) -> Result<usize> {
+        region.check_inside(self.size).map(|()| region.volume() * self.format.pixel_bytes())
+    }
+
+    fn check_bytes(&self, region: Region, other: usize) -> Result<()> {
+        match self.bytes_of(region)? {
+            bytes if bytes == other => Ok(()),
+            bytes => Err(Error::invalid(format!("transfer {bytes} bytes of an image"), format!("the other side has {other}"))),
+        }
+    }
+
+    fn command<'a>(&'a self, how: Use, other: Option<(&'a Tracker, Use)>) -> Result<Command<'a>> {
+        let mut command = Command::using(&self.queue, other.as_slice())?;
+        command.uses(&self.memory.tracker, how)?;
+        Ok(command)
+    }
+
+    fn unless_empty(&self, region: Region, enqueue: impl FnOnce(Order) -> Result<()>) -> impl FnOnce(Order) -> Result<()> {
+        move |at| if region.volume() == 0 { at.enqueue_marker(&self.queue) } else { enqueue(at) }
+    }
+}
+
+/// A region of an [`Image`] for the host to read and write. Dropping it gives the memory back.
+pub struct MappedImage<'a> {
+    bytes: MappedMut<'a, u8>,
+    row_bytes: usize,
+    rows: usize,
+    row_pitch: usize,
+    slice_pitch: usize,
+}
+
+impl MappedImage<'_> {
+    /// The bytes of each row of the region, slice after slice.
+    pub fn rows_mut(&mut self) -> impl Iterator<Item = &mut [u8]> {
+        let Self { row_bytes, rows, row_pitch, slice_pitch, .. } = *self;
+        // A pitch is 0 where the image lacks that dimension.
+        let pitch = |pitch: usize| if pitch == 0 { usize::MAX } else { pitch };
+        let slices = self.bytes.chunks_mut(pitch(slice_pitch));
+        slices.flat_map(move |slice| slice.chunks_mut(pitch(row_pitch)).take(rows).map(move |row| &mut row[..row_bytes]))
+    }
+}
+
+debug_with!([] MappedImage<'_>, "MappedImage", |this| { row_bytes: this.row_bytes });

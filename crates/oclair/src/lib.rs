@@ -1,0 +1,92 @@
+//! OpenCL for Rust, with a device built in.
+//!
+//! ```
+//! # #[cfg(feature = "macros")] {
+//! use oclair::Device;
+//!
+//! oclair::kernels!(mod math = {
+//!     kernel void add(const global float *a, const global float *b, global float *sum) {
+//!         size_t i = get_global_id(0);
+//!         sum[i] = a[i] + b[i];
+//!     }
+//! });
+//!
+//! let device = Device::fastest()?;
+//! // SAFETY: `add` is only launched with as many work-items as its buffers have elements.
+//! let math = unsafe { math::load(&device) }?;
+//! let a = device.buffer_from(&[3.0f32; 1024])?;
+//! let mut sum = device.buffer::<f32>(1024)?;
+//! math.add(1024, &a, &a, &mut sum)?;
+//! assert_eq!(sum.to_vec()?, [6.0; 1024]);
+//! # }
+//! # oclair::Result::<()>::Ok(())
+//! ```
+//!
+//! Building needs only cargo. The system's drivers are opened when the program runs, and where there are none,
+//! the virtual device runs the kernels.
+//!
+//! | To | See |
+//! |---|---|
+//! | Choose or describe a device | [`Device`], [`Selector`], [`devices`], [`diagnose`] |
+//! | Write kernels that `cargo build` checks | `kernels!`, [`Launch`], [`vector`] |
+//! | Build source that is made at run time | [`Device::build`], [`Source`], [`Kernel`] |
+//! | Hold data | [`Buffer`], [`Array`], [`Pinned`], [`Pool`], [`Svm`], [`image`] |
+//! | Overlap work, or `.await` it | [`Queue`], [`Event`], [`Transfer`] |
+//! | Measure and tune | [`time`], [`Tuner`] |
+//! | Find a kernel's bugs | [`VirtualDevice`] |
+//!
+//! # Safety
+//!
+//! A kernel is C, and on a CPU driver it can overwrite the host's memory. So accepting source for a real device
+//! is `unsafe`: it is a promise about every launch of those kernels, not a proof; see [`Device::build`]. Nothing
+//! else in ordinary use is `unsafe`, and on the virtual device not even that.
+//!
+//! # Features
+//!
+//! - `sim` (default) links the virtual device in. It is slow unless optimised, so put
+//!   `[profile.dev.package.oclair-sim]` with `opt-level = 2` in your `Cargo.toml`.
+//! - `macros` (default) gives `kernels!`.
+
+#![warn(missing_debug_implementations)]
+#![warn(clippy::panic, clippy::unwrap_used, clippy::print_stdout, clippy::print_stderr, clippy::exit)]
+
+mod context;
+mod device;
+mod element;
+mod error;
+pub mod image;
+mod kernel;
+mod memory;
+mod program;
+mod queue;
+mod status;
+mod sys;
+mod system;
+mod tune;
+#[doc(hidden)]
+pub mod typed;
+pub mod vector;
+mod virtual_device;
+
+pub use device::Device;
+pub use element::{Element, ElementType, Member};
+pub use error::{Error, Result};
+#[doc(no_inline)]
+pub use half::f16;
+pub use kernel::{
+    Arg, Dimensions, InPlace, Input, Kernel, KernelInfo, Launch, Local, Null, Output, Parameter, ParameterKind, in_place,
+};
+pub use memory::{
+    Access, Array, Buffer, Exclusive, HostMemory, Mapped, MappedMut, Owned, Pinned, Pool, Rect, Region, Shared, Svm,
+    View, ViewMut, Writable,
+};
+pub use program::{Built, IntoSource, Object, Program, Source};
+pub use queue::{Event, EventFuture, EventStatus, Profile, Queue, QueueOptions, Transfer, UserEvent, record, time};
+pub use status::Status;
+pub use sys::RawHandle;
+pub use system::{
+    DeviceInfo, DeviceKind, Platform, Problem, ProblemKind, Property, Quirk, Selector, Value, Vendor, Version, devices,
+    diagnose, lift_allocation_limits, platforms,
+};
+pub use tune::{Choice, Tuner};
+pub use virtual_device::{Finding, Location, Report, VirtualDevice};

@@ -1,0 +1,133 @@
+//! A `cl_mem` that is not part of another.
+
+use std::ffi::c_void;
+use std::ptr::null_mut;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use opencl_sys::*;
+
+use crate::context::Context;
+use crate::queue::{Deferred, Tracker};
+use crate::sys::{Handle, RawHandle, call, create};
+use crate::{Error, Queue, Quirk, Result};
+
+/// The size of `len` elements. It saturates, so that the device's limit catches overflow.
+pub(crate) fn byte_size<T>(len: usize) -> usize {
+    const { assert!(size_of::<T>() > 0, "a device cannot hold a type without a size") };
+    len.saturating_mul(size_of::<T>())
+}
+
+/// Counts towards a device's memory until it is dropped. Drivers allocate lazily, and would otherwise report
+/// exhaustion at some later launch.
+pub(crate) struct Reservation {
+    context: Arc<Context>,
+    bytes: u64,
+}
+
+impl Reservation {
+    pub fn new(queue: &Queue, bytes: usize) -> Result<Self> {
+        let (context, requested) = (queue.context(), bytes as u64);
+        let room = |used: u64| context.capacity.saturating_sub(used).min(queue.info().max_allocation);
+        let add = |used| (requested <= room(used)).then(|| used + requested);
+        match context.allocated.fetch_update(Ordering::Relaxed, Ordering::Relaxed, add) {
+            Ok(_) => Ok(Self { context: context.clone(), bytes: requested }),
+            Err(used) => Err(Error::OutOfMemory { requested, available: room(used) }),
+        }
+    }
+}
+
+impl Drop for Reservation {
+    fn drop(&mut self) {
+        self.context.allocated.fetch_sub(self.bytes, Ordering::Relaxed);
+    }
+}
+
+/// The driver keeps the object until its commands are done, so this can be dropped at any time.
+pub(crate) struct Allocation {
+    pub handle: Handle,
+    pub bytes: usize,
+    pub tracker: Tracker,
+    reservation: Option<Reservation>,
+}
+
+impl Allocation {
+    pub fn new(handle: Handle, bytes: usize, queue: &Queue, reservation: Option<Reservation>) -> Arc<Self> {
+        Arc::new(Self { handle, bytes, tracker: Tracker::new(queue.context()), reservation })
+    }
+
+    /// A buffer with no particular contents.
+    pub fn blank(queue: &Queue, bytes: usize, is_mappable: bool) -> Result<Arc<Self>> {
+        // SAFETY: neither flag takes a host pointer.
+        unsafe { Self::create(queue, bytes, if is_mappable { CL_MEM_ALLOC_HOST_PTR } else { 0 }, null_mut()) }
+    }
+
+    /// A mappable buffer that no kernel will use, and so takes none of the device's memory.
+    pub fn pinned(queue: &Queue, bytes: usize) -> Result<Arc<Self>> {
+        let mut allocation = Self::blank(queue, bytes, true)?;
+        if let Some(only) = Arc::get_mut(&mut allocation) {
+            only.reservation = None;
+        }
+        Ok(allocation)
+    }
+
+    pub fn copy_of(queue: &Queue, data: &[u8]) -> Result<Arc<Self>> {
+        // SAFETY: the driver only reads the data, and only during the call.
+        unsafe { Self::create(queue, data.len(), CL_MEM_COPY_HOST_PTR, data.as_ptr().cast_mut().cast()) }
+    }
+
+    /// A buffer that lives in the memory of `owner`, which is dropped when the driver is done with it.
+    pub fn inside<T, H: AsMut<[T]> + Send + 'static>(queue: &Queue, owner: H) -> Result<Arc<Self>> {
+        struct Parked<H>(*mut H);
+        // SAFETY: it stands for a `Box<H>`.
+        unsafe impl<H: Send> Send for Parked<H> {}
+        impl<H> Drop for Parked<H> {
+            fn drop(&mut self) {
+                // SAFETY: this came from `Box::into_raw`, and the buffer that used it is gone.
+                drop(unsafe { Box::from_raw(self.0) });
+            }
+        }
+        unsafe extern "C" fn destroyed(_: RawHandle, data: *mut c_void) {
+            // SAFETY: the driver calls once, with the pointer that it was given.
+            unsafe { Deferred::run(data) }
+        }
+
+        // A raw pointer, because moving a `Box` would invalidate the pointer that the driver holds.
+        let owner = Parked(Box::into_raw(Box::new(owner)));
+        // SAFETY: nothing else refers to the owner, now or later.
+        let data = unsafe { &mut *owner.0 }.as_mut();
+        // SAFETY: the data stays where it is, untouched, until the destructor callback. If that cannot be set,
+        // no command has used the buffer.
+        unsafe {
+            let allocation = Self::create(queue, size_of_val(data), CL_MEM_USE_HOST_PTR, data.as_mut_ptr().cast())?;
+            Deferred::register(Box::new(move || drop(owner)), |data| {
+                call!(queue.api(), clSetMemObjectDestructorCallback(allocation.raw(), Some(destroyed), data))
+            })?;
+            Ok(allocation)
+        }
+    }
+
+    /// # Safety
+    /// `host` must be what `flags` ask for, of `bytes` bytes.
+    unsafe fn create(queue: &Queue, bytes: usize, mut flags: cl_mem_flags, host: *mut c_void) -> Result<Arc<Self>> {
+        let reservation = Reservation::new(queue, bytes)?;
+        if queue.info().quirks.contains(&Quirk::LargeBuffers) {
+            flags |= ALLOW_UNRESTRICTED_SIZE_INTEL;
+        }
+        // OpenCL has no empty buffers.
+        let (flags, size, host) = if bytes == 0 { (0, 1, null_mut()) } else { (flags, bytes, host) };
+        let context = queue.context().handle.raw();
+        // SAFETY: the caller's promise.
+        let handle = unsafe {
+            create!(queue.api(), clCreateBuffer(context, CL_MEM_READ_WRITE | flags, size, host), clReleaseMemObject)
+        }?;
+        Ok(Self::new(handle, bytes, queue, Some(reservation)))
+    }
+
+    #[inline]
+    pub fn raw(&self) -> RawHandle {
+        self.handle.raw()
+    }
+}
+
+const ALLOW_UNRESTRICTED_SIZE_INTEL: cl_mem_flags = 1 << 23;

@@ -1,0 +1,273 @@
+//! Making buffers, and viewing parts of them.
+
+use std::marker::PhantomData;
+use std::ops::{Bound, Range, RangeBounds};
+use std::sync::{Arc, OnceLock};
+
+use opencl_sys::*;
+
+use super::{Allocation, byte_size};
+use crate::queue::Tracker;
+use crate::sys::{Handle, RawHandle, create, debug_with, query, retain};
+use crate::{Device, Element, Error, Queue, Result};
+
+/// Elements in a device's memory. A [`View`] or a [`ViewMut`] is a borrowed part, with the same methods.
+///
+/// Reads and writes of a slice return when they are done. Fills, copies and launches return at once, and later
+/// commands see their results. A buffer can be dropped while commands still use it.
+///
+/// ```
+/// let device = oclair::Device::fastest()?;
+/// let mut buffer = device.buffer::<i32>(6)?;
+/// buffer.view_mut(..2)?.write(&[1, 2])?;
+/// buffer.view_mut(4..)?.fill(9)?;
+/// assert_eq!(buffer.to_vec()?, [1, 2, 0, 0, 9, 9]);
+/// # oclair::Result::<()>::Ok(())
+/// ```
+pub struct Buffer<T, A = Owned> {
+    pub(crate) part: Part,
+    types: PhantomData<(T, A)>,
+}
+
+/// A part of a [`Buffer`], borrowed for reading.
+pub type View<'a, T> = Buffer<T, Shared<'a>>;
+
+/// A part of a [`Buffer`], borrowed for reading and writing.
+pub type ViewMut<'a, T> = Buffer<T, Exclusive<'a>>;
+
+/// The [`Access`] of a buffer that owns its memory.
+#[derive(Debug)]
+pub struct Owned(());
+
+/// The [`Access`] of a [`View`].
+#[derive(Debug)]
+pub struct Shared<'a>(PhantomData<&'a ()>);
+
+/// The [`Access`] of a [`ViewMut`].
+#[derive(Debug)]
+pub struct Exclusive<'a>(PhantomData<&'a mut ()>);
+
+/// How a [`Buffer`] holds its memory. Take `&Buffer<T, impl Access>` to accept views as well.
+pub trait Access: sealed::Sealed + Send + Sync {}
+
+/// An [`Access`] that allows writing.
+#[diagnostic::on_unimplemented(message = "a `View` cannot be written to", note = "borrow it with `view_mut`")]
+pub trait Writable: Access {}
+
+mod sealed {
+    pub trait Sealed {}
+}
+
+impl sealed::Sealed for Owned {}
+impl sealed::Sealed for Shared<'_> {}
+impl sealed::Sealed for Exclusive<'_> {}
+impl Access for Owned {}
+impl Access for Shared<'_> {}
+impl Access for Exclusive<'_> {}
+impl Writable for Owned {}
+impl Writable for Exclusive<'_> {}
+
+/// A buffer without its types: a range of an allocation's bytes, and the queue for commands on it.
+pub(crate) struct Part {
+    pub allocation: Arc<Allocation>,
+    pub offset: usize,
+    pub bytes: usize,
+    pub queue: Queue,
+    /// Made when a kernel first needs it. Transfers use offsets, which need no alignment.
+    sub_buffer: OnceLock<Handle>,
+}
+
+impl Part {
+    pub fn new(allocation: Arc<Allocation>, bytes: Range<usize>, queue: &Queue) -> Self {
+        Self { allocation, offset: bytes.start, bytes: bytes.len(), queue: queue.clone(), sub_buffer: OnceLock::new() }
+    }
+
+    pub fn whole(allocation: Arc<Allocation>, queue: &Queue) -> Self {
+        let bytes = allocation.bytes;
+        Self::new(allocation, 0..bytes, queue)
+    }
+
+    fn narrow(&self, bytes: Range<usize>) -> Self {
+        Self::new(self.allocation.clone(), self.offset + bytes.start..self.offset + bytes.end, &self.queue)
+    }
+
+    #[inline]
+    pub fn tracker(&self) -> &Tracker {
+        &self.allocation.tracker
+    }
+
+    /// A `cl_mem` of exactly these bytes; null if there are none.
+    #[inline]
+    pub fn handle(&self) -> Result<RawHandle> {
+        match self.bytes {
+            0 => Ok(std::ptr::null_mut()),
+            bytes if bytes == self.allocation.bytes => Ok(self.allocation.raw()),
+            _ => self.sub_buffer(),
+        }
+    }
+
+    fn sub_buffer(&self) -> Result<RawHandle> {
+        if let Some(handle) = self.sub_buffer.get() {
+            return Ok(handle.raw());
+        }
+        let (origin, alignment) = (self.offset, self.queue.info().view_alignment);
+        if !origin.is_multiple_of(alignment) {
+            let problem = format!(
+                "it starts at byte {origin}, and this device needs a multiple of {alignment}; pass the whole \
+                 buffer and an offset"
+            );
+            return Err(Error::invalid("give this view to a kernel", problem));
+        }
+        let region = cl_buffer_region { origin, size: self.bytes };
+        // SAFETY: the allocation is alive and is no sub-buffer, and the region lies inside it.
+        let handle = unsafe {
+            create!(
+                self.tracker().context().api(),
+                clCreateSubBuffer(self.allocation.raw(), 0, CL_BUFFER_CREATE_TYPE_REGION, (&raw const region).cast()),
+                clReleaseMemObject
+            )
+        }?;
+        Ok(self.sub_buffer.get_or_init(|| handle).raw())
+    }
+
+    /// The virtual device's new memory is zero already, and a fill would make it count as set.
+    pub fn zeroed(self) -> Result<Self> {
+        if !self.queue.context().is_virtual() {
+            self.fill(&[0])?;
+        }
+        Ok(self)
+    }
+}
+
+/// The indices that `range` names among `len`.
+pub(super) fn resolve(range: impl RangeBounds<usize>, len: usize) -> Result<Range<usize>> {
+    let start = match range.start_bound() {
+        Bound::Included(&start) => start,
+        Bound::Excluded(&before) => before.saturating_add(1),
+        Bound::Unbounded => 0,
+    };
+    let end = match range.end_bound() {
+        Bound::Included(&last) => last.saturating_add(1),
+        Bound::Excluded(&end) => end,
+        Bound::Unbounded => len,
+    };
+    if start > end || end > len {
+        return Err(Error::invalid(format!("take the range {start}..{end}"), format!("there are {len} elements")));
+    }
+    Ok(start..end)
+}
+
+impl Device {
+    /// A buffer of `len` zeros. The virtual device counts them as unset, and reports a kernel that relies on
+    /// them before they are written or [filled](Buffer::fill).
+    pub fn buffer<T: Element>(&self, len: usize) -> Result<Buffer<T>> {
+        self.zeroed_buffer(len, false)
+    }
+
+    /// Like [`buffer`](Self::buffer), in memory that the host can reach, which makes
+    /// [`map`](Buffer::map) cheap. On a discrete GPU, kernels may be slower to use it.
+    pub fn mappable_buffer<T: Element>(&self, len: usize) -> Result<Buffer<T>> {
+        self.zeroed_buffer(len, true)
+    }
+
+    /// A buffer with a copy of `data`.
+    pub fn buffer_from<T: Element>(&self, data: &[T]) -> Result<Buffer<T>> {
+        let allocation = Allocation::copy_of(&self.queue, bytemuck::cast_slice(data))?;
+        Ok(Buffer::new(Part::whole(allocation, &self.queue)))
+    }
+
+    /// A buffer that lives in memory of yours, such as a `Vec` or a mapped file, so that a device which shares
+    /// the host's memory needs no copy. `memory` is dropped when the buffer and its commands are gone.
+    pub fn buffer_in<T: Element>(&self, memory: impl AsMut<[T]> + Send + 'static) -> Result<Buffer<T>> {
+        Ok(Buffer::new(Part::whole(Allocation::inside(&self.queue, memory)?, &self.queue)))
+    }
+
+    fn zeroed_buffer<T: Element>(&self, len: usize, is_mappable: bool) -> Result<Buffer<T>> {
+        let allocation = Allocation::blank(&self.queue, byte_size::<T>(len), is_mappable)?;
+        Part::whole(allocation, &self.queue).zeroed().map(Buffer::new)
+    }
+}
+
+impl<T: Element> Buffer<T> {
+    /// Uses somebody else's `cl_mem`, with as many elements as fit. The caller keeps its own reference.
+    ///
+    /// # Safety
+    /// `memory` must be a live, initialised buffer in the context of `device`, which the host and kernels may
+    /// read and write. Nothing else may use it, or a buffer that it is part of, while this one does.
+    pub unsafe fn from_raw(device: &Device, memory: RawHandle) -> Result<Self> {
+        let api = device.queue.api();
+        // SAFETY: the caller's promise, and a sub-buffer keeps its parent alive.
+        let ask = |memory, name| unsafe { query!(api, clGetMemObjectInfo(memory, name)) };
+        let parent = ask(memory, CL_MEM_ASSOCIATED_MEMOBJECT)?.handle();
+        let root = if parent.is_null() { memory } else { parent };
+        let (start, len) = (ask(memory, CL_MEM_OFFSET)?.size(), ask(memory, CL_MEM_SIZE)?.size() / size_of::<T>());
+        // SAFETY: as above.
+        let handle = unsafe { retain!(api, clRetainMemObject(root), clReleaseMemObject) }?;
+        let allocation = Allocation::new(handle, ask(root, CL_MEM_SIZE)?.size(), &device.queue, None);
+        Ok(Self::new(Part::new(allocation, start..start + byte_size::<T>(len), &device.queue)))
+    }
+}
+
+impl<T: Element, A: Access> Buffer<T, A> {
+    pub(crate) fn new(part: Part) -> Self {
+        const { assert!(size_of::<T>() > 0, "a device cannot hold a type without a size") };
+        Self { part, types: PhantomData }
+    }
+
+    /// The number of elements.
+    pub fn len(&self) -> usize {
+        self.part.bytes / size_of::<T>()
+    }
+
+    /// Whether there are no elements. A kernel sees such a buffer as a null pointer.
+    pub fn is_empty(&self) -> bool {
+        self.part.bytes == 0
+    }
+
+    /// Borrows a range of elements. For a kernel to take it, it has to start at a multiple of
+    /// [`view_alignment`](crate::DeviceInfo::view_alignment) bytes.
+    pub fn view(&self, range: impl RangeBounds<usize>) -> Result<View<'_, T>> {
+        self.narrow(range)
+    }
+
+    /// Sends this buffer's own commands (transfers, fills, copies into it, maps) to another queue.
+    #[must_use]
+    pub fn on(mut self, queue: &Queue) -> Self {
+        self.part.queue = queue.clone();
+        self
+    }
+
+    /// The same bytes as another type, such as `f32`s as [`Float4`](crate::vector::Float4)s.
+    pub fn cast<U: Element>(self) -> Result<Buffer<U, A>> {
+        let Part { offset, bytes, .. } = self.part;
+        if !bytes.is_multiple_of(size_of::<U>()) || !offset.is_multiple_of(align_of::<U>()) {
+            let problem = format!("{bytes} bytes at offset {offset} are not a whole number of aligned elements");
+            return Err(Error::invalid(format!("cast a buffer to {}", U::TYPE.describe()), problem));
+        }
+        Ok(Buffer::new(self.part))
+    }
+
+    /// The `cl_mem`, which for a view is a sub-buffer, and for an empty buffer is null.
+    pub fn as_raw(&self) -> Result<RawHandle> {
+        self.part.handle()
+    }
+
+    /// For a caller that keeps other users away by other means than a borrow.
+    pub(super) fn view_as_writer(&self) -> ViewMut<'_, T> {
+        Buffer::new(self.part.narrow(0..self.part.bytes))
+    }
+
+    fn narrow<B: Access>(&self, range: impl RangeBounds<usize>) -> Result<Buffer<T, B>> {
+        let range = resolve(range, self.len())?;
+        Ok(Buffer::new(self.part.narrow(byte_size::<T>(range.start)..byte_size::<T>(range.end))))
+    }
+}
+
+impl<T: Element, A: Writable> Buffer<T, A> {
+    /// Like [`view`](Self::view), for writing too.
+    pub fn view_mut(&mut self, range: impl RangeBounds<usize>) -> Result<ViewMut<'_, T>> {
+        self.narrow(range)
+    }
+}
+
+debug_with!([T: Element, A: Access] Buffer<T, A>, "Buffer", |this| { len: this.len() });

@@ -1,0 +1,22 @@
+//! Buffers, and the other kinds of memory that a kernel sees as a pointer.
+
+mod allocation;
+mod array;
+mod buffer;
+mod map;
+mod pinned;
+mod pool;
+mod region;
+mod svm;
+mod transfer;
+
+pub(crate) use allocation::{Allocation, Reservation, byte_size};
+pub use array::Array;
+pub(crate) use buffer::Part;
+pub use buffer::{Access, Buffer, Exclusive, Owned, Shared, View, ViewMut, Writable};
+pub(crate) use map::{Mapping, Unmap};
+pub use map::{Mapped, MappedMut};
+pub use pinned::{HostMemory, Pinned};
+pub use pool::Pool;
+pub use region::{Rect, Region};
+pub use svm::Svm;

@@ -1,0 +1,250 @@
+//! Reading, writing, filling and copying buffers.
+
+use std::ffi::c_void;
+use std::ops::Range;
+
+use opencl_sys::{CL_FALSE, CL_TRUE, cl_bool};
+
+use super::{Access, Allocation, Buffer, HostMemory, Part, Rect, Writable};
+use crate::queue::{Command, Order, Use};
+use crate::sys::call;
+use crate::{Element, Error, Result, Transfer};
+
+/// The sizes of pattern that `clEnqueueFillBuffer` takes. Drivers are fastest with whole words.
+const PATTERN_SIZES: [usize; 8] = [4, 8, 16, 32, 64, 128, 2, 1];
+
+/// Fills are cut into pieces of this size, because some drivers count their bytes in 32 bits.
+const MAX_FILL: usize = 1 << 30;
+
+impl<T: Element, A: Access> Buffer<T, A> {
+    /// Reads every element into a new `Vec`.
+    pub fn to_vec(&self) -> Result<Vec<T>> {
+        let mut data = bytemuck::zeroed_vec(self.len());
+        self.read(&mut data)?;
+        Ok(data)
+    }
+
+    /// Reads every element into a slice of the same length. A [`Pinned`](crate::Pinned) one is the fastest.
+    pub fn read(&self, into: &mut [T]) -> Result<()> {
+        self.check_len("read", into.len())?;
+        // SAFETY: the slice is as long as the buffer, and the read ends before the borrow does.
+        let read = |at| unsafe { self.part.enqueue_read(at, CL_TRUE, into.as_mut_ptr().cast()) };
+        self.part.command(Use::Read)?.submit_blocking(read)
+    }
+
+    /// Starts a [`read`](Self::read), and returns at once.
+    ///
+    /// ```
+    /// # pollster::block_on(async {
+    /// let device = oclair::Device::fastest()?;
+    /// let buffer = device.buffer_from(&[1u8, 2, 3])?;
+    /// assert_eq!(buffer.read_async(vec![0; 3])?.await?, [1, 2, 3]);
+    /// # oclair::Result::<()>::Ok(()) })?;
+    /// # oclair::Result::<()>::Ok(())
+    /// ```
+    pub fn read_async<H: HostMemory<T>>(&self, mut into: H) -> Result<Transfer<H>> {
+        self.check_len("read", into.len())?;
+        // SAFETY: the memory is as long as the buffer, stays in place when its owner moves, and the transfer
+        // keeps it from everybody until the read is done.
+        let read = |at| unsafe { self.part.enqueue_read(at, CL_FALSE, into.as_mut_ptr().cast()) };
+        Transfer::new(self.part.command(Use::Read)?.submit_for_event(read)?, into)
+    }
+
+    /// Reads a box of this buffer into a box of the same size in a slice.
+    pub fn read_rect(&self, from: Rect, into: &mut [T], to: Rect) -> Result<()> {
+        check_rects((from, self.len()), (to, into.len()))?;
+        self.part.command(Use::Read)?.submit_blocking(|at| {
+            if from.is_empty() {
+                return self.part.enqueue_nothing(at);
+            }
+            let (device, host) = (from.to_raw(size_of::<T>(), self.part.offset), to.to_raw(size_of::<T>(), 0));
+            // SAFETY: both boxes lie in their memory, and the read ends before the borrow does.
+            unsafe {
+                call!(self.part.queue.api(), clEnqueueReadBufferRect(
+                    at.queue, self.part.allocation.raw(), CL_TRUE, device.origin.as_ptr(), host.origin.as_ptr(),
+                    device.size.as_ptr(), device.row_pitch, device.slice_pitch, host.row_pitch, host.slice_pitch,
+                    into.as_mut_ptr().cast(), at.count, at.waits, at.event,
+                ))
+            }
+        })
+    }
+
+    fn check_len(&self, verb: &str, other: usize) -> Result<()> {
+        if other == self.len() {
+            return Ok(());
+        }
+        let problem = format!("the other side has {other}; take a `view` or a slice of the longer one");
+        Err(Error::invalid(format!("{verb} a buffer of {} elements", self.len()), problem))
+    }
+}
+
+impl<T: Element, A: Writable> Buffer<T, A> {
+    /// Writes every element from a slice of the same length. A [`Pinned`](crate::Pinned) one is the fastest.
+    pub fn write(&mut self, data: &[T]) -> Result<()> {
+        self.check_len("write", data.len())?;
+        // SAFETY: the slice is as long as the buffer, and is no longer needed when the call returns.
+        let write = |at| unsafe { self.part.enqueue_write(at, CL_TRUE, data.as_ptr().cast()) };
+        self.part.command(Use::Write)?.submit_blocking(write)
+    }
+
+    /// Starts a [`write`](Self::write), and returns at once.
+    pub fn write_async<H: HostMemory<T>>(&mut self, data: H) -> Result<Transfer<H>> {
+        self.check_len("write", data.len())?;
+        // SAFETY: as in `read_async`.
+        let write = |at| unsafe { self.part.enqueue_write(at, CL_FALSE, data.as_ptr().cast()) };
+        Transfer::new(self.part.command(Use::Write)?.submit_for_event(write)?, data)
+    }
+
+    /// Writes a box of this buffer from a box of the same size in a slice.
+    pub fn write_rect(&mut self, to: Rect, data: &[T], from: Rect) -> Result<()> {
+        check_rects((from, data.len()), (to, self.len()))?;
+        self.part.command(Use::Write)?.submit_blocking(|at| {
+            if to.is_empty() {
+                return self.part.enqueue_nothing(at);
+            }
+            let (host, device) = (from.to_raw(size_of::<T>(), 0), to.to_raw(size_of::<T>(), self.part.offset));
+            // SAFETY: both boxes lie in their memory, and the slice is no longer needed when the call returns.
+            unsafe {
+                call!(self.part.queue.api(), clEnqueueWriteBufferRect(
+                    at.queue, self.part.allocation.raw(), CL_TRUE, device.origin.as_ptr(), host.origin.as_ptr(),
+                    host.size.as_ptr(), device.row_pitch, device.slice_pitch, host.row_pitch, host.slice_pitch,
+                    data.as_ptr().cast(), at.count, at.waits, at.event,
+                ))
+            }
+        })
+    }
+
+    /// Sets every element.
+    pub fn fill(&mut self, value: T) -> Result<()> {
+        self.part.fill(bytemuck::bytes_of(&value))
+    }
+
+    /// Copies every element from a buffer of the same length.
+    pub fn copy_from(&mut self, source: &Buffer<T, impl Access>) -> Result<()> {
+        self.check_len("copy into", source.len())?;
+        self.part.copy(0..self.part.bytes, &source.part)
+    }
+
+    /// Copies a box of another buffer into a box of the same size in this one.
+    pub fn copy_rect_from(&mut self, to: Rect, source: &Buffer<T, impl Access>, from: Rect) -> Result<()> {
+        check_rects((from, source.len()), (to, self.len()))?;
+        let (target, source) = (&self.part, &source.part);
+        target.command_from(source)?.submit(|at| {
+            if to.is_empty() {
+                return target.enqueue_nothing(at);
+            }
+            let (from, to) = (from.to_raw(size_of::<T>(), source.offset), to.to_raw(size_of::<T>(), target.offset));
+            // SAFETY: both buffers are alive, and no host memory is involved.
+            unsafe {
+                call!(target.queue.api(), clEnqueueCopyBufferRect(
+                    at.queue, source.allocation.raw(), target.allocation.raw(), from.origin.as_ptr(),
+                    to.origin.as_ptr(), to.size.as_ptr(), from.row_pitch, from.slice_pitch, to.row_pitch,
+                    to.slice_pitch, at.count, at.waits, at.event,
+                ))
+            }
+        })
+    }
+
+    /// Starts moving the memory to the device of this buffer's queue, which otherwise happens at its first use
+    /// there. It only matters for devices that were [opened together](crate::Device::open_together).
+    pub fn migrate(&mut self) -> Result<()> {
+        let memory = self.part.allocation.raw();
+        // SAFETY: the buffer is alive.
+        self.part.command(Use::Write)?.submit(|at| unsafe {
+            call!(self.part.queue.api(), clEnqueueMigrateMemObjects(at.queue, 1, &memory, 0, at.count, at.waits, at.event))
+        })
+    }
+}
+
+fn check_rects((from, from_len): (Rect, usize), (to, to_len): (Rect, usize)) -> Result<()> {
+    from.check(from_len).and(to.check(to_len)).and(from.check_same_size(&to))
+}
+
+/// Whether `element`, repeated without end, also repeats every `size` bytes.
+fn has_period(element: &[u8], size: usize) -> bool {
+    element.iter().enumerate().all(|(at, &byte)| byte == element[(at + size) % element.len()])
+}
+
+impl Part {
+    pub(super) fn command(&self, how: Use) -> Result<Command<'_>> {
+        Command::using(&self.queue, &[(self.tracker(), how)])
+    }
+
+    fn command_from<'a>(&'a self, source: &'a Part) -> Result<Command<'a>> {
+        Command::using(&self.queue, &[(source.tracker(), Use::Read), (self.tracker(), Use::Write)])
+    }
+
+    fn enqueue_nothing(&self, at: Order) -> Result<()> {
+        at.enqueue_marker(&self.queue)
+    }
+
+    /// # Safety
+    /// `host` must be writable for as many bytes as this has, and be left alone until the read is done.
+    unsafe fn enqueue_read(&self, at: Order, blocking: cl_bool, host: *mut c_void) -> Result<()> {
+        let Self { allocation, offset, bytes: bytes @ 1.., .. } = self else { return self.enqueue_nothing(at) };
+        // SAFETY: the caller's promise.
+        unsafe {
+            call!(self.queue.api(), clEnqueueReadBuffer(
+                at.queue, allocation.raw(), blocking, *offset, *bytes, host, at.count, at.waits, at.event,
+            ))
+        }
+    }
+
+    /// # Safety
+    /// `host` must be readable for as many bytes as this has, until the write is done.
+    unsafe fn enqueue_write(&self, at: Order, blocking: cl_bool, host: *const c_void) -> Result<()> {
+        let Self { allocation, offset, bytes: bytes @ 1.., .. } = self else { return self.enqueue_nothing(at) };
+        // SAFETY: the caller's promise.
+        unsafe {
+            call!(self.queue.api(), clEnqueueWriteBuffer(
+                at.queue, allocation.raw(), blocking, *offset, *bytes, host, at.count, at.waits, at.event,
+            ))
+        }
+    }
+
+    /// Copies the start of `source` over the bytes `to`.
+    fn copy(&self, to: Range<usize>, source: &Part) -> Result<()> {
+        self.command_from(source)?.submit(|at| {
+            if to.is_empty() {
+                return self.enqueue_nothing(at);
+            }
+            // SAFETY: both buffers are alive, and no host memory is involved.
+            unsafe {
+                call!(self.queue.api(), clEnqueueCopyBuffer(
+                    at.queue, source.allocation.raw(), self.allocation.raw(), source.offset, self.offset + to.start,
+                    to.len(), at.count, at.waits, at.event,
+                ))
+            }
+        })
+    }
+
+    pub(super) fn fill(&self, element: &[u8]) -> Result<()> {
+        let is_aligned = |size: &usize| (self.offset | self.bytes).is_multiple_of(*size);
+        let Some(size) = PATTERN_SIZES.into_iter().filter(is_aligned).find(|&size| has_period(element, size)) else {
+            return self.fill_by_copying(element);
+        };
+        let pattern: Vec<u8> = element.iter().copied().cycle().take(size).collect();
+        (0..self.bytes).step_by(MAX_FILL).try_for_each(|start| {
+            let (offset, bytes) = (self.offset + start, MAX_FILL.min(self.bytes - start));
+            // SAFETY: the buffer is alive, and the driver copies the pattern.
+            self.command(Use::Write)?.submit(|at| unsafe {
+                call!(self.queue.api(), clEnqueueFillBuffer(
+                    at.queue, self.allocation.raw(), pattern.as_ptr().cast(), size, offset, bytes, at.count,
+                    at.waits, at.event,
+                ))
+            })
+        })
+    }
+
+    /// For elements that are no pattern: places one, and doubles it.
+    fn fill_by_copying(&self, element: &[u8]) -> Result<()> {
+        let mut done = element.len().min(self.bytes);
+        self.copy(0..done, &Part::whole(Allocation::copy_of(&self.queue, element)?, &self.queue))?;
+        while done < self.bytes {
+            let end = self.bytes.min(done * 2);
+            self.copy(done..end, self)?;
+            done = end;
+        }
+        Ok(())
+    }
+}

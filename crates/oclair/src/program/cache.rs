@@ -1,0 +1,61 @@
+//! Built binaries and tuning results on disk.
+//!
+//! A file is the key in full, a checksum, and the binary. So neither a clash of file names nor a damaged file
+//! can bring a wrong binary to the driver.
+
+use std::hash::{DefaultHasher, Hasher};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use crate::DeviceInfo;
+
+const FORMAT: &str = "oclair cache 1";
+
+pub(crate) fn default_folder() -> Option<PathBuf> {
+    std::env::var_os("OCLAIR_CACHE_DIR").filter(|folder| !folder.is_empty()).map(PathBuf::from)
+}
+
+pub(crate) struct Entry {
+    folder: PathBuf,
+    key: Vec<u8>,
+}
+
+impl Entry {
+    pub fn new(folder: &Path, device: &DeviceInfo, options: &str, text: &str) -> Self {
+        let DeviceInfo { name, driver_version, platform, .. } = device;
+        let build = platform.ask(opencl_sys::CL_PLATFORM_VERSION).unwrap_or_default().text();
+        let key = format!("{FORMAT}\n{:?}\n{}\n{text}", [&platform.name, &build, name, driver_version, options], text.len());
+        Self { folder: folder.into(), key: key.into() }
+    }
+
+    pub fn load(&self) -> Option<Vec<u8>> {
+        let bytes = std::fs::read(self.path()).ok()?;
+        let (sum, binary) = bytes.strip_prefix(self.key.as_slice())?.split_first_chunk()?;
+        (u64::from_le_bytes(*sum) == checksum(binary)).then(|| binary.into())
+    }
+
+    /// If this fails, the next run is slower, and no more.
+    pub fn store(&self, binary: &[u8]) {
+        let _ = self.write(binary);
+    }
+
+    /// Other processes see either the whole file or none.
+    fn write(&self, binary: &[u8]) -> io::Result<()> {
+        std::fs::create_dir_all(&self.folder)?;
+        let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;
+        file.write_all(&[&self.key, &checksum(binary).to_le_bytes()[..], binary].concat())?;
+        file.persist(self.path())?;
+        Ok(())
+    }
+
+    fn path(&self) -> PathBuf {
+        self.folder.join(format!("{:016x}.bin", checksum(&self.key)))
+    }
+}
+
+/// A new version of Rust may hash differently, which only costs one build.
+fn checksum(bytes: &[u8]) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    hasher.write(bytes);
+    hasher.finish()
+}

@@ -1,0 +1,178 @@
+//! Source text, with how to build it.
+
+use std::borrow::Cow;
+use std::fmt::Display;
+use std::marker::PhantomData;
+use std::path::PathBuf;
+
+use crate::{DeviceInfo, Error, Program, Quirk, Result};
+
+/// OpenCL C and its build options, for [`Device::build`](crate::Device::build). Plain text converts to one.
+///
+/// `P` is what building gives: a [`Program`], or for the `source()` of a `kernels!` module, its `Kernels`.
+///
+/// ```
+/// let source = oclair::Source::new("kernel void set(global real *x) { *x = ONE; }")
+///     .define("real", "float")
+///     .define("ONE", "1.0f")
+///     .option("-cl-mad-enable");
+/// ```
+#[must_use]
+pub struct Source<P = Program> {
+    pub(super) unit: Unit,
+    product: PhantomData<fn() -> P>,
+}
+
+pub(super) type Text = Cow<'static, str>;
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Unit {
+    pub text: Text,
+    /// Names and texts.
+    pub headers: Vec<(Text, Text)>,
+    /// The names and texts of the files that `text` was put together from, the main one first. The virtual
+    /// device builds from these, so that its findings name them.
+    pub files: &'static [(&'static str, &'static str)],
+    pub options: Vec<String>,
+    defines: Vec<(String, String)>,
+    remedies: Vec<Quirk>,
+    pub cache: Option<PathBuf>,
+}
+
+impl Source {
+    /// This text, with the default options.
+    pub fn new(text: impl Into<String>) -> Self {
+        Self::embedded(text.into(), &[])
+    }
+}
+
+impl<P> Source<P> {
+    pub(crate) fn embedded(text: impl Into<Text>, files: &'static [(&'static str, &'static str)]) -> Self {
+        let cache = super::cache::default_folder();
+        Self { unit: Unit { text: text.into(), files, cache, ..Unit::default() }, product: PhantomData }
+    }
+
+    /// Defines a macro, as `-D name=value` does, in place of any earlier value. The value may hold anything
+    /// that fits on one line.
+    pub fn define(mut self, name: &str, value: impl Display) -> Self {
+        self.unit.defines.retain(|(known, _)| known != name);
+        self.unit.defines.push((name.into(), value.to_string()));
+        self
+    }
+
+    /// Passes options to the compiler as they are, such as `-cl-std=CL3.0` or `-I kernels`.
+    pub fn option(mut self, option: impl Into<String>) -> Self {
+        self.unit.options.push(option.into());
+        self
+    }
+
+    /// Supplies the text for `#include "name"`.
+    pub fn header(mut self, name: impl Into<String>, text: impl Into<String>) -> Self {
+        self.unit.headers.push((name.into().into(), text.into().into()));
+        self
+    }
+
+    /// Remedies a quirk on the devices that have it, though that can change the kernels' results.
+    pub fn remedy(mut self, quirk: Quirk) -> Self {
+        self.unit.remedies.push(quirk);
+        self
+    }
+
+    /// Keeps built binaries in this folder, and uses them while the source, the options and the driver stay the
+    /// same. The default is the variable `OCLAIR_CACHE_DIR`, or no cache.
+    ///
+    /// Source that has an `#include` left in it is not cached, and neither is anything on the virtual device. A
+    /// cache that is damaged or cannot be written only costs time. Nobody untrusted may write to the folder.
+    pub fn cache_in(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.unit.cache = Some(folder.into());
+        self
+    }
+}
+
+impl Unit {
+    /// The text that the compiler gets. Macros are defined in it, since drivers split option strings in
+    /// different ways and some lose quotes and spaces.
+    pub fn with_defines(&self, text: &str) -> Result<String> {
+        let mut all = String::new();
+        for (name, value) in &self.defines {
+            if name.is_empty() || [name, value].iter().any(|text| text.contains(['\n', '\r']) || text.ends_with('\\')) {
+                return Err(Error::invalid(format!("define the macro {name:?} as {value:?}"), "it is not one whole line"));
+            }
+            all += &format!("#define {name} {value}\n");
+        }
+        if !all.is_empty() {
+            all += "#line 1\n";
+        }
+        Ok(all + text.strip_prefix('\u{feff}').unwrap_or(text))
+    }
+
+    pub fn without_cache(self) -> Self {
+        Self { cache: None, ..self }
+    }
+
+    pub fn all_options(&self, device: &DeviceInfo) -> String {
+        let ours = ["-cl-kernel-arg-info".into()].into_iter().chain(device.remedies(&self.remedies));
+        ours.chain(self.options.iter().cloned()).collect::<Vec<_>>().join(" ")
+    }
+}
+
+impl<P> Clone for Source<P> {
+    fn clone(&self) -> Self {
+        Self { unit: self.unit.clone(), product: PhantomData }
+    }
+}
+
+impl<P> std::fmt::Debug for Source<P> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.unit.fmt(f)
+    }
+}
+
+/// What [`Device::build`](crate::Device::build) takes: a [`Source`], a `&str` or a `String`.
+pub trait IntoSource {
+    /// What building it gives.
+    type Built: Built;
+
+    /// Makes the source.
+    fn into_source(self) -> Source<Self::Built>;
+}
+
+impl<P: Built> IntoSource for Source<P> {
+    type Built = P;
+
+    fn into_source(self) -> Self {
+        self
+    }
+}
+
+macro_rules! text_is_source {
+    ($($type:ty),+) => {$(
+        impl IntoSource for $type {
+            type Built = Program;
+
+            fn into_source(self) -> Source {
+                Source::new(self)
+            }
+        }
+    )+};
+}
+
+text_is_source!(&str, &String, String);
+
+/// What a [`Source`] builds into: a [`Program`], or the `Kernels` of a `kernels!` module.
+pub trait Built: Sized {
+    /// Names of types in the source that have to be laid out as the host expects.
+    #[doc(hidden)]
+    const TYPES: &'static [(&'static str, crate::ElementType)];
+
+    #[doc(hidden)]
+    fn from_program(program: Program) -> Result<Self>;
+}
+
+impl Built for Program {
+    const TYPES: &'static [(&'static str, crate::ElementType)] = &[];
+
+    fn from_program(program: Program) -> Result<Self> {
+        Ok(program)
+    }
+}

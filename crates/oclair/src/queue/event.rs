@@ -1,0 +1,184 @@
+//! Events.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use opencl_sys::*;
+
+use super::Queue;
+use crate::context::Context;
+use crate::sys::{Handle, RawHandle, call, check, create, debug_with, query, retain};
+use crate::{Device, Result};
+
+/// The progress of one command. It can be waited for, or `.await`ed on any executor. Clones share it.
+///
+/// Events come from [`record`](crate::record), [`Queue::marker`] and [`UserEvent::event`].
+#[derive(Clone)]
+pub struct Event(Arc<Shared>);
+
+struct Shared {
+    handle: Handle,
+    context: Arc<Context>,
+    queue: Option<Queue>,
+}
+
+/// How far a command has come.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum EventStatus {
+    /// It is in its queue.
+    Queued,
+    /// It has been sent to the device.
+    Submitted,
+    /// The device is working on it.
+    Running,
+    /// It is done.
+    Complete,
+}
+
+/// When a command reached each [`EventStatus`], counted from a moment that the device chooses.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub struct Profile {
+    pub queued: Duration,
+    pub submitted: Duration,
+    pub started: Duration,
+    pub ended: Duration,
+}
+
+impl Profile {
+    /// How long the device worked on the command.
+    pub fn duration(&self) -> Duration {
+        self.ended.saturating_sub(self.started)
+    }
+}
+
+impl Event {
+    pub(super) fn new(handle: Handle, context: &Arc<Context>, queue: Option<&Queue>) -> Self {
+        Self(Arc::new(Shared { handle, context: context.clone(), queue: queue.cloned() }))
+    }
+
+    /// Waits until the command is done.
+    pub fn wait(&self) -> Result<()> {
+        // SAFETY: the event is alive.
+        let outcome = unsafe { call!(self.context().api(), clWaitForEvents(1, &self.as_raw())) };
+        self.context().after_wait(self.status().and(outcome))
+    }
+
+    /// How far the command has come, without waiting. It is an error if the command failed.
+    pub fn status(&self) -> Result<EventStatus> {
+        let api = self.context().api();
+        // SAFETY: the event is alive.
+        let answer = unsafe { query!(api, clGetEventInfo(self.as_raw(), CL_EVENT_COMMAND_EXECUTION_STATUS)) }?;
+        match answer.number() as i32 {
+            CL_QUEUED => Ok(EventStatus::Queued),
+            CL_SUBMITTED => Ok(EventStatus::Submitted),
+            CL_RUNNING => Ok(EventStatus::Running),
+            status => check("a queued command", status).map(|()| EventStatus::Complete),
+        }
+    }
+
+    /// Waits for the command and gives its times. Its queue must have been made with
+    /// [`QueueOptions::profiling`](crate::QueueOptions::profiling).
+    pub fn profile(&self) -> Result<Profile> {
+        self.wait()?;
+        let time = |name| {
+            // SAFETY: the event is alive.
+            let answer = unsafe { query!(self.context().api(), clGetEventProfilingInfo(self.as_raw(), name)) };
+            answer.map(|answer| Duration::from_nanos(answer.number()))
+        };
+        Ok(Profile {
+            queued: time(CL_PROFILING_COMMAND_QUEUED)?,
+            submitted: time(CL_PROFILING_COMMAND_SUBMIT)?,
+            started: time(CL_PROFILING_COMMAND_START)?,
+            ended: time(CL_PROFILING_COMMAND_END)?,
+        })
+    }
+
+    /// Calls `callback` when the command has completed or failed. Findings are left for the next wait.
+    ///
+    /// Callbacks run one at a time on a thread of the library's. They may use OpenCL, but one that blocks
+    /// holds up the other callbacks and every `.await`.
+    pub fn on_complete(&self, callback: impl FnOnce(Result<()>) + Send + 'static) -> Result<()> {
+        let event = self.clone();
+        self.then(move || callback(event.status().map(drop)))
+    }
+
+    /// The `cl_event`.
+    pub fn as_raw(&self) -> RawHandle {
+        self.0.handle.raw()
+    }
+
+    /// Uses somebody else's `cl_event`. The caller keeps its own reference, and flushes the event's queue.
+    ///
+    /// # Safety
+    /// `event` must be a live event in the context of `device`.
+    pub unsafe fn from_raw(device: &Device, event: RawHandle) -> Result<Self> {
+        // SAFETY: the caller's promise.
+        let handle = unsafe { retain!(device.queue.api(), clRetainEvent(event), clReleaseEvent) }?;
+        Ok(Self::new(handle, device.queue.context(), None))
+    }
+
+    pub(super) fn context(&self) -> &Arc<Context> {
+        &self.0.context
+    }
+
+    /// Makes sure that the command will start without anybody blocking on it.
+    pub(super) fn flush(&self) -> Result<()> {
+        self.0.queue.as_ref().map_or(Ok(()), Queue::flush)
+    }
+}
+
+debug_with!([] Event, "Event", |this| { status: this.status() });
+
+/// An event that the host completes, to hold commands back until then. Dropping it completes it too, so that
+/// nothing waits for ever.
+#[derive(Debug)]
+#[must_use = "dropping a user event completes it"]
+pub struct UserEvent {
+    event: Event,
+    is_open: bool,
+}
+
+impl Device {
+    /// Makes an event that the host completes.
+    pub fn user_event(&self) -> Result<UserEvent> {
+        let context = self.queue.context();
+        // SAFETY: the context is alive.
+        let handle = unsafe { create!(context.api(), clCreateUserEvent(self.as_raw()), clReleaseEvent) }?;
+        context.open_user_events.fetch_add(1, Ordering::AcqRel);
+        Ok(UserEvent { event: Event::new(handle, context, None), is_open: true })
+    }
+}
+
+impl UserEvent {
+    /// The event, for a wait list.
+    pub fn event(&self) -> Event {
+        self.event.clone()
+    }
+
+    /// Lets the commands that wait for it run.
+    pub fn complete(mut self) -> Result<()> {
+        self.close()
+    }
+
+    fn close(&mut self) -> Result<()> {
+        if !std::mem::take(&mut self.is_open) {
+            return Ok(());
+        }
+        let context = self.event.context();
+        // SAFETY: this is a live user event, and its status has not been set.
+        unsafe { call!(context.api(), clSetUserEventStatus(self.event.as_raw(), CL_COMPLETE)) }?;
+        context.open_user_events.fetch_sub(1, Ordering::AcqRel);
+        Ok(())
+    }
+}
+
+impl Drop for UserEvent {
+    fn drop(&mut self) {
+        let outcome = self.close();
+        self.event.context().defer(outcome);
+    }
+}

@@ -1,0 +1,111 @@
+//! Awaiting events, and transfers that own their host memory.
+
+use std::mem::ManuallyDrop;
+use std::pin::Pin;
+use std::sync::{Arc, Mutex};
+use std::task::{Context, Poll, Waker};
+
+use super::{Event, EventStatus};
+use crate::Result;
+use crate::sys::{debug_with, lock};
+
+/// What `.await` makes of an [`Event`]. Like [`Event::wait`], it gives the virtual device's findings.
+#[derive(Debug)]
+#[must_use = "futures do nothing unless they are awaited"]
+pub struct EventFuture {
+    event: Event,
+    /// Shared with the callback, from the first poll on.
+    waiting: Option<Arc<Mutex<Waiting>>>,
+}
+
+#[derive(Debug)]
+enum Waiting {
+    For(Waker),
+    Over,
+}
+
+impl IntoFuture for Event {
+    type Output = Result<()>;
+    type IntoFuture = EventFuture;
+
+    fn into_future(self) -> EventFuture {
+        EventFuture { event: self, waiting: None }
+    }
+}
+
+impl Future for EventFuture {
+    type Output = Result<()>;
+
+    fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Result<()>> {
+        let waker = context.waker().clone();
+        let Some(waiting) = &self.waiting else {
+            let waiting = self.waiting.insert(Arc::new(Mutex::new(Waiting::For(waker)))).clone();
+            self.event.then(move || {
+                let before = std::mem::replace(&mut *lock(&waiting), Waiting::Over);
+                if let Waiting::For(waker) = before {
+                    waker.wake();
+                }
+            })?;
+            return Poll::Pending;
+        };
+        if let Waiting::For(known) = &mut *lock(waiting) {
+            *known = waker;
+            return Poll::Pending;
+        }
+        Poll::Ready(self.event.wait())
+    }
+}
+
+/// A read or a write that is under way. It owns the host's memory, and gives it back when it is waited for or
+/// `.await`ed.
+///
+/// Dropping it does not wait: the memory is freed when the device is done with it.
+#[must_use = "the host's memory only comes back by waiting"]
+pub struct Transfer<H: Send + 'static> {
+    event: Event,
+    /// `None` once it has been given back.
+    host: Option<H>,
+}
+
+impl<H: Send + 'static> Transfer<H> {
+    pub(crate) fn new(event: Event, host: H) -> Result<Self> {
+        let transfer = Self { event, host: Some(host) };
+        transfer.event.flush().map(|()| transfer)
+    }
+
+    /// The event of the transfer's command.
+    pub fn event(&self) -> Event {
+        self.event.clone()
+    }
+
+    /// Waits for the transfer, and gives the host's memory back.
+    pub fn wait(mut self) -> Result<H> {
+        self.event.wait()?;
+        Ok(self.host.take().expect("only this method takes the memory, and it consumes the transfer"))
+    }
+}
+
+impl<H: Send + 'static> IntoFuture for Transfer<H> {
+    type Output = Result<H>;
+    type IntoFuture = Pin<Box<dyn Future<Output = Result<H>> + Send>>;
+
+    fn into_future(self) -> Self::IntoFuture {
+        Box::pin(async move {
+            self.event().await?;
+            self.wait()
+        })
+    }
+}
+
+impl<H: Send + 'static> Drop for Transfer<H> {
+    fn drop(&mut self) {
+        let Some(host) = self.host.take() else { return };
+        if !matches!(self.event.status(), Ok(EventStatus::Complete)) {
+            // If no callback can be set, the memory leaks: the device may still be using it.
+            let host = ManuallyDrop::new(host);
+            self.event.context().defer(self.event.then(move || drop(ManuallyDrop::into_inner(host))));
+        }
+    }
+}
+
+debug_with!([H: Send + 'static] Transfer<H>, "Transfer", |this| { event: this.event });

@@ -1,0 +1,58 @@
+//! Findings of the virtual device, as errors.
+
+use oclair::{Error, Finding, Result, VirtualDevice};
+
+use crate::{assert_fails, basic};
+
+fn only_finding<T: std::fmt::Debug>(outcome: Result<T>) -> Finding {
+    let Err(Error::Findings(mut report)) = outcome else { panic!("no finding: {outcome:?}") };
+    assert_eq!(report.findings.len(), 1, "{report}");
+    report.findings.remove(0)
+}
+
+#[test]
+fn trap_a_faulty_launch_needs_no_unsafe_and_is_an_error_at_the_next_wait() -> Result<()> {
+    let (device, bystander) = (VirtualDevice::new()?, VirtualDevice::new()?);
+    let (kernels, from, mut to) = (basic::load_virtual(&device)?, device.buffer_from(&[1; 12])?, device.buffer::<i32>(8)?);
+    kernels.copy(12, &from, &mut to)?;
+    bystander.queue().finish()?;
+    let finding = only_finding(to.to_vec());
+    assert_eq!((&*finding.kind, &*finding.kernel, finding.count), ("out-of-bounds", "copy", 4));
+    assert_eq!((&*finding.locations[0].file, finding.locations[0].line), ("tests/kernels/basic.cl", 8));
+    assert!(finding.to_string().contains("to[get_global_id(0)] = from"), "{finding}");
+    assert_eq!(to.to_vec()?, [1; 8]);
+
+    kernels.copy(12, &from, &mut to)?;
+    assert_eq!(only_finding(pollster::block_on(device.queue().marker()?.into_future())).count, 4);
+    Ok(())
+}
+
+#[test]
+fn a_finding_in_a_block_points_into_the_rust_file() -> Result<()> {
+    const LINE: u32 = line!() + 3;
+    oclair::kernels!(mod inline = {
+        kernel void stray(global int *x) {
+            x[1] = 0;
+        }
+    });
+    let device = VirtualDevice::new()?;
+    inline::load_virtual(&device)?.stray(1, &mut device.buffer(1)?)?;
+    let place = only_finding(device.queue().finish()).locations.remove(0);
+    assert_eq!((&*place.file, place.line, place.column), (&*file!().replace('\\', "/"), LINE, 13));
+    Ok(())
+}
+
+#[test]
+fn a_new_buffer_counts_as_unset_unless_that_check_is_off() -> Result<()> {
+    let device = VirtualDevice::new()?;
+    let kernels = basic::load_virtual(&device)?;
+    let increase_zeros = || {
+        let mut zeros = device.buffer::<i32>(4)?;
+        kernels.increase(4, &mut zeros, 1).and_then(|()| zeros.to_vec())
+    };
+    assert_eq!(only_finding(increase_zeros()).kind, "uninitialized");
+    device.set_option("checks", "memory")?;
+    assert_eq!(increase_zeros()?, [1; 4]);
+    assert_fails(device.set_option("checks", "everything"), "cannot set `checks` to `everything`");
+    Ok(())
+}
