@@ -30,7 +30,8 @@ pub struct File {
 
 impl Bundle {
     pub fn gather(source: &Source, root: PathBuf, include_folders: Vec<String>) -> Result<Self, String> {
-        let inline = |text| File { name: normalize(Path::new(&source.span().file())), text, is_on_disk: false };
+        let inline =
+            |text| File { name: normalize(Path::new(&source.span().file())), text, is_on_disk: false };
         let main = match source {
             Source::String(literal) => inline(inline::from_string(literal)),
             Source::Tokens(block) => inline(inline::from_tokens(block)),
@@ -73,9 +74,12 @@ impl Bundle {
     fn resolve_includes(&mut self, index: usize) -> Result<String, String> {
         let (original, mut text) = (self.files[index].text.clone(), String::new());
         for line in lines(&original) {
-            let found = line.included().map(|name| Ok::<_, String>((name, self.find(name, index)?))).transpose()?;
+            let found =
+                line.included().map(|name| Ok::<_, String>((name, self.find(name, index)?))).transpose()?;
             match found {
-                Some((spelled, Some(name))) => text += &line.text.replacen(spelled, &format!("\"{name}\""), 1),
+                Some((spelled, Some(name))) => {
+                    text += &line.text.replacen(spelled, &format!("\"{name}\""), 1)
+                }
                 _ => text += line.text,
             }
         }
@@ -85,9 +89,12 @@ impl Bundle {
     /// The name of the file that `spelled`, with its quotes or brackets, stands for. It is read if it is new.
     fn find(&mut self, spelled: &str, includer: usize) -> Result<Option<String>, String> {
         let includer = &self.files[includer];
-        let beside = Path::new(&includer.name).parent().filter(|_| includer.is_on_disk && spelled.starts_with('"'));
-        let folders = beside.into_iter().chain(self.include_folders.iter().map(Path::new)).chain([Path::new("")]);
-        let names: Vec<_> = folders.map(|folder| normalize(&folder.join(&spelled[1..spelled.len() - 1]))).collect();
+        let beside =
+            Path::new(&includer.name).parent().filter(|_| includer.is_on_disk && spelled.starts_with('"'));
+        let folders =
+            beside.into_iter().chain(self.include_folders.iter().map(Path::new)).chain([Path::new("")]);
+        let names: Vec<_> =
+            folders.map(|folder| normalize(&folder.join(&spelled[1..spelled.len() - 1]))).collect();
         for name in names {
             if self.files.iter().any(|file| file.name == name) {
                 return Ok(Some(name));
@@ -105,7 +112,9 @@ impl Bundle {
     /// not have compiled, so it is left out.
     fn append(&self, index: usize, open: &mut Vec<usize>, out: &mut String) {
         let File { name, text, .. } = &self.files[index];
-        let is_once = |line: &Line| line.directive().is_some_and(|(word, rest)| word == "pragma" && rest.starts_with("once"));
+        let is_once = |line: &Line| {
+            line.directive().is_some_and(|(word, rest)| word == "pragma" && rest.starts_with("once"))
+        };
         let has_once = lines(text).any(|line| is_once(&line));
         if has_once {
             let _ = writeln!(out, "#ifndef OCLAIR_ONCE_{index}\n#define OCLAIR_ONCE_{index}");
@@ -127,8 +136,13 @@ impl Bundle {
                 *out += line.text.splitn(3, '"').last().unwrap_or_default();
                 (needs_number, has_included) = (true, true);
             } else {
-                *out += if is_once(&line) { line.text.split_once("once").unwrap_or_default().1 } else { line.text };
-                needs_number |= has_included && line.directive().is_some_and(|(word, _)| matches!(word, "else" | "elif" | "endif"));
+                *out += if is_once(&line) {
+                    line.text.split_once("once").unwrap_or_default().1
+                } else {
+                    line.text
+                };
+                needs_number |= has_included
+                    && line.directive().is_some_and(|(word, _)| matches!(word, "else" | "elif" | "endif"));
             }
         }
         open.pop();
@@ -160,7 +174,8 @@ impl<'a> Line<'a> {
     /// The word after `#`, and what follows it.
     fn directive(&self) -> Option<(&'a str, &'a str)> {
         let rest = self.text.trim_start().strip_prefix('#').filter(|_| !self.is_continuation)?.trim_start();
-        let (word, rest) = rest.split_at(rest.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(rest.len()));
+        let (word, rest) =
+            rest.split_at(rest.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(rest.len()));
         Some((word, rest.trim_start()))
     }
 
@@ -204,13 +219,19 @@ mod tests {
     #[test]
     fn only_real_includes_count() {
         let text = "/* a\n#include \"no.h\"\n*/ char *s = \"/*\";\n  # include <yes.h> // /*\n#include\"too.h\"\r\n#include NAME";
-        assert_eq!(lines(text).filter_map(|line| line.included()).collect::<Vec<_>>(), ["<yes.h>", "\"too.h\""]);
+        assert_eq!(
+            lines(text).filter_map(|line| line.included()).collect::<Vec<_>>(),
+            ["<yes.h>", "\"too.h\""]
+        );
     }
 
     #[test]
     fn flattening_keeps_line_numbers_in_every_branch() {
         let file = |name: &str, text: &str| File { name: name.into(), text: text.into(), is_on_disk: true };
-        let files = vec![file("a.cl", "#if X\n#include \"b.h\"\n#endif\nafter"), file("b.h", "#pragma once\n#include \"a.cl\"\nb")];
+        let files = vec![
+            file("a.cl", "#if X\n#include \"b.h\"\n#endif\nafter"),
+            file("b.h", "#pragma once\n#include \"a.cl\"\nb"),
+        ];
         let text = Bundle { files, root: PathBuf::new(), include_folders: Vec::new() }.flatten();
         let expected = "#line 1 \"a.cl\"|#if X|#ifndef OCLAIR_ONCE_1|#define OCLAIR_ONCE_1|#line 1 \"b.h\"|#line 3 \"b.h\"|b|\
                         #endif|#line 3 \"a.cl\"|#endif|#line 4 \"a.cl\"|after";

@@ -12,7 +12,8 @@ pub fn from_string(literal: &LitStr) -> String {
 
 pub fn from_tokens(block: &Group) -> String {
     // The file's own text has the comments too. But a macro may have put other tokens in its place.
-    let is_unchanged = |text: &String| text.parse().is_ok_and(|tokens: TokenStream| bare(&tokens) == bare(block));
+    let is_unchanged =
+        |text: &String| text.parse().is_ok_and(|tokens: TokenStream| bare(&tokens) == bare(block));
     let written = block.span().source_text().filter(is_unchanged);
     if let Some(inside) = written.as_ref().and_then(|text| text.strip_prefix('{')?.strip_suffix('}')) {
         return padding(block.span().start(), 1) + inside;

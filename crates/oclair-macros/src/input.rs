@@ -58,7 +58,8 @@ impl Parse for Input {
         let (_, name, _) = (input.parse::<Token![mod]>()?, input.parse()?, input.parse::<Token![=]>()?);
         let source = input.parse()?;
         let (defines, include_folders, options) = Default::default();
-        let mut this = Self { oclair, attributes, visibility, name, source, defines, include_folders, options };
+        let mut this =
+            Self { oclair, attributes, visibility, name, source, defines, include_folders, options };
         while input.parse::<Option<Token![,]>>()?.is_some() && !input.is_empty() {
             this.parse_setting(input)?;
         }

@@ -29,7 +29,8 @@ pub fn kernels(input: proc_macro::TokenStream) -> proc_macro::TokenStream {
 
 fn expand(input: Input) -> syn::Result<proc_macro2::TokenStream> {
     let fail = |message: String| syn::Error::new(input.source.span(), message);
-    let mut options = BuildOptions::parse(&input.options.join(" ")).map_err(|error| fail(error.to_string()))?;
+    let mut options =
+        BuildOptions::parse(&input.options.join(" ")).map_err(|error| fail(error.to_string()))?;
     let defines = input.defines.iter().cloned().map(|(name, value)| MacroOption::Define { name, value });
     options.macros.extend(defines);
     let folders = input.include_folders.iter().cloned().chain(options.include_dirs.drain(..)).collect();
@@ -37,13 +38,17 @@ fn expand(input: Input) -> syn::Result<proc_macro2::TokenStream> {
     let bundle = Bundle::gather(&input.source, root, folders).map_err(fail)?;
 
     let main = &bundle.files[0];
-    let built = oclair_clc::build(&main.name, &main.text, &options, &Target::default(), &mut bundle.by_name());
+    let built =
+        oclair_clc::build(&main.name, &main.text, &options, &Target::default(), &mut bundle.by_name());
     let Some(module) = built.module else {
         // The first line follows the "error:" of rustc's own.
         let log = built.log.trim_end();
-        let mut message = log.strip_prefix("error: ").map_or_else(|| format!("the kernels do not build\n{log}"), String::from);
+        let mut message = log
+            .strip_prefix("error: ")
+            .map_or_else(|| format!("the kernels do not build\n{log}"), String::from);
         if log.contains("file not found") {
-            message += "\nhelp: name the file itself in `#include`, and add its folder with `include(\"folder\")`";
+            message +=
+                "\nhelp: name the file itself in `#include`, and add its folder with `include(\"folder\")`";
         }
         let (error, watch) = (fail(message).into_compile_error(), bundle.watch());
         return Ok(quote::quote!(#error #watch));

@@ -27,9 +27,16 @@ struct Passing {
 }
 
 /// `index` is the kernel's place in the `kernels` field.
-pub fn write(name: &Ident, index: usize, kernel: &Kernel, sources: &Sources, types: &mut RustTypes) -> Method {
+pub fn write(
+    name: &Ident,
+    index: usize,
+    kernel: &Kernel,
+    sources: &Sources,
+    types: &mut RustTypes,
+) -> Method {
     let (oclair, mut names) = (types.oclair, Names::default());
-    let parameter_names: Vec<_> = kernel.parameters.iter().map(|parameter| names.claim(&parameter.name)).collect();
+    let parameter_names: Vec<_> =
+        kernel.parameters.iter().map(|parameter| names.claim(&parameter.name)).collect();
     let launch = names.claim("launch");
     let (mut parameters, mut args, mut generics) = (Vec::new(), Vec::new(), Vec::new());
     let (mut expected, mut named_types) = (Vec::new(), Vec::new());
@@ -44,7 +51,10 @@ pub fn write(name: &Ident, index: usize, kernel: &Kernel, sources: &Sources, typ
         parameters.push(quote!(#name: #ty));
         args.push(arg);
     }
-    let doc = format!("Enqueues this kernel, without waiting for it.\n\n`````c\n{}\n`````", heading(kernel, sources));
+    let doc = format!(
+        "Enqueues this kernel, without waiting for it.\n\n`````c\n{}\n`````",
+        heading(kernel, sources)
+    );
     let definition = quote! {
         #[doc = #doc]
         #[inline]
@@ -60,15 +70,24 @@ pub fn write(name: &Ident, index: usize, kernel: &Kernel, sources: &Sources, typ
     Method { definition, expected, named_types }
 }
 
-fn passing(parameter: &KernelParameter, name: &Ident, generics: &mut Vec<Ident>, types: &mut RustTypes) -> Passing {
+fn passing(
+    parameter: &KernelParameter,
+    name: &Ident,
+    generics: &mut Vec<Ident>,
+    types: &mut RustTypes,
+) -> Passing {
     let oclair = types.oclair;
     let converted = quote!(#oclair::Arg::from(#name));
     let (ty, arg, kind, element) = match types.types[parameter.ty] {
         Type::Pointer { pointee, space } => {
             let known = (!types.is_opaque(pointee)).then_some(pointee);
             let element = known.map_or_else(|| any_element(generics), |known| types.of(known));
-            let input = (quote!(&impl #oclair::Input<#element>), quote!(#oclair::Arg::input::<#element>(#name)));
-            let output = (quote!(&mut impl #oclair::Output<#element>), quote!(#oclair::Arg::output::<#element>(#name)));
+            let input =
+                (quote!(&impl #oclair::Input<#element>), quote!(#oclair::Arg::input::<#element>(#name)));
+            let output = (
+                quote!(&mut impl #oclair::Output<#element>),
+                quote!(#oclair::Arg::output::<#element>(#name)),
+            );
             let ((ty, arg), kind) = match space {
                 AddressSpace::Local => ((quote!(#oclair::Local<#element>), converted), quote!(Local)),
                 AddressSpace::Constant => (input, quote!(Constant)),
@@ -77,7 +96,10 @@ fn passing(parameter: &KernelParameter, name: &Ident, generics: &mut Vec<Ident>,
             (ty, arg, kind, known)
         }
         Type::Image(shape, access) => {
-            let (shape, mutable) = (format_ident!("{}", format!("{shape:?}")), (access != Access::ReadOnly).then(|| quote!(mut)));
+            let (shape, mutable) = (
+                format_ident!("{}", format!("{shape:?}")),
+                (access != Access::ReadOnly).then(|| quote!(mut)),
+            );
             (quote!(&#mutable #oclair::image::Image<#oclair::image::#shape>), converted, quote!(Image), None)
         }
         Type::Sampler => (quote!(&#oclair::image::Sampler), converted, quote!(Sampler), None),
@@ -93,12 +115,17 @@ fn any_element(generics: &mut Vec<Ident>) -> TokenStream {
 
 /// A typedef or a struct, which the device's compiler has to be asked about. Other spellings cannot be put
 /// into a declaration as they are.
-fn named_type(parameter: &KernelParameter, element: TypeId, types: &mut RustTypes) -> Option<(String, TokenStream)> {
+fn named_type(
+    parameter: &KernelParameter,
+    element: TypeId,
+    types: &mut RustTypes,
+) -> Option<(String, TokenStream)> {
     let spelled = &parameter.type_name;
     let name = if element == parameter.ty { spelled } else { spelled.strip_suffix('*')? }.trim();
     let is_plain = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == ' ');
     let is_whole = !matches!(name, "struct" | "union" | "enum");
-    (is_plain && is_whole && types.built_in_name(element).as_deref() != Some(name)).then(|| (name.into(), types.of(element)))
+    (is_plain && is_whole && types.built_in_name(element).as_deref() != Some(name))
+        .then(|| (name.into(), types.of(element)))
 }
 
 /// The comment above a kernel, and its declaration.

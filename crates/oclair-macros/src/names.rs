@@ -18,7 +18,10 @@ impl Names {
         if name.is_empty() {
             name = "unnamed".into();
         }
-        while syn::parse_str::<Ident>(&name).is_err() || RESERVED.contains(&&*name) || !self.0.insert(name.clone()) {
+        while syn::parse_str::<Ident>(&name).is_err()
+            || RESERVED.contains(&&*name)
+            || !self.0.insert(name.clone())
+        {
             name.push('_');
         }
         Ident::new(&name, Span::call_site())

@@ -102,15 +102,20 @@ fn with_accessors(fields: &[Field], size: usize, mut names: Names, oclair: &impl
             }
         }
     });
-    Shape { body: quote!(bytes: [::core::primitive::u8; #size]), methods: accessors.collect(), call: quote!(()) }
+    Shape {
+        body: quote!(bytes: [::core::primitive::u8; #size]),
+        methods: accessors.collect(),
+        call: quote!(()),
+    }
 }
 
 /// Comparing and printing leave the padding out, since a device may put anything there.
 fn traits(name: &Ident, fields: &[Field], call: &TokenStream, oclair: &impl quote::ToTokens) -> TokenStream {
     let names: Vec<_> = fields.iter().map(|field| &field.name).collect();
-    let members = fields.iter().filter(|field| field.size > 0).filter_map(|Field { c_name, ty, offset, .. }| {
-        c_name.map(|c_name| quote!(#oclair::Member::new::<#ty>(#c_name, #offset)))
-    });
+    let members =
+        fields.iter().filter(|field| field.size > 0).filter_map(|Field { c_name, ty, offset, .. }| {
+            c_name.map(|c_name| quote!(#oclair::Member::new::<#ty>(#c_name, #offset)))
+        });
     quote! {
         unsafe impl #oclair::typed::bytemuck::Zeroable for #name {}
         unsafe impl #oclair::typed::bytemuck::Pod for #name {}

@@ -33,7 +33,9 @@ impl<'a> RustTypes<'a> {
     /// The name of a scalar or a vector that the host has too.
     pub fn built_in_name(&self, ty: TypeId) -> Option<String> {
         match self.types[ty] {
-            Type::Numeric(scalar, width) if scalar != Scalar::Bool => Some(ValueType::Numeric(scalar, width).to_string()),
+            Type::Numeric(scalar, width) if scalar != Scalar::Bool => {
+                Some(ValueType::Numeric(scalar, width).to_string())
+            }
             _ => None,
         }
     }

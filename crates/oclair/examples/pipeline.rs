@@ -21,7 +21,8 @@ async fn stream() -> oclair::Result<()> {
     let device = Device::fastest()?;
     // SAFETY: `square` is only launched with as many work-items as its buffer has elements.
     let math = unsafe { math::load(&device) }?;
-    let (uploads, downloads) = (device.new_queue(QueueOptions::new())?, device.new_queue(QueueOptions::new())?);
+    let (uploads, downloads) =
+        (device.new_queue(QueueOptions::new())?, device.new_queue(QueueOptions::new())?);
 
     let mut free = Vec::new();
     for _ in 0..IN_FLIGHT {

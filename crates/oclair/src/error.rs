@@ -59,7 +59,9 @@ pub enum Error {
         problem: String,
     },
     /// An allocation does not fit on the device.
-    #[error("cannot allocate {requested} bytes, as the device has room for {available}; use smaller pieces or drop other buffers")]
+    #[error(
+        "cannot allocate {requested} bytes, as the device has room for {available}; use smaller pieces or drop other buffers"
+    )]
     #[non_exhaustive]
     OutOfMemory {
         /// The size that was asked for, in bytes.

@@ -74,19 +74,22 @@ pub use error::{Error, Result};
 #[doc(no_inline)]
 pub use half::f16;
 pub use kernel::{
-    Arg, Dimensions, InPlace, Input, Kernel, KernelInfo, Launch, Local, Null, Output, Parameter, ParameterKind, in_place,
+    Arg, Dimensions, InPlace, Input, Kernel, KernelInfo, Launch, Local, Null, Output, Parameter,
+    ParameterKind, in_place,
 };
 pub use memory::{
-    Access, Array, Buffer, Exclusive, HostMemory, Mapped, MappedMut, Owned, Pinned, Pool, Rect, Region, Shared, Svm,
-    View, ViewMut, Writable,
+    Access, Array, Buffer, Exclusive, HostMemory, Mapped, MappedMut, Owned, Pinned, Pool, Rect, Region,
+    Shared, Svm, View, ViewMut, Writable,
 };
 pub use program::{Built, IntoSource, Object, Program, Source};
-pub use queue::{Event, EventFuture, EventStatus, Profile, Queue, QueueOptions, Transfer, UserEvent, record, time};
+pub use queue::{
+    Event, EventFuture, EventStatus, Profile, Queue, QueueOptions, Transfer, UserEvent, record, time,
+};
 pub use status::Status;
 pub use sys::RawHandle;
 pub use system::{
-    DeviceInfo, DeviceKind, Platform, Problem, ProblemKind, Property, Quirk, Selector, Value, Vendor, Version, devices,
-    diagnose, lift_allocation_limits, platforms,
+    DeviceInfo, DeviceKind, Platform, Problem, ProblemKind, Property, Quirk, Selector, Value, Vendor,
+    Version, devices, diagnose, lift_allocation_limits, platforms,
 };
 pub use tune::{Choice, Tuner};
 pub use virtual_device::{Finding, Location, Report, VirtualDevice};

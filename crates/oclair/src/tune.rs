@@ -49,7 +49,11 @@ impl Tuner {
     /// A tuner with nothing to vary yet. `name` tells its stored result from others, so change it when the
     /// kernel or the size of the problem changes.
     pub fn new(name: impl Into<String>) -> Self {
-        Self { name: name.into(), choices: vec![Choice::default()], folder: crate::program::cache::default_folder() }
+        Self {
+            name: name.into(),
+            choices: vec![Choice::default()],
+            folder: crate::program::cache::default_folder(),
+        }
     }
 
     /// Tries each of these values for a macro.
@@ -72,9 +76,16 @@ impl Tuner {
     ///
     /// A choice that fails, as one beyond the device's limits does, is passed over; if all fail, the first error
     /// is the result. A finding of the virtual device ends the search at once.
-    pub fn run(&self, device: &Device, mut measure: impl FnMut(&Choice) -> Result<Duration>) -> Result<Choice> {
+    pub fn run(
+        &self,
+        device: &Device,
+        mut measure: impl FnMut(&Choice) -> Result<Duration>,
+    ) -> Result<Choice> {
         let key = format!("{:?}", self.choices);
-        let entry = self.folder.as_ref().map(|folder| Entry::new(folder, device.info(), &format!("tune {}", self.name), &key));
+        let entry = self
+            .folder
+            .as_ref()
+            .map(|folder| Entry::new(folder, device.info(), &format!("tune {}", self.name), &key));
         let stored = entry.as_ref().and_then(Entry::load).and_then(|bytes| bytes.try_into().ok());
         if let Some(choice) = stored.and_then(|index| self.choices.get(u32::from_le_bytes(index) as usize)) {
             return Ok(choice.clone());
@@ -87,7 +98,8 @@ impl Tuner {
                 Err(error) => first_error = first_error.or(Some(error)),
             }
         }
-        let no_choice = || first_error.unwrap_or_else(|| Error::invalid("tune", "a list of candidates is empty"));
+        let no_choice =
+            || first_error.unwrap_or_else(|| Error::invalid("tune", "a list of candidates is empty"));
         let (_, best) = times.into_iter().min().ok_or_else(no_choice)?;
         if let Some(entry) = entry {
             entry.store(&(best as u32).to_le_bytes());

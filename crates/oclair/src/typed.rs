@@ -22,7 +22,8 @@ pub fn kernel(program: &Program, name: &str, expected: &[Expected]) -> Result<Ke
     let kernel = program.kernel(name)?;
     let count = kernel.info().parameter_count;
     if count != expected.len() {
-        let problem = format!("it has {count} parameters on this device, and {} in Rust; {CAUSE}", expected.len());
+        let problem =
+            format!("it has {count} parameters on this device, and {} in Rust; {CAUSE}", expected.len());
         return Err(Error::invalid(format!("load kernel `{name}`"), problem));
     }
     let differs = |&(found, &(kind, type_name)): &(&Parameter, &Expected)| {

@@ -41,6 +41,7 @@ mod private {
     }
 
     /// Selects the storage of `BYTES` bytes, aligned to its size.
+    #[derive(Debug)]
     pub struct Size<const BYTES: usize>;
 
     pub trait Aligned {
@@ -49,7 +50,7 @@ mod private {
 
     macro_rules! storage {
         ($($name:ident $bytes:literal)+) => {$(
-            #[derive(Clone, Copy)]
+            #[derive(Clone, Copy, Debug)]
             #[repr(C, align($bytes))]
             pub struct $name([u8; $bytes]);
 

@@ -65,7 +65,8 @@ impl VirtualDevice {
             let problem = "a device has no such option or value; `oclair run --help` lists them";
             Error::invalid(format!("set `{name}` to `{value}`"), problem)
         };
-        let (name, value) = CString::new(name).ok().zip(CString::new(value.to_string()).ok()).ok_or_else(refuse)?;
+        let (name, value) =
+            CString::new(name).ok().zip(CString::new(value.to_string()).ok()).ok_or_else(refuse)?;
         let set = self.queue.context().checker.as_ref().ok_or_else(refuse)?.set_option;
         // SAFETY: the context is alive, and the driver copies the strings.
         check("", unsafe { set(self.as_raw(), name.as_ptr(), value.as_ptr()) }).map_err(|_| refuse())
@@ -173,8 +174,9 @@ impl Checker {
     pub fn drain(&self, context: &Handle) -> Result<()> {
         unsafe extern "C" fn receive(json: *const c_char, text: *const c_char, findings: *mut c_void) {
             // SAFETY: the driver passes two strings, and the pointer that `drain` gave it.
-            let (json, text, findings) =
-                unsafe { (CStr::from_ptr(json), CStr::from_ptr(text), &mut *findings.cast::<Vec<Finding>>()) };
+            let (json, text, findings) = unsafe {
+                (CStr::from_ptr(json), CStr::from_ptr(text), &mut *findings.cast::<Vec<Finding>>())
+            };
             // A driver of another version may send other fields; its text still shows the finding.
             let fields = serde_json::from_slice(json.to_bytes()).unwrap_or_default();
             findings.push(Finding { text: text.to_string_lossy().into(), ..fields });
@@ -182,7 +184,9 @@ impl Checker {
         let mut findings = Vec::<Finding>::new();
         if self.is_capturing.load(Ordering::Acquire) {
             // SAFETY: the context is alive, and `receive` is only called before this returns.
-            check("clTakeFindingsOCLAIR", unsafe { (self.take)(context.raw(), receive, (&raw mut findings).cast()) })?;
+            check("clTakeFindingsOCLAIR", unsafe {
+                (self.take)(context.raw(), receive, (&raw mut findings).cast())
+            })?;
         }
         if findings.is_empty() { Ok(()) } else { Err(Error::Findings(Report { findings })) }
     }

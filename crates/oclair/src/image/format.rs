@@ -100,7 +100,10 @@ impl Format {
     }
 
     pub(super) fn to_raw(self) -> cl_image_format {
-        cl_image_format { image_channel_order: self.channels as u32, image_channel_data_type: self.channel_type as u32 }
+        cl_image_format {
+            image_channel_order: self.channels as u32,
+            image_channel_data_type: self.channel_type as u32,
+        }
     }
 }
 

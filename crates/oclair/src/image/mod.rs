@@ -93,8 +93,14 @@ impl Device {
             return Image::over(self.buffer::<u8>(bytes)?, format);
         }
         let reservation = Reservation::new(&self.queue, bytes)?;
-        let memory = Allocation::new(self.new_image::<S>(size, format, null_mut())?, bytes, &self.queue, Some(reservation));
-        let mut image = Image { memory, in_buffer: None, size, format, queue: self.queue.clone(), shape: PhantomData };
+        let memory = Allocation::new(
+            self.new_image::<S>(size, format, null_mut())?,
+            bytes,
+            &self.queue,
+            Some(reservation),
+        );
+        let mut image =
+            Image { memory, in_buffer: None, size, format, queue: self.queue.clone(), shape: PhantomData };
         if !self.queue.context().is_virtual() {
             image.fill(image.whole(), Color::zero(format))?;
         }
@@ -106,9 +112,17 @@ impl Device {
         let ask = |room, formats: *mut [u32; 2], count| {
             // SAFETY: there is room for as many formats as it says, and a format is two codes.
             unsafe {
-                call!(self.queue.api(), clGetSupportedImageFormats(
-                    self.as_raw(), CL_MEM_READ_WRITE, S::CODE, room, formats.cast(), count,
-                ))
+                call!(
+                    self.queue.api(),
+                    clGetSupportedImageFormats(
+                        self.as_raw(),
+                        CL_MEM_READ_WRITE,
+                        S::CODE,
+                        room,
+                        formats.cast(),
+                        count,
+                    )
+                )
             }
         };
         let mut count = 0;
@@ -142,7 +156,13 @@ impl Device {
         unsafe {
             create!(
                 self.queue.api(),
-                clCreateImage(self.as_raw(), CL_MEM_READ_WRITE, &format.to_raw(), (&raw const description).cast(), null_mut()),
+                clCreateImage(
+                    self.as_raw(),
+                    CL_MEM_READ_WRITE,
+                    &format.to_raw(),
+                    (&raw const description).cast(),
+                    null_mut()
+                ),
                 clReleaseMemObject
             )
         }
@@ -160,7 +180,14 @@ impl<S: Shape> Image<S> {
     fn over<T: Element>(buffer: Buffer<T>, format: Format) -> Result<Self> {
         let (size, queue) = ([buffer.part.bytes / format.pixel_bytes(), 1, 1], buffer.part.queue.clone());
         let in_buffer = Some(queue.device().new_image::<S>(size, format, buffer.as_raw()?)?);
-        Ok(Self { memory: buffer.part.allocation.clone(), in_buffer, size, format, queue, shape: PhantomData })
+        Ok(Self {
+            memory: buffer.part.allocation.clone(),
+            in_buffer,
+            size,
+            format,
+            queue,
+            shape: PhantomData,
+        })
     }
 
     /// The region of all pixels.
@@ -202,7 +229,8 @@ impl<S: Shape> Image<S> {
             (codes, retain!(api, clRetainMemObject(image), clReleaseMemObject)?)
         };
         let format = codes.first().copied().and_then(Format::from_codes);
-        let format = format.ok_or_else(|| Error::invalid("use this image", "its format is a vendor's own"))?;
+        let format =
+            format.ok_or_else(|| Error::invalid("use this image", "its format is a vendor's own"))?;
         let memory = Allocation::new(handle, 0, &queue, None);
         Ok(Self { memory, in_buffer: None, size: size.padded(1), format, queue, shape: PhantomData })
     }

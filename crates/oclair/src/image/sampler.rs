@@ -53,7 +53,12 @@ pub struct Sampler {
 
 impl Device {
     /// A sampler, if the device [has images](crate::DeviceInfo::images).
-    pub fn sampler(&self, coordinates: Coordinates, addressing: Addressing, filter: Filter) -> Result<Sampler> {
+    pub fn sampler(
+        &self,
+        coordinates: Coordinates,
+        addressing: Addressing,
+        filter: Filter,
+    ) -> Result<Sampler> {
         self.info().require(self.info().images, "a sampler")?;
         let is_normalized = coordinates == Coordinates::Normalized;
         if !is_normalized && matches!(addressing, Addressing::Repeat | Addressing::MirroredRepeat) {

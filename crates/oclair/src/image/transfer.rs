@@ -21,10 +21,22 @@ impl<S: Shape> Image<S> {
         self.check_bytes(region, size_of_val(into))?;
         // SAFETY: the slice has the region's size, and the read ends before the borrow does.
         self.command(Use::Read, None)?.submit_blocking(self.unless_empty(region, |at| unsafe {
-            call!(self.queue.api(), clEnqueueReadImage(
-                at.queue, self.as_raw(), CL_TRUE, region.origin.as_ptr(), region.size.as_ptr(), 0, 0,
-                into.as_mut_ptr().cast(), at.count, at.waits, at.event,
-            ))
+            call!(
+                self.queue.api(),
+                clEnqueueReadImage(
+                    at.queue,
+                    self.as_raw(),
+                    CL_TRUE,
+                    region.origin.as_ptr(),
+                    region.size.as_ptr(),
+                    0,
+                    0,
+                    into.as_mut_ptr().cast(),
+                    at.count,
+                    at.waits,
+                    at.event,
+                )
+            )
         }))
     }
 
@@ -33,10 +45,22 @@ impl<S: Shape> Image<S> {
         self.check_bytes(region, size_of_val(data))?;
         // SAFETY: the slice has the region's size, and is no longer needed when the call returns.
         self.command(Use::Write, None)?.submit_blocking(self.unless_empty(region, |at| unsafe {
-            call!(self.queue.api(), clEnqueueWriteImage(
-                at.queue, self.as_raw(), CL_TRUE, region.origin.as_ptr(), region.size.as_ptr(), 0, 0,
-                data.as_ptr().cast_mut().cast(), at.count, at.waits, at.event,
-            ))
+            call!(
+                self.queue.api(),
+                clEnqueueWriteImage(
+                    at.queue,
+                    self.as_raw(),
+                    CL_TRUE,
+                    region.origin.as_ptr(),
+                    region.size.as_ptr(),
+                    0,
+                    0,
+                    data.as_ptr().cast_mut().cast(),
+                    at.count,
+                    at.waits,
+                    at.event,
+                )
+            )
         }))
     }
 
@@ -50,10 +74,19 @@ impl<S: Shape> Image<S> {
         region.check_inside(self.size)?;
         // SAFETY: the image is alive, and the driver copies the colour.
         self.command(Use::Write, None)?.submit(self.unless_empty(region, |at| unsafe {
-            call!(self.queue.api(), clEnqueueFillImage(
-                at.queue, self.as_raw(), color.bits.as_ptr().cast(), region.origin.as_ptr(), region.size.as_ptr(),
-                at.count, at.waits, at.event,
-            ))
+            call!(
+                self.queue.api(),
+                clEnqueueFillImage(
+                    at.queue,
+                    self.as_raw(),
+                    color.bits.as_ptr().cast(),
+                    region.origin.as_ptr(),
+                    region.size.as_ptr(),
+                    at.count,
+                    at.waits,
+                    at.event,
+                )
+            )
         }))
     }
 
@@ -61,38 +94,85 @@ impl<S: Shape> Image<S> {
     pub fn copy_from(&mut self, to: Region, source: &Image<impl Shape>, from: Region) -> Result<()> {
         to.check_inside(self.size).and(from.check_inside(source.size)).and(from.check_same_size(&to))?;
         // SAFETY: both images are alive, and no host memory is involved.
-        self.command(Use::Write, Some((&source.memory.tracker, Use::Read)))?.submit(self.unless_empty(to, |at| unsafe {
-            call!(self.queue.api(), clEnqueueCopyImage(
-                at.queue, source.as_raw(), self.as_raw(), from.origin.as_ptr(), to.origin.as_ptr(), to.size.as_ptr(),
-                at.count, at.waits, at.event,
-            ))
-        }))
+        self.command(Use::Write, Some((&source.memory.tracker, Use::Read)))?.submit(self.unless_empty(
+            to,
+            |at| unsafe {
+                call!(
+                    self.queue.api(),
+                    clEnqueueCopyImage(
+                        at.queue,
+                        source.as_raw(),
+                        self.as_raw(),
+                        from.origin.as_ptr(),
+                        to.origin.as_ptr(),
+                        to.size.as_ptr(),
+                        at.count,
+                        at.waits,
+                        at.event,
+                    )
+                )
+            },
+        ))
     }
 
     /// Fills a region from a buffer of exactly its size.
-    pub fn copy_from_buffer<T: Element>(&mut self, to: Region, source: &Buffer<T, impl Access>) -> Result<()> {
+    pub fn copy_from_buffer<T: Element>(
+        &mut self,
+        to: Region,
+        source: &Buffer<T, impl Access>,
+    ) -> Result<()> {
         let source = &source.part;
         self.check_bytes(to, source.bytes)?;
         // SAFETY: the image and the buffer are alive, and no host memory is involved.
-        self.command(Use::Write, Some((source.tracker(), Use::Read)))?.submit(self.unless_empty(to, |at| unsafe {
-            call!(self.queue.api(), clEnqueueCopyBufferToImage(
-                at.queue, source.allocation.raw(), self.as_raw(), source.offset, to.origin.as_ptr(), to.size.as_ptr(),
-                at.count, at.waits, at.event,
-            ))
-        }))
+        self.command(Use::Write, Some((source.tracker(), Use::Read)))?.submit(self.unless_empty(
+            to,
+            |at| unsafe {
+                call!(
+                    self.queue.api(),
+                    clEnqueueCopyBufferToImage(
+                        at.queue,
+                        source.allocation.raw(),
+                        self.as_raw(),
+                        source.offset,
+                        to.origin.as_ptr(),
+                        to.size.as_ptr(),
+                        at.count,
+                        at.waits,
+                        at.event,
+                    )
+                )
+            },
+        ))
     }
 
     /// Copies a region into a buffer of exactly its size.
-    pub fn copy_to_buffer<T: Element>(&self, from: Region, target: &mut Buffer<T, impl Writable>) -> Result<()> {
+    pub fn copy_to_buffer<T: Element>(
+        &self,
+        from: Region,
+        target: &mut Buffer<T, impl Writable>,
+    ) -> Result<()> {
         let target = &target.part;
         self.check_bytes(from, target.bytes)?;
         // SAFETY: the image and the buffer are alive, and no host memory is involved.
-        self.command(Use::Read, Some((target.tracker(), Use::Write)))?.submit(self.unless_empty(from, |at| unsafe {
-            call!(self.queue.api(), clEnqueueCopyImageToBuffer(
-                at.queue, self.as_raw(), target.allocation.raw(), from.origin.as_ptr(), from.size.as_ptr(),
-                target.offset, at.count, at.waits, at.event,
-            ))
-        }))
+        self.command(Use::Read, Some((target.tracker(), Use::Write)))?.submit(self.unless_empty(
+            from,
+            |at| unsafe {
+                call!(
+                    self.queue.api(),
+                    clEnqueueCopyImageToBuffer(
+                        at.queue,
+                        self.as_raw(),
+                        target.allocation.raw(),
+                        from.origin.as_ptr(),
+                        from.size.as_ptr(),
+                        target.offset,
+                        at.count,
+                        at.waits,
+                        at.event,
+                    )
+                )
+            },
+        ))
     }
 
     /// Waits for the image's commands, and hands a region to the host to read and write.
@@ -104,10 +184,22 @@ impl<S: Shape> Image<S> {
         // SAFETY: the region lies in the image, and the mapped bytes end with its last row.
         let pending = unsafe {
             Mapping::start(&self.queue, owner, |at| {
-                let start = obtain!(self.queue.api(), clEnqueueMapImage(
-                    at.queue, self.as_raw(), CL_FALSE, CL_MAP_READ | CL_MAP_WRITE, region.origin.as_ptr(),
-                    region.size.as_ptr(), &mut row_pitch, &mut slice_pitch, at.count, at.waits, at.event,
-                ))?;
+                let start = obtain!(
+                    self.queue.api(),
+                    clEnqueueMapImage(
+                        at.queue,
+                        self.as_raw(),
+                        CL_FALSE,
+                        CL_MAP_READ | CL_MAP_WRITE,
+                        region.origin.as_ptr(),
+                        region.size.as_ptr(),
+                        &mut row_pitch,
+                        &mut slice_pitch,
+                        at.count,
+                        at.waits,
+                        at.event,
+                    )
+                )?;
                 if S::CODE == CL_MEM_OBJECT_IMAGE1D_ARRAY {
                     row_pitch = slice_pitch;
                 }
@@ -124,7 +216,10 @@ impl<S: Shape> Image<S> {
     fn check_bytes(&self, region: Region, other: usize) -> Result<()> {
         match self.bytes_of(region)? {
             bytes if bytes == other => Ok(()),
-            bytes => Err(Error::invalid(format!("transfer {bytes} bytes of an image"), format!("the other side has {other}"))),
+            bytes => Err(Error::invalid(
+                format!("transfer {bytes} bytes of an image"),
+                format!("the other side has {other}"),
+            )),
         }
     }
 
@@ -134,7 +229,11 @@ impl<S: Shape> Image<S> {
         Ok(command)
     }
 
-    fn unless_empty(&self, region: Region, enqueue: impl FnOnce(Order) -> Result<()>) -> impl FnOnce(Order) -> Result<()> {
+    fn unless_empty(
+        &self,
+        region: Region,
+        enqueue: impl FnOnce(Order) -> Result<()>,
+    ) -> impl FnOnce(Order) -> Result<()> {
         move |at| if region.volume() == 0 { at.enqueue_marker(&self.queue) } else { enqueue(at) }
     }
 }
@@ -155,7 +254,9 @@ impl MappedImage<'_> {
         // A pitch is 0 where the image lacks that dimension.
         let pitch = |pitch: usize| if pitch == 0 { usize::MAX } else { pitch };
         let slices = self.bytes.chunks_mut(pitch(slice_pitch));
-        slices.flat_map(move |slice| slice.chunks_mut(pitch(row_pitch)).take(rows).map(move |row| &mut row[..row_bytes]))
+        slices.flat_map(move |slice| {
+            slice.chunks_mut(pitch(row_pitch)).take(rows).map(move |row| &mut row[..row_bytes])
+        })
     }
 }
 

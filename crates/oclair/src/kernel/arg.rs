@@ -34,6 +34,7 @@ pub(super) mod sealed {
         fn bind(&self, writes: bool) -> Result<Binding<'_>>;
     }
 
+    #[derive(Debug)]
     pub enum Binding<'a> {
         Object(RawHandle, &'a Tracker),
         Svm(RawHandle, &'a Tracker),
@@ -244,7 +245,9 @@ impl fmt::Debug for Arg<'_> {
             Value::Bytes(_, element) => write!(f, "{} by value", element.describe()),
             Value::Borrowed(bytes) => write!(f, "{} bytes by value", bytes.len()),
             Value::Local(_, element) => write!(f, "local memory of {}", element.describe()),
-            Value::Memory { holds: Holds::Elements(element), .. } => write!(f, "a buffer of {}", element.describe()),
+            Value::Memory { holds: Holds::Elements(element), .. } => {
+                write!(f, "a buffer of {}", element.describe())
+            }
             Value::Memory { holds: Holds::Pixels(name), .. } => write!(f, "an `{name}`"),
             Value::Memory { holds: Holds::Anything, .. } => f.write_str("a pointer"),
             Value::Sampler(_) => f.write_str("a sampler"),

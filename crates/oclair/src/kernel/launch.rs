@@ -3,7 +3,10 @@
 use crate::{Event, Queue};
 
 /// A size or a position in 1 to 3 dimensions: a `usize`, `[usize; 2]` or `[usize; 3]`.
-#[diagnostic::on_unimplemented(message = "`{Self}` is not a size", note = "use a `usize`, `[usize; 2]` or `[usize; 3]`")]
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a size",
+    note = "use a `usize`, `[usize; 2]` or `[usize; 3]`"
+)]
 pub trait Dimensions: Copy + sealed::Sealed {
     #[doc(hidden)]
     const COUNT: usize;
@@ -69,7 +72,15 @@ impl<'a> Launch<'a> {
     #[inline]
     pub fn new<D: Dimensions>(global: D) -> Self {
         let global = global.padded(1);
-        Self { dimensions: D::COUNT, global, local: None, offset: None, rounds_up: false, queue: None, after: &[] }
+        Self {
+            dimensions: D::COUNT,
+            global,
+            local: None,
+            offset: None,
+            rounds_up: false,
+            queue: None,
+            after: &[],
+        }
     }
 
     /// Sets the size of a work-group, which has to divide the global size.

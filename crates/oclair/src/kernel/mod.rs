@@ -74,7 +74,17 @@ pub struct KernelInfo {
     pub private_memory: u64,
 }
 
+/// PoCL renames a kernel that is named like a built-in function, such as `step` or `normalize`.
+fn kernel_name(symbol: &str) -> &str {
+    symbol.strip_prefix("_cl_").unwrap_or(symbol)
+}
+
 impl Program {
+    /// The names of its kernels.
+    pub fn kernel_names(&self) -> Result<Vec<String>> {
+        Ok(self.symbols()?.iter().map(|symbol| kernel_name(symbol).into()).collect())
+    }
+
     /// The kernel of this name.
     pub fn kernel(&self, name: &str) -> Result<Kernel> {
         let (api, device) = (self.queue().api(), self.queue().info().as_raw());
@@ -85,7 +95,8 @@ impl Program {
         let info = KernelInfo {
             name: name.into(),
             // SAFETY: the kernel is alive.
-            parameter_count: unsafe { query!(api, clGetKernelInfo(handle.raw(), CL_KERNEL_NUM_ARGS)) }?.size(),
+            parameter_count: unsafe { query!(api, clGetKernelInfo(handle.raw(), CL_KERNEL_NUM_ARGS)) }?
+                .size(),
             max_group_size: ask(CL_KERNEL_WORK_GROUP_SIZE)?.size(),
             group_size_multiple: ask(CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE)?.size(),
             required_local_size: required.filter(|size| *size != [0; 3]),
@@ -97,9 +108,11 @@ impl Program {
     }
 
     fn create_kernel(&self, name: &str) -> Result<Handle> {
-        let names = self.kernel_names()?;
-        let Some(name) = CString::new(name).ok().filter(|_| names.iter().any(|known| known == name)) else {
-            return Err(Error::invalid(format!("find the kernel `{name}`"), format!("the program has {names:?}")));
+        let symbols = self.symbols()?;
+        let symbol = symbols.iter().find(|symbol| *symbol == name || kernel_name(symbol) == name);
+        let Some(name) = symbol.and_then(|symbol| CString::new(symbol.as_str()).ok()) else {
+            let problem = format!("the program has {:?}", self.kernel_names()?);
+            return Err(Error::invalid(format!("find the kernel `{name}`"), problem));
         };
         // SAFETY: the program is alive.
         unsafe { create!(self.queue().api(), clCreateKernel(self.as_raw(), name.as_ptr()), clReleaseKernel) }
@@ -127,7 +140,10 @@ impl Kernel {
             let again = self.0.program.rebuild_if_cached()?.create_kernel(&self.info().name).ok()?;
             self.query_parameters(&again)
         };
-        self.0.parameters.get_or_init(|| self.query_parameters(&self.0.handle).or_else(from_source)).as_deref()
+        self.0
+            .parameters
+            .get_or_init(|| self.query_parameters(&self.0.handle).or_else(from_source))
+            .as_deref()
     }
 
     /// The `cl_kernel`. Setting its arguments races with launches on other threads.
@@ -151,7 +167,11 @@ impl Kernel {
         let (parameters, count) = (self.parameters().unwrap_or_default(), self.info().parameter_count);
         if args.len() != count {
             let names: Vec<_> = parameters.iter().map(|parameter| parameter.name.as_str()).collect();
-            return Err(self.refuse(format!("it takes {count} arguments ({}), but got {}", names.join(", "), args.len())));
+            return Err(self.refuse(format!(
+                "it takes {count} arguments ({}), but got {}",
+                names.join(", "),
+                args.len()
+            )));
         }
         for (index, (parameter, arg)) in parameters.iter().zip(args).enumerate() {
             if let Some(problem) = parameter.problem(arg, &self.0.program)? {
@@ -170,7 +190,8 @@ impl Kernel {
         let _exclusive = lock(&self.0.arguments);
         let mut local_memory = self.info().local_memory;
         for (index, arg) in args.iter().enumerate() {
-            self.set(index as u32, arg, &mut command, &mut local_memory).map_err(|error| self.explain(index, error))?;
+            self.set(index as u32, arg, &mut command, &mut local_memory)
+                .map_err(|error| self.explain(index, error))?;
         }
         let pointer = |sizes: &Option<[usize; 3]>| sizes.as_ref().map_or(null(), |sizes| sizes.as_ptr());
         let outcome = command.submit(|at| {
@@ -180,10 +201,20 @@ impl Kernel {
             // SAFETY: every argument has just been set to something alive. What the kernel does with them is
             // the promise of whoever accepted its source.
             unsafe {
-                call!(queue.api(), clEnqueueNDRangeKernel(
-                    at.queue, self.as_raw(), launch.dimensions as u32, pointer(&launch.offset), global.as_ptr(),
-                    pointer(&local), at.count, at.waits, at.event,
-                ))
+                call!(
+                    queue.api(),
+                    clEnqueueNDRangeKernel(
+                        at.queue,
+                        self.as_raw(),
+                        launch.dimensions as u32,
+                        pointer(&launch.offset),
+                        global.as_ptr(),
+                        pointer(&local),
+                        at.count,
+                        at.waits,
+                        at.event,
+                    )
+                )
             }
         });
         outcome.map_err(|error| self.explain_sizes(&global[..launch.dimensions], local, error))
@@ -211,12 +242,14 @@ impl Kernel {
             return Ok((launch.global, local));
         }
         let local = local.unwrap_or_else(|| self.default_group(launch.dimensions));
-        let round = |axis: usize| launch.global[axis].checked_next_multiple_of(local[axis]).unwrap_or(usize::MAX);
+        let round =
+            |axis: usize| launch.global[axis].checked_next_multiple_of(local[axis]).unwrap_or(usize::MAX);
         Ok((std::array::from_fn(round), Some(local)))
     }
 
     fn default_group(&self, dimensions: usize) -> [usize; 3] {
-        let (mut room, limits) = (self.info().max_group_size.max(1), self.0.program.queue().info().max_local_size);
+        let (mut room, limits) =
+            (self.info().max_group_size.max(1), self.0.program.queue().info().max_local_size);
         std::array::from_fn(|axis| {
             let size = DEFAULT_GROUPS[dimensions - 1][axis].min(limits[axis]).min(room).max(1);
             room /= size;
@@ -225,10 +258,18 @@ impl Kernel {
     }
 
     #[inline]
-    fn set<'a>(&self, index: u32, arg: &'a Arg, command: &mut Command<'a>, local_memory: &mut u64) -> Result<()> {
+    fn set<'a>(
+        &self,
+        index: u32,
+        arg: &'a Arg,
+        command: &mut Command<'a>,
+        local_memory: &mut u64,
+    ) -> Result<()> {
         let (queue, kernel) = (self.0.program.queue(), self.as_raw());
         // SAFETY: the caller holds the lock, and `value` is null or has `size` bytes, which the driver copies.
-        let set = |size, value: *const c_void| unsafe { call!(queue.api(), clSetKernelArg(kernel, index, size, value)) };
+        let set = |size, value: *const c_void| unsafe {
+            call!(queue.api(), clSetKernelArg(kernel, index, size, value))
+        };
         let set_handle = |handle: RawHandle| set(size_of::<RawHandle>(), (&raw const handle).cast());
         match &arg.0 {
             Value::Borrowed(bytes) => set(bytes.len(), bytes.as_ptr().cast()),
@@ -239,12 +280,16 @@ impl Kernel {
                 // OpenCL has no empty allocations.
                 set((*bytes).max(1), null())
             }
-            Value::Sampler(sampler) if !Arc::ptr_eq(&sampler.context, queue.context()) => Err(Error::foreign("sampler")),
+            Value::Sampler(sampler) if !Arc::ptr_eq(&sampler.context, queue.context()) => {
+                Err(Error::foreign("sampler"))
+            }
             Value::Sampler(sampler) => set_handle(sampler.as_raw()),
             Value::Memory { memory, writes, .. } => {
                 let how = if *writes { Use::Write } else { Use::Read };
                 match memory.bind(*writes)? {
-                    Binding::Object(handle, tracker) => command.uses(tracker, how).and_then(|()| set_handle(handle)),
+                    Binding::Object(handle, tracker) => {
+                        command.uses(tracker, how).and_then(|()| set_handle(handle))
+                    }
                     Binding::Svm(pointer, tracker) => {
                         command.uses(tracker, how)?;
                         // SAFETY: the caller holds the lock, and the pointer is of this context's.
@@ -262,7 +307,10 @@ impl Kernel {
         if bytes <= limit {
             return Ok(());
         }
-        Err(Error::invalid(format!("give a work-group {bytes} bytes of local memory"), format!("the limit is {limit}")))
+        Err(Error::invalid(
+            format!("give a work-group {bytes} bytes of local memory"),
+            format!("the limit is {limit}"),
+        ))
     }
 
     #[cold]
@@ -277,9 +325,11 @@ impl Kernel {
 
     #[cold]
     fn explain_sizes(&self, global: &[usize], local: Option<[usize; 3]>, error: Error) -> Error {
-        let is_about_sizes = error.is_status(CL_INVALID_WORK_GROUP_SIZE) || error.is_status(CL_INVALID_WORK_ITEM_SIZE);
+        let is_about_sizes =
+            error.is_status(CL_INVALID_WORK_GROUP_SIZE) || error.is_status(CL_INVALID_WORK_ITEM_SIZE);
         let Some(whole) = local.filter(|_| is_about_sizes) else { return error };
-        let (local, KernelInfo { max_group_size, required_local_size, .. }) = (&whole[..global.len()], self.info());
+        let (local, KernelInfo { max_group_size, required_local_size, .. }) =
+            (&whole[..global.len()], self.info());
         self.refuse(match required_local_size {
             Some(required) if *required != whole || whole[global.len()..].iter().any(|&size| size > 1) => {
                 format!("it requires the local size {required:?}, not {local:?}")

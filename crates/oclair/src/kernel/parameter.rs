@@ -51,7 +51,9 @@ impl Parameter {
         let access = ask(CL_KERNEL_ARG_ACCESS_QUALIFIER)?.number() as u32;
         let is_const = ask(CL_KERNEL_ARG_TYPE_QUALIFIER)?.number() & u64::from(CL_KERNEL_ARG_TYPE_CONST) != 0;
         let (kind, is_written) = match ask(CL_KERNEL_ARG_ADDRESS_QUALIFIER)?.number() as u32 {
-            _ if access != CL_KERNEL_ARG_ACCESS_NONE && !spelled.ends_with('*') => (ParameterKind::Image, access != CL_KERNEL_ARG_ACCESS_READ_ONLY),
+            _ if access != CL_KERNEL_ARG_ACCESS_NONE && !spelled.ends_with('*') => {
+                (ParameterKind::Image, access != CL_KERNEL_ARG_ACCESS_READ_ONLY)
+            }
             _ if spelled == "sampler_t" => (ParameterKind::Sampler, false),
             CL_KERNEL_ARG_ADDRESS_GLOBAL => (ParameterKind::Global, !is_const),
             CL_KERNEL_ARG_ADDRESS_CONSTANT => (ParameterKind::Constant, false),
@@ -66,11 +68,17 @@ impl Parameter {
     pub(super) fn problem(&self, arg: &Arg, program: &Program) -> Result<Option<String>> {
         use ParameterKind::*;
         let fits = match (self.kind, &arg.0) {
-            (Value, Given::Bytes(_, element)) | (Local, Given::Local(_, element)) => self.is(element, program)?,
-            (Global | Constant, Given::Memory { holds: Holds::Elements(element), .. }) => self.is(element, program)?,
+            (Value, Given::Bytes(_, element)) | (Local, Given::Local(_, element)) => {
+                self.is(element, program)?
+            }
+            (Global | Constant, Given::Memory { holds: Holds::Elements(element), .. }) => {
+                self.is(element, program)?
+            }
             (Global | Constant, Given::Memory { holds: Holds::Anything, .. }) => true,
             (Image, Given::Memory { holds: Holds::Pixels(name), .. }) => {
-                self.type_name == *name || !self.type_name.starts_with("image") || !self.type_name.ends_with("_t")
+                self.type_name == *name
+                    || !self.type_name.starts_with("image")
+                    || !self.type_name.ends_with("_t")
             }
             (Sampler, Given::Sampler(_)) => true,
             _ => false,
@@ -85,7 +93,11 @@ impl Parameter {
     }
 
     fn is(&self, element: &ElementType, program: &Program) -> Result<bool> {
-        let name = self.type_name.strip_prefix("atomic_").filter(|name| is_built_in(name)).unwrap_or(&self.type_name);
+        let name = self
+            .type_name
+            .strip_prefix("atomic_")
+            .filter(|name| is_built_in(name))
+            .unwrap_or(&self.type_name);
         match name {
             "void" => Ok(true),
             _ if is_built_in(name) => Ok(element.built_in == Some(name)),

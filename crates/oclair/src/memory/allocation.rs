@@ -99,7 +99,8 @@ impl Allocation {
         // SAFETY: the data stays where it is, untouched, until the destructor callback. If that cannot be set,
         // no command has used the buffer.
         unsafe {
-            let allocation = Self::create(queue, size_of_val(data), CL_MEM_USE_HOST_PTR, data.as_mut_ptr().cast())?;
+            let allocation =
+                Self::create(queue, size_of_val(data), CL_MEM_USE_HOST_PTR, data.as_mut_ptr().cast())?;
             Deferred::register(Box::new(move || drop(owner)), |data| {
                 call!(queue.api(), clSetMemObjectDestructorCallback(allocation.raw(), Some(destroyed), data))
             })?;
@@ -109,7 +110,12 @@ impl Allocation {
 
     /// # Safety
     /// `host` must be what `flags` ask for, of `bytes` bytes.
-    unsafe fn create(queue: &Queue, bytes: usize, mut flags: cl_mem_flags, host: *mut c_void) -> Result<Arc<Self>> {
+    unsafe fn create(
+        queue: &Queue,
+        bytes: usize,
+        mut flags: cl_mem_flags,
+        host: *mut c_void,
+    ) -> Result<Arc<Self>> {
         let reservation = Reservation::new(queue, bytes)?;
         if queue.info().quirks.contains(&Quirk::LargeBuffers) {
             flags |= ALLOW_UNRESTRICTED_SIZE_INTEL;
@@ -119,7 +125,11 @@ impl Allocation {
         let context = queue.context().handle.raw();
         // SAFETY: the caller's promise.
         let handle = unsafe {
-            create!(queue.api(), clCreateBuffer(context, CL_MEM_READ_WRITE | flags, size, host), clReleaseMemObject)
+            create!(
+                queue.api(),
+                clCreateBuffer(context, CL_MEM_READ_WRITE | flags, size, host),
+                clReleaseMemObject
+            )
         }?;
         Ok(Self::new(handle, bytes, queue, Some(reservation)))
     }

@@ -79,7 +79,13 @@ pub(crate) struct Part {
 
 impl Part {
     pub fn new(allocation: Arc<Allocation>, bytes: Range<usize>, queue: &Queue) -> Self {
-        Self { allocation, offset: bytes.start, bytes: bytes.len(), queue: queue.clone(), sub_buffer: OnceLock::new() }
+        Self {
+            allocation,
+            offset: bytes.start,
+            bytes: bytes.len(),
+            queue: queue.clone(),
+            sub_buffer: OnceLock::new(),
+        }
     }
 
     pub fn whole(allocation: Arc<Allocation>, queue: &Queue) -> Self {
@@ -123,7 +129,12 @@ impl Part {
         let handle = unsafe {
             create!(
                 self.tracker().context().api(),
-                clCreateSubBuffer(self.allocation.raw(), 0, CL_BUFFER_CREATE_TYPE_REGION, (&raw const region).cast()),
+                clCreateSubBuffer(
+                    self.allocation.raw(),
+                    0,
+                    CL_BUFFER_CREATE_TYPE_REGION,
+                    (&raw const region).cast()
+                ),
                 clReleaseMemObject
             )
         }?;
@@ -152,7 +163,10 @@ pub(super) fn resolve(range: impl RangeBounds<usize>, len: usize) -> Result<Rang
         Bound::Unbounded => len,
     };
     if start > end || end > len {
-        return Err(Error::invalid(format!("take the range {start}..{end}"), format!("there are {len} elements")));
+        return Err(Error::invalid(
+            format!("take the range {start}..{end}"),
+            format!("there are {len} elements"),
+        ));
     }
     Ok(start..end)
 }
@@ -200,7 +214,8 @@ impl<T: Element> Buffer<T> {
         let ask = |memory, name| unsafe { query!(api, clGetMemObjectInfo(memory, name)) };
         let parent = ask(memory, CL_MEM_ASSOCIATED_MEMOBJECT)?.handle();
         let root = if parent.is_null() { memory } else { parent };
-        let (start, len) = (ask(memory, CL_MEM_OFFSET)?.size(), ask(memory, CL_MEM_SIZE)?.size() / size_of::<T>());
+        let (start, len) =
+            (ask(memory, CL_MEM_OFFSET)?.size(), ask(memory, CL_MEM_SIZE)?.size() / size_of::<T>());
         // SAFETY: as above.
         let handle = unsafe { retain!(api, clRetainMemObject(root), clReleaseMemObject) }?;
         let allocation = Allocation::new(handle, ask(root, CL_MEM_SIZE)?.size(), &device.queue, None);
@@ -241,7 +256,8 @@ impl<T: Element, A: Access> Buffer<T, A> {
     pub fn cast<U: Element>(self) -> Result<Buffer<U, A>> {
         let Part { offset, bytes, .. } = self.part;
         if !bytes.is_multiple_of(size_of::<U>()) || !offset.is_multiple_of(align_of::<U>()) {
-            let problem = format!("{bytes} bytes at offset {offset} are not a whole number of aligned elements");
+            let problem =
+                format!("{bytes} bytes at offset {offset} are not a whole number of aligned elements");
             return Err(Error::invalid(format!("cast a buffer to {}", U::TYPE.describe()), problem));
         }
         Ok(Buffer::new(self.part))

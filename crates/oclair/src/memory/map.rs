@@ -60,7 +60,10 @@ impl Mapping {
                 .submit_for_event(|at| enqueue(at).map(|mapped| (start, bytes) = mapped))?,
             None => queue.marker()?,
         };
-        Ok(PendingMapping { mapping: Self { start: DriverPointer(start), bytes, queue: queue.clone(), owner }, event })
+        Ok(PendingMapping {
+            mapping: Self { start: DriverPointer(start), bytes, queue: queue.clone(), owner },
+            event,
+        })
     }
 
     fn elements<T>(&self) -> *mut [T] {
@@ -74,7 +77,10 @@ impl Mapping {
         Command::using(&self.queue, &[(owner.tracker(), Use::Unmap)])?.submit(|at| unsafe {
             match owner {
                 Unmap::Object(_, object) => {
-                    call!(api, clEnqueueUnmapMemObject(at.queue, object.0, start, at.count, at.waits, at.event))
+                    call!(
+                        api,
+                        clEnqueueUnmapMemObject(at.queue, object.0, start, at.count, at.waits, at.event)
+                    )
                 }
                 Unmap::Svm(_) => call!(api, clEnqueueSVMUnmap(at.queue, start, at.count, at.waits, at.event)),
             }
@@ -95,7 +101,8 @@ impl PendingMapping {
     pub fn wait<'a, T: Element>(self) -> Result<MappedMut<'a, T>> {
         self.event.wait()?;
         if !self.mapping.start.0.cast::<T>().is_aligned() {
-            let problem = format!("the driver's address is not aligned to {} bytes; read it instead", align_of::<T>());
+            let problem =
+                format!("the driver's address is not aligned to {} bytes; read it instead", align_of::<T>());
             return Err(Error::invalid("map this memory", problem));
         }
         Ok(MappedMut(Mapped { mapping: self.mapping, elements: PhantomData }))
@@ -150,9 +157,20 @@ impl Part {
         // SAFETY: the range lies in the buffer, and this is the call that maps it.
         unsafe {
             Mapping::start(queue, owner, |at| {
-                let start = obtain!(queue.api(), clEnqueueMapBuffer(
-                    at.queue, allocation.raw(), CL_FALSE, flags, *offset, *bytes, at.count, at.waits, at.event,
-                ))?;
+                let start = obtain!(
+                    queue.api(),
+                    clEnqueueMapBuffer(
+                        at.queue,
+                        allocation.raw(),
+                        CL_FALSE,
+                        flags,
+                        *offset,
+                        *bytes,
+                        at.count,
+                        at.waits,
+                        at.event,
+                    )
+                )?;
                 Ok((start, *bytes))
             })
         }

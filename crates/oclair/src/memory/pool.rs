@@ -57,7 +57,8 @@ impl Pool {
     fn take(&self, bytes: usize) -> Result<Arc<Allocation>> {
         let mut allocations = lock(&self.allocations);
         let class = allocations.entry(bytes).or_default();
-        let is_free = |one: &mut Arc<Allocation>| Arc::get_mut(one).is_some_and(|one| !one.tracker.is_mapped());
+        let is_free =
+            |one: &mut Arc<Allocation>| Arc::get_mut(one).is_some_and(|one| !one.tracker.is_mapped());
         if let Some(free) = class.iter_mut().position(is_free) {
             return Ok(class[free].clone());
         }

@@ -31,11 +31,16 @@ impl Region {
         if self.size == other.size {
             return Ok(());
         }
-        Err(Error::invalid(format!("copy a box of {:?}", self.size), format!("the other is {:?}", other.size)))
+        Err(Error::invalid(
+            format!("copy a box of {:?}", self.size),
+            format!("the other is {:?}", other.size),
+        ))
     }
 
     pub(crate) fn check_inside(&self, whole: [usize; 3]) -> Result<()> {
-        if (0..3).all(|axis| self.origin[axis].checked_add(self.size[axis]).is_some_and(|end| end <= whole[axis])) {
+        if (0..3)
+            .all(|axis| self.origin[axis].checked_add(self.size[axis]).is_some_and(|end| end <= whole[axis]))
+        {
             return Ok(());
         }
         let action = format!("take a region of {:?} at {:?}", self.size, self.origin);
@@ -96,7 +101,8 @@ impl Rect {
 
     /// The elements of each row, in order. The box must have been checked.
     pub(super) fn rows(self) -> impl Iterator<Item = Range<usize>> {
-        let (Region { origin: [x, y, z], size: [width, height, depth] }, [row, rows, _]) = (self.region, self.grid);
+        let (Region { origin: [x, y, z], size: [width, height, depth] }, [row, rows, _]) =
+            (self.region, self.grid);
         let depth = if self.is_empty() { 0 } else { depth };
         let starts = (z..z + depth).flat_map(move |z| (y..y + height).map(move |y| (z * rows + y) * row + x));
         starts.map(move |start| start..start + width)

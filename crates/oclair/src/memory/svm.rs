@@ -95,7 +95,10 @@ impl<T: Element> Svm<T> {
         // SAFETY: the range is the whole allocation, and this is the call that maps it.
         unsafe {
             Mapping::start(queue, owner, |at| {
-                call!(queue.api(), clEnqueueSVMMap(at.queue, CL_FALSE, flags, start.0, *bytes, at.count, at.waits, at.event))?;
+                call!(
+                    queue.api(),
+                    clEnqueueSVMMap(at.queue, CL_FALSE, flags, start.0, *bytes, at.count, at.waits, at.event)
+                )?;
                 Ok((start.0, *bytes))
             })
         }
@@ -109,9 +112,19 @@ impl Block {
         }
         // SAFETY: the range is the whole allocation, and the driver copies the pattern.
         Command::using(&self.queue, &[(&self.tracker, Use::Write)])?.submit(|at| unsafe {
-            call!(self.queue.api(), clEnqueueSVMMemFill(
-                at.queue, self.start.0, [0u8].as_ptr().cast(), 1, self.bytes, at.count, at.waits, at.event,
-            ))
+            call!(
+                self.queue.api(),
+                clEnqueueSVMMemFill(
+                    at.queue,
+                    self.start.0,
+                    [0u8].as_ptr().cast(),
+                    1,
+                    self.bytes,
+                    at.count,
+                    at.waits,
+                    at.event,
+                )
+            )
         })
     }
 
@@ -119,7 +132,10 @@ impl Block {
         let mut start = self.start.0;
         // SAFETY: the free is ordered after every command that uses the memory, and none can follow it.
         Command::using(&self.queue, &[(&self.tracker, Use::Unmap)])?.submit(|at| unsafe {
-            call!(self.queue.api(), clEnqueueSVMFree(at.queue, 1, &mut start, None, null_mut(), at.count, at.waits, at.event))
+            call!(
+                self.queue.api(),
+                clEnqueueSVMFree(at.queue, 1, &mut start, None, null_mut(), at.count, at.waits, at.event)
+            )
         })
     }
 }

@@ -57,14 +57,29 @@ impl<T: Element, A: Access> Buffer<T, A> {
             if from.is_empty() {
                 return self.part.enqueue_nothing(at);
             }
-            let (device, host) = (from.to_raw(size_of::<T>(), self.part.offset), to.to_raw(size_of::<T>(), 0));
+            let (device, host) =
+                (from.to_raw(size_of::<T>(), self.part.offset), to.to_raw(size_of::<T>(), 0));
             // SAFETY: both boxes lie in their memory, and the read ends before the borrow does.
             unsafe {
-                call!(self.part.queue.api(), clEnqueueReadBufferRect(
-                    at.queue, self.part.allocation.raw(), CL_TRUE, device.origin.as_ptr(), host.origin.as_ptr(),
-                    device.size.as_ptr(), device.row_pitch, device.slice_pitch, host.row_pitch, host.slice_pitch,
-                    into.as_mut_ptr().cast(), at.count, at.waits, at.event,
-                ))
+                call!(
+                    self.part.queue.api(),
+                    clEnqueueReadBufferRect(
+                        at.queue,
+                        self.part.allocation.raw(),
+                        CL_TRUE,
+                        device.origin.as_ptr(),
+                        host.origin.as_ptr(),
+                        device.size.as_ptr(),
+                        device.row_pitch,
+                        device.slice_pitch,
+                        host.row_pitch,
+                        host.slice_pitch,
+                        into.as_mut_ptr().cast(),
+                        at.count,
+                        at.waits,
+                        at.event,
+                    )
+                )
             }
         })
     }
@@ -102,14 +117,29 @@ impl<T: Element, A: Writable> Buffer<T, A> {
             if to.is_empty() {
                 return self.part.enqueue_nothing(at);
             }
-            let (host, device) = (from.to_raw(size_of::<T>(), 0), to.to_raw(size_of::<T>(), self.part.offset));
+            let (host, device) =
+                (from.to_raw(size_of::<T>(), 0), to.to_raw(size_of::<T>(), self.part.offset));
             // SAFETY: both boxes lie in their memory, and the slice is no longer needed when the call returns.
             unsafe {
-                call!(self.part.queue.api(), clEnqueueWriteBufferRect(
-                    at.queue, self.part.allocation.raw(), CL_TRUE, device.origin.as_ptr(), host.origin.as_ptr(),
-                    host.size.as_ptr(), device.row_pitch, device.slice_pitch, host.row_pitch, host.slice_pitch,
-                    data.as_ptr().cast(), at.count, at.waits, at.event,
-                ))
+                call!(
+                    self.part.queue.api(),
+                    clEnqueueWriteBufferRect(
+                        at.queue,
+                        self.part.allocation.raw(),
+                        CL_TRUE,
+                        device.origin.as_ptr(),
+                        host.origin.as_ptr(),
+                        host.size.as_ptr(),
+                        device.row_pitch,
+                        device.slice_pitch,
+                        host.row_pitch,
+                        host.slice_pitch,
+                        data.as_ptr().cast(),
+                        at.count,
+                        at.waits,
+                        at.event,
+                    )
+                )
             }
         })
     }
@@ -133,14 +163,28 @@ impl<T: Element, A: Writable> Buffer<T, A> {
             if to.is_empty() {
                 return target.enqueue_nothing(at);
             }
-            let (from, to) = (from.to_raw(size_of::<T>(), source.offset), to.to_raw(size_of::<T>(), target.offset));
+            let (from, to) =
+                (from.to_raw(size_of::<T>(), source.offset), to.to_raw(size_of::<T>(), target.offset));
             // SAFETY: both buffers are alive, and no host memory is involved.
             unsafe {
-                call!(target.queue.api(), clEnqueueCopyBufferRect(
-                    at.queue, source.allocation.raw(), target.allocation.raw(), from.origin.as_ptr(),
-                    to.origin.as_ptr(), to.size.as_ptr(), from.row_pitch, from.slice_pitch, to.row_pitch,
-                    to.slice_pitch, at.count, at.waits, at.event,
-                ))
+                call!(
+                    target.queue.api(),
+                    clEnqueueCopyBufferRect(
+                        at.queue,
+                        source.allocation.raw(),
+                        target.allocation.raw(),
+                        from.origin.as_ptr(),
+                        to.origin.as_ptr(),
+                        to.size.as_ptr(),
+                        from.row_pitch,
+                        from.slice_pitch,
+                        to.row_pitch,
+                        to.slice_pitch,
+                        at.count,
+                        at.waits,
+                        at.event,
+                    )
+                )
             }
         })
     }
@@ -151,7 +195,10 @@ impl<T: Element, A: Writable> Buffer<T, A> {
         let memory = self.part.allocation.raw();
         // SAFETY: the buffer is alive.
         self.part.command(Use::Write)?.submit(|at| unsafe {
-            call!(self.part.queue.api(), clEnqueueMigrateMemObjects(at.queue, 1, &memory, 0, at.count, at.waits, at.event))
+            call!(
+                self.part.queue.api(),
+                clEnqueueMigrateMemObjects(at.queue, 1, &memory, 0, at.count, at.waits, at.event)
+            )
         })
     }
 }
@@ -181,24 +228,50 @@ impl Part {
     /// # Safety
     /// `host` must be writable for as many bytes as this has, and be left alone until the read is done.
     unsafe fn enqueue_read(&self, at: Order, blocking: cl_bool, host: *mut c_void) -> Result<()> {
-        let Self { allocation, offset, bytes: bytes @ 1.., .. } = self else { return self.enqueue_nothing(at) };
+        let Self { allocation, offset, bytes: bytes @ 1.., .. } = self else {
+            return self.enqueue_nothing(at);
+        };
         // SAFETY: the caller's promise.
         unsafe {
-            call!(self.queue.api(), clEnqueueReadBuffer(
-                at.queue, allocation.raw(), blocking, *offset, *bytes, host, at.count, at.waits, at.event,
-            ))
+            call!(
+                self.queue.api(),
+                clEnqueueReadBuffer(
+                    at.queue,
+                    allocation.raw(),
+                    blocking,
+                    *offset,
+                    *bytes,
+                    host,
+                    at.count,
+                    at.waits,
+                    at.event,
+                )
+            )
         }
     }
 
     /// # Safety
     /// `host` must be readable for as many bytes as this has, until the write is done.
     unsafe fn enqueue_write(&self, at: Order, blocking: cl_bool, host: *const c_void) -> Result<()> {
-        let Self { allocation, offset, bytes: bytes @ 1.., .. } = self else { return self.enqueue_nothing(at) };
+        let Self { allocation, offset, bytes: bytes @ 1.., .. } = self else {
+            return self.enqueue_nothing(at);
+        };
         // SAFETY: the caller's promise.
         unsafe {
-            call!(self.queue.api(), clEnqueueWriteBuffer(
-                at.queue, allocation.raw(), blocking, *offset, *bytes, host, at.count, at.waits, at.event,
-            ))
+            call!(
+                self.queue.api(),
+                clEnqueueWriteBuffer(
+                    at.queue,
+                    allocation.raw(),
+                    blocking,
+                    *offset,
+                    *bytes,
+                    host,
+                    at.count,
+                    at.waits,
+                    at.event,
+                )
+            )
         }
     }
 
@@ -210,17 +283,28 @@ impl Part {
             }
             // SAFETY: both buffers are alive, and no host memory is involved.
             unsafe {
-                call!(self.queue.api(), clEnqueueCopyBuffer(
-                    at.queue, source.allocation.raw(), self.allocation.raw(), source.offset, self.offset + to.start,
-                    to.len(), at.count, at.waits, at.event,
-                ))
+                call!(
+                    self.queue.api(),
+                    clEnqueueCopyBuffer(
+                        at.queue,
+                        source.allocation.raw(),
+                        self.allocation.raw(),
+                        source.offset,
+                        self.offset + to.start,
+                        to.len(),
+                        at.count,
+                        at.waits,
+                        at.event,
+                    )
+                )
             }
         })
     }
 
     pub(super) fn fill(&self, element: &[u8]) -> Result<()> {
         let is_aligned = |size: &usize| (self.offset | self.bytes).is_multiple_of(*size);
-        let Some(size) = PATTERN_SIZES.into_iter().filter(is_aligned).find(|&size| has_period(element, size)) else {
+        let Some(size) = PATTERN_SIZES.into_iter().filter(is_aligned).find(|&size| has_period(element, size))
+        else {
             return self.fill_by_copying(element);
         };
         let pattern: Vec<u8> = element.iter().copied().cycle().take(size).collect();
@@ -228,10 +312,20 @@ impl Part {
             let (offset, bytes) = (self.offset + start, MAX_FILL.min(self.bytes - start));
             // SAFETY: the buffer is alive, and the driver copies the pattern.
             self.command(Use::Write)?.submit(|at| unsafe {
-                call!(self.queue.api(), clEnqueueFillBuffer(
-                    at.queue, self.allocation.raw(), pattern.as_ptr().cast(), size, offset, bytes, at.count,
-                    at.waits, at.event,
-                ))
+                call!(
+                    self.queue.api(),
+                    clEnqueueFillBuffer(
+                        at.queue,
+                        self.allocation.raw(),
+                        pattern.as_ptr().cast(),
+                        size,
+                        offset,
+                        bytes,
+                        at.count,
+                        at.waits,
+                        at.event,
+                    )
+                )
             })
         })
     }

@@ -24,7 +24,11 @@ impl Entry {
     pub fn new(folder: &Path, device: &DeviceInfo, options: &str, text: &str) -> Self {
         let DeviceInfo { name, driver_version, platform, .. } = device;
         let build = platform.ask(opencl_sys::CL_PLATFORM_VERSION).unwrap_or_default().text();
-        let key = format!("{FORMAT}\n{:?}\n{}\n{text}", [&platform.name, &build, name, driver_version, options], text.len());
+        let key = format!(
+            "{FORMAT}\n{:?}\n{}\n{text}",
+            [&platform.name, &build, name, driver_version, options],
+            text.len()
+        );
         Self { folder: folder.into(), key: key.into() }
     }
 

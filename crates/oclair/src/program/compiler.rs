@@ -18,7 +18,13 @@ impl Compiler<'_> {
         let text = if text.is_empty() { "\n" } else { text };
         let (context, mut start) = (self.0.context().handle.raw(), text.as_ptr().cast());
         // SAFETY: there is one string, of that length, which the driver copies.
-        unsafe { create!(self.0.api(), clCreateProgramWithSource(context, 1, &mut start, &text.len()), clReleaseProgram) }
+        unsafe {
+            create!(
+                self.0.api(),
+                clCreateProgramWithSource(context, 1, &mut start, &text.len()),
+                clReleaseProgram
+            )
+        }
     }
 
     /// # Safety
@@ -29,7 +35,14 @@ impl Compiler<'_> {
         unsafe {
             create!(
                 self.0.api(),
-                clCreateProgramWithBinary(context, 1, &device, &binary.len(), &mut binary.as_ptr(), null_mut()),
+                clCreateProgramWithBinary(
+                    context,
+                    1,
+                    &device,
+                    &binary.len(),
+                    &mut binary.as_ptr(),
+                    null_mut()
+                ),
                 clReleaseProgram
             )
         }
@@ -43,13 +56,21 @@ impl Compiler<'_> {
         info.require(has_spirv && info.version >= crate::Version::new(2, 1), "SPIR-V")?;
         let context = self.0.context().handle.raw();
         // SAFETY: the module has that length.
-        unsafe { create!(self.0.api(), clCreateProgramWithIL(context, module.as_ptr().cast(), module.len()), clReleaseProgram) }
+        unsafe {
+            create!(
+                self.0.api(),
+                clCreateProgramWithIL(context, module.as_ptr().cast(), module.len()),
+                clReleaseProgram
+            )
+        }
     }
 
     pub fn build(self, program: Handle, options: &str) -> Result<Handle> {
         let (device, options) = (self.0.info().as_raw(), c_string(options)?);
         // SAFETY: the program is alive, and without a callback the call returns when it is done.
-        let outcome = unsafe { call!(self.0.api(), clBuildProgram(program.raw(), 1, &device, options.as_ptr(), None, null_mut())) };
+        let outcome = unsafe {
+            call!(self.0.api(), clBuildProgram(program.raw(), 1, &device, options.as_ptr(), None, null_mut()))
+        };
         self.with_log(program, outcome)
     }
 
@@ -59,12 +80,27 @@ impl Compiler<'_> {
         let headers = headers.iter().map(|(_, text)| self.text(text)).collect::<Result<Vec<_>>>()?;
         let mut raw_names: Vec<_> = names.iter().map(|name| name.as_ptr()).collect();
         let raw_headers: Vec<_> = headers.iter().map(Handle::raw).collect();
-        let lists = if headers.is_empty() { (null(), null_mut()) } else { (raw_headers.as_ptr(), raw_names.as_mut_ptr()) };
+        let lists = if headers.is_empty() {
+            (null(), null_mut())
+        } else {
+            (raw_headers.as_ptr(), raw_names.as_mut_ptr())
+        };
         // SAFETY: as for `build`, with as many names as headers.
         let outcome = unsafe {
-            call!(self.0.api(), clCompileProgram(
-                program.raw(), 1, &device, options.as_ptr(), headers.len() as u32, lists.0, lists.1, None, null_mut(),
-            ))
+            call!(
+                self.0.api(),
+                clCompileProgram(
+                    program.raw(),
+                    1,
+                    &device,
+                    options.as_ptr(),
+                    headers.len() as u32,
+                    lists.0,
+                    lists.1,
+                    None,
+                    null_mut(),
+                )
+            )
         };
         self.with_log(program, outcome)
     }
@@ -75,11 +111,25 @@ impl Compiler<'_> {
         let objects: Vec<_> = objects.iter().map(|object| object.raw()).collect();
         let count = objects.len() as u32;
         // SAFETY: as for `build`.
-        let raw = unsafe { link(context, 1, &device, options.as_ptr(), count, objects.as_ptr(), None, null_mut(), &mut status) };
+        let raw = unsafe {
+            link(
+                context,
+                1,
+                &device,
+                options.as_ptr(),
+                count,
+                objects.as_ptr(),
+                None,
+                null_mut(),
+                &mut status,
+            )
+        };
         let outcome = check("clLinkProgram", status);
         if raw.is_null() {
             let error = outcome.err().map_or_else(String::new, |error| error.to_string());
-            return Err(self.failure(format!("the driver gave no log; look for an undefined function ({error})")));
+            return Err(
+                self.failure(format!("the driver gave no log; look for an undefined function ({error})"))
+            );
         }
         // SAFETY: a failed link gives a program too, for its log.
         self.with_log(unsafe { Handle::new(raw, api.clReleaseProgram) }, outcome)
@@ -93,7 +143,10 @@ impl Compiler<'_> {
     pub fn log(self, program: &Handle) -> Result<String> {
         let device = self.0.info().as_raw();
         // SAFETY: the program is alive.
-        Ok(unsafe { query!(self.0.api(), clGetProgramBuildInfo(program.raw(), device, CL_PROGRAM_BUILD_LOG)) }?.text())
+        Ok(unsafe {
+            query!(self.0.api(), clGetProgramBuildInfo(program.raw(), device, CL_PROGRAM_BUILD_LOG))
+        }?
+        .text())
     }
 
     pub fn binary_of(self, program: &Handle) -> Result<Vec<u8>> {
@@ -103,12 +156,20 @@ impl Compiler<'_> {
         let mut starts: Vec<_> = binaries.iter_mut().map(Vec::as_mut_ptr).collect();
         // SAFETY: there is a pointer for each device, to as many bytes as the driver asked for.
         unsafe {
-            call!(self.0.api(), clGetProgramInfo(
-                program.raw(), CL_PROGRAM_BINARIES, size_of_val(&starts[..]), starts.as_mut_ptr().cast(), null_mut(),
-            ))
+            call!(
+                self.0.api(),
+                clGetProgramInfo(
+                    program.raw(),
+                    CL_PROGRAM_BINARIES,
+                    size_of_val(&starts[..]),
+                    starts.as_mut_ptr().cast(),
+                    null_mut(),
+                )
+            )
         }?;
         let devices = self.ask(program, CL_PROGRAM_DEVICES)?.list::<usize>();
-        let ours = devices.into_iter().zip(binaries).find(|(device, _)| *device == self.0.info().as_raw().addr());
+        let ours =
+            devices.into_iter().zip(binaries).find(|(device, _)| *device == self.0.info().as_raw().addr());
         let binary = ours.map(|(_, binary)| binary).unwrap_or_default();
         self.0.info().require(!binary.is_empty(), "saving a binary").map(|()| binary)
     }

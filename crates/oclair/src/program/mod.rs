@@ -48,7 +48,9 @@ impl Device {
     pub unsafe fn build<S: IntoSource>(&self, source: S) -> Result<S::Built> {
         let is_virtual = self.queue.context().is_virtual();
         let layouts = S::Built::TYPES.iter().enumerate();
-        let layouts: String = layouts.map(|(index, (name, element))| probe::same_layout(index, name, element, is_virtual)).collect();
+        let layouts: String = layouts
+            .map(|(index, (name, element))| probe::same_layout(index, name, element, is_virtual))
+            .collect();
         match Program::build(&self.queue, source.into_source().unit, &layouts) {
             Err(Error::Build { device, log }) if log.contains(probe::MARK) => {
                 let help = "a type is not what `kernels!` saw; it may depend on an `#if` or a `define`";
@@ -110,7 +112,8 @@ impl Device {
 impl Unit {
     /// `trailer` goes after the text.
     fn compile(&self, queue: &Queue, trailer: &str) -> Result<Handle> {
-        let mut headers: Vec<(&str, &str)> = self.headers.iter().map(|(name, text)| (&**name, &**text)).collect();
+        let mut headers: Vec<(&str, &str)> =
+            self.headers.iter().map(|(name, text)| (&**name, &**text)).collect();
         let mut text = self.text.to_string();
         let unnamed = [("source.cl", &*self.text)];
         if queue.context().is_virtual() {
@@ -119,7 +122,11 @@ impl Unit {
             text = format!("#include \"{}\"\n", files[0].0);
             headers.extend(files);
         }
-        Compiler(queue).compile(&(self.with_defines(&text)? + trailer), &headers, &self.all_options(queue.info()))
+        Compiler(queue).compile(
+            &(self.with_defines(&text)? + trailer),
+            &headers,
+            &self.all_options(queue.info()),
+        )
     }
 
     /// The executable, and whether it came from the cache.
@@ -167,8 +174,8 @@ impl Program {
         Ok(Self::new(handle, queue, Some(unit), is_cached))
     }
 
-    /// The names of its kernels.
-    pub fn kernel_names(&self) -> Result<Vec<String>> {
+    /// The driver's names for its kernels.
+    pub(crate) fn symbols(&self) -> Result<Vec<String>> {
         Ok(self.compiler().ask(&self.0.handle, CL_PROGRAM_KERNEL_NAMES)?.words())
     }
 

@@ -12,12 +12,17 @@ pub(super) const MARK: &str = "differs_from_rust";
 /// apart from those for other types.
 pub(super) fn same_layout(index: usize, name: &str, element: &ElementType, is_virtual: bool) -> String {
     let word = name.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
-    let require = |what: &str, condition| format!("typedef char {what}_{word}_{MARK}_{index}[{condition} ? 1 : -1];\n");
+    let require =
+        |what: &str, condition| format!("typedef char {what}_{word}_{MARK}_{index}[{condition} ? 1 : -1];\n");
     // OpenCL C has no `offsetof`, but nearly every compiler is clang.
     let has_offsetof = if is_virtual { "1" } else { "defined(__clang__)" };
     let member = |&Member { name: member, offset, size }: &Member| {
-        let size = require(&format!("size_of_{member}_in"), format!("sizeof((({name} *)0)->{member}) == {size}"));
-        let offset = require(&format!("offset_of_{member}_in"), format!("__builtin_offsetof({name}, {member}) == {offset}"));
+        let size =
+            require(&format!("size_of_{member}_in"), format!("sizeof((({name} *)0)->{member}) == {size}"));
+        let offset = require(
+            &format!("offset_of_{member}_in"),
+            format!("__builtin_offsetof({name}, {member}) == {offset}"),
+        );
         format!("{size}#if {has_offsetof}\n{offset}#endif\n")
     };
     let members: String = element.members.iter().map(member).collect();

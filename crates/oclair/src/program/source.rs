@@ -95,8 +95,13 @@ impl Unit {
     pub fn with_defines(&self, text: &str) -> Result<String> {
         let mut all = String::new();
         for (name, value) in &self.defines {
-            if name.is_empty() || [name, value].iter().any(|text| text.contains(['\n', '\r']) || text.ends_with('\\')) {
-                return Err(Error::invalid(format!("define the macro {name:?} as {value:?}"), "it is not one whole line"));
+            if name.is_empty()
+                || [name, value].iter().any(|text| text.contains(['\n', '\r']) || text.ends_with('\\'))
+            {
+                return Err(Error::invalid(
+                    format!("define the macro {name:?} as {value:?}"),
+                    "it is not one whole line",
+                ));
             }
             all += &format!("#define {name} {value}\n");
         }

@@ -21,7 +21,9 @@ impl Order {
     /// Also stands in for a command of no size, which the C API refuses.
     pub fn enqueue_marker(self, queue: &Queue) -> Result<()> {
         // SAFETY: only `Command` makes an `Order`, from a live queue and live events.
-        unsafe { call!(queue.api(), clEnqueueMarkerWithWaitList(self.queue, self.count, self.waits, self.event)) }
+        unsafe {
+            call!(queue.api(), clEnqueueMarkerWithWaitList(self.queue, self.count, self.waits, self.event))
+        }
     }
 }
 

@@ -71,7 +71,8 @@ impl Event {
     pub fn status(&self) -> Result<EventStatus> {
         let api = self.context().api();
         // SAFETY: the event is alive.
-        let answer = unsafe { query!(api, clGetEventInfo(self.as_raw(), CL_EVENT_COMMAND_EXECUTION_STATUS)) }?;
+        let answer =
+            unsafe { query!(api, clGetEventInfo(self.as_raw(), CL_EVENT_COMMAND_EXECUTION_STATUS)) }?;
         match answer.number() as i32 {
             CL_QUEUED => Ok(EventStatus::Queued),
             CL_SUBMITTED => Ok(EventStatus::Submitted),
@@ -86,7 +87,8 @@ impl Event {
         self.wait()?;
         let time = |name| {
             // SAFETY: the event is alive.
-            let answer = unsafe { query!(self.context().api(), clGetEventProfilingInfo(self.as_raw(), name)) };
+            let answer =
+                unsafe { query!(self.context().api(), clGetEventProfilingInfo(self.as_raw(), name)) };
             answer.map(|answer| Duration::from_nanos(answer.number()))
         };
         Ok(Profile {

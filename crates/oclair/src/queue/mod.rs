@@ -75,7 +75,11 @@ struct Shared {
 }
 
 impl Queue {
-    pub(crate) fn new(context: &Arc<Context>, info: &'static DeviceInfo, options: QueueOptions) -> Result<Self> {
+    pub(crate) fn new(
+        context: &Arc<Context>,
+        info: &'static DeviceInfo,
+        options: QueueOptions,
+    ) -> Result<Self> {
         info.require(options.is_in_order() || info.out_of_order, "an out-of-order queue")?;
         // SAFETY: the context is alive, and the device is one of its own.
         let handle = unsafe {
@@ -90,14 +94,23 @@ impl Queue {
 
     /// # Safety
     /// `raw` is a live queue of this context and device.
-    pub(crate) unsafe fn adopt(context: &Arc<Context>, info: &'static DeviceInfo, raw: RawHandle) -> Result<Self> {
+    pub(crate) unsafe fn adopt(
+        context: &Arc<Context>,
+        info: &'static DeviceInfo,
+        raw: RawHandle,
+    ) -> Result<Self> {
         let api = context.api();
         // SAFETY: the caller's promise.
         let (handle, properties) = unsafe {
             let handle = retain!(api, clRetainCommandQueue(raw), clReleaseCommandQueue)?;
             (handle, query!(api, clGetCommandQueueInfo(raw, CL_QUEUE_PROPERTIES))?.number())
         };
-        Ok(Self(Arc::new(Shared { handle, context: context.clone(), info, options: QueueOptions(properties) })))
+        Ok(Self(Arc::new(Shared {
+            handle,
+            context: context.clone(),
+            info,
+            options: QueueOptions(properties),
+        })))
     }
 
     /// The device, with this queue as the default for whatever is made from it.

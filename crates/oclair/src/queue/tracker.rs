@@ -11,7 +11,7 @@ use std::sync::{Arc, Mutex};
 
 use super::{Event, EventStatus, Queue, record};
 use crate::context::Context;
-use crate::sys::lock;
+use crate::sys::{debug_with, lock};
 use crate::{Error, Result};
 
 /// What a command does to memory.
@@ -71,7 +71,10 @@ impl Tracker {
         }
         let users = &mut *lock(&self.users);
         if users.is_mapped && how != Use::Unmap {
-            return Err(Error::invalid("use this memory", "it is still mapped; drop the guard, do not forget it"));
+            return Err(Error::invalid(
+                "use this memory",
+                "it is still mapped; drop the guard, do not forget it",
+            ));
         }
         self.leave_home(users);
         if let Some(writer) = users.writer.as_mut().filter(|writer| !writer.precedes(queue)) {
@@ -112,6 +115,8 @@ impl Tracker {
         }
     }
 }
+
+debug_with!([] Tracker, "Tracker", |this| { is_mapped: this.is_mapped() });
 
 impl Users {
     fn add_reader(&mut self, reader: User) {

@@ -57,9 +57,8 @@ impl Answer {
 
     /// An array of `cl_name_version`.
     pub fn named_versions(&self) -> Vec<(String, Version)> {
-        let entry = |bytes: &[u8]| {
-            (text(&bytes[4..]), Version::unpack(bytemuck::pod_read_unaligned(&bytes[..4])))
-        };
+        let entry =
+            |bytes: &[u8]| (text(&bytes[4..]), Version::unpack(bytemuck::pod_read_unaligned(&bytes[..4])));
         self.0.chunks_exact(size_of::<opencl_sys::cl_name_version>()).map(entry).collect()
     }
 }

@@ -92,10 +92,13 @@ pub fn diagnose() -> Vec<Problem> {
 
 fn driver_problems() -> Vec<Problem> {
     let place = ["OCL_ICD_VENDORS", "OPENCL_VENDOR_PATH"].into_iter().filter_map(std::env::var_os);
-    let place = PathBuf::from(place.into_iter().find(|name| !name.is_empty()).unwrap_or("/etc/OpenCL/vendors".into()));
+    let place = PathBuf::from(
+        place.into_iter().find(|name| !name.is_empty()).unwrap_or("/etc/OpenCL/vendors".into()),
+    );
     let is_icd = |path: &PathBuf| path.extension() == Some(OsStr::new("icd"));
     let files: Vec<_> = entries(&place).into_iter().chain([place.clone()]).filter(is_icd).collect();
-    let has_driver = system().only_virtual_is_loaded || system().platforms.iter().any(|one| !one.is_virtual());
+    let has_driver =
+        system().only_virtual_is_loaded || system().platforms.iter().any(|one| !one.is_virtual());
     if files.is_empty() && !has_driver {
         let message = format!("no ICD file in {} names a driver", place.display());
         return vec![Problem::new(ProblemKind::NoDriver, message, INSTALL_A_DRIVER)];
@@ -117,12 +120,14 @@ fn permission_problems() -> impl Iterator<Item = Problem> {
         let error = std::fs::File::options().read(true).write(true).open(&path).err()?;
         let remedy = "join its group (`sudo usermod -aG render,video $USER`) and log in again";
         let message = format!("this user may not open {}", path.display());
-        (error.kind() == ErrorKind::PermissionDenied).then(|| Problem::new(ProblemKind::NoPermission, message, remedy))
+        (error.kind() == ErrorKind::PermissionDenied)
+            .then(|| Problem::new(ProblemKind::NoPermission, message, remedy))
     })
 }
 
 fn entries(folder: &Path) -> Vec<PathBuf> {
-    let mut paths: Vec<_> = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+    let mut paths: Vec<_> =
+        folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).collect();
     paths.sort();
     paths
 }

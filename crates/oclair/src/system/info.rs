@@ -179,7 +179,10 @@ impl DeviceInfo {
         // SAFETY: the device came from this platform.
         let ask = |name| unsafe { query!(platform.api, clGetDeviceInfo(id, name)) };
         if !ask(CL_DEVICE_AVAILABLE)?.is_true() {
-            return Err(Error::invalid(format!("use {}", ask(CL_DEVICE_NAME)?.text()), "it is not available"));
+            return Err(Error::invalid(
+                format!("use {}", ask(CL_DEVICE_NAME)?.text()),
+                "it is not available",
+            ));
         }
         Ok(Self::from_answers(platform, id, index, &|name| ask(name).unwrap_or_default()))
     }
@@ -260,7 +263,11 @@ impl DeviceInfo {
     }
 
     pub(crate) fn require(&self, is_there: bool, feature: &str) -> Result<()> {
-        if is_there { Ok(()) } else { Err(Error::Unsupported { feature: feature.into(), by: self.name.clone() }) }
+        if is_there {
+            Ok(())
+        } else {
+            Err(Error::Unsupported { feature: feature.into(), by: self.name.clone() })
+        }
     }
 }
 
@@ -288,9 +295,22 @@ impl fmt::Display for DeviceInfo {
         let features: Vec<_> = optional.iter().filter(|(_, has)| *has).map(|(name, _)| *name).collect();
         let (teraflops, global, largest) = (self.flops / 1e12, self.global_memory, self.max_allocation);
         writeln!(f, "{name} ({kind})")?;
-        writeln!(f, "  driver    {} {driver_version}, OpenCL {version}, OpenCL C {c_version}", platform.name)?;
-        writeln!(f, "  compute   {compute_units} units at {clock_mhz} MHz, about {cores} cores and {teraflops:.2} TFLOPS")?;
-        writeln!(f, "  memory    {} MiB, {} MiB a buffer, {} KiB local", global >> 20, largest >> 20, self.local_memory >> 10)?;
+        writeln!(
+            f,
+            "  driver    {} {driver_version}, OpenCL {version}, OpenCL C {c_version}",
+            platform.name
+        )?;
+        writeln!(
+            f,
+            "  compute   {compute_units} units at {clock_mhz} MHz, about {cores} cores and {teraflops:.2} TFLOPS"
+        )?;
+        writeln!(
+            f,
+            "  memory    {} MiB, {} MiB a buffer, {} KiB local",
+            global >> 20,
+            largest >> 20,
+            self.local_memory >> 10
+        )?;
         write!(f, "  features  {}", features.join(", "))
     }
 }

@@ -166,15 +166,15 @@ fn decode(shape: Shape, answer: &Answer) -> Value {
         Shape::Words => Value::Names(answer.words()),
         Shape::Hex => Value::Text(answer.0.iter().map(|byte| format!("{byte:02x}")).collect()),
         Shape::Packed => Value::Text(Version::unpack(answer.number() as u32).to_string()),
-        Shape::NamedVersions => {
-            Value::Names(answer.named_versions().iter().map(|(name, version)| format!("{name} {version}")).collect())
-        }
+        Shape::NamedVersions => Value::Names(
+            answer.named_versions().iter().map(|(name, version)| format!("{name} {version}")).collect(),
+        ),
         Shape::Flags(names) => {
             let set = names.iter().enumerate().filter(|(bit, _)| answer.number() >> bit & 1 == 1);
             Value::Names(set.map(|(_, name)| name.to_string()).collect())
         }
-        Shape::Choice(names) => {
-            names.get(answer.size()).map_or(Value::Number(answer.number()), |name| Value::Text(name.to_string()))
-        }
+        Shape::Choice(names) => names
+            .get(answer.size())
+            .map_or(Value::Number(answer.number()), |name| Value::Text(name.to_string())),
     }
 }

@@ -112,7 +112,9 @@ const TABLE: &[Row] = &[
     Row {
         quirk: Quirk::LargeBuffers,
         applies: |info, _| {
-            is(info, Vendor::Intel, DeviceKind::Gpu) && info.architecture.is_some() && info.global_memory > 4 << 30
+            is(info, Vendor::Intel, DeviceKind::Gpu)
+                && info.architecture.is_some()
+                && info.global_memory > 4 << 30
         },
         correct: |info, ask| info.max_allocation = ask(CL_DEVICE_GLOBAL_MEM_SIZE).number(),
         remedy: Remedy::Always(|_| "-cl-intel-greater-than-4GB-buffer-required".into()),
@@ -147,7 +149,9 @@ const TABLE: &[Row] = &[
     Row {
         quirk: Quirk::IncoherentSharing,
         applies: |info, _| {
-            info.zero_copy && info.kind == DeviceKind::Gpu && matches!(info.vendor, Vendor::Nvidia | Vendor::Arm)
+            info.zero_copy
+                && info.kind == DeviceKind::Gpu
+                && matches!(info.vendor, Vendor::Nvidia | Vendor::Arm)
         },
         correct: |info, _| info.zero_copy = false,
         remedy: Remedy::None,
@@ -175,7 +179,8 @@ fn newest_language(ask: Ask) -> Version {
 
 fn has_fast_dot(ask: Ask) -> bool {
     ask(CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES_KHR).number() == 3
-        && ask(CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED_KHR).list::<u32>() == [1; 6]
+        && ask(CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED_KHR).list::<u32>()
+            == [1; 6]
 }
 
 /// Notes the quirks that a device has, and corrects its facts.

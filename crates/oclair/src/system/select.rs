@@ -54,16 +54,18 @@ impl Selector {
             Self::Index(index) => info.index == *index,
             // Under `oclair run` the virtual device stands in for whatever kind the program wants.
             Self::Kind(kind) => info.kind == *kind || system().only_virtual_is_loaded,
-            Self::Name(part) => {
-                [&info.name, &info.platform.name].iter().any(|name| name.to_lowercase().contains(&part.to_lowercase()))
-            }
+            Self::Name(part) => [&info.name, &info.platform.name]
+                .iter()
+                .any(|name| name.to_lowercase().contains(&part.to_lowercase())),
         }
     }
 
     pub(crate) fn no_match(&self) -> Error {
-        let present = devices().iter().map(|info| format!("  device {}: {} ({})", info.index, info.name, info.kind));
+        let present =
+            devices().iter().map(|info| format!("  device {}: {} ({})", info.index, info.name, info.kind));
         let problems = diagnose();
-        let mut lines: Vec<_> = present.chain(problems.iter().map(|problem| format!("  problem: {problem}"))).collect();
+        let mut lines: Vec<_> =
+            present.chain(problems.iter().map(|problem| format!("  problem: {problem}"))).collect();
         if *self == Self::Kind(DeviceKind::Virtual) {
             lines.push("  help: turn on the `sim` feature of oclair".into());
         } else if !problems.iter().any(|problem| problem.kind == ProblemKind::NoDriver) {

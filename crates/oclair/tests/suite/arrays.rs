@@ -44,8 +44,12 @@ fn nothing_moves_twice() {
         |info| !info.zero_copy,
         |device| {
             let mut array = device.array::<i32>(100)?;
-            let mut commands = |step: fn(&mut Array<i32>) -> oclair::Result<()>| Ok(oclair::record(|| step(&mut array))?.len());
-            let upload = commands(|array| (0..100).try_for_each(|at| array.host_mut(at..=at).map(drop)).and(array.buffer().map(drop)))?;
+            let mut commands = |step: fn(&mut Array<i32>) -> oclair::Result<()>| {
+                Ok(oclair::record(|| step(&mut array))?.len())
+            };
+            let upload = commands(|array| {
+                (0..100).try_for_each(|at| array.host_mut(at..=at).map(drop)).and(array.buffer().map(drop))
+            })?;
             let idle = commands(|array| array.host(..).map(drop).and(array.buffer_mut().map(drop)))?;
             let download = commands(|array| array.host(..).map(drop).and(array.host(..).map(drop)))?;
             assert_eq!([upload, idle, download], [1, 0, 1]);

@@ -73,7 +73,8 @@ fn fill_takes_elements_of_any_size() {
         for range in [0..12, 1..10, 4..8] {
             let mut buffer = device.buffer::<T>(12)?;
             buffer.view_mut(range.clone())?.fill(value)?;
-            let expected = Vec::from_iter((0..12).map(|at| if range.contains(&at) { value } else { T::zeroed() }));
+            let expected =
+                Vec::from_iter((0..12).map(|at| if range.contains(&at) { value } else { T::zeroed() }));
             assert_eq!(buffer.to_vec()?, expected);
         }
         Ok(())
@@ -130,7 +131,10 @@ fn trap_a_view_of_a_view_reaches_a_kernel_and_misalignment_is_explained() {
         let mut buffer = counting(device, 3 * step)?;
         kernels.increase(2, &mut buffer.view_mut(step..)?.view_mut(step..step + 2)?, 1000)?;
         let at = 2 * step as i32;
-        assert_eq!(buffer.view(2 * step - 1..2 * step + 3)?.to_vec()?, [at - 1, at + 1000, at + 1001, at + 2]);
+        assert_eq!(
+            buffer.view(2 * step - 1..2 * step + 3)?.to_vec()?,
+            [at - 1, at + 1000, at + 1001, at + 2]
+        );
         assert_fails(kernels.increase(1, &mut buffer.view_mut(1..)?, 1), "`x` of kernel `increase`");
         Ok(())
     });
@@ -177,7 +181,8 @@ fn trap_host_memory_lives_until_the_driver_is_done() {
     }
     on_each_device(|device| {
         let (kernels, (sender, dropped)) = (load_basic(device)?, channel());
-        let (source, mut target) = (device.buffer_in(Watched(vec![1, 2, 3], sender))?, device.buffer::<i32>(3)?);
+        let (source, mut target) =
+            (device.buffer_in(Watched(vec![1, 2, 3], sender))?, device.buffer::<i32>(3)?);
         let gate = device.user_event()?;
         device.queue().barrier(&[gate.event()])?;
         kernels.copy(3, &source, &mut target)?;
@@ -231,7 +236,8 @@ fn trap_shared_virtual_memory_is_reached_through_a_map() {
 fn trap_raw_handles_go_out_and_come_back_with_their_own_reference() {
     on_each_device(|device| {
         let step = device.info().view_alignment / 4;
-        let (buffer, marker, kernels) = (counting(device, 3 * step)?, device.queue().marker()?, load_basic(device)?);
+        let (buffer, marker, kernels) =
+            (counting(device, 3 * step)?, device.queue().marker()?, load_basic(device)?);
         let other = unsafe { Device::from_raw(device.info(), device.queue().as_raw()) }?;
         let mut tail = unsafe { Buffer::<i32>::from_raw(&other, buffer.view(step..)?.as_raw()?) }?;
         let program = unsafe { oclair::Program::from_raw(&other, kernels.as_raw()) }?;

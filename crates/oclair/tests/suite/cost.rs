@@ -29,7 +29,8 @@ static ALLOCATOR: Counting = Counting;
 #[test]
 fn a_launch_on_one_queue_allocates_nothing() {
     on_real_devices(|device| {
-        let (kernels, mut x, mut y) = (load_basic(device)?, device.buffer_from(&[0; 8])?, device.array::<i32>(8)?);
+        let (kernels, mut x, mut y) =
+            (load_basic(device)?, device.buffer_from(&[0; 8])?, device.array::<i32>(8)?);
         let untyped = kernels.kernel("increase")?;
         let mut launches = || {
             let before = ALLOCATIONS.get();

@@ -13,7 +13,8 @@ fn only_finding<T: std::fmt::Debug>(outcome: Result<T>) -> Finding {
 #[test]
 fn trap_a_faulty_launch_needs_no_unsafe_and_is_an_error_at_the_next_wait() -> Result<()> {
     let (device, bystander) = (VirtualDevice::new()?, VirtualDevice::new()?);
-    let (kernels, from, mut to) = (basic::load_virtual(&device)?, device.buffer_from(&[1; 12])?, device.buffer::<i32>(8)?);
+    let (kernels, from, mut to) =
+        (basic::load_virtual(&device)?, device.buffer_from(&[1; 12])?, device.buffer::<i32>(8)?);
     kernels.copy(12, &from, &mut to)?;
     bystander.queue().finish()?;
     let finding = only_finding(to.to_vec());
@@ -43,16 +44,10 @@ fn a_finding_in_a_block_points_into_the_rust_file() -> Result<()> {
 }
 
 #[test]
-fn a_new_buffer_counts_as_unset_unless_that_check_is_off() -> Result<()> {
+fn options_narrow_the_checks() -> Result<()> {
     let device = VirtualDevice::new()?;
-    let kernels = basic::load_virtual(&device)?;
-    let increase_zeros = || {
-        let mut zeros = device.buffer::<i32>(4)?;
-        kernels.increase(4, &mut zeros, 1).and_then(|()| zeros.to_vec())
-    };
-    assert_eq!(only_finding(increase_zeros()).kind, "uninitialized");
-    device.set_option("checks", "memory")?;
-    assert_eq!(increase_zeros()?, [1; 4]);
+    device.set_option("checks", "races")?;
+    basic::load_virtual(&device)?.increase(5, &mut device.buffer_from(&[0; 4])?, 1)?;
     assert_fails(device.set_option("checks", "everything"), "cannot set `checks` to `everything`");
-    Ok(())
+    device.queue().finish()
 }

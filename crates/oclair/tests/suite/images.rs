@@ -41,7 +41,10 @@ fn kernels_take_every_shape() {
 
         let untyped = kernels.kernel("gather")?;
         untyped.launch(1, args![&a, &b, &c, &d, &e, &sampler, &mut out])?;
-        assert_fails(untyped.launch(1, args![&a, &b, &c, &e, &d, &sampler, &mut out]), "the argument is an `image3d_t`");
+        assert_fails(
+            untyped.launch(1, args![&a, &b, &c, &e, &d, &sampler, &mut out]),
+            "the argument is an `image3d_t`",
+        );
         assert_fails(untyped.launch(1, args![&a, &b, &c, &d, &e, &sampler, &out]), "pass `&mut`");
         Ok(())
     });
@@ -57,10 +60,14 @@ fn regions_are_filled_copied_and_mapped() {
         source.copy_to_buffer(column(1), &mut buffer.view_mut(1..)?)?;
         image.copy_from_buffer(column(2), &buffer.view(1..)?)?;
         image.map_mut(column(1))?.rows_mut().for_each(|row| row[0] += 10);
-        assert_eq!(Vec::from_iter(image.to_vec::<[i32; 4]>()?.iter().map(|pixel| pixel[0])), [-1, 12, 1, -1, 15, 4]);
+        assert_eq!(
+            Vec::from_iter(image.to_vec::<[i32; 4]>()?.iter().map(|pixel| pixel[0])),
+            [-1, 12, 1, -1, 15, 4]
+        );
 
         let mut cube = counting::<D3>(device, [2; 3], 1)?;
-        let firsts = Vec::from_iter(cube.map_mut(Region::new([1, 0, 0], [1, 2, 2]))?.rows_mut().map(|row| row[0]));
+        let firsts =
+            Vec::from_iter(cube.map_mut(Region::new([1, 0, 0], [1, 2, 2]))?.rows_mut().map(|row| row[0]));
         assert_eq!(firsts, [1, 3, 5, 7]);
         Ok(())
     });
@@ -74,16 +81,21 @@ fn bad_requests_are_explained() {
         assert_fails(image.read(image.whole(), &mut [0u8; 63]), "the other side has 63");
         assert_fails(image.fill(Region::new([1, 1], [2, 1]), [0; 4]), "the whole is only [2, 2, 1]");
         assert_fails(image.fill(image.whole(), [0f32; 4]), "take `[i32; 4]`");
-        assert_fails(device.image::<D2>([2, 2], Format::new(Channels::Argb, ChannelType::F32)), "is not supported");
+        assert_fails(
+            device.image::<D2>([2, 2], Format::new(Channels::Argb, ChannelType::F32)),
+            "is not supported",
+        );
         assert_fails(device.image::<D2>([0, 2], INTS), "cannot be empty");
         assert_fails(device.sampler(Coordinates::Pixels, Addressing::Repeat, Filter::Nearest), "Normalized");
         Ok(())
     });
     on_devices_with(
         |info| !info.images,
-        |device| device.image::<D2>([1, 1], INTS).map(|_| panic!("it made one")).or_else(|error| match error {
-            Error::Unsupported { .. } => Ok(()),
-            other => Err(other),
-        }),
+        |device| {
+            device.image::<D2>([1, 1], INTS).map(|_| panic!("it made one")).or_else(|error| match error {
+                Error::Unsupported { .. } => Ok(()),
+                other => Err(other),
+            })
+        },
     );
 }

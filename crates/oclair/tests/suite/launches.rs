@@ -15,7 +15,10 @@ fn sizes_reach_the_kernel_unchanged_unless_rounding_is_asked_for() {
         let (kernels, mut out) = (load_basic(device)?, device.buffer::<u32>(10)?);
         let mut sizes = |launch: Launch| kernels.sizes(launch, &mut out).and_then(|()| out.to_vec());
         assert_eq!(sizes(Launch::new(1009))?[..4], [1, 1009, 1, 1]);
-        assert_eq!(sizes(Launch::new([4, 6, 2]).local([2, 3, 1]).offset([7, 8, 9]))?, [3, 4, 6, 2, 2, 3, 1, 7, 8, 9]);
+        assert_eq!(
+            sizes(Launch::new([4, 6, 2]).local([2, 3, 1]).offset([7, 8, 9]))?,
+            [3, 4, 6, 2, 2, 3, 1, 7, 8, 9]
+        );
         assert_eq!(sizes(Launch::new([5, 7]).local([2, 3]).rounded_up())?[..7], [2, 6, 9, 1, 2, 3, 1]);
         assert_eq!(sizes(Launch::new(1000).rounded_up())?[..5], [1, 1024, 1, 1, 256]);
         assert_fails(sizes(Launch::new(1000).local(64)), "does not divide the global size [1000]");
@@ -32,7 +35,10 @@ fn local_memory_and_required_sizes_work() {
         kernels.reverse(8, &mut x, Local::new(4))?;
         assert_eq!(x.to_vec()?, [4, 3, 2, 1, 8, 7, 6, 5]);
         assert_eq!(kernels.kernel("reverse")?.info().required_local_size, Some([4, 1, 1]));
-        assert_fails(kernels.reverse(Launch::new(8).local(2), &mut x, Local::new(4)), "requires the local size");
+        assert_fails(
+            kernels.reverse(Launch::new(8).local(2), &mut x, Local::new(4)),
+            "requires the local size",
+        );
         assert_fails(kernels.reverse(8, &mut x, Local::new(usize::MAX)), "bytes of local memory");
         Ok(())
     });
@@ -56,14 +62,21 @@ fn null_and_one_buffer_twice_are_arguments() {
 #[test]
 fn trap_count_kind_type_and_mutability_are_checked_by_name() {
     on_each_device(|device| {
-        let kernel = untyped(device, "kernel void k(global float4 *v, float by, local int *room) { *v *= by; }")?;
+        let kernel =
+            untyped(device, "kernel void k(global float4 *v, float by, local int *room) { *v *= by; }")?;
         let (mut v, mut floats) = (device.buffer_from(&[Float4::splat(2.0)])?, device.buffer::<f32>(4)?);
         let room = Local::<i32>::new(1);
         assert_fails(kernel.launch(1, args![&mut v, 2f32]), "it takes 3 arguments (v, by, room), but got 2");
-        assert_fails(kernel.launch(1, args![&mut v, 2f64, room]), "`by` of kernel `k` is `float`, but the argument is `double`");
+        assert_fails(
+            kernel.launch(1, args![&mut v, 2f64, room]),
+            "`by` of kernel `k` is `float`, but the argument is `double`",
+        );
         assert_fails(kernel.launch(1, args![&mut v, 2i32, room]), "but the argument is `int` by value");
         assert_fails(kernel.launch(1, args![8u64, 2f32, room]), "`v` of kernel `k` is `global float4 *`");
-        assert_fails(kernel.launch(1, args![&mut floats, 2f32, room]), "but the argument is a buffer of `float`");
+        assert_fails(
+            kernel.launch(1, args![&mut floats, 2f32, room]),
+            "but the argument is a buffer of `float`",
+        );
         assert_fails(kernel.launch(1, args![&v, 2f32, room]), "pass `&mut`");
         assert_fails(kernel.launch(1, args![&mut v, 2f32, &Null]), "`room` of kernel `k`");
         kernel.launch(1, args![&mut v, 2f32, room])?;
@@ -78,13 +91,15 @@ fn trap_typedefs_and_structs_are_checked_by_the_devices_compiler() {
     #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
     struct Point(f32, f32);
     impl Element for Point {
-        const TYPE: ElementType = ElementType::record::<Self>(&[Member::new::<f32>("x", 0), Member::new::<f32>("y", 4)]);
+        const TYPE: ElementType =
+            ElementType::record::<Self>(&[Member::new::<f32>("x", 0), Member::new::<f32>("y", 4)]);
     }
     #[repr(C)]
     #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
     struct Swapped(f32, f32);
     impl Element for Swapped {
-        const TYPE: ElementType = ElementType::record::<Self>(&[Member::new::<f32>("y", 0), Member::new::<f32>("x", 4)]);
+        const TYPE: ElementType =
+            ElementType::record::<Self>(&[Member::new::<f32>("y", 0), Member::new::<f32>("x", 4)]);
     }
     on_each_device(|device| {
         let source = "typedef float real; typedef struct { real x, y; } Point;\n\
@@ -112,7 +127,10 @@ fn trap_threads_share_a_kernel_and_drop_its_arguments_early() {
             total.to_vec().map(|total| assert_eq!(total, [50 * by; 64]))
         };
         std::thread::scope(|scope| {
-            [1, 2, 3, 4].map(|by| scope.spawn(move || work(by))).into_iter().try_for_each(|thread| thread.join().unwrap())
+            [1, 2, 3, 4]
+                .map(|by| scope.spawn(move || work(by)))
+                .into_iter()
+                .try_for_each(|thread| thread.join().unwrap())
         })
     });
 }
@@ -124,7 +142,10 @@ fn things_of_a_separately_opened_device_are_refused() {
         let (mut ours, mut theirs) = (device.buffer::<i32>(1)?, other.buffer::<i32>(1)?);
         assert_fails(kernels.increase(1, &mut theirs, 1), "opened separately");
         assert_fails(kernels.increase(Launch::new(1).on(other.queue()), &mut theirs, 1), "opened separately");
-        assert_fails(kernels.increase(Launch::new(1).after(&[other.queue().marker()?]), &mut ours, 1), "this event");
+        assert_fails(
+            kernels.increase(Launch::new(1).after(&[other.queue().marker()?]), &mut ours, 1),
+            "this event",
+        );
         assert_fails(ours.copy_from(&theirs), "opened separately");
         Ok(())
     });

@@ -43,7 +43,9 @@ fn without_a_loader(body: impl FnOnce()) -> Option<String> {
 
 /// Runs `body` in a child whose loader has only these ICD files.
 fn with_icd_files(files: &[(&str, &str)], body: impl FnOnce()) {
-    if !cfg!(target_os = "linux") || oclair::diagnose().iter().any(|problem| problem.kind == ProblemKind::NoLoader) {
+    if !cfg!(target_os = "linux")
+        || oclair::diagnose().iter().any(|problem| problem.kind == ProblemKind::NoLoader)
+    {
         return skip("there is no ICD loader");
     }
     let folder = tempfile::tempdir().unwrap();
@@ -65,7 +67,10 @@ fn trap_no_driver_is_an_error_that_says_what_to_install() {
         assert_eq!(oclair::devices().len(), 1);
         assert_eq!(oclair::diagnose()[0].kind, ProblemKind::NoDriver);
         let error = Device::select(DeviceKind::Gpu).unwrap_err();
-        assert!(matches!(&error, Error::NoDevice { advice, .. } if advice.contains("intel-opencl-icd")), "{error}");
+        assert!(
+            matches!(&error, Error::NoDevice { advice, .. } if advice.contains("intel-opencl-icd")),
+            "{error}"
+        );
     });
 }
 
@@ -97,7 +102,9 @@ fn trap_the_user_can_override_the_choice() {
 
 #[test]
 fn an_override_that_matches_nothing_is_blamed() {
-    in_child(&[("OCLAIR_DEVICE", "99".as_ref())], || assert_fails(Device::fastest(), "`99` (from OCLAIR_DEVICE)"));
+    in_child(&[("OCLAIR_DEVICE", "99".as_ref())], || {
+        assert_fails(Device::fastest(), "`99` (from OCLAIR_DEVICE)")
+    });
 }
 
 #[test]
@@ -105,7 +112,10 @@ fn devices_are_ranked_across_platforms_with_the_virtual_one_last() {
     let all = oclair::devices();
     let kinds = [DeviceKind::Gpu, DeviceKind::Accelerator, DeviceKind::Cpu, DeviceKind::Virtual];
     let best = kinds.into_iter().find(|&kind| all.iter().any(|info| info.kind == kind)).unwrap();
-    assert_eq!([Selector::Fastest, Selector::MostMemory].map(|selector| selector.find().unwrap().kind), [best; 2]);
+    assert_eq!(
+        [Selector::Fastest, Selector::MostMemory].map(|selector| selector.find().unwrap().kind),
+        [best; 2]
+    );
     assert_eq!(all.iter().position(|info| info.kind == DeviceKind::Virtual), Some(all.len() - 1));
     for info in all {
         assert_eq!(Selector::from(info.index.to_string().as_str()).find().unwrap().index, info.index);
@@ -118,9 +128,14 @@ fn facts_are_typed_and_printable() {
     on_each_device(|device| {
         let info = device.info();
         eprintln!("{info}\n{:?}", info.quirks);
-        assert!(info.flops > 0.0 && info.max_allocation <= info.global_memory && info.to_string().contains("TFLOPS"));
+        assert!(
+            info.flops > 0.0
+                && info.max_allocation <= info.global_memory
+                && info.to_string().contains("TFLOPS")
+        );
         let properties = info.properties();
-        let limit = properties.iter().find(|property| property.name == "CL_DEVICE_MAX_WORK_GROUP_SIZE").unwrap();
+        let limit =
+            properties.iter().find(|property| property.name == "CL_DEVICE_MAX_WORK_GROUP_SIZE").unwrap();
         assert_eq!(limit.value, Value::Number(info.max_group_size as u64));
         assert!(properties.len() > 80 && info.platform.properties().len() >= 5);
         assert_fails(info.query(0), "clGetDeviceInfo failed with CL_INVALID_VALUE");
@@ -129,7 +144,12 @@ fn facts_are_typed_and_printable() {
 }
 
 fn assert_tour(printed: &str, device: &str) {
-    for part in [&format!("The fastest device here is {device}"), "@@@@@@@@", "error[out-of-bounds]", "kernels/tour.cl:14"] {
+    for part in [
+        &format!("The fastest device here is {device}"),
+        "@@@@@@@@",
+        "error[out-of-bounds]",
+        "kernels/tour.cl:14",
+    ] {
         assert!(printed.contains(part), "no {part:?} in:\n{printed}");
     }
 }
@@ -146,7 +166,9 @@ fn the_examples_run_on_each_device() {
     for info in devices() {
         let printed = in_child(&[("OCLAIR_DEVICE", info.index.to_string().as_ref())], || {
             tour::main().unwrap();
-            [vector_add::main, images::main, threads::main, pipeline::main].iter().for_each(|main| main().unwrap());
+            [vector_add::main, images::main, threads::main, pipeline::main]
+                .iter()
+                .for_each(|main| main().unwrap());
         });
         printed.inspect(|printed| assert_tour(printed, &info.name));
     }

@@ -31,9 +31,11 @@ fn a_failed_build_carries_its_log_with_true_lines() {
 #[test]
 fn units_libraries_and_headers_link() {
     on_each_device(|device| {
-        let main = Source::new(format!("#include \"seven.h\"\n{SET}")).header("seven.h", "int seven(void);\n");
+        let main =
+            Source::new(format!("#include \"seven.h\"\n{SET}")).header("seven.h", "int seven(void);\n");
         let library = device.link_library(&[&device.compile("int seven(void) { return 7; }")?])?;
-        let program = unsafe { device.link(&[&device.compile(main.clone().define("VALUE", "seven()"))?, &library]) }?;
+        let program =
+            unsafe { device.link(&[&device.compile(main.clone().define("VALUE", "seven()"))?, &library]) }?;
         assert_eq!(value_of(&program, device)?, 7);
         assert_eq!(value_of(&unsafe { device.build(main.option("-DVALUE=8")) }?, device)?, 8);
         Ok(())
@@ -47,7 +49,9 @@ fn a_binary_loads_again_and_only_nvidia_has_ptx() {
         assert_eq!(value_of(&unsafe { device.build_binary(&program.binary()?) }?, device)?, 5);
         match program.ptx() {
             Ok(ptx) => assert!(ptx.contains(".entry set"), "{ptx}"),
-            Err(error) => assert!(matches!(error, Error::Unsupported { .. }) && !device.info().platform.name.contains("NVIDIA")),
+            Err(error) => assert!(
+                matches!(error, Error::Unsupported { .. }) && !device.info().platform.name.contains("NVIDIA")
+            ),
         }
         Ok(())
     });
@@ -58,8 +62,36 @@ fn trap_spirv_builds_or_is_unsupported() {
     // A module with one empty kernel `k`: the header, two capabilities, the memory model, the entry point, two
     // types and the function.
     const MODULE: [u32; 30] = [
-        0x0723_0203, 0x1_0000, 0, 5, 0, 0x2_0011, 4, 0x2_0011, 6, 0x3_000E, 2, 2, 0x4_000F, 6, 3, 0x6B, 0x2_0013, 1,
-        0x3_0021, 2, 1, 0x5_0036, 1, 3, 0, 2, 0x2_00F8, 4, 0x1_00FD, 0x1_0038,
+        0x0723_0203,
+        0x1_0000,
+        0,
+        5,
+        0,
+        0x2_0011,
+        4,
+        0x2_0011,
+        6,
+        0x3_000E,
+        2,
+        2,
+        0x4_000F,
+        6,
+        3,
+        0x6B,
+        0x2_0013,
+        1,
+        0x3_0021,
+        2,
+        1,
+        0x5_0036,
+        1,
+        3,
+        0,
+        2,
+        0x2_00F8,
+        4,
+        0x1_00FD,
+        0x1_0038,
     ];
     on_each_device(|device| {
         let built = unsafe { device.build_spirv(bytemuck::cast_slice(&MODULE)) };
@@ -76,7 +108,9 @@ fn the_cache_follows_the_source_and_survives_damage() {
     on_real_devices(|device| {
         let folder = tempfile::tempdir().unwrap();
         let build = |value: i32| {
-            let program = unsafe { device.build(Source::new(SET).define("VALUE", value).cache_in(folder.path().join("a b"))) }?;
+            let program = unsafe {
+                device.build(Source::new(SET).define("VALUE", value).cache_in(folder.path().join("a b")))
+            }?;
             assert_fails(program.kernel("set")?.launch(1, args![1.0f64]), "parameter `x`");
             Ok((value_of(&program, device)?, program.is_cached()))
         };
@@ -94,7 +128,8 @@ fn the_cache_follows_the_source_and_survives_damage() {
 fn the_tuner_skips_failures_and_remembers_the_best() {
     on_each_device(|device| {
         let folder = tempfile::tempdir().unwrap();
-        let tuner = Tuner::new("set").define("VALUE", ["9", "oops", "4"]).local([1, 3]).cache_in(folder.path());
+        let tuner =
+            Tuner::new("set").define("VALUE", ["9", "oops", "4"]).local([1, 3]).cache_in(folder.path());
         let best = tuner.run(device, |choice| {
             let program = unsafe { device.build(choice.apply(Source::new(SET))) }?;
             program.kernel("set")?.launch(choice.launch(1), args![&mut device.buffer::<i32>(1)?])?;

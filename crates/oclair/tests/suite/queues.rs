@@ -28,7 +28,8 @@ fn each_kind_of_queue(test: impl Fn(&Device, QueueOptions) -> Result<()>) {
 #[test]
 fn trap_a_reader_waits_for_the_writer_on_another_queue() {
     each_kind_of_queue(|device, options| {
-        let (kernels, mut x, mut y) = (load_basic(device)?, device.buffer_from(&[1; 8])?, device.buffer::<i32>(8)?);
+        let (kernels, mut x, mut y) =
+            (load_basic(device)?, device.buffer_from(&[1; 8])?, device.buffer::<i32>(8)?);
         let (held, gate) = held_queue(device, options)?;
         kernels.increase(Launch::new(8).on(&held), &mut x, 1)?;
         kernels.increase(Launch::new(8).on(&held), &mut x, 1)?;
@@ -42,7 +43,8 @@ fn trap_a_reader_waits_for_the_writer_on_another_queue() {
 #[test]
 fn a_writer_waits_for_the_readers_on_other_queues() {
     each_kind_of_queue(|device, options| {
-        let (kernels, mut x, mut y) = (load_basic(device)?, device.buffer_from(&[1; 8])?, device.buffer::<i32>(8)?);
+        let (kernels, mut x, mut y) =
+            (load_basic(device)?, device.buffer_from(&[1; 8])?, device.buffer::<i32>(8)?);
         kernels.increase(8, &mut x, 1)?;
         let (held, gate) = held_queue(device, options)?;
         kernels.copy(Launch::new(8).on(&held), &x, &mut y)?;
@@ -56,7 +58,10 @@ fn a_writer_waits_for_the_readers_on_other_queues() {
 #[test]
 fn a_long_chain_over_several_queues_keeps_its_order() {
     each_kind_of_queue(|device, options| {
-        let (kernels, queues) = (load_basic(device)?, [device.queue().clone(), device.new_queue(options)?, device.new_queue(options)?]);
+        let (kernels, queues) = (
+            load_basic(device)?,
+            [device.queue().clone(), device.new_queue(options)?, device.new_queue(options)?],
+        );
         let (mut x, mut y) = (device.buffer_from(&[0; 256])?, device.buffer::<i32>(256)?);
         for step in 0..60 {
             let on = |turn: usize| Launch::new(256).on(&queues[turn % 3]);
@@ -72,7 +77,9 @@ fn a_long_chain_over_several_queues_keeps_its_order() {
 #[test]
 fn devices_that_are_opened_together_share_buffers() {
     for first in devices() {
-        let siblings = Vec::from_iter(oclair::devices().iter().filter(|info| std::ptr::eq(info.platform, first.platform)));
+        let siblings = Vec::from_iter(
+            oclair::devices().iter().filter(|info| std::ptr::eq(info.platform, first.platform)),
+        );
         let opened = Device::open_together(&siblings).unwrap();
         let mut x = opened[0].buffer_from(&[0; 8]).unwrap();
         for device in &opened {
@@ -88,7 +95,8 @@ fn devices_that_are_opened_together_share_buffers() {
 fn a_launch_waits_for_its_list_and_then_calls_back() {
     on_each_device(|device| {
         let (kernels, mut x, gate) = (load_basic(device)?, device.buffer_from(&[1])?, device.user_event()?);
-        let event = oclair::record(|| kernels.increase(Launch::new(1).after(&[gate.event()]), &mut x, 1))?.remove(0);
+        let event =
+            oclair::record(|| kernels.increase(Launch::new(1).after(&[gate.event()]), &mut x, 1))?.remove(0);
         let (sender, receiver) = channel();
         // A blocking read would be undefined in a driver's own callback.
         event.on_complete(move |outcome| sender.send(outcome.and_then(|()| x.to_vec())).unwrap())?;
@@ -107,7 +115,12 @@ fn profiling_needs_its_option_and_sees_each_command() {
         let mut x = x.on(&device.new_queue(QueueOptions::new().profiling())?);
         let events = oclair::record(|| x.fill(2).and_then(|()| x.to_vec().map(drop)))?;
         let [fill, read] = [events[0].profile()?, events[1].profile()?];
-        assert!(events.len() == 2 && fill.queued <= fill.started && fill.started <= fill.ended && fill.ended <= read.ended);
+        assert!(
+            events.len() == 2
+                && fill.queued <= fill.started
+                && fill.started <= fill.ended
+                && fill.ended <= read.ended
+        );
         Ok(())
     });
 }

@@ -19,7 +19,8 @@ fn stepped(kernels: &types::Kernels, device: &Device) -> Result<Particle> {
 fn structs_have_the_devices_layout_and_lines_keep_their_numbers() {
     assert_eq!((size_of::<Particle>(), align_of::<Particle>(), size_of::<Packed>()), (64, 16, 5));
     on_each_device(|device| {
-        let expected = Particle::new(3, Float3::from([2.0, 4.0, 6.0]), Spin { type_: 7, ..Spin::default() }, [0, 0, 20]);
+        let expected =
+            Particle::new(3, Float3::from([2.0, 4.0, 6.0]), Spin { type_: 7, ..Spin::default() }, [0, 0, 20]);
         assert_eq!(stepped(&unsafe { types::load(device) }?, device)?, expected);
         Ok(())
     });
@@ -28,7 +29,9 @@ fn structs_have_the_devices_layout_and_lines_keep_their_numbers() {
 #[test]
 fn conditions_and_their_includes_are_left_to_the_device() {
     on_each_device(|device| {
-        let kernels = unsafe { device.build(types::source().define("ONLY_AT_RUN_TIME", 1).define("FACTOR", "(1 + 2)")) }?;
+        let kernels = unsafe {
+            device.build(types::source().define("ONLY_AT_RUN_TIME", 1).define("FACTOR", "(1 + 2)"))
+        }?;
         let particle = stepped(&kernels, device)?;
         assert_eq!((particle.spin.type_, particle.position[0]), (107, 3.0));
         Ok(())
@@ -38,7 +41,8 @@ fn conditions_and_their_includes_are_left_to_the_device() {
 #[test]
 fn unions_packed_structs_halves_and_reserved_names_work() {
     on_each_device(|device| {
-        let (kernels, mut bits, mut packed) = (unsafe { types::load(device) }?, Bits::default(), Packed::default());
+        let (kernels, mut bits, mut packed) =
+            (unsafe { types::load(device) }?, Bits::default(), Packed::default());
         bits.set_bytes([0, 1, 0, 0]);
         packed.set_flag(3);
         let mut packed = device.buffer_from(&[packed])?;
@@ -56,9 +60,18 @@ fn unions_packed_structs_halves_and_reserved_names_work() {
 fn trap_a_type_that_the_device_sees_differently_fails_to_load() {
     oclair::kernels!(mod plain = source("kernel void k(global T *x EXTRA) {}"), define(T = float, EXTRA = ""));
     on_each_device(|device| {
-        assert_fails(unsafe { device.build(types::source().define("REAL3", "short3")) }, "is not what `kernels!` saw");
-        assert_fails(unsafe { device.build(plain::source().define("T", "int")) }, "`x` of kernel `k` is `global int *`");
-        assert_fails(unsafe { device.build(plain::source().define("EXTRA", ", int y")) }, "it has 2 parameters");
+        assert_fails(
+            unsafe { device.build(types::source().define("REAL3", "short3")) },
+            "is not what `kernels!` saw",
+        );
+        assert_fails(
+            unsafe { device.build(plain::source().define("T", "int")) },
+            "`x` of kernel `k` is `global int *`",
+        );
+        assert_fails(
+            unsafe { device.build(plain::source().define("EXTRA", ", int y")) },
+            "it has 2 parameters",
+        );
         Ok(())
     });
 }

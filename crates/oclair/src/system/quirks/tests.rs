@@ -13,11 +13,17 @@ fn gpu(vendor_id: u64, numbers: &[(u32, u64)], texts: &[(u32, &str)]) -> DeviceI
         (CL_DEVICE_MAX_CLOCK_FREQUENCY, 2000),
     ];
     let ask = |name| {
-        let number = numbers.iter().chain(&common).find(|row| row.0 == name).map(|row| row.1.to_ne_bytes().into());
+        let number =
+            numbers.iter().chain(&common).find(|row| row.0 == name).map(|row| row.1.to_ne_bytes().into());
         let text = texts.iter().find(|row| row.0 == name).map(|row| row.1.into());
         Answer(number.or(text).unwrap_or_default())
     };
-    DeviceInfo::from_answers(Box::leak(Box::new(Platform::without_functions())), std::ptr::null_mut(), 0, &ask)
+    DeviceInfo::from_answers(
+        Box::leak(Box::new(Platform::without_functions())),
+        std::ptr::null_mut(),
+        0,
+        &ask,
+    )
 }
 
 #[test]
