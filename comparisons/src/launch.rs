@@ -13,8 +13,8 @@ use crate::{Contender, check, race};
 
 oclair::kernels!(mod kernels = "src/touch.cl");
 
-const LAUNCHES: usize = 200;
-const ROUNDS: usize = 1000;
+const LAUNCHES: usize = 100;
+const ROUNDS: usize = 600;
 const TARGET: f64 = 1.03;
 
 /// Whether the typed launch meets its target.

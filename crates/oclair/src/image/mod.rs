@@ -179,6 +179,9 @@ impl Image<D1Buffer> {
 impl<S: Shape> Image<S> {
     fn over<T: Element>(buffer: Buffer<T>, format: Format) -> Result<Self> {
         let (size, queue) = ([buffer.part.bytes / format.pixel_bytes(), 1, 1], buffer.part.queue.clone());
+        if !Arc::ptr_eq(queue.context(), buffer.part.tracker().context()) {
+            return Err(Error::foreign("memory"));
+        }
         let in_buffer = Some(queue.device().new_image::<S>(size, format, buffer.as_raw()?)?);
         Ok(Self {
             memory: buffer.part.allocation.clone(),

@@ -90,11 +90,10 @@ impl<P> Source<P> {
 }
 
 impl Unit {
-    /// The text that the compiler gets. Macros are defined in it, since drivers split option strings in
-    /// different ways and some lose quotes and spaces.
+    /// The text that the compiler gets, with the macros that are not safe as options.
     pub fn with_defines(&self, text: &str) -> Result<String> {
         let mut all = String::new();
-        for (name, value) in &self.defines {
+        for (name, value) in self.defines.iter().filter(|define| !is_plain(define)) {
             if name.is_empty()
                 || [name, value].iter().any(|text| text.contains(['\n', '\r']) || text.ends_with('\\'))
             {
@@ -117,8 +116,17 @@ impl Unit {
 
     pub fn all_options(&self, device: &DeviceInfo) -> String {
         let ours = ["-cl-kernel-arg-info".into()].into_iter().chain(device.remedies(&self.remedies));
-        ours.chain(self.options.iter().cloned()).collect::<Vec<_>>().join(" ")
+        let plain = self.defines.iter().filter(|define| is_plain(define));
+        let defines = plain.map(|(name, value)| format!("-D{name}={value}"));
+        ours.chain(self.options.iter().cloned()).chain(defines).collect::<Vec<_>>().join(" ")
     }
+}
+
+/// Whether a macro is safe as an option: drivers split those in different ways, and some lose quotes and spaces.
+/// An option is still the better place, since NVIDIA's log ignores the `#line` after a `#define` of ours.
+fn is_plain((name, value): &(String, String)) -> bool {
+    let is_word = |text: &str| text.chars().all(|c| c.is_ascii_alphanumeric() || "_.+-".contains(c));
+    [name, value].iter().all(|text| !text.is_empty() && is_word(text))
 }
 
 impl<P> Clone for Source<P> {
