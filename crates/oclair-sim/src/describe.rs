@@ -6,7 +6,7 @@ use crate::engine::faults::{BadAccess, Fault, Flaw, Tally};
 use crate::engine::region::Region;
 use crate::engine::run::Run;
 use crate::graph::{Defect, Object, SiteId, Window};
-use crate::report::{Finding, Location};
+use crate::report::{Finding, Kind, Location};
 
 pub struct Describer<'a> {
     pub module: &'a ir::Module,
@@ -32,6 +32,12 @@ pub fn counted(count: u64, noun: &str) -> String {
     }
 }
 
+pub const TIMEOUT: &str = "the kernel ran past the time limit";
+
+pub fn work_item([x, y, z]: [u64; 3]) -> String {
+    format!("work-item ({x}, {y}, {z})")
+}
+
 /// One value alone, or several in brackets.
 pub fn tuple(values: impl Iterator<Item = impl ToString>) -> String {
     match &values.map(|value| value.to_string()).collect::<Vec<_>>()[..] {
@@ -41,30 +47,46 @@ pub fn tuple(values: impl Iterator<Item = impl ToString>) -> String {
 }
 
 impl Describer<'_> {
-    pub fn finding(&self, tally: &Tally) -> Finding {
-        let words = match tally.fault {
-            Fault::Access(access) => self.bad_access(access, tally),
-            Fault::Defect(defect, details) => self.defect(defect, details),
-            Fault::Timeout => Words {
-                message: "the kernel ran past the time limit".into(),
-                label: "it was stopped in this loop".into(),
-                help: None,
-            },
-        };
-        let mut finding = Finding::new(tally.fault.kind(), words.message);
+    /// A finding that happened once.
+    pub fn finding(
+        &self,
+        kind: Kind,
+        message: impl Into<String>,
+        site: SiteId,
+        label: impl Into<String>,
+        work_item: [u64; 3],
+    ) -> Finding {
+        let mut finding = Finding::new(kind, message);
         finding.kernel.clone_from(&self.kernel.name);
-        finding.count = tally.count;
-        finding.work_item = Some(tally.work_item);
-        finding.locations.push(self.location(tally.site, words.label));
-        finding.notes = self.calls(tally.site);
-        finding.help = words.help;
+        finding.work_item = Some(work_item);
+        finding.locations.push(self.location(site, label));
+        finding.notes = self.calls(site);
         finding
     }
 
-    fn defect(&self, defect: Defect, details: [u64; 4]) -> Words {
+    /// The finding for a fault, unless a checker words that itself.
+    pub fn fault(&self, tally: &Tally) -> Option<Finding> {
+        let words = match tally.fault {
+            Fault::Access(access) => self.bad_access(access, tally),
+            Fault::Defect(defect, details) => self.defect(defect, details)?,
+            Fault::Timeout => {
+                Words { message: TIMEOUT.into(), label: "it was stopped in this loop".into(), help: None }
+            }
+        };
+        let mut finding =
+            self.finding(tally.fault.kind(), words.message, tally.site, words.label, tally.work_item);
+        (finding.count, finding.help) = (tally.count, words.help);
+        Some(finding)
+    }
+
+    fn defect(&self, defect: Defect, details: [u64; 4]) -> Option<Words> {
         let words = |message: &str, label| Words { message: message.into(), label, help: None };
         let region = self.run.regions.get(details[0]);
-        match (defect, region.image) {
+        Some(match (defect, region.image) {
+            (
+                Defect::UnsetBranch | Defect::UnsetAddress | Defect::UnsetStore { .. } | Defect::UnsetCarried,
+                _,
+            ) => return None,
             (Defect::DivisionByZero, _) => words("integer division by zero", "the divisor is zero".into()),
             (Defect::NoSuchWorkItem(collective), _) => {
                 let (group, axes) = match collective {
@@ -81,21 +103,53 @@ impl Describer<'_> {
             (Defect::OutsideImage { .. } | Defect::WrongColourType, None) => {
                 words("access to an image that is not an argument", "this is not an image".into())
             }
-        }
+        })
     }
 
     pub fn location(&self, site: SiteId, label: impl Into<String>) -> Location {
         Location::new(&self.module.sources, self.run.code.sites[site].span, label)
     }
 
+    /// `FILE:LINE:COLUMN`.
+    pub fn position(&self, site: SiteId) -> String {
+        self.position_of(self.run.code.sites[site].span)
+    }
+
+    pub fn position_of(&self, span: ir::Span) -> String {
+        let file = &self.module.sources[span.file];
+        let ir::Position { line, column } = file.position(span.start);
+        format!("{}:{line}:{column}", file.name)
+    }
+
+    /// Names the element of a region that holds the byte at `offset`, such as `` `tile[2][3]` ``.
+    pub fn element_at(&self, region: &Region<'_>, mut offset: u64) -> String {
+        let (types, name) = (&self.module.types, self.name(region.object));
+        let (Some(mut path), Some(mut ty), None) =
+            (name.strip_suffix('`').map(str::to_owned), region.ty, region.image)
+        else {
+            return format!("byte {offset} of {name}");
+        };
+        let mut is_indexed = matches!(region.object, Object::Parameter(_));
+        loop {
+            match types[ty] {
+                _ if std::mem::take(&mut is_indexed) => {}
+                Type::Array { element, .. } => ty = element,
+                _ => return path + "`",
+            }
+            let size = types.layout(ty).size.max(1);
+            path += &format!("[{}]", offset / size);
+            offset %= size;
+        }
+    }
+
     /// The calls that lead to a site, innermost first.
     pub fn calls(&self, site: SiteId) -> Vec<String> {
         let sites = &self.run.code.sites;
         let call = |site: SiteId| {
-            let Location { file, line, column, .. } = self.location(sites[site].caller?, "");
             Some(format!(
-                "in `{}`, called at {file}:{line}:{column}",
-                self.module.functions[sites[site].function].name
+                "in `{}`, called at {}",
+                self.module.functions[sites[site].function].name,
+                self.position(sites[site].caller?)
             ))
         };
         std::iter::successors(Some(site), |&site| sites[site].caller).filter_map(call).collect()
@@ -107,7 +161,7 @@ impl Describer<'_> {
             Object::Global(global) => &self.module.globals[global].name,
             Object::Variable(function, variable) => &self.module.functions[function].variables[variable].name,
             Object::Unpassed(address) => return format!("the allocation at {address:#x}"),
-            Object::Null | Object::Nowhere | Object::Scratch(_) => "",
+            Object::Null | Object::Nowhere | Object::Expression(_) | Object::Scratch(_) => "",
         };
         if name.is_empty() { "an unnamed object".into() } else { format!("`{name}`") }
     }

@@ -1,18 +1,21 @@
 //! Checks a launch, splits it into boxes of equal groups, runs each, and gathers what they have to say.
 
 use std::num::NonZeroUsize;
-use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
 use oclair_ir::{self as ir, Access, AddressSpace, Type};
 
-use crate::describe::Describer;
-use crate::engine::code::Preset;
-use crate::engine::faults::Fault;
+use crate::checks::Checkers;
+use crate::describe::{Describer, TIMEOUT};
+use crate::engine::code::{Code, Preset};
+use crate::engine::faults::{Fault, Faults};
 use crate::engine::mask::LANES;
 use crate::engine::region::{Binding, Regions};
 use crate::engine::run::Run;
-use crate::graph::{Input, Object, Op};
+use crate::graph::{Defect, Input, Object, Op};
+use crate::image::Image;
 use crate::report::{Finding, Findings, Kind};
 use crate::shape::Shape;
 use crate::{Argument, Buffer, Engine, Kernel, LaunchError, NdRange, Options, Outcome};
@@ -77,15 +80,7 @@ impl Kernel {
         let deadline = options.timeout.and_then(|timeout| Instant::now().checked_add(timeout));
         let launcher = Launcher { kernel: self, range, arguments, records, others, options, deadline };
 
-        let mut outcome = Outcome::default();
-        for groups in boxes(range, options.quick) {
-            launcher.run(groups, &mut outcome)?;
-            if outcome.findings.iter().any(|finding| finding.kind == Kind::Timeout) {
-                break;
-            }
-        }
-        outcome.findings = outcome.findings.into_iter().collect::<Findings>().into_vec();
-        Ok(outcome)
+        launcher.launch()
     }
 }
 
@@ -157,42 +152,125 @@ fn boxes(range: &NdRange, first_and_last_only: bool) -> Vec<GroupBox> {
     (0..8).map(corner).filter(|it| !it.counts.contains(&0)).collect()
 }
 
-impl Launcher<'_> {
-    fn run(&self, groups: GroupBox, outcome: &mut Outcome) -> Result<(), LaunchError> {
-        let code = self.kernel.code(self.shape(groups))?;
-        let follows_pointers = code.queries.iter().any(|query| query.op == Op::FindRegion);
-        let unpassed = if follows_pointers { (self.others)() } else { Vec::new() };
-        let run = Run {
-            code: &code,
-            range: self.range,
-            regions: Regions::new(&code, |object| self.binding(object), &unpassed)?,
-            presets: code.presets.iter().map(|&(register, preset)| (register, self.preset(preset))).collect(),
-            first_group: groups.first.map(|id| id as u32),
-            group_counts: groups.counts.map(|count| count as u32),
-            deadline: self.deadline,
-            is_stopped: false.into(),
-            next_pack: 0.into(),
-        };
-        let mut notes = run.execute(self.options.threads.get())?;
+/// Says where the lowest work-item that was stopped in a loop stood.
+fn timeout(describers: &[Describer<'_>], faults: &[Faults]) -> Finding {
+    let tallies = describers
+        .iter()
+        .zip(faults)
+        .flat_map(|(describer, faults)| faults.tallies().map(move |tally| (describer, tally)));
+    let stop = tallies
+        .filter(|(_, tally)| matches!(tally.fault, Fault::Timeout))
+        .min_by_key(|(_, tally)| tally.work_item);
+    let mut finding = stop
+        .and_then(|(describer, tally)| describer.fault(tally))
+        .unwrap_or_else(|| Finding::new(Kind::Timeout, TIMEOUT));
+    (finding.kernel, finding.count) = (describers[0].kernel.name.clone(), 1);
+    finding
+}
 
-        notes.printed.sort_by_key(|printed| printed.order);
-        outcome.printed.extend(notes.printed.into_iter().flat_map(|printed| printed.text));
-        let describer =
-            Describer { module: self.kernel.program().module(), kernel: self.kernel.signature(), run: &run };
-        let (stops, faults): (Vec<_>, Vec<_>) =
-            notes.faults.tallies().partition(|tally| matches!(tally.fault, Fault::Timeout));
-        outcome.findings.extend(
-            faults.into_iter().filter(|_| self.options.checks.memory).map(|tally| describer.finding(tally)),
-        );
-        if run.is_stopped.load(std::sync::atomic::Ordering::Relaxed) {
-            let mut finding = match stops.into_iter().min_by_key(|tally| tally.work_item) {
-                Some(tally) => describer.finding(tally),
-                None => Finding::new(Kind::Timeout, "the kernel ran past the time limit"),
-            };
-            (finding.kernel, finding.count) = (self.kernel.signature().name.clone(), 1);
-            outcome.findings.push(finding);
+impl Launcher<'_> {
+    fn launch(&self) -> Result<Outcome, LaunchError> {
+        let boxes = boxes(self.range, self.options.quick);
+        let codes = boxes.iter().map(|&groups| self.code(groups)).collect::<Result<Vec<_>, _>>()?;
+        let follows_pointers =
+            codes.iter().flat_map(|code| &code.queries).any(|query| query.op == Op::FindRegion);
+        let unpassed = if follows_pointers { (self.others)() } else { Vec::new() };
+        let is_stopped = &AtomicBool::new(false);
+        let mut runs = Vec::with_capacity(boxes.len());
+        for (number, (groups, code)) in boxes.iter().zip(&codes).enumerate() {
+            runs.push(Run {
+                number,
+                code,
+                range: self.range,
+                regions: Regions::new(code, |object| self.binding(object), &unpassed)?,
+                presets: code
+                    .presets
+                    .iter()
+                    .map(|&(register, preset)| (register, self.preset(preset)))
+                    .collect(),
+                first_group: groups.first.map(|id| id as u32),
+                group_counts: groups.counts.map(|count| count as u32),
+                deadline: self.deadline,
+                is_stopped,
+                next_pack: 0.into(),
+            });
         }
-        Ok(())
+
+        let checkers = Checkers::new(&runs, self.options);
+        let (mut printed, mut faults) = (Vec::new(), Vec::new());
+        for run in &runs {
+            let mut notes = run.execute(self.options.threads.get(), &checkers.observers())?;
+            notes.printed.sort_by_key(|printed| printed.order);
+            printed.extend(notes.printed.into_iter().flat_map(|printed| printed.text));
+            self.note_what_is_set(run, &notes.faults, &unpassed);
+            faults.push(notes.faults);
+        }
+
+        let (module, kernel) = (self.kernel.program().module(), self.kernel.signature());
+        let describers: Vec<_> = runs.iter().map(|run| Describer { module, kernel, run }).collect();
+        let mut findings = checkers.findings(&describers, &faults);
+        findings.extend(is_stopped.load(Ordering::Relaxed).then(|| timeout(&describers, &faults)));
+        Ok(Outcome { findings: findings.into_iter().collect::<Findings>().into_vec(), printed })
+    }
+
+    /// The buffers among the arguments, with the positions of their parameters.
+    fn buffers(&self) -> impl Iterator<Item = (usize, &Buffer)> + Clone {
+        self.arguments.iter().enumerate().filter_map(|(position, argument)| match argument {
+            Argument::Buffer(buffer)
+            | Argument::Inside(buffer, _)
+            | Argument::Image(Image { buffer, .. }) => Some((position, buffer)),
+            _ => None,
+        })
+    }
+
+    fn code(&self, groups: GroupBox) -> Result<Arc<Code>, LaunchError> {
+        let mut shape = self.shape(groups);
+        loop {
+            // Every way into an allocation must keep its shadow up to date, if one does.
+            let code = self.kernel.code(shape)?;
+            let shadowed = self.buffers().filter(|&(position, _)| code.shadows_parameter(position));
+            let is_alias = |&(position, buffer): &(usize, &Buffer)| {
+                !code.shadows_parameter(position)
+                    && shadowed.clone().any(|(_, other)| other.shares_allocation_with(buffer))
+            };
+            let aliases = self
+                .buffers()
+                .filter(is_alias)
+                .fold(0, |bits, (position, _)| bits | Shape::parameter_bit(position));
+            if aliases & !shape.unset_parameters == 0 {
+                return Ok(code);
+            }
+            shape.unset_parameters |= aliases;
+        }
+    }
+
+    /// Brings the buffers' records of their unset bytes up to date. Where the run could write a buffer without
+    /// keeping its shadow, all of it counts as set from now on.
+    fn note_what_is_set(&self, run: &Run<'_>, faults: &Faults, unpassed: &[Buffer]) {
+        let gained_unset_bits = |position: usize| {
+            faults.tallies().any(|tally| match tally.fault {
+                Fault::Defect(Defect::UnsetCarried, [_, into, ..]) => {
+                    run.regions.get(into).object == Object::Parameter(position as u32)
+                }
+                _ => false,
+            })
+        };
+        for (position, buffer) in self.buffers() {
+            match run.code.shadows_parameter(position) {
+                true => buffer.note_shadow_change(gained_unset_bits(position)),
+                false => _ = buffer.mark_written(0, buffer.size()),
+            }
+        }
+        if run.code.accesses.iter().any(|code| code.action.writes() && code.sharing.targets.is_none()) {
+            let is_passed = |buffer: &Buffer| {
+                self.buffers()
+                    .any(|(_, passed)| passed.address() == buffer.address() && passed.size() == buffer.size())
+            };
+            unpassed
+                .iter()
+                .filter(|buffer| !is_passed(buffer))
+                .for_each(|buffer| _ = buffer.mark_written(0, buffer.size()));
+        }
     }
 
     fn shape(&self, groups: GroupBox) -> Shape {
@@ -220,6 +298,10 @@ impl Launcher<'_> {
             sub_group_size: self.options.sub_group_size,
             engine: self.options.engine,
             checks: self.options.checks,
+            unset_parameters: (self
+                .buffers()
+                .filter(|(_, buffer)| self.options.checks.uninitialized && buffer.may_be_unset()))
+            .fold(0, |bits, (position, _)| bits | Shape::parameter_bit(position)),
         }
     }
 

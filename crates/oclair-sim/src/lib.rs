@@ -12,6 +12,7 @@
 mod routine;
 
 mod builtins;
+mod checks;
 mod describe;
 mod emit;
 mod engine;

@@ -25,9 +25,19 @@ pub struct Shape {
     pub sub_group_size: u32,
     pub engine: Engine,
     pub checks: Checks,
+    /// One bit for each parameter whose buffer has unset bytes. The last stands for all later ones too.
+    pub unset_parameters: u64,
 }
 
 impl Shape {
+    pub fn parameter_bit(position: usize) -> u64 {
+        1 << position.min(63)
+    }
+
+    pub fn may_be_unset(&self, parameter: u32) -> bool {
+        self.unset_parameters & Self::parameter_bit(parameter as usize) != 0
+    }
+
     pub fn group_size(&self) -> usize {
         self.local.iter().map(|&size| size as usize).product()
     }

@@ -6,10 +6,6 @@ use serde_json::Value;
 
 use crate::support::{OCLAIR, Scratch, run, sim_files};
 
-/// The labels whose cases are run.
-const CHECKED: &[&str] =
-    &["clean", "out-of-bounds", "null-pointer", "misaligned", "access-flags", "division-by-zero"];
-
 const ENGINES: [&str; 3] = ["fast", "portable", "reference"];
 
 /// The first line of a case: `# expect: KIND LINE,LINE`.
@@ -55,7 +51,8 @@ fn check(case: &Path, label: &Label) -> Result<(), String> {
     let [first, others @ ..] = ENGINES;
     let expected = findings(case, label, first)?;
     others.into_iter().try_for_each(|engine| match findings(case, label, engine)? {
-        found if found == expected => Ok(()),
+        // Which two accesses stand for a race depends on the order in which an engine makes them.
+        found if found == expected || label.kind == "data-race" => Ok(()),
         found => Err(format!("the engines differ\n{first}: {}\n{engine}: {}", expected[0], found[0])),
     })
 }
@@ -64,7 +61,6 @@ fn check(case: &Path, label: &Label) -> Result<(), String> {
 fn each_case_gets_its_verdict_and_the_engines_agree() {
     let cases = sim_files("defects").into_iter().map(|case| (Label::of(&case), case));
     let failures: Vec<String> = cases
-        .filter(|(label, _)| CHECKED.contains(&label.kind.as_str()))
         .filter_map(|(label, case)| Some(format!("{}: {}", case.display(), check(&case, &label).err()?)))
         .collect();
     assert!(failures.is_empty(), "{} cases failed:\n\n{}", failures.len(), failures.join("\n\n"));

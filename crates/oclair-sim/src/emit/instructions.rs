@@ -1,17 +1,16 @@
 //! Chooses the instruction for each node.
 
 use oclair_ir::{Collective, Scalar};
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::Divergence;
 use super::allocate::{Allocation, Class};
-use super::regions::Regions;
-use crate::Engine;
+
 use crate::engine::code::*;
 use crate::engine::registers::{Register, Source};
-use crate::engine::{access, atomic, effects, lanes, moves, queries, sub_groups};
+use crate::engine::{access, atomic, effects, moves, queries, sub_groups};
 use crate::graph::{BlockId, Flow, Graph, Kind, Meeting, Node, NodeId, Op, Primitive, Table, place};
-use crate::shape::{Layout, Shape};
 
 pub struct Emitter<'a> {
     pub(super) graph: &'a Graph,
@@ -19,32 +18,12 @@ pub struct Emitter<'a> {
     pub(super) divergence: &'a Divergence,
     pub(super) allocation: &'a Allocation,
     pub(super) code: Code,
-    region_numbers: Table<crate::graph::Region, u32>,
-    uses_avx2: bool,
+    pub(super) region_numbers: Table<crate::graph::Region, u32>,
+    pub(super) sharing: FxHashMap<NodeId, Sharing>,
+    pub(super) uses_avx2: bool,
 }
 
-impl<'a> Emitter<'a> {
-    pub fn new(
-        graph: &'a Graph,
-        flow: &'a Flow,
-        divergence: &'a Divergence,
-        allocation: &'a Allocation,
-        regions: Regions,
-        shape: &Shape,
-        layout: Layout,
-    ) -> Self {
-        let code = Code::new(
-            *shape,
-            layout,
-            allocation.counts,
-            regions.used,
-            regions.private_bytes,
-            graph.sites.clone(),
-        );
-        let uses_avx2 = shape.engine == Engine::Fast && lanes::has_avx2();
-        Self { graph, flow, divergence, allocation, code, region_numbers: regions.numbers, uses_avx2 }
-    }
-
+impl Emitter<'_> {
     pub(super) fn choose(&self, variants: Variants) -> Handler {
         if self.uses_avx2 { variants.avx2 } else { variants.portable }
     }
@@ -84,10 +63,16 @@ impl<'a> Emitter<'a> {
         };
         let (handler, detail): (Handler, usize) = match op {
             Op::Constant(bits) => return preset(Preset::Bits(bits)),
-            Op::Unset(_) => return preset(Preset::Bits(0)),
+
             Op::Region(region) => return preset(Preset::Bits(self.region_numbers[region].into())),
             Op::Input(input) => return preset(Preset::Input(input)),
-            Op::Parameter | Op::Get(_) | Op::Set(_) | Op::Part(_) | Op::Address(_) | Op::Fence => {
+            Op::Parameter
+            | Op::Get(_)
+            | Op::Set(_)
+            | Op::Part(_)
+            | Op::Address(_)
+            | Op::Unset(_)
+            | Op::Decide(_) => {
                 return None;
             }
             Op::Primitive(_) | Op::Call(_) | Op::Splat | Op::Keep => {
@@ -124,12 +109,29 @@ impl<'a> Emitter<'a> {
                 (effects::check, push(&mut self.code.checks, check))
             }
             Op::Meet(meeting, site) => {
-                let meet = MeetCode { meeting, site, operands: self.sources(operands) };
+                let flags = if let Meeting::Barrier(_) = meeting {
+                    self.graph.as_constant(operands[0])
+                } else {
+                    Some(0)
+                };
+                let (index, flags) = (self.code.meets.len(), flags.map(|flags| flags as u32));
+                let meet = MeetCode { index, meeting, site, flags, operands: self.sources(operands) };
                 let is_sub_group = meeting == Meeting::Barrier(Collective::SubGroup);
                 (
                     if is_sub_group { sub_groups::meet } else { effects::meet },
                     push(&mut self.code.meets, meet),
                 )
+            }
+            Op::Fence => {
+                let fence = [self.source(operands[0]), self.source(operands[1])];
+                (effects::fence, push(&mut self.code.fences, fence))
+            }
+            Op::Declare => {
+                return Some(Instruction::new(
+                    effects::declare,
+                    Register::default(),
+                    &[self.register(operands[0])],
+                ));
             }
             Op::Printf(number) => {
                 let shapes: Vec<(Scalar, u8)> = self.graph.printfs[number as usize].clone();
@@ -179,7 +181,10 @@ impl<'a> Emitter<'a> {
         };
         let strays = operands[place::STRAYS];
         Some(AccessCode {
+            index: self.code.accesses.len(),
             access,
+            is_varying: self.divergence.is_varying(id),
+            sharing: self.sharing.get(&id)?.clone(),
             action: match op {
                 Op::Atomic(_, op, ty) => Action::Atomic(Box::new(AtomicCode {
                     op,

@@ -8,6 +8,7 @@ mod habits;
 mod instructions;
 mod lanes;
 mod regions;
+mod sharing;
 
 use oclair_ir as ir;
 
@@ -24,6 +25,7 @@ pub fn emit(mut graph: Graph, module: &ir::Module, shape: &Shape) -> Result<Code
     let optimises = shape.engine != Engine::Reference;
     remove_dead_nodes(graph, flow);
     let regions = regions::Regions::of(graph, module)?;
+    let sharing = sharing::analyse(graph, flow, &regions.numbers);
     let layout = Layout::new(shape, habits::habits(graph, flow, &regions));
 
     let mut divergence = Divergence::of(graph, flow, &layout);
@@ -43,5 +45,25 @@ pub fn emit(mut graph: Graph, module: &ir::Module, shape: &Shape) -> Result<Code
         hoist(graph, flow, |node| divergence.is_varying(node));
     }
     let allocation = allocate::allocate(graph, flow, &divergence, &layout);
-    Ok(instructions::Emitter::new(graph, flow, &divergence, &allocation, regions, shape, layout).finish())
+    let code = Code::new(
+        *shape,
+        layout,
+        allocation.counts,
+        regions.used,
+        regions.private_bytes,
+        graph.sites.clone(),
+    );
+    let uses_avx2 = shape.engine == Engine::Fast && crate::engine::lanes::has_avx2();
+    let (divergence, allocation, region_numbers) = (&divergence, &allocation, regions.numbers);
+    Ok(instructions::Emitter {
+        graph,
+        flow,
+        divergence,
+        allocation,
+        code,
+        region_numbers,
+        sharing,
+        uses_avx2,
+    }
+    .finish())
 }

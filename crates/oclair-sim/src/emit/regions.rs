@@ -32,20 +32,28 @@ impl Regions {
         let mut regions = Regions { used: Vec::new(), numbers: Table::default(), private_bytes: 0 };
         // Without recursion, the inlined copies of a variable are never alive together.
         let mut starts = FxHashMap::default();
+        // Shadows do not count towards the limit.
+        let (mut own_bytes, mut counted) = (0, 0);
         for (id, &region) in graph.regions.iter().filter(is_used) {
             let size = match region.object {
                 Object::Scratch(size) => size,
                 _ => region.ty.map_or(0, |ty| module.types.layout(ty).size),
             };
-            let private_start = *starts.entry(region.object).or_insert(regions.private_bytes);
-            if region.space == AddressSpace::Private {
-                let end = private_start.saturating_add(size.min(MAX_PRIVATE_BYTES + 1).next_multiple_of(4));
-                regions.private_bytes = regions.private_bytes.max(end);
-            }
+            let [private_start, shadow_start] = [false, true].map(|is_shadow| {
+                if region.space != AddressSpace::Private || size == 0 || is_shadow && !region.is_shadowed {
+                    return 0;
+                }
+                let start = *starts.entry((region.object, is_shadow)).or_insert(regions.private_bytes);
+                regions.private_bytes =
+                    regions.private_bytes.max(start + size.min(2 * MAX_PRIVATE_BYTES).next_multiple_of(4));
+                own_bytes += if is_shadow { 0 } else { regions.private_bytes - counted };
+                counted = regions.private_bytes;
+                start
+            });
             regions.numbers[id] = regions.used.len() as u32;
-            regions.used.push(RegionCode { id, region, size, private_start });
+            regions.used.push(RegionCode { id, region, size, private_start, shadow_start });
         }
-        if regions.private_bytes > MAX_PRIVATE_BYTES {
+        if own_bytes > MAX_PRIVATE_BYTES {
             let limit =
                 format!("a work-item needs more than {} MiB of private memory", MAX_PRIVATE_BYTES >> 20);
             return Err(LaunchError::Limit(limit));

@@ -2,10 +2,14 @@
 
 use oclair_ir::{Arena, AtomicOp, Scalar};
 
+use smallvec::SmallVec;
+
 use super::machine::Machine;
 use super::mask::{CHUNK, CHUNKS, Mask};
 use super::registers::{Register, RegisterCounts, Source};
-use crate::graph::{Access, Addressing, Defect, Input, Meeting, Op, Region, RegionId, Site, SiteId};
+use crate::graph::{
+    Access, Addressing, Defect, Input, Kind, Meeting, Object, Op, Region, RegionId, Site, SiteId,
+};
 use crate::shape::{Layout, Shape};
 
 /// Runs one instruction, at position `pc`, and gives the position of the next.
@@ -77,6 +81,8 @@ pub struct Code {
 
     pub accesses: Vec<AccessCode>,
     pub checks: Vec<CheckCode>,
+    /// The flags and the order of each fence.
+    pub fences: Vec<[Source; 2]>,
     pub loops: Vec<Option<SiteId>>,
     pub meets: Vec<MeetCode>,
     pub printfs: Vec<PrintfCode>,
@@ -84,6 +90,12 @@ pub struct Code {
 }
 
 impl Code {
+    pub fn shadows_parameter(&self, position: usize) -> bool {
+        self.regions
+            .iter()
+            .any(|it| it.region.is_shadowed && it.region.object == Object::Parameter(position as u32))
+    }
+
     pub fn new(
         shape: Shape,
         layout: Layout,
@@ -110,6 +122,7 @@ impl Code {
             }),
             accesses: Vec::new(),
             checks: Vec::new(),
+            fences: Vec::new(),
             loops: Vec::new(),
             meets: Vec::new(),
             printfs: Vec::new(),
@@ -132,11 +145,17 @@ pub struct RegionCode {
     pub size: u64,
     /// For a private region, where it starts in a work-item's private memory.
     pub private_start: u64,
+    pub shadow_start: u64,
 }
 
 #[derive(Debug)]
 pub struct AccessCode {
+    /// Its position among the accesses of the code.
+    pub index: usize,
     pub access: Access,
+    /// Whether it is made lane by lane, and not once for all.
+    pub is_varying: bool,
+    pub sharing: Sharing,
     pub action: Action,
     pub region: Source,
     pub offset: AddressCode,
@@ -145,6 +164,31 @@ pub struct AccessCode {
     pub window_offset: AddressCode,
     /// The components that a store writes, or that a load's users want.
     pub parts: Vec<Part>,
+}
+
+impl AccessCode {
+    #[inline(always)]
+    pub fn source_of(&self, part: &Part) -> Source {
+        if self.is_varying {
+            Source::Lanes(Kind::of_size(self.access.size), part.register)
+        } else {
+            Source::Scalar(part.register.index)
+        }
+    }
+}
+
+/// What is known, before a launch, of the other accesses that one can meet.
+#[derive(Clone, Debug)]
+pub struct Sharing {
+    /// The numbers of the regions that it can touch, unless that can be any.
+    pub targets: Option<SmallVec<[u32; 2]>>,
+    /// A barrier on local memory lies between any two accesses of a group that differ in this.
+    pub stretch: u32,
+    /// Whether it is a load of the value that a compare-and-swap then expects.
+    pub feeds_exchange: bool,
+    /// For an atomic: whether its result is used, and whether it is known to order nothing.
+    pub is_used: bool,
+    pub is_relaxed: bool,
 }
 
 #[derive(Debug)]
@@ -184,6 +228,12 @@ pub struct AtomicCode {
     pub ty: Scalar,
     pub operands: Vec<Source>,
     pub result: Source,
+}
+
+impl AtomicCode {
+    pub fn order(&self) -> Source {
+        self.operands[self.operands.len() - 2]
+    }
 }
 
 /// An [`Op::Address`], with a signed index made unsigned: `base + constant + (index + bias + flip) * scale`.
@@ -228,6 +278,10 @@ pub struct CheckCode {
 
 #[derive(Debug)]
 pub struct MeetCode {
+    /// Its position among the meetings of the code.
+    pub index: usize,
+    /// The address spaces that it orders, if that is known.
+    pub flags: Option<u32>,
     pub meeting: Meeting,
     pub site: SiteId,
     pub operands: Vec<Source>,

@@ -1,16 +1,19 @@
-//! Instructions that act on more than registers and memory: checks, meetings and `printf`.
+//! Instructions that act on more than registers and memory: checks, meetings, fences and `printf`.
 
 use super::code::Instruction;
 use super::faults::Fault;
 use super::machine::{Machine, State};
+use super::mask::LANES;
+use super::region::Memory;
 use super::run::Printed;
 use crate::builtins::{self, PrintfArgument};
+use crate::graph::Defect;
 
 pub fn check(machine: &mut Machine<'_>, instruction: &Instruction, pc: usize) -> usize {
     let check = &machine.code.checks[instruction.detail as usize];
     let failing = machine.registers.where_true(check.condition, machine.active);
     if !failing.is_empty() {
-        for lane in failing.lanes() {
+        for lane in failing.lanes().take(if check.defect == Defect::UnsetCarried { 1 } else { LANES }) {
             let detail = |k| check.details.get(k).map_or(0, |&source| machine.registers.get(source, lane));
             machine.record(check.site, lane, Fault::Defect(check.defect, [0, 1, 2, 3].map(detail)));
         }
@@ -18,10 +21,44 @@ pub fn check(machine: &mut Machine<'_>, instruction: &Instruction, pc: usize) ->
     pc + 1
 }
 
-pub fn meet(machine: &mut Machine<'_>, _: &Instruction, pc: usize) -> usize {
+pub fn meet(machine: &mut Machine<'_>, instruction: &Instruction, pc: usize) -> usize {
     machine.meetings = machine.meetings.wrapping_add(1);
+    machine.watchers.tell(|watcher| watcher.meet(machine, &machine.code.meets[instruction.detail as usize]));
+    if !machine.is_alone {
+        return machine.pause(State::Meeting, pc + 1);
+    }
     // Lanes meet as early as they can, so a group that is all in one batch is already here.
-    if machine.is_alone { pc + 1 } else { machine.pause(State::Meeting, pc + 1) }
+    machine.watchers.tell(|watcher| watcher.release(machine));
+    pc + 1
+}
+
+pub fn fence(machine: &mut Machine<'_>, instruction: &Instruction, pc: usize) -> usize {
+    let lane = machine.active.lanes().next().unwrap_or(0);
+    let [flags, order] =
+        machine.code.fences[instruction.detail as usize].map(|it| machine.registers.get(it, lane) as u32);
+    std::sync::atomic::fence(std::sync::atomic::Ordering::SeqCst);
+    machine.watchers.tell(|watcher| watcher.fence(machine, flags, order));
+    pc + 1
+}
+
+/// Marks a private region as unset in the active lanes.
+pub fn declare(machine: &mut Machine<'_>, instruction: &Instruction, pc: usize) -> usize {
+    let shadow = machine.run.regions.shadow(machine.registers.scalar(instruction.operands[0]).get());
+    match machine.memory(shadow) {
+        Memory::Linear(memory) => memory.of_group(0).fill(u8::MAX),
+        Memory::Interleaved(memory) if machine.active == machine.starting_lanes => {
+            memory.words.range(0, memory.size.div_ceil(4) * memory.row).inspect(|rows| rows.fill(u8::MAX));
+        }
+        Memory::Interleaved(memory) => {
+            for offset in (0..memory.size).step_by(4) {
+                machine
+                    .active
+                    .lanes()
+                    .for_each(|lane| _ = memory.words.store::<4>(memory.position(offset, lane), u64::MAX));
+            }
+        }
+    }
+    pc + 1
 }
 
 pub fn printf(machine: &mut Machine<'_>, instruction: &Instruction, pc: usize) -> usize {

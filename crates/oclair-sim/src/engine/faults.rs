@@ -57,6 +57,10 @@ impl Fault {
             Fault::Defect(Defect::DivisionByZero, _) => Kind::DivisionByZero,
             Fault::Defect(Defect::OutsideImage { .. } | Defect::NoSuchWorkItem(_), _) => Kind::OutOfBounds,
             Fault::Defect(Defect::WrongColourType, _) => Kind::ApiMisuse,
+            Fault::Defect(
+                Defect::UnsetBranch | Defect::UnsetAddress | Defect::UnsetStore { .. } | Defect::UnsetCarried,
+                _,
+            ) => Kind::Uninitialized,
             Fault::Timeout => Kind::Timeout,
         }
     }
@@ -69,14 +73,28 @@ pub struct Tally {
     pub site: SiteId,
     pub work_item: [u64; 3],
     pub count: u64,
+    /// Orders the faults of one work-item.
+    pub sequence: u64,
 }
 
+/// What repeats share. Unset values of different origins are kept apart.
+type Key = (Span, Kind, Option<(Defect, [u64; 4])>);
+
 #[derive(Debug, Default)]
-pub struct Faults(FxHashMap<(Span, Kind), Tally>);
+pub struct Faults {
+    tallies: FxHashMap<Key, Tally>,
+    recorded: u64,
+}
 
 impl Faults {
     pub fn add(&mut self, span: Span, tally: Tally) {
-        match self.0.entry((span, tally.fault.kind())) {
+        let kind = tally.fault.kind();
+        let origin = match tally.fault {
+            Fault::Defect(defect, details) if kind == Kind::Uninitialized => Some((defect, details)),
+            _ => None,
+        };
+        self.recorded += 1;
+        match self.tallies.entry((span, kind, origin)) {
             Entry::Vacant(entry) => _ = entry.insert(tally),
             Entry::Occupied(entry) => {
                 let known = entry.into_mut();
@@ -90,19 +108,21 @@ impl Faults {
     }
 
     pub fn absorb(&mut self, other: Faults) {
-        other.0.into_iter().for_each(|((span, _), tally)| self.add(span, tally));
+        other.tallies.into_iter().for_each(|((span, ..), tally)| self.add(span, tally));
     }
 
     pub fn tallies(&self) -> impl Iterator<Item = &Tally> {
-        self.0.values()
+        self.tallies.values()
     }
 }
 
 impl Machine<'_> {
     #[cold]
     pub fn record(&self, site: SiteId, lane: usize, fault: Fault) {
-        let tally = Tally { fault, site, work_item: self.global_id(lane), count: 1 };
-        self.notes.borrow_mut().faults.add(self.code.sites[site].span, tally);
+        let faults = &mut self.notes.borrow_mut().faults;
+        let tally =
+            Tally { fault, site, work_item: self.global_id(lane), count: 1, sequence: faults.recorded };
+        faults.add(self.code.sites[site].span, tally);
     }
 
     /// Records the worst flaw of each lane's access, and gives the lanes that have none.

@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use super::code::Code;
 use super::mask::{Bits, Mask};
+use super::observe::Watchers;
 use super::registers::Registers;
 use super::run::{Notes, Run};
 use crate::graph::SiteId;
@@ -41,6 +42,8 @@ pub struct Machine<'a> {
     pub active: Mask,
     /// The chunks of `active`.
     pub chunks: Bits,
+    /// The lanes that hold work-items.
+    pub starting_lanes: Mask,
     /// Lanes that wait to run, and where; the earliest is last.
     waiting: Vec<(usize, Mask)>,
     /// The earliest position that lanes wait at, or [`Self::STOP`].
@@ -66,6 +69,7 @@ pub struct Machine<'a> {
     pub local: Rc<Block>,
     pub private: Rc<Block>,
     pub notes: Rc<RefCell<Notes>>,
+    pub watchers: Watchers<'a>,
 }
 
 impl<'a> Machine<'a> {
@@ -81,12 +85,14 @@ impl<'a> Machine<'a> {
         local: Rc<Block>,
         private: Rc<Block>,
         notes: Rc<RefCell<Notes>>,
+        watchers: Watchers<'a>,
     ) -> Self {
         let code = run.code;
         let mut machine = Machine {
             registers: Registers::new(code.registers),
             active: Mask::NONE,
             chunks: Bits::default(),
+            starting_lanes: Mask::NONE,
             waiting: Vec::new(),
             next_waiting: Self::STOP,
             breath: Self::FULL_BREATH,
@@ -103,6 +109,7 @@ impl<'a> Machine<'a> {
             local,
             private,
             notes,
+            watchers,
         };
         run.presets.iter().for_each(|&(register, bits)| machine.registers.scalar(register).set(bits));
         machine.activate(code.present[batch]);
@@ -119,6 +126,7 @@ impl<'a> Machine<'a> {
         } else {
             present & Mask::first(groups.count * layout.group_stride)
         });
+        self.starting_lanes = self.active;
         (self.groups, self.pc, self.state, self.meetings) = (groups, self.code.start, State::Ready, 0);
         (self.is_alone, self.has_split) = (layout.batches_per_pack == 1, false);
     }

@@ -13,6 +13,7 @@ pub mod faults;
 pub mod lanes;
 pub mod machine;
 pub mod moves;
+pub mod observe;
 pub mod pack;
 pub mod queries;
 pub mod region;

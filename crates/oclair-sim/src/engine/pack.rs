@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use super::faults::Fault;
 use super::machine::{Groups, Machine, State};
+use super::observe::{Watcher, Watchers};
 use super::run::{Notes, Run};
 use super::sub_groups;
 use crate::memory::raw::{Block, OutOfMemory};
@@ -28,7 +29,11 @@ impl<'a> Pack<'a> {
     /// How many turns its spinning batches get before it counts as stalled.
     const PATIENCE: u32 = 8;
 
-    pub fn new(run: &'a Run<'a>, notes: &Rc<RefCell<Notes>>) -> Result<Self, OutOfMemory> {
+    pub fn new(
+        run: &'a Run<'a>,
+        notes: &Rc<RefCell<Notes>>,
+        watchers: &Watchers<'a>,
+    ) -> Result<Self, OutOfMemory> {
         let (code, layout) = (run.code, run.code.layout);
         let local = Rc::new(Block::zeroed((run.regions.local_bytes * layout.groups_per_pack) as u64)?);
         let is_sequential = code.meets.is_empty() && !code.may_spin;
@@ -38,7 +43,7 @@ impl<'a> Pack<'a> {
                 Some(last) if is_sequential || code.private_bytes == 0 => last.private.clone(),
                 _ => Rc::new(Block::zeroed(code.private_bytes * layout.lanes as u64)?),
             };
-            machines.push(Machine::new(run, batch, local.clone(), private, notes.clone()));
+            machines.push(Machine::new(run, batch, local.clone(), private, notes.clone(), watchers.clone()));
         }
         Ok(Self { run, machines, is_sequential })
     }
@@ -46,16 +51,29 @@ impl<'a> Pack<'a> {
     /// Memory starts as zeros, so that reading what was never set gives the same on any number of threads.
     pub fn restart(&mut self, groups: Groups) {
         self.machines.truncate(self.run.code.layout.batches_per_pack);
-        self.machines[0].local.bytes().fill(0);
+        self.run.regions.clear_local(self.machines[0].local.bytes());
         for machine in &mut self.machines {
             machine.restart(groups);
             if !self.is_sequential {
                 machine.private.bytes().fill(0);
             }
         }
+        self.tell(|watcher, machine| watcher.start(machine));
     }
 
     pub fn advance(&mut self) -> Progress {
+        let progress = self.take_turns();
+        if progress == Progress::Done {
+            self.tell(|watcher, machine| watcher.end(machine));
+        }
+        progress
+    }
+
+    fn tell(&self, event: impl Fn(&mut dyn Watcher, &Machine<'_>)) {
+        self.machines[0].watchers.tell(|watcher| event(watcher, &self.machines[0]));
+    }
+
+    fn take_turns(&mut self) -> Progress {
         let mut idle_rounds = 0;
         loop {
             let (mut is_spinning, mut is_meeting) = (false, false);
@@ -80,6 +98,7 @@ impl<'a> Pack<'a> {
                     return Progress::Stalled;
                 }
             } else if is_meeting {
+                self.tell(|watcher, machine| watcher.release(machine));
                 // Those that have ended or are at another barrier will never come, so nobody waits for them.
                 self.machines
                     .iter_mut()

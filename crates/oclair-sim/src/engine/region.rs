@@ -4,10 +4,10 @@ use oclair_ir::{self as ir, Access, AddressSpace};
 
 use super::access::Word;
 use super::addresses::AddressMap;
-use super::code::Code;
+use super::code::{AccessCode, Code, RegionCode};
 use super::machine::Machine;
 use super::mask::CHUNK;
-use crate::graph::{Graph, Object};
+use crate::graph::{Graph, Manner, Object};
 use crate::image::{self, Image};
 use crate::memory::raw::Bytes;
 use crate::memory::{FIRST_LAUNCH_ADDRESS, SPACING};
@@ -27,6 +27,12 @@ pub struct Region<'a> {
     pub object: Object,
     pub ty: Option<ir::TypeId>,
     pub image: Option<&'a image::Layout>,
+}
+
+impl Region<'_> {
+    fn empty(&self) -> Self {
+        Region { storage: Storage::Shared(Bytes::EMPTY), size: 0, ..*self }
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -49,10 +55,13 @@ pub enum Binding<'a> {
 }
 
 pub struct Regions<'a> {
-    all: Vec<Region<'a>>,
+    /// The regions, and in the same order their shadows, which are empty where there are none.
+    tables: [Vec<Region<'a>>; 2],
     addresses: AddressMap,
     /// The local memory of one group.
     pub local_bytes: usize,
+    /// How much of that comes before the shadows.
+    own_local_bytes: usize,
 }
 
 impl<'a> Regions<'a> {
@@ -64,7 +73,7 @@ impl<'a> Regions<'a> {
         let mut local_bytes = 0u64;
         let mut all = Vec::with_capacity(code.regions.len());
         for used in &code.regions {
-            let crate::graph::Region { object, space, ty } = used.region;
+            let crate::graph::Region { object, space, ty, .. } = used.region;
             let address = FIRST_LAUNCH_ADDRESS + used.id.index() as u64 % (1 << 19) * SPACING;
             let binding = bind(object);
             let image = if let Binding::Image(image) = binding { Some(&image.layout) } else { None };
@@ -92,6 +101,22 @@ impl<'a> Regions<'a> {
                 MAX_LOCAL_BYTES >> 20
             )));
         }
+        let own_local_bytes = local_bytes as usize;
+        let shadow = |(region, used): (&Region<'a>, &RegionCode)| {
+            let storage = match (region.storage, bind(region.object)) {
+                _ if !used.region.is_shadowed => return Ok(region.empty()),
+                (Storage::Local(start), _) => Storage::Local(own_local_bytes + start),
+                (Storage::Private(_), _) => Storage::Private(used.shadow_start as usize),
+                (_, Binding::Buffer(buffer) | Binding::Image(Image { buffer, .. })) => {
+                    Storage::Shared(buffer.shadow()?)
+                }
+                _ => return Ok(region.empty()),
+            };
+            Ok::<_, LaunchError>(Region { storage, access: Access::ReadWrite, ..*region })
+        };
+        let is_checked = code.shape.checks.uninitialized;
+        let shadows =
+            all.iter().zip(&code.regions).filter(|_| is_checked).map(shadow).collect::<Result<_, _>>()?;
         all.extend(unpassed.iter().map(|buffer| Region {
             storage: Storage::Shared(buffer.bytes()),
             size: buffer.size(),
@@ -102,12 +127,39 @@ impl<'a> Regions<'a> {
             ty: None,
             image: None,
         }));
-        Ok(Self { addresses: AddressMap::new(&all), all, local_bytes: local_bytes as usize })
+        let local_bytes = own_local_bytes << u32::from(is_checked);
+        Ok(Self { addresses: AddressMap::new(&all), tables: [all, shadows], local_bytes, own_local_bytes })
     }
 
     #[inline(always)]
     pub fn get(&self, number: u64) -> &Region<'a> {
-        self.all.get(number as usize).unwrap_or_else(|| &self.all[Graph::NOWHERE.index()])
+        self.look_up(false, number)
+    }
+
+    pub fn shadow(&self, number: u64) -> &Region<'a> {
+        self.look_up(true, number)
+    }
+
+    #[inline(always)]
+    pub fn for_access(&self, code: &AccessCode, number: u64) -> &Region<'a> {
+        self.look_up(code.access.manner == Manner::Shadow, number)
+    }
+
+    #[inline(always)]
+    fn look_up(&self, is_shadow: bool, number: u64) -> &Region<'a> {
+        self.tables[usize::from(is_shadow)]
+            .get(number as usize)
+            .unwrap_or_else(|| &self.tables[0][Graph::NOWHERE.index()])
+    }
+
+    /// Makes the local memory of each group of a pack zeros, and unset.
+    pub fn clear_local(&self, memory: Bytes<'_>) {
+        memory.fill(0);
+        if self.local_bytes > self.own_local_bytes {
+            for start in (self.own_local_bytes..memory.len()).step_by(self.local_bytes) {
+                memory.range(start, self.own_local_bytes).inspect(|shadow| shadow.fill(u8::MAX));
+            }
+        }
     }
 
     /// The region that holds an address, or else the nearest one, if that is near.

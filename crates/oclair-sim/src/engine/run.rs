@@ -10,6 +10,7 @@ use std::time::Instant;
 use super::code::Code;
 use super::faults::Faults;
 use super::machine::Groups;
+use super::observe::{Observer, Watchers};
 use super::pack::{Pack, Progress};
 use super::region::Regions;
 use crate::{NdRange, OutOfMemory};
@@ -21,6 +22,8 @@ const MAX_STALLED: usize = 256;
 const THREAD_COST: u64 = 4000;
 
 pub struct Run<'a> {
+    /// Its position among the runs of its launch.
+    pub number: usize,
     pub code: &'a Code,
     pub range: &'a NdRange,
     pub regions: Regions<'a>,
@@ -28,7 +31,8 @@ pub struct Run<'a> {
     pub first_group: [u32; 3],
     pub group_counts: [u32; 3],
     pub deadline: Option<Instant>,
-    pub is_stopped: AtomicBool,
+    /// Shared by the runs of a launch.
+    pub is_stopped: &'a AtomicBool,
     /// Packs are taken in order, so a group may wait for an earlier one.
     pub next_pack: AtomicU64,
 }
@@ -48,8 +52,13 @@ pub struct Printed {
 }
 
 impl Run<'_> {
-    pub fn execute(&self, threads: usize) -> Result<Notes, OutOfMemory> {
+    pub fn execute(&self, threads: usize, observers: &[&dyn Observer]) -> Result<Notes, OutOfMemory> {
         let code = self.code;
+        let is_wanted = |index| observers.iter().any(|observer| observer.wants_access(self, index));
+        let wanted: Vec<_> =
+            (0..if observers.is_empty() { 0 } else { code.accesses.len() }).map(is_wanted).collect();
+        let watchers = &|| Watchers::new(self, observers, &wanted);
+        let threads = if observers.iter().any(|observer| observer.needs_one_thread()) { 1 } else { threads };
         let straight_work = (code.instructions.len() * code.layout.batches_per_pack) as u64;
         let worthwhile = if code.loops.is_empty() {
             self.packs().saturating_mul(straight_work) / THREAD_COST
@@ -58,18 +67,18 @@ impl Run<'_> {
         };
         let threads = (threads as u64).min(self.packs()).min(worthwhile).max(1);
         if threads == 1 {
-            return self.work(threads);
+            return self.work(threads, watchers);
         }
         std::thread::scope(|scope| {
             // A thread that cannot be started only leaves more for the others.
             let start = |_| {
                 std::thread::Builder::new()
                     .name("oclair".into())
-                    .spawn_scoped(scope, move || self.work(threads))
+                    .spawn_scoped(scope, move || self.work(threads, watchers))
                     .ok()
             };
             let helpers: Vec<_> = (1..threads).filter_map(start).collect();
-            let mut notes = self.work(threads)?;
+            let mut notes = self.work(threads, watchers)?;
             for helper in helpers {
                 let theirs = helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
                 notes.faults.absorb(theirs.faults);
@@ -79,21 +88,26 @@ impl Run<'_> {
         })
     }
 
-    fn work(&self, threads: u64) -> Result<Notes, OutOfMemory> {
+    fn work<'w>(&'w self, threads: u64, watchers: &impl Fn() -> Watchers<'w>) -> Result<Notes, OutOfMemory> {
         let notes = Rc::default();
-        let result = self.work_through_packs(threads, &notes);
+        let result = self.work_through_packs(threads, &notes, watchers);
         self.is_stopped.fetch_or(result.is_err(), Ordering::Relaxed);
         result.map(|()| notes.take())
     }
 
-    fn work_through_packs(&self, threads: u64, notes: &Rc<RefCell<Notes>>) -> Result<(), OutOfMemory> {
+    fn work_through_packs<'w>(
+        &'w self,
+        threads: u64,
+        notes: &Rc<RefCell<Notes>>,
+        watchers: &impl Fn() -> Watchers<'w>,
+    ) -> Result<(), OutOfMemory> {
         let (mut claimed, mut idle, mut stalled) = (0..0, None, VecDeque::new());
-        while !self.is_stopped.load(Ordering::Relaxed) {
+        while !self.was_stopped() {
             if claimed.is_empty() && stalled.len() < MAX_STALLED {
                 claimed = self.claim(threads);
             }
             if let Some(number) = claimed.next() {
-                let mut pack = idle.take().map_or_else(|| Pack::new(self, notes), Ok)?;
+                let mut pack = idle.take().map_or_else(|| Pack::new(self, notes, &watchers()), Ok)?;
                 pack.restart(self.groups_of(number));
                 match pack.advance() {
                     Progress::Done => idle = Some(pack),
@@ -125,6 +139,10 @@ impl Run<'_> {
         if self.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
             self.is_stopped.store(true, Ordering::Relaxed);
         }
+        self.was_stopped()
+    }
+
+    pub fn was_stopped(&self) -> bool {
         self.is_stopped.load(Ordering::Relaxed)
     }
 
@@ -132,7 +150,7 @@ impl Run<'_> {
         self.group_counts.iter().map(|&count| u64::from(count)).product()
     }
 
-    fn packs(&self) -> u64 {
+    pub fn packs(&self) -> u64 {
         self.groups().div_ceil(self.code.layout.groups_per_pack as u64)
     }
 

@@ -9,7 +9,8 @@ use super::code::Instruction;
 use super::machine::{Machine, State};
 use super::mask::Mask;
 
-pub fn meet(machine: &mut Machine<'_>, _: &Instruction, pc: usize) -> usize {
+pub fn meet(machine: &mut Machine<'_>, instruction: &Instruction, pc: usize) -> usize {
+    machine.watchers.tell(|watcher| watcher.meet(machine, &machine.code.meets[instruction.detail as usize]));
     let is_spread = machine.has_split || machine.code.layout.is_scalar();
     if is_spread { machine.pause(State::InSubGroupMeeting, pc + 1) } else { pc + 1 }
 }

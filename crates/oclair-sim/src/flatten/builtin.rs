@@ -85,7 +85,8 @@ impl Flattener<'_> {
         self.build.set(self.last_event, fresh.node);
         let is_given = self.build.compare_with(Comparison::Ne, given, 0);
         let event = self.emit().select(is_given, given, fresh);
-        let agreed = [event, self.address_of(to), self.address_of(from), count, to_stride, from_stride];
+        let size = self.build.bits(Scalar::ULong, element_size.into());
+        let agreed = [event, self.address_of(to), self.address_of(from), count, to_stride, from_stride, size];
         self.build.effect(Op::Meet(Meeting::Copy, site), &agreed);
 
         let first = self.local_linear_id();

@@ -111,7 +111,7 @@ impl Flattener<'_> {
     /// Sub-groups may be in different calls at once, so calls share memory only if their slots coincide.
     fn gathering(&mut self, collective: Collective, ty: Scalar, site: SiteId) -> Gathering {
         let bytes = self.shape.group_size() as u64 * u64::from(ty.bytes());
-        let region = Region { object: Object::Scratch(2 * bytes), space: AddressSpace::Local, ty: None };
+        let region = Region::new(Object::Scratch(2 * bytes), AddressSpace::Local, None);
         let regions = &mut self.build.graph.regions;
         let region = *self.scratch.entry((collective, ty.bytes())).or_insert_with(|| regions.push(region));
         let (values, (first, size)) = (self.start_of(region), self.extent(collective));

@@ -26,7 +26,7 @@ pub struct ImageCall {
 impl Flattener<'_> {
     pub(super) fn image_argument(&mut self, position: u32) -> Number {
         let object = Object::Parameter(position);
-        let region = self.build.graph.regions.push(Region { object, space: AddressSpace::Global, ty: None });
+        let region = self.build.graph.regions.push(Region::new(object, AddressSpace::Global, None));
         let number = self.start_of(region).region();
         self.emit().resize(number, ULong)
     }

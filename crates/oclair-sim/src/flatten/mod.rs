@@ -142,11 +142,7 @@ impl<'a> Flattener<'a> {
                 return component_types(value).zip(0..).map(component).collect();
             }
         };
-        let region = self.build.graph.regions.push(Region {
-            object: Object::Parameter(position),
-            space,
-            ty: Some(ty),
-        });
+        let region = self.build.graph.regions.push(Region::new(Object::Parameter(position), space, Some(ty)));
         let start = self.start_of(region);
         if !self.shape.has_inner_pointers || space == AddressSpace::Local || ty == parameter.ty {
             return start.into();
@@ -188,7 +184,7 @@ impl<'a> Flattener<'a> {
 
     fn global(&mut self, id: ir::GlobalId) -> RegionId {
         let global = &self.module.globals[id];
-        let region = Region { object: Object::Global(id), space: global.space, ty: Some(global.ty) };
+        let region = Region::new(Object::Global(id), global.space, Some(global.ty));
         *self.globals.entry(id).or_insert_with(|| self.build.graph.regions.push(region))
     }
 
@@ -250,7 +246,14 @@ impl<'a> Flattener<'a> {
     }
 
     fn terminator(&mut self, frame: &Frame<'_>, block: &ir::Block, targets: &[BlockId]) {
-        let site = Some(self.site(frame, block.span));
+        let site = self.site(frame, block.span);
+        if let (true, Some(decider), [_, _, ..]) =
+            (self.shape.checks.uninitialized, block.terminator.operand(), targets)
+        {
+            let always = self.build.bits(Scalar::Bool, 1);
+            self.build.effect(Op::Decide(site), &[frame.values[decider][0], always]);
+        }
+        let site = Some(site);
         match &block.terminator {
             ir::Terminator::Jump(_) => self.build.jump(targets[0], site),
             ir::Terminator::Branch { condition, .. } => {
@@ -291,7 +294,7 @@ impl<'a> Flattener<'a> {
         Ok(match *op {
             ir::Op::Constant(_) if *ty == ValueType::Pointer => self.start_of(Graph::NULL).into(),
             ir::Op::Constant(bits) => smallvec![self.build.bits(scalar, bits); ty.width().into()],
-            ir::Op::Unset => self.unset(*ty, Origin::Expression(*span)),
+            ir::Op::Unset => self.unset(*ty, Object::Expression(*span)),
             ir::Op::Parameter(position) => frame.call.arguments[position as usize].clone(),
             ir::Op::VariableAddress(variable) => match self.home(frame, variable) {
                 Home::Memory(region) => self.start_of(region).into(),
@@ -303,11 +306,7 @@ impl<'a> Flattener<'a> {
             }
             ir::Op::Statement => smallvec![],
             ir::Op::Declare(variable) => {
-                if let Home::Registers(parts) = self.home(frame, variable) {
-                    parts
-                        .into_iter()
-                        .for_each(|part| self.build.set(part, self.build.graph.variables[part].initial));
-                }
+                self.declare(frame, variable);
                 smallvec![]
             }
             ir::Op::Unary(op, a) => values[a].iter().map(|&a| self.emit().unary(op, a)).collect(),
@@ -420,8 +419,9 @@ impl<'a> Flattener<'a> {
         })
     }
 
-    fn unset(&mut self, ty: ValueType, origin: Origin) -> Components {
-        component_types(ty).map(|ty| self.build.number(Op::Unset(origin), ty, &[])).collect()
+    fn unset(&mut self, ty: ValueType, origin: Object) -> Components {
+        let op = if self.shape.checks.uninitialized { Op::Unset(origin) } else { Op::Constant(0) };
+        component_types(ty).map(|ty| self.build.number(op, ty, &[])).collect()
     }
 
     fn home(&mut self, frame: &mut Frame<'_>, id: ir::VariableId) -> Home {
@@ -430,20 +430,29 @@ impl<'a> Flattener<'a> {
             frame.homes[id] = match self.module.types.value_type(ty).filter(|_| !frame.plan.is_in_memory[id])
             {
                 Some(value) => {
-                    let unset = self.unset(value, Origin::Variable(function, id));
+                    let unset = self.unset(value, Object::Variable(function, id));
                     Home::Registers(unset.iter().map(|part| self.build.variable(part.node)).collect())
                 }
                 None => {
-                    let region = Region {
-                        object: Object::Variable(function, id),
-                        space: AddressSpace::Private,
-                        ty: Some(ty),
-                    };
+                    let region = Region::new(Object::Variable(function, id), AddressSpace::Private, Some(ty));
                     Home::Memory(self.build.graph.regions.push(region))
                 }
             };
         }
         frame.homes[id].clone()
+    }
+
+    fn declare(&mut self, frame: &mut Frame<'_>, variable: ir::VariableId) {
+        match self.home(frame, variable) {
+            Home::Registers(parts) => parts
+                .into_iter()
+                .for_each(|part| self.build.set(part, self.build.graph.variables[part].initial)),
+            Home::Memory(region) if self.shape.checks.uninitialized => {
+                let region = self.start_of(region).region();
+                self.build.effect(Op::Declare, &[region]);
+            }
+            _ => {}
+        }
     }
 
     fn check_divisor(&mut self, divisor: &[Number], site: SiteId) {

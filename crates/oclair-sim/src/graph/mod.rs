@@ -10,6 +10,7 @@ mod flow;
 mod op;
 mod primitive;
 mod print;
+mod targets;
 
 use oclair_ir::{self as ir, AddressSpace, Arena, Id, Scalar, Span};
 use rustc_hash::FxHashMap;
@@ -21,6 +22,7 @@ pub use evaluate::Evaluator;
 pub use flow::{Flow, Loop, LoopId, reverse_postorder};
 pub use op::*;
 pub use primitive::Primitive;
+pub use targets::TargetFinder;
 
 pub type NodeId = Id<Node>;
 pub type BlockId = Id<Block>;
@@ -146,6 +148,14 @@ pub struct Region {
     pub space: AddressSpace,
     /// Its type; for a pointer parameter, that of one element.
     pub ty: Option<ir::TypeId>,
+    /// Whether it has a shadow that says which of its bits are unset.
+    pub is_shadowed: bool,
+}
+
+impl Region {
+    pub fn new(object: Object, space: AddressSpace, ty: Option<ir::TypeId>) -> Self {
+        Self { object, space, ty, is_shadowed: false }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -157,6 +167,9 @@ pub enum Object {
     Parameter(u32),
     Global(ir::GlobalId),
     Variable(ir::FunctionId, ir::VariableId),
+    /// Only as the origin of an unset value: a function that ended without one, or a component that a vector
+    /// does not have.
+    Expression(Span),
     /// Local memory that a built-in function needs, of so many bytes.
     Scratch(u64),
     /// The buffer at this address, which only a pointer that comes out of memory leads to.
@@ -188,7 +201,7 @@ impl Graph {
         };
         graph.add_block();
         for object in [Object::Null, Object::Nowhere] {
-            graph.regions.push(Region { object, space: AddressSpace::Global, ty: None });
+            graph.regions.push(Region::new(object, AddressSpace::Global, None));
         }
         graph
     }
@@ -242,6 +255,15 @@ impl Graph {
     pub fn as_with_constant(&self, node: NodeId, primitive: Primitive) -> Option<(NodeId, u64)> {
         let [a, b] = self.as_primitive(node, primitive)?;
         Some((a, self.as_constant(b)?))
+    }
+
+    /// What the jumps to its block pass for a parameter.
+    pub fn passed_for<'a>(&'a self, flow: &'a Flow, parameter: NodeId) -> impl Iterator<Item = NodeId> + 'a {
+        let block = self[parameter].block;
+        let position = self.blocks[block].parameters.iter().position(|&it| it == parameter);
+        flow.predecessors(block)
+            .iter()
+            .filter_map(move |&from| self.blocks[from].exit.operands().get(position?).copied())
     }
 
     /// Every node that is not a parameter, in the order of `flow`.

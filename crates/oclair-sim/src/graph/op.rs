@@ -2,14 +2,14 @@
 
 use oclair_ir::{self as ir, AtomicOp, Collective, Scalar};
 
-use super::{Primitive, RegionId, SiteId, VariableId};
+use super::{Object, Primitive, RegionId, SiteId, VariableId};
 use crate::routine::Routine;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Op {
     Constant(u64),
     /// A zero that counts as unset.
-    Unset(Origin),
+    Unset(Object),
     /// The number of a region.
     Region(RegionId),
     Input(Input),
@@ -42,6 +42,10 @@ pub enum Op {
     Atomic(Access, AtomicOp, Scalar),
     /// Reports a defect wherever its first operand is true. The others serve to word the finding.
     Check(Defect, SiteId),
+    /// A branch of the source is taken by its first operand, where the second is true.
+    Decide(SiteId),
+    /// A private region's declaration is reached, so it is unset again.
+    Declare,
     /// A point that a whole group passes together, with equal operands.
     Meet(Meeting, SiteId),
     /// Takes the operands of [`ir::Builtin::Fence`].
@@ -94,7 +98,21 @@ impl Op {
     /// Whether it must run even if nothing uses its result.
     pub fn has_effect(self) -> bool {
         use Op::*;
-        matches!(self, Load(_) | Store(_) | Atomic(..) | Check(..) | Meet(..) | Fence | Printf(_) | Set(_))
+        match self {
+            Load(access) => access.manner != Manner::Shadow,
+            _ => matches!(
+                self,
+                Store(_)
+                    | Atomic(..)
+                    | Check(..)
+                    | Decide(_)
+                    | Declare
+                    | Meet(..)
+                    | Fence
+                    | Printf(_)
+                    | Set(_)
+            ),
+        }
     }
 
     pub fn access(self) -> Option<Access> {
@@ -103,14 +121,6 @@ impl Op {
             _ => None,
         }
     }
-}
-
-/// Where an unset value comes from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Origin {
-    Variable(ir::FunctionId, ir::VariableId),
-    /// A function that ended without a value, or a component that a vector does not have.
-    Expression(ir::Span),
 }
 
 /// A value that is known when a launch starts.
@@ -196,11 +206,21 @@ pub enum Manner {
     Bytes,
     /// A work-item's share of an asynchronous copy.
     GroupCopy,
+    /// To the shadow of the region. It is never a fault, and nobody watches it.
+    Shadow,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Defect {
     DivisionByZero,
+    /// These three come with the region that the value stems from.
+    UnsetBranch,
+    UnsetAddress,
+    UnsetStore {
+        may_be_copy: bool,
+    },
+    /// Not a defect, but a clue: something unset from one region is stored in another.
+    UnsetCarried,
     /// Comes with the image's region and the coordinates.
     OutsideImage {
         writes: bool,
@@ -215,10 +235,17 @@ pub enum Defect {
 pub enum Meeting {
     /// Its first operand is the fence flags.
     Barrier(Collective),
-    /// Its first operand is the copy's event, and the rest are its arguments.
+    /// Its first operand is the copy's event, then come its arguments and the size of an element.
     Copy,
     /// Waits for the event that is its first operand.
     Wait,
+}
+
+impl Meeting {
+    /// How many of its operands come before the counts of loops' turns.
+    pub fn arguments(self) -> usize {
+        if self == Meeting::Copy { 7 } else { 1 }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

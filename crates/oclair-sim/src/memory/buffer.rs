@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use oclair_ir::Access;
 
 use super::raw::{Block, Bytes, OutOfMemory};
+use super::unset::Unset;
 use super::{FIRST_BUFFER_ADDRESS, SPACING};
 
 /// A transfer does not lie inside its buffer.
@@ -27,12 +28,13 @@ pub struct Buffer {
 struct Allocation {
     block: Block,
     address: u64,
+    unset: Unset,
 }
 
 impl Buffer {
     /// Allocates `size` bytes, which read as zero but count as unset. `access` binds kernels only.
     pub fn new(size: u64, access: Access) -> Result<Self, OutOfMemory> {
-        Ok(Self::over(Block::zeroed(size)?, access))
+        Ok(Self::over(Block::zeroed(size)?, access, false))
     }
 
     /// A buffer whose bytes are the host's own. They count as set.
@@ -42,7 +44,7 @@ impl Buffer {
     /// that uses the buffer or a view of it.
     pub unsafe fn over_host_memory(start: NonNull<u8>, size: usize, access: Access) -> Self {
         // SAFETY: the caller's promise is the same.
-        Self::over(unsafe { Block::borrowed(start, size) }, access)
+        Self::over(unsafe { Block::borrowed(start, size) }, access, true)
     }
 
     /// Allocates shared virtual memory: zeros that count as set, and have the host's addresses on the device.
@@ -52,19 +54,22 @@ impl Buffer {
         let block = Block::zeroed((size as u64).saturating_add((align as u64).saturating_mul(2)))?;
         let address = block.bytes().host_pointer().addr().get();
         let start = align - address % align;
-        let allocation = Allocation { block, address: address as u64 };
-        let buffer = Self { allocation: Arc::new(allocation), range: start..start + size, access };
-        _ = buffer.mark_written(0, size);
-        Ok(buffer)
+        let allocation =
+            Allocation { unset: Unset::new(block.bytes().len(), true), block, address: address as u64 };
+        Ok(Self { allocation: Arc::new(allocation), range: start..start + size, access })
     }
 
-    fn over(block: Block, access: Access) -> Self {
+    fn over(block: Block, access: Access, is_set: bool) -> Self {
         static ALLOCATIONS: AtomicU64 = AtomicU64::new(0);
         let slot =
             ALLOCATIONS.fetch_add(1, Ordering::Relaxed) % ((u64::MAX - FIRST_BUFFER_ADDRESS) / SPACING);
         let range = 0..block.bytes().len();
         Self {
-            allocation: Arc::new(Allocation { block, address: FIRST_BUFFER_ADDRESS + slot * SPACING }),
+            allocation: Arc::new(Allocation {
+                block,
+                address: FIRST_BUFFER_ADDRESS + slot * SPACING,
+                unset: Unset::new(range.len(), is_set),
+            }),
             range,
             access,
         }
@@ -99,7 +104,8 @@ impl Buffer {
 
     /// Copies bytes in.
     pub fn write(&self, offset: usize, from: &[u8]) -> Result<(), OutOfRange> {
-        self.part(offset, from.len())?.write(from).ok_or(OutOfRange)
+        self.part(offset, from.len())?.write(from);
+        self.mark_written(offset, from.len())
     }
 
     /// Repeats `pattern` over the `size` bytes at `offset`.
@@ -110,7 +116,7 @@ impl Buffer {
             let piece = &stretch[..stretch.len().min(size - at)];
             part.range(at, piece.len()).and_then(|to| to.write(piece)).ok_or(OutOfRange)?;
         }
-        Ok(())
+        self.mark_written(offset, size)
     }
 
     /// Copies `size` bytes from a range that does not overlap this one. Unset bytes stay unset.
@@ -121,7 +127,14 @@ impl Buffer {
         from_offset: usize,
         size: usize,
     ) -> Result<(), OutOfRange> {
-        self.part(offset, size)?.copy_from(from.part(from_offset, size)?).ok_or(OutOfRange)
+        self.part(offset, size)?.copy_from(from.part(from_offset, size)?);
+        let start = self.range.start + offset;
+        self.allocation.unset.copy_from(
+            start..start + size,
+            &from.allocation.unset,
+            from.range.start + from_offset,
+        );
+        Ok(())
     }
 
     /// Where the bytes lie in the host's memory, for mapping. It stays valid as long as the buffer.
@@ -131,7 +144,27 @@ impl Buffer {
 
     /// Says that the host may have written these bytes through [`Self::host_pointer`], so they count as set.
     pub fn mark_written(&self, offset: usize, size: usize) -> Result<(), OutOfRange> {
-        self.part(offset, size).map(drop)
+        self.part(offset, size)?;
+        let start = self.range.start + offset;
+        self.allocation.unset.mark_set(start..start + size);
+        Ok(())
+    }
+
+    pub(crate) fn may_be_unset(&self) -> bool {
+        !self.allocation.unset.is_all_set()
+    }
+
+    pub(crate) fn shares_allocation_with(&self, other: &Buffer) -> bool {
+        Arc::ptr_eq(&self.allocation, &other.allocation)
+    }
+
+    /// Its unset bits, for a kernel to keep up to date. [`Self::note_shadow_change`] must follow.
+    pub(crate) fn shadow(&self) -> Result<Bytes<'_>, OutOfMemory> {
+        Ok(self.allocation.unset.shadow()?.range(self.range.start, self.size()).unwrap_or(Bytes::EMPTY))
+    }
+
+    pub(crate) fn note_shadow_change(&self, gained_unset_bits: bool) {
+        self.allocation.unset.note_change(gained_unset_bits.then_some(self.range.start));
     }
 
     pub(crate) fn bytes(&self) -> Bytes<'_> {

@@ -2,6 +2,7 @@
 
 mod buffer;
 pub(crate) mod raw;
+mod unset;
 
 pub use buffer::{Buffer, OutOfRange};
 pub use raw::OutOfMemory;

@@ -16,9 +16,9 @@ use oclair_ir as ir;
 pub use self::dead::remove_dead_nodes;
 pub use self::facts::Facts;
 pub use self::hoist::hoist;
-use crate::Engine;
 use crate::graph::{Flow, Graph};
 use crate::shape::Shape;
+use crate::{Engine, checks};
 
 /// Each round can open the way for another; real kernels settle in two or three.
 const MAX_ROUNDS: usize = 8;
@@ -26,7 +26,19 @@ const MAX_ROUNDS: usize = 8;
 /// Puts a new graph in SSA form with tidy loops, and unless it is for the reference engine, makes it fast.
 pub fn optimise(graph: &mut Graph, module: &ir::Module, shape: &Shape) {
     loops::tidy(graph);
+    if shape.checks.barriers {
+        checks::barriers::count_turns(graph);
+    }
     ssa::construct(graph, &Flow::of(graph));
+    improve(graph, module, shape, true);
+    // Shadows come once there is little left to shadow, and then get the same treatment.
+    if shape.checks.uninitialized {
+        checks::unset::instrument(graph, shape);
+        improve(graph, module, shape, false);
+    }
+}
+
+fn improve(graph: &mut Graph, module: &ir::Module, shape: &Shape, promotes: bool) {
     remove_dead_nodes(graph, &Flow::of(graph));
     if shape.engine == Engine::Reference {
         return;
@@ -36,7 +48,7 @@ pub fn optimise(graph: &mut Graph, module: &ir::Module, shape: &Shape) {
         let mut changed = simplify::simplify(graph, &flow, shape);
         let flow = Flow::of(graph);
         remove_dead_nodes(graph, &flow);
-        if promote::promote(graph, &flow, module) {
+        if promotes && promote::promote(graph, &flow, module) {
             ssa::construct(graph, &flow);
             changed = true;
         }

@@ -28,6 +28,12 @@ pub fn promote(graph: &mut Graph, flow: &Flow, module: &ir::Module) -> bool {
         build.block = block;
         for id in std::mem::take(&mut build.graph.blocks[block].nodes) {
             let node = build.graph[id].clone();
+            if let Some(region) = declared(&build.graph, &node)
+                && let Some(cells) = &mut cells[region]
+            {
+                cells.unset(&mut build, region);
+                continue;
+            }
             let (access, part) = if let Op::Part(k) = node.op {
                 (build.graph[node.operands[0]].clone(), Some(k))
             } else {
@@ -53,6 +59,13 @@ pub fn promote(graph: &mut Graph, flow: &Flow, module: &ir::Module) -> bool {
     *graph = build.graph;
     flow.order.iter().for_each(|&block| graph.replace_operands(block, |operand| aliases.resolve(operand)));
     true
+}
+
+fn declared(graph: &Graph, node: &Node) -> Option<RegionId> {
+    match (node.op, graph[*node.operands.first()?].op) {
+        (Op::Declare, Op::Region(region)) => Some(region),
+        _ => None,
+    }
 }
 
 /// The region and offset of a load or a store, if they are constants and its pointer does not stray.
@@ -86,7 +99,10 @@ fn find_cells(graph: &Graph, flow: &Flow, module: &ir::Module) -> Table<Region, 
                 cuts[region]
                     .extend((0..=u64::from(access.count)).map(|k| offset + k * u64::from(access.size)));
             }
-            None => pin(&node.operands),
+            None => match declared(graph, node) {
+                Some(region) => _ = cuts[region].insert(0),
+                None => pin(&node.operands),
+            },
         }
     }
     flow.order.iter().for_each(|&block| pin(graph.blocks[block].exit.operands()));
@@ -122,6 +138,16 @@ impl Cells {
             )
         };
         (first..end).map(cell).collect()
+    }
+
+    fn unset(&mut self, build: &mut Builder, region: RegionId) {
+        let origin = Op::Unset(build.graph.regions[region].object);
+        for cut in self.cuts.clone().windows(2).filter(|cut| cut[1] - cut[0] <= 8) {
+            let bytes = cut[1] - cut[0];
+            let unset = build.number(origin, unsigned(bytes), &[]);
+            let unset = build.with_constant(BinaryOp::And, unset, u64::MAX >> (64 - 8 * bytes));
+            self.write(build, cut[0], bytes as u8, unset.node);
+        }
     }
 
     fn read(&mut self, build: &mut Builder, offset: u64, size: u8) -> NodeId {

@@ -1,6 +1,6 @@
 //! Replaces a branch round a little arithmetic by doing both sides and choosing, which needs no masks.
 
-use crate::graph::{Exit, Flow, Graph, Op, Primitive};
+use crate::graph::{Exit, Flow, Graph, Kind, Op, Primitive};
 
 /// The most operations and choices that cost less than parting the lanes and joining them again.
 const MAX_COST: usize = 8;
@@ -14,17 +14,29 @@ pub fn form_selects(graph: &mut Graph, flow: &Flow) -> bool {
         let (Exit::Jump(target, if_true), Exit::Jump(other, if_false)) = (&then.exit, &otherwise.exit) else {
             continue;
         };
-        let cost = then.nodes.len()
-            + otherwise.nodes.len()
-            + if_true.iter().zip(if_false).filter(|(a, b)| a != b).count();
         let nodes = then.nodes.iter().chain(&otherwise.nodes);
-        if target != other || cost > MAX_COST || !nodes.clone().all(|&node| graph[node].op.is_cheap()) {
+        let work = nodes.clone().filter(|&&node| !matches!(graph[node].op, Op::Decide(_)));
+        let cost = work.clone().count() + if_true.iter().zip(if_false).filter(|(a, b)| a != b).count();
+        if target != other || cost > MAX_COST || !work.clone().all(|&node| graph[node].op.is_cheap()) {
             continue;
         }
         let (target, nodes): (_, Vec<_>) = (*target, nodes.copied().collect());
         let choices: Vec<_> = if_true.iter().copied().zip(if_false.iter().copied()).collect();
-        nodes.iter().for_each(|&node| graph.nodes[node].block = block);
-        graph.blocks[block].nodes.extend(nodes);
+        for node in nodes {
+            // A decision still counts only in the lanes that would have come to it.
+            if let Op::Decide(_) = graph[node].op {
+                let (guard, never) = (graph[node].operands[1], graph.constant(Kind::Bool, 0));
+                let guards = if graph[node].block == sides[0] {
+                    [condition, guard, never]
+                } else {
+                    [condition, never, guard]
+                };
+                graph.nodes[node].operands[1] =
+                    graph.append(block, Op::Primitive(Primitive::Select), Kind::Bool, &guards);
+            }
+            graph.nodes[node].block = block;
+            graph.blocks[block].nodes.push(node);
+        }
         let choose = |(a, b)| {
             if a == b {
                 a

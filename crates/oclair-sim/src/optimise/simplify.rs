@@ -87,7 +87,7 @@ impl Simplifier<'_> {
         let (op, kind, operands) = (node.op, node.kind, node.operands.clone());
         let is_false = |graph: &Graph, position: usize| graph.as_constant(operands[position]) == Some(0);
         let same = match op {
-            Op::Unset(_) => self.graph.constant(kind, 0),
+            Op::Decide(_) if self.graph.as_constant(operands[0]).is_some() => return,
             Op::Check(..) if is_false(self.graph, 0) => return,
             _ if op.is_pure() => self.value(op, kind, operands, Some(id)),
             _ => {

@@ -12,13 +12,15 @@ use std::marker::PhantomData;
 
 use bytemuck::Pod;
 
-pub use self::offsets::{Index, Offsets};
+pub use self::offsets::{Index, Offsets, Pattern};
 use super::code::{AccessCode, Action, Handler, Instruction, Variants};
 use super::lanes::{Body, variants};
 use super::machine::Machine;
 use super::mask::Mask;
+use super::observe::Accessed;
 use super::region::{Memory, Region};
 use super::registers::Source;
+use crate::graph::Manner;
 use crate::memory::raw::{Bytes, Isa};
 use crate::routine::Lane;
 
@@ -82,7 +84,7 @@ pub fn uniform(code: &AccessCode) -> Handler {
 
 /// The handler for any other load or store.
 pub fn varying(code: &AccessCode) -> Variants {
-    if code.offset.is_wide && matches!(code.offset.index, Source::Lanes(..)) {
+    if code.offset.has_wide_lanes() {
         by_word!(code, variants::<ByLanes<W, u64, STORES>>())
     } else {
         by_word!(code, variants::<ByLanes<W, u32, STORES>>())
@@ -96,7 +98,7 @@ fn access_once<W: Word, const STORES: bool>(
 ) -> usize {
     let code = &machine.code.accesses[instruction.detail as usize];
     let registers = &machine.registers;
-    let region = machine.run.regions.get(registers.get(code.region, 0));
+    let region = machine.run.regions.for_access(code, registers.get(code.region, 0));
     let offset = code.offset.of_lane(registers, 0);
     let bytes = match machine.memory(region) {
         Memory::Linear(memory) => memory.of_group(0).range(offset as usize, code.access.bytes()),
@@ -171,22 +173,32 @@ impl Region<'_> {
 impl<'a> Machine<'a> {
     /// Each region that the active lanes access, with its lanes. Nearly always there is one.
     #[inline(always)]
-    pub fn regions_of(&self, code: &AccessCode) -> RegionsOf<'_, 'a> {
-        RegionsOf { machine: self, source: code.region, left: Some(self.active) }
+    pub fn regions_of<'m>(&'m self, code: &'m AccessCode) -> RegionsOf<'m, 'a> {
+        RegionsOf { machine: self, code, left: Some(self.active) }
     }
 
-    /// Reports what is wrong with an access that has been made.
+    /// Reports what is wrong with an access that has been made, and tells the watchers of the rest.
     #[inline(always)]
     pub fn finish_access(&self, code: &AccessCode, region: &Region<'_>, lanes: Mask, is_doubtful: bool) {
-        if is_doubtful {
-            self.examine(code, region, lanes);
+        let lanes = if is_doubtful && code.access.manner != Manner::Shadow {
+            self.examine(code, region, lanes)
+        } else {
+            lanes
+        };
+        if self.watchers.want_access(code.index) {
+            self.tell_of(&Accessed { code, region, lanes });
         }
+    }
+
+    #[inline(never)]
+    fn tell_of(&self, access: &Accessed<'_>) {
+        self.watchers.tell(|watcher| watcher.access(self, access));
     }
 }
 
 pub struct RegionsOf<'m, 'a> {
     machine: &'m Machine<'a>,
-    source: Source,
+    code: &'m AccessCode,
     left: Option<Mask>,
 }
 
@@ -196,14 +208,14 @@ impl<'a> Iterator for RegionsOf<'_, 'a> {
     #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
         let (left, registers) = (self.left.take()?, &self.machine.registers);
-        let (number, lanes) = match self.source {
+        let (number, lanes) = match self.code.region {
             Source::Scalar(register) => (registers.scalar(register).get(), left),
             Source::Lanes(..) => {
-                let (number, lanes) = registers.first_value(self.source, left)?;
+                let (number, lanes) = registers.first_value(self.code.region, left)?;
                 self.left = Some(left - lanes);
                 (number, lanes)
             }
         };
-        Some((self.machine.run.regions.get(number), lanes))
+        Some((self.machine.run.regions.for_access(self.code, number), lanes))
     }
 }

@@ -8,6 +8,11 @@ use crate::engine::registers::{Register, Registers, Source, View};
 use crate::routine::Lane;
 
 impl AddressCode {
+    /// Whether its [`Index`] is a `u64`.
+    pub fn has_wide_lanes(&self) -> bool {
+        self.is_wide && matches!(self.index, Source::Lanes(..))
+    }
+
     #[inline(always)]
     pub fn of_lane(&self, registers: &Registers, lane: usize) -> u64 {
         let index = registers.get(self.index, lane);

@@ -1,0 +1,126 @@
+//! Logs of accesses to global memory, which are checked in the order of their packs.
+
+use std::collections::BTreeMap;
+use std::sync::Mutex;
+use std::time::Duration;
+
+use super::plan::Class;
+use super::shadow::{Conflicts, Piece, Shadow};
+use super::stamp::Stamp;
+use super::{Races, lock};
+use crate::engine::run::Run;
+
+/// A pack whose log grows past this waits for its turn, and then has it checked.
+const MAX_LOG_BYTES: usize = 1 << 20;
+
+/// Packs that have ended leave their logs behind until this much is waiting.
+const MAX_WAITING_BYTES: usize = 16 << 20;
+
+#[derive(Default)]
+pub struct Log {
+    pieces: Vec<Piece>,
+    /// What the writes among them wrote.
+    values: Vec<u8>,
+}
+
+impl Log {
+    #[inline]
+    pub fn push(&mut self, piece: Piece, value: &[u8]) {
+        self.pieces.push(piece);
+        self.values.extend_from_slice(value);
+    }
+
+    fn bytes(&self) -> usize {
+        size_of::<Log>() + size_of_val(&self.pieces[..]) + self.values.len()
+    }
+
+    pub fn is_long(&self) -> bool {
+        self.bytes() > MAX_LOG_BYTES
+    }
+}
+
+#[derive(Default)]
+pub struct Logs {
+    queue: Mutex<Queue>,
+    shadow: Mutex<Shadow<false>>,
+}
+
+/// Packs are numbered through all the runs of a launch.
+#[derive(Default)]
+struct Queue {
+    /// The pack whose log is checked next.
+    turn: u64,
+    waiting: BTreeMap<u64, Log>,
+    bytes: usize,
+    /// Logs that have been checked, for their memory.
+    spare: Vec<Log>,
+}
+
+impl Races<'_> {
+    /// Checks accesses at once.
+    pub(super) fn check_now(&self, log: &mut Log, is_ordered: &impl Fn(Stamp, Stamp) -> bool) {
+        self.check(&mut lock(&self.logs.shadow), log, is_ordered);
+    }
+
+    fn check(&self, shadow: &mut Shadow<false>, log: &mut Log, is_ordered: &impl Fn(Stamp, Stamp) -> bool) {
+        let mut values = &log.values[..];
+        for piece in log.pieces.drain(..) {
+            let site = &self.plan.sites[self.format.site.get(piece.stamp) as usize];
+            let len =
+                if site.class == Class::Write { site.bytes << if piece.is_run { 4 } else { 0 } } else { 0 };
+            shadow.add(self, piece, values.split_off(..len).unwrap_or_default(), is_ordered);
+        }
+        log.values.clear();
+    }
+
+    /// Has the start of a pack's log checked, after the logs of all earlier packs.
+    pub(super) fn check_in_turn(&self, run: &Run<'_>, pack: u64, log: &mut Log) {
+        while self.catch_up() < pack && !run.was_stopped() {
+            std::thread::sleep(Duration::from_micros(50));
+        }
+        self.check_now(log, &|old, new| self.is_ordered_in_group(old, new));
+    }
+
+    /// Takes the log of a pack that has ended, and gives an empty one.
+    pub(super) fn hand_in(&self, run: &Run<'_>, pack: u64, log: &mut Log) {
+        let mut queue = lock(&self.logs.queue);
+        if queue.bytes > MAX_WAITING_BYTES {
+            drop(queue);
+            self.check_in_turn(run, pack, log);
+            queue = lock(&self.logs.queue);
+        }
+        let log = std::mem::replace(log, queue.spare.pop().unwrap_or_default());
+        queue.bytes += log.bytes();
+        queue.waiting.insert(pack, log);
+        let is_due = queue.waiting.contains_key(&queue.turn);
+        drop(queue);
+        if is_due {
+            self.catch_up();
+        }
+    }
+
+    /// Checks the logs whose turn has come, unless another thread is doing so. Gives a turn up to which all
+    /// are checked or in hand.
+    fn catch_up(&self) -> u64 {
+        let Ok(mut shadow) = self.logs.shadow.try_lock() else { return 0 };
+        let mut checked = None;
+        loop {
+            let mut queue = lock(&self.logs.queue);
+            queue.spare.extend(checked.take());
+            let turn = queue.turn;
+            let Some(mut log) = queue.waiting.remove(&turn) else { return turn };
+            (queue.turn, queue.bytes) = (turn + 1, queue.bytes - log.bytes());
+            drop(queue);
+            self.check(&mut shadow, &mut log, &|old, new| self.is_ordered_in_group(old, new));
+            checked = Some(log);
+        }
+    }
+
+    /// Checks whatever is left, and gives all that was found in global memory.
+    pub(super) fn close_logs(&self) -> Conflicts {
+        for mut log in std::mem::take(&mut lock(&self.logs.queue).waiting).into_values() {
+            self.check_now(&mut log, &|old, new| self.is_ordered_in_group(old, new));
+        }
+        std::mem::take(&mut lock(&self.logs.shadow).conflicts)
+    }
+}

@@ -1,0 +1,180 @@
+//! Works out, before a launch, which of its accesses can take part in a race at all.
+//!
+//! Most cannot: those to a buffer that nothing writes, to one that only atomics touch, or to local memory
+//! that nothing writes between the same two barriers.
+
+use oclair_ir::{AddressSpace, AtomicOp, Collective, fence};
+use rustc_hash::FxHashMap;
+
+use crate::engine::code::{AccessCode, Action};
+use crate::engine::region::Region;
+use crate::engine::run::Run;
+use crate::graph::{Manner, Meeting, Object};
+use crate::memory::SPACING;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Class {
+    Write,
+    Read,
+    AtomicWrite,
+    AtomicRead,
+}
+
+impl Class {
+    fn of(code: &AccessCode) -> Class {
+        match &code.action {
+            Action::Store => Class::Write,
+            Action::Load if code.sharing.feeds_exchange => Class::AtomicRead,
+            Action::Load => Class::Read,
+            Action::Atomic(atomic) if atomic.op == AtomicOp::Load => Class::AtomicRead,
+            Action::Atomic(_) => Class::AtomicWrite,
+        }
+    }
+
+    /// A set of classes is two bits for each, since a shadow keeps two stamps for each.
+    pub const fn bits(self) -> u8 {
+        0b11 << (2 * self as u8)
+    }
+
+    /// The classes that it races with.
+    pub const fn rivals(self) -> u8 {
+        match self {
+            Class::Write => u8::MAX,
+            Class::Read => Class::Write.bits() | Class::AtomicWrite.bits(),
+            Class::AtomicWrite => Class::Write.bits() | Class::Read.bits(),
+            Class::AtomicRead => Class::Write.bits(),
+        }
+    }
+}
+
+/// An access of the code that is watched.
+#[derive(Clone, Copy, Debug)]
+pub struct Site {
+    pub run: usize,
+    pub index: usize,
+    pub class: Class,
+    pub bytes: usize,
+    /// If not, it is watched only as a hand-off.
+    pub can_race: bool,
+}
+
+pub struct Plan {
+    pub sites: Vec<Site>,
+    /// For each run and each of its accesses, the site.
+    numbers: Vec<Vec<Option<u32>>>,
+    /// Whether a work-item can publish its accesses through an atomic that another looks at.
+    pub has_handoffs: bool,
+    pub has_sub_group_barriers: bool,
+    pub may_spin: bool,
+    pub watches_global: bool,
+}
+
+/// Accesses can meet only within one of these.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Arena {
+    /// The buffers that share an allocation; `None` for whichever a loaded pointer leads to.
+    Global(Option<u64>),
+    /// A region, or any, in a stretch of one run's code.
+    Local(Option<u32>, usize, u32),
+}
+
+pub fn is_checked(region: &Region<'_>) -> bool {
+    matches!(region.space, AddressSpace::Global | AddressSpace::Local)
+        && region.size > 0
+        && !matches!(region.object, Object::Scratch(_))
+}
+
+fn arenas(run: &Run<'_>, code: &AccessCode) -> Vec<Arena> {
+    let local = |number| Arena::Local(number, run.number, code.sharing.stretch);
+    let arena = |&number: &u32| match run.regions.get(number.into()) {
+        region if !is_checked(region) => None,
+        region if region.space == AddressSpace::Local => Some(local(Some(number))),
+        region => Some(Arena::Global(Some(region.address / SPACING))),
+    };
+    match &code.sharing.targets {
+        _ if code.access.manner == Manner::Shadow => Vec::new(),
+        Some(targets) => targets.iter().filter_map(arena).collect(),
+        None => vec![Arena::Global(None), local(None)],
+    }
+}
+
+impl Arena {
+    fn any(self) -> Arena {
+        match self {
+            Arena::Global(_) => Arena::Global(None),
+            Arena::Local(_, run, stretch) => Arena::Local(None, run, stretch),
+        }
+    }
+}
+
+impl Plan {
+    pub fn new(runs: &[Run<'_>]) -> Option<Plan> {
+        if runs.first()?.range.global == [1; 3] {
+            return None;
+        }
+        let accesses = || {
+            runs.iter().flat_map(|run| {
+                run.code.accesses.iter().enumerate().map(move |(index, code)| (run, index, code))
+            })
+        };
+        // The classes of the accesses that name each arena, and of all that may lie in an `any`.
+        let (mut named, mut within) = (FxHashMap::<Arena, u8>::default(), FxHashMap::<Arena, u8>::default());
+        for (run, _, code) in accesses() {
+            for arena in arenas(run, code) {
+                *named.entry(arena).or_default() |= Class::of(code).bits();
+                *within.entry(arena.any()).or_default() |= Class::of(code).bits();
+            }
+        }
+        let classes_in = |arena: Arena| match arena == arena.any() {
+            true => within[&arena],
+            false => named[&arena] | named.get(&arena.any()).unwrap_or(&0),
+        };
+        let can_race = |run, code| {
+            arenas(run, code).into_iter().any(|arena| classes_in(arena) & Class::of(code).rivals() != 0)
+        };
+        if !accesses().any(|(run, _, code)| can_race(run, code)) {
+            return None;
+        }
+
+        let is_global = |run, code| arenas(run, code).iter().any(|arena| matches!(arena, Arena::Global(_)));
+        let atomics = || accesses().filter(|(.., code)| matches!(code.action, Action::Atomic(_)));
+        let meets = || runs.iter().flat_map(|run| &run.code.meets);
+        let has_fences = runs.iter().any(|run| !run.code.fences.is_empty())
+            || atomics().any(|(.., code)| !code.sharing.is_relaxed);
+        let has_global_barriers =
+            meets().any(|meet| meet.flags.is_none_or(|flags| flags & fence::GLOBAL != 0));
+        let has_handoffs = atomics()
+            .filter(|(.., code)| code.sharing.is_used)
+            .any(|(run, _, code)| has_fences || has_global_barriers && is_global(run, code));
+        let mut plan = Plan {
+            sites: Vec::new(),
+            numbers: vec![Vec::new(); runs.len()],
+            has_handoffs,
+            has_sub_group_barriers: meets()
+                .any(|meet| meet.meeting == Meeting::Barrier(Collective::SubGroup)),
+            may_spin: runs.iter().any(|run| run.code.may_spin),
+            watches_global: accesses().any(|(run, _, code)| is_global(run, code) && can_race(run, code)),
+        };
+        for (run, index, code) in accesses() {
+            let site = Site {
+                run: run.number,
+                index,
+                class: Class::of(code),
+                bytes: code.access.bytes(),
+                can_race: can_race(run, code),
+            };
+            let is_watched = site.can_race || has_handoffs && matches!(code.action, Action::Atomic(_));
+            plan.numbers[run.number].push(is_watched.then_some(plan.sites.len() as u32));
+            plan.sites.extend(is_watched.then_some(site));
+        }
+        Some(plan)
+    }
+
+    pub fn needs_ticks(&self) -> bool {
+        self.has_handoffs || self.has_sub_group_barriers
+    }
+
+    pub fn site_of(&self, run: &Run<'_>, index: usize) -> Option<u32> {
+        self.numbers[run.number][index]
+    }
+}

@@ -1,0 +1,316 @@
+//! Turns the events of one pack into stamped accesses.
+
+use oclair_ir::{AddressSpace, Collective, fence, memory_order};
+
+use super::handoff::Time;
+use super::log::Log;
+use super::plan::{Class, Site, is_checked};
+use super::shadow::{Piece, Shadow};
+use super::stamp::Stamp;
+use super::{Races, lock};
+use crate::engine::access::{Index, Offsets, Pattern};
+use crate::engine::code::{AccessCode, Action, MeetCode};
+use crate::engine::machine::Machine;
+use crate::engine::mask::{Bits, CHUNK};
+use crate::engine::observe::{Accessed, Watcher};
+use crate::engine::run::Run;
+use crate::graph::{Manner, Meeting};
+
+/// The fence flags of global and local memory. Arrays of two are in this order.
+const SPACES: [u32; 2] = [fence::GLOBAL, fence::LOCAL];
+
+/// Each group's local memory has addresses of its own in the pack's shadow.
+pub const GROUP_SHIFT: u32 = 30;
+
+pub struct Watch<'a> {
+    races: &'a Races<'a>,
+    run: &'a Run<'a>,
+    /// The number of the pack among those of the launch.
+    pack: u64,
+    /// The group and the work-item in each lane of each batch.
+    places: Vec<(usize, usize)>,
+    /// For each of those and each space, the stamp of its next access, but for the site.
+    stamps: [Vec<Stamp>; 2],
+    tick: u64,
+    local: Shadow<true>,
+    log: Log,
+    value: Vec<u8>,
+    /// For hand-offs: what each lane knows, and what each group knows and has fenced as of its last barrier.
+    known: Vec<Time>,
+    groups: Vec<(Time, Vec<[Stamp; 2]>)>,
+}
+
+impl Races<'_> {
+    /// The orders within a group that stamps do not show at a glance.
+    pub(super) fn is_ordered_in_group(&self, old: Stamp, new: Stamp) -> bool {
+        let format = &self.format;
+        let sub_group = |stamp| format.item.get(stamp) / u64::from(self.runs[0].code.shape.sub_group_size);
+        let has_ticked = format.tick.get(old) < format.tick.get(new) || format.tick.is_spent(new);
+        format.are_of_one_group(old, new)
+            && (format.epoch.is_spent(new)
+                || self.plan.has_sub_group_barriers && has_ticked && sub_group(old) == sub_group(new))
+    }
+}
+
+impl<'a> Watch<'a> {
+    pub fn new(races: &'a Races<'a>, run: &'a Run<'a>) -> Self {
+        let layout = &run.code.layout;
+        let place = |batch| (0..layout.lanes).map(move |lane| layout.locate(batch, lane));
+        let places: Vec<_> = (0..layout.batches_per_pack).flat_map(place).collect();
+        let (stamps, known) = ([(); 2].map(|()| vec![0; places.len()]), vec![0; places.len()]);
+        let groups = vec![Default::default(); layout.groups_per_pack];
+        Self {
+            races,
+            run,
+            pack: 0,
+            places,
+            stamps,
+            tick: 0,
+            local: Shadow::default(),
+            log: Log::default(),
+            value: Vec::new(),
+            known,
+            groups,
+        }
+    }
+
+    /// Whether packs wait for each other, so that their logs cannot wait for their turns.
+    fn checks_at_once(&self) -> bool {
+        self.races.plan.has_handoffs || self.races.plan.may_spin
+    }
+
+    fn pass_fence(&mut self, positions: impl Iterator<Item = usize>, flags: u32) {
+        self.tick += 1;
+        for position in positions {
+            for (stamps, _) in self.stamps.iter_mut().zip(SPACES).filter(|(_, space)| flags & space != 0) {
+                stamps[position] = self.races.format.tick.with(stamps[position], self.tick);
+            }
+        }
+    }
+
+    fn add_chunks<I: Index>(
+        &mut self,
+        machine: &Machine<'_>,
+        access: &Accessed<'_>,
+        site: &Site,
+        number: Stamp,
+    ) {
+        let (code, format) = (access.code, &self.races.format);
+        let offsets = Offsets::<I>::new(&code.offset, &machine.registers);
+        let ramp = offsets.ramp(site.bytes);
+        let space = usize::from(access.region.space == AddressSpace::Local);
+        let is_copy = code.access.manner == Manner::GroupCopy;
+        let number = if is_copy { number | format.item.mask } else { number };
+        for chunk in access.lanes.chunks() {
+            let (lanes, first) =
+                (access.lanes.0[chunk], machine.batch * machine.code.layout.lanes + chunk * CHUNK);
+            let stamps = self.stamps[space]
+                .get(first..first + CHUNK)
+                .filter(|_| !is_copy && !self.races.plan.needs_ticks());
+            let is_of_one_group =
+                stamps.is_some_and(|stamps| format.are_of_one_epoch(stamps[0], stamps[CHUNK - 1]));
+            let (lanes, is_run) = match offsets.pattern(chunk, ramp.as_ref()) {
+                Pattern::Run(_) if is_of_one_group && lanes == u16::MAX => (1, true),
+                // Two of them tell all that more could.
+                Pattern::Same(_) if is_of_one_group && site.class != Class::Write => {
+                    (Bits(lanes).take(2).fold(0, |two, lane| two | 1 << lane), false)
+                }
+                _ => (lanes, false),
+            };
+            for lane in Bits(lanes) {
+                let (position, stamp) = (first + lane, self.stamps[space][first + lane] | number);
+                let region = machine.registers.get(code.region, chunk * CHUNK + lane) as u32;
+                let piece = Piece {
+                    address: access.region.address + offsets.of_lane(chunk, lane),
+                    stamp,
+                    region,
+                    is_run,
+                };
+                self.value.clear();
+                if site.class == Class::Write {
+                    stored_bytes(machine, code, chunk * CHUNK + lane, is_run, &mut self.value);
+                }
+                self.add(position, space == 1, piece);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn add(&mut self, position: usize, is_local: bool, mut piece: Piece) {
+        let (races, group) = (self.races, self.places[position].0);
+        let is_ordered = |old, new| {
+            let known = self.known[position].max(self.groups[group].0);
+            races.is_ordered_in_group(old, new)
+                || known > 0 && lock(&races.clocks).covers(&races.format, is_local, old, known)
+        };
+        if is_local {
+            piece.address += (group as u64) << GROUP_SHIFT;
+            return self.local.add(races, piece, &self.value, &is_ordered);
+        }
+        if races.plan.watches_global {
+            self.log.push(piece, &self.value);
+        }
+        if races.plan.has_handoffs {
+            races.check_now(&mut self.log, &is_ordered);
+        }
+    }
+
+    /// Lets each lane of an atomic access learn from its location, and then publish there.
+    fn hand_off(&mut self, machine: &Machine<'_>, access: &Accessed<'_>, order: impl Fn(usize) -> u32) {
+        let (code, format) = (access.code, &self.races.format);
+        for lane in access.lanes.lanes() {
+            let position = machine.batch * machine.code.layout.lanes + lane;
+            if code.action.writes() && order(lane) >= memory_order::RELEASE {
+                self.pass_fence([position].into_iter(), fence::GLOBAL | fence::LOCAL);
+            }
+            let owner = if access.region.space == AddressSpace::Local {
+                format.group.get(self.stamps[0][position])
+            } else {
+                0
+            };
+            let location = (owner, access.region.address + code.offset.of_lane(&machine.registers, lane));
+            let mut clocks = lock(&self.races.clocks);
+            if code.sharing.is_used {
+                self.known[position] = self.known[position].max(clocks.look_at(location));
+            }
+            if code.action.writes() {
+                clocks.write(location);
+                let own = self.stamps.each_ref().map(|stamps| stamps[position]);
+                for [global, local] in self.groups[self.places[position].0].1.drain(..).chain([own]) {
+                    clocks.publish(format, false, global);
+                    clocks.publish(format, true, local);
+                }
+            }
+        }
+    }
+
+    fn check_log(&mut self) {
+        match self.checks_at_once() {
+            true => self.races.check_now(&mut self.log, &|old, new| self.races.is_ordered_in_group(old, new)),
+            false => self.races.check_in_turn(self.run, self.pack, &mut self.log),
+        }
+    }
+}
+
+/// Appends what a lane stores, or the chunk of lanes that it starts.
+#[inline(always)]
+fn stored_bytes(machine: &Machine<'_>, code: &AccessCode, first: usize, is_run: bool, bytes: &mut Vec<u8>) {
+    if let (true, [part], 4) = (is_run, &code.parts[..], code.access.size) {
+        let words =
+            machine.registers.view(crate::graph::Kind::Bits32, part.register).chunk::<u32>(first / CHUNK);
+        return bytes.extend_from_slice(bytemuck::cast_slice(&words));
+    }
+    for lane in first..first + if is_run { CHUNK } else { 1 } {
+        for part in &code.parts {
+            let end = bytes.len() + usize::from(code.access.size);
+            bytes.extend_from_slice(&machine.registers.get(code.source_of(part), lane).to_le_bytes());
+            bytes.truncate(end);
+        }
+    }
+}
+
+fn positions(machine: &Machine<'_>) -> impl Iterator<Item = usize> + use<> {
+    let first = machine.batch * machine.code.layout.lanes;
+    machine.active.lanes().map(move |lane| first + lane)
+}
+
+impl Watcher for Watch<'_> {
+    fn start(&mut self, machine: &Machine<'_>) {
+        let (format, [width, height, _]) = (&self.races.format, self.run.range.groups());
+        let earlier: u64 = self.races.runs[..self.run.number].iter().map(Run::packs).sum();
+        self.pack = earlier + machine.groups.first / machine.code.layout.groups_per_pack as u64;
+        let [global, local] = &mut self.stamps;
+        for (group, stamps) in
+            global.chunks_mut(machine.code.layout.group_stride).take(machine.groups.count).enumerate()
+        {
+            let [x, y, z] = machine.group_id(group).map(u64::from);
+            let (mut stamp, step) = (format.group.of(x + width * (y + height * z) + 1), format.item.of(1));
+            for slot in stamps {
+                (*slot, stamp) = (stamp, stamp.wrapping_add(step));
+            }
+        }
+        local.copy_from_slice(global);
+        self.tick = 0;
+        if self.races.plan.has_handoffs {
+            self.known.fill(0);
+            self.groups.fill_with(Default::default);
+        }
+    }
+
+    fn access(&mut self, machine: &Machine<'_>, access: &Accessed<'_>) {
+        let plan = &self.races.plan;
+        let Some(number) = plan.site_of(self.run, access.code.index).filter(|_| is_checked(access.region))
+        else {
+            return;
+        };
+        let (site, number) = (&plan.sites[number as usize], self.races.format.site.of(number.into()));
+        match (site.can_race, access.code.offset.has_wide_lanes()) {
+            (false, _) => {}
+            (true, true) => self.add_chunks::<u64>(machine, access, site, number),
+            (true, false) => self.add_chunks::<u32>(machine, access, site, number),
+        }
+        if let (true, Action::Atomic(atomic)) = (plan.has_handoffs, &access.code.action) {
+            self.hand_off(machine, access, |lane| machine.registers.get(atomic.order(), lane) as u32);
+        }
+        if self.log.is_long() {
+            self.check_log();
+        }
+    }
+
+    fn meet(&mut self, machine: &Machine<'_>, meet: &MeetCode) {
+        let first_lane = machine.active.lanes().next().unwrap_or(0);
+        let flags = match meet.meeting {
+            Meeting::Barrier(_) => machine.registers.get(meet.operands[0], first_lane) as u32,
+            // Implementations differ on what a wait orders, so it is taken to order everything.
+            Meeting::Wait => fence::GLOBAL | fence::LOCAL,
+            Meeting::Copy => return,
+        };
+        if meet.meeting == Meeting::Barrier(Collective::SubGroup) {
+            self.pass_fence(positions(machine), flags);
+        } else {
+            let (epoch, first) = (self.races.format.epoch, machine.batch * machine.code.layout.lanes);
+            let next =
+                |stamp: Stamp| if stamp & epoch.mask == epoch.mask { stamp } else { stamp + epoch.of(1) };
+            for (stamps, _) in self.stamps.iter_mut().zip(SPACES).filter(|(_, space)| flags & space != 0) {
+                match machine.active == machine.starting_lanes {
+                    true => stamps[first..][..machine.code.layout.lanes]
+                        .iter_mut()
+                        .for_each(|stamp| *stamp = next(*stamp)),
+                    false => {
+                        positions(machine).for_each(|position| stamps[position] = next(stamps[position]))
+                    }
+                }
+            }
+        }
+        if self.races.plan.has_handoffs {
+            for position in positions(machine) {
+                let (group, item) = self.places[position];
+                let (known, fenced) = &mut self.groups[group];
+                *known = self.known[position].max(*known);
+                fenced.resize(fenced.len().max(item + 1), [0; 2]);
+                fenced[item] = self.stamps.each_ref().map(|stamps| stamps[position]);
+            }
+        }
+    }
+
+    fn fence(&mut self, machine: &Machine<'_>, flags: u32, order: u32) {
+        if self.races.plan.has_handoffs && order >= memory_order::RELEASE {
+            self.pass_fence(positions(machine), flags);
+        }
+    }
+
+    fn end(&mut self, _: &Machine<'_>) {
+        match self.checks_at_once() {
+            _ if !self.races.plan.watches_global => {}
+            true => self.check_log(),
+            false => self.races.hand_in(self.run, self.pack, &mut self.log),
+        }
+    }
+}
+
+impl Drop for Watch<'_> {
+    fn drop(&mut self) {
+        let mut all = lock(&self.races.local);
+        self.local.conflicts.drain().for_each(|conflict| all.add(&self.races.format, conflict));
+    }
+}

@@ -1,0 +1,147 @@
+//! Puts conflicts into words: one finding for each set of places that race with each other.
+
+use oclair_ir::{Span, fence};
+
+use super::plan::Class;
+use super::shadow::Conflict;
+use super::stamp::Stamp;
+use super::watch::GROUP_SHIFT;
+use super::{Races, lock};
+use crate::checks::Causes;
+use crate::describe::{Describer, work_item};
+use crate::engine::code::Action;
+use crate::graph::{Meeting, SiteId};
+use crate::report::{Finding, Kind};
+
+/// One of the two accesses of a conflict.
+struct Party<'d> {
+    describer: &'d Describer<'d>,
+    site: SiteId,
+    span: Span,
+    class: Class,
+    verb: &'static str,
+    work_item: [u64; 3],
+    who: String,
+}
+
+impl Races<'_> {
+    pub fn findings(self, describers: &[Describer<'_>], causes: &mut Causes) -> Vec<Finding> {
+        let mut conflicts: Vec<_> = self.close_logs().drain().chain(lock(&self.local).drain()).collect();
+        conflicts.retain(|it| !(causes.is_out_of_step && self.format.are_of_one_group(it.earlier, it.later)));
+        conflicts.sort_unstable_by_key(|it| it.rank(&self.format));
+
+        let mut races: Vec<(Finding, Vec<Span>)> = Vec::new();
+        for conflict in conflicts {
+            let parties = [conflict.later, conflict.earlier].map(|stamp| self.party(describers, stamp));
+            causes.spoilt.push(parties[0].describer.run.regions.get(conflict.region.into()).object);
+            let Some((finding, spans)) =
+                races.iter_mut().find(|(_, spans)| parties.iter().any(|party| spans.contains(&party.span)))
+            else {
+                races.push((
+                    self.finding(&conflict, &parties),
+                    parties.iter().map(|party| party.span).collect(),
+                ));
+                continue;
+            };
+            finding.count += conflict.count;
+            for party in &parties {
+                if !spans.contains(&party.span) {
+                    spans.push(party.span);
+                    finding
+                        .locations
+                        .push(party.describer.location(party.site, format!("also {} here", party.verb)));
+                }
+            }
+        }
+        races.into_iter().map(|(finding, _)| finding).collect()
+    }
+
+    fn party<'d>(&self, describers: &'d [Describer<'d>], stamp: Stamp) -> Party<'d> {
+        let (format, site) = (&self.format, &self.plan.sites[self.format.site.get(stamp) as usize]);
+        let describer = &describers[site.run];
+        let (run, code) = (describer.run, &describer.run.code.accesses[site.index]);
+        let (linear, [width, height, _]) = (format.group.get(stamp).saturating_sub(1), run.range.groups());
+        let group = [linear % width, linear / width % height, linear / width / height].map(|id| id as u32);
+        let id =
+            run.global_id(group, if format.is_copy(stamp) { 0 } else { format.item.get(stamp) as usize });
+        let verb = match (&code.action, site.class) {
+            (Action::Atomic(_), Class::AtomicRead) => "read atomically",
+            (Action::Atomic(_), _) => "changed atomically",
+            (Action::Store, _) => "written",
+            (Action::Load, _) => "read",
+        };
+        let who = if format.is_copy(stamp) {
+            format!("the copy of the group of {}", work_item(id))
+        } else {
+            work_item(id)
+        };
+        Party {
+            describer,
+            site: code.access.site,
+            span: run.code.sites[code.access.site].span,
+            class: site.class,
+            verb,
+            work_item: id,
+            who,
+        }
+    }
+
+    fn finding(&self, conflict: &Conflict, [later, earlier]: &[Party<'_>; 2]) -> Finding {
+        let describer = later.describer;
+        let region = describer.run.regions.get(conflict.region.into());
+        let offset =
+            (conflict.address - region.address) % if conflict.is_local { 1 << GROUP_SHIFT } else { u64::MAX };
+        let writes = |party: &Party<'_>| matches!(party.class, Class::Write | Class::AtomicWrite);
+        let sort = if writes(later) && writes(earlier) { "write-write" } else { "read-write" };
+        let message = format!("{sort} race on {}", describer.element_at(region, offset));
+        let label = |party: &Party<'_>| format!("{} by {}", party.verb, party.who);
+        let mut finding =
+            describer.finding(Kind::DataRace, message, later.site, label(later), later.work_item);
+        finding.locations.push(earlier.describer.location(earlier.site, label(earlier)));
+        finding.count = conflict.count;
+
+        let (flag, name) = if conflict.is_local {
+            (fence::LOCAL, "CLK_LOCAL_MEM_FENCE")
+        } else {
+            (fence::GLOBAL, "CLK_GLOBAL_MEM_FENCE")
+        };
+        let mut barriers =
+            describer.run.code.meets.iter().filter(|meet| matches!(meet.meeting, Meeting::Barrier(_)));
+        let (why, help) = if !self.format.are_of_one_group(conflict.earlier, conflict.later) {
+            let help =
+                "use atomics for both accesses, give each group its own data, or split the kernel in two";
+            ("they are in different work-groups, which no barrier can order".into(), help.into())
+        } else if writes(later) && writes(earlier) {
+            (
+                format!("they are in one work-group, with no `barrier({name})` between the accesses"),
+                "use atomics, let one work-item write, or put a barrier between them".into(),
+            )
+        } else if barriers.clone().count() > 0
+            && barriers.all(|meet| meet.flags.is_some_and(|flags| flags & flag == 0))
+        {
+            (
+                format!("they are in one work-group, but no barrier of the kernel has `{name}`"),
+                format!("add `{name}` to the barrier's flags"),
+            )
+        } else {
+            (
+                format!("they are in one work-group, with no `barrier({name})` between the accesses"),
+                "put a barrier between them".into(),
+            )
+        };
+        finding.notes.push(why);
+        let has_atomics = describer
+            .run
+            .code
+            .accesses
+            .iter()
+            .any(|code| matches!(code.action, Action::Atomic(_)) && code.sharing.is_used);
+        if has_atomics {
+            finding.notes.push(format!(
+                "an atomic hands over only the accesses before a `mem_fence({name})` or a barrier"
+            ));
+        }
+        finding.help = Some(help);
+        finding
+    }
+}

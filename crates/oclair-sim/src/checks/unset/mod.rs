@@ -1,0 +1,13 @@
+//! Unset values: reported where one decides a branch or an address, or is stored whole to global memory.
+//!
+//! This checker is compiled into the kernel. [`taint`] finds the values that can be unset at all, and
+//! [`instrument`] gives each a shadow, made of ordinary operations that the optimiser then folds. Memory has
+//! one shadow bit for each bit, which ordinary accesses load and store.
+
+mod instrument;
+mod rules;
+mod taint;
+mod words;
+
+pub use self::instrument::instrument;
+pub use self::words::findings;

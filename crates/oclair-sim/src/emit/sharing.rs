@@ -1,0 +1,146 @@
+//! What observers need to know of each access to tell which others it can meet.
+
+use oclair_ir::{AddressSpace, AtomicOp, Collective, fence};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::engine::code::Sharing;
+use crate::graph::{Block, Exit, Flow, Graph, Meeting, Node, NodeId, Op, Region, Table, TargetFinder, place};
+
+pub fn analyse(
+    graph: &Graph,
+    flow: &Flow,
+    region_numbers: &Table<Region, u32>,
+) -> FxHashMap<NodeId, Sharing> {
+    let mut finder = TargetFinder::default();
+    let users = users(graph, flow);
+    let stretches = stretches(graph, flow);
+    let has_exchange = graph
+        .nodes_in(flow)
+        .any(|node| matches!(graph[node].op, Op::Atomic(_, AtomicOp::CompareExchange, _)));
+    let mut all = FxHashMap::default();
+    for id in graph.nodes_in(flow).filter(|&node| graph[node].op.access().is_some()) {
+        let Node { op, operands, .. } = &graph[id];
+        let sharing = Sharing {
+            targets: finder
+                .of(graph, flow, operands[place::REGION])
+                .as_ref()
+                .map(|all| all.iter().map(|&it| region_numbers[it]).collect()),
+            stretch: stretches[id],
+            feeds_exchange: has_exchange
+                && matches!(op, Op::Load(_))
+                && feeds_exchange(graph, flow, &users, &mut finder, id),
+            is_used: !users[id].is_empty(),
+            is_relaxed: matches!(op, Op::Atomic(..))
+                && graph.as_constant(operands[operands.len() - 2]) == Some(0),
+        };
+        all.insert(id, sharing);
+    }
+    all
+}
+
+/// For each value, the nodes and parameters that take it. A branch counts as the value itself.
+fn users(graph: &Graph, flow: &Flow) -> Table<Node, Vec<NodeId>> {
+    let mut users = Table::<Node, Vec<NodeId>>::default();
+    if !graph.nodes_in(flow).any(|node| matches!(graph[node].op, Op::Atomic(..))) {
+        return users;
+    }
+    for block in flow.order.iter().map(|&block| &graph.blocks[block]) {
+        for &node in &block.nodes {
+            graph[node].operands.iter().for_each(|&operand| users[operand].push(node));
+        }
+        match &block.exit {
+            Exit::Jump(target, arguments) => {
+                arguments.iter().zip(&graph.blocks[*target].parameters).for_each(|(&a, &p)| users[a].push(p))
+            }
+            Exit::Branch(condition, _) => users[*condition].push(*condition),
+            Exit::Return => {}
+        }
+    }
+    users
+}
+
+/// Whether a load gives the expected value of a compare-and-swap that may be on the same address.
+fn feeds_exchange(
+    graph: &Graph,
+    flow: &Flow,
+    users: &Table<Node, Vec<NodeId>>,
+    finder: &mut TargetFinder,
+    load: NodeId,
+) -> bool {
+    let mut targets = |access: NodeId| finder.of(graph, flow, graph[access].operands[place::REGION]).clone();
+    let own = targets(load);
+    let (mut seen, mut pending) = (FxHashSet::default(), vec![load]);
+    while let Some(value) = pending.pop() {
+        for &user in users[value].iter().filter(|&&user| seen.insert((value, user))) {
+            match graph[user].op {
+                Op::Atomic(_, AtomicOp::CompareExchange, _) if graph[user].operands[place::LEN] == value => {
+                    let offsets =
+                        [load, user].map(|access| graph.as_constant(graph[access].operands[place::OFFSET]));
+                    let shares_region = own
+                        .as_ref()
+                        .zip(targets(user))
+                        .is_none_or(|(own, theirs)| own.iter().any(|it| theirs.contains(it)));
+                    if shares_region && !matches!(offsets, [Some(a), Some(b)] if a != b) {
+                        return true;
+                    }
+                }
+                // The usual loop on floats goes through a union, which may have stayed in memory.
+                Op::Store(_) => {
+                    let Some(private) = targets(user)
+                        .filter(|all| all.iter().all(|&it| graph.regions[it].space == AddressSpace::Private))
+                    else {
+                        continue;
+                    };
+                    let is_reload = |&node: &NodeId| {
+                        matches!(graph[node].op, Op::Load(_))
+                            && matches!(graph[graph[node].operands[place::REGION]].op, Op::Region(it) if private.contains(&it))
+                    };
+                    pending.extend(graph.nodes_in(flow).filter(is_reload));
+                }
+                Op::Load(_) | Op::Atomic(..) => {}
+                _ => pending.push(user),
+            }
+        }
+    }
+    false
+}
+
+/// Numbers the stretches of code between barriers on local memory. Two nodes are in one stretch if a chain
+/// of edges, taken either way, joins them without passing such a barrier.
+fn stretches(graph: &Graph, flow: &Flow) -> Table<Node, u32> {
+    let divides = |node: &Node| match node.op {
+        Op::Meet(Meeting::Barrier(Collective::WorkGroup), _) => {
+            graph.as_constant(node.operands[0]).is_some_and(|flags| flags as u32 & fence::LOCAL != 0)
+        }
+        _ => false,
+    };
+    let mut numbers = Table::<Node, u32>::default();
+    let mut ends = Table::<Block, [usize; 2]>::default();
+    let mut count = 0;
+    for &block in &flow.order {
+        let first = count;
+        for &node in &graph.blocks[block].nodes {
+            count += usize::from(divides(&graph[node]));
+            numbers[node] = count as u32;
+        }
+        ends[block] = [first, count];
+        count += 1;
+    }
+    let mut parents: Vec<usize> = (0..count).collect();
+    for &block in &flow.order {
+        for &next in graph.blocks[block].exit.successors() {
+            let [a, b] = [ends[block][1], ends[next][0]].map(|stretch| root(&mut parents, stretch));
+            parents[b] = a;
+        }
+    }
+    graph.nodes_in(flow).for_each(|node| numbers[node] = root(&mut parents, numbers[node] as usize) as u32);
+    numbers
+}
+
+fn root(parents: &mut [usize], mut stretch: usize) -> usize {
+    while parents[stretch] != stretch {
+        parents[stretch] = parents[parents[stretch]];
+        stretch = parents[stretch];
+    }
+    stretch
+}

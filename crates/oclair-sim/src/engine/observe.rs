@@ -1,0 +1,85 @@
+//! How checkers and tools watch a launch. The engine knows none of them by name.
+//!
+//! Each event covers a whole batch. An access that no observer asked for costs one test of a flag.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use super::code::{AccessCode, MeetCode};
+use super::machine::Machine;
+use super::mask::Mask;
+use super::region::Region;
+use super::run::Run;
+
+/// Watches one launch, on every thread.
+pub trait Observer: Sync {
+    /// Whether it wants to hear of the access at this index in the run's code.
+    fn wants_access(&self, _run: &Run<'_>, _index: usize) -> bool {
+        false
+    }
+
+    /// Whether it needs events in the very order in which they happen.
+    fn needs_one_thread(&self) -> bool {
+        false
+    }
+
+    /// A watcher for one pack, which will run many sets of groups, one after another.
+    fn watcher<'a>(&'a self, run: &'a Run<'a>) -> Option<Box<dyn Watcher + 'a>>;
+}
+
+/// Hears what the batches of one pack do. Unless an event names its lanes, they are the active ones.
+pub trait Watcher {
+    /// The pack starts on new groups; this is its first batch.
+    fn start(&mut self, _machine: &Machine<'_>) {}
+
+    /// An access has been made.
+    fn access(&mut self, _machine: &Machine<'_>, _access: &Accessed<'_>) {}
+
+    /// Lanes arrive at a barrier, a group copy or a wait.
+    fn meet(&mut self, _machine: &Machine<'_>, _meet: &MeetCode) {}
+
+    /// Every work-item that will arrive at the meetings since the last release has done so.
+    fn release(&mut self, _machine: &Machine<'_>) {}
+
+    /// Lanes pass a fence.
+    fn fence(&mut self, _machine: &Machine<'_>, _flags: u32, _order: u32) {}
+
+    /// The groups have ended, or the launch has been stopped.
+    fn end(&mut self, _machine: &Machine<'_>) {}
+}
+
+pub struct Accessed<'e> {
+    pub code: &'e AccessCode,
+    pub region: &'e Region<'e>,
+    /// The lanes whose access was sound. Observers never see a faulty one.
+    pub lanes: Mask,
+}
+
+type AnyWatcher<'a> = Box<dyn Watcher + 'a>;
+
+/// The watchers of one pack.
+#[derive(Clone)]
+pub struct Watchers<'a> {
+    all: Option<Rc<RefCell<Vec<AnyWatcher<'a>>>>>,
+    /// For each access of the code, whether any wants it.
+    wanted: &'a [bool],
+}
+
+impl<'a> Watchers<'a> {
+    pub fn new(run: &'a Run<'a>, observers: &'a [&'a dyn Observer], wanted: &'a [bool]) -> Self {
+        let all: Vec<_> = observers.iter().filter_map(|observer| observer.watcher(run)).collect();
+        Self { all: (!all.is_empty()).then(|| Rc::new(RefCell::new(all))), wanted }
+    }
+
+    #[inline(always)]
+    pub fn want_access(&self, index: usize) -> bool {
+        self.wanted.get(index) == Some(&true)
+    }
+
+    #[inline]
+    pub fn tell(&self, mut event: impl FnMut(&mut dyn Watcher)) {
+        if let Some(all) = &self.all {
+            all.borrow_mut().iter_mut().for_each(|watcher| event(watcher.as_mut()));
+        }
+    }
+}
