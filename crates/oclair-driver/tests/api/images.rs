@@ -1,3 +1,5 @@
+use oclair_sim::report::Kind;
+
 use crate::client::*;
 
 type Format = (cl_channel_order, cl_channel_type);
@@ -352,4 +354,20 @@ fn bad_images_samplers_and_arguments_are_refused() {
         .kernel("kernel void k(image2d_t a, write_only image1d_t b, global int *c, sampler_t d) {}", &[]);
     let refusals = [CL_INVALID_ARG_VALUE, CL_INVALID_ARG_VALUE, CL_INVALID_MEM_OBJECT, CL_INVALID_SAMPLER];
     assert_eq!([0, 1, 2, 3].map(|index| set(kernel, index, &image)), refusals);
+}
+
+#[test]
+fn texels_race_and_are_unset_as_bytes_are() {
+    let source = "kernel void k(image2d_t fresh, write_only image2d_t to, global float *out) {
+        write_imagef(to, (int2)(0, 0), (float)get_global_id(0));
+        if (read_imagef(fresh, (int2)(0, 0)).x > 0) out[0] = 1;
+        if (read_imagef(fresh, CLK_ADDRESS_CLAMP | CLK_FILTER_LINEAR, (float2)(-0.5f, 0.5f)).x > 0) out[0] = 2;
+    }";
+    on_each_engine(|client| {
+        let [fresh, to] = [(); 2].map(|()| client.try_image::<u8>(0, FLOATS, flat(2, 2), &[]).unwrap());
+        client.launch(client.kernel(source, &[fresh, to, client.buffer(&[0f32])]), &[4], &[]);
+        let findings = client.findings();
+        let lines = findings.iter().map(|it| (it.kind, it.locations[0].line));
+        assert_eq!(Vec::from_iter(lines), [(Kind::DataRace, 2), (Kind::Uninitialized, 3)]);
+    });
 }
