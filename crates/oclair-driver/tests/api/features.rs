@@ -53,6 +53,7 @@ macro_rules! features {
 
 features!(
     atomics,
+    broadcast_disagreement,
     broadcast_from_outside,
     generic_addresses,
     program_variables,

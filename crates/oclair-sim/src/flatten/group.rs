@@ -3,7 +3,7 @@
 //! Each work-item leaves its value in hidden local memory. Between two meetings the group's first work-item
 //! combines them in the order of their ids, so the result does not depend on how the group is run.
 
-use oclair_ir::BinaryOp::{Add, And, Div, Mul, Or, Rem, Sub};
+use oclair_ir::BinaryOp::{Add, And, Div, Mul, Or, Rem, Shl, Sub};
 use oclair_ir::Comparison::{Eq, Ge, Ne};
 use oclair_ir::Scalar::{Bool, UInt, ULong};
 use oclair_ir::{AddressSpace, Builtin, Collective, GroupFn, MathFn, Scalar, WorkItemFn};
@@ -79,14 +79,14 @@ impl Flattener<'_> {
         let is_scan =
             is_exclusive || matches!(function, ScanInclusiveAdd | ScanInclusiveMin | ScanInclusiveMax);
 
-        self.meet(gathering, &[]);
+        self.meet(gathering, None);
         let leads = self.emit().compare(Eq, own, gathering.first);
         let lead = |this: &mut Self| {
             this.accumulate(gathering, combination, is_scan.then_some(is_exclusive));
             smallvec![]
         };
         self.either(leads, site, lead, |_| smallvec![]);
-        self.meet(gathering, &[]);
+        self.meet(gathering, None);
         self.take(gathering, gathering.results, if is_scan { own } else { gathering.first })
     }
 
@@ -119,8 +119,9 @@ impl Flattener<'_> {
     }
 
     /// Meets the group, which must agree on `agreed`. It orders none of the kernel's own accesses.
-    fn meet(&mut self, gathering: Gathering, agreed: &[Number]) {
-        let operands = [&[self.build.bits(UInt, 0)], agreed].concat();
+    fn meet(&mut self, gathering: Gathering, agreed: Option<Number>) {
+        let agreed = agreed.unwrap_or_else(|| self.build.bits(UInt, 0));
+        let operands = [self.build.with_constant(Shl, agreed, Meeting::FENCE_BITS)];
         self.build.effect(Op::Meet(Meeting::Barrier(gathering.collective), gathering.site), &operands);
     }
 
@@ -158,9 +159,9 @@ impl Flattener<'_> {
         let source = self.emit().binary(Add, gathering.first, source);
         let source = self.emit().select(is_outside, gathering.first, source);
 
-        self.meet(gathering, ids);
+        self.meet(gathering, Some(source));
         let value = self.take(gathering, gathering.values, source);
-        self.meet(gathering, &[]);
+        self.meet(gathering, None);
         value
     }
 

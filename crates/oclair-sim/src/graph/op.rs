@@ -233,7 +233,7 @@ pub enum Defect {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Meeting {
-    /// Its first operand is the fence flags.
+    /// Its first operand has the fence flags in its low bits, and above them the source of a broadcast.
     Barrier(Collective),
     /// Its first operand is the copy's event, then come its arguments and the size of an element.
     Copy,
@@ -242,6 +242,8 @@ pub enum Meeting {
 }
 
 impl Meeting {
+    pub const FENCE_BITS: u64 = 8;
+
     /// How many of its operands come before the counts of loops' turns.
     pub fn arguments(self) -> usize {
         if self == Meeting::Copy { 7 } else { 1 }
