@@ -21,11 +21,6 @@ pub struct Context {
 }
 
 impl Context {
-    /// The top of a function, or of its stretch with or without barriers.
-    pub fn new(is_together: bool) -> Context {
-        Context { is_together, may_break: false, may_continue: false, may_return: !is_together, turns: 1 }
-    }
-
     /// Inside something that parts the group, from where none may jump past a barrier.
     pub fn apart(self) -> Context {
         if !self.is_together {
@@ -36,8 +31,14 @@ impl Context {
 }
 
 impl Generator {
+    /// The top of a function, or of its stretch with or without barriers.
+    pub(super) fn top(&self, is_together: bool) -> Context {
+        let may_return = !is_together || self.jumps_over_barriers;
+        Context { is_together, may_break: false, may_continue: false, may_return, turns: 1 }
+    }
+
     pub(super) fn statements(&mut self, count: u32, context: Context) -> String {
-        self.list(count, |this| this.label() + &this.statement(context)).concat()
+        self.list(count, |this| this.label(context) + &this.statement(context)).concat()
     }
 
     /// The inside of a pair of braces.
@@ -71,7 +72,9 @@ impl Generator {
         };
         match self.rng.u32(..12) {
             0..5 if context.turns * 2 <= MAX_TURNS => self.repetition(spread, context),
-            5..7 if self.function.labels.is_empty() => self.tangle(context.apart()),
+            5..7 if self.function.labels.is_empty() => {
+                self.tangle(if self.jumps_over_barriers { context } else { context.apart() })
+            }
             7 => self.switch(spread, context),
             _ => {
                 let (condition, then) = (self.test(spread), self.block(context));
@@ -138,6 +141,7 @@ impl Generator {
     fn tangle(&mut self, context: Context) -> String {
         let count = self.rng.u32(1..4);
         self.function.labels = self.list(count, |this| (this.name("L"), false));
+        self.function.jumps_together = context.is_together;
         let mut text = self.statements(count + 2, context);
         for (label, _) in self.function.labels.drain(..).filter(|&(_, is_written)| !is_written) {
             text += &format!("{label}:;\n");
@@ -145,8 +149,8 @@ impl Generator {
         text
     }
 
-    fn label(&mut self) -> String {
-        let is_due = self.chance(30);
+    fn label(&mut self, context: Context) -> String {
+        let is_due = self.chance(30) && context.is_together == self.function.jumps_together;
         match self.function.labels.iter_mut().find(|(_, is_written)| is_due && !is_written) {
             Some((label, is_written)) => {
                 *is_written = true;
@@ -160,9 +164,10 @@ impl Generator {
         let spread = if context.is_together { Spread::Group } else { self.spread() };
         let mut condition = self.test(spread);
         let jump = match (self.rng.choice(&self.function.labels).cloned(), self.rng.u32(..8)) {
-            (Some((label, is_backward)), 1..) => {
+            (Some((label, is_backward)), 1..) if context.is_together == self.function.jumps_together => {
                 if is_backward {
-                    condition = format!("{condition} && fuel-- > 0");
+                    let fuel = if context.is_together { "group_fuel" } else { "fuel" };
+                    condition = format!("{condition} && {fuel}-- > 0");
                 }
                 format!("goto {label};")
             }

@@ -22,7 +22,8 @@ impl Limits {
 impl Generator {
     /// Limits for a whole expression, often calmer than it needs to be.
     pub(super) fn limits(&mut self, most: Spread) -> Limits {
-        Limits { spread: self.spread().min(most), depth: self.pick(&[0, 1, 1, 2, 2, 3]) }
+        let extra = if self.vector_percent == 0 { self.extra_depth } else { 0 };
+        Limits { spread: self.spread().min(most), depth: self.pick(&[0, 1, 1, 2, 2, 3]) + extra }
     }
 
     pub(super) fn expression(&mut self, ty: Number, limits: Limits) -> String {
@@ -137,6 +138,12 @@ impl Generator {
 
     /// A scalar that is often true and often false.
     pub(super) fn condition(&mut self, limits: Limits) -> String {
+        if let Some((flag, spread)) = self.rng.choice(&self.function.flags).cloned()
+            && spread <= limits.spread
+            && self.chance(25)
+        {
+            return flag;
+        }
         let (ty, inner) = (self.number(), limits.inner());
         let integer = self.integer(1);
         match self.rng.u32(..10) {

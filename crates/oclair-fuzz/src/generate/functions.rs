@@ -116,6 +116,11 @@ impl Generator {
             }
         }
         for _ in 0..self.rng.u32(..3) {
+            let (name, spread) = (self.name("b"), self.spread().max(Spread::Path));
+            text += &format!("bool {name} = {};\n", self.condition(Limits { spread, depth: 0 }));
+            self.function.flags.push((name, spread));
+        }
+        for _ in 0..self.rng.u32(..3) {
             text += &self.pointer_variable().unwrap_or_default();
         }
         text
@@ -129,7 +134,10 @@ impl Generator {
     }
 
     fn enclose(&mut self, head: &str, body: &str) -> String {
-        format!("{head} {{\nulong h = 1;\nint fuel = 4;\n{}{body}}}\n", self.function.counters)
+        format!(
+            "{head} {{\nulong h = 1;\nint fuel = 4, group_fuel = 2;\n{}{body}}}\n",
+            self.function.counters
+        )
     }
 
     fn helper(&mut self, pointer: Option<Pointer>) -> String {
@@ -153,7 +161,7 @@ impl Generator {
         let mut body = self.variables(count - 1);
         let [early, last] = [1, 2].map(|depth| self.value(&result, Limits { spread: Spread::Any, depth }));
         self.function.exit = format!("return {early};");
-        body += &self.statements(3 * self.scale, Context::new(has_barriers));
+        body += &self.statements(3 * self.scale, self.top(has_barriers));
         body += &format!("atomic_add(totals, (uint)h);\nreturn {last};\n");
         let text = self.enclose(&result.declare(&format!("{name}({})", parameters.join(", "))), &body);
         self.helpers.push(Helper {
@@ -279,12 +287,12 @@ impl Generator {
         let ends_together = self.tile.is_some() && self.chance(85);
         self.function.exit = if ends_together { "goto done;" } else { "out[ITEM] = ~h; return;" }.into();
         let together = if self.tile.is_some() { self.rng.u32(3..7) } else { self.rng.u32(..3) };
-        body += &self.statements(together * self.scale, Context::new(true));
+        body += &self.statements(together * self.scale, self.top(true));
         if self.tile.is_some() {
             let barrier = "barrier(CLK_LOCAL_MEM_FENCE);\n";
             body += &format!("{barrier}h += sums[SLOT & 1];\n{barrier}");
         }
-        body += &self.statements((8 - together) * self.scale, Context::new(false));
+        body += &self.statements((8 - together) * self.scale, self.top(false));
         body += &self.record_objects();
         if ends_together {
             body += "done:\nbarrier(CLK_LOCAL_MEM_FENCE);\n";

@@ -60,6 +60,8 @@ impl Case {
             vector_percent: [0, 10, 40][rng.usize(..3)],
             float_percent: [0, 0, 10, 30][rng.usize(..4)],
             calm_percent: [15, 40, 75][rng.usize(..3)],
+            extra_depth: [0, 0, 0, 1, 2][rng.usize(..5)],
+            jumps_over_barriers: rng.u32(..4) == 0,
             rng,
             seed,
             mode,
@@ -99,6 +101,10 @@ struct Function {
     counters: String,
     /// The labels that `goto` may name, and whether each has been written yet.
     labels: Vec<(String, bool)>,
+    /// Whether those labels, and the jumps to them, stand where the whole group is.
+    jumps_together: bool,
+    /// The variables of type `bool`.
+    flags: Vec<(String, Spread)>,
     /// A statement that returns.
     exit: String,
     /// How many more statements may nest others.
@@ -116,6 +122,8 @@ struct Generator {
     vector_percent: u32,
     float_percent: u32,
     calm_percent: u32,
+    extra_depth: u32,
+    jumps_over_barriers: bool,
     names: u32,
     records: Vec<Type>,
     helpers: Vec<Helper>,

@@ -9,7 +9,7 @@ use super::{Generator, Spread};
 
 impl Generator {
     pub(super) fn simple_statement(&mut self, context: Context) -> String {
-        let statement = match self.rng.u32(..24) {
+        let statement = match self.rng.u32(..27) {
             0..2 => self.rotation(context),
             2..4 => self.retarget(),
             4..7 => self.helper_call(context),
@@ -25,6 +25,8 @@ impl Generator {
             }),
             11 if context.turns <= 4 && self.rng.bool() => Some(self.delay()),
             11..14 => None,
+            14..16 => self.set_flag(),
+            16 => Some(self.partly_set()),
             _ => self.assignment(context).map(|assignment| assignment + ";\n"),
         };
         statement.unwrap_or_else(|| {
@@ -102,6 +104,41 @@ impl Generator {
             last = next.text;
         }
         Some(format!("{text}{last} = held;\n}}\n"))
+    }
+
+    fn set_flag(&mut self) -> Option<String> {
+        let (flag, spread) = self.rng.choice(&self.function.flags)?.clone();
+        let limits = self.limits(spread).inner();
+        Some(format!("{flag} = {};\n", self.condition(limits)))
+    }
+
+    /// Moves an object about that is not wholly set, and uses only what is.
+    fn partly_set(&mut self) -> String {
+        let (ty, limits) = (self.number_of(1), self.limits(Spread::Any).inner());
+        let (value, condition) = (self.expression(ty, limits), self.condition(limits));
+        let last = self.index(4, false, limits);
+        let (setting, set) = match self.rng.u32(..5) {
+            0 => (
+                format!("{ty} x, y;\nbool is_set = {condition};\nif (is_set) x = {value};\ny = x;"),
+                "(is_set ? y : 1)",
+            ),
+            1 => (format!("{ty}4 x, y;\nx.z = {value};\ny = x.wzyx * ({ty})1;"), "y.y"),
+            2 => (
+                format!(
+                    "struct {{ char a; {ty} b[4]; }} x, y;\nint at = {last};\nx.b[at] = {value};\ny = x;"
+                ),
+                "y.b[at]",
+            ),
+            3 => (
+                format!("{ty} x[4];\nint last = {last};\nfor (int k = 0; k <= last; k++) x[k] = {value};"),
+                "x[last / 2]",
+            ),
+            _ => (
+                format!("union {{ uint word; uchar bytes[4]; }} x;\nx.bytes[1] = {condition};"),
+                "(x.word >> 8 & 0xff)",
+            ),
+        };
+        format!("{{\n{setting}\n{}}}\n", self.record(&format!("({ty}){set}"), &ty.into()))
     }
 
     fn retarget(&mut self) -> Option<String> {
