@@ -106,13 +106,14 @@ impl Generator {
         let inside = Context { may_break: true, may_continue: true, turns: context.turns * turns, ..context };
         self.function.most_turns = self.function.most_turns.max(inside.turns);
 
+        let carousel = if self.chance(25) { self.carousel() } else { String::new() };
         let spread_of_counter = if context.is_together { Spread::Group } else { Spread::Path };
         let object = Object::private(&counter, ty.into(), spread_of_counter).read_only();
         let in_scope = self.function.objects.len();
         self.function.objects.extend([object.clone(), object]);
         let bound =
             if self.chance(30) { turns.to_string() } else { format!("1 + {}", self.choice(turns, spread)) };
-        let body = self.block(inside);
+        let body = carousel + &self.block(inside);
         // Its last value stays in scope, for what follows a loop that lanes left at different times.
         self.function.objects.truncate(in_scope + 1);
         match self.rng.u32(..5) {
@@ -123,6 +124,20 @@ impl Generator {
             }
             _ => format!("for ({counter} = 0; {counter} < {bound}; {counter}++) {{\n{body}}}\n"),
         }
+    }
+
+    /// Passes the values of new variables round and no more, which in a loop is a pure cycle of moves.
+    fn carousel(&mut self) -> String {
+        let (ty, count) = (self.number_of(1), self.rng.u32(2..5));
+        let (names, spread) = (self.list(count, |this| this.name("c")), self.spread().max(Spread::Path));
+        for (name, k) in names.iter().zip(1..) {
+            let first = if spread == Spread::Any { "SLOT" } else { "a0" };
+            self.function.counters += &format!("{ty} {name} = {first} % 20 + {k};\n");
+        }
+        let moves: String = names.windows(2).map(|pair| format!("{} = {};\n", pair[0], pair[1])).collect();
+        let (first, last) = (&names[0], &names[names.len() - 1]);
+        self.function.objects.push(Object::private(first, ty.into(), spread).read_only());
+        format!("{{\n{ty} held = {first};\n{moves}{last} = held;\n}}\n{}", self.record(first, &ty.into()))
     }
 
     fn switch(&mut self, spread: Spread, context: Context) -> String {

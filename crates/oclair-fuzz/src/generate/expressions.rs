@@ -27,6 +27,11 @@ impl Generator {
     }
 
     pub(super) fn expression(&mut self, ty: Number, limits: Limits) -> String {
+        // The optimiser has many rules for 64-bit arithmetic on what was 32 bits wide.
+        if (ty.bits, ty.lanes, ty.is_float()) == (64, 1, false) && self.chance(25) {
+            let narrow = self.pick(&[Number::INT, Number::UINT]);
+            return format!("(({ty}){})", self.expression(narrow, limits));
+        }
         if limits.depth == 0 || self.chance(10) {
             return self.leaf(ty, limits);
         }

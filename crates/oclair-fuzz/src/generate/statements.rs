@@ -9,7 +9,7 @@ use super::{Generator, Spread};
 
 impl Generator {
     pub(super) fn simple_statement(&mut self, context: Context) -> String {
-        let statement = match self.rng.u32(..27) {
+        let statement = match self.rng.u32(..28) {
             0..2 => self.rotation(context),
             2..4 => self.retarget(),
             4..7 => self.helper_call(context),
@@ -27,6 +27,7 @@ impl Generator {
             11..14 => None,
             14..16 => self.set_flag(),
             16 => Some(self.partly_set()),
+            17 => self.pointer_relation(),
             _ => self.assignment(context).map(|assignment| assignment + ";\n"),
         };
         statement.unwrap_or_else(|| {
@@ -90,7 +91,7 @@ impl Generator {
         })
     }
 
-    /// Passes the values of variables round, which in a loop makes a cycle of moves.
+    /// Passes the values of variables round.
     fn rotation(&mut self, context: Context) -> Option<String> {
         let is_variable =
             |it: &Object| matches!(it.ty, Type::Number(_)) && it.text.chars().all(char::is_alphanumeric);
@@ -139,6 +140,22 @@ impl Generator {
             ),
         };
         format!("{{\n{setting}\n{}}}\n", self.record(&format!("({ty}){set}"), &ty.into()))
+    }
+
+    fn pointer_relation(&mut self) -> Option<String> {
+        let limits = self.limits(Spread::Any).inner();
+        let relation = match self.rng.choice(&self.function.pointers).cloned() {
+            Some(pointer) if self.rng.bool() => format!("({} == {})", pointer.text, self.address(&pointer)?),
+            _ => {
+                let array = self.find(limits, |it| matches!(it.ty, Type::Array(..)))?;
+                let Type::Array(_, length) = array.ty else { return None };
+                let ends = self.list(2, |this| {
+                    format!("({} + ({}))", array.text, this.index(length + 1, false, limits))
+                });
+                format!("({})", ends.join(self.pick(&[" - ", " - ", " < ", " >= "])))
+            }
+        };
+        Some(self.record(&relation, &Number::ULONG.into()))
     }
 
     fn retarget(&mut self) -> Option<String> {
