@@ -1,9 +1,8 @@
 //! Long runs. Seeds are tried in child processes, so that a crash or a hang costs one seed.
 
-use std::io::{BufRead, BufReader};
+use std::collections::BTreeSet;
 use std::ops::Range;
-use std::process::{Command, ExitCode, Stdio};
-use std::sync::Mutex;
+use std::process::{Command, ExitCode, Output, Stdio};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
@@ -50,18 +49,29 @@ struct Flags {
     /// Try the seeds from the first of these to before the second, and print one verdict a line.
     #[arg(long, hide = true, num_args = 2)]
     child: Vec<u64>,
+    /// Leave the peer out, to learn whose fault a crash was.
+    #[arg(long, hide = true)]
+    alone: bool,
+}
+
+/// The seeds that did not pass.
+#[derive(Default)]
+struct Tally {
+    failed: Vec<u64>,
+    peer_died: Vec<u64>,
 }
 
 const PASSED: &str = "passed";
+const PEER_DIED: &str = "the engines agree, but the peer crashes or hangs";
 
 impl Flags {
     fn case(&self, seed: u64) -> Case {
         Case::new(seed, if self.defects { Mode::Defects } else { Mode::Defined }, self.scale)
     }
 
-    fn print(&self, seed: u64) {
+    fn listing(&self, seed: u64) -> String {
         let case = self.case(seed);
-        println!("// {:?}\n{}", case.range, case.source);
+        format!("// {:?}\n{}", case.range, case.source)
     }
 
     fn serve(&self, seeds: Range<u64>) -> Result<()> {
@@ -71,7 +81,7 @@ impl Flags {
             std::process::abort();
         });
         let cases: Vec<_> = seeds.map(|seed| self.case(seed)).collect();
-        let peer = self.peer.as_deref().map(Peer::open).transpose()?;
+        let peer = self.peer.as_deref().filter(|_| !self.alone).map(Peer::open).transpose()?;
         let built = peer.as_ref().map(|peer| peer.build(&cases, &self.peer_options)).transpose()?;
         for case in &cases {
             let verdict = agree(case).and_then(|(results, _)| match &built {
@@ -86,59 +96,71 @@ impl Flags {
         Ok(())
     }
 
-    /// Gives the verdicts of a child process: of all the seeds, or of those before it died.
-    fn delegate(seeds: &Range<u64>) -> Result<Vec<String>> {
-        let mut child = Command::new(std::env::current_exe()?)
+    /// Gives the verdicts of a child process: of all the seeds, or of those up to the one that it died of.
+    fn delegate(&self, seeds: &Range<u64>, is_alone: bool) -> Result<Vec<String>> {
+        let Output { stdout, status, .. } = Command::new(std::env::current_exe()?)
             .args(std::env::args_os().skip(1))
             .args(["--child".into(), seeds.start.to_string(), seeds.end.to_string()])
-            .stdout(Stdio::piped())
-            .spawn()?;
-        let lines = BufReader::new(child.stdout.take().context("no pipe")?).lines();
-        let mut verdicts = lines.collect::<Result<Vec<_>, _>>()?;
-        let status = child.wait()?;
-        // A death before any verdict may be due to any seed of the program.
-        if !status.success() && (!verdicts.is_empty() || seeds.end - seeds.start == 1) {
+            .args(is_alone.then_some("--alone"))
+            .stderr(Stdio::inherit())
+            .output()?;
+        let mut verdicts: Vec<_> = String::from_utf8(stdout)?.lines().map(String::from).collect();
+        let next = seeds.start + verdicts.len() as u64;
+        let last = next..next + 1;
+        let may_be_the_peer = self.peer.is_some() && !is_alone && status.code().is_none();
+        if status.success() {
+            return Ok(verdicts);
+        } else if verdicts.is_empty() && *seeds != last {
+            // Any seed of the program may have killed the peer's compiler.
+            return self.delegate(&last, is_alone);
+        } else if may_be_the_peer && self.delegate(&last, true)? == [PASSED] {
+            verdicts.push(PEER_DIED.into());
+        } else {
             verdicts.push(format!("the process ended with {status}"));
         }
         Ok(verdicts)
     }
 
-    /// Tries the seeds, and adds those that fail.
-    fn try_seeds(&self, mut seeds: Range<u64>, failed: &Mutex<Vec<u64>>) -> Result<()> {
+    fn try_seeds(&self, mut seeds: Range<u64>, tally: &mut Tally) -> Result<()> {
         while !seeds.is_empty() {
-            let mut verdicts = Self::delegate(&seeds)?;
-            if verdicts.is_empty() {
-                verdicts = Self::delegate(&(seeds.start..seeds.start + 1))?;
-            }
-            for (verdict, seed) in verdicts.iter().zip(&mut seeds).filter(|(verdict, _)| *verdict != PASSED) {
-                let mut failed = failed.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
-                failed.push(seed);
-                println!("seed {seed}: {}", verdict.replace('\t', "\n"));
-                if !self.brief {
-                    self.print(seed);
+            for (verdict, seed) in self.delegate(&seeds, false)?.iter().zip(&mut seeds) {
+                match verdict.as_str() {
+                    PASSED => continue,
+                    PEER_DIED => tally.peer_died.push(seed),
+                    _ => tally.failed.push(seed),
                 }
+                let source =
+                    if self.brief || verdict == PEER_DIED { String::new() } else { self.listing(seed) };
+                print!("seed {seed}: {}\n{source}", verdict.replace('\t', "\n"));
             }
         }
         Ok(())
     }
 
     fn supervise(&self, seeds: Range<u64>) -> Result<ExitCode> {
-        let (next, failed) = (AtomicU64::new(seeds.start), Mutex::new(Vec::new()));
-        let work = || loop {
-            let start = next.fetch_add(self.batch, Ordering::Relaxed);
-            if start >= seeds.end {
-                return anyhow::Ok(());
+        let next = AtomicU64::new(seeds.start);
+        let work = || {
+            let mut tally = Tally::default();
+            loop {
+                let start = next.fetch_add(self.batch, Ordering::Relaxed);
+                if start >= seeds.end {
+                    return anyhow::Ok(tally);
+                }
+                self.try_seeds(start..seeds.end.min(start + self.batch), &mut tally)?;
             }
-            self.try_seeds(start..seeds.end.min(start + self.batch), &failed)?;
         };
+        let (mut failed, mut peer_died) = (BTreeSet::new(), BTreeSet::new());
         std::thread::scope(|scope| {
-            let workers: Vec<_> = (0..self.jobs).map(|_| scope.spawn(work)).collect();
-            workers.into_iter().try_for_each(|worker| worker.join().ok().context("a worker panicked")?)
+            for worker in (0..self.jobs).map(|_| scope.spawn(work)).collect::<Vec<_>>() {
+                let tally = worker.join().ok().context("a worker panicked")??;
+                failed.extend(tally.failed);
+                peer_died.extend(tally.peer_died);
+            }
+            anyhow::Ok(())
         })?;
-        let mut failed = failed.into_inner()?;
-        failed.sort_unstable();
-        println!("{} of the seeds {seeds:?} failed: {failed:?}", failed.len());
-        Ok(if failed.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+        let passed = self.count - (failed.len() + peer_died.len()) as u64;
+        println!("seeds {seeds:?}: {passed} passed; failed: {failed:?}; the peer died of: {peer_died:?}");
+        Ok(if failed.is_empty() && passed > 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
     }
 }
 
@@ -147,7 +169,7 @@ fn main() -> Result<ExitCode> {
     let seeds = flags.from..flags.from + flags.count;
     match flags.child[..] {
         [start, end] => flags.serve(start..end)?,
-        _ if flags.print => seeds.for_each(|seed| flags.print(seed)),
+        _ if flags.print => seeds.for_each(|seed| print!("{}", flags.listing(seed))),
         _ => return flags.supervise(seeds),
     }
     Ok(ExitCode::SUCCESS)
