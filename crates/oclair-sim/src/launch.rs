@@ -2,6 +2,7 @@
 
 use crate::Buffer;
 use crate::image::Image;
+use crate::profile::Profile;
 use crate::report::Finding;
 
 /// The work-items of a launch. Unused dimensions have size 1 and offset 0.
@@ -51,6 +52,8 @@ pub struct Outcome {
     pub findings: Vec<Finding>,
     /// What it printed with `printf`.
     pub printed: Vec<u8>,
+    /// What it did, if that was counted.
+    pub profile: Option<Profile>,
 }
 
 /// Why a launch could not run.

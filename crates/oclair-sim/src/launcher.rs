@@ -18,7 +18,8 @@ use crate::graph::{Defect, Input, Object, Op};
 use crate::image::Image;
 use crate::report::{Finding, Findings, Kind};
 use crate::shape::Shape;
-use crate::{Argument, Buffer, Engine, Kernel, LaunchError, NdRange, Options, Outcome};
+use crate::trace::Tools;
+use crate::{Argument, Buffer, Counting, Engine, Kernel, LaunchError, NdRange, Options, Outcome};
 
 /// Below this many work-items, scalar instructions are quicker than one chunk of lanes.
 const MIN_ITEMS_FOR_LANES: u64 = 3;
@@ -197,9 +198,12 @@ impl Launcher<'_> {
         }
 
         let checkers = Checkers::new(&runs, self.options);
+        let tools = Tools::start(self.kernel, self.range, self.options);
+        let mut observers = checkers.observers();
+        observers.extend(tools.observers());
         let (mut printed, mut faults) = (Vec::new(), Vec::new());
         for run in &runs {
-            let mut notes = run.execute(self.options.threads.get(), &checkers.observers())?;
+            let mut notes = run.execute(self.options.threads.get(), &observers)?;
             notes.printed.sort_by_key(|printed| printed.order);
             printed.extend(notes.printed.into_iter().flat_map(|printed| printed.text));
             self.note_what_is_set(run, &notes.faults, &unpassed);
@@ -210,7 +214,8 @@ impl Launcher<'_> {
         let describers: Vec<_> = runs.iter().map(|run| Describer { module, kernel, run }).collect();
         let mut findings = checkers.findings(&describers, &faults);
         findings.extend(is_stopped.load(Ordering::Relaxed).then(|| timeout(&describers, &faults)));
-        Ok(Outcome { findings: findings.into_iter().collect::<Findings>().into_vec(), printed })
+        let profile = tools.finish(self.options.counting);
+        Ok(Outcome { findings: findings.into_iter().collect::<Findings>().into_vec(), printed, profile })
     }
 
     /// The buffers among the arguments, with the positions of their parameters.
@@ -285,17 +290,21 @@ impl Launcher<'_> {
             |axis: usize| offset[axis].saturating_add(global[axis]).saturating_add(local[axis]) < 1 << 31;
         let format =
             |it: &Argument| if let Argument::Image(image) = it { Some(image.layout.format) } else { None };
+        let warp_size = self.options.counting.warp_size();
         Shape {
             dimensions,
             local: sizes.map(|size| size as u32),
             enqueued: local.map(|size| size as u32),
             has_small_ids: (0..3).all(fits_an_int),
             has_offset: offset != [0; 3],
-            is_scalar: self.options.engine == Engine::Reference || items < MIN_ITEMS_FOR_LANES,
+            is_scalar: warp_size == 1
+                && (self.options.engine == Engine::Reference || items < MIN_ITEMS_FOR_LANES),
             has_many_groups: items >= cores * LANES as u64,
             has_inner_pointers: self.arguments.iter().any(|it| matches!(it, Argument::Inside(_, 1..))),
             image_formats: self.arguments.iter().filter_map(format).collect(),
             sub_group_size: self.options.sub_group_size,
+            is_traced: self.options.counting != Counting::Off || self.options.observers.look_inside_kernels(),
+            warp_size,
             engine: self.options.engine,
             checks: self.options.checks,
             unset_parameters: (self

@@ -24,11 +24,14 @@ mod launcher;
 mod memory;
 mod optimise;
 mod options;
+pub mod profile;
 mod program;
 pub mod report;
 mod shape;
+mod trace;
 
 pub use launch::{Argument, LaunchError, NdRange, Outcome};
 pub use memory::{Buffer, OutOfMemory, OutOfRange};
-pub use options::{Checks, Engine, Options};
+pub use options::{Checks, Counting, Engine, Options};
 pub use program::{Kernel, Program, ProgramError};
+pub use trace::Observers;

@@ -3,6 +3,8 @@
 use std::num::NonZeroUsize;
 use std::time::Duration;
 
+use crate::Observers;
+
 /// Everything that a user can choose about a launch.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Options {
@@ -20,6 +22,10 @@ pub struct Options {
     pub sub_group_size: u32,
     /// Which engine runs the kernel.
     pub engine: Engine,
+    /// What to count.
+    pub counting: Counting,
+    /// Who hears what the kernel does.
+    pub observers: Observers,
 }
 
 impl Options {
@@ -37,6 +43,28 @@ impl Default for Options {
             timeout: None,
             sub_group_size: 32,
             engine: Engine::Fast,
+            counting: Counting::Off,
+            observers: Observers::default(),
+        }
+    }
+}
+
+/// How much a launch counts for its [`Profile`](crate::profile::Profile).
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Counting {
+    /// Nothing.
+    Off,
+    /// What each work-item does.
+    WorkItems,
+    /// Also what warps of so many do: a power of two, up to [`Options::MAX_SUB_GROUP_SIZE`].
+    Warps(u32),
+}
+
+impl Counting {
+    pub(crate) fn warp_size(self) -> u32 {
+        match self {
+            Self::Warps(size) => size.min(Options::MAX_SUB_GROUP_SIZE).next_power_of_two(),
+            Self::Off | Self::WorkItems => 1,
         }
     }
 }

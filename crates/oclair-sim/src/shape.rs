@@ -23,6 +23,10 @@ pub struct Shape {
     pub image_formats: FormatSet,
     /// A power of two, and at most [`LANES`].
     pub sub_group_size: u32,
+    /// Whether the code leaves [traces](crate::trace) of the source.
+    pub is_traced: bool,
+    /// So many consecutive work-items must share a batch. It is a power of two, and at most [`LANES`].
+    pub warp_size: u32,
     pub engine: Engine,
     pub checks: Checks,
     /// One bit for each parameter whose buffer has unset bytes. The last stands for all later ones too.
@@ -92,6 +96,7 @@ impl Layout {
         let affordable = (Self::PRIVATE_BYTES_PER_BATCH / habits.private_bytes.max(1)).min(LANES as u64);
         // A sub-group that lies in one batch need not stop to meet.
         let unit = if habits.meets_in_sub_groups { CHUNK.max(shape.sub_group_size as usize) } else { CHUNK };
+        let unit = unit.max(shape.warp_size as usize);
         let most = (affordable as usize / unit).max(1) * unit;
         // A chunk of lanes must lie in one group's local memory.
         let padded = group_size.next_multiple_of(CHUNK);

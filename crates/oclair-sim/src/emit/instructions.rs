@@ -126,6 +126,7 @@ impl Emitter<'_> {
                 let fence = [self.source(operands[0]), self.source(operands[1])];
                 (effects::fence, push(&mut self.code.fences, fence))
             }
+            Op::Trace(trace) => (effects::trace, push(&mut self.code.traces, trace)),
             Op::Declare => {
                 return Some(Instruction::new(
                     effects::declare,

@@ -11,6 +11,7 @@ use crate::graph::{
     Access, Addressing, Defect, Input, Kind, Meeting, Object, Op, Region, RegionId, Site, SiteId,
 };
 use crate::shape::{Layout, Shape};
+use crate::trace::Trace;
 
 /// Runs one instruction, at position `pc`, and gives the position of the next.
 ///
@@ -87,6 +88,7 @@ pub struct Code {
     pub meets: Vec<MeetCode>,
     pub printfs: Vec<PrintfCode>,
     pub queries: Vec<QueryCode>,
+    pub traces: Vec<Trace>,
 }
 
 impl Code {
@@ -127,6 +129,7 @@ impl Code {
             meets: Vec::new(),
             printfs: Vec::new(),
             queries: Vec::new(),
+            traces: Vec::new(),
         }
     }
 }

@@ -41,6 +41,11 @@ pub fn fence(machine: &mut Machine<'_>, instruction: &Instruction, pc: usize) ->
     pc + 1
 }
 
+pub fn trace(machine: &mut Machine<'_>, instruction: &Instruction, pc: usize) -> usize {
+    machine.watchers.tell(|watcher| watcher.trace(machine, instruction.detail as usize));
+    pc + 1
+}
+
 /// Marks a private region as unset in the active lanes.
 pub fn declare(machine: &mut Machine<'_>, instruction: &Instruction, pc: usize) -> usize {
     let shadow = machine.run.regions.shadow(machine.registers.scalar(instruction.operands[0]).get());

@@ -32,6 +32,9 @@ pub trait Watcher {
     /// The pack starts on new groups; this is its first batch.
     fn start(&mut self, _machine: &Machine<'_>) {}
 
+    /// Lanes pass the trace at this index in the code.
+    fn trace(&mut self, _machine: &Machine<'_>, _index: usize) {}
+
     /// An access has been made.
     fn access(&mut self, _machine: &Machine<'_>, _access: &Accessed<'_>) {}
 

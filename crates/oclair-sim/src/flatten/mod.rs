@@ -6,6 +6,7 @@ mod image;
 mod memory;
 mod plan;
 mod sampler;
+mod trace;
 mod work_item;
 
 use std::rc::Rc;
@@ -20,6 +21,7 @@ use crate::LaunchError;
 use crate::builtins::{self, Components};
 use crate::graph::*;
 use crate::shape::Shape;
+use crate::trace::Trace;
 
 /// The most operations that a kernel may have once its calls are inlined and its vectors split.
 const MAX_NODES: usize = 8_000_000;
@@ -51,7 +53,10 @@ pub fn flatten(module: &ir::Module, kernel: &ir::Kernel, shape: &Shape) -> Resul
         .map(|(parameter, position)| flattener.argument(parameter, position))
         .collect();
     let [entry, after] = [(); 2].map(|()| flattener.build.graph.add_block());
+    flattener.trace(Trace::Begin);
     flattener.build.jump(entry, None);
+    flattener.build.block = after;
+    flattener.trace(Trace::End);
     flattener.calls.push(Call {
         function: kernel.function,
         arguments,
@@ -227,15 +232,17 @@ impl<'a> Flattener<'a> {
         for &id in &plan.order {
             let block = &function.blocks[id];
             self.build.block = block_for(&mut self.build.graph, id);
-            for &value in &block.instructions {
+            for (position, &value) in block.instructions.iter().enumerate() {
+                self.trace_stretch(frame.call.function, id, position);
                 frame.values[value] = self.instruction(&mut frame, &function.instructions[value])?;
             }
-            let targets: Vec<_> = block
+            let mut targets: Vec<_> = block
                 .terminator
                 .successors()
                 .iter()
                 .map(|&id| block_for(&mut self.build.graph, id))
                 .collect();
+            self.trace_exit(frame.call.function, id, &mut targets);
             self.terminator(&frame, block, &targets);
         }
         Ok(())

@@ -4,6 +4,7 @@ use oclair_ir::{self as ir, AtomicOp, Collective, Scalar};
 
 use super::{Object, Primitive, RegionId, SiteId, VariableId};
 use crate::routine::Routine;
+use crate::trace::Trace;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Op {
@@ -53,6 +54,8 @@ pub enum Op {
     /// Takes the address of the format, then each component of each argument. The number says which of the
     /// graph's `printfs` it is.
     Printf(u32),
+    /// Tells watchers that the active lanes pass a point of the source.
+    Trace(Trace),
 
     /// Its operand as each lane last saw it, for use after a loop that lanes leave at different times.
     Keep,
@@ -110,6 +113,7 @@ impl Op {
                     | Meet(..)
                     | Fence
                     | Printf(_)
+                    | Trace(_)
                     | Set(_)
             ),
         }

@@ -30,7 +30,8 @@ pub fn optimise(graph: &mut Graph, module: &ir::Module, shape: &Shape) {
         checks::barriers::count_turns(graph);
     }
     ssa::construct(graph, &Flow::of(graph));
-    improve(graph, module, shape, true);
+    // A traced launch shows its private accesses too.
+    improve(graph, module, shape, !shape.is_traced);
     // Shadows come once there is little left to shadow, and then get the same treatment.
     if shape.checks.uninitialized {
         checks::unset::instrument(graph, shape);

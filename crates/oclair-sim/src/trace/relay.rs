@@ -1,0 +1,179 @@
+//! Turns the engine's events, which cover whole batches, into one for each work-item.
+
+use oclair_ir::{self as ir, AddressSpace, Collective};
+use oclair_observe::{Event, Kind, Space};
+
+use super::{Observers, Trace, is_kernels};
+use crate::describe::Describer;
+use crate::engine::code::{Action, MeetCode};
+use crate::engine::machine::Machine;
+use crate::engine::mask::Mask;
+use crate::engine::observe::{Accessed, Observer, Watcher};
+use crate::engine::run::Run;
+use crate::graph::{Meeting, Object};
+use crate::{Kernel, NdRange};
+
+#[derive(Clone, Copy)]
+pub struct Relay<'a> {
+    kernel: &'a Kernel,
+    range: &'a NdRange,
+    pub observers: &'a Observers,
+}
+
+impl<'a> Relay<'a> {
+    pub fn start(kernel: &'a Kernel, range: &'a NdRange, observers: &'a Observers) -> Self {
+        let relay = Self { kernel, range, observers };
+        observers.tell(&relay.event(Kind::KernelBegin));
+        relay
+    }
+
+    pub fn finish(self) {
+        self.observers.tell(&self.event(Kind::KernelEnd));
+    }
+
+    fn module(self) -> &'a ir::Module {
+        self.kernel.program().module()
+    }
+
+    fn event(self, kind: Kind) -> Event<'a> {
+        let mut event = Event::new(kind);
+        event.kernel = &self.kernel.signature().name;
+        (event.global_size, event.local_size) = (self.range.global, self.range.local);
+        event
+    }
+
+    fn event_at(self, kind: Kind, span: ir::Span, name: &'a str) -> Event<'a> {
+        let (mut event, file) = (self.event(kind), &self.module().sources[span.file]);
+        ir::Position { line: event.line, column: event.column } = file.position(span.start);
+        (event.file, event.name) = (&file.name, name);
+        event
+    }
+
+    fn tell_groups(self, machine: &Machine<'_>, kind: Kind) {
+        let mut event = self.event(kind);
+        for group in 0..machine.groups.count {
+            event.group = machine.group_id(group).map(u64::from);
+            self.observers.tell(&event);
+        }
+    }
+
+    fn tell_lanes(self, machine: &Machine<'_>, lanes: Mask, event: Event<'_>) {
+        if self.observers.want(event.kind) {
+            lanes.lanes().for_each(|lane| self.tell_lane(machine, lane, event));
+        }
+    }
+
+    fn tell_lane(self, machine: &Machine<'_>, lane: usize, mut event: Event<'_>) {
+        event.group = machine.group_id(machine.code.layout.locate(machine.batch, lane).0).map(u64::from);
+        event.work_item = machine.global_id(lane);
+        self.observers.tell(&event);
+    }
+}
+
+fn kind_of(action: &Action) -> Kind {
+    match action {
+        Action::Load => Kind::Load,
+        Action::Store => Kind::Store,
+        Action::Atomic(_) => Kind::Atomic,
+    }
+}
+
+impl Observer for Relay<'_> {
+    fn wants_access(&self, run: &Run<'_>, index: usize) -> bool {
+        let code = &run.code.accesses[index];
+        is_kernels(code) && self.observers.want(kind_of(&code.action))
+    }
+
+    fn needs_one_thread(&self) -> bool {
+        true
+    }
+
+    fn watcher<'a>(&'a self, _: &'a Run<'a>) -> Option<Box<dyn Watcher + 'a>> {
+        Some(Box::new(*self))
+    }
+}
+
+impl Watcher for Relay<'_> {
+    fn start(&mut self, machine: &Machine<'_>) {
+        self.tell_groups(machine, Kind::GroupBegin);
+    }
+
+    fn end(&mut self, machine: &Machine<'_>) {
+        self.tell_groups(machine, Kind::GroupEnd);
+    }
+
+    fn trace(&mut self, machine: &Machine<'_>, index: usize) {
+        let (relay, module) = (*self, self.module());
+        let tell = |event: Event<'_>| relay.tell_lanes(machine, machine.active, event);
+        match machine.code.traces[index] {
+            Trace::Begin => tell(self.event(Kind::WorkItemBegin)),
+            Trace::End => tell(self.event(Kind::WorkItemEnd)),
+            Trace::Stretch(stretch) => {
+                if let Some(span) = stretch.statement(module).filter(|_| self.observers.want(Kind::Statement))
+                {
+                    tell(self.event_at(Kind::Statement, span, &module.functions[stretch.function].name));
+                }
+                if self.observers.want(Kind::Operation) {
+                    for operation in stretch.operations(module) {
+                        tell(relay.event_at(Kind::Operation, operation.span, &operation.name));
+                    }
+                }
+            }
+            Trace::Arm(..) => {}
+        }
+    }
+
+    fn meet(&mut self, machine: &Machine<'_>, meet: &MeetCode) {
+        if let (Meeting::Barrier(Collective::WorkGroup), Some(lane)) =
+            (meet.meeting, machine.active.lanes().next())
+        {
+            let site = machine.code.sites[meet.site];
+            let mut event =
+                self.event_at(Kind::Barrier, site.span, &self.module().functions[site.function].name);
+            event.flags = machine.registers.get(meet.operands[0], lane) as u32;
+            self.tell_lanes(machine, machine.active, event);
+        }
+    }
+
+    fn access(&mut self, machine: &Machine<'_>, access: &Accessed<'_>) {
+        let &Accessed { code, region, lanes } = access;
+        let kind = kind_of(&code.action);
+        if !self.observers.want(kind) || matches!(region.object, Object::Scratch(_)) {
+            return;
+        }
+        let describer =
+            Describer { module: self.module(), kernel: self.kernel.signature(), run: machine.run };
+        let quoted = describer.name(region.object);
+        let name = quoted.strip_prefix('`').and_then(|name| name.strip_suffix('`')).unwrap_or_default();
+        let mut event = self.event_at(kind, machine.code.sites[code.access.site].span, name);
+        event.size = code.access.bytes() as u64;
+        event.space = Some(match region.space {
+            AddressSpace::Global | AddressSpace::Generic => Space::Global,
+            AddressSpace::Constant => Space::Constant,
+            AddressSpace::Local => Space::Local,
+            AddressSpace::Private => Space::Private,
+        });
+        for lane in lanes.lanes() {
+            let (mut event, offset) = (event, code.offset.of_lane(&machine.registers, lane));
+            let data = data(machine, access, lane, offset);
+            (event.address, event.offset, event.data) = (region.address + offset, offset, &data);
+            self.tell_lane(machine, lane, event);
+        }
+    }
+}
+
+/// What a lane read or wrote. Memory cannot tell the latter, since another lane may have written there too.
+fn data(machine: &Machine<'_>, access: &Accessed<'_>, lane: usize, offset: u64) -> Vec<u8> {
+    let code = access.code;
+    let bytes =
+        |source| machine.registers.get(source, lane).to_le_bytes().into_iter().take(code.access.size.into());
+    match &code.action {
+        Action::Load => {
+            let memory = machine.memory(access.region);
+            let byte = |k| machine.load::<u8>(memory, offset + k, lane).unwrap_or(0) as u8;
+            (0..code.access.bytes() as u64).map(byte).collect()
+        }
+        Action::Store => code.parts.iter().flat_map(|part| bytes(code.source_of(part))).collect(),
+        Action::Atomic(atomic) => bytes(atomic.result).collect(),
+    }
+}
