@@ -6,6 +6,7 @@ use std::hash::{Hash, Hasher};
 use half::f16;
 
 use crate::engine::code::{Handler, Instruction, Variants};
+use crate::engine::control;
 use crate::engine::lanes::{self, Chunkwise};
 use crate::engine::mask::CHUNK;
 use crate::engine::registers::{Registers, View};
@@ -88,6 +89,8 @@ pub struct Routine {
     /// Applies it to the bits of its operands.
     pub evaluate: fn([u64; 3]) -> u64,
     pub uniform: Handler,
+    /// For a test of two operands: [`control::compare_and_branch`], without and with `REPEATS`.
+    pub branches: Option<[Handler; 2]>,
     pub varying: Variants,
 }
 
@@ -108,6 +111,12 @@ impl Routine {
             is_cheap,
             evaluate: F::evaluate,
             uniform: lanes::uniform::<F>,
+            branches: match (F::Output::KIND, F::Arguments::KINDS) {
+                (Kind::Bool, [_, _]) => {
+                    Some([control::compare_and_branch::<F, false>, control::compare_and_branch::<F, true>])
+                }
+                _ => None,
+            },
             varying,
         }
     }

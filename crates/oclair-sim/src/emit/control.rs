@@ -6,7 +6,7 @@ use super::instructions::{Emitter, push};
 use crate::engine::code::{Code, Handler, Instruction};
 use crate::engine::registers::Register;
 use crate::engine::{control, moves};
-use crate::graph::{Block, BlockId, Exit, Graph, Kind, Table};
+use crate::graph::{Block, BlockId, Exit, Graph, Kind, Op, Table};
 
 #[derive(Clone, Copy)]
 struct Move {
@@ -52,39 +52,45 @@ impl Emitter<'_> {
 
         let spinning = spinning_loops(graph, flow);
         let mut starts = Table::<Block, u32>::default();
+        let mut lengths = Table::<Block, usize>::default();
         let mut exits = Vec::new();
         for (position, &block) in kept.iter().enumerate() {
             starts[block] = self.code.instructions.len() as u32;
+            lengths[block] = bodies[block].len();
             self.code.instructions.append(&mut bodies[block]);
-            let mut operands = Vec::new();
-            let handler: Handler = match graph.blocks[block].exit {
-                _ if block == Graph::PROLOGUE => control::end,
-                Exit::Return => control::end,
-                Exit::Jump(target, _) if flow.position(target) <= flow.position(block) => {
-                    operands.push(Register::numbered(push(&mut self.code.loops, graph.blocks[target].site)));
-                    let spins = spinning.iter().any(|&id| flow.loops[id].header == target);
+            let is_next =
+                |target| kept.get(position + 1).map(|&next| (next, false)) == Some(destination(target));
+            let plain = |handler: Handler| Instruction::new(handler, Register::default(), &[]);
+            // The instruction that ends the block, and the block whose successors are its targets.
+            let (instruction, like) = match graph.blocks[block].exit {
+                _ if block == Graph::PROLOGUE => (plain(control::end), block),
+                Exit::Return => (plain(control::end), block),
+                Exit::Jump(header, _) if flow.position(header) <= flow.position(block) => {
+                    self.code.loops.push((self.code.instructions.len(), graph.blocks[header].site));
+                    let spins = spinning.iter().any(|&id| flow.loops[id].header == header);
                     self.code.may_spin |= spins;
-                    if spins { control::spin } else { control::repeat }
+                    match self.fused_branch(header, true).filter(|_| lengths[header] == 1) {
+                        _ if spins => (plain(control::spin), block),
+                        Some(test) => (test, header),
+                        None => (plain(control::repeat), block),
+                    }
                 }
-                Exit::Jump(target, _)
-                    if kept.get(position + 1).map(|&next| (next, false)) == Some(destination(target)) =>
-                {
-                    continue;
+                Exit::Jump(target, _) if is_next(target) => continue,
+                Exit::Jump(..) => (plain(control::jump), block),
+                Exit::Branch(..) if let Some(test) = self.fused_branch(block, false) => {
+                    self.code.instructions.pop();
+                    (test, block)
                 }
-                Exit::Jump(..) => control::jump,
                 Exit::Branch(condition, _) => {
-                    operands.push(self.register(condition));
-                    if self.divergence.is_varying(condition) {
+                    let handler = if self.divergence.is_varying(condition) {
                         self.choose(control::BRANCH)
                     } else {
                         control::uniform_branch
-                    }
+                    };
+                    (Instruction::new(handler, Register::default(), &[self.register(condition)]), block)
                 }
             };
-            exits.push((
-                block,
-                push(&mut self.code.instructions, Instruction::new(handler, Register::default(), &operands)),
-            ));
+            exits.push((like, push(&mut self.code.instructions, instruction)));
         }
         for (block, exit) in exits {
             let instruction = &mut self.code.instructions[exit];
@@ -97,6 +103,22 @@ impl Emitter<'_> {
         }
         self.code.start = kept.get(1).map_or(0, |&first| starts[first] as usize);
         self.code
+    }
+
+    /// One instruction for a block's last node and its exit, if that branches on a uniform comparison.
+    fn fused_branch(&self, block: BlockId, repeats: bool) -> Option<Instruction> {
+        let Block { nodes, exit: Exit::Branch(condition, _), .. } = &self.graph.blocks[block] else {
+            return None;
+        };
+        let (Op::Primitive(primitive), &[a, b]) =
+            (self.graph[*condition].op, &self.graph[*condition].operands[..])
+        else {
+            return None;
+        };
+        let handlers = primitive.routine(self.graph[b].kind).branches?;
+        let operands = [a, b, *condition].map(|node| self.register(node));
+        (nodes.last() == Some(condition) && !self.divergence.is_varying(*condition))
+            .then(|| Instruction::new(handlers[usize::from(repeats)], Register::default(), &operands))
     }
 
     /// Passes a jump's values, in an order that reads each register before it is overwritten.

@@ -92,12 +92,17 @@ impl Emitter<'_> {
             }
             Op::Load(_) | Op::Store(_) | Op::Atomic(..) => {
                 let access = self.access(id, following)?;
-                let handler = match op {
-                    Op::Atomic(..) => atomic::atomic,
-                    _ if is_varying => self.choose(access::varying(&access)),
+                let instruction = match op {
+                    Op::Atomic(..) => Instruction::new(atomic::atomic, Register::default(), &[]),
+                    _ if is_varying => {
+                        Instruction::new(self.choose(access::varying(&access)), Register::default(), &[])
+                    }
                     _ => access::uniform(&access),
                 };
-                (handler, push(&mut self.code.accesses, access))
+                return Some(Instruction {
+                    detail: push(&mut self.code.accesses, access) as u32,
+                    ..instruction
+                });
             }
             Op::Check(defect, site) => {
                 let check = CheckCode {

@@ -2,31 +2,33 @@
 
 use oclair_ir::{AtomicOp, Scalar};
 
-use super::access::Word;
+use super::access::{Index, Offsets, Word};
 use super::code::{AccessCode, Action, AtomicCode, Instruction};
 use super::machine::Machine;
-use super::mask::Mask;
-use super::region::{Region, Storage};
+use super::mask::{CHUNK, Mask};
+use super::region::{Memory, Region, Storage};
 use super::registers::Source;
 
 pub fn atomic(machine: &mut Machine<'_>, instruction: &Instruction, pc: usize) -> usize {
     let code = &machine.code.accesses[instruction.detail as usize];
     let Action::Atomic(atomic) = &code.action else { return pc + 1 };
     for (region, lanes) in machine.regions_of(code) {
-        let is_sound = match code.access.size {
-            4 => apply::<u32>(machine, code, atomic, region, lanes),
-            _ => apply::<u64>(machine, code, atomic, region, lanes),
+        let is_sound = match (code.access.size, code.offset.has_wide_lanes()) {
+            (4, false) => apply::<u32, u32>(machine, code, atomic, region, lanes),
+            (4, true) => apply::<u32, u64>(machine, code, atomic, region, lanes),
+            (_, false) => apply::<u64, u32>(machine, code, atomic, region, lanes),
+            (_, true) => apply::<u64, u64>(machine, code, atomic, region, lanes),
         };
         let is_doubtful = !is_sound
             || region.access != oclair_ir::Access::ReadWrite
             || code.strays.is_some_and(|strays| !machine.registers.where_true(strays, lanes).is_empty());
-        machine.finish_access(code, region, lanes, is_doubtful);
+        machine.finish_access(code, region, &lanes, is_doubtful);
     }
     pc + 1
 }
 
 /// Says whether every lane was inside the region and aligned.
-fn apply<W: Word>(
+fn apply<W: Word, I: Index>(
     machine: &Machine<'_>,
     code: &AccessCode,
     atomic: &AtomicCode,
@@ -34,42 +36,66 @@ fn apply<W: Word>(
     lanes: Mask,
 ) -> bool {
     let registers = &machine.registers;
+    let (offsets, memory) = (Offsets::<I>::new(&code.offset, registers), machine.memory(region));
+    let adds = atomic.op == AtomicOp::Add && !atomic.ty.is_float();
     let take_turn = |old: u64, lane: usize| {
-        registers.set(atomic.result, lane, old);
-        W::from_bits(combine(atomic, old, |position| registers.get(atomic.operands[position], lane)))
-            .to_bits()
+        if code.sharing.is_used {
+            registers.set(atomic.result, lane, old);
+        }
+        let given = registers.get(atomic.operands[0], lane);
+        W::from_bits(if adds {
+            old.wrapping_add(given)
+        } else {
+            combine(atomic, old, given, registers.get(atomic.operands[1], lane))
+        })
+        .to_bits()
     };
-    let is_aligned = |offset: u64| region.address.wrapping_add(offset).is_multiple_of(W::SIZE as u64);
+    let mut is_sound = !offsets.may_be_misaligned(region.address, code, machine.chunks);
 
     // Lanes that share an address take their turns on a copy, which then replaces the word in one step.
-    if let (Storage::Shared(bytes), Source::Scalar(_)) = (region.storage, code.offset.index) {
-        let offset = code.offset.of_lane(registers, 0);
-        if W::update(bytes, offset as usize, |old| lanes.lanes().fold(old, take_turn)).is_some() {
-            return is_aligned(offset);
-        }
+    if let (Storage::Shared(bytes), Source::Scalar(_)) = (region.storage, code.offset.index)
+        && W::update(bytes, offsets.of_lane(0) as usize, |old| lanes.lanes().fold(old, take_turn)).is_some()
+    {
+        return is_sound;
     }
-    let (memory, mut is_sound) = (machine.memory(region), true);
-    lanes.lanes().for_each(|lane| {
-        let offset = code.offset.of_lane(registers, lane);
-        let done = match region.storage {
-            Storage::Shared(bytes) => W::update(bytes, offset as usize, |old| take_turn(old, lane)).map(drop),
-            // No other thread can see this memory.
-            _ => machine
-                .load::<W>(memory, offset, lane)
-                .and_then(|old| machine.store::<W>(memory, offset, lane, take_turn(old, lane))),
-        };
+    let mut note = |done: Option<()>, lane: usize| {
         if done.is_none() {
             registers.set(atomic.result, lane, 0);
+            is_sound = false;
         }
-        is_sound &= done.is_some() && is_aligned(offset);
-    });
+    };
+    match (region.storage, memory) {
+        (Storage::Shared(bytes), _) => {
+            lanes.for_each(|lane| {
+                note(
+                    W::update(bytes, offsets.of_lane(lane) as usize, |old| take_turn(old, lane)).map(drop),
+                    lane,
+                )
+            });
+        }
+        // No other thread can see the rest.
+        (_, Memory::Linear(memory)) => lanes.for_each(|lane| {
+            let (bytes, offset) =
+                (memory.of_group(machine.group_of_chunk(lane / CHUNK)), offsets.of_lane(lane) as usize);
+            note(W::load(bytes, offset).and_then(|old| W::store(bytes, offset, take_turn(old, lane))), lane);
+        }),
+        (_, Memory::Interleaved(memory)) => lanes.for_each(|lane| {
+            let offset = offsets.of_lane(lane);
+            let turn = || {
+                memory.store::<W>(
+                    offset as usize,
+                    lane,
+                    take_turn(memory.load::<W>(offset as usize, lane), lane),
+                )
+            };
+            note(memory.holds(offset, W::SIZE).then(turn), lane);
+        }),
+    }
     is_sound
 }
 
 /// The new value of a word, before it is cut to size.
-#[inline(always)]
-fn combine(atomic: &AtomicCode, old: u64, operand: impl Fn(usize) -> u64) -> u64 {
-    let given = operand(0);
+fn combine(atomic: &AtomicCode, old: u64, given: u64, replacement: u64) -> u64 {
     let key = |bits: u64| if atomic.ty.is_signed() { bits ^ 1 << (atomic.ty.bits() - 1) } else { bits };
     let floats = |apply: fn(f64, f64) -> f64| match atomic.ty {
         Scalar::Float => (apply(f32::from_bits(old as u32).into(), f32::from_bits(given as u32).into())
@@ -81,7 +107,7 @@ fn combine(atomic: &AtomicCode, old: u64, operand: impl Fn(usize) -> u64) -> u64
     match (atomic.op, atomic.ty.is_float()) {
         (AtomicOp::Load, _) => old,
         (AtomicOp::Store | AtomicOp::Exchange, _) => given,
-        (AtomicOp::CompareExchange, _) if old == given => operand(1),
+        (AtomicOp::CompareExchange, _) if old == given => replacement,
         (AtomicOp::CompareExchange, _) => old,
         (AtomicOp::Add, false) => old.wrapping_add(given),
         (AtomicOp::Sub, false) => old.wrapping_sub(given),

@@ -84,7 +84,8 @@ pub struct Code {
     pub checks: Vec<CheckCode>,
     /// The flags and the order of each fence.
     pub fences: Vec<[Source; 2]>,
-    pub loops: Vec<Option<SiteId>>,
+    /// The position of the last instruction of each loop, and its place in the source.
+    pub loops: Vec<(usize, Option<SiteId>)>,
     pub meets: Vec<MeetCode>,
     pub printfs: Vec<PrintfCode>,
     pub queries: Vec<QueryCode>,

@@ -4,6 +4,7 @@ use super::code::{Instruction, Variants};
 use super::lanes::{Body, variants};
 use super::machine::{Machine, State};
 use crate::memory::raw::Isa;
+use crate::routine::Function;
 
 /// A loop that this many turns bring no lane out of is taken to be waiting.
 const PATIENCE: u32 = 16;
@@ -17,15 +18,35 @@ pub fn jump(machine: &mut Machine<'_>, instruction: &Instruction, _: usize) -> u
 }
 
 /// Goes back to a loop's header. The loop's lanes have all met by now, as this is its last block.
-pub fn repeat(machine: &mut Machine<'_>, instruction: &Instruction, _: usize) -> usize {
-    let header = instruction.detail as usize;
+pub fn repeat(machine: &mut Machine<'_>, instruction: &Instruction, pc: usize) -> usize {
     machine.breath -= 1;
-    if machine.breath > 0 {
-        return header;
-    }
-    std::hint::cold_path();
+    if machine.breath == 0 { catch_breath(machine, pc) } else { instruction.detail as usize }
+}
+
+#[cold]
+fn catch_breath(machine: &mut Machine<'_>, pc: usize) -> usize {
     machine.breath = Machine::FULL_BREATH;
-    machine.pause(State::Winded(machine.code.loops[instruction.operands[0] as usize]), header)
+    let site = machine.code.loops.iter().find(|&&(end, _)| end == pc).and_then(|&(_, site)| site);
+    machine.pause(State::Winded(site), pc)
+}
+
+/// A uniform comparison, whose result goes to the third operand, and the branch on it. With `REPEATS`, it is a
+/// copy of a loop's header that stands in the place of [`repeat`].
+pub fn compare_and_branch<F: Function, const REPEATS: bool>(
+    machine: &mut Machine<'_>,
+    instruction: &Instruction,
+    pc: usize,
+) -> usize {
+    if REPEATS {
+        machine.breath -= 1;
+        if machine.breath == 0 {
+            return catch_breath(machine, pc);
+        }
+    }
+    let ([a, b, result], registers) = (instruction.operands, &machine.registers);
+    let holds = F::evaluate([registers.scalar(a).get(), registers.scalar(b).get(), 0]);
+    registers.scalar(result).set(holds);
+    branch_on(holds != 0, machine, instruction)
 }
 
 /// Like [`repeat`], for a loop that may be waiting for another work-item.

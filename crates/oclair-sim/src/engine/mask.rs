@@ -11,17 +11,6 @@ pub const CHUNKS: usize = 16;
 /// The most lanes in a batch.
 pub const LANES: usize = CHUNK * CHUNKS;
 
-/// Runs `$body` for each lane of a chunk's word. A full chunk gets a loop that can be unrolled.
-macro_rules! for_each_lane {
-    ($lane:ident in $word:expr => $body:block) => {
-        if $word == u16::MAX {
-            for $lane in 0..$crate::engine::mask::CHUNK $body
-        } else {
-            for $lane in $crate::engine::mask::Bits($word) $body
-        }
-    };
-}
-
 /// A set of lanes: one word for each chunk, one bit for each lane.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Mask(pub [u16; CHUNKS]);
@@ -64,6 +53,33 @@ impl Mask {
             *used = word != 0;
         }
         Bits(pack(used))
+    }
+
+    /// The chunks whose lanes are all in the set.
+    #[inline(always)]
+    pub fn full_chunks(self) -> Bits {
+        Bits(!(Mask::ALL - self).chunks().0)
+    }
+
+    /// Its lanes in some chunks.
+    #[inline(always)]
+    pub fn within(mut self, chunks: Bits) -> Mask {
+        for (chunk, word) in self.0.iter_mut().enumerate() {
+            *word = if chunks.0 & (1 << chunk) != 0 { *word } else { 0 };
+        }
+        self
+    }
+
+    /// Like [`Self::lanes`], in few and long loops, whose ends the processor seldom has to guess.
+    #[inline(always)]
+    pub fn for_each(self, mut visit: impl FnMut(usize)) {
+        for (words, first) in self.0.as_chunks::<4>().0.iter().zip((0..).step_by(64)) {
+            let mut bits = words.iter().rev().fold(0, |bits, &word| bits << CHUNK | u64::from(word));
+            while bits != 0 {
+                visit(first + bits.trailing_zeros() as usize);
+                bits &= bits - 1;
+            }
+        }
     }
 
     /// The lanes, lowest first.

@@ -1,6 +1,5 @@
 //! Runs a kernel's code for batches of work-items.
 
-#[macro_use]
 pub mod mask;
 
 pub mod access;

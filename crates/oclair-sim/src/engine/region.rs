@@ -9,16 +9,20 @@ use super::machine::Machine;
 use super::mask::CHUNK;
 use crate::graph::{Graph, Manner, Object};
 use crate::image::{self, Image};
-use crate::memory::raw::Bytes;
+use crate::memory::raw::{Block, Bytes};
 use crate::memory::{FIRST_LAUNCH_ADDRESS, SPACING};
 use crate::{Buffer, LaunchError};
 
 /// The most local memory that one work-group may use.
 const MAX_LOCAL_BYTES: u64 = 256 << 20;
 
+const CLOSED: [Bytes<'static>; 2] = [Bytes::EMPTY; 2];
+
 #[derive(Clone, Copy, Debug)]
 pub struct Region<'a> {
     pub storage: Storage<'a>,
+    /// What can be read and written with no more than a look at the offset: all of it, or nothing.
+    pub open: [Bytes<'a>; 2],
     pub size: usize,
     /// Zero for a null pointer.
     pub address: u64,
@@ -30,6 +34,14 @@ pub struct Region<'a> {
 }
 
 impl Region<'_> {
+    fn open_up(&mut self) {
+        if let (Storage::Shared(bytes), true) =
+            (self.storage, self.address.is_multiple_of(Block::ALIGN as u64))
+        {
+            self.open = [false, true].map(|writing| if self.allows(writing) { bytes } else { Bytes::EMPTY });
+        }
+    }
+
     fn empty(&self) -> Self {
         Region { storage: Storage::Shared(Bytes::EMPTY), size: 0, ..*self }
     }
@@ -93,7 +105,17 @@ impl<'a> Regions<'a> {
                 }
                 _ => (Storage::Shared(Bytes::EMPTY), 0, 0, Access::ReadWrite),
             };
-            all.push(Region { storage, size: size as usize, address, access, space, object, ty, image });
+            all.push(Region {
+                storage,
+                open: CLOSED,
+                size: size as usize,
+                address,
+                access,
+                space,
+                object,
+                ty,
+                image,
+            });
         }
         if local_bytes > MAX_LOCAL_BYTES {
             return Err(LaunchError::Limit(format!(
@@ -119,6 +141,7 @@ impl<'a> Regions<'a> {
             all.iter().zip(&code.regions).filter(|_| is_checked).map(shadow).collect::<Result<_, _>>()?;
         all.extend(unpassed.iter().map(|buffer| Region {
             storage: Storage::Shared(buffer.bytes()),
+            open: CLOSED,
             size: buffer.size(),
             address: buffer.address(),
             access: buffer.access(),
@@ -128,7 +151,10 @@ impl<'a> Regions<'a> {
             image: None,
         }));
         let local_bytes = own_local_bytes << u32::from(is_checked);
-        Ok(Self { addresses: AddressMap::new(&all), tables: [all, shadows], local_bytes, own_local_bytes })
+        let addresses = AddressMap::new(&all);
+        let mut tables: [Vec<_>; 2] = [all, shadows];
+        tables.iter_mut().flatten().for_each(Region::open_up);
+        Ok(Self { addresses, tables, local_bytes, own_local_bytes })
     }
 
     #[inline(always)]
@@ -184,6 +210,10 @@ pub struct Linear<'m> {
 }
 
 impl<'m> Linear<'m> {
+    pub fn differs_by_group(self) -> bool {
+        self.group_stride != 0
+    }
+
     #[inline(always)]
     pub fn of_group(self, group: u32) -> Bytes<'m> {
         self.all.range(group as usize * self.group_stride, self.size).unwrap_or(Bytes::EMPTY)
@@ -218,7 +248,7 @@ impl Interleaved<'_> {
         match offset % 4 {
             within if within + W::SIZE <= 4 => W::load(self.words, at(0)).unwrap_or(0),
             0 => self.words.load::<4>(at(0)).unwrap_or(0) | self.words.load::<4>(at(4)).unwrap_or(0) << 32,
-            _ => (0..W::SIZE).map(|k| self.words.load::<1>(at(k)).unwrap_or(0) << (8 * k)).sum(),
+            _ => self.load_bytes(offset, W::SIZE, lane),
         }
     }
 
@@ -229,8 +259,18 @@ impl Interleaved<'_> {
         match offset % 4 {
             within if within + W::SIZE <= 4 => W::store(self.words, at(0), value),
             0 => self.words.store::<4>(at(0), value).and(self.words.store::<4>(at(4), value >> 32)),
-            _ => (0..W::SIZE).try_for_each(|k| self.words.store::<1>(at(k), value >> (8 * k))),
+            _ => self.store_bytes(offset, W::SIZE, lane, value),
         };
+    }
+
+    #[cold]
+    fn load_bytes(self, offset: usize, size: usize, lane: usize) -> u64 {
+        (0..size).map(|k| self.words.load::<1>(self.position(offset + k, lane)).unwrap_or(0) << (8 * k)).sum()
+    }
+
+    #[cold]
+    fn store_bytes(self, offset: usize, size: usize, lane: usize, value: u64) -> Option<()> {
+        (0..size).try_for_each(|k| self.words.store::<1>(self.position(offset + k, lane), value >> (8 * k)))
     }
 }
 
@@ -241,7 +281,10 @@ impl Machine<'_> {
         let linear = |all, group_stride| Memory::Linear(Linear { all, size, group_stride });
         match region.storage {
             Storage::Shared(all) => linear(all, 0),
-            Storage::Local(start) => linear(self.local.bytes().after(start), self.run.regions.local_bytes),
+            Storage::Local(start) => linear(
+                self.local.bytes().after(start),
+                if self.code.layout.is_shared() { self.run.regions.local_bytes } else { 0 },
+            ),
             Storage::Private(start) => match self.code.layout.lanes {
                 1 => linear(self.private.bytes().after(start), 0),
                 lanes => Memory::Interleaved(Interleaved {
@@ -268,18 +311,6 @@ impl Machine<'_> {
             }
             Memory::Interleaved(memory) => {
                 memory.holds(offset, W::SIZE).then(|| memory.load::<W>(offset as usize, lane))
-            }
-        }
-    }
-
-    #[inline]
-    pub fn store<W: Word>(&self, memory: Memory<'_>, offset: u64, lane: usize, value: u64) -> Option<()> {
-        match memory {
-            Memory::Linear(memory) => {
-                W::store(memory.of_group(self.group_of_chunk(lane / CHUNK)), offset as usize, value)
-            }
-            Memory::Interleaved(memory) => {
-                memory.holds(offset, W::SIZE).then(|| memory.store::<W>(offset as usize, lane, value))
             }
         }
     }

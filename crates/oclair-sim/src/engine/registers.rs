@@ -5,13 +5,13 @@
 
 use std::cell::Cell;
 
-use super::mask::{CHUNK, CHUNKS, Mask, pack};
+use super::mask::{CHUNK, CHUNKS, LANES, Mask, pack};
 use crate::graph::Kind;
 use crate::routine::Lane;
 
 /// A chunk of 32-bit lanes, or half a chunk of 64-bit ones.
 #[derive(Clone, Debug, Default)]
-#[repr(align(64))]
+#[repr(C, align(64))]
 pub struct Line(pub Cell<[u32; CHUNK]>);
 
 /// Where a value is: an index into the file that its kind and uniformity choose.
@@ -25,11 +25,6 @@ pub struct Register {
 impl Register {
     /// A splat that nothing writes.
     pub const ZEROS: Register = Register { index: 0, spread: 0 };
-
-    /// Carries an index into a table in the place of an operand.
-    pub fn numbered(index: usize) -> Register {
-        Register { index: index as u32, spread: 0 }
-    }
 }
 
 /// A register of any file, for instructions that work lane by lane.
@@ -37,6 +32,15 @@ impl Register {
 pub enum Source {
     Scalar(u32),
     Lanes(Kind, Register),
+}
+
+impl Source {
+    pub fn register(self) -> Register {
+        match self {
+            Source::Scalar(index) => Register { index, spread: 0 },
+            Source::Lanes(_, register) => register,
+        }
+    }
 }
 
 /// How many of each kind of register some code uses.
@@ -127,6 +131,22 @@ impl Registers {
         Some((value, lanes))
     }
 
+    /// The lanes of a varying number or a splat, for loops that go one lane at a time.
+    #[inline(always)]
+    pub fn flat(&self, register: Register) -> Flat<'_> {
+        let lines = self.lines_from(register.index);
+        // SAFETY: a line is 16 words in a cell with no padding, and cells of arrays are arrays of cells.
+        let words = unsafe { &*std::ptr::from_ref(lines).cast::<[Cell<u32>; VIEW * CHUNK]>() };
+        Flat { words, spread: (usize::from(register.spread) * CHUNK + CHUNK - 1) % LANES }
+    }
+
+    #[inline(always)]
+    fn lines_from(&self, index: u32) -> &[Line; VIEW] {
+        self.lines[index as usize..]
+            .first_chunk()
+            .unwrap_or_else(|| unreachable!("the file has a view to spare"))
+    }
+
     /// The lanes of a varying value or a splat.
     #[inline(always)]
     pub fn view(&self, kind: Kind, register: Register) -> View<'_> {
@@ -134,11 +154,39 @@ impl Registers {
         if kind == Kind::Bool {
             return View::Mask(self.masks[index].as_array_of_cells());
         }
-        let Some(lines) = self.lines[index..].first_chunk() else {
-            unreachable!("the file has a view to spare")
-        };
+        let lines = self.lines_from(register.index);
         let spread = usize::from(register.spread) % CHUNKS;
         if kind == Kind::Bits64 { View::Wide(lines, spread) } else { View::Narrow(lines, spread) }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Flat<'a> {
+    words: &'a [Cell<u32>; VIEW * CHUNK],
+    /// Masks the number of a lane.
+    spread: usize,
+}
+
+impl Flat<'_> {
+    #[inline(always)]
+    pub fn get<T: Lane>(self, lane: usize) -> u64 {
+        let lane = lane & self.spread;
+        match T::KIND {
+            Kind::Bits64 => {
+                bytemuck::cast([self.words[lane % LANES * 2].get(), self.words[lane % LANES * 2 + 1].get()])
+            }
+            _ => self.words[lane % LANES].get().into(),
+        }
+    }
+
+    #[inline(always)]
+    pub fn set<T: Lane>(self, lane: usize, bits: u64) {
+        if T::KIND != Kind::Bits64 {
+            return self.words[lane % LANES].set(bits as u32);
+        }
+        let [first, second]: [u32; 2] = bytemuck::cast(bits);
+        self.words[lane % LANES * 2].set(first);
+        self.words[lane % LANES * 2 + 1].set(second);
     }
 }
 

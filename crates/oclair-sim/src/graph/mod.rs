@@ -117,6 +117,14 @@ impl Exit {
         }
     }
 
+    pub fn successors_mut(&mut self) -> &mut [BlockId] {
+        match self {
+            Exit::Jump(target, _) => std::slice::from_mut(target),
+            Exit::Branch(_, targets) => targets,
+            Exit::Return => &mut [],
+        }
+    }
+
     pub fn operands(&self) -> &[NodeId] {
         match self {
             Exit::Jump(_, arguments) => arguments,

@@ -110,6 +110,13 @@ impl<'a> Bytes<'a> {
         })
     }
 
+    /// The words of `size` bytes that lie `at` bytes into accesses of `extent` bytes.
+    #[inline(always)]
+    pub fn places(self, at: usize, extent: usize, size: usize) -> Places<'a> {
+        let count = if at.saturating_add(size) <= extent { (self.len + 1).saturating_sub(extent) } else { 0 };
+        Places { start: self.after(at).start, count, size, block: PhantomData }
+    }
+
     /// All from `offset` on, which may be nothing.
     #[inline(always)]
     pub fn after(self, offset: usize) -> Bytes<'a> {
@@ -221,6 +228,25 @@ impl<'a> Bytes<'a> {
             unsafe { AtomicU64::from_ptr(at.cast()) }.try_update(ORDER, ORDER, changed)
         };
         Some(old)
+    }
+}
+
+/// What is left of a bounds check once all that is the same for every lane is worked out.
+#[derive(Clone, Copy)]
+pub struct Places<'a> {
+    start: NonNull<u8>,
+    /// At each offset below this, `size` bytes are valid.
+    count: usize,
+    size: usize,
+    block: PhantomData<&'a Block>,
+}
+
+impl<'a> Places<'a> {
+    #[inline(always)]
+    pub fn get(self, offset: usize) -> Option<Bytes<'a>> {
+        // SAFETY: it is only used for an offset that is inside.
+        let start = || unsafe { self.start.add(offset) };
+        (offset < self.count).then(|| Bytes { start: start(), len: self.size, block: PhantomData })
     }
 }
 

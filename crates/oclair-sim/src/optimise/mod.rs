@@ -10,6 +10,7 @@ mod rules;
 mod select;
 mod simplify;
 mod ssa;
+mod unroll;
 
 use oclair_ir as ir;
 
@@ -20,8 +21,9 @@ use crate::graph::{Flow, Graph};
 use crate::shape::Shape;
 use crate::{Engine, checks};
 
-/// Each round can open the way for another; real kernels settle in two or three.
-const MAX_ROUNDS: usize = 8;
+/// Each round can open the way for another; real kernels settle in two or three, and as many for each level
+/// of loops that is unrolled.
+const MAX_ROUNDS: usize = 24;
 
 /// Puts a new graph in SSA form with tidy loops, and unless it is for the reference engine, makes it fast.
 pub fn optimise(graph: &mut Graph, module: &ir::Module, shape: &Shape) {
@@ -54,6 +56,10 @@ fn improve(graph: &mut Graph, module: &ir::Module, shape: &Shape, promotes: bool
             changed = true;
         }
         changed |= select::form_selects(graph, &flow);
+        if promotes && !changed && unroll::unroll(graph, &Flow::of(graph)) {
+            ssa::construct(graph, &Flow::of(graph));
+            changed = true;
+        }
         if !changed {
             break;
         }

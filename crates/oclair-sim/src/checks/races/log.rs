@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Mutex;
 use std::time::Duration;
 
-use super::plan::Class;
-use super::shadow::{Conflicts, Piece, Shadow};
+use super::shadow::{Conflicts, Details, Piece, Shadow};
 use super::stamp::Stamp;
 use super::{Races, lock};
 use crate::engine::run::Run;
@@ -18,20 +17,30 @@ const MAX_WAITING_BYTES: usize = 16 << 20;
 
 #[derive(Default)]
 pub struct Log {
-    pieces: Vec<Piece>,
-    /// What the writes among them wrote.
-    values: Vec<u8>,
+    pub pieces: Vec<Piece>,
+    pub addresses: Vec<u64>,
+    pub values: Vec<u8>,
 }
 
 impl Log {
-    #[inline]
-    pub fn push(&mut self, piece: Piece, value: &[u8]) {
-        self.pieces.push(piece);
-        self.values.extend_from_slice(value);
+    /// Adds its accesses to a shadow, and forgets them.
+    pub fn empty_into<const LOCAL: bool>(
+        &mut self,
+        shadow: &mut Shadow<LOCAL>,
+        races: &Races<'_>,
+        is_ordered: &dyn Fn(Stamp, Stamp) -> bool,
+    ) {
+        let mut details = Details { addresses: &self.addresses, values: &self.values };
+        self.pieces.drain(..).for_each(|piece| shadow.add(races, piece, &mut details, is_ordered));
+        self.addresses.clear();
+        self.values.clear();
     }
 
     fn bytes(&self) -> usize {
-        size_of::<Log>() + size_of_val(&self.pieces[..]) + self.values.len()
+        size_of::<Log>()
+            + size_of_val(&self.pieces[..])
+            + size_of_val(&self.addresses[..])
+            + self.values.len()
     }
 
     pub fn is_long(&self) -> bool {
@@ -58,19 +67,8 @@ struct Queue {
 
 impl Races<'_> {
     /// Checks accesses at once.
-    pub(super) fn check_now(&self, log: &mut Log, is_ordered: &impl Fn(Stamp, Stamp) -> bool) {
-        self.check(&mut lock(&self.logs.shadow), log, is_ordered);
-    }
-
-    fn check(&self, shadow: &mut Shadow<false>, log: &mut Log, is_ordered: &impl Fn(Stamp, Stamp) -> bool) {
-        let mut values = &log.values[..];
-        for piece in log.pieces.drain(..) {
-            let site = &self.plan.sites[self.format.site.get(piece.stamp) as usize];
-            let len =
-                if site.class == Class::Write { site.bytes << if piece.is_run { 4 } else { 0 } } else { 0 };
-            shadow.add(self, piece, values.split_off(..len).unwrap_or_default(), is_ordered);
-        }
-        log.values.clear();
+    pub(super) fn check_now(&self, log: &mut Log, is_ordered: &dyn Fn(Stamp, Stamp) -> bool) {
+        log.empty_into(&mut lock(&self.logs.shadow), self, is_ordered);
     }
 
     /// Has the start of a pack's log checked, after the logs of all earlier packs.
@@ -111,7 +109,7 @@ impl Races<'_> {
             let Some(mut log) = queue.waiting.remove(&turn) else { return turn };
             (queue.turn, queue.bytes) = (turn + 1, queue.bytes - log.bytes());
             drop(queue);
-            self.check(&mut shadow, &mut log, &|old, new| self.is_ordered_in_group(old, new));
+            log.empty_into(&mut shadow, self, &|old, new| self.is_ordered_in_group(old, new));
             checked = Some(log);
         }
     }

@@ -9,20 +9,27 @@
 use rustc_hash::FxHashMap;
 
 use super::Races;
-use super::plan::Class;
+use super::plan::{Class, Site};
 use super::stamp::{Format, Stamp, VARIED_IN_EPOCH, VARIED_IN_GROUP};
 use crate::engine::mask::{Bits, CHUNK};
 
 const PAGE: usize = 4096;
 
-/// An access by one lane, or by a whole chunk of one group's lanes to neighbouring places.
+/// An access by some of a chunk of one group's lanes, or by a single lane.
 #[derive(Clone, Copy, Debug)]
 pub struct Piece {
-    pub address: u64,
-    /// That of the first lane.
+    /// That of the chunk's first lane.
     pub stamp: Stamp,
     pub region: u32,
+    pub lanes: u16,
+    /// Whether all the lanes access neighbouring places, so that one address is enough.
     pub is_run: bool,
+}
+
+/// The addresses that pieces access and the bytes that they write, lane after lane.
+pub struct Details<'d> {
+    pub addresses: &'d [u64],
+    pub values: &'d [u8],
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -86,61 +93,119 @@ struct Page {
 }
 
 impl<const LOCAL: bool> Shadow<LOCAL> {
-    /// Notes an access, with the bytes that it wrote. `is_ordered` knows of orders that stamps do not show.
-    #[inline]
+    /// Notes an access, taking its share of `details`. `is_ordered` knows of orders that stamps do not show.
     pub fn add(
         &mut self,
         races: &Races<'_>,
         piece: Piece,
-        value: &[u8],
-        is_ordered: &impl Fn(Stamp, Stamp) -> bool,
+        details: &mut Details<'_>,
+        is_ordered: &dyn Fn(Stamp, Stamp) -> bool,
     ) {
-        let site = &races.plan.sites[races.format.site.get(piece.stamp) as usize];
-        let (class, bytes) = (site.class, site.bytes);
-        if piece.is_run && self.add_run(&races.format, piece, class, bytes, value) {
-            return;
-        }
-        for lane in 0..if piece.is_run { CHUNK } else { 1 } {
-            let (start, later) =
-                (piece.address + (lane * bytes) as u64, piece.stamp + races.format.item.of(lane as u64));
-            let (mut done, mut found) = (0, None);
-            while done < bytes {
-                let address = start + done as u64;
-                let offset = address as usize % PAGE;
-                let len = (bytes - done).min(PAGE - offset);
-                let value = value.get(lane * bytes + done..).unwrap_or_default();
-                let page = self.page(address, (offset | len).trailing_zeros(), false);
-                page.refine(&races.format, (offset | len).trailing_zeros());
-                for at in (0..len).step_by(1 << page.unit) {
-                    let value = value.get(at..at + (1 << page.unit)).unwrap_or_default();
-                    found = found.or(page.add::<LOCAL>(races, offset + at, class, later, value, is_ordered));
-                }
-                done += len;
+        let Site { class, bytes, .. } = races.plan.sites[races.format.site.get(piece.stamp) as usize];
+        let count = piece.lanes.count_ones() as usize;
+        let mut addresses =
+            details.addresses.split_off(..if piece.is_run { 1 } else { count }).unwrap_or_default();
+        let values = details
+            .values
+            .split_off(..if class == Class::Write { count * bytes } else { 0 })
+            .unwrap_or_default();
+        let run: [u64; CHUNK];
+        if let (true, &[first]) = (piece.is_run, addresses) {
+            if self.add_run(&races.format, first, piece.stamp, class, bytes, values) {
+                return;
             }
+            run = std::array::from_fn(|lane| first + (lane * bytes) as u64);
+            addresses = &run;
+        }
+        let details = Details { addresses, values };
+        // The usual cases are compiled with their class and size known.
+        match (class, bytes) {
+            (Class::Read, 4) => self.add_lanes(races, piece, Class::Read, 4, details, is_ordered),
+            (Class::Write, 4) => self.add_lanes(races, piece, Class::Write, 4, details, is_ordered),
+            _ => self.add_lanes(races, piece, class, bytes, details, is_ordered),
+        }
+    }
+
+    #[inline(always)]
+    fn add_lanes(
+        &mut self,
+        races: &Races<'_>,
+        piece: Piece,
+        class: Class,
+        bytes: usize,
+        details: Details<'_>,
+        is_ordered: &dyn Fn(Stamp, Stamp) -> bool,
+    ) {
+        let format = races.format;
+        for (k, (lane, &address)) in Bits(piece.lanes).zip(details.addresses).enumerate() {
+            let value = if class == Class::Write { &details.values[k * bytes..][..bytes] } else { &[] };
+            let access = Visit {
+                class,
+                stamp: piece.stamp + format.item.of(lane as u64),
+                uniform_writes: races.uniform_writes,
+                is_ordered,
+            };
+            let offset = address as usize % PAGE;
+            let page = self.page(address, (offset | bytes).trailing_zeros(), false);
+            let found = match !page.holds_runs && bytes == 1 << page.unit && offset & (bytes - 1) == 0 {
+                true => page.add::<LOCAL>(&format, offset, access, value),
+                false => self.add_across_cells(&format, address, bytes, access, value),
+            };
             if let Some(earlier) = found {
                 self.sequence += 1;
-                let conflict = Conflict {
-                    earlier,
-                    later,
-                    is_local: LOCAL,
-                    region: piece.region,
-                    address: start,
-                    sequence: self.sequence,
-                    count: 1,
-                };
-                self.conflicts.add(&races.format, conflict);
+                let (later, region, sequence) = (access.stamp, piece.region, self.sequence);
+                self.conflicts.add(
+                    &format,
+                    Conflict { earlier, later, is_local: LOCAL, region, address, sequence, count: 1 },
+                );
             }
         }
     }
 
+    #[inline(never)]
+    fn add_across_cells(
+        &mut self,
+        format: &Format,
+        start: u64,
+        bytes: usize,
+        access: Visit<'_>,
+        value: &[u8],
+    ) -> Option<Stamp> {
+        let (mut done, mut found) = (0, None);
+        while done < bytes {
+            let address = start + done as u64;
+            let offset = address as usize % PAGE;
+            let unit = (offset | (bytes - done).min(PAGE - offset)).trailing_zeros();
+            let page = self.page(address, unit, false);
+            page.refine(format, unit);
+            let len = 1 << page.unit;
+            found = found.or(page.add::<LOCAL>(
+                format,
+                offset,
+                access,
+                value.get(done..done + len).unwrap_or_default(),
+            ));
+            done += len;
+        }
+        found
+    }
+
     /// Notes a run in one step, if it fills a cell and nothing there calls for a closer look.
     #[inline]
-    fn add_run(&mut self, format: &Format, piece: Piece, class: Class, bytes: usize, value: &[u8]) -> bool {
-        let offset = piece.address as usize % PAGE;
+    fn add_run(
+        &mut self,
+        format: &Format,
+        address: u64,
+        stamp: Stamp,
+        class: Class,
+        bytes: usize,
+        value: &[u8],
+    ) -> bool {
+        let offset = address as usize % PAGE;
         if !bytes.is_power_of_two() || !offset.is_multiple_of(bytes * CHUNK) {
             return false;
         }
-        let page = self.page(piece.address, bytes.ilog2(), true);
+        let page = self.page(address, bytes.ilog2(), true);
         if !page.holds_runs || page.unit != bytes.ilog2() {
             return false;
         }
@@ -148,14 +213,14 @@ impl<const LOCAL: bool> Shadow<LOCAL> {
         let rivals = Bits((page.present & class.rivals()).into());
         let has_rival = rivals
             .map(|plane| page.planes[plane][cell])
-            .any(|old| are_concurrent::<LOCAL>(format, old, piece.stamp));
-        let first = page.planes[0].get(cell).copied().unwrap_or(0);
-        let rewrites = class == Class::Write
-            && if LOCAL { format.are_of_one_epoch(first, piece.stamp) } else { first != 0 };
+            .any(|old| are_concurrent::<LOCAL>(format, old, stamp));
+        let first = page.stamp(0, cell);
+        let rewrites =
+            class == Class::Write && if LOCAL { format.are_of_one_epoch(first, stamp) } else { first != 0 };
         if has_rival || rewrites {
             return false;
         }
-        page.keep::<LOCAL>(format, cell, class, piece.stamp);
+        page.keep::<LOCAL>(format, cell, class, stamp);
         page.keep_value(offset, value);
         true
     }
@@ -166,20 +231,35 @@ impl<const LOCAL: bool> Shadow<LOCAL> {
         let start = address - address % PAGE as u64;
         let number = match self.recent {
             Some((recent, number)) if recent == start => number,
-            _ => *self.numbers.entry(start / PAGE as u64).or_insert_with(|| {
-                self.pages.push(Page {
-                    unit,
-                    holds_runs,
-                    present: 0,
-                    planes: Default::default(),
-                    values: Vec::new(),
-                });
-                self.pages.len() - 1
-            }),
+            _ => self.find_page(start, unit, holds_runs),
         };
-        self.recent = Some((start, number));
         &mut self.pages[number]
     }
+
+    #[inline(never)]
+    fn find_page(&mut self, start: u64, unit: u32, holds_runs: bool) -> usize {
+        let number = *self.numbers.entry(start / PAGE as u64).or_insert_with(|| {
+            self.pages.push(Page {
+                unit,
+                holds_runs,
+                present: 0,
+                planes: Default::default(),
+                values: Vec::new(),
+            });
+            self.pages.len() - 1
+        });
+        self.recent = Some((start, number));
+        number
+    }
+}
+
+/// One lane's access, as a cell sees it.
+#[derive(Clone, Copy)]
+struct Visit<'v> {
+    class: Class,
+    stamp: Stamp,
+    uniform_writes: bool,
+    is_ordered: &'v dyn Fn(Stamp, Stamp) -> bool,
 }
 
 /// Whether neither a barrier nor a work-item's own order lies between two accesses.
@@ -220,38 +300,26 @@ impl Page {
     #[inline(always)]
     fn add<const LOCAL: bool>(
         &mut self,
-        races: &Races<'_>,
+        format: &Format,
         offset: usize,
-        class: Class,
-        mut new: Stamp,
+        access: Visit<'_>,
         value: &[u8],
-        is_ordered: &impl Fn(Stamp, Stamp) -> bool,
     ) -> Option<Stamp> {
-        let (format, cell) = (&races.format, offset >> self.unit);
-        let differs = |page: &Page| page.values.get(offset..offset + value.len()) != Some(value);
-        let mut found = None;
-        for plane in Bits((self.present & class.rivals()).into()) {
-            let old = self.planes[plane][cell];
-            if are_concurrent::<LOCAL>(format, old, new) {
-                let varied =
-                    if format.are_of_one_group(old, new) { VARIED_IN_EPOCH } else { VARIED_IN_GROUP };
-                let agrees = class == Class::Write
-                    && plane < 2
-                    && !races.uniform_writes
-                    && old & varied == 0
-                    && !differs(self);
-                if !agrees && !is_ordered(old, new) {
-                    found = Some(old);
-                    break;
-                }
-            }
+        let (Visit { class, stamp: mut new, .. }, cell) = (access, offset >> self.unit);
+        // The planes of atomics are rare enough to be left to the closer look.
+        let mut has_rival =
+            self.present & class.rivals() & (Class::AtomicWrite.bits() | Class::AtomicRead.bits()) != 0;
+        for plane in 0..4 {
+            has_rival |= class.rivals() >> plane & 1 != 0
+                && are_concurrent::<LOCAL>(format, self.stamp(plane, cell), new);
         }
+        let found = if has_rival { self.find_race::<LOCAL>(format, offset, access, value) } else { None };
         if class == Class::Write {
-            for plane in Bits((self.present & Class::Write.bits()).into()) {
-                let old = self.planes[plane][cell];
+            for old in [self.stamp(0, cell), self.stamp(1, cell)] {
                 let is_abreast = format.are_of_one_epoch(old, new);
-                if if LOCAL { is_abreast } else { format.are_of_one_group(old, new) } {
-                    let varied = if differs(self) { VARIED_IN_EPOCH | VARIED_IN_GROUP } else { old };
+                if is_abreast || !LOCAL && format.are_of_one_group(old, new) {
+                    let varied =
+                        if self.holds(offset, value) { old } else { VARIED_IN_EPOCH | VARIED_IN_GROUP };
                     new |=
                         varied & if is_abreast { VARIED_IN_EPOCH | VARIED_IN_GROUP } else { VARIED_IN_GROUP };
                 }
@@ -262,14 +330,45 @@ impl Page {
         found
     }
 
+    #[inline(never)]
+    fn find_race<const LOCAL: bool>(
+        &self,
+        format: &Format,
+        offset: usize,
+        access: Visit<'_>,
+        value: &[u8],
+    ) -> Option<Stamp> {
+        let new = access.stamp;
+        let races = |&(plane, old): &(usize, Stamp)| {
+            let varied = if format.are_of_one_group(old, new) { VARIED_IN_EPOCH } else { VARIED_IN_GROUP };
+            let are_writes = access.class == Class::Write && Class::Write.bits() >> plane & 1 != 0;
+            let agrees =
+                are_writes && !access.uniform_writes && old & varied == 0 && self.holds(offset, value);
+            are_concurrent::<LOCAL>(format, old, new) && !agrees && !(access.is_ordered)(old, new)
+        };
+        let rivals = Bits((self.present & access.class.rivals()).into());
+        rivals.map(|plane| (plane, self.stamp(plane, offset >> self.unit))).find(races).map(|(_, old)| old)
+    }
+
+    #[inline(always)]
+    fn stamp(&self, plane: usize, cell: usize) -> Stamp {
+        self.planes[plane].get(cell).copied().unwrap_or(0)
+    }
+
+    /// Whether this is what was last written there.
+    #[inline(always)]
+    fn holds(&self, offset: usize, value: &[u8]) -> bool {
+        self.values.get(offset..offset + value.len()) == Some(value)
+    }
+
     /// Puts a stamp among the two of its class, if it is needed there.
     #[inline(always)]
     fn keep<const LOCAL: bool>(&mut self, format: &Format, cell: usize, class: Class, new: Stamp) {
         let mut plane = 2 * class as usize;
-        let first = self.planes[plane].get(cell).copied().unwrap_or(0);
+        let first = self.stamp(plane, cell);
         if are_concurrent::<LOCAL>(format, first, new) {
             plane += 1;
-            let second = self.planes[plane].get(cell).copied().unwrap_or(0);
+            let second = self.stamp(plane, cell);
             if !LOCAL
                 && second != 0
                 && !format.are_of_one_group(first, second)
@@ -279,6 +378,7 @@ impl Page {
             }
         }
         if self.planes[plane].is_empty() {
+            std::hint::cold_path();
             self.planes[plane] = vec![0; self.cells()];
             self.present |= 1 << plane;
         }
@@ -290,11 +390,10 @@ impl Page {
         if value.is_empty() {
             return;
         }
-        self.values.resize(PAGE, 0);
-        match value.first_chunk::<4>().filter(|_| value.len() == 4) {
-            // The usual size, without a call.
-            Some(word) => self.values[offset..offset + 4].copy_from_slice(word),
-            None => self.values[offset..offset + value.len()].copy_from_slice(value),
+        if self.values.is_empty() {
+            std::hint::cold_path();
+            self.values = vec![0; PAGE];
         }
+        self.values[offset..][..value.len()].copy_from_slice(value);
     }
 }

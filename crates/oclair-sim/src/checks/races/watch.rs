@@ -33,8 +33,8 @@ pub struct Watch<'a> {
     stamps: [Vec<Stamp>; 2],
     tick: u64,
     local: Shadow<true>,
-    log: Log,
-    value: Vec<u8>,
+    /// For global and local memory. The latter is emptied after each access.
+    logs: [Log; 2],
     /// For hand-offs: what each lane knows, and what each group knows and has fenced as of its last barrier.
     known: Vec<Time>,
     groups: Vec<(Time, Vec<[Stamp; 2]>)>,
@@ -67,8 +67,7 @@ impl<'a> Watch<'a> {
             stamps,
             tick: 0,
             local: Shadow::default(),
-            log: Log::default(),
-            value: Vec::new(),
+            logs: Default::default(),
             known,
             groups,
         }
@@ -101,6 +100,14 @@ impl<'a> Watch<'a> {
         let space = usize::from(access.region.space == AddressSpace::Local);
         let is_copy = code.access.manner == Manner::GroupCopy;
         let number = if is_copy { number | format.item.mask } else { number };
+        let Some(region) =
+            access.lanes.lanes().next().map(|lane| machine.registers.get(code.region, lane) as u32)
+        else {
+            return;
+        };
+        if space == 0 && !self.races.plan.watches_global {
+            return;
+        }
         for chunk in access.lanes.chunks() {
             let (lanes, first) =
                 (access.lanes.0[chunk], machine.batch * machine.code.layout.lanes + chunk * CHUNK);
@@ -110,48 +117,53 @@ impl<'a> Watch<'a> {
             let is_of_one_group =
                 stamps.is_some_and(|stamps| format.are_of_one_epoch(stamps[0], stamps[CHUNK - 1]));
             let (lanes, is_run) = match offsets.pattern(chunk, ramp.as_ref()) {
-                Pattern::Run(_) if is_of_one_group && lanes == u16::MAX => (1, true),
+                Pattern::Run(_) if is_of_one_group && lanes == u16::MAX => (lanes, true),
                 // Two of them tell all that more could.
                 Pattern::Same(_) if is_of_one_group && site.class != Class::Write => {
                     (Bits(lanes).take(2).fold(0, |two, lane| two | 1 << lane), false)
                 }
                 _ => (lanes, false),
             };
-            for lane in Bits(lanes) {
-                let (position, stamp) = (first + lane, self.stamps[space][first + lane] | number);
-                let region = machine.registers.get(code.region, chunk * CHUNK + lane) as u32;
-                let piece = Piece {
-                    address: access.region.address + offsets.of_lane(chunk, lane),
-                    stamp,
+            let add = |this: &mut Self, lane: usize, lanes: u16| {
+                let (position, lane) = (first + lane, chunk * CHUNK + lane);
+                let start = access.region.address
+                    + if space == 1 { (this.places[position].0 as u64) << GROUP_SHIFT } else { 0 };
+                let log = &mut this.logs[space];
+                log.pieces.push(Piece {
+                    stamp: this.stamps[space][position] | number,
                     region,
+                    lanes,
                     is_run,
-                };
-                self.value.clear();
+                });
+                log.addresses
+                    .extend(Bits(if is_run { 1 } else { lanes }).map(|k| start + offsets.of_lane(lane + k)));
                 if site.class == Class::Write {
-                    stored_bytes(machine, code, chunk * CHUNK + lane, is_run, &mut self.value);
+                    stored_bytes(machine, code, lane, lanes, &mut log.values);
                 }
-                self.add(position, space == 1, piece);
+                if this.races.plan.has_handoffs {
+                    this.check_knowing(position, space == 1);
+                }
+            };
+            if is_of_one_group {
+                add(self, 0, lanes)
+            } else {
+                Bits(lanes).for_each(|lane| add(self, lane, 1))
             }
         }
+        let races = self.races;
+        self.logs[1].empty_into(&mut self.local, races, &|old, new| races.is_ordered_in_group(old, new));
     }
 
-    #[inline(always)]
-    fn add(&mut self, position: usize, is_local: bool, mut piece: Piece) {
-        let (races, group) = (self.races, self.places[position].0);
+    /// Checks a lane's access against what the lane knows from hand-offs.
+    fn check_knowing(&mut self, position: usize, is_local: bool) {
+        let (races, known) = (self.races, self.known[position].max(self.groups[self.places[position].0].0));
         let is_ordered = |old, new| {
-            let known = self.known[position].max(self.groups[group].0);
             races.is_ordered_in_group(old, new)
-                || known > 0 && lock(&races.clocks).covers(&races.format, is_local, old, known)
+                || lock(&races.clocks).covers(&races.format, is_local, old, known)
         };
-        if is_local {
-            piece.address += (group as u64) << GROUP_SHIFT;
-            return self.local.add(races, piece, &self.value, &is_ordered);
-        }
-        if races.plan.watches_global {
-            self.log.push(piece, &self.value);
-        }
-        if races.plan.has_handoffs {
-            races.check_now(&mut self.log, &is_ordered);
+        match &mut self.logs {
+            [_, local] if is_local => local.empty_into(&mut self.local, races, &is_ordered),
+            [global, _] => races.check_now(global, &is_ordered),
         }
     }
 
@@ -186,21 +198,28 @@ impl<'a> Watch<'a> {
 
     fn check_log(&mut self) {
         match self.checks_at_once() {
-            true => self.races.check_now(&mut self.log, &|old, new| self.races.is_ordered_in_group(old, new)),
-            false => self.races.check_in_turn(self.run, self.pack, &mut self.log),
+            true => {
+                self.races.check_now(&mut self.logs[0], &|old, new| self.races.is_ordered_in_group(old, new))
+            }
+            false => self.races.check_in_turn(self.run, self.pack, &mut self.logs[0]),
         }
     }
 }
 
-/// Appends what a lane stores, or the chunk of lanes that it starts.
+/// Appends what each of some lanes stores; they are counted from `first`.
 #[inline(always)]
-fn stored_bytes(machine: &Machine<'_>, code: &AccessCode, first: usize, is_run: bool, bytes: &mut Vec<u8>) {
-    if let (true, [part], 4) = (is_run, &code.parts[..], code.access.size) {
-        let words =
-            machine.registers.view(crate::graph::Kind::Bits32, part.register).chunk::<u32>(first / CHUNK);
-        return bytes.extend_from_slice(bytemuck::cast_slice(&words));
+fn stored_bytes(machine: &Machine<'_>, code: &AccessCode, first: usize, lanes: u16, bytes: &mut Vec<u8>) {
+    if let (true, [part], 4) = (code.is_varying, &code.parts[..], code.access.size) {
+        if lanes == u16::MAX {
+            let words =
+                machine.registers.view(crate::graph::Kind::Bits32, part.register).chunk::<u32>(first / CHUNK);
+            return bytes.extend_from_slice(bytemuck::cast_slice(&words));
+        }
+        let words = machine.registers.flat(part.register);
+        return Bits(lanes)
+            .for_each(|k| bytes.extend_from_slice(&(words.get::<u32>(first + k) as u32).to_le_bytes()));
     }
-    for lane in first..first + if is_run { CHUNK } else { 1 } {
+    for lane in Bits(lanes).map(|k| first + k) {
         for part in &code.parts {
             let end = bytes.len() + usize::from(code.access.size);
             bytes.extend_from_slice(&machine.registers.get(code.source_of(part), lane).to_le_bytes());
@@ -252,7 +271,7 @@ impl Watcher for Watch<'_> {
         if let (true, Action::Atomic(atomic)) = (plan.has_handoffs, &access.code.action) {
             self.hand_off(machine, access, |lane| machine.registers.get(atomic.order(), lane) as u32);
         }
-        if self.log.is_long() {
+        if self.logs[0].is_long() {
             self.check_log();
         }
     }
@@ -303,7 +322,7 @@ impl Watcher for Watch<'_> {
         match self.checks_at_once() {
             _ if !self.races.plan.watches_global => {}
             true => self.check_log(),
-            false => self.races.hand_in(self.run, self.pack, &mut self.log),
+            false => self.races.hand_in(self.run, self.pack, &mut self.logs[0]),
         }
     }
 }

@@ -6,6 +6,7 @@
 
 mod linear;
 mod offsets;
+mod once;
 mod private;
 
 use std::marker::PhantomData;
@@ -77,9 +78,15 @@ macro_rules! by_word {
     };
 }
 
-/// The handler for an access that is the same in every lane.
-pub fn uniform(code: &AccessCode) -> Handler {
-    by_word!(code, access_once::<W, STORES>)
+/// The instruction for an access that is the same in every lane.
+pub fn uniform(code: &AccessCode) -> Instruction {
+    let handler: Handler = if once::is_one_word(code) {
+        by_word!(code, once::one_word::<W, STORES>)
+    } else {
+        by_word!(code, once::any::<W, STORES>)
+    };
+    let operands = [code.region, Source::Scalar(code.offset.base), code.offset.index].map(Source::register);
+    Instruction::new(handler, code.parts.first().map(|part| part.register).unwrap_or_default(), &operands)
 }
 
 /// The handler for any other load or store.
@@ -89,35 +96,6 @@ pub fn varying(code: &AccessCode) -> Variants {
     } else {
         by_word!(code, variants::<ByLanes<W, u32, STORES>>())
     }
-}
-
-fn access_once<W: Word, const STORES: bool>(
-    machine: &mut Machine<'_>,
-    instruction: &Instruction,
-    pc: usize,
-) -> usize {
-    let code = &machine.code.accesses[instruction.detail as usize];
-    let registers = &machine.registers;
-    let region = machine.run.regions.for_access(code, registers.get(code.region, 0));
-    let offset = code.offset.of_lane(registers, 0);
-    let bytes = match machine.memory(region) {
-        Memory::Linear(memory) => memory.of_group(0).range(offset as usize, code.access.bytes()),
-        Memory::Interleaved(_) => None,
-    };
-    for part in &code.parts {
-        let register = registers.scalar(part.register.index);
-        if STORES {
-            bytes.and_then(|bytes| W::store(bytes, part.at as usize, register.get()));
-        } else {
-            register.set(bytes.and_then(|bytes| W::load(bytes, part.at as usize)).unwrap_or(0));
-        }
-    }
-    let is_doubtful = bytes.is_none()
-        || !region.allows(STORES)
-        || region.address.wrapping_add(offset) & u64::from(code.access.align - 1) != 0
-        || code.strays.is_some_and(|strays| registers.get(strays, 0) != 0);
-    machine.finish_access(code, region, machine.active, is_doubtful);
-    pc + 1
 }
 
 struct ByLanes<W, I, const STORES: bool>(PhantomData<(W, I)>);
@@ -150,7 +128,7 @@ impl<W: Word, I: Index, const STORES: bool> Body for ByLanes<W, I, STORES> {
                 || code
                     .strays
                     .is_some_and(|strays| !machine.registers.where_true(strays, lanes.mask).is_empty());
-            machine.finish_access(code, region, lanes.mask, is_doubtful);
+            machine.finish_access(code, region, &lanes.mask, is_doubtful);
         }
         pc + 1
     }
@@ -179,20 +157,22 @@ impl<'a> Machine<'a> {
 
     /// Reports what is wrong with an access that has been made, and tells the watchers of the rest.
     #[inline(always)]
-    pub fn finish_access(&self, code: &AccessCode, region: &Region<'_>, lanes: Mask, is_doubtful: bool) {
+    pub fn finish_access(&self, code: &AccessCode, region: &Region<'_>, lanes: &Mask, is_doubtful: bool) {
+        if is_doubtful || self.watchers.want_access(code.index) {
+            self.examine_and_tell(code, region, *lanes, is_doubtful);
+        }
+    }
+
+    #[inline(never)]
+    fn examine_and_tell(&self, code: &AccessCode, region: &Region<'_>, lanes: Mask, is_doubtful: bool) {
         let lanes = if is_doubtful && code.access.manner != Manner::Shadow {
             self.examine(code, region, lanes)
         } else {
             lanes
         };
         if self.watchers.want_access(code.index) {
-            self.tell_of(&Accessed { code, region, lanes });
+            self.watchers.tell(|watcher| watcher.access(self, &Accessed { code, region, lanes }));
         }
-    }
-
-    #[inline(never)]
-    fn tell_of(&self, access: &Accessed<'_>) {
-        self.watchers.tell(|watcher| watcher.access(self, access));
     }
 }
 

@@ -4,7 +4,7 @@ use std::ops::{BitOr, BitXor};
 
 use crate::engine::code::{AccessCode, AddressCode};
 use crate::engine::mask::{Bits, CHUNK};
-use crate::engine::registers::{Register, Registers, Source, View};
+use crate::engine::registers::{Flat, Register, Registers, Source, View};
 use crate::routine::Lane;
 
 impl AddressCode {
@@ -15,10 +15,14 @@ impl AddressCode {
 
     #[inline(always)]
     pub fn of_lane(&self, registers: &Registers, lane: usize) -> u64 {
-        let index = registers.get(self.index, lane);
+        self.evaluate(registers, registers.scalar(self.base).get(), registers.get(self.index, lane))
+    }
+
+    #[inline(always)]
+    pub fn evaluate(&self, registers: &Registers, base: u64, index: u64) -> u64 {
         let index =
             if self.is_wide { index } else { (index as u32).wrapping_add(self.bias(registers)).into() };
-        self.start(registers).wrapping_add(index.wrapping_mul(self.scale))
+        base.wrapping_add(self.constant).wrapping_add(index.wrapping_mul(self.scale))
     }
 
     #[inline(always)]
@@ -55,6 +59,7 @@ impl Index for u64 {
 pub struct Offsets<'r, I> {
     start: u64,
     index: View<'r>,
+    flat: Flat<'r>,
     bias: I,
     scale: u64,
 }
@@ -80,7 +85,13 @@ impl<'r, I: Index> Offsets<'r, I> {
                 (address.start(registers), index, address.bias(registers), address.scale)
             }
         };
-        Self { start, index: registers.view(I::KIND, index), bias: I::from_bits(bias.into()), scale }
+        Self {
+            start,
+            index: registers.view(I::KIND, index),
+            flat: registers.flat(index),
+            bias: I::from_bits(bias.into()),
+            scale,
+        }
     }
 
     #[inline(always)]
@@ -89,14 +100,14 @@ impl<'r, I: Index> Offsets<'r, I> {
     }
 
     #[inline(always)]
-    pub fn of_lane(&self, chunk: usize, lane: usize) -> u64 {
-        self.at(I::from_bits(self.index.get(chunk, lane)))
+    pub fn of_lane(&self, lane: usize) -> u64 {
+        self.at(I::from_bits(self.flat.get::<I>(lane)))
     }
 
     /// The ramp for words of `size` bytes, unless no step of the index leads from one word to the next.
     #[inline(always)]
     pub fn ramp(&self, size: usize) -> Option<Ramp<I>> {
-        if !self.scale.is_power_of_two() || self.scale > size as u64 {
+        if !self.scale.is_power_of_two() || size as u64 & (self.scale - 1) != 0 {
             return None;
         }
         let step = size as u32 >> self.scale.ilog2();

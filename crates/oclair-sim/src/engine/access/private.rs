@@ -4,7 +4,7 @@ use super::offsets::Pattern;
 use super::{Index, Lanes, Offsets, Word};
 use crate::engine::code::AccessCode;
 use crate::engine::machine::Machine;
-use crate::engine::mask::CHUNK;
+use crate::engine::mask::{Bits, CHUNK, Mask};
 use crate::engine::moves::blend;
 use crate::engine::region::Interleaved;
 use crate::memory::raw::Isa;
@@ -43,7 +43,7 @@ pub fn load<W: Word, I: Index>(
     offsets: &Offsets<'_, I>,
     lanes: &Lanes,
 ) -> bool {
-    let mut all_inside = !code.parts.is_empty();
+    let mut rest = 0;
     for part in &code.parts {
         let result = machine.registers.view(W::KIND, part.register);
         for chunk in machine.chunks {
@@ -59,18 +59,14 @@ pub fn load<W: Word, I: Index>(
                     words[lane] = W::from_bits(u64::from(low[lane] >> shift) | u64::from(high[lane]) << 32);
                 }
                 result.set_chunk(chunk, words);
-                continue;
+            } else {
+                rest |= 1 << chunk;
             }
-            for_each_lane!(lane in lanes.mask.0[chunk] => {
-                let offset = offsets.of_lane(chunk, lane);
-                let is_inside = memory.holds(offset, code.access.bytes());
-                all_inside &= is_inside;
-                let bits = if is_inside { memory.load::<W>(offset as usize + part.at as usize, chunk * CHUNK + lane) } else { 0 };
-                result.set(chunk, lane, bits);
-            });
         }
     }
-    all_inside
+    // With nothing to load, nothing here has looked at the bounds.
+    !code.parts.is_empty()
+        && (rest == 0 || by_lanes::<W, I, false>(machine, code, memory, lanes.mask.within(Bits(rest))))
 }
 
 #[inline(always)]
@@ -82,7 +78,7 @@ pub fn store<W: Word, I: Index>(
     offsets: &Offsets<'_, I>,
     lanes: &Lanes,
 ) -> bool {
-    let mut all_inside = true;
+    let mut rest = 0;
     for part in &code.parts {
         let value = machine.registers.view(W::KIND, part.register);
         for chunk in machine.chunks {
@@ -101,17 +97,42 @@ pub fn store<W: Word, I: Index>(
                     let position = memory.position((offset & !3) + 4 * half, chunk * CHUNK);
                     memory.words.store_chunk(isa, position, blend(mask, new, old));
                 }
-                continue;
+            } else {
+                rest |= 1 << chunk;
             }
-            for_each_lane!(lane in mask => {
-                let offset = offsets.of_lane(chunk, lane);
-                if memory.holds(offset, code.access.bytes()) {
-                    memory.store::<W>(offset as usize + part.at as usize, chunk * CHUNK + lane, value.get(chunk, lane));
-                } else {
-                    all_inside = false;
-                }
-            });
         }
+    }
+    rest == 0 || by_lanes::<W, I, true>(machine, code, memory, lanes.mask.within(Bits(rest)))
+}
+
+#[inline(never)]
+fn by_lanes<W: Word, I: Index, const STORES: bool>(
+    machine: &Machine<'_>,
+    code: &AccessCode,
+    memory: Interleaved<'_>,
+    lanes: Mask,
+) -> bool {
+    let offsets = Offsets::<I>::new(&code.offset, &machine.registers);
+    let (mut all_inside, extent) = (true, code.access.bytes());
+    for part in &code.parts {
+        let (at, value) = (part.at as usize, machine.registers.flat(part.register));
+        lanes.for_each(
+            #[inline(always)]
+            |lane| {
+                let offset = offsets.of_lane(lane);
+                match memory.holds(offset, extent) {
+                    true if STORES => memory.store::<W>(offset as usize + at, lane, value.get::<W>(lane)),
+                    true => value.set::<W>(lane, memory.load::<W>(offset as usize + at, lane)),
+                    false => {
+                        std::hint::cold_path();
+                        all_inside = false;
+                        if !STORES {
+                            value.set::<W>(lane, 0);
+                        }
+                    }
+                }
+            },
+        );
     }
     all_inside
 }
