@@ -39,6 +39,7 @@ fn heading(topic: Topic) -> &'static str {
         Topic::Launch | Topic::Host => "Checking",
         Topic::Device => "Device",
         Topic::Report => "Reports",
+        Topic::Tool => "Profiling and plugins",
     }
 }
 

@@ -13,6 +13,7 @@ use crate::error::Result;
 use crate::handle::{self, Handle, Kind, Object};
 use crate::memory::svm::Allocations;
 use crate::platform::Platform;
+use crate::plugins;
 use crate::reporter::{self, Reporter};
 use crate::schedule::Schedule;
 use crate::settings::Settings;
@@ -74,12 +75,18 @@ impl Context {
         }
         let settings = self.settings();
         findings.retain(|finding| !settings.reports.suppressions.cover(finding));
+        findings.iter().for_each(|finding| settings.launch.observers.tell_of_finding(finding));
         self.captured.with(|captured| {
             if let Some(captured) = captured {
                 captured.extend(findings.drain(..));
             }
         });
         Reporter::global().report(&findings);
+    }
+
+    /// Tells the observers of something that the host does with all of a buffer.
+    pub fn tell(&self, kind: oclair_observe::Kind, buffer: &oclair_sim::Buffer, flags: u32) {
+        self.settings().launch.observers.tell_of_host(kind, buffer.address(), buffer.size(), flags);
     }
 
     /// Tells the client's callback why something failed.
@@ -109,6 +116,11 @@ pub(crate) fn create(
         let device = Device::behind(device)?;
         distinct.extend((!distinct.contains(&device)).then_some(device));
     }
+    let mut settings = Settings::global().clone();
+    settings.launch.observers = plugins::start(&settings.tools.plugins).map_err(|cause| {
+        reporter::warn(&cause);
+        error!(CL_OUT_OF_RESOURCES, "{cause}")
+    })?;
     Ok(handle::publish::<Context>(Context {
         handle: Handle::new(),
         devices: distinct,
@@ -117,7 +129,7 @@ pub(crate) fn create(
         properties,
         callback,
         destructors: Destructors::default(),
-        settings: Shared::new(Arc::new(Settings::global().clone())),
+        settings: Shared::new(Arc::new(settings)),
         captured: Shared::new(None),
     }))
 }

@@ -6,6 +6,7 @@
 use std::ffi::{CStr, c_char, c_void};
 use std::sync::Arc;
 
+use oclair_observe::abi::{Foreign, Plugin};
 use oclair_sim::report::{Colors, Findings, json_lines};
 use opencl_sys::{cl_context, cl_int};
 
@@ -23,6 +24,8 @@ pub const SET_CONTEXT_OPTION: &CStr = c"clSetContextOptionOCLAIR";
 pub const CAPTURE_FINDINGS: &CStr = c"clCaptureFindingsOCLAIR";
 /// The name of a [`TakeFindings`].
 pub const TAKE_FINDINGS: &CStr = c"clTakeFindingsOCLAIR";
+/// The name of an [`AddPlugin`].
+pub const ADD_PLUGIN: &CStr = c"clAddPluginOCLAIR";
 
 /// Sets an option for a context's later builds and launches. A context starts with those of the environment.
 ///
@@ -50,6 +53,16 @@ pub type TakeFindings = unsafe extern "C" fn(
 /// are UTF-8, and valid only during the call.
 pub type ReceiveFinding =
     unsafe extern "C" fn(json: *const c_char, text: *const c_char, user_data: *mut c_void);
+
+/// Has a plugin, as `oclair_plugin.h` describes it, hear what happens in a context from now on. It is finished
+/// when the context is destroyed. Null, or a plugin of an unknown version, gives `CL_INVALID_VALUE`.
+pub type AddPlugin = unsafe extern "C" fn(context: cl_context, plugin: *mut Plugin) -> cl_int;
+
+pub(crate) fn add_plugin(context: Arc<Context>, plugin: std::result::Result<Foreign, String>) -> Result {
+    let plugin = plugin.map_err(|cause| error!(CL_INVALID_VALUE, "cannot use the plugin: {cause}"))?;
+    context.settings.with(|settings| Arc::make_mut(settings).launch.observers.add(plugin));
+    Ok(())
+}
 
 pub(crate) fn set_option(context: Arc<Context>, name: Option<&str>, value: Option<&str>) -> Result {
     let (name, value) =

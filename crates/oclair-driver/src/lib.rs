@@ -30,6 +30,7 @@ mod kernel;
 mod leaks;
 mod memory;
 mod platform;
+pub mod plugins;
 mod program;
 mod queue;
 pub mod reporter;

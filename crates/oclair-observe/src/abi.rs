@@ -102,7 +102,7 @@ impl Foreign {
     /// # Safety
     /// `plugin` is null, or is as the header describes and stays so until it is finished.
     pub unsafe fn new(plugin: *mut Plugin) -> Result<Self, String> {
-        let plugin = NonNull::new(plugin).ok_or("it gave no plugin")?;
+        let plugin = NonNull::new(plugin).ok_or("it is NULL")?;
         // SAFETY: every version of the struct starts with its version.
         let version = unsafe { plugin.cast::<u32>().read() };
         if version != VERSION {

@@ -34,6 +34,7 @@
 //! | Overlap work, or `.await` it | [`Queue`], [`Event`], [`Transfer`] |
 //! | Measure and tune | [`time`], [`Tuner`] |
 //! | Find a kernel's bugs | [`VirtualDevice`] |
+//! | Watch each statement and access | [`observe`] |
 //!
 //! # Safety
 //!
@@ -57,6 +58,7 @@ mod error;
 pub mod image;
 mod kernel;
 mod memory;
+pub mod observe;
 mod program;
 mod queue;
 mod status;

@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde::Deserialize;
 
+use crate::observe::{ADD_PLUGIN, AddPlugin};
 use crate::sys::{Api, Handle, RawHandle, check, missing};
 use crate::{Device, DeviceKind, Error, IntoSource, Platform, Result, Selector, system};
 
@@ -141,6 +142,8 @@ pub(crate) struct Checker {
     set_option: unsafe extern "C" fn(RawHandle, *const c_char, *const c_char) -> i32,
     capture: unsafe extern "C" fn(RawHandle) -> i32,
     take: unsafe extern "C" fn(RawHandle, Receive, *mut c_void) -> i32,
+    /// An installed driver may be older than this function.
+    pub add_plugin: Option<AddPlugin>,
     is_capturing: AtomicBool,
 }
 
@@ -154,6 +157,7 @@ impl Checker {
                 set_option: function(platform, "clSetContextOptionOCLAIR")?,
                 capture: function(platform, "clCaptureFindingsOCLAIR")?,
                 take: function(platform, "clTakeFindingsOCLAIR")?,
+                add_plugin: function(platform, ADD_PLUGIN).ok(),
                 is_capturing: AtomicBool::new(false),
             }
         };

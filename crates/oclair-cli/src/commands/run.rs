@@ -8,8 +8,9 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use clap::{Args, ValueHint};
-use oclair_driver::reporter::{Sink, WriteError, journal};
-use oclair_driver::settings::Topic::{Build, Device, Host, Launch, Report};
+use oclair_driver::reporter::{Sink, WriteError, journal, profiles};
+use oclair_driver::settings::Tools;
+use oclair_driver::settings::Topic::{Build, Device, Host, Launch, Report, Tool};
 
 use crate::child;
 use crate::flags::{self, Flags, Verdict};
@@ -19,7 +20,7 @@ use crate::icd::Icd;
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
 #[derive(Args)]
-#[command(args = flags::listing(&[Build, Launch, Host, Device, Report]))]
+#[command(args = flags::listing(&[Build, Launch, Host, Device, Report, Tool]))]
 pub struct Run {
     #[command(flatten)]
     pub flags: Flags,
@@ -33,9 +34,11 @@ pub struct Run {
 
 impl Run {
     pub fn execute(self) -> Result<ExitCode> {
-        let mut sink = Sink::for_parent(&self.flags.settings()?.reports);
+        let settings = self.flags.settings()?;
+        let mut sink = Sink::for_parent(&settings.reports);
         sink.start()?;
-        let (status, written) = self.supervise(&mut sink)?;
+        profiles::prepare(&settings.tools)?;
+        let (status, written) = self.supervise(&mut sink, &settings.tools)?;
         let written = written.and(sink.finish()).map_err(anyhow::Error::from);
         if status.success() {
             return written.map(|()| self.verdict.status(sink.has_findings()));
@@ -47,8 +50,8 @@ impl Run {
         Ok(child::pass_on(status))
     }
 
-    /// Runs the program, and moves its findings to `sink` as they come.
-    fn supervise(&self, sink: &mut Sink) -> Result<(ExitStatus, Result<(), WriteError>)> {
+    /// Runs the program, and moves its findings to `sink` as they come. Its counts are published at the end.
+    fn supervise(&self, sink: &mut Sink, tools: &Tools) -> Result<(ExitStatus, Result<(), WriteError>)> {
         let scratch = tempfile::Builder::new().prefix("oclair-").tempdir();
         let scratch = scratch.context("cannot create a temporary folder")?;
         let journal = scratch.path().join("findings.jsonl");
@@ -59,6 +62,12 @@ impl Run {
         let (program, arguments) = self.command.split_first().context("there is no program to run")?;
         let mut command = Command::new(program);
         command.args(arguments).envs(self.flags.variables()).env("OCLAIR_JOURNAL", &journal);
+        if !tools.plugins.is_empty() {
+            // These paths are absolute, and the program may change its directory.
+            command
+                .env("OCLAIR_PLUGINS", std::env::join_paths(&tools.plugins)?)
+                .env_remove("OCLGRIND_PLUGINS");
+        }
         icd.capture(&mut command)?;
 
         let mut written = Ok(());
@@ -67,7 +76,8 @@ impl Run {
             scope.spawn(|| written = follow(&journal, sink, ended));
             child::run(&mut command)
         });
-        Ok((status.with_context(|| format!("cannot run `{}`", program.display()))?, written))
+        let status = status.with_context(|| format!("cannot run `{}`", program.display()))?;
+        Ok((status, written.and(profiles::publish(tools, &profiles::left_beside(&journal)))))
     }
 }
 

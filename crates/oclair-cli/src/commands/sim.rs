@@ -5,14 +5,15 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use clap::Args;
-use oclair_driver::reporter::Sink;
-use oclair_driver::settings::Topic::{Build, Launch, Report};
+use oclair_driver::plugins;
+use oclair_driver::reporter::{Sink, profiles};
+use oclair_driver::settings::Topic::{Build, Launch, Report, Tool};
 
 use crate::flags::{self, Flags, Verdict};
 use crate::sim_file::Simulation;
 
 #[derive(Args)]
-#[command(args = flags::listing(&[Build, Launch, Report]))]
+#[command(args = flags::listing(&[Build, Launch, Report, Tool]))]
 pub struct Sim {
     #[command(flatten)]
     pub flags: Flags,
@@ -28,18 +29,26 @@ pub struct Sim {
 
 impl Sim {
     pub fn execute(self) -> Result<ExitCode> {
-        let settings = self.flags.settings()?;
+        let mut settings = self.flags.settings()?;
         let simulation = Simulation::load(&self.file, |program| super::check::build(program, &settings))?;
         let mut sink = Sink::new(&settings.reports);
         sink.start()?;
+        profiles::prepare(&settings.tools)?;
+        settings.launch.observers = plugins::start(&settings.tools.plugins)?;
         let outcome = simulation.run(&settings.launch).with_context(|| self.file.display().to_string())?;
+        let wanted = outcome.findings.iter().filter(|finding| !settings.reports.suppressions.cover(finding));
+        wanted.for_each(|finding| settings.launch.observers.tell_of_finding(finding));
+        let profile = outcome.profile.unwrap_or_default();
         let reported = sink.add(&outcome.findings).and(sink.finish());
         crate::to_stdout(|out| {
             out.write_all(&outcome.printed)?;
+            if settings.tools.histogram {
+                out.write_all(profile.histogram().as_bytes())?;
+            }
             simulation.dump_arguments(out)?;
             if self.global_mem { simulation.dump_global_memory(out) } else { Ok(()) }
         })?;
-        reported?;
+        reported.and(profiles::publish(&settings.tools, &profile))?;
         Ok(self.verdict.status(sink.has_findings()))
     }
 }

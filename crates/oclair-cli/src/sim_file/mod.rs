@@ -70,6 +70,16 @@ impl Simulation {
             return Ok(Outcome::default());
         }
         let arguments: Vec<Argument> = self.bindings.iter().map(|binding| binding.argument.clone()).collect();
+        for argument in &arguments {
+            if let Argument::Buffer(buffer) = argument {
+                options.observers.tell_of_host(
+                    oclair_observe::Kind::Allocate,
+                    buffer.address(),
+                    buffer.size(),
+                    0,
+                );
+            }
+        }
         self.kernel.launch(&self.range, &arguments, options)
     }
 }

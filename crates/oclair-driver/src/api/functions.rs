@@ -4,6 +4,7 @@
 
 use std::ffi::{c_char, c_void};
 
+use oclair_observe::abi::{Foreign, Plugin};
 use opencl_sys::cl_icd::cl_icd_dispatch;
 use opencl_sys::*;
 
@@ -100,6 +101,8 @@ crate::entry_points!(define_table);
 define_all! {
     status clSetContextOptionOCLAIR(context: cl_context, name: *const c_char, value: *const c_char)
         => extension::set_option(get(context)?, text(name).as_deref(), text(value).as_deref());
+    status clAddPluginOCLAIR(context: cl_context, plugin: *mut Plugin)
+        => extension::add_plugin(get(context)?, Foreign::new(plugin));
     status clCaptureFindingsOCLAIR(context: cl_context) => extension::capture(get(context)?);
     status clTakeFindingsOCLAIR(context: cl_context, receive: Option<extension::ReceiveFinding>, data: Any)
         => extension::take(get(context)?, Callback::required(receive, data)?);
@@ -113,6 +116,7 @@ pub(crate) fn extension_function(name: &str) -> Option<*mut c_void> {
         (c"clGetPlatformInfo", clGetPlatformInfo as _),
         (c"clGetKernelSubGroupInfoKHR", clGetKernelSubGroupInfoKHR as _),
         (extension::SET_CONTEXT_OPTION, clSetContextOptionOCLAIR as extension::SetContextOption as _),
+        (extension::ADD_PLUGIN, clAddPluginOCLAIR as extension::AddPlugin as _),
         (extension::CAPTURE_FINDINGS, clCaptureFindingsOCLAIR as extension::CaptureFindings as _),
         (extension::TAKE_FINDINGS, clTakeFindingsOCLAIR as extension::TakeFindings as _),
     ];

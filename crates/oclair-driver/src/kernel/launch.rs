@@ -14,6 +14,7 @@ use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::memory::Memory;
 use crate::queue::Command;
+use crate::reporter::ledger;
 use crate::settings::Settings;
 use crate::{float_mode, program};
 
@@ -132,6 +133,12 @@ impl Launch {
         });
         let mut outcome = launched.map_err(|cause| self.failure(cause))?;
         printf::write(&outcome.printed);
+        if let Some(profile) = outcome.profile.take() {
+            if self.settings.tools.histogram {
+                printf::write(profile.histogram().as_bytes());
+            }
+            ledger::record(profile);
+        }
         if !self.released.is_empty() {
             // They follow from the null that stands in for a released buffer.
             outcome.findings.retain(|finding| finding.kind != Kind::NullPointer);

@@ -10,9 +10,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use oclair_sim::report::{Finding, Kind};
 use opencl_sys::*;
 
-use super::Memory;
 use super::region::Region;
 use super::transfer::Part;
+use super::{Happening, Memory};
 use crate::error::Result;
 use crate::queue::Command;
 use crate::shared::Shared;
@@ -27,6 +27,11 @@ pub(crate) enum Use {
 }
 
 impl Use {
+    /// As observers are told it for a map.
+    pub(super) fn flags(self) -> u32 {
+        (self == Use::Write).into()
+    }
+
     pub(super) fn of_map(flags: cl_map_flags) -> Result<Self> {
         let known = flags & !(CL_MAP_READ | CL_MAP_WRITE) == 0 || flags == CL_MAP_WRITE_INVALIDATE_REGION;
         ensure!(known, CL_INVALID_VALUE, "{flags:#x} are not map flags that go together");
@@ -43,6 +48,8 @@ struct Mapping {
     owner: usize,
     /// Its bytes, in the whole buffer.
     region: Region,
+    /// The same bytes, in the object that it was made through.
+    own_region: Region,
     usage: Use,
     /// Whether the map command has run.
     is_active: AtomicBool,
@@ -106,6 +113,7 @@ pub(super) fn open(
     let mapping = Arc::new(Mapping {
         owner: memory.handle.raw().addr(),
         region: region.in_parent_of(&memory),
+        own_region: region,
         usage,
         is_active: false.into(),
         is_closing: false.into(),
@@ -113,6 +121,7 @@ pub(super) fn open(
     let (mapped, opened) = (memory.clone(), mapping.clone());
     command.submit(kind, move |_| {
         opened.is_active.store(true, Ordering::Relaxed);
+        mapped.tell(Happening::Map, region, usage.flags());
         if opened.usage == Use::Write {
             region.rows().try_for_each(|row| mapped.buffer.mark_written(row, region.width))?;
         }
@@ -135,6 +144,7 @@ pub(crate) fn unmap(command: Command, memory: Arc<Memory>, pointer: *mut c_void)
         mapping.ok_or_else(|| error!(CL_INVALID_VALUE, "`mapped_ptr` is not a map of this buffer"))?;
     command.submit(CL_COMMAND_UNMAP_MEM_OBJECT, move |_| {
         memory.mappings.remove(&mapping);
+        memory.tell(Happening::Unmap, mapping.own_region, mapping.usage.flags());
         Ok(())
     })
 }

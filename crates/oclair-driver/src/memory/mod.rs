@@ -9,6 +9,7 @@ pub(crate) mod transfer;
 
 use std::sync::Arc;
 
+use oclair_observe::Kind as Happening;
 use oclair_sim::Buffer;
 use opencl_sys::*;
 
@@ -69,6 +70,7 @@ impl Drop for Memory {
         self.forget_mappings();
         if self.has_own_address() {
             self.context.allocations.remove(self.buffer.address());
+            self.context.tell(Happening::Free, &self.buffer, 0);
         }
         self.destructors.run(self.handle.raw());
     }
@@ -86,6 +88,10 @@ impl Memory {
         let memory = Self::over(context, flags, buffer);
         if memory.has_own_address() {
             memory.context.allocations.insert(memory.buffer.clone());
+            memory.context.tell(Happening::Allocate, &memory.buffer, 0);
+        }
+        if flags.any(CL_MEM_COPY_HOST_PTR) {
+            memory.context.tell(Happening::HostWrite, &memory.buffer, 0);
         }
         Ok(memory)
     }
@@ -111,6 +117,17 @@ impl Memory {
             origin: 0,
             mappings: Arc::default(),
             destructors: Destructors::default(),
+        }
+    }
+
+    /// Tells the observers of something that the host does with each row of a region.
+    fn tell(&self, kind: Happening, region: region::Region, flags: u32) {
+        let observers = &self.context.settings().launch.observers;
+        if observers.want(kind) {
+            let start = self.buffer.address();
+            region
+                .rows()
+                .for_each(|row| observers.tell_of_host(kind, start + row as u64, region.width, flags));
         }
     }
 

@@ -9,7 +9,7 @@ use oclair_sim::Buffer;
 use opencl_sys::*;
 
 use super::map::Use;
-use super::{Flags, transfer};
+use super::{Flags, Happening, transfer};
 use crate::api::callback::{Callback, SvmFreeFn};
 use crate::api::client::HostMemory;
 use crate::context::Context;
@@ -61,10 +61,15 @@ impl Allocations {
     fn shared(&self, pointer: *const c_void, size: usize) -> Result<Buffer> {
         self.view(pointer.addr(), size, Access::ReadWrite)?.ok_or_else(|| not_shared(pointer.addr()))
     }
+}
 
-    fn free(&self, address: usize) -> Result {
-        match self.find(address) {
-            Some((_, 0)) => _ = self.remove(address as u64),
+impl Context {
+    fn free_shared(&self, address: usize) -> Result {
+        match self.allocations.find(address) {
+            Some((buffer, 0)) => {
+                self.allocations.remove(address as u64);
+                self.tell(Happening::Free, &buffer, 0);
+            }
             // No program frees such a pointer on purpose.
             _ if address != 0 => {
                 let error =
@@ -102,12 +107,13 @@ pub(crate) fn allocate(
     ensure!(alignment.count_ones() <= 1, CL_INVALID_VALUE, "the alignment {alignment} is not a power of two");
     let buffer = Buffer::shared(size, alignment as usize, Flags::new(flags)?.access())?;
     let pointer = buffer.host_pointer().as_ptr().cast();
+    context.tell(Happening::Allocate, &buffer, 0);
     context.allocations.insert(buffer);
     Ok(pointer)
 }
 
 pub(crate) fn free(context: Arc<Context>, pointer: *mut c_void) -> Result {
-    context.allocations.free(pointer.addr())
+    context.free_shared(pointer.addr())
 }
 
 pub(crate) fn enqueue_free(
@@ -119,7 +125,7 @@ pub(crate) fn enqueue_free(
     let addresses: Vec<_> = pointers.iter().map(|pointer| pointer.expose_provenance()).collect();
     command.submit(CL_COMMAND_SVM_FREE, move |_| {
         let Some(callback) = callback else {
-            return addresses.into_iter().try_for_each(|address| queue.context.allocations.free(address));
+            return addresses.into_iter().try_for_each(|address| queue.context.free_shared(address));
         };
         let mut pointers: Vec<_> = addresses.into_iter().map(std::ptr::with_exposed_provenance_mut).collect();
         callback.call(queue.handle().raw(), &mut pointers);
@@ -142,26 +148,44 @@ pub(crate) fn copy(
     );
     let [to, from] = [to, from].map(|side| side.into_buffer(&command.queue.context, size, Access::ReadWrite));
     let (to, from) = (to?, from?);
-    command.submit(CL_COMMAND_SVM_MEMCPY, move |_| Ok(to.copy_from(0, &from, 0, size)?))
+    let context = command.queue.context.clone();
+    command.submit(CL_COMMAND_SVM_MEMCPY, move |_| {
+        for (kind, side) in [(Happening::HostRead, &from), (Happening::HostWrite, &to)] {
+            if context.allocations.find(side.host_pointer().addr().get()).is_some() {
+                context.tell(kind, side, 0);
+            }
+        }
+        Ok(to.copy_from(0, &from, 0, size)?)
+    })
 }
 
 pub(crate) fn fill(command: Command, pointer: *mut c_void, pattern: Option<&[u8]>, size: usize) -> Result {
     let buffer = command.queue.context.allocations.shared(pointer, size)?;
     let pattern = transfer::check_pattern(pattern, pointer.addr(), size)?;
-    command.submit(CL_COMMAND_SVM_MEMFILL, move |_| Ok(buffer.fill(0, size, &pattern)?))
+    let context = command.queue.context.clone();
+    command.submit(CL_COMMAND_SVM_MEMFILL, move |_| {
+        context.tell(Happening::HostWrite, &buffer, 0);
+        Ok(buffer.fill(0, size, &pattern)?)
+    })
 }
 
 pub(crate) fn map(command: Command, flags: cl_map_flags, pointer: *mut c_void, size: usize) -> Result {
     ensure!(size != 0, CL_INVALID_VALUE, "the size is 0");
     let (buffer, usage) = (command.queue.context.allocations.shared(pointer, size)?, Use::of_map(flags)?);
+    let context = command.queue.context.clone();
     command.submit(CL_COMMAND_SVM_MAP, move |_| {
+        context.tell(Happening::Map, &buffer, usage.flags());
         Ok(buffer.mark_written(0, if usage == Use::Write { size } else { 0 })?)
     })
 }
 
 pub(crate) fn unmap(command: Command, pointer: *mut c_void) -> Result {
-    command.queue.context.allocations.shared(pointer, 0)?;
-    command.submit_empty(CL_COMMAND_SVM_UNMAP)
+    let context = command.queue.context.clone();
+    let start = context.allocations.shared(pointer, 0)?;
+    command.submit(CL_COMMAND_SVM_UNMAP, move |_| {
+        context.tell(Happening::Unmap, &start, 0);
+        Ok(())
+    })
 }
 
 pub(crate) fn migrate(

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use opencl_sys::*;
 
-use super::Memory;
 use super::map::Use;
 use super::region::{Rectangle, Region};
+use super::{Happening, Memory};
 use crate::api::client::HostMemory;
 use crate::error::Result;
 use crate::handle;
@@ -26,7 +26,10 @@ impl Part {
         Ok(Self { memory, region })
     }
 
-    fn check_unmapped(&self, usage: Use) {
+    /// The transfer starts to use the bytes.
+    fn begin(&self, usage: Use) {
+        let kind = if usage == Use::Read { Happening::HostRead } else { Happening::HostWrite };
+        self.memory.tell(kind, self.region, 0);
         self.memory.check_transfer(self.region, usage);
     }
 }
@@ -73,7 +76,7 @@ pub(super) fn with_host(
         Use::Write => part.memory.flags.check_host_write().map(|()| HostMemory::send as _),
     }?;
     command.submit(kind, move |_| {
-        part.check_unmapped(usage);
+        part.begin(usage);
         let mut rows = in_host.rows().zip(part.region.rows());
         rows.try_for_each(|(at, offset)| copy(host, at, &part.memory.buffer, offset, in_host.width))
     })
@@ -111,8 +114,8 @@ pub(super) fn between_parts(command: Command, kind: cl_command_type, from: Part,
         && from.region.in_parent_of(&from.memory).overlaps(to.region.in_parent_of(&to.memory));
     ensure!(!overlap, CL_MEM_COPY_OVERLAP, "source and destination overlap");
     command.submit(kind, move |_| {
-        from.check_unmapped(Use::Read);
-        to.check_unmapped(Use::Write);
+        from.begin(Use::Read);
+        to.begin(Use::Write);
         for (source, target) in from.region.rows().zip(to.region.rows()) {
             to.memory.buffer.copy_from(target, &from.memory.buffer, source, to.region.width)?;
         }
@@ -147,7 +150,7 @@ pub(super) fn check_pattern(pattern: Option<&[u8]>, offset: usize, size: usize) 
 
 pub(super) fn fill_part(command: Command, kind: cl_command_type, part: Part, pattern: Vec<u8>) -> Result {
     command.submit(kind, move |_| {
-        part.check_unmapped(Use::Write);
+        part.begin(Use::Write);
         Ok(part
             .region
             .rows()

@@ -5,7 +5,9 @@
 //! sink. Either way the findings have left the process when the call returns, so a crash loses none.
 
 pub mod journal;
+pub(crate) mod ledger;
 mod output;
+pub mod profiles;
 mod sink;
 #[cfg(test)]
 mod tests;

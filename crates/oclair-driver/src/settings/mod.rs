@@ -6,6 +6,7 @@
 mod table;
 #[cfg(test)]
 mod tests;
+mod tools;
 mod value;
 
 use std::ffi::{OsStr, OsString};
@@ -16,6 +17,7 @@ use oclair_sim::Options;
 use oclair_sim::report::Suppressions;
 
 pub use table::TABLE;
+pub use tools::Tools;
 use value::Value;
 
 /// The value of every option.
@@ -35,6 +37,8 @@ pub struct Settings {
     pub leaks: bool,
     /// Where findings go.
     pub reports: Reports,
+    /// What else watches launches.
+    pub tools: Tools,
 }
 
 /// The sizes that a device reports and enforces. None is zero.
@@ -84,6 +88,7 @@ impl Default for Settings {
             build_options: String::new(),
             check_api: false,
             leaks: false,
+            tools: Tools::default(),
             reports: Reports {
                 log: None,
                 json_lines: None,
@@ -140,6 +145,7 @@ impl Settings {
             setting.apply(&mut settings, &value).err().map(|cause| SettingError { origin, cause })
         });
         let errors = errors.collect();
+        settings.launch.counting = settings.tools.counting();
         (settings, errors)
     }
 }
@@ -157,6 +163,8 @@ pub enum Topic {
     Device,
     /// Where findings go.
     Report,
+    /// The profiler, coverage and plugins.
+    Tool,
 }
 
 /// One option.

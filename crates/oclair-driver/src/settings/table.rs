@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 
 use oclair_sim::{NdRange, Options};
 
-use super::Topic::{Build, Device, Host, Launch, Report};
+use super::Topic::{Build, Device, Host, Launch, Report, Tool};
 use super::{Apply, Setting, Settings, Topic, Value};
 
 /// Every option, in the order in which they are applied and listed.
@@ -74,14 +74,30 @@ pub static TABLE: &[Setting] = &[
         .help("Report at most N distinct findings [default: 1000]")
         .oclgrind(),
     option(Report, "journal", "FILE", |s, v| set(&mut s.reports.journal, v.path())),
+    switch(Tool, "inst-counts", |s, v| set(&mut s.tools.histogram, v.switch()))
+        .help("Print how often each operation ran, after each launch")
+        .oclgrind(),
+    switch(Tool, "profile", |s, v| set(&mut s.tools.table, v.switch()))
+        .help("Print each line's operations, traffic, coalescing, bank conflicts and lane use"),
+    option(Tool, "profile-json", "FILE", |s, v| set(&mut s.tools.json, v.path()))
+        .help("Write the profile as JSON"),
+    option(Tool, "profile-html", "FILE", |s, v| set(&mut s.tools.html, v.path()))
+        .help("Write the profile as a page, with the source as a heat map"),
+    option(Tool, "warp-size", "N", |s, v| {
+        set(&mut s.tools.warp_size, v.power_of_two(Options::MAX_SUB_GROUP_SIZE))
+    })
+    .help("Work-items in a warp of the profile's model [default: 32]"),
+    option(Tool, "coverage", "FILE", |s, v| set(&mut s.tools.coverage, v.path()))
+        .help("Write line and branch coverage in lcov's format"),
+    option(Tool, "plugins", "LIBRARIES", |s, v| set(&mut s.tools.plugins, v.libraries()))
+        .help("Load these shared libraries, separated as in PATH")
+        .oclgrind(),
     // These steer Oclgrind's use of LLVM, and mean nothing here.
     switch(Build, "disable-pch", ignored).oclgrind(),
     option(Build, "pch-dir", "DIR", ignored).oclgrind(),
     switch(Build, "dump-spir", ignored).oclgrind(),
     // Ignoring these would hide that the user did not get what they asked for.
     switch(Launch, "interactive", unsupported).short('i').oclgrind(),
-    switch(Launch, "inst-counts", unsupported).oclgrind(),
-    option(Launch, "plugins", "LIBRARIES", unsupported).oclgrind(),
 ];
 
 fn set<T>(field: &mut T, value: Result<T, String>) -> Result<(), String> {

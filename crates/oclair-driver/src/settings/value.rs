@@ -84,6 +84,13 @@ impl Value<'_> {
         std::path::absolute(self.0).map(Some).map_err(|error| error.to_string())
     }
 
+    pub fn libraries(self) -> Result<Vec<PathBuf>, String> {
+        let find = |path: PathBuf| {
+            path.canonicalize().map_err(|error| format!("cannot find {}: {error}", path.display()))
+        };
+        std::env::split_paths(self.0).filter(|path| !path.as_os_str().is_empty()).map(find).collect()
+    }
+
     pub fn suppressions(self) -> Result<Suppressions, String> {
         let path = Path::new(self.0).display();
         let text = oclair_clc::files::read_source(self.0);

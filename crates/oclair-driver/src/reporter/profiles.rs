@@ -1,0 +1,120 @@
+//! Writes a profile in the forms that the user asked for.
+
+use std::fs::{self, File};
+use std::io::{self, Read, Seek, Write};
+use std::path::{Path, PathBuf};
+
+use oclair_sim::profile::Profile;
+
+use super::output::{WriteError, to_stderr, with_locked};
+use crate::settings::Tools;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Format {
+    Json,
+    Html,
+    Lcov,
+}
+
+fn files(tools: &Tools) -> impl Iterator<Item = (Format, &Path)> {
+    [(Format::Json, &tools.json), (Format::Html, &tools.html), (Format::Lcov, &tools.coverage)]
+        .into_iter()
+        .filter_map(|(format, path)| Some((format, path.as_deref()?)))
+}
+
+/// Checks that the files can be written, before any time is spent on what goes in them.
+pub fn prepare(tools: &Tools) -> Result<(), WriteError> {
+    files(tools)
+        .try_for_each(|(_, path)| with_locked(path, File::options().append(true).create(true), |_| Ok(())))
+}
+
+/// Prints the table, and replaces the files. One that cannot be written does not keep the profile from the rest.
+pub fn publish(tools: &Tools, profile: &Profile) -> Result<(), WriteError> {
+    if tools.table {
+        to_stderr(&profile.table());
+    }
+    files(tools).map(|(format, path)| write(format, path, profile)).fold(Ok(()), Result::and)
+}
+
+/// What the processes that share a journal have counted.
+pub fn left_beside(journal: &Path) -> Profile {
+    let read = with_locked(&store_beside(journal), File::options().read(true), read_store);
+    read.unwrap_or_default()
+}
+
+/// Adds to the counts that `oclair run` will publish.
+pub(super) fn add_beside(journal: &Path, profile: &Profile) -> Result<(), WriteError> {
+    update_store(&store_beside(journal), |known| known.merge(profile.clone()))
+}
+
+/// Adds to the files themselves, for a process with no parent to do it. A page or a tracefile cannot be read
+/// back, so its counts lie in a store beside it, which holds only as long as the file does.
+pub(super) fn add_to_files(tools: &Tools, profile: &Profile) -> Result<(), WriteError> {
+    let add = |(format, path): (Format, &Path)| {
+        if format == Format::Json {
+            return update_store(path, |known| known.merge(profile.clone()));
+        }
+        update_store(&store_beside(path), |known| {
+            if !path.metadata().is_ok_and(|file| file.len() > 0) {
+                *known = Profile::default();
+            }
+            known.merge(profile.clone());
+            write(format, path, known)
+        })?
+    };
+    files(tools).map(add).fold(Ok(()), Result::and)
+}
+
+fn store_beside(path: &Path) -> PathBuf {
+    path.with_added_extension("counts")
+}
+
+/// A new store is empty, and so is one of another version.
+fn read_store(file: &mut File) -> io::Result<Profile> {
+    let mut bytes = Vec::new();
+    // Reading a pipe or a terminal would wait for ever.
+    file.take(file.metadata()?.len()).read_to_end(&mut bytes)?;
+    Ok(Profile::from_json(&bytes).unwrap_or_default())
+}
+
+fn update_store<T>(path: &Path, change: impl FnOnce(&mut Profile) -> T) -> Result<T, WriteError> {
+    with_locked(path, File::options().read(true).write(true).create(true).truncate(false), |file| {
+        let mut profile = read_store(file)?;
+        let changed = change(&mut profile);
+        let text = profile.to_json();
+        file.rewind()?;
+        file.write_all(text.as_bytes())?;
+        file.set_len(text.len() as u64).map(|()| changed)
+    })
+}
+
+fn write(format: Format, path: &Path, profile: &Profile) -> Result<(), WriteError> {
+    let text = match format {
+        Format::Json => profile.to_json(),
+        Format::Html => profile.to_html(),
+        Format::Lcov => {
+            profile.to_lcov(|name, id, text| Ok(file_holding(name, id, text, path)?.display().to_string()))?
+        }
+    };
+    write_text(path, &text)
+}
+
+fn write_text(path: &Path, text: &str) -> Result<(), WriteError> {
+    with_locked(path, File::options().write(true).create(true).truncate(true), |file| {
+        file.write_all(text.as_bytes())
+    })
+}
+
+/// Coverage tools read the source from disk. A program that was built from a string is saved for them.
+fn file_holding(name: &str, id: u32, text: &str, tracefile: &Path) -> Result<PathBuf, WriteError> {
+    let is_own =
+        |path: &PathBuf| path.is_file() && oclair_clc::files::read_source(path).is_ok_and(|it| it == text);
+    if let Some(own) = std::path::absolute(name).ok().filter(is_own) {
+        return Ok(own);
+    }
+    let folder = tracefile.with_added_extension("sources");
+    let copy = folder.join(format!("{id:08x}-{}", Path::new(name).file_name().unwrap_or_default().display()));
+    // If the folder cannot be made, writing the copy says so.
+    let _ = fs::create_dir(folder);
+    write_text(&copy, text).map(|()| copy)
+}
