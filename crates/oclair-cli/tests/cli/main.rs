@@ -3,6 +3,9 @@
 mod commands;
 mod defects;
 #[cfg(target_os = "linux")]
+mod plugins;
+mod profile;
+#[cfg(target_os = "linux")]
 mod run;
 mod sim;
 mod support;

@@ -2,31 +2,21 @@
 
 use std::io::{BufRead, BufReader};
 use std::os::unix::process::ExitStatusExt;
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
-use crate::support::{OCLAIR, Ran, Scratch, data, run};
+use crate::support::{OCLAIR, Ran, Scratch, data, has, run};
 
 /// The system's Python, which is the one that Debian's PyOpenCL is for.
 const PYTHON: &str = "/usr/bin/python3";
 
-/// Whether a command that the test needs works.
-fn has(command: &[&str]) -> bool {
-    let works = Command::new(command[0]).args(&command[1..]).output().is_ok_and(|ran| ran.status.success());
-    if !works {
-        assert!(std::env::var_os("OCLAIR_TEST_NO_SKIP").is_none(), "{command:?} does not work");
-        eprintln!("skipped: {command:?} does not work");
-    }
-    works
-}
-
-fn with_pyopencl() -> Option<Scratch> {
+pub fn with_pyopencl() -> Option<Scratch> {
     has(&[PYTHON, "-c", "import pyopencl"]).then(Scratch::new)
 }
 
-fn overrun(scratch: &Scratch, flags: &[&str], steps: &[&str]) -> Ran {
+pub fn overrun(scratch: &Scratch, flags: &[&str], steps: &[&str]) -> Ran {
     run(scratch
         .command(OCLAIR)
         .arg("run")
@@ -37,7 +27,7 @@ fn overrun(scratch: &Scratch, flags: &[&str], steps: &[&str]) -> Ran {
 }
 
 /// The script with no `oclair` command above it.
-fn overrun_through_loader(scratch: &Scratch, variables: &[(&str, &str)], steps: &[&str]) -> Ran {
+pub fn overrun_through_loader(scratch: &Scratch, variables: &[(&str, &str)], steps: &[&str]) -> Ran {
     scratch.oclair(&["driver", "--install", "--vendors", "vendors"]).ends(0, "");
     let mut python = scratch.command(PYTHON);
     python.env("OCL_ICD_VENDORS", scratch.path("vendors/")).envs(variables.iter().copied());

@@ -100,3 +100,13 @@ impl Ran {
         self
     }
 }
+
+/// Whether a command that the test needs works.
+pub fn has(command: &[&str]) -> bool {
+    let works = Command::new(command[0]).args(&command[1..]).output().is_ok_and(|ran| ran.status.success());
+    if !works {
+        assert!(std::env::var_os("OCLAIR_TEST_NO_SKIP").is_none(), "{command:?} does not work");
+        eprintln!("skipped: {command:?} does not work");
+    }
+    works
+}

@@ -13,6 +13,7 @@ mod findings;
 mod images;
 mod launches;
 mod machine;
+mod observers;
 mod programs;
 mod queues;
 mod typed;
