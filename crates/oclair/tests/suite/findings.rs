@@ -51,3 +51,19 @@ fn options_narrow_the_checks() -> Result<()> {
     assert_fails(device.set_option("checks", "everything"), "cannot set `checks` to `everything`");
     device.queue().finish()
 }
+
+#[test]
+fn new_memory_counts_as_unset_until_it_is_written() -> Result<()> {
+    let device = VirtualDevice::new()?;
+    let (kernels, mut buffer) = (basic::load_virtual(&device)?, device.buffer::<i32>(4)?);
+    kernels.increase(4, &mut buffer, 1)?;
+    assert_eq!(only_finding(buffer.to_vec()).kind, "uninitialized");
+
+    let mut array = device.array::<i32>(4)?;
+    array.host_mut(..2)?.fill(1);
+    kernels.increase(2, &mut array, 1)?;
+    device.queue().finish()?;
+    kernels.increase(4, &mut array, 1)?;
+    assert_eq!(only_finding(array.host(..)).count, 2);
+    Ok(())
+}
