@@ -34,7 +34,8 @@ fn race(rounds: usize, mut contenders: Vec<Contender>) -> Result<Vec<Standing>> 
     let mut times = vec![Vec::new(); contenders.len()];
     for round in 0..WARM_UP + rounds {
         for turn in 0..contenders.len() {
-            let step = if round / contenders.len() % 2 == 0 { turn } else { contenders.len() - turn };
+            let step =
+                if (round / contenders.len()).is_multiple_of(2) { turn } else { contenders.len() - turn };
             let index = (round + step) % contenders.len();
             let start = Instant::now();
             contenders[index].1()?;
