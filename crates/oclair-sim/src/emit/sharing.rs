@@ -25,6 +25,7 @@ pub fn analyse(
                 .of(graph, flow, operands[place::REGION])
                 .as_ref()
                 .map(|all| all.iter().map(|&it| region_numbers[it]).collect()),
+            is_fixed: matches!(graph[operands[place::REGION]].op, Op::Region(_)),
             stretch: stretches[id],
             feeds_exchange: has_exchange
                 && matches!(op, Op::Load(_))

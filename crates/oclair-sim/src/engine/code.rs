@@ -186,6 +186,8 @@ impl AccessCode {
 pub struct Sharing {
     /// The numbers of the regions that it can touch, unless that can be any.
     pub targets: Option<SmallVec<[u32; 2]>>,
+    /// Whether its region is a constant, and so the only one of those.
+    pub is_fixed: bool,
     /// A barrier on local memory lies between any two accesses of a group that differ in this.
     pub stretch: u32,
     /// Whether it is a load of the value that a compare-and-swap then expects.

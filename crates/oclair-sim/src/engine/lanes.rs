@@ -28,6 +28,21 @@ pub const fn variants<B: Body>() -> Variants {
     Variants { portable: portable::<B>, avx2: avx2::<B> }
 }
 
+/// Runs `work`, which must be `#[inline(always)]`, with the best vector instructions that the processor has.
+#[inline(always)]
+pub fn vectorised<T>(work: impl FnOnce() -> T) -> T {
+    #[cfg(target_arch = "x86_64")]
+    if std::arch::is_x86_feature_detected!("avx2") {
+        #[target_feature(enable = "avx2")]
+        fn avx2<T>(work: impl FnOnce() -> T) -> T {
+            work()
+        }
+        // SAFETY: the processor has AVX2.
+        return unsafe { avx2(work) };
+    }
+    work()
+}
+
 /// Whether the processor can run [`Variants::avx2`].
 pub fn has_avx2() -> bool {
     #[cfg(target_arch = "x86_64")]

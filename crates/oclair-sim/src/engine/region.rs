@@ -2,27 +2,24 @@
 
 use oclair_ir::{self as ir, Access, AddressSpace};
 
-use super::access::Word;
+use super::access::{Shortcut, Word};
 use super::addresses::AddressMap;
 use super::code::{AccessCode, Code, RegionCode};
 use super::machine::Machine;
 use super::mask::CHUNK;
 use crate::graph::{Graph, Manner, Object};
 use crate::image::{self, Image};
-use crate::memory::raw::{Block, Bytes};
+use crate::memory::raw::Bytes;
 use crate::memory::{FIRST_LAUNCH_ADDRESS, SPACING};
 use crate::{Buffer, LaunchError};
 
 /// The most local memory that one work-group may use.
 const MAX_LOCAL_BYTES: u64 = 256 << 20;
 
-const CLOSED: [Bytes<'static>; 2] = [Bytes::EMPTY; 2];
-
 #[derive(Clone, Copy, Debug)]
 pub struct Region<'a> {
     pub storage: Storage<'a>,
-    /// What can be read and written with no more than a look at the offset: all of it, or nothing.
-    pub open: [Bytes<'a>; 2],
+
     pub size: usize,
     /// Zero for a null pointer.
     pub address: u64,
@@ -34,14 +31,6 @@ pub struct Region<'a> {
 }
 
 impl Region<'_> {
-    fn open_up(&mut self) {
-        if let (Storage::Shared(bytes), true) =
-            (self.storage, self.address.is_multiple_of(Block::ALIGN as u64))
-        {
-            self.open = [false, true].map(|writing| if self.allows(writing) { bytes } else { Bytes::EMPTY });
-        }
-    }
-
     fn empty(&self) -> Self {
         Region { storage: Storage::Shared(Bytes::EMPTY), size: 0, ..*self }
     }
@@ -70,6 +59,8 @@ pub struct Regions<'a> {
     /// The regions, and in the same order their shadows, which are empty where there are none.
     tables: [Vec<Region<'a>>; 2],
     addresses: AddressMap,
+    /// One for each access of the code.
+    pub shortcuts: Vec<Shortcut<'a>>,
     /// The local memory of one group.
     pub local_bytes: usize,
     /// How much of that comes before the shadows.
@@ -105,17 +96,7 @@ impl<'a> Regions<'a> {
                 }
                 _ => (Storage::Shared(Bytes::EMPTY), 0, 0, Access::ReadWrite),
             };
-            all.push(Region {
-                storage,
-                open: CLOSED,
-                size: size as usize,
-                address,
-                access,
-                space,
-                object,
-                ty,
-                image,
-            });
+            all.push(Region { storage, size: size as usize, address, access, space, object, ty, image });
         }
         if local_bytes > MAX_LOCAL_BYTES {
             return Err(LaunchError::Limit(format!(
@@ -141,7 +122,7 @@ impl<'a> Regions<'a> {
             all.iter().zip(&code.regions).filter(|_| is_checked).map(shadow).collect::<Result<_, _>>()?;
         all.extend(unpassed.iter().map(|buffer| Region {
             storage: Storage::Shared(buffer.bytes()),
-            open: CLOSED,
+
             size: buffer.size(),
             address: buffer.address(),
             access: buffer.access(),
@@ -152,9 +133,10 @@ impl<'a> Regions<'a> {
         }));
         let local_bytes = own_local_bytes << u32::from(is_checked);
         let addresses = AddressMap::new(&all);
-        let mut tables: [Vec<_>; 2] = [all, shadows];
-        tables.iter_mut().flatten().for_each(Region::open_up);
-        Ok(Self { addresses, tables, local_bytes, own_local_bytes })
+        let mut regions =
+            Self { tables: [all, shadows], addresses, shortcuts: Vec::new(), local_bytes, own_local_bytes };
+        regions.shortcuts = code.accesses.iter().map(|access| Shortcut::new(access, &regions)).collect();
+        Ok(regions)
     }
 
     #[inline(always)]

@@ -6,12 +6,15 @@
 //! only when needed. They are chosen so that whatever races with any access of the class races with one of
 //! them: they come from two groups if there were two, or else from two work-items since the last barrier.
 
+use std::hint::select_unpredictable;
+
 use rustc_hash::FxHashMap;
 
 use super::Races;
 use super::plan::{Class, Site};
 use super::stamp::{Format, Stamp, VARIED_IN_EPOCH, VARIED_IN_GROUP};
-use crate::engine::mask::{Bits, CHUNK};
+use crate::engine::lanes::vectorised;
+use crate::engine::mask::{Bits, CHUNK, pack};
 
 const PAGE: usize = 4096;
 
@@ -22,8 +25,8 @@ pub struct Piece {
     pub stamp: Stamp,
     pub region: u32,
     pub lanes: u16,
-    /// Whether all the lanes access neighbouring places, so that one address is enough.
-    pub is_run: bool,
+    /// The bytes from each lane's address to the next one's, so that the first lane's is enough; or else zero.
+    pub stride: u16,
 }
 
 /// The addresses that pieces access and the bytes that they write, lane after lane.
@@ -104,18 +107,26 @@ impl<const LOCAL: bool> Shadow<LOCAL> {
         let Site { class, bytes, .. } = races.plan.sites[races.format.site.get(piece.stamp) as usize];
         let count = piece.lanes.count_ones() as usize;
         let mut addresses =
-            details.addresses.split_off(..if piece.is_run { 1 } else { count }).unwrap_or_default();
+            details.addresses.split_off(..if piece.stride > 0 { 1 } else { count }).unwrap_or_default();
         let values = details
             .values
             .split_off(..if class == Class::Write { count * bytes } else { 0 })
             .unwrap_or_default();
-        let run: [u64; CHUNK];
-        if let (true, &[first]) = (piece.is_run, addresses) {
-            if self.add_run(&races.format, first, piece.stamp, class, bytes, values) {
+        let mut spelt_out = [0; CHUNK];
+        if let (1.., &[first]) = (piece.stride, addresses) {
+            let (format, stride) = (&races.format, usize::from(piece.stride));
+            let is_run = piece.lanes == u16::MAX && stride == bytes;
+            if is_run && self.add_run(format, first, piece.stamp, class, bytes, values)
+                || self
+                    .page(first, (first as usize | stride | bytes).trailing_zeros(), false)
+                    .add_chunk::<LOCAL>(format, first as usize % PAGE, piece, class, bytes, values)
+            {
                 return;
             }
-            run = std::array::from_fn(|lane| first + (lane * bytes) as u64);
-            addresses = &run;
+            Bits(piece.lanes)
+                .zip(&mut spelt_out)
+                .for_each(|(lane, address)| *address = first.wrapping_add((lane * stride) as u64));
+            addresses = &spelt_out[..count];
         }
         let details = Details { addresses, values };
         // The usual cases are compiled with their class and size known.
@@ -265,7 +276,27 @@ struct Visit<'v> {
 /// Whether neither a barrier nor a work-item's own order lies between two accesses.
 #[inline(always)]
 fn are_concurrent<const LOCAL: bool>(format: &Format, old: Stamp, new: Stamp) -> bool {
-    format.are_abreast(old, new) || !LOCAL && old != 0 && !format.are_of_one_group(old, new)
+    format.are_abreast(old, new) | (!LOCAL & (old != 0) & !format.are_of_one_group(old, new))
+}
+
+/// The two stamps of a class in a cell, once a new one is among them if it is needed there.
+#[inline(always)]
+fn with_stamp<const LOCAL: bool>(format: &Format, [first, second]: [Stamp; 2], new: Stamp) -> [Stamp; 2] {
+    let is_second = are_concurrent::<LOCAL>(format, first, new);
+    let is_needless = !LOCAL
+        & (second != 0)
+        & !format.are_of_one_group(first, second)
+        & !format.are_of_one_group(second, new);
+    [select_unpredictable(is_second, first, new), select_unpredictable(is_second & !is_needless, new, second)]
+}
+
+/// The flags that a write takes over from an earlier one, given whether it stores the same.
+#[inline(always)]
+fn variations<const LOCAL: bool>(format: &Format, old: Stamp, new: Stamp, is_same: bool) -> Stamp {
+    const BOTH: Stamp = VARIED_IN_EPOCH | VARIED_IN_GROUP;
+    let in_group = select_unpredictable(!LOCAL & format.are_of_one_group(old, new), VARIED_IN_GROUP, 0);
+    select_unpredictable(is_same, old, BOTH)
+        & select_unpredictable(format.are_of_one_epoch(old, new), BOTH, in_group)
 }
 
 impl Page {
@@ -315,15 +346,9 @@ impl Page {
         }
         let found = if has_rival { self.find_race::<LOCAL>(format, offset, access, value) } else { None };
         if class == Class::Write {
-            for old in [self.stamp(0, cell), self.stamp(1, cell)] {
-                let is_abreast = format.are_of_one_epoch(old, new);
-                if is_abreast || !LOCAL && format.are_of_one_group(old, new) {
-                    let varied =
-                        if self.holds(offset, value) { old } else { VARIED_IN_EPOCH | VARIED_IN_GROUP };
-                    new |=
-                        varied & if is_abreast { VARIED_IN_EPOCH | VARIED_IN_GROUP } else { VARIED_IN_GROUP };
-                }
-            }
+            let is_same = self.holds(offset, value);
+            new |= variations::<LOCAL>(format, self.stamp(0, cell), new, is_same)
+                | variations::<LOCAL>(format, self.stamp(1, cell), new, is_same);
             self.keep_value(offset, value);
         }
         self.keep::<LOCAL>(format, cell, class, new);
@@ -358,31 +383,125 @@ impl Page {
     /// Whether this is what was last written there.
     #[inline(always)]
     fn holds(&self, offset: usize, value: &[u8]) -> bool {
-        self.values.get(offset..offset + value.len()) == Some(value)
+        match (self.values.get(offset..offset + value.len()), value) {
+            // The usual size, without a call.
+            (Some(&[a, b, c, d]), &[e, f, g, h]) => [a, b, c, d] == [e, f, g, h],
+            (known, _) => known == Some(value),
+        }
     }
 
     /// Puts a stamp among the two of its class, if it is needed there.
     #[inline(always)]
     fn keep<const LOCAL: bool>(&mut self, format: &Format, cell: usize, class: Class, new: Stamp) {
-        let mut plane = 2 * class as usize;
-        let first = self.stamp(plane, cell);
-        if are_concurrent::<LOCAL>(format, first, new) {
-            plane += 1;
-            let second = self.stamp(plane, cell);
-            if !LOCAL
-                && second != 0
-                && !format.are_of_one_group(first, second)
-                && !format.are_of_one_group(second, new)
-            {
-                return;
+        let planes = [2 * class as usize, 2 * class as usize + 1];
+        for (plane, stamp) in planes.into_iter().zip(with_stamp::<LOCAL>(
+            format,
+            planes.map(|plane| self.stamp(plane, cell)),
+            new,
+        )) {
+            if stamp != 0 {
+                self.plane_mut(plane)[cell] = stamp;
             }
         }
+    }
+
+    #[inline(always)]
+    fn plane_mut(&mut self, plane: usize) -> &mut [Stamp] {
         if self.planes[plane].is_empty() {
             std::hint::cold_path();
             self.planes[plane] = vec![0; self.cells()];
             self.present |= 1 << plane;
         }
-        self.planes[plane][cell] = new;
+        &mut self.planes[plane]
+    }
+
+    /// Does what [`Self::add`] does for all the lanes of a piece with a stride at once, if each has a cell to
+    /// itself and none has a rival.
+    fn add_chunk<const LOCAL: bool>(
+        &mut self,
+        format: &Format,
+        offset: usize,
+        piece: Piece,
+        class: Class,
+        bytes: usize,
+        values: &[u8],
+    ) -> bool {
+        let stride = usize::from(piece.stride);
+        self.refine(format, (offset | stride | bytes).trailing_zeros());
+        if bytes != 1 << self.unit || offset + (CHUNK - 1) * stride + bytes > PAGE {
+            return false;
+        }
+        let (first, step, own) = (offset >> self.unit, stride >> self.unit, 2 * class as usize);
+        let places = Bits(piece.lanes).map(|lane| offset + lane * stride).zip(values.chunks_exact(bytes));
+        vectorised(
+            #[inline(always)]
+            || {
+                let (format, mut new) = (*format, [0; CHUNK]);
+                let is_in = |lanes: u16, lane: usize| u64::from(lanes) & (1 << lane) != 0;
+                for (lane, stamp) in new.iter_mut().enumerate() {
+                    *stamp = piece.stamp + format.item.of(lane as u64);
+                }
+                let mut has_rival = [false; CHUNK];
+                for plane in Bits((self.present & class.rivals()).into()) {
+                    let old = self.stamps(plane, first, step);
+                    for lane in 0..CHUNK {
+                        has_rival[lane] |= are_concurrent::<LOCAL>(&format, old[lane], new[lane]);
+                    }
+                }
+                if pack(has_rival) & piece.lanes != 0 {
+                    return false;
+                }
+                let mut kept = [self.stamps(own, first, step), self.stamps(own + 1, first, step)];
+                if class == Class::Write {
+                    let flags = |lane: usize, is_same| {
+                        variations::<LOCAL>(&format, kept[0][lane], new[lane], is_same)
+                            | variations::<LOCAL>(&format, kept[1][lane], new[lane], is_same)
+                    };
+                    let mut rewrites = [false; CHUNK];
+                    for (lane, rewrites) in rewrites.iter_mut().enumerate() {
+                        *rewrites = flags(lane, false) != 0;
+                    }
+                    if pack(rewrites) & piece.lanes != 0 {
+                        let same =
+                            Bits(piece.lanes).zip(places.clone()).fold(0, |same, (lane, (at, value))| {
+                                same | u16::from(self.holds(at, value)) << lane
+                            });
+                        new = std::array::from_fn(|lane| new[lane] | flags(lane, is_in(same, lane)));
+                    }
+                    match step == 1 && piece.lanes == u16::MAX {
+                        true => self.keep_value(offset, values),
+                        false => places.for_each(|(at, value)| self.keep_value(at, value)),
+                    }
+                }
+                let mut seconds = 0;
+                for lane in 0..CHUNK {
+                    let [first, second] =
+                        with_stamp::<LOCAL>(&format, [kept[0][lane], kept[1][lane]], new[lane]);
+                    kept[0][lane] = select_unpredictable(is_in(piece.lanes, lane), first, kept[0][lane]);
+                    kept[1][lane] = select_unpredictable(is_in(piece.lanes, lane), second, kept[1][lane]);
+                    seconds |= kept[1][lane];
+                }
+                for (plane, stamps) in (own..).zip(&kept).take(if seconds == 0 { 1 } else { 2 }) {
+                    match &mut self.plane_mut(plane)[first..=first + (CHUNK - 1) * step] {
+                        cells if step == 1 => cells[..CHUNK].copy_from_slice(stamps),
+                        cells => (0..CHUNK).for_each(|lane| cells[lane * step] = stamps[lane]),
+                    }
+                }
+                true
+            },
+        )
+    }
+
+    /// A plane's stamps for a chunk of lanes.
+    #[inline(always)]
+    fn stamps(&self, plane: usize, first: usize, step: usize) -> [Stamp; CHUNK] {
+        let mut stamps = [0; CHUNK];
+        match self.planes[plane].get(first..=first + (CHUNK - 1) * step) {
+            Some(cells) if step == 1 => stamps.copy_from_slice(&cells[..CHUNK]),
+            Some(cells) => (0..CHUNK).for_each(|lane| stamps[lane] = cells[lane * step]),
+            None => {}
+        }
+        stamps
     }
 
     #[inline(always)]
@@ -394,6 +513,9 @@ impl Page {
             std::hint::cold_path();
             self.values = vec![0; PAGE];
         }
-        self.values[offset..][..value.len()].copy_from_slice(value);
+        match (&mut self.values[offset..][..value.len()], value) {
+            (known, &[a, b, c, d]) => known[..4].copy_from_slice(&[a, b, c, d]),
+            (known, _) => known.copy_from_slice(value),
+        }
     }
 }

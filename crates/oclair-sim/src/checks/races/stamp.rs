@@ -77,7 +77,7 @@ impl Format {
     /// Whether two work-items of one group made the accesses between the same barriers.
     #[inline(always)]
     pub fn are_abreast(&self, a: Stamp, b: Stamp) -> bool {
-        self.are_of_one_epoch(a, b) && (a ^ b) & self.item.mask != 0
+        self.are_of_one_epoch(a, b) & ((a ^ b) & self.item.mask != 0)
     }
 
     #[inline(always)]

@@ -96,7 +96,9 @@ impl<'a> Watch<'a> {
     ) {
         let (code, format) = (access.code, &self.races.format);
         let offsets = Offsets::<I>::new(&code.offset, &machine.registers);
-        let ramp = offsets.ramp(site.bytes);
+        // Neighbouring lanes usually access neighbouring elements, or the same member of each.
+        let stride = u16::try_from(offsets.scale().max(site.bytes as u64)).ok();
+        let ramp = stride.and_then(|stride| offsets.ramp(stride.into()));
         let space = usize::from(access.region.space == AddressSpace::Local);
         let is_copy = code.access.manner == Manner::GroupCopy;
         let number = if is_copy { number | format.item.mask } else { number };
@@ -116,13 +118,13 @@ impl<'a> Watch<'a> {
                 .filter(|_| !is_copy && !self.races.plan.needs_ticks());
             let is_of_one_group =
                 stamps.is_some_and(|stamps| format.are_of_one_epoch(stamps[0], stamps[CHUNK - 1]));
-            let (lanes, is_run) = match offsets.pattern(chunk, ramp.as_ref()) {
-                Pattern::Run(_) if is_of_one_group && lanes == u16::MAX => (lanes, true),
+            let (lanes, stride) = match offsets.pattern(chunk, ramp.as_ref()) {
+                Pattern::Run(_) if is_of_one_group && lanes.count_ones() > 2 => (lanes, stride.unwrap_or(0)),
                 // Two of them tell all that more could.
                 Pattern::Same(_) if is_of_one_group && site.class != Class::Write => {
-                    (Bits(lanes).take(2).fold(0, |two, lane| two | 1 << lane), false)
+                    (Bits(lanes).take(2).fold(0, |two, lane| two | 1 << lane), 0)
                 }
-                _ => (lanes, false),
+                _ => (lanes, 0),
             };
             let add = |this: &mut Self, lane: usize, lanes: u16| {
                 let (position, lane) = (first + lane, chunk * CHUNK + lane);
@@ -133,10 +135,12 @@ impl<'a> Watch<'a> {
                     stamp: this.stamps[space][position] | number,
                     region,
                     lanes,
-                    is_run,
+                    stride,
                 });
-                log.addresses
-                    .extend(Bits(if is_run { 1 } else { lanes }).map(|k| start + offsets.of_lane(lane + k)));
+                log.addresses.extend(
+                    Bits(if stride > 0 { 1 } else { lanes })
+                        .map(|k| start.wrapping_add(offsets.of_lane(lane + k))),
+                );
                 if site.class == Class::Write {
                     stored_bytes(machine, code, lane, lanes, &mut log.values);
                 }

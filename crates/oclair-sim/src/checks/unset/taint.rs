@@ -163,6 +163,7 @@ impl Taint {
             let region = &mut graph.regions[target];
             let can_hold = match (region.space, region.object) {
                 (AddressSpace::Private, _) => region.ty.is_some(),
+                (_, Object::Scratch(_)) => true,
                 (AddressSpace::Global, Object::Parameter(_)) => !is_always_reported,
                 _ => false,
             };

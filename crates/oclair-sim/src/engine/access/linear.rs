@@ -53,6 +53,8 @@ pub fn load<W: Word, I: Index>(
     }
     for part in &code.parts {
         let (at, result) = (part.at as usize, machine.registers.view(W::KIND, part.register));
+        // Chunks are mostly alike, so after a bad start the rest are not looked at.
+        let mut hope = 2;
         for chunk in whole {
             let bytes = memory.of_group(machine.group_of_chunk(chunk));
             match offsets.pattern(chunk, ramp.as_ref()) {
@@ -68,7 +70,13 @@ pub fn load<W: Word, I: Index>(
                 {
                     result.set_chunk(chunk, [W::from_bits(bits); CHUNK]);
                 }
-                _ => whole.0 &= !(1 << chunk),
+                _ => {
+                    (whole.0, hope) = (whole.0 & !(1 << chunk), hope - 1);
+                    if hope == 0 && whole.0 & ((1 << chunk) - 1) == 0 {
+                        whole.0 = 0;
+                        break;
+                    }
+                }
             }
         }
     }

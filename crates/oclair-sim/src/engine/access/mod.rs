@@ -14,6 +14,7 @@ use std::marker::PhantomData;
 use bytemuck::Pod;
 
 pub use self::offsets::{Index, Offsets, Pattern};
+pub use self::once::Shortcut;
 use super::code::{AccessCode, Action, Handler, Instruction, Variants};
 use super::lanes::{Body, variants};
 use super::machine::Machine;
@@ -80,12 +81,13 @@ macro_rules! by_word {
 
 /// The instruction for an access that is the same in every lane.
 pub fn uniform(code: &AccessCode) -> Instruction {
-    let handler: Handler = if once::is_one_word(code) {
-        by_word!(code, once::one_word::<W, STORES>)
-    } else {
-        by_word!(code, once::any::<W, STORES>)
+    let handler: Handler = match (once::is_one_word(code), code.offset.is_wide) {
+        (true, true) => by_word!(code, once::one_word::<W, STORES, true>),
+        (true, false) => by_word!(code, once::one_word::<W, STORES, false>),
+        (false, _) => by_word!(code, once::any::<W, STORES>),
     };
-    let operands = [code.region, Source::Scalar(code.offset.base), code.offset.index].map(Source::register);
+    let operands = [Source::Scalar(code.offset.base), code.offset.index, Source::Scalar(code.offset.bias)]
+        .map(Source::register);
     Instruction::new(handler, code.parts.first().map(|part| part.register).unwrap_or_default(), &operands)
 }
 

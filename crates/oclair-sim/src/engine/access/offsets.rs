@@ -15,14 +15,10 @@ impl AddressCode {
 
     #[inline(always)]
     pub fn of_lane(&self, registers: &Registers, lane: usize) -> u64 {
-        self.evaluate(registers, registers.scalar(self.base).get(), registers.get(self.index, lane))
-    }
-
-    #[inline(always)]
-    pub fn evaluate(&self, registers: &Registers, base: u64, index: u64) -> u64 {
+        let index = registers.get(self.index, lane);
         let index =
             if self.is_wide { index } else { (index as u32).wrapping_add(self.bias(registers)).into() };
-        base.wrapping_add(self.constant).wrapping_add(index.wrapping_mul(self.scale))
+        self.start(registers).wrapping_add(index.wrapping_mul(self.scale))
     }
 
     #[inline(always)]
@@ -104,13 +100,20 @@ impl<'r, I: Index> Offsets<'r, I> {
         self.at(I::from_bits(self.flat.get::<I>(lane)))
     }
 
+    pub fn scale(&self) -> u64 {
+        self.scale
+    }
+
     /// The ramp for words of `size` bytes, unless no step of the index leads from one word to the next.
     #[inline(always)]
     pub fn ramp(&self, size: usize) -> Option<Ramp<I>> {
-        if !self.scale.is_power_of_two() || size as u64 & (self.scale - 1) != 0 {
-            return None;
-        }
-        let step = size as u32 >> self.scale.ilog2();
+        let step = match self.scale {
+            scale if scale.is_power_of_two() && size as u64 & (scale - 1) == 0 => {
+                size as u32 >> scale.ilog2()
+            }
+            scale if scale == size as u64 => 1,
+            _ => return None,
+        };
         let mut ramp = [I::from_bits(0); CHUNK];
         for (lane, rise) in ramp.iter_mut().enumerate() {
             *rise = I::from_bits((lane as u32 * step).into());
