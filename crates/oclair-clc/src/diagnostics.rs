@@ -1,9 +1,10 @@
 //! Errors and warnings: collecting them during a build, and the form in which callers get them.
 
-use oclair_ir::{LinkError, Sources, Span};
+use oclair_ir::{Arena, Id, LinkError, Sources, Span};
 
 use crate::preprocess::Unit;
 use crate::token::Location;
+use crate::warnings::{Policy, Warning};
 use crate::{BuildOptions, limits};
 
 /// How bad a [`Diagnostic`] is.
@@ -106,23 +107,27 @@ fn macro_notes(location: Location, unit: &Unit) -> Vec<(Option<Span>, String)> {
     notes
 }
 
-/// Collects a build's diagnostics, and applies `-w`, `-Werror` and the limits on their number.
+/// Collects a build's diagnostics, and applies `-w`, the `-W` options, their pragmas and the limits on their number.
 #[derive(Debug)]
 pub(crate) struct Diagnostics {
     reports: Vec<Report>,
     /// The latest report that was not kept, so that callers can add notes without asking.
     dropped: Option<Report>,
-    /// What a warning counts as, if anything.
-    warning_severity: Option<Severity>,
+    /// Whether `-w` was given.
+    no_warnings: bool,
+    /// What the options ask for, and then each change that a pragma has made.
+    policies: Arena<Policy>,
+    /// The one that holds at the place that is being read.
+    pub policy: Id<Policy>,
     errors: usize,
     stopped: bool,
 }
 
 impl Diagnostics {
     pub fn new(options: &BuildOptions) -> Self {
-        let severity = if options.warnings_are_errors { Severity::Error } else { Severity::Warning };
-        let warning_severity = (!options.no_warnings).then_some(severity);
-        Self { reports: Vec::new(), dropped: None, warning_severity, errors: 0, stopped: false }
+        let mut policies = Arena::default();
+        let (policy, no_warnings) = (policies.push(Policy::new(options)), options.no_warnings);
+        Self { reports: Vec::new(), dropped: None, no_warnings, policies, policy, errors: 0, stopped: false }
     }
 
     pub fn error(&mut self, location: impl Into<Location>, message: impl Into<String>) -> &mut Report {
@@ -130,13 +135,31 @@ impl Diagnostics {
     }
 
     /// Clients treat any build log as a problem, so warn only where clang does by default.
-    pub fn warning(&mut self, location: impl Into<Location>, message: impl Into<String>) -> &mut Report {
-        self.report(self.warning_severity, location.into(), message.into())
+    pub fn warning(
+        &mut self,
+        kind: Warning,
+        location: impl Into<Location>,
+        message: impl Into<String>,
+    ) -> &mut Report {
+        let severity = self.policies[self.policy].severity(kind).filter(|_| !self.no_warnings);
+        self.report(severity, location.into(), message.into())
+    }
+
+    /// From here on, the warnings that `name` covers count as `severity`.
+    pub fn set_severity(&mut self, name: &str, severity: Option<Severity>) {
+        let mut policy = self.policies[self.policy];
+        policy.change(name, |_| severity);
+        self.policy = self.policies.push(policy);
+    }
+
+    /// Goes back to the policy that holds at the start of the source.
+    pub fn rewind(&mut self) {
+        self.policy = Id::new(0);
     }
 
     /// A warning that the program asked for, which `-Werror` leaves a warning.
     pub fn remark(&mut self, location: Location, message: &str) {
-        self.report(self.warning_severity.and(Some(Severity::Warning)), location, message.into());
+        self.report((!self.no_warnings).then_some(Severity::Warning), location, message.into());
     }
 
     /// An error after which nothing more is reported, such as a passed limit.

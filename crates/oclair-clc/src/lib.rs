@@ -31,6 +31,7 @@ mod target;
 mod token;
 mod translate;
 mod tree;
+mod warnings;
 
 use oclair_ir::{LinkKind, Module, Sources};
 

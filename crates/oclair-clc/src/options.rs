@@ -72,6 +72,8 @@ pub struct BuildOptions {
     pub no_warnings: bool,
     /// `-Werror`.
     pub warnings_are_errors: bool,
+    /// The other `-W` options in order, without their `-W`.
+    pub warnings: Vec<String>,
     /// `-cl-single-precision-constant`.
     pub single_precision_constants: bool,
     /// `-cl-denorms-are-zero`.
@@ -150,8 +152,8 @@ impl BuildOptions {
             "-cl-uniform-work-group-size" => self.uniform_work_group_size = true,
             "-cl-kernel-arg-info" => self.kernel_arg_info = true,
             "-O" | "-O0" | "-O1" | "-O2" | "-O3" | "-O4" | "-O5" | "-Os" | "-Oz" | "-Og" | "-Ofast" => {}
-            _ if flag.starts_with("-W") || MATH_OPTIONS.contains(&flag) || WITHOUT_EFFECT.contains(&flag) => {
-            }
+            _ if let Some(warning) = flag.strip_prefix("-W") => self.warnings.push(warning.into()),
+            _ if MATH_OPTIONS.contains(&flag) || WITHOUT_EFFECT.contains(&flag) => {}
             _ => return Err(OptionError::Unknown(flag.into())),
         }
         Ok(())

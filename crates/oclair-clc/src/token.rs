@@ -6,6 +6,8 @@ use std::rc::Rc;
 use oclair_ir::{Arena, Id, Span};
 use rustc_hash::FxHashMap;
 
+use crate::warnings::Policy;
+
 /// An interned spelling. Its `index()` is small and dense, so a vector can map symbols to anything.
 pub(crate) type Symbol = Id<Rc<str>>;
 
@@ -66,15 +68,24 @@ pub(crate) enum TokenKind {
     /// A string as written, with its quotes and any `L`. Adjacent strings are not joined.
     String(Symbol),
     Punct(Punct),
-    /// `#pragma OPENCL EXTENSION name : enable`, which may stand between any two tokens. The name is `all` or
-    /// one that the target has. No other pragma reaches the parser.
-    EnableExtension(Symbol),
-    /// The same with `disable`.
-    DisableExtension(Symbol),
+    /// A pragma that concerns the parser. It may stand between any two tokens.
+    Pragma(Pragma),
     /// A stray character or an unclosed literal. The preprocessor reports it, so the parser never sees one.
     Stray(Symbol),
     /// The end of the input.
     End,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Pragma {
+    /// `OPENCL EXTENSION name : enable`, or else `disable`. The name is `all` or one that the target has.
+    Extension(Symbol, bool),
+    /// The greatest alignment of a record's members from here on.
+    Pack(Option<u8>),
+    /// How warnings count from here on.
+    Warnings(Id<Policy>),
+    /// `unroll` or `nounroll`.
+    LoopHint,
 }
 
 impl Token {
@@ -98,7 +109,7 @@ impl Token {
             | TokenKind::String(text)
             | TokenKind::Stray(text) => &symbols[text],
             TokenKind::Punct(punct) => punct.spelling(),
-            TokenKind::EnableExtension(_) | TokenKind::DisableExtension(_) | TokenKind::End => "",
+            TokenKind::Pragma(_) | TokenKind::End => "",
         }
     }
 }

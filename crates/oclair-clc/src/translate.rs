@@ -17,6 +17,7 @@ pub(crate) fn translate(
     dialect: &Dialect,
     diagnostics: &mut Diagnostics,
 ) -> Module {
+    diagnostics.rewind();
     let unit = parse(tokens, Checker::new(symbols, dialect, diagnostics));
     if diagnostics.has_errors() { Module::default() } else { lower(&unit, symbols, dialect, diagnostics) }
 }

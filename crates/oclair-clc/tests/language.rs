@@ -84,7 +84,8 @@ fn rejected_files_give_the_marked_errors() {
 #[test]
 fn clang_complains_about_the_same_lines() {
     for case in Case::all_in("accept").into_iter().chain(Case::all_in("reject")) {
-        let arguments = ["-fsyntax-only", "-ferror-limit=0", "-fno-show-column", case.options()];
+        let mut arguments = vec!["-fsyntax-only", "-ferror-limit=0", "-fno-show-column"];
+        arguments.extend(case.options().split(' '));
         let Some(output) = oracle::clang(&arguments, &case.path) else { return };
         let log = String::from_utf8_lossy(&output.stderr);
         let [errors, warnings] = ["error", "warning"].map(|severity| {

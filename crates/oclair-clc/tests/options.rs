@@ -29,10 +29,7 @@ fn folders_may_have_spaces_and_backslashes() {
 
 #[test]
 fn flags_set_their_fields() {
-    assert_eq!(
-        BuildOptions::parse("-cl-mad-enable -g -O3 -Wall -cl-opt-disable"),
-        Ok(BuildOptions::default())
-    );
+    assert_eq!(BuildOptions::parse("-cl-mad-enable -g -O3 -cl-opt-disable"), Ok(BuildOptions::default()));
     assert_eq!(BuildOptions::default().version, Version::V1_2);
     let options = BuildOptions::parse("-cl-std=CL3.0 -cl-fast-relaxed-math -Werror").unwrap();
     assert_eq!(options.version, Version::V3_0);

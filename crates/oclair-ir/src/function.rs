@@ -36,6 +36,8 @@ pub struct Function {
     /// Its blocks, in source order as far as may be, starting with [`Function::ENTRY`]. Any graph is
     /// allowed, and so are blocks that cannot be reached. An imported function has none.
     pub blocks: Arena<Block>,
+    /// Whether its `float` operators take denormal operands and results as zero.
+    pub flushes_denormals: bool,
     /// Where its name stands; for an imported function, where it is first used.
     pub span: Span,
 }

@@ -19,6 +19,7 @@ fn function(name: &str, linkage: Linkage, blocks: Vec<(Vec<(Op, ValueType)>, Ter
         variables: Arena::default(),
         instructions: Arena::default(),
         blocks: Arena::default(),
+        flushes_denormals: false,
         span: SPAN,
     };
     for (ops, terminator) in blocks {

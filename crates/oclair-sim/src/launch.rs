@@ -79,8 +79,8 @@ pub enum LaunchError {
     #[error("{0}")]
     Range(String),
     /// The kernel is past one of the device's limits.
-    #[error("{0}")]
-    Limit(String),
+    #[error(transparent)]
+    Limit(#[from] crate::Excess),
     /// The kernel uses something that the device does not have.
     #[error("the virtual device does not support {0}")]
     Unsupported(String),

@@ -21,6 +21,7 @@ mod graph;
 pub mod image;
 mod launch;
 mod launcher;
+mod limits;
 mod memory;
 mod optimise;
 mod options;
@@ -31,6 +32,7 @@ mod shape;
 mod trace;
 
 pub use launch::{Argument, LaunchError, NdRange, Outcome};
+pub use limits::Excess;
 pub use memory::{Buffer, OutOfMemory, OutOfRange};
 pub use options::{Checks, Counting, Engine, Options};
 pub use program::{Kernel, Program, ProgramError};

@@ -6,6 +6,7 @@ use oclair_ir::{self as ir, Access, AddressSpace};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::engine::code::Code;
+use crate::limits::{Excess, Survey};
 use crate::shape::Shape;
 use crate::{Buffer, LaunchError, OutOfMemory};
 
@@ -27,13 +28,16 @@ pub enum ProgramError {
     /// The module breaks a rule of the IR, which is a fault in its front end.
     #[error("internal error: invalid IR: {0}")]
     Invalid(String),
+    /// The kernel of this name is past one of the device's limits.
+    #[error("the kernel `{0}` is too large: {1}")]
+    Limit(String, Excess),
     /// The host has too little memory for the program's constants.
     #[error(transparent)]
     OutOfMemory(#[from] OutOfMemory),
 }
 
 impl Program {
-    /// Verifies a linked module. This is quick: each kernel is prepared when it is first launched.
+    /// Verifies a linked module, and the limits on its kernels. This is quick: each kernel is prepared when it is first launched.
     pub fn new(module: ir::Module) -> Result<Self, ProgramError> {
         ir::verify(&module).map_err(|error| ProgramError::Invalid(error.to_string()))?;
         let allocate = |global: &ir::Global| {
@@ -62,7 +66,17 @@ impl Program {
                 ProgramError::Invalid(format!("the value of `{}` is larger than its type", global.name))
             })?;
         }
-        Ok(Self(Arc::new(Loaded { module, globals, codes: Mutex::default() })))
+        Self(Arc::new(Loaded { module, globals, codes: Mutex::default() })).within_limits()
+    }
+
+    fn within_limits(self) -> Result<Self, ProgramError> {
+        let survey = Survey::of(self.module());
+        for (index, signature) in self.module().kernels.iter().enumerate() {
+            if let Some(excess) = survey.excess(&Kernel { program: self.clone(), index }) {
+                return Err(ProgramError::Limit(signature.name.clone(), excess));
+            }
+        }
+        Ok(self)
     }
 
     /// The module.

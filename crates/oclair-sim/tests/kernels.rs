@@ -1,6 +1,7 @@
 //! Runs each kernel of `kernels/` on every engine and in several shapes. All must give its `.expected` file.
 //!
-//! A kernel is OpenCL C 3.0 and is called `test`. Its line `// launch: 600/100 20x30/5x6+7x0` lists global sizes,
+//! A kernel is called `test`, and is OpenCL C 3.0 unless it has a line `// options: ...`.
+//! Its line `// launch: 600/100 20x30/5x6+7x0` lists global sizes,
 //! each with a local size and perhaps an offset. A pointer parameter gets zeros, and any other gets the bytes 1, 2,
 //! 3 and so on. The expected text is what it prints, its findings, and the `long`s of its first buffer up to the
 //! last that is not zero.
@@ -60,7 +61,8 @@ fn run(kernel: &Kernel, range: &NdRange, options: &Options) -> String {
 fn check(path: &Path) -> Result<(), String> {
     let source = std::fs::read_to_string(path).unwrap();
     let expected = std::fs::read_to_string(path.with_extension("expected")).unwrap();
-    let options = BuildOptions::parse("-cl-std=CL3.0").unwrap();
+    let options = source.lines().find_map(|line| line.strip_prefix("// options: "));
+    let options = BuildOptions::parse(options.unwrap_or("-cl-std=CL3.0")).unwrap();
     let built = oclair_clc::build("test.cl", &source, &options, &Target::default(), &mut NoIncludes);
     let kernel = Program::new(built.module.ok_or(built.log)?).unwrap().kernel("test").unwrap();
     for launch in source.lines().find_map(|line| line.strip_prefix("// launch: ")).unwrap().split(' ') {

@@ -75,7 +75,13 @@ pub(crate) struct Overload {
 pub(crate) fn is_builtin(name: &str, dialect: &Dialect) -> bool {
     table::signatures(name, dialect).next().is_some()
         || table::reinterpretation(name, dialect).is_some()
-        || dialect.version >= Version::V2_0 && table::absent_feature(name).is_some()
+        || absence(name, dialect).is_some()
+}
+
+/// The error for a function or a type that belongs to a feature that the device lacks.
+pub(crate) fn absence(name: &str, dialect: &Dialect) -> Option<String> {
+    let feature = (dialect.version >= Version::V2_0).then(|| table::absent_feature(name))??;
+    Some(format!("`{name}` needs {feature}, which this device does not support"))
 }
 
 /// Chooses the overload for a call as clang does, or gives the text of the error.
@@ -85,8 +91,8 @@ pub(crate) fn resolve(name: &str, arguments: &[ArgType], dialect: &Dialect) -> R
     }
     overload::choose(table::signatures(name, dialect), arguments, dialect).map_err(|failure| {
         let types = arguments.iter().map(ArgType::to_string).collect::<Vec<_>>().join(", ");
-        match (table::absent_feature(name), failure) {
-            (Some(feature), _) => format!("`{name}` needs {feature}, which this device does not support"),
+        match (absence(name, dialect), failure) {
+            (Some(message), _) => message,
             (None, overload::Failure::NoMatch) => {
                 format!("no matching function for call to `{name}({types})`")
             }

@@ -98,7 +98,9 @@ impl FunctionLowering<'_, '_> {
                 self.statements(&self.unit.blocks[block]);
                 self.value_unless_void(result)?
             }
-            ExprKind::SetBytes { to, source, count } => self.set_bytes(to, source, count, span),
+            ExprKind::SetBytes { to, source, count, may_overlap } => {
+                self.set_bytes([to, source, count], may_overlap, span)
+            }
             ExprKind::Unreachable => {
                 self.builder.terminate(Terminator::Unreachable, span);
                 return None;
@@ -229,16 +231,21 @@ impl FunctionLowering<'_, '_> {
         self.builder.join(end, span);
     }
 
-    /// `memcpy` and `memset`: one instruction if the count is known, and else a loop over bytes.
-    fn set_bytes(&mut self, to: ExprId, source: ExprId, count: ExprId, span: Span) -> Value {
+    /// `memcpy`, `memmove` and `memset`: one instruction where there is one, and else a loop over bytes.
+    fn set_bytes(&mut self, [to, source, count]: [ExprId; 3], may_overlap: bool, span: Span) -> Value {
         let copies = self.unit.types.pointee(self.unit[source].ty).is_some();
         let zeroes = matches!(self.unit[source].kind, ExprKind::Constant(0));
         let [to, source] = [to, source].map(|operand| self.value(operand));
         let op = match self.unit[count].kind {
-            ExprKind::Constant(size) if copies => Op::Copy { to, from: source, size, align: 1 },
+            ExprKind::Constant(size) if copies && !may_overlap => {
+                Op::Copy { to, from: source, size, align: 1 }
+            }
             ExprKind::Constant(size) if zeroes => Op::Zero { pointer: to, size, align: 1 },
             _ => {
-                self.count_down(count, span, |this, index| {
+                let upwards = may_overlap.then(|| {
+                    self.builder.emit(Op::Compare(Comparison::Lt, to, source), ValueType::BOOL, span)
+                });
+                self.count_down(count, upwards, span, |this, index| {
                     let [to, from] = [to, source].map(|pointer| Op::Index { pointer, index, stride: 1 });
                     let mut byte_at =
                         |op| Address { pointer: this.builder.emit(op, ValueType::Pointer, span), align: 1 };
@@ -254,9 +261,16 @@ impl FunctionLowering<'_, '_> {
         to
     }
 
-    /// Runs `body` with each `ulong` below `count`, from the highest down.
-    fn count_down(&mut self, count: ExprId, span: Span, body: impl FnOnce(&mut Self, Value)) {
+    /// Runs `body` with each `ulong` below `count`, from the highest down unless `upwards` holds.
+    fn count_down(
+        &mut self,
+        count: ExprId,
+        upwards: Option<Value>,
+        span: Span,
+        body: impl FnOnce(&mut Self, Value),
+    ) {
         let counter = self.spill(count);
+        let mirror = upwards.map(|condition| (condition, self.load(counter, Ty::ULONG, span)));
         let [header, start, exit] = [(); 3].map(|()| self.builder.new_label());
         self.builder.place(header, span);
         let left = self.load(counter, Ty::ULONG, span);
@@ -266,6 +280,10 @@ impl FunctionLowering<'_, '_> {
         self.builder.place(start, span);
         let index = self.builder.emit(Op::Binary(BinaryOp::Sub, left, one), Scalar::ULong.into(), span);
         self.store(counter, index, Ty::ULONG, span);
+        let index = mirror.map_or(index, |(condition, count)| {
+            let then = self.builder.emit(Op::Binary(BinaryOp::Sub, count, left), Scalar::ULong.into(), span);
+            self.builder.emit(Op::Select { condition, then, otherwise: index }, Scalar::ULong.into(), span)
+        });
         body(self, index);
         self.builder.jump(header, span);
         self.builder.place(exit, span);

@@ -3,6 +3,7 @@
 mod builder;
 mod expr;
 mod function;
+mod hazards;
 mod place;
 
 use oclair_ir::{self as ir, AddressSpace, Arena, Linkage, Module, Span, ValueType};
@@ -14,6 +15,7 @@ use crate::token::{Symbol, Symbols};
 use crate::tree::{
     Body, ExprId, ExprKind, Function, FunctionId, Kernel, ObjectId, Primitive, Qualifiers, Storage, Ty, Unit,
 };
+use crate::warnings::Warning;
 use function::FunctionLowering;
 
 /// Lowers a unit that has no errors.
@@ -28,12 +30,14 @@ pub fn lower(unit: &Unit, symbols: &Symbols, dialect: &Dialect, diagnostics: &mu
         pending_functions: Vec::new(),
         pending_globals: Vec::new(),
         too_deep: None,
+        flushes_denormals: dialect.options.denorms_are_zero,
     };
     lowering.add_roots(dialect);
     lowering.drain(diagnostics);
     if let Some(span) = lowering.too_deep {
         diagnostics.fatal(span, "this expression nests too deeply");
     }
+    hazards::report_reached(&unit.hazards, &lowering.output, diagnostics);
     lowering.output
 }
 
@@ -48,6 +52,7 @@ struct Lowering<'unit> {
     pending_functions: Vec<(FunctionId, ir::FunctionId)>,
     pending_globals: Vec<(ObjectId, ir::GlobalId)>,
     too_deep: Option<Span>,
+    flushes_denormals: bool,
 }
 
 impl Lowering<'_> {
@@ -77,7 +82,9 @@ impl Lowering<'_> {
                 None if function.is_static => {
                     let message =
                         format!("static function `{}` is never defined", &self.symbols[function.name]);
-                    diagnostics.error(self.output.functions[lowered].span, message);
+                    diagnostics
+                        .warning(Warning::UndefinedInternal, function.span, message)
+                        .note(self.output.functions[lowered].span, "it is called here");
                 }
                 None => {}
             }
@@ -157,6 +164,7 @@ impl Lowering<'_> {
             variables: Arena::default(),
             instructions: Arena::default(),
             blocks: Arena::default(),
+            flushes_denormals: self.flushes_denormals,
             span: if function.body.is_some() { function.span } else { used_at },
         });
         self.functions[id.index()] = Some(lowered);
@@ -166,7 +174,10 @@ impl Lowering<'_> {
 
     fn link_name(&self, function: &Function) -> String {
         let name = &self.symbols[function.name];
-        if !function.is_overloadable {
+        if function.is_static && function.body.is_none() {
+            // No other unit can supply it.
+            return format!("static {name}");
+        } else if !function.is_overloadable {
             return name.into();
         }
         let parameters = &self.unit.types.signature(function.ty).parameters;

@@ -1,10 +1,13 @@
 //! `__attribute__((...))` and `_Alignas`.
 
+use strum::EnumString;
+
 use super::keywords::{Keyword, Specifier};
 use super::{Parsed, Parser};
 use crate::sema::Attributes;
 use crate::token::{Location, Punct};
 use crate::tree::Ty;
+use crate::warnings::Warning;
 
 /// What `aligned` without a number asks for.
 const DEFAULT_ALIGN: u64 = 16;
@@ -56,6 +59,30 @@ const HINTS: [&str; 42] = [
     "uninitialized",
 ];
 
+/// The attributes that have an effect.
+#[derive(Clone, Copy, PartialEq, EnumString)]
+#[strum(serialize_all = "snake_case")]
+enum Attribute {
+    Aligned,
+    ExtVectorType,
+    Overloadable,
+    Packed,
+    ReqdWorkGroupSize,
+    VecTypeHint,
+    VectorSize,
+    WorkGroupSizeHint,
+}
+
+/// Whether an attribute of this spelling is taken without a warning.
+pub fn is_attribute(spelling: &str) -> bool {
+    let name = bare(spelling);
+    name.parse::<Attribute>().is_ok() || HINTS.contains(&name)
+}
+
+fn bare(spelling: &str) -> &str {
+    spelling.strip_prefix("__").and_then(|rest| rest.strip_suffix("__")).unwrap_or(spelling)
+}
+
 /// The attributes that stand at one place.
 #[derive(Clone, Default)]
 pub struct Written {
@@ -82,8 +109,7 @@ impl Parser<'_, '_> {
         loop {
             if let Some(name) = self.token().identifier() {
                 let (text, at) = (&self.sema.symbols[name], self.bump());
-                let bare = text.strip_prefix("__").and_then(|text| text.strip_suffix("__"));
-                self.attribute(bare.unwrap_or(text), at, written)?;
+                self.attribute(bare(text), at, written)?;
             }
             if !self.eat(Punct::Comma) {
                 return Ok(());
@@ -97,23 +123,35 @@ impl Parser<'_, '_> {
         at: Location,
         Written { attributes, vector }: &mut Written,
     ) -> Parsed<()> {
-        match name {
-            "packed" => attributes.packed = true,
-            "overloadable" => attributes.overloadable = true,
-            "aligned" if self.at(Punct::LeftParen) => self.alignment(attributes)?,
-            "aligned" => attributes.align = attributes.align.max(Some(DEFAULT_ALIGN)),
-            "ext_vector_type" => {
+        let Ok(attribute) = name.parse() else {
+            if !HINTS.contains(&name) {
+                self.sema.diagnostics.warning(
+                    Warning::UnknownAttributes,
+                    at,
+                    format!("unknown attribute `{name}` is ignored"),
+                );
+            }
+            return self.skip_parentheses();
+        };
+        match attribute {
+            Attribute::Packed => attributes.packed = true,
+            Attribute::Overloadable => attributes.overloadable = true,
+            Attribute::Aligned if self.at(Punct::LeftParen) => self.alignment(attributes)?,
+            Attribute::Aligned => attributes.align = attributes.align.max(Some(DEFAULT_ALIGN)),
+            Attribute::ExtVectorType => {
                 *vector = Some((VectorSize::Components(self.parenthesized(Self::positive)?), at))
             }
-            "vector_size" => *vector = Some((VectorSize::Bytes(self.parenthesized(Self::positive)?), at)),
-            "reqd_work_group_size" | "work_group_size_hint" => {
+            Attribute::VectorSize => {
+                *vector = Some((VectorSize::Bytes(self.parenthesized(Self::positive)?), at))
+            }
+            Attribute::ReqdWorkGroupSize | Attribute::WorkGroupSizeHint => {
                 let [x, y, z] = self.parenthesized(Self::three_sizes)?;
                 attributes.for_kernel.push(format!("{name}({x},{y},{z})"));
-                if name == "reqd_work_group_size" {
+                if attribute == Attribute::ReqdWorkGroupSize {
                     attributes.required_local_size = Some([x, y, z]);
                 }
             }
-            "vec_type_hint" => {
+            Attribute::VecTypeHint => {
                 let ty = self.parenthesized(Self::type_name)?;
                 if !ty.is_error() && (ty.is(Ty::BOOL) || self.sema.unit.types.as_numeric(ty).is_none()) {
                     self.sema
@@ -123,12 +161,6 @@ impl Parser<'_, '_> {
                 attributes
                     .for_kernel
                     .push(format!("{name}({})", self.sema.unit.types.show(ty.unqualified())));
-            }
-            _ => {
-                if !HINTS.contains(&name) {
-                    self.sema.diagnostics.warning(at, format!("unknown attribute `{name}` is ignored"));
-                }
-                self.skip_parentheses()?;
             }
         }
         Ok(())

@@ -7,7 +7,8 @@ use super::statements::Jumps;
 use super::{Parsed, Parser};
 use crate::sema::{Declaration, Filling, Parameter, StorageClass};
 use crate::token::{Location, Punct, TokenKind};
-use crate::tree::{Body, FunctionId, Stmt};
+use crate::tree::{Body, FunctionId, Stmt, Ty};
+use crate::warnings::Warning;
 
 impl Parser<'_, '_> {
     pub(super) fn external_declaration(&mut self) -> Parsed<()> {
@@ -109,6 +110,20 @@ impl Parser<'_, '_> {
         Ok(())
     }
 
+    /// Warns at the closing brace, which was just taken, if a function that has a result can get there.
+    fn check_return(&mut self, id: FunctionId, statements: &[Stmt]) {
+        let unit = &self.sema.unit;
+        let has_result = !unit.types.signature(unit.functions[id].ty).result.is(Ty::VOID);
+        // A `switch` without `default` may have a case for each enumerator, which is enough for clang.
+        if has_result && !self.jumps.lacks_default && !matches!(statements.last(), Some(Stmt::Return(..))) {
+            self.sema.warn_if_reached(
+                Warning::ReturnType,
+                self.previous,
+                "the function can end without returning a value",
+            );
+        }
+    }
+
     fn function_body(
         &mut self,
         id: FunctionId,
@@ -125,6 +140,7 @@ impl Parser<'_, '_> {
             let parameters = parser.sema.begin_body(id, parameters, name_at);
             parser.block_items(&mut statements).map(|()| parameters)
         });
+        self.check_return(id, &statements);
         self.sema.function = None;
         let (parameters, label_count) = (parameters?, self.finish_jumps());
         let (span, closing_brace) = (self.since(start).span, self.previous.span);

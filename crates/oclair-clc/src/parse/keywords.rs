@@ -130,7 +130,7 @@ const SPECIFIERS: [(&[&str], Specifier); 37] = [
     (&["struct"], Specifier::Struct),
     (&["union"], Specifier::Union),
     (&["enum"], Specifier::Enum),
-    (&["typeof", "__typeof", "__typeof__"], Specifier::Typeof),
+    (&["__typeof", "__typeof__"], Specifier::Typeof),
     (&["__auto_type"], Specifier::Inferred),
     (&["const", "__const", "__const__"], Specifier::Qualifier(Qualifiers::CONST)),
     (&["volatile", "__volatile", "__volatile__"], Specifier::Qualifier(Qualifiers::VOLATILE)),
@@ -154,6 +154,12 @@ const SPECIFIERS: [(&[&str], Specifier); 37] = [
     (&["_Alignas"], Specifier::Alignas),
     (&["_Complex", "_Imaginary"], Specifier::Unsupported("complex numbers")),
 ];
+
+/// Whether `name` is a `__builtin_` function that has a syntax of its own.
+pub fn is_builtin_keyword(name: &str) -> bool {
+    name.starts_with("__builtin_")
+        && STATEMENTS_AND_OPERATORS.iter().any(|(spellings, _)| spellings.contains(&name))
+}
 
 /// The keyword that each symbol is, by its index.
 pub fn table(symbols: &Symbols, dialect: &Dialect) -> Vec<Option<Keyword>> {

@@ -12,10 +12,15 @@ mod keywords;
 mod specifiers;
 mod statements;
 
+use oclair_ir::Id;
+
 use crate::limits;
 use crate::sema::Checker;
-use crate::token::{Location, Punct, Symbol, Token, TokenKind};
+use crate::token::{Location, Pragma, Punct, Symbol, Token, TokenKind};
 use crate::tree::Unit;
+use crate::warnings::Policy;
+pub use attributes::is_attribute;
+pub use keywords::is_builtin_keyword;
 use keywords::{Keyword, Specifier};
 use statements::Jumps;
 
@@ -28,6 +33,8 @@ pub fn parse(tokens: &[Token], sema: Checker) -> Unit {
         position: 0,
         previous: first.location,
         keywords,
+        next_policy: None,
+        packing: None,
         depth: 0,
         jumps: Jumps::default(),
         sema,
@@ -51,6 +58,10 @@ struct Parser<'a, 'sema> {
     /// Where the token before it stands.
     previous: Location,
     keywords: Vec<Option<Keyword>>,
+    /// The policy that holds once the current token is taken. Until then, warnings are about earlier code.
+    next_policy: Option<Id<Policy>>,
+    /// What `#pragma pack` allows a member's alignment to be.
+    packing: Option<u8>,
     depth: u32,
     jumps: Jumps,
     sema: Checker<'sema>,
@@ -63,9 +74,7 @@ impl<'a> Parser<'a, '_> {
 
     /// The token that comes `distance` after the current one.
     fn peek(&self, distance: usize) -> &'a Token {
-        let is_pragma = |token: &Token| {
-            matches!(token.kind, TokenKind::EnableExtension(_) | TokenKind::DisableExtension(_))
-        };
+        let is_pragma = |token: &Token| matches!(token.kind, TokenKind::Pragma(_));
         let mut ahead = self.tokens[self.position..].iter().filter(|token| !is_pragma(token));
         ahead.nth(distance).unwrap_or(&self.tokens[self.tokens.len() - 1])
     }
@@ -86,6 +95,9 @@ impl<'a> Parser<'a, '_> {
     /// Takes the current token, and gives its place.
     fn bump(&mut self) -> Location {
         self.previous = self.here();
+        if let Some(policy) = self.next_policy.take() {
+            self.sema.diagnostics.policy = policy;
+        }
         if self.position + 1 < self.tokens.len() {
             self.position += 1;
             self.obey_pragmas();
@@ -94,13 +106,25 @@ impl<'a> Parser<'a, '_> {
     }
 
     fn obey_pragmas(&mut self) {
-        loop {
-            match self.token().kind {
-                TokenKind::EnableExtension(name) => self.sema.set_extension(name, true),
-                TokenKind::DisableExtension(name) => self.sema.set_extension(name, false),
-                _ => return,
+        while let TokenKind::Pragma(pragma) = self.token().kind {
+            match pragma {
+                Pragma::Extension(name, is_enabled) => self.sema.set_extension(name, is_enabled),
+                Pragma::Pack(packing) => self.packing = packing,
+                Pragma::Warnings(policy) => self.next_policy = Some(policy),
+                Pragma::LoopHint => self.expect_loop(),
             }
             self.position += 1;
+        }
+    }
+
+    /// Checks what follows the current token, a hint for a loop.
+    fn expect_loop(&mut self) {
+        use Keyword::{Do, For, While};
+        if !matches!(
+            self.keyword_of(self.peek(0)),
+            Some(For | While | Do | Keyword::Specifier(Specifier::Attribute))
+        ) {
+            self.sema.diagnostics.error(self.here(), "a loop must follow this pragma");
         }
     }
 

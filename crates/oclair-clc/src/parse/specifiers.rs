@@ -11,6 +11,7 @@ use crate::Version;
 use crate::sema::{Binding, Member, StorageClass};
 use crate::token::{Location, Punct, Symbol, Token};
 use crate::tree::{Kind, Qualifiers, Ty};
+use crate::warnings::Warning;
 
 /// What the declarators of one declaration share.
 pub struct Specifiers {
@@ -178,7 +179,11 @@ impl Parser<'_, '_> {
         let base = match (parts.named, &parts.words[..]) {
             (Some(ty), []) => Some(ty),
             (None, []) => {
-                self.sema.diagnostics.warning(at, "the type is missing, so it is `int`");
+                self.sema.diagnostics.warning(
+                    Warning::ImplicitInt,
+                    at,
+                    "the type is missing, so it is `int`",
+                );
                 Some(Ty::INT)
             }
             (None, words) => arithmetic_type(words),
@@ -222,6 +227,7 @@ impl Parser<'_, '_> {
         let (mut written, tag, at) = self.tag(if is_union { "union " } else { "struct " }, all)?;
         let declares = self.at(Punct::LeftBrace) || self.at(Punct::Semicolon);
         let record = self.sema.record_named(tag, is_union, declares, at);
+        let packing = self.packing;
         if self.eat(Punct::LeftBrace) {
             let mut members = Vec::new();
             while !self.at(Punct::RightBrace) && !self.is_done() {
@@ -229,7 +235,7 @@ impl Parser<'_, '_> {
             }
             self.expect(Punct::RightBrace)?;
             self.attributes(&mut written)?;
-            self.sema.define_record(record, &members, &written.attributes, at);
+            self.sema.define_record(record, &members, &written.attributes, packing, at);
             all.is_anonymous_record = tag.is_none();
         }
         Ok(self.sema.unit.types.intern(Kind::Record(record)))

@@ -12,6 +12,8 @@ use crate::tree::{Case, ExprId, ExprKind, Label, Loop, Stmt, Switch, Ty, sign_ex
 /// What the jumps of the current function can reach.
 #[derive(Default)]
 pub struct Jumps {
+    /// Whether some `switch` has no `default`.
+    pub lacks_default: bool,
     label_count: u32,
     named: FxHashMap<Symbol, Label>,
     /// Where each named label stands, and in which statement expression.
@@ -280,6 +282,7 @@ impl Parser<'_, '_> {
                 Some(earlier.span),
             );
         }
+        self.jumps.lacks_default |= default.is_none();
         Ok(Stmt::Switch(Box::new(Switch { selector, cases, default, body: body?, exit })))
     }
 

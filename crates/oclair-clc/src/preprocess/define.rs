@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 use super::dynamic::Dynamic;
 use super::{Mistake, Preprocessor, mistake};
 use crate::token::{Punct, Symbol, Token, TokenKind};
+use crate::warnings::Warning;
 
 #[derive(Debug)]
 pub(crate) struct Macro {
@@ -105,7 +106,9 @@ impl Preprocessor<'_> {
             && !previous.same_as(&definition)
         {
             let message = format!("macro `{}` is redefined", &self.unit.symbols[name]);
-            self.diagnostics.warning(location, message).note(span, "the previous definition is here");
+            self.diagnostics
+                .warning(Warning::MacroRedefined, location, message)
+                .note(span, "the previous definition is here");
         }
         self.add_macro(definition);
         Ok(())

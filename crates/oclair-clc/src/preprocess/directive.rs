@@ -7,6 +7,7 @@ use strum::{Display, EnumString};
 use super::include::Guard;
 use super::{Mistake, Preprocessor, mistake};
 use crate::token::{Location, Symbol, Token, TokenKind};
+use crate::warnings::Warning;
 
 #[derive(Clone, Copy, PartialEq, Display, EnumString)]
 #[strum(serialize_all = "snake_case")]
@@ -97,7 +98,7 @@ impl Preprocessor<'_> {
             Directive::Error => return mistake(&name, self.message_of(directive)),
             Directive::Warning => {
                 let message = self.message_of(directive);
-                self.diagnostics.warning(name.location, message);
+                self.diagnostics.warning(Warning::Cpp, name.location, message);
             }
             Directive::Pragma | Directive::Ident => {}
         }
@@ -122,7 +123,11 @@ impl Preprocessor<'_> {
     pub(super) fn expect_end_of_directive(&mut self, directive: impl std::fmt::Display) {
         let token = self.next_in_line();
         if token.kind != TokenKind::End {
-            self.diagnostics.warning(token.location, format!("extra tokens at the end of `#{directive}`"));
+            self.diagnostics.warning(
+                Warning::ExtraTokens,
+                token.location,
+                format!("extra tokens at the end of `#{directive}`"),
+            );
         }
     }
 

@@ -4,6 +4,8 @@ use strum::{EnumIter, IntoStaticStr};
 
 use super::substitute::push_escaped;
 use super::{Mistake, Preprocessor, mistake};
+use crate::parse::{is_attribute, is_builtin_keyword};
+use crate::sema::is_intrinsic;
 use crate::token::{Punct, Token, TokenKind};
 
 #[derive(Clone, Copy, Debug, PartialEq, EnumIter, IntoStaticStr)]
@@ -29,17 +31,6 @@ pub(super) enum Dynamic {
     #[strum(serialize = "__has_extension")]
     HasExtension,
 }
-
-// A program that gets a no from one of the `__has_*` questions falls back on standard OpenCL C, so these
-// lists need only the names that programs ask about.
-
-const ATTRIBUTES: &str = "aligned always_inline const ext_vector_type noinline opencl_unroll_hint overloadable \
-    packed pure reqd_work_group_size unused vec_type_hint vector_size work_group_size_hint";
-
-/// Without their prefix `__builtin_`.
-const BUILTINS: &str = "assume assume_aligned astype bswap16 bswap32 bswap64 choose_expr clz clzl constant_p \
-    convertvector ctz ctzl expect huge_val inff nanf offsetof popcount popcountl prefetch rotateleft32 \
-    rotateleft64 rotateright32 rotateright64 shufflevector trap types_compatible_p unreachable";
 
 /// For `__has_feature` and `__has_extension`.
 const FEATURES: &str =
@@ -85,12 +76,11 @@ impl Preprocessor<'_> {
             let token = self.next_raw();
             let Some(name) = token.identifier() else { return mistake(&token, "expected a name") };
             let name = &self.unit.symbols[name];
-            let (list, name) = match question {
-                Dynamic::HasBuiltin => (BUILTINS, name.strip_prefix("__builtin_").unwrap_or_default()),
-                Dynamic::HasAttribute => (ATTRIBUTES, name.trim_matches('_')),
-                _ => (FEATURES, name.trim_matches('_')),
-            };
-            list.split(' ').any(|known| known == name)
+            match question {
+                Dynamic::HasBuiltin => is_builtin_keyword(name) || is_intrinsic(name, self.dialect),
+                Dynamic::HasAttribute => is_attribute(name),
+                _ => FEATURES.split(' ').any(|known| known == name.trim_matches('_')),
+            }
         };
         self.expect(Punct::RightParen)?;
         Ok(answer)

@@ -269,6 +269,10 @@ impl<T: Deref<Target = str>> Lexer<T> {
                 self.at = start;
                 self.name(start, symbols)
             }
+            b'\\' if self.universal_letter(next).is_some() => {
+                self.at = start;
+                self.name(start, symbols)
+            }
             _ => self.punctuator(byte).map(TokenKind::Punct).unwrap_or_else(|| {
                 self.at = self.text.ceil_char_boundary(next);
                 TokenKind::Stray(self.intern(start, symbols))
@@ -305,12 +309,36 @@ impl<T: Deref<Target = str>> Lexer<T> {
         if self.byte(start) != b'?' && !matches!(self.byte(self.at), b'\\' | b'?' | 0x80..) {
             return TokenKind::Identifier(symbols.intern(&self.text[start..self.at]));
         }
-        while let (_, next) = self.read(self.at)
-            && let Some(c) = self.char_before(next).filter(|&c| c.is_alphanumeric() || c == '_' || c == '$')
-        {
-            self.at = next - 1 + c.len_utf8();
+        let mut name = self.cleaned(start);
+        while let Some((c, next)) = self.name_character() {
+            name.push(c);
+            self.at = next;
         }
-        TokenKind::Identifier(self.intern(start, symbols))
+        TokenKind::Identifier(symbols.intern(&name))
+    }
+
+    /// The next character and the position after it, if it can be part of a name.
+    fn name_character(&self) -> Option<(char, usize)> {
+        let (_, next) = self.read(self.at);
+        match self.char_before(next)? {
+            '\\' => self.universal_letter(next),
+            c => (c.is_alphanumeric() || c == '_' || c == '$').then(|| (c, next - 1 + c.len_utf8())),
+        }
+    }
+
+    /// The letter that `uXXXX` or `UXXXXXXXX` stands for after a backslash, and the position after that.
+    fn universal_letter(&self, at: usize) -> Option<(char, usize)> {
+        let end = match self.byte(at) {
+            b'u' => at + 5,
+            b'U' => at + 9,
+            _ => return None,
+        };
+        let code = self
+            .text
+            .get(at + 1..end)?
+            .chars()
+            .try_fold(0, |code, digit| Some(code << 4 | digit.to_digit(16)?));
+        char::from_u32(code?).filter(|c| !c.is_ascii() && c.is_alphanumeric()).map(|c| (c, end))
     }
 
     fn number(&mut self, start: usize, symbols: &mut Symbols) -> TokenKind {

@@ -10,6 +10,7 @@ mod dynamic;
 mod expand;
 mod include;
 mod lexer;
+mod pack;
 mod pragma;
 mod predefined;
 mod substitute;
@@ -22,10 +23,12 @@ use rustc_hash::FxHashMap;
 pub(crate) use define::Macro;
 use directive::Conditional;
 use include::{File, Frame};
+use pack::Packing;
 
 use crate::diagnostics::Diagnostics;
 use crate::target::Dialect;
 use crate::token::{Expansion, Location, Symbol, Symbols, Token, TokenKind};
+use crate::warnings::Policy;
 use crate::{IncludedFile, Includes, limits};
 
 type MacroId = Id<Macro>;
@@ -116,6 +119,9 @@ struct Preprocessor<'a> {
     definitions: Vec<Option<MacroId>>,
     /// What `#pragma push_macro` has saved.
     saved_definitions: FxHashMap<Symbol, Vec<Option<MacroId>>>,
+    /// What `#pragma clang diagnostic push` has saved.
+    saved_policies: Vec<Id<Policy>>,
+    packing: Packing,
     /// The next value of `__COUNTER__`.
     counter: u32,
 
@@ -156,6 +162,8 @@ impl<'a> Preprocessor<'a> {
             conditionals: Vec::new(),
             definitions: Vec::new(),
             saved_definitions: FxHashMap::default(),
+            saved_policies: Vec::new(),
+            packing: Packing::default(),
             counter: 0,
             pending: Vec::new(),
             active: Vec::new(),

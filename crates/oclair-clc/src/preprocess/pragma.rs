@@ -1,11 +1,13 @@
-//! `#pragma` and `_Pragma`. Unknown pragmas, and hints such as `unroll`, are dropped without a word.
+//! `#pragma` and `_Pragma`. Unknown pragmas are dropped without a word.
 
 use super::lexer::Lexer;
-use super::{Mistake, Preprocessor, mistake};
-use crate::token::{Location, Punct, Token, TokenKind};
+use super::{Mistake, Preprocessor, end_token, mistake};
+use crate::Severity;
+use crate::token::{Location, Pragma, Punct, Token, TokenKind};
+use crate::warnings::Warning;
 
 /// No pragma that has an effect is longer.
-const MOST_WORDS: usize = 8;
+const MOST_WORDS: usize = 10;
 
 impl Preprocessor<'_> {
     /// Obeys `#pragma`, and gives the token that it has for the parser, if any.
@@ -39,27 +41,42 @@ impl Preprocessor<'_> {
     }
 
     fn pragma(&mut self, words: &[Token], location: Location) -> Option<Token> {
+        let pragma = self.obey_pragma(words, location)?;
+        Some(Token { kind: TokenKind::Pragma(pragma), location, spaced: true, painted: false })
+    }
+
+    fn obey_pragma(&mut self, words: &[Token], location: Location) -> Option<Pragma> {
         let spellings: Vec<_> = words.iter().map(|word| word.spelling(&self.unit.symbols)).collect();
         match spellings[..] {
             ["once", ..] => self.files[self.frame.file?].once = true,
             ["OPENCL", "EXTENSION", name, ":", behaviour @ ("enable" | "disable")] => {
-                let symbol = words[2].identifier()?;
-                let (kind, is_known) = match behaviour {
-                    "enable" => (TokenKind::EnableExtension(symbol), self.dialect.target.has(name)),
-                    _ => {
-                        (TokenKind::DisableExtension(symbol), self.dialect.target.has(name) || name == "all")
-                    }
-                };
-                if is_known {
-                    return Some(Token { kind, location, spaced: true, painted: false });
+                if self.dialect.target.has(name) || (name, behaviour) == ("all", "disable") {
+                    return Some(Pragma::Extension(words[2].identifier()?, behaviour == "enable"));
                 }
                 let message =
                     format!("unknown or unsupported OpenCL extension `{name}`; the pragma is ignored");
-                self.diagnostics.warning(location, message);
+                self.diagnostics.warning(Warning::IgnoredPragmas, location, message);
             }
             ["OPENCL", "EXTENSION", ..] => {
-                self.diagnostics
-                    .warning(location, "expected `NAME : enable` or `NAME : disable`; the pragma is ignored");
+                self.diagnostics.warning(
+                    Warning::IgnoredPragmas,
+                    location,
+                    "expected `NAME : enable` or `NAME : disable`; the pragma is ignored",
+                );
+            }
+            ["pack", ..] => return self.pack(&words[1..], location),
+            ["unroll" | "nounroll", ..] => return Some(Pragma::LoopHint),
+            ["clang" | "GCC", "diagnostic", ref request @ ..] => {
+                let diagnostics = &mut *self.diagnostics;
+                match *request {
+                    ["push"] => self.saved_policies.push(diagnostics.policy),
+                    ["pop"] => diagnostics.policy = self.saved_policies.pop()?,
+                    [level, name] => {
+                        diagnostics.set_severity(unquoted(name).strip_prefix("-W")?, severity(level))
+                    }
+                    _ => {}
+                }
+                return Some(Pragma::Warnings(diagnostics.policy));
             }
             [action @ ("push_macro" | "pop_macro"), "(", name, ")"] => {
                 let (is_push, name) = (action == "push_macro", unquoted(name).to_owned());
@@ -81,6 +98,31 @@ impl Preprocessor<'_> {
             _ => {}
         }
         None
+    }
+
+    fn pack(&mut self, operands: &[Token], location: Location) -> Option<Pragma> {
+        let base = self.pending.len();
+        self.pending.push(end_token(location));
+        self.pending.extend(operands.iter().rev());
+        let expanded = words(|| self.next());
+        self.discard_pending(base);
+        if let Err(why) = self.packing.obey(&expanded, &self.unit.symbols) {
+            self.diagnostics.warning(
+                Warning::IgnoredPragmas,
+                location,
+                format!("{why}; the pragma is ignored"),
+            );
+            return None;
+        }
+        Some(Pragma::Pack(self.packing.current))
+    }
+}
+
+fn severity(level: &str) -> Option<Severity> {
+    match level {
+        "ignored" => None,
+        "error" | "fatal" => Some(Severity::Error),
+        _ => Some(Severity::Warning),
     }
 }
 

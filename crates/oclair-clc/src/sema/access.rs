@@ -7,6 +7,7 @@ use super::Checker;
 use crate::Version;
 use crate::token::{Location, Symbol};
 use crate::tree::{Expr, ExprId, ExprKind, Kind, Primitive, Selection, Ty};
+use crate::warnings::Warning;
 
 impl Checker<'_> {
     /// Whether an expression names an object, rather than a value or a part of one.
@@ -139,13 +140,19 @@ impl Checker<'_> {
             );
         };
         if self.dialect.version < Version::V3_0 && name.starts_with(['r', 'g', 'b', 'a']) {
-            self.diagnostics.warning(at, "the component names `rgba` belong to OpenCL C 3.0");
+            self.diagnostics.warning(
+                Warning::OpenclUnsupportedRgba,
+                at,
+                "the component names `rgba` belong to OpenCL C 3.0",
+            );
         }
         self.components(vector, scalar, selection, at)
     }
 
     fn components(&mut self, vector: ExprId, scalar: Scalar, selection: Selection, at: Location) -> ExprId {
         let ty = self.unit.types.numeric(scalar, selection.count());
+        let repeats = matches!(self.unit[vector].kind, ExprKind::Components(_, outer) if outer.has_repeats());
+        let vector = if repeats { self.value(vector) } else { vector };
         let kind = match self.unit[vector].kind {
             ExprKind::Components(whole, outer) => {
                 let through = selection.readable(outer.count()).iter().map(|at| outer.get(at));

@@ -8,6 +8,7 @@ use super::{Binding, Checker, Context};
 use crate::builtins::{self, ArgType, Overload, Pointee, PointerType};
 use crate::token::{Location, Symbol};
 use crate::tree::{ExprId, ExprKind, FunctionId, Kind, Ty};
+use crate::warnings::Warning;
 
 /// The arguments of a call.
 pub type Arguments = SmallVec<[ExprId; 6]>;
@@ -123,7 +124,7 @@ impl Checker<'_> {
             Err(message) => return self.error(at, message),
         };
         if let Some(warning) = overload.warning.take() {
-            self.diagnostics.warning(at, warning);
+            self.diagnostics.warning(Warning::IncompatiblePointerTypes, at, warning);
         }
         let result = self.builtin_type(overload.result, values.first().copied());
         // `as_` is a constant expression if its operand is.

@@ -5,6 +5,7 @@ use oclair_ir::{AddressSpace, Comparison, Scalar, UnaryOp};
 use super::Checker;
 use crate::token::Location;
 use crate::tree::{Expr, ExprId, ExprKind, Kind, Primitive, Ty, implicit_rounding};
+use crate::warnings::Warning;
 
 /// Why a value is converted as if by assignment.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -36,7 +37,7 @@ pub(super) enum Fit {
     Converted,
     Splatted,
     /// Allowed with this warning.
-    Doubtful(&'static str),
+    Doubtful(Warning, &'static str),
     Wrong(&'static str),
 }
 
@@ -219,14 +220,17 @@ impl Checker<'_> {
         if !involves_void && !types.compatible(from, to) {
             let unsigned = |ty| types.as_scalar(ty).filter(|it| it.is_integer()).map(Scalar::to_unsigned);
             let only_sign = unsigned(from).is_some() && unsigned(from) == unsigned(to);
-            return Fit::Doubtful(if only_sign {
-                "the pointees differ in sign"
+            return if only_sign {
+                Fit::Doubtful(Warning::PointerSign, "the pointees differ in sign")
             } else {
-                "incompatible pointer types"
-            });
+                Fit::Doubtful(Warning::IncompatiblePointerTypes, "incompatible pointer types")
+            };
         }
         if !to.qualifiers.has(from.qualifiers.access()) {
-            return Fit::Doubtful("qualifiers are discarded");
+            return Fit::Doubtful(
+                Warning::IncompatiblePointerTypesDiscardsQualifiers,
+                "qualifiers are discarded",
+            );
         }
         if from.is(to) { Fit::Qualified } else { Fit::Converted }
     }
@@ -250,7 +254,7 @@ impl Checker<'_> {
                 return self.error(at, describe(self, "only an initialiser or an argument can be 0"));
             }
             Fit::Wrong(why) => return self.error(at, describe(self, why)),
-            Fit::Doubtful(why) => _ = self.diagnostics.warning(at, describe(self, why)),
+            Fit::Doubtful(kind, why) => _ = self.diagnostics.warning(kind, at, describe(self, why)),
             _ => {}
         }
         self.convert_with_masks(value, to)

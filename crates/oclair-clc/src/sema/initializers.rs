@@ -6,6 +6,7 @@ use super::{Arguments, Checker, Context};
 use crate::limits;
 use crate::token::{Location, Symbol};
 use crate::tree::{ExprId, ExprKind, Initializer, Kind, Object, ObjectId, Primitive, Stmt, Storage, Ty};
+use crate::warnings::Warning;
 
 /// One step of a designation.
 #[derive(Clone, Copy)]
@@ -129,7 +130,11 @@ impl Checker<'_> {
         }
         let whole = braces.levels[0].whole.ty;
         if !std::mem::replace(&mut braces.has_excess, true) && !whole.is_error() {
-            self.diagnostics.warning(at, format!("excess values in the initialiser of {}", self.show(whole)));
+            self.diagnostics.warning(
+                Warning::ExcessInitializers,
+                at,
+                format!("excess values in the initialiser of {}", self.show(whole)),
+            );
         }
         Part::NOWHERE
     }
@@ -274,7 +279,7 @@ impl Checker<'_> {
         let Kind::Array(element, length) = self.unit.types.kind(part.ty) else { return };
         let length = length.unwrap_or(bytes.len() as u64);
         if length + 1 < bytes.len() as u64 {
-            self.diagnostics.warning(at, "the string is longer than the array");
+            self.diagnostics.warning(Warning::ExcessInitializers, at, "the string is longer than the array");
         }
         self.forget(filling, part);
         if part.is_object {
@@ -295,6 +300,7 @@ impl Checker<'_> {
             (None, &[first, ref excess @ ..]) => {
                 if let Some(&second) = excess.first() {
                     self.diagnostics.warning(
+                        Warning::ExcessInitializers,
                         self.at(second),
                         format!("excess values in the initialiser of {}", self.show(ty)),
                     );

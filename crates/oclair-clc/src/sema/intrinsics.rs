@@ -1,50 +1,169 @@
 //! The `__builtin_` functions that kernels written for clang use.
 
 use oclair_ir::{BinaryOp, Scalar};
+use strum::{EnumIter, EnumString, IntoEnumIterator, IntoStaticStr};
 
 use super::calls::Arguments;
+use super::overflow::checked_operation;
 use super::{Checker, Context, Operator, Prefix};
 use crate::builtins;
+use crate::target::Dialect;
 use crate::token::Location;
 use crate::tree::{ExprId, ExprKind, Primitive, Ty, float_bits};
+
+const PREFIX: &str = "__builtin_";
 
 /// What C's suffixes say of a function's floating-point type.
 const FLOAT_SUFFIXES: [(&str, Scalar); 3] =
     [("", Scalar::Double), ("f", Scalar::Float), ("f16", Scalar::Half)];
 
+/// A function, by what follows `__builtin_` in its name.
+#[derive(Clone, Copy)]
+enum Intrinsic<'a> {
+    Plain(Plain),
+    Bits(Bits, Scalar),
+    /// Arithmetic that tells of overflow, on operands of this type or of any.
+    Checked(BinaryOp, Option<Scalar>),
+    Infinity(Scalar),
+    Nan(Scalar),
+    /// An OpenCL function under its name in C.
+    Math(&'a str, Scalar),
+}
+
+/// The functions whose names have no suffix for a type.
+#[derive(Clone, Copy, PartialEq, EnumString)]
+#[strum(serialize_all = "snake_case")]
+enum Plain {
+    #[strum(serialize = "expect", serialize = "expect_with_probability", serialize = "unpredictable")]
+    Expect,
+    #[strum(serialize = "assume", serialize = "prefetch")]
+    Hint,
+    AssumeAligned,
+    #[strum(serialize = "unreachable", serialize = "trap")]
+    Unreachable,
+    ConstantP,
+    #[strum(serialize = "memcpy", serialize = "memcpy_inline")]
+    Memcpy,
+    Memmove,
+    Memset,
+    Shufflevector,
+    #[strum(
+        serialize = "isnan",
+        serialize = "isinf",
+        serialize = "isfinite",
+        serialize = "isnormal",
+        serialize = "signbit"
+    )]
+    Classify,
+    Abs,
+    #[strum(serialize = "labs", serialize = "llabs")]
+    LongAbs,
+}
+
+/// The functions on the bits of an integer.
+#[derive(Clone, Copy, EnumIter, IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
+enum Bits {
+    Clz,
+    Ctz,
+    Popcount,
+    Parity,
+    Ffs,
+    BitReverse,
+    Bswap,
+    RotateLeft,
+    RotateRight,
+}
+
+impl<'a> Intrinsic<'a> {
+    fn named(name: &'a str, dialect: &Dialect) -> Option<Self> {
+        (name.parse().ok().map(Self::Plain))
+            .or_else(|| Bits::iter().find_map(|stem| Self::on_bits(stem, name)))
+            .or_else(|| checked_operation(name).map(|(op, operand)| Self::Checked(op, operand)))
+            .or_else(|| Self::on_floats(name, dialect))
+    }
+
+    fn on_bits(stem: Bits, name: &str) -> Option<Self> {
+        let scalar = match name.strip_prefix(<&str>::from(stem))? {
+            "8" => Scalar::UChar,
+            "s" | "16" => Scalar::UShort,
+            "" | "32" => Scalar::UInt,
+            "l" | "ll" | "64" => Scalar::ULong,
+            _ => return None,
+        };
+        Some(Self::Bits(stem, scalar))
+    }
+
+    fn on_floats(name: &'a str, dialect: &Dialect) -> Option<Self> {
+        FLOAT_SUFFIXES.into_iter().find_map(|(suffix, scalar)| match name.strip_suffix(suffix)? {
+            "inf" | "huge_val" => Some(Self::Infinity(scalar)),
+            "nan" => Some(Self::Nan(scalar)),
+            stem => builtins::is_builtin(stem, dialect).then_some(Self::Math(stem, scalar)),
+        })
+    }
+}
+
+/// Whether `name` is one of these functions.
+pub fn is_intrinsic(name: &str, dialect: &Dialect) -> bool {
+    name.strip_prefix(PREFIX).and_then(|name| Intrinsic::named(name, dialect)).is_some()
+}
+
 impl Checker<'_> {
-    /// The call, if `name` is such a function and takes this many arguments.
+    /// The call, if `name` is such a function.
     pub(super) fn intrinsic(&mut self, name: &str, values: &[ExprId], at: Location) -> Option<ExprId> {
-        let name = name.strip_prefix("__builtin_")?;
+        let name = name.strip_prefix(PREFIX)?;
+        let intrinsic = Intrinsic::named(name, self.dialect)?;
         if self.any_in_error(values) {
             return Some(self.poison(at));
         }
-        Some(match (name, values) {
-            ("expect", &[value, _])
-            | ("expect_with_probability", &[value, _, _])
-            | ("unpredictable", &[value]) => self.coerce(value, Ty::LONG, Context::Passing),
-            ("assume", [_]) | ("prefetch", [_, ..]) => self.constant(0, Ty::VOID, at),
-            ("assume_aligned", &[pointer, _, ..]) => pointer,
-            ("unreachable" | "trap", []) => self.push(ExprKind::Unreachable, Ty::VOID, at),
-            ("constant_p", &[value]) => {
+        let mut float = |value, scalar| self.constant(float_bits(value, scalar), Ty::scalar(scalar), at);
+        let call = match (intrinsic, values) {
+            (Intrinsic::Infinity(scalar), []) => Some(float(f64::INFINITY, scalar)),
+            (Intrinsic::Nan(scalar), [_]) => Some(float(f64::NAN, scalar)),
+            (Intrinsic::Plain(plain), _) => self.plain_intrinsic(plain, name, values, at),
+            (Intrinsic::Bits(stem, scalar), _) => self.bit_intrinsic(stem, scalar, values, at),
+            (Intrinsic::Checked(op, operand), &[a, b, result]) => {
+                Some(self.checked_arithmetic(op, operand, [a, b, result], at))
+            }
+            (Intrinsic::Math(stem @ "ldexp", scalar), &[value, exponent]) => {
+                let value = self.coerce(value, Ty::scalar(scalar), Context::Passing);
+                Some(self.call_builtin(stem, &[value, exponent], at))
+            }
+            (Intrinsic::Math(stem, scalar), _) => {
+                Some(self.through_builtin(stem, values, Ty::scalar(scalar), Ty::scalar(scalar), at))
+            }
+            _ => None,
+        };
+        Some(
+            call.unwrap_or_else(|| self.error(at, format!("wrong number of arguments for `{PREFIX}{name}`"))),
+        )
+    }
+
+    fn plain_intrinsic(
+        &mut self,
+        plain: Plain,
+        name: &str,
+        values: &[ExprId],
+        at: Location,
+    ) -> Option<ExprId> {
+        Some(match (plain, values) {
+            (Plain::Expect, &[value, ..]) => self.coerce(value, Ty::LONG, Context::Passing),
+            (Plain::Hint, [_, ..]) => self.constant(0, Ty::VOID, at),
+            (Plain::AssumeAligned, &[pointer, _, ..]) => pointer,
+            (Plain::Unreachable, []) => self.push(ExprKind::Unreachable, Ty::VOID, at),
+            (Plain::ConstantP, &[value]) => {
                 self.constant(self.unit.evaluate(value).is_some().into(), Ty::INT, at)
             }
-            ("memcpy" | "memcpy_inline" | "memset", &[to, source, count]) => {
-                self.set_bytes(name, [to, source, count], at)
+            (Plain::Memcpy | Plain::Memmove | Plain::Memset, &[to, source, count]) => {
+                self.set_bytes(plain, [to, source, count], at)
             }
-            ("shufflevector", &[first, second, ref indices @ ..]) => {
+            (Plain::Shufflevector, &[first, second, ref indices @ ..]) => {
                 self.shuffle_vectors(first, second, indices, at)
             }
-            ("isnan" | "isinf" | "isfinite" | "isnormal" | "signbit", [_]) => {
-                self.call_builtin(name, values, at)
-            }
-            ("abs", &[value]) => self.through_builtin("abs", &[value], Ty::INT, Ty::INT, at),
-            ("labs" | "llabs", &[value]) => self.through_builtin("abs", &[value], Ty::LONG, Ty::LONG, at),
-            _ => {
-                return self
-                    .bit_intrinsic(name, values, at)
-                    .or_else(|| self.float_intrinsic(name, values, at));
-            }
+            (Plain::Classify, [_]) => self.call_builtin(name, values, at),
+            (Plain::Abs, [_]) => self.through_builtin("abs", values, Ty::INT, Ty::INT, at),
+            (Plain::LongAbs, [_]) => self.through_builtin("abs", values, Ty::LONG, Ty::LONG, at),
+            _ => return None,
         })
     }
 
@@ -66,36 +185,31 @@ impl Checker<'_> {
         self.convert(call, result)
     }
 
-    fn bit_intrinsic(&mut self, name: &str, values: &[ExprId], at: Location) -> Option<ExprId> {
-        let (stem, suffix) =
-            ["clz", "ctz", "popcount", "parity", "ffs", "bitreverse", "bswap", "rotateleft", "rotateright"]
-                .into_iter()
-                .find_map(|stem| Some((stem, name.strip_prefix(stem)?)))?;
-        let scalar = match suffix {
-            "8" => Scalar::UChar,
-            "s" | "16" => Scalar::UShort,
-            "" | "32" => Scalar::UInt,
-            "l" | "ll" | "64" => Scalar::ULong,
-            _ => return None,
-        };
+    fn bit_intrinsic(
+        &mut self,
+        stem: Bits,
+        scalar: Scalar,
+        values: &[ExprId],
+        at: Location,
+    ) -> Option<ExprId> {
         let ty = Ty::scalar(scalar);
         let value = self.coerce(*values.first()?, ty, Context::Passing);
         Some(match (stem, &values[1..]) {
-            ("clz" | "ctz" | "popcount", []) => self.count_bits(stem, value, scalar, at),
-            ("parity", []) => {
+            (Bits::Clz | Bits::Ctz | Bits::Popcount, []) => self.count_bits(stem.into(), value, scalar, at),
+            (Bits::Parity, []) => {
                 let count = self.count_bits("popcount", value, scalar, at);
                 self.with_constant(BinaryOp::And, count, 1)
             }
-            ("ffs", []) => self.share(value, |this, value| {
+            (Bits::Ffs, []) => self.share(value, |this, value| {
                 let zeros = this.count_bits("ctz", value, scalar, at);
                 let (position, none) =
                     (this.with_constant(BinaryOp::Add, zeros, 1), this.constant(0, Ty::INT, at));
                 this.conditional(value, Some(position), none, at)
             }),
-            ("bswap", []) => self.reverse(value, 8, scalar),
-            ("bitreverse", []) => self.reverse(value, 1, scalar),
-            ("rotateleft", &[count]) => self.through_builtin("rotate", &[value, count], ty, ty, at),
-            ("rotateright", &[count]) => {
+            (Bits::Bswap, []) => self.reverse(value, 8, scalar),
+            (Bits::BitReverse, []) => self.reverse(value, 1, scalar),
+            (Bits::RotateLeft, &[count]) => self.through_builtin("rotate", &[value, count], ty, ty, at),
+            (Bits::RotateRight, &[count]) => {
                 let count = self.prefix(Prefix::Minus, count, at);
                 self.through_builtin("rotate", &[value, count], ty, ty, at)
             }
@@ -150,37 +264,19 @@ impl Checker<'_> {
         })
     }
 
-    fn float_intrinsic(&mut self, name: &str, values: &[ExprId], at: Location) -> Option<ExprId> {
-        FLOAT_SUFFIXES.into_iter().find_map(|(suffix, scalar)| {
-            let (stem, ty) = (name.strip_suffix(suffix)?, Ty::scalar(scalar));
-            Some(match (stem, values) {
-                ("inf" | "huge_val", []) => self.constant(float_bits(f64::INFINITY, scalar), ty, at),
-                ("nan", [_]) => self.constant(float_bits(f64::NAN, scalar), ty, at),
-                ("ldexp", &[value, exponent]) => {
-                    let value = self.coerce(value, ty, Context::Passing);
-                    self.call_builtin(stem, &[value, exponent], at)
-                }
-                _ if builtins::is_builtin(stem, self.dialect) => {
-                    self.through_builtin(stem, values, ty, ty, at)
-                }
-                _ => return None,
-            })
-        })
-    }
-
-    fn set_bytes(&mut self, name: &str, [to, source, count]: [ExprId; 3], at: Location) -> ExprId {
-        let source = if name == "memset" {
+    fn set_bytes(&mut self, function: Plain, [to, source, count]: [ExprId; 3], at: Location) -> ExprId {
+        let source = if function == Plain::Memset {
             self.coerce(source, Ty::scalar(Scalar::UChar), Context::Passing)
         } else {
             source
         };
         let count = self.coerce(count, Ty::ULONG, Context::Passing);
         let [target, from] = [to, source].map(|pointer| self.unit.types.pointee(self.ty(pointer)));
-        let Some(target) = target.filter(|_| from.is_some() || name == "memset") else {
-            return self.error(at, format!("`__builtin_{name}` needs a pointer here"));
+        let Some(target) = target.filter(|_| from.is_some() || function == Plain::Memset) else {
+            return self.error(at, "this function needs a pointer here");
         };
         let ty = self.unit.types.pointer(Ty::VOID.in_space(target.space()));
-        self.push(ExprKind::SetBytes { to, source, count }, ty, at)
+        self.push(ExprKind::SetBytes { to, source, count, may_overlap: function == Plain::Memmove }, ty, at)
     }
 
     fn shuffle_vectors(&mut self, first: ExprId, second: ExprId, indices: &[ExprId], at: Location) -> ExprId {

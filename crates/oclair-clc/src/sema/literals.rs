@@ -6,6 +6,7 @@ use super::Checker;
 use crate::Version;
 use crate::token::{Location, Symbol};
 use crate::tree::{Data, ExprId, ExprKind, Object, Storage, Ty, float_bits, truncate};
+use crate::warnings::Warning;
 
 impl Checker<'_> {
     pub fn number(&mut self, spelling: Symbol, at: Location) -> ExprId {
@@ -28,7 +29,11 @@ impl Checker<'_> {
             _ if self.dialect.options.single_precision_constants => Scalar::Float,
             _ if has_double => Scalar::Double,
             _ => {
-                self.diagnostics.warning(at, "a `double` constant needs `cl_khr_fp64`, so this is a `float`");
+                self.diagnostics.warning(
+                    Warning::Unnamed,
+                    at,
+                    "a `double` constant needs `cl_khr_fp64`, so this is a `float`",
+                );
                 Scalar::Float
             }
         };
@@ -52,7 +57,7 @@ impl Checker<'_> {
                 .map_or(bytes[0].into(), |it| it as i32),
             Ok(&[byte]) => i32::from(byte as i8),
             Ok(bytes) => {
-                self.diagnostics.warning(at, "multi-character character constant");
+                self.diagnostics.warning(Warning::Multichar, at, "multi-character character constant");
                 bytes.iter().fold(0, |value, &byte| value << 8 | i32::from(byte))
             }
         };

@@ -12,6 +12,7 @@ mod initializers;
 mod intrinsics;
 mod literals;
 mod operators;
+mod overflow;
 mod records;
 mod scope;
 
@@ -24,6 +25,7 @@ pub use convert::Context;
 pub use declare::{Attributes, Declaration, StorageClass};
 pub use functions::{FunctionState, Parameter};
 pub use initializers::{Designator, Filling, Part};
+pub use intrinsics::is_intrinsic;
 pub use operators::{Operator, Prefix};
 pub use records::Member;
 pub use scope::{Binding, Tag};
@@ -31,7 +33,8 @@ pub use scope::{Binding, Tag};
 use crate::diagnostics::Diagnostics;
 use crate::target::Dialect;
 use crate::token::{Location, Symbol, Symbols};
-use crate::tree::{Components, Expr, ExprId, ExprKind, Primitive, Ty, Unit, fold};
+use crate::tree::{Components, Expr, ExprId, ExprKind, Hazard, Primitive, Ty, Unit, fold};
+use crate::warnings::Warning;
 use scope::Scopes;
 
 pub struct Checker<'a> {
@@ -110,6 +113,10 @@ impl<'a> Checker<'a> {
     pub fn error(&mut self, at: Location, message: impl Into<String>) -> ExprId {
         self.diagnostics.error(at, message);
         self.poison(at)
+    }
+
+    pub fn warn_if_reached(&mut self, warning: Warning, at: Location, message: &'static str) {
+        self.unit.hazards.push(Hazard { warning, at, message, policy: self.diagnostics.policy });
     }
 
     /// Reports that an operand has the wrong type, unless one of `types` is an earlier error's.

@@ -6,6 +6,7 @@ use super::convert::{overlap, promoted};
 use super::{Checker, Context};
 use crate::token::Location;
 use crate::tree::{Expr, ExprId, ExprKind, Kind, Primitive, Ty};
+use crate::warnings::Warning;
 
 /// A binary operator that evaluates both sides.
 #[derive(Clone, Copy, Debug)]
@@ -138,6 +139,10 @@ impl Checker<'_> {
             }
             _ => self.balance(left, right, at)?,
         };
+        let is_scalar_integer = self.unit.types.as_integer(self.ty(operands[1])).is_some();
+        if matches!(op, Div | Rem) && is_scalar_integer && self.literal_bits(operands[1]) == Some(0) {
+            self.warn_if_reached(Warning::DivisionByZero, at, "division by zero is undefined");
+        }
         Ok(self.apply(Primitive::Binary(op), &operands, self.ty(operands[0]), at))
     }
 
@@ -214,8 +219,17 @@ impl Checker<'_> {
             _ => return Err(self.invalid_operands(left, right, "", at)),
         };
         if is_doubtful {
-            self.diagnostics
-                .warning(at, format!("mismatched operands {} and {}", self.show(a), self.show(b)));
+            let are_pointers = [a, b].iter().all(|&ty| self.unit.types.pointee(ty).is_some());
+            let kind = if are_pointers {
+                Warning::CompareDistinctPointerTypes
+            } else {
+                Warning::PointerIntegerCompare
+            };
+            self.diagnostics.warning(
+                kind,
+                at,
+                format!("mismatched operands {} and {}", self.show(a), self.show(b)),
+            );
         }
         Ok([left, right].map(|operand| self.convert(operand, common)))
     }
@@ -282,10 +296,7 @@ impl Checker<'_> {
             (_, Kind::Record(id)) if types.record(id).has_const_member => {
                 format!("{} has a const member", self.show(ty))
             }
-            (ExprKind::Components(_, chosen), _)
-                if chosen.iter().fold(0_u16, |seen, at| seen | 1 << at).count_ones()
-                    < chosen.count().into() =>
-            {
+            (ExprKind::Components(_, chosen), _) if chosen.has_repeats() => {
                 "a swizzle that repeats a component is not assignable".into()
             }
             _ if self.is_forbidden_half(ty) => {

@@ -45,7 +45,15 @@ impl Checker<'_> {
         record
     }
 
-    pub fn define_record(&mut self, id: RecordId, members: &[Member], attributes: &Attributes, at: Location) {
+    /// `packing` comes from `#pragma pack`, and caps even an alignment that a member asks for.
+    pub fn define_record(
+        &mut self,
+        id: RecordId,
+        members: &[Member],
+        attributes: &Attributes,
+        packing: Option<u8>,
+        at: Location,
+    ) {
         if self.unit.types.record(id).is_complete {
             let ty = self.unit.types.intern(Kind::Record(id));
             self.diagnostics.error(at, format!("redefinition of {}", self.show(ty)));
@@ -62,7 +70,9 @@ impl Checker<'_> {
             let natural = if attributes.packed || member.attributes.packed { 1 } else { types.align(ty) };
             let offset = layout.place(Layout {
                 size: types.size(ty),
-                align: natural.max(member.attributes.align.unwrap_or(1)),
+                align: natural
+                    .max(member.attributes.align.unwrap_or(1))
+                    .min(packing.map_or(u64::MAX, u64::from)),
             });
             record.fields.push(Field { name: member.name, ty, offset });
             record.has_const_member |=

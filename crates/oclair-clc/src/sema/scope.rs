@@ -3,9 +3,9 @@
 use oclair_ir::{RecordId, Scalar, Span, memory_order, memory_scope};
 
 use super::Checker;
-use crate::Version;
 use crate::token::{Location, Symbol};
 use crate::tree::{ExprId, ExprKind, FunctionId, Kind, ObjectId, Qualifiers, SCALARS, Ty};
+use crate::{Version, builtins};
 
 /// The meaning of an ordinary name.
 #[derive(Clone, Copy, Debug)]
@@ -117,10 +117,6 @@ const ENUMERATORS: [(&str, u32); 11] = [
     ("memory_scope_sub_group", memory_scope::SUB_GROUP),
 ];
 
-/// The types of OpenCL C 2.0 that belong to features that the device lacks.
-const ABSENT: [(&str, &[&str]); 2] =
-    [("pipes", &["reserve_id_t"]), ("device-side enqueue", &["queue_t", "clk_event_t", "ndrange_t"])];
-
 impl Checker<'_> {
     /// Ends the innermost scope, whose last token is `end`.
     pub fn leave_scope(&mut self, end: Span) {
@@ -139,6 +135,11 @@ impl Checker<'_> {
 
     /// Gives a name its meaning in the innermost scope, where it must be new.
     pub(super) fn bind_new(&mut self, name: Symbol, binding: Binding, at: Location) {
+        let is_global_variable = self.scopes.depth() == 0 && matches!(binding, Binding::Object(_));
+        if is_global_variable && builtins::is_builtin(&self.symbols[name], self.dialect) {
+            self.diagnostics
+                .error(at, format!("`{}` is the name of a built-in function", &self.symbols[name]));
+        }
         if let Some(earlier) =
             self.scopes.names.local(name).filter(|it| !matches!(it.meaning, Binding::Unknown))
         {
@@ -181,11 +182,7 @@ impl Checker<'_> {
             return;
         }
         let text = &self.symbols[name];
-        let absent = ABSENT.iter().find(|(_, types)| types.contains(&text));
-        let message = match absent.filter(|_| self.dialect.version >= Version::V2_0) {
-            Some((feature, _)) => format!("`{text}` needs {feature}, which this device does not support"),
-            None => format!("{problem} `{text}`"),
-        };
+        let message = builtins::absence(text, self.dialect).unwrap_or_else(|| format!("{problem} `{text}`"));
         self.diagnostics.error(at, message);
         self.scopes.names.bind(name, Binding::Unknown, None);
     }

@@ -17,6 +17,7 @@ pub use types::{Field, Kind, Qualifiers, Record, SCALARS, Signature, Ty, Types};
 
 use crate::builtins::Overload;
 use crate::token::{Location, Origin, Symbol};
+use crate::warnings::{Policy, Warning};
 
 pub type ExprId = Id<Expr>;
 pub type ObjectId = Id<Object>;
@@ -33,7 +34,17 @@ pub struct Unit {
     /// The statements of statement expressions.
     pub blocks: Arena<Vec<Stmt>>,
     pub overloads: Arena<Overload>,
+    pub hazards: Vec<Hazard>,
     lists: Vec<ExprId>,
+}
+
+/// A warning that counts only if its code can run, which lowering shows.
+pub struct Hazard {
+    pub warning: Warning,
+    pub at: Location,
+    pub message: &'static str,
+    /// The policy that holds there.
+    pub policy: Id<Policy>,
 }
 
 /// A run of expressions in a [`Unit`].
@@ -85,6 +96,10 @@ impl Selection {
 
     pub fn count(self) -> u8 {
         self.count
+    }
+
+    pub fn has_repeats(self) -> bool {
+        self.iter().fold(0_u16, |seen, at| seen | 1 << at).count_ones() < self.count.into()
     }
 
     /// The same for reading a vector of `width`. `.hi` and `.odd` of three components name a fourth, which
@@ -197,6 +212,7 @@ pub enum ExprKind {
         to: ExprId,
         source: ExprId,
         count: ExprId,
+        may_overlap: bool,
     },
     Unreachable,
 }

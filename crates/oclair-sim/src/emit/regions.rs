@@ -6,9 +6,7 @@ use rustc_hash::FxHashMap;
 use crate::LaunchError;
 use crate::engine::code::RegionCode;
 use crate::graph::{Graph, Object, Op, Region, RegionId, Table};
-
-/// The most private memory that one work-item may use.
-const MAX_PRIVATE_BYTES: u64 = 64 << 20;
+use crate::limits::{Excess, MAX_PRIVATE_BYTES};
 
 pub struct Regions {
     pub used: Vec<RegionCode>,
@@ -54,9 +52,7 @@ impl Regions {
             regions.used.push(RegionCode { id, region, size, private_start, shadow_start });
         }
         if own_bytes > MAX_PRIVATE_BYTES {
-            let limit =
-                format!("a work-item needs more than {} MiB of private memory", MAX_PRIVATE_BYTES >> 20);
-            return Err(LaunchError::Limit(limit));
+            return Err(Excess::PrivateMemory.into());
         }
         Ok(regions)
     }

@@ -9,12 +9,10 @@ use super::machine::Machine;
 use super::mask::CHUNK;
 use crate::graph::{Graph, Manner, Object};
 use crate::image::{self, Image};
+use crate::limits::{Excess, MAX_LOCAL_BYTES};
 use crate::memory::raw::Bytes;
 use crate::memory::{FIRST_LAUNCH_ADDRESS, SPACING};
 use crate::{Buffer, LaunchError};
-
-/// The most local memory that one work-group may use.
-const MAX_LOCAL_BYTES: u64 = 256 << 20;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Region<'a> {
@@ -99,10 +97,7 @@ impl<'a> Regions<'a> {
             all.push(Region { storage, size: size as usize, address, access, space, object, ty, image });
         }
         if local_bytes > MAX_LOCAL_BYTES {
-            return Err(LaunchError::Limit(format!(
-                "a work-group needs more than {} MiB of local memory",
-                MAX_LOCAL_BYTES >> 20
-            )));
+            return Err(Excess::LocalMemory.into());
         }
         let own_local_bytes = local_bytes as usize;
         let shadow = |(region, used): (&Region<'a>, &RegionCode)| {

@@ -1,6 +1,7 @@
 //! Turns a kernel and all that it calls into one [`Graph`].
 
 mod builtin;
+mod denormal;
 mod group;
 mod image;
 mod memory;
@@ -20,14 +21,9 @@ use self::plan::Plan;
 use crate::LaunchError;
 use crate::builtins::{self, Components};
 use crate::graph::*;
+use crate::limits::{Excess, MAX_OPERATIONS};
 use crate::shape::Shape;
 use crate::trace::Trace;
-
-/// The most operations that a kernel may have once its calls are inlined and its vectors split.
-const MAX_NODES: usize = 8_000_000;
-
-/// The most calls that may be under way in a work-item.
-const MAX_CALL_DEPTH: usize = 1024;
 
 pub fn flatten(module: &ir::Module, kernel: &ir::Kernel, shape: &Shape) -> Result<Graph, LaunchError> {
     let mut graph = Graph::new();
@@ -67,13 +63,6 @@ pub fn flatten(module: &ir::Module, kernel: &ir::Kernel, shape: &Shape) -> Resul
     });
     while let Some(call) = flattener.calls.pop() {
         flattener.inline(call)?;
-        if flattener.build.graph.nodes.len() > MAX_NODES {
-            let limit = format!(
-                "kernel `{}` has more than {MAX_NODES} operations once its calls are inlined",
-                kernel.name
-            );
-            return Err(LaunchError::Limit(limit));
-        }
     }
     flattener.add_reachable_globals();
     Ok(flattener.build.graph)
@@ -206,13 +195,6 @@ impl<'a> Flattener<'a> {
 
     fn inline(&mut self, call: Call) -> Result<(), LaunchError> {
         let function = &self.module.functions[call.function];
-        let sites = &self.build.graph.sites;
-        if std::iter::successors(call.caller, |&site| sites[site].caller).nth(MAX_CALL_DEPTH).is_some() {
-            let name = &function.name;
-            return Err(LaunchError::Limit(format!(
-                "`{name}` is recursive, or more than {MAX_CALL_DEPTH} calls deep"
-            )));
-        }
         if function.blocks.is_empty() {
             return Err(LaunchError::Unsupported(format!(
                 "calling `{}`, which is not defined",
@@ -235,6 +217,9 @@ impl<'a> Flattener<'a> {
             for (position, &value) in block.instructions.iter().enumerate() {
                 self.trace_stretch(frame.call.function, id, position);
                 frame.values[value] = self.instruction(&mut frame, &function.instructions[value])?;
+                if self.build.graph.nodes.len() > MAX_OPERATIONS {
+                    return Err(Excess::Operations.into());
+                }
             }
             let mut targets: Vec<_> = block
                 .terminator
@@ -315,6 +300,16 @@ impl<'a> Flattener<'a> {
             ir::Op::Declare(variable) => {
                 self.declare(frame, variable);
                 smallvec![]
+            }
+            ir::Op::Binary(op, a, b) if frame.flushes(a) => {
+                let [a, b] = [a, b].map(|operand| self.flushed(&values[operand]));
+                let exact: Components =
+                    a.iter().zip(&b).map(|(&a, &b)| self.emit().binary(op, a, b)).collect();
+                self.flushed(&exact)
+            }
+            ir::Op::Compare(comparison, a, b) if frame.flushes(a) => {
+                let [a, b] = [a, b].map(|operand| self.flushed(&values[operand]));
+                a.iter().zip(&b).map(|(&a, &b)| self.emit().compare(comparison, a, b)).collect()
             }
             ir::Op::Unary(op, a) => values[a].iter().map(|&a| self.emit().unary(op, a)).collect(),
             ir::Op::Binary(op, a, b) => {

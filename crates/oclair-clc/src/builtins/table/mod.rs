@@ -41,11 +41,12 @@ pub(super) fn reinterpretation(name: &str, dialect: &Dialect) -> Option<(Scalar,
     }
 }
 
-/// The part of OpenCL C 2.0 that a function belongs to, if no target here has that part.
+/// The part of OpenCL C 2.0 that a function or a type belongs to, if no target here has that part.
 pub(super) fn absent_feature(name: &str) -> Option<&'static str> {
     let of_one = name.strip_prefix("work_group_").or(name.strip_prefix("sub_group_")).unwrap_or(name);
     match of_one {
-        "read_pipe"
+        "reserve_id_t"
+        | "read_pipe"
         | "write_pipe"
         | "reserve_read_pipe"
         | "reserve_write_pipe"
@@ -54,7 +55,10 @@ pub(super) fn absent_feature(name: &str) -> Option<&'static str> {
         | "is_valid_reserve_id"
         | "get_pipe_num_packets"
         | "get_pipe_max_packets" => Some("pipes"),
-        "enqueue_kernel"
+        "queue_t"
+        | "clk_event_t"
+        | "ndrange_t"
+        | "enqueue_kernel"
         | "enqueue_marker"
         | "get_default_queue"
         | "get_kernel_work_group_size"

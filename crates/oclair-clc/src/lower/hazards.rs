@@ -1,0 +1,44 @@
+//! Warnings that count only in code that can run, as in clang: `N ? x / N : 0` is fine where `N` is 0.
+
+use oclair_ir::{BinaryOp, Function, Module, Op, Span};
+use rustc_hash::FxHashSet;
+
+use crate::diagnostics::Diagnostics;
+use crate::tree::Hazard;
+use crate::warnings::Warning;
+
+/// Reports those of the type checker's `hazards` that control can reach.
+pub fn report_reached(hazards: &[Hazard], module: &Module, diagnostics: &mut Diagnostics) {
+    if hazards.is_empty() {
+        return;
+    }
+    let mut reached = FxHashSet::default();
+    for function in module.functions.values().filter(|function| !function.blocks.is_empty()) {
+        add_reached(function, &mut reached);
+    }
+    for hazard in hazards.iter().filter(|hazard| reached.contains(&(hazard.warning, hazard.at.span))) {
+        diagnostics.policy = hazard.policy;
+        diagnostics.warning(hazard.warning, hazard.at, hazard.message);
+    }
+}
+
+fn add_reached(function: &Function, reached: &mut FxHashSet<(Warning, Span)>) {
+    let mut seen = FxHashSet::default();
+    let mut pending = vec![Function::ENTRY];
+    while let Some(id) = pending.pop() {
+        let block = &function.blocks[id];
+        pending.extend(block.terminator.successors().into_iter().filter(|&next| seen.insert(next)));
+        for instruction in block.instructions.iter().map(|&value| &function.instructions[value]) {
+            let warning = match instruction.op {
+                Op::Unset => Warning::ReturnType,
+                Op::Binary(BinaryOp::Div | BinaryOp::Rem, _, divisor)
+                    if matches!(function.instructions[divisor].op, Op::Constant(0)) =>
+                {
+                    Warning::DivisionByZero
+                }
+                _ => continue,
+            };
+            reached.insert((warning, instruction.span));
+        }
+    }
+}
