@@ -38,6 +38,12 @@ pub(crate) const TYPE_BYTES: u64 = 1 << 48;
 /// The size of a variable.
 pub(crate) const VARIABLE_BYTES: u64 = 256 << 20;
 
+/// The bytes that the initialisers of a unit's static variables may give in all.
+pub(crate) const INITIALIZED_BYTES: u64 = 256 << 20;
+
+/// The values that ranges such as `[0 ... 9] =` may repeat in all.
+pub(crate) const REPEATED_VALUES: u64 = 4 << 20;
+
 /// The errors after which a build gives up.
 pub(crate) const ERRORS: usize = 20;
 

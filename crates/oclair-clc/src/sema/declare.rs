@@ -310,7 +310,7 @@ impl Checker<'_> {
                 Some(format!("a variable cannot have the incomplete type {}", self.show(ty)))
             }
             _ if self.unit.types.size(ty) > limits::VARIABLE_BYTES => {
-                Some(format!("a variable can have at most {} bytes", limits::VARIABLE_BYTES))
+                Some(format!("a variable can have at most {} MiB", limits::VARIABLE_BYTES >> 20))
             }
             _ => None,
         };
@@ -322,6 +322,18 @@ impl Checker<'_> {
         (!storage.is_static()).then_some(Stmt::Declare(id, initializer))
     }
 
+    fn spend_on_initializer(&mut self, id: ObjectId, initializer: &Initializer) -> Option<()> {
+        let ends = initializer.stores.iter().map(|&(at, expr)| at + self.unit.types.size(self.ty(expr)));
+        self.initialized_bytes += ends.max().unwrap_or(0);
+        if self.initialized_bytes > limits::INITIALIZED_BYTES {
+            let message =
+                format!("the program's initialisers give more than {} MiB", limits::INITIALIZED_BYTES >> 20);
+            self.diagnostics.fatal(self.unit.objects[id].span, message);
+            return None;
+        }
+        Some(())
+    }
+
     /// Evaluates what must be constant or may be used as such, and keeps what must run.
     fn keep_initializer(&mut self, id: ObjectId, initializer: Initializer) -> Option<Id<Initializer>> {
         let Object { ty, storage, .. } = self.unit.objects[id];
@@ -331,6 +343,9 @@ impl Checker<'_> {
         }) {
             self.error(self.at(expr), "the variable has no room for values of its flexible member");
             return None;
+        }
+        if storage.is_static() {
+            self.spend_on_initializer(id, &initializer)?;
         }
         if storage.is_static() || ty.is_const() && !self.unit.types.is_aggregate(ty) {
             match self.unit.evaluate_initializer(&initializer) {

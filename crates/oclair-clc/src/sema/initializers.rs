@@ -238,10 +238,12 @@ impl Checker<'_> {
             let item: Vec<_> =
                 filling.stores.iter().copied().filter(|store| filled.contains(&store.0)).collect();
             filled.start = filled.start.saturating_sub(copies.saturating_mul(stride));
-            if (item.len() as u64).saturating_mul(copies) + filling.stores.len() as u64
-                > limits::TOKENS as u64
-            {
-                return self.diagnostics.fatal(at, "this initialiser has too many values");
+            self.repeated_values =
+                self.repeated_values.saturating_add((item.len() as u64).saturating_mul(copies));
+            if self.repeated_values > limits::REPEATED_VALUES {
+                let message =
+                    format!("ranges repeat more than the limit of {} values", limits::REPEATED_VALUES);
+                return self.diagnostics.fatal(at, message);
             }
             let copy = |(offset, value): (u64, ExprId)| {
                 (1..=copies).map(move |back| (offset.saturating_sub(back.saturating_mul(stride)), value))

@@ -50,6 +50,9 @@ pub struct Checker<'a> {
     /// Whether pragmas have enabled `cl_khr_fp16` and `cl_khr_fp64`.
     half_enabled: bool,
     double_enabled: bool,
+    /// What has been used up of the limits of these names.
+    initialized_bytes: u64,
+    repeated_values: u64,
 }
 
 impl<'a> Checker<'a> {
@@ -64,6 +67,8 @@ impl<'a> Checker<'a> {
             function: None,
             half_enabled: false,
             double_enabled: false,
+            initialized_bytes: 0,
+            repeated_values: 0,
         };
         checker.predeclare();
         checker

@@ -14,3 +14,6 @@ kernel void warnings(global const int *in, global float4 *out)
     odd = 'ab'; // warning: multi-character
     out->r = 1; // warning: OpenCL C 3.0
 }
+
+static int missing(void); // warning: never defined
+int uses(void) { return missing(); }

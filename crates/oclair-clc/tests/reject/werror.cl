@@ -1,5 +1,3 @@
 // options: -Werror
 int open_end(int a) { if (a) return 1; } // error: without returning a value
 int divide(int a) { return a / 0; } // error: division by zero
-static int missing(void); // error: never defined
-int uses(void) { return missing(); }
