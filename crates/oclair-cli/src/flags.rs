@@ -25,6 +25,7 @@ pub fn listing(topics: &[Topic]) -> impl Iterator<Item = Arg> {
         match setting.value_name {
             None => flag.num_args(0).default_missing_value("1"),
             Some(FILE) => flag.value_name(FILE).value_hint(ValueHint::FilePath),
+            Some(DIR) => flag.value_name(DIR).value_hint(ValueHint::DirPath),
             // Build options start with a dash.
             Some(name) => flag.value_name(name).allow_hyphen_values(true),
         }
@@ -32,6 +33,7 @@ pub fn listing(topics: &[Topic]) -> impl Iterator<Item = Arg> {
 }
 
 const FILE: &str = "FILE";
+const DIR: &str = "DIR";
 
 fn heading(topic: Topic) -> &'static str {
     match topic {
@@ -70,7 +72,7 @@ impl Flags {
 
     /// The variables that give another process the same settings, whatever its directory.
     pub fn variables(&self) -> BTreeMap<String, OsString> {
-        let files = TABLE.iter().filter(|setting| setting.value_name == Some(FILE));
+        let files = TABLE.iter().filter(|setting| matches!(setting.value_name, Some(FILE | DIR)));
         let files =
             files.flat_map(|setting| setting.oclgrind_variable().into_iter().chain([setting.variable()]));
         let files = files.filter_map(|name| {

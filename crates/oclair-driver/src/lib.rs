@@ -20,6 +20,7 @@ mod error;
 
 mod absent;
 mod api;
+mod capture;
 mod context;
 mod device;
 mod event;

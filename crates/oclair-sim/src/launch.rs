@@ -45,6 +45,18 @@ pub enum Argument {
     Local(u64),
 }
 
+impl Argument {
+    /// The memory that it gives the kernel.
+    pub fn buffer(&self) -> Option<&Buffer> {
+        match self {
+            Self::Buffer(buffer) | Self::Inside(buffer, _) | Self::Image(Image { buffer, .. }) => {
+                Some(buffer)
+            }
+            Self::Value(_) | Self::Null | Self::Local(_) => None,
+        }
+    }
+}
+
 /// What a launch has to say. Its other results are in its buffers.
 #[derive(Clone, Debug, Default)]
 pub struct Outcome {

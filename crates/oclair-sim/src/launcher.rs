@@ -15,7 +15,6 @@ use crate::engine::mask::LANES;
 use crate::engine::region::{Binding, Regions};
 use crate::engine::run::Run;
 use crate::graph::{Defect, Input, Object, Op};
-use crate::image::Image;
 use crate::report::{Finding, Findings, Kind};
 use crate::shape::Shape;
 use crate::trace::Tools;
@@ -220,12 +219,10 @@ impl Launcher<'_> {
 
     /// The buffers among the arguments, with the positions of their parameters.
     fn buffers(&self) -> impl Iterator<Item = (usize, &Buffer)> + Clone {
-        self.arguments.iter().enumerate().filter_map(|(position, argument)| match argument {
-            Argument::Buffer(buffer)
-            | Argument::Inside(buffer, _)
-            | Argument::Image(Image { buffer, .. }) => Some((position, buffer)),
-            _ => None,
-        })
+        self.arguments
+            .iter()
+            .enumerate()
+            .filter_map(|(position, argument)| Some((position, argument.buffer()?)))
     }
 
     fn code(&self, groups: GroupBox) -> Result<Arc<Code>, LaunchError> {

@@ -33,7 +33,7 @@ mod trace;
 
 pub use launch::{Argument, LaunchError, NdRange, Outcome};
 pub use limits::Excess;
-pub use memory::{Buffer, OutOfMemory, OutOfRange};
+pub use memory::{Buffer, OutOfMemory, OutOfRange, Snapshot};
 pub use options::{Checks, Counting, Engine, Options};
 pub use program::{Kernel, Program, ProgramError};
 pub use trace::Observers;

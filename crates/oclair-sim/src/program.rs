@@ -90,6 +90,15 @@ impl Program {
         Some(Kernel { program: self.clone(), index })
     }
 
+    /// The names and the memory of the variables in global memory, except those that start with pointers in them.
+    pub fn variables(&self) -> impl Iterator<Item = (&str, &Buffer)> {
+        let globals = self.module().globals.values().zip(&self.0.globals);
+        let variables = globals.filter(|(it, _)| {
+            it.space == AddressSpace::Global && it.relocations.is_empty() && !it.name.is_empty()
+        });
+        variables.filter_map(|(global, buffer)| Some((global.name.as_str(), buffer.as_ref()?)))
+    }
+
     pub(crate) fn global(&self, global: ir::GlobalId) -> Option<&Buffer> {
         self.0.globals[global.index()].as_ref()
     }

@@ -1,6 +1,6 @@
 //! One module for each subcommand.
 
-mod check;
+pub mod check;
 mod completions;
 mod driver;
 mod run;

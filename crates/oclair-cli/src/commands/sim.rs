@@ -30,7 +30,7 @@ pub struct Sim {
 impl Sim {
     pub fn execute(self) -> Result<ExitCode> {
         let mut settings = self.flags.settings()?;
-        let simulation = Simulation::load(&self.file, |program| super::check::build(program, &settings))?;
+        let simulation = Simulation::load(&self.file, &settings)?;
         let mut sink = Sink::new(&settings.reports);
         sink.start()?;
         profiles::prepare(&settings.tools)?;

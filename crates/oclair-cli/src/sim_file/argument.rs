@@ -2,15 +2,18 @@
 
 use anyhow::{Context, Result, bail, ensure};
 use oclair_ir::{Access, AddressSpace, KernelParameter, Scalar, Type, TypeId, Types};
+use oclair_sim::image::Image;
 use oclair_sim::{Argument, Buffer};
 
 use super::element::{self, Element};
 use super::header::{Header, Initializer};
+use super::image::ImageWords;
+use super::memory::Memories;
 use super::range;
 use super::tokens::{Token, Tokens, describe};
 
 /// Buffers are written in pieces of this many bytes, so that a large one needs no second copy.
-const PIECE: usize = 1 << 16;
+pub const PIECE: usize = 1 << 16;
 
 /// An argument, and whether to print it after the run.
 pub struct Binding {
@@ -19,33 +22,66 @@ pub struct Binding {
 }
 
 impl Binding {
-    pub fn parse(tokens: &mut Tokens<'_>, parameter: &KernelParameter, types: &Types) -> Result<Self> {
-        let header = match tokens.next()? {
-            Some(Token::Header(words)) => Header::parse(&words)?,
-            Some(word) => {
-                bail!("expected a header such as `<size=4>`, found {word}; is there a value too many?")
-            }
-            None => bail!("expected a header such as `<size=4>`, found the end of the file"),
+    pub fn parse(
+        tokens: &mut Tokens<'_>,
+        parameter: &KernelParameter,
+        types: &Types,
+        memories: &Memories<'_>,
+    ) -> Result<Self> {
+        let (header, ty) = (header(tokens)?, types[parameter.ty]);
+        let reader = Reader {
+            header,
+            type_name: &parameter.type_name,
+            scalar: scalar_of(types, parameter.ty),
+            memories,
         };
-        let reader = Reader { header, parameter, types };
-        let argument = match types[parameter.ty] {
+        let argument = match ty {
             Type::Pointer { space: AddressSpace::Local, .. } => Argument::Local(reader.plain_size()?),
             Type::Pointer { .. } if header.initializer == Some(Initializer::Null) => Argument::Null,
-            Type::Pointer { .. } => Argument::Buffer(reader.buffer(tokens)?),
-            Type::Image(..) => {
-                bail!("a .sim file cannot describe an image; run the host program with `oclair run`")
+            Type::Pointer { .. } => reader.pointer(tokens)?,
+            Type::Image(shape, _) => {
+                ensure!(
+                    memories.is_version_2(),
+                    "an image needs `version 2`; `oclair run --capture` writes such files"
+                );
+                Argument::Image(Image {
+                    layout: header.image.layout(shape, reader.size()?)?,
+                    buffer: reader.buffer(tokens)?,
+                })
             }
-            _ => Argument::Value(reader.value(tokens)?),
+            _ => Argument::Value(reader.value(tokens, ty, types.layout(parameter.ty).size)?),
         };
-        ensure!(!header.dump || matches!(argument, Argument::Buffer(_)), "only a buffer can have `dump`");
+        let is_buffer = matches!(argument, Argument::Buffer(_) | Argument::Inside(..));
+        ensure!(!header.dump || argument.buffer().is_some(), "only a buffer can have `dump`");
+        ensure!(header.pointer.is_none() || is_buffer, "only a buffer can have `pointer=`");
+        ensure!(
+            header.image == ImageWords::default() || matches!(argument, Argument::Image(_)),
+            "the parameter is not an image"
+        );
         Ok(Self { argument, dump: header.dump.then(|| reader.element()).transpose()? })
+    }
+}
+
+/// Reads memory that belongs to no parameter.
+pub fn plain_memory(tokens: &mut Tokens<'_>, memories: &Memories<'_>) -> Result<Buffer> {
+    Reader { header: header(tokens)?, type_name: "void", scalar: Some(Scalar::UChar), memories }
+        .buffer(tokens)
+}
+
+fn header<'a>(tokens: &mut Tokens<'a>) -> Result<Header<'a>> {
+    match tokens.next()? {
+        Some(Token::Header(words)) => Header::parse(&words),
+        Some(word) => bail!("expected a header such as `<size=4>`, found {word}; is there a value too many?"),
+        None => bail!("expected a header such as `<size=4>`, found the end of the file"),
     }
 }
 
 struct Reader<'a> {
     header: Header<'a>,
-    parameter: &'a KernelParameter,
-    types: &'a Types,
+    type_name: &'a str,
+    /// What the type is made of or points to.
+    scalar: Option<Scalar>,
+    memories: &'a Memories<'a>,
 }
 
 impl Reader<'_> {
@@ -60,27 +96,41 @@ impl Reader<'_> {
             self.header.initializer != Some(Initializer::Null),
             "only a global or constant pointer can be `null`"
         );
+        ensure!(self.header.unset.is_none(), "only a buffer can have `unset=`");
         self.size()
     }
 
+    fn pointer(&self, tokens: &mut Tokens<'_>) -> Result<Argument> {
+        let buffer = self.buffer(tokens)?;
+        let Some(offset) = self.header.pointer else { return Ok(Argument::Buffer(buffer)) };
+        ensure!(offset <= self.size()?, "`pointer=` is past the end of the buffer");
+        Ok(Argument::Inside(buffer, offset))
+    }
+
     fn buffer(&self, tokens: &mut Tokens<'_>) -> Result<Buffer> {
-        let buffer = Buffer::new(self.size()?, self.header.access.unwrap_or(Access::ReadWrite))?;
-        if self.header.initializer != Some(Initializer::Unset) {
-            let mut offset = 0;
-            self.contents(tokens, |piece| {
-                buffer.write(offset, piece)?;
-                offset += piece.len();
-                Ok(())
-            })?;
+        let (size, access) = (self.size()?, self.header.access.unwrap_or(Access::ReadWrite));
+        let buffer = match self.header.initializer {
+            Some(Initializer::Within(place)) => self.memories.view(place, size, access)?,
+            Some(Initializer::Unset) => Buffer::new(size, access)?,
+            _ => {
+                let buffer = Buffer::new(size, access)?;
+                self.contents(tokens, in_turn(|offset, piece| Ok(buffer.write(offset, piece)?)))?;
+                buffer
+            }
+        };
+        if let Some(path) = self.header.unset {
+            self.memories.load(
+                path,
+                size,
+                in_turn(|offset, piece| Ok(buffer.write_unset_bits(offset, piece)?)),
+            )?;
         }
         Ok(buffer)
     }
 
-    fn value(&self, tokens: &mut Tokens<'_>) -> Result<Vec<u8>> {
-        let (given, needed) = (self.plain_size()?, self.types.layout(self.parameter.ty).size);
-        let lacks_padding =
-            matches!(self.types[self.parameter.ty], Type::Numeric(_, 3)) && given == needed / 4 * 3;
-        let name = &self.parameter.type_name;
+    fn value(&self, tokens: &mut Tokens<'_>, ty: Type, needed: u64) -> Result<Vec<u8>> {
+        let (given, name) = (self.plain_size()?, self.type_name);
+        let lacks_padding = matches!(ty, Type::Numeric(_, 3)) && given == needed / 4 * 3;
         ensure!(
             given == needed || lacks_padding,
             "the size is {given}, but the type `{name}` has {needed} bytes"
@@ -96,12 +146,17 @@ impl Reader<'_> {
 
     /// Hands over the argument's bytes, piece by piece.
     fn contents(&self, tokens: &mut Tokens<'_>, mut write: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
+        if let Some(Initializer::File(path)) = self.header.initializer {
+            return self.memories.load(path, self.size()?, write);
+        }
         let element = self.element()?;
         let count = self.size()? / element.size() as u64;
         let mut generated: Option<range::Values> = match self.header.initializer {
             Some(Initializer::Fill(value)) => Some(Box::new(std::iter::repeat(element.parse(value)?))),
             Some(Initializer::Range(text)) => Some(range::values(text, element, count)?),
-            Some(Initializer::Unset | Initializer::Null) => bail!("only a buffer can have `noinit`"),
+            Some(Initializer::Within(_)) => bail!("only a buffer can have `in=`"),
+            Some(Initializer::Null) => bail!("only a global or constant pointer can be `null`"),
+            Some(_) => bail!("only a buffer can have `noinit`"),
             None => None,
         };
         let mut piece = Vec::with_capacity(PIECE);
@@ -123,12 +178,12 @@ impl Reader<'_> {
     }
 
     fn element(&self) -> Result<Element> {
-        let name = &self.parameter.type_name;
+        let name = self.type_name;
         // Oclgrind goes by the name alone, so a struct called `float_pair` holds floats.
         let by_name = || element::TYPES.into_iter().find(|ty| name.starts_with(&ty.to_string()));
         let is_blank = matches!(self.header.initializer, Some(Initializer::Unset | Initializer::Fill("0")));
         let ty = (self.header.element)
-            .or_else(|| scalar_of(self.types, self.parameter.ty))
+            .or(self.scalar)
             .or_else(by_name)
             .or(is_blank.then_some(Scalar::UChar))
             .with_context(|| {
@@ -137,6 +192,15 @@ impl Reader<'_> {
         let size = self.size()?;
         ensure!(size % u64::from(ty.bytes()) == 0, "the size {size} is not a multiple of the size of `{ty}`");
         Ok(Element { ty, hex: self.header.hex })
+    }
+}
+
+/// Gives `write` each piece with its offset.
+fn in_turn(mut write: impl FnMut(usize, &[u8]) -> Result<()>) -> impl FnMut(&[u8]) -> Result<()> {
+    let mut end = 0;
+    move |piece| {
+        end += piece.len();
+        write(end - piece.len(), piece)
     }
 }
 

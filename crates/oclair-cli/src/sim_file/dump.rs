@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use oclair_ir::AddressSpace;
-use oclair_sim::{Argument, Buffer};
+use oclair_sim::Buffer;
 
 use super::Simulation;
 
@@ -11,7 +11,7 @@ impl Simulation {
     /// Prints the buffers whose headers say `dump`.
     pub fn dump_arguments(&self, out: &mut dyn Write) -> io::Result<()> {
         for (binding, parameter) in self.bindings.iter().zip(&self.kernel.signature().parameters) {
-            let (Argument::Buffer(buffer), Some(element)) = (&binding.argument, binding.dump) else {
+            let (Some(buffer), Some(element)) = (binding.argument.buffer(), binding.dump) else {
                 continue;
             };
             let name = &parameter.name;
@@ -35,10 +35,7 @@ impl Simulation {
             bytes.resize(module.types.layout(global.ty).size as usize, 0);
             Ok(bytes)
         });
-        let buffers = self.bindings.iter().filter_map(|binding| match &binding.argument {
-            Argument::Buffer(buffer) => Some(contents(buffer)),
-            _ => None,
-        });
+        let buffers = self.bindings.iter().filter_map(|binding| binding.argument.buffer().map(contents));
         writeln!(out, "\nGlobal Memory:")?;
         for (bytes, number) in constants.chain(buffers).zip(1u64..) {
             for (word, address) in bytes?.chunks(4).zip((number << 48..).step_by(4)) {

@@ -6,6 +6,7 @@ use anyhow::{Context, Result, bail};
 use oclair_ir::{Access, Scalar};
 
 use super::element;
+use super::image::ImageWords;
 
 /// The words of a header, checked against each other but not yet against the parameter.
 #[derive(Clone, Copy, Debug, Default)]
@@ -17,12 +18,20 @@ pub struct Header<'a> {
     pub access: Option<Access>,
     pub hex: bool,
     pub dump: bool,
+    /// The file that marks unset bits.
+    pub unset: Option<&'a str>,
+    /// How far into its buffer the argument points.
+    pub pointer: Option<u64>,
+    pub image: ImageWords<'a>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Initializer<'a> {
     Fill(&'a str),
     Range(&'a str),
+    File(&'a str),
+    /// A part of a named memory.
+    Within(&'a str),
     Unset,
     Null,
 }
@@ -47,9 +56,14 @@ impl<'a> Header<'a> {
 
     fn add(&mut self, key: &str, value: Option<&'a str>) -> Result<()> {
         match (key, value) {
-            ("size", Some(size)) => {
-                self.size = Some(size.parse().ok().context("expected a number of bytes")?)
-            }
+            ("size", Some(size)) => self.size = Some(bytes(size)?),
+            ("pointer", Some(offset)) => self.pointer = Some(bytes(offset)?),
+            ("file", Some(path)) => self.initialize(Initializer::File(path))?,
+            ("in", Some(place)) => self.initialize(Initializer::Within(place))?,
+            ("unset", Some(_)) => self.unset = value,
+            ("image", Some(_)) => self.image.size = value,
+            ("pitches", Some(_)) => self.image.pitches = value,
+            ("format", Some(_)) => self.image.format = value,
             ("fill", Some(value)) => self.initialize(Initializer::Fill(value))?,
             ("range", Some(range)) => self.initialize(Initializer::Range(range))?,
             ("size" | "fill" | "range", None) => {
@@ -74,8 +88,12 @@ impl<'a> Header<'a> {
     fn initialize(&mut self, new: Initializer<'a>) -> Result<()> {
         // As in Oclgrind, a second `fill` replaces the first.
         self.initializer.take_if(|old| discriminant(old) == discriminant(&new));
-        once(&mut self.initializer, new, "of `fill`, `range`, `noinit` and `null`")
+        once(&mut self.initializer, new, "of `fill`, `range`, `file`, `in`, `noinit` and `null`")
     }
+}
+
+fn bytes(text: &str) -> Result<u64> {
+    text.parse().ok().context("expected a number of bytes")
 }
 
 fn once<T: PartialEq>(slot: &mut Option<T>, value: T, what: &str) -> Result<()> {

@@ -1,19 +1,26 @@
-//! Oclgrind's `.sim` files, each of which describes one launch. `docs/sim-files.md` gives the format.
+//! `.sim` files, Oclgrind's and our version 2, each of which describes one launch. `docs/sim-files.md` gives the format.
 
 mod argument;
 mod dump;
 mod element;
 mod header;
+mod image;
+mod memory;
 mod range;
+mod source;
+mod statements;
 mod tokens;
 
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
+use oclair_driver::settings::Settings;
 use oclair_sim::{Argument, Kernel, LaunchError, NdRange, Options, Outcome, Program};
 
 use argument::Binding;
+use memory::Memories;
+use statements::Wishes;
 use tokens::{Token, Tokens};
 
 /// Far above any real file. It keeps a device such as `/dev/zero` from filling the memory.
@@ -24,14 +31,21 @@ pub struct Simulation {
     kernel: Kernel,
     range: NdRange,
     bindings: Vec<Binding>,
+    wishes: Wishes,
 }
 
 impl Simulation {
-    /// Reads a `.sim` file, and has `build` build the program that it names.
-    pub fn load(path: &Path, build: impl FnOnce(&Path) -> Result<Program>) -> Result<Self> {
+    /// Reads a `.sim` file, and builds the program that it names.
+    pub fn load(path: &Path, settings: &Settings) -> Result<Self> {
         let text = read(path).with_context(|| format!("cannot read {}", path.display()))?;
         let mut tokens = Tokens::new(&text);
-        let parsed = Self::parse(&mut tokens, |name| build(&find_program(name, path)?));
+        let parsed = if tokens.eat_version() {
+            statements::parse(&mut tokens, path.parent().unwrap_or(path), settings)
+        } else {
+            Self::parse(&mut tokens, |name| {
+                crate::commands::check::build(&find_program(name, path)?, settings)
+            })
+        };
         // The first token that was wrong is the last one that was read.
         let place = |tokens: &Tokens<'_>| format!("{}:{}", path.display(), tokens.line());
         let simulation = parsed.with_context(|| place(&tokens))?;
@@ -55,13 +69,22 @@ impl Simulation {
         let kernel = find_kernel(&program, tokens.word("the kernel's name")?)?;
         let global = sizes(tokens, "global")?;
         let range = NdRange { dimensions: 3, offset: [0; 3], global, local: sizes(tokens, "local")? };
+        Self::with_arguments(kernel, range, tokens, &Memories::new(None))
+    }
+
+    fn with_arguments(
+        kernel: Kernel,
+        range: NdRange,
+        tokens: &mut Tokens<'_>,
+        memories: &Memories<'_>,
+    ) -> Result<Self> {
         check_groups(&range, kernel.signature().uniform_groups)?;
         let bindings = kernel.signature().parameters.iter().map(|parameter| {
-            Binding::parse(tokens, parameter, &program.module().types)
+            Binding::parse(tokens, parameter, &kernel.program().module().types, memories)
                 .with_context(|| format!("argument `{}`", parameter.name))
         });
         let bindings = bindings.collect::<Result<_>>()?;
-        Ok(Self { kernel, range, bindings })
+        Ok(Self { kernel, range, bindings, wishes: Wishes::default() })
     }
 
     /// Launches the kernel.
@@ -80,7 +103,7 @@ impl Simulation {
                 );
             }
         }
-        self.kernel.launch(&self.range, &arguments, options)
+        self.kernel.launch(&self.range, &arguments, &self.wishes.applied_to(options))
     }
 }
 

@@ -1,8 +1,9 @@
 //! Splits a `.sim` file into words and `<...>` headers.
 
 use std::fmt;
+use std::str::FromStr;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Token<'a> {
@@ -69,6 +70,40 @@ impl<'a> Tokens<'a> {
             Some(Token::Word(word)) => Ok(word),
             other => bail!("expected {expected}, found {}", describe(other)),
         }
+    }
+
+    /// Takes the next word if `read` makes something of it.
+    fn take<T>(&mut self, read: impl FnOnce(&str) -> Option<T>) -> Option<T> {
+        let mut rest = skip_blanks(self.rest);
+        read(take_word(&mut rest, &['<'])).inspect(|_| self.rest = rest)
+    }
+
+    pub fn eat(&mut self, keyword: &str) -> bool {
+        self.take(|word| (word == keyword).then_some(())).is_some()
+    }
+
+    pub fn number<T: FromStr>(&mut self) -> Option<T> {
+        self.take(|word| word.parse().ok())
+    }
+
+    /// Takes the word `version` if a number follows. In Oclgrind's files a kernel's name comes second.
+    pub fn eat_version(&mut self) -> bool {
+        let mut ahead = Self { ..*self };
+        ahead.eat("version") && ahead.number::<u32>().is_some() && self.eat("version")
+    }
+
+    /// A word, or a string as JSON spells it.
+    pub fn string(&mut self, expected: &str) -> Result<String> {
+        let start = skip_blanks(self.rest);
+        if !start.starts_with('"') {
+            return self.word(expected).map(String::from);
+        }
+        self.rest = start;
+        let mut strings = serde_json::Deserializer::from_str(start).into_iter();
+        let string =
+            strings.next().and_then(Result::ok).context("the string has a bad escape or no closing quote")?;
+        self.rest = &start[strings.byte_offset()..];
+        Ok(string)
     }
 
     /// The program's path. It may hold spaces if it is in quotes, or is a line of its own that ends in `.cl`.

@@ -1,7 +1,11 @@
 //! Tests of the `oclair` executable, as users run it.
 
+#[cfg(target_os = "linux")]
+mod capture;
 mod commands;
 mod defects;
+#[cfg(target_os = "linux")]
+mod limits;
 #[cfg(target_os = "linux")]
 mod plugins;
 mod profile;

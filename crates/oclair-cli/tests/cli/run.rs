@@ -10,7 +10,7 @@ use nix::unistd::Pid;
 use crate::support::{OCLAIR, Ran, Scratch, data, has, run};
 
 /// The system's Python, which is the one that Debian's PyOpenCL is for.
-const PYTHON: &str = "/usr/bin/python3";
+pub const PYTHON: &str = "/usr/bin/python3";
 
 pub fn with_pyopencl() -> Option<Scratch> {
     has(&[PYTHON, "-c", "import pyopencl"]).then(Scratch::new)

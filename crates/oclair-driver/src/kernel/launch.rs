@@ -10,6 +10,7 @@ use opencl_sys::*;
 use super::argument::Setting;
 use super::range::Sizes;
 use super::{Kernel, local_memory, printf};
+use crate::capture::{Capture, Subject};
 use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::memory::Memory;
@@ -23,6 +24,8 @@ struct Launch {
     context: Arc<Context>,
     settings: Arc<Settings>,
     code: oclair_sim::Kernel,
+    /// What the code was built from, if launches are being captured.
+    recipe: Option<Arc<program::Recipe>>,
     arguments: Vec<Argument>,
     /// The buffers among the arguments, each with its index.
     buffers: Vec<(usize, Arc<Memory>)>,
@@ -38,8 +41,14 @@ pub(crate) fn enqueue(command: Command, kind: cl_command_type, kernel: Arc<Kerne
     let local_memory = local_memory(code, &given);
 
     let arguments = Vec::with_capacity(given.len());
+    let settings = context.settings();
     let mut launch = Launch {
-        settings: context.settings(),
+        recipe: settings
+            .capture
+            .folder
+            .as_ref()
+            .and_then(|_| kernel.program().recipe(command.queue.device.raw())),
+        settings,
         context,
         code: code.clone(),
         arguments,
@@ -127,6 +136,9 @@ impl Launch {
             .iter()
             .flat_map(|(index, it)| it.watch_maps().map(|watch| (*index, watch)))
             .collect();
+        let (kernel, arguments, settings) = (&self.code, &self.arguments, &self.settings);
+        let capture = (self.recipe.as_ref())
+            .and_then(|recipe| Capture::begin(Subject { recipe, kernel, range, arguments, settings }));
         let others = || self.context.allocations.all();
         let launched = float_mode::with_default(|| {
             self.code.launch_among(range, &self.arguments, &self.settings.launch, &others)
@@ -142,6 +154,9 @@ impl Launch {
         if !self.released.is_empty() {
             // They follow from the null that stands in for a released buffer.
             outcome.findings.retain(|finding| finding.kind != Kind::NullPointer);
+        }
+        if let Some(capture) = capture {
+            capture.save_if_faulty(&outcome.findings);
         }
         let parameter = |index: usize| &self.code.signature().parameters[index].name;
         let mapped = watches.iter().filter_map(|(index, watch)| watch.verdict(parameter(*index)));

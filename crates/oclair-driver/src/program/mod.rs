@@ -9,7 +9,9 @@ use std::sync::Arc;
 use oclair_ir::AddressSpace;
 use opencl_sys::*;
 
-use self::recipe::{Recipe, Stage};
+pub(crate) use self::recipe::Recipe;
+use self::recipe::Stage;
+pub(crate) use self::toolchain::SOURCE_NAME;
 use crate::api::Answer;
 use crate::api::client::Out;
 use crate::context::Context;
@@ -116,6 +118,12 @@ impl Program {
     pub fn position(&self, device: cl_device_id) -> Result<usize> {
         let found = self.devices.iter().position(|own| own.raw() == device);
         found.ok_or_else(|| error!(CL_INVALID_DEVICE, "the device is not one of the program's"))
+    }
+
+    /// What its build for a device was made from.
+    pub fn recipe(&self, device: cl_device_id) -> Option<Arc<Recipe>> {
+        let position = self.position(device).ok()?;
+        self.state.with(|state| state.builds[position].recipe.clone())
     }
 
     fn builds(&self) -> Vec<Arc<Build>> {

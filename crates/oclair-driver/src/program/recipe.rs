@@ -15,21 +15,21 @@ const VERSION: u32 = 1;
 /// How far a program has been taken.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub(super) enum Stage {
+pub(crate) enum Stage {
     Object,
     Library,
     Executable,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Recipe {
+pub(crate) struct Recipe {
     pub stage: Stage,
     pub units: Vec<Unit>,
 }
 
 /// One source, with everything that compiling it read.
 #[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Unit {
+pub(crate) struct Unit {
     pub source: Arc<str>,
     pub options: String,
     /// The text at each path.

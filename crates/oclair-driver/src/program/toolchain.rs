@@ -12,7 +12,7 @@ use super::recipe::{Recipe, Stage, Unit};
 use crate::platform::Platform;
 
 /// What messages and findings call a program's source.
-const SOURCE_NAME: &str = "input.cl";
+pub(crate) const SOURCE_NAME: &str = "input.cl";
 
 /// Named texts that `#include` finds before any file.
 pub(super) type Headers = BTreeMap<String, Arc<str>>;

@@ -19,6 +19,7 @@ use oclair_sim::report::Finding;
 
 use crate::settings::{Reports, Settings};
 pub use output::WriteError;
+pub(crate) use output::without_signals;
 pub use sink::Sink;
 
 /// Says something on standard error that is not a finding.

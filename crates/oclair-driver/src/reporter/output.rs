@@ -43,7 +43,7 @@ pub(super) fn to_stderr(text: &str) {
 
 /// Runs `work` so that a closed pipe or a limit on file sizes is an error, and not a signal that ends the
 /// program. Such a signal goes to the thread that wrote, and is dropped when that thread ends.
-pub(super) fn without_signals(work: impl FnOnce() + Send) {
+pub(crate) fn without_signals(work: impl FnOnce() + Send) {
     let mut work = Some(work);
     let mut run_once = || work.take().map(|work| work());
     #[cfg(unix)]

@@ -35,6 +35,8 @@ pub struct Settings {
     pub check_api: bool,
     /// Whether each object that is never released is a finding.
     pub leaks: bool,
+    /// Which launch to save for replay.
+    pub capture: CaptureRequest,
     /// Where findings go.
     pub reports: Reports,
     /// What else watches launches.
@@ -54,6 +56,15 @@ pub struct Limits {
     pub local_memory: u64,
     /// Work-items in the largest work-group.
     pub work_group_size: u64,
+}
+
+/// Which launch to save, and where.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct CaptureRequest {
+    /// An absolute path. Without one, nothing is saved.
+    pub folder: Option<PathBuf>,
+    /// The kernel whose first launch to save, in place of the first launch that has a finding.
+    pub kernel: Option<String>,
 }
 
 /// Which findings are reported, and where. Paths are absolute, and `%p` in one stands for the process id.
@@ -88,6 +99,7 @@ impl Default for Settings {
             build_options: String::new(),
             check_api: false,
             leaks: false,
+            capture: CaptureRequest::default(),
             tools: Tools::default(),
             reports: Reports {
                 log: None,

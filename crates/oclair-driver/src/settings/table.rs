@@ -40,6 +40,10 @@ pub static TABLE: &[Setting] = &[
         .oclgrind(),
     switch(Host, "leaks", |s, v| set(&mut s.leaks, v.switch()))
         .help("Report objects that are never released"),
+    option(Host, "capture", "DIR", |s, v| set(&mut s.capture.folder, v.path()))
+        .help("Save the first launch that has a finding, for `oclair sim` to replay"),
+    option(Host, "capture-kernel", "NAME", |s, v| set(&mut s.capture.kernel, v.name().map(Some)))
+        .help("Make --capture save the first launch of this kernel instead"),
     option(Device, "devices", "N", |s, v| set(&mut s.devices, v.number(1..=64)))
         .help("Offer N devices [default: 1]"),
     option(Device, "compute-units", "N", |s, v| {

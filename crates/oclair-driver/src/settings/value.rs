@@ -73,6 +73,10 @@ impl Value<'_> {
         self.parse("fast, portable or reference", |text| text.parse().ok())
     }
 
+    pub fn name(self) -> Result<String, String> {
+        self.parse("a name", |text| Some(text.to_owned()))
+    }
+
     pub fn build_options(self) -> Result<String, String> {
         let text = self.parse("text", |text| Some(text.to_owned()))?;
         BuildOptions::parse(&text).map_err(|error| error.to_string())?;

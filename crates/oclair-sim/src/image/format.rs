@@ -1,9 +1,10 @@
 //! Which channels a texel has, and which bits hold them.
 
-use strum::{EnumCount, EnumIter, FromRepr, IntoEnumIterator};
+use strum::{Display, EnumCount, EnumIter, EnumString, FromRepr, IntoEnumIterator};
 
 /// The channels of a texel, numbered as in OpenCL.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, EnumIter, FromRepr)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, EnumIter, FromRepr, Display, EnumString)]
+#[strum(serialize_all = "lowercase")]
 #[repr(u32)]
 #[allow(missing_docs)]
 pub enum ChannelOrder {
@@ -26,7 +27,8 @@ pub enum ChannelOrder {
 }
 
 /// How a channel is stored, numbered as in OpenCL.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, EnumCount, EnumIter, FromRepr)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, EnumCount, EnumIter, FromRepr, Display, EnumString)]
+#[strum(serialize_all = "lowercase")]
 #[repr(u32)]
 #[allow(missing_docs)]
 pub enum ChannelType {

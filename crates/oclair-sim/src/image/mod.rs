@@ -52,7 +52,7 @@ impl Layout {
 }
 
 /// How many coordinates name a texel, and how many of them are not the layer of an array.
-pub(crate) fn axes(shape: ImageShape) -> (usize, usize) {
+pub fn axes(shape: ImageShape) -> (usize, usize) {
     match shape {
         ImageShape::D1 | ImageShape::D1Buffer => (1, 1),
         ImageShape::D1Array => (2, 1),

@@ -154,7 +154,8 @@ impl Buffer {
         !self.allocation.unset.is_all_set()
     }
 
-    pub(crate) fn shares_allocation_with(&self, other: &Buffer) -> bool {
+    /// Whether both are views of one allocation.
+    pub fn shares_allocation_with(&self, other: &Buffer) -> bool {
         Arc::ptr_eq(&self.allocation, &other.allocation)
     }
 

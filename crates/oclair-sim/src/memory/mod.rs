@@ -2,10 +2,12 @@
 
 mod buffer;
 pub(crate) mod raw;
+mod snapshot;
 mod unset;
 
 pub use buffer::{Buffer, OutOfRange};
 pub use raw::OutOfMemory;
+pub use snapshot::Snapshot;
 
 /// Objects lie this far apart on the device, so that a stray pointer is still nearest to its own.
 pub(crate) const SPACING: u64 = 1 << 40;

@@ -1,0 +1,50 @@
+//! Copies of memory that keep which bits are unset.
+
+use super::raw::Block;
+use super::{Buffer, OutOfMemory};
+
+/// The contents of a stretch of memory at one moment.
+#[derive(Clone, Debug, Default)]
+pub struct Snapshot {
+    /// Its bytes.
+    pub bytes: Vec<u8>,
+    /// As many bytes again, with a 1 for each bit that is unset. It is empty if all are set.
+    pub unset: Vec<u8>,
+}
+
+impl Snapshot {
+    /// Copies `views`, which share an allocation, to their places in one stretch of it. Gives the address of
+    /// that stretch too, which is as aligned as a new buffer's.
+    pub fn of(views: &[&Buffer]) -> Result<(Self, u64), OutOfMemory> {
+        let start = views.iter().map(|view| view.address()).min().unwrap_or(0) & !(Block::ALIGN as u64 - 1);
+        let end = views.iter().map(|view| view.address() + view.size() as u64).max().unwrap_or(0);
+        let mut snapshot = Self { bytes: zeros(end - start)?, unset: Vec::new() };
+        if views.iter().any(|view| view.may_be_unset()) {
+            snapshot.unset = zeros(end - start)?;
+        }
+        for view in views {
+            let offset = (view.address() - start) as usize;
+            view.bytes().read(&mut snapshot.bytes[offset..][..view.size()]);
+            if !snapshot.unset.is_empty() {
+                view.shadow()?.read(&mut snapshot.unset[offset..][..view.size()]);
+            }
+        }
+        Ok((snapshot, start))
+    }
+}
+
+impl Buffer {
+    /// Makes unset the bits that are 1 in `bits`, and sets the others. A range outside the buffer is ignored.
+    pub fn write_unset_bits(&self, offset: usize, bits: &[u8]) -> Result<(), OutOfMemory> {
+        self.shadow()?.range(offset, bits.len()).inspect(|shadow| _ = shadow.write(bits));
+        self.note_shadow_change(true);
+        Ok(())
+    }
+}
+
+fn zeros(size: u64) -> Result<Vec<u8>, OutOfMemory> {
+    let mut bytes = Vec::new();
+    bytes.try_reserve_exact(size as usize).map_err(|_| OutOfMemory { bytes: size })?;
+    bytes.resize(size as usize, 0);
+    Ok(bytes)
+}
