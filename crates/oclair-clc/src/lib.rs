@@ -16,6 +16,7 @@
 
 mod builtins;
 mod diagnostics;
+pub mod expression;
 pub mod files;
 mod includes;
 mod limits;
@@ -71,19 +72,23 @@ pub fn compile(
     target: &Target,
     includes: &mut dyn Includes,
 ) -> Compilation {
-    // The parser recurses as deeply as the limits allow, and the caller's stack may be tiny.
-    let outcome = std::thread::scope(|scope| {
+    let outcome = on_deep_stack(|| compile_here(name, source, options, target, includes));
+    outcome.unwrap_or_else(|message| {
+        let error = Diagnostic { severity: Severity::Error, message, place: None, notes: Vec::new() };
+        Compilation::new(None, vec![error], &Sources::default())
+    })
+}
+
+/// The parser recurses as deeply as the limits allow, and the caller's stack may be tiny.
+fn on_deep_stack<T: Send>(work: impl FnOnce() -> T + Send) -> Result<T, String> {
+    std::thread::scope(|scope| {
         let thread = std::thread::Builder::new().name("oclair-clc".into()).stack_size(limits::STACK_BYTES);
-        match thread.spawn_scoped(scope, || compile_here(name, source, options, target, includes)) {
+        match thread.spawn_scoped(scope, work) {
             Ok(handle) => {
                 handle.join().map_err(|_| "internal compiler error; this is a bug in oclair".into())
             }
             Err(error) => Err(format!("cannot start the compiler's thread: {error}")),
         }
-    });
-    outcome.unwrap_or_else(|message| {
-        let error = Diagnostic { severity: Severity::Error, message, place: None, notes: Vec::new() };
-        Compilation::new(None, vec![error], &Sources::default())
     })
 }
 

@@ -19,5 +19,9 @@ pub(crate) fn translate(
 ) -> Module {
     diagnostics.rewind();
     let unit = parse(tokens, Checker::new(symbols, dialect, diagnostics));
-    if diagnostics.has_errors() { Module::default() } else { lower(&unit, symbols, dialect, diagnostics) }
+    if diagnostics.has_errors() {
+        Module::default()
+    } else {
+        lower(Module::default(), &unit, symbols, dialect, diagnostics)
+    }
 }

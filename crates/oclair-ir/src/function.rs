@@ -56,6 +56,8 @@ pub struct Variable {
     pub ty: TypeId,
     /// Whether it holds one of the function's parameters.
     pub is_parameter: bool,
+    /// Whether it holds the address of what its name stands for: the caller's copy of a record.
+    pub is_reference: bool,
     /// Where it is declared.
     pub span: Span,
     /// The part of the source that can see it.

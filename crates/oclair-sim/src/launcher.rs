@@ -25,19 +25,19 @@ const MIN_ITEMS_FOR_LANES: u64 = 3;
 
 /// Groups of one size: the id of the first and how many there are, along each axis.
 #[derive(Clone, Copy)]
-struct GroupBox {
+pub struct GroupBox {
     first: [u64; 3],
     counts: [u64; 3],
 }
 
-struct Launcher<'a> {
-    kernel: &'a Kernel,
-    range: &'a NdRange,
+pub struct Launcher<'a> {
+    pub kernel: &'a Kernel,
+    pub range: &'a NdRange,
     arguments: &'a [Argument],
     /// A copy of each record that is passed by value.
     records: Vec<Option<Buffer>>,
     others: &'a dyn Fn() -> Vec<Buffer>,
-    options: &'a Options,
+    pub options: &'a Options,
     deadline: Option<Instant>,
 }
 
@@ -61,6 +61,16 @@ impl Kernel {
         options: &Options,
         others: &dyn Fn() -> Vec<Buffer>,
     ) -> Result<Outcome, LaunchError> {
+        self.launcher(range, arguments, options, others)?.launch()
+    }
+
+    pub(crate) fn launcher<'a>(
+        &'a self,
+        range: &'a NdRange,
+        arguments: &'a [Argument],
+        options: &'a Options,
+        others: &'a dyn Fn() -> Vec<Buffer>,
+    ) -> Result<Launcher<'a>, LaunchError> {
         check_range(range)?;
         if !options.sub_group_size.is_power_of_two() || options.sub_group_size > Options::MAX_SUB_GROUP_SIZE {
             return Err(LaunchError::Unsupported(format!(
@@ -78,9 +88,7 @@ impl Kernel {
             .map(|(parameter, argument)| check_argument(module, parameter, argument));
         let records = records.collect::<Result<_, _>>()?;
         let deadline = options.timeout.and_then(|timeout| Instant::now().checked_add(timeout));
-        let launcher = Launcher { kernel: self, range, arguments, records, others, options, deadline };
-
-        launcher.launch()
+        Ok(Launcher { kernel: self, range, arguments, records, others, options, deadline })
     }
 }
 
@@ -135,7 +143,7 @@ fn check_argument(
 }
 
 /// One box for a launch whose local size divides its global size, and up to eight otherwise.
-fn boxes(range: &NdRange, first_and_last_only: bool) -> Vec<GroupBox> {
+pub fn boxes(range: &NdRange, first_and_last_only: bool) -> Vec<GroupBox> {
     let groups = range.groups();
     if first_and_last_only && groups.iter().product::<u64>() > 2 {
         return [[0; 3], groups.map(|count| count - 1)]
@@ -172,29 +180,14 @@ impl Launcher<'_> {
     fn launch(&self) -> Result<Outcome, LaunchError> {
         let boxes = boxes(self.range, self.options.quick);
         let codes = boxes.iter().map(|&groups| self.code(groups)).collect::<Result<Vec<_>, _>>()?;
-        let follows_pointers =
-            codes.iter().flat_map(|code| &code.queries).any(|query| query.op == Op::FindRegion);
-        let unpassed = if follows_pointers { (self.others)() } else { Vec::new() };
+        let unpassed = self.unpassed(&codes);
         let is_stopped = &AtomicBool::new(false);
-        let mut runs = Vec::with_capacity(boxes.len());
-        for (number, (groups, code)) in boxes.iter().zip(&codes).enumerate() {
-            runs.push(Run {
-                number,
-                code,
-                range: self.range,
-                regions: Regions::new(code, |object| self.binding(object), &unpassed)?,
-                presets: code
-                    .presets
-                    .iter()
-                    .map(|&(register, preset)| (register, self.preset(preset)))
-                    .collect(),
-                first_group: groups.first.map(|id| id as u32),
-                group_counts: groups.counts.map(|count| count as u32),
-                deadline: self.deadline,
-                is_stopped,
-                next_pack: 0.into(),
-            });
-        }
+        let runs = boxes
+            .iter()
+            .zip(&codes)
+            .enumerate()
+            .map(|(number, (&groups, code))| self.run(number, groups, code, &unpassed, is_stopped));
+        let runs = runs.collect::<Result<Vec<_>, _>>()?;
 
         let checkers = Checkers::new(&runs, self.options);
         let tools = Tools::start(self.kernel, self.range, self.options);
@@ -203,8 +196,7 @@ impl Launcher<'_> {
         let (mut printed, mut faults) = (Vec::new(), Vec::new());
         for run in &runs {
             let mut notes = run.execute(self.options.threads.get(), &observers)?;
-            notes.printed.sort_by_key(|printed| printed.order);
-            printed.extend(notes.printed.into_iter().flat_map(|printed| printed.text));
+            printed.extend(notes.take_printed());
             self.note_what_is_set(run, &notes.faults, &unpassed);
             faults.push(notes.faults);
         }
@@ -217,6 +209,36 @@ impl Launcher<'_> {
         Ok(Outcome { findings: findings.into_iter().collect::<Findings>().into_vec(), printed, profile })
     }
 
+    /// The buffers that only a pointer that comes out of memory can lead to.
+    pub fn unpassed(&self, codes: &[Arc<Code>]) -> Vec<Buffer> {
+        let follows_pointers =
+            codes.iter().flat_map(|code| &code.queries).any(|query| query.op == Op::FindRegion);
+        if follows_pointers { (self.others)() } else { Vec::new() }
+    }
+
+    pub fn run<'r>(
+        &'r self,
+        number: usize,
+        groups: GroupBox,
+        code: &'r Code,
+        unpassed: &'r [Buffer],
+        is_stopped: &'r AtomicBool,
+    ) -> Result<Run<'r>, LaunchError> {
+        Ok(Run {
+            number,
+            code,
+            range: self.range,
+            regions: Regions::new(code, |object| self.binding(object), unpassed)?,
+            presets: code.presets.iter().map(|&(register, preset)| (register, self.preset(preset))).collect(),
+            first_group: groups.first.map(|id| id as u32),
+            group_counts: groups.counts.map(|count| count as u32),
+            deadline: self.deadline,
+            is_stopped,
+            next_pack: 0.into(),
+            pack_limit: u64::MAX.into(),
+        })
+    }
+
     /// The buffers among the arguments, with the positions of their parameters.
     fn buffers(&self) -> impl Iterator<Item = (usize, &Buffer)> + Clone {
         self.arguments
@@ -225,11 +247,18 @@ impl Launcher<'_> {
             .filter_map(|(position, argument)| Some((position, argument.buffer()?)))
     }
 
-    fn code(&self, groups: GroupBox) -> Result<Arc<Code>, LaunchError> {
-        let mut shape = self.shape(groups);
+    pub fn code(&self, groups: GroupBox) -> Result<Arc<Code>, LaunchError> {
+        self.code_from(self.shape(groups), |shape| self.kernel.code(shape))
+    }
+
+    pub fn code_from(
+        &self,
+        mut shape: Shape,
+        make: impl Fn(Shape) -> Result<Arc<Code>, LaunchError>,
+    ) -> Result<Arc<Code>, LaunchError> {
         loop {
             // Every way into an allocation must keep its shadow up to date, if one does.
-            let code = self.kernel.code(shape)?;
+            let code = make(shape)?;
             let shadowed = self.buffers().filter(|&(position, _)| code.shadows_parameter(position));
             let is_alias = |&(position, buffer): &(usize, &Buffer)| {
                 !code.shadows_parameter(position)
@@ -248,7 +277,7 @@ impl Launcher<'_> {
 
     /// Brings the buffers' records of their unset bytes up to date. Where the run could write a buffer without
     /// keeping its shadow, all of it counts as set from now on.
-    fn note_what_is_set(&self, run: &Run<'_>, faults: &Faults, unpassed: &[Buffer]) {
+    pub fn note_what_is_set(&self, run: &Run<'_>, faults: &Faults, unpassed: &[Buffer]) {
         let gained_unset_bits = |position: usize| {
             faults.tallies().any(|tally| match tally.fault {
                 Fault::Defect(Defect::UnsetCarried, [_, into, ..]) => {

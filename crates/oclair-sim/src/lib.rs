@@ -13,6 +13,7 @@ mod routine;
 
 mod builtins;
 mod checks;
+pub mod debug;
 mod describe;
 mod emit;
 mod engine;

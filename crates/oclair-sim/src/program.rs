@@ -6,6 +6,7 @@ use oclair_ir::{self as ir, Access, AddressSpace};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::engine::code::Code;
+use crate::flatten::Marks;
 use crate::limits::{Excess, Survey};
 use crate::shape::Shape;
 use crate::{Buffer, LaunchError, OutOfMemory};
@@ -160,15 +161,24 @@ impl Kernel {
             .map(|function| &functions[function])
     }
 
+    /// `module` is the program's own, or one that adds to it.
+    pub(crate) fn compile(
+        &self,
+        module: &ir::Module,
+        shape: &Shape,
+        marks: Marks<'_>,
+    ) -> Result<Code, LaunchError> {
+        let mut graph = crate::flatten::flatten(module, self.signature(), shape, marks)?;
+        crate::optimise::optimise(&mut graph, module, shape);
+        crate::emit::emit(graph, module, shape)
+    }
+
     pub(crate) fn code(&self, shape: Shape) -> Result<Arc<Code>, LaunchError> {
         let codes = || self.program.0.codes.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(code) = codes().get(&(self.index, shape)) {
             return Ok(code.clone());
         }
-        let module = self.program.module();
-        let mut graph = crate::flatten::flatten(module, self.signature(), &shape)?;
-        crate::optimise::optimise(&mut graph, module, &shape);
-        let code = Arc::new(crate::emit::emit(graph, module, &shape)?);
+        let code = Arc::new(self.compile(self.program.module(), &shape, Marks::None)?);
         let mut codes = codes();
         if codes.len() >= Self::MAX_KEPT_CODES {
             codes.clear();

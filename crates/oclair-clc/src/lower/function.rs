@@ -109,6 +109,7 @@ impl<'a, 'unit> FunctionLowering<'a, 'unit> {
             name: self.module.name(object.name),
             ty,
             is_parameter: object.storage == Storage::Parameter,
+            is_reference: ty != self.unit.types.lower(object.ty),
             span: object.span,
             scope: object.scope.unwrap_or(self.body.span),
         })
@@ -138,8 +139,14 @@ impl<'a, 'unit> FunctionLowering<'a, 'unit> {
 
     pub fn temporary(&mut self, ty: Ty, span: Span) -> Address {
         let lowered = self.unit.types.lower(ty);
-        let variable =
-            ir::Variable { name: String::new(), ty: lowered, is_parameter: false, span, scope: span };
+        let variable = ir::Variable {
+            name: String::new(),
+            ty: lowered,
+            is_parameter: false,
+            is_reference: false,
+            span,
+            scope: span,
+        };
         let op = Op::VariableAddress(self.variables.push(variable));
         Address { pointer: self.builder.emit(op, ValueType::Pointer, span), align: self.unit.types.align(ty) }
     }

@@ -18,12 +18,18 @@ use crate::tree::{
 use crate::warnings::Warning;
 use function::FunctionLowering;
 
-/// Lowers a unit that has no errors.
-pub fn lower(unit: &Unit, symbols: &Symbols, dialect: &Dialect, diagnostics: &mut Diagnostics) -> Module {
+/// Lowers a unit that has no errors, and adds it to `base`.
+pub fn lower(
+    base: Module,
+    unit: &Unit,
+    symbols: &Symbols,
+    dialect: &Dialect,
+    diagnostics: &mut Diagnostics,
+) -> Module {
     let mut lowering = Lowering {
         unit,
         symbols,
-        output: Module { types: unit.types.lowered.clone(), ..Module::default() },
+        output: Module { types: unit.types.lowered.clone(), ..base },
         functions: vec![None; unit.functions.len()],
         globals: FxHashMap::default(),
         inner_arrays: FxHashMap::default(),

@@ -17,7 +17,7 @@ use oclair_ir::Id;
 use crate::limits;
 use crate::sema::Checker;
 use crate::token::{Location, Pragma, Punct, Symbol, Token, TokenKind};
-use crate::tree::Unit;
+use crate::tree::{ExprId, Unit};
 use crate::warnings::Policy;
 pub use attributes::is_attribute;
 pub use keywords::is_builtin_keyword;
@@ -26,24 +26,20 @@ use statements::Jumps;
 
 /// Parses and checks a unit whose tokens end with [`TokenKind::End`].
 pub fn parse(tokens: &[Token], sema: Checker) -> Unit {
-    let Some(first) = tokens.first() else { return sema.unit };
-    let keywords = keywords::table(sema.symbols, sema.dialect);
-    let mut parser = Parser {
-        tokens,
-        position: 0,
-        previous: first.location,
-        keywords,
-        next_policy: None,
-        packing: None,
-        depth: 0,
-        jumps: Jumps::default(),
-        sema,
-    };
-    parser.obey_pragmas();
+    let mut parser = Parser::new(tokens, sema);
     while !parser.is_done() {
         parser.recovering(|parser| parser.external_declaration());
     }
     parser.sema.unit
+}
+
+/// Parses and checks tokens that should be one expression, and end with [`TokenKind::End`].
+pub fn parse_expression<'sema>(tokens: &[Token], sema: Checker<'sema>) -> (Option<ExprId>, Checker<'sema>) {
+    let mut parser = Parser::new(tokens, sema);
+    let whole = parser
+        .expression()
+        .and_then(|expr| if parser.is_done() { Ok(expr) } else { parser.expected("an operator") });
+    (whole.ok(), parser.sema)
 }
 
 /// A syntax error, which has been reported.
@@ -67,7 +63,24 @@ struct Parser<'a, 'sema> {
     sema: Checker<'sema>,
 }
 
-impl<'a> Parser<'a, '_> {
+impl<'a, 'sema> Parser<'a, 'sema> {
+    fn new(tokens: &'a [Token], sema: Checker<'sema>) -> Self {
+        let (previous, keywords) = (tokens[0].location, keywords::table(sema.symbols, sema.dialect));
+        let mut parser = Parser {
+            tokens,
+            position: 0,
+            previous,
+            keywords,
+            next_policy: None,
+            packing: None,
+            depth: 0,
+            jumps: Jumps::default(),
+            sema,
+        };
+        parser.obey_pragmas();
+        parser
+    }
+
     fn token(&self) -> &'a Token {
         &self.tokens[self.position]
     }

@@ -7,6 +7,7 @@ mod calls;
 mod conditional;
 mod convert;
 mod declare;
+mod foreign;
 mod functions;
 mod initializers;
 mod intrinsics;
@@ -57,8 +58,17 @@ pub struct Checker<'a> {
 
 impl<'a> Checker<'a> {
     pub fn new(symbols: &'a Symbols, dialect: &'a Dialect<'a>, diagnostics: &'a mut Diagnostics) -> Self {
+        Self::within(Unit::default(), symbols, dialect, diagnostics)
+    }
+
+    fn within(
+        unit: Unit,
+        symbols: &'a Symbols,
+        dialect: &'a Dialect<'a>,
+        diagnostics: &'a mut Diagnostics,
+    ) -> Self {
         let mut checker = Checker {
-            unit: Unit::default(),
+            unit,
             symbols,
             dialect,
             diagnostics,

@@ -11,6 +11,8 @@ use crate::{Version, builtins};
 #[derive(Clone, Copy, Debug)]
 pub enum Binding {
     Object(ObjectId),
+    /// What this object points to. Only the debugger's expressions have these.
+    Reference(ObjectId),
     /// The latest overload.
     Function(FunctionId),
     Typedef(Ty),
@@ -161,6 +163,10 @@ impl Checker<'_> {
         let text = &self.symbols[name];
         match self.scopes.names.get(name) {
             Some(Binding::Object(id)) => self.push(ExprKind::Object(id), self.unit.objects[id].ty, at),
+            Some(Binding::Reference(id)) => {
+                let pointer = self.push(ExprKind::Object(id), self.unit.objects[id].ty, at);
+                self.dereference(pointer, at)
+            }
             Some(Binding::Enumerator(bits, ty)) => self.constant(bits, ty, at),
             Some(Binding::Function(_)) => {
                 self.error(at, format!("OpenCL C has no pointers to functions such as `{text}`"))

@@ -180,13 +180,20 @@ pub struct Types {
 
 impl Default for Types {
     fn default() -> Self {
+        Self::over(ir::Types::default())
+    }
+}
+
+impl Types {
+    /// Starts from the types of a module, whose ids stay as they are. Its records have no fields yet.
+    pub fn over(lowered: ir::Types) -> Self {
         let mut types = Types {
             entries: Arena::default(),
             ids: FxHashMap::default(),
             signatures: Arena::default(),
             signature_ids: FxHashMap::default(),
-            records: Vec::new(),
-            lowered: ir::Types::default(),
+            records: vec![Record::default(); lowered.records.len()],
+            lowered,
         };
         for kind in
             SCALARS.map(|scalar| Kind::Numeric(scalar, 1)).into_iter().chain([Kind::Void, Kind::Error])
@@ -195,9 +202,7 @@ impl Default for Types {
         }
         types
     }
-}
 
-impl Types {
     pub fn intern(&mut self, kind: Kind) -> Ty {
         if let Some(&id) = self.ids.get(&kind) {
             return Ty::plain(id);

@@ -62,6 +62,11 @@ impl<'a> Checkers<'a> {
         all.into_iter().flatten().collect()
     }
 
+    /// Says that a run goes on from this pack, whatever became of those before.
+    pub fn skip_to(&self, run: &Run<'_>, pack: u64) {
+        self.races.iter().for_each(|races| races.skip_to(run, pack));
+    }
+
     /// `describers` and `faults` have one entry for each run.
     pub fn findings(self, describers: &[Describer<'_>], faults: &[Faults]) -> Vec<Finding> {
         let mut findings = self.barriers.map(|it| it.findings(describers)).unwrap_or_default();

@@ -132,6 +132,10 @@ impl Emitter<'_> {
                 (effects::fence, push(&mut self.code.fences, fence))
             }
             Op::Trace(trace) => (effects::trace, push(&mut self.code.traces, trace)),
+            Op::Statement(site) => {
+                let statement = (site, self.source(operands[0]));
+                (effects::statement, push(&mut self.code.statements, statement))
+            }
             Op::Declare => {
                 return Some(Instruction::new(
                     effects::declare,

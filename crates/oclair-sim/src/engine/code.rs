@@ -74,6 +74,8 @@ pub struct Code {
     pub regions: Vec<RegionCode>,
     pub private_bytes: u64,
     pub may_spin: bool,
+    /// Whether work-items pause at each statement, for the debugger.
+    pub is_stepped: bool,
     pub sites: Arena<Site>,
     /// For each batch of a full pack, the lanes that hold work-items.
     pub present: Vec<Mask>,
@@ -89,6 +91,8 @@ pub struct Code {
     pub meets: Vec<MeetCode>,
     pub printfs: Vec<PrintfCode>,
     pub queries: Vec<QueryCode>,
+    /// The place and the condition of each marked statement.
+    pub statements: Vec<(SiteId, Source)>,
     pub traces: Vec<Trace>,
 }
 
@@ -118,6 +122,7 @@ impl Code {
             regions,
             private_bytes,
             may_spin: false,
+            is_stepped: false,
             sites,
             present: (0..layout.batches_per_pack).map(|batch| layout.present(batch)).collect(),
             lane_groups: std::array::from_fn(|chunk| {
@@ -130,6 +135,7 @@ impl Code {
             meets: Vec::new(),
             printfs: Vec::new(),
             queries: Vec::new(),
+            statements: Vec::new(),
             traces: Vec::new(),
         }
     }

@@ -46,6 +46,17 @@ pub fn trace(machine: &mut Machine<'_>, instruction: &Instruction, pc: usize) ->
     pc + 1
 }
 
+pub fn statement(machine: &mut Machine<'_>, instruction: &Instruction, pc: usize) -> usize {
+    let (site, condition) = machine.code.statements[instruction.detail as usize];
+    if machine.code.is_stepped {
+        return machine.pause(State::AtStatement(site), pc + 1);
+    }
+    if !machine.registers.where_true(condition, machine.active).is_empty() {
+        machine.watchers.tell(|watcher| watcher.statement(machine));
+    }
+    pc + 1
+}
+
 /// Marks a private region as unset in the active lanes.
 pub fn declare(machine: &mut Machine<'_>, instruction: &Instruction, pc: usize) -> usize {
     let shadow = machine.run.regions.shadow(machine.registers.scalar(instruction.operands[0]).get());

@@ -111,6 +111,11 @@ impl Faults {
         other.tallies.into_iter().for_each(|((span, ..), tally)| self.add(span, tally));
     }
 
+    /// How many tallies there are.
+    pub fn places(&self) -> usize {
+        self.tallies.len()
+    }
+
     pub fn tallies(&self) -> impl Iterator<Item = &Tally> {
         self.tallies.values()
     }

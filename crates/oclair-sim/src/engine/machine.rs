@@ -23,6 +23,8 @@ pub enum State {
     Spinning,
     /// It has gone round loops for a while, most lately this one, so the clock gets a look.
     Winded(Option<SiteId>),
+    /// It is being stepped, and is about to run this statement.
+    AtStatement(SiteId),
     Done,
 }
 

@@ -47,6 +47,9 @@ pub trait Watcher {
     /// Lanes pass a fence.
     fn fence(&mut self, _machine: &Machine<'_>, _flags: u32, _order: u32) {}
 
+    /// Some lanes come to a marked statement.
+    fn statement(&mut self, _machine: &Machine<'_>) {}
+
     /// The groups have ended, or the launch has been stopped.
     fn end(&mut self, _machine: &Machine<'_>) {}
 }

@@ -1,5 +1,7 @@
 //! The groups that one thread runs together, and the turns that their batches take.
 
+pub mod stepping;
+
 use std::cell::RefCell;
 use std::rc::Rc;
 
@@ -36,7 +38,7 @@ impl<'a> Pack<'a> {
     ) -> Result<Self, OutOfMemory> {
         let (code, layout) = (run.code, run.code.layout);
         let local = Rc::new(Block::zeroed((run.regions.local_bytes * layout.groups_per_pack) as u64)?);
-        let is_sequential = code.meets.is_empty() && !code.may_spin;
+        let is_sequential = code.meets.is_empty() && !code.may_spin && !code.is_stepped;
         let mut machines: Vec<Machine<'a>> = Vec::new();
         for batch in 0..layout.batches_per_pack {
             let private = match machines.last() {
@@ -98,16 +100,21 @@ impl<'a> Pack<'a> {
                     return Progress::Stalled;
                 }
             } else if is_meeting {
-                self.tell(|watcher, machine| watcher.release(machine));
-                // Those that have ended or are at another barrier will never come, so nobody waits for them.
-                self.machines
-                    .iter_mut()
-                    .filter(|it| it.state == State::Meeting)
-                    .for_each(|it| it.state = State::Ready);
+                self.release();
             } else {
                 return Progress::Done;
             }
         }
+    }
+
+    /// Those that have ended or are at another barrier will never come, so nobody waits for them.
+    fn release(&mut self) {
+        self.tell(|watcher, machine| watcher.release(machine));
+        self.wake(State::Meeting);
+    }
+
+    fn wake(&mut self, state: State) {
+        self.machines.iter_mut().filter(|it| it.state == state).for_each(|it| it.state = State::Ready);
     }
 
     /// Runs one machine until it ends or must wait. Gives `None` if the launch is out of time.

@@ -155,6 +155,19 @@ impl<'a> Regions<'a> {
             .unwrap_or_else(|| &self.tables[0][Graph::NOWHERE.index()])
     }
 
+    pub fn all(&self) -> &[Region<'a>] {
+        &self.tables[0]
+    }
+
+    /// The bytes of each region and shadow that all groups share, with the region's number.
+    pub fn shared_mut(&mut self) -> impl Iterator<Item = (u32, &mut Bytes<'a>)> {
+        let regions = self.tables.iter_mut().flat_map(|table| (0..).zip(table));
+        regions.filter_map(|(number, region)| match &mut region.storage {
+            Storage::Shared(bytes) if region.size > 0 => Some((number, bytes)),
+            _ => None,
+        })
+    }
+
     /// Makes the local memory of each group of a pack zeros, and unset.
     pub fn clear_local(&self, memory: Bytes<'_>) {
         memory.fill(0);

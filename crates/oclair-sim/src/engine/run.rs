@@ -35,6 +35,8 @@ pub struct Run<'a> {
     pub is_stopped: &'a AtomicBool,
     /// Packs are taken in order, so a group may wait for an earlier one.
     pub next_pack: AtomicU64,
+    /// No pack from this one on is taken.
+    pub pack_limit: AtomicU64,
 }
 
 /// What one thread has to tell.
@@ -42,6 +44,19 @@ pub struct Run<'a> {
 pub struct Notes {
     pub faults: Faults,
     pub printed: Vec<Printed>,
+}
+
+impl Notes {
+    pub fn absorb(&mut self, other: Notes) {
+        self.faults.absorb(other.faults);
+        self.printed.extend(other.printed);
+    }
+
+    /// Takes what has been printed, in order.
+    pub fn take_printed(&mut self) -> impl Iterator<Item = u8> {
+        self.printed.sort_by_key(|printed| printed.order);
+        self.printed.drain(..).flat_map(|printed| printed.text)
+    }
 }
 
 #[derive(Debug)]
@@ -54,9 +69,7 @@ pub struct Printed {
 impl Run<'_> {
     pub fn execute(&self, threads: usize, observers: &[&dyn Observer]) -> Result<Notes, OutOfMemory> {
         let code = self.code;
-        let is_wanted = |index| observers.iter().any(|observer| observer.wants_access(self, index));
-        let wanted: Vec<_> =
-            (0..if observers.is_empty() { 0 } else { code.accesses.len() }).map(is_wanted).collect();
+        let wanted = self.wanted_by(observers);
         let watchers = &|| Watchers::new(self, observers, &wanted);
         let threads = if observers.iter().any(|observer| observer.needs_one_thread()) { 1 } else { threads };
         let straight_work = (code.instructions.len() * code.layout.batches_per_pack) as u64;
@@ -81,11 +94,16 @@ impl Run<'_> {
             let mut notes = self.work(threads, watchers)?;
             for helper in helpers {
                 let theirs = helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
-                notes.faults.absorb(theirs.faults);
-                notes.printed.extend(theirs.printed);
+                notes.absorb(theirs);
             }
             Ok(notes)
         })
+    }
+
+    /// For each access of the code, whether any observer wants to hear of it.
+    pub fn wanted_by(&self, observers: &[&dyn Observer]) -> Vec<bool> {
+        let is_wanted = |index| observers.iter().any(|observer| observer.wants_access(self, index));
+        (0..if observers.is_empty() { 0 } else { self.code.accesses.len() }).map(is_wanted).collect()
     }
 
     fn work<'w>(&'w self, threads: u64, watchers: &impl Fn() -> Watchers<'w>) -> Result<Notes, OutOfMemory> {
@@ -126,13 +144,14 @@ impl Run<'_> {
 
     /// Takes several packs at a time while many are left, so that threads seldom touch the counter.
     fn claim(&self, threads: u64) -> Range<u64> {
-        let left = self.packs().saturating_sub(self.next_pack.load(Ordering::Relaxed));
+        let end = self.packs().min(self.pack_limit.load(Ordering::Relaxed));
+        let left = end.saturating_sub(self.next_pack.load(Ordering::Relaxed));
         if left == 0 || self.is_out_of_time() {
             return 0..0;
         }
         let count = if self.code.may_spin { 1 } else { (left / (8 * threads)).clamp(1, 64) };
         let first = self.next_pack.fetch_add(count, Ordering::Relaxed);
-        first..(first + count).min(self.packs())
+        first..(first + count).min(end)
     }
 
     pub fn is_out_of_time(&self) -> bool {
@@ -146,7 +165,7 @@ impl Run<'_> {
         self.is_stopped.load(Ordering::Relaxed)
     }
 
-    fn groups(&self) -> u64 {
+    pub fn groups(&self) -> u64 {
         self.group_counts.iter().map(|&count| u64::from(count)).product()
     }
 
@@ -154,7 +173,7 @@ impl Run<'_> {
         self.groups().div_ceil(self.code.layout.groups_per_pack as u64)
     }
 
-    fn groups_of(&self, pack: u64) -> Groups {
+    pub fn groups_of(&self, pack: u64) -> Groups {
         let per_pack = self.code.layout.groups_per_pack as u64;
         let first = pack * per_pack;
         Groups { first, first_id: self.id_within(first), count: per_pack.min(self.groups() - first) as usize }

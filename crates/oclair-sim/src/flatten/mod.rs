@@ -4,6 +4,7 @@ mod builtin;
 mod denormal;
 mod group;
 mod image;
+mod marks;
 mod memory;
 mod plan;
 mod sampler;
@@ -16,6 +17,7 @@ use oclair_ir::{self as ir, AddressSpace, BinaryOp, Comparison, Scalar, ValueTyp
 use rustc_hash::FxHashMap;
 use smallvec::smallvec;
 
+pub use self::marks::Marks;
 use self::memory::Pointer;
 use self::plan::Plan;
 use crate::LaunchError;
@@ -25,7 +27,12 @@ use crate::limits::{Excess, MAX_OPERATIONS};
 use crate::shape::Shape;
 use crate::trace::Trace;
 
-pub fn flatten(module: &ir::Module, kernel: &ir::Kernel, shape: &Shape) -> Result<Graph, LaunchError> {
+pub fn flatten(
+    module: &ir::Module,
+    kernel: &ir::Kernel,
+    shape: &Shape,
+    marks: Marks<'_>,
+) -> Result<Graph, LaunchError> {
     let mut graph = Graph::new();
     let start = graph.add_block();
     graph.blocks[Graph::PROLOGUE].exit = Exit::jump(start);
@@ -35,6 +42,7 @@ pub fn flatten(module: &ir::Module, kernel: &ir::Kernel, shape: &Shape) -> Resul
     let mut flattener = Flattener {
         module,
         shape,
+        marks,
         build,
         calls: Vec::new(),
         plans: FxHashMap::default(),
@@ -71,6 +79,7 @@ pub fn flatten(module: &ir::Module, kernel: &ir::Kernel, shape: &Shape) -> Resul
 struct Flattener<'a> {
     module: &'a ir::Module,
     shape: &'a Shape,
+    marks: Marks<'a>,
     build: Builder,
     /// Calls wait here to be inlined, so that deep ones need no deep stack.
     calls: Vec<Call>,
@@ -98,6 +107,8 @@ struct Frame<'a> {
     plan: Rc<Plan>,
     values: Table<ir::Instruction, Components>,
     homes: Table<ir::Variable, Home>,
+    /// Where the debugger finds a copy of a variable that lives in registers.
+    mirrors: Table<ir::Variable, Option<RegionId>>,
 }
 
 /// Where a variable of the source lives.
@@ -209,8 +220,14 @@ impl<'a> Flattener<'a> {
         let mut blocks = Table::<ir::Block, Option<BlockId>>::default();
         blocks[ir::Function::ENTRY] = Some(call.entry);
         let mut block_for = |graph: &mut Graph, id| *blocks[id].get_or_insert_with(|| graph.add_block());
-        let mut frame =
-            Frame { call, function, plan: plan.clone(), values: Table::default(), homes: Table::default() };
+        let mut frame = Frame {
+            call,
+            function,
+            plan: plan.clone(),
+            values: Table::default(),
+            homes: Table::default(),
+            mirrors: Table::default(),
+        };
         for &id in &plan.order {
             let block = &function.blocks[id];
             self.build.block = block_for(&mut self.build.graph, id);
@@ -296,7 +313,10 @@ impl<'a> Flattener<'a> {
                 let region = self.global(global);
                 self.start_of(region).into()
             }
-            ir::Op::Statement => smallvec![],
+            ir::Op::Statement => {
+                self.mark(frame, *span)?;
+                smallvec![]
+            }
             ir::Op::Declare(variable) => {
                 self.declare(frame, variable);
                 smallvec![]
@@ -371,10 +391,13 @@ impl<'a> Flattener<'a> {
             },
             ir::Op::Store { pointer, value, align } => {
                 match frame.registers_at(pointer) {
-                    Some(parts) => parts
-                        .iter()
-                        .zip(&values[value])
-                        .for_each(|(&part, value)| self.build.set(part, value.node)),
+                    Some(parts) => {
+                        parts
+                            .iter()
+                            .zip(&values[value])
+                            .for_each(|(&part, value)| self.build.set(part, value.node));
+                        self.mirror(frame, pointer, value, *span);
+                    }
                     None => {
                         let site = self.site(frame, *span);
                         let stored = match is_pointer(value) {
@@ -429,31 +452,36 @@ impl<'a> Flattener<'a> {
     fn home(&mut self, frame: &mut Frame<'_>, id: ir::VariableId) -> Home {
         if let Home::Undecided = frame.homes[id] {
             let (function, ty) = (frame.call.function, frame.function.variables[id].ty);
-            frame.homes[id] = match self.module.types.value_type(ty).filter(|_| !frame.plan.is_in_memory[id])
-            {
+            let is_shown = self.marks.shows(&frame.function.variables[id]);
+            let is_in_memory = frame.plan.is_in_memory[id]
+                || is_shown && matches!(self.module.types[ty], ir::Type::Numeric(..));
+            let region = Region::new(Object::Variable(function, id), AddressSpace::Private, Some(ty));
+            frame.homes[id] = match self.module.types.value_type(ty).filter(|_| !is_in_memory) {
                 Some(value) => {
+                    frame.mirrors[id] = is_shown.then(|| self.build.graph.regions.push(region));
                     let unset = self.unset(value, Object::Variable(function, id));
                     Home::Registers(unset.iter().map(|part| self.build.variable(part.node)).collect())
                 }
-                None => {
-                    let region = Region::new(Object::Variable(function, id), AddressSpace::Private, Some(ty));
-                    Home::Memory(self.build.graph.regions.push(region))
-                }
+                None => Home::Memory(self.build.graph.regions.push(region)),
             };
         }
         frame.homes[id].clone()
     }
 
     fn declare(&mut self, frame: &mut Frame<'_>, variable: ir::VariableId) {
-        match self.home(frame, variable) {
-            Home::Registers(parts) => parts
-                .into_iter()
-                .for_each(|part| self.build.set(part, self.build.graph.variables[part].initial)),
-            Home::Memory(region) if self.shape.checks.uninitialized => {
-                let region = self.start_of(region).region();
-                self.build.effect(Op::Declare, &[region]);
+        let region = match self.home(frame, variable) {
+            Home::Registers(parts) => {
+                parts
+                    .into_iter()
+                    .for_each(|part| self.build.set(part, self.build.graph.variables[part].initial));
+                frame.mirrors[variable]
             }
-            _ => {}
+            Home::Memory(region) => Some(region),
+            Home::Undecided => None,
+        };
+        if let Some(region) = region.filter(|_| self.shape.checks.uninitialized) {
+            let region = self.start_of(region).region();
+            self.build.effect(Op::Declare, &[region]);
         }
     }
 

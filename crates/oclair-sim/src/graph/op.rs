@@ -54,6 +54,8 @@ pub enum Op {
     /// Takes the address of the format, then each component of each argument. The number says which of the
     /// graph's `printfs` it is.
     Printf(u32),
+    /// Only for the debugger: a statement starts. It counts in the lanes where its operand is true.
+    Statement(SiteId),
     /// Tells watchers that the active lanes pass a point of the source.
     Trace(Trace),
 
@@ -114,6 +116,7 @@ impl Op {
                     | Fence
                     | Printf(_)
                     | Trace(_)
+                    | Statement(_)
                     | Set(_)
             ),
         }

@@ -114,11 +114,27 @@ impl Races<'_> {
         }
     }
 
-    /// Checks whatever is left, and gives all that was found in global memory.
-    pub(super) fn close_logs(&self) -> Conflicts {
+    /// The number of a run's pack among those of the launch.
+    pub(super) fn number_of(&self, run: &Run<'_>, pack: u64) -> u64 {
+        self.runs[..run.number].iter().map(Run::packs).sum::<u64>() + pack
+    }
+
+    /// Stops waiting for the packs before this one. No pack is running.
+    pub fn skip_to(&self, run: &Run<'_>, pack: u64) {
+        self.check_waiting();
+        let mut queue = lock(&self.logs.queue);
+        (queue.turn, queue.bytes) = (self.number_of(run, pack), 0);
+    }
+
+    fn check_waiting(&self) {
         for mut log in std::mem::take(&mut lock(&self.logs.queue).waiting).into_values() {
             self.check_now(&mut log, &|old, new| self.is_ordered_in_group(old, new));
         }
+    }
+
+    /// Checks whatever is left, and gives all that was found in global memory.
+    pub(super) fn close_logs(&self) -> Conflicts {
+        self.check_waiting();
         std::mem::take(&mut lock(&self.logs.shadow).conflicts)
     }
 }

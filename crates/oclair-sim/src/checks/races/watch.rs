@@ -75,7 +75,7 @@ impl<'a> Watch<'a> {
 
     /// Whether packs wait for each other, so that their logs cannot wait for their turns.
     fn checks_at_once(&self) -> bool {
-        self.races.plan.has_handoffs || self.races.plan.may_spin
+        self.races.plan.has_handoffs || self.races.plan.may_spin || self.run.code.is_stepped
     }
 
     fn pass_fence(&mut self, positions: impl Iterator<Item = usize>, flags: u32) {
@@ -240,8 +240,8 @@ fn positions(machine: &Machine<'_>) -> impl Iterator<Item = usize> + use<> {
 impl Watcher for Watch<'_> {
     fn start(&mut self, machine: &Machine<'_>) {
         let (format, [width, height, _]) = (&self.races.format, self.run.range.groups());
-        let earlier: u64 = self.races.runs[..self.run.number].iter().map(Run::packs).sum();
-        self.pack = earlier + machine.groups.first / machine.code.layout.groups_per_pack as u64;
+        let pack = machine.groups.first / machine.code.layout.groups_per_pack as u64;
+        self.pack = self.races.number_of(self.run, pack);
         let [global, local] = &mut self.stamps;
         for (group, stamps) in
             global.chunks_mut(machine.code.layout.group_stride).take(machine.groups.count).enumerate()

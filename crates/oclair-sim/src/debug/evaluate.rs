@@ -1,0 +1,273 @@
+//! Evaluates an expression for a stopped work-item, by walking its IR. The arithmetic is the engine's own.
+
+use oclair_ir::{self as ir, BinaryOp, Builtin, Op, Scalar, Terminator, ValueType, WorkItemFn};
+use smallvec::smallvec;
+
+use super::{Byte, Expression, WorkItem};
+use crate::builtins::{self, Components};
+use crate::graph::{Emit, Evaluator, Table};
+
+/// A statement expression can hold a loop.
+const MAX_BLOCKS: usize = 100_000;
+
+/// The most bytes of one temporary, and of one copy.
+const MAX_BYTES: u64 = 1 << 24;
+
+/// Where the expression's own variables lie, each [`MAX_BYTES`] after the one before.
+const TEMPORARIES: u64 = 0xffff << 48;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Rights {
+    Read,
+    Write,
+}
+
+/// The bits of each component, unless it is unset. A pointer is its address.
+type Value = Vec<Option<u64>>;
+
+struct Walk<'w, 'a> {
+    item: WorkItem<'w, 'a>,
+    function: &'w ir::Function,
+    rights: Rights,
+    arguments: Vec<u64>,
+    values: Table<ir::Instruction, Value>,
+    temporaries: Vec<Vec<Byte>>,
+    numbers: Evaluator,
+}
+
+impl WorkItem<'_, '_> {
+    /// The bytes of the result of an expression that changes nothing. Its variables are those of the current call
+    /// of `function`.
+    pub fn evaluate(
+        &self,
+        module: &ir::Module,
+        expression: &Expression,
+        function: ir::FunctionId,
+    ) -> Result<Vec<Byte>, String> {
+        self.run(module, expression, function, Rights::Read)
+    }
+
+    pub(super) fn run(
+        &self,
+        module: &ir::Module,
+        expression: &Expression,
+        frame: ir::FunctionId,
+        rights: Rights,
+    ) -> Result<Vec<Byte>, String> {
+        let function = &module.functions[expression.function];
+        let arguments = expression
+            .arguments
+            .iter()
+            .map(|&name| self.address_of(frame, name))
+            .collect::<Result<_, _>>()?;
+        let room = |variable: &ir::Variable| {
+            vec![None; module.types.layout(variable.ty).size.min(MAX_BYTES) as usize]
+        };
+        let temporaries = function.variables.values().map(room).collect();
+        let (values, numbers) = Default::default();
+        let result = Walk { item: *self, function, rights, arguments, values, temporaries, numbers }.run()?;
+        Ok(to_bytes(&result, function.result))
+    }
+
+    fn query(&self, function: WorkItemFn, axis: u64) -> u64 {
+        use WorkItemFn::*;
+        let (range, shape, item) =
+            (self.machine.run.range, &self.machine.code.shape, self.machine.batch as u64);
+        let along = |values: [u64; 3], otherwise| values.get(axis as usize).copied().unwrap_or(otherwise);
+        let (size, enqueued) = (shape.group_size() as u64, range.local.iter().product::<u64>());
+        let (id, width) = (self.id(), u64::from(shape.sub_group_size));
+        match function {
+            WorkDim => range.dimensions.into(),
+            GlobalId => along(id, 0),
+            LocalId => along(shape.local_id(self.machine.batch).map(u64::from), 0),
+            GroupId => along(self.machine.group_id(0).map(u64::from), 0),
+            GlobalOffset => along(range.offset, 0),
+            GlobalSize => along(range.global, 1),
+            LocalSize => along(shape.local.map(u64::from), 1),
+            EnqueuedLocalSize => along(range.local, 1),
+            NumGroups => along(range.groups(), 1),
+            LocalLinearId => item,
+            GlobalLinearId => {
+                (0..3).rev().fold(0, |linear, it| linear * range.global[it] + id[it] - range.offset[it])
+            }
+            MaxSubGroupSize => width.min(enqueued),
+            NumSubGroups => size.div_ceil(width),
+            EnqueuedNumSubGroups => enqueued.div_ceil(width),
+            SubGroupSize => width.min(size - item / width * width),
+            SubGroupId => item / width,
+            SubGroupLocalId => item % width,
+        }
+    }
+}
+
+fn scalar_of(ty: ValueType) -> Scalar {
+    ty.scalar().unwrap_or(Scalar::ULong)
+}
+
+fn to_bytes(value: &Value, ty: ValueType) -> Vec<Byte> {
+    let bytes =
+        |&bits: &Option<u64>| (0..scalar_of(ty).bytes()).map(move |at| bits.map(|it| (it >> (8 * at)) as u8));
+    value.iter().flat_map(bytes).collect()
+}
+
+fn from_bytes(bytes: &[Byte], scalar: Scalar) -> Value {
+    let bits =
+        |bytes: &[Byte]| bytes.iter().rev().try_fold(0, |bits, &byte| Some(bits << 8 | u64::from(byte?)));
+    let normal = |bits: u64| if scalar == Scalar::Bool { bits.min(1) } else { bits };
+    bytes.chunks(scalar.bytes().into()).map(|bytes| bits(bytes).map(normal)).collect()
+}
+
+impl Walk<'_, '_> {
+    fn run(mut self) -> Result<Value, String> {
+        let (function, mut block) = (self.function, ir::Function::ENTRY);
+        for _ in 0..MAX_BLOCKS {
+            for &id in &function.blocks[block].instructions {
+                self.values[id] = self.instruction(&function.instructions[id])?;
+            }
+            block = match function.blocks[block].terminator {
+                Terminator::Jump(target) => target,
+                Terminator::Branch { condition, then, otherwise } => {
+                    if self.known(condition)? != 0 {
+                        then
+                    } else {
+                        otherwise
+                    }
+                }
+                Terminator::Switch { selector, ref cases, default } => {
+                    let selector = self.known(selector)?;
+                    cases.iter().find(|case| case.0 == selector).map_or(default, |case| case.1)
+                }
+                Terminator::Return(value) => {
+                    return Ok(value.map(|it| self.values[it].clone()).unwrap_or_default());
+                }
+                Terminator::Unreachable => break,
+            };
+        }
+        Err("the expression does not come to an end".into())
+    }
+
+    fn known(&self, value: ir::Value) -> Result<u64, String> {
+        self.values[value][0].ok_or_else(|| "the expression depends on an unset value".into())
+    }
+
+    fn type_of(&self, value: ir::Value) -> ValueType {
+        self.function.instructions[value].ty
+    }
+
+    fn instruction(&mut self, instruction: &ir::Instruction) -> Result<Value, String> {
+        let (scalar, width) = (scalar_of(instruction.ty), usize::from(instruction.ty.width()));
+        let one = |bits| vec![Some(bits)];
+        Ok(match instruction.op {
+            Op::Constant(bits) => vec![Some(bits); width],
+            Op::Unset => vec![None; width],
+            Op::Statement | Op::Declare(_) => Vec::new(),
+            Op::Parameter(position) => one(self.arguments[position as usize]),
+            Op::VariableAddress(variable) => {
+                one(TEMPORARIES + variable.index() as u64 % (1 << 24) * MAX_BYTES)
+            }
+            Op::Select { condition, then, otherwise } => {
+                let choices = self.values[then].iter().zip(&self.values[otherwise]);
+                let choose = |(&is, (&a, &b)): (&Option<u64>, _)| if is? != 0 { a } else { b };
+                self.values[condition].iter().cycle().zip(choices).map(choose).collect()
+            }
+            Op::Compose(ref parts) => parts.iter().flat_map(|&part| self.values[part].clone()).collect(),
+            Op::Swizzle(value, ref picks) => {
+                picks.iter().map(|&pick| self.values[value][usize::from(pick)]).collect()
+            }
+            Op::Index { pointer, index, stride } => {
+                let (ty, index) = (scalar_of(self.type_of(index)), self.known(index)?);
+                let index = if ty == Scalar::Int { i64::from(index as i32) } else { index.cast_signed() };
+                one(self.known(pointer)?.wrapping_add_signed(index.wrapping_mul(stride)))
+            }
+            Op::Member(pointer, offset) => one(self.known(pointer)?.wrapping_add(offset)),
+            Op::Narrow(pointer, _) => self.values[pointer].clone(),
+            Op::Load { pointer, .. } => {
+                from_bytes(&self.read(pointer, width as u64 * u64::from(scalar.bytes()))?, scalar)
+            }
+            Op::Store { pointer, value, .. } => {
+                self.write(pointer, &to_bytes(&self.values[value], self.type_of(value)))?
+            }
+            Op::Copy { to, from, size, .. } => {
+                let bytes = self.read(from, size)?;
+                self.write(to, &bytes)?
+            }
+            Op::Zero { pointer, size, .. } => {
+                self.write(pointer, &vec![Some(0); size.min(MAX_BYTES) as usize])?
+            }
+            Op::Builtin(Builtin::WorkItem(function), ref arguments) => {
+                let axis = arguments.first().map(|&axis| self.known(axis)).transpose()?;
+                one(self.item.query(function, axis.unwrap_or(0)))
+            }
+            Op::Binary(BinaryOp::Div | BinaryOp::Rem, _, divisor)
+                if !scalar.is_float() && self.values[divisor].contains(&Some(0)) =>
+            {
+                return Err("division by zero".into());
+            }
+            _ => self
+                .arithmetic(instruction)
+                .ok_or("an expression can call only built-in functions that compute a value")?,
+        })
+    }
+
+    fn arithmetic(&mut self, instruction: &ir::Instruction) -> Option<Value> {
+        let (scalar, ids) = (scalar_of(instruction.ty), instruction.op.operands());
+        let numbers = |&id: &ir::Value| {
+            let ty = scalar_of(self.function.instructions[id].ty);
+            self.values[id].iter().map(|bits| self.numbers.bits(ty, bits.unwrap_or(0))).collect()
+        };
+        let operands: Vec<Components> = ids.iter().map(numbers).collect();
+        let emit: &mut dyn Emit = &mut self.numbers;
+        let pairs = || operands[0].iter().copied().zip(operands[1].iter().copied());
+        let result: Components = match instruction.op {
+            Op::Unary(op, _) => operands[0].iter().map(|&a| emit.unary(op, a)).collect(),
+            Op::Binary(op, ..) => pairs().map(|(a, b)| emit.binary(op, a, b)).collect(),
+            Op::Compare(comparison, ..) => pairs().map(|(a, b)| emit.compare(comparison, a, b)).collect(),
+            Op::Convert { .. } if operands[0][0].ty == scalar && operands[0].len() == 1 => {
+                smallvec![operands[0][0]]
+            }
+            Op::Convert { rounding, saturate, .. } => {
+                operands[0].iter().map(|&a| builtins::convert(emit, a, scalar, rounding, saturate)).collect()
+            }
+            Op::Bitcast(_) => builtins::bitcast(emit, &operands[0], scalar, instruction.ty.width()),
+            Op::Builtin(builtin, _) => builtins::expand(emit, builtin, &operands, scalar)?,
+            _ => return None,
+        };
+        let is_by_component = !matches!(instruction.op, Op::Bitcast(_) | Op::Builtin(..));
+        let is_unset = |at: usize| {
+            ids.iter().any(|&id| {
+                if is_by_component { self.values[id][at].is_none() } else { self.values[id].contains(&None) }
+            })
+        };
+        Some(
+            result
+                .iter()
+                .enumerate()
+                .map(|(at, &number)| (!is_unset(at)).then(|| self.numbers.value(number)))
+                .collect(),
+        )
+    }
+
+    fn temporary(&mut self, address: u64, size: usize) -> Option<&mut [Byte]> {
+        let distance = address.checked_sub(TEMPORARIES)?;
+        self.temporaries
+            .get_mut((distance / MAX_BYTES) as usize)?
+            .get_mut((distance % MAX_BYTES) as usize..)?
+            .get_mut(..size)
+    }
+
+    fn read(&mut self, pointer: ir::Value, size: u64) -> Result<Vec<Byte>, String> {
+        let (address, item) = (self.known(pointer)?, self.item);
+        self.temporary(address, size as usize)
+            .map_or_else(|| item.read(address, size as usize), |bytes| Ok(bytes.to_vec()))
+    }
+
+    fn write(&mut self, pointer: ir::Value, bytes: &[Byte]) -> Result<Value, String> {
+        let (address, item, rights) = (self.known(pointer)?, self.item, self.rights);
+        match self.temporary(address, bytes.len()) {
+            Some(temporary) => temporary.copy_from_slice(bytes),
+            None if rights == Rights::Write => item.write(address, bytes)?,
+            None => return Err("only `set` may change a value".into()),
+        }
+        Ok(Vec::new())
+    }
+}

@@ -1,0 +1,293 @@
+//! Which groups of a debugged launch have run, which are being stepped, and which comes next.
+
+use std::cell::RefCell;
+use std::collections::{BTreeSet, VecDeque};
+use std::ops::Range;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use super::WorkItem;
+use super::control::Control;
+use super::scout::Errand;
+use crate::checks::Checkers;
+use crate::engine::code::{Action, Code};
+use crate::engine::faults::Faults;
+use crate::engine::machine::State;
+use crate::engine::observe::{Observer, Watchers};
+use crate::engine::pack::Pack;
+use crate::engine::run::{Notes, Run};
+use crate::graph::SiteId;
+use crate::launcher::{GroupBox, Launcher};
+use crate::{Buffer, Kernel, LaunchError, NdRange};
+
+/// A launch under a debugger.
+pub struct Paused<'a> {
+    pub(super) launcher: &'a Launcher<'a>,
+    pub(super) parts: Vec<Part<'a>>,
+    checkers: &'a Checkers<'a>,
+    observers: &'a [&'a dyn Observer],
+    pub(super) unpassed: &'a [Buffer],
+    pub(super) interrupt: &'a AtomicBool,
+    /// Every group before this one has started.
+    pub(super) frontier: GroupKey,
+    /// The groups that have started out of turn.
+    early: BTreeSet<GroupKey>,
+    /// The groups that are being stepped. The first is the current one.
+    pub(super) live: VecDeque<Group<'a>>,
+    pub(super) control: Control,
+}
+
+/// A box of equal groups, with a run for each code.
+pub(super) struct Part<'a> {
+    pub groups: GroupBox,
+    pub plain: &'a Run<'a>,
+    pub stepped: &'a Run<'a>,
+    wanted: &'a [bool],
+    plain_notes: Notes,
+    pub notes: Rc<RefCell<Notes>>,
+    /// The breakpoints compiled in, until they change.
+    pub scout: Option<Arc<Code>>,
+}
+
+/// A group's part, and its linear position there.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct GroupKey {
+    pub part: usize,
+    pub position: u64,
+}
+
+pub(super) struct Group<'a> {
+    pub key: GroupKey,
+    pub pack: Pack<'a>,
+    pub items: Vec<Item>,
+    pub current: usize,
+    /// How many rounds in a row it has only spun.
+    pub idle_rounds: u32,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Item {
+    /// The statement that it has last come to, and the one before.
+    pub site: Option<SiteId>,
+    pub previous: Option<SiteId>,
+    /// Whether it has come to `site`, and nobody has asked yet whether to stop there.
+    pub is_arriving: bool,
+    /// Where it is shown instead: at a statement that has just run, and is the reason for a stop.
+    pub culprit: Option<SiteId>,
+}
+
+impl<'a> Part<'a> {
+    pub fn new(groups: GroupBox, plain: &'a Run<'a>, stepped: &'a Run<'a>, wanted: &'a [bool]) -> Self {
+        Self {
+            groups,
+            plain,
+            stepped,
+            wanted,
+            plain_notes: Notes::default(),
+            notes: Rc::default(),
+            scout: None,
+        }
+    }
+
+    fn groups_per_pack(&self) -> u64 {
+        self.plain.code.layout.groups_per_pack as u64
+    }
+}
+
+impl Group<'_> {
+    pub fn step(&mut self, item: usize) {
+        let (site, it) = (self.pack.step(item), &mut self.items[item]);
+        *it = match site {
+            Some(_) => Item { site, previous: it.site, is_arriving: true, culprit: None },
+            None => Item { is_arriving: false, culprit: None, ..*it },
+        };
+        if !matches!(self.state(item), State::Ready | State::Spinning) {
+            self.idle_rounds = 0;
+        }
+    }
+
+    pub fn state(&self, item: usize) -> State {
+        self.pack.machines()[item].state
+    }
+}
+
+impl<'a> Paused<'a> {
+    pub(super) fn new(
+        launcher: &'a Launcher<'a>,
+        parts: Vec<Part<'a>>,
+        checkers: &'a Checkers<'a>,
+        observers: &'a [&'a dyn Observer],
+        unpassed: &'a [Buffer],
+        interrupt: &'a AtomicBool,
+    ) -> Self {
+        let (frontier, early, live, control) = Default::default();
+        Self { launcher, parts, checkers, observers, unpassed, interrupt, frontier, early, live, control }
+    }
+
+    /// The kernel that is running.
+    pub fn kernel(&self) -> &'a Kernel {
+        self.launcher.kernel
+    }
+
+    /// Its work-items.
+    pub fn range(&self) -> &'a NdRange {
+        self.launcher.range
+    }
+
+    /// The work-item that has stopped, or has been selected since.
+    pub fn current(&self) -> WorkItem<'_, 'a> {
+        self.work_item(self.live[0].current)
+    }
+
+    pub(super) fn work_item(&self, item: usize) -> WorkItem<'_, 'a> {
+        let (group, Item { site, culprit, .. }) = (&self.live[0], self.live[0].items[item]);
+        WorkItem { kernel: self.kernel(), machine: &group.pack.machines()[item], site: culprit.or(site) }
+    }
+
+    /// The work-items of its group.
+    pub fn group(&self) -> impl Iterator<Item = WorkItem<'_, 'a>> {
+        (0..self.live[0].items.len()).map(|item| self.work_item(item))
+    }
+
+    /// Makes another work-item the current one, and starts its group if need be.
+    pub fn select(&mut self, id: [u64; 3]) -> Result<(), String> {
+        let (key, item) = self.locate(id).ok_or("the launch has no such work-item")?;
+        let finished = || Err("that work-item has finished".into());
+        match self.live.iter().position(|group| group.key == key) {
+            // A work-item may have ended in the very statement that the launch has stopped for.
+            Some(at)
+                if self.live[at].state(item) == State::Done
+                    && self.live[at].items[item].culprit.is_none() =>
+            {
+                return finished();
+            }
+            Some(at) => self.live.rotate_left(at),
+            None if key < self.frontier || self.early.contains(&key) => return finished(),
+            None => {
+                self.start(key).map_err(|error| error.to_string())?;
+                self.early.insert(key);
+            }
+        }
+        let group = &mut self.live[0];
+        (group.current, group.items[item].is_arriving) = (item, false);
+        Ok(())
+    }
+
+    /// Takes what `printf` has written so far.
+    pub fn take_printed(&mut self) -> Vec<u8> {
+        let mut printed = Vec::new();
+        for part in &mut self.parts {
+            part.plain_notes.printed.append(&mut part.notes.borrow_mut().printed);
+            printed.extend(part.plain_notes.take_printed());
+        }
+        printed
+    }
+
+    /// Those of the plain runs, then those of the stepped ones.
+    pub(super) fn into_faults(mut self) -> Vec<Faults> {
+        let stepped: Vec<_> = self.parts.iter().map(|part| part.notes.take().faults).collect();
+        self.parts.drain(..).map(|part| part.plain_notes.faults).chain(stepped).collect()
+    }
+
+    /// A work-item's group, and its linear position in that.
+    pub(super) fn locate(&self, id: [u64; 3]) -> Option<(GroupKey, usize)> {
+        let NdRange { offset, global, local, .. } = *self.range();
+        self.parts.iter().enumerate().find_map(|(part, Part { plain, .. })| {
+            let (mut position, mut item) = (0, 0);
+            for axis in (0..3).rev() {
+                let along = id[axis].checked_sub(offset[axis]).filter(|&along| along < global[axis])?;
+                let count = u64::from(plain.group_counts[axis]);
+                let group = (along / local[axis]).checked_sub(plain.first_group[axis].into());
+                position = position * count + group.filter(|&group| group < count)?;
+                item = item * u64::from(plain.code.shape.local[axis]) + along % local[axis];
+            }
+            Some((GroupKey { part, position }, item as usize))
+        })
+    }
+
+    /// Brings each work-item of a group to its first statement, and makes it the current group.
+    fn start(&mut self, key: GroupKey) -> Result<(), LaunchError> {
+        let part = &self.parts[key.part];
+        let watchers = Watchers::new(part.stepped, self.observers, part.wanted);
+        let mut pack = Pack::new(part.stepped, &part.notes, &watchers)?;
+        pack.restart(part.stepped.groups_of(key.position));
+        let items = vec![Item::default(); pack.machines().len()];
+        let mut group = Group { key, pack, items, current: 0, idle_rounds: 0 };
+        (0..group.items.len()).for_each(|item| group.step(item));
+        self.live.push_front(group);
+        Ok(())
+    }
+
+    /// Starts to step the next group that needs it, and says whether there was one.
+    pub(super) fn start_next(&mut self) -> Result<bool, LaunchError> {
+        while let Some(part) = self.parts.get(self.frontier.part) {
+            let key = self.frontier;
+            if key.position >= part.plain.groups() {
+                self.frontier = GroupKey { part: key.part + 1, position: 0 };
+                continue;
+            }
+            let starts_pack = key.position.is_multiple_of(part.groups_per_pack());
+            if starts_pack && self.live.is_empty() && self.control.may_skip_from(key) && self.skip()? {
+                continue;
+            }
+            self.frontier.position += 1;
+            if !self.early.remove(&key) {
+                self.start(key)?;
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Runs plain code over the packs from the frontier on that have no reason to stop. Says whether there were any.
+    fn skip(&mut self) -> Result<bool, LaunchError> {
+        let GroupKey { part, position } = self.frontier;
+        let (groups, per_pack) = (self.parts[part].plain.groups(), self.parts[part].groups_per_pack());
+        let whole_packs = |end: u64| if end >= groups { groups } else { end - end % per_pack };
+        let early = self.early.first().filter(|key| key.part == part);
+        let mut end = whole_packs(early.map_or(groups, |key| key.position));
+        if end > position && !self.control.is_detached() {
+            end = whole_packs(self.scout(part, position..end, Errand::FindStop)?);
+        }
+        if end > position {
+            self.run_plain(part, position / per_pack..end.div_ceil(per_pack))?;
+            self.frontier.position = end;
+        }
+        Ok(end > position)
+    }
+
+    fn run_plain(&mut self, part: usize, packs: Range<u64>) -> Result<(), LaunchError> {
+        let notes = self.execute(self.parts[part].plain, packs, self.checkers, self.observers)?;
+        self.parts[part].plain_notes.absorb(notes);
+        Ok(())
+    }
+
+    pub(super) fn execute(
+        &self,
+        run: &Run<'_>,
+        packs: Range<u64>,
+        checkers: &Checkers<'_>,
+        observers: &[&dyn Observer],
+    ) -> Result<Notes, LaunchError> {
+        run.next_pack.store(packs.start, Ordering::Relaxed);
+        run.pack_limit.store(packs.end, Ordering::Relaxed);
+        checkers.skip_to(run, packs.start);
+        // The scout must see what the plain code will see, and what an atomic gives depends on the order of the groups.
+        let is_racy = run
+            .code
+            .accesses
+            .iter()
+            .any(|code| matches!(code.action, Action::Atomic(_)) && code.sharing.is_used);
+        Ok(run.execute(if is_racy { 1 } else { self.launcher.options.threads.get() }, observers)?)
+    }
+
+    /// Takes back the start of the first group, if nothing has happened since. Says whether it did.
+    pub(super) fn rewind(&mut self) -> bool {
+        let is_untouched = self.live.len() == 1 && self.early.is_empty() && self.live[0].current == 0;
+        if is_untouched {
+            (self.live, self.frontier) = Default::default();
+        }
+        is_untouched
+    }
+}

@@ -1,0 +1,110 @@
+//! Runs a launch under a debugger. It knows no terminal, no protocol and no source language.
+//!
+//! A debugged launch has two codes. *Stepped* code is unoptimised, runs one work-item at a time, and pauses at
+//! every statement. *Plain* code is that of any launch. Before plain code runs, a *scout* tries the same groups
+//! on a copy of the memory, with the breakpoints and their conditions compiled in, and finds the first group
+//! that has a reason to stop. Only that group, and those that share its batch, are stepped.
+
+mod control;
+mod evaluate;
+mod groups;
+mod inspect;
+mod launch;
+mod scout;
+
+use oclair_ir as ir;
+
+pub use self::groups::Paused;
+pub use self::inspect::{Allocation, Frame, WorkItem};
+use crate::report::Finding;
+
+/// Decides what a launch does whenever it stops.
+pub trait Debugger {
+    /// The launch has stopped, and stays so until this returns.
+    fn stopped(&mut self, launch: &mut Paused<'_>, reason: Reason) -> Resume;
+}
+
+/// Why a launch has stopped.
+#[derive(Clone, Debug)]
+pub enum Reason {
+    /// Its first work-item is about to run its first statement.
+    Start,
+    /// What [`Resume`] asked for is done.
+    Step,
+    /// The flag for interrupts was set.
+    Interrupt,
+    /// At the breakpoint of this number.
+    Breakpoint(u32),
+    /// The condition of this breakpoint cannot be evaluated, for this reason.
+    BadCondition(u32, String),
+    /// A statement has changed the bytes of this watch, which were these.
+    Watch(u32, Vec<Byte>),
+    /// A statement has done something wrong; for a race or a barrier, it is about to.
+    Finding(Box<Finding>),
+}
+
+/// How a launch goes on. While one work-item is stepped, the others pass breakpoints by.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Resume {
+    /// Until there is a reason to stop.
+    Continue,
+    /// To the work-item's next line.
+    Step,
+    /// To its next line that is not in a deeper call.
+    Next,
+    /// Until it has left the frame that is so many calls out from the innermost.
+    Finish(usize),
+    /// The other work-items of the group run to the same statement, as far as they can.
+    Gather,
+    /// As if it had not stopped.
+    Onward,
+    /// To its end, without stopping again.
+    Detach,
+}
+
+/// A byte of memory; `None` if it is unset.
+pub type Byte = Option<u8>;
+
+/// A variable of a frame's function, or a global.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum Name {
+    Variable(ir::VariableId),
+    Global(ir::GlobalId),
+}
+
+/// A function that takes the addresses of some objects, and calls no other.
+#[derive(Clone, Debug)]
+#[allow(missing_docs)]
+pub struct Expression {
+    pub function: ir::FunctionId,
+    pub arguments: Vec<Name>,
+}
+
+/// A statement to stop at.
+#[derive(Clone, Debug)]
+pub struct Breakpoint {
+    /// What [`Reason::Breakpoint`] calls it.
+    pub number: u32,
+    /// The function that holds the statement.
+    pub function: ir::FunctionId,
+    /// The span of the statement's mark.
+    pub span: ir::Span,
+    /// It gives a `bool`.
+    pub condition: Option<Expression>,
+}
+
+impl Breakpoint {
+    pub(crate) fn is_at(&self, function: ir::FunctionId, span: ir::Span) -> bool {
+        (self.function, self.span) == (function, span)
+    }
+}
+
+/// All the breakpoints of a launch.
+#[derive(Clone, Debug, Default)]
+pub struct Breakpoints {
+    /// The program's module, with the conditions added.
+    pub module: ir::Module,
+    /// Where to stop.
+    pub list: Vec<Breakpoint>,
+}
