@@ -2,6 +2,7 @@
 
 mod child;
 mod commands;
+mod dap;
 mod flags;
 mod icd;
 mod oclgrind;
@@ -32,6 +33,8 @@ enum Command {
     Sim(commands::Sim),
     /// Build OpenCL C files without running them
     Check(commands::Check),
+    /// Be a debug adapter for an editor, on standard input and output
+    Dap(commands::Dap),
     /// Print the path of the driver library, or register it with the OpenCL loader
     Driver(commands::Driver),
     /// Print a shell's completion script
@@ -46,6 +49,7 @@ fn main() -> ExitCode {
         Command::Run(command) => command.execute(),
         Command::Sim(command) => command.execute(),
         Command::Check(command) => command.execute(),
+        Command::Dap(command) => command.execute(),
         Command::Driver(command) => command.execute(),
         Command::Completions(command) => command.execute(),
     };

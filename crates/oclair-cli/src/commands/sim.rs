@@ -35,7 +35,7 @@ impl Sim {
         sink.start()?;
         profiles::prepare(&settings.tools)?;
         settings.launch.observers = plugins::start(&settings.tools.plugins)?;
-        let outcome = simulation.run(&settings.launch).with_context(|| self.file.display().to_string())?;
+        let outcome = simulation.run(&settings).with_context(|| self.file.display().to_string())?;
         let wanted = outcome.findings.iter().filter(|finding| !settings.reports.suppressions.cover(finding));
         wanted.for_each(|finding| settings.launch.observers.tell_of_finding(finding));
         let profile = outcome.profile.unwrap_or_default();

@@ -16,7 +16,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use oclair_driver::settings::Settings;
-use oclair_sim::{Argument, Kernel, LaunchError, NdRange, Options, Outcome, Program};
+use oclair_sim::{Argument, Kernel, LaunchError, NdRange, Outcome, Program};
 
 use argument::Binding;
 use memory::Memories;
@@ -88,14 +88,14 @@ impl Simulation {
     }
 
     /// Launches the kernel.
-    pub fn run(&self, options: &Options) -> Result<Outcome, LaunchError> {
+    pub fn run(&self, settings: &Settings) -> Result<Outcome, LaunchError> {
         if self.range.global.contains(&0) {
             return Ok(Outcome::default());
         }
         let arguments: Vec<Argument> = self.bindings.iter().map(|binding| binding.argument.clone()).collect();
         for argument in &arguments {
             if let Argument::Buffer(buffer) = argument {
-                options.observers.tell_of_host(
+                settings.launch.observers.tell_of_host(
                     oclair_observe::Kind::Allocate,
                     buffer.address(),
                     buffer.size(),
@@ -103,7 +103,8 @@ impl Simulation {
                 );
             }
         }
-        self.kernel.launch(&self.range, &arguments, &self.wishes.applied_to(options))
+        let settings = Settings { launch: self.wishes.applied_to(&settings.launch), ..settings.clone() };
+        settings.run(&self.kernel, &self.range, &arguments, &Vec::new)
     }
 }
 

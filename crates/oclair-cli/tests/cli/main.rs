@@ -3,6 +3,8 @@
 #[cfg(target_os = "linux")]
 mod capture;
 mod commands;
+#[cfg(target_os = "linux")]
+mod debugger;
 mod defects;
 #[cfg(target_os = "linux")]
 mod limits;

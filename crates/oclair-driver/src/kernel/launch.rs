@@ -140,9 +140,8 @@ impl Launch {
         let capture = (self.recipe.as_ref())
             .and_then(|recipe| Capture::begin(Subject { recipe, kernel, range, arguments, settings }));
         let others = || self.context.allocations.all();
-        let launched = float_mode::with_default(|| {
-            self.code.launch_among(range, &self.arguments, &self.settings.launch, &others)
-        });
+        let launched =
+            float_mode::with_default(|| self.settings.run(&self.code, range, &self.arguments, &others));
         let mut outcome = launched.map_err(|cause| self.failure(cause))?;
         printf::write(&outcome.printed);
         if let Some(profile) = outcome.profile.take() {

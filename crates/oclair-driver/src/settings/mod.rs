@@ -13,8 +13,9 @@ use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
-use oclair_sim::Options;
+use oclair_debug::{Frontend, Launch};
 use oclair_sim::report::Suppressions;
+use oclair_sim::{Argument, Buffer, Kernel, LaunchError, NdRange, Options, Outcome};
 
 pub use table::TABLE;
 pub use tools::Tools;
@@ -25,6 +26,8 @@ use value::Value;
 pub struct Settings {
     /// How kernels are run and checked.
     pub launch: Options,
+    /// Who gives the debugger its orders, if kernels run under it.
+    pub debugger: Option<Frontend>,
     /// How many devices the platform has.
     pub devices: usize,
     /// What each device offers.
@@ -88,6 +91,7 @@ impl Default for Settings {
     fn default() -> Self {
         Self {
             launch: Options::default(),
+            debugger: None,
             devices: 1,
             limits: Limits {
                 compute_units: None,
@@ -124,6 +128,18 @@ pub struct SettingError {
 }
 
 impl Settings {
+    /// Runs a kernel as these settings say, and so perhaps under the debugger.
+    pub fn run(
+        &self,
+        kernel: &Kernel,
+        range: &NdRange,
+        arguments: &[Argument],
+        others: &dyn Fn() -> Vec<Buffer>,
+    ) -> Result<Outcome, LaunchError> {
+        let (options, suppressions) = (&self.launch, &self.reports.suppressions);
+        Launch { kernel, range, arguments, options, others, suppressions }.run(self.debugger.as_ref())
+    }
+
     /// The settings of this process, read from its environment on first use. A bad value is named on standard
     /// error and ignored.
     pub fn global() -> &'static Settings {

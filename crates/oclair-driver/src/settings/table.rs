@@ -2,6 +2,7 @@
 
 use std::num::NonZeroUsize;
 
+use oclair_debug::Frontend;
 use oclair_sim::{NdRange, Options};
 
 use super::Topic::{Build, Device, Host, Launch, Report, Tool};
@@ -34,6 +35,13 @@ pub static TABLE: &[Setting] = &[
         set(&mut s.launch.sub_group_size, v.power_of_two(Options::MAX_SUB_GROUP_SIZE))
     })
     .help("Work-items in a sub-group [default: 32]"),
+    switch(Launch, "interactive", |s, v| {
+        set(&mut s.debugger, v.switch().map(|is_on| is_on.then_some(Frontend::Console)))
+    })
+    .help("Run kernels under the debugger")
+    .short('i')
+    .oclgrind(),
+    option(Launch, "debug-adapter", "ADDRESS", |s, v| set(&mut s.debugger, v.adapter().map(Some))),
     option(Launch, "engine", "NAME", |s, v| set(&mut s.launch.engine, v.engine())),
     switch(Host, "check-api", |s, v| set(&mut s.check_api, v.switch()))
         .help("Report each API call that fails, and why")
@@ -100,8 +108,6 @@ pub static TABLE: &[Setting] = &[
     switch(Build, "disable-pch", ignored).oclgrind(),
     option(Build, "pch-dir", "DIR", ignored).oclgrind(),
     switch(Build, "dump-spir", ignored).oclgrind(),
-    // Ignoring these would hide that the user did not get what they asked for.
-    switch(Launch, "interactive", unsupported).short('i').oclgrind(),
 ];
 
 fn set<T>(field: &mut T, value: Result<T, String>) -> Result<(), String> {
@@ -111,13 +117,6 @@ fn set<T>(field: &mut T, value: Result<T, String>) -> Result<(), String> {
 
 fn ignored(_: &mut Settings, _: Value<'_>) -> Result<(), String> {
     Ok(())
-}
-
-fn unsupported(_: &mut Settings, value: Value<'_>) -> Result<(), String> {
-    match value.switch() {
-        Ok(false) => Ok(()),
-        _ => Err("this option is not supported".into()),
-    }
 }
 
 const fn switch(topic: Topic, name: &'static str, apply: Apply) -> Setting {

@@ -8,6 +8,7 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use oclair_clc::BuildOptions;
+use oclair_debug::Frontend;
 use oclair_sim::report::Suppressions;
 use oclair_sim::{Checks, Engine};
 
@@ -67,6 +68,10 @@ impl Value<'_> {
                 _ => None,
             })
         })
+    }
+
+    pub fn adapter(self) -> Result<Frontend, String> {
+        self.parse("what `oclair dap` sets", |text| text.parse().ok().map(Frontend::Adapter))
     }
 
     pub fn engine(self) -> Result<Engine, String> {

@@ -14,10 +14,11 @@ use crate::flatten::Marks;
 use crate::launcher::{Launcher, boxes};
 use crate::report::Findings;
 use crate::shape::Shape;
-use crate::{Argument, Buffer, Engine, Kernel, LaunchError, NdRange, Options, Outcome};
+use crate::{Argument, Buffer, Counting, Engine, Kernel, LaunchError, NdRange, Observers, Options, Outcome};
 
 impl Kernel {
-    /// Like [`Self::launch_among`] with no time limit. `debugger` is called on this thread, first at the start.
+    /// Like [`Self::launch_among`] with no time limit, profile or observers.
+    /// `debugger` is called on this thread, first at the start.
     /// Setting `interrupt` stops the launch soon, which clears it.
     pub fn debug(
         &self,
@@ -28,7 +29,12 @@ impl Kernel {
         debugger: &mut dyn Debugger,
         interrupt: &AtomicBool,
     ) -> Result<Outcome, LaunchError> {
-        let options = &Options { timeout: None, ..options.clone() };
+        let options = &Options {
+            timeout: None,
+            counting: Counting::Off,
+            observers: Observers::default(),
+            ..options.clone()
+        };
         let launcher = &self.launcher(range, arguments, options, others)?;
         let boxes = boxes(range, options.quick);
         let mut codes = boxes.iter().map(|&groups| launcher.code(groups)).collect::<Result<Vec<_>, _>>()?;
@@ -59,7 +65,7 @@ impl Kernel {
         let (module, kernel) = (self.program().module(), self.signature());
         let describers: Vec<_> = runs.iter().map(|run| Describer { module, kernel, run }).collect();
         let findings: Findings = checkers.findings(&describers, &faults).into_iter().collect();
-        Ok(Outcome { findings: findings.into_vec(), printed })
+        Ok(Outcome { findings: findings.into_vec(), printed, profile: None })
     }
 }
 

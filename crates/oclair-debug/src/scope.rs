@@ -1,0 +1,140 @@
+//! The names that a statement can see, and expressions over them.
+
+use std::sync::Arc;
+
+use oclair_clc::expression::{self, Added, Purpose, Visible};
+use oclair_ir::{AddressSpace, Module, Span, Type};
+use oclair_sim::debug::{Expression, Frame, Name, Paused, WorkItem};
+
+use crate::Answer;
+use crate::value::{Content, Value};
+
+/// A frame of a program: the place that names are looked up from.
+#[derive(Clone, Copy)]
+pub struct Scope<'a> {
+    pub module: &'a Module,
+    pub frame: Frame,
+}
+
+/// A name that can be seen.
+#[derive(Clone, Copy)]
+pub struct Named<'a> {
+    pub name: Name,
+    pub object: Visible<'a>,
+    pub kind: Kind,
+    declared: Span,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Kind {
+    ProgramScope,
+    Parameter,
+    Local,
+}
+
+/// An expression, ready to be evaluated for any work-item.
+pub struct Compiled {
+    module: Module,
+    expression: Expression,
+    added: Added,
+    frame: Frame,
+}
+
+impl<'a> Scope<'a> {
+    /// The frame of a work-item that is so many calls out from its innermost.
+    pub fn of(launch: &Paused<'a>, item: WorkItem<'_, '_>, depth: usize) -> Answer<Self> {
+        let frame = *item.frames().get(depth).ok_or("the work-item is at no statement")?;
+        Ok(Self { module: launch.kernel().program().module(), frame })
+    }
+
+    /// In the order of their declarations, without those that are hidden.
+    pub fn names(&self) -> Vec<Named<'a>> {
+        let (module, here) = (self.module, self.frame.span);
+        // A declaration's own statement is at its name, and the variable is not there until that has run.
+        let holds =
+            |scope: Span| scope.file == here.file && scope.start < here.start && here.start < scope.end;
+        let globals =
+            module.globals.iter().filter(|(_, it)| it.scope.is_none_or(holds)).map(|(id, it)| Named {
+                name: Name::Global(id),
+                object: Visible { name: &it.name, ty: it.ty, space: it.space },
+                kind: if it.scope.is_some() { Kind::Local } else { Kind::ProgramScope },
+                declared: it.span,
+            });
+        let variables = module.functions[self.frame.function].variables.iter();
+        let variables = variables.filter(|(_, it)| it.is_parameter || holds(it.scope)).map(|(id, it)| {
+            let ty = match module.types[it.ty] {
+                Type::Pointer { pointee, .. } if it.is_reference => pointee,
+                _ => it.ty,
+            };
+            Named {
+                name: Name::Variable(id),
+                object: Visible { name: &it.name, ty, space: AddressSpace::Private },
+                kind: if it.is_parameter { Kind::Parameter } else { Kind::Local },
+                declared: it.span,
+            }
+        });
+        let mut all: Vec<_> = globals.chain(variables).filter(|it| !it.object.name.is_empty()).collect();
+        all.sort_by_key(|it| (it.kind, it.declared));
+        let is_hidden =
+            |at: usize| all[at + 1..].iter().any(|later| later.object.name == all[at].object.name);
+        (0..all.len()).filter(|&at| !is_hidden(at)).map(|at| all[at]).collect()
+    }
+
+    /// The variables of one kind, with their values in a work-item.
+    pub fn variables(&self, item: WorkItem<'_, '_>, kind: Kind) -> Vec<(&'a str, Value)> {
+        let types = Arc::new(self.module.types.clone());
+        let variable = |it: Named<'a>| {
+            let content = Content::At(item.address_of(self.frame.function, it.name).ok()?);
+            Some((it.object.name, Value { types: types.clone(), ty: it.object.ty, content }))
+        };
+        self.names().into_iter().filter(|it| it.kind == kind).filter_map(variable).collect()
+    }
+
+    /// Adds an expression to a module that has the program's types.
+    pub fn add(&self, module: &mut Module, text: &str, purpose: Purpose) -> Answer<(Expression, Added)> {
+        let names = self.names();
+        let visible: Vec<_> = names.iter().map(|it| it.object).collect();
+        let added = expression::add(module, text, &visible, purpose)?;
+        let arguments = added.uses.iter().map(|&at| names[at].name).collect();
+        Ok((Expression { function: added.function, arguments }, added))
+    }
+
+    pub fn compile(&self, text: &str, purpose: Purpose) -> Answer<Compiled> {
+        let mut module = Module { types: self.module.types.clone(), ..Module::default() };
+        let (expression, added) = self.add(&mut module, text, purpose)?;
+        Ok(Compiled { module, expression, added, frame: self.frame })
+    }
+
+    pub fn evaluate(&self, item: WorkItem<'_, '_>, text: &str) -> Answer<Value> {
+        self.compile(text, Purpose::Value)?.evaluate(item)
+    }
+
+    /// Evaluates an expression in a work-item of the current group, for what it changes.
+    pub fn assign(&self, launch: &mut Paused<'_>, item: [u64; 3], text: &str) -> Answer<()> {
+        let Compiled { module, expression, .. } = self.compile(text, Purpose::Effect)?;
+        launch.assign(item, &module, &expression, self.frame.function)
+    }
+}
+
+impl Compiled {
+    /// Whether a work-item is where the expression's variables are in scope.
+    pub fn is_in_scope(&self, program: &Module, item: WorkItem<'_, '_>) -> bool {
+        let frame = item.frames().into_iter().find(|frame| frame.function == self.frame.function);
+        let names = frame.map(|frame| Scope { module: program, frame }.names()).unwrap_or_default();
+        let is_there =
+            |&name: &Name| matches!(name, Name::Global(_)) || names.iter().any(|it| it.name == name);
+        self.expression.arguments.iter().all(is_there)
+    }
+
+    pub fn evaluate(&self, item: WorkItem<'_, '_>) -> Answer<Value> {
+        let bytes = item.evaluate(&self.module, &self.expression, self.frame.function)?;
+        let content = match self.added.is_place {
+            true => {
+                Content::At(crate::value::bits(&bytes).ok_or("the expression depends on an unset value")?)
+            }
+            false => Content::Bytes(bytes),
+        };
+        let value = Value { types: Arc::new(self.module.types.clone()), ty: self.added.ty, content };
+        value.check(item).map(|()| value)
+    }
+}

@@ -1,0 +1,90 @@
+//! Finds the statements that a user means by a line or a function.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use oclair_ir::{FileId, Module, Op, SourceFile, Span};
+use oclair_sim::debug::Frame;
+
+/// A file as the user knows it. A host program passes its source as a string, so only the text can tell that
+/// `input.cl` is this file.
+#[derive(Clone, Debug, PartialEq)]
+pub struct File {
+    pub path: PathBuf,
+    text: Option<Arc<str>>,
+    /// Whether it is a source of a program, which no other text can be.
+    is_exact: bool,
+}
+
+/// Where a breakpoint is.
+#[derive(Clone, Debug)]
+pub enum Place {
+    Line(File, u32),
+    Function(String),
+}
+
+impl File {
+    pub fn on_disk(path: &Path) -> Self {
+        let text = path.is_file().then(|| oclair_clc::files::read_source(path).ok()).flatten();
+        Self { path: path.into(), text: text.map(Arc::from), is_exact: false }
+    }
+
+    pub fn of_program(source: &SourceFile) -> Self {
+        Self { path: source.name.clone().into(), text: Some(source.text.clone()), is_exact: true }
+    }
+
+    pub fn exists(&self) -> bool {
+        self.text.is_some()
+    }
+
+    /// What to add to a line of this file to get the line of `source`, if one holds the other: a program may put
+    /// text around a file, or have its kernel in a string.
+    pub fn shift_to(&self, source: &SourceFile) -> Option<i64> {
+        let text = self.text.as_ref()?;
+        if self.is_exact {
+            return (*text == source.text).then_some(0);
+        }
+        let lines_before = |part: &str, whole: &str| {
+            let count = |text: &str| text.matches('\n').count() as i64;
+            let start = whole.find(Some(part.trim()).filter(|it| !it.is_empty())?)?;
+            Some(count(&whole[..start]) - count(&part[..part.len() - part.trim_start().len()]))
+        };
+        let [ours, theirs] = [text, &source.text].map(|text| text.replace("\r\n", "\n"));
+        lines_before(&ours, &theirs).or_else(|| lines_before(&theirs, &ours).map(|lines| -lines))
+    }
+}
+
+impl Place {
+    /// The first statement of the place in each function that has one. A line without a statement stands for the
+    /// next one in its function.
+    pub fn statements(&self, module: &Module) -> Vec<Frame> {
+        match self {
+            Place::Function(name) => first_statements(module, |function, _| function.name == *name),
+            Place::Line(file, line) => {
+                let lines = module.sources.iter().filter_map(|(id, source)| {
+                    Some((id, u32::try_from(i64::from(*line) + file.shift_to(source)?).ok()?))
+                });
+                lines.flat_map(|(id, line)| statements_from(module, id, line)).collect()
+            }
+        }
+    }
+}
+
+fn statements_from(module: &Module, file: FileId, line: u32) -> Vec<Frame> {
+    first_statements(module, |function, span| {
+        span.file == file && (line_of(module, function.span)..=line_of(module, span)).contains(&line)
+    })
+}
+
+fn first_statements(module: &Module, is_wanted: impl Fn(&oclair_ir::Function, Span) -> bool) -> Vec<Frame> {
+    let first = module.functions.iter().filter_map(|(id, function)| {
+        let marks = function.instructions.values().filter(|it| matches!(it.op, Op::Statement));
+        let span = marks.map(|it| it.span).filter(|&span| is_wanted(function, span)).min()?;
+        Some(Frame { function: id, span })
+    });
+    first.collect()
+}
+
+pub fn line_of(module: &Module, span: Span) -> u32 {
+    module.sources[span.file].position(span.start).line
+}
