@@ -50,7 +50,9 @@ impl File {
             Some(count(&whole[..start]) - count(&part[..part.len() - part.trim_start().len()]))
         };
         let [ours, theirs] = [text, &source.text].map(|text| text.replace("\r\n", "\n"));
-        lines_before(&ours, &theirs).or_else(|| lines_before(&theirs, &ours).map(|lines| -lines))
+        // PyOpenCL adds a declaration of its own, after the last function.
+        let functions = theirs.rfind('}').map_or(&theirs[..], |end| &theirs[..=end]);
+        lines_before(&ours, &theirs).or_else(|| lines_before(functions, &ours).map(|lines| -lines))
     }
 }
 

@@ -117,7 +117,7 @@ impl Value {
         }
         let mut texts = Vec::new();
         for Part { label, suffix, value } in self.parts(item, 0) {
-            if *budget == 0 || depth == MAX_DEPTH {
+            if *budget == 0 || depth == MAX_DEPTH || value.check(item).is_err() {
                 texts.push("...".into());
                 break;
             }

@@ -6,8 +6,8 @@ use std::process::{Command, Stdio};
 
 use nix::unistd::setsid;
 
-use crate::run::{PYTHON, has, with_pyopencl};
-use crate::support::{OCLAIR, Ran, Scratch, data, run};
+use crate::run::{PYTHON, with_pyopencl};
+use crate::support::{OCLAIR, Ran, Scratch, data, has, run};
 
 fn in_folder(scratch: &Scratch, program: &str, arguments: &[&str]) -> Command {
     let mut command = scratch.command(program);
@@ -73,6 +73,24 @@ fn stepping_changes_no_result_and_no_finding() {
             assert!(file == "overrun.sim" || debugged.stdout.ends_with(&plain.stdout), "{file}: {commands}");
         }
     }
+}
+
+#[test]
+fn memory_is_shown_at_the_addresses_that_print_gives() {
+    let session = |commands: &str| {
+        with_input(&Scratch::new(), &["sim", "-i", "tour.sim"], &format!("b 18\nc\n{commands}\n")).clean()
+    };
+    for (command, object, bytes) in
+        [("gmem", "in[1]", "0B 00 00 00"), ("lm", "tile[1]", "?? ?? ?? ??"), ("pm", "bias", "64 00 00 00")]
+    {
+        let said = session(&format!("print &{object}"));
+        let address = said.split_once("= 0x").unwrap().1.split(' ').next().unwrap().to_uppercase();
+        assert!(
+            session(&format!("{command} {address} 4")).contains(&format!("{address}: {bytes}\n")),
+            "{command}"
+        );
+    }
+    assert!(session("pmem").contains("`later`, 4 bytes"));
 }
 
 #[test]

@@ -7,9 +7,6 @@ use super::{Byte, Expression, WorkItem};
 use crate::builtins::{self, Components};
 use crate::graph::{Emit, Evaluator, Table};
 
-/// A statement expression can hold a loop.
-const MAX_BLOCKS: usize = 100_000;
-
 /// The most bytes of one temporary, and of one copy.
 const MAX_BYTES: u64 = 1 << 24;
 
@@ -120,7 +117,7 @@ fn from_bytes(bytes: &[Byte], scalar: Scalar) -> Value {
 impl Walk<'_, '_> {
     fn run(mut self) -> Result<Value, String> {
         let (function, mut block) = (self.function, ir::Function::ENTRY);
-        for _ in 0..MAX_BLOCKS {
+        loop {
             for &id in &function.blocks[block].instructions {
                 self.values[id] = self.instruction(&function.instructions[id])?;
             }
@@ -133,17 +130,14 @@ impl Walk<'_, '_> {
                         otherwise
                     }
                 }
-                Terminator::Switch { selector, ref cases, default } => {
-                    let selector = self.known(selector)?;
-                    cases.iter().find(|case| case.0 == selector).map_or(default, |case| case.1)
-                }
                 Terminator::Return(value) => {
                     return Ok(value.map(|it| self.values[it].clone()).unwrap_or_default());
                 }
-                Terminator::Unreachable => break,
+                Terminator::Switch { .. } | Terminator::Unreachable => {
+                    return Err("the expression has no value".into());
+                }
             };
         }
-        Err("the expression does not come to an end".into())
     }
 
     fn known(&self, value: ir::Value) -> Result<u64, String> {

@@ -73,7 +73,7 @@ pub enum Name {
     Global(ir::GlobalId),
 }
 
-/// A function that takes the addresses of some objects, and calls no other.
+/// A function that takes the addresses of some objects, and has no call and no loop.
 #[derive(Clone, Debug)]
 #[allow(missing_docs)]
 pub struct Expression {
