@@ -26,3 +26,9 @@ kernel void endless(global int *out) {
     int step = i == 700 ? 0 : 1;
     for (int k = 0; k < 2; k += step) out[i] = k;
 }
+
+kernel void copy(global int *out) {
+    local int block[4];
+    event_t done = async_work_group_copy(block, out + get_local_id(0), 2, 0);
+    wait_group_events(1, &done);
+}

@@ -110,14 +110,15 @@ impl Paused<'_> {
         let describer = Describer { module, kernel: self.kernel().signature(), run };
         let mut findings = checkers.findings(&[describer], &[notes.faults]);
         // Groups that were cut short seem to have left their barriers.
-        findings.retain(|finding| finding.kind != Kind::BarrierDivergence || !run.was_stopped());
+        findings.retain(|finding| !is_of_a_meeting(finding) || !run.was_stopped());
         Ok((lookout.cleared(), findings))
     }
 
-    /// Gives the group to step for a finding. Stepping shows neither a race nor a missed barrier, so those get a trap.
+    /// Gives the group to step for a finding. Stepping shows neither a race nor a misused meeting, so those
+    /// get a trap.
     fn prepare_for(&mut self, finding: Finding) -> Option<GroupKey> {
         let item = self.locate(finding.work_item?).filter(|_| self.control.is_new(&finding))?;
-        if matches!(finding.kind, Kind::DataRace | Kind::BarrierDivergence) {
+        if finding.kind == Kind::DataRace || is_of_a_meeting(&finding) {
             let span = self.statement_around(item.0.part, finding.locations.first()?)?;
             self.control.traps.push(Trap { item, span, finding });
         }
@@ -132,6 +133,10 @@ impl Paused<'_> {
         };
         code.statements.iter().map(|&(site, _)| code.sites[site].span).filter(starts_before).max()
     }
+}
+
+fn is_of_a_meeting(finding: &Finding) -> bool {
+    matches!(finding.kind, Kind::BarrierDivergence | Kind::AsyncCopy)
 }
 
 /// Notes which packs have a reason to stop, and which have ended without one.
@@ -223,7 +228,7 @@ fn copy_written_memory(run: &mut Run<'_>) -> Result<Vec<Copy>, OutOfMemory> {
     let mut all: Vec<_> =
         run.regions.shared_mut().map(|(number, bytes)| (*bytes, is_written(number))).collect();
     all.sort_by_key(|&(bytes, _)| extent(bytes).start);
-    let mut clusters: Vec<(Range<usize>, Vec<(Bytes<'_>, bool)>)> = Vec::new();
+    let mut clusters: Vec<(Range<usize>, Vec<_>)> = Vec::new();
     for member in all {
         // Rounded down, so that the copy is aligned as the original is.
         let Range { start, end } = extent(member.0);
