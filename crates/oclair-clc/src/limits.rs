@@ -15,7 +15,7 @@ pub(crate) const INCLUDE_DEPTH: usize = 200;
 pub(crate) const INCLUSIONS: usize = 100_000;
 
 /// The tokens that a unit may have after preprocessing, and that macro expansion may hold at one time.
-pub(crate) const TOKENS: usize = 8 << 20;
+pub(crate) const TOKENS: usize = 4 << 20;
 
 /// The tokens that macro expansion may handle in all, counting those that are expanded further.
 pub(crate) const EXPANDED_TOKENS: usize = 32 << 20;
