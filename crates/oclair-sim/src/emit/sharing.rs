@@ -4,7 +4,9 @@ use oclair_ir::{AddressSpace, AtomicOp, Collective, fence};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::engine::code::Sharing;
-use crate::graph::{Block, Exit, Flow, Graph, Meeting, Node, NodeId, Op, Region, Table, TargetFinder, place};
+use crate::graph::{
+    Block, Exit, Flow, Formula, Graph, Meeting, Node, NodeId, Op, Region, Table, TargetFinder, place,
+};
 
 pub fn analyse(
     graph: &Graph,
@@ -26,6 +28,7 @@ pub fn analyse(
                 .as_ref()
                 .map(|all| all.iter().map(|&it| region_numbers[it]).collect()),
             is_fixed: matches!(graph[operands[place::REGION]].op, Op::Region(_)),
+            offset: Formula::of(graph, operands[place::OFFSET]),
             stretch: stretches[id],
             feeds_exchange: has_exchange
                 && matches!(op, Op::Load(_))

@@ -8,7 +8,7 @@ use super::machine::Machine;
 use super::mask::{CHUNK, CHUNKS, Mask};
 use super::registers::{Register, RegisterCounts, Source};
 use crate::graph::{
-    Access, Addressing, Defect, Input, Kind, Meeting, Object, Op, Region, RegionId, Site, SiteId,
+    Access, Addressing, Defect, Formula, Input, Kind, Meeting, Object, Op, Region, RegionId, Site, SiteId,
 };
 use crate::shape::{Layout, Shape};
 use crate::trace::Trace;
@@ -194,6 +194,8 @@ pub struct Sharing {
     pub targets: Option<SmallVec<[u32; 2]>>,
     /// Whether its region is a constant, and so the only one of those.
     pub is_fixed: bool,
+    /// Its offset, if that follows from the launch and the work-item's ids.
+    pub offset: Option<Formula>,
     /// A barrier on local memory lies between any two accesses of a group that differ in this.
     pub stretch: u32,
     /// Whether it is a load of the value that a compare-and-swap then expects.

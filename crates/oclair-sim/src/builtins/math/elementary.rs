@@ -183,7 +183,9 @@ pub fn atan2<F: Real>(y: F, x: F) -> F {
     let t = if short == long { if_equal } else { quotient };
     let z = t * t;
     let in_octant = z.polynomial(F::ATAN).mul_add(z * t, t);
-    let in_quadrant = if is_steep { F::of(FRAC_PI_2) - in_octant } else { in_octant };
+    // A right angle in two parts, since the nearest `float` to it is a third of a unit off.
+    let head = f64::from(std::f32::consts::FRAC_PI_2);
+    let in_quadrant = if is_steep { F::of(head) + (F::of(FRAC_PI_2 - head) - in_octant) } else { in_octant };
     if x.is_sign_negative() { F::of(PI) - in_quadrant } else { in_quadrant }.copysign(y)
 }
 

@@ -8,6 +8,7 @@
 //! Local memory is checked by the thread that runs its group. Accesses to global memory are logged, and the
 //! logs are checked in the order of the groups, so the findings are the same on any number of threads.
 
+mod apart;
 mod handoff;
 mod log;
 mod plan;

@@ -1,11 +1,12 @@
 //! Works out, before a launch, which of its accesses can take part in a race at all.
 //!
 //! Most cannot: those to a buffer that nothing writes, to one that only atomics touch, or to local memory
-//! that nothing writes between the same two barriers.
+//! that nothing writes between the same two barriers, and those in which each work-item keeps to its own bytes.
 
 use oclair_ir::{AddressSpace, AtomicOp, Collective, fence};
 use rustc_hash::FxHashMap;
 
+use super::apart::Share;
 use crate::engine::code::{AccessCode, Action};
 use crate::engine::region::Region;
 use crate::engine::run::Run;
@@ -34,6 +35,13 @@ impl Class {
     /// A set of classes is two bits for each, since a shadow keeps two stamps for each.
     pub const fn bits(self) -> u8 {
         0b11 << (2 * self as u8)
+    }
+
+    /// Whether two accesses from a set of classes can race.
+    fn has_rivals(classes: u8) -> bool {
+        [Class::Write, Class::Read]
+            .iter()
+            .any(|class| classes & class.bits() != 0 && classes & class.rivals() != 0)
     }
 
     /// The classes that it races with.
@@ -129,8 +137,23 @@ impl Plan {
             true => within[&arena],
             false => named[&arena] | named.get(&arena.any()).unwrap_or(&0),
         };
+        let mut shares = FxHashMap::<Arena, Option<Share>>::default();
+        for (run, _, code) in accesses() {
+            for arena in arenas(run, code).into_iter().filter(|&arena| Class::has_rivals(classes_in(arena))) {
+                let own = || Share::of(run, code);
+                let join = |known: &mut Option<Share>| *known = known.and_then(|known| known.join(own()?));
+                shares.entry(arena).and_modify(join).or_insert_with(own);
+            }
+        }
+        let is_shared = |arena: Arena| {
+            let is_apart = |share: Share| share.keeps_apart(&runs[0], matches!(arena, Arena::Local(..)));
+            shares.contains_key(&arena.any())
+                || shares.get(&arena).is_some_and(|share| !share.is_some_and(is_apart))
+        };
         let can_race = |run, code| {
-            arenas(run, code).into_iter().any(|arena| classes_in(arena) & Class::of(code).rivals() != 0)
+            arenas(run, code)
+                .into_iter()
+                .any(|arena| classes_in(arena) & Class::of(code).rivals() != 0 && is_shared(arena))
         };
         if !accesses().any(|(run, _, code)| can_race(run, code)) {
             return None;
