@@ -112,9 +112,6 @@ struct Group {
 
 impl Watcher for Roll<'_> {
     fn meet(&mut self, machine: &Machine<'_>, meet: &MeetCode) {
-        if meet.meeting == Meeting::Barrier(Collective::SubGroup) {
-            return;
-        }
         let arrival = |lane: usize| Arrival {
             meeting: meet.meeting,
             site: meet.site,
@@ -122,6 +119,9 @@ impl Watcher for Roll<'_> {
             operands: meet.operands.iter().map(|&operand| machine.registers.get(operand, lane)).collect(),
             items: Vec::new(),
         };
+        if meet.meeting == Meeting::Barrier(Collective::SubGroup) {
+            return self.call_sub_groups(machine, arrival);
+        }
         let is_whole = machine.active == machine.starting_lanes
             && meet.operands.iter().all(|it| matches!(it, Source::Scalar(_)));
         if is_whole && !self.is_pending {
@@ -184,6 +184,30 @@ impl Watcher for Roll<'_> {
                 None => (divergence, 0),
             };
             found.insert(span, (lowest, count + 1));
+        }
+    }
+}
+
+impl Roll<'_> {
+    /// A sub-group lies in one batch and so arrives at once, unless work-items run one at a time or the batch
+    /// has split. Then it is not checked.
+    fn call_sub_groups(&mut self, machine: &Machine<'_>, arrival: impl Fn(usize) -> Arrival) {
+        let (layout, width) = (&machine.code.layout, machine.code.shape.sub_group_size as usize);
+        let missing = machine.starting_lanes - machine.active;
+        for lane in missing.lanes().filter(|_| !machine.has_split) {
+            let (number, absent) = layout.locate(machine.batch, lane);
+            let first = lane - absent % width;
+            let came = machine.active
+                & self.groups[number].lanes
+                & (Mask::first(first + width) - Mask::first(first));
+            if let (Some(lane), None) = (came.lanes().next(), &self.groups[number].divergence) {
+                let items = came.lanes().map(|lane| layout.locate(machine.batch, lane).1).collect();
+                let (run, group, arrived) =
+                    (machine.run.number, machine.group_id(number), Arrival { items, ..arrival(lane) });
+                self.groups[number].divergence =
+                    Some(Divergence { run, group, arrived, absent, instead: None });
+                self.is_pending = true;
+            }
         }
     }
 }
@@ -262,14 +286,21 @@ impl Divergence {
         let differs = instead
             .as_ref()
             .is_some_and(|other| other.site == arrived.site && other.turns() == arrived.turns());
-        let (came, size) = (arrived.items.len(), run.code.layout.group_size);
+        let (came, whole, width) =
+            (arrived.items.len(), run.code.layout.group_size, run.code.shape.sub_group_size as usize);
+        let is_sub_group = arrived.meeting == Meeting::Barrier(Collective::SubGroup);
+        let (team, size) = if is_sub_group {
+            ("sub-group", width.min(whole - self.absent / width * width))
+        } else {
+            ("work-group", whole)
+        };
         let (message, label) = match differs {
             true => (
                 format!("the work-items of a group pass different arguments to this {what}"),
                 format!("{came} of {size} work-items agree"),
             ),
             false => (
-                format!("only part of a work-group reaches this {what}"),
+                format!("only part of a {team} reaches this {what}"),
                 format!("reached by {came} of {size} work-items"),
             ),
         };
@@ -278,6 +309,7 @@ impl Divergence {
         finding.count = count;
         finding.notes.push(match instead {
             _ if differs => format!("{absent} passes other arguments"),
+            _ if is_sub_group => format!("{absent} does not reach it with them"),
             None => format!("{absent} ends without reaching it"),
             Some(other) if other.site == arrived.site => {
                 format!("{absent} reaches it in another turn of a loop")
@@ -288,7 +320,7 @@ impl Divergence {
             Some(other) => format!("{absent} goes to {} instead", describer.position(other.site)),
         });
         finding.help = Some(format!(
-            "every work-item of a group must reach the same {what}, equally often and with the same arguments"
+            "every work-item of a {team} must reach the same {what}, equally often and with the same arguments"
         ));
         finding
     }

@@ -415,8 +415,8 @@ impl Page {
         &mut self.planes[plane]
     }
 
-    /// Does what [`Self::add`] does for all the lanes of a piece with a stride at once, if each has a cell to
-    /// itself and none has a rival.
+    /// Does what [`Self::add`] does for all the lanes of a piece with a stride at once, unless they leave the
+    /// page or one has a rival. What it has done by then does no harm when it is done again.
     fn add_chunk<const LOCAL: bool>(
         &mut self,
         format: &Format,
@@ -428,11 +428,29 @@ impl Page {
     ) -> bool {
         let stride = usize::from(piece.stride);
         self.refine(format, (offset | stride | bytes).trailing_zeros());
-        if bytes != 1 << self.unit || offset + (CHUNK - 1) * stride + bytes > PAGE {
-            return false;
-        }
+        let cell = 1 << self.unit;
+        offset + (CHUNK - 1) * stride + bytes <= PAGE
+            && (0..bytes >> self.unit).map(|k| k * cell).all(|at| {
+                let each = values.chunks_exact(bytes).map(|value| &value[at..at + cell]);
+                let is_solid = stride == cell && piece.lanes == u16::MAX;
+                self.add_cells::<LOCAL>(format, offset + at, piece, class, each, is_solid.then_some(values))
+            })
+    }
+
+    /// One cell for each lane. `solid` has the `values` of all, if they lie side by side.
+    #[inline(always)]
+    fn add_cells<'v, const LOCAL: bool>(
+        &mut self,
+        format: &Format,
+        offset: usize,
+        piece: Piece,
+        class: Class,
+        values: impl Iterator<Item = &'v [u8]> + Clone,
+        solid: Option<&[u8]>,
+    ) -> bool {
+        let stride = usize::from(piece.stride);
         let (first, step, own) = (offset >> self.unit, stride >> self.unit, 2 * class as usize);
-        let places = Bits(piece.lanes).map(|lane| offset + lane * stride).zip(values.chunks_exact(bytes));
+        let places = Bits(piece.lanes).map(|lane| offset + lane * stride).zip(values);
         vectorised(
             #[inline(always)]
             || {
@@ -468,9 +486,9 @@ impl Page {
                             });
                         new = std::array::from_fn(|lane| new[lane] | flags(lane, is_in(same, lane)));
                     }
-                    match step == 1 && piece.lanes == u16::MAX {
-                        true => self.keep_value(offset, values),
-                        false => places.for_each(|(at, value)| self.keep_value(at, value)),
+                    match solid {
+                        Some(values) => self.keep_value(offset, values),
+                        None => places.for_each(|(at, value)| self.keep_value(at, value)),
                     }
                 }
                 let mut seconds = 0;
