@@ -45,7 +45,7 @@
 //! # Features
 //!
 //! - `sim` (default) links the virtual device in. It is slow unless optimised, so put
-//!   `[profile.dev.package.oclair-sim]` with `opt-level = 2` in your `Cargo.toml`.
+//!   `[profile.dev.package.oclair-sim]` with `opt-level = 3` in your `Cargo.toml`.
 //! - `macros` (default) gives `kernels!`.
 
 #![warn(missing_debug_implementations)]

@@ -11,6 +11,7 @@
 mod apart;
 mod handoff;
 mod log;
+mod page;
 mod plan;
 mod shadow;
 mod stamp;
