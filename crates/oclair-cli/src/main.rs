@@ -1,11 +1,13 @@
 //! The `oclair` command.
 
+mod bench;
 mod child;
 mod commands;
 mod dap;
 mod flags;
 mod icd;
 mod oclgrind;
+mod output;
 mod sim_file;
 
 use std::io::{self, BufWriter, ErrorKind, Write};
@@ -35,6 +37,10 @@ enum Command {
     Check(commands::Check),
     /// Be a debug adapter for an editor, on standard input and output
     Dap(commands::Dap),
+    /// List the OpenCL devices, and diagnose the set-up
+    Info(commands::Info),
+    /// Measure a device's bandwidth, arithmetic, transfers and launch latency
+    Bench(commands::Bench),
     /// Print the path of the driver library, or register it with the OpenCL loader
     Driver(commands::Driver),
     /// Print a shell's completion script
@@ -50,6 +56,8 @@ fn main() -> ExitCode {
         Command::Sim(command) => command.execute(),
         Command::Check(command) => command.execute(),
         Command::Dap(command) => command.execute(),
+        Command::Info(command) => command.execute(),
+        Command::Bench(command) => command.execute(),
         Command::Driver(command) => command.execute(),
         Command::Completions(command) => command.execute(),
     };

@@ -1,15 +1,19 @@
 //! One module for each subcommand.
 
+mod bench;
 pub mod check;
 mod completions;
 mod dap;
 mod driver;
+mod info;
 mod run;
 mod sim;
 
+pub use bench::Bench;
 pub use check::Check;
 pub use completions::Completions;
 pub use dap::Dap;
 pub use driver::Driver;
+pub use info::Info;
 pub use run::Run;
 pub use sim::Sim;

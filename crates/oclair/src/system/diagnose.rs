@@ -20,7 +20,7 @@ pub(super) const INSTALL_A_DRIVER: &str = if cfg!(windows) {
 };
 
 /// A fault in the machine's OpenCL set-up. It displays with its remedy.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
 #[non_exhaustive]
 pub struct Problem {
     /// What sort of fault it is.
@@ -32,7 +32,8 @@ pub struct Problem {
 }
 
 /// What sort of fault a [`Problem`] is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize)]
+#[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum ProblemKind {
     /// The OpenCL loader is not installed.
