@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use oclair::{Buffer, Device, Kernel, Launch, Program, Quirk, Source, Value, args};
+use oclair::{Buffer, Device, Kernel, Launch, Program, Source, Value, args};
 
 use super::{Figure, Sampler, Scalar};
 
@@ -63,12 +63,13 @@ impl Kernels {
             .define("STEPS", STEPS)
             .define("SCRAMBLE", format!("{SCRAMBLE}u"));
         let source = match scalar {
-            Scalar::Half => {
-                source.define("T", scalar).define("EXTENSION_FP16", 1).remedy(Quirk::UnlistedHalf)
-            }
+            Scalar::Half if device.info().fp16 => source.define("T", scalar).define("EXTENSION_FP16", 1),
+            // This includes NVIDIA's unlisted `half`, since its compiler fails on these vectors.
+            Scalar::Half => source.define("T", "ushort").define("STORED_HALF", 1),
             Scalar::Float => source.define("T", scalar),
             Scalar::Double => source.define("T", scalar).define("EXTENSION_FP64", 1),
             // Signed overflow is undefined.
+            Scalar::Long => source.define("T", "ulong").define("WIDE_INTEGER", 1),
             _ => source.define("T", format!("u{scalar}")),
         };
         // SAFETY: each launch below takes its size from the buffers, whose sizes are powers of two from
@@ -123,7 +124,7 @@ impl Kernels {
         let kernel = self.program.kernel("arithmetic")?;
         let run = |output: &mut Buffer<u32>, rounds: usize| {
             let launch = launch(&kernel, output.len());
-            kernel.launch(launch, args![&buffers.input, output, 1u32, 1u32, rounds as u32])
+            kernel.launch(launch, args![&buffers.input, output, 1i32, 1i32, rounds as u32])
         };
         let (mut output, mut rounds) = (self.device.buffer(GROUP_SIZE)?, 1);
         run(&mut output, rounds)?;

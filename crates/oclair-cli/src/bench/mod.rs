@@ -15,7 +15,7 @@ use host::{Memory, Pace};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 pub use kernels::LEAST_BYTES;
 use kernels::{Buffers, Kernels, WIDTHS};
-use oclair::{Device, DeviceInfo, QueueOptions, Quirk};
+use oclair::{Device, DeviceInfo, QueueOptions};
 pub use plot::plot;
 pub use report::Test;
 use report::{Figure, Outcome, Report, Row};
@@ -44,14 +44,6 @@ impl Scalar {
             Self::Short | Self::Half => 2,
             Self::Int | Self::Float => 4,
             Self::Long | Self::Double => 8,
-        }
-    }
-
-    fn works_on(self, device: &DeviceInfo) -> bool {
-        match self {
-            Self::Half => device.fp16 || device.quirks.contains(&Quirk::UnlistedHalf),
-            Self::Double => device.fp64,
-            _ => true,
         }
     }
 }
@@ -116,8 +108,9 @@ impl Case {
 
     fn works_on(self, device: &DeviceInfo) -> bool {
         match self {
+            Self::Arithmetic(Scalar::Half) => device.fp16,
             Self::Read(scalar, _) | Self::Copy(scalar, _) | Self::Arithmetic(scalar) => {
-                scalar.works_on(device)
+                scalar != Scalar::Double || device.fp64
             }
             _ => true,
         }

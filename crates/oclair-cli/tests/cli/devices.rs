@@ -72,9 +72,11 @@ fn bench_is_right_and_clean_for_every_type_on_the_virtual_device() {
 #[test]
 fn bench_is_right_on_pocl() {
     if has(&["sh", "-c", "clinfo -l | grep -q Portable"]) {
-        let arguments = small_bench("portable", &["--types", "char", "--format", "json"]);
+        let arguments = small_bench("portable", &["--types", "half,long", "--format", "json"]);
         let report = Scratch::new().oclair(&arguments).clean();
-        assert_eq!(statuses(&report), ["measured"; 11 + 8], "{report}");
+        // Only newer versions compute with `half`.
+        let measured = statuses(&report).iter().filter(|status| *status == "measured").count();
+        assert!(measured >= 10 + 11 + 8, "{report}");
     }
 }
 
