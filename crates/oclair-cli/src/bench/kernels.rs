@@ -56,6 +56,8 @@ impl Kernels {
     pub fn build(device: &Device, scalar: Scalar) -> Result<Self> {
         let native_width = native_width(device, scalar);
         let source = Source::new(include_str!("kernels.cl"))
+            // PoCL prints its warnings, such as those about passing wide vectors, over the progress bar.
+            .option("-w")
             .define("NATIVE", native_width)
             .define("READS", READS)
             .define("COPIES", COPIES)
