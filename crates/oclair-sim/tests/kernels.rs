@@ -13,10 +13,19 @@ use std::time::Duration;
 
 use oclair_clc::{BuildOptions, NoIncludes, Target};
 use oclair_ir::{Access, AddressSpace, Type};
-use oclair_sim::{Argument, Buffer, Checks, Engine, Kernel, NdRange, Options, Program};
+use oclair_sim::{Argument, Buffer, Checks, Counting, Engine, Kernel, NdRange, Options, Program};
 
 const BUFFER_BYTES: usize = 1 << 15;
 const MEMORY_ONLY: Checks = Checks { memory: true, races: false, barriers: false, uninitialized: false };
+
+/// The checks, threads and counting that each engine runs with.
+const WAYS: [(Checks, usize, Counting); 5] = [
+    (Checks::ALL, 1, Counting::Off),
+    (Checks::ALL, 2, Counting::Off),
+    (Checks::ALL, 2, Counting::Warps(32)),
+    (MEMORY_ONLY, 1, Counting::Off),
+    (MEMORY_ONLY, 2, Counting::Off),
+];
 
 fn parse_range(text: &str) -> NdRange {
     let mut parts = text.split(['/', '+']);
@@ -67,10 +76,9 @@ fn check(path: &Path) -> Result<(), String> {
     let kernel = Program::new(built.module.ok_or(built.log)?).unwrap().kernel("test").unwrap();
     for launch in source.lines().find_map(|line| line.strip_prefix("// launch: ")).unwrap().split(' ') {
         for engine in [Engine::Fast, Engine::Portable, Engine::Reference] {
-            for (checks, threads) in [(Checks::ALL, 1), (Checks::ALL, 2), (MEMORY_ONLY, 1), (MEMORY_ONLY, 2)]
-            {
+            for (checks, threads, counting) in WAYS {
                 let (threads, timeout) = (NonZeroUsize::new(threads).unwrap(), Some(Duration::from_secs(20)));
-                let options = Options { engine, checks, threads, timeout, ..Options::default() };
+                let options = Options { engine, checks, threads, timeout, counting, ..Options::default() };
                 let got = run(&kernel, &parse_range(launch), &options);
                 if got != expected {
                     return Err(format!("{launch} with {options:?} gives\n{got}instead of\n{expected}"));

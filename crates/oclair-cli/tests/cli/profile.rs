@@ -142,6 +142,17 @@ fn a_file_that_cannot_be_written_is_named_before_the_launch() {
     assert_eq!(ran.ends(2, "c.info: No such file").stdout, "");
 }
 
+#[test]
+#[cfg(target_os = "linux")]
+fn a_profile_on_standard_output_follows_what_is_there() {
+    let scratch = paths(12);
+    let mut command = scratch.command(crate::support::OCLAIR);
+    command.stdout(std::fs::File::create(scratch.path("out")).unwrap());
+    run(command.args(["sim", "k.sim", "--inst-counts", "--profile-json", "/dev/stdout"])).clean();
+    let out = scratch.read("out");
+    assert!(out.starts_with("Instructions executed") && out.ends_with("\"version\":1}\n"), "{out}");
+}
+
 #[cfg(target_os = "linux")]
 mod programs {
     use crate::run::{overrun, overrun_through_loader, with_pyopencl};

@@ -24,7 +24,7 @@ struct Ledger {
     generation: u32,
     /// What has not been handed on yet.
     pending: Profile,
-    /// Everything, if this process prints its own table.
+    /// Everything, if this process has no parent to show it.
     total: Profile,
     opened: Instant,
     spent_writing: Duration,
@@ -54,7 +54,7 @@ pub(crate) fn record(profile: Profile) {
     // SAFETY: the handler takes no arguments and does not unwind.
     AT_EXIT.call_once(|| _ = unsafe { libc::atexit(close) });
     let has_time = with_ledger(|ledger| {
-        if tools.table && reports.journal.is_none() {
+        if reports.journal.is_none() {
             ledger.total.merge(profile.clone());
         }
         ledger.pending.merge(profile);
@@ -89,8 +89,12 @@ fn hand_on() {
 extern "C" fn close() {
     let _ = crate::error::contain(|| {
         hand_on();
-        let table = with_ledger(|ledger| std::mem::take(&mut ledger.total)).table();
-        output::without_signals(|| output::to_stderr(&table));
+        let total = with_ledger(|ledger| std::mem::take(&mut ledger.total));
+        if !total.is_empty() {
+            output::without_signals(|| {
+                profiles::show(&Settings::global().tools, &total).unwrap_or_else(warn)
+            });
+        }
         Ok(())
     });
 }

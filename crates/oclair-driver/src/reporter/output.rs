@@ -14,6 +14,14 @@ pub struct WriteError {
     cause: io::Error,
 }
 
+/// Whether it is a pipe or a device, which cannot be rewritten.
+pub(super) fn is_stream(path: &Path) -> bool {
+    // `/dev/stdout` may lead to a plain file, but other output goes there too.
+    path.starts_with("/dev/fd")
+        || path.parent() == Some(Path::new("/dev"))
+        || path.metadata().is_ok_and(|file| !file.is_file() && !file.is_dir())
+}
+
 /// Opens a file and works on it while no other process does.
 pub(super) fn with_locked<T>(
     path: &Path,

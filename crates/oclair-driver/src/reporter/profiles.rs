@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use oclair_sim::profile::Profile;
 
-use super::output::{WriteError, to_stderr, with_locked};
+use super::output::{WriteError, is_stream, to_stderr, with_locked};
 use crate::settings::Tools;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -16,10 +16,14 @@ enum Format {
     Lcov,
 }
 
-fn files(tools: &Tools) -> impl Iterator<Item = (Format, &Path)> {
+fn outputs(tools: &Tools) -> impl Iterator<Item = (Format, &Path)> {
     [(Format::Json, &tools.json), (Format::Html, &tools.html), (Format::Lcov, &tools.coverage)]
         .into_iter()
         .filter_map(|(format, path)| Some((format, path.as_deref()?)))
+}
+
+fn files(tools: &Tools) -> impl Iterator<Item = (Format, &Path)> {
+    outputs(tools).filter(|(_, path)| !is_stream(path))
 }
 
 /// Checks that the files can be written, before any time is spent on what goes in them.
@@ -28,12 +32,23 @@ pub fn prepare(tools: &Tools) -> Result<(), WriteError> {
         .try_for_each(|(_, path)| with_locked(path, File::options().append(true).create(true), |_| Ok(())))
 }
 
-/// Prints the table, and replaces the files. One that cannot be written does not keep the profile from the rest.
+/// Replaces the files, prints the table, and writes to the streams.
 pub fn publish(tools: &Tools, profile: &Profile) -> Result<(), WriteError> {
+    first_failure(files(tools).map(|(format, path)| write(format, path, profile))).and(show(tools, profile))
+}
+
+/// Writes what can be written only once: the table, and what goes to a pipe or a device.
+pub(super) fn show(tools: &Tools, profile: &Profile) -> Result<(), WriteError> {
     if tools.table {
         to_stderr(&profile.table());
     }
-    files(tools).map(|(format, path)| write(format, path, profile)).fold(Ok(()), Result::and)
+    let streams = outputs(tools).filter(|(_, path)| is_stream(path));
+    first_failure(streams.map(|(format, path)| write(format, path, profile)))
+}
+
+/// Goes through all, so that a file that cannot be written does not keep the profile from the rest.
+fn first_failure(results: impl Iterator<Item = Result<(), WriteError>>) -> Result<(), WriteError> {
+    results.reduce(Result::and).unwrap_or(Ok(()))
 }
 
 /// What the processes that share a journal have counted.
@@ -62,7 +77,7 @@ pub(super) fn add_to_files(tools: &Tools, profile: &Profile) -> Result<(), Write
             write(format, path, known)
         })?
     };
-    files(tools).map(add).fold(Ok(()), Result::and)
+    first_failure(files(tools).map(add))
 }
 
 fn store_beside(path: &Path) -> PathBuf {
@@ -72,8 +87,7 @@ fn store_beside(path: &Path) -> PathBuf {
 /// A new store is empty, and so is one of another version.
 fn read_store(file: &mut File) -> io::Result<Profile> {
     let mut bytes = Vec::new();
-    // Reading a pipe or a terminal would wait for ever.
-    file.take(file.metadata()?.len()).read_to_end(&mut bytes)?;
+    file.read_to_end(&mut bytes)?;
     Ok(Profile::from_json(&bytes).unwrap_or_default())
 }
 
@@ -100,7 +114,8 @@ fn write(format: Format, path: &Path, profile: &Profile) -> Result<(), WriteErro
 }
 
 fn write_text(path: &Path, text: &str) -> Result<(), WriteError> {
-    with_locked(path, File::options().write(true).create(true).truncate(true), |file| {
+    let appends = is_stream(path);
+    with_locked(path, File::options().write(true).create(true).append(appends).truncate(!appends), |file| {
         file.write_all(text.as_bytes())
     })
 }
@@ -112,7 +127,8 @@ fn file_holding(name: &str, id: u32, text: &str, tracefile: &Path) -> Result<Pat
     if let Some(own) = std::path::absolute(name).ok().filter(is_own) {
         return Ok(own);
     }
-    let folder = tracefile.with_added_extension("sources");
+    let beside = if is_stream(tracefile) { Path::new("coverage") } else { tracefile };
+    let folder = beside.with_added_extension("sources");
     let copy = folder.join(format!("{id:08x}-{}", Path::new(name).file_name().unwrap_or_default().display()));
     // If the folder cannot be made, writing the copy says so.
     let _ = fs::create_dir(folder);

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use oclair_sim::report::{Colors, Finding, Findings, Suppressions, json_lines, sarif};
 
 use super::journal::read_findings;
-use super::output::{WriteError, to_stderr, with_locked};
+use super::output::{WriteError, is_stream, to_stderr, with_locked};
 use crate::settings::Reports;
 
 /// The end of the line for findings.
@@ -161,10 +161,7 @@ impl Output {
         let pattern = name.to_str().filter(|name| name.contains("%p"));
         let path = pattern
             .map_or(name.into(), |name| PathBuf::from(name.replace("%p", &std::process::id().to_string())));
-        // `/dev/stdout` may lead to a plain file, but other output goes there too.
-        let is_stream = path.starts_with("/dev/fd")
-            || path.parent() == Some(Path::new("/dev"))
-            || path.metadata().is_ok_and(|file| !file.is_file() && !file.is_dir());
+        let is_stream = is_stream(&path);
         Self { format, path, per_process: pattern.is_some(), is_stream }
     }
 
