@@ -5,11 +5,10 @@ use std::sync::{Mutex, PoisonError};
 use oclair_ir::{AddressSpace, Span};
 use rustc_hash::FxHashMap;
 
-use super::warps::{self, Cost};
+use super::warps::{self, Cost, Warps};
 use super::{Trace, is_kernels};
 use crate::engine::code::{Action, Code};
 use crate::engine::machine::Machine;
-use crate::engine::mask::Mask;
 use crate::engine::observe::{Accessed, Observer, Watcher};
 use crate::engine::run::Run;
 use crate::graph::Object;
@@ -45,10 +44,7 @@ impl Observer for Counter {
 
     fn watcher<'a>(&'a self, run: &'a Run<'a>) -> Option<Box<dyn Watcher + 'a>> {
         let code = run.code;
-        let warps = |batch| match code.shape.warp_size as usize {
-            1 => Vec::new(),
-            size => warps::of_batch(&code.layout, batch, size),
-        };
+        let warps = |batch| Warps::new(&code.layout, batch, code.shape.warp_size as usize);
         Some(Box::new(Sheet {
             counter: self,
             code,
@@ -64,8 +60,8 @@ impl Observer for Counter {
 struct Sheet<'a> {
     counter: &'a Counter,
     code: &'a Code,
-    /// Those of each batch, if warps are modelled.
-    warps: Vec<Vec<Mask>>,
+    /// Those of each batch.
+    warps: Vec<Warps>,
     passes: Vec<Passes>,
     /// One access has several entries if it reaches several spaces.
     traffic: Vec<Vec<Traffic>>,
@@ -75,7 +71,7 @@ struct Sheet<'a> {
 
 impl Watcher for Sheet<'_> {
     fn trace(&mut self, machine: &Machine<'_>, index: usize) {
-        let busy = self.warps[machine.batch].iter().filter(|&&warp| !(warp & machine.active).is_empty());
+        let busy = self.warps[machine.batch].holding(machine.active);
         self.passes[index].slots += busy.map(|warp| warp.count() as u64).sum::<u64>();
         self.passes[index].work_items += machine.active.count() as u64;
     }
@@ -99,7 +95,7 @@ impl Watcher for Sheet<'_> {
             AddressSpace::Local => Some(warps::local_cost as _),
             _ => None,
         };
-        let requests = self.warps[machine.batch].iter().map(|&warp| warp & lanes).filter(|it| !it.is_empty());
+        let requests = self.warps[machine.batch].holding(lanes).map(|warp| warp & lanes);
         for (lanes, cost) in requests.zip(cost.iter().cycle()) {
             let address = |lane| region.address + code.offset.of_lane(&machine.registers, lane);
             self.starts.clear();

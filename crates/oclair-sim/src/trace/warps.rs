@@ -10,14 +10,36 @@ const SECTOR_BYTES: u64 = 32;
 const BANKS: u64 = 32;
 const WORD_BYTES: u64 = 4;
 
-/// The lanes of each warp of a batch. The layout lets no warp span two batches.
-pub fn of_batch(layout: &Layout, batch: usize, size: usize) -> Vec<Mask> {
-    let warp = |lane: usize| {
-        let (group, item) = layout.locate(batch, lane);
-        (group, item / size)
-    };
-    let lanes: Vec<_> = layout.present(batch).lanes().collect();
-    lanes.chunk_by(|&a, &b| warp(a) == warp(b)).map(|lanes| lanes.iter().copied().collect()).collect()
+/// For each lane of a batch, the lanes of its warp. The layout lets no warp span two batches.
+pub struct Warps(Vec<Mask>);
+
+impl Warps {
+    /// Warps of one work-item are not modelled, so then there are none.
+    pub fn new(layout: &Layout, batch: usize, size: usize) -> Self {
+        if size == 1 {
+            return Self(Vec::new());
+        }
+        let place = |lane: usize| {
+            let (group, item) = layout.locate(batch, lane);
+            (group, item / size)
+        };
+        let (present, mut warps): (Vec<_>, _) =
+            (layout.present(batch).lanes().collect(), vec![Mask::NONE; layout.lanes]);
+        for lanes in present.chunk_by(|&a, &b| place(a) == place(b)) {
+            let warp = lanes.iter().copied().collect();
+            lanes.iter().for_each(|&lane| warps[lane] = warp);
+        }
+        Self(warps)
+    }
+
+    /// The warps that hold any of these lanes.
+    pub fn holding(&self, mut lanes: Mask) -> impl Iterator<Item = Mask> {
+        std::iter::from_fn(move || {
+            let warp = *self.0.get(lanes.lanes().next()?).filter(|warp| !warp.is_empty())?;
+            lanes = lanes - warp;
+            Some(warp)
+        })
+    }
 }
 
 /// What one access of a warp takes, and the least that as many different bytes could take.
