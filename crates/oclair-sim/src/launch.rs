@@ -1,9 +1,9 @@
 //! What goes into a launch, and what comes out.
 
-use crate::Buffer;
 use crate::image::Image;
 use crate::profile::Profile;
 use crate::report::Finding;
+use crate::{Buffer, Footprint};
 
 /// The work-items of a launch. Unused dimensions have size 1 and offset 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -66,6 +66,8 @@ pub struct Outcome {
     pub printed: Vec<u8>,
     /// What it did, if that was counted.
     pub profile: Option<Profile>,
+    /// The bytes that it used, if the options ask for them.
+    pub footprint: Footprint,
 }
 
 /// Why a launch could not run.

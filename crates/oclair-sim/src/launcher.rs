@@ -203,10 +203,16 @@ impl Launcher<'_> {
 
         let (module, kernel) = (self.kernel.program().module(), self.kernel.signature());
         let describers: Vec<_> = runs.iter().map(|run| Describer { module, kernel, run }).collect();
+        let footprint = checkers.footprint(&describers);
         let mut findings = checkers.findings(&describers, &faults);
         findings.extend(is_stopped.load(Ordering::Relaxed).then(|| timeout(&describers, &faults)));
         let profile = tools.finish(self.options.counting);
-        Ok(Outcome { findings: findings.into_iter().collect::<Findings>().into_vec(), printed, profile })
+        Ok(Outcome {
+            findings: findings.into_iter().collect::<Findings>().into_vec(),
+            printed,
+            profile,
+            footprint,
+        })
     }
 
     /// The buffers that only a pointer that comes out of memory can lead to.

@@ -32,6 +32,7 @@ pub mod report;
 mod shape;
 mod trace;
 
+pub use checks::footprint::{Footprint, Overlap};
 pub use launch::{Argument, LaunchError, NdRange, Outcome};
 pub use limits::Excess;
 pub use memory::{Buffer, OutOfMemory, OutOfRange, Snapshot};

@@ -12,6 +12,8 @@ pub struct Options {
     pub checks: Checks,
     /// Whether unordered writes of one value count as a race.
     pub uniform_writes: bool,
+    /// Whether to record which bytes of global memory the launch uses.
+    pub records_footprint: bool,
     /// The most threads to use.
     pub threads: NonZeroUsize,
     /// Whether to run only the first and the last work-group.
@@ -38,6 +40,7 @@ impl Default for Options {
         Self {
             checks: Checks::ALL,
             uniform_writes: false,
+            records_footprint: false,
             threads: std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN),
             quick: false,
             timeout: None,

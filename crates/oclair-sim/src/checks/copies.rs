@@ -13,7 +13,7 @@ use crate::engine::run::Run;
 use crate::graph::{Manner, Meeting, SiteId};
 use crate::report::{Finding, Kind};
 
-/// By the place of the copy: the misuse of the lowest work-item, and how many there were.
+/// By the place of the wait that came too late, or else of the copy: the misuse of the lowest work-item, and how many there were.
 #[derive(Default)]
 pub struct Copies(Mutex<BTreeMap<Span, (Misuse, u64)>>);
 
@@ -45,6 +45,20 @@ struct Elements {
 }
 
 impl Elements {
+    /// Past this many, the elements of a strided copy are not compared with other copies.
+    const MAX_PIECES: u64 = 1 << 16;
+
+    /// The address and the size of each run of neighbouring elements.
+    fn pieces(self) -> impl Iterator<Item = (u64, u64)> {
+        let (pieces, bytes) = match self.stride {
+            1 => (self.count.min(1), self.count.saturating_mul(self.size)),
+            _ => (self.count.min(Self::MAX_PIECES), self.size),
+        };
+        (0..pieces).map(move |k| {
+            (self.address.wrapping_add(k.wrapping_mul(self.stride).wrapping_mul(self.size)), bytes)
+        })
+    }
+
     fn overlap(self, address: u64, bytes: u64) -> bool {
         let (start, step) = (
             i128::from(address) - i128::from(self.address),
@@ -53,6 +67,15 @@ impl Elements {
         // The first element that ends after the access starts.
         let first = ((start - i128::from(self.size)).div_euclid(step) + 1).max(0);
         first < self.count.into() && first * step < start + i128::from(bytes)
+    }
+}
+
+impl Pending {
+    /// Notes an access, if it has to wait for this copy.
+    fn guard(&mut self, site: SiteId, address: u64, bytes: u64, writes: bool) {
+        if self.to.overlap(address, bytes) || writes && self.from.overlap(address, bytes) {
+            self.touch.get_or_insert((site, writes));
+        }
     }
 }
 
@@ -85,15 +108,16 @@ impl Ledger<'_> {
     /// A kernel that starts copies without end must not fill the memory.
     const MAX_PENDING: usize = 64;
 
-    fn record(&self, machine: &Machine<'_>, position: usize, copy: &Pending, touch: Option<(SiteId, bool)>) {
+    fn record(&self, machine: &Machine<'_>, position: usize, copy: &Pending, blamed: SiteId) {
         let layout = &machine.code.layout;
         let (group, item) = layout.locate(position / layout.lanes, position % layout.lanes);
         let work_item = machine.run.global_id(machine.group_id(group), item);
-        let misuse = Misuse { run: machine.run.number, work_item, copy: copy.site, touch };
+        let misuse = Misuse { run: machine.run.number, work_item, copy: copy.site, touch: copy.touch };
         let mut found = self.copies.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let (known, count) = found.entry(machine.code.sites[copy.site].span).or_insert((misuse, 0));
+        let (known, count) = found.entry(machine.code.sites[blamed].span).or_insert((misuse, 0));
         *known = std::cmp::min_by_key(*known, misuse, |it| {
-            (it.touch.is_some(), [2, 1, 0].map(|axis| it.work_item[axis]))
+            let sites = (it.touch.map(|(site, _)| site), Some(it.copy));
+            (it.touch.is_some(), [2, 1, 0].map(|axis| it.work_item[axis]), sites)
         });
         *count += 1;
     }
@@ -111,6 +135,13 @@ impl Watcher for Ledger<'_> {
                     let [event, to, from, count, to_stride, from_stride, size] = std::array::from_fn(operand);
                     let [to, from] = [(to, to_stride), (from, from_stride)]
                         .map(|(address, stride)| Elements { address, count, stride, size });
+                    // The group makes one copy, so its first work-item stands for all.
+                    if machine.code.layout.locate(machine.batch, lane).1 == 0 {
+                        for earlier in &mut pending {
+                            from.pieces().for_each(|(at, bytes)| earlier.guard(meet.site, at, bytes, false));
+                            to.pieces().for_each(|(at, bytes)| earlier.guard(meet.site, at, bytes, true));
+                        }
+                    }
                     pending.push(Pending { site: meet.site, event, to, from, touch: None });
                 }
                 Meeting::Wait => {
@@ -118,7 +149,7 @@ impl Watcher for Ledger<'_> {
                         .extract_if(.., |copy| copy.event == operand(0))
                         .filter(|copy| copy.touch.is_some())
                     {
-                        self.record(machine, position, &copy, copy.touch);
+                        self.record(machine, position, &copy, meet.site);
                     }
                 }
                 _ => {}
@@ -137,9 +168,7 @@ impl Watcher for Ledger<'_> {
         for lane in access.lanes.lanes() {
             let address = access.region.address + code.offset.of_lane(&machine.registers, lane);
             for copy in &mut self.pending[machine.batch * machine.code.layout.lanes + lane] {
-                if copy.to.overlap(address, bytes) || writes && copy.from.overlap(address, bytes) {
-                    copy.touch.get_or_insert((code.access.site, writes));
-                }
+                copy.guard(code.access.site, address, bytes, writes);
             }
         }
     }
@@ -152,7 +181,7 @@ impl Watcher for Ledger<'_> {
             for copy in
                 std::mem::take(&mut self.pending[position]).iter().filter(|_| !machine.run.was_stopped())
             {
-                self.record(machine, position, copy, copy.touch);
+                self.record(machine, position, copy, copy.site);
             }
         }
     }

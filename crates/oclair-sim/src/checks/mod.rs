@@ -2,20 +2,23 @@
 
 pub mod barriers;
 mod copies;
+mod follow_on;
+pub mod footprint;
+pub mod lineage;
 mod races;
 pub mod unset;
 
-use oclair_ir::{AddressSpace, Span};
-
 use self::barriers::Barriers;
 use self::copies::Copies;
+use self::follow_on::{Causes, Suspect};
+use self::footprint::{Footprint, Recorder};
 use self::races::Races;
 use crate::Options;
 use crate::describe::Describer;
-use crate::engine::faults::{Fault, Faults, Tally};
+use crate::engine::faults::{Fault, Faults, Flaw};
 use crate::engine::observe::Observer;
 use crate::engine::run::Run;
-use crate::graph::{Defect, Object};
+use crate::graph::Defect;
 use crate::report::{Finding, Kind};
 
 /// The checkers of one launch.
@@ -24,21 +27,7 @@ pub struct Checkers<'a> {
     barriers: Option<Barriers>,
     copies: Option<Copies>,
     races: Option<Races<'a>>,
-}
-
-/// The defects found so far, as far as they can bring about what looks like another.
-#[derive(Default)]
-pub struct Causes {
-    /// A barrier or a group copy is misused, so the work-items of a group are not in step.
-    pub is_out_of_step: bool,
-    /// The objects that are raced on or wrongly accessed, so that what is read from them means nothing.
-    pub spoilt: Vec<Object>,
-}
-
-impl Causes {
-    pub fn explain_unset(&self, object: Object, space: AddressSpace) -> bool {
-        self.spoilt.contains(&object) || self.is_out_of_step && space != AddressSpace::Private
-    }
+    recorder: Option<Recorder>,
 }
 
 impl<'a> Checkers<'a> {
@@ -50,14 +39,16 @@ impl<'a> Checkers<'a> {
             barriers: (checks.barriers && meets).then(Barriers::default),
             copies: (checks.barriers && meets).then(Copies::default),
             races: checks.races.then(|| Races::new(runs, options.uniform_writes)).flatten(),
+            recorder: options.records_footprint.then(Recorder::default),
         }
     }
 
     pub fn observers(&self) -> Vec<&dyn Observer> {
-        let all: [Option<&dyn Observer>; 3] = [
+        let all: [Option<&dyn Observer>; 4] = [
             self.barriers.as_ref().map(|it| it as _),
             self.copies.as_ref().map(|it| it as _),
             self.races.as_ref().map(|it| it as _),
+            self.recorder.as_ref().map(|it| it as _),
         ];
         all.into_iter().flatten().collect()
     }
@@ -67,38 +58,48 @@ impl<'a> Checkers<'a> {
         self.races.iter().for_each(|races| races.skip_to(run, pack));
     }
 
+    pub fn footprint(&self, describers: &[Describer<'_>]) -> Footprint {
+        self.recorder
+            .as_ref()
+            .zip(describers.first())
+            .map(|(it, describer)| it.take(describer))
+            .unwrap_or_default()
+    }
+
     /// `describers` and `faults` have one entry for each run.
     pub fn findings(self, describers: &[Describer<'_>], faults: &[Faults]) -> Vec<Finding> {
         let mut findings = self.barriers.map(|it| it.findings(describers)).unwrap_or_default();
         if findings.is_empty() {
             findings = self.copies.map(|it| it.findings(describers)).unwrap_or_default();
         }
-        let mut causes = Causes { is_out_of_step: !findings.is_empty(), spoilt: Vec::new() };
-        findings.extend(self.races.map(|it| it.findings(describers, &mut causes)).unwrap_or_default());
+        let mut causes = Causes { is_out_of_step: !findings.is_empty(), ..Causes::default() };
+        let mut suspects = self.races.map(|it| it.suspects(describers, &mut causes)).unwrap_or_default();
 
-        let tallies = || {
-            describers
-                .iter()
-                .zip(faults)
-                .flat_map(|(describer, faults)| faults.tallies().map(move |tally| (describer, tally)))
-        };
-        let span = |describer: &Describer<'_>, tally: &Tally| describer.run.code.sites[tally.site].span;
-        let has_unset_address =
-            |(_, tally): &(_, &Tally)| matches!(tally.fault, Fault::Defect(Defect::UnsetAddress, _));
-        let wild: Vec<Span> =
-            tallies().filter(has_unset_address).map(|(describer, tally)| span(describer, tally)).collect();
-        for (describer, tally) in
-            tallies().filter(|(_, tally)| !matches!(tally.fault.kind(), Kind::Uninitialized | Kind::Timeout))
-        {
-            if let Fault::Access(access) = tally.fault {
-                if wild.contains(&span(describer, tally)) {
-                    continue;
-                }
-                causes.spoilt.push(describer.run.regions.get(access.region.into()).object);
+        let mut tallies: Vec<_> = (describers.iter().zip(faults))
+            .flat_map(|(describer, faults)| faults.tallies().map(move |tally| (describer, tally)))
+            .collect();
+        tallies.sort_by_key(|(_, tally)| ([2, 1, 0].map(|axis| tally.work_item[axis]), tally.sequence));
+        for &(describer, tally) in &tallies {
+            let span = describer.run.code.sites[tally.site].span;
+            if let Fault::Defect(Defect::UnsetAddress, _) = tally.fault {
+                causes.wild.push(span);
             }
-            findings.extend(self.reports_memory.then(|| describer.fault(tally)).flatten());
+            if matches!(tally.fault.kind(), Kind::Uninitialized | Kind::Timeout) {
+                continue;
+            }
+            let spoils = match tally.fault {
+                Fault::Access(access) => {
+                    let object = describer.run.regions.get(access.region.into()).object;
+                    causes.spoilt.extend((!causes.wild.contains(&span)).then_some(object));
+                    !matches!(access.flaw, Flaw::Forbidden | Flaw::Misaligned { .. })
+                }
+                _ => true,
+            };
+            let finding = self.reports_memory.then(|| describer.fault(tally)).flatten();
+            suspects.push(Suspect { finding, spans: vec![span], spoils, hangs_on_values: false });
         }
-        findings.extend(unset::findings(tallies(), &causes));
+        findings.extend(describers.first().map(|it| causes.sift(it, suspects)).unwrap_or_default());
+        findings.extend(unset::findings(tallies.into_iter(), &causes));
         findings
     }
 }

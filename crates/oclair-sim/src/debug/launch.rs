@@ -65,7 +65,7 @@ impl Kernel {
         let (module, kernel) = (self.program().module(), self.signature());
         let describers: Vec<_> = runs.iter().map(|run| Describer { module, kernel, run }).collect();
         let findings: Findings = checkers.findings(&describers, &faults).into_iter().collect();
-        Ok(Outcome { findings: findings.into_vec(), printed, profile: None })
+        Ok(Outcome { findings: findings.into_vec(), printed, ..Outcome::default() })
     }
 }
 

@@ -4,6 +4,7 @@ mod addressing;
 mod allocate;
 mod control;
 mod divergence;
+mod exchange;
 mod habits;
 mod instructions;
 mod lanes;

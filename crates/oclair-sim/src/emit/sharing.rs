@@ -1,8 +1,9 @@
 //! What observers need to know of each access to tell which others it can meet.
 
-use oclair_ir::{AddressSpace, AtomicOp, Collective, fence};
-use rustc_hash::{FxHashMap, FxHashSet};
+use oclair_ir::{AtomicOp, Collective, fence};
+use rustc_hash::FxHashMap;
 
+use super::exchange::Exchanges;
 use crate::engine::code::Sharing;
 use crate::graph::{
     Block, Exit, Flow, Formula, Graph, Meeting, Node, NodeId, Op, Region, Table, TargetFinder, place,
@@ -32,7 +33,7 @@ pub fn analyse(
             stretch: stretches[id],
             feeds_exchange: has_exchange
                 && matches!(op, Op::Load(_))
-                && feeds_exchange(graph, flow, &users, &mut finder, id),
+                && Exchanges { graph, flow, users: &users, finder: &mut finder }.are_fed_by(id),
             is_used: !users[id].is_empty(),
             is_relaxed: matches!(op, Op::Atomic(..))
                 && graph.as_constant(operands[operands.len() - 2]) == Some(0),
@@ -61,52 +62,6 @@ fn users(graph: &Graph, flow: &Flow) -> Table<Node, Vec<NodeId>> {
         }
     }
     users
-}
-
-/// Whether a load gives the expected value of a compare-and-swap that may be on the same address.
-fn feeds_exchange(
-    graph: &Graph,
-    flow: &Flow,
-    users: &Table<Node, Vec<NodeId>>,
-    finder: &mut TargetFinder,
-    load: NodeId,
-) -> bool {
-    let mut targets = |access: NodeId| finder.of(graph, flow, graph[access].operands[place::REGION]).clone();
-    let own = targets(load);
-    let (mut seen, mut pending) = (FxHashSet::default(), vec![load]);
-    while let Some(value) = pending.pop() {
-        for &user in users[value].iter().filter(|&&user| seen.insert((value, user))) {
-            match graph[user].op {
-                Op::Atomic(_, AtomicOp::CompareExchange, _) if graph[user].operands[place::LEN] == value => {
-                    let offsets =
-                        [load, user].map(|access| graph.as_constant(graph[access].operands[place::OFFSET]));
-                    let shares_region = own
-                        .as_ref()
-                        .zip(targets(user))
-                        .is_none_or(|(own, theirs)| own.iter().any(|it| theirs.contains(it)));
-                    if shares_region && !matches!(offsets, [Some(a), Some(b)] if a != b) {
-                        return true;
-                    }
-                }
-                // The usual loop on floats goes through a union, which may have stayed in memory.
-                Op::Store(_) => {
-                    let Some(private) = targets(user)
-                        .filter(|all| all.iter().all(|&it| graph.regions[it].space == AddressSpace::Private))
-                    else {
-                        continue;
-                    };
-                    let is_reload = |&node: &NodeId| {
-                        matches!(graph[node].op, Op::Load(_))
-                            && matches!(graph[graph[node].operands[place::REGION]].op, Op::Region(it) if private.contains(&it))
-                    };
-                    pending.extend(graph.nodes_in(flow).filter(is_reload));
-                }
-                Op::Load(_) | Op::Atomic(..) => {}
-                _ => pending.push(user),
-            }
-        }
-    }
-    false
 }
 
 /// Numbers the stretches of code between barriers on local memory. Two nodes are in one stretch if a chain

@@ -1,5 +1,7 @@
 //! A kernel as the engine runs it.
 
+use std::sync::OnceLock;
+
 use oclair_ir::{Arena, AtomicOp, Scalar};
 
 use smallvec::SmallVec;
@@ -7,6 +9,7 @@ use smallvec::SmallVec;
 use super::machine::Machine;
 use super::mask::{CHUNK, CHUNKS, Mask};
 use super::registers::{Register, RegisterCounts, Source};
+use crate::checks::lineage::Lineage;
 use crate::graph::{
     Access, Addressing, Defect, Formula, Input, Kind, Meeting, Object, Op, Region, RegionId, Site, SiteId,
 };
@@ -94,6 +97,8 @@ pub struct Code {
     /// The place and the condition of each marked statement.
     pub statements: Vec<(SiteId, Source)>,
     pub traces: Vec<Trace>,
+    /// Worked out when a launch first has several findings.
+    pub lineage: OnceLock<Lineage>,
 }
 
 impl Code {
@@ -137,6 +142,7 @@ impl Code {
             queries: Vec::new(),
             statements: Vec::new(),
             traces: Vec::new(),
+            lineage: OnceLock::new(),
         }
     }
 }

@@ -33,15 +33,15 @@ pub fn optimise(graph: &mut Graph, module: &ir::Module, shape: &Shape) {
     }
     ssa::construct(graph, &Flow::of(graph));
     // A traced launch shows its private accesses too.
-    improve(graph, module, shape, !shape.is_traced);
+    improve(graph, module, shape, !shape.is_traced, shape.checks.uninitialized);
     // Shadows come once there is little left to shadow, and then get the same treatment.
     if shape.checks.uninitialized {
         checks::unset::instrument(graph, shape);
-        improve(graph, module, shape, false);
+        improve(graph, module, shape, false, false);
     }
 }
 
-fn improve(graph: &mut Graph, module: &ir::Module, shape: &Shape, promotes: bool) {
+fn improve(graph: &mut Graph, module: &ir::Module, shape: &Shape, promotes: bool, awaits_shadows: bool) {
     remove_dead_nodes(graph, &Flow::of(graph));
     if shape.engine == Engine::Reference {
         return;
@@ -55,7 +55,7 @@ fn improve(graph: &mut Graph, module: &ir::Module, shape: &Shape, promotes: bool
             ssa::construct(graph, &flow);
             changed = true;
         }
-        changed |= select::form_selects(graph, &flow);
+        changed |= select::form_selects(graph, &flow, awaits_shadows);
         if promotes && !changed && unroll::unroll(graph, &Flow::of(graph)) {
             ssa::construct(graph, &Flow::of(graph));
             changed = true;

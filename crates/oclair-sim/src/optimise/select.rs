@@ -1,12 +1,13 @@
 //! Replaces a branch round a little arithmetic by doing both sides and choosing, which needs no masks.
 
+use crate::checks::unset::decided;
 use crate::graph::{Exit, Flow, Graph, Kind, Op, Primitive};
 
 /// The most operations and choices that cost less than parting the lanes and joining them again.
 const MAX_COST: usize = 8;
 
-/// Says whether it replaced any.
-pub fn form_selects(graph: &mut Graph, flow: &Flow) -> bool {
+/// Says whether it replaced any. `awaits_shadows` is for a graph that is yet to be checked for unset values.
+pub fn form_selects(graph: &mut Graph, flow: &Flow, awaits_shadows: bool) -> bool {
     let mut changed = false;
     for &block in &flow.order {
         let Exit::Branch(condition, sides) = graph.blocks[block].exit else { continue };
@@ -37,6 +38,8 @@ pub fn form_selects(graph: &mut Graph, flow: &Flow) -> bool {
             graph.nodes[node].block = block;
             graph.blocks[block].nodes.push(node);
         }
+        let condition =
+            if awaits_shadows { graph.append(block, decided(), Kind::Bool, &[condition]) } else { condition };
         let choose = |(a, b)| {
             if a == b {
                 a

@@ -6,9 +6,11 @@
 
 use rustc_hash::FxHashMap;
 
+use super::Races;
+use super::plan::Class;
 use super::stamp::{Format, Stamp};
 
-/// Counts publications. Zero is before the first.
+/// Counts atomic writes and barriers. Zero is before the first.
 pub type Time = u64;
 
 #[derive(Default)]
@@ -42,25 +44,34 @@ impl History {
 pub type Location = (u64, u64);
 
 impl Clocks {
+    pub fn advance(&mut self) -> Time {
+        self.now += 1;
+        self.now
+    }
+
     pub fn look_at(&self, location: Location) -> Time {
         self.locations.get(&location).copied().unwrap_or(0)
     }
 
-    pub fn write(&mut self, location: Location) {
-        self.now += 1;
-        self.locations.insert(location, self.now);
+    pub fn write(&mut self, location: Location) -> Time {
+        let now = self.advance();
+        self.locations.insert(location, now);
+        now
     }
 
-    /// Publishes, as of the last write, what came before the fence and the barrier that a stamp follows.
-    pub fn publish(&mut self, format: &Format, is_local: bool, stamp: Stamp) {
+    /// Publishes, as of some time, what came before the fence and the barrier that a stamp follows.
+    pub fn publish(&mut self, format: &Format, is_local: bool, stamp: Stamp, time: Time) {
         for (owner, counter) in owners(format, stamp).into_iter().filter(|&(_, counter)| counter > 0) {
-            self.published.entry((is_local, owner)).or_default().publish(counter, self.now);
+            self.published.entry((is_local, owner)).or_default().publish(counter, time);
         }
     }
 
-    /// Whether an access had been published by the time `known`.
-    pub fn covers(&self, format: &Format, is_local: bool, stamp: Stamp, known: Time) -> bool {
-        let is_covered = |(owner, counter)| {
+    /// Whether an access had been published by the time `known`. An atomic write publishes itself too.
+    pub fn covers(&self, races: &Races<'_>, is_local: bool, stamp: Stamp, known: Time) -> bool {
+        let format = &races.format;
+        let is_atomic = races.plan.sites[format.site.get(stamp) as usize].class == Class::AtomicWrite;
+        let is_covered = |(owner, counter): (Stamp, u64)| {
+            let counter = counter.saturating_sub(is_atomic.into());
             self.published.get(&(is_local, owner)).is_some_and(|it| it.covers(counter, known))
         };
         known > 0

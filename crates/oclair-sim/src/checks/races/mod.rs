@@ -22,6 +22,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use self::handoff::Clocks;
 use self::log::Logs;
+pub use self::plan::Class;
 use self::plan::Plan;
 use self::shadow::Conflicts;
 use self::stamp::Format;

@@ -13,7 +13,7 @@ use crate::engine::run::Run;
 use crate::graph::{Manner, Meeting, Object};
 use crate::memory::SPACING;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Class {
     Write,
     Read,
@@ -22,7 +22,7 @@ pub enum Class {
 }
 
 impl Class {
-    fn of(code: &AccessCode) -> Class {
+    pub fn of(code: &AccessCode) -> Class {
         match &code.action {
             Action::Store => Class::Write,
             Action::Load if code.sharing.feeds_exchange => Class::AtomicRead,
@@ -30,6 +30,10 @@ impl Class {
             Action::Atomic(atomic) if atomic.op == AtomicOp::Load => Class::AtomicRead,
             Action::Atomic(_) => Class::AtomicWrite,
         }
+    }
+
+    pub fn writes(self) -> bool {
+        matches!(self, Class::Write | Class::AtomicWrite)
     }
 
     /// A set of classes is two bits for each, since a shadow keeps two stamps for each.

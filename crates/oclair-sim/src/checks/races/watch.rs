@@ -38,6 +38,8 @@ pub struct Watch<'a> {
     /// For hand-offs: what each lane knows, and what each group knows and has fenced as of its last barrier.
     known: Vec<Time>,
     groups: Vec<(Time, Vec<[Stamp; 2]>)>,
+    /// The time of the last barrier. Past it, a group knows all that its own work-items had published.
+    last_barrier: Time,
 }
 
 impl Races<'_> {
@@ -70,6 +72,7 @@ impl<'a> Watch<'a> {
             logs: Default::default(),
             known,
             groups,
+            last_barrier: 0,
         }
     }
 
@@ -162,8 +165,9 @@ impl<'a> Watch<'a> {
     fn check_knowing(&mut self, position: usize, is_local: bool) {
         let (races, known) = (self.races, self.known[position].max(self.groups[self.places[position].0].0));
         let is_ordered = |old, new| {
-            races.is_ordered_in_group(old, new)
-                || lock(&races.clocks).covers(&races.format, is_local, old, known)
+            let known =
+                if races.format.are_of_one_group(old, new) { known.max(self.last_barrier) } else { known };
+            races.is_ordered_in_group(old, new) || lock(&races.clocks).covers(races, is_local, old, known)
         };
         match &mut self.logs {
             [_, local] if is_local => local.empty_into(&mut self.local, races, &is_ordered),
@@ -190,11 +194,11 @@ impl<'a> Watch<'a> {
                 self.known[position] = self.known[position].max(clocks.look_at(location));
             }
             if code.action.writes() {
-                clocks.write(location);
-                let own = self.stamps.each_ref().map(|stamps| stamps[position]);
-                for [global, local] in self.groups[self.places[position].0].1.drain(..).chain([own]) {
-                    clocks.publish(format, false, global);
-                    clocks.publish(format, true, local);
+                let own = (self.stamps.each_ref().map(|stamps| stamps[position]), clocks.write(location));
+                let fenced = self.groups[self.places[position].0].1.drain(..);
+                for ([global, local], time) in fenced.map(|stamps| (stamps, self.last_barrier)).chain([own]) {
+                    clocks.publish(format, false, global, time);
+                    clocks.publish(format, true, local, time);
                 }
             }
         }
@@ -313,6 +317,12 @@ impl Watcher for Watch<'_> {
                 fenced.resize(fenced.len().max(item + 1), [0; 2]);
                 fenced[item] = self.stamps.each_ref().map(|stamps| stamps[position]);
             }
+        }
+    }
+
+    fn release(&mut self, _: &Machine<'_>) {
+        if self.races.plan.has_handoffs {
+            self.last_barrier = lock(&self.races.clocks).advance();
         }
     }
 

@@ -2,12 +2,12 @@
 
 use oclair_ir::{Span, fence};
 
-use super::plan::Class;
+use super::plan::{Class, Site};
 use super::shadow::Conflict;
 use super::stamp::Stamp;
 use super::watch::GROUP_SHIFT;
 use super::{Races, lock};
-use crate::checks::Causes;
+use crate::checks::follow_on::{Causes, Suspect};
 use crate::describe::{Describer, work_item};
 use crate::engine::code::Action;
 use crate::graph::{Meeting, SiteId};
@@ -25,35 +25,50 @@ struct Party<'d> {
 }
 
 impl Races<'_> {
-    pub fn findings(self, describers: &[Describer<'_>], causes: &mut Causes) -> Vec<Finding> {
+    pub fn suspects(self, describers: &[Describer<'_>], causes: &mut Causes) -> Vec<Suspect> {
         let mut conflicts: Vec<_> = self.close_logs().drain().chain(lock(&self.local).drain()).collect();
         conflicts.retain(|it| !(causes.is_out_of_step && self.format.are_of_one_group(it.earlier, it.later)));
+        if self.plan.has_handoffs && conflicts.iter().any(|it| self.breaks_hand_off(it)) {
+            conflicts.retain(|it| self.breaks_hand_off(it));
+        }
         conflicts.sort_unstable_by_key(|it| it.rank(&self.format));
 
-        let mut races: Vec<(Finding, Vec<Span>)> = Vec::new();
+        let mut races: Vec<Suspect> = Vec::new();
         for conflict in conflicts {
             let parties = [conflict.later, conflict.earlier].map(|stamp| self.party(describers, stamp));
             causes.spoilt.push(parties[0].describer.run.regions.get(conflict.region.into()).object);
-            let Some((finding, spans)) =
-                races.iter_mut().find(|(_, spans)| parties.iter().any(|party| spans.contains(&party.span)))
-            else {
-                races.push((
-                    self.finding(&conflict, &parties),
-                    parties.iter().map(|party| party.span).collect(),
-                ));
+            let is_linked =
+                |race: &&mut Suspect| parties.iter().any(|party| race.spans.contains(&party.span));
+            let Some(Suspect { finding: Some(finding), spans, .. }) = races.iter_mut().find(is_linked) else {
+                races.push(Suspect {
+                    finding: Some(self.finding(&conflict, &parties)),
+                    spans: parties.iter().map(|party| party.span).collect(),
+                    spoils: true,
+                    hangs_on_values: parties.iter().all(|party| party.class == Class::Write),
+                });
                 continue;
             };
             finding.count += conflict.count;
             for party in &parties {
                 if !spans.contains(&party.span) {
                     spans.push(party.span);
-                    finding
-                        .locations
-                        .push(party.describer.location(party.site, format!("also {} here", party.verb)));
+                    let label = format!("also {} here", party.verb);
+                    finding.locations.push(party.describer.location(party.site, label));
                 }
             }
         }
-        races.into_iter().map(|(finding, _)| finding).collect()
+        races
+    }
+
+    /// Whether a plain write hits a lock or a flag. Then the races on the data that it guards follow from that.
+    fn breaks_hand_off(&self, conflict: &Conflict) -> bool {
+        let sites =
+            [conflict.earlier, conflict.later].map(|it| &self.plan.sites[self.format.site.get(it) as usize]);
+        let is_looked_at = |site: &&Site| {
+            let code = &self.runs[site.run].code.accesses[site.index];
+            matches!(code.action, Action::Atomic(_)) && code.sharing.is_used
+        };
+        sites.iter().any(|site| site.class == Class::Write) && sites.iter().any(is_looked_at)
     }
 
     fn party<'d>(&self, describers: &'d [Describer<'d>], stamp: Stamp) -> Party<'d> {
@@ -91,7 +106,7 @@ impl Races<'_> {
         let region = describer.run.regions.get(conflict.region.into());
         let offset =
             (conflict.address - region.address) % if conflict.is_local { 1 << GROUP_SHIFT } else { u64::MAX };
-        let writes = |party: &Party<'_>| matches!(party.class, Class::Write | Class::AtomicWrite);
+        let writes = |party: &Party<'_>| party.class.writes();
         let sort = if writes(later) && writes(earlier) { "write-write" } else { "read-write" };
         let message = format!("{sort} race on {}", describer.element_at(region, offset));
         let label = |party: &Party<'_>| format!("{} by {}", party.verb, party.who);

@@ -20,14 +20,14 @@ pub fn instrument(graph: &mut Graph, shape: &Shape) {
         taint,
         shadows: FxHashMap::default(),
         shadow_loads: FxHashMap::default(),
+        aliases: Aliases::default(),
     };
-    let mut zeros = Aliases::default();
     for id in it.build.graph.blocks[Graph::PROLOGUE].nodes.clone() {
         if let Node { op: Op::Unset(_), kind, .. } = it.build.graph[id] {
             let [yes, no] = [true, false].map(|value| it.build.truth(value));
             let (bits, origin) = (it.build.graph.constant(kind, u64::MAX), it.origin_of(id));
             it.shadows.insert(id, Shadow { any: yes, bits, origin, is_whole: yes, is_copy: no });
-            zeros.insert(id, it.build.graph.constant(kind, 0));
+            it.aliases.insert(id, it.build.graph.constant(kind, 0));
         }
     }
     let parameters = |graph: &Graph, block: BlockId| graph.blocks[block].parameters.clone();
@@ -60,7 +60,7 @@ pub fn instrument(graph: &mut Graph, shape: &Shape) {
         }
     }
     *graph = it.build.graph;
-    flow.order.iter().for_each(|&block| graph.replace_operands(block, |operand| zeros.resolve(operand)));
+    flow.order.iter().for_each(|&block| graph.replace_operands(block, |operand| it.aliases.resolve(operand)));
 }
 
 struct Instrumenter<'a> {
@@ -70,6 +70,8 @@ struct Instrumenter<'a> {
     shadows: FxHashMap<NodeId, Shadow>,
     /// For each load that can give something unset, the shadow of each component.
     shadow_loads: FxHashMap<NodeId, Vec<Shadow>>,
+    /// What replaces the nodes that only served this checker.
+    aliases: Aliases,
 }
 
 impl Instrumenter<'_> {
@@ -105,6 +107,7 @@ impl Instrumenter<'_> {
                 }
                 return;
             }
+            _ if op == super::decided() => return self.aliases.insert(id, operands[0]),
             (Op::Part(k), _) => {
                 if let Some(shadows) = self.shadow_loads.get(&operands[0]) {
                     self.remember(id, shadows[usize::from(k)]);

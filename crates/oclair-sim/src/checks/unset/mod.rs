@@ -11,3 +11,10 @@ mod words;
 
 pub use self::instrument::instrument;
 pub use self::words::findings;
+use crate::graph::Op;
+
+/// Gives its operand, a branch's condition, as a value that is set. An unset condition is reported at its branch,
+/// so a choice that has replaced the branch must not pass it on. [`instrument`] takes these out.
+pub fn decided() -> Op {
+    Op::Call(routine!(|condition: bool| -> bool { condition }))
+}

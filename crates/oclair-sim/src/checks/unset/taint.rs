@@ -140,6 +140,7 @@ impl Taint {
                     .filter(|&region| graph.regions[region].is_shadowed);
                 (Level::Any, shadowed.map(Origins::One).fold(Origins::None, Origins::join))
             }
+            op if op == super::decided() => (Level::Set, Origins::None),
             Op::Part(_) | Op::Primitive(Primitive::Select) => (highest, origins),
             _ if highest != Level::Set && is_bitwise(graph, id) => (Level::Any, origins),
             op if op.is_pure() => (highest.min(Level::Whole), origins),

@@ -3,7 +3,7 @@
 use oclair_ir::AddressSpace;
 use rustc_hash::FxHashMap;
 
-use crate::checks::Causes;
+use crate::checks::follow_on::Causes;
 use crate::describe::Describer;
 use crate::engine::faults::{Fault, Tally};
 use crate::engine::region::Region;

@@ -1,0 +1,10 @@
+kernel void nested(global int *out)
+{
+    int turns = 0;
+    for (int i = 0; i < 3; i++)
+        for (int j = 0; j <= i + get_group_id(0); j++) {
+            barrier(CLK_LOCAL_MEM_FENCE);
+            turns++;
+        }
+    out[get_global_id(0)] = turns;
+}

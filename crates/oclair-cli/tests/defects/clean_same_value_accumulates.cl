@@ -1,0 +1,4 @@
+kernel void bump(global int *out)
+{
+    out[get_global_id(0)] += 1;
+}

@@ -1,0 +1,5 @@
+kernel void axpby(global const float *x, global float *y, float beta)
+{
+    int i = get_global_id(0);
+    y[i] = x[i] + (beta != 0 ? beta * y[i] : 0);
+}

@@ -1,0 +1,10 @@
+kernel void flush(global int *out, global int *echo)
+{
+    local int tile[4];
+    int l = get_local_id(0);
+    tile[l] = get_global_id(0);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    event_t done = async_work_group_copy(out + 4 * get_group_id(0), tile, 4, 0);
+    echo[get_global_id(0)] = tile[3 - l];
+    wait_group_events(1, &done);
+}

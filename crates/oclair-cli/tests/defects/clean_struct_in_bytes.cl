@@ -1,0 +1,7 @@
+typedef struct { int length; short kind; } Header;
+
+kernel void parse(global const uchar *bytes, global int *out)
+{
+    global const Header *header = (global const Header *)(bytes + 4);
+    *out = header->kind;
+}

@@ -1,0 +1,9 @@
+kernel void maxima(global const int *in, volatile global int *bins)
+{
+    int value = in[get_global_id(0)], bin = value & 1;
+    int seen = bins[bin], expected;
+    do {
+        expected = seen;
+        seen = atomic_cmpxchg(&bins[bin], expected, max(expected, value));
+    } while (seen != expected);
+}

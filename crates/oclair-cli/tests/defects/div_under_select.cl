@@ -1,0 +1,5 @@
+kernel void inverse(global int *data)
+{
+    int v = data[get_global_id(0)];
+    data[get_global_id(0)] = select(0, 12 / v, v != 0);
+}

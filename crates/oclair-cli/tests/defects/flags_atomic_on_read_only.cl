@@ -1,0 +1,4 @@
+kernel void count(global int *total)
+{
+    atomic_inc(total);
+}

@@ -1,0 +1,4 @@
+kernel void bump(global int *out)
+{
+    out[0] += 1;
+}

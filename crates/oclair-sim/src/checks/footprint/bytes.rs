@@ -1,0 +1,121 @@
+//! Sets of device addresses.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+const PAGE: u64 = 4096;
+const WORDS: usize = PAGE as usize / 64;
+
+/// One bit for each byte of the pages that it touches, and nothing for a page that it fills.
+#[derive(Clone, Debug, Default)]
+pub struct ByteSet(BTreeMap<u64, Page>);
+
+#[derive(Clone, Debug)]
+enum Page {
+    Full,
+    /// The bits, and how many are set.
+    Part(Box<[u64; WORDS]>, u32),
+}
+
+impl Page {
+    fn empty() -> Page {
+        Page::Part(Box::new([0; WORDS]), 0)
+    }
+
+    fn words(&self) -> &[u64; WORDS] {
+        match self {
+            Page::Full => &[u64::MAX; WORDS],
+            Page::Part(words, _) => words,
+        }
+    }
+
+    /// Says whether any of the bits is new.
+    fn add(&mut self, word: usize, bits: u64) -> bool {
+        let Page::Part(words, count) = self else { return false };
+        let new = bits & !words[word];
+        words[word] |= new;
+        *count += new.count_ones();
+        if u64::from(*count) == PAGE {
+            *self = Page::Full;
+        }
+        new != 0
+    }
+}
+
+impl ByteSet {
+    /// Says whether any of the bytes is new.
+    pub fn insert(&mut self, Range { mut start, end }: Range<u64>) -> bool {
+        let mut is_new = false;
+        while start < end {
+            if start.is_multiple_of(PAGE) && end - start >= PAGE {
+                is_new |= !matches!(self.0.insert(start / PAGE, Page::Full), Some(Page::Full));
+                start += PAGE;
+            } else {
+                let len = (end - start).min(64 - start % 64);
+                let page = self.0.entry(start / PAGE).or_insert_with(Page::empty);
+                is_new |= page.add((start % PAGE / 64) as usize, u64::MAX >> (64 - len) << (start % 64));
+                start += len;
+            }
+        }
+        is_new
+    }
+
+    pub fn absorb(&mut self, other: ByteSet) {
+        for (number, theirs) in other.0 {
+            match self.0.get_mut(&number) {
+                Some(own) => {
+                    theirs.words().iter().enumerate().for_each(|(word, &bits)| _ = own.add(word, bits))
+                }
+                None => _ = self.0.insert(number, theirs),
+            }
+        }
+    }
+
+    /// The lowest address that is in both.
+    pub fn first_shared(&self, other: &ByteSet) -> Option<u64> {
+        let (first, last) = (*other.0.keys().next()?, *other.0.keys().next_back()?);
+        self.0.range(first..=last).find_map(|(number, own)| {
+            let shared = own.words().iter().zip(other.0.get(number)?.words()).map(|(a, b)| a & b);
+            let (bits, word) = shared.zip(0..).find(|&(bits, _)| bits != 0)?;
+            Some(number * PAGE + word * 64 + u64::from(bits.trailing_zeros()))
+        })
+    }
+
+    pub fn is_subset(&self, other: &ByteSet) -> bool {
+        self.0.iter().all(|(number, own)| match other.0.get(number) {
+            Some(Page::Full) => true,
+            Some(theirs) => own.words().iter().zip(theirs.words()).all(|(a, b)| a & !b == 0),
+            None => false,
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::*;
+
+    fn random_set(random: &mut fastrand::Rng) -> (ByteSet, BTreeSet<u64>) {
+        let (mut set, mut plain) = (ByteSet::default(), BTreeSet::new());
+        for _ in 0..random.usize(..4) {
+            let (start, longest) = (random.u64(..2 * PAGE), [8, 200, 3 * PAGE][random.usize(..3)]);
+            let (range, before) = (start..start + random.u64(..longest), plain.len());
+            plain.extend(range.clone());
+            assert_eq!(set.insert(range), plain.len() > before);
+        }
+        (set, plain)
+    }
+
+    #[test]
+    fn it_is_a_set() {
+        let random = &mut fastrand::Rng::with_seed(1);
+        for _ in 0..100 {
+            let [(mut a, mut plain_a), (b, plain_b), (c, plain_c)] = [(); 3].map(|()| random_set(random));
+            a.absorb(b);
+            plain_a.extend(plain_b);
+            assert_eq!(a.first_shared(&c), plain_a.intersection(&plain_c).next().copied());
+            assert_eq!(c.is_subset(&a), plain_c.is_subset(&plain_a));
+        }
+    }
+}

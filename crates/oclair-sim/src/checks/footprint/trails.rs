@@ -1,0 +1,55 @@
+//! Which work-item accessed an address.
+
+/// Accesses in the order of their making. Those whose address and work-item rise evenly take one entry.
+#[derive(Clone, Debug, Default)]
+pub struct Trails(Vec<Trail>);
+
+#[derive(Clone, Copy, Debug)]
+struct Trail {
+    /// The address and the work-item's number, for the first access and from one to the next.
+    first: [u64; 2],
+    step: [u32; 2],
+    len: u32,
+    bytes: u32,
+}
+
+impl Trail {
+    fn at(&self, position: u64) -> [u64; 2] {
+        [0, 1].map(|k| self.first[k].wrapping_add(position * u64::from(self.step[k])))
+    }
+
+    fn extend(&mut self, access: [u64; 2]) -> bool {
+        let steps = [0, 1].map(|k| u32::try_from(access[k].wrapping_sub(self.first[k])));
+        if let (1, [Ok(address @ 1..), Ok(item)]) = (self.len, steps) {
+            self.step = [address, item];
+        }
+        let fits = self.at(self.len.into()) == access && self.len < u32::MAX;
+        self.len += u32::from(fits);
+        fits
+    }
+
+    fn item_at(&self, address: u64) -> Option<u64> {
+        // The first access that ends after the address.
+        let short = (address + 1).saturating_sub(self.first[0] + u64::from(self.bytes));
+        let position = Some(short.div_ceil(self.step[0].max(1).into())).filter(|&it| it < self.len.into())?;
+        let [start, item] = self.at(position);
+        (start <= address).then_some(item)
+    }
+}
+
+impl Trails {
+    pub fn push(&mut self, address: u64, bytes: u32, item: u64) {
+        if !self.0.last_mut().is_some_and(|last| last.bytes == bytes && last.extend([address, item])) {
+            self.0.push(Trail { first: [address, item], step: [1, 0], len: 1, bytes });
+        }
+    }
+
+    pub fn absorb(&mut self, other: Trails) {
+        self.0.extend(other.0);
+    }
+
+    /// The lowest work-item that is known to have accessed an address.
+    pub fn item_at(&self, address: u64) -> Option<u64> {
+        self.0.iter().filter_map(|trail| trail.item_at(address)).min()
+    }
+}
