@@ -15,7 +15,7 @@ use crate::memory::svm::Allocations;
 use crate::platform::Platform;
 use crate::plugins;
 use crate::reporter::{self, Reporter};
-use crate::schedule::Schedule;
+use crate::schedule::{Hazards, Schedule};
 use crate::settings::Settings;
 use crate::shared::Shared;
 
@@ -23,6 +23,7 @@ pub(crate) struct Context {
     handle: Handle,
     pub devices: Vec<&'static Device>,
     pub schedule: Schedule,
+    pub hazards: Hazards,
     pub allocations: Allocations,
     properties: Properties<cl_context_properties>,
     callback: Option<Callback<ContextFn>>,
@@ -125,6 +126,7 @@ pub(crate) fn create(
         handle: Handle::new(),
         devices: distinct,
         schedule: Schedule::default(),
+        hazards: Hazards::default(),
         allocations: Allocations::default(),
         properties,
         callback,

@@ -47,6 +47,7 @@ impl Listener {
         callback::without_nesting(move || {
             let Self { event, status, callback } = self;
             let reached = event.context.schedule.poll(&event.progress);
+            event.context.settle();
             callback.call(event.handle.raw(), if reached < 0 { reached } else { status });
         });
     }
@@ -83,6 +84,7 @@ pub(crate) fn wait(events: &[cl_event]) -> Result {
         // A failure does not cut the wait short.
         let outcomes: Vec<_> =
             events.iter().map(|event| event.context.schedule.wait(&event.progress)).collect();
+        first.context.settle();
         outcomes.into_iter().collect::<Result>()
     };
     wait_for_all().map_err(|error| error.about(first.handle.raw()))
@@ -103,7 +105,11 @@ pub(crate) fn info(event: Arc<Event>, name: cl_event_info, answer: Answer) -> Re
         },
         CL_EVENT_CONTEXT => answer.pointer(event.context.handle().raw()),
         CL_EVENT_COMMAND_TYPE => answer.uint(event.command),
-        CL_EVENT_COMMAND_EXECUTION_STATUS => answer.list(&[event.context.schedule.poll(&event.progress)]),
+        CL_EVENT_COMMAND_EXECUTION_STATUS => {
+            let status = event.context.schedule.poll(&event.progress);
+            event.context.settle();
+            answer.list(&[status])
+        }
         CL_EVENT_REFERENCE_COUNT => answer.uint(event.handle.references()),
         _ => answer.unknown(name),
     }

@@ -95,6 +95,7 @@ pub(crate) fn capture(context: Arc<Context>) -> Result {
 }
 
 pub(crate) fn take(context: Arc<Context>, receive: Callback<ReceiveFinding>) -> Result {
+    context.settle();
     let findings: Findings = context
         .captured
         .with(|captured| captured.as_mut().map(std::mem::take))

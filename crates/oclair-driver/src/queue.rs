@@ -13,7 +13,7 @@ use crate::device::Device;
 use crate::error::{Error, Result};
 use crate::event::{self, Event};
 use crate::handle::{self, Handle, Kind, Object};
-use crate::schedule::{Order, Placement, Progress};
+use crate::schedule::{Order, Placement, Progress, Transfer};
 
 /// The properties that a queue can have.
 pub(crate) const PROPERTIES: cl_command_queue_properties =
@@ -46,6 +46,7 @@ impl Object for Queue {
 impl Drop for Queue {
     fn drop(&mut self) {
         self.context.schedule.close_queue(self.id);
+        self.context.settle();
     }
 }
 
@@ -140,6 +141,7 @@ pub(crate) fn flush(_: Arc<Queue>) -> Result {
 
 pub(crate) fn finish(queue: Arc<Queue>) -> Result {
     queue.context.schedule.drain(queue.id);
+    queue.context.settle();
     Ok(())
 }
 
@@ -188,11 +190,22 @@ impl Command {
         let progress = schedule.submit(&queue, placement, &wait_list, Box::new(work))?;
         if blocking {
             schedule.wait(&progress)?;
+            queue.context.settle();
         }
         if event.capacity().is_some() {
             event.set(event::of_command(queue, kind, progress));
         }
         Ok(())
+    }
+
+    /// Like [`Self::submit`], for work that says which bytes it uses.
+    pub fn submit_transfer(
+        self,
+        kind: cl_command_type,
+        work: impl FnOnce(&mut Transfer) -> Result + Send + 'static,
+    ) -> Result {
+        let context = self.queue.context.clone();
+        self.submit(kind, move |order| context.transfer(order, kind, work))
     }
 
     /// Enqueues a command that only takes its place in the order.

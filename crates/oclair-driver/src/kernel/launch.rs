@@ -16,6 +16,7 @@ use crate::error::{Error, Result};
 use crate::memory::Memory;
 use crate::queue::Command;
 use crate::reporter::ledger;
+use crate::schedule::Order;
 use crate::settings::Settings;
 use crate::{float_mode, program};
 
@@ -68,7 +69,7 @@ pub(crate) fn enqueue(command: Command, kind: cl_command_type, kernel: Arc<Kerne
             launch.refusal(format!("it needs {local_memory} bytes of local memory, but there are {limit}"))
         );
     }
-    command.submit(kind, move |_| launch.run(&range))
+    command.submit(kind, move |order| launch.run(&range, order))
 }
 
 impl Launch {
@@ -130,7 +131,7 @@ impl Launch {
         error!(CL_OUT_OF_RESOURCES, "cannot run the kernel `{}`: {cause}", self.name())
     }
 
-    fn run(self, range: &NdRange) -> Result {
+    fn run(self, range: &NdRange, order: &Order) -> Result {
         let watches: Vec<_> = self
             .buffers
             .iter()
@@ -140,8 +141,9 @@ impl Launch {
         let capture = (self.recipe.as_ref())
             .and_then(|recipe| Capture::begin(Subject { recipe, kernel, range, arguments, settings }));
         let others = || self.context.allocations.all();
-        let launched =
-            float_mode::with_default(|| self.settings.run(&self.code, range, &self.arguments, &others));
+        let launched = float_mode::with_default(|| {
+            self.settings_for(order).run(&self.code, range, &self.arguments, &others)
+        });
         let mut outcome = launched.map_err(|cause| self.failure(cause))?;
         printf::write(&outcome.printed);
         if let Some(profile) = outcome.profile.take() {
@@ -164,8 +166,17 @@ impl Launch {
             finding.kernel = self.name().into();
             outcome.findings.push(finding);
         }
-        self.context.report(outcome.findings);
+        self.context.report_command(order, outcome.footprint, outcome.findings);
         Ok(())
+    }
+
+    /// Its settings, which ask for its footprint if another command can race with it.
+    fn settings_for(&self, order: &Order) -> Arc<Settings> {
+        let mut settings = self.settings.clone();
+        if self.context.compares(order) {
+            Arc::make_mut(&mut settings).launch.records_footprint = true;
+        }
+        settings
     }
 
     /// The client could not have known of these limits from any query, so the user is told.

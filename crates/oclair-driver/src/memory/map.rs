@@ -4,6 +4,7 @@
 //! own memory it loses data, which is why it is a finding.
 
 use std::ffi::c_void;
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -119,7 +120,8 @@ pub(super) fn open(
         is_closing: false.into(),
     });
     let (mapped, opened) = (memory.clone(), mapping.clone());
-    command.submit(kind, move |_| {
+    command.submit_transfer(kind, move |transfer| {
+        transfer.uses(&mapped.buffer, region.ranges(), usage);
         opened.is_active.store(true, Ordering::Relaxed);
         mapped.tell(Happening::Map, region, usage.flags());
         if opened.usage == Use::Write {
@@ -142,7 +144,12 @@ pub(crate) fn unmap(command: Command, memory: Arc<Memory>, pointer: *mut c_void)
     });
     let mapping =
         mapping.ok_or_else(|| error!(CL_INVALID_VALUE, "`mapped_ptr` is not a map of this buffer"))?;
-    command.submit(CL_COMMAND_UNMAP_MEM_OBJECT, move |_| {
+    command.submit_transfer(CL_COMMAND_UNMAP_MEM_OBJECT, move |transfer| {
+        // This is when a device with its own memory takes in what the host wrote.
+        if mapping.usage == Use::Write {
+            let own = |range: Range<usize>| range.start - memory.origin..range.end - memory.origin;
+            transfer.uses(&memory.buffer, mapping.region.ranges().map(own), Use::Write);
+        }
         memory.mappings.remove(&mapping);
         memory.tell(Happening::Unmap, mapping.own_region, mapping.usage.flags());
         Ok(())

@@ -85,6 +85,10 @@ impl Region {
         slices.flat_map(move |slice| (0..self.height).map(move |y| slice + y * self.row_pitch))
     }
 
+    pub fn ranges(self) -> impl Iterator<Item = Range<usize>> {
+        self.rows().map(move |row| row..row + self.width)
+    }
+
     /// The same bytes, counted from the start of the buffer that `memory` is part of.
     pub fn in_parent_of(self, memory: &Memory) -> Self {
         self.moved_by(memory.origin)

@@ -149,7 +149,9 @@ pub(crate) fn copy(
     let [to, from] = [to, from].map(|side| side.into_buffer(&command.queue.context, size, Access::ReadWrite));
     let (to, from) = (to?, from?);
     let context = command.queue.context.clone();
-    command.submit(CL_COMMAND_SVM_MEMCPY, move |_| {
+    command.submit_transfer(CL_COMMAND_SVM_MEMCPY, move |transfer| {
+        transfer.uses_all(&from, Use::Read);
+        transfer.uses_all(&to, Use::Write);
         for (kind, side) in [(Happening::HostRead, &from), (Happening::HostWrite, &to)] {
             if context.allocations.find(side.host_pointer().addr().get()).is_some() {
                 context.tell(kind, side, 0);
@@ -163,7 +165,8 @@ pub(crate) fn fill(command: Command, pointer: *mut c_void, pattern: Option<&[u8]
     let buffer = command.queue.context.allocations.shared(pointer, size)?;
     let pattern = transfer::check_pattern(pattern, pointer.addr(), size)?;
     let context = command.queue.context.clone();
-    command.submit(CL_COMMAND_SVM_MEMFILL, move |_| {
+    command.submit_transfer(CL_COMMAND_SVM_MEMFILL, move |transfer| {
+        transfer.uses_all(&buffer, Use::Write);
         context.tell(Happening::HostWrite, &buffer, 0);
         Ok(buffer.fill(0, size, &pattern)?)
     })
@@ -173,7 +176,8 @@ pub(crate) fn map(command: Command, flags: cl_map_flags, pointer: *mut c_void, s
     ensure!(size != 0, CL_INVALID_VALUE, "the size is 0");
     let (buffer, usage) = (command.queue.context.allocations.shared(pointer, size)?, Use::of_map(flags)?);
     let context = command.queue.context.clone();
-    command.submit(CL_COMMAND_SVM_MAP, move |_| {
+    command.submit_transfer(CL_COMMAND_SVM_MAP, move |transfer| {
+        transfer.uses_all(&buffer, usage);
         context.tell(Happening::Map, &buffer, usage.flags());
         Ok(buffer.mark_written(0, if usage == Use::Write { size } else { 0 })?)
     })

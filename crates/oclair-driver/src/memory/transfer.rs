@@ -11,6 +11,7 @@ use crate::api::client::HostMemory;
 use crate::error::Result;
 use crate::handle;
 use crate::queue::Command;
+use crate::schedule::Transfer;
 
 /// Bytes of a buffer that a command may use.
 pub(super) struct Part {
@@ -27,10 +28,11 @@ impl Part {
     }
 
     /// The transfer starts to use the bytes.
-    fn begin(&self, usage: Use) {
+    fn begin(&self, transfer: &mut Transfer, usage: Use) {
         let kind = if usage == Use::Read { Happening::HostRead } else { Happening::HostWrite };
         self.memory.tell(kind, self.region, 0);
         self.memory.check_transfer(self.region, usage);
+        transfer.uses(&self.memory.buffer, self.region.ranges(), usage);
     }
 }
 
@@ -75,8 +77,8 @@ pub(super) fn with_host(
         }
         Use::Write => part.memory.flags.check_host_write().map(|()| HostMemory::send as _),
     }?;
-    command.submit(kind, move |_| {
-        part.begin(usage);
+    command.submit_transfer(kind, move |transfer| {
+        part.begin(transfer, usage);
         let mut rows = in_host.rows().zip(part.region.rows());
         rows.try_for_each(|(at, offset)| copy(host, at, &part.memory.buffer, offset, in_host.width))
     })
@@ -113,9 +115,9 @@ pub(super) fn between_parts(command: Command, kind: cl_command_type, from: Part,
     let overlap = from.memory.shares_bytes_with(&to.memory)
         && from.region.in_parent_of(&from.memory).overlaps(to.region.in_parent_of(&to.memory));
     ensure!(!overlap, CL_MEM_COPY_OVERLAP, "source and destination overlap");
-    command.submit(kind, move |_| {
-        from.begin(Use::Read);
-        to.begin(Use::Write);
+    command.submit_transfer(kind, move |transfer| {
+        from.begin(transfer, Use::Read);
+        to.begin(transfer, Use::Write);
         for (source, target) in from.region.rows().zip(to.region.rows()) {
             to.memory.buffer.copy_from(target, &from.memory.buffer, source, to.region.width)?;
         }
@@ -149,8 +151,8 @@ pub(super) fn check_pattern(pattern: Option<&[u8]>, offset: usize, size: usize) 
 }
 
 pub(super) fn fill_part(command: Command, kind: cl_command_type, part: Part, pattern: Vec<u8>) -> Result {
-    command.submit(kind, move |_| {
-        part.begin(Use::Write);
+    command.submit_transfer(kind, move |transfer| {
+        part.begin(transfer, Use::Write);
         Ok(part
             .region
             .rows()

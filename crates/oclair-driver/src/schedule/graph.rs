@@ -30,6 +30,7 @@ pub(crate) struct Graph {
     nodes: BTreeMap<Stamp, Node>,
     lanes: FxHashMap<u64, Lane>,
     last_queue: u64,
+    open_queues: usize,
     /// Commands that wait for nothing but a thread.
     ready: VecDeque<Stamp>,
     seen_by_host: Arc<Clock>,
@@ -97,11 +98,13 @@ impl Node {
 
 impl Graph {
     pub fn open_queue(&mut self) -> u64 {
+        self.open_queues += 1;
         self.last_queue += 1;
         self.last_queue
     }
 
     pub fn close_queue(&mut self, queue: u64) {
+        self.open_queues -= 1;
         self.lanes.remove(&queue);
     }
 
@@ -170,11 +173,16 @@ impl Graph {
         let node = self.nodes.get_mut(&stamp)?;
         node.started_in = Some(shared::generation());
         node.progress.advance(CL_RUNNING);
-        let doomed = node.doomed;
+        let (doomed, may_overlap) = (node.doomed, self.open_queues > 1 || !node.is_barrier);
         Some(Job {
             work: node.work.take(),
             doomed,
-            order: Order { stamp, after: node.after.clone(), seen_by_host: self.seen_by_host.clone() },
+            order: Order {
+                stamp,
+                may_overlap,
+                after: node.after.clone(),
+                seen_by_host: self.seen_by_host.clone(),
+            },
             listeners: node.listeners.extract_if(.., |it| !doomed && it.status == CL_RUNNING).collect(),
         })
     }

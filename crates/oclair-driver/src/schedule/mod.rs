@@ -3,6 +3,7 @@
 //! costs no hand-off.
 
 mod graph;
+mod hazards;
 mod order;
 #[cfg(test)]
 mod tests;
@@ -14,6 +15,7 @@ use opencl_sys::*;
 
 pub(crate) use self::graph::Placement;
 use self::graph::{Graph, Job};
+pub(crate) use self::hazards::{Hazards, Transfer};
 pub(crate) use self::order::Order;
 use self::order::{Clock, Stamp};
 use crate::api::callback;

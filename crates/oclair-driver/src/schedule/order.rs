@@ -42,7 +42,7 @@ impl Clock {
         }
     }
 
-    fn contains(&self, stamp: Stamp) -> bool {
+    pub fn contains(&self, stamp: Stamp) -> bool {
         self.0.get(self.0.partition_point(|run| run.1 <= stamp)).is_some_and(|run| run.0 <= stamp)
     }
 }
@@ -50,6 +50,8 @@ impl Clock {
 /// A running command's place among the others of its context.
 pub(crate) struct Order {
     pub stamp: Stamp,
+    /// Whether the context has several queues, or this command's queue is out of order.
+    pub(super) may_overlap: bool,
     /// What its queue and its events order it after.
     pub(super) after: Clock,
     /// What the host had seen finish when it started. The driver cannot see how host threads order each
@@ -59,7 +61,6 @@ pub(crate) struct Order {
 
 impl Order {
     /// Whether `earlier` finishes before this command starts on every device.
-    #[cfg_attr(not(test), expect(dead_code, reason = "no checker compares commands"))]
     pub fn follows(&self, earlier: Stamp) -> bool {
         self.after.contains(earlier) || self.seen_by_host.contains(earlier)
     }

@@ -13,4 +13,6 @@ mod images;
 mod kernels;
 mod process;
 mod programs;
+mod races;
 mod svm;
+mod unset;
