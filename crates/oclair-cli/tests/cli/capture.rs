@@ -1,7 +1,7 @@
 //! `--capture`, and the version of `.sim` files that it writes.
 
-use crate::run::{PYTHON, with_pyopencl};
-use crate::support::{OCLAIR, Ran, Scratch, data, run};
+use crate::run::with_pyopencl;
+use crate::support::{OCLAIR, PYTHON, Ran, Scratch, data, run};
 
 fn capture(scratch: &Scratch, flags: &[&str], fault: &str) -> Ran {
     let mut command = scratch.command(OCLAIR);

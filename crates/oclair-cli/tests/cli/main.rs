@@ -14,5 +14,6 @@ mod plugins;
 mod profile;
 #[cfg(target_os = "linux")]
 mod run;
+mod sarif;
 mod sim;
 mod support;

@@ -7,10 +7,7 @@ use std::process::Stdio;
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
-use crate::support::{OCLAIR, Ran, Scratch, data, has, run};
-
-/// The system's Python, which is the one that Debian's PyOpenCL is for.
-pub const PYTHON: &str = "/usr/bin/python3";
+use crate::support::{OCLAIR, PYTHON, Ran, Scratch, data, has, run};
 
 pub fn with_pyopencl() -> Option<Scratch> {
     has(&[PYTHON, "-c", "import pyopencl"]).then(Scratch::new)

@@ -7,6 +7,9 @@ use serde_json::Value;
 
 pub const OCLAIR: &str = env!("CARGO_BIN_EXE_oclair");
 
+/// The system's Python, which sees the system's packages.
+pub const PYTHON: &str = "/usr/bin/python3";
+
 /// A file or folder under `tests/`.
 pub fn data(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests").join(name)

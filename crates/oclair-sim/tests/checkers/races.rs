@@ -1,0 +1,175 @@
+//! The race checker against a reference that logs every access to every byte, and compares all pairs.
+
+use std::collections::{BTreeSet, HashMap};
+use std::num::NonZeroUsize;
+
+use fastrand::Rng;
+use oclair_sim::report::{Finding, Kind};
+use oclair_sim::{Checks, Engine, Options};
+
+use crate::script::{Action, FIRST_LINE, Script, Step};
+use crate::{compile, findings, seeds};
+
+#[derive(Clone, Copy)]
+struct Event {
+    line: u32,
+    group: u64,
+    item: u64,
+    /// How many barriers on its memory came before it.
+    epoch: u32,
+    /// A write has the byte that it stores.
+    action: Action,
+    is_locked: bool,
+    has_awaited: bool,
+    has_signalled: bool,
+}
+
+/// The events of each byte, by the group that owns it if it is local, and by its offset.
+fn log(script: &Script) -> HashMap<(Option<u64>, u64), Vec<Event>> {
+    let (mut log, mut epochs, mut has_awaited, mut has_signalled) =
+        (HashMap::<_, Vec<_>>::new(), [0; 2], false, false);
+    for (step, line) in (0..script.turns).flat_map(|_| script.steps.iter().zip(FIRST_LINE as u32..)) {
+        has_awaited |= matches!(step, Step::Await);
+        has_signalled |= matches!(step, Step::Signal);
+        let Step::Access(access) = step else {
+            let flags = if let Step::Barrier(flags) = step { *flags } else { [true; 2] };
+            epochs = [0, 1].map(|space| epochs[space] + u32::from(flags[space]));
+            continue;
+        };
+        for id in 0..script.groups * script.size {
+            let (group, item, epoch) =
+                (id / script.size, id % script.size, epochs[usize::from(access.is_local)]);
+            let action = match access.action {
+                Action::Write(None) => Action::Write(Some(id as u8)),
+                action => action,
+            };
+            let event = Event {
+                line,
+                group,
+                item,
+                epoch,
+                action,
+                is_locked: access.is_locked,
+                has_awaited,
+                has_signalled,
+            };
+            for byte in script.offset(access, group, item).into_iter().flat_map(|at| at..at + access.bytes) {
+                log.entry((access.is_local.then_some(group), byte)).or_default().push(event);
+            }
+        }
+    }
+    log
+}
+
+/// Pairs of lines, the lower first, each with whether the memory is local.
+#[derive(Default)]
+struct Verdict {
+    /// Those with accesses that nothing orders, one a write, not both atomic.
+    unordered: BTreeSet<(bool, [u32; 2])>,
+    /// Without those that only write one value.
+    races: BTreeSet<(bool, [u32; 2])>,
+}
+
+fn reference(script: &Script) -> Verdict {
+    let position = |is_wanted: fn(&Step) -> bool| script.steps.iter().position(is_wanted);
+    let is_chained = position(|it| matches!(it, Step::Await)) < position(|it| matches!(it, Step::Signal));
+    let hands_over = |a: &Event, b: &Event| {
+        !a.has_signalled && b.has_awaited && (a.group + 1 == b.group || is_chained && a.group < b.group)
+    };
+    let mut verdict = Verdict::default();
+    for ((owner, _), events) in log(script) {
+        for (a, b) in events.iter().enumerate().flat_map(|(k, a)| events[..k].iter().map(move |b| (a, b))) {
+            let is_ordered = a.group == b.group && (a.item == b.item || a.epoch != b.epoch)
+                || a.is_locked && b.is_locked
+                || hands_over(a, b)
+                || hands_over(b, a);
+            if !is_ordered && (a.action != b.action || matches!(a.action, Action::Write(_))) {
+                let pair = (owner.is_some(), [a.line.min(b.line), a.line.max(b.line)]);
+                verdict.unordered.insert(pair);
+                verdict.races.extend((a.action != b.action).then_some(pair));
+            }
+        }
+    }
+    verdict
+}
+
+fn pair(finding: &Finding) -> (bool, [u32; 2]) {
+    assert_eq!(finding.kind, Kind::DataRace, "{finding}");
+    let [a, b] = [0, 1].map(|k| finding.locations[k].line);
+    (finding.message.contains("nearby"), [a.min(b), a.max(b)])
+}
+
+/// Gives the memories in which the reference and the checker find races, for each way to run the checker.
+fn compare(seed: u64, script: &Script) -> Vec<[BTreeSet<bool>; 2]> {
+    let (source, verdict) = (script.source(""), reference(script));
+    let (kernel, checks) = (compile(&source), Checks { uninitialized: false, ..Checks::ALL });
+    let compare = |(engine, uniform_writes)| {
+        let options = Options { engine, uniform_writes, checks, ..Options::default() };
+        let found = findings(&kernel, [script.groups, script.size], &script.buffers(), &options);
+        for finding in &found {
+            assert!(
+                verdict.unordered.contains(&pair(finding)),
+                "seed {seed} invents\n{finding}\nin\n{source}"
+            );
+        }
+        let real = if uniform_writes { &verdict.unordered } else { &verdict.races };
+        [real.iter().map(|pair| pair.0).collect(), found.iter().map(|finding| pair(finding).0).collect()]
+    };
+    [(Engine::Fast, false), (Engine::Fast, true), (Engine::Reference, false)].map(compare).into()
+}
+
+/// Single work-items, groups that are not whole chunks, that share a batch, and that take several.
+fn shape(random: &mut Rng) -> [u64; 2] {
+    const SHAPES: [[u64; 2]; 8] = [[1, 2], [3, 1], [2, 5], [3, 16], [1, 64], [2, 40], [32, 16], [1, 300]];
+    SHAPES[random.usize(..SHAPES.len())]
+}
+
+#[test]
+fn without_hand_offs_it_is_exact() {
+    let mut verdicts = BTreeSet::new();
+    for (seed, mut random) in seeds(200) {
+        let shape = shape(&mut random);
+        let script = Script::random(&mut random, shape);
+        for [real, found] in compare(seed, &script) {
+            assert_eq!(real, found, "seed {seed}, {shape:?}:\n{}", script.source(""));
+            verdicts.insert(real);
+        }
+    }
+    assert_eq!(verdicts.len(), 4, "the scripts must race in neither memory, in each, and in both");
+}
+
+#[test]
+fn with_hand_offs_it_invents_no_race() {
+    let mut has_found_any = false;
+    for (seed, mut random) in seeds(100) {
+        let shape = [random.u64(2..5), random.u64(1..20)];
+        let mut script = Script::random(&mut random, shape);
+        script.add_hand_offs(&mut random);
+        for [real, found] in compare(seed, &script) {
+            assert!(found.is_subset(&real), "seed {seed}, {shape:?}:\n{}", script.source(""));
+            has_found_any |= !found.is_empty();
+        }
+    }
+    assert!(has_found_any);
+}
+
+#[test]
+fn findings_are_the_same_on_any_number_of_threads() {
+    const OTHER_DEFECTS: &str = "
+        int unset, few[2];
+        if (i % 97 == 96) flags[-1] = 1;
+        if (i % 89 == 88 && unset) few[i] = 0;
+        int quotient = 1 / (i % 83 - 82);";
+    for (seed, mut random) in seeds(20) {
+        let shape = [[128, 16], [24, 100], [6, 512]][random.usize(..3)];
+        // Only a kernel with a loop is always worth several threads.
+        let script = Script { turns: 2, ..Script::random(&mut random, shape) };
+        let kernel = compile(&script.source(OTHER_DEFECTS));
+        let [one, two, five] = [1, 2, 5].map(|threads| {
+            let options = Options { threads: NonZeroUsize::new(threads).unwrap(), ..Options::default() };
+            findings(&kernel, shape, &script.buffers(), &options)
+        });
+        assert!(one.len() >= 3, "seed {seed}");
+        assert_eq!([&one, &one], [&two, &five], "seed {seed}");
+    }
+}
