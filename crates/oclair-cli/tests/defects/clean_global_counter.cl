@@ -1,4 +1,4 @@
-kernel void count(global int *total)
+kernel void count(global int *totals)
 {
-    atomic_add(total, 2);
+    atomic_add(&totals[7 - get_global_id(0)], 2);
 }
