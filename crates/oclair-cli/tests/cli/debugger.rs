@@ -6,8 +6,8 @@ use std::process::{Command, Stdio};
 
 use nix::unistd::setsid;
 
-use crate::run::{PYTHON, with_pyopencl};
-use crate::support::{OCLAIR, Ran, Scratch, data, has, run};
+use crate::run::with_pyopencl;
+use crate::support::{OCLAIR, PYTHON, Ran, Scratch, data, has, run};
 
 fn in_folder(scratch: &Scratch, program: &str, arguments: &[&str]) -> Command {
     let mut command = scratch.command(program);
