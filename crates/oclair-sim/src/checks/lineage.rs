@@ -6,6 +6,7 @@ use oclair_ir::{AddressSpace, Span};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::describe::Describer;
+use crate::flatten::{Marks, flatten};
 use crate::graph::Primitive::{SignedDiv, SignedRem, UnsignedDiv, UnsignedRem};
 use crate::graph::{
     Defect, Flow, Graph, Kind, Node, NodeId, Op, Region, RegionId, Table, TargetFinder, place,
@@ -51,7 +52,7 @@ impl Lineage {
             checks: Checks { uninitialized: false, ..shape.checks },
             ..shape
         };
-        let Ok(mut graph) = crate::flatten::flatten(describer.module, describer.kernel, &shape) else {
+        let Ok(mut graph) = flatten(describer.module, describer.kernel, &shape, Marks::None) else {
             return Lineage::default();
         };
         crate::optimise::optimise(&mut graph, describer.module, &shape);
