@@ -15,6 +15,10 @@ pub const MAX_CALL_DEPTH: usize = 1024;
 /// The most private memory that one work-item may use.
 pub const MAX_PRIVATE_BYTES: u64 = 64 << 20;
 
+/// The most private memory, shadows included, that the work-items which are under way may hold. The system
+/// may well grant more, and then kill the process for touching it.
+pub const MAX_RUNNING_PRIVATE_BYTES: u64 = 4 << 30;
+
 /// The most local memory that one work-group may use, whatever the device reports.
 pub const MAX_LOCAL_BYTES: u64 = 256 << 20;
 
@@ -30,6 +34,9 @@ pub enum Excess {
     /// Its private variables are too large.
     #[error("a work-item needs more than {} MiB of private memory", MAX_PRIVATE_BYTES >> 20)]
     PrivateMemory,
+    /// Its private variables are too large for so many work-items to wait at a barrier.
+    #[error("a work-group needs more than {} GiB of private memory at once", MAX_RUNNING_PRIVATE_BYTES >> 30)]
+    GroupPrivateMemory,
     /// Its local variables and arguments are too large.
     #[error("a work-group needs more than {} MiB of local memory", MAX_LOCAL_BYTES >> 20)]
     LocalMemory,

@@ -120,7 +120,8 @@ fn launches() {
     for (launch, message) in [
         ("1 1 1 1 1 1 <size=1099511627776 noinit> <size=4>", "cannot allocate"),
         ("1 1 1 1 1 1 <size=4 fill=0> <size=1099511627776>", "256 MiB of local memory"),
-        ("1024 1 1 1024 1 1 <size=4 fill=0> <size=4>", "cannot allocate"),
+        ("48 1 1 48 1 1 <size=4 fill=0> <size=4>", "cannot allocate"),
+        ("1024 1 1 1024 1 1 <size=4 fill=0> <size=4>", "4 GiB of private memory at once"),
         ("131072 1 1 131072 1 1 <size=4 fill=0> <size=4>", "from 1 to 65536 work-items"),
         ("8589934592 1 1 1 1 1 <size=4 fill=0> <size=4>", "work-groups along an axis"),
     ] {

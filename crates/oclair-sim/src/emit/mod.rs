@@ -16,6 +16,7 @@ use oclair_ir as ir;
 use self::divergence::Divergence;
 use crate::engine::code::Code;
 use crate::graph::{Flow, Graph};
+use crate::limits::{Excess, MAX_RUNNING_PRIVATE_BYTES};
 use crate::optimise::{Facts, hoist, remove_dead_nodes};
 use crate::shape::{Layout, Shape};
 use crate::{Engine, LaunchError};
@@ -56,7 +57,7 @@ pub fn emit(mut graph: Graph, module: &ir::Module, shape: &Shape) -> Result<Code
     );
     let uses_avx2 = shape.engine == Engine::Fast && crate::engine::lanes::has_avx2();
     let (divergence, allocation, region_numbers) = (&divergence, &allocation, regions.numbers);
-    Ok(instructions::Emitter {
+    let code = instructions::Emitter {
         graph,
         flow,
         divergence,
@@ -66,5 +67,9 @@ pub fn emit(mut graph: Graph, module: &ir::Module, shape: &Shape) -> Result<Code
         sharing,
         uses_avx2,
     }
-    .finish())
+    .finish();
+    if code.private_bytes_per_pack() > MAX_RUNNING_PRIVATE_BYTES {
+        return Err(Excess::GroupPrivateMemory.into());
+    }
+    Ok(code)
 }

@@ -102,6 +102,16 @@ pub struct Code {
 }
 
 impl Code {
+    /// Whether the batches of a pack run one after another to their ends, and so can use the same private memory.
+    pub fn is_sequential(&self) -> bool {
+        self.meets.is_empty() && !self.may_spin && !self.is_stepped
+    }
+
+    pub fn private_bytes_per_pack(&self) -> u64 {
+        let batches = if self.is_sequential() { 1 } else { self.layout.batches_per_pack };
+        self.private_bytes * (self.layout.lanes * batches) as u64
+    }
+
     pub fn shadows_parameter(&self, position: usize) -> bool {
         self.regions
             .iter()

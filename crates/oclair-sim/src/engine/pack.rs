@@ -16,7 +16,7 @@ pub struct Pack<'a> {
     run: &'a Run<'a>,
     /// One for each batch, and then any that have split off.
     machines: Vec<Machine<'a>>,
-    /// Whether the batches run one after another to their ends, and so can use the same private memory.
+
     is_sequential: bool,
 }
 
@@ -38,7 +38,7 @@ impl<'a> Pack<'a> {
     ) -> Result<Self, OutOfMemory> {
         let (code, layout) = (run.code, run.code.layout);
         let local = Rc::new(Block::zeroed((run.regions.local_bytes * layout.groups_per_pack) as u64)?);
-        let is_sequential = code.meets.is_empty() && !code.may_spin && !code.is_stepped;
+        let is_sequential = code.is_sequential();
         let mut machines: Vec<Machine<'a>> = Vec::new();
         for batch in 0..layout.batches_per_pack {
             let private = match machines.last() {

@@ -13,6 +13,7 @@ use super::machine::Groups;
 use super::observe::{Observer, Watchers};
 use super::pack::{Pack, Progress};
 use super::region::Regions;
+use crate::limits::MAX_RUNNING_PRIVATE_BYTES;
 use crate::{NdRange, OutOfMemory};
 
 /// The most packs that one thread keeps waiting while it starts later ones.
@@ -78,7 +79,8 @@ impl Run<'_> {
         } else {
             u64::MAX
         };
-        let threads = (threads as u64).min(self.packs()).min(worthwhile).max(1);
+        let affordable = MAX_RUNNING_PRIVATE_BYTES / code.private_bytes_per_pack().max(1);
+        let threads = (threads as u64).min(self.packs()).min(worthwhile).min(affordable).max(1);
         if threads == 1 {
             return self.work(threads, watchers);
         }
