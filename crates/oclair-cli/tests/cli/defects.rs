@@ -65,3 +65,17 @@ fn each_case_gets_its_verdict_and_the_engines_agree() {
         .collect();
     assert!(failures.is_empty(), "{} cases failed:\n\n{}", failures.len(), failures.join("\n\n"));
 }
+
+/// The reference engine does not check this, so it cannot be among the cases above.
+#[test]
+fn a_barrier_that_splits_a_sub_group_is_reported_and_one_that_takes_whole_ones_is_not() {
+    let scratch = Scratch::new();
+    scratch.write("k.sim", "k.cl k 64 1 1 64 1 1 <size=4 fill=0>");
+    let run_with = |reaching: u32| {
+        let body = format!("if (get_local_id(0) < {reaching}) sub_group_barrier(CLK_LOCAL_MEM_FENCE);");
+        scratch.write("k.cl", format!("kernel void k(global int *p) {{ {body} }}"));
+        scratch.oclair(&["sim", "--build-options", "-cl-std=CL2.0", "k.sim"])
+    };
+    run_with(32).clean();
+    run_with(40).ends(1, "reached by 8 of 32 work-items");
+}
