@@ -1,14 +1,19 @@
 //! Runs a program so that the command in between makes no difference to signals and exit statuses.
 
 #[cfg(unix)]
-pub use unix::{pass_on, run};
+pub use unix::{ask_to_end, pass_on, run};
+#[cfg(windows)]
+pub use windows::{ask_to_end, pass_on, run};
 
 #[cfg(unix)]
 mod unix {
+    use std::ffi::c_int;
     use std::io;
-    use std::os::unix::process::ExitStatusExt;
-    use std::process::{Command, ExitCode, ExitStatus};
+    use std::mem::MaybeUninit;
+    use std::os::unix::process::{CommandExt, ExitStatusExt};
+    use std::process::{Child, Command, ExitCode, ExitStatus};
 
+    use nix::libc;
     use nix::sys::resource::{Resource, setrlimit};
     use nix::sys::signal::{Signal, kill};
     use nix::unistd::Pid;
@@ -18,12 +23,11 @@ mod unix {
 
     /// Runs the program to its end, and forwards the signals that are sent to us.
     pub fn run(command: &mut Command) -> io::Result<ExitStatus> {
-        #[cfg(target_os = "linux")]
-        end_with_parent(command);
-        let mut child = command.spawn()?;
-        // Only now, so that the child inherits what was ignored, as under `nohup`.
         let handled = [SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGALRM, SIGUSR1, SIGUSR2];
+        prepare(command, handled.into_iter().filter(|&signal| is_ignored(signal)).collect());
+        // Before the child starts, since it may at once tell someone that it is ready for signals.
         let mut signals = SignalsInfo::<WithRawSiginfo>::new(handled)?;
+        let mut child = command.spawn()?;
         loop {
             if let Some(status) = child.try_wait()? {
                 return Ok(status);
@@ -34,22 +38,44 @@ mod unix {
                     matches!(info.si_signo, SIGINT | SIGQUIT) && unsafe { info.si_pid() } == 0;
                 // The terminal signals the whole group, so the child has had that one.
                 if !from_terminal {
-                    let _ =
-                        kill(Pid::from_raw(child.id().cast_signed()), Signal::try_from(info.si_signo).ok());
+                    send(&child, Signal::try_from(info.si_signo).ok());
                 }
             }
         }
     }
 
-    /// `SIGKILL` cannot be forwarded, so the kernel is asked to do it.
-    #[cfg(target_os = "linux")]
-    fn end_with_parent(command: &mut Command) {
-        let request = || {
+    /// Ends a child in a way that lets it tidy up. It must not have been waited for, or its id may be another's.
+    pub fn ask_to_end(child: &mut Child) {
+        send(child, Some(Signal::SIGTERM));
+    }
+
+    fn send(child: &Child, signal: Option<Signal>) {
+        let _ = kill(Pid::from_raw(child.id().cast_signed()), signal);
+    }
+
+    fn is_ignored(signal: c_int) -> bool {
+        let mut action = MaybeUninit::<libc::sigaction>::zeroed();
+        // SAFETY: with no new action this only reads the current one, and zeros are an action too.
+        unsafe {
+            libc::sigaction(signal, std::ptr::null(), action.as_mut_ptr());
+            action.assume_init().sa_sigaction == libc::SIG_IGN
+        }
+    }
+
+    /// Has the child ignore what we were started ignoring, as under `nohup`.
+    fn prepare(command: &mut Command, ignored: Vec<c_int>) {
+        let in_child = move || {
+            for &signal in &ignored {
+                // SAFETY: no handler is installed.
+                unsafe { libc::signal(signal, libc::SIG_IGN) };
+            }
+            // `SIGKILL` cannot be forwarded, so the kernel is asked to do it.
+            #[cfg(target_os = "linux")]
             let _ = nix::sys::prctl::set_pdeathsig(Signal::SIGKILL);
             Ok(())
         };
-        // SAFETY: between `fork` and `exec` the closure makes one system call, and neither allocates nor locks.
-        unsafe { std::os::unix::process::CommandExt::pre_exec(command, request) };
+        // SAFETY: between `fork` and `exec` the closure makes only system calls, and neither allocates nor locks.
+        unsafe { command.pre_exec(in_child) };
     }
 
     /// Ends as the child did: with its status, or by its signal.
@@ -62,14 +88,30 @@ mod unix {
     }
 }
 
-/// Runs the program to its end.
-#[cfg(not(unix))]
-pub fn run(command: &mut std::process::Command) -> std::io::Result<std::process::ExitStatus> {
-    command.status()
-}
+#[cfg(windows)]
+mod windows {
+    use std::io;
+    use std::process::{Child, Command, ExitCode, ExitStatus};
 
-/// Ends with the child's status, which may not fit an `ExitCode`.
-#[cfg(not(unix))]
-pub fn pass_on(status: std::process::ExitStatus) -> std::process::ExitCode {
-    std::process::exit(status.code().unwrap_or(1))
+    use windows_sys::Win32::System::Console::SetConsoleCtrlHandler;
+
+    /// Runs the program to its end.
+    pub fn run(command: &mut Command) -> io::Result<ExitStatus> {
+        let mut child = command.spawn()?;
+        // Ctrl-C goes to every process of the console, and we have to outlive the child. It is ignored only now,
+        // since the child would inherit that.
+        // SAFETY: without a handler, this only sets a flag.
+        unsafe { SetConsoleCtrlHandler(None, 1) };
+        child.wait()
+    }
+
+    /// Windows has no gentle way.
+    pub fn ask_to_end(child: &mut Child) {
+        let _ = child.kill();
+    }
+
+    /// Ends with the child's status, which may not fit an `ExitCode`.
+    pub fn pass_on(status: ExitStatus) -> ExitCode {
+        std::process::exit(status.code().unwrap_or(1))
+    }
 }

@@ -7,13 +7,16 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Result, bail, ensure};
 use clap::{Arg, ArgAction, ArgMatches, Args, FromArgMatches, ValueHint, value_parser};
 use oclair_driver::settings::{Setting, SettingError, Settings, TABLE, Topic};
 
+/// The options that one oclair process sets for another. They have no flag.
+const INTERNAL: [&str; 2] = ["journal", "debug-adapter"];
+
 /// A flag for every option. Help lists those of the given topics.
 pub fn listing(topics: &[Topic]) -> impl Iterator<Item = Arg> {
-    TABLE.iter().map(|setting| {
+    TABLE.iter().filter(|setting| !INTERNAL.contains(&setting.name)).map(|setting| {
         let flag = Arg::new(setting.name)
             .long(setting.name)
             .short(setting.short)
@@ -64,7 +67,7 @@ impl Flags {
     /// The environment's settings, changed by the flags.
     pub fn settings(&self) -> Result<Settings> {
         let (settings, errors) = Settings::from_variables(|name| self.lookup(name));
-        let Some(error) = errors.into_iter().next() else { return Ok(settings) };
+        let Some(error) = errors.into_iter().next() else { return check_together(settings) };
         let flag = self.given.iter().find(|setting| setting.variable() == error.origin);
         let origin = flag.map_or(error.origin, |setting| format!("--{}", setting.name));
         Err(SettingError { origin, ..error }.into())
@@ -87,6 +90,30 @@ impl Flags {
     }
 }
 
+/// Refuses options that are each valid, but together would lose output in silence.
+fn check_together(settings: Settings) -> Result<Settings> {
+    let Settings { capture, reports, tools, .. } = &settings;
+    ensure!(capture.kernel.is_none() || capture.folder.is_some(), "--capture-kernel needs --capture DIR");
+    let outputs = [
+        ("--log", &reports.log),
+        ("--report", &reports.json_lines),
+        ("--sarif", &reports.sarif),
+        ("--profile-json", &tools.json),
+        ("--profile-html", &tools.html),
+        ("--coverage", &tools.coverage),
+    ];
+    let mut users = BTreeMap::new();
+    for (flag, path) in outputs {
+        // A device, such as standard output, can take several.
+        if let Some(path) = path.as_deref().filter(|path| !path.starts_with("/dev"))
+            && let Some(other) = users.insert(path, flag)
+        {
+            bail!("{other} and {flag} both name {}", path.display());
+        }
+    }
+    Ok(settings)
+}
+
 impl FromArgMatches for Flags {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
         let mut flags = Self::default();
@@ -95,7 +122,7 @@ impl FromArgMatches for Flags {
 
     fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
         for setting in TABLE {
-            if let Some(value) = matches.get_one::<OsString>(setting.name) {
+            if let Ok(Some(value)) = matches.try_get_one::<OsString>(setting.name) {
                 self.variables.insert(setting.variable(), value.clone());
                 self.given.push(setting);
             }
@@ -119,9 +146,14 @@ impl Args for Flags {
 #[derive(Args, Clone, Copy, Debug)]
 pub struct Verdict {
     /// The exit status when there are findings
-    #[arg(long, value_name = "N", env = "OCLAIR_ERROR_EXITCODE", hide_env = true, default_value_t = 1)]
+    #[arg(long, value_name = "N", env = unless_empty("OCLAIR_ERROR_EXITCODE"), hide_env = true, default_value_t = 1)]
     #[arg(help_heading = heading(Topic::Report))]
     error_exitcode: u8,
+}
+
+/// An empty variable counts as unset, but clap would read it as a value.
+fn unless_empty(variable: &str) -> Option<&str> {
+    std::env::var_os(variable).is_some_and(|value| !value.is_empty()).then_some(variable)
 }
 
 impl Verdict {

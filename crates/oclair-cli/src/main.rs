@@ -8,13 +8,15 @@ mod flags;
 mod icd;
 mod oclgrind;
 mod output;
+mod redirect;
 mod sim_file;
 
-use std::io::{self, BufWriter, ErrorKind, Write};
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::{Parser, Subcommand};
+
+use output::to_stderr;
 
 /// The status for bad usage, bad input or a failed build.
 const FAILURE: u8 = 2;
@@ -36,7 +38,7 @@ enum Command {
     /// Build OpenCL C files without running them
     Check(commands::Check),
     /// Be a debug adapter for an editor, on standard input and output
-    Dap(commands::Dap),
+    Dap,
     /// List the OpenCL devices, and diagnose the set-up
     Info(commands::Info),
     /// Measure a device's bandwidth, arithmetic, transfers and launch latency
@@ -47,38 +49,31 @@ enum Command {
     Completions(commands::Completions),
 }
 
+impl Command {
+    fn execute(self) -> Result<ExitCode> {
+        match self {
+            Self::Run(command) => command.execute(),
+            Self::Sim(command) => command.execute(),
+            Self::Check(command) => command.execute(),
+            Self::Dap => dap::serve().map(|()| ExitCode::SUCCESS),
+            Self::Info(command) => command.execute(),
+            Self::Bench(command) => command.execute(),
+            Self::Driver(command) => command.execute(),
+            Self::Completions(command) => command.execute(),
+        }
+    }
+}
+
 fn main() -> ExitCode {
-    if let Some(status) = oclgrind::stand_in() {
-        return status;
-    }
-    let status = match Oclair::parse().command {
-        Command::Run(command) => command.execute(),
-        Command::Sim(command) => command.execute(),
-        Command::Check(command) => command.execute(),
-        Command::Dap(command) => command.execute(),
-        Command::Info(command) => command.execute(),
-        Command::Bench(command) => command.execute(),
-        Command::Driver(command) => command.execute(),
-        Command::Completions(command) => command.execute(),
-    };
-    status.unwrap_or_else(|error| fail(&error, FAILURE))
+    oclgrind::stand_in()
+        .unwrap_or_else(|| conclude(Oclair::try_parse().map(|it| it.command.execute()), FAILURE))
 }
 
-fn fail(error: &anyhow::Error, status: u8) -> ExitCode {
-    to_stderr(format_args!("error: {error:#}\n"));
-    status.into()
-}
-
-/// Unlike `eprint!`, this does not panic when standard error is closed.
-fn to_stderr(text: impl std::fmt::Display) {
-    let _ = write!(io::stderr(), "{text}");
-}
-
-/// Writes to standard output. A reader that stops early, as `head` does, is no failure.
-fn to_stdout(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
-    let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
-    match write(&mut out).and_then(|()| out.flush()) {
-        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
-        written => written.context("cannot write to standard output"),
-    }
+/// Shows the help or the error that parsing or running a command led to, and gives the exit status.
+fn conclude(outcome: Result<Result<ExitCode>, clap::Error>, failure: u8) -> ExitCode {
+    let status = outcome.unwrap_or_else(|message| match message.print() {
+        _ if message.use_stderr() => Ok(failure.into()),
+        printed => output::check_stdout(printed).map(|()| ExitCode::SUCCESS),
+    });
+    status.inspect_err(output::show_error).unwrap_or(failure.into())
 }

@@ -48,16 +48,12 @@ fn execute<C: Args>(
         .mut_arg("checks", |flag| flag.help("Run these checkers [default: memory,barriers]"))
         .mut_arg("data-races", |flag| flag.help("Check for data races").hide(false))
         .mut_arg("uninitialized", |flag| flag.help("Check for uses of unset values").hide(false));
-    match parser.try_get_matches().and_then(|matches| C::from_arg_matches(&matches)) {
-        Ok(mut command) => {
-            for (variable, value) in DEFAULTS {
-                flags(&mut command).set_default(variable, value);
-            }
-            execute(command).unwrap_or_else(|error| crate::fail(&error, FAILURE))
+    let command = parser.try_get_matches().and_then(|matches| C::from_arg_matches(&matches));
+    let outcome = command.map(|mut command| {
+        for (variable, value) in DEFAULTS {
+            flags(&mut command).set_default(variable, value);
         }
-        Err(message) => {
-            let _ = message.print();
-            if message.use_stderr() { FAILURE.into() } else { ExitCode::SUCCESS }
-        }
-    }
+        execute(command)
+    });
+    crate::conclude(outcome, FAILURE)
 }

@@ -45,7 +45,13 @@ fn embed_sibling(rlib: &Path) -> Result<String, String> {
     let names =
         [format!("{stem}.so"), format!("{stem}.dylib"), format!("{}.dll", stem.trim_start_matches("lib"))];
     let path = names.iter().map(|name| rlib.with_file_name(name)).find(|path| path.exists());
-    let path = path.ok_or_else(|| format!("Cargo built no shared library beside {}", rlib.display()))?;
+    let path = path.ok_or_else(|| {
+        format!(
+            "Cargo built no shared library beside {}; on a target that links statically, as musl does, set \
+             RUSTFLAGS=\"-C target-feature=-crt-static\"",
+            rlib.display()
+        )
+    })?;
     let bytes = std::fs::read(&path).map_err(|error| format!("cannot read {}: {error}", path.display()))?;
     let mut hasher = rustc_hash::FxHasher::default();
     hasher.write(&bytes);

@@ -244,7 +244,8 @@ pub fn run(device: &Device, plan: &Plan) -> Result<Report> {
     Ok(Report {
         version: report::JSON_VERSION,
         device: &info.name,
-        driver: format!("{} {}", info.platform.name, info.driver_version),
+        platform: &info.platform.name,
+        driver: &info.driver_version,
         buffer_bytes: rig.buffers.bytes(),
         cache_bytes: info.global_cache,
         transfer_bytes: rig.transfer_bytes(),

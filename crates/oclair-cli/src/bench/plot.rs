@@ -35,7 +35,7 @@ pub fn plot(report: &Report) -> Result<String> {
     {
         let page = SVGBackend::with_string(&mut svg, size).into_drawing_area();
         page.fill(&WHITE)?;
-        let body = page.titled(&format!("{} ({})", report.device, report.driver), (FONT, 24))?;
+        let body = page.titled(&report.title(), (FONT, 24))?;
         for (panel, (test, series)) in body.split_evenly((rows, columns)).iter().zip(&tests) {
             draw(panel, *test, series)?;
         }

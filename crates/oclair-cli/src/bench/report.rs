@@ -34,7 +34,8 @@ impl Test {
 pub struct Report {
     pub version: u32,
     pub device: &'static str,
-    pub driver: String,
+    pub platform: &'static str,
+    pub driver: &'static str,
     pub buffer_bytes: usize,
     pub cache_bytes: u64,
     pub transfer_bytes: usize,
@@ -42,6 +43,10 @@ pub struct Report {
 }
 
 impl Report {
+    pub fn title(&self) -> String {
+        format!("{} ({} {})", self.device, self.platform, self.driver)
+    }
+
     pub fn has_failure(&self) -> bool {
         self.results.iter().any(|row| matches!(row.outcome, Outcome::Failed { .. }))
     }

@@ -11,7 +11,7 @@ use super::{Outcome, Report, Test};
 /// Columns are separated by tabs.
 pub fn write_tables(out: &mut dyn Write, report: &Report) -> io::Result<()> {
     let (buffer, transfer) = (report.buffer_bytes as u64, report.transfer_bytes as u64);
-    writeln!(out, "{} ({})", report.device, report.driver)?;
+    writeln!(out, "{}", report.title())?;
     writeln!(
         out,
         "Medians, with buffers of {} and transfers of {}",

@@ -53,11 +53,12 @@ impl Bench {
             time: Duration::from_secs(self.seconds.into()),
         };
         let report = bench::run(&device, &plan)?;
-        self.format.print(&report, |out| bench::write_tables(out, &report))?;
+        let printed = self.format.print(&report, |out| bench::write_tables(out, &report));
         if let Some(path) = &self.plot {
             let svg = bench::plot(&report)?;
             std::fs::write(path, svg).with_context(|| format!("cannot write {}", path.display()))?;
         }
+        printed?;
         Ok(if report.has_failure() { ExitCode::FAILURE } else { ExitCode::SUCCESS })
     }
 }

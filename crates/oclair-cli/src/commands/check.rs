@@ -13,9 +13,11 @@ use oclair_driver::settings::{Settings, Topic};
 use oclair_sim::Program;
 
 use crate::flags::{self, Flags};
+use crate::output;
 
 #[derive(Args)]
-#[command(args = flags::listing(&[Topic::Build]))]
+#[command(after_help = "Example: oclair check --build-options '-D N=4 -I include' blur.cl")]
+#[command(args = flags::listing(&[Topic::Build]).filter(|flag| !flag.is_hide_set()))]
 pub struct Check {
     #[command(flatten)]
     flags: Flags,
@@ -29,7 +31,8 @@ impl Check {
         let settings = self.flags.settings()?;
         let mut status = ExitCode::SUCCESS;
         for error in self.files.iter().filter_map(|file| build(file, &settings).err()) {
-            status = crate::fail(&error, crate::FAILURE);
+            output::show_error(&error);
+            status = crate::FAILURE.into();
         }
         Ok(status)
     }
@@ -44,7 +47,7 @@ pub fn build(path: &Path, settings: &Settings) -> Result<Program> {
     let source = read_source(path).with_context(|| format!("cannot read {name}"))?;
     let options = BuildOptions::parse(&settings.build_options)?;
     let built = oclair_clc::build(&name, &source, &options, &Target::default(), &mut FileSystem);
-    crate::to_stderr(&built.log);
+    output::to_stderr(&built.log);
     let failed = || format!("could not build {name}");
     Program::new(built.module.with_context(failed)?).with_context(failed)
 }

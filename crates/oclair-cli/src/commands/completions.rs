@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{Args, CommandFactory};
+use clap::{Args, Command, CommandFactory};
 use clap_complete::Shell;
 
 #[derive(Args)]
@@ -15,8 +15,17 @@ pub struct Completions {
 impl Completions {
     pub fn execute(self) -> Result<ExitCode> {
         let mut script = Vec::new();
-        clap_complete::generate(self.shell, &mut crate::Oclair::command(), "oclair", &mut script);
-        crate::to_stdout(|out| out.write_all(&script))?;
+        let mut command = crate::Oclair::command().mut_subcommands(without_hidden_flags);
+        clap_complete::generate(self.shell, &mut command, "oclair", &mut script);
+        crate::output::to_stdout(|out| out.write_all(&script))?;
         Ok(ExitCode::SUCCESS)
     }
+}
+
+/// The generators would offer them too.
+fn without_hidden_flags(command: Command) -> Command {
+    let name: &str = command.get_name().to_owned().leak();
+    Command::new(name)
+        .about(command.get_about().cloned().unwrap_or_default())
+        .args(command.get_arguments().filter(|flag| !flag.is_hide_set()))
 }

@@ -4,10 +4,11 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use clap::Args;
 
 use crate::icd::Icd;
+use crate::output;
 
 const SYSTEM_VENDORS: &str = "/etc/OpenCL/vendors";
 
@@ -33,7 +34,7 @@ impl Driver {
             let icd = self.installed()?;
             icd.write()
                 .context("cannot install the driver (run as root, or choose a folder with --vendors)")?;
-            crate::to_stderr(format_args!("registered in {}\n", icd.registration.display()));
+            output::to_stderr(format_args!("registered in {}\n", icd.registration.display()));
             icd.library
         } else if self.uninstall {
             let icd = self.installed()?;
@@ -42,7 +43,7 @@ impl Driver {
         } else {
             Icd::cached()?.library
         };
-        crate::to_stdout(|out| out.write_all(&[shown.as_os_str().as_encoded_bytes(), b"\n"].concat()))?;
+        output::to_stdout(|out| out.write_all(&[shown.as_os_str().as_encoded_bytes(), b"\n"].concat()))?;
         Ok(ExitCode::SUCCESS)
     }
 
@@ -56,6 +57,10 @@ impl Driver {
         };
         match self.vendors.clone().or_else(from_loader) {
             Some(folder) => Icd::at(&folder, &folder),
+            None if cfg!(windows) => bail!(
+                "Windows keeps its drivers in the registry: add the path that `oclair driver` prints to \
+                 HKLM\\SOFTWARE\\Khronos\\OpenCL\\Vendors, as the name of a DWORD of 0"
+            ),
             None => Icd::at(Path::new(SYSTEM_LIBRARIES), Path::new(SYSTEM_VENDORS)),
         }
     }

@@ -9,7 +9,7 @@ use clap::Args;
 use oclair::{DeviceInfo, Problem, Property, Selector};
 use serde_json::{Value, json};
 
-use crate::output::Format;
+use crate::output::{self, Format};
 
 const JSON_VERSION: u32 = 1;
 
@@ -26,7 +26,7 @@ pub struct Info {
 impl Info {
     pub fn execute(self) -> Result<ExitCode> {
         let default = Selector::from_env().unwrap_or(Selector::Fastest).find();
-        let default = default.inspect_err(|error| crate::to_stderr(format_args!("warning: {error}\n")));
+        let default = default.inspect_err(|error| output::to_stderr(format_args!("warning: {error}\n")));
         let default = default.ok().map(|device| device.index);
         let problems = oclair::diagnose();
         let devices: Vec<_> = oclair::devices().iter().map(|device| self.describe(device, default)).collect();

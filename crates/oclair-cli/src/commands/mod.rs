@@ -1,9 +1,8 @@
-//! One module for each subcommand.
+//! One module for each subcommand that takes arguments.
 
 mod bench;
 pub mod check;
 mod completions;
-mod dap;
 mod driver;
 mod info;
 mod run;
@@ -12,7 +11,6 @@ mod sim;
 pub use bench::Bench;
 pub use check::Check;
 pub use completions::Completions;
-pub use dap::Dap;
 pub use driver::Driver;
 pub use info::Info;
 pub use run::Run;

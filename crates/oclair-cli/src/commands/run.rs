@@ -1,20 +1,20 @@
 //! `oclair run`
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
+use std::io;
 use std::path::Path;
 use std::process::{Command, ExitCode, ExitStatus};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use clap::{Args, ValueHint};
 use oclair_driver::reporter::{Sink, WriteError, journal, profiles};
 use oclair_driver::settings::Tools;
 use oclair_driver::settings::Topic::{Build, Device, Host, Launch, Report, Tool};
 
-use crate::child;
 use crate::flags::{self, Flags, Verdict};
-use crate::icd::Icd;
+use crate::{child, output, redirect};
 
 /// How long a finding may wait in the journal before it is shown.
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
@@ -45,7 +45,7 @@ impl Run {
         }
         // The program's own failure wins.
         if let Err(error) = written {
-            crate::fail(&error, crate::FAILURE);
+            output::show_error(&error);
         }
         Ok(child::pass_on(status))
     }
@@ -56,8 +56,6 @@ impl Run {
         let scratch = scratch.context("cannot create a temporary folder")?;
         let journal = scratch.path().join("findings.jsonl");
         std::fs::write(&journal, "").with_context(|| format!("cannot write {}", journal.display()))?;
-        // Containers often run as a user who has no home.
-        let icd = Icd::cached().or_else(|_| Icd::unpack(scratch.path()))?;
 
         let (program, arguments) = self.command.split_first().context("there is no program to run")?;
         let mut command = Command::new(program);
@@ -68,7 +66,7 @@ impl Run {
                 .env("OCLAIR_PLUGINS", std::env::join_paths(&tools.plugins)?)
                 .env_remove("OCLGRIND_PLUGINS");
         }
-        icd.capture(&mut command)?;
+        redirect::to_driver(&mut command, scratch.path())?;
 
         let mut written = Ok(());
         let status = std::thread::scope(|scope| {
@@ -76,9 +74,23 @@ impl Run {
             scope.spawn(|| written = follow(&journal, sink, ended));
             child::run(&mut command)
         });
-        let status = status.with_context(|| format!("cannot run `{}`", program.display()))?;
+        let status = status.map_err(|cause| not_started(program.as_ref(), &cause))?;
         Ok((status, written.and(profiles::publish(tools, &profiles::left_beside(&journal)))))
     }
+}
+
+/// Says why a program did not start, and what was probably meant.
+fn not_started(program: &Path, cause: &io::Error) -> anyhow::Error {
+    let name = program.display();
+    let help = match program.extension().and_then(OsStr::to_str) {
+        Some("sim") => "; `oclair sim` runs a .sim file".into(),
+        Some("cl") => "; `oclair check` builds a kernel, and `oclair sim` runs one".into(),
+        _ if program.parent() == Some("".as_ref()) && program.is_file() => {
+            format!("; did you mean `./{name}`?")
+        }
+        _ => String::new(),
+    };
+    anyhow!("cannot run `{name}`: {cause}{help}")
 }
 
 /// Empties the journal again and again, a last time when `ended` hangs up. It returns the first failure.

@@ -10,6 +10,7 @@ use oclair_driver::reporter::{Sink, profiles};
 use oclair_driver::settings::Topic::{Build, Launch, Report, Tool};
 
 use crate::flags::{self, Flags, Verdict};
+use crate::output;
 use crate::sim_file::Simulation;
 
 #[derive(Args)]
@@ -40,15 +41,17 @@ impl Sim {
         wanted.for_each(|finding| settings.launch.observers.tell_of_finding(finding));
         let profile = outcome.profile.unwrap_or_default();
         let reported = sink.add(&outcome.findings).and(sink.finish());
-        crate::to_stdout(|out| {
+        let printed = output::to_stdout(|out| {
             out.write_all(&outcome.printed)?;
             if settings.tools.histogram {
                 out.write_all(profile.histogram().as_bytes())?;
             }
             simulation.dump_arguments(out)?;
             if self.global_mem { simulation.dump_global_memory(out) } else { Ok(()) }
-        })?;
+        });
+        // One output that fails does not keep the others from being written.
         reported.and(profiles::publish(&settings.tools, &profile))?;
+        printed?;
         Ok(self.verdict.status(sink.has_findings()))
     }
 }

@@ -6,7 +6,6 @@ mod wire;
 
 use std::collections::BTreeMap;
 use std::net::TcpListener;
-use std::process::Child;
 use std::sync::Arc;
 use std::sync::mpsc::{self, Sender};
 
@@ -14,7 +13,7 @@ use anyhow::{Context, Result, bail};
 use oclair_debug::{Address, Link};
 use serde_json::{Value, json};
 
-use debuggee::Configuration;
+use debuggee::{Configuration, Debuggee};
 
 /// The exception filter that stands for findings.
 const FINDINGS: &str = "findings";
@@ -34,8 +33,7 @@ struct Adapter {
     sequence: u64,
     configuration: Option<Configuration>,
     is_configured: bool,
-    child: Option<Child>,
-    closed_outputs: u32,
+    debuggee: Option<Debuggee>,
     link: Option<Arc<Link>>,
     is_stopped: bool,
     /// The breakpoints of each source, and under `null` those at functions.
@@ -65,8 +63,7 @@ pub fn serve() -> Result<()> {
         sequence: 0,
         configuration: None,
         is_configured: false,
-        child: None,
-        closed_outputs: 0,
+        debuggee: None,
         link: None,
         is_stopped: false,
         breakpoints: BTreeMap::new(),
@@ -109,12 +106,11 @@ impl Adapter {
                 self.send(Link::event("output", json!({ "category": category, "output": text })))?
             }
             News::OutputClosed => {
-                self.closed_outputs += 1;
-                if let Some(mut child) = self.child.take_if(|_| self.closed_outputs == 2) {
-                    self.send(Link::event(
-                        "exited",
-                        json!({ "exitCode": child.wait()?.code().unwrap_or(-1) }),
-                    ))?;
+                if let Some(debuggee) = &mut self.debuggee
+                    && let Some(code) = debuggee.output_closed()?
+                {
+                    self.debuggee = None;
+                    self.send(Link::event("exited", json!({ "exitCode": code })))?;
                     self.send(Link::event("terminated", json!({})))?;
                 }
             }
@@ -172,7 +168,7 @@ impl Adapter {
                 self.wants_pause = !self.is_stopped;
                 self.send_orders();
             }
-            "terminate" | "disconnect" => self.end_child(),
+            "terminate" | "disconnect" => self.debuggee.iter_mut().for_each(Debuggee::end),
             "attach" => bail!("oclair cannot attach to a program; use `launch`"),
             _ if self.is_stopped => return Ok(None),
             "threads" => body = json!({ "threads": [{ "id": 1, "name": "program" }] }),
@@ -185,15 +181,11 @@ impl Adapter {
     fn start(&mut self) -> Result<()> {
         if let Some(configuration) = &self.configuration
             && self.is_configured
-            && self.child.is_none()
+            && self.debuggee.is_none()
         {
-            (self.child, self.closed_outputs) = (Some(configuration.start(self.address, &self.news)?), 0);
+            self.debuggee = Some(configuration.start(self.address, &self.news)?);
         }
         Ok(())
-    }
-
-    fn end_child(&mut self) {
-        self.child.iter_mut().for_each(|child| _ = child.kill());
     }
 
     /// A breakpoint counts as verified until a launch says otherwise, since its program may not be built yet.
@@ -208,7 +200,14 @@ impl Adapter {
                 if it["line"].is_u64() {
                     confirmed["line"] = it["line"].clone();
                 }
-                (json!({ "id": id, "source": source, "line": it["line"], "name": it["name"], "condition": it["condition"] }), confirmed)
+                let kept = json!({
+                    "id": id,
+                    "source": source,
+                    "line": it["line"],
+                    "name": it["name"],
+                    "condition": it["condition"],
+                });
+                (kept, confirmed)
             })
             .unzip();
         self.breakpoints.insert(source.get("path").unwrap_or(&source["sourceReference"]).to_string(), kept);
@@ -225,12 +224,6 @@ impl Adapter {
             "pause": self.wants_pause,
         });
         link.send(&json!({ "command": "orders", "arguments": orders }));
-    }
-}
-
-impl Drop for Adapter {
-    fn drop(&mut self) {
-        self.end_child();
     }
 }
 

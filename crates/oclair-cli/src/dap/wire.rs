@@ -30,5 +30,5 @@ pub fn read(input: &mut impl BufRead) -> Result<Option<Value>> {
 
 pub fn write(message: &Value) -> Result<()> {
     let body = message.to_string();
-    crate::to_stdout(|out| write!(out, "Content-Length: {}\r\n\r\n{body}", body.len()))
+    crate::output::to_stdout(|out| write!(out, "Content-Length: {}\r\n\r\n{body}", body.len()))
 }

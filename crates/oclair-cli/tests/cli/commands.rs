@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::support::{OCLAIR, Scratch, run};
+use crate::support::{OCLAIR, Scratch, data, run};
 
 #[test]
 fn check_builds_every_file_and_fails_if_one_does() {
@@ -27,7 +27,52 @@ fn a_bad_option_is_named_as_it_was_given() {
 
 #[test]
 fn completions_know_the_flags() {
-    assert!(Scratch::new().oclair(&["completions", "bash"]).clean().contains("--suppressions"));
+    for shell in ["bash", "zsh", "fish", "elvish", "powershell"] {
+        let script = Scratch::new().oclair(&["completions", shell]).clean();
+        assert!(script.contains("suppressions") && !script.contains("disable-pch"), "{script}");
+    }
+}
+
+#[test]
+fn options_that_do_not_go_together_are_refused() {
+    let scratch = Scratch::new();
+    scratch.oclair(&["run", "--capture-kernel", "k", "true"]).ends(2, "needs --capture");
+    scratch.oclair(&["sim", "--report", "r", "--sarif", "./r", "a.sim"]).ends(2, "--report and --sarif both");
+}
+
+#[test]
+fn check_refuses_the_flags_that_it_would_ignore() {
+    Scratch::new().oclair(&["check", "--report", "r", "a.cl"]).ends(2, "'--report'");
+}
+
+#[test]
+fn an_empty_variable_counts_as_unset() {
+    let mut command = Scratch::new().command(OCLAIR);
+    command.current_dir(data("debugger")).args(["sim", "overrun.sim"]);
+    run(command.env("OCLAIR_ERROR_EXITCODE", "").env("OCLAIR_CHECKS", "")).ends(1, "error[out-of-bounds]");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_full_disk_is_a_failure_and_a_closed_pipe_is_not() {
+    let (scratch, sim) = (Scratch::new(), data("debugger/tour.sim"));
+    let bench = "bench -d virtual --size 2K --tests upload --samples 1 --plot plot.svg";
+    let mut commands = ["--help", "--version", "info", "driver", "completions zsh", bench]
+        .map(|line| line.split(' ').collect::<Vec<_>>())
+        .to_vec();
+    commands.push(vec!["sim", "--coverage", "c.info", sim.to_str().unwrap()]);
+    for arguments in &commands {
+        let (_, closed) = std::io::pipe().unwrap();
+        run(scratch.command(OCLAIR).args(arguments).stdout(closed)).clean();
+    }
+    for name in ["c.info", "plot.svg"] {
+        fs::remove_file(scratch.path(name)).unwrap();
+    }
+    for arguments in &commands {
+        let full = fs::File::create("/dev/full").unwrap();
+        run(scratch.command(OCLAIR).args(arguments).stdout(full)).ends(2, "cannot write to standard output");
+    }
+    assert!(scratch.read("c.info").contains("DA:") && scratch.read("plot.svg").contains("upload"));
 }
 
 #[test]
@@ -41,6 +86,18 @@ fn driver_prints_a_library_that_loads_and_mends_a_damaged_one() {
     let library = unsafe { libloading::Library::new(path.trim_end()) }.unwrap();
     // SAFETY: the function is not called.
     assert!(unsafe { library.get::<extern "C" fn()>("clGetExtensionFunctionAddress") }.is_ok());
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn commands_that_unpack_at_once_agree() {
+    let scratch = Scratch::new();
+    let paths = std::thread::scope(|scope| {
+        [(); 4].map(|()| scope.spawn(|| scratch.oclair(&["driver"]).clean())).map(|it| it.join().unwrap())
+    });
+    assert!(paths.iter().all(|path| *path == paths[0]), "{paths:?}");
+    let folder = std::path::Path::new(&paths[0]).parent().unwrap();
+    assert_eq!(fs::read_dir(folder).unwrap().count(), 2, "more than the library and `vendors`");
 }
 
 #[test]

@@ -5,6 +5,7 @@ use std::io::{Read, Write};
 use std::process::{Command, Stdio};
 
 use nix::unistd::setsid;
+use serde_json::json;
 
 use crate::run::with_pyopencl;
 use crate::support::{OCLAIR, PYTHON, Ran, Scratch, data, has, run};
@@ -18,6 +19,14 @@ fn in_folder(scratch: &Scratch, program: &str, arguments: &[&str]) -> Command {
 fn with_input(scratch: &Scratch, arguments: &[&str], input: &str) -> Ran {
     scratch.write("input", input);
     run(in_folder(scratch, OCLAIR, arguments).stdin(File::open(scratch.path("input")).unwrap()))
+}
+
+fn read_until(source: &mut impl Read, text: &str) {
+    let (mut seen, mut byte) = (Vec::new(), [0]);
+    while !seen.ends_with(text.as_bytes()) {
+        assert!(source.read_exact(&mut byte).is_ok(), "no {text:?} in {}", seen.escape_ascii());
+        seen.extend(byte);
+    }
 }
 
 /// Addresses are not part of what is tested.
@@ -121,13 +130,7 @@ fn a_terminal_has_history_and_ctrl_c_stops_an_endless_loop() {
     let mut terminal = File::from(pty.master);
     let mut exchange = |keys: &str, awaited: &[&str]| {
         terminal.write_all(keys.as_bytes()).unwrap();
-        for text in awaited {
-            let (mut seen, mut byte) = (Vec::new(), [0]);
-            while !seen.ends_with(text.as_bytes()) {
-                assert!(terminal.read_exact(&mut byte).is_ok(), "no {text:?} in {}", seen.escape_ascii());
-                seen.extend(byte);
-            }
-        }
+        awaited.iter().for_each(|text| read_until(&mut terminal, text));
     };
     const PROMPT: &str = "(oclair) ";
     exchange("", &[PROMPT]);
@@ -166,6 +169,23 @@ fn an_editor_debugs_a_whole_program() {
     if with_pyopencl().is_some() {
         drive_adapter("program");
     }
+}
+
+#[test]
+fn a_program_may_tidy_up_when_the_editor_leaves() {
+    let scratch = Scratch::new();
+    let script = "trap 'echo done > tidied; exit' TERM; echo ready; while :; do sleep 0.05; done";
+    let mut command = scratch.command(OCLAIR);
+    let mut adapter = command.arg("dap").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let (mut input, mut output) = (adapter.stdin.take().unwrap(), adapter.stdout.take().unwrap());
+    let launch = json!({ "command": "launch", "arguments": { "program": "sh", "args": ["-c", script] } });
+    for request in [launch, json!({ "command": "configurationDone" })].map(|it| it.to_string()) {
+        write!(input, "Content-Length: {}\r\n\r\n{request}", request.len()).unwrap();
+    }
+    read_until(&mut output, "ready");
+    drop(input);
+    assert!(adapter.wait().unwrap().success());
+    assert_eq!(scratch.read("tidied"), "done\n");
 }
 
 #[test]

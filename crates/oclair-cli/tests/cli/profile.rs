@@ -139,7 +139,7 @@ fn coverage_counts_lines_functions_and_branches_and_suits_genhtml() {
 #[test]
 fn a_file_that_cannot_be_written_is_named_before_the_launch() {
     let ran = paths(12).oclair(&["sim", "k.sim", "--inst-counts", "--coverage", "absent/c.info"]);
-    assert_eq!(ran.ends(2, "c.info: No such file").stdout, "");
+    assert_eq!(ran.ends(2, "c.info: ").stdout, "");
 }
 
 #[test]

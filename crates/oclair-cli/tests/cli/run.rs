@@ -2,6 +2,7 @@
 
 use std::io::{BufRead, BufReader};
 use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
 use std::process::Stdio;
 
 use nix::sys::signal::{Signal, kill};
@@ -79,12 +80,22 @@ fn the_program_keeps_its_arguments_and_its_status() {
 }
 
 #[test]
+fn a_file_that_is_no_program_gets_a_hint() {
+    let scratch = Scratch::new();
+    for (name, hint) in [("a.sim", "`oclair sim`"), ("a.cl", "`oclair check`"), ("mine", "`./mine`")] {
+        scratch.write(name, "");
+        scratch.oclair(&["run", name]).ends(2, hint);
+    }
+}
+
+#[test]
 fn libraries_that_the_user_added_to_the_loader_are_hidden() {
     let scratch = Scratch::new();
-    let script = "echo \"${OCL_ICD_FILENAMES-unset}\"";
-    let ran =
-        run(scratch.command(OCLAIR).args(["run", "sh", "-c", script]).env("OCL_ICD_FILENAMES", "other.so"));
-    assert_eq!(ran.clean(), "unset\n");
+    for variable in ["OCL_ICD_FILENAMES", "OCLAIR_LOADER"] {
+        let script = format!("echo ${{{variable}-unset}}");
+        let ran = run(scratch.command(OCLAIR).args(["run", "sh", "-c", &script]).env(variable, "other.so"));
+        assert_eq!(ran.clean(), "unset\n");
+    }
 }
 
 #[test]
@@ -92,6 +103,17 @@ fn a_user_without_a_cache_can_run_programs() {
     let scratch = Scratch::new();
     scratch.write("cache", "a file is in the way");
     scratch.oclair(&["run", "sh", "-c", "test -s \"$(cat \"$OCL_ICD_VENDORS\"*.icd)\""]).clean();
+}
+
+#[test]
+fn a_cache_that_cannot_stand_in_for_the_loader_is_passed_over() {
+    let scratch = Scratch::new();
+    scratch.write("libOpenCL.so.1", "this hides the system's loader");
+    let library = scratch.oclair(&["driver"]).clean();
+    std::fs::write(Path::new(&library).with_file_name("as-libOpenCL.so.1"), "a file is in the way").unwrap();
+    let mut command = scratch.command(OCLAIR);
+    command.args(["run", "sh", "-c", "test -s \"${LD_LIBRARY_PATH%%:*}/libOpenCL.so.1\""]);
+    run(command.env("LD_LIBRARY_PATH", scratch.path(""))).clean();
 }
 
 #[test]
@@ -103,6 +125,12 @@ fn signals_reach_the_program() {
     BufReader::new(oclair.stdout.take().unwrap()).read_line(&mut String::new()).unwrap();
     kill(Pid::from_raw(oclair.id().cast_signed()), Signal::SIGTERM).unwrap();
     assert_eq!(oclair.wait().unwrap().code(), Some(5));
+}
+
+#[test]
+fn a_signal_that_was_ignored_stays_so() {
+    let script = "trap '' HUP; exec \"$0\" run sh -c 'kill -HUP $$; kill -TERM $$'";
+    assert_eq!(run(Scratch::new().command("sh").args(["-c", script, OCLAIR])).status.signal(), Some(15));
 }
 
 #[test]

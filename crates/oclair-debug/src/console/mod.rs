@@ -29,7 +29,7 @@ pub fn run(launch: &Launch<'_>) -> Result<Outcome, LaunchError> {
         return launch.run_freely();
     }
     state.points.watches.clear();
-    state.is_chatty = input.is_terminal();
+    state.is_chatty = input.is_terminal;
     let ctrl_c = Some(CtrlC::catch());
     let mut console = Console { input, state, suppressions: launch.suppressions, ctrl_c, last: None };
     launch.run_under(&mut console, &INTERRUPT)
@@ -101,7 +101,7 @@ impl Console<'_> {
     fn take_commands(&mut self, launch: &mut Paused<'_>) -> Resume {
         let input = RefCell::new(&mut *self.input);
         let confirm = &|question: &str| {
-            if !input.borrow().is_terminal() {
+            if !input.borrow().is_terminal {
                 terminal::write(format!("{question}\n"));
             }
             input.borrow_mut().read(question).is_some_and(|answer| answer.trim().starts_with(['y', 'Y']))

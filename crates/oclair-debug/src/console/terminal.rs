@@ -3,41 +3,47 @@
 use std::io::{self, BufRead, IsTerminal, Write};
 use std::sync::atomic::AtomicBool;
 
-use rustyline::DefaultEditor;
-use rustyline::error::ReadlineError;
-
 /// Set by Ctrl-C while a [`CtrlC`] lives.
 pub static INTERRUPT: AtomicBool = AtomicBool::new(false);
 
 /// Where commands come from: an editor with history on a terminal, and else plain lines.
-pub struct Input(Option<DefaultEditor>);
+pub struct Input {
+    pub is_terminal: bool,
+    #[cfg(feature = "line-editing")]
+    editor: Option<rustyline::DefaultEditor>,
+}
 
 impl Default for Input {
     fn default() -> Self {
-        Self(io::stdin().is_terminal().then(DefaultEditor::new).and_then(Result::ok))
+        let is_terminal = io::stdin().is_terminal();
+        Self {
+            is_terminal,
+            #[cfg(feature = "line-editing")]
+            editor: is_terminal.then(rustyline::DefaultEditor::new).and_then(Result::ok),
+        }
     }
 }
 
 impl Input {
-    pub fn is_terminal(&self) -> bool {
-        self.0.is_some()
-    }
-
     /// The next line, or `None` at the end. The prompt shows only on a terminal.
     pub fn read(&mut self, prompt: &str) -> Option<String> {
-        let Some(editor) = &mut self.0 else {
-            let mut line = Vec::new();
-            let count = io::stdin().lock().read_until(b'\n', &mut line).ok()?;
-            return (count > 0).then(|| String::from_utf8_lossy(&line).trim_start_matches('\u{feff}').into());
-        };
-        match editor.readline(prompt) {
-            Ok(line) => {
-                let _ = editor.add_history_entry(&line);
-                Some(line)
-            }
-            Err(ReadlineError::Interrupted) => Some(String::new()),
-            Err(_) => None,
+        #[cfg(feature = "line-editing")]
+        if let Some(editor) = &mut self.editor {
+            return match editor.readline(prompt) {
+                Ok(line) => {
+                    let _ = editor.add_history_entry(&line);
+                    Some(line)
+                }
+                Err(rustyline::error::ReadlineError::Interrupted) => Some(String::new()),
+                Err(_) => None,
+            };
         }
+        if self.is_terminal {
+            write(prompt);
+        }
+        let mut line = Vec::new();
+        let count = io::stdin().lock().read_until(b'\n', &mut line).ok()?;
+        (count > 0).then(|| String::from_utf8_lossy(&line).trim_start_matches('\u{feff}').into())
     }
 }
 

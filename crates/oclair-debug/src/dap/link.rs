@@ -81,7 +81,12 @@ impl Link {
 
     /// The response to a request, without its sequence number.
     pub fn response(request: &Value, answer: Result<Value, String>) -> Value {
-        let mut response = json!({ "type": "response", "request_seq": request["seq"], "command": request["command"], "success": answer.is_ok() });
+        let mut response = json!({
+            "type": "response",
+            "request_seq": request["seq"],
+            "command": request["command"],
+            "success": answer.is_ok(),
+        });
         match answer {
             Ok(body) => response["body"] = body,
             Err(message) => response["message"] = message.into(),

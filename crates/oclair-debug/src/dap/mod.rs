@@ -124,7 +124,8 @@ impl Session<'_> {
             Reason::Start if wants("stopOnEntry") => json!({ "reason": "entry" }),
             Reason::Step => json!({ "reason": "step" }),
             Reason::Breakpoint(number) => {
-                json!({ "reason": "breakpoint", "hitBreakpointIds": Vec::from_iter(number.checked_sub(FIRST_NUMBER)) })
+                let ids = Vec::from_iter(number.checked_sub(FIRST_NUMBER));
+                json!({ "reason": "breakpoint", "hitBreakpointIds": ids })
             }
             Reason::BadCondition(_, error) => told("breakpoint", format!("The condition failed: {error}")),
             Reason::Watch(number, old) => {

@@ -260,6 +260,9 @@ impl Session<'_> {
 
 fn threads(launch: &Paused<'_>) -> Value {
     let is_shown = |item: &WorkItem<'_, '_>| !item.has_finished() || item.id() == launch.current().id();
-    let thread = |item: WorkItem<'_, '_>| json!({ "id": thread_id(launch, item), "name": format!("work-item {}", triple(item.id())) });
+    let thread = |item: WorkItem<'_, '_>| {
+        let name = format!("work-item {}", triple(item.id()));
+        json!({ "id": thread_id(launch, item), "name": name })
+    };
     json!({ "threads": launch.group().filter(is_shown).map(thread).collect::<Vec<_>>() })
 }
