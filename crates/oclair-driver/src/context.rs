@@ -1,6 +1,7 @@
 //! Contexts. Each has its own settings, and decides where what goes wrong in it is told.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use oclair_sim::report::{Finding, Findings};
 use opencl_sys::*;
@@ -31,6 +32,8 @@ pub(crate) struct Context {
     pub settings: Shared<Arc<Settings>>,
     /// The findings that the client has not taken yet, if it has asked to get them itself.
     pub captured: Shared<Option<Findings>>,
+    /// Whether kernels reach only their arguments and their program's variables.
+    pub is_confined: AtomicBool,
 }
 
 impl Object for Context {
@@ -49,6 +52,7 @@ impl Object for Context {
 
 impl Drop for Context {
     fn drop(&mut self) {
+        self.report_leftovers();
         self.destructors.run(self.handle.raw());
     }
 }
@@ -83,6 +87,13 @@ impl Context {
             }
         });
         Reporter::global().report(&findings);
+    }
+
+    /// Reports the findings that the client can no longer wait for or take.
+    pub fn report_leftovers(&self) {
+        self.settle();
+        let untaken = self.captured.with(|captured| captured.as_mut().map(std::mem::take));
+        Reporter::global().report(&untaken.unwrap_or_default().into_vec());
     }
 
     /// Tells the observers of something that the host does with all of a buffer.
@@ -133,6 +144,7 @@ pub(crate) fn create(
         destructors: Destructors::default(),
         settings: Shared::new(Arc::new(settings)),
         captured: Shared::new(None),
+        is_confined: AtomicBool::new(false),
     }))
 }
 

@@ -35,6 +35,23 @@ impl Object for Event {
     }
 }
 
+impl Drop for Event {
+    fn drop(&mut self) {
+        if self.queue.is_none() {
+            self.context.schedule.forget_user_event(&self.progress);
+        }
+    }
+}
+
+impl Event {
+    /// Its status, which the host may act on from now on.
+    fn status_for_host(&self) -> cl_int {
+        let status = self.context.schedule.poll_and_help(&self.progress);
+        self.context.settle();
+        status
+    }
+}
+
 /// A callback that waits for an event to reach a status. It keeps the event's handle valid until then.
 pub(crate) struct Listener {
     event: Arc<Event>,
@@ -105,18 +122,16 @@ pub(crate) fn info(event: Arc<Event>, name: cl_event_info, answer: Answer) -> Re
         },
         CL_EVENT_CONTEXT => answer.pointer(event.context.handle().raw()),
         CL_EVENT_COMMAND_TYPE => answer.uint(event.command),
-        CL_EVENT_COMMAND_EXECUTION_STATUS => {
-            let status = event.context.schedule.poll(&event.progress);
-            event.context.settle();
-            answer.list(&[status])
-        }
+        CL_EVENT_COMMAND_EXECUTION_STATUS => answer.list(&[event.status_for_host()]),
         CL_EVENT_REFERENCE_COUNT => answer.uint(event.handle.references()),
         _ => answer.unknown(name),
     }
 }
 
 pub(crate) fn profiling_info(event: Arc<Event>, name: cl_profiling_info, answer: Answer) -> Result {
-    let Some([queued, start, end]) = event.progress.times() else {
+    // A host that gets the times knows that the command has ended.
+    let is_complete = event.status_for_host() == CL_COMPLETE;
+    let Some([queued, start, end]) = event.progress.times().filter(|_| is_complete) else {
         let reason = "times exist only for a complete command of a queue with CL_QUEUE_PROFILING_ENABLE";
         return Err(error!(CL_PROFILING_INFO_NOT_AVAILABLE, "{reason}"));
     };

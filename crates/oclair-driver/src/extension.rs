@@ -5,6 +5,7 @@
 
 use std::ffi::{CStr, c_char, c_void};
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use oclair_observe::abi::{Foreign, Plugin};
 use oclair_sim::report::{Colors, Findings, json_lines};
@@ -13,6 +14,7 @@ use opencl_sys::{cl_context, cl_int};
 use crate::api::callback::Callback;
 use crate::context::Context;
 use crate::error::Result;
+use crate::exit;
 use crate::settings::{Setting, Settings, Topic};
 
 /// The name in the platform's and the devices' lists of extensions.
@@ -24,6 +26,8 @@ pub const SET_CONTEXT_OPTION: &CStr = c"clSetContextOptionOCLAIR";
 pub const CAPTURE_FINDINGS: &CStr = c"clCaptureFindingsOCLAIR";
 /// The name of a [`TakeFindings`].
 pub const TAKE_FINDINGS: &CStr = c"clTakeFindingsOCLAIR";
+/// The name of a [`ConfineKernels`].
+pub const CONFINE_KERNELS: &CStr = c"clConfineKernelsOCLAIR";
 /// The name of an [`AddPlugin`].
 pub const ADD_PLUGIN: &CStr = c"clAddPluginOCLAIR";
 
@@ -36,7 +40,8 @@ pub type SetContextOption =
     unsafe extern "C" fn(context: cl_context, name: *const c_char, value: *const c_char) -> cl_int;
 
 /// From now on, keeps a context's findings for [`TakeFindings`] instead of printing and reporting them.
-/// Nothing else is printed for the context either, but for what its kernels `printf`.
+/// Nothing else is printed for the context either, but for what its kernels `printf`. Findings that are still
+/// kept when the context or the process ends are reported after all.
 pub type CaptureFindings = unsafe extern "C" fn(context: cl_context) -> cl_int;
 
 /// Calls `receive` for each finding that has been kept, and forgets them. They are merged and sorted.
@@ -53,6 +58,10 @@ pub type TakeFindings = unsafe extern "C" fn(
 /// are UTF-8, and valid only during the call.
 pub type ReceiveFinding =
     unsafe extern "C" fn(json: *const c_char, text: *const c_char, user_data: *mut c_void);
+
+/// From now on, a context's kernels reach only their arguments and their program's variables. A pointer to any
+/// other allocation is out of bounds. It cannot be undone.
+pub type ConfineKernels = unsafe extern "C" fn(context: cl_context) -> cl_int;
 
 /// Has a plugin, as `oclair_plugin.h` describes it, hear what happens in a context from now on. It is finished
 /// when the context is destroyed. Null, or a plugin of an unknown version, gives `CL_INVALID_VALUE`.
@@ -91,6 +100,12 @@ pub(crate) fn set_option(context: Arc<Context>, name: Option<&str>, value: Optio
 
 pub(crate) fn capture(context: Arc<Context>) -> Result {
     context.captured.with(|captured| _ = captured.get_or_insert_default());
+    exit::watch();
+    Ok(())
+}
+
+pub(crate) fn confine(context: Arc<Context>) -> Result {
+    context.is_confined.store(true, Ordering::Relaxed);
     Ok(())
 }
 

@@ -24,6 +24,7 @@ mod capture;
 mod context;
 mod device;
 mod event;
+mod exit;
 pub mod extension;
 mod float_mode;
 mod handle;

@@ -13,7 +13,7 @@ use crate::device::{self, Device};
 use crate::error::Result;
 use crate::reporter::Reporter;
 use crate::settings::Settings;
-use crate::{extension, leaks};
+use crate::{exit, extension};
 
 pub(crate) const NAME: &str = "oclair";
 pub(crate) const PROFILE: &str = "FULL_PROFILE";
@@ -41,7 +41,7 @@ impl Platform {
             #[cfg(unix)]
             crate::shared::watch_forks();
             if settings.leaks {
-                leaks::report_at_exit();
+                exit::watch();
             }
             let devices = (0..settings.devices).map(Device::new).collect();
             Platform { dispatch: &DISPATCH, devices, target: Target::default(), epoch: Instant::now() }

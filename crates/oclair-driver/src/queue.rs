@@ -177,7 +177,7 @@ impl Command {
     pub fn submit(
         self,
         kind: cl_command_type,
-        work: impl FnOnce(&Order) -> Result + Send + 'static,
+        work: impl FnMut(&Order) -> Result + Send + 'static,
     ) -> Result {
         let Self { queue, wait_list, event, blocking } = self;
         let in_order = queue.flags() & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0;
@@ -202,10 +202,10 @@ impl Command {
     pub fn submit_transfer(
         self,
         kind: cl_command_type,
-        work: impl FnOnce(&mut Transfer) -> Result + Send + 'static,
+        mut work: impl FnMut(&mut Transfer) -> Result + Send + 'static,
     ) -> Result {
         let context = self.queue.context.clone();
-        self.submit(kind, move |order| context.transfer(order, kind, work))
+        self.submit(kind, move |order| context.transfer(order, kind, &mut work))
     }
 
     /// Enqueues a command that only takes its place in the order.

@@ -1,6 +1,6 @@
 //! Calls back into the client. None is made under the driver's lock, so each may use the API.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::ffi::{CString, c_char, c_void};
 use std::mem::ManuallyDrop;
@@ -54,9 +54,14 @@ fn c_string(text: &str) -> CString {
 }
 
 impl Callback<ContextFn> {
+    /// It does not hear of its own failing calls, since it might then make them again without end.
     pub fn call(&self, message: &str) {
-        // SAFETY: promised to the constructor.
-        unsafe { (self.function)(c_string(message).as_ptr(), std::ptr::null(), 0, self.user_data) }
+        thread_local!(static IS_HEARING: Cell<bool> = const { Cell::new(false) });
+        if !IS_HEARING.replace(true) {
+            // SAFETY: promised to the constructor.
+            unsafe { (self.function)(c_string(message).as_ptr(), std::ptr::null(), 0, self.user_data) };
+            IS_HEARING.set(false);
+        }
     }
 }
 
@@ -131,6 +136,11 @@ pub(crate) fn without_nesting(call: impl FnOnce() + 'static) {
         catch_up();
         BACKLOG.with_borrow_mut(|backlog| backlog.take());
     }
+}
+
+/// Whether this thread is inside a call that [`without_nesting`] made.
+pub(crate) fn is_under_way() -> bool {
+    BACKLOG.with_borrow(|backlog| backlog.is_some())
 }
 
 /// Makes the calls that this thread has put off. It must, before it sleeps: they may be what it waits for.

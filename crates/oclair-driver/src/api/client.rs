@@ -193,6 +193,9 @@ impl HostMemory {
     /// Copies `size` bytes from `offset` in `buffer` to `at` here.
     pub fn receive(self, at: usize, buffer: &Buffer, offset: usize, size: usize) -> Result {
         let start = self.0.as_ptr().wrapping_add(at);
+        if is_at(buffer, offset, start) {
+            return Ok(());
+        }
         if lies_in(buffer, start, size) {
             let mut staged = vec![0; size];
             buffer.read(offset, &mut staged)?;
@@ -207,6 +210,9 @@ impl HostMemory {
     /// Copies `size` bytes from `at` here to `offset` in `buffer`.
     pub fn send(self, at: usize, buffer: &Buffer, offset: usize, size: usize) -> Result {
         let start = self.0.as_ptr().wrapping_add(at);
+        if is_at(buffer, offset, start) {
+            return Ok(buffer.mark_written(offset, size)?);
+        }
         // SAFETY: promised to `new`. If the bytes are the buffer's own, the slice ends before they change.
         let mut bytes = Cow::from(unsafe { std::slice::from_raw_parts(start, size) });
         if lies_in(buffer, start, size) {
@@ -216,7 +222,12 @@ impl HostMemory {
     }
 }
 
-/// Whether host bytes are also a buffer's, as when a client reads a buffer into the memory that it lent it.
+/// Whether there is nothing to copy, as when a client reads a buffer into the memory that it lent it.
+fn is_at(buffer: &Buffer, offset: usize, start: *const u8) -> bool {
+    buffer.host_pointer().as_ptr().wrapping_add(offset).cast_const() == start
+}
+
+/// Whether some of the host's bytes are also a buffer's.
 fn lies_in(buffer: &Buffer, start: *const u8, size: usize) -> bool {
     let own = buffer.host_pointer().addr().get();
     start.addr() < own + buffer.size() && own < start.addr().saturating_add(size)

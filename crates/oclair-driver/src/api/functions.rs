@@ -104,6 +104,7 @@ define_all! {
     status clAddPluginOCLAIR(context: cl_context, plugin: *mut Plugin)
         => extension::add_plugin(get(context)?, Foreign::new(plugin));
     status clCaptureFindingsOCLAIR(context: cl_context) => extension::capture(get(context)?);
+    status clConfineKernelsOCLAIR(context: cl_context) => extension::confine(get(context)?);
     status clTakeFindingsOCLAIR(context: cl_context, receive: Option<extension::ReceiveFinding>, data: Any)
         => extension::take(get(context)?, Callback::required(receive, data)?);
 }
@@ -118,6 +119,7 @@ pub(crate) fn extension_function(name: &str) -> Option<*mut c_void> {
         (extension::SET_CONTEXT_OPTION, clSetContextOptionOCLAIR as extension::SetContextOption as _),
         (extension::ADD_PLUGIN, clAddPluginOCLAIR as extension::AddPlugin as _),
         (extension::CAPTURE_FINDINGS, clCaptureFindingsOCLAIR as extension::CaptureFindings as _),
+        (extension::CONFINE_KERNELS, clConfineKernelsOCLAIR as extension::ConfineKernels as _),
         (extension::TAKE_FINDINGS, clTakeFindingsOCLAIR as extension::TakeFindings as _),
     ];
     functions

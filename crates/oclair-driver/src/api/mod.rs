@@ -7,12 +7,14 @@ pub(crate) mod entry_points;
 mod functions;
 
 use std::ffi::c_void;
+use std::sync::Arc;
 
 use oclair_sim::report::{Finding, Kind};
 use opencl_sys::cl_icd::cl_icd_dispatch;
 
 pub(crate) use self::answer::Answer;
 pub(crate) use self::functions::{DISPATCH, extension_function};
+use crate::context::Context;
 use crate::error::{self, Error, Result};
 use crate::handle;
 use crate::reporter::Reporter;
@@ -44,27 +46,28 @@ impl Subject for u32 {}
 /// Runs the body of an entry point, and tells of its failure.
 fn call<T>(function: &'static str, subject: Option<usize>, body: impl FnOnce() -> Result<T>) -> Result<T> {
     error::contain(body).inspect_err(|error| {
-        let _ = error::contain(|| {
-            explain(function, subject, error);
-            Ok(())
-        });
+        let context = [subject, error.subject].into_iter().flatten().find_map(handle::context_of);
+        explain(context, &format!("`{function}` returned"), error);
     })
 }
 
+/// Tells of a failure. The name of its status follows `opening`.
 #[cold]
-fn explain(function: &str, subject: Option<usize>, error: &Error) {
-    let message = format!("`{function}` returned {}: {}", error.name, error.reason);
-    let context = [subject, error.subject].into_iter().flatten().find_map(handle::context_of);
-    // Programs probe with calls that they expect to fail, so most failures are findings only on request.
-    let wanted =
-        context.as_ref().map_or(Settings::global().check_api, |context| context.settings().check_api);
-    let findings =
-        Vec::from_iter((wanted || error.after_release).then(|| Finding::new(Kind::ApiMisuse, &message)));
-    match context {
-        Some(context) => {
-            context.report(findings);
-            context.notify(&message);
+pub(crate) fn explain(context: Option<Arc<Context>>, opening: &str, error: &Error) {
+    let message = format!("{opening} {}: {}", error.name, error.reason);
+    let _ = error::contain(|| {
+        // Programs probe with calls that they expect to fail, so most failures are findings only on request.
+        let wanted =
+            context.as_ref().map_or(Settings::global().check_api, |context| context.settings().check_api);
+        let findings =
+            Vec::from_iter((wanted || error.after_release).then(|| Finding::new(Kind::ApiMisuse, &message)));
+        match context {
+            Some(context) => {
+                context.report(findings);
+                context.notify(&message);
+            }
+            None => Reporter::global().report(&findings),
         }
-        None => Reporter::global().report(&findings),
-    }
+        Ok(())
+    });
 }

@@ -90,18 +90,15 @@ impl<'a> Capture<'a> {
         if IS_DONE.swap(true, Ordering::Relaxed) {
             return;
         }
-        let mut written = None;
-        reporter::without_signals(|| written = Some(self.write()));
-        match written {
-            Some(Ok(path)) => {
+        match reporter::without_signals(|| self.write()) {
+            Ok(path) => {
                 let name = &self.subject.kernel.signature().name;
                 reporter::warn(format_args!(
                     "saved a launch of `{name}` for `oclair sim` as {}",
                     path.display()
                 ));
             }
-            Some(Err(cause)) => warn(self.subject, format_args!("{}: {cause}", self.folder.display())),
-            None => {}
+            Err(cause) => warn(self.subject, format_args!("{}: {cause}", self.folder.display())),
         }
     }
 }

@@ -1,6 +1,7 @@
 //! Launching a kernel.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use oclair_ir::{AddressSpace, KernelParameter, Type};
 use oclair_sim::report::{Finding, Kind};
@@ -18,7 +19,7 @@ use crate::queue::Command;
 use crate::reporter::ledger;
 use crate::schedule::Order;
 use crate::settings::Settings;
-use crate::{float_mode, program};
+use crate::{float_mode, program, shared};
 
 /// A launch as it stood when it was enqueued. The client may change or release the kernel after that.
 struct Launch {
@@ -69,7 +70,7 @@ pub(crate) fn enqueue(command: Command, kind: cl_command_type, kernel: Arc<Kerne
             launch.refusal(format!("it needs {local_memory} bytes of local memory, but there are {limit}"))
         );
     }
-    command.submit(kind, move |order| launch.run(&range, order))
+    command.submit(kind, move |order| shared::holding_off_forks(|| launch.run(&range, order)))
 }
 
 impl Launch {
@@ -131,7 +132,7 @@ impl Launch {
         error!(CL_OUT_OF_RESOURCES, "cannot run the kernel `{}`: {cause}", self.name())
     }
 
-    fn run(self, range: &NdRange, order: &Order) -> Result {
+    fn run(&self, range: &NdRange, order: &Order) -> Result {
         let watches: Vec<_> = self
             .buffers
             .iter()
@@ -140,7 +141,10 @@ impl Launch {
         let (kernel, arguments, settings) = (&self.code, &self.arguments, &self.settings);
         let capture = (self.recipe.as_ref())
             .and_then(|recipe| Capture::begin(Subject { recipe, kernel, range, arguments, settings }));
-        let others = || self.context.allocations.all();
+        let others = || match self.context.is_confined.load(Ordering::Relaxed) {
+            true => Vec::new(),
+            false => self.context.allocations.all(),
+        };
         let launched = float_mode::with_default(|| {
             self.settings_for(order).run(&self.code, range, &self.arguments, &others)
         });

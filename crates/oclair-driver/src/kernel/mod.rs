@@ -166,7 +166,12 @@ pub(crate) fn work_group_info(
 ) -> Result {
     let code = kernel.code_for_query(device)?;
     match name {
-        CL_KERNEL_WORK_GROUP_SIZE => answer.size(Settings::global().limits.work_group_size as usize),
+        CL_KERNEL_WORK_GROUP_SIZE => {
+            // Clients launch with this size, so it is the required one if there is one.
+            let required = code.signature().required_local_size.unwrap_or([u64::MAX; 3]);
+            let most = required.into_iter().fold(1, u64::saturating_mul);
+            answer.size(most.min(Settings::global().limits.work_group_size) as usize)
+        }
         CL_KERNEL_COMPILE_WORK_GROUP_SIZE => {
             answer.list(&code.signature().required_local_size.unwrap_or_default().map(|size| size as usize))
         }

@@ -3,6 +3,8 @@
 
 use libc::FILE;
 
+use crate::reporter::without_signals;
+
 #[cfg(unix)]
 fn stdout() -> *mut FILE {
     unsafe extern "C" {
@@ -24,9 +26,9 @@ fn stdout() -> *mut FILE {
 pub(super) fn write(bytes: &[u8]) {
     if !bytes.is_empty() {
         // SAFETY: the bytes and the stream are valid. A failure stays in the stream for the client to find.
-        unsafe {
+        without_signals(|| unsafe {
             libc::fwrite(bytes.as_ptr().cast(), 1, bytes.len(), stdout());
             libc::fflush(stdout());
-        }
+        });
     }
 }

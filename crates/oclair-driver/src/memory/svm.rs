@@ -124,10 +124,11 @@ pub(crate) fn enqueue_free(
     let queue = command.queue.clone();
     let addresses: Vec<_> = pointers.iter().map(|pointer| pointer.expose_provenance()).collect();
     command.submit(CL_COMMAND_SVM_FREE, move |_| {
-        let Some(callback) = callback else {
-            return addresses.into_iter().try_for_each(|address| queue.context.free_shared(address));
+        let Some(callback) = &callback else {
+            return addresses.iter().try_for_each(|&address| queue.context.free_shared(address));
         };
-        let mut pointers: Vec<_> = addresses.into_iter().map(std::ptr::with_exposed_provenance_mut).collect();
+        let mut pointers: Vec<_> =
+            addresses.iter().copied().map(std::ptr::with_exposed_provenance_mut).collect();
         callback.call(queue.handle().raw(), &mut pointers);
         Ok(())
     })

@@ -12,7 +12,7 @@ use crate::api::callback::{Callback, ObjectFn};
 use crate::context::Context;
 use crate::device::Device;
 use crate::error::{self, Error, Result};
-use crate::{float_mode, handle};
+use crate::{float_mode, handle, shared};
 
 /// What the three calls have in common.
 pub(crate) struct Request<'a> {
@@ -40,10 +40,25 @@ impl Request<'_> {
         &self,
         program: &Program,
         positions: &[usize],
+        make: impl FnMut(&mut Toolchain, usize) -> Made,
+        explain: impl Fn(Failure, &str) -> Error,
+    ) -> Result {
+        let outcome = shared::holding_off_forks(|| {
+            self.begin(program, positions).map(|()| self.make_each(program, positions, make, explain))
+        })?;
+        if let Some(callback) = &self.callback {
+            callback.call(program.handle.raw());
+        }
+        outcome
+    }
+
+    fn make_each(
+        &self,
+        program: &Program,
+        positions: &[usize],
         mut make: impl FnMut(&mut Toolchain, usize) -> Made,
         explain: impl Fn(Failure, &str) -> Error,
     ) -> Result {
-        self.begin(program, positions)?;
         let mut outcome = Ok(());
         for &position in positions {
             let mut toolchain = Toolchain::default();
@@ -67,9 +82,6 @@ impl Request<'_> {
             program.state.with(|state| state.builds[position] = Arc::new(build));
         }
         program.state.with(|state| state.is_building = false);
-        if let Some(callback) = &self.callback {
-            callback.call(program.handle.raw());
-        }
         outcome
     }
 

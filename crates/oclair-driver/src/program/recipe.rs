@@ -47,17 +47,19 @@ impl Recipe {
     }
 
     pub fn decode(binary: &[u8]) -> Result<Self> {
-        let word = |bytes: &[u8]| bytes.first_chunk().map(|word| u32::from_le_bytes(*word));
-        let Some((header, body)) = binary.strip_prefix(MAGIC).and_then(|rest| rest.split_at_checked(8))
-        else {
-            return Err(error!(CL_INVALID_BINARY, "the binary was not made by oclair"));
-        };
+        let header = binary.strip_prefix(MAGIC).and_then(|rest| {
+            let (version, rest) = rest.split_first_chunk()?;
+            let (checksum, body) = rest.split_first_chunk()?;
+            Some((u32::from_le_bytes(*version), u32::from_le_bytes(*checksum), body))
+        });
+        let (version, checksum, body) =
+            header.ok_or_else(|| error!(CL_INVALID_BINARY, "the binary was not made by oclair"))?;
         ensure!(
-            word(header) == Some(VERSION),
+            version == VERSION,
             CL_INVALID_BINARY,
-            "the binary's format is not version {VERSION}"
+            "this oclair reads version {VERSION} of the format, not version {version}; build from source again"
         );
-        let is_whole = word(&header[4..]) == Some(crc32fast::hash(body));
+        let is_whole = checksum == crc32fast::hash(body);
         ensure!(is_whole, CL_INVALID_BINARY, "the binary is damaged: its checksum is wrong");
         serde_json::from_slice(body)
             .map_err(|cause| error!(CL_INVALID_BINARY, "the binary is damaged: {cause}"))

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use oclair_sim::profile::Profile;
 
-use super::{output, profiles, warn};
+use super::{profiles, warn};
 use crate::settings::Settings;
 use crate::shared::{self, Shared};
 
@@ -72,17 +72,15 @@ fn hand_on() {
     if pending.is_empty() {
         return;
     }
-    output::without_signals(|| {
-        let written = match &reports.journal {
-            Some(journal) => profiles::add_beside(journal, &pending),
-            None => profiles::add_to_files(tools, &pending),
-        };
-        if let Err(error) = written
-            && !WARNED.swap(true, Ordering::Relaxed)
-        {
-            warn(error);
-        }
-    });
+    let written = match &reports.journal {
+        Some(journal) => profiles::add_beside(journal, &pending),
+        None => profiles::add_to_files(tools, &pending),
+    };
+    if let Err(error) = written
+        && !WARNED.swap(true, Ordering::Relaxed)
+    {
+        warn(error);
+    }
     with_ledger(|ledger| ledger.spent_writing += started.elapsed());
 }
 
@@ -91,9 +89,7 @@ extern "C" fn close() {
         hand_on();
         let total = with_ledger(|ledger| std::mem::take(&mut ledger.total));
         if !total.is_empty() {
-            output::without_signals(|| {
-                profiles::show(&Settings::global().tools, &total).unwrap_or_else(warn)
-            });
+            profiles::show(&Settings::global().tools, &total).unwrap_or_else(warn);
         }
         Ok(())
     });

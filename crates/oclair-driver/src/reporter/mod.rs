@@ -8,6 +8,7 @@ pub mod journal;
 pub(crate) mod ledger;
 mod output;
 pub mod profiles;
+mod signals;
 mod sink;
 #[cfg(test)]
 mod tests;
@@ -19,13 +20,12 @@ use oclair_sim::report::Finding;
 
 use crate::settings::{Reports, Settings};
 pub use output::WriteError;
-pub(crate) use output::without_signals;
+pub(crate) use signals::without_signals;
 pub use sink::Sink;
 
 /// Says something on standard error that is not a finding.
 pub fn warn(message: impl Display) {
-    let line = format!("oclair: {message}\n");
-    output::without_signals(|| output::to_stderr(&line));
+    output::to_stderr(&format!("oclair: {message}\n"));
 }
 
 /// The findings of a client process. No failure to write them reaches the client: the first is named on
@@ -77,15 +77,12 @@ impl Reporter {
             return;
         }
         let mut state = self.process().state.lock().unwrap_or_else(PoisonError::into_inner);
-        let state = &mut *state;
-        output::without_signals(|| {
-            let written = state.sink.add(findings);
-            state.note(written);
-            if let Some(Err(error)) = self.reports.journal.as_ref().map(|to| journal::append(to, findings)) {
-                let shown = state.fallback.add(findings);
-                state.note(shown.and(Err(error)));
-            }
-        });
+        let written = state.sink.add(findings);
+        state.note(written);
+        if let Some(Err(error)) = self.reports.journal.as_ref().map(|to| journal::append(to, findings)) {
+            let shown = state.fallback.add(findings);
+            state.note(shown.and(Err(error)));
+        }
     }
 
     fn process(&self) -> &Process {

@@ -1,12 +1,12 @@
 //! Writes a profile in the forms that the user asked for.
 
 use std::fs::{self, File};
-use std::io::{self, Read, Seek, Write};
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use oclair_sim::profile::Profile;
 
-use super::output::{WriteError, is_stream, to_stderr, with_locked};
+use super::output::{WriteError, append, is_stream, rewrite, to_stderr, with_locked};
 use crate::settings::Tools;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -69,13 +69,15 @@ pub(super) fn add_to_files(tools: &Tools, profile: &Profile) -> Result<(), Write
         if format == Format::Json {
             return update_store(path, |known| known.merge(profile.clone()));
         }
+        let mut written = Ok(());
         update_store(&store_beside(path), |known| {
             if !path.metadata().is_ok_and(|file| file.len() > 0) {
                 *known = Profile::default();
             }
             known.merge(profile.clone());
-            write(format, path, known)
-        })?
+            written = write(format, path, known);
+        })?;
+        written
     };
     first_failure(files(tools).map(add))
 }
@@ -91,14 +93,11 @@ fn read_store(file: &mut File) -> io::Result<Profile> {
     Ok(Profile::from_json(&bytes).unwrap_or_default())
 }
 
-fn update_store<T>(path: &Path, change: impl FnOnce(&mut Profile) -> T) -> Result<T, WriteError> {
-    with_locked(path, File::options().read(true).write(true).create(true).truncate(false), |file| {
+fn update_store(path: &Path, change: impl FnOnce(&mut Profile)) -> Result<(), WriteError> {
+    rewrite(path, |file| {
         let mut profile = read_store(file)?;
-        let changed = change(&mut profile);
-        let text = profile.to_json();
-        file.rewind()?;
-        file.write_all(text.as_bytes())?;
-        file.set_len(text.len() as u64).map(|()| changed)
+        change(&mut profile);
+        Ok(profile.to_json())
     })
 }
 
@@ -114,10 +113,7 @@ fn write(format: Format, path: &Path, profile: &Profile) -> Result<(), WriteErro
 }
 
 fn write_text(path: &Path, text: &str) -> Result<(), WriteError> {
-    let appends = is_stream(path);
-    with_locked(path, File::options().write(true).create(true).append(appends).truncate(!appends), |file| {
-        file.write_all(text.as_bytes())
-    })
+    if is_stream(path) { append(path, text).map(drop) } else { rewrite(path, |_| Ok(text.into())) }
 }
 
 /// Coverage tools read the source from disk. A program that was built from a string is saved for them.

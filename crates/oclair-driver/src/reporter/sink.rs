@@ -1,13 +1,14 @@
 //! Merges findings, and keeps the text and the report files up to date.
 
 use std::fs::File;
-use std::io::{self, IsTerminal, Seek, Write};
+use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use oclair_sim::report::{Colors, Finding, Findings, Suppressions, json_lines, sarif};
 
 use super::journal::read_findings;
-use super::output::{WriteError, is_stream, to_stderr, with_locked};
+use super::output::{self, WriteError, is_stream, rewrite, to_stderr};
 use crate::settings::Reports;
 
 /// The end of the line for findings.
@@ -29,6 +30,8 @@ struct Output {
     per_process: bool,
     /// Whether it is a pipe or a device, which cannot be rewritten.
     is_stream: bool,
+    /// Keeps the reader of a named pipe waiting for more. Nothing is written through it.
+    open_pipe: OnceLock<File>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -162,14 +165,15 @@ impl Output {
         let path = pattern
             .map_or(name.into(), |name| PathBuf::from(name.replace("%p", &std::process::id().to_string())));
         let is_stream = is_stream(&path);
-        Self { format, path, per_process: pattern.is_some(), is_stream }
+        Self { format, path, per_process: pattern.is_some(), is_stream, open_pipe: OnceLock::new() }
     }
 
     fn clear(&self) -> Result<(), WriteError> {
         match self.format {
-            _ if self.is_stream => Ok(()),
-            Format::Sarif => self.rewrite(|_| Ok(sarif::render(&Findings::default()))),
-            Format::Text | Format::JsonLines => self.rewrite(|_| Ok(String::new())),
+            // The reader of a named pipe must see even a clean run end, but it may come later.
+            _ if self.is_stream => self.append("").or(Ok(())),
+            Format::Sarif => rewrite(&self.path, |_| Ok(sarif::render(&Findings::default()))),
+            Format::Text | Format::JsonLines => rewrite(&self.path, |_| Ok(String::new())),
         }
     }
 
@@ -178,29 +182,20 @@ impl Output {
             (Format::Text, _) => self.append(&batch.text(Colors::Off)).inspect_err(|_| batch.print()),
             (Format::JsonLines, true) => self.append(&json_lines::render(batch.new.iter().copied())),
             // Forked processes share the file, so it may hold more than `all`.
-            (Format::JsonLines, false) => self.rewrite(|file| {
+            (Format::JsonLines, false) => rewrite(&self.path, |file| {
                 let added = batch.kept.iter().copied().cloned();
                 let merged: Findings = read_findings(file)?.into_iter().chain(added).collect();
                 Ok(json_lines::render(merged.iter()))
             }),
             (Format::Sarif, true) => Ok(()),
-            (Format::Sarif, false) => self.rewrite(|_| Ok(sarif::render(all))),
+            (Format::Sarif, false) => rewrite(&self.path, |_| Ok(sarif::render(all))),
         }
     }
 
     fn append(&self, text: &str) -> Result<(), WriteError> {
-        with_locked(&self.path, File::options().append(true).create(true), |file| {
-            file.write_all(text.as_bytes())
-        })
-    }
-
-    /// Writes over the file and only then cuts it, so that it is never found empty.
-    fn rewrite(&self, text: impl FnOnce(&mut File) -> io::Result<String>) -> Result<(), WriteError> {
-        with_locked(&self.path, File::options().read(true).write(true).create(true).truncate(false), |file| {
-            let text = text(file)?;
-            file.rewind()?;
-            file.write_all(text.as_bytes())?;
-            file.set_len(text.len() as u64)
-        })
+        if let Some(pipe) = output::append(&self.path, text)? {
+            self.open_pipe.get_or_init(|| pipe);
+        }
+        Ok(())
     }
 }

@@ -77,9 +77,30 @@ fn a_child_hands_all_to_its_parent_and_writes_only_files_of_its_own() {
 #[cfg(target_os = "linux")]
 fn a_full_disk_under_one_file_is_an_error_and_spares_the_others() {
     let folder = tempfile::tempdir().unwrap();
+    let sarif = folder.path().join("sarif");
     let mut sink =
-        Sink::new(&Reports { log: Some("/dev/full".into()), ..reports_in(folder.path(), "report") });
-    let error = sink.add(&[leak("a")]).unwrap_err().to_string();
+        Sink::new(&Reports { sarif: Some(sarif.clone()), ..reports_in(folder.path(), "/dev/full") });
+    let error = sink.add(&[leak("the last file")]).unwrap_err().to_string();
     assert!(error.starts_with("cannot write /dev/full: No space left"), "{error}");
-    assert_eq!(counts(&folder.path().join("report")), ["1 a"]);
+    assert!(fs::read_to_string(sarif).unwrap().contains("the last file"));
+}
+
+#[test]
+#[cfg(unix)]
+fn a_named_pipe_stays_open_for_its_reader_and_is_an_error_without_one() {
+    use std::io::{ErrorKind, Read};
+    use std::os::unix::fs::OpenOptionsExt;
+
+    let folder = tempfile::tempdir().unwrap();
+    let pipe = folder.path().join("pipe");
+    assert!(std::process::Command::new("mkfifo").arg(&pipe).status().unwrap().success());
+    let mut reader = fs::File::options().read(true).custom_flags(libc::O_NONBLOCK).open(pipe).unwrap();
+    let mut sink = Sink::new(&reports_in(folder.path(), "pipe"));
+    sink.start().unwrap();
+    sink.add(&[leak("a")]).unwrap();
+    let mut text = String::new();
+    assert_eq!(reader.read_to_string(&mut text).unwrap_err().kind(), ErrorKind::WouldBlock);
+    assert_eq!(text, json_lines::render([&leak("a")]));
+    drop(reader);
+    assert!(sink.add(&[leak("b")]).unwrap_err().to_string().ends_with("the pipe has no reader"));
 }

@@ -51,7 +51,7 @@ struct Lane {
 pub(super) struct Node {
     progress: Arc<Progress>,
     /// Keeps the queue's lane, and the context, alive.
-    _queue: Option<Arc<Queue>>,
+    queue: Option<Arc<Queue>>,
     is_barrier: bool,
     work: Option<Work>,
     /// The [`shared::generation`] of the process in which it started.
@@ -72,6 +72,7 @@ struct Dependent {
 
 /// A command that a thread has taken on.
 pub(super) struct Job {
+    pub queue: Option<Arc<Queue>>,
     pub work: Option<Work>,
     pub doomed: bool,
     pub order: Order,
@@ -83,7 +84,7 @@ impl Node {
     fn new(progress: Arc<Progress>) -> Self {
         Self {
             progress,
-            _queue: None,
+            queue: None,
             is_barrier: false,
             work: None,
             started_in: None,
@@ -105,6 +106,8 @@ impl Graph {
 
     pub fn close_queue(&mut self, queue: u64) {
         self.open_queues -= 1;
+        let end = self.end_of(queue);
+        Arc::make_mut(&mut self.seen_by_host).close_queue(end);
         self.lanes.remove(&queue);
     }
 
@@ -114,6 +117,12 @@ impl Graph {
         lane.issued += 1;
         self.nodes.insert(progress.stamp, Node::new(progress.clone()));
         progress
+    }
+
+    /// Drops a user event that can no longer end, unless a command waits for it.
+    pub(super) fn forget_unawaited(&mut self, stamp: Stamp) -> Option<Node> {
+        self.nodes.get(&stamp).filter(|node| node.dependents.is_empty())?;
+        self.nodes.remove(&stamp)
     }
 
     /// Adds a command, and starts it if it waits for nothing.
@@ -141,8 +150,8 @@ impl Graph {
             lane.last_barrier = Some(stamp.index);
         }
 
-        let (_queue, work, is_barrier) = (Some(queue.clone()), Some(work), placement.is_barrier);
-        let mut node = Node { _queue, work, is_barrier, after, ..Node::new(progress.clone()) };
+        let (queue, work, is_barrier) = (Some(queue.clone()), Some(work), placement.is_barrier);
+        let mut node = Node { queue, work, is_barrier, after, ..Node::new(progress.clone()) };
         for (_, blocker) in self.nodes.range_mut(earlier) {
             blocker.dependents.push(Dependent { stamp, by_name: false });
             node.blockers += 1;
@@ -175,6 +184,7 @@ impl Graph {
         node.progress.advance(CL_RUNNING);
         let (doomed, may_overlap) = (node.doomed, self.open_queues > 1 || !node.is_barrier);
         Some(Job {
+            queue: node.queue.clone(),
             work: node.work.take(),
             doomed,
             order: Order {
@@ -192,10 +202,11 @@ impl Graph {
         let mut node = self.nodes.remove(&stamp)?;
         let mut past = std::mem::take(&mut node.after);
         if let Some(lane) = self.lanes.get_mut(&stamp.queue).filter(|_| stamp.queue != USER_EVENTS) {
+            past.shorten(&self.seen_by_host);
             past.insert(stamp);
-            lane.finished.join(&past);
-            if node.is_barrier {
-                lane.fenced.join(&past);
+            for clock in [&mut lane.finished].into_iter().chain(node.is_barrier.then_some(&mut lane.fenced)) {
+                clock.shorten(&self.seen_by_host);
+                clock.join(&past);
             }
         }
         for &Dependent { stamp, by_name } in &node.dependents {

@@ -12,8 +12,9 @@ use opencl_sys::*;
 use super::order::{Order, Stamp};
 use crate::context::Context;
 use crate::error::Result;
+use crate::exit;
 use crate::memory::map::Use;
-use crate::shared::Shared;
+use crate::shared::{self, Shared};
 
 /// A host that never waits must not fill the memory, so the oldest commands are forgotten.
 const MAX_RECORDS: usize = 1024;
@@ -58,7 +59,7 @@ impl Context {
         work: impl FnOnce(&mut Transfer) -> Result,
     ) -> Result {
         let mut transfer = Transfer(self.compares(order).then(|| Footprint::of_transfer(function(kind))));
-        work(&mut transfer)?;
+        shared::holding_off_forks(|| work(&mut transfer))?;
         self.report_command(order, transfer.0.unwrap_or_default(), Vec::new());
         Ok(())
     }
@@ -74,6 +75,7 @@ impl Context {
             let unset = findings.extract_if(.., |finding| finding.kind == Kind::Uninitialized);
             self.hazards.held.with(|held| held.extend(unset.map(|finding| (order.stamp, finding))));
             self.hazards.has_held.store(true, Ordering::Release);
+            exit::watch();
         }
         if !footprint.is_empty() {
             findings.extend(self.hazards.add(order, Arc::new(footprint)));

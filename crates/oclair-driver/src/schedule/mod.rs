@@ -18,15 +18,16 @@ use self::graph::{Graph, Job};
 pub(crate) use self::hazards::{Hazards, Transfer};
 pub(crate) use self::order::Order;
 use self::order::{Clock, Stamp};
-use crate::api::callback;
+use crate::api::{self, callback};
 use crate::error::{self, Result};
 use crate::event::Listener;
 use crate::platform;
 use crate::queue::Queue;
 use crate::shared::Shared;
 
-/// What a command does. It owns what it needs, so that the client may release that at once.
-pub(crate) type Work = Box<dyn FnOnce(&Order) -> Result + Send>;
+/// What a command does. It owns what it needs, so that the client may release that at once. It is
+/// called once, and dropped only when the command has ended, since a destructor's callback may wait for that.
+pub(crate) type Work = Box<dyn FnMut(&Order) -> Result + Send>;
 
 /// How far a command, or a user event, has come.
 pub(crate) struct Progress {
@@ -84,6 +85,10 @@ impl Schedule {
         self.0.with(Graph::add_user_event)
     }
 
+    pub fn forget_user_event(&self, progress: &Progress) {
+        self.0.with(|graph| graph.forget_unawaited(progress.stamp));
+    }
+
     /// Adds a command, and runs it if it is ready. If it then fails, so does this call.
     pub fn submit(
         &self,
@@ -125,6 +130,18 @@ impl Schedule {
         })
     }
 
+    /// Like [`Self::poll`], for a host that may ask until the command has ended.
+    pub fn poll_and_help(&self, progress: &Progress) -> cl_int {
+        if progress.status() > CL_COMPLETE {
+            self.abandon_orphans();
+            // What a callback's event has set free would otherwise run only after that callback.
+            if callback::is_under_way() {
+                self.run_ready();
+            }
+        }
+        self.poll(progress)
+    }
+
     /// Returns when a command has ended. It is an error if the command failed.
     pub fn wait(&self, progress: &Progress) -> Result {
         self.wait_until(|graph| graph.observe(progress));
@@ -149,39 +166,43 @@ impl Schedule {
     /// A waiting thread runs ready commands too, because the thread that should may be this very one,
     /// further up its stack.
     fn wait_until(&self, mut is_over: impl FnMut(&mut Graph) -> bool) {
-        enum Step {
-            Return,
-            RunReady,
-            Abandon(Stamp),
-        }
         loop {
             callback::catch_up();
-            let step = self.0.wait_for(|graph| match () {
-                () if is_over(graph) => Some(Step::Return),
-                () if graph.has_ready() => Some(Step::RunReady),
-                () => graph.orphan().map(Step::Abandon),
+            let is_over = self.0.wait_for(|graph| {
+                let is_over = is_over(graph);
+                (is_over || graph.has_ready() || graph.orphan().is_some()).then_some(is_over)
             });
-            match step {
-                Step::Return => return,
-                Step::RunReady => {}
-                Step::Abandon(stamp) => drop(self.finish(stamp, CL_OUT_OF_RESOURCES)),
+            if is_over {
+                return;
             }
+            self.abandon_orphans();
+            self.run_ready();
+        }
+    }
+
+    fn abandon_orphans(&self) {
+        while let Some(stamp) = self.0.with(|graph| graph.orphan()) {
+            self.finish(stamp, CL_OUT_OF_RESOURCES);
             self.run_ready();
         }
     }
 
     fn run_ready(&self) {
         while let Some(job) = self.0.with(Graph::start_next) {
-            // The call that enqueued it has returned, so only its event can tell of a failure.
-            let _ = self.run(job);
+            let queue = job.queue.clone();
+            // The call that enqueued it has returned, so no status can tell of a failure.
+            if let (Err(error), _) = self.run(job) {
+                api::explain(queue.map(|queue| queue.context.clone()), "a command ended with", &error);
+            }
         }
     }
 
     /// Runs a command. Gives its outcome, and whether others are ready now.
     fn run(&self, job: Job) -> (Result, bool) {
-        let Job { work, doomed, order, listeners } = job;
+        let Job { mut work, doomed, order, listeners, .. } = job;
         listeners.into_iter().for_each(Listener::notify);
-        let outcome = work.filter(|_| !doomed).map_or(Ok(()), |work| error::contain(|| work(&order)));
+        let outcome =
+            work.as_mut().filter(|_| !doomed).map_or(Ok(()), |work| error::contain(|| work(&order)));
         let status = match &outcome {
             Ok(()) if doomed => CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST,
             Ok(()) => CL_COMPLETE,

@@ -4,6 +4,9 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
+/// A chain of commands in an out-of-order queue needs a run for each that has another's command before it.
+const MAX_RUNS: usize = 128;
+
 /// Names a command within its context: the queue, and how many commands that queue had before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Stamp {
@@ -43,7 +46,38 @@ impl Clock {
     }
 
     pub fn contains(&self, stamp: Stamp) -> bool {
-        self.0.get(self.0.partition_point(|run| run.1 <= stamp)).is_some_and(|run| run.0 <= stamp)
+        self.covers(stamp, stamp.next())
+    }
+
+    fn covers(&self, start: Stamp, end: Stamp) -> bool {
+        let run = self.0.get(self.0.partition_point(|run| run.1 <= start));
+        run.is_some_and(|run| run.0 <= start && end <= run.1)
+    }
+
+    /// Notes that a queue has no command from `end` on. If it holds all before that, the queue needs no run of
+    /// its own any more.
+    pub fn close_queue(&mut self, end: Stamp) {
+        let start = Stamp { index: 0, ..end };
+        if start == end || self.covers(start, end) {
+            self.insert_run(start, Stamp { queue: end.queue + 1, index: 0 });
+        }
+    }
+
+    /// Keeps it cheap to copy. It drops runs that every later command follows anyway, and then fills the
+    /// oldest gaps within queues, which can hide a race but never makes one up.
+    pub fn shorten(&mut self, seen_by_host: &Clock) {
+        if !self.0.spilled() {
+            return;
+        }
+        self.0.retain(|&mut (start, end)| !seen_by_host.covers(start, end));
+        let mut excess = self.0.len().saturating_sub(MAX_RUNS);
+        self.0.dedup_by(|later, earlier| {
+            let is_filled = excess > 0 && earlier.1.queue == later.0.queue;
+            if is_filled {
+                (earlier.1, excess) = (later.1, excess - 1);
+            }
+            is_filled
+        });
     }
 }
 
@@ -74,6 +108,28 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+
+    #[test]
+    fn a_clock_stays_short() {
+        let (mut chain, mut seen) = (Clock::default(), Clock::default());
+        for index in (0..2000).step_by(2) {
+            chain.insert(Stamp { queue: 1, index });
+            chain.shorten(&seen);
+        }
+        assert_eq!(chain.0.len(), MAX_RUNS);
+        assert!((0..2000).step_by(2).all(|index| chain.contains(Stamp { queue: 1, index })));
+        assert!(!chain.contains(Stamp { queue: 1, index: 1801 }));
+
+        for queue in 2..1000 {
+            let only = Stamp { queue, index: 0 };
+            [&mut chain, &mut seen].into_iter().for_each(|clock| clock.insert(only));
+            seen.close_queue(only.next());
+        }
+        seen.close_queue(Stamp { queue: 1, index: 2000 });
+        chain.shorten(&seen);
+        assert_eq!((chain.0.len(), seen.0.len()), (MAX_RUNS, 1));
+        assert!([1, 1000].iter().all(|&queue| !seen.contains(Stamp { queue, index: 0 })));
+    }
 
     proptest! {
         #[test]

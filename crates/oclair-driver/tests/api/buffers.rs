@@ -63,6 +63,9 @@ fn a_buffer_can_be_read_into_the_memory_under_it() {
     assert_eq!(host, [2, 3, 4, 4]);
     enqueue!(clEnqueueWriteBuffer(client.queue, buffer, 1, 1, 3, start)).unwrap();
     assert_eq!(host, [2, 2, 3, 4]);
+    enqueue!(clEnqueueReadBuffer(client.queue, buffer, 1, 0, 4, start)).unwrap();
+    enqueue!(clEnqueueWriteBuffer(client.queue, buffer, 1, 0, 4, start)).unwrap();
+    assert_eq!(host, [2, 2, 3, 4]);
 }
 
 #[test]

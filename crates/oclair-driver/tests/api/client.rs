@@ -102,6 +102,11 @@ impl Client {
         Self { device, context, queue: create!(clCreateCommandQueue(context, device, 0)).unwrap(), heard }
     }
 
+    pub fn release(self) {
+        ok!(clReleaseCommandQueue(self.queue));
+        ok!(clReleaseContext(self.context));
+    }
+
     pub fn with_queue(self, flags: cl_command_queue_properties) -> Self {
         Self { queue: create!(clCreateCommandQueue(self.context, self.device, flags)).unwrap(), ..self }
     }
@@ -255,7 +260,7 @@ fn string(text: *const c_char) -> String {
 
 /// # Safety
 /// `F` is the type of the function of that name.
-unsafe fn extension<F>(name: &CStr) -> F {
+pub unsafe fn extension<F>(name: &CStr) -> F {
     let address =
         cl!(clGetExtensionFunctionAddressForPlatform(oclair_driver::driver().platform, name.as_ptr()));
     assert!(!address.is_null());

@@ -116,27 +116,6 @@ fn times_exist_for_complete_profiled_commands() {
 }
 
 #[test]
-fn sixteen_threads_share_a_queue() {
-    let client = Client::new();
-    std::thread::scope(|scope| {
-        let client = &client;
-        for thread in 0..16 {
-            scope.spawn(move || {
-                for round in 0..200 {
-                    let (buffer, gate) = (client.buffer(&[0]), client.user_event());
-                    ok!(clReleaseEvent(client.store(buffer, thread * round, &[gate])));
-                    ok!(clSetUserEventStatus(gate, CL_COMPLETE));
-                    assert_eq!(client.read::<i32>(buffer), [thread * round]);
-                    ok!(clReleaseMemObject(buffer));
-                    ok!(clReleaseEvent(gate));
-                }
-            });
-        }
-    });
-    assert_eq!(client.findings(), []);
-}
-
-#[test]
 fn a_native_kernel_gets_pointers_for_its_buffers() {
     extern "C" fn add(arguments: Handle) {
         let &[target, amount] = borrow::<[Handle; 2]>(arguments);
@@ -161,4 +140,15 @@ fn a_native_kernel_gets_pointers_for_its_buffers() {
     assert_eq!(run(null_mut()), Err(CL_INVALID_VALUE));
     run(block).unwrap();
     assert_eq!(client.read::<i32>(buffer), [6]);
+}
+
+#[test]
+fn a_native_kernel_may_be_given_a_null_buffer() {
+    extern "C" fn check(arguments: Handle) {
+        assert_eq!(*borrow::<Handle>(arguments), null_mut());
+    }
+    let (queue, slot) = (Client::new().queue, usize::MAX);
+    let (block, size) = (lend(&slot), size_of_val(&slot));
+    enqueue!(clEnqueueNativeKernel(queue, Some(check), block, size, 1, &null_mut(), &mut block.cast_const()))
+        .unwrap();
 }

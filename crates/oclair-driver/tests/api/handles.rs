@@ -62,6 +62,7 @@ fn a_kernel_keeps_its_program_valid() {
     assert_eq!(query_text!(clGetProgramInfo(program, CL_PROGRAM_KERNEL_NAMES)), "k");
     ok!(clReleaseProgram(program));
     assert_eq!(cl!(clRetainProgram(program)), CL_INVALID_PROGRAM);
+    assert_eq!(client.findings().len(), 1);
 }
 
 #[test]

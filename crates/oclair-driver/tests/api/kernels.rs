@@ -73,6 +73,17 @@ fn a_local_size_left_open_is_chosen_or_the_required_one() {
 }
 
 #[test]
+fn the_largest_group_of_a_kernel_can_be_launched() {
+    let client = Client::new();
+    for (attribute, expected) in [("", 1024), ("__attribute__((reqd_work_group_size(8, 1, 1)))", 8)] {
+        let kernel = client.kernel(&format!("kernel {attribute} void k() {{}}"), &[]);
+        let size = query!(usize, clGetKernelWorkGroupInfo(kernel, client.device, CL_KERNEL_WORK_GROUP_SIZE))
+            .unwrap();
+        assert_eq!((size[0], client.launch(kernel, &size, &size)), (expected, CL_SUCCESS));
+    }
+}
+
+#[test]
 fn a_launch_and_a_clone_keep_the_arguments_that_they_were_made_with() {
     let client = Client::new();
     let (buffer, gate) = (client.buffer(&[0]), client.user_event());

@@ -4,15 +4,23 @@
 mod client;
 
 mod buffers;
+mod callbacks;
+mod child;
 mod devices;
 mod events;
 mod features;
 mod findings;
+#[cfg(unix)]
+mod forks;
+mod growth;
 mod handles;
 mod images;
 mod kernels;
+#[cfg(target_os = "linux")]
+mod outputs;
 mod process;
 mod programs;
 mod races;
 mod svm;
+mod threads;
 mod unset;

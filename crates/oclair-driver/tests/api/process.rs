@@ -1,24 +1,7 @@
 //! What depends on the environment, or on how a process starts and ends.
 
-use std::process::Command;
-
+use crate::child::{in_child, run_in_child};
 use crate::client::*;
-
-/// Runs the calling test again in a process of its own, where it does `scenario`, and gives what that wrote
-/// to standard output and standard error. In that process it gives `None`.
-fn in_child(variables: &[(&str, &str)], scenario: fn()) -> Option<(String, String)> {
-    const MARK: &str = "OCLAIR_TEST_CHILD";
-    if std::env::var_os(MARK).is_some() {
-        scenario();
-        return None;
-    }
-    let mut command = Command::new(std::env::current_exe().unwrap());
-    command.args(["--exact", "--nocapture", std::thread::current().name().unwrap()]);
-    let output = command.env(MARK, "1").envs(variables.iter().copied()).output().unwrap();
-    let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-    assert!(output.status.success() && stdout.contains("1 passed"), "{stdout}{stderr}");
-    Some((stdout, stderr))
-}
 
 #[test]
 fn a_context_spans_devices() {
@@ -58,8 +41,7 @@ fn leaks_are_reported_at_exit() {
         let client = Client::printing();
         let buffers = [(); 3].map(|()| client.buffer(&[0; 4]));
         ok!(clReleaseMemObject(buffers[0]));
-        ok!(clReleaseCommandQueue(client.queue));
-        ok!(clReleaseContext(client.context));
+        client.release();
     };
     let Some((_, stderr)) = in_child(&[("OCLAIR_LEAKS", "1")], scenario) else { return };
     assert!(stderr.starts_with("error[leak]: 2 memory objects were never released"), "{stderr}");
@@ -85,55 +67,70 @@ fn printf_keeps_its_place_in_the_c_stream_and_the_api_works_at_exit() {
     assert!(stdout.ends_with("host kernel 7\n") && stderr.is_empty(), "{stdout}{stderr}");
 }
 
-#[cfg(unix)]
-#[test]
-fn a_forked_child_goes_on_without_its_parents_threads() {
-    use std::sync::Barrier;
-    use std::sync::atomic::{AtomicBool, Ordering};
+const OVERRUN: &str = "kernel void k(global int *a) { a[1] = 0; }";
 
-    static MEETING: Barrier = Barrier::new(2);
-    extern "C" fn linger(_: Handle) {
-        MEETING.wait();
-        MEETING.wait();
+#[test]
+fn findings_that_were_captured_and_never_taken_are_reported() {
+    let scenario = || {
+        let [released, kept] = [(); 2].map(|()| Client::new());
+        kept.launch(kept.kernel(OVERRUN, &[kept.buffer(&[0])]), &[1], &[]);
+        cl!(clSVMFree(released.context, lend(&0)));
+        released.release();
+        eprintln!("the end");
+    };
+    let Some((_, stderr)) = in_child(&[], scenario) else { return };
+    let (before, after) = stderr.split_once("the end\n").unwrap();
+    assert!(before.starts_with("error[api-misuse]") && after.starts_with("error[out-of-bounds]"), "{stderr}");
+}
+
+/// Has a child call `exit` while another of its threads is in a launch that never ends.
+fn exits_with_work_in_flight(leave: fn(Client, extern "C" fn(Handle))) {
+    extern "C" fn exit(_: Handle) {
+        // SAFETY: the driver must bear it.
+        unsafe { libc::exit(7) }
     }
-    fn succeeds_in_fork(work: impl Fn() -> bool) -> bool {
-        let mut status = 1;
-        // SAFETY: the child only uses the driver, and leaves without running the parent's handlers.
-        unsafe {
-            match libc::fork() {
-                0 => libc::_exit(i32::from(!work())),
-                child => libc::waitpid(child, &mut status, 0),
-            };
+    let scenario = || {
+        let client = Client::printing();
+        client.launch(client.kernel(OVERRUN, &[client.buffer(&[0])]), &[1], &[]);
+        let busy = client.with_queue(0);
+        let (gate, text) = (busy.user_event(), "kernel void k(volatile global int *a) { while (!*a) {} }");
+        let endless = enqueue!(clEnqueueTask(busy.queue, busy.kernel(text, &[busy.buffer(&[0])])), &[gate]);
+        busy.store(busy.buffer(&[0]), 1, &[]);
+        let gate = gate.expose_provenance();
+        std::thread::spawn(move || cl!(clSetUserEventStatus(std::ptr::with_exposed_provenance_mut(gate), 0)));
+        while status(endless.unwrap()) != CL_RUNNING {
+            std::thread::yield_now();
         }
-        status == 0
+        leave(client, exit);
+    };
+    let prepare =
+        |command: &mut std::process::Command| _ = command.env("OCLAIR_LEAKS", "1").env("OCLAIR_PROFILE", "1");
+    let Some(output) = run_in_child(prepare, scenario) else { return };
+    let stderr = String::from_utf8_lossy(&output.stderr);
+    assert_eq!(output.status.code(), Some(7), "{stderr}");
+    assert_eq!(stderr.matches("a[1] = 0;").count(), 2, "the finding or the profile is missing: {stderr}");
+    assert!(stderr.contains("error[leak]: 1 context"), "{stderr}");
+}
+
+#[test]
+fn a_thread_can_exit_with_work_in_flight() {
+    exits_with_work_in_flight(|_, exit| exit(null_mut()));
+}
+
+#[test]
+fn a_command_can_exit_with_work_in_flight() {
+    exits_with_work_in_flight(|client, exit| {
+        _ = enqueue!(clEnqueueNativeKernel(client.queue, Some(exit), null_mut(), 0, 0, null(), null_mut()));
+    });
+}
+
+#[test]
+fn a_callback_can_exit_with_work_in_flight() {
+    extern "C" fn call(_: Handle, _: cl_int, exit: Handle) {
+        borrow::<extern "C" fn(Handle)>(exit)(null_mut());
     }
-    in_child(&[], || {
-        let (client, done) = (&Client::new(), AtomicBool::new(false));
-        let forks_work = std::thread::scope(|scope| {
-            scope.spawn(|| {
-                enqueue!(clEnqueueNativeKernel(
-                    client.queue,
-                    Some(linger),
-                    null_mut(),
-                    0,
-                    0,
-                    null(),
-                    null_mut()
-                ))
-                .unwrap();
-            });
-            scope.spawn(|| {
-                while !done.load(Ordering::Relaxed) {
-                    ok!(clReleaseMemObject(client.buffer(&[0])));
-                }
-            });
-            MEETING.wait();
-            let all = (0..20)
-                .all(|round| succeeds_in_fork(|| client.read::<i32>(client.buffer(&[round])) == [round]));
-            done.store(true, Ordering::Relaxed);
-            MEETING.wait();
-            all
-        });
-        assert!(forks_work);
+    exits_with_work_in_flight(|client, exit| {
+        let event = enqueue!(clEnqueueMarkerWithWaitList(client.queue)).unwrap();
+        ok!(clSetEventCallback(event, CL_COMPLETE, Some(call), lend(&exit)));
     });
 }

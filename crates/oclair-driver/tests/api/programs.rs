@@ -135,6 +135,22 @@ fn a_binary_outlives_the_files_that_it_included() {
     assert_eq!(client.findings()[0].locations[0].line, 2);
 }
 
+/// Users' caches hold such binaries, so every later release must load this one.
+const VERSION_1: &[u8] = include_bytes!("../formats/program-version-1.bin");
+
+#[test]
+fn a_binary_of_version_1_loads_and_one_of_an_unknown_version_is_named() {
+    let client = Client::new();
+    let program = load(client, VERSION_1).unwrap();
+    assert_eq!(build(program, c""), CL_SUCCESS);
+    assert_eq!(result(client, program), 42);
+
+    let mut later = VERSION_1.to_vec();
+    later[8] = 200;
+    assert_eq!(load(client, &later), Err(CL_INVALID_BINARY));
+    assert!(client.heard.lock().unwrap()[0].contains("not version 200"));
+}
+
 #[test]
 fn any_damage_to_a_binary_is_noticed() {
     let client = Client::new();

@@ -50,6 +50,22 @@ fn a_kernel_follows_the_hosts_pointers_until_one_is_freed() {
 }
 
 #[test]
+fn a_confined_kernel_reaches_only_its_arguments() {
+    use oclair_driver::extension::{CONFINE_KERNELS, ConfineKernels};
+    let client = Client::new();
+    // SAFETY: the type goes with the name, and the context is valid.
+    assert_eq!(unsafe { extension::<ConfineKernels>(CONFINE_KERNELS)(client.context) }, CL_SUCCESS);
+    let [passed, other] = [(); 2].map(|()| client.share(&[0]));
+    let kernel = client.kernel("kernel void k(global int *a, ulong at) { *(global int *)at = *a + 1; }", &[]);
+    ok!(clSetKernelArgSVMPointer(kernel, 0, passed));
+    for (target, value, findings) in [(passed, 1, 0), (other, 0, 1)] {
+        set(kernel, 1, &target);
+        client.launch(kernel, &[1], &[]);
+        assert_eq!((*borrow::<i32>(target), client.findings().len()), (value, findings));
+    }
+}
+
+#[test]
 fn a_pointer_into_the_middle_has_the_bounds_of_the_whole() {
     let client = Client::new();
     let start = client.share(&[1, 2, 3, 4]);

@@ -9,6 +9,7 @@ use opencl_sys::*;
 use super::Image;
 use crate::api::client::{HostMemory, Out};
 use crate::error::Result;
+use crate::float_mode;
 use crate::memory::map::{self, Use};
 use crate::memory::region::Region;
 use crate::memory::transfer::{self, Part};
@@ -139,7 +140,8 @@ pub(crate) fn fill(
 ) -> Result {
     let block = Block::new(&command, memory, origin, extent)?;
     let colour = colour.ok_or_else(|| error!(CL_INVALID_VALUE, "`fill_color` is NULL"))?;
-    let texel = block.image.layout.format.texel(bytemuck::pod_read_unaligned(colour));
+    let format = block.image.layout.format;
+    let texel = float_mode::with_default(|| format.texel(bytemuck::pod_read_unaligned(colour)));
     transfer::fill_part(command, CL_COMMAND_FILL_IMAGE, block.part, texel)
 }
 

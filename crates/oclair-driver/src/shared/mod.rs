@@ -4,16 +4,34 @@
 //! that there is no lock order to get wrong, and that `fork` can take it, so that a child never inherits
 //! state that another thread was halfway through changing.
 
+mod forks;
+
 use std::cell::UnsafeCell;
-use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
-/// Guards every [`Shared`], and counts the threads that sleep on [`PROGRESS`].
-static LOCK: Mutex<usize> = Mutex::new(0);
-static PROGRESS: Condvar = Condvar::new();
-static FORKS: AtomicU32 = AtomicU32::new(0);
+#[cfg(unix)]
+pub(crate) use self::forks::watch_forks;
+pub(crate) use self::forks::{generation, holding_off_forks};
 
-fn lock() -> MutexGuard<'static, usize> {
+/// Guards every [`Shared`].
+static LOCK: Mutex<Threads> = Mutex::new(Threads::NONE);
+static PROGRESS: Condvar = Condvar::new();
+
+/// How many threads are doing what.
+struct Threads {
+    /// In [`Shared::wait_for`].
+    sleeping: usize,
+    /// In [`holding_off_forks`].
+    busy: usize,
+    /// Waiting to fork.
+    forking: usize,
+}
+
+impl Threads {
+    const NONE: Self = Self { sleeping: 0, busy: 0, forking: 0 };
+}
+
+fn lock() -> MutexGuard<'static, Threads> {
     LOCK.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
@@ -38,23 +56,23 @@ impl<T> Shared<T> {
 
     /// Makes a change that a thread in [`Self::wait_for`] may be waiting for.
     pub fn announce<R>(&self, change: impl FnOnce(&mut T) -> R) -> R {
-        let mut sleepers = lock();
-        if *sleepers > 0 {
+        let mut threads = lock();
+        if threads.sleeping > 0 {
             PROGRESS.notify_all();
         }
-        self.under(&mut sleepers, change)
+        self.under(&mut threads, change)
     }
 
     /// Sleeps until `poll` gives something.
     pub fn wait_for<R>(&self, mut poll: impl FnMut(&mut T) -> Option<R>) -> R {
-        let mut sleepers = lock();
+        let mut threads = lock();
         loop {
-            if let Some(found) = self.under(&mut sleepers, &mut poll) {
+            if let Some(found) = self.under(&mut threads, &mut poll) {
                 return found;
             }
-            *sleepers += 1;
-            sleepers = PROGRESS.wait(sleepers).unwrap_or_else(PoisonError::into_inner);
-            *sleepers -= 1;
+            threads.sleeping += 1;
+            threads = PROGRESS.wait(threads).unwrap_or_else(PoisonError::into_inner);
+            threads.sleeping -= 1;
         }
     }
 
@@ -62,37 +80,8 @@ impl<T> Shared<T> {
         self.0.get_mut()
     }
 
-    fn under<R>(&self, _held: &mut MutexGuard<'static, usize>, access: impl FnOnce(&mut T) -> R) -> R {
+    fn under<R>(&self, _held: &mut MutexGuard<'static, Threads>, access: impl FnOnce(&mut T) -> R) -> R {
         // SAFETY: the only guard of `LOCK` is borrowed for as long as the reference lives.
         access(unsafe { &mut *self.0.get() })
     }
-}
-
-/// How many forks lie between the process that loaded the driver and this one.
-pub(crate) fn generation() -> u32 {
-    FORKS.load(Ordering::Relaxed)
-}
-
-/// Has every later `fork` hold the lock. Call it once.
-#[cfg(unix)]
-pub(crate) fn watch_forks() {
-    use std::cell::Cell;
-    use std::mem::ManuallyDrop;
-
-    thread_local! {
-        // Without a destructor, it can be reached even while its thread exits.
-        static HELD: Cell<Option<ManuallyDrop<MutexGuard<'static, usize>>>> = const { Cell::new(None) };
-    }
-    extern "C" fn hold() {
-        HELD.set(Some(ManuallyDrop::new(lock())));
-    }
-    extern "C" fn let_go() {
-        drop(HELD.take().map(ManuallyDrop::into_inner));
-    }
-    extern "C" fn start_child() {
-        FORKS.fetch_add(1, Ordering::Relaxed);
-        let_go();
-    }
-    // SAFETY: the handlers take no arguments and do not unwind.
-    unsafe { libc::pthread_atfork(Some(hold), Some(let_go), Some(start_child)) };
 }

@@ -1,0 +1,70 @@
+//! Children of a `fork`, made while other threads are inside the driver.
+
+use std::sync::Barrier;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use crate::child::in_child;
+use crate::client::*;
+
+fn succeeds_in_fork(work: impl Fn() -> bool) -> bool {
+    let mut status = 1;
+    // SAFETY: the child only uses the driver, and leaves without running the parent's handlers.
+    unsafe {
+        match libc::fork() {
+            0 => {
+                // A child that hangs fails.
+                libc::alarm(60);
+                libc::_exit(i32::from(!work()))
+            }
+            child => libc::waitpid(child, &mut status, 0),
+        };
+    }
+    status == 0
+}
+
+#[test]
+fn a_command_that_another_thread_was_running_fails_in_the_child() {
+    static MEETING: Barrier = Barrier::new(2);
+    extern "C" fn linger(_: Handle) {
+        MEETING.wait();
+        MEETING.wait();
+    }
+    in_child(&[], || {
+        let client = Client::new();
+        let gate = client.user_event();
+        let command = enqueue!(
+            clEnqueueNativeKernel(client.queue, Some(linger), null_mut(), 0, 0, null(), null_mut()),
+            &[gate]
+        );
+        let gate = gate.expose_provenance();
+        std::thread::spawn(move || cl!(clSetUserEventStatus(std::ptr::with_exposed_provenance_mut(gate), 0)));
+        MEETING.wait();
+        assert!(succeeds_in_fork(|| status(command.unwrap()) < 0));
+        assert!(succeeds_in_fork(|| client.read::<i32>(client.buffer(&[4])) == [4]));
+        MEETING.wait();
+        ok!(clWaitForEvents(1, &command.unwrap()));
+    });
+}
+
+#[test]
+fn a_child_can_use_what_other_threads_were_building_and_launching() {
+    const TEXT: &str = "kernel void k(global int *a) { a[0] = abs(-3); }";
+    in_child(&[], || {
+        let (client, done) = (&Client::new(), &AtomicBool::new(false));
+        // All but its first bytes stay unset, so that each launch updates the record of those.
+        let buffer = create!(clCreateBuffer(client.context, 0, 1 << 16, null_mut())).unwrap();
+        let objects = [client.source(TEXT), client.kernel(TEXT, &[buffer])].map(|it| it.expose_provenance());
+        let builds = || build(std::ptr::with_exposed_provenance_mut(objects[0]), c"") == CL_SUCCESS;
+        let launches =
+            || client.launch(std::ptr::with_exposed_provenance_mut(objects[1]), &[1], &[]) == CL_SUCCESS;
+        let forks_work = std::thread::scope(|scope| {
+            scope.spawn(|| while !done.load(Ordering::Relaxed) && builds() {});
+            scope.spawn(|| while !done.load(Ordering::Relaxed) && launches() {});
+            let works = || builds() && launches() && client.read::<i32>(buffer)[0] == 3;
+            let all = (0..20).all(|_| succeeds_in_fork(works));
+            done.store(true, Ordering::Relaxed);
+            all
+        });
+        assert!(forks_work);
+    });
+}
