@@ -2,7 +2,7 @@
 
 use std::sync::Once;
 
-use crate::reporter::Reporter;
+use crate::reporter::{Reporter, ledger};
 use crate::settings::Settings;
 use crate::{error, handle, leaks};
 
@@ -35,6 +35,7 @@ extern "C" fn report() {
             if Settings::global().leaks {
                 Reporter::global().report(&leaks::findings(&unreleased));
             }
+            ledger::close();
             Ok(())
         });
     }

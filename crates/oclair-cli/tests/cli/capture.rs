@@ -41,6 +41,15 @@ fn a_folder_that_cannot_be_made_is_named_and_the_program_runs_on() {
     assert_eq!((scratch.read("saved").as_str(), scratch.report("report").len()), ("a file", 1));
 }
 
+/// People keep captures in bug reports, so every later release must replay this one. Its index is made of all
+/// its arguments.
+#[test]
+fn a_capture_of_version_2_replays() {
+    let file = data("capture-version-2/k.sim");
+    let ran = Scratch::new().oclair(&["sim", file.to_str().unwrap()]);
+    ran.ends(1, "index 3107, but `whole` holds 34 ints");
+}
+
 const LAUNCH: &str = r#"version 2
 source k.cl options "-D N=2" source "a library.cl"
 kernel k global 1 local 1 offset 5

@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::{Read, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use oclair_sim::report::{Finding, json_lines};
 
@@ -12,18 +12,29 @@ use super::output::{WriteError, with_locked};
 pub(super) fn append(journal: &Path, findings: &[Finding]) -> Result<(), WriteError> {
     // The first line break ends whatever a process that was killed left unfinished.
     let text = format!("\n{}", json_lines::render(findings));
-    with_locked(journal, File::options().append(true), |file| file.write_all(text.as_bytes()))
+    // Windows locks only a file that is open for reading too.
+    let options = File::options().read(true).append(true).clone();
+    with_locked(journal, &options, |file| file.write_all(text.as_bytes()))
+        .inspect_err(|_| _ = File::create(mark_of_failure(journal)))
 }
 
-/// Takes out the findings that have been added since the last call.
+/// Takes out the findings that have been added since the last call. If there are none, but a process could not
+/// add its own, that is an error, so that the run does not pass for a clean one.
 pub fn drain(journal: &Path) -> Result<Vec<Finding>, WriteError> {
     with_locked(journal, File::options().read(true).write(true), |file| {
         let findings = read_findings(file)?;
         if !findings.is_empty() {
             file.set_len(0)?;
+        } else if mark_of_failure(journal).exists() {
+            return Err(std::io::Error::other("the program had findings that did not fit, and printed them"));
         }
         Ok(findings)
     })
+}
+
+/// An empty file, which needs no room on the disk.
+fn mark_of_failure(journal: &Path) -> PathBuf {
+    journal.with_added_extension("failed")
 }
 
 /// The whole lines of a JSON Lines file.

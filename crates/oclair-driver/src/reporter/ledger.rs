@@ -3,13 +3,13 @@
 //! They are handed on after each launch, so that a crash loses none. That rewrites whole files, so a program
 //! with very many small launches has them handed on less often, and the rest when it exits.
 
-use std::sync::Once;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use oclair_sim::profile::Profile;
 
 use super::{profiles, warn};
+use crate::exit;
 use crate::settings::Settings;
 use crate::shared::{self, Shared};
 
@@ -46,13 +46,11 @@ fn with_ledger<R>(access: impl FnOnce(&mut Ledger) -> R) -> R {
 
 /// Adds the counts of a launch.
 pub(crate) fn record(profile: Profile) {
-    static AT_EXIT: Once = Once::new();
     let Settings { tools, reports, .. } = Settings::global();
     if !tools.keep_counts() {
         return;
     }
-    // SAFETY: the handler takes no arguments and does not unwind.
-    AT_EXIT.call_once(|| _ = unsafe { libc::atexit(close) });
+    exit::watch();
     let has_time = with_ledger(|ledger| {
         if reports.journal.is_none() {
             ledger.total.merge(profile.clone());
@@ -84,13 +82,11 @@ fn hand_on() {
     with_ledger(|ledger| ledger.spent_writing += started.elapsed());
 }
 
-extern "C" fn close() {
-    let _ = crate::error::contain(|| {
-        hand_on();
-        let total = with_ledger(|ledger| std::mem::take(&mut ledger.total));
-        if !total.is_empty() {
-            profiles::show(&Settings::global().tools, &total).unwrap_or_else(warn);
-        }
-        Ok(())
-    });
+/// Hands on the rest, and shows what can be shown only once.
+pub(crate) fn close() {
+    hand_on();
+    let total = with_ledger(|ledger| std::mem::take(&mut ledger.total));
+    if !total.is_empty() {
+        profiles::show(&Settings::global().tools, &total).unwrap_or_else(warn);
+    }
 }

@@ -66,12 +66,7 @@ impl Reporter {
         Self { reports, first }
     }
 
-    /// Whether the user has asked not to hear of this finding. [`Self::report`] leaves those out by itself.
-    pub fn suppresses(&self, finding: &Finding) -> bool {
-        self.reports.suppressions.cover(finding)
-    }
-
-    /// Reports the findings of one launch or call.
+    /// Reports the findings of one launch or call, except those that are suppressed.
     pub fn report(&self, findings: &[Finding]) {
         if findings.is_empty() {
             return;

@@ -27,6 +27,12 @@ fn print_and_overrun() {
     assert_eq!(client.read::<i32>(buffer), [2]);
 }
 
+fn with_tiny_files() {
+    // SAFETY: the limit is a valid one.
+    unsafe { libc::setrlimit(libc::RLIMIT_FSIZE, &libc::rlimit { rlim_cur: 10, rlim_max: 10 }) };
+    print_and_overrun();
+}
+
 #[test]
 fn a_full_disk_is_named_once_for_findings_and_once_for_counts() {
     let Some((_, stderr)) = in_child(&FILES.map(|name| (name, "/dev/full")), print_and_overrun) else {
@@ -41,13 +47,8 @@ fn a_limit_on_the_size_of_files_does_not_end_the_program() {
     let folder = tempfile::tempdir().unwrap();
     let names = Vec::from_iter(FILES.into_iter().chain(["OCLAIR_CAPTURE"]));
     let paths = Vec::from_iter(names.iter().map(|name| folder.path().join(name).display().to_string()));
-    let scenario = || {
-        // SAFETY: the limit is a valid one.
-        unsafe { libc::setrlimit(libc::RLIMIT_FSIZE, &libc::rlimit { rlim_cur: 10, rlim_max: 10 }) };
-        print_and_overrun();
-    };
     let variables = Vec::from_iter(names.into_iter().zip(paths.iter().map(String::as_str)));
-    let Some((_, stderr)) = in_child(&variables, scenario) else { return };
+    let Some((_, stderr)) = in_child(&variables, with_tiny_files) else { return };
     assert!(stderr.contains("error[out-of-bounds]") && stderr.contains("cannot capture"), "{stderr}");
     assert_eq!(stderr.matches("File too large").count(), 3, "{stderr}");
 }
@@ -67,4 +68,17 @@ fn closed_pipes_do_not_end_the_program_or_change_its_signals() {
     };
     let variables = [("OCLAIR_REPORT", "/dev/stdout"), ("OCLAIR_PROFILE", "1"), ("OCLAIR_INST_COUNTS", "1")];
     in_child(&variables, scenario);
+}
+
+#[test]
+fn findings_that_cannot_reach_the_parent_are_printed_and_the_parent_knows() {
+    let folder = tempfile::tempdir().unwrap();
+    let journal = folder.path().join("journal");
+    std::fs::write(&journal, "").unwrap();
+    let Some((_, stderr)) = in_child(&[("OCLAIR_JOURNAL", journal.to_str().unwrap())], with_tiny_files)
+    else {
+        return;
+    };
+    assert_eq!(stderr.matches("error[out-of-bounds]").count(), 1, "{stderr}");
+    assert!(oclair_driver::reporter::journal::drain(&journal).is_err());
 }
