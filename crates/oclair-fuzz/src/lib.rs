@@ -1,11 +1,14 @@
-//! Tests oclair with generated kernels: its engines against each other, and against another implementation.
+//! Tests oclair with generated kernels: its engines against each other, and against another implementation. Tests
+//! its readers with damaged inputs.
 //!
 //! `docs/testing.md` says how to run it.
 
 mod engines;
 mod generate;
+mod mutate;
 mod peer;
 
 pub use engines::{Results, agree};
 pub use generate::{Case, Mode};
+pub use mutate::{Campaign, Reach, files};
 pub use peer::{Built, Peer};

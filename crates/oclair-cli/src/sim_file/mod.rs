@@ -9,6 +9,8 @@ mod memory;
 mod range;
 mod source;
 mod statements;
+#[cfg(test)]
+mod tests;
 mod tokens;
 
 use std::io::Read;
