@@ -103,6 +103,7 @@ impl Reader<'_> {
     fn pointer(&self, tokens: &mut Tokens<'_>) -> Result<Argument> {
         let buffer = self.buffer(tokens)?;
         let Some(offset) = self.header.pointer else { return Ok(Argument::Buffer(buffer)) };
+        ensure!(self.memories.is_version_2(), "`pointer=` needs `version 2`");
         ensure!(offset <= self.size()?, "`pointer=` is past the end of the buffer");
         Ok(Argument::Inside(buffer, offset))
     }
