@@ -196,7 +196,12 @@ impl Diagnostics {
         self.reports.push_mut(report)
     }
 
-    pub fn finish(self, unit: &Unit) -> Vec<Diagnostic> {
+    pub fn finish(mut self, unit: &Unit) -> Vec<Diagnostic> {
+        let first_error = self.reports.iter_mut().find(|report| report.severity == Severity::Error);
+        let has_nulls = |span: Span| unit.sources.get(span.file).is_some_and(|file| file.text.contains('\0'));
+        if let Some(report) = first_error.filter(|report| has_nulls(report.location.span)) {
+            report.help("the file has null bytes; save it as UTF-8, or as UTF-16 with a byte-order mark");
+        }
         self.reports.into_iter().map(|report| report.finish(unit)).collect()
     }
 }

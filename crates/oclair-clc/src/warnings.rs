@@ -18,6 +18,7 @@ pub(crate) enum Warning {
     ImplicitInt,
     IncompatiblePointerTypes,
     IncompatiblePointerTypesDiscardsQualifiers,
+    InvalidSourceEncoding,
     MacroRedefined,
     Multichar,
     OpenclUnsupportedRgba,

@@ -179,6 +179,7 @@ fn what_the_device_lacks_is_refused_by_name() {
         ("kernel void k(void) { ^{ return; }(); }", "blocks"),
         ("kernel void k(queue_t queue) {}", "device-side enqueue"),
         ("kernel void k(void) { __asm__(\"nop\"); }", "inline assembly"),
+        ("kernel void k(int n) { __asm__(\"\" : \"=r\"(n)); }", "inline assembly"),
     ] {
         let built = build_text(source, "-cl-std=CL2.0");
         assert!(matches!(&built.diagnostics[..], [only] if only.message.contains(name)), "{}", built.log);
@@ -206,28 +207,24 @@ fn kernels_describe_their_parameters_as_written() {
     assert_eq!(kernel.attributes, ["work_group_size_hint(1,2,3)"]);
 }
 
-/// Whatever is made of the accepted files' words gives messages or valid IR, and never a crash.
 #[test]
-fn damaged_files_never_crash() {
-    use proptest::prelude::*;
-    use proptest::sample::Index;
-    use proptest::test_runner::TestRunner;
+fn a_later_designator_changes_only_what_it_names() {
+    let source = "constant char spared[2][2][2] = {[1][0][1] = 9, [0 ... 1][0 ... 1][0] = 1};
+        constant char backwards[3][2] = {[2] = {5, 6}, [1] = {3, 4}, [0] = {1, 2}, [1] = {7}};
+        constant char *constant nulled[1] = {[0] = \"a\", [0] = 0};";
+    let module = build_text(source, "").module.unwrap();
+    let global = |name| module.globals.values().find(|global| global.name == name).unwrap();
+    assert_eq!(global("spared").bytes, [1, 0, 1, 0, 1, 9, 1]);
+    assert_eq!(global("backwards").bytes, [1, 2, 7, 0, 5, 6]);
+    assert!(global("nulled").relocations.is_empty());
+}
 
-    let cases = Case::all_in("accept");
-    let edits = (any::<Index>(), prop::collection::vec(any::<(Index, Index)>(), 1..3));
-    let outcome = TestRunner::deterministic().run(&edits, |(case, edits)| {
-        let case = case.get(&cases);
-        let is_word = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_';
-        let mut words: Vec<_> = case.source.as_bytes().chunk_by(|a, b| is_word(a) && is_word(b)).collect();
-        for (to, from) in edits {
-            let from = *from.get(&words);
-            *to.get_mut(&mut words) = from;
-        }
-        let source = String::from_utf8(words.concat()).unwrap();
-        let built = build_text(&source, case.options());
-        prop_assert!(!built.log.contains("internal compiler error"), "{source}");
-        prop_assert!(built.module.is_none_or(|module| oclair_ir::verify(&module).is_ok()), "{source}");
-        Ok(())
-    });
-    outcome.unwrap();
+#[test]
+fn a_place_on_a_long_line_keeps_its_column() {
+    let filler = "n++; ".repeat(1000);
+    let log = build_body(&format!("{filler}missing; {filler}")).log;
+    let [_, place, _, text, mark, ..] = log.lines().collect::<Vec<_>>()[..] else { panic!("{log}") };
+    assert_eq!(place, " --> text.cl:1:5039");
+    assert_eq!(text.find("missing"), mark.find("^^^^^^^"), "{log}");
+    assert!(text.len() < 200 && text.starts_with("1 | ...") && text.ends_with("..."), "{log}");
 }

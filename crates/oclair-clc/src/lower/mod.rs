@@ -99,7 +99,7 @@ impl Lowering<'_> {
             let Some(data) = &unit.objects[id].data else { continue };
             let span = unit.objects[id].span;
             let relocate =
-                |&(at, target, offset)| ir::Relocation { at, target: self.global(target, span), offset };
+                |(&at, &(target, offset))| ir::Relocation { at, target: self.global(target, span), offset };
             self.output.globals[lowered].relocations = data.pointers.iter().map(relocate).collect();
             self.output.globals[lowered].bytes.clone_from(&data.bytes);
             self.make_room(lowered);

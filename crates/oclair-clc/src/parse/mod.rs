@@ -9,6 +9,7 @@ mod expressions;
 mod extensions;
 mod initializers;
 mod keywords;
+mod records;
 mod specifiers;
 mod statements;
 

@@ -4,10 +4,10 @@ use oclair_ir::Scalar;
 use rustc_hash::FxHashMap;
 
 use super::attributes::Written;
-use super::keywords::Keyword;
+use super::keywords::{Keyword, Specifier};
 use super::{Parsed, Parser};
 use crate::token::{Location, Punct, Symbol};
-use crate::tree::{Case, ExprId, ExprKind, Label, Loop, Stmt, Switch, Ty, sign_extend, truncate};
+use crate::tree::{Case, ExprId, ExprKind, Label, Loop, Qualifiers, Stmt, Switch, Ty, sign_extend, truncate};
 
 /// What the jumps of the current function can reach.
 #[derive(Default)]
@@ -161,12 +161,26 @@ impl Parser<'_, '_> {
                 let statement = self.sema.return_statement(value, self.since(start));
                 self.expect_semicolon().map(|()| statement)?
             }
-            Some(Keyword::Asm) => return self.fail(self.here(), "inline assembly is not supported"),
+            Some(Keyword::Asm) => return self.empty_assembly(),
             _ if self.at(Punct::LeftBrace) => return self.scoped(|parser| parser.block_items(out)),
             _ => return self.expression_statement(out),
         };
         out.push(statement);
         Ok(())
+    }
+
+    /// `__asm__ volatile("" ::: "memory")` and its kin, which only hold an optimiser back.
+    fn empty_assembly(&mut self) -> Parsed<()> {
+        let start = self.bump();
+        self.eat_keyword(Keyword::Specifier(Specifier::Qualifier(Qualifiers::VOLATILE)));
+        let is_empty = self.eat(Punct::LeftParen) && self.adjacent_strings().is_empty();
+        while is_empty && (self.eat(Punct::Colon) || self.eat(Punct::Comma)) {
+            self.adjacent_strings();
+        }
+        if !is_empty || !self.eat(Punct::RightParen) {
+            return self.fail(start, "inline assembly is not supported");
+        }
+        self.expect_semicolon()
     }
 
     fn expression_statement(&mut self, out: &mut Vec<Stmt>) -> Parsed<()> {

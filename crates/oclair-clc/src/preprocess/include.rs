@@ -178,10 +178,7 @@ impl Preprocessor<'_> {
             None
         });
         let file = text.map(|text| {
-            let file = self.same_file(path, &text).unwrap_or_else(|| {
-                self.files.push(File::new(path, &text, &mut self.unit.sources));
-                self.files.len() - 1
-            });
+            let file = self.file_at(path, &text);
             let text = self.unit.sources[self.files[file].id].text.clone();
             self.unit.included.push(IncludedFile { name: header.name.clone(), path: path.into(), text });
             file
@@ -190,11 +187,15 @@ impl Preprocessor<'_> {
         file
     }
 
-    /// A file that was read under another spelling of `path`, which `#pragma once` must see through.
-    fn same_file(&self, path: &str, text: &str) -> Option<usize> {
-        self.files.iter().position(|file| {
-            let source = &self.unit.sources[file.id];
-            &*source.text == text && normalized(&source.name) == normalized(path)
+    /// The index of a file, which may have been read under another spelling of `path`. `#pragma once` must see
+    /// through that.
+    fn file_at(&mut self, path: &str, text: &str) -> usize {
+        let alike = self.files_by_normal_path.entry(normalized(path)).or_default();
+        let known = alike.iter().copied().find(|&file| &*self.unit.sources[self.files[file].id].text == text);
+        known.unwrap_or_else(|| {
+            alike.push(self.files.len());
+            self.files.push(File::new(path, text, &mut self.unit.sources));
+            self.files.len() - 1
         })
     }
 
@@ -228,7 +229,7 @@ impl Preprocessor<'_> {
 }
 
 /// The path without its `.` and `..` steps.
-fn normalized(path: &str) -> PathBuf {
+pub(super) fn normalized(path: &str) -> PathBuf {
     let mut result = PathBuf::new();
     for step in Path::new(path).components().filter(|&step| step != Component::CurDir) {
         if step == Component::ParentDir && result.file_name().is_some() {

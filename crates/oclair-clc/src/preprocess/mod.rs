@@ -17,6 +17,8 @@ mod substitute;
 #[cfg(test)]
 mod tests;
 
+use std::path::PathBuf;
+
 use oclair_ir::{Arena, Id, Sources, Span};
 use rustc_hash::FxHashMap;
 
@@ -113,6 +115,8 @@ struct Preprocessor<'a> {
     files: Vec<File>,
     /// Each path that was asked for, with its index in `files` if it exists.
     paths: FxHashMap<String, Option<usize>>,
+    /// The files whose paths differ only in `.` and `..` steps.
+    files_by_normal_path: FxHashMap<PathBuf, Vec<usize>>,
     conditionals: Vec<Conditional>,
 
     /// The definition in force for each symbol.
@@ -159,6 +163,7 @@ impl<'a> Preprocessor<'a> {
             outer_frames: Vec::new(),
             files: vec![main],
             paths: FxHashMap::default(),
+            files_by_normal_path: FxHashMap::from_iter([(include::normalized(name), vec![0])]),
             conditionals: Vec::new(),
             definitions: Vec::new(),
             saved_definitions: FxHashMap::default(),
@@ -195,9 +200,8 @@ impl<'a> Preprocessor<'a> {
         let message = match self.unit.symbols[text].trim_start_matches('L').chars().next().unwrap_or_default()
         {
             quote @ ('"' | '\'') => format!("missing terminating {quote} character"),
-            char::REPLACEMENT_CHARACTER => {
-                "bytes that are not UTF-8 may stand only in comments and strings".into()
-            }
+            char::REPLACEMENT_CHARACTER => "bytes that are not UTF-8 may stand only in comments".into(),
+            '\u{feff}' => "a byte-order mark may stand only at the start of a file".into(),
             c if c.is_ascii_graphic() => format!("unexpected character `{c}`"),
             c => format!("unexpected character U+{:04X}", u32::from(c)),
         };

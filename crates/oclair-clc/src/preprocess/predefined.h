@@ -13,11 +13,19 @@
 #define CL_VERSION_3_0 300
 
 #define __ENDIAN_LITTLE__ 1
+#define __LITTLE_ENDIAN__ 1
 #define __ORDER_LITTLE_ENDIAN__ 1234
 #define __ORDER_BIG_ENDIAN__ 4321
 #define __BYTE_ORDER__ __ORDER_LITTLE_ENDIAN__
+#define __SIZEOF_SHORT__ 2
+#define __SIZEOF_INT__ 4
+#define __SIZEOF_LONG__ 8
+#define __SIZEOF_FLOAT__ 4
+#define __SIZEOF_DOUBLE__ 8
 #define __SIZEOF_POINTER__ 8
 #define __SIZEOF_SIZE_T__ 8
+#define __SIZE_TYPE__ unsigned long
+#define __PTRDIFF_TYPE__ long
 
 #define NULL ((void *)0)
 #define __kernel_exec(X, typen) \
@@ -77,6 +85,9 @@
 #define M_SQRT1_2_F 0.70710678118654752440f
 
 #ifdef cl_khr_fp64
+#define __DBL_MAX__ 0x1.fffffffffffffp1023
+#define __DBL_MIN__ 0x1p-1022
+#define __DBL_EPSILON__ 0x1p-52
 #define HUGE_VAL (__builtin_huge_val())
 #define DBL_DIG 15
 #define DBL_MANT_DIG 53

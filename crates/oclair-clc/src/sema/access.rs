@@ -121,15 +121,15 @@ impl Checker<'_> {
         record: RecordId,
         name: Symbol,
     ) -> Option<SmallVec<[(RecordId, u32); 2]>> {
-        (0..).zip(&self.unit.types.record(record).fields).find_map(|(index, field)| {
-            let mut path = match (field.name, self.unit.types.kind(field.ty)) {
-                (None, Kind::Record(inner)) => self.find_member(inner, name)?,
-                (found, _) if found == Some(name) => SmallVec::new(),
-                _ => return None,
-            };
-            path.push((record, index));
-            Some(path)
-        })
+        let known = self.unit.types.record(record);
+        let index = *known.positions.get(&name)?;
+        let field = known.fields[index as usize];
+        let mut path = match (field.name, self.unit.types.kind(field.ty)) {
+            (None, Kind::Record(inner)) => self.find_member(inner, name)?,
+            _ => SmallVec::new(),
+        };
+        path.push((record, index));
+        Some(path)
     }
 
     fn swizzle(&mut self, vector: ExprId, scalar: Scalar, width: u8, name: &str, at: Location) -> ExprId {

@@ -281,7 +281,6 @@ impl Checker<'_> {
         let (types, from) = (&self.unit.types, self.ty(value));
         let allowed = match (types.kind(from), types.kind(to)) {
             (_, Kind::Void) => true,
-
             (Kind::Pointer(a), Kind::Pointer(b)) if !overlap(a, b) && !self.is_null(value) => {
                 let message = format!(
                     "casting {} to {} changes the pointer's address space",

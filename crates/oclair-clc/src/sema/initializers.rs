@@ -2,6 +2,7 @@
 
 use oclair_ir::{AddressSpace, Linkage, Scalar};
 
+use super::stores::Stores;
 use super::{Arguments, Checker, Context};
 use crate::limits;
 use crate::token::{Location, Symbol};
@@ -43,7 +44,8 @@ pub struct Braces {
     levels: Vec<Level>,
     /// For each range in the current designation: its stride, and how many more copies it asks for.
     repeats: Vec<(u64, u64)>,
-
+    /// The mark of the stores before the current item.
+    item_start: usize,
     /// How many elements the outermost array has so far.
     length: u64,
     has_excess: bool,
@@ -52,7 +54,7 @@ pub struct Braces {
 /// An initialiser while it is read.
 pub struct Filling {
     pub whole: Part,
-    stores: Vec<(u64, ExprId)>,
+    stores: Stores,
     /// The end of the highest store.
     end: u64,
     /// Whether stores came out of order, and so may overlap.
@@ -65,7 +67,7 @@ impl Filling {
     pub fn new(ty: Ty) -> Self {
         Filling {
             whole: Part { ty, offset: 0, is_object: true },
-            stores: Vec::new(),
+            stores: Stores::default(),
             end: 0,
             went_back: false,
             length: 0,
@@ -78,7 +80,13 @@ impl Checker<'_> {
     pub fn open_braces(&mut self, filling: &mut Filling, whole: Part) -> Braces {
         self.forget(filling, whole);
         let levels = vec![Level { whole, next: 0 }];
-        Braces { levels, repeats: Vec::new(), length: 0, has_excess: false }
+        Braces {
+            levels,
+            repeats: Vec::new(),
+            item_start: filling.stores.mark(),
+            length: 0,
+            has_excess: false,
+        }
     }
 
     pub fn close_braces(&mut self, filling: &mut Filling, braces: &Braces) {
@@ -90,8 +98,7 @@ impl Checker<'_> {
     /// Drops the stores into a part that is initialised again.
     fn forget(&mut self, filling: &mut Filling, part: Part) {
         if part.offset < filling.end {
-            let inside = part.offset..part.offset + self.unit.types.size(part.ty);
-            filling.stores.retain(|store| !inside.contains(&store.0));
+            filling.stores.remove(part.offset..part.offset + self.unit.types.size(part.ty));
             filling.went_back = true;
         }
     }
@@ -233,11 +240,8 @@ impl Checker<'_> {
 
     /// Moves past the part that has just been filled, after copying it over any range.
     pub fn end_item(&mut self, filling: &mut Filling, braces: &mut Braces, part: Part, at: Location) {
-        let mut filled = part.offset..part.offset + self.unit.types.size(part.ty);
         for (stride, copies) in braces.repeats.drain(..).rev().filter(|repeat| repeat.1 > 0) {
-            let item: Vec<_> =
-                filling.stores.iter().copied().filter(|store| filled.contains(&store.0)).collect();
-            filled.start = filled.start.saturating_sub(copies.saturating_mul(stride));
+            let item = filling.stores.since(braces.item_start);
             self.repeated_values =
                 self.repeated_values.saturating_add((item.len() as u64).saturating_mul(copies));
             if self.repeated_values > limits::REPEATED_VALUES {
@@ -248,9 +252,10 @@ impl Checker<'_> {
             let copy = |(offset, value): (u64, ExprId)| {
                 (1..=copies).map(move |back| (offset.saturating_sub(back.saturating_mul(stride)), value))
             };
-            filling.stores.extend(item.into_iter().flat_map(copy));
+            item.into_iter().flat_map(copy).for_each(|store| filling.stores.push(store));
             filling.went_back = true;
         }
+        braces.item_start = filling.stores.mark();
         if !part.ty.is_error() {
             braces.length = braces.length.max(braces.levels[0].next.saturating_add(1));
         }
@@ -340,12 +345,11 @@ impl Checker<'_> {
             ty = self.sized_array_of(element, Some(filling.length), at);
             self.unit.objects[id].ty = ty;
         }
-        let covered = filling
-            .stores
-            .iter()
-            .fold(0_u64, |sum, store| sum.saturating_add(self.unit.types.size(self.ty(store.1))));
+        let stores = filling.stores.since(0);
+        let sizes = stores.iter().map(|store| self.unit.types.size(self.ty(store.1)));
+        let covered = sizes.fold(0, u64::saturating_add);
         let is_partial = filling.went_back || covered < self.unit.types.size(ty);
-        Initializer { stores: filling.stores, is_partial }
+        Initializer { stores, is_partial }
     }
 
     /// GNU's cast to a union from the type of one of its members.

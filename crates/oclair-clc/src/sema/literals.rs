@@ -8,7 +8,7 @@ use crate::token::{Location, Symbol};
 use crate::tree::{Data, ExprId, ExprKind, Object, Storage, Ty, float_bits, truncate};
 use crate::warnings::Warning;
 
-impl Checker<'_> {
+impl<'a> Checker<'a> {
     pub fn number(&mut self, spelling: Symbol, at: Location) -> ExprId {
         let text = &self.symbols[spelling];
         let hex_digits = text.strip_prefix("0x").or(text.strip_prefix("0X"));
@@ -46,8 +46,17 @@ impl Checker<'_> {
         Ok((float_bits(value.ok_or(MALFORMED)?, scalar), scalar))
     }
 
-    pub fn character(&mut self, spelling: Symbol, at: Location) -> ExprId {
+    fn quoted_text(&mut self, spelling: Symbol, at: Location) -> &'a str {
         let text = &self.symbols[spelling];
+        if text.contains(char::REPLACEMENT_CHARACTER) {
+            let message = "bytes that are not UTF-8 have become U+FFFD; save the file as UTF-8";
+            self.diagnostics.warning(Warning::InvalidSourceEncoding, at, message);
+        }
+        text
+    }
+
+    pub fn character(&mut self, spelling: Symbol, at: Location) -> ExprId {
+        let text = self.quoted_text(spelling, at);
         let value = match unescape(text).as_deref() {
             Err(problem) => return self.error(at, *problem),
             Ok([]) => return self.error(at, "empty character constant"),
@@ -66,7 +75,7 @@ impl Checker<'_> {
 
     /// The bytes of one string token, without a terminator.
     pub fn string_bytes(&mut self, spelling: Symbol, at: Location) -> Vec<u8> {
-        let text = &self.symbols[spelling];
+        let text = self.quoted_text(spelling, at);
         let bytes =
             if text.starts_with('L') { Err("wide strings are not supported") } else { unescape(text) };
         bytes.unwrap_or_else(|problem| {
@@ -82,7 +91,7 @@ impl Checker<'_> {
             .unit
             .types
             .array(Ty::scalar(Scalar::Char).in_space(AddressSpace::Constant), Some(bytes.len() as u64));
-        let data = Some(Box::new(Data { bytes, pointers: Vec::new() }));
+        let data = Some(Box::new(Data { bytes, ..Data::default() }));
         let storage = Storage::Static(Linkage::Internal);
         let object =
             self.unit.objects.push(Object { name: None, ty, span: at.span, scope: None, storage, data });

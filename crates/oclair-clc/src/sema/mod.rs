@@ -7,6 +7,7 @@ mod calls;
 mod conditional;
 mod convert;
 mod declare;
+mod derive;
 mod foreign;
 mod functions;
 mod initializers;
@@ -16,6 +17,7 @@ mod operators;
 mod overflow;
 mod records;
 mod scope;
+mod stores;
 
 use oclair_ir::{AddressSpace, Scalar, ValueType};
 use rustc_hash::FxHashMap;

@@ -2,6 +2,8 @@
 //!
 //! Like clang, this sees through variables that can never change, which C itself does not ask for.
 
+use std::collections::BTreeMap;
+
 use oclair_ir::{BinaryOp, Comparison, Scalar, ValueType};
 use smallvec::{SmallVec, smallvec};
 
@@ -24,7 +26,7 @@ pub struct Data {
     /// Its first bytes; the rest are zero.
     pub bytes: Vec<u8>,
     /// Where it holds pointers, and what they point to.
-    pub pointers: Vec<(u64, ObjectId, i64)>,
+    pub pointers: BTreeMap<u64, (ObjectId, i64)>,
 }
 
 impl Data {
@@ -39,11 +41,8 @@ impl Data {
     /// The part of `size` bytes that starts at `at`.
     fn part(&self, at: u64, size: u64) -> Data {
         let bytes = self.bytes.iter().skip(at as usize).take(size as usize).copied().collect();
-        let inside = self.pointers.iter().filter(|pointer| (at..at + size).contains(&pointer.0));
-        Data {
-            bytes,
-            pointers: inside.map(|&(place, target, offset)| (place - at, target, offset)).collect(),
-        }
+        let inside = self.pointers.range(at..at + size);
+        Data { bytes, pointers: inside.map(|(&place, &target)| (place - at, target)).collect() }
     }
 }
 
@@ -74,16 +73,17 @@ impl Unit {
 
     fn write(&self, data: &mut Data, at: u64, expr: ExprId, depth: u32) -> Option<()> {
         let ty = self[expr].ty;
+        data.pointers.extract_if(at..at + self.types.size(ty), |_, _| true).for_each(drop);
         if self.types.is_aggregate(ty) {
             let ExprKind::Load(place) = self[expr].kind else { return None };
             let part = self.read(place, ty, depth)?;
             data.write(at, &part.bytes);
-            data.pointers.extend(part.pointers.iter().map(|&(place, target, by)| (at + place, target, by)));
+            data.pointers.extend(part.pointers.iter().map(|(&place, &target)| (at + place, target)));
             return Some(());
         }
         match self.value(expr, depth)? {
             Constant::Address(target, offset) if self.objects[target].has_one_address() => {
-                data.pointers.push((at, target, offset));
+                data.pointers.insert(at, (target, offset));
             }
             Constant::Address(..) => return None,
             Constant::Number(components) => {
@@ -204,7 +204,7 @@ impl Unit {
         let ty = self[place].ty;
         let (scalar, width) = self.shape(ty).filter(|_| !self.types.is_aggregate(ty))?;
         let mut data = self.read(place, ty, depth)?;
-        if let Some(&(at, target, offset)) = data.pointers.first() {
+        if let Some((&at, &(target, offset))) = data.pointers.first_key_value() {
             return (at == 0 && (scalar.bytes(), width) == (8, 1))
                 .then_some(Constant::Address(target, offset));
         }

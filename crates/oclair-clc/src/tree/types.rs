@@ -150,6 +150,8 @@ pub struct Field {
 #[derive(Clone, Debug, Default)]
 pub struct Record {
     pub fields: Vec<Field>,
+    /// For each name, the position of the field that has it, or of the anonymous record that holds it.
+    pub positions: FxHashMap<Symbol, u32>,
     pub is_complete: bool,
     /// Whether a member, however deep, is `const`, which forbids assigning the whole.
     pub has_const_member: bool,
@@ -265,6 +267,12 @@ impl Types {
         layout: Layout,
     ) {
         record.is_complete = true;
+        for (position, field) in (0..).zip(&record.fields) {
+            let anonymous = self.as_record(field.ty).filter(|_| field.name.is_none());
+            let names =
+                field.name.iter().chain(anonymous.into_iter().flat_map(|inner| inner.positions.keys()));
+            record.positions.extend(names.map(|&name| (name, position)));
+        }
         record.depth = record.fields.iter().map(|field| self.depth(field.ty) + 1).max().unwrap_or(0);
         self.records[id.index()] = record;
         self.lowered.records[id].members = members;

@@ -32,6 +32,7 @@ CHECK((int)2.9f == 2 && (int)-2.9 == -2 && (int)0x1.8p1f == 3 && (int)0x.8p2 == 
 CHECK(0.1f != 0.1 && (float)0.1 == 0.1f && (float)16777217 == 16777216.0f);
 CHECK(0x1p-149f > 0 && 0x1.fffffffffffffp1023 < __builtin_inf() && __builtin_nanf("") != __builtin_nanf(""));
 CHECK((0 && 1 / 0) == 0 && (1 || 1 / 0) == 1 && (1 ? 2 : 1 / 0) == 2 && (3 ?: 4) == 3);
+CHECK(__DBL_MAX__ == DBL_MAX && __DBL_MIN__ == DBL_MIN && __DBL_EPSILON__ == DBL_EPSILON);
 CHECK(sizeof("a" "b\n") == 4 && sizeof(true) == 1 && sizeof((int[]){1, 2, 3}) == 12);
 CHECK(vec_step(float3) == 4 && vec_step((int8)0) == 8 && vec_step(char) == 1);
 CHECK(__builtin_clz(1) == 31 && __builtin_ctzl(8) == 3 && __builtin_popcount(255) == 8);

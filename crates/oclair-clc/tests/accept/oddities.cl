@@ -29,6 +29,8 @@ void forms(int n, float4 v, int *p)
 past:
     v.xy.yx = v.zw;
     n = (min)(n, 0b101) + v.xx.y + '\e';
+    __asm__ volatile("" ::: "memory");
+    __SIZE_TYPE__ size = __LITTLE_ENDIAN__ * __SIZEOF_INT__;
     ulong wide;
     n = __builtin_umull_overflow(n, n, &wide);
 #pragma unroll 4

@@ -15,5 +15,6 @@ mod profile;
 #[cfg(target_os = "linux")]
 mod run;
 mod sarif;
+mod saved;
 mod sim;
 mod support;
