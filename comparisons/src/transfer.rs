@@ -69,7 +69,7 @@ fn raw_pinned(device: &Device) -> Result<*mut std::ffi::c_void> {
     // SAFETY: the context and the queue are alive, and a failed buffer makes the map fail.
     let start = unsafe {
         let buffer =
-            ffi::clCreateBuffer(device.as_raw(), ffi::CL_MEM_ALLOC_HOST_PTR, BYTES, null_mut(), null_mut());
+            ffi::clCreateBuffer(device.as_raw_context(), ffi::CL_MEM_ALLOC_HOST_PTR, BYTES, null_mut(), null_mut());
         ffi::clEnqueueMapBuffer(queue, buffer, 1, both, 0, BYTES, 0, null(), null_mut(), &mut status)
     };
     check(status).map(|()| start)

@@ -4,17 +4,23 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::path::{Component, Path, PathBuf};
 
-use oclair_clc::Includes;
 use oclair_clc::files::{FileSystem, read_source};
+use oclair_clc::{BuildOptions, Includes, Target};
 use proc_macro2::TokenStream;
 use quote::quote;
 
 use crate::inline;
 use crate::input::Source;
+use crate::lines::{Line, lines};
 
+#[derive(Default)]
 pub struct Bundle {
     /// The main file comes first.
     pub files: Vec<File>,
+    /// The names that an `#include MACRO` may give, each with its place in `files`.
+    named_by_macros: BTreeMap<String, usize>,
+    /// How many of `files` have had their includes resolved.
+    resolved: usize,
     /// The folder of the crate's manifest.
     root: PathBuf,
     include_folders: Vec<String>,
@@ -23,13 +29,19 @@ pub struct Bundle {
 pub struct File {
     /// Its path from the root, so that the binary does not depend on where it was built.
     pub name: String,
-    /// Its text, where each `#include` of a known file has been given that file's `name`.
+    /// Its text, where each `#include` of a known file has been given that file's `name`. That is in brackets,
+    /// so that a file of the same name beside the includer is not taken for it.
     pub text: String,
     is_on_disk: bool,
 }
 
 impl Bundle {
-    pub fn gather(source: &Source, root: PathBuf, include_folders: Vec<String>) -> Result<Self, String> {
+    pub fn gather(
+        source: &Source,
+        root: PathBuf,
+        include_folders: Vec<String>,
+        options: &BuildOptions,
+    ) -> Result<Self, String> {
         let inline =
             |text| File { name: normalize(Path::new(&source.span().file())), text, is_on_disk: false };
         let main = match source {
@@ -44,17 +56,25 @@ impl Bundle {
                 File { name, text, is_on_disk: true }
             }
         };
-        let mut bundle = Self { files: vec![main], root, include_folders };
-        let mut next = 0;
-        while next < bundle.files.len() {
-            bundle.files[next].text = bundle.resolve_includes(next)?;
-            next += 1;
-        }
+        let mut bundle = Self { files: vec![main], root, include_folders, ..Self::default() };
+        bundle.resolve_new_files()?;
+        bundle.gather_for_macros(options)?;
         Ok(bundle)
     }
 
-    pub fn by_name(&self) -> BTreeMap<String, String> {
-        self.files.iter().map(|file| (file.name.clone(), file.text.clone())).collect()
+    /// The names and texts that a build from the separate files needs, the main one first.
+    pub fn parts(&self) -> impl Iterator<Item = (String, String)> {
+        let is_new = |(name, _): &(&String, &usize)| self.files.iter().all(|file| file.name != **name);
+        let forward = |(name, &index): (&String, &usize)| {
+            (name.clone(), format!("#include <{}>\n", self.files[index].name))
+        };
+        let files = self.files.iter().map(|file| (file.name.clone(), file.text.clone()));
+        files.chain(self.named_by_macros.iter().filter(is_new).map(forward))
+    }
+
+    /// The names and texts that a build from the flattened main file needs.
+    pub fn headers(&self) -> impl Iterator<Item = (String, String)> {
+        self.named_by_macros.iter().map(|(name, &index)| (name.clone(), self.flatten(index)))
     }
 
     /// Items that make cargo rebuild when a file changes.
@@ -64,11 +84,61 @@ impl Bundle {
         quote!(#(const _: &[::core::primitive::u8] = ::core::include_bytes!(#paths);)*)
     }
 
-    /// One text with the includes in place, since drivers differ in how they take headers.
-    pub fn flatten(&self) -> String {
+    /// One file with its includes in place, since drivers differ in how they take headers.
+    pub fn flatten(&self, index: usize) -> String {
         let mut text = String::new();
-        self.append(0, &mut Vec::new(), &mut text);
+        self.append(index, &mut Vec::new(), &mut text);
         text
+    }
+
+    fn resolve_new_files(&mut self) -> Result<(), String> {
+        while self.resolved < self.files.len() {
+            let index = self.resolved;
+            self.files[index].text = self.resolve_includes(index)?;
+            self.resolved += 1;
+        }
+        Ok(())
+    }
+
+    /// Only a preprocessor can tell what an `#include MACRO` names, and the device's may decide otherwise than
+    /// ours. So those lines stay, and the files that they may ask for go along.
+    fn gather_for_macros(&mut self, options: &BuildOptions) -> Result<(), String> {
+        if self.macro_includes().is_empty() {
+            return Ok(());
+        }
+        // Whatever the flattened text still includes is named by a macro. The real build reports its errors.
+        let text = self.flatten(0);
+        let mut supply = |name: &str| {
+            let found = self.find_for_macro(name).map_err(std::io::Error::other)?;
+            Ok(found.map(|index| self.flatten(index)))
+        };
+        oclair_clc::compile("", &text, options, &Target::default(), &mut supply);
+
+        let macros = self.macro_includes();
+        let defined =
+            self.files.iter().flat_map(|file| lines(&file.text)).filter_map(|line| line.defined_header());
+        let included = defined.filter(|(name, _)| macros.iter().any(|(_, known)| known == name));
+        let names: Vec<_> = included.map(|(_, spelled)| bare(spelled).to_owned()).collect();
+        names.iter().try_for_each(|name| self.find_for_macro(name).map(drop))
+    }
+
+    /// The file and the macro of each `#include MACRO`.
+    fn macro_includes(&self) -> Vec<(usize, String)> {
+        let all = self.files.iter().enumerate().flat_map(|(index, file)| {
+            lines(&file.text).filter_map(move |line| Some((index, line.including_macro()?.into())))
+        });
+        all.collect()
+    }
+
+    fn find_for_macro(&mut self, name: &str) -> Result<Option<usize>, String> {
+        for (includer, _) in self.macro_includes() {
+            if let Some(index) = self.find(&format!("\"{name}\""), includer)? {
+                self.named_by_macros.insert(name.into(), index);
+                self.resolve_new_files()?;
+                return Ok(Some(index));
+            }
+        }
+        Ok(None)
     }
 
     fn resolve_includes(&mut self, index: usize) -> Result<String, String> {
@@ -77,8 +147,8 @@ impl Bundle {
             let found =
                 line.included().map(|name| Ok::<_, String>((name, self.find(name, index)?))).transpose()?;
             match found {
-                Some((spelled, Some(name))) => {
-                    text += &line.text.replacen(spelled, &format!("\"{name}\""), 1)
+                Some((spelled, Some(file))) => {
+                    text += &line.text.replacen(spelled, &format!("<{}>", self.files[file].name), 1)
                 }
                 _ => text += line.text,
             }
@@ -86,23 +156,22 @@ impl Bundle {
         Ok(text)
     }
 
-    /// The name of the file that `spelled`, with its quotes or brackets, stands for. It is read if it is new.
-    fn find(&mut self, spelled: &str, includer: usize) -> Result<Option<String>, String> {
+    /// The file that `spelled`, with its quotes or brackets, stands for. It is read if it is new.
+    fn find(&mut self, spelled: &str, includer: usize) -> Result<Option<usize>, String> {
         let includer = &self.files[includer];
         let beside =
             Path::new(&includer.name).parent().filter(|_| includer.is_on_disk && spelled.starts_with('"'));
         let folders =
             beside.into_iter().chain(self.include_folders.iter().map(Path::new)).chain([Path::new("")]);
-        let names: Vec<_> =
-            folders.map(|folder| normalize(&folder.join(&spelled[1..spelled.len() - 1]))).collect();
+        let names: Vec<_> = folders.map(|folder| normalize(&folder.join(bare(spelled)))).collect();
         for name in names {
-            if self.files.iter().any(|file| file.name == name) {
-                return Ok(Some(name));
+            if let Some(known) = self.files.iter().position(|file| file.name == name) {
+                return Ok(Some(known));
             }
             let read = FileSystem.read(&self.root.join(&name).to_string_lossy());
             if let Some(text) = read.map_err(|error| format!("cannot read {name}: {error}"))? {
-                self.files.push(File { name: name.clone(), text, is_on_disk: true });
-                return Ok(Some(name));
+                self.files.push(File { name, text, is_on_disk: true });
+                return Ok(Some(self.files.len() - 1));
             }
         }
         Ok(None)
@@ -127,13 +196,13 @@ impl Bundle {
                 let _ = writeln!(out, "#line {number} \"{name}\"");
                 needs_number = false;
             }
-            let quoted = line.included().map(|spelled| &spelled[1..spelled.len() - 1]);
-            if let Some(included) = self.files.iter().position(|file| Some(&*file.name) == quoted) {
+            let wanted = line.included().map(bare);
+            if let Some(included) = self.files.iter().position(|file| Some(&*file.name) == wanted) {
                 if !open.contains(&included) {
                     self.append(included, open, out);
                 }
                 // What follows the name can open a comment.
-                *out += line.text.splitn(3, '"').last().unwrap_or_default();
+                *out += line.text.split_once('>').unwrap_or_default().1;
                 (needs_number, has_included) = (true, true);
             } else {
                 *out += if is_once(&line) {
@@ -150,6 +219,11 @@ impl Bundle {
     }
 }
 
+/// Without its quotes or brackets.
+fn bare(spelled: &str) -> &str {
+    &spelled[1..spelled.len() - 1]
+}
+
 /// With `/` on every system, and without `.` and needless `..`.
 fn normalize(path: &Path) -> String {
     let mut parts = PathBuf::new();
@@ -163,76 +237,18 @@ fn normalize(path: &Path) -> String {
     parts.to_string_lossy().replace('\\', "/")
 }
 
-struct Line<'a> {
-    /// With its line break.
-    text: &'a str,
-    /// Whether it starts in a comment or after a `\`.
-    is_continuation: bool,
-}
-
-impl<'a> Line<'a> {
-    /// The word after `#`, and what follows it.
-    fn directive(&self) -> Option<(&'a str, &'a str)> {
-        let rest = self.text.trim_start().strip_prefix('#').filter(|_| !self.is_continuation)?.trim_start();
-        let (word, rest) =
-            rest.split_at(rest.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(rest.len()));
-        Some((word, rest.trim_start()))
-    }
-
-    /// What it includes, with the quotes or brackets.
-    fn included(&self) -> Option<&'a str> {
-        let (_, rest) = self.directive().filter(|(word, _)| *word == "include")?;
-        let close = if rest.starts_with('<') { '>' } else { rest.starts_with('"').then_some('"')? };
-        Some(&rest[..rest[1..].find(close)? + 2])
-    }
-}
-
-fn lines(text: &str) -> impl Iterator<Item = Line<'_>> {
-    let (mut in_comment, mut is_spliced) = (false, false);
-    text.split_inclusive('\n').map(move |text| {
-        let line = Line { text, is_continuation: in_comment || is_spliced };
-        (in_comment, is_spliced) = (ends_in_comment(text, in_comment), text.trim_end().ends_with('\\'));
-        line
-    })
-}
-
-fn ends_in_comment(line: &str, mut in_comment: bool) -> bool {
-    let (mut chars, mut quote) = (line.chars().peekable(), None);
-    while let Some(c) = chars.next() {
-        match (c, quote) {
-            _ if in_comment => in_comment = c != '*' || chars.next_if_eq(&'/').is_none(),
-            ('\\', Some(_)) => drop(chars.next()),
-            (_, Some(open)) => quote = (c != open).then_some(open),
-            ('"' | '\'', None) => quote = Some(c),
-            ('/', None) if chars.peek() == Some(&'/') => break,
-            ('/', None) => in_comment = chars.next_if_eq(&'*').is_some(),
-            _ => {}
-        }
-    }
-    in_comment
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
-    fn only_real_includes_count() {
-        let text = "/* a\n#include \"no.h\"\n*/ char *s = \"/*\";\n  # include <yes.h> // /*\n#include\"too.h\"\r\n#include NAME";
-        assert_eq!(
-            lines(text).filter_map(|line| line.included()).collect::<Vec<_>>(),
-            ["<yes.h>", "\"too.h\""]
-        );
-    }
-
-    #[test]
     fn flattening_keeps_line_numbers_in_every_branch() {
         let file = |name: &str, text: &str| File { name: name.into(), text: text.into(), is_on_disk: true };
         let files = vec![
-            file("a.cl", "#if X\n#include \"b.h\"\n#endif\nafter"),
-            file("b.h", "#pragma once\n#include \"a.cl\"\nb"),
+            file("a.cl", "#if X\n#include <b.h>\n#endif\nafter"),
+            file("b.h", "#pragma once\n#include <a.cl>\nb"),
         ];
-        let text = Bundle { files, root: PathBuf::new(), include_folders: Vec::new() }.flatten();
+        let text = Bundle { files, ..Bundle::default() }.flatten(0);
         let expected = "#line 1 \"a.cl\"|#if X|#ifndef OCLAIR_ONCE_1|#define OCLAIR_ONCE_1|#line 1 \"b.h\"|#line 3 \"b.h\"|b|\
                         #endif|#line 3 \"a.cl\"|#endif|#line 4 \"a.cl\"|after";
         assert_eq!(text.lines().filter(|line| !line.is_empty()).collect::<Vec<_>>().join("|"), expected);

@@ -8,12 +8,14 @@
 mod bundle;
 mod inline;
 mod input;
+mod lines;
 mod method;
 mod module;
 mod names;
 mod record;
 mod types;
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use oclair_clc::{BuildOptions, MacroOption, Target};
@@ -35,11 +37,16 @@ fn expand(input: Input) -> syn::Result<proc_macro2::TokenStream> {
     options.macros.extend(defines);
     let folders = input.include_folders.iter().cloned().chain(options.include_dirs.drain(..)).collect();
     let root = std::env::var_os("CARGO_MANIFEST_DIR").map(PathBuf::from).unwrap_or_default();
-    let bundle = Bundle::gather(&input.source, root, folders).map_err(fail)?;
+    let bundle = Bundle::gather(&input.source, root, folders, &options).map_err(fail)?;
 
     let main = &bundle.files[0];
-    let built =
-        oclair_clc::build(&main.name, &main.text, &options, &Target::default(), &mut bundle.by_name());
+    let built = oclair_clc::build(
+        &main.name,
+        &main.text,
+        &options,
+        &Target::default(),
+        &mut BTreeMap::from_iter(bundle.parts()),
+    );
     let Some(module) = built.module else {
         // The first line follows the "error:" of rustc's own.
         let log = built.log.trim_end();
@@ -47,8 +54,7 @@ fn expand(input: Input) -> syn::Result<proc_macro2::TokenStream> {
             .strip_prefix("error: ")
             .map_or_else(|| format!("the kernels do not build\n{log}"), String::from);
         if log.contains("file not found") {
-            message +=
-                "\nhelp: name the file itself in `#include`, and add its folder with `include(\"folder\")`";
+            message += "\nhelp: add its folder with `include(\"folder\")`";
         }
         let (error, watch) = (fail(message).into_compile_error(), bundle.watch());
         return Ok(quote::quote!(#error #watch));

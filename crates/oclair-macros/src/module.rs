@@ -70,20 +70,21 @@ pub fn write(input: &Input, bundle: &Bundle, module: &Module) -> TokenStream {
 
 fn loaders(input: &Input, bundle: &Bundle) -> TokenStream {
     let Input { oclair, defines, options, .. } = input;
-    let files = bundle.files.iter().map(|crate::bundle::File { name, text, .. }| quote!((#name, #text)));
+    let pair = |(name, text): (String, String)| quote!((#name, #text));
+    let (files, headers) = (bundle.parts().map(pair), bundle.headers().map(pair));
     let defines = defines.iter().map(|(name, value)| quote!(.define(#name, #value)));
-    let text = bundle.flatten();
+    let text = bundle.flatten(0);
     quote! {
         /// The source, to add macros, options or a cache to before a device's `build`.
         pub fn source() -> #oclair::Source<Kernels> {
-            #oclair::typed::source(#text, &[#(#files),*]) #(#defines)* #(.option(#options))*
+            #oclair::typed::source(#text, &[#(#files),*], &[#(#headers),*]) #(#defines)* #(.option(#options))*
         }
 
         /// Builds the kernels for a device.
         ///
         /// # Safety
-        /// This is a promise about every launch of these kernels: each stays in bounds, has no data race, and
-        /// writes nothing through a `const` pointer. The virtual device checks all three.
+        /// This is a promise about every launch of these kernels: each stays in bounds, has no data race,
+        /// writes only to what it is given by `&mut`, and keeps to a buffer's options. Test them on the virtual device.
         pub unsafe fn load(device: &#oclair::Device) -> #oclair::Result<Kernels> {
             unsafe { device.build(source()) }
         }

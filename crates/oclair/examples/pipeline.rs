@@ -4,7 +4,7 @@
 
 use std::collections::VecDeque;
 
-use oclair::{Device, QueueOptions};
+use oclair::{BufferOptions, Device, QueueOptions};
 
 oclair::kernels!(mod math = "examples/kernels/math.cl");
 
@@ -26,7 +26,10 @@ async fn stream() -> oclair::Result<()> {
 
     let mut free = Vec::new();
     for _ in 0..IN_FLIGHT {
-        free.push((device.mappable_buffer::<f32>(CHUNK)?.on(&uploads), device.pinned::<f32>(CHUNK)?));
+        free.push((
+            device.buffer_with::<f32>(CHUNK, BufferOptions::new().mappable())?.on(&uploads),
+            device.pinned::<f32>(CHUNK)?,
+        ));
     }
     let (mut chunks, mut busy) = (0..CHUNKS, VecDeque::new());
     loop {

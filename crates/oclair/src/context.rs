@@ -1,17 +1,18 @@
 //! The OpenCL context that devices, queues and memory share.
 
 use std::ptr::null_mut;
-use std::sync::atomic::{AtomicU64, AtomicUsize};
+use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, Mutex};
 
 use opencl_sys::CL_CONTEXT_PLATFORM;
 
+use crate::image::Samplers;
+use crate::queue::{Leftovers, Listeners};
 use crate::sys::{Api, Handle, create, lock};
 use crate::virtual_device::Checker;
 use crate::{DeviceInfo, Error, Platform, Result, Version};
 
 pub(crate) struct Context {
-    pub handle: Handle,
     pub platform: &'static Platform,
     /// Only the virtual device has one.
     pub checker: Option<Checker>,
@@ -19,10 +20,13 @@ pub(crate) struct Context {
     pub allocated: AtomicU64,
     /// The memory of all its devices, in bytes.
     pub capacity: u64,
-    /// How many user events are still holding commands back.
-    pub open_user_events: AtomicUsize,
+    pub leftovers: Leftovers,
+    pub listeners: Listeners,
+    pub samplers: Samplers,
     /// The first error that a `Drop` met, for the next call that waits.
     deferred: Mutex<Option<Error>>,
+    /// Last, so that it is released after its objects.
+    pub handle: Handle,
 }
 
 impl Context {
@@ -55,7 +59,9 @@ impl Context {
             platform,
             allocated: AtomicU64::new(0),
             capacity,
-            open_user_events: AtomicUsize::new(0),
+            leftovers: Leftovers::default(),
+            listeners: Listeners::default(),
+            samplers: Samplers::default(),
             deferred: Mutex::new(None),
         }))
     }
@@ -83,5 +89,11 @@ impl Context {
         }
         outcome?;
         lock(&self.deferred).take().map_or(Ok(()), Err)
+    }
+}
+
+impl Drop for Context {
+    fn drop(&mut self) {
+        self.leftovers.wait(self.api());
     }
 }

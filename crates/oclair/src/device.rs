@@ -13,6 +13,8 @@ use crate::{DeviceInfo, Error, Queue, QueueOptions, Result, Selector};
 /// Clones are cheap and share everything. Opening a device again gives a separate one, which does not take
 /// this one's buffers. Commands go to [`queue`](Self::queue) unless they name another.
 ///
+/// When the last thing that was made from a device is dropped, that waits for the commands that are left.
+///
 /// ```
 /// use oclair::{Device, DeviceKind};
 ///
@@ -84,8 +86,9 @@ impl Device {
         self.queue.context().allocated.load(Ordering::Relaxed)
     }
 
-    /// The `cl_context`, which lives as long as anything made from this device.
-    pub fn as_raw(&self) -> RawHandle {
+    /// The `cl_context`, which lives as long as anything made from this device. The `cl_device_id` is
+    /// [`DeviceInfo::as_raw`].
+    pub fn as_raw_context(&self) -> RawHandle {
         self.queue.context().handle.raw()
     }
 
@@ -94,7 +97,7 @@ impl Device {
     ///
     /// # Safety
     /// `queue` must be a live queue for the device `info`.
-    pub unsafe fn from_raw(info: &'static DeviceInfo, queue: RawHandle) -> Result<Self> {
+    pub unsafe fn from_raw_queue(info: &'static DeviceInfo, queue: RawHandle) -> Result<Self> {
         let api = info.platform.api;
         // SAFETY: the caller's promise; a queue keeps its context alive.
         unsafe {

@@ -40,7 +40,14 @@
 //!
 //! A kernel is C, and on a CPU driver it can overwrite the host's memory. So accepting source for a real device
 //! is `unsafe`: it is a promise about every launch of those kernels, not a proof; see [`Device::build`]. Nothing
-//! else in ordinary use is `unsafe`, and on the virtual device not even that.
+//! else in ordinary use is `unsafe`, and on the virtual device not even that. Given that promise, safe code cannot
+//! free, alias or outlive memory that a command uses, even with [`std::mem::forget`].
+//!
+//! # Errors
+//!
+//! Every call that can fail gives an [`Error`], and none panics on its input. Besides its own causes, any call
+//! can give [`Error::Call`] if the driver fails. One that waits also gives the virtual device's
+//! [`Error::Findings`], and the failure of an earlier `Drop`.
 //!
 //! # Features
 //!
@@ -61,6 +68,7 @@ mod memory;
 pub mod observe;
 mod program;
 mod queue;
+mod report;
 mod status;
 mod sys;
 mod system;
@@ -80,13 +88,15 @@ pub use kernel::{
     ParameterKind, in_place,
 };
 pub use memory::{
-    Access, Array, Buffer, Exclusive, HostMemory, Mapped, MappedMut, Owned, Pinned, Pool, Rect, Region,
-    Shared, Svm, View, ViewMut, Writable,
+    Access, Array, Buffer, BufferOptions, Exclusive, HostMemory, Mapped, MappedMut, Owned, Pinned, Pool,
+    Rect, Region, Shared, Svm, View, ViewMut, Writable,
 };
 pub use program::{Built, IntoSource, Object, Program, Source};
 pub use queue::{
-    Event, EventFuture, EventStatus, Profile, Queue, QueueOptions, Transfer, UserEvent, record, time,
+    Event, EventFuture, EventStatus, Profile, Queue, QueueOptions, Transfer, TransferFuture, UserEvent,
+    record, time,
 };
+pub use report::{Finding, Location, Report};
 pub use status::Status;
 pub use sys::RawHandle;
 pub use system::{
@@ -94,4 +104,4 @@ pub use system::{
     Version, devices, diagnose, lift_allocation_limits, platforms,
 };
 pub use tune::{Choice, Tuner};
-pub use virtual_device::{Finding, Location, Report, VirtualDevice};
+pub use virtual_device::VirtualDevice;

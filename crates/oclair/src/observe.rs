@@ -49,7 +49,7 @@ impl VirtualDevice {
         let add = checker.and_then(|checker| checker.add_plugin).ok_or_else(|| missing(ADD_PLUGIN))?;
         let observer = Arc::new(Mutex::new(observer));
         // SAFETY: the context is alive, and takes the plugin over.
-        check(ADD_PLUGIN, unsafe { add(self.as_raw(), abi::export(observer.clone())) })?;
+        check(ADD_PLUGIN, unsafe { add(self.as_raw_context(), abi::export(observer.clone())) })?;
         Ok(observer)
     }
 }

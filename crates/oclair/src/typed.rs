@@ -5,11 +5,16 @@ pub use bytemuck;
 pub use oclair_macros::kernels;
 
 use crate::element::is_built_in;
+use crate::program::Embedded;
 use crate::{Arg, Error, Kernel, Launch, Parameter, ParameterKind, Program, Result, Source};
 
-/// `text` is whole, with its includes; `files` are the names and texts of its parts, the main one first.
-pub fn source<P>(text: &'static str, files: &'static [(&'static str, &'static str)]) -> Source<P> {
-    Source::embedded(text, files)
+/// Names and texts.
+type Files = &'static [(&'static str, &'static str)];
+
+/// `text` has its includes in place, but for the `headers` that macros name. `files` are its parts, the main one
+/// first.
+pub fn source<P>(text: &'static str, files: Files, headers: Files) -> Source<P> {
+    Source::embedded(text, Embedded { files, headers })
 }
 
 /// A parameter as the macro saw it: its kind, and its type if that is built in.
@@ -78,7 +83,11 @@ pub unsafe fn launch(kernel: &Kernel, launch: Launch<'_>, args: &[Arg<'_>]) -> R
 /// | `source("...")` | A string |
 ///
 /// Any of these can follow, after commas: `define(N = 4, real = "float", FLAG)`, `include("folder")` and
-/// `option("-cl-std=CL3.0")`. An `#include` has to name its file, and not a macro.
+/// `option("-cl-std=CL3.0")`.
+///
+/// For an `#include MACRO`, it embeds the file that the macro names at build time, and those of the source's
+/// other `#define MACRO "file"` lines. The device's compiler chooses among them, and
+/// [`Source::header`](crate::Source::header) can add more.
 ///
 /// # Output
 ///

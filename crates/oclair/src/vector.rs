@@ -7,6 +7,7 @@
 //! assert_eq!(*v, [3.0, 5.0, 7.0]);
 //! assert_eq!((size_of::<Float3>(), align_of::<Float3>()), (16, 16));
 //! assert_eq!(Uchar4::splat(255) + 1, Uchar4::splat(0)); // integers wrap, as in a kernel
+//! assert_eq!(Uchar4::splat(1) << 9, Uchar4::splat(2)); // and so do the counts of shifts
 //! ```
 
 use std::fmt;
@@ -18,7 +19,10 @@ use half::f16;
 use crate::{Element, ElementType};
 
 /// `N` numbers that a kernel sees as one, such as a `float4`. It dereferences to `[T; N]`, and its operators
-/// work on each component.
+/// work on each component as they do in a kernel.
+///
+/// # Panics
+/// Dividing an integer by zero panics, as it does in the rest of Rust.
 #[repr(transparent)]
 #[derive(Clone, Copy)]
 pub struct Vector<T: Component<N>, const N: usize>(T::Storage);
@@ -37,7 +41,15 @@ mod private {
         fn plus(self, other: Self) -> Self;
         fn minus(self, other: Self) -> Self;
         fn times(self, other: Self) -> Self;
+        fn over(self, other: Self) -> Self;
+        fn remainder(self, other: Self) -> Self;
         fn negated(self) -> Self;
+    }
+
+    /// Shifts as a device does them, by the count modulo the width.
+    pub trait Shift {
+        fn left(self, count: Self) -> Self;
+        fn right(self, count: Self) -> Self;
     }
 
     /// Selects the storage of `BYTES` bytes, aligned to its size.
@@ -82,13 +94,22 @@ macro_rules! vectors {
             const NAME: &'static str = concat!($name, $width);
         }
     )+};
-    (@integer $type:ty) => { vectors!(@arithmetic $type, wrapping_add wrapping_sub wrapping_mul wrapping_neg); };
-    (@float $type:ty) => { vectors!(@arithmetic $type, add sub mul neg); };
-    (@arithmetic $type:ty, $add:ident $sub:ident $mul:ident $neg:ident) => {
+    (@integer $type:ty) => {
+        vectors!(@arithmetic $type, wrapping_add wrapping_sub wrapping_mul wrapping_div wrapping_rem wrapping_neg);
+
+        impl private::Shift for $type {
+            #[inline] fn left(self, count: Self) -> Self { self.wrapping_shl(count as u32) }
+            #[inline] fn right(self, count: Self) -> Self { self.wrapping_shr(count as u32) }
+        }
+    };
+    (@float $type:ty) => { vectors!(@arithmetic $type, add sub mul div rem neg); };
+    (@arithmetic $type:ty, $add:ident $sub:ident $mul:ident $div:ident $rem:ident $neg:ident) => {
         impl private::Arithmetic for $type {
             #[inline] fn plus(self, other: Self) -> Self { self.$add(other) }
             #[inline] fn minus(self, other: Self) -> Self { self.$sub(other) }
             #[inline] fn times(self, other: Self) -> Self { self.$mul(other) }
+            #[inline] fn over(self, other: Self) -> Self { self.$div(other) }
+            #[inline] fn remainder(self, other: Self) -> Self { self.$rem(other) }
             #[inline] fn negated(self) -> Self { self.$neg() }
         }
     };
@@ -150,6 +171,12 @@ impl<T: Component<N>, const N: usize> From<[T; N]> for Vector<T, N> {
     }
 }
 
+impl<T: Component<N>, const N: usize> From<Vector<T, N>> for [T; N] {
+    fn from(vector: Vector<T, N>) -> Self {
+        *vector
+    }
+}
+
 impl<T: Component<N>, const N: usize> Default for Vector<T, N> {
     fn default() -> Self {
         Self::zeroed()
@@ -171,8 +198,8 @@ impl<T: Component<N>, const N: usize> fmt::Debug for Vector<T, N> {
 }
 
 macro_rules! operators {
-    ($($trait:ident $method:ident, $assign_trait:ident $assign:ident: $each:ident;)+) => {$(
-        impl<T: Component<N> + $trait<Output = T>, const N: usize> $trait for Vector<T, N> {
+    ($($trait:ident $method:ident, $assign_trait:ident $assign:ident: $each:ident $(of $bound:path)?;)+) => {$(
+        impl<T: Component<N> + $trait<Output = T> $(+ $bound)?, const N: usize> $trait for Vector<T, N> {
             type Output = Self;
 
             fn $method(self, other: Self) -> Self {
@@ -180,7 +207,7 @@ macro_rules! operators {
             }
         }
 
-        impl<T: Component<N> + $trait<Output = T>, const N: usize> $trait<T> for Vector<T, N> {
+        impl<T: Component<N> + $trait<Output = T> $(+ $bound)?, const N: usize> $trait<T> for Vector<T, N> {
             type Output = Self;
 
             fn $method(self, other: T) -> Self {
@@ -203,13 +230,13 @@ operators! {
     Add add, AddAssign add_assign: plus;
     Sub sub, SubAssign sub_assign: minus;
     Mul mul, MulAssign mul_assign: times;
-    Div div, DivAssign div_assign: div;
-    Rem rem, RemAssign rem_assign: rem;
+    Div div, DivAssign div_assign: over;
+    Rem rem, RemAssign rem_assign: remainder;
     BitAnd bitand, BitAndAssign bitand_assign: bitand;
     BitOr bitor, BitOrAssign bitor_assign: bitor;
     BitXor bitxor, BitXorAssign bitxor_assign: bitxor;
-    Shl shl, ShlAssign shl_assign: shl;
-    Shr shr, ShrAssign shr_assign: shr;
+    Shl shl, ShlAssign shl_assign: left of private::Shift;
+    Shr shr, ShrAssign shr_assign: right of private::Shift;
 }
 
 impl<T: Component<N> + Neg, const N: usize> Neg for Vector<T, N> {

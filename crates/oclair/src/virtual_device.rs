@@ -1,17 +1,17 @@
 //! The virtual device, which is driven like any other but for its `cl_oclair_findings` extension.
 
 use std::ffi::{CStr, CString, c_char, c_void};
-use std::fmt::{self, Display};
+use std::fmt::Display;
 use std::ops::Deref;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use serde::Deserialize;
-
 use crate::observe::{ADD_PLUGIN, AddPlugin};
 use crate::sys::{Api, Handle, RawHandle, check, missing};
-use crate::{Device, DeviceKind, Error, IntoSource, Platform, Result, Selector, system};
+use crate::{Device, DeviceKind, Error, Finding, IntoSource, Platform, Report, Result, Selector, system};
 
 pub(crate) const EXTENSION: &str = "cl_oclair_findings";
+
+const CONFINE: &str = "clConfineKernelsOCLAIR";
 
 /// The driver that the `sim` feature links in.
 pub(crate) fn linked() -> Option<&'static Api> {
@@ -25,7 +25,8 @@ pub(crate) fn linked() -> Option<&'static Api> {
 ///
 /// It finds accesses out of bounds, data races, divergent barriers and uses of unset values. The next call that
 /// waits, such as [`Buffer::to_vec`](crate::Buffer::to_vec) or [`Queue::finish`](crate::Queue::finish), then
-/// gives [`Error::Findings`]. Each one that is opened has its own findings, so tests can run side by side.
+/// gives [`Error::Findings`]. Each one that is opened has its own findings, so tests can run side by side. Those
+/// that no call waits for are printed when the device is gone or the process exits.
 ///
 /// ```
 /// # #[cfg(feature = "sim")] {
@@ -50,12 +51,15 @@ impl VirtualDevice {
         let device = Device::open(wanted.find()?)?;
         let context = device.queue.context();
         context.checker.as_ref().ok_or_else(|| wanted.no_match())?.capture(&context.handle)?;
+        // Otherwise a stray pointer could reach memory that the host has borrowed, or is about to free.
+        // SAFETY: the extension gives the function this type, and the context is alive.
+        check(CONFINE, unsafe { function::<OnContext>(context.platform, CONFINE)?(context.handle.raw()) })?;
         Ok(Self(device))
     }
 
     /// Like [`Device::build`]. It is safe, because this device keeps a faulty kernel from the host's memory.
     pub fn build<S: IntoSource>(&self, source: S) -> Result<S::Built> {
-        // SAFETY: the virtual device checks every access, and a program only runs on its own device's queues.
+        // SAFETY: the virtual device keeps each access to the launch's arguments, and a program only runs on its own device's queues.
         unsafe { self.0.build(source) }
     }
 
@@ -70,7 +74,7 @@ impl VirtualDevice {
             CString::new(name).ok().zip(CString::new(value.to_string()).ok()).ok_or_else(refuse)?;
         let set = self.queue.context().checker.as_ref().ok_or_else(refuse)?.set_option;
         // SAFETY: the context is alive, and the driver copies the strings.
-        check("", unsafe { set(self.as_raw(), name.as_ptr(), value.as_ptr()) }).map_err(|_| refuse())
+        check("", unsafe { set(self.as_raw_context(), name.as_ptr(), value.as_ptr()) }).map_err(|_| refuse())
     }
 }
 
@@ -82,65 +86,13 @@ impl Deref for VirtualDevice {
     }
 }
 
-/// What the virtual device has found since the last call that waited. It displays with the source lines.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Report {
-    /// At least one.
-    pub findings: Vec<Finding>,
-}
-
-/// A defect. Repeats at one place are one finding. It displays with its source lines.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
-#[serde(default)]
-#[non_exhaustive]
-pub struct Finding {
-    /// Its kind as reports spell it, such as `out-of-bounds`, `data-race` or `uninitialized`.
-    pub kind: String,
-    /// One line that says what happened.
-    pub message: String,
-    /// The kernel's name.
-    pub kernel: String,
-    /// How many times it happened.
-    pub count: u64,
-    /// Where it happened, the main place first.
-    pub locations: Vec<Location>,
-    /// The global id of the lowest work-item that it happened to.
-    pub work_item: Option<[u64; 3]>,
-    #[serde(skip)]
-    text: String,
-}
-
-/// A place in a kernel's source.
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
-#[non_exhaustive]
-pub struct Location {
-    /// The file's name. For source inside `kernels!` it is the Rust file.
-    pub file: String,
-    /// The line, from 1.
-    pub line: u32,
-    /// The column, from 1.
-    pub column: u32,
-}
-
-impl Display for Finding {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.text)
-    }
-}
-
-impl Display for Report {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.findings.iter().map(|finding| &*finding.text).collect::<Vec<_>>().join("\n\n"))
-    }
-}
-
+type OnContext = unsafe extern "C" fn(RawHandle) -> i32;
 type Receive = unsafe extern "C" fn(json: *const c_char, text: *const c_char, findings: *mut c_void);
 
 /// The extension's functions, for one context.
 pub(crate) struct Checker {
     set_option: unsafe extern "C" fn(RawHandle, *const c_char, *const c_char) -> i32,
-    capture: unsafe extern "C" fn(RawHandle) -> i32,
+    capture: OnContext,
     take: unsafe extern "C" fn(RawHandle, Receive, *mut c_void) -> i32,
     /// An installed driver may be older than this function.
     pub add_plugin: Option<AddPlugin>,
@@ -181,9 +133,7 @@ impl Checker {
             let (json, text, findings) = unsafe {
                 (CStr::from_ptr(json), CStr::from_ptr(text), &mut *findings.cast::<Vec<Finding>>())
             };
-            // A driver of another version may send other fields; its text still shows the finding.
-            let fields = serde_json::from_slice(json.to_bytes()).unwrap_or_default();
-            findings.push(Finding { text: text.to_string_lossy().into(), ..fields });
+            findings.push(Finding::parse(json.to_bytes(), text.to_string_lossy().into()));
         }
         let mut findings = Vec::<Finding>::new();
         if self.is_capturing.load(Ordering::Acquire) {

@@ -14,6 +14,7 @@
 //! ```
 
 mod format;
+mod pitch;
 mod sampler;
 mod transfer;
 
@@ -23,6 +24,8 @@ use std::sync::Arc;
 
 pub use format::{ChannelType, Channels, Color, Format};
 use opencl_sys::*;
+pub use pitch::Pitch;
+pub(crate) use sampler::Samplers;
 pub use sampler::{Addressing, Coordinates, Filter, Sampler};
 pub use transfer::MappedImage;
 
@@ -72,7 +75,7 @@ shapes! {
 /// Pixels in a device's memory, which kernels read through a sampler.
 ///
 /// The host's side of a transfer is a slice of any [`Element`] that holds the region's pixels row by row,
-/// without gaps: bytes, channels or whole pixels.
+/// as bytes, channels or whole pixels. It has no gaps, unless the transfer takes a [`Pitch`].
 pub struct Image<S: Shape> {
     /// For an image in a buffer, this is the buffer's, so that their commands stay in order.
     pub(crate) memory: Arc<Allocation>,
@@ -93,12 +96,8 @@ impl Device {
             return Image::over(self.buffer::<u8>(bytes)?, format);
         }
         let reservation = Reservation::new(&self.queue, bytes)?;
-        let memory = Allocation::new(
-            self.new_image::<S>(size, format, null_mut())?,
-            bytes,
-            &self.queue,
-            Some(reservation),
-        );
+        let handle = self.new_image::<S>(size, format, null_mut())?;
+        let memory = Arc::new(Allocation::new(handle, bytes, &self.queue, Some(reservation)));
         let mut image =
             Image { memory, in_buffer: None, size, format, queue: self.queue.clone(), shape: PhantomData };
         if !self.queue.context().is_virtual() {
@@ -115,7 +114,7 @@ impl Device {
                 call!(
                     self.queue.api(),
                     clGetSupportedImageFormats(
-                        self.as_raw(),
+                        self.as_raw_context(),
                         CL_MEM_READ_WRITE,
                         S::CODE,
                         room,
@@ -152,13 +151,15 @@ impl Device {
         #[repr(C)]
         struct Description(cl_mem_object_type, [usize; 6], [cl_uint; 2], RawHandle);
         let description = Description(S::CODE, [width, height, depth, layers, 0, 0], [0; 2], buffer);
+        // An image in a buffer inherits that one's limits.
+        let flags = if buffer.is_null() { CL_MEM_READ_WRITE } else { 0 };
         // SAFETY: the context and any buffer are alive, and there is no host pointer.
         unsafe {
             create!(
                 self.queue.api(),
                 clCreateImage(
-                    self.as_raw(),
-                    CL_MEM_READ_WRITE,
+                    self.as_raw_context(),
+                    flags,
                     &format.to_raw(),
                     (&raw const description).cast(),
                     null_mut()
@@ -170,7 +171,8 @@ impl Device {
 }
 
 impl Image<D1Buffer> {
-    /// Turns a buffer into an image of as many pixels as it holds, without a copy.
+    /// Turns a buffer into an image of as many pixels as it holds, without a copy. It keeps the buffer's
+    /// [options](crate::BufferOptions).
     pub fn from_buffer<T: Element>(buffer: Buffer<T>, format: Format) -> Result<Self> {
         Self::over(buffer, format)
     }
@@ -234,7 +236,7 @@ impl<S: Shape> Image<S> {
         let format = codes.first().copied().and_then(Format::from_codes);
         let format =
             format.ok_or_else(|| Error::invalid("use this image", "its format is a vendor's own"))?;
-        let memory = Allocation::new(handle, 0, &queue, None);
+        let memory = Arc::new(Allocation::new(handle, 0, &queue, None));
         Ok(Self { memory, in_buffer: None, size: size.padded(1), format, queue, shape: PhantomData })
     }
 

@@ -1,11 +1,12 @@
 //! How a kernel reads between and beyond pixels.
 
-use std::sync::Arc;
+use std::collections::hash_map::{Entry, HashMap};
+use std::sync::{Arc, Mutex};
 
 use opencl_sys::*;
 
 use crate::context::Context;
-use crate::sys::{Handle, RawHandle, create, debug_with};
+use crate::sys::{DriverPointer, Handle, RawHandle, create, debug_with, lock};
 use crate::{Device, Error, Result};
 
 /// What the coordinates of a read are counted in.
@@ -45,9 +46,16 @@ pub enum Filter {
     Linear = CL_FILTER_LINEAR,
 }
 
-/// The argument for a `sampler_t` parameter.
+/// A context's samplers, of which there can be only a few. They last as long as it does, because PoCL frees one
+/// that a queued launch still needs.
+#[derive(Default)]
+pub(crate) struct Samplers(Mutex<HashMap<(Coordinates, Addressing, Filter), Handle>>);
+
+/// The argument for a `sampler_t` parameter. Clones are cheap.
+#[derive(Clone)]
 pub struct Sampler {
-    handle: Handle,
+    /// One of the context's.
+    handle: DriverPointer,
     pub(crate) context: Arc<Context>,
 }
 
@@ -64,23 +72,35 @@ impl Device {
         if !is_normalized && matches!(addressing, Addressing::Repeat | Addressing::MirroredRepeat) {
             return Err(Error::invalid("make a repeating sampler", "it needs `Coordinates::Normalized`"));
         }
-        // SAFETY: the context is alive.
-        let handle = unsafe {
-            create!(
-                self.queue.api(),
-                clCreateSampler(self.as_raw(), is_normalized.into(), addressing as u32, filter as u32),
-                clReleaseSampler
-            )
-        }?;
-        Ok(Sampler { handle, context: self.queue.context().clone() })
+        let context = self.queue.context();
+        let handle = match lock(&context.samplers.0).entry((coordinates, addressing, filter)) {
+            Entry::Occupied(known) => known.get().raw(),
+            Entry::Vacant(place) => {
+                // SAFETY: the context is alive.
+                let handle = unsafe {
+                    create!(
+                        context.api(),
+                        clCreateSampler(
+                            self.as_raw_context(),
+                            is_normalized.into(),
+                            addressing as u32,
+                            filter as u32
+                        ),
+                        clReleaseSampler
+                    )
+                }?;
+                place.insert(handle).raw()
+            }
+        };
+        Ok(Sampler { handle: DriverPointer(handle), context: context.clone() })
     }
 }
 
 impl Sampler {
     /// The `cl_sampler`.
     pub fn as_raw(&self) -> RawHandle {
-        self.handle.raw()
+        self.handle.0
     }
 }
 
-debug_with!([] Sampler, "Sampler", |this| { handle: this.handle });
+debug_with!([] Sampler, "Sampler", |this| { handle: this.as_raw() });

@@ -2,8 +2,8 @@
 
 use opencl_sys::*;
 
-use super::{Color, Image, Shape};
-use crate::memory::{Mapping, Unmap};
+use super::{Color, Image, Pitch, Shape};
+use crate::memory::{Mapping, Unmap, zeroed_vec};
 use crate::queue::{Command, Order, Tracker, Use};
 use crate::sys::{DriverPointer, call, debug_with, obtain};
 use crate::{Access, Buffer, Element, Error, MappedMut, Region, Result, Writable};
@@ -11,7 +11,7 @@ use crate::{Access, Buffer, Element, Error, MappedMut, Region, Result, Writable}
 impl<S: Shape> Image<S> {
     /// Reads every pixel into a new `Vec`.
     pub fn to_vec<T: Element>(&self) -> Result<Vec<T>> {
-        let mut data = bytemuck::zeroed_vec(self.bytes_of(self.whole())? / size_of::<T>());
+        let mut data = zeroed_vec(self.bytes_of(self.whole())?)?;
         self.read(self.whole(), &mut data)?;
         Ok(data)
     }
@@ -19,7 +19,14 @@ impl<S: Shape> Image<S> {
     /// Reads a region into a slice of exactly its size.
     pub fn read<T: Element>(&self, region: Region, into: &mut [T]) -> Result<()> {
         self.check_bytes(region, size_of_val(into))?;
-        // SAFETY: the slice has the region's size, and the read ends before the borrow does.
+        self.read_pitched(region, into, self.packed(region))
+    }
+
+    /// Reads a region into a slice with gaps, which stay as they are. The slice has room for every gap, the
+    /// last too, and may be longer.
+    pub fn read_pitched<T: Element>(&self, region: Region, into: &mut [T], pitch: Pitch) -> Result<()> {
+        let [row_pitch, slice_pitch] = self.check_host(CL_MAP_READ, region, size_of_val(into), pitch)?;
+        // SAFETY: the region's rows lie in the slice, and the read ends before the borrow does.
         self.command(Use::Read, None)?.submit_blocking(self.unless_empty(region, |at| unsafe {
             call!(
                 self.queue.api(),
@@ -29,8 +36,8 @@ impl<S: Shape> Image<S> {
                     CL_TRUE,
                     region.origin.as_ptr(),
                     region.size.as_ptr(),
-                    0,
-                    0,
+                    row_pitch,
+                    slice_pitch,
                     into.as_mut_ptr().cast(),
                     at.count,
                     at.waits,
@@ -43,7 +50,13 @@ impl<S: Shape> Image<S> {
     /// Writes a region from a slice of exactly its size.
     pub fn write<T: Element>(&mut self, region: Region, data: &[T]) -> Result<()> {
         self.check_bytes(region, size_of_val(data))?;
-        // SAFETY: the slice has the region's size, and is no longer needed when the call returns.
+        self.write_pitched(region, data, self.packed(region))
+    }
+
+    /// Writes a region from a slice with gaps. The slice has room for every gap, the last too, and may be longer.
+    pub fn write_pitched<T: Element>(&mut self, region: Region, data: &[T], pitch: Pitch) -> Result<()> {
+        let [row_pitch, slice_pitch] = self.check_host(CL_MAP_WRITE, region, size_of_val(data), pitch)?;
+        // SAFETY: the region's rows lie in the slice, which is no longer needed when the call returns.
         self.command(Use::Write, None)?.submit_blocking(self.unless_empty(region, |at| unsafe {
             call!(
                 self.queue.api(),
@@ -53,8 +66,8 @@ impl<S: Shape> Image<S> {
                     CL_TRUE,
                     region.origin.as_ptr(),
                     region.size.as_ptr(),
-                    0,
-                    0,
+                    row_pitch,
+                    slice_pitch,
                     data.as_ptr().cast_mut().cast(),
                     at.count,
                     at.waits,
@@ -177,6 +190,7 @@ impl<S: Shape> Image<S> {
 
     /// Waits for the image's commands, and hands a region to the host to read and write.
     pub fn map_mut(&mut self, region: Region) -> Result<MappedImage<'_>> {
+        self.memory.options.check_host(CL_MAP_READ | CL_MAP_WRITE)?;
         let is_empty = self.bytes_of(region)? == 0;
         let [width, rows, slices] = if is_empty { [0; 3] } else { region.size };
         let (row_bytes, mut row_pitch, mut slice_pitch) = (width * self.format.pixel_bytes(), 0, 0);
@@ -213,6 +227,23 @@ impl<S: Shape> Image<S> {
         region.check_inside(self.size).map(|()| region.volume() * self.format.pixel_bytes())
     }
 
+    /// The region must lie in the image.
+    fn packed(&self, region: Region) -> Pitch {
+        Pitch::new(region.size[0] * self.format.pixel_bytes())
+    }
+
+    /// Checks a read or a write, and gives its pitches.
+    fn check_host(
+        &self,
+        how: cl_map_flags,
+        region: Region,
+        bytes: usize,
+        pitch: Pitch,
+    ) -> Result<[usize; 2]> {
+        self.memory.options.check_host(how).and(region.check_inside(self.size))?;
+        pitch.to_raw::<S>(region, self.format.pixel_bytes(), bytes)
+    }
+
     fn check_bytes(&self, region: Region, other: usize) -> Result<()> {
         match self.bytes_of(region)? {
             bytes if bytes == other => Ok(()),
@@ -239,6 +270,7 @@ impl<S: Shape> Image<S> {
 }
 
 /// A region of an [`Image`] for the host to read and write. Dropping it gives the memory back.
+#[must_use = "dropping it gives the memory back"]
 pub struct MappedImage<'a> {
     bytes: MappedMut<'a, u8>,
     row_bytes: usize,

@@ -7,15 +7,22 @@ use std::sync::atomic::Ordering;
 
 use opencl_sys::*;
 
+use super::options::BufferOptions;
 use crate::context::Context;
-use crate::queue::{Deferred, Tracker};
+use crate::queue::{CALLBACKS, Tracker};
 use crate::sys::{Handle, RawHandle, call, create};
-use crate::{Error, Queue, Quirk, Result};
+use crate::{Element, Error, Queue, Quirk, Result};
 
 /// The size of `len` elements. It saturates, so that the device's limit catches overflow.
 pub(crate) fn byte_size<T>(len: usize) -> usize {
     const { assert!(size_of::<T>() > 0, "a device cannot hold a type without a size") };
     len.saturating_mul(size_of::<T>())
+}
+
+/// Room on the host for what a read brings.
+pub(crate) fn zeroed_vec<T: Element>(bytes: usize) -> Result<Vec<T>> {
+    bytemuck::try_zeroed_vec(bytes / byte_size::<T>(1))
+        .map_err(|()| Error::invalid(format!("read {bytes} bytes"), "the host has no room for them"))
 }
 
 /// Counts towards a device's memory until it is dropped. Drivers allocate lazily, and would otherwise report
@@ -48,32 +55,39 @@ pub(crate) struct Allocation {
     pub handle: Handle,
     pub bytes: usize,
     pub tracker: Tracker,
-    reservation: Option<Reservation>,
+    pub options: BufferOptions,
+    /// Its address if it lives in the user's memory, or else 0: a driver's own memory suits every type.
+    pub host_address: usize,
+    _reservation: Option<Reservation>,
 }
 
 impl Allocation {
-    pub fn new(handle: Handle, bytes: usize, queue: &Queue, reservation: Option<Reservation>) -> Arc<Self> {
-        Arc::new(Self { handle, bytes, tracker: Tracker::new(queue.context()), reservation })
+    pub fn new(handle: Handle, bytes: usize, queue: &Queue, reservation: Option<Reservation>) -> Self {
+        let (tracker, options) = (Tracker::new(queue.context()), BufferOptions::new());
+        Self { handle, bytes, tracker, options, host_address: 0, _reservation: reservation }
     }
 
     /// A buffer with no particular contents.
-    pub fn blank(queue: &Queue, bytes: usize, is_mappable: bool) -> Result<Arc<Self>> {
-        // SAFETY: neither flag takes a host pointer.
-        unsafe { Self::create(queue, bytes, if is_mappable { CL_MEM_ALLOC_HOST_PTR } else { 0 }, null_mut()) }
+    pub fn blank(queue: &Queue, bytes: usize, options: BufferOptions) -> Result<Arc<Self>> {
+        let reservation = Reservation::new(queue, bytes)?;
+        // SAFETY: no option takes a host pointer.
+        unsafe { Self::create(queue, bytes, options.0, null_mut(), Some(reservation)) }
     }
 
     /// A mappable buffer that no kernel will use, and so takes none of the device's memory.
     pub fn pinned(queue: &Queue, bytes: usize) -> Result<Arc<Self>> {
-        let mut allocation = Self::blank(queue, bytes, true)?;
-        if let Some(only) = Arc::get_mut(&mut allocation) {
-            only.reservation = None;
+        let (requested, available) = (bytes as u64, queue.info().max_allocation);
+        if requested > available {
+            return Err(Error::OutOfMemory { requested, available });
         }
-        Ok(allocation)
+        // SAFETY: no option takes a host pointer.
+        unsafe { Self::create(queue, bytes, BufferOptions::new().mappable().0, null_mut(), None) }
     }
 
-    pub fn copy_of(queue: &Queue, data: &[u8]) -> Result<Arc<Self>> {
+    pub fn copy_of(queue: &Queue, data: &[u8], options: BufferOptions) -> Result<Arc<Self>> {
+        let (flags, reservation) = (options.0 | CL_MEM_COPY_HOST_PTR, Reservation::new(queue, data.len())?);
         // SAFETY: the driver only reads the data, and only during the call.
-        unsafe { Self::create(queue, data.len(), CL_MEM_COPY_HOST_PTR, data.as_ptr().cast_mut().cast()) }
+        unsafe { Self::create(queue, data.len(), flags, data.as_ptr().cast_mut().cast(), Some(reservation)) }
     }
 
     /// A buffer that lives in the memory of `owner`, which is dropped when the driver is done with it.
@@ -87,23 +101,27 @@ impl Allocation {
                 drop(unsafe { Box::from_raw(self.0) });
             }
         }
-        unsafe extern "C" fn destroyed(_: RawHandle, data: *mut c_void) {
-            // SAFETY: the driver calls once, with the pointer that it was given.
-            unsafe { Deferred::run(data) }
+        unsafe extern "C" fn destroyed<H: Send + 'static>(_: RawHandle, owner: *mut c_void) {
+            let owner = Parked(owner.cast::<H>());
+            CALLBACKS.run(move || drop(owner));
         }
 
+        CALLBACKS.start()?;
         // A raw pointer, because moving a `Box` would invalidate the pointer that the driver holds.
         let owner = Parked(Box::into_raw(Box::new(owner)));
         // SAFETY: nothing else refers to the owner, now or later.
         let data = unsafe { &mut *owner.0 }.as_mut();
-        // SAFETY: the data stays where it is, untouched, until the destructor callback. If that cannot be set,
-        // no command has used the buffer.
+        let (bytes, flags) = (size_of_val(data), CL_MEM_READ_WRITE | CL_MEM_USE_HOST_PTR);
+        let reservation = Reservation::new(queue, bytes)?;
+        // SAFETY: the data stays where it is, untouched, until the destructor callback takes the owner over. If
+        // that cannot be set, no command has used the buffer.
         unsafe {
-            let allocation =
-                Self::create(queue, size_of_val(data), CL_MEM_USE_HOST_PTR, data.as_mut_ptr().cast())?;
-            Deferred::register(Box::new(move || drop(owner)), |data| {
-                call!(queue.api(), clSetMemObjectDestructorCallback(allocation.raw(), Some(destroyed), data))
-            })?;
+            let allocation = Self::create(queue, bytes, flags, data.as_mut_ptr().cast(), Some(reservation))?;
+            call!(
+                queue.api(),
+                clSetMemObjectDestructorCallback(allocation.raw(), Some(destroyed::<H>), owner.0.cast())
+            )?;
+            std::mem::forget(owner);
             Ok(allocation)
         }
     }
@@ -115,8 +133,9 @@ impl Allocation {
         bytes: usize,
         mut flags: cl_mem_flags,
         host: *mut c_void,
+        reservation: Option<Reservation>,
     ) -> Result<Arc<Self>> {
-        let reservation = Reservation::new(queue, bytes)?;
+        let options = BufferOptions(flags);
         if queue.info().quirks.contains(&Quirk::LargeBuffers) {
             flags |= ALLOW_UNRESTRICTED_SIZE_INTEL;
         }
@@ -124,14 +143,10 @@ impl Allocation {
         let (flags, size, host) = if bytes == 0 { (0, 1, null_mut()) } else { (flags, bytes, host) };
         let context = queue.context().handle.raw();
         // SAFETY: the caller's promise.
-        let handle = unsafe {
-            create!(
-                queue.api(),
-                clCreateBuffer(context, CL_MEM_READ_WRITE | flags, size, host),
-                clReleaseMemObject
-            )
-        }?;
-        Ok(Self::new(handle, bytes, queue, Some(reservation)))
+        let handle =
+            unsafe { create!(queue.api(), clCreateBuffer(context, flags, size, host), clReleaseMemObject) }?;
+        let host_address = if flags & CL_MEM_USE_HOST_PTR == 0 { 0 } else { host.addr() };
+        Ok(Arc::new(Self { options, host_address, ..Self::new(handle, bytes, queue, reservation) }))
     }
 
     #[inline]

@@ -8,13 +8,13 @@ use opencl_sys::{CL_MAP_READ, CL_MAP_WRITE};
 use super::buffer::resolve;
 use super::{Buffer, MappedMut, Part, Pinned, Rect, Region, ViewMut};
 use crate::sys::{debug_with, lock};
-use crate::{Device, Element, Result};
+use crate::{BufferOptions, Device, Element, Result};
 
 /// Elements that the host indexes like a slice and kernels take like a [`Buffer`].
 ///
 /// Each side always sees the other's changes, and only the parts that the host asks for are moved. Where host
 /// and device [share memory](crate::DeviceInfo::zero_copy) nothing is copied; elsewhere the host's side is
-/// [`Pinned`].
+/// [`Pinned`], and a launch that has changes of the host's to send waits for that.
 ///
 /// An array can have several components, such as x, y and z, which lie one after another. A kernel finds
 /// element `i` of component `c` at `c * len + i`.
@@ -58,15 +58,16 @@ impl Device {
 
     /// An [`Array`] with `components` runs of `len` zeros.
     pub fn array_with_components<T: Element>(&self, len: usize, components: usize) -> Result<Array<T>> {
-        let total = len.saturating_mul(components);
-        let buffer = if self.info().zero_copy { self.mappable_buffer(total) } else { self.buffer(total) }?;
-        Array::pair(buffer, len, false)
+        let options =
+            if self.info().zero_copy { BufferOptions::new().mappable() } else { BufferOptions::new() };
+        Array::pair(self.buffer_with(len.saturating_mul(components), options)?, len, false)
     }
 }
 
 impl<T: Element> Array<T> {
-    /// Adds a host side to a buffer.
+    /// Adds a host side to a buffer that the host may read and write.
     pub fn from_buffer(buffer: Buffer<T>) -> Result<Self> {
+        buffer.part.allocation.options.check_host(CL_MAP_READ | CL_MAP_WRITE)?;
         let len = buffer.len();
         Self::pair(buffer, len, true)
     }

@@ -2,14 +2,13 @@
 
 use std::marker::PhantomData;
 use std::ops::{Bound, Range, RangeBounds};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use opencl_sys::*;
 
-use super::{Allocation, byte_size};
-use crate::queue::Tracker;
-use crate::sys::{Handle, RawHandle, create, debug_with, query, retain};
-use crate::{Device, Element, Error, Queue, Result};
+use super::{Allocation, Part, byte_size};
+use crate::sys::{RawHandle, debug_with, query, retain};
+use crate::{BufferOptions, Device, Element, Error, Queue, Result};
 
 /// Elements in a device's memory. A [`View`] or a [`ViewMut`] is a borrowed part, with the same methods.
 ///
@@ -67,89 +66,6 @@ impl Access for Exclusive<'_> {}
 impl Writable for Owned {}
 impl Writable for Exclusive<'_> {}
 
-/// A buffer without its types: a range of an allocation's bytes, and the queue for commands on it.
-pub(crate) struct Part {
-    pub allocation: Arc<Allocation>,
-    pub offset: usize,
-    pub bytes: usize,
-    pub queue: Queue,
-    /// Made when a kernel first needs it. Transfers use offsets, which need no alignment.
-    sub_buffer: OnceLock<Handle>,
-}
-
-impl Part {
-    pub fn new(allocation: Arc<Allocation>, bytes: Range<usize>, queue: &Queue) -> Self {
-        Self {
-            allocation,
-            offset: bytes.start,
-            bytes: bytes.len(),
-            queue: queue.clone(),
-            sub_buffer: OnceLock::new(),
-        }
-    }
-
-    pub fn whole(allocation: Arc<Allocation>, queue: &Queue) -> Self {
-        let bytes = allocation.bytes;
-        Self::new(allocation, 0..bytes, queue)
-    }
-
-    fn narrow(&self, bytes: Range<usize>) -> Self {
-        Self::new(self.allocation.clone(), self.offset + bytes.start..self.offset + bytes.end, &self.queue)
-    }
-
-    #[inline]
-    pub fn tracker(&self) -> &Tracker {
-        &self.allocation.tracker
-    }
-
-    /// A `cl_mem` of exactly these bytes; null if there are none.
-    #[inline]
-    pub fn handle(&self) -> Result<RawHandle> {
-        match self.bytes {
-            0 => Ok(std::ptr::null_mut()),
-            bytes if bytes == self.allocation.bytes => Ok(self.allocation.raw()),
-            _ => self.sub_buffer(),
-        }
-    }
-
-    fn sub_buffer(&self) -> Result<RawHandle> {
-        if let Some(handle) = self.sub_buffer.get() {
-            return Ok(handle.raw());
-        }
-        let (origin, alignment) = (self.offset, self.queue.info().view_alignment);
-        if !origin.is_multiple_of(alignment) {
-            let problem = format!(
-                "it starts at byte {origin}, and this device needs a multiple of {alignment}; pass the whole \
-                 buffer and an offset"
-            );
-            return Err(Error::invalid("give this view to a kernel", problem));
-        }
-        let region = cl_buffer_region { origin, size: self.bytes };
-        // SAFETY: the allocation is alive and is no sub-buffer, and the region lies inside it.
-        let handle = unsafe {
-            create!(
-                self.tracker().context().api(),
-                clCreateSubBuffer(
-                    self.allocation.raw(),
-                    0,
-                    CL_BUFFER_CREATE_TYPE_REGION,
-                    (&raw const region).cast()
-                ),
-                clReleaseMemObject
-            )
-        }?;
-        Ok(self.sub_buffer.get_or_init(|| handle).raw())
-    }
-
-    /// The virtual device's new memory is zero already, and a fill would make it count as set.
-    pub fn zeroed(self) -> Result<Self> {
-        if !self.queue.context().is_virtual() {
-            self.fill(&[0])?;
-        }
-        Ok(self)
-    }
-}
-
 /// The indices that `range` names among `len`.
 pub(super) fn resolve(range: impl RangeBounds<usize>, len: usize) -> Result<Range<usize>> {
     let start = match range.start_bound() {
@@ -175,18 +91,23 @@ impl Device {
     /// A buffer of `len` zeros. The virtual device counts them as unset, and reports a kernel that relies on
     /// them before they are written or [filled](Buffer::fill).
     pub fn buffer<T: Element>(&self, len: usize) -> Result<Buffer<T>> {
-        self.zeroed_buffer(len, false)
+        self.buffer_with(len, BufferOptions::new())
     }
 
-    /// Like [`buffer`](Self::buffer), in memory that the host can reach, which makes
-    /// [`map`](Buffer::map) cheap. On a discrete GPU, kernels may be slower to use it.
-    pub fn mappable_buffer<T: Element>(&self, len: usize) -> Result<Buffer<T>> {
-        self.zeroed_buffer(len, true)
+    /// Like [`buffer`](Self::buffer), with options.
+    pub fn buffer_with<T: Element>(&self, len: usize, options: BufferOptions) -> Result<Buffer<T>> {
+        let allocation = Allocation::blank(&self.queue, byte_size::<T>(len), options)?;
+        Part::whole(allocation, &self.queue).zeroed().map(Buffer::new)
     }
 
     /// A buffer with a copy of `data`.
     pub fn buffer_from<T: Element>(&self, data: &[T]) -> Result<Buffer<T>> {
-        let allocation = Allocation::copy_of(&self.queue, bytemuck::cast_slice(data))?;
+        self.buffer_from_with(data, BufferOptions::new())
+    }
+
+    /// Like [`buffer_from`](Self::buffer_from), with options.
+    pub fn buffer_from_with<T: Element>(&self, data: &[T], options: BufferOptions) -> Result<Buffer<T>> {
+        let allocation = Allocation::copy_of(&self.queue, bytemuck::cast_slice(data), options)?;
         Ok(Buffer::new(Part::whole(allocation, &self.queue)))
     }
 
@@ -194,11 +115,6 @@ impl Device {
     /// the host's memory needs no copy. `memory` is dropped when the buffer and its commands are gone.
     pub fn buffer_in<T: Element>(&self, memory: impl AsMut<[T]> + Send + 'static) -> Result<Buffer<T>> {
         Ok(Buffer::new(Part::whole(Allocation::inside(&self.queue, memory)?, &self.queue)))
-    }
-
-    fn zeroed_buffer<T: Element>(&self, len: usize, is_mappable: bool) -> Result<Buffer<T>> {
-        let allocation = Allocation::blank(&self.queue, byte_size::<T>(len), is_mappable)?;
-        Part::whole(allocation, &self.queue).zeroed().map(Buffer::new)
     }
 }
 
@@ -219,7 +135,7 @@ impl<T: Element> Buffer<T> {
         // SAFETY: as above.
         let handle = unsafe { retain!(api, clRetainMemObject(root), clReleaseMemObject) }?;
         let allocation = Allocation::new(handle, ask(root, CL_MEM_SIZE)?.size(), &device.queue, None);
-        Ok(Self::new(Part::new(allocation, start..start + byte_size::<T>(len), &device.queue)))
+        Ok(Self::new(Part::new(Arc::new(allocation), start..start + byte_size::<T>(len), &device.queue)))
     }
 }
 
@@ -252,12 +168,13 @@ impl<T: Element, A: Access> Buffer<T, A> {
         self
     }
 
-    /// The same bytes as another type, such as `f32`s as [`Float4`](crate::vector::Float4)s.
+    /// The same bytes as another type, such as `f32`s as [`Float4`](crate::vector::Float4)s. They have to be a
+    /// whole number of those, and aligned for them; the memory given to [`Device::buffer_in`] may not be.
     pub fn cast<U: Element>(self) -> Result<Buffer<U, A>> {
         let Part { offset, bytes, .. } = self.part;
-        if !bytes.is_multiple_of(size_of::<U>()) || !offset.is_multiple_of(align_of::<U>()) {
-            let problem =
-                format!("{bytes} bytes at offset {offset} are not a whole number of aligned elements");
+        let start = self.part.allocation.host_address + offset;
+        if !bytes.is_multiple_of(size_of::<U>()) || !start.is_multiple_of(align_of::<U>()) {
+            let problem = format!("{bytes} bytes at {start:#x} are not a whole number of aligned elements");
             return Err(Error::invalid(format!("cast a buffer to {}", U::TYPE.describe()), problem));
         }
         Ok(Buffer::new(self.part))

@@ -115,13 +115,20 @@ impl PendingMapping {
 }
 
 /// Device memory as a slice for the host to read. Dropping it gives the memory back.
+#[must_use = "dropping it gives the memory back"]
 pub struct Mapped<'a, T> {
     mapping: Mapping,
     elements: PhantomData<&'a mut [T]>,
 }
 
 /// Device memory as a slice for the host to read and write. Dropping it gives the memory back.
+#[must_use = "dropping it gives the memory back"]
 pub struct MappedMut<'a, T>(pub(super) Mapped<'a, T>);
+
+/// Without this the borrow would end at the guard's last use, and its image could be gone before the unmap.
+impl<T> Drop for Mapped<'_, T> {
+    fn drop(&mut self) {}
+}
 
 impl<T: Element> Deref for Mapped<'_, T> {
     type Target = [T];
@@ -153,6 +160,7 @@ debug_with!([T: Element] MappedMut<'_, T>, "MappedMut", |this| { len: this.len()
 impl Part {
     pub(super) fn map(&self, flags: cl_map_flags) -> Result<PendingMapping> {
         let Self { allocation, offset, bytes, queue, .. } = self;
+        allocation.options.check_host(flags)?;
         let owner = (*bytes > 0).then(|| Unmap::Object(allocation.clone(), DriverPointer(allocation.raw())));
         // SAFETY: the range lies in the buffer, and this is the call that maps it.
         unsafe {
@@ -183,7 +191,7 @@ impl<T: Element, A: Writable> Buffer<T, A> {
     ///
     /// ```
     /// let device = oclair::Device::fastest()?;
-    /// let mut buffer = device.mappable_buffer::<u32>(4)?;
+    /// let mut buffer = device.buffer_with::<u32>(4, oclair::BufferOptions::new().mappable())?;
     /// buffer.map_mut()?[2] = 5;
     /// assert_eq!(*buffer.map()?, [0, 0, 5, 0]);
     /// # oclair::Result::<()>::Ok(())

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use super::{Allocation, Buffer, Part, byte_size};
 use crate::sys::{debug_with, lock};
-use crate::{Device, Element, Error, Result};
+use crate::{BufferOptions, Device, Element, Error, Result};
 
 /// Hands out buffers, and reuses the memory of those that have been dropped. It is for loops that need
 /// short-lived buffers, where the driver's allocator is slow.
@@ -62,7 +62,7 @@ impl Pool {
         if let Some(free) = class.iter_mut().position(is_free) {
             return Ok(class[free].clone());
         }
-        Ok(class.push_mut(Allocation::blank(&self.device.queue, bytes, false)?).clone())
+        Ok(class.push_mut(Allocation::blank(&self.device.queue, bytes, BufferOptions::new())?).clone())
     }
 }
 

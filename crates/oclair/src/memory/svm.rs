@@ -47,7 +47,9 @@ impl Device {
         let mut start = null_mut();
         if bytes > 0 {
             // SAFETY: the context is alive. Alignment 0 means that of the widest vector.
-            start = unsafe { entry!(queue.api(), clSVMAlloc)?(self.as_raw(), CL_MEM_READ_WRITE, bytes, 0) };
+            start = unsafe {
+                entry!(queue.api(), clSVMAlloc)?(self.as_raw_context(), CL_MEM_READ_WRITE, bytes, 0)
+            };
             check("clSVMAlloc", if start.is_null() { CL_MEM_OBJECT_ALLOCATION_FAILURE } else { CL_SUCCESS })?;
         }
         let tracker = Tracker::new(queue.context());

@@ -3,12 +3,12 @@
 use std::ffi::c_void;
 use std::ops::Range;
 
-use opencl_sys::{CL_FALSE, CL_TRUE, cl_bool};
+use opencl_sys::{CL_FALSE, CL_MAP_READ, CL_MAP_WRITE, CL_TRUE, cl_bool};
 
-use super::{Access, Allocation, Buffer, HostMemory, Part, Rect, Writable};
+use super::{Access, Allocation, Buffer, HostMemory, Part, Rect, Writable, zeroed_vec};
 use crate::queue::{Command, Order, Use};
 use crate::sys::call;
-use crate::{Element, Error, Result, Transfer};
+use crate::{BufferOptions, Element, Error, Result, Transfer};
 
 /// The sizes of pattern that `clEnqueueFillBuffer` takes. Drivers are fastest with whole words.
 const PATTERN_SIZES: [usize; 8] = [4, 8, 16, 32, 64, 128, 2, 1];
@@ -19,7 +19,7 @@ const MAX_FILL: usize = 1 << 30;
 impl<T: Element, A: Access> Buffer<T, A> {
     /// Reads every element into a new `Vec`.
     pub fn to_vec(&self) -> Result<Vec<T>> {
-        let mut data = bytemuck::zeroed_vec(self.len());
+        let mut data = zeroed_vec(self.part.bytes)?;
         self.read(&mut data)?;
         Ok(data)
     }
@@ -29,7 +29,7 @@ impl<T: Element, A: Access> Buffer<T, A> {
         self.check_len("read", into.len())?;
         // SAFETY: the slice is as long as the buffer, and the read ends before the borrow does.
         let read = |at| unsafe { self.part.enqueue_read(at, CL_TRUE, into.as_mut_ptr().cast()) };
-        self.part.command(Use::Read)?.submit_blocking(read)
+        self.part.host_read()?.submit_blocking(read)
     }
 
     /// Starts a [`read`](Self::read), and returns at once.
@@ -47,13 +47,13 @@ impl<T: Element, A: Access> Buffer<T, A> {
         // SAFETY: the memory is as long as the buffer, stays in place when its owner moves, and the transfer
         // keeps it from everybody until the read is done.
         let read = |at| unsafe { self.part.enqueue_read(at, CL_FALSE, into.as_mut_ptr().cast()) };
-        Transfer::new(self.part.command(Use::Read)?.submit_for_event(read)?, into)
+        Transfer::new(self.part.host_read()?.submit_for_event(read)?, into)
     }
 
     /// Reads a box of this buffer into a box of the same size in a slice.
     pub fn read_rect(&self, from: Rect, into: &mut [T], to: Rect) -> Result<()> {
         check_rects((from, self.len()), (to, into.len()))?;
-        self.part.command(Use::Read)?.submit_blocking(|at| {
+        self.part.host_read()?.submit_blocking(|at| {
             if from.is_empty() {
                 return self.part.enqueue_nothing(at);
             }
@@ -99,7 +99,7 @@ impl<T: Element, A: Writable> Buffer<T, A> {
         self.check_len("write", data.len())?;
         // SAFETY: the slice is as long as the buffer, and is no longer needed when the call returns.
         let write = |at| unsafe { self.part.enqueue_write(at, CL_TRUE, data.as_ptr().cast()) };
-        self.part.command(Use::Write)?.submit_blocking(write)
+        self.part.host_write()?.submit_blocking(write)
     }
 
     /// Starts a [`write`](Self::write), and returns at once.
@@ -107,13 +107,13 @@ impl<T: Element, A: Writable> Buffer<T, A> {
         self.check_len("write", data.len())?;
         // SAFETY: as in `read_async`.
         let write = |at| unsafe { self.part.enqueue_write(at, CL_FALSE, data.as_ptr().cast()) };
-        Transfer::new(self.part.command(Use::Write)?.submit_for_event(write)?, data)
+        Transfer::new(self.part.host_write()?.submit_for_event(write)?, data)
     }
 
     /// Writes a box of this buffer from a box of the same size in a slice.
     pub fn write_rect(&mut self, to: Rect, data: &[T], from: Rect) -> Result<()> {
         check_rects((from, data.len()), (to, self.len()))?;
-        self.part.command(Use::Write)?.submit_blocking(|at| {
+        self.part.host_write()?.submit_blocking(|at| {
             if to.is_empty() {
                 return self.part.enqueue_nothing(at);
             }
@@ -213,8 +213,16 @@ fn has_period(element: &[u8], size: usize) -> bool {
 }
 
 impl Part {
-    pub(super) fn command(&self, how: Use) -> Result<Command<'_>> {
+    fn command(&self, how: Use) -> Result<Command<'_>> {
         Command::using(&self.queue, &[(self.tracker(), how)])
+    }
+
+    fn host_read(&self) -> Result<Command<'_>> {
+        self.allocation.options.check_host(CL_MAP_READ).and_then(|()| self.command(Use::Read))
+    }
+
+    fn host_write(&self) -> Result<Command<'_>> {
+        self.allocation.options.check_host(CL_MAP_WRITE).and_then(|()| self.command(Use::Write))
     }
 
     fn command_from<'a>(&'a self, source: &'a Part) -> Result<Command<'a>> {
@@ -333,7 +341,8 @@ impl Part {
     /// For elements that are no pattern: places one, and doubles it.
     fn fill_by_copying(&self, element: &[u8]) -> Result<()> {
         let mut done = element.len().min(self.bytes);
-        self.copy(0..done, &Part::whole(Allocation::copy_of(&self.queue, element)?, &self.queue))?;
+        let first = Allocation::copy_of(&self.queue, element, BufferOptions::new())?;
+        self.copy(0..done, &Part::whole(first, &self.queue))?;
         while done < self.bytes {
             let end = self.bytes.min(done * 2);
             self.copy(done..end, self)?;

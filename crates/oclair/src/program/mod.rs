@@ -2,6 +2,7 @@
 
 pub(crate) mod cache;
 mod compiler;
+mod file;
 mod probe;
 mod source;
 
@@ -9,6 +10,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use compiler::Compiler;
 use opencl_sys::CL_PROGRAM_KERNEL_NAMES;
+pub(crate) use source::Embedded;
 use source::Unit;
 pub use source::{Built, IntoSource, Source};
 
@@ -42,9 +44,10 @@ impl Device {
     ///
     /// # Safety
     /// This is a promise about every launch of the program's kernels, with whatever sizes and arguments they are
-    /// given: each stays in bounds, has no data race, and writes nothing through a `const` pointer. Nothing
-    /// proves that, and on a CPU driver a kernel that breaks it overwrites the host's memory. Test on a
-    /// [`VirtualDevice`](crate::VirtualDevice), which checks all three and needs no promise.
+    /// given: each stays in bounds, has no data race, writes only to what it is given by `&mut`, and keeps to a
+    /// buffer's [options](crate::BufferOptions). Nothing proves that, and on a CPU driver a kernel that breaks it
+    /// overwrites the host's memory. Test on a [`VirtualDevice`](crate::VirtualDevice), which checks kernels and
+    /// needs no promise.
     pub unsafe fn build<S: IntoSource>(&self, source: S) -> Result<S::Built> {
         let is_virtual = self.queue.context().is_virtual();
         let layouts = S::Built::TYPES.iter().enumerate();
@@ -63,7 +66,8 @@ impl Device {
     /// Loads what [`Program::binary`] gave.
     ///
     /// # Safety
-    /// As for [`build`](Self::build). Also, the bytes must be a driver's own, unchanged.
+    /// As for [`build`](Self::build). Also, the bytes must be a driver's own, unchanged. A driver may keep
+    /// no [parameters](crate::Kernel::parameters) for such a program, and then each launch's arguments must fit.
     pub unsafe fn build_binary(&self, binary: &[u8]) -> Result<Program> {
         let compiler = Compiler(&self.queue);
         // SAFETY: the caller's promise.
@@ -73,7 +77,7 @@ impl Device {
     /// Builds a SPIR-V module, if the device [takes those](crate::DeviceInfo::intermediate_languages).
     ///
     /// # Safety
-    /// As for [`build`](Self::build). Also, the module must be valid.
+    /// As for [`build_binary`](Self::build_binary), with a valid module.
     pub unsafe fn build_spirv(&self, module: &[u8]) -> Result<Program> {
         let compiler = Compiler(&self.queue);
         // SAFETY: the caller's promise.
@@ -93,7 +97,8 @@ impl Device {
     /// Links objects into a program.
     ///
     /// # Safety
-    /// As for [`build`](Self::build).
+    /// As for [`build`](Self::build). A driver may keep no [parameters](crate::Kernel::parameters) for such a
+    /// program, and then each launch's arguments must fit.
     pub unsafe fn link(&self, objects: &[&Object]) -> Result<Program> {
         Ok(Program::bare(self.join(objects, "")?, &self.queue))
     }
@@ -115,12 +120,16 @@ impl Unit {
         let mut headers: Vec<(&str, &str)> =
             self.headers.iter().map(|(name, text)| (&**name, &**text)).collect();
         let mut text = self.text.to_string();
-        let unnamed = [("source.cl", &*self.text)];
+        let Embedded { files, headers: for_drivers } = self.embedded;
+        let alone = [(self.name.as_deref().unwrap_or("source.cl"), &*self.text)];
         if queue.context().is_virtual() {
             // As a header, the text keeps its own name and lines in findings.
-            let files = if self.files.is_empty() { &unnamed[..] } else { self.files };
+            let files = if files.is_empty() { &alone[..] } else { files };
             text = format!("#include \"{}\"\n", files[0].0);
             headers.extend(files);
+        } else {
+            headers
+                .extend(for_drivers.iter().filter(|(name, _)| self.headers.iter().all(|own| own.0 != *name)));
         }
         Compiler(queue).compile(
             &(self.with_defines(&text)? + trailer),
@@ -132,7 +141,7 @@ impl Unit {
     /// The executable, and whether it came from the cache.
     fn build(&self, queue: &Queue, trailer: &str) -> Result<(Handle, bool)> {
         let compiler = Compiler(queue);
-        if !self.headers.is_empty() || queue.context().is_virtual() {
+        if !self.headers.is_empty() || !self.embedded.headers.is_empty() || queue.context().is_virtual() {
             return Ok((compiler.link(&[&self.compile(queue, trailer)?], "")?, false));
         }
         let (text, options) = (self.with_defines(&self.text)? + trailer, self.all_options(queue.info()));
@@ -209,7 +218,7 @@ impl Program {
     /// Uses somebody else's `cl_program`. The caller keeps its own reference.
     ///
     /// # Safety
-    /// As for [`Device::build`]. Also, `program` must be a live program that is built for `device`, in its context.
+    /// As for [`Device::link`]. Also, `program` must be a live program that is built for `device`, in its context.
     pub unsafe fn from_raw(device: &Device, program: RawHandle) -> Result<Self> {
         // SAFETY: the caller's promise.
         let handle = unsafe { retain!(device.queue.api(), clRetainProgram(program), clReleaseProgram) }?;

@@ -30,26 +30,36 @@ pub(super) struct Unit {
     pub text: Text,
     /// Names and texts.
     pub headers: Vec<(Text, Text)>,
-    /// The names and texts of the files that `text` was put together from, the main one first. The virtual
-    /// device builds from these, so that its findings name them.
-    pub files: &'static [(&'static str, &'static str)],
+    /// What findings call `text`, if it was read from a file.
+    pub name: Option<String>,
+    pub embedded: Embedded,
     pub options: Vec<String>,
     defines: Vec<(String, String)>,
     remedies: Vec<Quirk>,
     pub cache: Option<PathBuf>,
 }
 
+/// What `kernels!` embeds besides the text: names and texts.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Embedded {
+    /// The files that the text was put together from, the main one first. The virtual device builds from these,
+    /// so that its findings name them.
+    pub files: &'static [(&'static str, &'static str)],
+    /// For other devices: the files that an `#include MACRO` in the text may ask for.
+    pub headers: &'static [(&'static str, &'static str)],
+}
+
 impl Source {
     /// This text, with the default options.
     pub fn new(text: impl Into<String>) -> Self {
-        Self::embedded(text.into(), &[])
+        Self::embedded(text.into(), Embedded::default())
     }
 }
 
 impl<P> Source<P> {
-    pub(crate) fn embedded(text: impl Into<Text>, files: &'static [(&'static str, &'static str)]) -> Self {
+    pub(crate) fn embedded(text: impl Into<Text>, embedded: Embedded) -> Self {
         let cache = super::cache::default_folder();
-        Self { unit: Unit { text: text.into(), files, cache, ..Unit::default() }, product: PhantomData }
+        Self { unit: Unit { text: text.into(), embedded, cache, ..Unit::default() }, product: PhantomData }
     }
 
     /// Defines a macro, as `-D name=value` does, in place of any earlier value. The value may hold anything

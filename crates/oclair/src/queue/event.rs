@@ -1,14 +1,13 @@
 //! Events.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use opencl_sys::*;
 
-use super::Queue;
+use super::{CALLBACKS, Queue};
 use crate::context::Context;
-use crate::sys::{Handle, RawHandle, call, check, create, debug_with, query, retain};
+use crate::sys::{Api, Handle, RawHandle, call, check, create, debug_with, query, retain};
 use crate::{Device, Result};
 
 /// The progress of one command. It can be waited for, or `.await`ed on any executor. Clones share it.
@@ -64,21 +63,17 @@ impl Event {
     pub fn wait(&self) -> Result<()> {
         // SAFETY: the event is alive.
         let outcome = unsafe { call!(self.context().api(), clWaitForEvents(1, &self.as_raw())) };
-        self.context().after_wait(self.status().and(outcome))
+        self.context().after_wait(self.progress().and(outcome))
     }
 
     /// How far the command has come, without waiting. It is an error if the command failed.
     pub fn status(&self) -> Result<EventStatus> {
-        let api = self.context().api();
-        // SAFETY: the event is alive.
-        let answer =
-            unsafe { query!(api, clGetEventInfo(self.as_raw(), CL_EVENT_COMMAND_EXECUTION_STATUS)) }?;
-        match answer.number() as i32 {
-            CL_QUEUED => Ok(EventStatus::Queued),
-            CL_SUBMITTED => Ok(EventStatus::Submitted),
-            CL_RUNNING => Ok(EventStatus::Running),
-            status => check("a queued command", status).map(|()| EventStatus::Complete),
+        let status = self.progress()?;
+        // Drivers may keep a command until its queue is flushed, and a loop that polls would never end.
+        if status == EventStatus::Queued {
+            self.flush()?;
         }
+        Ok(status)
     }
 
     /// Waits for the command and gives its times. Its queue must have been made with
@@ -101,11 +96,10 @@ impl Event {
 
     /// Calls `callback` when the command has completed or failed. Findings are left for the next wait.
     ///
-    /// Callbacks run one at a time on a thread of the library's. They may use OpenCL, but one that blocks
-    /// holds up the other callbacks and every `.await`.
+    /// Callbacks run one at a time on a thread of the library's, and may use the library. One that blocks holds up
+    /// the other callbacks, and one that panics ends only itself. The process does not wait for them when it exits.
     pub fn on_complete(&self, callback: impl FnOnce(Result<()>) + Send + 'static) -> Result<()> {
-        let event = self.clone();
-        self.then(move || callback(event.status().map(drop)))
+        self.then(&CALLBACKS, callback)
     }
 
     /// The `cl_event`.
@@ -127,13 +121,29 @@ impl Event {
         &self.0.context
     }
 
+    /// The status, without a flush.
+    pub(super) fn progress(&self) -> Result<EventStatus> {
+        status_of(self.context().api(), &self.0.handle)
+    }
+
     /// Makes sure that the command will start without anybody blocking on it.
     pub(super) fn flush(&self) -> Result<()> {
         self.0.queue.as_ref().map_or(Ok(()), Queue::flush)
     }
 }
 
-debug_with!([] Event, "Event", |this| { status: this.status() });
+pub(super) fn status_of(api: &Api, event: &Handle) -> Result<EventStatus> {
+    // SAFETY: the event is alive.
+    let answer = unsafe { query!(api, clGetEventInfo(event.raw(), CL_EVENT_COMMAND_EXECUTION_STATUS)) }?;
+    match answer.number() as i32 {
+        CL_QUEUED => Ok(EventStatus::Queued),
+        CL_SUBMITTED => Ok(EventStatus::Submitted),
+        CL_RUNNING => Ok(EventStatus::Running),
+        status => check("a queued command", status).map(|()| EventStatus::Complete),
+    }
+}
+
+debug_with!([] Event, "Event", |this| { status: this.progress() });
 
 /// An event that the host completes, to hold commands back until then. Dropping it completes it too, so that
 /// nothing waits for ever.
@@ -149,8 +159,8 @@ impl Device {
     pub fn user_event(&self) -> Result<UserEvent> {
         let context = self.queue.context();
         // SAFETY: the context is alive.
-        let handle = unsafe { create!(context.api(), clCreateUserEvent(self.as_raw()), clReleaseEvent) }?;
-        context.open_user_events.fetch_add(1, Ordering::AcqRel);
+        let handle =
+            unsafe { create!(context.api(), clCreateUserEvent(self.as_raw_context()), clReleaseEvent) }?;
         Ok(UserEvent { event: Event::new(handle, context, None), is_open: true })
     }
 }
@@ -163,24 +173,34 @@ impl UserEvent {
 
     /// Lets the commands that wait for it run.
     pub fn complete(mut self) -> Result<()> {
-        self.close()
+        self.close(CL_COMPLETE)
     }
 
-    fn close(&mut self) -> Result<()> {
+    /// Ends the commands that wait for it without running them. Waiting for them, or for this event, is an error.
+    ///
+    /// # Safety
+    /// OpenCL leaves it to the driver what becomes of the device's other commands, and some lose their order. So
+    /// on a real device, every command that does not wait for this event must be complete, and from then on the
+    /// device and all that was made from it may only be waited for and dropped. The virtual device stays usable,
+    /// and needs no promise.
+    pub unsafe fn fail(mut self) -> Result<()> {
+        self.close(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST)?;
+        self.event.context().listeners.tell_of_failures();
+        Ok(())
+    }
+
+    fn close(&mut self, status: cl_int) -> Result<()> {
         if !std::mem::take(&mut self.is_open) {
             return Ok(());
         }
-        let context = self.event.context();
         // SAFETY: this is a live user event, and its status has not been set.
-        unsafe { call!(context.api(), clSetUserEventStatus(self.event.as_raw(), CL_COMPLETE)) }?;
-        context.open_user_events.fetch_sub(1, Ordering::AcqRel);
-        Ok(())
+        unsafe { call!(self.event.context().api(), clSetUserEventStatus(self.event.as_raw(), status)) }
     }
 }
 
 impl Drop for UserEvent {
     fn drop(&mut self) {
-        let outcome = self.close();
+        let outcome = self.close(CL_COMPLETE);
         self.event.context().defer(outcome);
     }
 }

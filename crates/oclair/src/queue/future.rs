@@ -3,11 +3,12 @@
 use std::mem::ManuallyDrop;
 use std::pin::Pin;
 use std::sync::{Arc, Mutex};
-use std::task::{Context, Poll, Waker};
+use std::task::{Context, Poll, Waker, ready};
 
-use super::{Event, EventStatus};
-use crate::Result;
+use super::callback::WAKERS;
+use super::{CALLBACKS, Event, EventStatus};
 use crate::sys::{debug_with, lock};
+use crate::{Error, Result};
 
 /// What `.await` makes of an [`Event`]. Like [`Event::wait`], it gives the virtual device's findings.
 #[derive(Debug)]
@@ -40,7 +41,7 @@ impl Future for EventFuture {
         let waker = context.waker().clone();
         let Some(waiting) = &self.waiting else {
             let waiting = self.waiting.insert(Arc::new(Mutex::new(Waiting::For(waker)))).clone();
-            self.event.then(move || {
+            self.event.then(&WAKERS, move |_| {
                 let before = std::mem::replace(&mut *lock(&waiting), Waiting::Over);
                 if let Waiting::For(waker) = before {
                     waker.wake();
@@ -81,29 +82,53 @@ impl<H: Send + 'static> Transfer<H> {
     /// Waits for the transfer, and gives the host's memory back.
     pub fn wait(mut self) -> Result<H> {
         self.event.wait()?;
-        Ok(self.host.take().expect("only this method takes the memory, and it consumes the transfer"))
+        self.give_back()
+    }
+
+    /// The event must be complete.
+    fn give_back(&mut self) -> Result<H> {
+        self.host.take().ok_or_else(|| Error::invalid("await this transfer", "it has been awaited already"))
     }
 }
 
+/// What `.await` makes of a [`Transfer`].
+#[derive(Debug)]
+#[must_use = "futures do nothing unless they are awaited"]
+pub struct TransferFuture<H: Send + 'static> {
+    transfer: Transfer<H>,
+    done: EventFuture,
+}
+
+/// The device uses the elements, which do not move with their owner.
+impl<H: Send + 'static> Unpin for TransferFuture<H> {}
+
 impl<H: Send + 'static> IntoFuture for Transfer<H> {
     type Output = Result<H>;
-    type IntoFuture = Pin<Box<dyn Future<Output = Result<H>> + Send>>;
+    type IntoFuture = TransferFuture<H>;
 
-    fn into_future(self) -> Self::IntoFuture {
-        Box::pin(async move {
-            self.event().await?;
-            self.wait()
-        })
+    fn into_future(self) -> TransferFuture<H> {
+        TransferFuture { done: self.event().into_future(), transfer: self }
+    }
+}
+
+impl<H: Send + 'static> Future for TransferFuture<H> {
+    type Output = Result<H>;
+
+    fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Result<H>> {
+        ready!(Pin::new(&mut self.done).poll(context))?;
+        Poll::Ready(self.transfer.give_back())
     }
 }
 
 impl<H: Send + 'static> Drop for Transfer<H> {
     fn drop(&mut self) {
         let Some(host) = self.host.take() else { return };
-        if !matches!(self.event.status(), Ok(EventStatus::Complete)) {
+        if !matches!(self.event.progress(), Ok(EventStatus::Complete)) {
             // If no callback can be set, the memory leaks: the device may still be using it.
             let host = ManuallyDrop::new(host);
-            self.event.context().defer(self.event.then(move || drop(ManuallyDrop::into_inner(host))));
+            self.event
+                .context()
+                .defer(self.event.then(&CALLBACKS, move |_| drop(ManuallyDrop::into_inner(host))));
         }
     }
 }

@@ -4,16 +4,19 @@ mod callback;
 mod command;
 mod event;
 mod future;
+mod leftovers;
+mod listener;
 mod record;
 mod tracker;
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 
-pub(crate) use callback::Deferred;
+pub(crate) use callback::CALLBACKS;
 pub(crate) use command::{Command, Order};
 pub use event::{Event, EventStatus, Profile, UserEvent};
-pub use future::{EventFuture, Transfer};
+pub use future::{EventFuture, Transfer, TransferFuture};
+pub(crate) use leftovers::Leftovers;
+pub(crate) use listener::Listeners;
 use opencl_sys::*;
 pub use record::{record, time};
 pub(crate) use tracker::{Tracker, Use};
@@ -53,6 +56,8 @@ impl QueueOptions {
 /// Commands on different queues are ordered by the memory that they use: one that takes a buffer by `&mut`
 /// waits for its earlier users, and one that takes it by `&` waits for its last writer. Waiting for a command
 /// of an in-order queue means waiting for all that this queue holds at that moment.
+///
+/// Dropping a queue neither stops its commands nor waits for them.
 ///
 /// ```
 /// use oclair::{Device, QueueOptions};
@@ -126,7 +131,8 @@ impl Queue {
 
     /// Waits for the commands so far.
     pub fn finish(&self) -> Result<()> {
-        self.context().after_wait(self.0.finish())
+        // SAFETY: the queue is alive.
+        self.context().after_wait(unsafe { call!(self.api(), clFinish(self.as_raw())) })
     }
 
     /// An event that completes when the commands so far have.
@@ -187,20 +193,9 @@ impl Queue {
     }
 }
 
-impl Shared {
-    fn finish(&self) -> Result<()> {
-        // SAFETY: the queue is alive.
-        unsafe { call!(self.context.api(), clFinish(self.handle.raw())) }
-    }
-}
-
 impl Drop for Shared {
-    /// CPU drivers crash if the process exits under a running command, so the last handle waits, unless a user
-    /// event could make that endless.
     fn drop(&mut self) {
-        if self.context.open_user_events.load(Ordering::Acquire) == 0 {
-            self.context.defer(self.finish());
-        }
+        self.context.defer(self.context.leftovers.add(self.context.api(), &self.handle));
     }
 }
 

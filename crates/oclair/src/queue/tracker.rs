@@ -125,7 +125,7 @@ impl Users {
         }
         // Memory that is only ever read must not gather events without end.
         if self.readers.len() == self.readers.capacity() {
-            let is_done = |event: &Event| matches!(event.status(), Ok(EventStatus::Complete));
+            let is_done = |event: &Event| matches!(event.progress(), Ok(EventStatus::Complete));
             self.readers.retain(|known| !known.event.as_ref().is_some_and(is_done));
         }
         self.readers.push(reader);

@@ -33,6 +33,7 @@ pub enum Quirk {
     /// `cl_intel_compute_capability` (1205500 for 12.55).
     HiddenArchitecture,
     /// An NVIDIA GPU computes with `half` but does not list it. On request, `cl_khr_fp16` is defined.
+    /// That is only enough for scalars: code with vectors such as `half4` does not work with NVIDIA's driver 580.
     UnlistedHalf,
     /// An NVIDIA GPU has `dp4a` through inline PTX, but does not list it. It counts as present.
     UnlistedDotProduct,

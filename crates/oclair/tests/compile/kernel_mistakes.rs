@@ -9,7 +9,7 @@ cl::kernels!(mod block = {
 //~ --> src/lib.rs:4:41
 
 cl::kernels!(mod absent = "absent.cl");
-//~ absent.cl: No such file
+//~ absent.cl:
 //~ paths start at the crate's Cargo.toml
 
 cl::kernels!(mod setting = "scale.cl", defines(N = 1));

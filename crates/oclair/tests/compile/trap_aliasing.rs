@@ -21,6 +21,13 @@ fn free_while_mapped(mut freed: Svm<f32>) -> Result<f32> {
     Ok(elements[0])
 }
 
+fn free_before_the_unmap(mut image: cl::image::Image<cl::image::D1Buffer>) -> Result<()> {
+    let _unused = image.map_mut(image.whole())?;
+    drop(image);
+    //~ cannot move out of `image` because it is borrowed
+    Ok(())
+}
+
 fn touch_during_a_read(a: &Buffer<f32>, in_flight: Vec<f32>) -> Result<f32> {
     std::mem::forget(a.read_async(in_flight)?);
     Ok(in_flight[0])

@@ -66,3 +66,13 @@ fn only_the_devices_side_counts_as_its_memory() {
         Ok(())
     });
 }
+
+/// The virtual device's new memory costs nothing until it is used.
+#[test]
+fn the_hosts_side_needs_no_room_on_the_device() -> oclair::Result<()> {
+    let device = oclair::VirtualDevice::new()?;
+    let _nearly_all = device.buffer::<u8>(device.info().global_memory as usize - 1000)?;
+    assert_eq!(device.array::<u8>(1000)?.host(..)?, [0; 1000]);
+    assert_fails(device.pinned::<u64>(usize::MAX), "cannot allocate");
+    Ok(())
+}

@@ -3,7 +3,7 @@
 use std::sync::mpsc::{Sender, channel};
 
 use oclair::vector::{Float3, Float4, Int4};
-use oclair::{Buffer, Device, DeviceKind, Element, Error, Pool, Region, Result};
+use oclair::{Buffer, BufferOptions, Device, DeviceKind, Element, Error, Pool, Region, Result};
 
 use crate::{assert_fails, load_basic, on_devices_with, on_each_device, on_real_devices};
 
@@ -143,7 +143,8 @@ fn trap_a_view_of_a_view_reaches_a_kernel_and_misalignment_is_explained() {
 #[test]
 fn maps_show_and_change_elements() {
     on_each_device(|device| {
-        for mut buffer in [device.buffer::<i32>(4)?, device.mappable_buffer(4)?] {
+        for mut buffer in [device.buffer::<i32>(4)?, device.buffer_with(4, BufferOptions::new().mappable())?]
+        {
             buffer.map_overwrite()?.copy_from_slice(&[1, 2, 3, 4]);
             buffer.view_mut(1..3)?.map_mut()?[1] += 10;
             load_basic(device)?.increase(4, &mut buffer, 1)?;
@@ -197,6 +198,49 @@ fn trap_host_memory_lives_until_the_driver_is_done() {
 }
 
 #[test]
+fn a_cast_minds_where_the_users_memory_lies() {
+    #[repr(C, align(16))]
+    struct Skewed([f32; 5]);
+    impl AsMut<[f32]> for Skewed {
+        fn as_mut(&mut self) -> &mut [f32] {
+            &mut self.0[1..]
+        }
+    }
+    on_each_device(|device| {
+        assert_fails(device.buffer_in(Skewed([0.0; 5]))?.cast::<Float4>(), "aligned");
+        assert_eq!(device.buffer_in(Skewed([0.0; 5]))?.cast::<u32>()?.to_vec()?, [0; 4]);
+        Ok(())
+    });
+}
+
+#[test]
+fn the_host_keeps_to_a_buffers_options() {
+    on_each_device(|device| {
+        let with = |options| device.buffer_from_with(&[1, 2], options);
+        let (all, row) = (BufferOptions::new(), Region::new(0, 2).within(2));
+        let hidden = with(all.kernels_read_only().host_no_access())?;
+        let mut output = device.buffer_with::<i32>(2, all.kernels_write_only().host_read_only())?;
+        load_basic(device)?.copy(2, &hidden, &mut output)?;
+        assert_eq!((output.to_vec()?, output.map()?[1]), (vec![1, 2], 2));
+        assert_fails(hidden.view(1..)?.to_vec(), "host_no_access");
+        assert_fails(output.write(&[0; 2]), "host_read_only");
+        assert_fails(output.write_rect(row, &[0; 2], row), "host_read_only");
+        assert_fails(output.map_overwrite(), "host_read_only");
+
+        let mut input = with(all.host_no_access().host_write_only().mappable())?;
+        input.write(&[3, 4])?;
+        input.view_mut(1..)?.map_overwrite()?[0] = 5;
+        output.copy_from(&input)?;
+        output.view_mut(..1)?.fill(9)?;
+        assert_eq!(output.to_vec()?, [9, 5]);
+        assert_fails(input.read_async(vec![0; 2]), "host_write_only");
+        assert_fails(input.map_mut(), "host_write_only");
+        assert_fails(oclair::Array::from_buffer(input), "host_write_only");
+        Ok(())
+    });
+}
+
+#[test]
 fn a_pool_reuses_dropped_buffers_and_zeroes_them() {
     on_real_devices(|device| {
         let pool = Pool::new(device);
@@ -238,7 +282,7 @@ fn trap_raw_handles_go_out_and_come_back_with_their_own_reference() {
         let step = device.info().view_alignment / 4;
         let (buffer, marker, kernels) =
             (counting(device, 3 * step)?, device.queue().marker()?, load_basic(device)?);
-        let other = unsafe { Device::from_raw(device.info(), device.queue().as_raw()) }?;
+        let other = unsafe { Device::from_raw_queue(device.info(), device.queue().as_raw()) }?;
         let mut tail = unsafe { Buffer::<i32>::from_raw(&other, buffer.view(step..)?.as_raw()?) }?;
         let program = unsafe { oclair::Program::from_raw(&other, kernels.as_raw()) }?;
         let queue = unsafe { oclair::Queue::from_raw(&other, device.queue().as_raw()) }?;

@@ -1,8 +1,8 @@
 //! Findings of the virtual device, as errors.
 
-use oclair::{Error, Finding, Result, VirtualDevice};
+use oclair::{BufferOptions, Error, Finding, Result, VirtualDevice};
 
-use crate::{assert_fails, basic};
+use crate::{assert_fails, basic, in_child};
 
 fn only_finding<T: std::fmt::Debug>(outcome: Result<T>) -> Finding {
     let Err(Error::Findings(mut report)) = outcome else { panic!("no finding: {outcome:?}") };
@@ -66,4 +66,43 @@ fn new_memory_counts_as_unset_until_it_is_written() -> Result<()> {
     kernels.increase(4, &mut array, 1)?;
     assert_eq!(only_finding(array.host(..)).count, 2);
     Ok(())
+}
+
+#[test]
+fn a_kernel_that_breaks_a_buffers_options_is_found() -> Result<()> {
+    let device = VirtualDevice::new()?;
+    let (kernels, all) = (basic::load_virtual(&device)?, BufferOptions::new());
+    for (options, word) in [(all.kernels_read_only(), "read-only"), (all.kernels_write_only(), "write-only")]
+    {
+        kernels.increase(1, &mut device.buffer_from_with(&[1, 2], options)?.view_mut(..1)?, 1)?;
+        let finding = only_finding(device.queue().finish());
+        assert!(finding.message.contains(word), "{finding}");
+    }
+    Ok(())
+}
+
+#[test]
+fn a_stray_pointer_does_not_reach_what_the_host_has_borrowed() -> Result<()> {
+    let device = VirtualDevice::new()?;
+    let poke = device.build("kernel void poke(ulong at) { *(global int *)at = 1; }")?.kernel("poke")?;
+    let mut shared = device.svm::<i32>(1)?;
+    let (address, borrowed) = (shared.address_of(0), shared.map()?);
+    poke.launch(1, oclair::args![address])?;
+    assert_eq!(only_finding(device.queue().finish()).kernel, "poke");
+    assert_eq!(*borrowed, [0]);
+    Ok(())
+}
+
+#[test]
+fn findings_that_no_call_waits_for_are_printed() {
+    let printed = in_child(&[], || {
+        let (dropped, kept) = (VirtualDevice::new().unwrap(), VirtualDevice::new().unwrap());
+        let one = |device: &VirtualDevice| device.buffer_from(&[0]).unwrap();
+        basic::load_virtual(&dropped).unwrap().increase(2, &mut one(&dropped), 1).unwrap();
+        basic::load_virtual(&kept).unwrap().copy(2, &one(&kept), &mut one(&kept)).unwrap();
+        std::mem::forget(kept);
+    });
+    if let Some(printed) = printed {
+        assert!(printed.contains("kernel `increase`") && printed.contains("kernel `copy`"), "{printed}");
+    }
 }

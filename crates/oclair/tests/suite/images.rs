@@ -1,9 +1,9 @@
 //! Images and samplers.
 
 use oclair::image::*;
-use oclair::{Device, Error, Region, Result, args};
+use oclair::{BufferOptions, Device, Error, Region, Result, args};
 
-use crate::{assert_fails, on_devices_with};
+use crate::{assert_fails, in_child, on_devices_with};
 
 const INTS: Format = Format::new(Channels::Rgba, ChannelType::I32);
 
@@ -71,6 +71,73 @@ fn regions_are_filled_copied_and_mapped() {
         assert_eq!(firsts, [1, 3, 5, 7]);
         Ok(())
     });
+}
+
+#[test]
+fn transfers_skip_the_gaps_of_a_pitch() {
+    /// The region is one pixel wide. `starts` are the places of its rows among the host's `int`s.
+    fn check<S: Shape>(mut image: Image<S>, region: Region, pitch: Pitch, starts: &[usize]) -> Result<()> {
+        let (padded, mut back) = (Vec::from_iter(0..32), [-1; 32]);
+        image.write_pitched(region, &padded, pitch)?;
+        let mut packed = vec![[0; 4]; starts.len()];
+        image.read(region, &mut packed)?;
+        assert_eq!(packed, Vec::from_iter(starts.iter().map(|&start| &padded[start..start + 4])));
+        image.read_pitched(region, &mut back, pitch)?;
+        let is_pixel = |at: usize| starts.iter().any(|start| (*start..start + 4).contains(&at));
+        assert_eq!(back, std::array::from_fn(|at| if is_pixel(at) { at as i32 } else { -1 }));
+        Ok(())
+    }
+    with_images(|device| {
+        let (column, sheet) = (Region::new([1, 0], [1, 2]), Region::new([1, 0, 0], [1, 2, 2]));
+        let rows = Pitch::new(20);
+        check(device.image::<D1>(2, INTS)?, Region::new(1, 1), rows, &[0])?;
+        check(device.image::<D2>([2, 2], INTS)?, column, rows, &[0, 5])?;
+        check(device.image::<D1Array>([2, 2], INTS)?, column, rows, &[0, 5])?;
+        check(device.image::<D3>([2; 3], INTS)?, sheet, rows, &[0, 5, 10, 15])?;
+        check(device.image::<D2Array>([2; 3], INTS)?, sheet, rows.slice(64), &[0, 5, 16, 21])?;
+
+        let (cube, mut room) = (device.image::<D3>([2; 3], INTS)?, [0u8; 79]);
+        assert_fails(cube.read_pitched(sheet, &mut room, Pitch::new(15)), "a row takes 16 bytes");
+        assert_fails(cube.read_pitched(sheet, &mut room, rows.slice(39)), "2 rows take 40 bytes");
+        assert_fails(cube.read_pitched(sheet, &mut room, rows), "they take 80 bytes");
+        assert_fails(cube.read_pitched(sheet, &mut room, Pitch::new(usize::MAX)), "the host's side has 79");
+        cube.read_pitched(Region::new([0; 3], [0; 3]), &mut room, Pitch::new(0))
+    });
+}
+
+#[test]
+fn an_image_in_a_buffer_keeps_its_options() {
+    with_images(|device| {
+        let options = BufferOptions::new().kernels_read_only().host_read_only();
+        let mut image = Image::from_buffer(device.buffer_from_with(&[7; 4], options)?, INTS)?;
+        assert_eq!(image.to_vec::<i32>()?, [7; 4]);
+        assert_fails(image.write(image.whole(), &[0; 4]), "host_read_only");
+        Ok(())
+    });
+}
+
+#[test]
+fn a_sampler_and_an_image_can_be_dropped_before_their_launch_runs() {
+    oclair::kernels!(mod edge = {
+        kernel void beyond(image1d_t image, sampler_t sampler, global int *out) {
+            *out = read_imagei(image, sampler, 9).x;
+        }
+    });
+    let test = |device: &Device| {
+        let (kernels, mut out) = (unsafe { edge::load(device) }?, device.buffer::<i32>(1)?);
+        let sampler = device.sampler(Coordinates::Pixels, Addressing::ClampToEdge, Filter::Nearest)?;
+        let (image, gate) = (counting::<D1>(device, 2, 7)?, device.user_event()?);
+        device.queue().barrier(&[gate.event()])?;
+        kernels.beyond(1, &image, &sampler, &mut out)?;
+        drop((image, sampler));
+        gate.complete()?;
+        assert_eq!(out.to_vec()?, [7]);
+        Ok(())
+    };
+    // These make glibc overwrite what is freed.
+    let scrubbed =
+        [("GLIBC_TUNABLES", "glibc.malloc.tcache_count=0".as_ref()), ("MALLOC_PERTURB_", "165".as_ref())];
+    in_child(&scrubbed, || with_images(test));
 }
 
 #[test]

@@ -24,6 +24,7 @@ fn sizes_reach_the_kernel_unchanged_unless_rounding_is_asked_for() {
         assert_fails(sizes(Launch::new(1000).local(64)), "does not divide the global size [1000]");
         assert_fails(sizes(Launch::new(1 << 20).local(1 << 20)), "is too large");
         assert_fails(sizes(Launch::new(8).local(0)), "local size is 0");
+        assert_fails(sizes(Launch::new(usize::MAX).local(2).rounded_up()), "too large to round up");
         Ok(())
     });
 }
@@ -40,6 +41,21 @@ fn local_memory_and_required_sizes_work() {
             "requires the local size",
         );
         assert_fails(kernels.reverse(8, &mut x, Local::new(usize::MAX)), "bytes of local memory");
+        Ok(())
+    });
+}
+
+#[test]
+fn a_kernel_that_declares_too_much_local_memory_is_refused() {
+    on_each_device(|device| {
+        let len = device.info().local_memory;
+        let source = format!(
+            "kernel void k(global int *x) {{ local int a[{len}]; a[x[0]] = 1; barrier(CLK_LOCAL_MEM_FENCE); x[0] = a[x[1]]; }}"
+        );
+        // Some compilers refuse it already.
+        if let Ok(kernel) = untyped(device, &source) {
+            assert_fails(kernel.launch(1, args![&mut device.buffer_from(&[0, 0])?]), "bytes of local memory");
+        }
         Ok(())
     });
 }

@@ -1,11 +1,8 @@
 //! Discovery, choice and the examples. Tests that need another environment run again in a child process.
 
-use std::ffi::OsStr;
-use std::process::Command;
-
 use oclair::{Device, DeviceKind, Error, ProblemKind, Selector, Value};
 
-use crate::{assert_fails, devices, on_each_device, skip};
+use crate::{assert_fails, devices, in_child, on_each_device, skip};
 
 #[path = "../../examples/images.rs"]
 mod images;
@@ -17,23 +14,6 @@ mod threads;
 mod tour;
 #[path = "../../examples/vector_add.rs"]
 mod vector_add;
-
-const IS_CHILD: &str = "OCLAIR_TEST_IS_CHILD";
-
-/// In the child, runs `body` and gives `None`. In the parent, runs the calling test with these variables, and
-/// gives what it printed.
-fn in_child(variables: &[(&str, &OsStr)], body: impl FnOnce()) -> Option<String> {
-    if std::env::var_os(IS_CHILD).is_some() {
-        body();
-        return None;
-    }
-    let mut command = Command::new(std::env::current_exe().unwrap());
-    command.args([std::thread::current().name().unwrap(), "--exact", "--nocapture"]).env(IS_CHILD, "1");
-    let output = command.env_remove("OCLAIR_DEVICE").envs(variables.iter().copied()).output().unwrap();
-    let printed = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-    assert!(output.status.success() && printed.contains("1 passed"), "{printed}");
-    Some(printed)
-}
 
 const NO_LOADER: (&str, &str) = ("OCLAIR_LOADER", "no-such-loader");
 
@@ -187,6 +167,7 @@ fn trap_handles_are_send_and_sync() {
     fn is_send_and_sync<T: Send + Sync>() {}
     is_send_and_sync::<(Device, VirtualDevice, &DeviceInfo, Queue, Event, UserEvent, EventFuture, Error)>();
     is_send_and_sync::<(Program, Object, Kernel, Source, crate::basic::Kernels, Pool, Transfer<Vec<u8>>)>();
+    is_send_and_sync::<(TransferFuture<Pinned<u8>>, Mapped<u8>, Tuner, Launch)>();
     is_send_and_sync::<(Buffer<u8>, View<u8>, ViewMut<u8>, Array<u8>, Pinned<u8>, Svm<u8>, MappedMut<u8>)>();
     is_send_and_sync::<(Image<D2>, MappedImage, Sampler)>();
 }

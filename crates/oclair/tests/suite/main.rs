@@ -9,6 +9,7 @@
 mod arrays;
 mod buffers;
 mod cost;
+mod files;
 mod findings;
 mod images;
 mod launches;
@@ -16,9 +17,12 @@ mod machine;
 mod observers;
 mod programs;
 mod queues;
+mod stress;
 mod typed;
 
+use std::ffi::OsStr;
 use std::fmt::Debug;
+use std::process::Command;
 
 use oclair::{Device, DeviceInfo, DeviceKind, Result, Selector};
 
@@ -64,4 +68,21 @@ fn load_basic(device: &Device) -> Result<basic::Kernels> {
 fn assert_fails<T: Debug>(outcome: Result<T>, with: &str) {
     let message = outcome.unwrap_err().to_string();
     assert!(message.contains(with), "expected {with:?} in: {message}");
+}
+
+const IS_CHILD: &str = "OCLAIR_TEST_IS_CHILD";
+
+/// In the child, runs `body` and gives `None`. In the parent, runs the calling test with these variables, and
+/// gives what it printed.
+fn in_child(variables: &[(&str, &OsStr)], body: impl FnOnce()) -> Option<String> {
+    if std::env::var_os(IS_CHILD).is_some() {
+        body();
+        return None;
+    }
+    let mut command = Command::new(std::env::current_exe().unwrap());
+    command.args([std::thread::current().name().unwrap(), "--exact", "--nocapture"]).env(IS_CHILD, "1");
+    let output = command.env_remove("OCLAIR_DEVICE").envs(variables.iter().copied()).output().unwrap();
+    let printed = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+    assert!(output.status.success() && printed.contains("1 passed"), "{printed}");
+    Some(printed)
 }

@@ -108,6 +108,29 @@ fn a_launch_waits_for_its_list_and_then_calls_back() {
 }
 
 #[test]
+fn a_failed_user_event_ends_the_commands_that_wait_for_it() {
+    for info in devices() {
+        let run = || {
+            let device = Device::open(info)?;
+            let (kernels, mut x, gate) =
+                (load_basic(&device)?, device.buffer_from(&[1])?, device.user_event()?);
+            let (list, (sender, receiver)) = ([gate.event()], channel());
+            let launch =
+                oclair::record(|| kernels.increase(Launch::new(1).after(&list), &mut x, 1))?.remove(0);
+            launch.on_complete(move |outcome| sender.send(outcome).unwrap())?;
+            unsafe { gate.fail() }?;
+            assert!(list[0].status().is_err() && launch.wait().is_err() && receiver.recv().unwrap().is_err());
+            assert!(pollster::block_on(launch.into_future()).is_err());
+            if info.kind == oclair::DeviceKind::Virtual {
+                assert_eq!(x.to_vec()?, [1]);
+            }
+            Result::<()>::Ok(())
+        };
+        run().unwrap();
+    }
+}
+
+#[test]
 fn profiling_needs_its_option_and_sees_each_command() {
     on_each_device(|device| {
         let mut x = device.buffer::<u8>(1 << 20)?;

@@ -1,0 +1,186 @@
+//! Setting a kernel's arguments and enqueueing it. This is the hot path: it allocates nothing.
+
+use std::ffi::c_void;
+use std::ptr::null;
+use std::sync::Arc;
+
+use opencl_sys::{CL_INVALID_WORK_GROUP_SIZE, CL_INVALID_WORK_ITEM_SIZE};
+
+use super::arg::Value;
+use super::arg::sealed::Binding;
+use super::{Arg, Kernel, KernelInfo, Launch};
+use crate::queue::{Command, Use};
+use crate::sys::{RawHandle, call, lock};
+use crate::{Error, Queue, Result};
+
+/// The work-group that [`Launch::rounded_up`] chooses in 1, 2 and 3 dimensions: whole wavefronts everywhere.
+const DEFAULT_GROUPS: [[usize; 3]; 3] = [[256, 1, 1], [16, 16, 1], [8, 8, 4]];
+
+impl Kernel {
+    /// Launches with arguments that are known to fit.
+    pub(crate) fn enqueue(&self, launch: &Launch, args: &[Arg]) -> Result<()> {
+        let queue = self.queue_for(launch)?;
+        let (global, local) = self.sizes(launch)?;
+        let mut command = Command::new(queue);
+        command.after(launch.after)?;
+        let _exclusive = lock(&self.0.arguments);
+        let mut local_memory = self.info().local_memory;
+        for (index, arg) in args.iter().enumerate() {
+            self.set(index as u32, arg, &mut command, &mut local_memory)
+                .map_err(|error| self.explain(index, error))?;
+        }
+        self.check_local_memory(local_memory)?;
+        let pointer = |sizes: &Option<[usize; 3]>| sizes.as_ref().map_or(null(), |sizes| sizes.as_ptr());
+        let outcome = command.submit(|at| {
+            if global.contains(&0) {
+                return at.enqueue_marker(queue);
+            }
+            // SAFETY: every argument has just been set to something alive. What the kernel does with them is
+            // the promise of whoever accepted its source.
+            unsafe {
+                call!(
+                    queue.api(),
+                    clEnqueueNDRangeKernel(
+                        at.queue,
+                        self.as_raw(),
+                        launch.dimensions as u32,
+                        pointer(&launch.offset),
+                        global.as_ptr(),
+                        pointer(&local),
+                        at.count,
+                        at.waits,
+                        at.event,
+                    )
+                )
+            }
+        });
+        outcome.map_err(|error| self.explain_sizes(&global[..launch.dimensions], local, error))
+    }
+
+    #[inline]
+    fn queue_for<'a>(&'a self, launch: &Launch<'a>) -> Result<&'a Queue> {
+        let home = self.0.program.queue();
+        match launch.queue {
+            Some(queue) if !Arc::ptr_eq(queue.context(), home.context()) => Err(Error::foreign("queue")),
+            Some(queue) if !std::ptr::eq(queue.info(), home.info()) => {
+                Err(self.refuse(format!("it was not built for {}", queue.info().name)))
+            }
+            queue => Ok(queue.unwrap_or(home)),
+        }
+    }
+
+    #[inline]
+    fn sizes(&self, launch: &Launch) -> Result<([usize; 3], Option<[usize; 3]>)> {
+        let local = launch.local.or(self.info().required_local_size);
+        if local.is_some_and(|local| local.contains(&0)) {
+            return Err(self.refuse("its local size is 0".into()));
+        }
+        if !launch.rounds_up {
+            return Ok((launch.global, local));
+        }
+        let local = local.unwrap_or_else(|| self.default_group(launch.dimensions));
+        let mut global = launch.global;
+        for (global, local) in global.iter_mut().zip(local) {
+            let too_large = || self.refuse("its global size is too large to round up".into());
+            *global = global.checked_next_multiple_of(local).ok_or_else(too_large)?;
+        }
+        Ok((global, Some(local)))
+    }
+
+    fn default_group(&self, dimensions: usize) -> [usize; 3] {
+        let (mut room, limits) =
+            (self.info().max_group_size.max(1), self.0.program.queue().info().max_local_size);
+        std::array::from_fn(|axis| {
+            let size = DEFAULT_GROUPS[dimensions - 1][axis].min(limits[axis]).min(room).max(1);
+            room /= size;
+            size
+        })
+    }
+
+    #[inline]
+    fn set<'a>(
+        &self,
+        index: u32,
+        arg: &'a Arg,
+        command: &mut Command<'a>,
+        local_memory: &mut u64,
+    ) -> Result<()> {
+        let (queue, kernel) = (self.0.program.queue(), self.as_raw());
+        // SAFETY: the caller holds the lock, and `value` is null or has `size` bytes, which the driver copies.
+        let set = |size, value: *const c_void| unsafe {
+            call!(queue.api(), clSetKernelArg(kernel, index, size, value))
+        };
+        let set_handle = |handle: RawHandle| set(size_of::<RawHandle>(), (&raw const handle).cast());
+        match &arg.0 {
+            Value::Borrowed(bytes) => set(bytes.len(), bytes.as_ptr().cast()),
+            Value::Bytes(bytes, _) => set(bytes.len(), bytes.as_ptr().cast()),
+            Value::Local(bytes, _) => {
+                *local_memory = local_memory.saturating_add(*bytes as u64);
+                self.check_local_memory(*local_memory)?;
+                // OpenCL has no empty allocations.
+                set((*bytes).max(1), null())
+            }
+            Value::Sampler(sampler) if !Arc::ptr_eq(&sampler.context, queue.context()) => {
+                Err(Error::foreign("sampler"))
+            }
+            Value::Sampler(sampler) => set_handle(sampler.as_raw()),
+            Value::Memory { memory, writes, .. } => {
+                let how = if *writes { Use::Write } else { Use::Read };
+                match memory.bind(*writes)? {
+                    Binding::Object(handle, tracker) => {
+                        command.uses(tracker, how).and_then(|()| set_handle(handle))
+                    }
+                    Binding::Svm(pointer, tracker) => {
+                        command.uses(tracker, how)?;
+                        // SAFETY: the caller holds the lock, and the pointer is of this context's.
+                        unsafe { call!(queue.api(), clSetKernelArgSVMPointer(kernel, index, pointer)) }
+                    }
+                    Binding::Null => set_handle(std::ptr::null_mut()),
+                }
+            }
+        }
+    }
+
+    /// Some drivers abort the process instead of refusing this.
+    #[inline]
+    fn check_local_memory(&self, bytes: u64) -> Result<()> {
+        let limit = self.0.program.queue().info().local_memory;
+        if bytes <= limit {
+            return Ok(());
+        }
+        Err(self.refuse(format!("it needs {bytes} bytes of local memory, and the limit is {limit}")))
+    }
+
+    #[cold]
+    fn explain(&self, index: usize, error: Error) -> Error {
+        match error {
+            Error::Invalid { .. } | Error::Call { call: "clSetKernelArg", .. } => {
+                self.bad_argument(index, format!("cannot be set: {error}"))
+            }
+            other => other,
+        }
+    }
+
+    #[cold]
+    fn explain_sizes(&self, global: &[usize], local: Option<[usize; 3]>, error: Error) -> Error {
+        let is_about_sizes =
+            error.is_status(CL_INVALID_WORK_GROUP_SIZE) || error.is_status(CL_INVALID_WORK_ITEM_SIZE);
+        let Some(whole) = local.filter(|_| is_about_sizes) else { return error };
+        let (local, KernelInfo { max_group_size, required_local_size, .. }) =
+            (&whole[..global.len()], self.info());
+        self.refuse(match required_local_size {
+            Some(required) if *required != whole || whole[global.len()..].iter().any(|&size| size > 1) => {
+                format!("it requires the local size {required:?}, not {local:?}")
+            }
+            _ if global.iter().zip(local).any(|(global, local)| global % local != 0) => format!(
+                "the local size {local:?} does not divide the global size {global:?}; if the kernel guards its \
+                 accesses, use `Launch::rounded_up`"
+            ),
+            _ => format!(
+                "the local size {local:?} is too large; the limits are {max_group_size} work-items in all and {:?} \
+                 along each dimension",
+                self.0.program.queue().info().max_local_size
+            ),
+        })
+    }
+}

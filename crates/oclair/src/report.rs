@@ -1,0 +1,83 @@
+//! What the virtual device has found.
+
+use std::fmt::{self, Display};
+
+use serde::Deserialize;
+
+/// What the virtual device has found since the last call that waited. It displays with the source lines.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Report {
+    /// At least one.
+    pub findings: Vec<Finding>,
+}
+
+/// A defect. Repeats at one place are one finding. It displays with its source lines.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Finding {
+    /// Its kind as reports spell it, such as `out-of-bounds`, `data-race` or `uninitialized`.
+    pub kind: String,
+    /// One line that says what happened.
+    pub message: String,
+    /// The kernel's name.
+    pub kernel: String,
+    /// How many times it happened.
+    pub count: u64,
+    /// Where it happened, the main place first.
+    pub locations: Vec<Location>,
+    /// The global id of the lowest work-item that it happened to.
+    pub work_item: Option<[u64; 3]>,
+    text: String,
+}
+
+/// A place in a kernel's source.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Location {
+    /// The file's name. For source inside `kernels!` it is the Rust file.
+    pub file: String,
+    /// The line, from 1.
+    pub line: u32,
+    /// The column, from 1.
+    pub column: u32,
+}
+
+impl Finding {
+    /// A driver of another version may send other fields; its text still shows the finding.
+    pub(crate) fn parse(json: &[u8], text: String) -> Self {
+        #[derive(Default, Deserialize)]
+        #[serde(default)]
+        struct Fields {
+            kind: String,
+            message: String,
+            kernel: String,
+            count: u64,
+            locations: Vec<Place>,
+            work_item: Option<[u64; 3]>,
+        }
+        #[derive(Deserialize)]
+        struct Place {
+            file: String,
+            line: u32,
+            column: u32,
+        }
+        let Fields { kind, message, kernel, count, locations, work_item } =
+            serde_json::from_slice(json).unwrap_or_default();
+        let locations =
+            locations.into_iter().map(|Place { file, line, column }| Location { file, line, column });
+        Self { kind, message, kernel, count, locations: locations.collect(), work_item, text }
+    }
+}
+
+impl Display for Finding {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.text)
+    }
+}
+
+impl Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.findings.iter().map(|finding| &*finding.text).collect::<Vec<_>>().join("\n\n"))
+    }
+}

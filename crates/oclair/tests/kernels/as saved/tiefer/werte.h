@@ -1,0 +1,3 @@
+﻿#include "../werte.h"
+#define INNER \
+    20

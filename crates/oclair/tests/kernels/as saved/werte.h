@@ -1,0 +1,2 @@
+/* Größe */
+#define OUTER 10 // é
