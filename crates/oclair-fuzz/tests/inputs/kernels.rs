@@ -8,7 +8,7 @@ use fastrand::Rng;
 use oclair_clc::files::decode_source;
 use oclair_clc::{BuildOptions, NoIncludes, Target};
 use oclair_fuzz::{Campaign, Reach, Results, files};
-use oclair_ir::{Access, AddressSpace, Type, TypeId, Types};
+use oclair_ir::{Access, AddressSpace, Function, Module, Op, Type, TypeId, Types, ValueType};
 use oclair_sim::image::{self, Format, Image, Layout};
 use oclair_sim::report::{Finding, Kind};
 use oclair_sim::{
@@ -56,15 +56,29 @@ fn run(input: &[u8]) -> Result<Reach> {
     };
     let engine = if input.len().is_multiple_of(4) { Engine::Portable } else { Engine::Fast };
     let Some(fast) = on(engine)? else { return Ok(Reach::Accepted) };
-    // Where atomics decide the order, engines may differ.
     if !fast.has(Kind::Timeout)
-        && !source.contains("atom")
+        && is_comparable(&source, program.module())
         && let Some(reference) = on(Engine::Reference)?.filter(|it| !it.has(Kind::Timeout))
     {
         fast.must_agree_with(&reference)
             .with_context(|| format!("the engines differ on `{}`", signature.name))?;
     }
     Ok(Reach::Ran)
+}
+
+/// Engines may order atomics differently, each launch has addresses of its own, and the reference engine does not
+/// check the barriers of sub-groups.
+fn is_comparable(source: &str, module: &Module) -> bool {
+    let uses_an_address = |function: &Function| {
+        let is_pointer = |value| function.instructions[value].ty == ValueType::Pointer;
+        function
+            .instructions
+            .values()
+            .any(|it| matches!(it.op, Op::Convert { value, .. } if is_pointer(value)))
+    };
+    !source.contains("atom")
+        && !source.contains("sub_group_barrier")
+        && !module.functions.values().any(uses_an_address)
 }
 
 struct Launched {
