@@ -120,26 +120,24 @@ impl<'a, 'sema> Parser<'a, 'sema> {
     }
 
     fn obey_pragmas(&mut self) {
+        let mut loop_hint = None;
         while let TokenKind::Pragma(pragma) = self.token().kind {
             match pragma {
                 Pragma::Extension(name, is_enabled) => self.sema.set_extension(name, is_enabled),
                 Pragma::Pack(packing) => self.packing = packing,
                 Pragma::Warnings(policy) => self.next_policy = Some(policy),
-                Pragma::LoopHint => self.expect_loop(),
+                Pragma::LoopHint => loop_hint = Some(self.here()),
             }
             self.position += 1;
         }
+        if let Some(at) = loop_hint.filter(|_| !self.starts_loop()) {
+            self.sema.diagnostics.error(at, "a loop must follow this pragma");
+        }
     }
 
-    /// Checks what follows the current token, a hint for a loop.
-    fn expect_loop(&mut self) {
+    fn starts_loop(&self) -> bool {
         use Keyword::{Do, For, While};
-        if !matches!(
-            self.keyword_of(self.peek(0)),
-            Some(For | While | Do | Keyword::Specifier(Specifier::Attribute))
-        ) {
-            self.sema.diagnostics.error(self.here(), "a loop must follow this pragma");
-        }
+        matches!(self.keyword(), Some(For | While | Do | Keyword::Specifier(Specifier::Attribute)))
     }
 
     fn at(&self, punct: Punct) -> bool {
