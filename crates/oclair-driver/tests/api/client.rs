@@ -95,7 +95,10 @@ impl Client {
         extern "C" fn hear(message: *const c_char, _: *const c_void, _: usize, heard: Handle) {
             borrow::<Mutex<Vec<String>>>(heard).lock().unwrap().push(string(message));
         }
+        /// Keeps them reachable, so that a leak check passes.
+        static ALL_HEARD: Mutex<Vec<&Mutex<Vec<String>>>> = Mutex::new(Vec::new());
         let heard = &*Box::leak(Box::default());
+        ALL_HEARD.lock().unwrap().push(heard);
         let context =
             create!(clCreateContextFromType(null(), CL_DEVICE_TYPE_ALL, Some(hear), lend(heard))).unwrap();
         let device = query!(Handle, clGetContextInfo(context, CL_CONTEXT_DEVICES)).unwrap()[0];

@@ -1,25 +1,28 @@
 //! Children of a `fork`, made while other threads are inside the driver.
 
+use std::io::Write;
 use std::sync::Barrier;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::child::in_child;
 use crate::client::*;
 
+/// The child answers through a pipe. Its status is valgrind's, which takes the other threads' memory for leaks.
 fn succeeds_in_fork(work: impl Fn() -> bool) -> bool {
-    let mut status = 1;
+    let (reader, mut writer) = std::io::pipe().unwrap();
     // SAFETY: the child only uses the driver, and leaves without running the parent's handlers.
     unsafe {
         match libc::fork() {
             0 => {
                 // A child that hangs fails.
                 libc::alarm(60);
-                libc::_exit(i32::from(!work()))
+                libc::_exit(write!(writer, "{}", work()).is_err().into())
             }
-            child => libc::waitpid(child, &mut status, 0),
+            child => libc::waitpid(child, null_mut(), 0),
         };
     }
-    status == 0
+    drop(writer);
+    std::io::read_to_string(reader).unwrap() == "true"
 }
 
 #[test]

@@ -1,3 +1,5 @@
+use oclair_sim::report::{Finding, Kind};
+
 use crate::client::*;
 
 #[repr(C)]
@@ -42,10 +44,9 @@ fn a_kernel_follows_the_hosts_pointers_until_one_is_freed() {
         enqueue!(clEnqueueSVMFree(client.queue, 1, [last].as_mut_ptr(), None, null_mut())).unwrap();
         client.launch(kernel, &[1], &[]);
         let findings = client.findings();
-        assert!(
-            !findings.is_empty()
-                && findings.iter().all(|it| it.kind == oclair_sim::report::Kind::OutOfBounds)
-        );
+        // Where the heap has low addresses, as under valgrind, the pointer passes for null with an offset.
+        let is_stray = |finding: &Finding| matches!(finding.kind, Kind::OutOfBounds | Kind::NullPointer);
+        assert!(!findings.is_empty() && findings.iter().all(is_stray));
     }
 }
 
