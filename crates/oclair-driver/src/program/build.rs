@@ -81,7 +81,7 @@ impl Request<'_> {
             }
             program.state.with(|state| state.builds[position] = Arc::new(build));
         }
-        program.state.with(|state| state.is_building = false);
+        program.state.with(|state| state.building_in = None);
         outcome
     }
 
@@ -89,9 +89,14 @@ impl Request<'_> {
         let running =
             Arc::new(Build { status: CL_BUILD_IN_PROGRESS, options: self.options.clone(), ..Build::NONE });
         let replaced = program.state.with(|state| {
-            ensure!(!state.is_building, CL_INVALID_OPERATION, "the program is being built on another thread");
+            let here = Some(shared::generation());
+            ensure!(
+                state.building_in != here,
+                CL_INVALID_OPERATION,
+                "the program is being built on another thread"
+            );
             ensure!(state.kernels == 0, CL_INVALID_OPERATION, "the program still has kernel objects");
-            state.is_building = true;
+            state.building_in = here;
             let replace = |&position: &usize| std::mem::replace(&mut state.builds[position], running.clone());
             Ok(positions.iter().map(replace).collect::<Vec<_>>())
         });

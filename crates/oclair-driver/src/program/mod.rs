@@ -39,7 +39,8 @@ enum Origin {
 struct State {
     /// One for each device.
     builds: Vec<Arc<Build>>,
-    is_building: bool,
+    /// While it is being built: the [`generation`](crate::shared::generation) of the process that does so.
+    building_in: Option<u32>,
     /// How many [`Attachment`]s there are.
     kernels: usize,
 }
@@ -102,7 +103,7 @@ impl Program {
             }
             Origin::Source(..) | Origin::Linker => devices.iter().map(|_| Arc::new(Build::NONE)).collect(),
         };
-        let state = Shared::new(State { builds, is_building: false, kernels: 0 });
+        let state = Shared::new(State { builds, building_in: None, kernels: 0 });
         Arc::new(Self { handle: Handle::new(), context, devices, origin, state })
     }
 
