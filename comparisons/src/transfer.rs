@@ -68,8 +68,13 @@ fn raw_pinned(device: &Device) -> Result<*mut std::ffi::c_void> {
     let (queue, both, mut status) = (device.queue().as_raw(), ffi::CL_MAP_READ | ffi::CL_MAP_WRITE, 0);
     // SAFETY: the context and the queue are alive, and a failed buffer makes the map fail.
     let start = unsafe {
-        let buffer =
-            ffi::clCreateBuffer(device.as_raw_context(), ffi::CL_MEM_ALLOC_HOST_PTR, BYTES, null_mut(), null_mut());
+        let buffer = ffi::clCreateBuffer(
+            device.as_raw_context(),
+            ffi::CL_MEM_ALLOC_HOST_PTR,
+            BYTES,
+            null_mut(),
+            null_mut(),
+        );
         ffi::clEnqueueMapBuffer(queue, buffer, 1, both, 0, BYTES, 0, null(), null_mut(), &mut status)
     };
     check(status).map(|()| start)

@@ -5,7 +5,7 @@ use opencl_sys::*;
 use super::{Color, Image, Pitch, Shape};
 use crate::memory::{Mapping, Unmap, zeroed_vec};
 use crate::queue::{Command, Order, Tracker, Use};
-use crate::sys::{DriverPointer, call, debug_with, obtain};
+use crate::sys::{DriverPointer, debug_with, enqueue, obtain};
 use crate::{Access, Buffer, Element, Error, MappedMut, Region, Result, Writable};
 
 impl<S: Shape> Image<S> {
@@ -27,21 +27,17 @@ impl<S: Shape> Image<S> {
     pub fn read_pitched<T: Element>(&self, region: Region, into: &mut [T], pitch: Pitch) -> Result<()> {
         let [row_pitch, slice_pitch] = self.check_host(CL_MAP_READ, region, size_of_val(into), pitch)?;
         // SAFETY: the region's rows lie in the slice, and the read ends before the borrow does.
-        self.command(Use::Read, None)?.submit_blocking(self.unless_empty(region, |at| unsafe {
-            call!(
-                self.queue.api(),
+        self.command(Use::Read, None)?.submit_blocking(unless_empty(region, |at| unsafe {
+            enqueue!(
+                at,
                 clEnqueueReadImage(
-                    at.queue,
                     self.as_raw(),
                     CL_TRUE,
                     region.origin.as_ptr(),
                     region.size.as_ptr(),
                     row_pitch,
                     slice_pitch,
-                    into.as_mut_ptr().cast(),
-                    at.count,
-                    at.waits,
-                    at.event,
+                    into.as_mut_ptr().cast()
                 )
             )
         }))
@@ -57,21 +53,17 @@ impl<S: Shape> Image<S> {
     pub fn write_pitched<T: Element>(&mut self, region: Region, data: &[T], pitch: Pitch) -> Result<()> {
         let [row_pitch, slice_pitch] = self.check_host(CL_MAP_WRITE, region, size_of_val(data), pitch)?;
         // SAFETY: the region's rows lie in the slice, which is no longer needed when the call returns.
-        self.command(Use::Write, None)?.submit_blocking(self.unless_empty(region, |at| unsafe {
-            call!(
-                self.queue.api(),
+        self.command(Use::Write, None)?.submit_blocking(unless_empty(region, |at| unsafe {
+            enqueue!(
+                at,
                 clEnqueueWriteImage(
-                    at.queue,
                     self.as_raw(),
                     CL_TRUE,
                     region.origin.as_ptr(),
                     region.size.as_ptr(),
                     row_pitch,
                     slice_pitch,
-                    data.as_ptr().cast_mut().cast(),
-                    at.count,
-                    at.waits,
-                    at.event,
+                    data.as_ptr().cast_mut().cast()
                 )
             )
         }))
@@ -86,18 +78,14 @@ impl<S: Shape> Image<S> {
         }
         region.check_inside(self.size)?;
         // SAFETY: the image is alive, and the driver copies the colour.
-        self.command(Use::Write, None)?.submit(self.unless_empty(region, |at| unsafe {
-            call!(
-                self.queue.api(),
+        self.command(Use::Write, None)?.submit(unless_empty(region, |at| unsafe {
+            enqueue!(
+                at,
                 clEnqueueFillImage(
-                    at.queue,
                     self.as_raw(),
                     color.bits.as_ptr().cast(),
                     region.origin.as_ptr(),
-                    region.size.as_ptr(),
-                    at.count,
-                    at.waits,
-                    at.event,
+                    region.size.as_ptr()
                 )
             )
         }))
@@ -107,21 +95,17 @@ impl<S: Shape> Image<S> {
     pub fn copy_from(&mut self, to: Region, source: &Image<impl Shape>, from: Region) -> Result<()> {
         to.check_inside(self.size).and(from.check_inside(source.size)).and(from.check_same_size(&to))?;
         // SAFETY: both images are alive, and no host memory is involved.
-        self.command(Use::Write, Some((&source.memory.tracker, Use::Read)))?.submit(self.unless_empty(
+        self.command(Use::Write, Some((&source.memory.tracker, Use::Read)))?.submit(unless_empty(
             to,
             |at| unsafe {
-                call!(
-                    self.queue.api(),
+                enqueue!(
+                    at,
                     clEnqueueCopyImage(
-                        at.queue,
                         source.as_raw(),
                         self.as_raw(),
                         from.origin.as_ptr(),
                         to.origin.as_ptr(),
-                        to.size.as_ptr(),
-                        at.count,
-                        at.waits,
-                        at.event,
+                        to.size.as_ptr()
                     )
                 )
             },
@@ -137,25 +121,18 @@ impl<S: Shape> Image<S> {
         let source = &source.part;
         self.check_bytes(to, source.bytes)?;
         // SAFETY: the image and the buffer are alive, and no host memory is involved.
-        self.command(Use::Write, Some((source.tracker(), Use::Read)))?.submit(self.unless_empty(
-            to,
-            |at| unsafe {
-                call!(
-                    self.queue.api(),
-                    clEnqueueCopyBufferToImage(
-                        at.queue,
-                        source.allocation.raw(),
-                        self.as_raw(),
-                        source.offset,
-                        to.origin.as_ptr(),
-                        to.size.as_ptr(),
-                        at.count,
-                        at.waits,
-                        at.event,
-                    )
+        self.command(Use::Write, Some((source.tracker(), Use::Read)))?.submit(unless_empty(to, |at| unsafe {
+            enqueue!(
+                at,
+                clEnqueueCopyBufferToImage(
+                    source.allocation.raw(),
+                    self.as_raw(),
+                    source.offset,
+                    to.origin.as_ptr(),
+                    to.size.as_ptr()
                 )
-            },
-        ))
+            )
+        }))
     }
 
     /// Copies a region into a buffer of exactly its size.
@@ -167,21 +144,17 @@ impl<S: Shape> Image<S> {
         let target = &target.part;
         self.check_bytes(from, target.bytes)?;
         // SAFETY: the image and the buffer are alive, and no host memory is involved.
-        self.command(Use::Read, Some((target.tracker(), Use::Write)))?.submit(self.unless_empty(
+        self.command(Use::Read, Some((target.tracker(), Use::Write)))?.submit(unless_empty(
             from,
             |at| unsafe {
-                call!(
-                    self.queue.api(),
+                enqueue!(
+                    at,
                     clEnqueueCopyImageToBuffer(
-                        at.queue,
                         self.as_raw(),
                         target.allocation.raw(),
                         from.origin.as_ptr(),
                         from.size.as_ptr(),
-                        target.offset,
-                        at.count,
-                        at.waits,
-                        at.event,
+                        target.offset
                     )
                 )
             },
@@ -259,14 +232,13 @@ impl<S: Shape> Image<S> {
         command.uses(&self.memory.tracker, how)?;
         Ok(command)
     }
+}
 
-    fn unless_empty(
-        &self,
-        region: Region,
-        enqueue: impl FnOnce(Order) -> Result<()>,
-    ) -> impl FnOnce(Order) -> Result<()> {
-        move |at| if region.volume() == 0 { at.enqueue_marker(&self.queue) } else { enqueue(at) }
-    }
+fn unless_empty(
+    region: Region,
+    enqueue: impl FnOnce(Order) -> Result<()>,
+) -> impl FnOnce(Order) -> Result<()> {
+    move |at| if region.volume() == 0 { at.enqueue_marker() } else { enqueue(at) }
 }
 
 /// A region of an [`Image`] for the host to read and write. Dropping it gives the memory back.

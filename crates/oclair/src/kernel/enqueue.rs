@@ -10,7 +10,7 @@ use super::arg::Value;
 use super::arg::sealed::Binding;
 use super::{Arg, Kernel, KernelInfo, Launch};
 use crate::queue::{Command, Use};
-use crate::sys::{RawHandle, call, lock};
+use crate::sys::{RawHandle, call, enqueue, lock};
 use crate::{Error, Queue, Result};
 
 /// The work-group that [`Launch::rounded_up`] chooses in 1, 2 and 3 dimensions: whole wavefronts everywhere.
@@ -33,23 +33,19 @@ impl Kernel {
         let pointer = |sizes: &Option<[usize; 3]>| sizes.as_ref().map_or(null(), |sizes| sizes.as_ptr());
         let outcome = command.submit(|at| {
             if global.contains(&0) {
-                return at.enqueue_marker(queue);
+                return at.enqueue_marker();
             }
             // SAFETY: every argument has just been set to something alive. What the kernel does with them is
             // the promise of whoever accepted its source.
             unsafe {
-                call!(
-                    queue.api(),
+                enqueue!(
+                    at,
                     clEnqueueNDRangeKernel(
-                        at.queue,
                         self.as_raw(),
                         launch.dimensions as u32,
                         pointer(&launch.offset),
                         global.as_ptr(),
-                        pointer(&local),
-                        at.count,
-                        at.waits,
-                        at.event,
+                        pointer(&local)
                     )
                 )
             }

@@ -9,7 +9,7 @@ use opencl_sys::*;
 
 use super::{Allocation, Buffer, Part, Writable, svm};
 use crate::queue::{Command, Order, Tracker, Use};
-use crate::sys::{DriverPointer, call, debug_with, obtain};
+use crate::sys::{DriverPointer, debug_with, enqueue, obtain};
 use crate::{Element, Error, Event, Queue, Result};
 
 /// What a mapping belongs to.
@@ -72,17 +72,14 @@ impl Mapping {
     }
 
     fn unmap(&self, owner: &Unmap) -> Result<()> {
-        let (api, start) = (self.queue.api(), self.start.0);
+        let start = self.start.0;
         // SAFETY: this is the address that the map gave, and no reference into it outlives `self`.
         Command::using(&self.queue, &[(owner.tracker(), Use::Unmap)])?.submit(|at| unsafe {
             match owner {
                 Unmap::Object(_, object) => {
-                    call!(
-                        api,
-                        clEnqueueUnmapMemObject(at.queue, object.0, start, at.count, at.waits, at.event)
-                    )
+                    enqueue!(at, clEnqueueUnmapMemObject(object.0, start))
                 }
-                Unmap::Svm(_) => call!(api, clEnqueueSVMUnmap(at.queue, start, at.count, at.waits, at.event)),
+                Unmap::Svm(_) => enqueue!(at, clEnqueueSVMUnmap(start)),
             }
         })
     }

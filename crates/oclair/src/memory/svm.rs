@@ -9,7 +9,7 @@ use opencl_sys::*;
 use super::map::PendingMapping;
 use super::{Mapped, MappedMut, Mapping, Reservation, Unmap, byte_size};
 use crate::queue::{Command, Tracker, Use};
-use crate::sys::{DriverPointer, RawHandle, call, check, debug_with, entry};
+use crate::sys::{DriverPointer, RawHandle, check, debug_with, enqueue, entry};
 use crate::{Device, Element, Queue, Result};
 
 /// Elements at one address for both the host and the device, so that they can hold pointers to each other.
@@ -97,10 +97,7 @@ impl<T: Element> Svm<T> {
         // SAFETY: the range is the whole allocation, and this is the call that maps it.
         unsafe {
             Mapping::start(queue, owner, |at| {
-                call!(
-                    queue.api(),
-                    clEnqueueSVMMap(at.queue, CL_FALSE, flags, start.0, *bytes, at.count, at.waits, at.event)
-                )?;
+                enqueue!(at, clEnqueueSVMMap(CL_FALSE, flags, start.0, *bytes))?;
                 Ok((start.0, *bytes))
             })
         }
@@ -114,31 +111,15 @@ impl Block {
         }
         // SAFETY: the range is the whole allocation, and the driver copies the pattern.
         Command::using(&self.queue, &[(&self.tracker, Use::Write)])?.submit(|at| unsafe {
-            call!(
-                self.queue.api(),
-                clEnqueueSVMMemFill(
-                    at.queue,
-                    self.start.0,
-                    [0u8].as_ptr().cast(),
-                    1,
-                    self.bytes,
-                    at.count,
-                    at.waits,
-                    at.event,
-                )
-            )
+            enqueue!(at, clEnqueueSVMMemFill(self.start.0, [0u8].as_ptr().cast(), 1, self.bytes))
         })
     }
 
     fn free(&self) -> Result<()> {
         let mut start = self.start.0;
         // SAFETY: the free is ordered after every command that uses the memory, and none can follow it.
-        Command::using(&self.queue, &[(&self.tracker, Use::Unmap)])?.submit(|at| unsafe {
-            call!(
-                self.queue.api(),
-                clEnqueueSVMFree(at.queue, 1, &mut start, None, null_mut(), at.count, at.waits, at.event)
-            )
-        })
+        Command::using(&self.queue, &[(&self.tracker, Use::Unmap)])?
+            .submit(|at| unsafe { enqueue!(at, clEnqueueSVMFree(1, &mut start, None, null_mut())) })
     }
 }
 

@@ -7,7 +7,7 @@ use opencl_sys::{CL_FALSE, CL_MAP_READ, CL_MAP_WRITE, CL_TRUE, cl_bool};
 
 use super::{Access, Allocation, Buffer, HostMemory, Part, Rect, Writable, zeroed_vec};
 use crate::queue::{Command, Order, Use};
-use crate::sys::call;
+use crate::sys::enqueue;
 use crate::{BufferOptions, Element, Error, Result, Transfer};
 
 /// The sizes of pattern that `clEnqueueFillBuffer` takes. Drivers are fastest with whole words.
@@ -55,16 +55,15 @@ impl<T: Element, A: Access> Buffer<T, A> {
         check_rects((from, self.len()), (to, into.len()))?;
         self.part.host_read()?.submit_blocking(|at| {
             if from.is_empty() {
-                return self.part.enqueue_nothing(at);
+                return at.enqueue_marker();
             }
             let (device, host) =
                 (from.to_raw(size_of::<T>(), self.part.offset), to.to_raw(size_of::<T>(), 0));
             // SAFETY: both boxes lie in their memory, and the read ends before the borrow does.
             unsafe {
-                call!(
-                    self.part.queue.api(),
+                enqueue!(
+                    at,
                     clEnqueueReadBufferRect(
-                        at.queue,
                         self.part.allocation.raw(),
                         CL_TRUE,
                         device.origin.as_ptr(),
@@ -74,10 +73,7 @@ impl<T: Element, A: Access> Buffer<T, A> {
                         device.slice_pitch,
                         host.row_pitch,
                         host.slice_pitch,
-                        into.as_mut_ptr().cast(),
-                        at.count,
-                        at.waits,
-                        at.event,
+                        into.as_mut_ptr().cast()
                     )
                 )
             }
@@ -115,16 +111,15 @@ impl<T: Element, A: Writable> Buffer<T, A> {
         check_rects((from, data.len()), (to, self.len()))?;
         self.part.host_write()?.submit_blocking(|at| {
             if to.is_empty() {
-                return self.part.enqueue_nothing(at);
+                return at.enqueue_marker();
             }
             let (host, device) =
                 (from.to_raw(size_of::<T>(), 0), to.to_raw(size_of::<T>(), self.part.offset));
             // SAFETY: both boxes lie in their memory, and the slice is no longer needed when the call returns.
             unsafe {
-                call!(
-                    self.part.queue.api(),
+                enqueue!(
+                    at,
                     clEnqueueWriteBufferRect(
-                        at.queue,
                         self.part.allocation.raw(),
                         CL_TRUE,
                         device.origin.as_ptr(),
@@ -134,10 +129,7 @@ impl<T: Element, A: Writable> Buffer<T, A> {
                         device.slice_pitch,
                         host.row_pitch,
                         host.slice_pitch,
-                        data.as_ptr().cast(),
-                        at.count,
-                        at.waits,
-                        at.event,
+                        data.as_ptr().cast()
                     )
                 )
             }
@@ -161,16 +153,15 @@ impl<T: Element, A: Writable> Buffer<T, A> {
         let (target, source) = (&self.part, &source.part);
         target.command_from(source)?.submit(|at| {
             if to.is_empty() {
-                return target.enqueue_nothing(at);
+                return at.enqueue_marker();
             }
             let (from, to) =
                 (from.to_raw(size_of::<T>(), source.offset), to.to_raw(size_of::<T>(), target.offset));
             // SAFETY: both buffers are alive, and no host memory is involved.
             unsafe {
-                call!(
-                    target.queue.api(),
+                enqueue!(
+                    at,
                     clEnqueueCopyBufferRect(
-                        at.queue,
                         source.allocation.raw(),
                         target.allocation.raw(),
                         from.origin.as_ptr(),
@@ -179,10 +170,7 @@ impl<T: Element, A: Writable> Buffer<T, A> {
                         from.row_pitch,
                         from.slice_pitch,
                         to.row_pitch,
-                        to.slice_pitch,
-                        at.count,
-                        at.waits,
-                        at.event,
+                        to.slice_pitch
                     )
                 )
             }
@@ -194,12 +182,9 @@ impl<T: Element, A: Writable> Buffer<T, A> {
     pub fn migrate(&mut self) -> Result<()> {
         let memory = self.part.allocation.raw();
         // SAFETY: the buffer is alive.
-        self.part.command(Use::Write)?.submit(|at| unsafe {
-            call!(
-                self.part.queue.api(),
-                clEnqueueMigrateMemObjects(at.queue, 1, &memory, 0, at.count, at.waits, at.event)
-            )
-        })
+        self.part
+            .command(Use::Write)?
+            .submit(|at| unsafe { enqueue!(at, clEnqueueMigrateMemObjects(1, &memory, 0)) })
     }
 }
 
@@ -229,80 +214,42 @@ impl Part {
         Command::using(&self.queue, &[(source.tracker(), Use::Read), (self.tracker(), Use::Write)])
     }
 
-    fn enqueue_nothing(&self, at: Order) -> Result<()> {
-        at.enqueue_marker(&self.queue)
-    }
-
     /// # Safety
     /// `host` must be writable for as many bytes as this has, and be left alone until the read is done.
     unsafe fn enqueue_read(&self, at: Order, blocking: cl_bool, host: *mut c_void) -> Result<()> {
         let Self { allocation, offset, bytes: bytes @ 1.., .. } = self else {
-            return self.enqueue_nothing(at);
+            return at.enqueue_marker();
         };
         // SAFETY: the caller's promise.
-        unsafe {
-            call!(
-                self.queue.api(),
-                clEnqueueReadBuffer(
-                    at.queue,
-                    allocation.raw(),
-                    blocking,
-                    *offset,
-                    *bytes,
-                    host,
-                    at.count,
-                    at.waits,
-                    at.event,
-                )
-            )
-        }
+        unsafe { enqueue!(at, clEnqueueReadBuffer(allocation.raw(), blocking, *offset, *bytes, host)) }
     }
 
     /// # Safety
     /// `host` must be readable for as many bytes as this has, until the write is done.
     unsafe fn enqueue_write(&self, at: Order, blocking: cl_bool, host: *const c_void) -> Result<()> {
         let Self { allocation, offset, bytes: bytes @ 1.., .. } = self else {
-            return self.enqueue_nothing(at);
+            return at.enqueue_marker();
         };
         // SAFETY: the caller's promise.
-        unsafe {
-            call!(
-                self.queue.api(),
-                clEnqueueWriteBuffer(
-                    at.queue,
-                    allocation.raw(),
-                    blocking,
-                    *offset,
-                    *bytes,
-                    host,
-                    at.count,
-                    at.waits,
-                    at.event,
-                )
-            )
-        }
+        unsafe { enqueue!(at, clEnqueueWriteBuffer(allocation.raw(), blocking, *offset, *bytes, host)) }
     }
 
     /// Copies the start of `source` over the bytes `to`.
     fn copy(&self, to: Range<usize>, source: &Part) -> Result<()> {
         self.command_from(source)?.submit(|at| {
             if to.is_empty() {
-                return self.enqueue_nothing(at);
+                return at.enqueue_marker();
             }
             // SAFETY: both buffers are alive, and no host memory is involved.
             unsafe {
-                call!(
-                    self.queue.api(),
+                enqueue!(
+                    at,
                     clEnqueueCopyBuffer(
-                        at.queue,
                         source.allocation.raw(),
                         self.allocation.raw(),
                         source.offset,
                         self.offset + to.start,
-                        to.len(),
-                        at.count,
-                        at.waits,
-                        at.event,
+                        to.len()
                     )
                 )
             }
@@ -320,19 +267,9 @@ impl Part {
             let (offset, bytes) = (self.offset + start, MAX_FILL.min(self.bytes - start));
             // SAFETY: the buffer is alive, and the driver copies the pattern.
             self.command(Use::Write)?.submit(|at| unsafe {
-                call!(
-                    self.queue.api(),
-                    clEnqueueFillBuffer(
-                        at.queue,
-                        self.allocation.raw(),
-                        pattern.as_ptr().cast(),
-                        size,
-                        offset,
-                        bytes,
-                        at.count,
-                        at.waits,
-                        at.event,
-                    )
+                enqueue!(
+                    at,
+                    clEnqueueFillBuffer(self.allocation.raw(), pattern.as_ptr().cast(), size, offset, bytes)
                 )
             })
         })

@@ -4,12 +4,13 @@ use std::ptr::{null, null_mut};
 use std::sync::Arc;
 
 use super::{Event, Queue, Tracker, Use, record};
-use crate::sys::{Handle, RawHandle, call};
+use crate::sys::{Api, Handle, RawHandle, enqueue};
 use crate::{Error, Result};
 
 /// The arguments that all `clEnqueue...` functions have in common.
 #[derive(Clone, Copy)]
 pub(crate) struct Order {
+    pub api: &'static Api,
     pub queue: RawHandle,
     pub count: u32,
     pub waits: *const RawHandle,
@@ -19,11 +20,9 @@ pub(crate) struct Order {
 
 impl Order {
     /// Also stands in for a command of no size, which the C API refuses.
-    pub fn enqueue_marker(self, queue: &Queue) -> Result<()> {
+    pub fn enqueue_marker(self) -> Result<()> {
         // SAFETY: only `Command` makes an `Order`, from a live queue and live events.
-        unsafe {
-            call!(queue.api(), clEnqueueMarkerWithWaitList(self.queue, self.count, self.waits, self.event))
-        }
+        unsafe { enqueue!(self, clEnqueueMarkerWithWaitList()) }
     }
 }
 
@@ -98,13 +97,13 @@ impl<'a> Command<'a> {
 
     #[inline]
     fn enqueue(&self, event: *mut RawHandle, enqueue: impl FnOnce(Order) -> Result<()>) -> Result<()> {
-        let queue = self.queue.as_raw();
+        let (api, queue) = (self.queue.api(), self.queue.as_raw());
         if self.waits.is_empty() {
-            return enqueue(Order { queue, count: 0, waits: null(), event });
+            return enqueue(Order { api, queue, count: 0, waits: null(), event });
         }
         let mut waits: Vec<_> = self.waits.iter().map(Event::as_raw).collect();
         waits.sort_unstable();
         waits.dedup();
-        enqueue(Order { queue, count: waits.len() as u32, waits: waits.as_ptr(), event })
+        enqueue(Order { api, queue, count: waits.len() as u32, waits: waits.as_ptr(), event })
     }
 }

@@ -22,7 +22,7 @@ pub use record::{record, time};
 pub(crate) use tracker::{Tracker, Use};
 
 use crate::context::Context;
-use crate::sys::{Api, Handle, RawHandle, call, create, debug_with, query, retain};
+use crate::sys::{Api, Handle, RawHandle, call, create, debug_with, enqueue, query, retain};
 use crate::{Device, DeviceInfo, Result};
 
 /// How a [`Queue`] runs its commands. By default it keeps their order and does not time them.
@@ -137,7 +137,7 @@ impl Queue {
 
     /// An event that completes when the commands so far have.
     pub fn marker(&self) -> Result<Event> {
-        Command::new(self).submit_for_event(|at| at.enqueue_marker(self))
+        Command::new(self).submit_for_event(|at| at.enqueue_marker())
     }
 
     /// Holds every later command back until these events complete, or with none, until the commands so far
@@ -146,9 +146,7 @@ impl Queue {
         let mut command = Command::new(self);
         command.after(events)?;
         // SAFETY: the queue is alive, and `Order` describes a valid wait list.
-        command.submit(|at| unsafe {
-            call!(self.api(), clEnqueueBarrierWithWaitList(at.queue, at.count, at.waits, at.event))
-        })
+        command.submit(|at| unsafe { enqueue!(at, clEnqueueBarrierWithWaitList()) })
     }
 
     /// The `cl_command_queue`. Commands that are put on it directly are not ordered with other queues.

@@ -30,6 +30,13 @@ macro_rules! call {
     };
 }
 
+/// Calls a `clEnqueue...` function with its own arguments, between the queue and the events of an `Order`.
+macro_rules! enqueue {
+    ($at:expr, $name:ident($($argument:expr),* $(,)?)) => {
+        $crate::sys::call!($at.api, $name($at.queue, $($argument,)* $at.count, $at.waits, $at.event))
+    };
+}
+
 /// Calls a function that returns a pointer, and takes a place for its status last.
 macro_rules! obtain {
     ($api:expr, $name:ident($($argument:expr),* $(,)?)) => {
@@ -64,7 +71,7 @@ macro_rules! query {
     };
 }
 
-pub(crate) use {call, create, entry, obtain, query, retain};
+pub(crate) use {call, create, enqueue, entry, obtain, query, retain};
 
 #[inline]
 pub(crate) fn check(call: &'static str, status: cl_int) -> Result<()> {
