@@ -187,7 +187,7 @@ impl HostMemory {
     pub fn into_buffer(self, context: &Context, size: usize, access: Access) -> Result<Buffer> {
         let shared = context.allocations.view(self.address(), size, access)?;
         // SAFETY: promised to `new`.
-        Ok(shared.unwrap_or_else(|| unsafe { Buffer::over_host_memory(self.0, size, access) }))
+        Ok(shared.map_or_else(|| unsafe { Buffer::over_host_memory(self.0, size, access) }, Ok)?)
     }
 
     /// Copies `size` bytes from `offset` in `buffer` to `at` here.

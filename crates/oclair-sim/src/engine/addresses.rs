@@ -10,6 +10,9 @@ use crate::memory::{FIRST_LAUNCH_ADDRESS, SPACING};
 /// so anything further is more likely a pointer to one of those, or to freed memory.
 const NEAR_IN_HOST: u64 = 4096;
 
+/// No host has objects below this, so such an address is null with an offset.
+const NEAR_NULL: u64 = 4 << 20;
+
 #[derive(Clone, Copy)]
 struct Span {
     start: u64,
@@ -56,7 +59,7 @@ impl AddressMap {
         // Views of one buffer may overlap, so the one that allows the most is taken.
         let best = (around.chain(neighbours).chain(next).filter(|span| distance(span) <= near))
             .min_by_key(|span| (distance(span), span.is_restricted, !span.end, span.number));
-        let unowned = if address.wrapping_add(SPACING / 2) < SPACING { Graph::NULL } else { Graph::NOWHERE };
+        let unowned = if (address as i64).unsigned_abs() < NEAR_NULL { Graph::NULL } else { Graph::NOWHERE };
         best.map_or(unowned.index() as u32, |span| span.number)
     }
 }

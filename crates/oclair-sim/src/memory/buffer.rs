@@ -3,13 +3,12 @@
 use std::ops::Range;
 use std::ptr::NonNull;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
 
 use oclair_ir::Access;
 
+use super::addresses::Slot;
 use super::raw::{Block, Bytes, OutOfMemory};
 use super::unset::Unset;
-use super::{FIRST_BUFFER_ADDRESS, SPACING};
 
 /// A transfer does not lie inside its buffer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -27,14 +26,15 @@ pub struct Buffer {
 #[derive(Debug)]
 struct Allocation {
     block: Block,
-    address: u64,
+    /// Shared virtual memory has none, since it lies at the host's addresses.
+    slot: Option<Slot>,
     unset: Unset,
 }
 
 impl Buffer {
     /// Allocates `size` bytes, which read as zero but count as unset. `access` binds kernels only.
     pub fn new(size: u64, access: Access) -> Result<Self, OutOfMemory> {
-        Ok(Self::over(Block::zeroed(size)?, access, false))
+        Self::over(Block::zeroed(size)?, access, false)
     }
 
     /// A buffer whose bytes are the host's own. They count as set.
@@ -42,7 +42,11 @@ impl Buffer {
     /// # Safety
     /// The `size` bytes at `start` stay valid, and free of Rust references, during every transfer and launch
     /// that uses the buffer or a view of it.
-    pub unsafe fn over_host_memory(start: NonNull<u8>, size: usize, access: Access) -> Self {
+    pub unsafe fn over_host_memory(
+        start: NonNull<u8>,
+        size: usize,
+        access: Access,
+    ) -> Result<Self, OutOfMemory> {
         // SAFETY: the caller's promise is the same.
         Self::over(unsafe { Block::borrowed(start, size) }, access, true)
     }
@@ -54,25 +58,18 @@ impl Buffer {
         let block = Block::zeroed((size as u64).saturating_add((align as u64).saturating_mul(2)))?;
         let address = block.bytes().host_pointer().addr().get();
         let start = align - address % align;
-        let allocation =
-            Allocation { unset: Unset::new(block.bytes().len(), true), block, address: address as u64 };
+        let allocation = Allocation { unset: Unset::new(block.bytes().len(), true), block, slot: None };
         Ok(Self { allocation: Arc::new(allocation), range: start..start + size, access })
     }
 
-    fn over(block: Block, access: Access, is_set: bool) -> Self {
-        static ALLOCATIONS: AtomicU64 = AtomicU64::new(0);
-        let slot =
-            ALLOCATIONS.fetch_add(1, Ordering::Relaxed) % ((u64::MAX - FIRST_BUFFER_ADDRESS) / SPACING);
+    fn over(block: Block, access: Access, is_set: bool) -> Result<Self, OutOfMemory> {
         let range = 0..block.bytes().len();
-        Self {
-            allocation: Arc::new(Allocation {
-                block,
-                address: FIRST_BUFFER_ADDRESS + slot * SPACING,
-                unset: Unset::new(range.len(), is_set),
-            }),
+        let slot = Some(Slot::take().ok_or(OutOfMemory { bytes: range.len() as u64 })?);
+        Ok(Self {
+            allocation: Arc::new(Allocation { block, slot, unset: Unset::new(range.len(), is_set) }),
             range,
             access,
-        }
+        })
     }
 
     /// A sub-buffer: `size` bytes at `offset`, outside which a kernel's accesses are out of bounds.
@@ -94,7 +91,9 @@ impl Buffer {
 
     /// The address of its first byte, as a kernel sees it.
     pub fn address(&self) -> u64 {
-        self.allocation.address + self.range.start as u64
+        let Allocation { block, slot, .. } = &*self.allocation;
+        slot.as_ref().map_or(block.bytes().host_pointer().addr().get() as u64, Slot::address)
+            + self.range.start as u64
     }
 
     /// Copies bytes out.

@@ -1,5 +1,6 @@
 //! Memory that kernels and the host share.
 
+mod addresses;
 mod buffer;
 pub(crate) mod raw;
 mod snapshot;
