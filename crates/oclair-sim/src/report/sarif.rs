@@ -74,6 +74,11 @@ fn message(text: &str) -> Value {
 }
 
 fn uri(file: &str) -> String {
-    let scheme = if file.starts_with('/') { "file://" } else { "" };
-    format!("{scheme}{}", utf8_percent_encode(file, ESCAPED))
+    let file = file.replace(std::path::MAIN_SEPARATOR, "/");
+    let escaped = |path| utf8_percent_encode(path, ESCAPED);
+    match file.split_once(":/") {
+        Some((drive, path)) if cfg!(windows) => format!("file:///{drive}:/{}", escaped(path)),
+        _ if file.starts_with('/') => format!("file://{}", escaped(&file)),
+        _ => escaped(&file).to_string(),
+    }
 }

@@ -75,7 +75,9 @@ impl Rule {
             let kinds: Vec<String> = Kind::iter().map(|kind| kind.to_string()).collect();
             format!("`{kind}` is not a kind of finding; use `*` or one of {}", kinds.join(", "))
         })?;
-        let (file, line) = match place.rsplit_once(':') {
+        let place = &*place.replace('\\', "/");
+        // A colon with a path after it follows the letter of a drive.
+        let (file, line) = match place.rsplit_once(':').filter(|(_, line)| !line.contains('/')) {
             Some((file, line)) => (file, line),
             None if place.bytes().all(|byte| byte.is_ascii_digit() || byte == b'-') => ("", place),
             None => (place, ""),
@@ -99,6 +101,6 @@ impl Rule {
 
     fn covers_place(&self, at: &Location) -> bool {
         self.line.is_none_or(|line| line == at.line)
-            && self.file.as_ref().is_none_or(|file| file.matches(&format!("/{}", at.file)))
+            && self.file.as_ref().is_none_or(|file| file.matches(&format!("/{}", at.file.replace('\\', "/"))))
     }
 }

@@ -124,6 +124,8 @@ fn suppressions_match_by_kind_kernel_and_place() {
         ("out-of-bounds vecadd 5", [false, false]),
         ("* * vec add.cl:4", [true, false]),
         ("* * src/*.cl", [true, true]),
+        (r"* * src\*.cl", [true, true]),
+        (r"* * C:\src\other.cl", [false, false]),
         ("* * add.cl", [false, false]),
     ] {
         let suppressions: Suppressions =
