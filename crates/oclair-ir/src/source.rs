@@ -58,10 +58,17 @@ impl SourceFile {
 
     /// Where the byte at `offset` stands.
     pub fn position(&self, offset: u32) -> Position {
-        let starts = self.line_starts();
-        let line = starts.partition_point(|&start| start <= offset);
-        let before = self.text.get(starts[line - 1] as usize..offset as usize).unwrap_or_default();
-        Position { line: line as u32, column: before.chars().count() as u32 + 1 }
+        let line = self.line_at(offset);
+        let before = self
+            .text
+            .get(self.line_starts()[line as usize - 1] as usize..offset as usize)
+            .unwrap_or_default();
+        Position { line, column: before.chars().count() as u32 + 1 }
+    }
+
+    /// The line of that position, without the cost of counting the characters before it.
+    pub fn line_at(&self, offset: u32) -> u32 {
+        self.line_starts().partition_point(|&start| start <= offset) as u32
     }
 
     /// The text of a line, counted from 1, without its line break.

@@ -1,6 +1,6 @@
 //! Programs, their kernels, and the code that is kept for each shape of launch.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use oclair_ir::{self as ir, Access, AddressSpace};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -20,6 +20,8 @@ struct Loaded {
     module: ir::Module,
     /// The memory of each global that is not `local`.
     globals: Vec<Option<Buffer>>,
+    /// For each kernel. Every launch asks for it.
+    local_memory_sizes: Vec<OnceLock<u64>>,
     codes: Mutex<FxHashMap<(usize, Shape), Arc<Code>>>,
 }
 
@@ -67,7 +69,9 @@ impl Program {
                 ProgramError::Invalid(format!("the value of `{}` is larger than its type", global.name))
             })?;
         }
-        Self(Arc::new(Loaded { module, globals, codes: Mutex::default() })).within_limits()
+        let local_memory_sizes = vec![OnceLock::new(); module.kernels.len()];
+        Self(Arc::new(Loaded { module, globals, local_memory_sizes, codes: Mutex::default() }))
+            .within_limits()
     }
 
     fn within_limits(self) -> Result<Self, ProgramError> {
@@ -128,6 +132,10 @@ impl Kernel {
 
     /// The bytes of the `local` variables that it declares, not counting its arguments.
     pub fn local_memory_size(&self) -> u64 {
+        *self.program.0.local_memory_sizes[self.index].get_or_init(|| self.sum_local_variables())
+    }
+
+    fn sum_local_variables(&self) -> u64 {
         let module = self.program.module();
         let instructions = self.functions().flat_map(|function| function.instructions.values());
         let named = instructions

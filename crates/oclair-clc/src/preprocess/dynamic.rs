@@ -43,7 +43,7 @@ impl Preprocessor<'_> {
             Dynamic::File => return Token { kind: self.file_name(), ..name },
             Dynamic::Line => {
                 let span = name.location.span;
-                i64::from(self.unit.sources[span.file].position(span.end).line) + self.frame.line_shift
+                i64::from(self.unit.sources[span.file].line_at(span.end)) + self.frame.line_shift
             }
             Dynamic::Counter => {
                 self.counter += 1;
