@@ -14,11 +14,12 @@ use crate::{Case, Mode};
 const MEMORY_ONLY: Checks = Checks { memory: true, races: false, barriers: false, uninitialized: false };
 
 /// The ways that must agree with the reference engine, with their numbers of threads.
-const WAYS: [(Engine, Checks, usize); 5] = [
+const WAYS: [(Engine, Checks, usize); 6] = [
     (Engine::Fast, MEMORY_ONLY, 1),
     (Engine::Fast, MEMORY_ONLY, 2),
     (Engine::Fast, Checks::ALL, 1),
     (Engine::Fast, Checks::ALL, 2),
+    (Engine::Interpreted, Checks::ALL, 2),
     (Engine::Portable, MEMORY_ONLY, 2),
 ];
 

@@ -24,6 +24,7 @@ mod launch;
 mod launcher;
 mod limits;
 mod memory;
+mod native;
 mod optimise;
 mod options;
 pub mod profile;

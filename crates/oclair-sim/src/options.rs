@@ -95,10 +95,12 @@ impl Checks {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::EnumString)]
 #[strum(serialize_all = "lowercase")]
 pub enum Engine {
-    /// Optimised, in batches, with the best vector instructions that the processor has.
+    /// Optimised, in batches, and as machine code where the processor allows.
     Fast,
-    /// Like `Fast`, with only the instructions that every processor of the architecture has.
+    /// Like `Fast`, but it makes no machine code.
+    Interpreted,
+    /// Like `Interpreted`, with only the instructions that every processor of the architecture has.
     Portable,
-    /// Unoptimised, one work-item at a time: the oracle for the other two.
+    /// Unoptimised, one work-item at a time: the oracle for the others.
     Reference,
 }

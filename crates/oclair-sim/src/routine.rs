@@ -4,6 +4,7 @@
 use std::hash::{Hash, Hasher};
 
 use half::f16;
+use oclair_ir::Rounding;
 
 use crate::engine::code::{Handler, Instruction, Variants};
 use crate::engine::control;
@@ -22,7 +23,16 @@ use crate::graph::Kind;
 ///   lanes that the quick way cannot serve, one at a time.
 /// - `routine!(each |x: f64| -> f64 { libm::tgamma(x) })` is called for each active lane. It costs about two
 ///   nanoseconds a lane more, and far less time to compile.
+///
+/// The first form can start with `as Recipe::Sqrt,` to name a [`Recipe`] that gives the same bits.
 macro_rules! routine {
+    (as $recipe:expr, |$($name:ident: $ty:ty),+| -> $output:ty $body:block) => {{
+        static ROUTINE: $crate::routine::Routine = $crate::routine::Routine {
+            recipe: Some($recipe),
+            ..*routine!(|$($name: $ty),+| -> $output $body)
+        };
+        &ROUTINE
+    }};
     (each |$($name:ident: $ty:ty),+| -> $output:ty $body:block) => {
         routine!(@define lanewise, [$($name: $ty),+] -> $output, $body,)
     };
@@ -92,6 +102,30 @@ pub struct Routine {
     /// For a test of two operands: [`control::compare_and_branch`], without and with `REPEATS`.
     pub branches: Option<[Handler; 2]>,
     pub varying: Variants,
+    pub recipe: Option<Recipe>,
+}
+
+/// The routines that machine code can do by itself.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Recipe {
+    Sqrt,
+    InverseSqrt,
+    FusedMulAdd,
+    Fmin,
+    Fmax,
+    Round(Rounding),
+    RotateLeft,
+    /// From so many bits to 32.
+    ExtendSign {
+        bits: u8,
+    },
+    IntToFloat,
+    UIntToFloat,
+    IntToDouble,
+    FloatToDouble,
+    DoubleToFloat,
+    /// From `float` or `double`, towards zero and saturating.
+    ToInt,
 }
 
 impl Routine {
@@ -118,6 +152,7 @@ impl Routine {
                 _ => None,
             },
             varying,
+            recipe: None,
         }
     }
 }

@@ -75,7 +75,7 @@ impl Value<'_> {
     }
 
     pub fn engine(self) -> Result<Engine, String> {
-        self.parse("fast, portable or reference", |text| text.parse().ok())
+        self.parse("fast, interpreted, portable or reference", |text| text.parse().ok())
     }
 
     pub fn name(self) -> Result<String, String> {

@@ -11,6 +11,7 @@ use oclair_ir::{Rounding, Scalar};
 
 use super::float::{self, sign_bit};
 use crate::graph::{Emit, Number};
+use crate::routine::Recipe;
 
 /// One component of [`oclair_ir::Op::Convert`].
 pub fn convert(emit: &mut dyn Emit, value: Number, to: Scalar, rounding: Rounding, saturate: bool) -> Number {
@@ -83,7 +84,7 @@ fn float_to_integer(emit: &mut dyn Emit, value: Number, to: Scalar, rounding: Ro
         ULong => (by_width!(x.ty, |x: F| -> u64 { x as u64 }), to),
         Long => (by_width!(x.ty, |x: F| -> i64 { x as i64 }), to),
         UInt => (by_width!(x.ty, |x: F| -> u32 { truncate!(x: F => u32) }), to),
-        _ => (by_width!(x.ty, |x: F| -> i32 { truncate!(x: F => i32) }), Int),
+        _ => (by_width!(x.ty, as Recipe::ToInt, |x: F| -> i32 { truncate!(x: F => i32) }), Int),
     };
     emit.call(routine, &[x], ty)
 }
@@ -91,12 +92,16 @@ fn float_to_integer(emit: &mut dyn Emit, value: Number, to: Scalar, rounding: Ro
 fn float_to_float(emit: &mut dyn Emit, value: Number, to: Scalar, rounding: Rounding) -> Number {
     let value = emit.widen(value);
     let nearest = match (value.ty, to) {
-        (Float, Double) => return emit.call(routine!(|x: f32| -> f64 { x.into() }), &[value], to),
+        (Float, Double) => {
+            return emit.call(routine!(as Recipe::FloatToDouble, |x: f32| -> f64 { x.into() }), &[value], to);
+        }
         (Double, Half) => {
             let odd = emit.call(routine!(|x: f64| -> f32 { round_to_odd_float(x) }), &[value], Float);
             return float_to_float(emit, odd, to, rounding);
         }
-        (Double, Float) => emit.call(routine!(|x: f64| -> f32 { x as f32 }), &[value], to),
+        (Double, Float) => {
+            emit.call(routine!(as Recipe::DoubleToFloat, |x: f64| -> f32 { x as f32 }), &[value], to)
+        }
         (Float, Half) => emit.narrow(value, to),
         _ => return value,
     };
@@ -114,9 +119,9 @@ fn integer_to_float(emit: &mut dyn Emit, value: Number, to: Scalar, rounding: Ro
     let through_float = to == Half || to == Float && (is_small || rounding == Rounding::Even);
     let (routine, ty) = match (value.ty, through_float) {
         (Long | ULong, _) if to == Double => return long_to_double(emit, value, rounding),
-        (Int, true) => (routine!(|a: i32| -> f32 { a as f32 }), Float),
-        (UInt, true) => (routine!(|a: u32| -> f32 { a as f32 }), Float),
-        (Int, false) => (routine!(|a: i32| -> f64 { a.into() }), Double),
+        (Int, true) => (routine!(as Recipe::IntToFloat, |a: i32| -> f32 { a as f32 }), Float),
+        (UInt, true) => (routine!(as Recipe::UIntToFloat, |a: u32| -> f32 { a as f32 }), Float),
+        (Int, false) => (routine!(as Recipe::IntToDouble, |a: i32| -> f64 { a.into() }), Double),
         (UInt, false) => (routine!(|a: u32| -> f64 { a.into() }), Double),
         (Long, _) => (routine!(|a: i64| -> f64 { round_to_odd_double::<true>(a as u64) }), Double),
         _ => (routine!(|a: u64| -> f64 { round_to_odd_double::<false>(a) }), Double),

@@ -6,7 +6,7 @@ use oclair_ir::{Rounding, Scalar};
 
 use super::Components;
 use crate::graph::{Emit, Number};
-use crate::routine::Routine;
+use crate::routine::{Recipe, Routine};
 
 /// How many bits lie below the exponent.
 pub fn fraction_bits(ty: Scalar) -> u32 {
@@ -68,24 +68,34 @@ pub fn is_unordered(emit: &mut dyn Emit, x: Number, y: Number) -> Number {
 }
 
 pub fn fmax(emit: &mut dyn Emit, x: Number, y: Number) -> Number {
-    apply(emit, by_width!(x.ty, |x: F, y: F| -> F { if (x < y) | x.is_nan() { y } else { x } }), &[x, y])
+    apply(
+        emit,
+        by_width!(x.ty, as Recipe::Fmax, |x: F, y: F| -> F { if (x < y) | x.is_nan() { y } else { x } }),
+        &[x, y],
+    )
 }
 
 pub fn fmin(emit: &mut dyn Emit, x: Number, y: Number) -> Number {
-    apply(emit, by_width!(x.ty, |x: F, y: F| -> F { if (y < x) | x.is_nan() { y } else { x } }), &[x, y])
+    apply(
+        emit,
+        by_width!(x.ty, as Recipe::Fmin, |x: F, y: F| -> F { if (y < x) | x.is_nan() { y } else { x } }),
+        &[x, y],
+    )
 }
 
 pub fn sqrt(emit: &mut dyn Emit, x: Number) -> Number {
-    apply(emit, by_width!(x.ty, |x: F| -> F { x.sqrt() }), &[x])
+    apply(emit, by_width!(x.ty, as Recipe::Sqrt, |x: F| -> F { x.sqrt() }), &[x])
 }
 
 /// Rounds to a whole number of the same type.
 pub fn round(emit: &mut dyn Emit, x: Number, rounding: Rounding) -> Number {
     let routine = match rounding {
-        Rounding::Even => by_width!(x.ty, |x: F| -> F { x.round_ties_even() }),
-        Rounding::Zero => by_width!(x.ty, |x: F| -> F { x.trunc() }),
-        Rounding::Up => by_width!(x.ty, |x: F| -> F { x.ceil() }),
-        Rounding::Down => by_width!(x.ty, |x: F| -> F { x.floor() }),
+        Rounding::Even => {
+            by_width!(x.ty, as Recipe::Round(Rounding::Even), |x: F| -> F { x.round_ties_even() })
+        }
+        Rounding::Zero => by_width!(x.ty, as Recipe::Round(Rounding::Zero), |x: F| -> F { x.trunc() }),
+        Rounding::Up => by_width!(x.ty, as Recipe::Round(Rounding::Up), |x: F| -> F { x.ceil() }),
+        Rounding::Down => by_width!(x.ty, as Recipe::Round(Rounding::Down), |x: F| -> F { x.floor() }),
     };
     apply(emit, routine, &[x])
 }

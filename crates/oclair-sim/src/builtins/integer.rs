@@ -7,6 +7,7 @@ use oclair_ir::{IntegerFn, Scalar, UnaryOp};
 use super::bitcast::{join, shift};
 use super::convert::saturating_resize;
 use crate::graph::{Emit, Number};
+use crate::routine::Recipe;
 
 pub fn expand(emit: &mut dyn Emit, function: IntegerFn, operands: &[Number], result: Scalar) -> Number {
     let [a, b, c] = [0, 1, 2].map(|position| operands[position.min(operands.len() - 1)]);
@@ -133,7 +134,8 @@ fn mad_sat(emit: &mut dyn Emit, operands: [Number; 3]) -> Number {
 
 fn rotate(emit: &mut dyn Emit, a: Number, count: Number) -> Number {
     if a.ty.bits() >= 32 {
-        let routine = by_width!(a.ty, |a: U, count: U| -> U { a.rotate_left(count as _) });
+        let routine =
+            by_width!(a.ty, as Recipe::RotateLeft, |a: U, count: U| -> U { a.rotate_left(count as _) });
         return emit.call(routine, &[a, count], a.ty);
     }
     let opposite = emit.unary(UnaryOp::Neg, count);

@@ -12,8 +12,9 @@ use crate::report::Finding;
 pub struct Causes {
     /// A barrier or a group copy is misused, so the work-items of a group are not in step.
     pub is_out_of_step: bool,
-    /// The objects that are raced on or wrongly accessed, so that what is read from them means nothing.
-    pub spoilt: Vec<Object>,
+    /// The objects that are raced on or wrongly accessed, so that what is read from them means nothing, and the
+    /// accesses that do it.
+    pub spoilt: Vec<(Object, [Span; 2])>,
     /// The accesses whose address is unset.
     pub wild: Vec<Span>,
 }
@@ -31,7 +32,11 @@ pub struct Suspect {
 
 impl Causes {
     pub fn explain_unset(&self, object: Object, space: AddressSpace) -> bool {
-        self.spoilt.contains(&object) || self.is_out_of_step && space != AddressSpace::Private
+        // An access with an unset address cannot excuse that address.
+        let spoils = |(spoilt, spans): &(Object, [Span; 2])| {
+            *spoilt == object && !spans.iter().any(|it| self.wild.contains(it))
+        };
+        self.spoilt.iter().any(spoils) || self.is_out_of_step && space != AddressSpace::Private
     }
 
     /// The findings of the suspects whose address or divisor owes nothing to another defect. Of two that can

@@ -90,7 +90,7 @@ impl<'a> Checkers<'a> {
             let spoils = match tally.fault {
                 Fault::Access(access) => {
                     let object = describer.run.regions.get(access.region.into()).object;
-                    causes.spoilt.extend((!causes.wild.contains(&span)).then_some(object));
+                    causes.spoilt.push((object, [span; 2]));
                     !matches!(access.flaw, Flaw::Forbidden | Flaw::Misaligned { .. })
                 }
                 _ => true,

@@ -210,7 +210,7 @@ impl<'a> Paused<'a> {
     fn start(&mut self, key: GroupKey) -> Result<(), LaunchError> {
         let part = &self.parts[key.part];
         let watchers = Watchers::new(part.stepped, self.observers, part.wanted);
-        let mut pack = Pack::new(part.stepped, &part.notes, &watchers)?;
+        let mut pack = Pack::new(part.stepped, None, &part.notes, &watchers)?;
         pack.restart(part.stepped.groups_of(key.position));
         let items = vec![Item::default(); pack.machines().len()];
         let mut group = Group { key, pack, items, current: 0, idle_rounds: 0 };

@@ -17,6 +17,8 @@ pub struct Allocation {
     pub counts: RegisterCounts,
     /// A register of each class that no value has, for breaking cycles of moves.
     spares: [u32; CLASSES],
+    lives: Lives,
+    sharing: Aliases,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -52,6 +54,16 @@ impl Class {
 }
 
 impl Allocation {
+    /// When the step at a position in a block reads its operands. The block's exit comes after its nodes.
+    pub fn time(&self, block: BlockId, position: usize) -> u32 {
+        self.lives.blocks[block].start + 2 * position as u32
+    }
+
+    /// When a value's register is last read.
+    pub fn lasts_until(&self, value: NodeId) -> u32 {
+        self.lives.intervals[self.sharing.resolve(value)].end
+    }
+
     pub fn spare(&self, class: Class) -> Register {
         class.register(self.spares[class as usize])
     }
@@ -106,7 +118,7 @@ pub fn allocate(graph: &Graph, flow: &Flow, divergence: &Divergence, layout: &La
     let spares =
         [Class::Scalar, Class::Mask, Class::Narrow, Class::Wide, Class::NarrowSplat, Class::WideSplat]
             .map(fresh);
-    Allocation { registers, counts, spares }
+    Allocation { registers, counts, spares, lives, sharing }
 }
 
 /// Whether the moves at the end of `from` must spare lanes that have already arrived at `target`.

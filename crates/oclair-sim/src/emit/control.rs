@@ -2,8 +2,9 @@
 
 use super::allocate::{Class, moves_are_masked};
 use super::habits::spinning_loops;
-use super::instructions::{Emitter, push};
+use super::instructions::Emitter;
 use crate::engine::code::{Code, Handler, Instruction};
+use crate::engine::outline::{Meaning, Outline};
 use crate::engine::registers::Register;
 use crate::engine::{control, moves};
 use crate::graph::{Block, BlockId, Exit, Graph, Kind, Op, Table};
@@ -25,7 +26,7 @@ impl Move {
 impl Emitter<'_> {
     pub fn finish(mut self) -> Code {
         let (graph, flow) = (self.graph, self.flow);
-        let mut bodies = Table::<Block, Vec<Instruction>>::default();
+        let mut bodies = Table::<Block, Vec<(Instruction, Outline)>>::default();
         for &block in &flow.order {
             bodies[block] = self.body(block);
             bodies[block].extend(self.moves(block));
@@ -57,41 +58,46 @@ impl Emitter<'_> {
         for (position, &block) in kept.iter().enumerate() {
             starts[block] = self.code.instructions.len() as u32;
             lengths[block] = bodies[block].len();
-            self.code.instructions.append(&mut bodies[block]);
+            std::mem::take(&mut bodies[block]).into_iter().for_each(|it| self.add(it));
             let is_next =
                 |target| kept.get(position + 1).map(|&next| (next, false)) == Some(destination(target));
-            let plain = |handler: Handler| Instruction::new(handler, Register::default(), &[]);
+            let plain = |handler: Handler, meaning| {
+                (Instruction::new(handler, Register::default(), &[]), Outline::new(meaning, false, 0))
+            };
             // The instruction that ends the block, and the block whose successors are its targets.
             let (instruction, like) = match graph.blocks[block].exit {
-                _ if block == Graph::PROLOGUE => (plain(control::end), block),
-                Exit::Return => (plain(control::end), block),
+                _ if block == Graph::PROLOGUE => (plain(control::end, Meaning::Opaque), block),
+                Exit::Return => (plain(control::end, Meaning::Opaque), block),
                 Exit::Jump(header, _) if flow.position(header) <= flow.position(block) => {
                     self.code.loops.push((self.code.instructions.len(), graph.blocks[header].site));
                     let spins = spinning.iter().any(|&id| flow.loops[id].header == header);
                     self.code.may_spin |= spins;
                     match self.fused_branch(header, true).filter(|_| lengths[header] == 1) {
-                        _ if spins => (plain(control::spin), block),
+                        _ if spins => (plain(control::spin, Meaning::Opaque), block),
                         Some(test) => (test, header),
-                        None => (plain(control::repeat), block),
+                        None => (plain(control::repeat, Meaning::Repeat), block),
                     }
                 }
                 Exit::Jump(target, _) if is_next(target) => continue,
-                Exit::Jump(..) => (plain(control::jump), block),
+                Exit::Jump(..) => (plain(control::jump, Meaning::Jump), block),
                 Exit::Branch(..) if let Some(test) = self.fused_branch(block, false) => {
                     self.code.instructions.pop();
+                    self.code.outlines.pop();
                     (test, block)
                 }
                 Exit::Branch(condition, _) => {
-                    let handler = if self.divergence.is_varying(condition) {
-                        self.choose(control::BRANCH)
-                    } else {
-                        control::uniform_branch
-                    };
-                    (Instruction::new(handler, Register::default(), &[self.register(condition)]), block)
+                    let is_varying = self.divergence.is_varying(condition);
+                    let handler =
+                        if is_varying { self.choose(control::BRANCH) } else { control::uniform_branch };
+                    let instruction =
+                        Instruction::new(handler, Register::default(), &[self.register(condition)]);
+                    ((instruction, Outline::new(Meaning::Branch, is_varying, 0)), block)
                 }
             };
-            exits.push((like, push(&mut self.code.instructions, instruction)));
+            exits.push((like, self.code.instructions.len()));
+            self.add(instruction);
         }
+        kept.iter().for_each(|&block| self.code.outlines[starts[block] as usize].starts_block = true);
         for (block, exit) in exits {
             let instruction = &mut self.code.instructions[exit];
             let targets =
@@ -105,8 +111,13 @@ impl Emitter<'_> {
         self.code
     }
 
+    fn add(&mut self, (instruction, outline): (Instruction, Outline)) {
+        self.code.instructions.push(instruction);
+        self.code.outlines.push(outline);
+    }
+
     /// One instruction for a block's last node and its exit, if that branches on a uniform comparison.
-    fn fused_branch(&self, block: BlockId, repeats: bool) -> Option<Instruction> {
+    fn fused_branch(&self, block: BlockId, repeats: bool) -> Option<(Instruction, Outline)> {
         let Block { nodes, exit: Exit::Branch(condition, _), .. } = &self.graph.blocks[block] else {
             return None;
         };
@@ -116,22 +127,30 @@ impl Emitter<'_> {
             return None;
         };
         let handlers = primitive.routine(self.graph[b].kind).branches?;
+        let meaning = Meaning::CompareAndBranch { comparison: self.computation(*condition)?, repeats };
+        let outline = Outline::new(meaning, false, self.allocation.time(block, nodes.len()));
+        let outline = Outline { lasts_until: self.allocation.lasts_until(*condition), ..outline };
         let operands = [a, b, *condition].map(|node| self.register(node));
-        (nodes.last() == Some(condition) && !self.divergence.is_varying(*condition))
-            .then(|| Instruction::new(handlers[usize::from(repeats)], Register::default(), &operands))
+        (nodes.last() == Some(condition) && !self.divergence.is_varying(*condition)).then(|| {
+            (Instruction::new(handlers[usize::from(repeats)], Register::default(), &operands), outline)
+        })
     }
 
     /// Passes a jump's values, in an order that reads each register before it is overwritten.
-    fn moves(&self, block: BlockId) -> Vec<Instruction> {
+    fn moves(&self, block: BlockId) -> Vec<(Instruction, Outline)> {
         let Exit::Jump(target, arguments) = &self.graph.blocks[block].exit else { return Vec::new() };
         let is_masked = moves_are_masked(self.flow, self.divergence, block, *target);
+        let exit = self.allocation.time(block, self.graph.blocks[block].nodes.len());
         let instruction = |Move { to, from, class, kind }, is_masked| {
             let handler = if class == Class::Scalar {
                 moves::copy_scalar
             } else {
                 self.choose(moves::copy(kind, is_masked))
             };
-            Instruction::new(handler, to, &[from])
+            (
+                Instruction::new(handler, to, &[from]),
+                Outline::new(Meaning::Copy { kind, is_masked }, class != Class::Scalar, exit - 1),
+            )
         };
         let passed = self.graph.blocks[*target].parameters.iter().zip(arguments);
         let mut pending: Vec<_> = passed
@@ -157,6 +176,8 @@ impl Emitter<'_> {
                 }
             }
         }
+        // Only the last move has read all that the exit passes.
+        instructions.last_mut().into_iter().for_each(|(_, outline)| outline.time = exit);
         instructions
     }
 }

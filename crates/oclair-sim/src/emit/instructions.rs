@@ -6,8 +6,10 @@ use smallvec::SmallVec;
 
 use super::Divergence;
 use super::allocate::{Allocation, Class};
+use super::steps::Steps;
 
 use crate::engine::code::*;
+use crate::engine::outline::{Computation, Meaning, Operation, Outline};
 use crate::engine::registers::{Register, Source};
 use crate::engine::{access, atomic, effects, moves, queries, sub_groups};
 use crate::graph::{BlockId, Flow, Graph, Kind, Meeting, Node, NodeId, Op, Primitive, Table, place};
@@ -20,6 +22,7 @@ pub struct Emitter<'a> {
     pub(super) code: Code,
     pub(super) region_numbers: Table<crate::graph::Region, u32>,
     pub(super) sharing: FxHashMap<NodeId, Sharing>,
+    pub(super) steps: &'a Steps,
     pub(super) uses_avx2: bool,
 }
 
@@ -48,9 +51,41 @@ impl Emitter<'_> {
     }
 
     /// The instructions for the nodes of a block.
-    pub(super) fn body(&mut self, block: BlockId) -> Vec<Instruction> {
+    pub(super) fn body(&mut self, block: BlockId) -> Vec<(Instruction, Outline)> {
         let nodes = &self.graph.blocks[block].nodes;
-        (0..nodes.len()).filter_map(|position| self.node(nodes[position], &nodes[position + 1..])).collect()
+        let emit = |(position, &id)| {
+            let instruction = self.node(id, &nodes[position + 1..])?;
+            let outline = Outline::new(
+                self.meaning(id),
+                self.divergence.is_varying(id),
+                self.allocation.time(block, position),
+            );
+            Some((instruction, Outline { lasts_until: self.allocation.lasts_until(id), ..outline }))
+        };
+        nodes.iter().enumerate().filter_map(emit).collect()
+    }
+
+    fn meaning(&self, id: NodeId) -> Meaning {
+        let Node { op, kind, .. } = self.graph[id];
+        match op {
+            Op::Primitive(_) | Op::Call(_) => self.computation(id).map_or(Meaning::Opaque, Meaning::Compute),
+            Op::Splat => Meaning::Splat(kind),
+            Op::Keep => Meaning::Copy { kind, is_masked: true },
+            Op::Load(_) | Op::Store(_) | Op::Atomic(..) => Meaning::Access,
+            Op::Check(..) => Meaning::Check,
+            _ => Meaning::Opaque,
+        }
+    }
+
+    pub(super) fn computation(&self, id: NodeId) -> Option<Computation> {
+        let Node { op, ref operands, .. } = self.graph[id];
+        let (operation, routine) = match op {
+            Op::Primitive(it) => (Operation::Primitive(it), it.routine(self.graph[*operands.last()?].kind)),
+            Op::Call(routine) => (Operation::Recipe(routine.recipe?), routine),
+            _ => return None,
+        };
+        let count = operands.get(1).and_then(|&count| self.graph.as_constant(self.graph.unsplat(count)));
+        Some(Computation { operation, routine, constant_count: count.map(|bits| bits as u8) })
     }
 
     fn node(&mut self, id: NodeId, following: &[NodeId]) -> Option<Instruction> {
@@ -207,6 +242,7 @@ impl Emitter<'_> {
             },
             region: self.source(operands[place::REGION]),
             offset: self.address(operands[place::OFFSET])?,
+            index_step: self.steps.get(self.graph[operands[place::OFFSET]].operands[1]),
             strays: (self.graph.as_constant(strays) != Some(0)).then(|| self.source(strays)),
             window: self.source(operands[place::WINDOW]),
             window_offset: self.address(operands[place::WINDOW_OFFSET])?,
@@ -215,6 +251,7 @@ impl Emitter<'_> {
                 .map(|&(k, node)| Part {
                     at: u32::from(k) * u32::from(access.size),
                     register: self.register(node),
+                    lasts_until: self.allocation.lasts_until(node),
                 })
                 .collect(),
         })

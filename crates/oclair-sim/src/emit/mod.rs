@@ -10,6 +10,7 @@ mod instructions;
 mod lanes;
 mod regions;
 mod sharing;
+mod steps;
 
 use oclair_ir as ir;
 
@@ -27,7 +28,7 @@ pub fn emit(mut graph: Graph, module: &ir::Module, shape: &Shape) -> Result<Code
     let optimises = shape.engine != Engine::Reference;
     remove_dead_nodes(graph, flow);
     let regions = regions::Regions::of(graph, module)?;
-    let sharing = sharing::analyse(graph, flow, &regions.numbers);
+    let sharing = sharing::analyse(graph, flow, &regions.numbers, shape.checks.races);
     let layout = Layout::new(shape, habits::habits(graph, flow, &regions));
 
     let mut divergence = Divergence::of(graph, flow, &layout);
@@ -55,7 +56,9 @@ pub fn emit(mut graph: Graph, module: &ir::Module, shape: &Shape) -> Result<Code
         regions.private_bytes,
         graph.sites.clone(),
     );
-    let uses_avx2 = shape.engine == Engine::Fast && crate::engine::lanes::has_avx2();
+    let steps = &steps::Steps::of(graph, flow, &divergence, shape);
+    let uses_avx2 =
+        matches!(shape.engine, Engine::Fast | Engine::Interpreted) && crate::engine::lanes::has_avx2();
     let (divergence, allocation, region_numbers) = (&divergence, &allocation, regions.numbers);
     let code = instructions::Emitter {
         graph,
@@ -65,6 +68,7 @@ pub fn emit(mut graph: Graph, module: &ir::Module, shape: &Shape) -> Result<Code
         code,
         region_numbers,
         sharing,
+        steps,
         uses_avx2,
     }
     .finish();

@@ -1,18 +1,22 @@
 //! What observers need to know of each access to tell which others it can meet.
 
-use oclair_ir::{AtomicOp, Collective, fence};
+use std::sync::Arc;
+
+use oclair_ir::{AddressSpace, AtomicOp, Collective, fence};
 use rustc_hash::FxHashMap;
 
 use super::exchange::Exchanges;
 use crate::engine::code::Sharing;
 use crate::graph::{
-    Block, Exit, Flow, Formula, Graph, Meeting, Node, NodeId, Op, Region, Table, TargetFinder, place,
+    Block, Exit, Flow, Formula, Graph, Manner, Meeting, Node, NodeId, Op, Region, RegionId, Table,
+    TargetFinder, place,
 };
 
 pub fn analyse(
     graph: &Graph,
     flow: &Flow,
     region_numbers: &Table<Region, u32>,
+    checks_races: bool,
 ) -> FxHashMap<NodeId, Sharing> {
     let mut finder = TargetFinder::default();
     let users = users(graph, flow);
@@ -23,13 +27,20 @@ pub fn analyse(
     let mut all = FxHashMap::default();
     for id in graph.nodes_in(flow).filter(|&node| graph[node].op.access().is_some()) {
         let Node { op, operands, .. } = &graph[id];
+        let targets = finder.of(graph, flow, operands[place::REGION]);
+        let is_seen_by_others = |&region: &RegionId| {
+            matches!(graph.regions[region].space, AddressSpace::Global | AddressSpace::Local)
+        };
+        let can_race = checks_races
+            && targets.iter().flatten().any(is_seen_by_others)
+            && op.access().is_some_and(|it| it.manner != Manner::Shadow);
         let sharing = Sharing {
-            targets: finder
-                .of(graph, flow, operands[place::REGION])
-                .as_ref()
-                .map(|all| all.iter().map(|&it| region_numbers[it]).collect()),
+            targets: targets.as_ref().map(|all| all.iter().map(|&it| region_numbers[it]).collect()),
             is_fixed: matches!(graph[operands[place::REGION]].op, Op::Region(_)),
-            offset: Formula::of(graph, operands[place::OFFSET]),
+            offset: can_race
+                .then(|| Formula::of(graph, flow, operands[place::OFFSET], graph[id].block))
+                .flatten()
+                .map(Arc::new),
             stretch: stretches[id],
             feeds_exchange: has_exchange
                 && matches!(op, Op::Load(_))

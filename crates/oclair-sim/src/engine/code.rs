@@ -1,6 +1,6 @@
 //! A kernel as the engine runs it.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use oclair_ir::{Arena, AtomicOp, Scalar};
 
@@ -8,11 +8,13 @@ use smallvec::SmallVec;
 
 use super::machine::Machine;
 use super::mask::{CHUNK, CHUNKS, Mask};
+use super::outline::Outline;
 use super::registers::{Register, RegisterCounts, Source};
 use crate::checks::lineage::Lineage;
 use crate::graph::{
     Access, Addressing, Defect, Formula, Input, Kind, Meeting, Object, Op, Region, RegionId, Site, SiteId,
 };
+use crate::native::Translations;
 use crate::shape::{Layout, Shape};
 use crate::trace::Trace;
 
@@ -69,6 +71,9 @@ pub struct Code {
     pub shape: Shape,
     pub layout: Layout,
     pub instructions: Vec<Instruction>,
+    /// One for each instruction.
+    pub outlines: Vec<Outline>,
+    pub translations: Translations,
     /// Where each work-item starts.
     pub start: usize,
     pub registers: RegisterCounts,
@@ -131,6 +136,8 @@ impl Code {
             shape,
             layout,
             instructions: Vec::new(),
+            outlines: Vec::new(),
+            translations: Translations::default(),
             start: 0,
             registers,
             presets: Vec::new(),
@@ -185,6 +192,8 @@ pub struct AccessCode {
     pub action: Action,
     pub region: Source,
     pub offset: AddressCode,
+    /// By how much the offset's index rises from each lane of a unit to the next, if that is known.
+    pub index_step: Option<u32>,
     pub strays: Option<Source>,
     pub window: Source,
     pub window_offset: AddressCode,
@@ -210,8 +219,8 @@ pub struct Sharing {
     pub targets: Option<SmallVec<[u32; 2]>>,
     /// Whether its region is a constant, and so the only one of those.
     pub is_fixed: bool,
-    /// Its offset, if that follows from the launch and the work-item's ids.
-    pub offset: Option<Formula>,
+    /// Its offset, if races are checked and that follows from the launch and the work-item's ids.
+    pub offset: Option<Arc<Formula>>,
     /// A barrier on local memory lies between any two accesses of a group that differ in this.
     pub stretch: u32,
     /// Whether it is a load of the value that a compare-and-swap then expects.
@@ -250,6 +259,8 @@ pub struct Part {
     /// Bytes from the start of the access.
     pub at: u32,
     pub register: Register,
+    /// When its value is last read; see [`Outline`].
+    pub lasts_until: u32,
 }
 
 #[derive(Debug)]

@@ -20,14 +20,7 @@ pub fn jump(machine: &mut Machine<'_>, instruction: &Instruction, _: usize) -> u
 /// Goes back to a loop's header. The loop's lanes have all met by now, as this is its last block.
 pub fn repeat(machine: &mut Machine<'_>, instruction: &Instruction, pc: usize) -> usize {
     machine.breath -= 1;
-    if machine.breath == 0 { catch_breath(machine, pc) } else { instruction.detail as usize }
-}
-
-#[cold]
-fn catch_breath(machine: &mut Machine<'_>, pc: usize) -> usize {
-    machine.breath = Machine::FULL_BREATH;
-    let site = machine.code.loops.iter().find(|&&(end, _)| end == pc).and_then(|&(_, site)| site);
-    machine.pause(State::Winded(site), pc)
+    if machine.breath == 0 { machine.catch_breath(pc) } else { instruction.detail as usize }
 }
 
 /// A uniform comparison, whose result goes to the third operand, and the branch on it. With `REPEATS`, it is a
@@ -40,7 +33,7 @@ pub fn compare_and_branch<F: Function, const REPEATS: bool>(
     if REPEATS {
         machine.breath -= 1;
         if machine.breath == 0 {
-            return catch_breath(machine, pc);
+            return machine.catch_breath(pc);
         }
     }
     let ([a, b, result], registers) = (instruction.operands, &machine.registers);

@@ -32,18 +32,19 @@ pub const fn variants<B: Body>() -> Variants {
 #[inline(always)]
 pub fn vectorised<T>(work: impl FnOnce() -> T) -> T {
     #[cfg(target_arch = "x86_64")]
-    if std::arch::is_x86_feature_detected!("avx2") {
-        #[target_feature(enable = "avx2")]
+    if has_avx2() {
+        #[target_feature(enable = "avx2,bmi1,bmi2,lzcnt,popcnt")]
         fn avx2<T>(work: impl FnOnce() -> T) -> T {
             work()
         }
-        // SAFETY: the processor has AVX2.
+        // SAFETY: the processor has those.
         return unsafe { avx2(work) };
     }
     work()
 }
 
 /// Whether the processor can run [`Variants::avx2`].
+#[inline]
 pub fn has_avx2() -> bool {
     #[cfg(target_arch = "x86_64")]
     {

@@ -10,6 +10,7 @@ use super::registers::Registers;
 use super::run::{Notes, Run};
 use crate::graph::SiteId;
 use crate::memory::raw::Block;
+use crate::native::{Frame, Native};
 
 /// Why a machine is not running.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,9 +50,11 @@ pub struct Machine<'a> {
     /// Lanes that wait to run, and where; the earliest is last.
     waiting: Vec<(usize, Mask)>,
     /// The earliest position that lanes wait at, or [`Self::STOP`].
-    next_waiting: usize,
+    pub next_waiting: usize,
     /// How many more times it may go round a loop before it is [`State::Winded`].
     pub breath: u32,
+    /// How many it got last time. That starts small, so that a long pack is soon seen to be one.
+    last_breath: u32,
     /// How many times in a row it has gone round a loop that may spin with no lane leaving.
     pub spins: u32,
     /// How many meetings it has passed.
@@ -64,6 +67,9 @@ pub struct Machine<'a> {
     pub has_split: bool,
 
     pub code: &'a Code,
+    /// The code's translation, if it has one, and what that keeps for this machine.
+    pub native: Option<&'a Native>,
+    pub frame: Frame,
     pub run: &'a Run<'a>,
     pub groups: Groups,
     /// Which batch of its pack it is.
@@ -78,11 +84,13 @@ impl<'a> Machine<'a> {
     /// The position that a handler gives to stop the machine.
     pub const STOP: usize = usize::MAX;
 
-    pub const FULL_BREATH: u32 = 1 << 14;
+    const FIRST_BREATH: u32 = 1 << 6;
+    const FULL_BREATH: u32 = 1 << 14;
 
     /// Makes a machine and runs its prologue.
     pub fn new(
         run: &'a Run<'a>,
+        native: Option<&'a Native>,
         batch: usize,
         local: Rc<Block>,
         private: Rc<Block>,
@@ -97,7 +105,8 @@ impl<'a> Machine<'a> {
             starting_lanes: Mask::NONE,
             waiting: Vec::new(),
             next_waiting: Self::STOP,
-            breath: Self::FULL_BREATH,
+            breath: Self::FIRST_BREATH,
+            last_breath: Self::FIRST_BREATH,
             spins: 0,
             meetings: 0,
             state: State::Ready,
@@ -105,6 +114,8 @@ impl<'a> Machine<'a> {
             is_alone: true,
             has_split: false,
             code,
+            native,
+            frame: native.map(|native| native.frame.clone()).unwrap_or_default(),
             run,
             groups: Groups::default(),
             batch,
@@ -135,11 +146,29 @@ impl<'a> Machine<'a> {
 
     /// Runs until the state changes.
     pub fn resume(&mut self) {
-        let (instructions, mut pc) = (&self.code.instructions[..], self.pc);
+        let instructions = self.native.map_or(&self.code.instructions[..], |native| &native.instructions);
+        let mut pc = self.pc;
         while let Some(instruction) = instructions.get(pc) {
             // SAFETY: the code's handlers were chosen for this processor.
             pc = unsafe { (instruction.handler)(self, instruction, pc) };
         }
+    }
+
+    /// Runs one instruction by its own handler, and gives the position of the next.
+    #[inline(always)]
+    pub fn interpret(&mut self, pc: usize) -> usize {
+        let instruction = &self.code.instructions[pc];
+        // SAFETY: the code's handlers were chosen for this processor.
+        unsafe { (instruction.handler)(self, instruction, pc) }
+    }
+
+    /// Stops at the end of a loop, to go on there with a new breath.
+    #[cold]
+    pub fn catch_breath(&mut self, pc: usize) -> usize {
+        self.last_breath = (2 * self.last_breath).min(Self::FULL_BREATH);
+        self.breath = self.last_breath;
+        let site = self.code.loops.iter().find(|&&(end, _)| end == pc).and_then(|&(_, site)| site);
+        self.pause(State::Winded(site), pc)
     }
 
     /// Stops, to go on at `pc`.

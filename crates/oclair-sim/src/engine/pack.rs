@@ -11,6 +11,7 @@ use super::observe::{Watcher, Watchers};
 use super::run::{Notes, Run};
 use super::sub_groups;
 use crate::memory::raw::{Block, OutOfMemory};
+use crate::native::Native;
 
 pub struct Pack<'a> {
     run: &'a Run<'a>,
@@ -33,6 +34,7 @@ impl<'a> Pack<'a> {
 
     pub fn new(
         run: &'a Run<'a>,
+        native: Option<&'a Native>,
         notes: &Rc<RefCell<Notes>>,
         watchers: &Watchers<'a>,
     ) -> Result<Self, OutOfMemory> {
@@ -45,7 +47,15 @@ impl<'a> Pack<'a> {
                 Some(last) if is_sequential || code.private_bytes == 0 => last.private.clone(),
                 _ => Rc::new(Block::zeroed(code.private_bytes * layout.lanes as u64)?),
             };
-            machines.push(Machine::new(run, batch, local.clone(), private, notes.clone(), watchers.clone()));
+            machines.push(Machine::new(
+                run,
+                native,
+                batch,
+                local.clone(),
+                private,
+                notes.clone(),
+                watchers.clone(),
+            ));
         }
         Ok(Self { run, machines, is_sequential })
     }
@@ -63,8 +73,9 @@ impl<'a> Pack<'a> {
         self.tell(|watcher, machine| watcher.start(machine));
     }
 
-    pub fn advance(&mut self) -> Progress {
-        let progress = self.take_turns();
+    /// Calls `on_breath` now and then if that takes long.
+    pub fn advance(&mut self, on_breath: &mut dyn FnMut()) -> Progress {
+        let progress = self.take_turns(on_breath);
         if progress == Progress::Done {
             self.tell(|watcher, machine| watcher.end(machine));
         }
@@ -75,7 +86,7 @@ impl<'a> Pack<'a> {
         self.machines[0].watchers.tell(|watcher| event(watcher, &self.machines[0]));
     }
 
-    fn take_turns(&mut self) -> Progress {
+    fn take_turns(&mut self, on_breath: &mut dyn FnMut()) -> Progress {
         let mut idle_rounds = 0;
         loop {
             let (mut is_spinning, mut is_meeting) = (false, false);
@@ -83,7 +94,7 @@ impl<'a> Pack<'a> {
             let mut next = 0;
             while next < self.machines.len() {
                 if matches!(self.machines[next].state, State::Ready | State::Spinning) {
-                    let Some(state) = self.give_turn(next) else { return Progress::Done };
+                    let Some(state) = self.give_turn(next, on_breath) else { return Progress::Done };
                     if state != State::Spinning {
                         idle_rounds = 0;
                     }
@@ -118,7 +129,7 @@ impl<'a> Pack<'a> {
     }
 
     /// Runs one machine until it ends or must wait. Gives `None` if the launch is out of time.
-    fn give_turn(&mut self, index: usize) -> Option<State> {
+    fn give_turn(&mut self, index: usize, on_breath: &mut dyn FnMut()) -> Option<State> {
         let machine = &mut self.machines[index];
         if self.is_sequential {
             machine.private.bytes().fill(0);
@@ -132,6 +143,7 @@ impl<'a> Pack<'a> {
                 }
                 return None;
             }
+            on_breath();
         }
         let state = machine.state;
         if matches!(state, State::Spinning | State::InSubGroupMeeting)

@@ -196,7 +196,7 @@ pub enum Memory<'m> {
 pub struct Linear<'m> {
     all: Bytes<'m>,
     size: usize,
-    group_stride: usize,
+    pub group_stride: usize,
 }
 
 impl<'m> Linear<'m> {

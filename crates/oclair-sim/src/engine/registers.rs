@@ -75,6 +75,12 @@ impl Registers {
         }
     }
 
+    /// Where the scalars, the lines and the masks start.
+    #[inline(always)]
+    pub fn files(&self) -> [*const (); 3] {
+        [self.scalars.as_ptr().cast(), self.lines.as_ptr().cast(), self.masks.as_ptr().cast()]
+    }
+
     #[inline(always)]
     pub fn scalar(&self, index: u32) -> &Cell<u64> {
         &self.scalars[index as usize]

@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::Instant;
 
 use super::code::Code;
+use super::crew::Crew;
 use super::faults::Faults;
 use super::machine::Groups;
 use super::observe::{Observer, Watchers};
@@ -19,8 +20,7 @@ use crate::{NdRange, OutOfMemory};
 /// The most packs that one thread keeps waiting while it starts later ones.
 const MAX_STALLED: usize = 256;
 
-/// Starting a thread takes about as long as this many instructions.
-const THREAD_COST: u64 = 4000;
+type NewPack<'f, 'a> = dyn Fn(&Rc<RefCell<Notes>>) -> Result<Pack<'a>, OutOfMemory> + Sync + 'f;
 
 pub struct Run<'a> {
     /// Its position among the runs of its launch.
@@ -71,29 +71,21 @@ impl Run<'_> {
     pub fn execute(&self, threads: usize, observers: &[&dyn Observer]) -> Result<Notes, OutOfMemory> {
         let code = self.code;
         let wanted = self.wanted_by(observers);
-        let watchers = &|| Watchers::new(self, observers, &wanted);
+        let native = code.translations.get(code, &wanted);
+        let new_pack =
+            &|notes: &_| Pack::new(self, native.as_deref(), notes, &Watchers::new(self, observers, &wanted));
         let threads = if observers.iter().any(|observer| observer.needs_one_thread()) { 1 } else { threads };
-        let straight_work = (code.instructions.len() * code.layout.batches_per_pack) as u64;
-        let worthwhile = if code.loops.is_empty() {
-            self.packs().saturating_mul(straight_work) / THREAD_COST
-        } else {
-            u64::MAX
-        };
         let affordable = MAX_RUNNING_PRIVATE_BYTES / code.private_bytes_per_pack().max(1);
-        let threads = (threads as u64).min(self.packs()).min(worthwhile).min(affordable).max(1);
-        if threads == 1 {
-            return self.work(threads, watchers);
-        }
+        let threads = (threads as u64).min(self.packs()).min(affordable).max(1);
         std::thread::scope(|scope| {
             // A thread that cannot be started only leaves more for the others.
             let start = |_| {
-                std::thread::Builder::new()
-                    .name("oclair".into())
-                    .spawn_scoped(scope, move || self.work(threads, watchers))
-                    .ok()
+                let work = move || self.work(threads, new_pack, &mut |_| {});
+                std::thread::Builder::new().name("oclair".into()).spawn_scoped(scope, work).ok()
             };
-            let helpers: Vec<_> = (1..threads).filter_map(start).collect();
-            let mut notes = self.work(threads, watchers)?;
+            let (mut crew, mut helpers) = (Crew::new(self.packs(), threads), Vec::new());
+            let mut recruit = |finished| helpers.extend((0..crew.recruits(finished)).filter_map(start));
+            let mut notes = self.work(threads, new_pack, &mut recruit)?;
             for helper in helpers {
                 let theirs = helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
                 notes.absorb(theirs);
@@ -108,37 +100,49 @@ impl Run<'_> {
         (0..if observers.is_empty() { 0 } else { self.code.accesses.len() }).map(is_wanted).collect()
     }
 
-    fn work<'w>(&'w self, threads: u64, watchers: &impl Fn() -> Watchers<'w>) -> Result<Notes, OutOfMemory> {
+    /// Calls `now_and_then` with the number of packs that this thread has run.
+    fn work(
+        &self,
+        threads: u64,
+        new_pack: &NewPack<'_, '_>,
+        now_and_then: &mut dyn FnMut(u64),
+    ) -> Result<Notes, OutOfMemory> {
         let notes = Rc::default();
-        let result = self.work_through_packs(threads, &notes, watchers);
+        let result = self.work_through_packs(threads, &notes, new_pack, now_and_then);
         self.is_stopped.fetch_or(result.is_err(), Ordering::Relaxed);
         result.map(|()| notes.take())
     }
 
-    fn work_through_packs<'w>(
-        &'w self,
+    fn work_through_packs(
+        &self,
         threads: u64,
         notes: &Rc<RefCell<Notes>>,
-        watchers: &impl Fn() -> Watchers<'w>,
+        new_pack: &NewPack<'_, '_>,
+        now_and_then: &mut dyn FnMut(u64),
     ) -> Result<(), OutOfMemory> {
         let (mut claimed, mut idle, mut stalled) = (0..0, None, VecDeque::new());
+        let mut finished = 0u64;
         while !self.was_stopped() {
             if claimed.is_empty() && stalled.len() < MAX_STALLED {
                 claimed = self.claim(threads);
             }
             if let Some(number) = claimed.next() {
-                let mut pack = idle.take().map_or_else(|| Pack::new(self, notes, &watchers()), Ok)?;
+                let mut pack = idle.take().map_or_else(|| new_pack(notes), Ok)?;
                 pack.restart(self.groups_of(number));
-                match pack.advance() {
+                if finished & finished.wrapping_sub(1) == 0 || finished.is_multiple_of(64) {
+                    now_and_then(finished);
+                }
+                match pack.advance(&mut || now_and_then(finished)) {
                     Progress::Done => idle = Some(pack),
                     Progress::Stalled => stalled.push_back(pack),
                 }
+                finished += 1;
             } else if stalled.is_empty() {
                 break;
             }
             if !stalled.is_empty() {
                 std::thread::yield_now();
-                stalled.retain_mut(|pack| pack.advance() == Progress::Stalled);
+                stalled.retain_mut(|pack| pack.advance(&mut || now_and_then(finished)) == Progress::Stalled);
             }
         }
         Ok(())

@@ -4,7 +4,7 @@ use half::f16;
 use oclair_ir::{BinaryOp, Comparison, Scalar, UnaryOp};
 
 use super::{Kind, Primitive};
-use crate::routine::Routine;
+use crate::routine::{Recipe, Routine};
 
 /// A value and its type. An integer of 8 or 16 bits, or a `half`, is always extended with zeros.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -148,8 +148,8 @@ impl dyn Emit + '_ {
     pub fn widen(&mut self, a: Number) -> Number {
         let routine = match a.ty {
             Scalar::Bool => return self.resize(a, Scalar::UInt),
-            Scalar::Char => routine!(|a: i8| -> i32 { a.into() }),
-            Scalar::Short => routine!(|a: i16| -> i32 { a.into() }),
+            Scalar::Char => routine!(as Recipe::ExtendSign { bits: 8 }, |a: i8| -> i32 { a.into() }),
+            Scalar::Short => routine!(as Recipe::ExtendSign { bits: 16 }, |a: i16| -> i32 { a.into() }),
             Scalar::Half => routine!(|a: f16| -> f32 { half_to_float(a) }),
             _ => return a.retype(widened(a.ty)),
         };

@@ -21,7 +21,7 @@ pub use arithmetic::{Emit, Number};
 pub use builder::Builder;
 pub use evaluate::Evaluator;
 pub use flow::{Flow, Loop, LoopId, reverse_postorder};
-pub use formula::Formula;
+pub use formula::{Formula, Guard, Relation, Term};
 pub use op::*;
 pub use primitive::Primitive;
 pub use targets::TargetFinder;
@@ -254,6 +254,11 @@ impl Graph {
 
     pub fn as_constant(&self, node: NodeId) -> Option<u64> {
         if let Op::Constant(bits) = self[node].op { Some(bits) } else { None }
+    }
+
+    /// The uniform value that `node` repeats, or else `node` itself.
+    pub fn unsplat(&self, node: NodeId) -> NodeId {
+        if self[node].op == Op::Splat { self[node].operands[0] } else { node }
     }
 
     /// The operands of `node`, if it is this primitive.

@@ -1,5 +1,6 @@
 //! Seeded property tests of the checkers.
 
+mod apart;
 mod mutants;
 mod races;
 mod script;
@@ -18,13 +19,17 @@ fn compile(source: &str) -> Kernel {
 
 /// Launches groups along one axis, with a buffer of zeros of each size.
 fn findings(kernel: &Kernel, [groups, size]: [u64; 2], buffers: &[u64], options: &Options) -> Vec<Finding> {
+    let range = NdRange { dimensions: 1, offset: [0; 3], global: [groups * size, 1, 1], local: [size, 1, 1] };
+    launch(kernel, &range, buffers, options)
+}
+
+fn launch(kernel: &Kernel, range: &NdRange, buffers: &[u64], options: &Options) -> Vec<Finding> {
     let zeros = |&bytes: &u64| {
         let buffer = Buffer::new(bytes, Access::ReadWrite).unwrap();
         buffer.fill(0, buffer.size(), &[0]).unwrap();
         Argument::Buffer(buffer)
     };
-    let range = NdRange { dimensions: 1, offset: [0; 3], global: [groups * size, 1, 1], local: [size, 1, 1] };
-    kernel.launch(&range, &Vec::from_iter(buffers.iter().map(zeros)), options).unwrap().findings
+    kernel.launch(range, &Vec::from_iter(buffers.iter().map(zeros)), options).unwrap().findings
 }
 
 /// One generator for each case. `OCLAIR_TEST_SEEDS` asks for more or fewer than `usual`.

@@ -162,7 +162,7 @@ fn findings_are_the_same_on_any_number_of_threads() {
         int quotient = 1 / (i % 83 - 82);";
     for (seed, mut random) in seeds(20) {
         let shape = [[128, 16], [24, 100], [6, 512]][random.usize(..3)];
-        // Only a kernel with a loop is always worth several threads.
+        // It must run long enough to be worth several threads.
         let script = Script { turns: 2, ..Script::random(&mut random, shape) };
         let kernel = compile(&script.source(OTHER_DEFECTS));
         let [one, two, five] = [1, 2, 5].map(|threads| {

@@ -23,7 +23,7 @@ use super::Components;
 use super::convert::to_nearest;
 use super::float::{self, apply, compare_with, copysign, fabs, fmax, fmin, fraction_bits, is_unordered};
 use crate::graph::{Emit, Number};
-use crate::routine::Routine;
+use crate::routine::{Recipe, Routine};
 
 /// How a function is computed.
 enum Method {
@@ -102,7 +102,7 @@ fn method(function: MathFn, ty: Scalar) -> Method {
         Fma if ty == Half => InDouble(fma(Double)),
         Fma => Direct(fma(ty)),
         Sqrt => Steps(|emit, x| float::sqrt(emit, x[0])),
-        Rsqrt => common!(ty, |x| 1.0 / x.sqrt()),
+        Rsqrt => Direct(by_width!(ty, as Recipe::InverseSqrt, |x: F| -> F { 1.0 / x.sqrt() })),
         Cbrt if is_double => rare!(|x| libm::cbrt(x)),
         Cbrt => Direct(routine!(|x: f32| -> f32 { elementary::powr(x.abs(), 1.0 / 3.0).copysign(x) })),
         Hypot if is_double => rare!(|x, y| libm::hypot(x, y)),
@@ -166,7 +166,7 @@ fn method(function: MathFn, ty: Scalar) -> Method {
 }
 
 fn fma(ty: Scalar) -> &'static Routine {
-    by_width!(ty, |a: F, b: F, c: F| -> F { a.mul_add(b, c) })
+    by_width!(ty, as Recipe::FusedMulAdd, |a: F, b: F, c: F| -> F { a.mul_add(b, c) })
 }
 
 fn mad(emit: &mut dyn Emit, a: Number, b: Number, c: Number) -> Number {

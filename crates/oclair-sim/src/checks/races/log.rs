@@ -31,7 +31,12 @@ impl Log {
         is_ordered: &dyn Fn(Stamp, Stamp) -> bool,
     ) {
         let mut details = Details { addresses: &self.addresses, values: &self.values };
-        self.pieces.drain(..).for_each(|piece| shadow.add(races, piece, &mut details, is_ordered));
+        self.pieces.iter().for_each(|&piece| shadow.add(races, piece, &mut details, is_ordered));
+        self.clear();
+    }
+
+    pub fn clear(&mut self) {
+        self.pieces.clear();
         self.addresses.clear();
         self.values.clear();
     }

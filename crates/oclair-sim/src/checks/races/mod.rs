@@ -5,14 +5,16 @@
 //! well-chosen stamps can stand for all the accesses of a class to a byte. That is exact. Hand-offs through
 //! atomics add the clocks of [`handoff`], which may miss a race but never invent one.
 //!
-//! Local memory is checked by the thread that runs its group. Accesses to global memory are logged, and the
+//! Local memory is checked by the thread that runs its group, behind a [`screen`]. Accesses to global memory are logged, and the
 //! logs are checked in the order of the groups, so the findings are the same on any number of threads.
 
+mod affine;
 mod apart;
 mod handoff;
 mod log;
 mod page;
 mod plan;
+mod screen;
 mod shadow;
 mod stamp;
 mod watch;

@@ -102,6 +102,13 @@ impl Page {
         true
     }
 
+    /// Reads what an access at an offset is likeliest to need.
+    #[inline(always)]
+    pub fn peek(&self, offset: usize) -> u64 {
+        let cell = offset >> self.unit;
+        self.stamp(0, cell) ^ self.stamp(2, cell) ^ u64::from(self.values.get(offset).copied().unwrap_or(0))
+    }
+
     fn cells(&self) -> usize {
         PAGE >> self.unit >> if self.holds_runs { CHUNK.ilog2() } else { 0 }
     }

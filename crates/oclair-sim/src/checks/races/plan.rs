@@ -5,6 +5,7 @@
 
 use oclair_ir::{AddressSpace, AtomicOp, Collective, fence};
 use rustc_hash::FxHashMap;
+use smallvec::{SmallVec, smallvec};
 
 use super::apart::Share;
 use crate::engine::code::{AccessCode, Action};
@@ -42,7 +43,7 @@ impl Class {
     }
 
     /// Whether two accesses from a set of classes can race.
-    fn has_rivals(classes: u8) -> bool {
+    pub fn has_rivals(classes: u8) -> bool {
         [Class::Write, Class::Read]
             .iter()
             .any(|class| classes & class.bits() != 0 && classes & class.rivals() != 0)
@@ -96,7 +97,7 @@ pub fn is_checked(region: &Region<'_>) -> bool {
         && !matches!(region.object, Object::Scratch(_))
 }
 
-fn arenas(run: &Run<'_>, code: &AccessCode) -> Vec<Arena> {
+fn arenas(run: &Run<'_>, code: &AccessCode) -> SmallVec<[Arena; 2]> {
     let local = |number| Arena::Local(number, run.number, code.sharing.stretch);
     let arena = |&number: &u32| match run.regions.get(number.into()) {
         region if !is_checked(region) => None,
@@ -104,9 +105,9 @@ fn arenas(run: &Run<'_>, code: &AccessCode) -> Vec<Arena> {
         region => Some(Arena::Global(Some(region.address / SPACING))),
     };
     match &code.sharing.targets {
-        _ if code.access.manner == Manner::Shadow => Vec::new(),
+        _ if code.access.manner == Manner::Shadow => SmallVec::new(),
         Some(targets) => targets.iter().filter_map(arena).collect(),
-        None => vec![Arena::Global(None), local(None)],
+        None => smallvec![Arena::Global(None), local(None)],
     }
 }
 
@@ -145,15 +146,22 @@ impl Plan {
         for (run, _, code) in accesses() {
             for arena in arenas(run, code).into_iter().filter(|&arena| Class::has_rivals(classes_in(arena))) {
                 let own = || Share::of(run, code);
-                let join = |known: &mut Option<Share>| *known = known.and_then(|known| known.join(own()?));
+                let join =
+                    |known: &mut Option<Share>| *known = known.take().and_then(|known| known.join(own()?));
                 shares.entry(arena).and_modify(join).or_insert_with(own);
             }
         }
-        let is_shared = |arena: Arena| {
-            let is_apart = |share: Share| share.keeps_apart(&runs[0], matches!(arena, Arena::Local(..)));
-            shares.contains_key(&arena.any())
-                || shares.get(&arena).is_some_and(|share| !share.is_some_and(is_apart))
+        let is_apart = |(&arena, share): (&Arena, &Option<Share>)| {
+            (
+                arena,
+                share
+                    .as_ref()
+                    .is_some_and(|share| share.keeps_apart(&runs[0], matches!(arena, Arena::Local(..)))),
+            )
         };
+        let are_apart: FxHashMap<Arena, bool> = shares.iter().map(is_apart).collect();
+        let is_shared =
+            |arena: Arena| are_apart.contains_key(&arena.any()) || are_apart.get(&arena) == Some(&false);
         let can_race = |run, code| {
             arenas(run, code)
                 .into_iter()

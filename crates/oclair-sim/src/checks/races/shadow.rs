@@ -20,6 +20,14 @@ pub struct Piece {
     pub stride: u16,
 }
 
+impl Piece {
+    /// How many addresses it has.
+    #[inline(always)]
+    pub fn addresses(&self) -> usize {
+        if self.stride > 0 { 1 } else { self.lanes.count_ones() as usize }
+    }
+}
+
 /// The addresses that pieces access and the bytes that they write, lane after lane.
 pub struct Details<'d> {
     pub addresses: &'d [u64],
@@ -63,13 +71,15 @@ impl Conflicts {
     }
 }
 
+const RECENT: usize = 32;
+
 /// In local memory, what an earlier group left behind counts for nothing.
 #[derive(Default)]
 pub struct Shadow<const LOCAL: bool> {
     pages: Vec<Page>,
     numbers: FxHashMap<u64, usize>,
-    /// The address and the number of the page that was used last.
-    recent: Option<(u64, usize)>,
+    /// The address and the number of some pages that were used lately.
+    recent: [Option<(u64, usize)>; RECENT],
     sequence: u64,
     pub conflicts: Conflicts,
 }
@@ -85,8 +95,7 @@ impl<const LOCAL: bool> Shadow<LOCAL> {
     ) {
         let Site { class, bytes, .. } = races.plan.sites[races.format.site.get(piece.stamp) as usize];
         let count = piece.lanes.count_ones() as usize;
-        let mut addresses =
-            details.addresses.split_off(..if piece.stride > 0 { 1 } else { count }).unwrap_or_default();
+        let mut addresses = details.addresses.split_off(..piece.addresses()).unwrap_or_default();
         let values = details
             .values
             .split_off(..if class == Class::Write { count * bytes } else { 0 })
@@ -109,6 +118,9 @@ impl<const LOCAL: bool> Shadow<LOCAL> {
                 .zip(&mut spelt_out)
                 .for_each(|(lane, address)| *address = first.wrapping_add((lane * stride) as u64));
             addresses = &spelt_out[..count];
+        }
+        if !LOCAL && piece.stride == 0 && count > 2 {
+            self.warm_up(addresses);
         }
         let details = Details { addresses, values };
         // The usual cases are compiled with their class and size known.
@@ -186,20 +198,31 @@ impl<const LOCAL: bool> Shadow<LOCAL> {
     #[inline(always)]
     fn page(&mut self, address: u64, unit: u32, holds_runs: bool) -> &mut Page {
         let start = address - address % PAGE as u64;
-        let number = match self.recent {
+        // Work-items that walk blocks of their own are often a power of two apart.
+        let slot = (start.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (u64::BITS - RECENT.ilog2())) as usize;
+        let number = match self.recent[slot] {
             Some((recent, number)) if recent == start => number,
             _ => self.find_page(start, unit, holds_runs),
         };
+        self.recent[slot] = Some((start, number));
         &mut self.pages[number]
     }
 
     #[inline(never)]
     fn find_page(&mut self, start: u64, unit: u32, holds_runs: bool) -> usize {
-        let number = *self.numbers.entry(start / PAGE as u64).or_insert_with(|| {
+        *self.numbers.entry(start / PAGE as u64).or_insert_with(|| {
             self.pages.push(Page::new(unit, holds_runs));
             self.pages.len() - 1
-        });
-        self.recent = Some((start, number));
-        number
+        })
+    }
+
+    /// Reads the cells that scattered accesses will need. This loop is short, so their misses in the cache overlap.
+    fn warm_up(&self, addresses: &[u64]) {
+        if self.pages.len() > RECENT {
+            let cell = |&address: &u64| {
+                Some(self.pages[*self.numbers.get(&(address / PAGE as u64))?].peek(address as usize % PAGE))
+            };
+            std::hint::black_box(addresses.iter().filter_map(cell).fold(0, u64::wrapping_add));
+        }
     }
 }

@@ -5,16 +5,18 @@ use oclair_ir::{AddressSpace, Collective, fence, memory_order};
 use super::handoff::Time;
 use super::log::Log;
 use super::plan::{Class, Site, is_checked};
+use super::screen::Screen;
 use super::shadow::{Piece, Shadow};
 use super::stamp::Stamp;
 use super::{Races, lock};
 use crate::engine::access::{Index, Offsets, Pattern};
 use crate::engine::code::{AccessCode, Action, MeetCode};
+use crate::engine::lanes::vectorised;
 use crate::engine::machine::Machine;
 use crate::engine::mask::{Bits, CHUNK};
 use crate::engine::observe::{Accessed, Watcher};
 use crate::engine::run::Run;
-use crate::graph::{Manner, Meeting};
+use crate::graph::{Kind, Manner, Meeting};
 
 /// The fence flags of global and local memory. Arrays of two are in this order.
 const SPACES: [u32; 2] = [fence::GLOBAL, fence::LOCAL];
@@ -33,8 +35,14 @@ pub struct Watch<'a> {
     stamps: [Vec<Stamp>; 2],
     tick: u64,
     local: Shadow<true>,
-    /// For global and local memory. The latter is emptied after each access.
+    /// For global and local memory.
     logs: [Log; 2],
+    screen: Screen<'a>,
+    /// The classes in the local log, while it has all the accesses since the last barrier and so can be screened.
+    /// Otherwise it is emptied after each access.
+    held: Option<u8>,
+    /// How many batches have passed a barrier on local memory since the last release, while all have kept in step.
+    batches_past: Option<usize>,
     /// For hand-offs: what each lane knows, and what each group knows and has fenced as of its last barrier.
     known: Vec<Time>,
     groups: Vec<(Time, Vec<[Stamp; 2]>)>,
@@ -70,6 +78,9 @@ impl<'a> Watch<'a> {
             tick: 0,
             local: Shadow::default(),
             logs: Default::default(),
+            screen: Screen::new(races, run),
+            held: None,
+            batches_past: None,
             known,
             groups,
             last_barrier: 0,
@@ -90,6 +101,27 @@ impl<'a> Watch<'a> {
         }
     }
 
+    fn pass_barrier(&mut self, machine: &Machine<'_>, flags: u32) {
+        let (epoch, lanes) = (self.races.format.epoch, machine.code.layout.lanes);
+        let next = |stamp: Stamp| stamp + if stamp & epoch.mask == epoch.mask { 0 } else { epoch.of(1) };
+        let is_whole = machine.active == machine.starting_lanes;
+        for (stamps, _) in self.stamps.iter_mut().zip(SPACES).filter(|(_, space)| flags & space != 0) {
+            if is_whole {
+                let stamps = &mut stamps[machine.batch * lanes..][..lanes];
+                vectorised(
+                    #[inline(always)]
+                    || stamps.iter_mut().for_each(|stamp| *stamp = next(*stamp)),
+                );
+            } else {
+                positions(machine).for_each(|position| stamps[position] = next(stamps[position]));
+            }
+        }
+        if flags & fence::LOCAL != 0 {
+            self.batches_past = self.batches_past.filter(|_| is_whole).map(|batches| batches + 1);
+        }
+    }
+
+    #[inline(always)]
     fn add_chunks<I: Index>(
         &mut self,
         machine: &Machine<'_>,
@@ -97,7 +129,7 @@ impl<'a> Watch<'a> {
         site: &Site,
         number: Stamp,
     ) {
-        let (code, format) = (access.code, &self.races.format);
+        let (code, format) = (access.code, self.races.format);
         let offsets = Offsets::<I>::new(&code.offset, &machine.registers);
         // Neighbouring lanes usually access neighbouring elements, or the same member of each.
         let stride = u16::try_from(offsets.scale().max(site.bytes as u64)).ok();
@@ -105,60 +137,86 @@ impl<'a> Watch<'a> {
         let space = usize::from(access.region.space == AddressSpace::Local);
         let is_copy = code.access.manner == Manner::GroupCopy;
         let number = if is_copy { number | format.item.mask } else { number };
-        let Some(region) =
-            access.lanes.lanes().next().map(|lane| machine.registers.get(code.region, lane) as u32)
+        let chunks = access.lanes.chunks();
+        let Some(chunk) = chunks.clone().next().filter(|_| space == 1 || self.races.plan.watches_global)
         else {
             return;
         };
-        if space == 0 && !self.races.plan.watches_global {
-            return;
-        }
-        for chunk in access.lanes.chunks() {
+        let region = machine
+            .registers
+            .get(code.region, chunk * CHUNK + access.lanes.0[chunk].trailing_zeros() as usize)
+            as u32;
+        let may_join = !is_copy && !self.races.plan.needs_ticks();
+        for chunk in chunks {
             let (lanes, first) =
                 (access.lanes.0[chunk], machine.batch * machine.code.layout.lanes + chunk * CHUNK);
-            let stamps = self.stamps[space]
-                .get(first..first + CHUNK)
-                .filter(|_| !is_copy && !self.races.plan.needs_ticks());
-            let is_of_one_group =
-                stamps.is_some_and(|stamps| format.are_of_one_epoch(stamps[0], stamps[CHUNK - 1]));
-            let (lanes, stride) = match offsets.pattern(chunk, ramp.as_ref()) {
-                Pattern::Run(_) if is_of_one_group && lanes.count_ones() > 2 => (lanes, stride.unwrap_or(0)),
+            let origin = |this: &Self, position: usize| {
+                access.region.address + (((space * this.places[position].0) as u64) << GROUP_SHIFT)
+            };
+            let stamps = self.stamps[space].get(first..first + CHUNK);
+            let Some(stamps) = stamps.filter(|it| may_join && format.are_of_one_epoch(it[0], it[CHUNK - 1]))
+            else {
+                for lane in Bits(lanes) {
+                    let (position, lane) = (first + lane, chunk * CHUNK + lane);
+                    let address = origin(self, position).wrapping_add(offsets.of_lane(lane));
+                    let log = &mut self.logs[space];
+                    log.pieces.push(Piece {
+                        stamp: self.stamps[space][position] | number,
+                        region,
+                        lanes: 1,
+                        stride: 0,
+                    });
+                    log.addresses.push(address);
+                    if site.class == Class::Write {
+                        stored_bytes(machine, code, lane, 1, &mut log.values);
+                    }
+                    if self.races.plan.has_handoffs {
+                        self.check_knowing(position, space == 1);
+                    }
+                }
+                continue;
+            };
+            let (mut piece, origin) =
+                (Piece { stamp: stamps[0] | number, region, lanes, stride: 0 }, origin(self, first));
+            let log = &mut self.logs[space];
+            match offsets.pattern_in(chunk, lanes, ramp.as_ref()) {
+                Pattern::Run(offset) if lanes.count_ones() > 2 => {
+                    piece.stride = stride.unwrap_or(0);
+                    log.addresses.push(origin.wrapping_add(offset));
+                }
                 // Two of them tell all that more could.
-                Pattern::Same(_) if is_of_one_group && site.class != Class::Write => {
-                    (Bits(lanes).take(2).fold(0, |two, lane| two | 1 << lane), 0)
+                Pattern::Same(offset) if site.class != Class::Write => {
+                    piece.lanes = Bits(lanes).take(2).fold(0, |two, lane| two | 1 << lane);
+                    Bits(piece.lanes).for_each(|_| log.addresses.push(origin.wrapping_add(offset)));
                 }
-                _ => (lanes, 0),
-            };
-            let add = |this: &mut Self, lane: usize, lanes: u16| {
-                let (position, lane) = (first + lane, chunk * CHUNK + lane);
-                let start = access.region.address
-                    + if space == 1 { (this.places[position].0 as u64) << GROUP_SHIFT } else { 0 };
-                let log = &mut this.logs[space];
-                log.pieces.push(Piece {
-                    stamp: this.stamps[space][position] | number,
-                    region,
-                    lanes,
-                    stride,
-                });
-                log.addresses.extend(
-                    Bits(if stride > 0 { 1 } else { lanes })
-                        .map(|k| start.wrapping_add(offsets.of_lane(lane + k))),
-                );
-                if site.class == Class::Write {
-                    stored_bytes(machine, code, lane, lanes, &mut log.values);
-                }
-                if this.races.plan.has_handoffs {
-                    this.check_knowing(position, space == 1);
-                }
-            };
-            if is_of_one_group {
-                add(self, 0, lanes)
-            } else {
-                Bits(lanes).for_each(|lane| add(self, lane, 1))
+                _ => extend_with(&mut log.addresses, offsets.of_chunk(chunk, origin), lanes),
+            }
+            log.pieces.push(piece);
+            if site.class == Class::Write {
+                stored_bytes(machine, code, chunk * CHUNK, lanes, &mut log.values);
             }
         }
+        if space == 1 {
+            self.held =
+                self.held.filter(|_| !self.logs[1].is_long()).map(|classes| classes | site.class.bits());
+            if self.held.is_none() {
+                self.check_local();
+            }
+        }
+    }
+
+    fn check_local(&mut self) {
         let races = self.races;
         self.logs[1].empty_into(&mut self.local, races, &|old, new| races.is_ordered_in_group(old, new));
+    }
+
+    /// Has done with the accesses to local memory so far, which no later one can race with.
+    fn settle_local(&mut self) {
+        match self.held {
+            Some(classes) if self.screen.clears(&self.logs[1], classes) => self.logs[1].clear(),
+            _ => self.check_local(),
+        }
+        self.held = (!self.races.plan.needs_ticks() && !self.run.code.is_stepped).then_some(0);
     }
 
     /// Checks a lane's access against what the lane knows from hand-offs.
@@ -214,18 +272,32 @@ impl<'a> Watch<'a> {
     }
 }
 
+/// Moves the values of some lanes to the front, without a branch that the processor would have to guess.
+#[inline(always)]
+fn compact<T: Copy>(mut values: [T; CHUNK], lanes: u16) -> [T; CHUNK] {
+    if lanes & lanes.wrapping_add(1) != 0 {
+        let mut next = 0;
+        for lane in 0..CHUNK {
+            values[next % CHUNK] = values[lane];
+            next += usize::from(lanes >> lane & 1);
+        }
+    }
+    values
+}
+
+#[inline(always)]
+fn extend_with(addresses: &mut Vec<u64>, all: [u64; CHUNK], lanes: u16) {
+    addresses.extend_from_slice(&compact(all, lanes));
+    addresses.truncate(addresses.len() - lanes.count_zeros() as usize);
+}
+
 /// Appends what each of some lanes stores; they are counted from `first`.
 #[inline(always)]
 fn stored_bytes(machine: &Machine<'_>, code: &AccessCode, first: usize, lanes: u16, bytes: &mut Vec<u8>) {
-    if let (true, [part], 4) = (code.is_varying, &code.parts[..], code.access.size) {
-        if lanes == u16::MAX {
-            let words =
-                machine.registers.view(crate::graph::Kind::Bits32, part.register).chunk::<u32>(first / CHUNK);
-            return bytes.extend_from_slice(bytemuck::cast_slice(&words));
-        }
-        let words = machine.registers.flat(part.register);
-        return Bits(lanes)
-            .for_each(|k| bytes.extend_from_slice(&(words.get::<u32>(first + k) as u32).to_le_bytes()));
+    if let (true, [part], 4, 2..) = (code.is_varying, &code.parts[..], code.access.size, lanes) {
+        let words = machine.registers.view(Kind::Bits32, part.register).chunk::<u32>(first / CHUNK);
+        bytes.extend_from_slice(bytemuck::cast_slice(&compact(words, lanes)));
+        return bytes.truncate(bytes.len() - 4 * lanes.count_zeros() as usize);
     }
     for lane in Bits(lanes).map(|k| first + k) {
         for part in &code.parts {
@@ -258,6 +330,8 @@ impl Watcher for Watch<'_> {
         }
         local.copy_from_slice(global);
         self.tick = 0;
+        self.batches_past = Some(0);
+        self.settle_local();
         if self.races.plan.has_handoffs {
             self.known.fill(0);
             self.groups.fill_with(Default::default);
@@ -271,11 +345,14 @@ impl Watcher for Watch<'_> {
             return;
         };
         let (site, number) = (&plan.sites[number as usize], self.races.format.site.of(number.into()));
-        match (site.can_race, access.code.offset.has_wide_lanes()) {
-            (false, _) => {}
-            (true, true) => self.add_chunks::<u64>(machine, access, site, number),
-            (true, false) => self.add_chunks::<u32>(machine, access, site, number),
-        }
+        vectorised(
+            #[inline(always)]
+            || match (site.can_race, access.code.offset.has_wide_lanes()) {
+                (false, _) => {}
+                (true, true) => self.add_chunks::<u64>(machine, access, site, number),
+                (true, false) => self.add_chunks::<u32>(machine, access, site, number),
+            },
+        );
         if let (true, Action::Atomic(atomic)) = (plan.has_handoffs, &access.code.action) {
             self.hand_off(machine, access, |lane| machine.registers.get(atomic.order(), lane) as u32);
         }
@@ -295,19 +372,7 @@ impl Watcher for Watch<'_> {
         if meet.meeting == Meeting::Barrier(Collective::SubGroup) {
             self.pass_fence(positions(machine), flags);
         } else {
-            let (epoch, first) = (self.races.format.epoch, machine.batch * machine.code.layout.lanes);
-            let next =
-                |stamp: Stamp| if stamp & epoch.mask == epoch.mask { stamp } else { stamp + epoch.of(1) };
-            for (stamps, _) in self.stamps.iter_mut().zip(SPACES).filter(|(_, space)| flags & space != 0) {
-                match machine.active == machine.starting_lanes {
-                    true => stamps[first..][..machine.code.layout.lanes]
-                        .iter_mut()
-                        .for_each(|stamp| *stamp = next(*stamp)),
-                    false => {
-                        positions(machine).for_each(|position| stamps[position] = next(stamps[position]))
-                    }
-                }
-            }
+            self.pass_barrier(machine, flags);
         }
         if self.races.plan.has_handoffs {
             for position in positions(machine) {
@@ -320,7 +385,12 @@ impl Watcher for Watch<'_> {
         }
     }
 
-    fn release(&mut self, _: &Machine<'_>) {
+    fn release(&mut self, machine: &Machine<'_>) {
+        let are_all_past = self.batches_past == Some(machine.code.layout.batches_per_pack);
+        self.batches_past = (are_all_past || self.batches_past == Some(0)).then_some(0);
+        if are_all_past {
+            self.settle_local();
+        }
         if self.races.plan.has_handoffs {
             self.last_barrier = lock(&self.races.clocks).advance();
         }
@@ -343,6 +413,7 @@ impl Watcher for Watch<'_> {
 
 impl Drop for Watch<'_> {
     fn drop(&mut self) {
+        self.settle_local();
         let mut all = lock(&self.races.local);
         self.local.conflicts.drain().for_each(|conflict| all.add(&self.races.format, conflict));
     }

@@ -36,7 +36,8 @@ impl Races<'_> {
         let mut races: Vec<Suspect> = Vec::new();
         for conflict in conflicts {
             let parties = [conflict.later, conflict.earlier].map(|stamp| self.party(describers, stamp));
-            causes.spoilt.push(parties[0].describer.run.regions.get(conflict.region.into()).object);
+            let object = parties[0].describer.run.regions.get(conflict.region.into()).object;
+            causes.spoilt.push((object, parties.each_ref().map(|party| party.span)));
             let is_linked =
                 |race: &&mut Suspect| parties.iter().any(|party| race.spans.contains(&party.span));
             let Some(Suspect { finding: Some(finding), spans, .. }) = races.iter_mut().find(is_linked) else {

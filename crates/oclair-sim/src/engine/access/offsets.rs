@@ -3,7 +3,7 @@
 use std::ops::{BitOr, BitXor};
 
 use crate::engine::code::{AccessCode, AddressCode};
-use crate::engine::mask::{Bits, CHUNK};
+use crate::engine::mask::{Bits, CHUNK, pack};
 use crate::engine::registers::{Flat, Register, Registers, Source, View};
 use crate::routine::Lane;
 
@@ -130,8 +130,7 @@ impl<'r, I: Index> Offsets<'r, I> {
             for lane in 0..CHUNK {
                 differences = differences | (indices[lane] ^ first.plus(ramp[lane]));
             }
-            let lowest = first.plus(self.bias);
-            if differences == zero && lowest.plus(ramp[CHUNK - 1]).to_bits() > lowest.to_bits() {
+            if differences == zero && self.can_rise(first, ramp) {
                 return Pattern::Run(self.at(first));
             }
         }
@@ -140,6 +139,48 @@ impl<'r, I: Index> Offsets<'r, I> {
             differences = differences | (index ^ first);
         }
         if differences == zero { Pattern::Same(self.at(first)) } else { Pattern::Scattered }
+    }
+
+    /// Like [`Self::pattern`], whatever the other lanes of the chunk hold. A run starts where its first lane would be.
+    #[inline(always)]
+    pub fn pattern_in(&self, chunk: usize, lanes: u16, ramp: Option<&Ramp<I>>) -> Pattern {
+        let (indices, lowest) = (self.index.chunk::<I>(chunk), lanes.trailing_zeros() as usize % CHUNK);
+        let agrees = |first: I, rises: &[I; CHUNK]| {
+            let mut agrees = [false; CHUNK];
+            for lane in 0..CHUNK {
+                agrees[lane] = indices[lane] == first.plus(rises[lane]);
+            }
+            pack(agrees) & lanes == lanes
+        };
+        let index = I::from_bits(self.index.get(chunk, lowest));
+        if let Some(Ramp(ramp)) = ramp {
+            let first = index.plus(I::from_bits(ramp[lowest].to_bits().wrapping_neg()));
+            if agrees(first, ramp) && self.can_rise(first, ramp) {
+                return Pattern::Run(self.at(first));
+            }
+        }
+        if agrees(index, &[I::from_bits(0); CHUNK]) {
+            Pattern::Same(self.at(index))
+        } else {
+            Pattern::Scattered
+        }
+    }
+
+    /// Whether an index goes up a ramp without wrapping.
+    #[inline(always)]
+    fn can_rise(&self, first: I, ramp: &[I; CHUNK]) -> bool {
+        let lowest = first.plus(self.bias);
+        lowest.plus(ramp[CHUNK - 1]).to_bits() > lowest.to_bits()
+    }
+
+    /// The offset of each lane of a chunk, plus `origin`.
+    #[inline(always)]
+    pub fn of_chunk(&self, chunk: usize, origin: u64) -> [u64; CHUNK] {
+        let (indices, mut offsets) = (self.index.chunk::<I>(chunk), [0; CHUNK]);
+        for lane in 0..CHUNK {
+            offsets[lane] = origin.wrapping_add(self.at(indices[lane]));
+        }
+        offsets
     }
 
     /// Never false if an active lane's address is misaligned.

@@ -1,0 +1,222 @@
+//! Machine code with labels, in sections that keep the rare paths out of the way.
+
+use iced_x86::{Code, Encoder, Instruction, MemoryOperand, Register};
+
+/// Adds one instruction, named by its [`Code`].
+macro_rules! x86 {
+    ($assembler:expr, $code:ident $(, $operand:expr)*) => {
+        $assembler.put(iced_x86::Code::$code, &[$($operand.into()),*])
+    };
+}
+
+/// `base + index * scale + offset`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Address {
+    base: Register,
+    index: Register,
+    scale: u32,
+    offset: i64,
+}
+
+impl Address {
+    pub fn new(base: Register) -> Self {
+        Self { base, index: Register::None, scale: 1, offset: 0 }
+    }
+
+    pub fn indexed(self, index: Register, scale: usize) -> Self {
+        Self { index, scale: scale as u32, ..self }
+    }
+
+    pub fn plus(self, bytes: usize) -> Self {
+        Self { offset: self.offset + bytes as i64, ..self }
+    }
+
+    pub fn minus(self, bytes: usize) -> Self {
+        Self { offset: self.offset - bytes as i64, ..self }
+    }
+}
+
+impl From<Address> for MemoryOperand {
+    fn from(Address { base, index, scale, offset }: Address) -> Self {
+        // A size of 1 asks for the shortest form that holds the offset.
+        MemoryOperand::with_base_index_scale_displ_size(base, index, scale, offset, (offset != 0).into())
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Operand {
+    Register(Register),
+    Memory(Address),
+    Immediate(i32),
+}
+
+impl Operand {
+    /// The low half of a vector, which starts where the whole does if it is in memory.
+    pub fn low_half(self) -> Operand {
+        match self {
+            Operand::Register(register) => {
+                (Register::XMM0 + (register as u32 - Register::YMM0 as u32)).into()
+            }
+            other => other,
+        }
+    }
+}
+
+impl From<Register> for Operand {
+    fn from(register: Register) -> Self {
+        Operand::Register(register)
+    }
+}
+
+impl From<Address> for Operand {
+    fn from(address: Address) -> Self {
+        Operand::Memory(address)
+    }
+}
+
+impl From<i32> for Operand {
+    fn from(value: i32) -> Self {
+        Operand::Immediate(value)
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Label(usize);
+
+#[derive(Clone, Copy)]
+struct Position {
+    section: usize,
+    offset: usize,
+}
+
+struct Section {
+    encoder: Encoder,
+    len: usize,
+}
+
+#[derive(Default)]
+pub struct Assembler {
+    sections: Vec<Section>,
+    current: usize,
+    labels: Vec<Option<Position>>,
+    /// The end of each jump, and its target.
+    jumps: Vec<(Position, Label)>,
+    has_failed: bool,
+}
+
+/// Finished code.
+pub struct Assembly {
+    pub bytes: Vec<u8>,
+    labels: Vec<Option<usize>>,
+}
+
+impl Assembly {
+    pub fn offset_of(&self, label: Label) -> Option<usize> {
+        self.labels[label.0]
+    }
+}
+
+impl Assembler {
+    pub fn put(&mut self, code: Code, operands: &[Operand]) {
+        use Operand::{Immediate as I, Memory as M, Register as R};
+        let at = MemoryOperand::from;
+        let instruction = match *operands {
+            [] => Ok(Instruction::with(code)),
+            [R(a)] => Instruction::with1(code, a),
+            [R(a), R(b)] => Instruction::with2(code, a, b),
+            [R(a), M(b)] => Instruction::with2(code, a, at(b)),
+            [R(a), I(b)] => Instruction::with2(code, a, b),
+            [M(a), R(b)] => Instruction::with2(code, at(a), b),
+            [M(a), I(b)] => Instruction::with2(code, at(a), b),
+            [R(a), R(b), R(c)] => Instruction::with3(code, a, b, c),
+            [R(a), R(b), M(c)] => Instruction::with3(code, a, b, at(c)),
+            [R(a), R(b), I(c)] => Instruction::with3(code, a, b, c),
+            [R(a), M(b), R(c)] => Instruction::with3(code, a, at(b), c),
+            [R(a), M(b), I(c)] => Instruction::with3(code, a, at(b), c),
+            [M(a), R(b), R(c)] => Instruction::with3(code, at(a), b, c),
+            [M(a), R(b), I(c)] => Instruction::with3(code, at(a), b, c),
+            [R(a), R(b), R(c), R(d)] => Instruction::with4(code, a, b, c, d),
+            [R(a), R(b), R(c), I(d)] => Instruction::with4(code, a, b, c, d),
+            [R(a), R(b), M(c), R(d)] => Instruction::with4(code, a, b, at(c), d),
+            [R(a), R(b), M(c), I(d)] => Instruction::with4(code, a, b, at(c), d),
+            _ => Ok(Instruction::with(Code::INVALID)),
+        };
+        let encoded = instruction.and_then(|instruction| self.section().encoder.encode(&instruction, 0));
+        debug_assert!(encoded.is_ok(), "{code:?} {operands:?}: {encoded:?}");
+        self.note(encoded.ok());
+    }
+
+    /// Makes the next instruction indivisible.
+    pub fn lock(&mut self) {
+        self.section().encoder.write_u8(0xf0);
+        self.note(Some(1));
+    }
+
+    /// `code` has a displacement of 32 bits.
+    pub fn jump_if(&mut self, code: Code, target: Label) {
+        let encoded = Instruction::with_branch(code, 0).and_then(|it| self.section().encoder.encode(&it, 0));
+        self.note(encoded.ok());
+        let end = self.position();
+        self.jumps.push((end, target));
+    }
+
+    pub fn jump(&mut self, target: Label) {
+        self.jump_if(Code::Jmp_rel32_64, target);
+    }
+
+    pub fn label(&mut self) -> Label {
+        self.labels.push(None);
+        Label(self.labels.len() - 1)
+    }
+
+    pub fn bind(&mut self, label: Label) {
+        self.labels[label.0] = Some(self.position());
+    }
+
+    pub fn here(&mut self) -> Label {
+        let label = self.label();
+        self.bind(label);
+        label
+    }
+
+    /// Adds code that lies elsewhere, and so must end with a jump or a return.
+    pub fn aside(&mut self, add: impl FnOnce(&mut Self)) -> Label {
+        self.current += 1;
+        let start = self.here();
+        add(self);
+        self.current -= 1;
+        start
+    }
+
+    /// Gives `None` if an instruction cannot be encoded, as when an offset is too large.
+    pub fn finish(mut self) -> Option<Assembly> {
+        let (mut bytes, mut starts) = (Vec::new(), Vec::new());
+        for section in &mut self.sections {
+            starts.push(bytes.len());
+            bytes.append(&mut section.encoder.take_buffer());
+        }
+        let place = |position: Position| starts[position.section] + position.offset;
+        let labels: Vec<_> = self.labels.iter().map(|position| position.map(place)).collect();
+        for &(end, target) in self.jumps.iter().filter(|_| !self.has_failed) {
+            let distance = i32::try_from(labels[target.0]?.checked_signed_diff(place(end))?).ok()?;
+            *bytes[..place(end)].last_chunk_mut()? = distance.to_le_bytes();
+        }
+        (!self.has_failed).then_some(Assembly { bytes, labels })
+    }
+
+    fn note(&mut self, len: Option<usize>) {
+        self.has_failed |= len.is_none();
+        self.section().len += len.unwrap_or(0);
+    }
+
+    fn position(&mut self) -> Position {
+        Position { section: self.current, offset: self.section().len }
+    }
+
+    fn section(&mut self) -> &mut Section {
+        while self.sections.len() <= self.current {
+            self.sections.push(Section { encoder: Encoder::new(64), len: 0 });
+        }
+        &mut self.sections[self.current]
+    }
+}

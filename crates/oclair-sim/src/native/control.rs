@@ -1,0 +1,91 @@
+//! Jumps and branches that keep the active lanes together. The interpreter parts them and lets them meet.
+
+use iced_x86::Code::{self, *};
+
+use super::assembler::Label;
+use super::places::{self, SPARE};
+use super::run::Exit;
+use super::translate::Translator;
+use crate::engine::outline::Meaning;
+
+impl Translator<'_> {
+    pub fn control(&mut self, pc: usize) {
+        let (instruction, outline) = (&self.code.instructions[pc], &self.code.outlines[pc]);
+        let ([a, b, result], target) = (instruction.operands, instruction.detail as usize);
+        let interpret = self.exit(Exit::Interpret(pc), None);
+        let is_true = match outline.meaning {
+            Meaning::Repeat => {
+                self.take_breath(interpret);
+                return self.assembler.jump(self.labels[target]);
+            }
+            Meaning::CompareAndBranch { comparison, repeats } => {
+                if repeats {
+                    self.take_breath(interpret);
+                }
+                let is_kept = outline.lasts_until > outline.time;
+                self.compare(&comparison, [a, b].map(places::scalar), is_kept.then(|| places::scalar(result)))
+            }
+            Meaning::Branch if outline.is_varying => {
+                x86!(self.assembler, VEX_Vmovdqu_ymm_ymmm256, SPARE[0], places::mask(a));
+                // This clears the zero flag if any active lane has the bit, and sets the carry if all have.
+                x86!(self.assembler, VEX_Vptest_ymm_ymmm256, SPARE[0], places::active());
+                self.assembler.jump_if(Ja_rel32_64, interpret);
+                Jb_rel32_64
+            }
+            Meaning::Branch => {
+                x86!(self.assembler, Cmp_rm64_imm8, places::scalar(a), 0);
+                Jne_rel32_64
+            }
+            _ => return self.go_to(target, pc + 1),
+        };
+        self.branch(is_true, [target, instruction.result as usize], pc + 1);
+    }
+
+    fn take_breath(&mut self, when_winded: Label) {
+        x86!(self.assembler, Cmp_rm32_imm8, places::breath(), 1);
+        self.assembler.jump_if(Je_rel32_64, when_winded);
+        x86!(self.assembler, Sub_rm32_imm8, places::breath(), 1);
+    }
+
+    /// `next` is the position whose code follows.
+    fn branch(&mut self, mut condition: Code, [mut far, mut near]: [usize; 2], next: usize) {
+        if far == next {
+            (condition, far, near) = (opposite(condition), near, far);
+        }
+        let mut label = self.labels[far];
+        // Lanes wait only at later positions, so nobody is overtaken on the way back.
+        if self.may_part && far >= next {
+            let (give_way, onward) = (self.exit(Exit::GiveWay(far), None), label);
+            label = self.assembler.aside(|assembler| {
+                x86!(assembler, Cmp_rm64_imm32, places::next_waiting(), far as i32);
+                assembler.jump_if(Jbe_rel32_64, give_way);
+                assembler.jump(onward);
+            });
+        }
+        self.assembler.jump_if(condition, label);
+        self.go_to(near, next);
+    }
+
+    fn go_to(&mut self, target: usize, next: usize) {
+        if self.may_part {
+            let give_way = self.exit(Exit::GiveWay(target), None);
+            x86!(self.assembler, Cmp_rm64_imm32, places::next_waiting(), target as i32);
+            self.assembler.jump_if(Jbe_rel32_64, give_way);
+        }
+        if target != next {
+            self.assembler.jump(self.labels[target]);
+        }
+    }
+}
+
+/// The jump that is taken when this one is not.
+fn opposite(jump: Code) -> Code {
+    match jump {
+        Je_rel32_64 => Jne_rel32_64,
+        Jl_rel32_64 => Jge_rel32_64,
+        Jle_rel32_64 => Jg_rel32_64,
+        Jb_rel32_64 => Jae_rel32_64,
+        Jbe_rel32_64 => Ja_rel32_64,
+        _ => Je_rel32_64,
+    }
+}

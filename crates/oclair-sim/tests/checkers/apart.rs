@@ -1,0 +1,120 @@
+//! The proof that work-items keep apart, against the same kernel with an index that no proof can follow.
+
+use std::collections::BTreeSet;
+
+use fastrand::Rng;
+use oclair_sim::report::Kind;
+use oclair_sim::{Checks, NdRange, Options};
+
+use crate::{compile, launch, seeds};
+
+fn pick<'t>(random: &mut Rng, choices: &[&'t str]) -> &'t str {
+    choices[random.usize(..choices.len())]
+}
+
+/// A write in a loop under a guard, near the edge between keeping apart and not.
+fn statement(random: &mut Rng) -> String {
+    let guard = pick(
+        random,
+        &[
+            "1",
+            "x < 6",
+            "x <= 6",
+            "x < 5 && y < 3",
+            "!(x >= 6 || y > 2)",
+            "x > 1",
+            "x >= 2",
+            "l == 0",
+            "l < 2",
+            "l != 1",
+            "x == 3",
+            "g == 1",
+            "x < 6 || y == 0",
+            "x - 2 < 4",
+            "(uint)x - 2 < 4",
+            "x != 7",
+        ],
+    );
+    let (head, index) = match random.u8(..6) {
+        0 => (
+            "int i = 0; i < 1; i++",
+            pick(random, &["y * 6 + x", "y * 5 + x", "y * 8 + x", "y * 2 + g", "y * 4 + g * 2 + l", "y"]),
+        ),
+        1 => (
+            pick(
+                random,
+                &[
+                    "int i = x; i < 30; i += 8",
+                    "int i = x; i < 30; i += 6",
+                    "size_t i = x; i <= 32; i += 8",
+                    "int i = x; i < 9; i += 7",
+                ],
+            ),
+            pick(random, &["y * 40 + i", "y * 32 + i", "i * 4 + y", "i * 3 + y"]),
+        ),
+        2 => (
+            pick(
+                random,
+                &[
+                    "int i = 0; i < 3; i++",
+                    "int i = 0; i <= 3; i++",
+                    "uint i = 1; i < 6; i += 2",
+                    "int i = 2; i >= 0; i--",
+                ],
+            ),
+            pick(
+                random,
+                &[
+                    "(y * 8 + x) * 3 + i",
+                    "(y * 8 + x) * 5 + i",
+                    "(y * 8 + x) * 3 + 5 - i",
+                    "i * 32 + y * 8 + x",
+                    "y * 24 + i * 8 + x",
+                ],
+            ),
+        ),
+        3 => (
+            pick(
+                random,
+                &[
+                    "int i = x * 4; i < x * 4 + 4; i++",
+                    "int i = x * 4; i < x * 4 + 5; i++",
+                    "int i = x * 4; i < min(x * 4 + 4, 30); i++",
+                    "int i = x * 4; i < max(x * 4 + 4, 9); i++",
+                ],
+            ),
+            "y * 40 + i",
+        ),
+        4 => (
+            pick(random, &["int i = 0, k = x; i < 3; i++, k += 8", "int i = 0, k = x; i < 4; i++, k += 8"]),
+            "y * 24 + k",
+        ),
+        _ => {
+            ("int i = 0; i < 2 && x < 7; i++", pick(random, &["(y * 7 + x) * 2 + i", "(y * 6 + x) * 2 + i"]))
+        }
+    };
+    format!("if ({guard}) for ({head}) out[INDEX({index})] = y * 8 + x;\n")
+}
+
+#[test]
+fn it_hides_no_race() {
+    let range = NdRange { dimensions: 2, offset: [0; 3], global: [8, 4, 1], local: [4, 2, 1] };
+    let options = Options { checks: Checks { uninitialized: false, ..Checks::ALL }, ..Options::default() };
+    let mut verdicts = BTreeSet::new();
+    for (seed, mut random) in seeds(400) {
+        let body: String = (0..random.usize(1..3)).map(|_| statement(&mut random)).collect();
+        let [proven, watched] = ["(i)", "((i) ^ *zero)"].map(|index| {
+            let kernel = compile(&format!(
+                "#define INDEX(i) {index}
+                kernel void test(global int *out, global const int *zero) {{
+                    int x = get_global_id(0), y = get_global_id(1), l = get_local_id(0), g = get_group_id(0);
+                    {body}
+                }}"
+            ));
+            launch(&kernel, &range, &[4096, 4], &options).iter().any(|finding| finding.kind == Kind::DataRace)
+        });
+        assert_eq!(proven, watched, "seed {seed}:\n{body}");
+        verdicts.insert(watched);
+    }
+    assert_eq!(verdicts.len(), 2);
+}

@@ -1,0 +1,260 @@
+//! Machine code against the interpreter: each operation on edge values, and each kind of access in each pattern.
+
+use std::fmt::Write;
+
+use oclair_clc::{BuildOptions, NoIncludes, Target};
+use oclair_ir::Access;
+use oclair_sim::report::Finding;
+use oclair_sim::{Argument, Buffer, Engine, NdRange, Options, Program};
+
+const OUTPUT_BYTES: usize = 1 << 19;
+
+fn run(
+    program: &Program,
+    engine: Engine,
+    [global, local]: [u64; 2],
+    input: &[u8],
+) -> (Vec<u8>, Vec<Finding>) {
+    let mut output = vec![0; OUTPUT_BYTES];
+    let buffers = [&output, input].map(|bytes| {
+        let buffer = Buffer::new(bytes.len() as u64, Access::ReadWrite).unwrap();
+        buffer.write(0, bytes).unwrap();
+        buffer
+    });
+    let range = NdRange { dimensions: 1, offset: [0; 3], global: [global, 1, 1], local: [local, 1, 1] };
+    let mut options = Options { engine, ..Options::default() };
+    // An access that the race checker watches is always interpreted.
+    options.checks.races = false;
+    let outcome =
+        program.kernel("test").unwrap().launch(&range, &buffers.clone().map(Argument::Buffer), &options);
+    buffers[0].read(0, &mut output).unwrap();
+    (output, outcome.unwrap().findings)
+}
+
+/// Gives the findings of the last launch.
+fn compare(source: &str, launches: &[[u64; 2]], input: &[u8]) -> Vec<Finding> {
+    let built =
+        oclair_clc::build("test.cl", source, &BuildOptions::default(), &Target::default(), &mut NoIncludes);
+    let program = Program::new(built.module.unwrap_or_else(|| panic!("{}", built.log))).unwrap();
+    let compare = |&launch: &[u64; 2]| {
+        let [(got, findings), (expected, expected_findings)] =
+            [Engine::Fast, Engine::Interpreted].map(|engine| run(&program, engine, launch, input));
+        assert!(expected.iter().any(|&byte| byte != 0), "nothing is written by\n{source}");
+        assert_eq!(
+            got.iter().zip(&expected).position(|(a, b)| a != b),
+            None,
+            "{launch:?} differs at this byte for\n{source}"
+        );
+        assert_eq!(findings, expected_findings, "{launch:?} of\n{source}");
+        findings
+    };
+    launches.iter().map(compare).fold(Vec::new(), |_, last| last)
+}
+
+/// Applies each expression to every pair of 16 values: in lanes, and then in a single work-item.
+fn compare_operations(ty: &str, values: [[u8; 8]; 16], expressions: &[&str]) {
+    let mut source = format!(
+        "kernel void test(global ulong *out, global const ulong *in) {{
+            for (int i = get_global_id(0); i < 256; i += get_global_size(0)) {{
+                {ty} a = *(global const {ty} *)&in[i % 16], b = *(global const {ty} *)&in[i / 16];
+                {ty} c = *(global const {ty} *)&in[i * 7 % 16];\n"
+    );
+    for (row, expression) in expressions.iter().enumerate() {
+        // Which NaN comes of two is left open.
+        let result = format!("__typeof__({expression}) r = {expression}");
+        writeln!(source, "{{ {result}; *(global __typeof__(r) *)&out[{row} * 256 + i] = r == r ? r : 77; }}")
+            .unwrap();
+    }
+    compare(&(source + "}}"), &[[256, 64], [1, 1]], values.as_flattened());
+}
+
+#[test]
+fn integer_operations_agree() {
+    const EXPRESSIONS: &[&str] = &[
+        "a + b",
+        "a - b",
+        "a * b",
+        "a / (b | !b)",
+        "a % (b | !b)",
+        "a & b",
+        "a | b",
+        "a ^ b",
+        "a << b",
+        "a >> b",
+        "a << 5",
+        "a >> 5",
+        "a >> 31",
+        "min(a, b)",
+        "max(a, b)",
+        "a == b",
+        "a != b",
+        "a < b",
+        "a <= b",
+        "a < b ? c : a",
+        "a < b && b < c",
+        "a < b || b < c",
+        "(a < b) != (b < c)",
+        "rotate(a, b)",
+        "rotate(a, (__typeof__(a))3)",
+        "(long)a",
+        "(ulong)a",
+        "(int)a",
+        "(float)a",
+        "(double)a",
+    ];
+    for (signed, bits) in [("char", 8), ("short", 16), ("int", 32), ("long", 64)] {
+        let top = 1u64 << (bits - 1);
+        let values = [
+            0,
+            1,
+            2,
+            31,
+            32,
+            33,
+            63,
+            64,
+            top - 1,
+            top,
+            top + 1,
+            !0,
+            !1,
+            0x1_0100_0003,
+            0xffff_ffff,
+            0xdead_beef_1234_5679,
+        ];
+        for ty in [signed.to_owned(), format!("u{signed}")] {
+            compare_operations(&ty, values.map(u64::to_le_bytes), EXPRESSIONS);
+        }
+    }
+}
+
+#[test]
+fn floating_point_operations_agree() {
+    const EXPRESSIONS: &[&str] = &[
+        "a + b",
+        "a - b",
+        "a * b",
+        "a / b",
+        "a * c + b",
+        "fma(a, b, c)",
+        "a == b",
+        "a != b",
+        "a < b",
+        "a <= b",
+        "a < b ? c : a",
+        "fmin(a, b)",
+        "fmax(a, b)",
+        "sqrt(a)",
+        "rsqrt(a)",
+        "floor(a)",
+        "ceil(a)",
+        "trunc(a)",
+        "rint(a)",
+        "convert_int_sat(a)",
+        "convert_int_sat_rte(a)",
+        "(float)a",
+        "(double)a",
+    ];
+    const LIMIT: f64 = 2_147_483_648.0;
+    let values = [
+        0.0,
+        -0.0,
+        1.0,
+        -1.5,
+        2.5,
+        0.1,
+        1e-40,
+        1e-310,
+        3e38,
+        LIMIT,
+        LIMIT - 0.5,
+        -LIMIT,
+        -LIMIT - 300.0,
+        f64::INFINITY,
+        f64::NEG_INFINITY,
+        f64::NAN,
+    ];
+    compare_operations("double", values.map(f64::to_le_bytes), EXPRESSIONS);
+    compare_operations("float", values.map(|x| u64::from((x as f32).to_bits()).to_le_bytes()), EXPRESSIONS);
+}
+
+fn noise(bytes: usize) -> Vec<u8> {
+    let mut random = fastrand::Rng::with_seed(1);
+    (0..bytes).map(|_| random.u8(..)).collect()
+}
+
+/// Each sends the ids below 520 to different places below 2048.
+const PATTERNS: [&str; 6] = ["i", "i + n", "3 * i", "600 - i", "i ^ 5", "(size_t)i * n"];
+
+#[test]
+fn accesses_agree() {
+    let input = noise(2048 * 64);
+    for ty in [
+        "uchar", "short", "int", "long", "uchar2", "uchar4", "short2", "short4", "int2", "int3", "int4",
+        "long2", "int8",
+    ] {
+        for (k, pattern) in PATTERNS.iter().enumerate() {
+            let (other, guard) = (PATTERNS[(k + 1) % PATTERNS.len()], ["1", "i % 11 < 7"][k % 2]);
+            let source = format!(
+                "kernel void test(global {ty} *out, global const {ty} *in) {{
+                    int i = get_global_id(0), l = get_local_id(0), n = (*(global const int *)in & 1) + 2;
+                    local {ty} tile[264];
+                    {ty} own[4] = {{0}};
+                    tile[l] = in[{pattern}] + in[i / 16];
+                    barrier(CLK_LOCAL_MEM_FENCE);
+                    if ({guard}) {{
+                        own[i % 4] = tile[get_local_size(0) - 1 - l];
+                        own[n] += in[{other}];
+                        out[{pattern}] = own[n] + own[i / 3 % 4] + tile[n % get_local_size(0)];
+                    }}
+                }}"
+            );
+            assert_eq!(compare(&source, &[[1, 1], [520, 260], [512, 32]], &input), []);
+        }
+    }
+}
+
+#[test]
+fn atomics_agree() {
+    let source = "kernel void test(global uint *out, global const uint *in) {
+        local uint bins[8];
+        int i = get_global_id(0);
+        if (i < 8) bins[i] = 0;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        out[100 + i] = atomic_add(&bins[in[i] % 8], i) + atomic_sub(&out[in[i] % 7], in[i]);
+        if (i % 3) atomic_or(&out[10 + i % 5], 1 << i);
+        atomic_xor(&out[20 + i % 5], in[i]);
+        atomic_and(&out[10 + i % 5], ~(in[i] & 0x11));
+        atomic_dec(&out[30 + i % 5]);
+    }";
+    assert_eq!(compare(source, &[[100, 100]], &noise(400)), []);
+}
+
+/// The interpreter takes over in the middle of a batch, and of a chunk, with values that are updated in place.
+#[test]
+fn a_fault_in_any_lane_leaves_the_others_alone() {
+    const FAULTS: [&str; 5] = [
+        "in[i == bad ? 5000 : i]",
+        "in[i == bad ? -1L << 33 : i]",
+        "*(global const int *)((global const char *)in + 4 * i + (i == bad))",
+        "rows[1][i == bad ? 8 : i % 8]",
+        "i * 3 / (i - bad)",
+    ];
+    for (fault, bad) in FAULTS.iter().flat_map(|fault| [0, 9, 16, 63, 200].map(|bad| (fault, bad))) {
+        let source = format!(
+            "kernel void test(global long *out, global const int *in) {{
+                int i = get_global_id(0), bad = {bad}, sum = i, turns = 0;
+                global const int (*rows)[8] = (global const int (*)[8])in;
+                long wide = i;
+                bool flag = i % 2;
+                for (; turns < 3 + i % 3 || turns < 3 + (in[0] & 1); turns++) {{
+                    sum = sum * 3 + turns, wide = wide * 5 + sum, flag ^= sum % 4 == 1;
+                    sum += {fault};
+                    out[i] += sum + flag;
+                }}
+                out[256 + i] = wide + sum + turns + flag;
+            }}"
+        );
+        assert_eq!(compare(&source, &[[256, 256]], &noise(1024)).len(), 1, "{source}");
+    }
+}
