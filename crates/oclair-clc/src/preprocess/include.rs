@@ -1,6 +1,6 @@
 //! Finding, entering and leaving files.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Component, MAIN_SEPARATOR, Path, PathBuf};
 use std::sync::Arc;
 
 use oclair_ir::{FileId, SourceFile, Sources};
@@ -162,11 +162,13 @@ impl Preprocessor<'_> {
         let own_folder = Path::new(&own_name).parent().filter(|_| header.is_quoted && !skips_own_file);
         let given = self.dialect.options.include_dirs.iter().map(Path::new);
         let paths = own_folder.into_iter().chain(given).chain([Path::new("")]);
-        let mut paths: Vec<_> = paths.map(|folder| folder.join(&header.name)).collect();
-        if skips_own_file && let Some(own) = paths.iter().position(|path| path == Path::new(&own_name)) {
+        let mut paths: Vec<_> = paths.map(|folder| joined(folder, &header.name)).collect();
+        if skips_own_file
+            && let Some(own) = paths.iter().position(|path| Path::new(path) == Path::new(&own_name))
+        {
             paths.drain(..=own);
         }
-        paths.iter().find_map(|path| self.load(&path.to_string_lossy(), header))
+        paths.iter().find_map(|path| self.load(path, header))
     }
 
     fn load(&mut self, path: &str, header: &Header) -> Option<usize> {
@@ -239,4 +241,12 @@ pub(super) fn normalized(path: &str) -> PathBuf {
         }
     }
     result
+}
+
+/// With `/` on every system, since the headers that a client hands over in memory are found by their exact names.
+fn joined(folder: &Path, name: &str) -> String {
+    if folder.as_os_str().is_empty() {
+        return name.into();
+    }
+    folder.join(name).to_string_lossy().replace(MAIN_SEPARATOR, "/")
 }

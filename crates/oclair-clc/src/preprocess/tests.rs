@@ -19,7 +19,7 @@ fn tokens(path: &Path, source: &str) -> String {
 }
 
 fn cases() -> impl Iterator<Item = (PathBuf, String)> {
-    let paths = std::fs::read_dir("tests/preprocess").unwrap().map(|entry| entry.unwrap().path());
+    let paths = std::fs::read_dir("tests/preprocess/").unwrap().map(|entry| entry.unwrap().path());
     paths.filter(|path| path.extension().is_some_and(|extension| extension == "cl")).map(|path| {
         let expected = read_source(path.with_extension("expected")).unwrap();
         (path, expected)

@@ -121,13 +121,12 @@ fn source_stays_text_in_the_page() {
 #[test]
 fn coverage_counts_lines_functions_and_branches_and_suits_genhtml() {
     let scratch = paths(12);
-    let source = scratch.path("").canonicalize().unwrap().join("paths.cl");
     for engine in ENGINES {
         scratch.oclair(&["sim", "k.sim", "--coverage", "c.info", "--engine", engine]).clean();
-        assert_eq!(
-            scratch.read("c.info").replace(source.to_str().unwrap(), "paths.cl"),
-            expected("paths.info")
-        );
+        let coverage = scratch.read("c.info");
+        let source = coverage.lines().find_map(|line| line.strip_prefix("SF:")).unwrap();
+        assert_eq!(std::fs::canonicalize(source).unwrap(), scratch.path("paths.cl").canonicalize().unwrap());
+        assert_eq!(coverage.replace(source, "paths.cl"), expected("paths.info"));
     }
     if has(&["genhtml", "--version"]) {
         let report =

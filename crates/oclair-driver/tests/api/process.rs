@@ -64,7 +64,7 @@ fn printf_keeps_its_place_in_the_c_stream_and_the_api_works_at_exit() {
     // SAFETY: the handler takes no arguments.
     let scenario = || assert_eq!(unsafe { libc::atexit(print_from_kernel) }, 0);
     let Some((stdout, stderr)) = in_child(&[], scenario) else { return };
-    assert!(stdout.ends_with("host kernel 7\n") && stderr.is_empty(), "{stdout}{stderr}");
+    assert!(stdout.lines().last() == Some("host kernel 7") && stderr.is_empty(), "{stdout}{stderr}");
 }
 
 const OVERRUN: &str = "kernel void k(global int *a) { a[1] = 0; }";
