@@ -182,7 +182,8 @@ macro_rules! text_is_source {
 
 text_is_source!(&str, &String, String);
 
-/// What a [`Source`] builds into: a [`Program`], or the `Kernels` of a `kernels!` module.
+/// What a [`Source`] builds into: a [`Program`], or the `Kernels` of a `kernels!` module. It is not for
+/// implementing by hand.
 pub trait Built: Sized {
     /// Names of types in the source that have to be laid out as the host expects.
     #[doc(hidden)]

@@ -1,6 +1,7 @@
 //! Opens the system's OpenCL loader at run time.
 
 use std::ffi::OsString;
+use std::mem::ManuallyDrop;
 
 use libloading::Library;
 
@@ -28,15 +29,15 @@ const NAMES: &[&str] = if cfg!(windows) {
 };
 
 /// The loader's functions, or else why each name failed.
-pub(super) fn open() -> Result<&'static Api, Vec<String>> {
+pub(super) fn open() -> Result<Api, Vec<String>> {
     let names = match std::env::var_os(OVERRIDE).filter(|name| !name.is_empty()) {
         Some(name) => vec![name],
         None => NAMES.iter().map(OsString::from).collect(),
     };
     let mut failures = Vec::new();
     for name in names {
-        match open_library(&name).and_then(functions) {
-            Ok(api) => return Ok(Box::leak(Box::new(api))),
+        match open_library(&name).and_then(|library| functions(&library)) {
+            Ok(api) => return Ok(api),
             Err(reason) => failures.push(format!("{} ({reason})", name.display())),
         }
     }
@@ -44,10 +45,10 @@ pub(super) fn open() -> Result<&'static Api, Vec<String>> {
 }
 
 /// Loads a library for good: drivers start threads, and do not survive being unloaded.
-pub(super) fn open_library(name: &std::ffi::OsStr) -> Result<&'static Library, String> {
+pub(super) fn open_library(name: &std::ffi::OsStr) -> Result<ManuallyDrop<Library>, String> {
     // SAFETY: this runs the initialisers of an OpenCL library that the system or the user has set up.
     match unsafe { Library::new(name) } {
-        Ok(library) => Ok(Box::leak(Box::new(library))),
+        Ok(library) => Ok(ManuallyDrop::new(library)),
         Err(error) => Err(std::error::Error::source(&error).unwrap_or(&error).to_string()),
     }
 }
@@ -57,7 +58,7 @@ pub(super) fn empty_table() -> Api {
     unsafe { std::mem::zeroed() }
 }
 
-fn functions(library: &'static Library) -> Result<Api, String> {
+fn functions(library: &ManuallyDrop<Library>) -> Result<Api, String> {
     let mut api = empty_table();
     macro_rules! fill {
         ($($name:ident)+) => {$(

@@ -46,6 +46,13 @@ pub(crate) fn only_virtual_is_loaded() -> bool {
     system().only_virtual_is_loaded
 }
 
+struct Table(Api);
+
+// SAFETY: the table is never written, and its only raw pointers stand for functions.
+unsafe impl Send for Table {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for Table {}
+
 #[derive(Default)]
 struct System {
     platforms: Vec<&'static Platform>,
@@ -62,10 +69,11 @@ fn system() -> &'static System {
 
 impl System {
     fn discover() -> Self {
+        static LOADER: OnceLock<Table> = OnceLock::new();
         let mut system = Self::default();
         let mut loaded = Vec::new();
         match loader::open() {
-            Ok(api) => loaded = system.platforms_of(api),
+            Ok(api) => loaded = system.platforms_of(&LOADER.get_or_init(|| Table(api)).0),
             Err(tried) => system.problems.push(Problem::no_loader(&tried)),
         }
         let (virtual_ones, real): (Vec<_>, Vec<_>) = loaded.into_iter().partition(Platform::is_virtual);

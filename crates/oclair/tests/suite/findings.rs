@@ -1,5 +1,7 @@
 //! Findings of the virtual device, as errors.
 
+use std::sync::LazyLock;
+
 use oclair::{BufferOptions, Error, Finding, Result, VirtualDevice};
 
 use crate::{assert_fails, basic, in_child};
@@ -95,12 +97,12 @@ fn a_stray_pointer_does_not_reach_what_the_host_has_borrowed() -> Result<()> {
 
 #[test]
 fn findings_that_no_call_waits_for_are_printed() {
+    static KEPT: LazyLock<VirtualDevice> = LazyLock::new(|| VirtualDevice::new().unwrap());
     let printed = in_child(&[], || {
-        let (dropped, kept) = (VirtualDevice::new().unwrap(), VirtualDevice::new().unwrap());
+        let dropped = VirtualDevice::new().unwrap();
         let one = |device: &VirtualDevice| device.buffer_from(&[0]).unwrap();
         basic::load_virtual(&dropped).unwrap().increase(2, &mut one(&dropped), 1).unwrap();
-        basic::load_virtual(&kept).unwrap().copy(2, &one(&kept), &mut one(&kept)).unwrap();
-        std::mem::forget(kept);
+        basic::load_virtual(&KEPT).unwrap().copy(2, &one(&KEPT), &mut one(&KEPT)).unwrap();
     });
     if let Some(printed) = printed {
         assert!(printed.contains("kernel `increase`") && printed.contains("kernel `copy`"), "{printed}");

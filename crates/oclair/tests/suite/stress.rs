@@ -1,7 +1,7 @@
 //! Many threads, callbacks that use the library, and ends that come while work is in flight.
 
-use std::sync::Barrier;
 use std::sync::mpsc::{Receiver, channel};
+use std::sync::{Barrier, Mutex};
 use std::time::Duration;
 
 use oclair::{BufferOptions, Device, EventStatus, Launch, Pool, QueueOptions, Result};
@@ -123,6 +123,7 @@ fn the_last_handle_waits_for_what_is_in_flight() {
 
 #[test]
 fn a_process_ends_cleanly_with_commands_that_never_ran() {
+    static NEVER_COMPLETED: Mutex<Vec<oclair::UserEvent>> = Mutex::new(Vec::new());
     in_child(&[], || {
         on_each_device(|shared| {
             let device = Device::open(shared.info())?;
@@ -130,7 +131,7 @@ fn a_process_ends_cleanly_with_commands_that_never_ran() {
                 (load_basic(&device)?, device.buffer_from(&[0])?, device.user_event()?);
             kernels.increase(Launch::new(1).after(&[gate.event()]), &mut x, 1)?;
             x.read_async(vec![0])?.event().on_complete(|_| std::process::abort())?;
-            std::mem::forget(gate);
+            NEVER_COMPLETED.lock().unwrap().push(gate);
             Ok(())
         });
     });
