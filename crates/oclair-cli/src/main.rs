@@ -16,8 +16,6 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{Parser, Subcommand};
 
-use output::to_stderr;
-
 /// The status for bad usage, bad input or a failed build.
 const FAILURE: u8 = 2;
 

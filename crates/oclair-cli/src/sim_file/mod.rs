@@ -52,7 +52,7 @@ impl Simulation {
         let place = |tokens: &Tokens<'_>| format!("{}:{}", path.display(), tokens.line());
         let simulation = parsed.with_context(|| place(&tokens))?;
         if tokens.skip_words_on_line() {
-            crate::to_stderr(format_args!(
+            crate::output::to_stderr(format_args!(
                 "warning: {}: ignoring the values after the last argument\n",
                 place(&tokens)
             ));

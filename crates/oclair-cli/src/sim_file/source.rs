@@ -30,7 +30,7 @@ impl Source {
 pub fn build(sources: Vec<Source>, settings: &Settings) -> Result<Program> {
     const FAILED: &str = "could not build the program";
     let module = |compiled: Compilation| {
-        crate::to_stderr(&compiled.log);
+        crate::output::to_stderr(&compiled.log);
         compiled.module.context(FAILED)
     };
     let compile = |mut source: Source| {
