@@ -54,7 +54,7 @@ fn run(input: &[u8]) -> Result<Reach> {
         let kernel = Program::new(program.module().clone())?.kernel(&signature.name);
         launch(&kernel.context("a kernel is missing")?, engine, &mut rng.clone())
     };
-    let engine = if input.len().is_multiple_of(4) { Engine::Portable } else { Engine::Fast };
+    let engine = [Engine::Fast, Engine::Fast, Engine::Interpreted, Engine::Portable][input.len() % 4];
     let Some(fast) = on(engine)? else { return Ok(Reach::Accepted) };
     if !fast.has(Kind::Timeout)
         && is_comparable(&source, program.module())
