@@ -86,7 +86,7 @@ impl Campaign {
                     }
                 }
                 Err(fault) => {
-                    _ = faults.entry(fault.to_string()).or_insert_with(|| self.save(count, &input, &fault))
+                    _ = faults.entry(format!("{fault:#}")).or_insert_with(|| self.save(count, &input, &fault))
                 }
             }
         }

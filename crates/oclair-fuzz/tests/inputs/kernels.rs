@@ -93,12 +93,16 @@ impl Launched {
     }
 
     /// After a defect anything may follow, so this only compares a clean launch. The optimiser may see that an unset
-    /// value does not matter, as in `0 * x`.
+    /// value does not matter, as in `0 * x`, or that one from an array is no plain copy.
     fn must_agree_with(&self, reference: &Self) -> Result<()> {
         let range = self.range;
+        let is_unset_store =
+            |it: &Finding| it.kind == Kind::Uninitialized && it.message.contains("is stored");
         match (&self.findings[..], &reference.findings[..]) {
             ([], []) => self.results.must_equal(&reference.results).with_context(|| format!("{range:?}")),
-            ([finding, ..], []) => bail!("{range:?}: a false alarm\n{finding}"),
+            ([finding, ..], []) if !self.findings.iter().all(is_unset_store) => {
+                bail!("{range:?}: a false alarm\n{finding}")
+            }
             ([], [finding, ..]) if !reference.has(Kind::Uninitialized) => {
                 bail!("{range:?}: a miss\n{finding}")
             }
