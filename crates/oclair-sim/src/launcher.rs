@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use oclair_ir::{self as ir, Access, AddressSpace, Type};
 
-use crate::checks::Checkers;
+use crate::checks::{Checkers, tallies};
 use crate::describe::{Describer, TIMEOUT};
 use crate::engine::code::{Code, Preset};
 use crate::engine::faults::{Fault, Faults};
@@ -162,11 +162,7 @@ pub fn boxes(range: &NdRange, first_and_last_only: bool) -> Vec<GroupBox> {
 
 /// Says where the lowest work-item that was stopped in a loop stood.
 fn timeout(describers: &[Describer<'_>], faults: &[Faults]) -> Finding {
-    let tallies = describers
-        .iter()
-        .zip(faults)
-        .flat_map(|(describer, faults)| faults.tallies().map(move |tally| (describer, tally)));
-    let stop = tallies
+    let stop = tallies(describers, faults)
         .filter(|(_, tally)| matches!(tally.fault, Fault::Timeout))
         .min_by_key(|(_, tally)| tally.work_item);
     let mut finding = stop
@@ -195,7 +191,7 @@ impl Launcher<'_> {
         observers.extend(tools.observers());
         let (mut printed, mut faults) = (Vec::new(), Vec::new());
         for run in &runs {
-            let mut notes = run.execute(self.options.threads.get(), &observers)?;
+            let mut notes = checkers.execute(run, self.options.threads.get(), &observers)?;
             printed.extend(notes.take_printed());
             self.note_what_is_set(run, &notes.faults, &unpassed);
             faults.push(notes.faults);

@@ -1,6 +1,7 @@
 //! Machine code against the interpreter: each operation on edge values, and each kind of access in each pattern.
 
 use std::fmt::Write;
+use std::ptr::NonNull;
 
 use oclair_clc::{BuildOptions, NoIncludes, Target};
 use oclair_ir::Access;
@@ -8,6 +9,12 @@ use oclair_sim::report::Finding;
 use oclair_sim::{Argument, Buffer, Engine, NdRange, Options, Program};
 
 const OUTPUT_BYTES: usize = 1 << 19;
+
+fn build(source: &str) -> Program {
+    let built =
+        oclair_clc::build("test.cl", source, &BuildOptions::default(), &Target::default(), &mut NoIncludes);
+    Program::new(built.module.unwrap_or_else(|| panic!("{}", built.log))).unwrap()
+}
 
 fn run(
     program: &Program,
@@ -33,9 +40,7 @@ fn run(
 
 /// Gives the findings of the last launch.
 fn compare(source: &str, launches: &[[u64; 2]], input: &[u8]) -> Vec<Finding> {
-    let built =
-        oclair_clc::build("test.cl", source, &BuildOptions::default(), &Target::default(), &mut NoIncludes);
-    let program = Program::new(built.module.unwrap_or_else(|| panic!("{}", built.log))).unwrap();
+    let program = build(source);
     let compare = |&launch: &[u64; 2]| {
         let [(got, findings), (expected, expected_findings)] =
             [Engine::Fast, Engine::Interpreted].map(|engine| run(&program, engine, launch, input));
@@ -228,6 +233,32 @@ fn atomics_agree() {
         atomic_dec(&out[30 + i % 5]);
     }";
     assert_eq!(compare(source, &[[100, 100]], &noise(400)), []);
+}
+
+#[test]
+fn atomics_on_host_memory_at_an_odd_address_lose_nothing() {
+    let program = build(
+        "kernel void test(global uint *sums) {
+        int i = get_global_id(0);
+        atomic_inc(&sums[i % 2]);
+        atomic_max(&sums[i % 2], 0u);
+    }",
+    );
+    let mut host = [0u32; 3];
+    // SAFETY: `host` outlives the buffer, has a byte to spare, and is not used meanwhile.
+    let sums = unsafe {
+        Buffer::over_host_memory(NonNull::from(&mut host).cast::<u8>().add(1), 8, Access::ReadWrite)
+    }
+    .unwrap();
+    let range = NdRange { dimensions: 1, offset: [0; 3], global: [1 << 19, 1, 1], local: [256, 1, 1] };
+    program
+        .kernel("test")
+        .unwrap()
+        .launch(&range, &[Argument::Buffer(sums.clone())], &Options::default())
+        .unwrap();
+    let mut got = [0u32; 2];
+    sums.read(0, bytemuck::cast_slice_mut(&mut got)).unwrap();
+    assert_eq!(got, [1 << 18; 2]);
 }
 
 /// The interpreter takes over in the middle of a batch, and of a chunk, with values that are updated in place.

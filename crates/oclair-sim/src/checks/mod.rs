@@ -8,18 +8,23 @@ pub mod lineage;
 mod races;
 pub mod unset;
 
+use std::sync::atomic::Ordering;
+
 use self::barriers::Barriers;
 use self::copies::Copies;
 use self::follow_on::{Causes, Suspect};
 use self::footprint::{Footprint, Recorder};
 use self::races::Races;
-use crate::Options;
 use crate::describe::Describer;
-use crate::engine::faults::{Fault, Faults, Flaw};
+use crate::engine::faults::{Fault, Faults, Flaw, Tally};
 use crate::engine::observe::Observer;
-use crate::engine::run::Run;
+use crate::engine::run::{Notes, Run};
 use crate::graph::Defect;
 use crate::report::{Finding, Kind};
+use crate::{Options, OutOfMemory};
+
+/// With fewer, the other threads would wait too long for the first.
+const MIN_PACKS_TO_LEARN: u64 = 8;
 
 /// The checkers of one launch.
 pub struct Checkers<'a> {
@@ -53,6 +58,24 @@ impl<'a> Checkers<'a> {
         all.into_iter().flatten().collect()
     }
 
+    /// Runs all the packs of a run. If the first can spare the others some checks, it runs before them.
+    pub fn execute(
+        &self,
+        run: &Run<'_>,
+        threads: usize,
+        observers: &[&dyn Observer],
+    ) -> Result<Notes, OutOfMemory> {
+        let teaches =
+            |races: &&Races<'_>| run.packs() >= MIN_PACKS_TO_LEARN && races.learns_from_first_pack(run);
+        let Some(races) = self.races.as_ref().filter(teaches) else { return run.execute(threads, observers) };
+        run.pack_limit.store(1, Ordering::Relaxed);
+        let mut notes = run.execute(1, observers)?;
+        races.learn_from_first_pack(run);
+        run.pack_limit.store(u64::MAX, Ordering::Relaxed);
+        notes.absorb(run.execute(threads, observers)?);
+        Ok(notes)
+    }
+
     /// Says that a run goes on from this pack, whatever became of those before.
     pub fn skip_to(&self, run: &Run<'_>, pack: u64) {
         self.races.iter().for_each(|races| races.skip_to(run, pack));
@@ -75,9 +98,7 @@ impl<'a> Checkers<'a> {
         let mut causes = Causes { is_out_of_step: !findings.is_empty(), ..Causes::default() };
         let mut suspects = self.races.map(|it| it.suspects(describers, &mut causes)).unwrap_or_default();
 
-        let mut tallies: Vec<_> = (describers.iter().zip(faults))
-            .flat_map(|(describer, faults)| faults.tallies().map(move |tally| (describer, tally)))
-            .collect();
+        let mut tallies: Vec<_> = tallies(describers, faults).collect();
         tallies.sort_by_key(|(_, tally)| ([2, 1, 0].map(|axis| tally.work_item[axis]), tally.sequence));
         for &(describer, tally) in &tallies {
             let span = describer.run.code.sites[tally.site].span;
@@ -102,4 +123,15 @@ impl<'a> Checkers<'a> {
         findings.extend(unset::findings(tallies.into_iter(), &causes));
         findings
     }
+}
+
+/// The tallies of all runs, each with the describer of its run.
+pub fn tallies<'t, 'd>(
+    describers: &'t [Describer<'d>],
+    faults: &'t [Faults],
+) -> impl Iterator<Item = (&'t Describer<'d>, &'t Tally)> {
+    describers
+        .iter()
+        .zip(faults)
+        .flat_map(|(describer, faults)| faults.tallies().map(move |tally| (describer, tally)))
 }

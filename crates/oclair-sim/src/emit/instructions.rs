@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use super::Divergence;
 use super::allocate::{Allocation, Class};
-use super::steps::Steps;
+use super::rises::Rises;
 
 use crate::engine::code::*;
 use crate::engine::outline::{Computation, Meaning, Operation, Outline};
@@ -22,7 +22,7 @@ pub struct Emitter<'a> {
     pub(super) code: Code,
     pub(super) region_numbers: Table<crate::graph::Region, u32>,
     pub(super) sharing: FxHashMap<NodeId, Sharing>,
-    pub(super) steps: &'a Steps,
+    pub(super) rises: &'a Rises,
     pub(super) uses_avx2: bool,
 }
 
@@ -93,7 +93,9 @@ impl Emitter<'_> {
         let is_varying = self.divergence.is_varying(id);
         let result = self.register(id);
         let mut preset = |preset| {
-            self.code.presets.push((result.index, preset));
+            let presets = &mut self.code.presets;
+            let place = if matches!(preset, Preset::Input(_)) { 0 } else { presets.len() };
+            presets.insert(place, (result.index, preset));
             None
         };
         let (handler, detail): (Handler, usize) = match op {
@@ -242,7 +244,7 @@ impl Emitter<'_> {
             },
             region: self.source(operands[place::REGION]),
             offset: self.address(operands[place::OFFSET])?,
-            index_step: self.steps.get(self.graph[operands[place::OFFSET]].operands[1]),
+            index_step: self.rises.get(self.graph[operands[place::OFFSET]].operands[1]),
             strays: (self.graph.as_constant(strays) != Some(0)).then(|| self.source(strays)),
             window: self.source(operands[place::WINDOW]),
             window_offset: self.address(operands[place::WINDOW_OFFSET])?,

@@ -9,8 +9,9 @@ mod habits;
 mod instructions;
 mod lanes;
 mod regions;
+mod rises;
+mod sameness;
 mod sharing;
-mod steps;
 
 use oclair_ir as ir;
 
@@ -56,7 +57,7 @@ pub fn emit(mut graph: Graph, module: &ir::Module, shape: &Shape) -> Result<Code
         regions.private_bytes,
         graph.sites.clone(),
     );
-    let steps = &steps::Steps::of(graph, flow, &divergence, shape);
+    let rises = &rises::Rises::of(graph, flow, &divergence, shape);
     let uses_avx2 =
         matches!(shape.engine, Engine::Fast | Engine::Interpreted) && crate::engine::lanes::has_avx2();
     let (divergence, allocation, region_numbers) = (&divergence, &allocation, regions.numbers);
@@ -68,7 +69,7 @@ pub fn emit(mut graph: Graph, module: &ir::Module, shape: &Shape) -> Result<Code
         code,
         region_numbers,
         sharing,
-        steps,
+        rises,
         uses_avx2,
     }
     .finish();

@@ -6,6 +6,7 @@ use oclair_ir::{AddressSpace, AtomicOp, Collective, fence};
 use rustc_hash::FxHashMap;
 
 use super::exchange::Exchanges;
+use super::sameness::Sameness;
 use crate::engine::code::Sharing;
 use crate::graph::{
     Block, Exit, Flow, Formula, Graph, Manner, Meeting, Node, NodeId, Op, Region, RegionId, Table,
@@ -24,6 +25,11 @@ pub fn analyse(
     let has_exchange = graph
         .nodes_in(flow)
         .any(|node| matches!(graph[node].op, Op::Atomic(_, AtomicOp::CompareExchange, _)));
+    let meetings =
+        || graph.nodes_in(flow).map(|node| &graph[node]).filter(|node| matches!(node.op, Op::Meet(..)));
+    let uses_local_memory = graph.regions.values().any(|region| region.space == AddressSpace::Local);
+    let sameness = (checks_races && uses_local_memory).then(|| Sameness::of(graph, flow));
+    let sameness = sameness.filter(|it| meetings().all(|node| it.holds(node.block, &node.operands[..1])));
     let mut all = FxHashMap::default();
     for id in graph.nodes_in(flow).filter(|&node| graph[node].op.access().is_some()) {
         let Node { op, operands, .. } = &graph[id];
@@ -31,17 +37,21 @@ pub fn analyse(
         let is_seen_by_others = |&region: &RegionId| {
             matches!(graph.regions[region].space, AddressSpace::Global | AddressSpace::Local)
         };
-        let can_race = checks_races
+        // A group's copy belongs to no work-item, so its offset says nothing of who keeps to which bytes.
+        let can_keep_apart = checks_races
             && targets.iter().flatten().any(is_seen_by_others)
-            && op.access().is_some_and(|it| it.manner != Manner::Shadow);
+            && op.access().is_some_and(|it| !matches!(it.manner, Manner::Shadow | Manner::GroupCopy));
         let sharing = Sharing {
             targets: targets.as_ref().map(|all| all.iter().map(|&it| region_numbers[it]).collect()),
             is_fixed: matches!(graph[operands[place::REGION]].op, Op::Region(_)),
-            offset: can_race
+            offset: can_keep_apart
                 .then(|| Formula::of(graph, flow, operands[place::OFFSET], graph[id].block))
                 .flatten()
                 .map(Arc::new),
             stretch: stretches[id],
+            is_same_in_each_group: sameness
+                .as_ref()
+                .is_some_and(|it| it.holds(graph[id].block, &operands[..=place::STRAYS])),
             feeds_exchange: has_exchange
                 && matches!(op, Op::Load(_))
                 && Exchanges { graph, flow, users: &users, finder: &mut finder }.are_fed_by(id),

@@ -77,7 +77,7 @@ pub struct Code {
     /// Where each work-item starts.
     pub start: usize,
     pub registers: RegisterCounts,
-    /// What scalar registers hold before the prologue.
+    /// What scalar registers hold before the prologue. The inputs, which are few, come first.
     pub presets: Vec<(u32, Preset)>,
     pub regions: Vec<RegionCode>,
     pub private_bytes: u64,
@@ -223,6 +223,8 @@ pub struct Sharing {
     pub offset: Option<Arc<Formula>>,
     /// A barrier on local memory lies between any two accesses of a group that differ in this.
     pub stretch: u32,
+    /// Whether the same work-items make it, at the same offsets and between the same barriers, in every group.
+    pub is_same_in_each_group: bool,
     /// Whether it is a load of the value that a compare-and-swap then expects.
     pub feeds_exchange: bool,
     /// For an atomic: whether its result is used, and whether it is known to order nothing.

@@ -43,6 +43,18 @@ pub fn vectorised<T>(work: impl FnOnce() -> T) -> T {
     work()
 }
 
+/// Starts to bring a value into the cache, where the processor has a way to ask for that.
+#[inline(always)]
+pub fn prefetch<T>(_value: &T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 processor has SSE, and this reads nothing.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(
+            std::ptr::from_ref(_value).cast(),
+        );
+    }
+}
+
 /// Whether the processor can run [`Variants::avx2`].
 #[inline]
 pub fn has_avx2() -> bool {

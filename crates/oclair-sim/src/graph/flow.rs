@@ -151,6 +151,8 @@ impl Flow {
 
     /// Edges that go back cannot change dominators in a graph without side doors, so one pass is enough.
     fn find_dominators(&mut self, order: &[BlockId]) {
+        // A block with many predecessors must not climb the same path for each.
+        let mut climbed_for = Table::<Block, Option<BlockId>>::default();
         for &block in order {
             let forward = self
                 .predecessors(block)
@@ -158,8 +160,9 @@ impl Flow {
                 .copied()
                 .filter(|&from| self.position(from) < self.position(block));
             self.blocks[block].dominator = forward.reduce(|mut a, mut b| {
-                while a != b {
+                while a != b && climbed_for[b] != Some(block) {
                     let later = if self.position(a) > self.position(b) { &mut a } else { &mut b };
+                    climbed_for[*later] = Some(block);
                     *later = self.dominator(*later).unwrap_or(Graph::PROLOGUE);
                 }
                 a

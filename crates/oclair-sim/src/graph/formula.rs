@@ -50,6 +50,7 @@ impl Formula {
             flow,
             place,
             terms: Vec::new(),
+            are_turning: Vec::new(),
             nodes: Vec::new(),
             loops: Vec::new(),
             visits: 0,
@@ -103,6 +104,8 @@ struct Builder<'a> {
     flow: &'a Flow,
     place: BlockId,
     terms: Vec<Term>,
+    /// For each term, whether it depends on the turns of a loop.
+    are_turning: Vec<bool>,
     /// The terms for nodes, and for the turns of loops.
     nodes: Vec<(NodeId, usize)>,
     loops: Vec<(LoopId, usize)>,
@@ -134,7 +137,7 @@ impl Builder<'_> {
             }
             (Op::Parameter, _) => {
                 let Counter { of, start, step } = self.counter(id)?;
-                let gain = Term::Apply(Primitive::Mul, node.kind, [self.turns(of)?, self.add(step)?]);
+                let gain = Term::Apply(Primitive::Mul, node.kind, [self.turns(of)?, self.add_step(step)?]);
                 Term::Apply(Primitive::Add, node.kind, [self.add(start)?, self.push(gain)])
             }
             _ => return None,
@@ -144,7 +147,17 @@ impl Builder<'_> {
         Some(position)
     }
 
+    /// A step comes by the way back, where an inner loop's counter has gone past the turns that its term counts.
+    fn add_step(&mut self, step: NodeId) -> Option<usize> {
+        self.add(step).filter(|&term| !self.are_turning[term])
+    }
+
     fn push(&mut self, term: Term) -> usize {
+        self.are_turning.push(match term {
+            Term::Leaf(..) => false,
+            Term::Apply(.., operands) => operands.iter().any(|&operand| self.are_turning[operand]),
+            Term::Turns { .. } => true,
+        });
         self.terms.push(term);
         self.terms.len() - 1
     }
@@ -190,7 +203,7 @@ impl Builder<'_> {
                     .find_map(|it| graph.as_primitive(limit, it));
                 let [first, second] = least.unwrap_or([limit; 2]);
                 let (start, step, limits) =
-                    (self.add(start)?, self.add(step)?, [self.add(first)?, self.add(second)?]);
+                    (self.add(start)?, self.add_step(step)?, [self.add(first)?, self.add(second)?]);
                 Some(Term::Turns { kind: graph[tested].kind, start, step, relation, limits })
             },
         )?;

@@ -86,6 +86,7 @@ fn opposite(jump: Code) -> Code {
         Jle_rel32_64 => Jg_rel32_64,
         Jb_rel32_64 => Jae_rel32_64,
         Jbe_rel32_64 => Ja_rel32_64,
-        _ => Je_rel32_64,
+        Jne_rel32_64 => Je_rel32_64,
+        _ => unreachable!("no comparison ends in {jump:?}"),
     }
 }

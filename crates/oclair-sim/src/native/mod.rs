@@ -32,7 +32,13 @@ const MAX_INSTRUCTIONS: usize = 1 << 17;
 
 /// A code's translations: one for each set of accesses that observers have wanted to hear of.
 #[derive(Debug, Default)]
-pub struct Translations(Mutex<Vec<(Vec<bool>, Option<Arc<Native>>)>>);
+pub struct Translations(Mutex<Vec<Translation>>);
+
+#[derive(Debug)]
+struct Translation {
+    wanted: Vec<bool>,
+    native: Option<Arc<Native>>,
+}
 
 impl Translations {
     const MAX_KEPT: usize = 8;
@@ -46,12 +52,12 @@ impl Translations {
             return None;
         }
         let kept = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some((_, native)) = kept().iter().find(|(known, _)| known == wanted) {
-            return native.clone();
+        if let Some(known) = kept().iter().find(|known| known.wanted == wanted) {
+            return known.native.clone();
         }
         let native = translate::translate(code, wanted).map(Arc::new);
         let mut kept = kept();
-        kept.insert(0, (wanted.into(), native.clone()));
+        kept.insert(0, Translation { wanted: wanted.into(), native: native.clone() });
         kept.truncate(Self::MAX_KEPT);
         native
     }

@@ -39,6 +39,9 @@ pub enum Effect {
 /// place of an input.
 type Writer<'a> = Box<dyn FnOnce(&mut Assembler, Operand, &[Operand]) + 'a>;
 
+/// An instruction with its inputs and its immediate.
+type Computation = (Code, SmallVec<[Input; 3]>, Option<u8>);
+
 struct Step<'a> {
     result: Option<Vector>,
     inputs: SmallVec<[Input; 3]>,
@@ -52,7 +55,7 @@ pub struct Steps<'a> {
     /// Where each vector is in memory, if it is.
     addresses: Vec<Option<Address>>,
     in_memory: FxHashMap<Address, Vector>,
-    computed: FxHashMap<(Code, SmallVec<[Input; 3]>, Option<u8>), Vector>,
+    computed: FxHashMap<Computation, Vector>,
     /// The steps that write the engine's registers, and where.
     outputs: Vec<(Address, Step<'a>)>,
 }

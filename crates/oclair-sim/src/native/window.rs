@@ -4,7 +4,7 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use crate::engine::code::AccessCode;
+use crate::engine::code::{AccessCode, Action};
 use crate::engine::machine::Machine;
 use crate::engine::mask::UNIT;
 use crate::engine::region::Memory;
@@ -80,10 +80,15 @@ impl Window {
             }
             _ => return None,
         };
+        let start = start.host_pointer().as_ptr();
+        // The host's own memory can lie at any address, and the interpreter takes a lock for an atomic on it.
+        if matches!(code.action, Action::Atomic(_)) && !start.cast::<u32>().is_aligned() {
+            return None;
+        }
         // All ones stands for an index that is far outside.
         let last = count.checked_sub(1)?.min(u64::from(u32::MAX) - 1) as u32;
         Some(Window {
-            start: start.host_pointer().as_ptr().expose_provenance() as u64,
+            start: start.expose_provenance() as u64,
             lowest: lowest as u64,
             count,
             group_stride: group_stride as u64,

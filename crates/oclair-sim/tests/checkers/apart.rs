@@ -6,7 +6,7 @@ use fastrand::Rng;
 use oclair_sim::report::Kind;
 use oclair_sim::{Checks, NdRange, Options};
 
-use crate::{compile, launch, seeds};
+use crate::{compile, findings, launch, seeds};
 
 fn pick<'t>(random: &mut Rng, choices: &[&'t str]) -> &'t str {
     choices[random.usize(..choices.len())]
@@ -117,4 +117,20 @@ fn it_hides_no_race() {
         verdicts.insert(watched);
     }
     assert_eq!(verdicts.len(), 2);
+}
+
+/// Each looks as if its work-items kept apart.
+#[test]
+fn races_near_the_edge_of_a_shortcut_are_found() {
+    const BODIES: [&str; 2] = [
+        "local int t[64]; t[g] = g; event_t e = async_work_group_copy(out, t, 64, 0); wait_group_events(1, &e);",
+        "int m = get_num_groups(0), p = 0, j;
+        for (int r = 0; r < m + 1; r++) { for (j = 0; j < m; j++) out[g + p + j] = g; p += j; }",
+    ];
+    for body in BODIES {
+        let kernel =
+            compile(&format!("kernel void test(global int *out) {{ int g = get_global_id(0); {body} }}"));
+        let found = findings(&kernel, [1, 64], &[1024], &Options::default());
+        assert_eq!(Vec::from_iter(found.iter().map(|finding| finding.kind)), [Kind::DataRace], "{body}");
+    }
 }

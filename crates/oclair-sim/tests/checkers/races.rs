@@ -118,9 +118,11 @@ fn compare(seed: u64, script: &Script) -> Vec<[BTreeSet<bool>; 2]> {
     [(Engine::Fast, false), (Engine::Fast, true), (Engine::Reference, false)].map(compare).into()
 }
 
-/// Single work-items, groups that are not whole chunks, that share a batch, and that take several.
+/// Single work-items, groups that are not whole chunks, that share a batch, that take several, and enough for the
+/// first to stand for the rest.
 fn shape(random: &mut Rng) -> [u64; 2] {
-    const SHAPES: [[u64; 2]; 8] = [[1, 2], [3, 1], [2, 5], [3, 16], [1, 64], [2, 40], [32, 16], [1, 300]];
+    const SHAPES: [[u64; 2]; 9] =
+        [[8, 136], [1, 2], [3, 1], [2, 5], [3, 16], [1, 64], [2, 40], [32, 16], [1, 300]];
     SHAPES[random.usize(..SHAPES.len())]
 }
 
@@ -171,5 +173,38 @@ fn findings_are_the_same_on_any_number_of_threads() {
         });
         assert!(one.len() >= 3, "seed {seed}");
         assert_eq!([&one, &one], [&two, &five], "seed {seed}");
+    }
+}
+
+/// The first group is clean in each, so none of these may count as the same in every group.
+#[test]
+fn a_race_that_only_a_later_group_has_is_found() {
+    const BODIES: [&str; 10] = [
+        "for (int k = 0;; k++) { if (l < 300 - k) out[i] = k; tile[(l ^ 1) + k] = l; if (k >= late) break; }",
+        "tile[l >> late] = l;",
+        "tile[l >> data[late]] = l;",
+        "tile[l ^ 1] = l; if (late) out[i] = tile[l];",
+        "tile[l ^ 1] = l; if (!late) return; out[i] = tile[l];",
+        "int shift = 0; if (late) { out[i] = 1; shift = 1; } tile[l >> shift] = l;",
+        "for (int k = 0; k <= late; k++) tile[(l ^ 1) + k] = l;",
+        "int k = 0; while (k < late) k++; tile[l >> k] = l;",
+        "for (int k = 0, shift = 0; k < 2; k++, shift = late) tile[(l ^ 1) >> shift] = l;",
+        "tile[l ^ 1] = l; barrier(late ? CLK_GLOBAL_MEM_FENCE : CLK_LOCAL_MEM_FENCE); out[i] = tile[l];",
+    ];
+    for body in BODIES {
+        let kernel = compile(&format!(
+            "constant int data[] = {{0, 1}};
+            kernel void test(global int *out) {{
+                local int tile[257];
+                int i = get_global_id(0), l = get_local_id(0), late = get_group_id(0) == 9;
+                {body}
+            }}"
+        ));
+        let kinds = |groups| {
+            Vec::from_iter(
+                findings(&kernel, [groups, 256], &[1 << 14], &Options::default()).iter().map(|it| it.kind),
+            )
+        };
+        assert_eq!([kinds(9), kinds(10)], [vec![], vec![Kind::DataRace]], "{body}");
     }
 }

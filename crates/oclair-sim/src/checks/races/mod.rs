@@ -5,8 +5,8 @@
 //! well-chosen stamps can stand for all the accesses of a class to a byte. That is exact. Hand-offs through
 //! atomics add the clocks of [`handoff`], which may miss a race but never invent one.
 //!
-//! Local memory is checked by the thread that runs its group, behind a [`screen`]. Accesses to global memory are logged, and the
-//! logs are checked in the order of the groups, so the findings are the same on any number of threads.
+//! Local memory is checked by the thread that runs its group, behind a [`screen`]. Accesses to global memory are
+//! logged, and the logs are checked in the order of the groups, so the findings are the same on any number of threads.
 
 mod affine;
 mod apart;
@@ -20,6 +20,7 @@ mod stamp;
 mod watch;
 mod words;
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use self::handoff::Clocks;
@@ -41,6 +42,10 @@ pub struct Races<'a> {
     clocks: Mutex<Clocks>,
     /// What the packs have found in local memory.
     local: Mutex<Conflicts>,
+    /// Whether any access to local memory has needed more than the screen.
+    has_doubts: AtomicBool,
+    /// For each run: whether its first pack has cleared the accesses that all its packs repeat.
+    are_repeats_cleared: Vec<AtomicBool>,
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -60,13 +65,32 @@ impl<'a> Races<'a> {
             logs: Logs::default(),
             clocks: Mutex::default(),
             local: Mutex::default(),
+            has_doubts: false.into(),
+            are_repeats_cleared: runs.iter().map(|_| false.into()).collect(),
         })
+    }
+
+    /// Whether a run's first pack can show that none of its packs races in local memory.
+    pub fn learns_from_first_pack(&self, run: &Run<'_>) -> bool {
+        self.plan.sites.iter().any(|site| site.run == run.number && site.repeats)
+    }
+
+    /// The screen does not look at values, so it would clear the other packs as it did that one.
+    pub fn learn_from_first_pack(&self, run: &Run<'_>) {
+        self.are_repeats_cleared[run.number]
+            .store(!self.has_doubts.load(Ordering::Relaxed), Ordering::Relaxed);
+    }
+
+    fn has_cleared_repeats(&self, run: &Run<'_>) -> bool {
+        self.are_repeats_cleared[run.number].load(Ordering::Relaxed)
     }
 }
 
 impl Observer for Races<'_> {
     fn wants_access(&self, run: &Run<'_>, index: usize) -> bool {
-        self.plan.site_of(run, index).is_some()
+        self.plan
+            .site_of(run, index)
+            .is_some_and(|site| !(self.plan.sites[site as usize].repeats && self.has_cleared_repeats(run)))
     }
 
     fn needs_one_thread(&self) -> bool {
@@ -74,6 +98,7 @@ impl Observer for Races<'_> {
     }
 
     fn watcher<'a>(&'a self, run: &'a Run<'a>) -> Option<Box<dyn Watcher + 'a>> {
-        Some(Box::new(watch::Watch::new(self, run)))
+        (self.plan.watches_global || !self.has_cleared_repeats(run))
+            .then(|| Box::new(watch::Watch::new(self, run)) as _)
     }
 }

@@ -11,7 +11,7 @@ use std::hint::select_unpredictable;
 use super::plan::Class;
 use super::shadow::Piece;
 use super::stamp::{Format, Stamp, VARIED_IN_EPOCH, VARIED_IN_GROUP};
-use crate::engine::lanes::vectorised;
+use crate::engine::lanes::{prefetch, vectorised};
 use crate::engine::mask::{Bits, CHUNK, pack};
 
 pub const PAGE: usize = 4096;
@@ -102,11 +102,11 @@ impl Page {
         true
     }
 
-    /// Reads what an access at an offset is likeliest to need.
+    /// Asks the processor for what an access at an offset is likeliest to need.
     #[inline(always)]
-    pub fn peek(&self, offset: usize) -> u64 {
-        let cell = offset >> self.unit;
-        self.stamp(0, cell) ^ self.stamp(2, cell) ^ u64::from(self.values.get(offset).copied().unwrap_or(0))
+    pub fn prefetch(&self, offset: usize) {
+        [0, 2].iter().filter_map(|&plane| self.planes[plane].get(offset >> self.unit)).for_each(prefetch);
+        self.values.get(offset).into_iter().for_each(prefetch);
     }
 
     fn cells(&self) -> usize {

@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
 use super::apart::Share;
+use crate::Engine;
 use crate::engine::code::{AccessCode, Action};
 use crate::engine::region::Region;
 use crate::engine::run::Run;
@@ -69,6 +70,8 @@ pub struct Site {
     pub bytes: usize,
     /// If not, it is watched only as a hand-off.
     pub can_race: bool,
+    /// Whether it is to local memory, and all such accesses of its run are the same in each group.
+    pub repeats: bool,
 }
 
 pub struct Plan {
@@ -78,6 +81,8 @@ pub struct Plan {
     /// Whether a work-item can publish its accesses through an atomic that another looks at.
     pub has_handoffs: bool,
     pub has_sub_group_barriers: bool,
+    /// Whether accesses to local memory go to the screen first.
+    pub screens: bool,
     pub may_spin: bool,
     pub watches_global: bool,
 }
@@ -142,10 +147,12 @@ impl Plan {
             true => within[&arena],
             false => named[&arena] | named.get(&arena.any()).unwrap_or(&0),
         };
+        // The reference engine watches what the others prove, so that comparing them tests the proofs.
+        let takes_shortcuts = runs[0].code.shape.engine != Engine::Reference;
         let mut shares = FxHashMap::<Arena, Option<Share>>::default();
         for (run, _, code) in accesses() {
             for arena in arenas(run, code).into_iter().filter(|&arena| Class::has_rivals(classes_in(arena))) {
-                let own = || Share::of(run, code);
+                let own = || takes_shortcuts.then(|| Share::of(run, code))?;
                 let join =
                     |known: &mut Option<Share>| *known = known.take().and_then(|known| known.join(own()?));
                 shares.entry(arena).and_modify(join).or_insert_with(own);
@@ -181,15 +188,23 @@ impl Plan {
         let has_handoffs = atomics()
             .filter(|(.., code)| code.sharing.is_used)
             .any(|(run, _, code)| has_fences || has_global_barriers && is_global(run, code));
+        let has_sub_group_barriers =
+            meets().any(|meet| meet.meeting == Meeting::Barrier(Collective::SubGroup));
         let mut plan = Plan {
             sites: Vec::new(),
             numbers: vec![Vec::new(); runs.len()],
             has_handoffs,
-            has_sub_group_barriers: meets()
-                .any(|meet| meet.meeting == Meeting::Barrier(Collective::SubGroup)),
+            has_sub_group_barriers,
+            screens: takes_shortcuts && !has_handoffs && !has_sub_group_barriers && !runs[0].code.is_stepped,
             may_spin: runs.iter().any(|run| run.code.may_spin),
             watches_global: accesses().any(|(run, _, code)| is_global(run, code) && can_race(run, code)),
         };
+        let is_local = |run, code| arenas(run, code).iter().any(|arena| matches!(arena, Arena::Local(..)));
+        let mut repeats = vec![plan.screens && !plan.may_spin; runs.len()];
+        for (run, _, code) in accesses().filter(|&(run, _, code)| is_local(run, code) && can_race(run, code))
+        {
+            repeats[run.number] &= code.sharing.is_same_in_each_group && !is_global(run, code);
+        }
         for (run, index, code) in accesses() {
             let site = Site {
                 run: run.number,
@@ -197,6 +212,7 @@ impl Plan {
                 class: Class::of(code),
                 bytes: code.access.bytes(),
                 can_race: can_race(run, code),
+                repeats: repeats[run.number] && is_local(run, code),
             };
             let is_watched = site.can_race || has_handoffs && matches!(code.action, Action::Atomic(_));
             plan.numbers[run.number].push(is_watched.then_some(plan.sites.len() as u32));

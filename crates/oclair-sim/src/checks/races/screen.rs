@@ -13,6 +13,9 @@ use crate::engine::mask::{Bits, CHUNK, pack};
 use crate::engine::region::Storage;
 use crate::engine::run::Run;
 
+/// Regions of local memory start at multiples of 64 bytes, so a larger word could span two.
+const MAX_UNIT: u32 = 6;
+
 pub struct Screen<'a> {
     races: &'a Races<'a>,
     run: &'a Run<'a>,
@@ -35,7 +38,7 @@ enum Pass {
 
 impl<'a> Screen<'a> {
     pub fn new(races: &'a Races<'a>, run: &'a Run<'a>) -> Self {
-        let unit = races.plan.sites.iter().map(|site| site.bytes.trailing_zeros()).min().unwrap_or(0);
+        let unit = races.plan.sites.iter().map(|site| site.bytes.trailing_zeros()).fold(MAX_UNIT, u32::min);
         Self { races, run, marks: Vec::new(), unit, first_mark: 0 }
     }
 

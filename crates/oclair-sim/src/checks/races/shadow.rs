@@ -120,7 +120,7 @@ impl<const LOCAL: bool> Shadow<LOCAL> {
             addresses = &spelt_out[..count];
         }
         if !LOCAL && piece.stride == 0 && count > 2 {
-            self.warm_up(addresses);
+            self.prefetch(&details.addresses[..count.min(details.addresses.len())]);
         }
         let details = Details { addresses, values };
         // The usual cases are compiled with their class and size known.
@@ -216,13 +216,12 @@ impl<const LOCAL: bool> Shadow<LOCAL> {
         })
     }
 
-    /// Reads the cells that scattered accesses will need. This loop is short, so their misses in the cache overlap.
-    fn warm_up(&self, addresses: &[u64]) {
-        if self.pages.len() > RECENT {
-            let cell = |&address: &u64| {
-                Some(self.pages[*self.numbers.get(&(address / PAGE as u64))?].peek(address as usize % PAGE))
-            };
-            std::hint::black_box(addresses.iter().filter_map(cell).fold(0, u64::wrapping_add));
+    /// Asks the processor for the cells of accesses that are yet to come.
+    fn prefetch(&self, addresses: &[u64]) {
+        for &address in addresses.iter().take_while(|_| self.pages.len() > RECENT) {
+            if let Some(&number) = self.numbers.get(&(address / PAGE as u64)) {
+                self.pages[number].prefetch(address as usize % PAGE);
+            }
         }
     }
 }

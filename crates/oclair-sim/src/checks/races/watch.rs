@@ -1,5 +1,7 @@
 //! Turns the events of one pack into stamped accesses.
 
+use std::sync::atomic::Ordering;
+
 use oclair_ir::{AddressSpace, Collective, fence, memory_order};
 
 use super::handoff::Time;
@@ -207,6 +209,9 @@ impl<'a> Watch<'a> {
 
     fn check_local(&mut self) {
         let races = self.races;
+        if !self.logs[1].pieces.is_empty() && !races.has_doubts.load(Ordering::Relaxed) {
+            races.has_doubts.store(true, Ordering::Relaxed);
+        }
         self.logs[1].empty_into(&mut self.local, races, &|old, new| races.is_ordered_in_group(old, new));
     }
 
@@ -216,7 +221,7 @@ impl<'a> Watch<'a> {
             Some(classes) if self.screen.clears(&self.logs[1], classes) => self.logs[1].clear(),
             _ => self.check_local(),
         }
-        self.held = (!self.races.plan.needs_ticks() && !self.run.code.is_stepped).then_some(0);
+        self.held = self.races.plan.screens.then_some(0);
     }
 
     /// Checks a lane's access against what the lane knows from hand-offs.

@@ -2,11 +2,10 @@
 
 use iced_x86::Register::{EAX, EDX};
 
-use super::single_word;
 use super::site::{Pattern, Site};
 use super::uniform::load_word;
+use super::{QUAD, single_word};
 use crate::engine::code::{AccessCode, Part};
-
 use crate::graph::Kind;
 use crate::native::arithmetic::{AND, Count, Lanes, RIGHT, Width};
 use crate::native::assembler::{Address, Assembler, Operand};
@@ -65,10 +64,9 @@ impl Stretch<'_, '_> {
     }
 
     fn components(&mut self, access: &AccessCode, site: Site) -> Vec<Lanes> {
-        const QUAD: usize = 16;
         let size = usize::from(access.access.size);
         self.locate(site);
-        let mut quads: [Option<[Vector; 4]>; 4] = Default::default();
+        let mut quads = vec![None; access.access.bytes() / QUAD];
         let mut component = |part: &Part| {
             let (at, quad) = (part.at as usize, part.at as usize / QUAD);
             let neighbours = access.parts.iter().filter(|other| other.at as usize / QUAD == quad).count();

@@ -29,6 +29,9 @@ use crate::graph::Kind;
 /// With the lanes of private memory, this keeps the pitch of a window within 32 bits.
 const MAX_SCALE: u64 = 1 << 20;
 
+/// The bytes of half a vector.
+const QUAD: usize = 16;
+
 pub fn is_possible(code: &Code, access: &AccessCode) -> bool {
     if !access.is_varying {
         return uniform::is_possible(access);
@@ -103,7 +106,7 @@ impl Translator<'_> {
     }
 
     /// Puts a uniform index with its bias in `rax`.
-    fn uniform_index(&mut self, offset: &AddressCode) {
+    fn load_uniform_index(&mut self, offset: &AddressCode) {
         let (index, bias) = (self.read(offset.index.register().index), self.read(offset.bias));
         x86!(self.assembler, Mov_r64_rm64, RAX, index);
         if !offset.is_wide && self.constant(offset.bias) != Some(0) {
@@ -188,7 +191,7 @@ impl Stretch<'_, '_> {
     /// The window's shift is all of `k`, so the lanes have zeros.
     fn uniform_index(&mut self, offset: &AddressCode, window: Address, align: u32) -> Vector {
         let translator = &mut *self.translator;
-        translator.uniform_index(offset);
+        translator.load_uniform_index(offset);
         if offset.flip != 0 {
             x86!(translator.assembler, Add_rm32_imm32, EAX, offset.flip as i32);
         }
@@ -214,7 +217,7 @@ impl Stretch<'_, '_> {
         if align > 1 {
             let [bias, _] = self.lanes(Source::Scalar(offset.bias));
             let biased = self.steps.commutative(iced_x86::Code::VEX_Vpaddd_ymm_ymm_ymmm256, index, bias);
-            self.give_up_unless_aligned(biased, offset.scale, align);
+            self.give_up_where_misaligned(biased, offset.scale, align);
         }
         index
     }
@@ -225,7 +228,7 @@ impl Stretch<'_, '_> {
             (self.lanes(offset.index), self.splat(Kind::Bits64, window.plus(offset_of!(Window, lowest))));
         if align > 1 {
             let low = self.steps.low_words(index);
-            self.give_up_unless_aligned(low, offset.scale, align);
+            self.give_up_where_misaligned(low, offset.scale, align);
         }
         let steps = &mut self.steps;
         let (lowest, zero) = (steps.at(lowest), steps.splat(Width::Narrow, 0));
@@ -236,7 +239,7 @@ impl Stretch<'_, '_> {
         steps.binary(OR, low, is_large)
     }
 
-    fn give_up_unless_aligned(&mut self, index: Vector, scale: u64, align: u32) {
+    fn give_up_where_misaligned(&mut self, index: Vector, scale: u64, align: u32) {
         let steps = &mut self.steps;
         let [factor, low_bits, zero] =
             [scale, (align - 1).into(), 0].map(|bits| steps.splat(Width::Narrow, bits));

@@ -6,7 +6,7 @@ use oclair_ir::{AddressSpace, AtomicOp};
 
 use super::site::{Pattern, Site};
 use super::uniform::{load_word, store_word};
-use super::{is_in, single_word};
+use super::{QUAD, is_in, single_word};
 use crate::engine::code::{AccessCode, AtomicCode};
 use crate::engine::mask::UNIT;
 use crate::engine::registers::Source;
@@ -16,8 +16,6 @@ use crate::native::assembler::{Address, Assembler, Operand};
 use crate::native::places::{SPARE, Slot, UNIT_LANES};
 use crate::native::stretch::{Stretch, Value};
 use crate::native::vectors::{Effect, Input, Vector};
-
-const QUAD: usize = 16;
 
 /// Words in scratch slots, one for each lane, that go to an offset in the access.
 #[derive(Clone, Copy)]

@@ -50,7 +50,7 @@ impl Translator<'_> {
         let geometry =
             Geometry { constant: 0, scale: 1, is_wide: true, align, run_step: None, is_interleaved: false };
         let (window, if_outside) = self.open_window(access, None, geometry, give_up);
-        self.uniform_index(offset);
+        self.load_uniform_index(offset);
         if offset.flip != 0 {
             x86!(self.assembler, Movsxd_r64_rm32, RAX, EAX);
         }

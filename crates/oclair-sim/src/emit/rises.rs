@@ -17,11 +17,11 @@ enum Step {
     Unknown,
 }
 
-pub struct Steps(Table<Node, Step>);
+pub struct Rises(Table<Node, Step>);
 
-impl Steps {
-    pub fn of(graph: &Graph, flow: &Flow, divergence: &Divergence, shape: &Shape) -> Steps {
-        let mut steps = Steps(Table::default());
+impl Rises {
+    pub fn of(graph: &Graph, flow: &Flow, divergence: &Divergence, shape: &Shape) -> Rises {
+        let mut rises = Rises(Table::default());
         let mut is_unsettled = !shape.is_scalar && (shape.local[0] as usize).is_multiple_of(UNIT);
         while std::mem::take(&mut is_unsettled) {
             for &block in &flow.order {
@@ -32,7 +32,7 @@ impl Steps {
                         .iter()
                         .map(|&from| graph.blocks[from].exit.operands()[position]);
                     let step = match passed
-                        .map(|value| steps.0[value])
+                        .map(|value| rises.0[value])
                         .filter(|&it| it != Step::NotYetSeen)
                         .reduce(meet)
                     {
@@ -43,16 +43,16 @@ impl Steps {
                         }
                         _ => Step::Unknown,
                     };
-                    is_unsettled |= std::mem::replace(&mut steps.0[parameter], step) != step;
+                    is_unsettled |= std::mem::replace(&mut rises.0[parameter], step) != step;
                 }
                 for &node in &body.nodes {
                     let step =
-                        if divergence.is_varying(node) { steps.of_varying(graph, node) } else { Some(0) };
-                    steps.0[node] = step.map_or(Step::Unknown, Step::Fixed);
+                        if divergence.is_varying(node) { rises.of_varying(graph, node) } else { Some(0) };
+                    rises.0[node] = step.map_or(Step::Unknown, Step::Fixed);
                 }
             }
         }
-        steps
+        rises
     }
 
     pub fn get(&self, node: NodeId) -> Option<u32> {
