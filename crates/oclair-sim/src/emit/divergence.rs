@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use oclair_ir::AddressSpace;
+use smallvec::SmallVec;
 
 use crate::graph::{Block, BlockId, Exit, Flow, Graph, Loop, LoopId, Node, NodeId, Op, Table, place};
 use crate::shape::Layout;
@@ -20,7 +21,10 @@ pub struct Divergence {
 impl Divergence {
     pub fn of(graph: &Graph, flow: &Flow, layout: &Layout) -> Divergence {
         let mut divergence = Divergence::default();
-        while !layout.is_scalar() && divergence.spread(graph, flow, layout) {}
+        if !layout.is_scalar() {
+            let reach = Reach::of(graph, flow);
+            while divergence.spread(graph, flow, &reach, layout) {}
+        }
         divergence
     }
 
@@ -44,7 +48,7 @@ impl Divergence {
     }
 
     /// Makes one pass, and says whether it found anything new.
-    fn spread(&mut self, graph: &Graph, flow: &Flow, layout: &Layout) -> bool {
+    fn spread(&mut self, graph: &Graph, flow: &Flow, reach: &Reach, layout: &Layout) -> bool {
         let mut changed = false;
         for &block in &flow.order {
             let varies =
@@ -87,7 +91,7 @@ impl Divergence {
                 && varies(self, condition, block)
             {
                 self.parts[block] = true;
-                self.follow_parting(graph, flow, targets.map(|target| (block, target)).into());
+                self.follow_parting(graph, flow, reach, targets.map(|target| (block, target)).into());
                 changed = true;
             }
         }
@@ -95,32 +99,56 @@ impl Divergence {
     }
 
     /// Follows lanes that take these edges at one time, until they have all met again.
-    fn follow_parting(&mut self, graph: &Graph, flow: &Flow, edges: Vec<(BlockId, BlockId)>) {
+    fn follow_parting(&mut self, graph: &Graph, flow: &Flow, reach: &Reach, edges: Vec<(BlockId, BlockId)>) {
         let mut partings = vec![edges];
         while let Some(edges) = partings.pop() {
             let Some(&(origin, _)) = edges.first() else { continue };
             // For each block that lanes are waiting at, by position: where their way began.
             let mut ways = BTreeMap::new();
-            let mut pending: Vec<_> = edges.iter().map(|&(from, to)| (from, to, to)).collect();
+            let mut arrivals: Vec<_> = edges.iter().map(|&(_, to)| (to, to)).collect();
+            let mut departures = edges;
             loop {
-                for (from, to, way) in pending.drain(..) {
-                    for left in flow.loops_between(from, to).filter(|&left| flow.holds(left, origin)) {
-                        if !std::mem::replace(&mut self.ragged[left], true) {
-                            partings.push(exits(graph, flow, left));
-                        }
+                let left = departures.drain(..).flat_map(|(from, to)| flow.loops_between(from, to));
+                for left in left.filter(|&left| flow.holds(left, origin)) {
+                    if !std::mem::replace(&mut self.ragged[left], true) {
+                        partings.push(exits(graph, flow, left));
                     }
-                    if flow.position(to) > flow.position(from)
-                        && *ways.entry(flow.position(to)).or_insert(way) != way
-                    {
+                }
+                for (to, way) in arrivals.drain(..) {
+                    if *ways.entry(flow.position(to)).or_insert(way) != way {
                         self.joins[to] = true;
                         ways.insert(flow.position(to), to);
                     }
                 }
                 let Some((position, way)) = ways.pop_first().filter(|_| !ways.is_empty()) else { break };
+                // No other way leads into the blocks that this one dominates, so they need no visit.
                 let block = flow.order[position as usize];
-                pending.extend(graph.blocks[block].exit.successors().iter().map(|&to| (block, to, way)));
+                departures.push((block, flow.order[reach.last[block] as usize]));
+                let onward = reach.frontiers[block].iter().filter(|&&to| flow.position(to) > position);
+                arrivals.extend(onward.map(|&to| (to, way)));
             }
         }
+    }
+}
+
+/// Where lanes can get from a block, until they leave those that it dominates.
+struct Reach {
+    frontiers: Table<Block, SmallVec<[BlockId; 2]>>,
+    /// The latest position.
+    last: Table<Block, u32>,
+}
+
+impl Reach {
+    fn of(graph: &Graph, flow: &Flow) -> Reach {
+        let mut last = Table::<Block, u32>::default();
+        for &block in flow.order.iter().rev() {
+            let near = graph.blocks[block].exit.successors().iter().chain([&block]);
+            last[block] = near.map(|&it| flow.position(it)).fold(last[block], u32::max);
+            if let Some(dominator) = flow.dominator(block) {
+                last[dominator] = last[dominator].max(last[block]);
+            }
+        }
+        Reach { frontiers: flow.frontiers(), last }
     }
 }
 

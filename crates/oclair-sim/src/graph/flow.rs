@@ -113,6 +113,23 @@ impl Flow {
         self.blocks[b].preorder.wrapping_sub(self.blocks[a].preorder) < self.blocks[a].dominated
     }
 
+    /// For each block, where the edges lead that leave the blocks it dominates, or go back to itself.
+    pub fn frontiers(&self) -> Table<Block, SmallVec<[BlockId; 2]>> {
+        let mut frontiers = Table::<Block, SmallVec<_>>::default();
+        for &block in &self.order {
+            for &from in self.predecessors(block) {
+                let dominators = std::iter::successors(Some(from), |&runner| self.dominator(runner));
+                for runner in dominators.take_while(|&runner| Some(runner) != self.dominator(block)) {
+                    if frontiers[runner].last() == Some(&block) {
+                        break;
+                    }
+                    frontiers[runner].push(block);
+                }
+            }
+        }
+        frontiers
+    }
+
     /// The blocks in a preorder of the dominator tree.
     pub fn dominator_preorder(&self) -> Vec<BlockId> {
         let mut blocks = self.order.clone();

@@ -248,6 +248,25 @@ impl Graph {
         self.leaves.retain(|_, node| is_kept(*node));
     }
 
+    /// Renumbers the nodes of a graph in SSA form, if most are no longer in use. Passes over a large one are bound by the cache.
+    pub fn compact(&mut self, flow: &Flow) {
+        let blocks = flow.order.iter().map(|&block| &self.blocks[block]);
+        let used = blocks.flat_map(|block| block.parameters.iter().chain(&block.nodes));
+        if 3 * used.clone().count() > 2 * self.nodes.len() {
+            return;
+        }
+        let (mut nodes, mut numbers) = (Arena::default(), Table::<Node, Option<NodeId>>::default());
+        used.for_each(|&node| numbers[node] = Some(nodes.push(self.nodes[node].clone())));
+        (self.nodes, self.variables) = (nodes, Arena::default());
+        let renumber = |node| numbers[node].expect("a node that is used is in a block");
+        self.leaves.values_mut().for_each(|leaf| *leaf = renumber(*leaf));
+        for &block in &flow.order {
+            let Block { parameters, nodes, .. } = &mut self.blocks[block];
+            parameters.iter_mut().chain(nodes).for_each(|node| *node = renumber(*node));
+            self.replace_operands(block, renumber);
+        }
+    }
+
     pub fn constant(&mut self, kind: Kind, bits: u64) -> NodeId {
         self.leaf(Op::Constant(bits & kind.ones()), kind)
     }

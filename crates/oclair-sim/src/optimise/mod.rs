@@ -46,8 +46,10 @@ fn improve(graph: &mut Graph, module: &ir::Module, shape: &Shape, promotes: bool
     if shape.engine == Engine::Reference {
         return;
     }
+    let mut room = unroll::MAX_GROWTH;
     for _ in 0..MAX_ROUNDS {
         let flow = blocks::clean(graph);
+        graph.compact(&flow);
         let mut changed = simplify::simplify(graph, &flow, shape);
         let flow = Flow::of(graph);
         remove_dead_nodes(graph, &flow);
@@ -56,7 +58,7 @@ fn improve(graph: &mut Graph, module: &ir::Module, shape: &Shape, promotes: bool
             changed = true;
         }
         changed |= select::form_selects(graph, &flow, awaits_shadows);
-        if promotes && !changed && unroll::unroll(graph, &Flow::of(graph)) {
+        if promotes && !changed && unroll::unroll(graph, &Flow::of(graph), &mut room) {
             ssa::construct(graph, &Flow::of(graph));
             changed = true;
         }

@@ -49,7 +49,7 @@ pub fn construct(graph: &mut Graph, flow: &Flow) {
 fn place_parameters(graph: &mut Graph, flow: &Flow) -> Table<Block, Vec<(VariableId, NodeId)>> {
     let mut set_in = Table::<Variable, SmallVec<[BlockId; 2]>>::default();
     let mut crosses_blocks = Table::<Variable, bool>::default();
-    let mut frontiers = Table::<Block, SmallVec<[BlockId; 2]>>::default();
+
     for &block in &flow.order {
         for &node in &graph.blocks[block].nodes {
             match graph[node].op {
@@ -58,17 +58,9 @@ fn place_parameters(graph: &mut Graph, flow: &Flow) -> Table<Block, Vec<(Variabl
                 _ => {}
             }
         }
-        for &from in flow.predecessors(block) {
-            let dominators = std::iter::successors(Some(from), |&runner| flow.dominator(runner));
-            for runner in dominators.take_while(|&runner| Some(runner) != flow.dominator(block)) {
-                if frontiers[runner].last() == Some(&block) {
-                    break;
-                }
-                frontiers[runner].push(block);
-            }
-        }
     }
 
+    let frontiers = flow.frontiers();
     let mut meeting = Table::<Block, Vec<(VariableId, NodeId)>>::default();
     for variable in graph.variables.ids().filter(|&variable| crosses_blocks[variable]) {
         let kind = graph[graph.variables[variable].initial].kind;

@@ -7,22 +7,20 @@ use crate::graph::*;
 
 const MAX_TURNS: usize = 64;
 
-/// The most nodes that one loop may become, and that all loops together may add in a round.
+/// The most nodes that one loop may become, and that all of a kernel's loops may add.
 const MAX_UNROLLED: usize = 6_000;
-const MAX_GROWTH: usize = 60_000;
+pub const MAX_GROWTH: usize = 600_000;
 
-/// Says whether it unrolled any. If so, the graph must be put in SSA form again.
-pub fn unroll(graph: &mut Graph, flow: &Flow) -> bool {
+/// Says whether it unrolled any. If so, the graph must be put in SSA form again. `room` is the growth that is left.
+pub fn unroll(graph: &mut Graph, flow: &Flow, room: &mut usize) -> bool {
     let mut has_inner = Table::<Loop, bool>::default();
     flow.loops.values().filter_map(|it| it.parent).for_each(|parent| has_inner[parent] = true);
-    let mut growth = 0;
+
     let mut chosen = Vec::new();
     for id in flow.loops.ids().filter(|&id| !has_inner[id] && is_worth_it(graph, flow, id)) {
         let size: usize = flow.blocks_of(id).iter().map(|&block| graph.blocks[block].nodes.len() + 1).sum();
-        if let Some(turns) =
-            turns(graph, flow, id).filter(|turns| turns * size <= MAX_UNROLLED.min(MAX_GROWTH - growth))
-        {
-            growth += turns * size;
+        if let Some(turns) = turns(graph, flow, id).filter(|turns| turns * size <= MAX_UNROLLED.min(*room)) {
+            *room -= turns * size;
             chosen.push((id, turns));
         }
     }
