@@ -18,9 +18,14 @@ pub struct Clocks {
     now: Time,
     /// When each atomic location was last written.
     locations: FxHashMap<Location, Time>,
-    /// By address space and by group or work-item.
-    published: FxHashMap<(bool, Stamp), History>,
+    /// By whether it is for local memory.
+    published: FxHashMap<(bool, Owner), History>,
+    /// For each space, the last thing published. A group's work-items mostly publish the same.
+    latest: [(Owner, u64); 2],
 }
+
+/// A group, or one of its work-items.
+type Owner = (u64, Option<u64>);
 
 /// The last two values of a counter that were published: each with a time by which accesses before it were.
 /// Older ones fold into the first, which makes them seem earlier.
@@ -62,7 +67,11 @@ impl Clocks {
     /// Publishes, as of some time, what came before the fence and the barrier that a stamp follows.
     pub fn publish(&mut self, format: &Format, is_local: bool, stamp: Stamp, time: Time) {
         for (owner, counter) in owners(format, stamp).into_iter().filter(|&(_, counter)| counter > 0) {
-            self.published.entry((is_local, owner)).or_default().publish(counter, time);
+            if std::mem::replace(&mut self.latest[usize::from(is_local)], (owner, counter))
+                != (owner, counter)
+            {
+                self.published.entry((is_local, owner)).or_default().publish(counter, time);
+            }
         }
     }
 
@@ -70,7 +79,7 @@ impl Clocks {
     pub fn covers(&self, races: &Races<'_>, is_local: bool, stamp: Stamp, known: Time) -> bool {
         let format = &races.format;
         let is_atomic = races.plan.sites[format.site.get(stamp) as usize].class == Class::AtomicWrite;
-        let is_covered = |(owner, counter): (Stamp, u64)| {
+        let is_covered = |(owner, counter): (Owner, u64)| {
             let counter = counter.saturating_sub(is_atomic.into());
             self.published.get(&(is_local, owner)).is_some_and(|it| it.covers(counter, known))
         };
@@ -82,7 +91,10 @@ impl Clocks {
 }
 
 /// A stamp's group with its count of barriers, and its work-item with its tick.
-fn owners(format: &Format, stamp: Stamp) -> [(Stamp, u64); 2] {
-    let group = stamp & format.group.mask;
-    [(group, format.epoch.get(stamp)), (group | stamp & format.item.mask | 1, format.tick.get(stamp))]
+fn owners(format: &Format, stamp: Stamp) -> [(Owner, u64); 2] {
+    let group = format.group.get(stamp);
+    [
+        ((group, None), format.epoch.get(stamp)),
+        ((group, Some(format.item.get(stamp))), format.tick.get(stamp)),
+    ]
 }

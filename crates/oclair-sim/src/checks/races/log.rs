@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::Mutex;
 use std::time::Duration;
 
+use super::firsts::Firsts;
+use super::plan::Site;
 use super::shadow::{Conflicts, Details, Piece, Shadow};
 use super::stamp::Stamp;
 use super::{Races, lock};
@@ -35,6 +37,25 @@ impl Log {
         self.clear();
     }
 
+    /// Each piece, with its site and its addresses.
+    #[inline(always)]
+    pub fn accesses<'s>(
+        &'s self,
+        races: &'s Races<'_>,
+    ) -> impl Iterator<Item = (&'s Site, &'s Piece, &'s [u64])> {
+        let mut addresses = &self.addresses[..];
+        self.pieces.iter().map(move |piece| {
+            let site = &races.plan.sites[races.format.site.get(piece.stamp) as usize];
+            (site, piece, addresses.split_off(..piece.addresses()).unwrap_or_default())
+        })
+    }
+
+    pub fn append(&mut self, other: &mut Log) {
+        self.pieces.append(&mut other.pieces);
+        self.addresses.append(&mut other.addresses);
+        self.values.append(&mut other.values);
+    }
+
     pub fn clear(&mut self) {
         self.pieces.clear();
         self.addresses.clear();
@@ -56,7 +77,28 @@ impl Log {
 #[derive(Default)]
 pub struct Logs {
     queue: Mutex<Queue>,
-    shadow: Mutex<Shadow<false>>,
+    checked: Mutex<Checked>,
+}
+
+#[derive(Default)]
+struct Checked {
+    firsts: Firsts,
+    /// Whether an access has not been a first, so that all now go to the shadow.
+    has_begun: bool,
+    shadow: Shadow<false>,
+}
+
+impl Checked {
+    fn take(&mut self, races: &Races<'_>, log: &mut Log, is_ordered: &dyn Fn(Stamp, Stamp) -> bool) {
+        if !self.has_begun {
+            if races.plan.takes_shortcuts && self.firsts.admit(races, log) {
+                return;
+            }
+            self.has_begun = true;
+            std::mem::take(&mut self.firsts).log.empty_into(&mut self.shadow, races, is_ordered);
+        }
+        log.empty_into(&mut self.shadow, races, is_ordered);
+    }
 }
 
 /// Packs are numbered through all the runs of a launch.
@@ -73,7 +115,7 @@ struct Queue {
 impl Races<'_> {
     /// Checks accesses at once.
     pub(super) fn check_now(&self, log: &mut Log, is_ordered: &dyn Fn(Stamp, Stamp) -> bool) {
-        log.empty_into(&mut lock(&self.logs.shadow), self, is_ordered);
+        lock(&self.logs.checked).take(self, log, is_ordered);
     }
 
     /// Has the start of a pack's log checked, after the logs of all earlier packs.
@@ -105,17 +147,17 @@ impl Races<'_> {
     /// Checks the logs whose turn has come, unless another thread is doing so. Gives a turn up to which all
     /// are checked or in hand.
     fn catch_up(&self) -> u64 {
-        let Ok(mut shadow) = self.logs.shadow.try_lock() else { return 0 };
-        let mut checked = None;
+        let Ok(mut checked) = self.logs.checked.try_lock() else { return 0 };
+        let mut emptied = None;
         loop {
             let mut queue = lock(&self.logs.queue);
-            queue.spare.extend(checked.take());
+            queue.spare.extend(emptied.take());
             let turn = queue.turn;
             let Some(mut log) = queue.waiting.remove(&turn) else { return turn };
             (queue.turn, queue.bytes) = (turn + 1, queue.bytes - log.bytes());
             drop(queue);
-            log.empty_into(&mut shadow, self, &|old, new| self.is_ordered_in_group(old, new));
-            checked = Some(log);
+            checked.take(self, &mut log, &|old, new| self.is_ordered_in_group(old, new));
+            emptied = Some(log);
         }
     }
 
@@ -140,6 +182,6 @@ impl Races<'_> {
     /// Checks whatever is left, and gives all that was found in global memory.
     pub(super) fn close_logs(&self) -> Conflicts {
         self.check_waiting();
-        std::mem::take(&mut lock(&self.logs.shadow).conflicts)
+        std::mem::take(&mut lock(&self.logs.checked).shadow.conflicts)
     }
 }

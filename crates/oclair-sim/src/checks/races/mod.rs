@@ -10,6 +10,7 @@
 
 mod affine;
 mod apart;
+mod firsts;
 mod handoff;
 mod log;
 mod page;

@@ -15,6 +15,9 @@ use crate::engine::run::Run;
 use crate::graph::{Manner, Meeting, Object};
 use crate::memory::SPACING;
 
+/// Regions of local memory start at multiples of 64 bytes, so a larger word could span two.
+const MAX_UNIT: u32 = 6;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Class {
     Write,
@@ -81,6 +84,10 @@ pub struct Plan {
     /// Whether a work-item can publish its accesses through an atomic that another looks at.
     pub has_handoffs: bool,
     pub has_sub_group_barriers: bool,
+    /// A word is two to this power bytes. The size of each access is a whole number of them.
+    pub unit: u32,
+    /// The reference engine takes none, so that comparing the engines tests them.
+    pub takes_shortcuts: bool,
     /// Whether accesses to local memory go to the screen first.
     pub screens: bool,
     pub may_spin: bool,
@@ -147,7 +154,7 @@ impl Plan {
             true => within[&arena],
             false => named[&arena] | named.get(&arena.any()).unwrap_or(&0),
         };
-        // The reference engine watches what the others prove, so that comparing them tests the proofs.
+
         let takes_shortcuts = runs[0].code.shape.engine != Engine::Reference;
         let mut shares = FxHashMap::<Arena, Option<Share>>::default();
         for (run, _, code) in accesses() {
@@ -195,6 +202,8 @@ impl Plan {
             numbers: vec![Vec::new(); runs.len()],
             has_handoffs,
             has_sub_group_barriers,
+            unit: MAX_UNIT,
+            takes_shortcuts,
             screens: takes_shortcuts && !has_handoffs && !has_sub_group_barriers && !runs[0].code.is_stepped,
             may_spin: runs.iter().any(|run| run.code.may_spin),
             watches_global: accesses().any(|(run, _, code)| is_global(run, code) && can_race(run, code)),
@@ -218,6 +227,7 @@ impl Plan {
             plan.numbers[run.number].push(is_watched.then_some(plan.sites.len() as u32));
             plan.sites.extend(is_watched.then_some(site));
         }
+        plan.unit = plan.sites.iter().map(|site| site.bytes.trailing_zeros()).fold(MAX_UNIT, u32::min);
         Some(plan)
     }
 

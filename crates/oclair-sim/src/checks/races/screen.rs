@@ -13,16 +13,11 @@ use crate::engine::mask::{Bits, CHUNK, pack};
 use crate::engine::region::Storage;
 use crate::engine::run::Run;
 
-/// Regions of local memory start at multiples of 64 bytes, so a larger word could span two.
-const MAX_UNIT: u32 = 6;
-
 pub struct Screen<'a> {
     races: &'a Races<'a>,
     run: &'a Run<'a>,
     /// For each word of the pack's local memory, who has written it. It has a chunk to spare at both ends.
     marks: Vec<u32>,
-    /// A word is two to this power bytes.
-    unit: u32,
     /// This plus a work-item's number is its mark. Lesser ones are from earlier tests.
     first_mark: u32,
 }
@@ -38,8 +33,7 @@ enum Pass {
 
 impl<'a> Screen<'a> {
     pub fn new(races: &'a Races<'a>, run: &'a Run<'a>) -> Self {
-        let unit = races.plan.sites.iter().map(|site| site.bytes.trailing_zeros()).fold(MAX_UNIT, u32::min);
-        Self { races, run, marks: Vec::new(), unit, first_mark: 0 }
+        Self { races, run, marks: Vec::new(), first_mark: 0 }
     }
 
     /// Whether the accesses of a log, which are of these classes, cannot race with each other.
@@ -50,7 +44,7 @@ impl<'a> Screen<'a> {
         let marks = self.races.format.item.get(u64::MAX) as u32 + 2;
         if self.marks.is_empty() || self.first_mark > u32::MAX - 2 * marks {
             let bytes = self.run.regions.local_bytes * self.run.code.layout.groups_per_pack;
-            (self.marks, self.first_mark) = (vec![0; (bytes >> self.unit) + 3 * CHUNK], 0);
+            (self.marks, self.first_mark) = (vec![0; (bytes >> self.races.plan.unit) + 3 * CHUNK], 0);
         }
         self.first_mark += marks;
         let (atomics, has_reads) =
@@ -69,12 +63,10 @@ impl<'a> Screen<'a> {
     /// Says whether the accesses of some classes met no mark of another.
     #[inline(always)]
     fn pass(&mut self, log: &Log, classes: u8, pass: Pass) -> bool {
-        let (races, mut addresses, mut is_clear) = (self.races, &log.addresses[..], true);
-        for piece in log.pieces.iter().take_while(|_| classes != 0) {
-            let site = &races.plan.sites[races.format.site.get(piece.stamp) as usize];
-            let own = addresses.split_off(..piece.addresses()).unwrap_or_default();
+        let mut is_clear = true;
+        for (site, piece, addresses) in log.accesses(self.races).take_while(|_| classes != 0) {
             if site.class.bits() & classes != 0 {
-                is_clear &= self.visit(piece, own, site.bytes, pass);
+                is_clear &= self.visit(piece, addresses, site.bytes, pass);
             }
         }
         is_clear
@@ -87,12 +79,12 @@ impl<'a> Screen<'a> {
         // The lanes of a piece are of one group, so they all lie at one distance from their marks.
         let lowest = first.wrapping_add((piece.lanes.trailing_zeros() as usize * stride) as u64);
         let group = (lowest - region.address) >> GROUP_SHIFT;
-        let origin = (CHUNK << self.unit) + group as usize * self.run.regions.local_bytes + start;
+        let origin = (CHUNK << self.races.plan.unit) + group as usize * self.run.regions.local_bytes + start;
         let position = |address: u64| {
             origin.wrapping_add(address.wrapping_sub(region.address + (group << GROUP_SHIFT)) as usize)
         };
 
-        let (first_mark, unit) = (self.first_mark, self.unit);
+        let (first_mark, unit) = (self.first_mark, self.races.plan.unit);
         let own = first_mark + 1 + self.races.format.item.get(piece.stamp) as u32;
         let meet = |mark: &mut u32, own: u32, is_active: bool| {
             let is_another = (*mark >= first_mark) & (*mark != own);

@@ -71,15 +71,14 @@ impl Conflicts {
     }
 }
 
-const RECENT: usize = 32;
+/// The cells of so many pages stay in the cache.
+const CACHED_PAGES: usize = 128;
 
 /// In local memory, what an earlier group left behind counts for nothing.
 #[derive(Default)]
 pub struct Shadow<const LOCAL: bool> {
     pages: Vec<Page>,
     numbers: FxHashMap<u64, usize>,
-    /// The address and the number of some pages that were used lately.
-    recent: [Option<(u64, usize)>; RECENT],
     sequence: u64,
     pub conflicts: Conflicts,
 }
@@ -197,28 +196,23 @@ impl<const LOCAL: bool> Shadow<LOCAL> {
     /// The page of an address. A new one gets cells of this form.
     #[inline(always)]
     fn page(&mut self, address: u64, unit: u32, holds_runs: bool) -> &mut Page {
-        let start = address - address % PAGE as u64;
-        // Work-items that walk blocks of their own are often a power of two apart.
-        let slot = (start.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (u64::BITS - RECENT.ilog2())) as usize;
-        let number = match self.recent[slot] {
-            Some((recent, number)) if recent == start => number,
-            _ => self.find_page(start, unit, holds_runs),
+        let number = match self.numbers.get(&(address / PAGE as u64)) {
+            Some(&number) => number,
+            None => self.add_page(address, unit, holds_runs),
         };
-        self.recent[slot] = Some((start, number));
         &mut self.pages[number]
     }
 
-    #[inline(never)]
-    fn find_page(&mut self, start: u64, unit: u32, holds_runs: bool) -> usize {
-        *self.numbers.entry(start / PAGE as u64).or_insert_with(|| {
-            self.pages.push(Page::new(unit, holds_runs));
-            self.pages.len() - 1
-        })
+    #[cold]
+    fn add_page(&mut self, address: u64, unit: u32, holds_runs: bool) -> usize {
+        self.numbers.insert(address / PAGE as u64, self.pages.len());
+        self.pages.push(Page::new(unit, holds_runs));
+        self.pages.len() - 1
     }
 
     /// Asks the processor for the cells of accesses that are yet to come.
     fn prefetch(&self, addresses: &[u64]) {
-        for &address in addresses.iter().take_while(|_| self.pages.len() > RECENT) {
+        for &address in addresses.iter().take_while(|_| self.pages.len() > CACHED_PAGES) {
             if let Some(&number) = self.numbers.get(&(address / PAGE as u64)) {
                 self.pages[number].prefetch(address as usize % PAGE);
             }

@@ -374,7 +374,8 @@ impl Watcher for Watch<'_> {
             Meeting::Wait => fence::GLOBAL | fence::LOCAL,
             Meeting::Copy => return,
         };
-        if meet.meeting == Meeting::Barrier(Collective::SubGroup) {
+        let is_of_sub_group = meet.meeting == Meeting::Barrier(Collective::SubGroup);
+        if is_of_sub_group {
             self.pass_fence(positions(machine), flags);
         } else {
             self.pass_barrier(machine, flags);
@@ -385,7 +386,11 @@ impl Watcher for Watch<'_> {
                 let (known, fenced) = &mut self.groups[group];
                 *known = self.known[position].max(*known);
                 fenced.resize(fenced.len().max(item + 1), [0; 2]);
-                fenced[item] = self.stamps.each_ref().map(|stamps| stamps[position]);
+                // A barrier of the group that names a space says all that its work-items' own fences could.
+                fenced[item] = [0, 1].map(|space| match self.stamps[space][position] {
+                    stamp if is_of_sub_group || flags & SPACES[space] == 0 => stamp,
+                    stamp => self.races.format.tick.with(stamp, 0),
+                });
             }
         }
     }
