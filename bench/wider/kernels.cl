@@ -215,3 +215,27 @@ kernel void smooth(global float *out, global const float *in, int n) {
     float level = 0.0f;
     for (int i = 0; i < n; i++) out[i] = level = fmax(0.5f * level, fabs(in[i] - 0.5f));
 }
+
+// Adding floats by compare-and-swap, with many work-items after each word.
+kernel void swap_sums(global float *sums, global const int *keys) {
+    volatile global int *sum = (volatile global int *)&sums[keys[get_global_id(0)]];
+    int seen = 0, expected;
+    do {
+        expected = seen;
+        seen = atomic_cmpxchg(sum, expected, as_int(as_float(expected) + 1.0f));
+    } while (seen != expected);
+}
+
+// Each group sums its part, and the last one to end sums those.
+kernel void last_group(global int *out, global const int *in, global int *parts, global int *ended) {
+    local int sum;
+    if (get_local_id(0) == 0) sum = 0;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    atomic_add(&sum, in[get_global_id(0)]);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (get_local_id(0) > 0) return;
+    parts[get_group_id(0)] = sum;
+    mem_fence(CLK_GLOBAL_MEM_FENCE);
+    if (atomic_inc(ended) == get_num_groups(0) - 1)
+        for (int k = 0; k < get_num_groups(0); k++) *out += parts[k];
+}

@@ -135,5 +135,16 @@ def smooth(n=1 << 18):
     return np.fromiter(levels, f32), [x, i32(n)], (1,), (1,)
 
 
+def swap_sums(n=1 << 16):
+    keys = rng.integers(0, 16, n, dtype=i32)
+    return np.bincount(keys).astype(f32), [keys], (n,), None
+
+
+def last_group(n=1 << 18):
+    a = rng.integers(0, 100, n, dtype=i32)
+    return a.sum(keepdims=True, dtype=i32), [a, np.zeros(n // 256, i32), np.zeros(1, i32)], (n,), (256,)
+
+
 ALL = [tiled_gemm, tone_map, hash, scan, checksum, integrate, plain_gemm, row_sums, convolve, life, bitonic, bisect,
-       collatz, darts, edit_distance, scatter, stride_copy, block_sums, count_keys, insertion_sort, smooth]
+       collatz, darts, edit_distance, scatter, stride_copy, block_sums, count_keys, insertion_sort, smooth,
+       swap_sums, last_group]

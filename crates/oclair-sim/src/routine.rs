@@ -98,7 +98,7 @@ pub struct Routine {
     pub is_cheap: bool,
     /// Applies it to the bits of its operands.
     pub evaluate: fn([u64; 3]) -> u64,
-    pub uniform: Handler,
+    pub uniform: Variants,
     /// For a test of two operands: [`control::compare_and_branch`], without and with `REPEATS`.
     pub branches: Option<[Handler; 2]>,
     pub varying: Variants,
@@ -144,7 +144,7 @@ impl Routine {
             result: F::Output::KIND,
             is_cheap,
             evaluate: F::evaluate,
-            uniform: lanes::uniform::<F>,
+            uniform: lanes::variants::<lanes::Uniform<F>>(),
             branches: match (F::Output::KIND, F::Arguments::KINDS) {
                 (Kind::Bool, [_, _]) => {
                     Some([control::compare_and_branch::<F, false>, control::compare_and_branch::<F, true>])

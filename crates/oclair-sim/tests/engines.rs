@@ -236,6 +236,27 @@ fn atomics_agree() {
 }
 
 #[test]
+fn a_contended_compare_and_swap_loop_loses_nothing() {
+    for (ty, swap, place, expected) in [
+        ("uint", "atomic_cmpxchg", "0", "seen"),
+        ("uint", "atomic_cmpxchg", "0", "*(volatile global uint *)out"),
+        ("uint", "atomic_cmpxchg", "i % 2", "seen"),
+        ("ulong", "atom_cmpxchg", "0", "seen"),
+    ] {
+        let program = build(&format!(
+            "#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
+            kernel void test(global {ty} *out, global const uint *in) {{
+                {ty} i = get_global_id(0), seen = 0, expected;
+                if (i % 3) do {{ expected = {expected}; }} while ((seen = {swap}(&out[{place}], expected, expected + i)) != expected);
+            }}"
+        ));
+        let (out, findings) = run(&program, Engine::Fast, [1000, 250], &[0]);
+        let sum: u32 = out.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).sum();
+        assert_eq!((sum, findings), ((0..1000).filter(|i| i % 3 != 0).sum(), vec![]), "{ty} at {place}");
+    }
+}
+
+#[test]
 fn atomics_on_host_memory_at_an_odd_address_lose_nothing() {
     let program = build(
         "kernel void test(global uint *sums) {

@@ -212,7 +212,7 @@ impl Emitter<'_> {
             Op::Splat => return self.choose(moves::splat(kind)),
             _ => return self.choose(moves::copy(kind, true)),
         };
-        if is_varying { self.choose(routine.varying) } else { routine.uniform }
+        self.choose(if is_varying { routine.varying } else { routine.uniform })
     }
 
     fn access(&self, id: NodeId, following: &[NodeId]) -> Option<AccessCode> {

@@ -5,7 +5,7 @@ use oclair_ir::{AtomicOp, Scalar};
 use super::access::{Index, Offsets, Word};
 use super::code::{AccessCode, Action, AtomicCode, Instruction};
 use super::machine::Machine;
-use super::mask::{CHUNK, Mask};
+use super::mask::{Bits, CHUNK, Mask, pack};
 use super::region::{Memory, Region, Storage};
 use super::registers::Source;
 
@@ -38,23 +38,43 @@ fn apply<W: Word, I: Index>(
     let registers = &machine.registers;
     let (offsets, memory) = (Offsets::<I>::new(&code.offset, registers), machine.memory(region));
     let adds = atomic.op == AtomicOp::Add && !atomic.ty.is_float();
-    let take_turn = |old: u64, lane: usize| {
-        if code.sharing.is_used {
-            registers.set(atomic.result, lane, old);
+    let (result, operands) =
+        (code.sharing.is_used.then_some(atomic.result), [atomic.operands[0], atomic.operands[1]]);
+    let take_turn = move |old: u64, lane: usize| {
+        if let Some(result) = result {
+            registers.set(result, lane, old);
         }
-        let given = registers.get(atomic.operands[0], lane);
+        let given = registers.get(operands[0], lane);
         W::from_bits(if adds {
             old.wrapping_add(given)
         } else {
-            combine(atomic, old, given, registers.get(atomic.operands[1], lane))
+            combine(atomic, old, given, registers.get(operands[1], lane))
         })
         .to_bits()
+    };
+    let expects = |old: u64, chunk: usize| match operands[0] {
+        Source::Scalar(_) => registers.get(operands[0], 0) == old,
+        Source::Lanes(kind, register) => {
+            pack(registers.view(kind, register).chunk::<W>(chunk).map(|it| it.to_bits() == old))
+                & lanes.0[chunk]
+                != 0
+        }
+    };
+    let take_turns = |old: u64, chunk: usize| match (atomic.op, result) {
+        // In a loop that many lanes retry, one swap succeeds in each turn, and whole chunks fail.
+        (AtomicOp::CompareExchange, Some(Source::Lanes(kind, result)))
+            if lanes.0[chunk] == machine.active.0[chunk] && !expects(old, chunk) =>
+        {
+            registers.view(kind, result).set_chunk(chunk, [W::from_bits(old); CHUNK]);
+            old
+        }
+        _ => Bits(lanes.0[chunk]).map(|lane| chunk * CHUNK + lane).fold(old, take_turn),
     };
     let mut is_sound = !offsets.may_be_misaligned(region.address, code, machine.chunks);
 
     // Lanes that share an address take their turns on a copy, which then replaces the word in one step.
     if let (Storage::Shared(bytes), Source::Scalar(_)) = (region.storage, code.offset.index)
-        && W::update(bytes, offsets.of_lane(0) as usize, |old| lanes.lanes().fold(old, take_turn)).is_some()
+        && W::update(bytes, offsets.of_lane(0) as usize, |old| lanes.chunks().fold(old, take_turns)).is_some()
     {
         return is_sound;
     }
@@ -95,6 +115,7 @@ fn apply<W: Word, I: Index>(
 }
 
 /// The new value of a word, before it is cut to size.
+#[inline(always)]
 fn combine(atomic: &AtomicCode, old: u64, given: u64, replacement: u64) -> u64 {
     let key = |bits: u64| if atomic.ty.is_signed() { bits ^ 1 << (atomic.ty.bits() - 1) } else { bits };
     let floats = |apply: fn(f64, f64) -> f64| match atomic.ty {

@@ -74,13 +74,18 @@ pub fn has_avx2() -> bool {
 }
 
 /// Applies `F` to scalar registers.
-pub fn uniform<F: Function>(machine: &mut Machine<'_>, instruction: &Instruction, pc: usize) -> usize {
-    let mut bits = [0; 3];
-    for (bits, &operand) in bits.iter_mut().zip(&instruction.operands).take(F::Arguments::KINDS.len()) {
-        *bits = machine.registers.scalar(operand).get();
+pub struct Uniform<F>(F);
+
+impl<F: Function> Body for Uniform<F> {
+    #[inline(always)]
+    fn run(_: impl Isa, machine: &mut Machine<'_>, instruction: &Instruction, pc: usize) -> usize {
+        let mut bits = [0; 3];
+        for (bits, &operand) in bits.iter_mut().zip(&instruction.operands).take(F::Arguments::KINDS.len()) {
+            *bits = machine.registers.scalar(operand).get();
+        }
+        machine.registers.scalar(instruction.result).set(F::evaluate(bits));
+        pc + 1
     }
-    machine.registers.scalar(instruction.result).set(F::evaluate(bits));
-    pc + 1
 }
 
 /// Applies `F` to whole chunks, inactive lanes included.
