@@ -32,7 +32,7 @@ impl Pitch {
         Self { row, slice: None }
     }
 
-    /// Slices that start this many bytes apart.
+    /// Slices that start this many bytes apart. That must be a whole number of rows, as NVIDIA's driver takes no other.
     pub fn slice(self, slice: usize) -> Self {
         Self { slice: Some(slice), ..self }
     }
@@ -53,6 +53,8 @@ impl Pitch {
             format!("a row takes {row_bytes} bytes")
         } else if slice < all_rows {
             format!("{rows} rows take {all_rows} bytes, and slices are only {slice} apart")
+        } else if !slice.is_multiple_of(row) && self.slice.is_some() {
+            format!("slices are {slice} bytes apart, which is not a whole number of rows")
         } else if host_bytes < needed {
             format!("with their gaps they take {needed} bytes, and the host's side has {host_bytes}")
         } else {

@@ -94,11 +94,12 @@ fn transfers_skip_the_gaps_of_a_pitch() {
         check(device.image::<D2>([2, 2], INTS)?, column, rows, &[0, 5])?;
         check(device.image::<D1Array>([2, 2], INTS)?, column, rows, &[0, 5])?;
         check(device.image::<D3>([2; 3], INTS)?, sheet, rows, &[0, 5, 10, 15])?;
-        check(device.image::<D2Array>([2; 3], INTS)?, sheet, rows.slice(64), &[0, 5, 16, 21])?;
+        check(device.image::<D2Array>([2; 3], INTS)?, sheet, rows.slice(60), &[0, 5, 15, 20])?;
 
         let (cube, mut room) = (device.image::<D3>([2; 3], INTS)?, [0u8; 79]);
         assert_fails(cube.read_pitched(sheet, &mut room, Pitch::new(15)), "a row takes 16 bytes");
         assert_fails(cube.read_pitched(sheet, &mut room, rows.slice(39)), "2 rows take 40 bytes");
+        assert_fails(cube.read_pitched(sheet, &mut room, rows.slice(64)), "not a whole number of rows");
         assert_fails(cube.read_pitched(sheet, &mut room, rows), "they take 80 bytes");
         assert_fails(cube.read_pitched(sheet, &mut room, Pitch::new(usize::MAX)), "the host's side has 79");
         cube.read_pitched(Region::new([0; 3], [0; 3]), &mut room, Pitch::new(0))
