@@ -33,9 +33,7 @@ pub fn meet(machine: &mut Machine<'_>, instruction: &Instruction, pc: usize) -> 
 }
 
 pub fn fence(machine: &mut Machine<'_>, instruction: &Instruction, pc: usize) -> usize {
-    let lane = machine.active.lanes().next().unwrap_or(0);
-    let [flags, order] =
-        machine.code.fences[instruction.detail as usize].map(|it| machine.registers.get(it, lane) as u32);
+    let [flags, order] = machine.code.fences[instruction.detail as usize];
     std::sync::atomic::fence(std::sync::atomic::Ordering::SeqCst);
     machine.watchers.tell(|watcher| watcher.fence(machine, flags, order));
     pc + 1

@@ -9,6 +9,7 @@ use super::code::{AccessCode, MeetCode};
 use super::machine::Machine;
 use super::mask::Mask;
 use super::region::Region;
+use super::registers::Source;
 use super::run::Run;
 
 /// Watches one launch, on every thread.
@@ -45,7 +46,7 @@ pub trait Watcher {
     fn release(&mut self, _machine: &Machine<'_>) {}
 
     /// Lanes pass a fence.
-    fn fence(&mut self, _machine: &Machine<'_>, _flags: u32, _order: u32) {}
+    fn fence(&mut self, _machine: &Machine<'_>, _flags: Source, _order: Source) {}
 
     /// Some lanes come to a marked statement.
     fn statement(&mut self, _machine: &Machine<'_>) {}

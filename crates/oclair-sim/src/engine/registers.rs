@@ -137,6 +137,11 @@ impl Registers {
         Some((value, lanes))
     }
 
+    /// Each value that some of the lanes hold, with those lanes.
+    pub fn by_value(&self, source: Source, mut rest: Mask) -> impl Iterator<Item = (u64, Mask)> {
+        std::iter::from_fn(move || self.first_value(source, rest).inspect(|&(_, lanes)| rest = rest - lanes))
+    }
+
     /// The lanes of a varying number or a splat, for loops that go one lane at a time.
     #[inline(always)]
     pub fn flat(&self, register: Register) -> Flat<'_> {

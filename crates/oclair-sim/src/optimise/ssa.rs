@@ -49,7 +49,6 @@ pub fn construct(graph: &mut Graph, flow: &Flow) {
 fn place_parameters(graph: &mut Graph, flow: &Flow) -> Table<Block, Vec<(VariableId, NodeId)>> {
     let mut set_in = Table::<Variable, SmallVec<[BlockId; 2]>>::default();
     let mut crosses_blocks = Table::<Variable, bool>::default();
-
     for &block in &flow.order {
         for &node in &graph.blocks[block].nodes {
             match graph[node].op {

@@ -15,7 +15,6 @@ pub const MAX_GROWTH: usize = 600_000;
 pub fn unroll(graph: &mut Graph, flow: &Flow, room: &mut usize) -> bool {
     let mut has_inner = Table::<Loop, bool>::default();
     flow.loops.values().filter_map(|it| it.parent).for_each(|parent| has_inner[parent] = true);
-
     let mut chosen = Vec::new();
     for id in flow.loops.ids().filter(|&id| !has_inner[id] && is_worth_it(graph, flow, id)) {
         let size: usize = flow.blocks_of(id).iter().map(|&block| graph.blocks[block].nodes.len() + 1).sum();

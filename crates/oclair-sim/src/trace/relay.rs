@@ -124,14 +124,14 @@ impl Watcher for Relay<'_> {
     }
 
     fn meet(&mut self, machine: &Machine<'_>, meet: &MeetCode) {
-        if let (Meeting::Barrier(Collective::WorkGroup), Some(lane)) =
-            (meet.meeting, machine.active.lanes().next())
-        {
+        if meet.meeting == Meeting::Barrier(Collective::WorkGroup) {
             let site = machine.code.sites[meet.site];
             let mut event =
                 self.event_at(Kind::Barrier, site.span, &self.module().functions[site.function].name);
-            event.flags = machine.registers.get(meet.operands[0], lane) as u32;
-            self.tell_lanes(machine, machine.active, event);
+            for (flags, lanes) in machine.registers.by_value(meet.operands[0], machine.active) {
+                event.flags = flags as u32;
+                self.tell_lanes(machine, lanes, event);
+            }
         }
     }
 

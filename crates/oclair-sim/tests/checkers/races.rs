@@ -208,3 +208,22 @@ fn a_race_that_only_a_later_group_has_is_found() {
         assert_eq!([kinds(9), kinds(10)], [vec![], vec![Kind::DataRace]], "{body}");
     }
 }
+
+#[test]
+fn groups_that_share_a_batch_keep_their_own_barrier_flags() {
+    for (user, expected) in [(1, vec![]), (2, vec![Kind::DataRace])] {
+        for [odd, even] in [["LOCAL", "GLOBAL"], ["GLOBAL", "LOCAL"]] {
+            let kernel = compile(&format!(
+                "kernel void test(global int *out) {{
+                    local int tile[4];
+                    int l = get_local_id(0), g = get_group_id(0);
+                    tile[l] = l;
+                    barrier(g % 2 ? CLK_{odd}_MEM_FENCE : CLK_{even}_MEM_FENCE);
+                    if (g == {user} + (CLK_{odd}_MEM_FENCE == CLK_GLOBAL_MEM_FENCE)) out[l] = tile[l ^ 1];
+                }}"
+            ));
+            let found = findings(&kernel, [4, 4], &[16], &Options::default());
+            assert_eq!(Vec::from_iter(found.iter().map(|it| it.kind)), expected, "{user} {odd}");
+        }
+    }
+}

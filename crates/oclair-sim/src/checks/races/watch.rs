@@ -15,8 +15,9 @@ use crate::engine::access::{Index, Offsets, Pattern};
 use crate::engine::code::{AccessCode, Action, MeetCode};
 use crate::engine::lanes::vectorised;
 use crate::engine::machine::Machine;
-use crate::engine::mask::{Bits, CHUNK};
+use crate::engine::mask::{Bits, CHUNK, Mask};
 use crate::engine::observe::{Accessed, Watcher};
+use crate::engine::registers::Source;
 use crate::engine::run::Run;
 use crate::graph::{Kind, Manner, Meeting};
 
@@ -94,32 +95,33 @@ impl<'a> Watch<'a> {
         self.races.plan.has_handoffs || self.races.plan.may_spin || self.run.code.is_stepped
     }
 
-    fn pass_fence(&mut self, positions: impl Iterator<Item = usize>, flags: u32) {
+    /// `lanes` has those whose fence names each space.
+    fn pass_fence(&mut self, machine: &Machine<'_>, lanes: [Mask; 2]) {
         self.tick += 1;
-        for position in positions {
-            for (stamps, _) in self.stamps.iter_mut().zip(SPACES).filter(|(_, space)| flags & space != 0) {
+        for (stamps, lanes) in self.stamps.iter_mut().zip(lanes) {
+            for position in positions(machine, lanes) {
                 stamps[position] = self.races.format.tick.with(stamps[position], self.tick);
             }
         }
     }
 
-    fn pass_barrier(&mut self, machine: &Machine<'_>, flags: u32) {
-        let (epoch, lanes) = (self.races.format.epoch, machine.code.layout.lanes);
+    fn pass_barrier(&mut self, machine: &Machine<'_>, lanes: [Mask; 2]) {
+        let (epoch, width) = (self.races.format.epoch, machine.code.layout.lanes);
         let next = |stamp: Stamp| stamp + if stamp & epoch.mask == epoch.mask { 0 } else { epoch.of(1) };
-        let is_whole = machine.active == machine.starting_lanes;
-        for (stamps, _) in self.stamps.iter_mut().zip(SPACES).filter(|(_, space)| flags & space != 0) {
-            if is_whole {
-                let stamps = &mut stamps[machine.batch * lanes..][..lanes];
+        for (stamps, lanes) in self.stamps.iter_mut().zip(lanes) {
+            if lanes == machine.starting_lanes {
+                let stamps = &mut stamps[machine.batch * width..][..width];
                 vectorised(
                     #[inline(always)]
                     || stamps.iter_mut().for_each(|stamp| *stamp = next(*stamp)),
                 );
             } else {
-                positions(machine).for_each(|position| stamps[position] = next(stamps[position]));
+                positions(machine, lanes).for_each(|position| stamps[position] = next(stamps[position]));
             }
         }
-        if flags & fence::LOCAL != 0 {
-            self.batches_past = self.batches_past.filter(|_| is_whole).map(|batches| batches + 1);
+        if !lanes[1].is_empty() {
+            self.batches_past =
+                self.batches_past.filter(|_| lanes[1] == machine.starting_lanes).map(|batches| batches + 1);
         }
     }
 
@@ -244,7 +246,7 @@ impl<'a> Watch<'a> {
         for lane in access.lanes.lanes() {
             let position = machine.batch * machine.code.layout.lanes + lane;
             if code.action.writes() && order(lane) >= memory_order::RELEASE {
-                self.pass_fence([position].into_iter(), fence::GLOBAL | fence::LOCAL);
+                self.pass_fence(machine, [Mask::from_iter([lane]); 2]);
             }
             let owner = if access.region.space == AddressSpace::Local {
                 format.group.get(self.stamps[0][position])
@@ -313,9 +315,20 @@ fn stored_bytes(machine: &Machine<'_>, code: &AccessCode, first: usize, lanes: u
     }
 }
 
-fn positions(machine: &Machine<'_>) -> impl Iterator<Item = usize> + use<> {
+fn positions(machine: &Machine<'_>, lanes: Mask) -> impl Iterator<Item = usize> + use<> {
     let first = machine.batch * machine.code.layout.lanes;
-    machine.active.lanes().map(move |lane| first + lane)
+    lanes.lanes().map(move |lane| first + lane)
+}
+
+/// The active lanes whose value passes a test. Groups that share a batch need not agree even on a barrier's flags.
+fn lanes_where(machine: &Machine<'_>, source: Source, holds: impl Fn(u32) -> bool) -> Mask {
+    let chosen = machine.registers.by_value(source, machine.active).filter(|&(value, _)| holds(value as u32));
+    chosen.fold(Mask::NONE, |all, (_, lanes)| all | lanes)
+}
+
+/// For each space, the active lanes whose flags name it.
+fn lanes_naming(machine: &Machine<'_>, flags: Source) -> [Mask; 2] {
+    SPACES.map(|space| lanes_where(machine, flags, |flags| flags & space != 0))
 }
 
 impl Watcher for Watch<'_> {
@@ -367,28 +380,27 @@ impl Watcher for Watch<'_> {
     }
 
     fn meet(&mut self, machine: &Machine<'_>, meet: &MeetCode) {
-        let first_lane = machine.active.lanes().next().unwrap_or(0);
-        let flags = match meet.meeting {
-            Meeting::Barrier(_) => machine.registers.get(meet.operands[0], first_lane) as u32,
+        let lanes = match meet.meeting {
+            Meeting::Barrier(_) => lanes_naming(machine, meet.operands[0]),
             // Implementations differ on what a wait orders, so it is taken to order everything.
-            Meeting::Wait => fence::GLOBAL | fence::LOCAL,
+            Meeting::Wait => [machine.active; 2],
             Meeting::Copy => return,
         };
         let is_of_sub_group = meet.meeting == Meeting::Barrier(Collective::SubGroup);
         if is_of_sub_group {
-            self.pass_fence(positions(machine), flags);
+            self.pass_fence(machine, lanes);
         } else {
-            self.pass_barrier(machine, flags);
+            self.pass_barrier(machine, lanes);
         }
         if self.races.plan.has_handoffs {
-            for position in positions(machine) {
+            for (lane, position) in machine.active.lanes().zip(positions(machine, machine.active)) {
                 let (group, item) = self.places[position];
                 let (known, fenced) = &mut self.groups[group];
                 *known = self.known[position].max(*known);
                 fenced.resize(fenced.len().max(item + 1), [0; 2]);
                 // A barrier of the group that names a space says all that its work-items' own fences could.
                 fenced[item] = [0, 1].map(|space| match self.stamps[space][position] {
-                    stamp if is_of_sub_group || flags & SPACES[space] == 0 => stamp,
+                    stamp if is_of_sub_group || !lanes[space].contains(lane) => stamp,
                     stamp => self.races.format.tick.with(stamp, 0),
                 });
             }
@@ -406,9 +418,10 @@ impl Watcher for Watch<'_> {
         }
     }
 
-    fn fence(&mut self, machine: &Machine<'_>, flags: u32, order: u32) {
-        if self.races.plan.has_handoffs && order >= memory_order::RELEASE {
-            self.pass_fence(positions(machine), flags);
+    fn fence(&mut self, machine: &Machine<'_>, flags: Source, order: Source) {
+        let releasing = lanes_where(machine, order, |order| order >= memory_order::RELEASE);
+        if self.races.plan.has_handoffs && !releasing.is_empty() {
+            self.pass_fence(machine, lanes_naming(machine, flags).map(|lanes| lanes & releasing));
         }
     }
 
