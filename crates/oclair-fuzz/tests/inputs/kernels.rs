@@ -56,7 +56,11 @@ fn run(input: &[u8]) -> Result<Reach> {
     };
     let engine = [Engine::Fast, Engine::Fast, Engine::Interpreted, Engine::Portable][input.len() % 4];
     let Some(fast) = on(engine)? else { return Ok(Reach::Accepted) };
+    // The reference engine does not check that a sub-group meets as a whole.
+    let splits_a_sub_group =
+        |it: &Finding| it.kind == Kind::BarrierDivergence && it.message.contains("sub-group");
     if !fast.has(Kind::Timeout)
+        && !fast.findings.iter().any(splits_a_sub_group)
         && is_comparable(&source, program.module())
         && let Some(reference) = on(Engine::Reference)?.filter(|it| !it.has(Kind::Timeout))
     {
@@ -66,8 +70,7 @@ fn run(input: &[u8]) -> Result<Reach> {
     Ok(Reach::Ran)
 }
 
-/// Engines may order atomics differently, each launch has addresses of its own, and the reference engine does not
-/// check the barriers of sub-groups.
+/// Engines may order atomics differently, and each launch has addresses of its own.
 fn is_comparable(source: &str, module: &Module) -> bool {
     let uses_an_address = |function: &Function| {
         let is_pointer = |value| function.instructions[value].ty == ValueType::Pointer;
@@ -76,9 +79,7 @@ fn is_comparable(source: &str, module: &Module) -> bool {
             .values()
             .any(|it| matches!(it.op, Op::Convert { value, .. } if is_pointer(value)))
     };
-    !source.contains("atom")
-        && !source.contains("sub_group_barrier")
-        && !module.functions.values().any(uses_an_address)
+    !source.contains("atom") && !module.functions.values().any(uses_an_address)
 }
 
 struct Launched {
