@@ -70,7 +70,7 @@ impl Flow {
     pub fn of(graph: &Graph) -> Flow {
         let order =
             reverse_postorder(Graph::PROLOGUE, |block| graph.blocks[block].exit.successors().iter().copied());
-        let mut flow = Flow::default();
+        let mut flow = Flow { blocks: Table::with_len(graph.blocks.len()), ..Flow::default() };
         for (position, &block) in order.iter().enumerate() {
             flow.blocks[block].position = position as u32;
             for &successor in graph.blocks[block].exit.successors() {

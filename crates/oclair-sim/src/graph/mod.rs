@@ -338,6 +338,13 @@ impl<K, V: Default> Default for Table<K, V> {
     }
 }
 
+impl<K, V: Clone + Default> Table<K, V> {
+    /// One that need not grow for so many keys.
+    fn with_len(len: usize) -> Self {
+        Self { values: vec![V::default(); len], ..Self::default() }
+    }
+}
+
 impl<K, V> std::ops::Index<Id<K>> for Table<K, V> {
     type Output = V;
 
