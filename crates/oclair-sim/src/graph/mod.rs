@@ -248,7 +248,8 @@ impl Graph {
         self.leaves.retain(|_, node| is_kept(*node));
     }
 
-    /// Renumbers the nodes of a graph in SSA form, if most are no longer in use. Passes over a large one are bound by the cache.
+    /// Renumbers the nodes of a graph in SSA form, if a third or more are no longer in use. Passes over a
+    /// large one are bound by the cache.
     pub fn compact(&mut self, flow: &Flow) {
         let blocks = flow.order.iter().map(|&block| &self.blocks[block]);
         let used = blocks.flat_map(|block| block.parameters.iter().chain(&block.nodes));

@@ -419,8 +419,11 @@ impl Watcher for Watch<'_> {
     }
 
     fn fence(&mut self, machine: &Machine<'_>, flags: Source, order: Source) {
+        if !self.races.plan.has_handoffs {
+            return;
+        }
         let releasing = lanes_where(machine, order, |order| order >= memory_order::RELEASE);
-        if self.races.plan.has_handoffs && !releasing.is_empty() {
+        if !releasing.is_empty() {
             self.pass_fence(machine, lanes_naming(machine, flags).map(|lanes| lanes & releasing));
         }
     }
