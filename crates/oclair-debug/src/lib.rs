@@ -14,8 +14,8 @@ mod value;
 
 use std::sync::atomic::AtomicBool;
 
+use oclair_report::Suppressions;
 use oclair_sim::debug::Debugger;
-use oclair_sim::report::Suppressions;
 use oclair_sim::{Argument, Buffer, Kernel, LaunchError, NdRange, Options, Outcome};
 
 pub use dap::link::{Address, Link};

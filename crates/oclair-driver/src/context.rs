@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use oclair_sim::report::{Finding, Findings};
+use oclair_report::{Finding, Findings};
 use opencl_sys::*;
 
 use crate::api::Answer;

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use oclair_observe::abi::{Foreign, Plugin};
-use oclair_sim::report::{Colors, Findings, json_lines};
+use oclair_report::{Colors, Findings, json_lines};
 use opencl_sys::{cl_context, cl_int};
 
 use crate::api::callback::Callback;

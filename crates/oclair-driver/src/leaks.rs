@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use oclair_sim::report::{Finding, Kind};
+use oclair_report::{Finding, Kind};
 
 use crate::handle::{self, Object};
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use oclair_clc::{BuildOptions, NoIncludes, Target};
 use oclair_ir::Access;
-use oclair_sim::report::Finding;
+use oclair_report::Finding;
 use oclair_sim::{Argument, Buffer, Checks, Engine, Kernel, Options, Program};
 
 use crate::{Case, Mode};

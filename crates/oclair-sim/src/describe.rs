@@ -6,7 +6,7 @@ use crate::engine::faults::{BadAccess, Fault, Flaw, Tally};
 use crate::engine::region::Region;
 use crate::engine::run::Run;
 use crate::graph::{Defect, Object, SiteId, Window};
-use crate::report::{Finding, Kind, Location};
+use oclair_report::{Finding, Kind, Location};
 
 pub struct Describer<'a> {
     pub module: &'a ir::Module,

@@ -2,8 +2,8 @@
 
 use crate::image::Image;
 use crate::profile::Profile;
-use crate::report::Finding;
 use crate::{Buffer, Footprint};
+use oclair_report::Finding;
 
 /// The work-items of a launch. Unused dimensions have size 1 and offset 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

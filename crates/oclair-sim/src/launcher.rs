@@ -15,10 +15,10 @@ use crate::engine::mask::LANES;
 use crate::engine::region::{Binding, Regions};
 use crate::engine::run::Run;
 use crate::graph::{Defect, Input, Object, Op};
-use crate::report::{Finding, Findings, Kind};
 use crate::shape::Shape;
 use crate::trace::Tools;
 use crate::{Argument, Buffer, Counting, Engine, Kernel, LaunchError, NdRange, Options, Outcome};
+use oclair_report::{Finding, Findings, Kind};
 
 /// Below this many work-items, scalar instructions are quicker than one chunk of lanes.
 const MIN_ITEMS_FOR_LANES: u64 = 3;

@@ -29,7 +29,6 @@ mod optimise;
 mod options;
 pub mod profile;
 mod program;
-pub mod report;
 mod shape;
 mod trace;
 

@@ -5,7 +5,7 @@ use std::ptr::NonNull;
 
 use oclair_clc::{BuildOptions, NoIncludes, Target};
 use oclair_ir::Access;
-use oclair_sim::report::Finding;
+use oclair_report::Finding;
 use oclair_sim::{Argument, Buffer, Engine, NdRange, Options, Program};
 
 const OUTPUT_BYTES: usize = 1 << 19;

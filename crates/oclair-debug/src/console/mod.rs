@@ -9,8 +9,8 @@ use std::cell::RefCell;
 use std::sync::atomic::Ordering;
 use std::sync::{Mutex, PoisonError};
 
+use oclair_report::{Colors, Suppressions};
 use oclair_sim::debug::{Debugger, Paused, Reason, Resume};
-use oclair_sim::report::{Colors, Suppressions};
 use oclair_sim::{LaunchError, Outcome};
 
 pub use self::commands::{Shell, State};

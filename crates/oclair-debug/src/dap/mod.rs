@@ -9,8 +9,8 @@ mod requests;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver};
 
+use oclair_report::{Colors, Suppressions};
 use oclair_sim::debug::{Debugger, Paused, Reason, Resume};
-use oclair_sim::report::{Colors, Suppressions};
 use oclair_sim::{LaunchError, Outcome};
 use serde_json::{Value, json};
 

@@ -9,7 +9,7 @@ mod functions;
 use std::ffi::c_void;
 use std::sync::Arc;
 
-use oclair_sim::report::{Finding, Kind};
+use oclair_report::{Finding, Kind};
 use opencl_sys::cl_icd::cl_icd_dispatch;
 
 pub(crate) use self::answer::Answer;

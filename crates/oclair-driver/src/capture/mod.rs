@@ -6,7 +6,7 @@ mod write;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use oclair_sim::report::Finding;
+use oclair_report::Finding;
 use oclair_sim::{Argument, Buffer, Kernel, NdRange, OutOfMemory, Snapshot};
 
 use crate::program::Recipe;

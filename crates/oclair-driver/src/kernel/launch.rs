@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use oclair_ir::{AddressSpace, KernelParameter, Type};
-use oclair_sim::report::{Finding, Kind};
+use oclair_report::{Finding, Kind};
 use oclair_sim::{Argument, LaunchError, NdRange};
 use opencl_sys::*;
 

@@ -8,7 +8,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use oclair_sim::report::{Finding, Kind};
+use oclair_report::{Finding, Kind};
 use opencl_sys::*;
 
 use super::region::Region;

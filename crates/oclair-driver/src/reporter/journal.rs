@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 
-use oclair_sim::report::{Finding, json_lines};
+use oclair_report::{Finding, json_lines};
 
 use super::output::{WriteError, with_locked};
 

@@ -16,7 +16,7 @@ mod tests;
 use std::fmt::Display;
 use std::sync::{Mutex, OnceLock, PoisonError};
 
-use oclair_sim::report::Finding;
+use oclair_report::Finding;
 
 use crate::settings::{Reports, Settings};
 pub use output::WriteError;

@@ -5,7 +5,7 @@ use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use oclair_sim::report::{Colors, Finding, Findings, Suppressions, json_lines, sarif};
+use oclair_report::{Colors, Finding, Findings, Suppressions, json_lines, sarif};
 
 use super::journal::read_findings;
 use super::output::{self, WriteError, is_stream, rewrite, to_stderr};

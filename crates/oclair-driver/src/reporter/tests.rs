@@ -1,7 +1,7 @@
 use std::fs;
 use std::path::Path;
 
-use oclair_sim::report::{Kind, json_lines};
+use oclair_report::{Kind, json_lines};
 
 use super::*;
 

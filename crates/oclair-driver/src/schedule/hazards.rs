@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use oclair_sim::report::{Finding, Kind};
+use oclair_report::{Finding, Kind};
 use oclair_sim::{Buffer, Footprint};
 use opencl_sys::*;
 

@@ -14,7 +14,7 @@ use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use oclair_debug::{Frontend, Launch};
-use oclair_sim::report::Suppressions;
+use oclair_report::Suppressions;
 use oclair_sim::{Argument, Buffer, Kernel, LaunchError, NdRange, Options, Outcome};
 
 pub use table::TABLE;

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use oclair_clc::BuildOptions;
 use oclair_debug::Frontend;
-use oclair_sim::report::Suppressions;
+use oclair_report::Suppressions;
 use oclair_sim::{Checks, Engine};
 
 /// What a user wrote for an option.

@@ -5,7 +5,7 @@ pub use std::ptr::{null, null_mut};
 use std::sync::Mutex;
 
 use oclair_driver::extension;
-use oclair_sim::report::{Finding, json_lines};
+use oclair_report::{Finding, json_lines};
 pub use opencl_sys::*;
 
 pub type Handle = *mut c_void;

@@ -1,4 +1,4 @@
-use oclair_sim::report::Kind;
+use oclair_report::Kind;
 
 use crate::client::*;
 

@@ -1,6 +1,6 @@
 //! Races between commands.
 
-use oclair_sim::report::Kind;
+use oclair_report::Kind;
 
 use crate::client::*;
 

@@ -1,4 +1,4 @@
-use oclair_sim::report::{Finding, Kind};
+use oclair_report::{Finding, Kind};
 
 use crate::client::*;
 

@@ -9,8 +9,8 @@ use oclair_clc::files::decode_source;
 use oclair_clc::{BuildOptions, NoIncludes, Target};
 use oclair_fuzz::{Campaign, Reach, Results, files};
 use oclair_ir::{Access, AddressSpace, Function, Module, Op, Type, TypeId, Types, ValueType};
+use oclair_report::{Finding, Kind};
 use oclair_sim::image::{self, Format, Image, Layout};
-use oclair_sim::report::{Finding, Kind};
 use oclair_sim::{
     Argument, Buffer, Counting, Engine, Kernel, LaunchError, NdRange, Options, Program, ProgramError,
 };

@@ -4,7 +4,7 @@ use anyhow::ensure;
 use oclair_clc::files::decode_source;
 use oclair_fuzz::{Campaign, Reach};
 use oclair_ir::{SourceFile, Sources, Span};
-use oclair_sim::report::{Finding, Kind, Location, Suppressions};
+use oclair_report::{Finding, Kind, Location, Suppressions};
 
 const RULES: &str = "oclair-suppressions 1\n\n# kind kernel place\ndata-race histogram\n\
     out-of-bounds\tblur_*  filters.cl:41\nuninitialized * 17\n* k?  vendor/*.cl # theirs\ntimeout * C:\\my files\\a.cl:1";

@@ -17,7 +17,7 @@ use crate::engine::observe::{Observer, Watcher};
 use crate::engine::registers::Source;
 use crate::engine::run::Run;
 use crate::graph::{Builder, Emit, Flow, Graph, Loop, Meeting, Op, SiteId, Table, VariableId};
-use crate::report::{Finding, Kind};
+use oclair_report::{Finding, Kind};
 
 /// Gives each meeting one more operand for each loop around it, outermost first: how often that has turned.
 /// Runs before SSA form, on tidy loops.

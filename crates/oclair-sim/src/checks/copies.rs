@@ -11,7 +11,7 @@ use crate::engine::machine::Machine;
 use crate::engine::observe::{Accessed, Observer, Watcher};
 use crate::engine::run::Run;
 use crate::graph::{Manner, Meeting, SiteId};
-use crate::report::{Finding, Kind};
+use oclair_report::{Finding, Kind};
 
 /// By the place of the wait that came too late, or else of the copy: the misuse of the lowest work-item, and how many there were.
 #[derive(Default)]

@@ -5,7 +5,7 @@ use oclair_ir::{AddressSpace, Span};
 use super::lineage::Lineage;
 use crate::describe::Describer;
 use crate::graph::Object;
-use crate::report::Finding;
+use oclair_report::Finding;
 
 /// The defects found so far, as far as they can bring about what looks like another.
 #[derive(Default)]

@@ -20,8 +20,8 @@ use crate::engine::faults::{Fault, Faults, Flaw, Tally};
 use crate::engine::observe::Observer;
 use crate::engine::run::{Notes, Run};
 use crate::graph::Defect;
-use crate::report::{Finding, Kind};
 use crate::{Options, OutOfMemory};
+use oclair_report::{Finding, Kind};
 
 /// With fewer, the other threads would wait too long for the first.
 const MIN_PACKS_TO_LEARN: u64 = 8;

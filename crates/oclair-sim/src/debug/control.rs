@@ -15,7 +15,7 @@ use crate::describe::Describer;
 use crate::engine::machine::State;
 use crate::engine::pack::stepping::Turn;
 use crate::graph::SiteId;
-use crate::report::Finding;
+use oclair_report::Finding;
 
 /// How many rounds a group spins before it is taken to be waiting for another.
 const PATIENCE: u32 = 64;

@@ -12,9 +12,9 @@ use crate::describe::Describer;
 use crate::engine::code::{AccessCode, Code};
 use crate::flatten::Marks;
 use crate::launcher::{Launcher, boxes};
-use crate::report::Findings;
 use crate::shape::Shape;
 use crate::{Argument, Buffer, Counting, Engine, Kernel, LaunchError, NdRange, Observers, Options, Outcome};
+use oclair_report::Findings;
 
 impl Kernel {
     /// Like [`Self::launch_among`] with no time limit, profile or observers.

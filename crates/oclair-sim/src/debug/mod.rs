@@ -16,7 +16,7 @@ use oclair_ir as ir;
 
 pub use self::groups::Paused;
 pub use self::inspect::{Allocation, Frame, WorkItem};
-use crate::report::Finding;
+use oclair_report::Finding;
 
 /// Decides what a launch does whenever it stops.
 pub trait Debugger {

@@ -20,8 +20,8 @@ use crate::engine::observe::{Observer, Watcher};
 use crate::engine::run::Run;
 use crate::flatten::Marks;
 use crate::memory::raw::{Block, Bytes};
-use crate::report::{Finding, Kind, Location};
 use crate::{LaunchError, OutOfMemory};
+use oclair_report::{Finding, Kind, Location};
 
 /// A scout takes no more packs after this long. Plain code then runs what it has cleared, and cannot be
 /// interrupted meanwhile.

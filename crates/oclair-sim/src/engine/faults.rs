@@ -10,7 +10,7 @@ use super::machine::Machine;
 use super::mask::Mask;
 use super::region::Region;
 use crate::graph::{Defect, SiteId};
-use crate::report::Kind;
+use oclair_report::Kind;
 
 #[derive(Clone, Copy, Debug)]
 pub enum Fault {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use fastrand::Rng;
-use oclair_sim::report::Kind;
+use oclair_report::Kind;
 use oclair_sim::{Checks, NdRange, Options};
 
 use crate::{compile, findings, launch, seeds};

@@ -7,7 +7,7 @@ mod script;
 
 use oclair_clc::{BuildOptions, NoIncludes, Target};
 use oclair_ir::Access;
-use oclair_sim::report::Finding;
+use oclair_report::Finding;
 use oclair_sim::{Argument, Buffer, Kernel, NdRange, Options, Program};
 
 /// Compiles the kernel `test`.

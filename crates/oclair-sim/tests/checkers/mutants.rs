@@ -1,7 +1,7 @@
 //! Taking a barrier, a guard, an initialiser or a wait out of a right kernel gives one finding, of its kind.
 
 use fastrand::Rng;
-use oclair_sim::report::Kind;
+use oclair_report::Kind;
 use oclair_sim::{Engine, Options};
 
 use crate::{compile, findings, seeds};

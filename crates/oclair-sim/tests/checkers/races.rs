@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::num::NonZeroUsize;
 
 use fastrand::Rng;
-use oclair_sim::report::{Finding, Kind};
+use oclair_report::{Finding, Kind};
 use oclair_sim::{Checks, Engine, Options};
 
 use crate::script::{Action, FIRST_LINE, Script, Step};

@@ -11,8 +11,8 @@ pub(super) use self::record::Recorder;
 use self::trails::Trails;
 use super::races::Class;
 use crate::describe::work_item;
-use crate::report::{Finding, Kind, Location};
 use crate::{Buffer, NdRange};
+use oclair_report::{Finding, Kind, Location};
 
 /// The bytes that a launch or a transfer read and wrote.
 #[derive(Clone, Debug, Default)]

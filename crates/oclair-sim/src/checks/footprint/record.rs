@@ -112,7 +112,7 @@ impl Recorder {
     pub fn take(&self, describer: &Describer<'_>) -> Footprint {
         let touch = |((span, class, base), Marks { object, bytes, trails }): (Key, Marks)| {
             let place = Place {
-                location: crate::report::Location::new(&describer.module.sources, span, ""),
+                location: oclair_report::Location::new(&describer.module.sources, span, ""),
                 name: describer.name(object),
                 range: *describer.run.range,
                 trails,

@@ -11,7 +11,7 @@ use crate::checks::follow_on::{Causes, Suspect};
 use crate::describe::{Describer, work_item};
 use crate::engine::code::Action;
 use crate::graph::{Meeting, SiteId};
-use crate::report::{Finding, Kind};
+use oclair_report::{Finding, Kind};
 
 /// One of the two accesses of a conflict.
 struct Party<'d> {

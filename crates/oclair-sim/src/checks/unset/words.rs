@@ -8,7 +8,7 @@ use crate::describe::Describer;
 use crate::engine::faults::{Fault, Tally};
 use crate::engine::region::Region;
 use crate::graph::{Defect, Object};
-use crate::report::{Finding, Kind};
+use oclair_report::{Finding, Kind};
 
 /// A use of an unset value, or its being stored where that is allowed.
 #[derive(Clone, Copy)]

@@ -22,7 +22,7 @@ use serde::{Deserialize, Serialize};
 )]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
-#[non_exhaustive]
+
 pub enum Kind {
     /// An access outside the buffer, array, member array or row that the pointer came from.
     OutOfBounds,
@@ -52,7 +52,7 @@ pub enum Kind {
 
 /// A defect. Repeats at one place are one finding.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
+
 pub struct Finding {
     /// What sort of defect it is.
     pub kind: Kind,
@@ -93,7 +93,7 @@ impl Finding {
 
 /// A stretch of one source line. It carries the line, so a finding can be shown without its program.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[non_exhaustive]
+
 pub struct Location {
     /// The file's name.
     pub file: String,

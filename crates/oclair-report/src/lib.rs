@@ -1,0 +1,19 @@
+//! Findings as typed data: how they are merged, suppressed and rendered. It does not know how they were found.
+//!
+//! This crate is internal to oclair and has no stable interface.
+
+#![warn(clippy::panic, clippy::unwrap_used, clippy::print_stdout, clippy::print_stderr, clippy::exit)]
+
+mod finding;
+pub mod json_lines;
+mod merge;
+pub mod sarif;
+mod suppress;
+#[cfg(test)]
+mod tests;
+mod text;
+
+pub use finding::{Finding, Kind, Location};
+pub use merge::Findings;
+pub use suppress::{SuppressionError, Suppressions};
+pub use text::Colors;
