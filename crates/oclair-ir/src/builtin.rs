@@ -1,4 +1,4 @@
-//! The functions that the device provides.
+//! The built-in functions, which the device provides.
 //!
 //! Each means what the OpenCL C function of its name means. The front end has chosen the overload and
 //! splatted scalar arguments, so `max(int4, int)` arrives with two `int4`. Functions that plain
@@ -10,7 +10,7 @@ use strum::{Display, EnumIter};
 
 use crate::{AddressSpace, ImageShape};
 
-/// A function of the device; see [`Op::Builtin`](crate::Op::Builtin).
+/// A built-in function.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Builtin {
     /// Takes a `uint` dimension if the source function does, and gives a `ulong` or a `uint` as it does.
@@ -64,7 +64,7 @@ macro_rules! family {
 }
 
 family! {
-    /// Where a work-item is.
+    /// The ids of a work-item, and the sizes of its range.
     #[strum(prefix = "get_")]
     WorkItemFn {
         WorkDim, GlobalSize, GlobalId, GlobalOffset, LocalSize, EnqueuedLocalSize, LocalId, NumGroups, GroupId,
@@ -117,7 +117,7 @@ family! {
 }
 
 family! {
-    /// An indivisible access to 32 or 64 bits. `Load` has no operand, `CompareExchange` has the expected
+    /// An atomic access to 32 or 64 bits. `Load` has no operand, `CompareExchange` has the expected
     /// and the new value, and the rest have one. `atomic_inc` and `atomic_dec` add and subtract 1.
     AtomicOp { Load, Store, Exchange, CompareExchange, Add, Sub, And, Or, Xor, Min, Max }
 }
@@ -154,7 +154,7 @@ arities! { RelationalFn:
 }
 
 impl AtomicOp {
-    /// How many operands stand between the pointer and the order.
+    /// How many operands come between the pointer and the order.
     pub const fn value_count(self) -> usize {
         match self {
             Self::Load => 0,
@@ -199,7 +199,7 @@ pub mod memory_order {
     pub const SEQ_CST: u32 = 5;
 }
 
-/// Among which work-items an atomic access or a fence orders.
+/// The work-items that an atomic access or a fence synchronises with.
 pub mod memory_scope {
     pub const WORK_ITEM: u32 = 0;
     pub const WORK_GROUP: u32 = 1;

@@ -1,4 +1,4 @@
-//! Sizes and alignments: the one home of the layout rules, which are those of 64-bit OpenCL devices.
+//! Sizes and alignments, by the rules of 64-bit OpenCL devices. Every crate computes them here.
 
 use crate::Scalar;
 

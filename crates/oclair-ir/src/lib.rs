@@ -1,34 +1,59 @@
-//! The form in which a front end hands a program to the virtual device.
+//! The source-level intermediate representation (IR), which a front end hands to the virtual device.
 //!
 //! This crate is internal to oclair and has no stable interface.
 //!
-//! A [`Module`] holds functions, each a graph of blocks of typed instructions. It follows the source
+//! A [`Module`] holds functions, each a control-flow graph of typed instructions. It follows the source
 //! closely and is never optimised: every variable lives in memory, so there are no phi nodes, and every
 //! access that the source makes is there. [`Op`] states what each instruction computes.
+//!
+//! Each module uses only those above it:
+//!
+//! | Module | Contents |
+//! |---|---|
+//! | `arena`, `source` | Typed indices; source files and spans |
+//! | `scalar`, `layout`, `types` | Types, with their sizes and alignments |
+//! | `operator`, [`eval`] | The operators on scalars, and the evaluator that defines their results |
+//! | `builtin` | The built-in functions |
+//! | `linkage`, `global`, `function`, `module` | Globals, functions with their instructions, and programs |
+//! | `display`, `verify`, `link` | The printer, the verifier and the linker |
 
-#![forbid(unsafe_code)]
+#![deny(unsafe_code)]
 #![warn(clippy::panic, clippy::unwrap_used, clippy::print_stdout, clippy::print_stderr, clippy::exit)]
 
 mod arena;
 mod builtin;
 mod display;
+pub mod eval;
 mod function;
+mod global;
 mod layout;
 mod link;
+mod linkage;
 mod module;
-mod op;
-mod relocate;
+mod operator;
+mod scalar;
 mod source;
 mod types;
 mod verify;
 
 pub use arena::{Arena, Id};
-pub use builtin::*;
-pub use function::*;
+pub use builtin::{
+    AtomicOp, Builtin, Collective, CommonFn, GeometricFn, GroupFn, ImageFn, IntegerFn, MathFn, MathOutputFn,
+    RelationalFn, WorkItemFn, fence, memory_order, memory_scope, sampler,
+};
+pub use function::{
+    Block, BlockId, Function, FunctionId, Instruction, Op, Operands, Terminator, Value, Variable, VariableId,
+};
+pub use global::{Global, GlobalId, Relocation};
 pub use layout::{Layout, RecordLayout};
 pub use link::{LinkError, LinkKind, LinkProblem, link};
-pub use module::*;
-pub use op::*;
+pub use linkage::Linkage;
+pub use module::{Kernel, KernelParameter, Module};
+pub use operator::{BinaryOp, Comparison, Rounding, UnaryOp};
+pub use scalar::Scalar;
 pub use source::{FileId, Position, SourceFile, Sources, Span};
-pub use types::*;
+pub use types::{
+    Access, AddressSpace, ImageShape, InnerArray, InnerArrayId, Member, Record, RecordId, Type, TypeId,
+    Types, ValueType,
+};
 pub use verify::{VerifyError, verify};

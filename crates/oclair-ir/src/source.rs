@@ -56,7 +56,7 @@ impl SourceFile {
         Self { name: name.into(), text: text.into(), line_starts: OnceLock::new() }
     }
 
-    /// Where the byte at `offset` stands.
+    /// The line and column of the byte at `offset`.
     pub fn position(&self, offset: u32) -> Position {
         let line = self.line_at(offset);
         let before = self

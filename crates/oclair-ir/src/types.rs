@@ -6,79 +6,7 @@ use std::ops::Index;
 use rustc_hash::FxHashMap;
 use strum::{Display, EnumIter};
 
-use crate::{Arena, Id, Layout};
-
-/// A number or a truth value. It displays under its OpenCL name.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Display, EnumIter)]
-#[strum(serialize_all = "lowercase")]
-#[allow(missing_docs)]
-pub enum Scalar {
-    /// 0 or 1. In memory it is one byte, and any other byte reads as 1.
-    Bool,
-    Char,
-    UChar,
-    Short,
-    UShort,
-    Int,
-    UInt,
-    Long,
-    ULong,
-    Half,
-    Float,
-    Double,
-}
-
-impl Scalar {
-    /// The size in memory.
-    pub const fn bytes(self) -> u8 {
-        match self {
-            Self::Bool | Self::Char | Self::UChar => 1,
-            Self::Short | Self::UShort | Self::Half => 2,
-            Self::Int | Self::UInt | Self::Float => 4,
-            Self::Long | Self::ULong | Self::Double => 8,
-        }
-    }
-
-    /// The size in memory, in bits.
-    pub const fn bits(self) -> u32 {
-        self.bytes() as u32 * 8
-    }
-
-    /// Whether this is `half`, `float` or `double`.
-    pub const fn is_float(self) -> bool {
-        matches!(self, Self::Half | Self::Float | Self::Double)
-    }
-
-    /// Whether this is an integer other than `bool`.
-    pub const fn is_integer(self) -> bool {
-        !self.is_float() && !matches!(self, Self::Bool)
-    }
-
-    /// Whether this is a signed integer.
-    pub const fn is_signed(self) -> bool {
-        matches!(self, Self::Char | Self::Short | Self::Int | Self::Long)
-    }
-
-    /// The signed integer of the same size.
-    pub const fn to_signed(self) -> Scalar {
-        match self.bytes() {
-            1 => Self::Char,
-            2 => Self::Short,
-            4 => Self::Int,
-            _ => Self::Long,
-        }
-    }
-
-    /// The unsigned integer of the same size.
-    pub const fn to_unsigned(self) -> Scalar {
-        match self.bytes() {
-            1 => Self::UChar,
-            2 => Self::UShort,
-            4 => Self::UInt,
-            _ => Self::ULong,
-        }
-    }
-}
+use crate::{Arena, Id, Layout, Scalar};
 
 /// Which memory an object lives in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Display)]
@@ -127,14 +55,14 @@ pub enum Access {
 /// The type of an instruction's result.
 ///
 /// Handles are plain numbers: an image and an event are a `ulong`, and a sampler is a `uint` that holds
-/// the bits of [`sampler`](crate::sampler).
+/// the bits of the `sampler` constants.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum ValueType {
     /// No result.
     Void,
     /// A scalar if the width is 1, else a vector of 2, 3, 4, 8 or 16 components.
     Numeric(Scalar, u8),
-    /// A pointer into any address space. It knows the object that it came from.
+    /// A pointer into any address space. It carries its provenance: the object that it was derived from.
     Pointer,
 }
 
@@ -238,7 +166,21 @@ pub struct Member {
     pub offset: u64,
 }
 
-/// A module's types, each stored once.
+/// Names an inner array in its module.
+pub type InnerArrayId = Id<InnerArray>;
+
+/// An array inside another object: a member, or a row of an array of arrays.
+#[derive(Clone, Debug)]
+pub struct InnerArray {
+    /// The member's name, or for a row the name of what it is a row of. It may be empty.
+    pub name: String,
+    /// Whether it is a row.
+    pub is_row: bool,
+    /// Its type, an array.
+    pub ty: TypeId,
+}
+
+/// A module's types, interned.
 #[derive(Clone, Debug, Default)]
 pub struct Types {
     types: Arena<Type>,

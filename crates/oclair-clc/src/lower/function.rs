@@ -1,7 +1,7 @@
 //! A function's variables and statements.
 
 use oclair_ir::{
-    self as ir, Arena, BinaryOp, Comparison, Op, Scalar, Span, Terminator, Value, ValueType, VariableId,
+    self as ir, Arena, BinaryOp, Comparison, Op, Scalar, Span, Terminator, Value, ValueType, VariableId, eval,
 };
 use rustc_hash::FxHashMap;
 
@@ -10,7 +10,7 @@ use super::builder::Builder;
 use super::place::Address;
 use crate::tree::{
     Body, Case, ExprId, ExprKind, Function, Initializer, Label, Loop, ObjectId, Stmt, Storage, Switch, Ty,
-    Unit, truncate,
+    Unit,
 };
 
 /// The state of lowering one function.
@@ -271,7 +271,7 @@ impl<'a, 'unit> FunctionLowering<'a, 'unit> {
         }
         let cases = singles
             .iter()
-            .map(|case| (truncate(case.low, scalar), self.builder.target(case.label)))
+            .map(|case| (eval::integer_bits(scalar, case.low), self.builder.target(case.label)))
             .collect();
         let default = self.builder.target(switch.default.unwrap_or(switch.exit));
         self.builder.terminate(Terminator::Switch { selector, cases, default }, span);
@@ -281,7 +281,8 @@ impl<'a, 'unit> FunctionLowering<'a, 'unit> {
 
     fn test_range(&mut self, selector: Value, scalar: Scalar, &Case { low, high, label, span }: &Case) {
         let [above, below] = [(Comparison::Ge, low), (Comparison::Le, high)].map(|(comparison, bound)| {
-            let bound = self.builder.emit(Op::Constant(truncate(bound, scalar)), scalar.into(), span);
+            let bound =
+                self.builder.emit(Op::Constant(eval::integer_bits(scalar, bound)), scalar.into(), span);
             self.builder.emit(Op::Compare(comparison, selector, bound), ValueType::BOOL, span)
         });
         let inside = self.builder.emit(Op::Binary(BinaryOp::And, above, below), ValueType::BOOL, span);

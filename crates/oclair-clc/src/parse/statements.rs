@@ -1,13 +1,13 @@
 //! Statements, and where their jumps go.
 
-use oclair_ir::Scalar;
+use oclair_ir::{Scalar, eval};
 use rustc_hash::FxHashMap;
 
 use super::attributes::Written;
 use super::keywords::{Keyword, Specifier};
 use super::{Parsed, Parser};
 use crate::token::{Location, Punct, Symbol};
-use crate::tree::{Case, ExprId, ExprKind, Label, Loop, Qualifiers, Stmt, Switch, Ty, sign_extend, truncate};
+use crate::tree::{Case, ExprId, ExprKind, Label, Loop, Qualifiers, Stmt, Switch, Ty};
 
 /// What the jumps of the current function can reach.
 #[derive(Default)]
@@ -335,8 +335,9 @@ impl Parser<'_, '_> {
             }
             (Some(own), None) => own.default = Some(label),
             (Some(own), Some(range)) => {
-                let range = range
-                    .map(|range| range.map(|value| sign_extend(truncate(value, own.scalar), own.scalar)));
+                let range = range.map(|range| {
+                    range.map(|value| eval::integer_value(own.scalar, eval::integer_bits(own.scalar, value)))
+                });
                 own.cases.extend(range.filter(|[low, high]| low <= high).map(|[low, high]| Case {
                     low,
                     high,

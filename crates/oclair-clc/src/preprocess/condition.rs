@@ -1,4 +1,5 @@
-//! The expressions of `#if` and `#elif`. As in clang's OpenCL C, `intmax_t` has 128 bits.
+//! The expressions of `#if` and `#elif`. As in clang's OpenCL C, `intmax_t` has 128 bits. The IR has no such
+//! type, so this arithmetic is not `oclair_ir::eval`'s.
 
 use std::cmp::Ordering;
 

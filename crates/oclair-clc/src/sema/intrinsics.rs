@@ -1,6 +1,6 @@
 //! The `__builtin_` functions that kernels written for clang use.
 
-use oclair_ir::{BinaryOp, Scalar};
+use oclair_ir::{BinaryOp, Scalar, eval};
 use strum::{EnumIter, EnumString, IntoEnumIterator, IntoStaticStr};
 
 use super::calls::Arguments;
@@ -9,7 +9,7 @@ use super::{Checker, Context, Operator, Prefix};
 use crate::builtins;
 use crate::target::Dialect;
 use crate::token::Location;
-use crate::tree::{ExprId, ExprKind, Primitive, Ty, float_bits};
+use crate::tree::{ExprId, ExprKind, Primitive, Ty};
 
 const PREFIX: &str = "__builtin_";
 
@@ -116,7 +116,8 @@ impl Checker<'_> {
         if self.any_in_error(values) {
             return Some(self.poison(at));
         }
-        let mut float = |value, scalar| self.constant(float_bits(value, scalar), Ty::scalar(scalar), at);
+        let mut float =
+            |value, scalar| self.constant(eval::float_bits(scalar, value), Ty::scalar(scalar), at);
         let call = match (intrinsic, values) {
             (Intrinsic::Infinity(scalar), []) => Some(float(f64::INFINITY, scalar)),
             (Intrinsic::Nan(scalar), [_]) => Some(float(f64::NAN, scalar)),

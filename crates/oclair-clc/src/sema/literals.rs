@@ -1,11 +1,11 @@
 //! Numbers, characters and strings.
 
-use oclair_ir::{AddressSpace, Linkage, Scalar};
+use oclair_ir::{AddressSpace, Linkage, Scalar, eval};
 
 use super::Checker;
 use crate::Version;
 use crate::token::{Location, Symbol};
-use crate::tree::{Data, ExprId, ExprKind, Object, Storage, Ty, float_bits, truncate};
+use crate::tree::{Data, ExprId, ExprKind, Object, Storage, Ty};
 use crate::warnings::Warning;
 
 impl<'a> Checker<'a> {
@@ -43,7 +43,7 @@ impl<'a> Checker<'a> {
             None if scalar == Scalar::Float => digits.parse::<f32>().ok().map(f64::from),
             None => digits.parse().ok(),
         };
-        Ok((float_bits(value.ok_or(MALFORMED)?, scalar), scalar))
+        Ok((eval::float_bits(scalar, value.ok_or(MALFORMED)?), scalar))
     }
 
     fn quoted_text(&mut self, spelling: Symbol, at: Location) -> &'a str {
@@ -70,7 +70,7 @@ impl<'a> Checker<'a> {
                 bytes.iter().fold(0, |value, &byte| value << 8 | i32::from(byte))
             }
         };
-        self.constant(truncate(value.into(), Scalar::Int), Ty::INT, at)
+        self.constant(eval::integer_bits(Scalar::Int, value.into()), Ty::INT, at)
     }
 
     /// The bytes of one string token, without a terminator.
@@ -121,9 +121,7 @@ fn integer(text: &str) -> Result<(u64, Scalar), &'static str> {
     let value = u64::from_str_radix(digits, radix).map_err(|_| "is too large for any integer type")?;
     let holds = |scalar: &Scalar| {
         let sign_fits = if scalar.is_signed() { !is_unsigned } else { is_unsigned || radix != 10 };
-        sign_fits
-            && (length.is_empty() || scalar.bytes() == 8)
-            && value <= u64::MAX >> (64 - scalar.bits() + u32::from(scalar.is_signed()))
+        sign_fits && (length.is_empty() || scalar.bytes() == 8) && value <= eval::integer_range(*scalar).1
     };
     Ok((value, [Scalar::Int, Scalar::UInt, Scalar::Long].into_iter().find(holds).unwrap_or(Scalar::ULong)))
 }

@@ -19,6 +19,7 @@ mod records;
 mod scope;
 mod stores;
 
+use oclair_ir::eval::Components;
 use oclair_ir::{AddressSpace, Scalar, ValueType};
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
@@ -36,7 +37,7 @@ pub use scope::{Binding, Tag};
 use crate::diagnostics::Diagnostics;
 use crate::target::Dialect;
 use crate::token::{Location, Symbol, Symbols};
-use crate::tree::{Components, Expr, ExprId, ExprKind, Hazard, Primitive, Ty, Unit, fold};
+use crate::tree::{Expr, ExprId, ExprKind, Hazard, Primitive, Ty, Unit, fold};
 use crate::warnings::Warning;
 use scope::Scopes;
 

@@ -1,12 +1,12 @@
 //! Structs, unions and enumerations.
 
-use oclair_ir::{self as ir, Layout, RecordId, RecordLayout, Scalar};
+use oclair_ir::{self as ir, Layout, RecordId, RecordLayout, Scalar, eval};
 use rustc_hash::FxHashSet;
 
 use super::{Attributes, Binding, Checker, Tag};
 use crate::limits;
 use crate::token::{Location, Symbol};
-use crate::tree::{ExprId, Field, Kind, Record, Ty, sign_extend, truncate};
+use crate::tree::{ExprId, Field, Kind, Record, Ty};
 
 /// A member as it is declared.
 pub struct Member {
@@ -163,7 +163,7 @@ impl Checker<'_> {
         if list.base.is_some() && !holds(scalar, known) {
             self.diagnostics.error(at, format!("`{scalar}` cannot hold {known}"));
         }
-        self.bind_new(name, Binding::Enumerator(truncate(known, scalar), Ty::scalar(scalar)), at);
+        self.bind_new(name, Binding::Enumerator(eval::integer_bits(scalar, known), Ty::scalar(scalar)), at);
         list.values.push((name, known, at));
     }
 
@@ -185,7 +185,11 @@ impl Checker<'_> {
             .unwrap_or(Long);
         let ty = Ty::scalar(scalar);
         for &(name, value, at) in list.values.iter().filter(|entry| !holds(Int, entry.1)) {
-            self.scopes.names.bind(name, Binding::Enumerator(truncate(value, scalar), ty), Some(at.span));
+            self.scopes.names.bind(
+                name,
+                Binding::Enumerator(eval::integer_bits(scalar, value), ty),
+                Some(at.span),
+            );
         }
         if let Some(tag) = tag {
             if let Some(earlier) =
@@ -200,5 +204,5 @@ impl Checker<'_> {
 }
 
 fn holds(scalar: Scalar, value: i128) -> bool {
-    sign_extend(truncate(value, scalar), scalar) == value
+    eval::integer_value(scalar, eval::integer_bits(scalar, value)) == value
 }

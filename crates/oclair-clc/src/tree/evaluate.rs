@@ -4,11 +4,11 @@
 
 use std::collections::BTreeMap;
 
+use oclair_ir::eval::{self, Components};
 use oclair_ir::{BinaryOp, Comparison, Scalar, ValueType};
 use smallvec::{SmallVec, smallvec};
 
-use super::fold::read_components;
-use super::{Components, ExprId, ExprKind, Initializer, ObjectId, Primitive, Ty, Unit, fold, sign_extend};
+use super::{ExprId, ExprKind, Initializer, ObjectId, Primitive, Ty, Unit, fold};
 use crate::limits;
 
 /// The value of a constant expression.
@@ -55,7 +55,7 @@ impl Unit {
     pub fn evaluate_integer(&self, expr: ExprId) -> Option<i128> {
         let scalar = self.types.as_integer(self[expr].ty)?;
         let Constant::Number(bits) = self.evaluate(expr)? else { return None };
-        Some(sign_extend(bits[0], scalar))
+        Some(eval::integer_value(scalar, bits[0]))
     }
 
     /// The bytes that an initialiser gives, or the first of its expressions that is not constant.
@@ -144,7 +144,7 @@ impl Unit {
         let (scalar, width) = self.shape(ty)?;
         match (primitive, &values[..]) {
             (Primitive::Offset(stride), [pointer, Number(index)]) => {
-                let index = sign_extend(index[0], self.shape(self[operands[1]].ty)?.0);
+                let index = eval::integer_value(self.shape(self[operands[1]].ty)?.0, index[0]);
                 Some(moved(pointer, (index as i64).wrapping_mul(stride)))
             }
             (Primitive::Retype | Primitive::Convert(..), [address @ Address(..)]) => {
@@ -209,7 +209,7 @@ impl Unit {
                 .then_some(Constant::Address(target, offset));
         }
         data.bytes.resize(self.types.size(ty) as usize, 0);
-        Some(Constant::Number(read_components(&data.bytes, scalar, width)))
+        Some(Constant::Number(eval::from_le_bytes(scalar, width, &data.bytes)))
     }
 }
 

@@ -12,7 +12,7 @@ use std::ops::Index;
 use oclair_ir::{AddressSpace, Arena, BinaryOp, Comparison, Id, Linkage, RecordId, Rounding, Span, UnaryOp};
 
 pub use evaluate::{Constant, Data};
-pub use fold::{Components, float_bits, fold, implicit_rounding, sign_extend, truncate};
+pub use fold::{fold, implicit_rounding};
 pub use types::{Field, Kind, Qualifiers, Record, SCALARS, Signature, Ty, Types};
 
 use crate::builtins::Overload;

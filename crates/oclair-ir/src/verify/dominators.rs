@@ -9,7 +9,7 @@ pub(super) struct Dominators {
     /// Each block's number, or [`NONE`] if it cannot be reached.
     numbers: Vec<usize>,
     /// For each number, the positions that its subtree takes in a walk of the dominator tree.
-    subtrees: Vec<std::ops::Range<usize>>,
+    subtree_ranges: Vec<std::ops::Range<usize>>,
 }
 
 impl Dominators {
@@ -31,7 +31,7 @@ impl Dominators {
             }
         }
         edges.sort_unstable();
-        Self { numbers, subtrees: subtrees(&immediate_dominators(&parents, edges)) }
+        Self { numbers, subtree_ranges: subtree_ranges(&immediate_dominators(&parents, edges)) }
     }
 
     pub fn is_reachable(&self, block: BlockId) -> bool {
@@ -40,7 +40,7 @@ impl Dominators {
 
     /// Whether `block` can be reached, and only through `dominator`.
     pub fn dominates(&self, dominator: BlockId, block: BlockId) -> bool {
-        let subtree = |block: BlockId| self.subtrees.get(self.numbers[block.index()]);
+        let subtree = |block: BlockId| self.subtree_ranges.get(self.numbers[block.index()]);
         subtree(dominator).zip(subtree(block)).is_some_and(|(outer, inner)| outer.contains(&inner.start))
     }
 }
@@ -54,18 +54,18 @@ fn immediate_dominators(parents: &[usize], mut edges: Vec<(usize, usize)>) -> Ve
         semi: (0..count).collect(),
         path: Vec::new(),
     };
-    let mut waiting = vec![Vec::new(); count];
+    let mut buckets = vec![Vec::new(); count];
     let mut dominators = vec![0; count];
     for block in (1..count).rev() {
         while let Some((_, predecessor)) = edges.pop_if(|edge| edge.0 == block) {
-            let best = forest.best_above(predecessor);
+            let best = forest.eval(predecessor);
             forest.semi[block] = forest.semi[block].min(forest.semi[best]);
         }
-        waiting[forest.semi[block]].push(block);
+        buckets[forest.semi[block]].push(block);
         let parent = parents[block];
         forest.ancestors[block] = parent;
-        for other in std::mem::take(&mut waiting[parent]) {
-            let best = forest.best_above(other);
+        for other in std::mem::take(&mut buckets[parent]) {
+            let best = forest.eval(other);
             dominators[other] = if forest.semi[best] < forest.semi[other] { best } else { parent };
         }
     }
@@ -88,7 +88,7 @@ struct Forest {
 
 impl Forest {
     /// The block with the least semidominator on the way from `start` up to its root, which does not count.
-    fn best_above(&mut self, start: usize) -> usize {
+    fn eval(&mut self, start: usize) -> usize {
         let mut block = start;
         while self.ancestors[block] != NONE && self.ancestors[self.ancestors[block]] != NONE {
             self.path.push(block);
@@ -105,8 +105,8 @@ impl Forest {
     }
 }
 
-/// A dominator's number is below those of the blocks that it dominates, so two sweeps do.
-fn subtrees(dominators: &[usize]) -> Vec<std::ops::Range<usize>> {
+/// A dominator's number is below those of the blocks that it dominates, so two passes are enough.
+fn subtree_ranges(dominators: &[usize]) -> Vec<std::ops::Range<usize>> {
     let mut sizes = vec![1; dominators.len()];
     for block in (1..dominators.len()).rev() {
         sizes[dominators[block]] += sizes[block];

@@ -21,16 +21,16 @@ pub struct VerifyError {
     pub problem: String,
 }
 
-type Checked = Result<(), String>;
+type CheckResult = Result<(), String>;
 
-fn require(holds: bool, problem: &str) -> Checked {
+fn require(holds: bool, problem: &str) -> CheckResult {
     if holds { Ok(()) } else { Err(problem.into()) }
 }
 
 /// Checks that ids are in range, that operands have the right types, and that each value is computed before
 /// it is used. The module may still have imports. The time is nearly linear in its size.
 pub fn verify(module: &Module) -> Result<(), VerifyError> {
-    let at = |kind: &str, name: &str, checked: Checked| {
+    let at = |kind: &str, name: &str, checked: CheckResult| {
         checked.map_err(|problem| VerifyError { place: format!("{kind} `{name}`"), problem })
     };
     module.check_types().map_err(|problem| VerifyError { place: "the types".into(), problem })?;
@@ -54,7 +54,7 @@ fn is_valid(ty: ValueType) -> bool {
 }
 
 impl Module {
-    fn check_span(&self, span: Span) -> Checked {
+    fn check_span(&self, span: Span) -> CheckResult {
         let fits = |length| span.start <= span.end && span.end as usize <= length;
         require(
             self.sources.get(span.file).is_some_and(|file| fits(file.text.len())),
@@ -62,12 +62,12 @@ impl Module {
         )
     }
 
-    fn check_object(&self, ty: TypeId, span: Span) -> Checked {
+    fn check_object(&self, ty: TypeId, span: Span) -> CheckResult {
         require(self.types.all().get(ty).is_some(), "a type does not exist")?;
         self.check_span(span)
     }
 
-    fn check_types(&self) -> Checked {
+    fn check_types(&self) -> CheckResult {
         for (id, &ty) in self.types.all().iter() {
             match ty {
                 Type::Pointer { pointee: inner, .. } | Type::Array { element: inner, .. } => {
@@ -91,14 +91,14 @@ impl Module {
         Ok(())
     }
 
-    fn check_global(&self, global: &Global) -> Checked {
+    fn check_global(&self, global: &Global) -> CheckResult {
         self.check_object(global.ty, global.span)?;
         let size = self.types.layout(global.ty).size;
         require(
             !matches!(global.space, AddressSpace::Private | AddressSpace::Generic),
             "it is in no shared memory",
         )?;
-        require(global.bytes.len() as u64 <= size, "its first value is larger than its type")?;
+        require(global.bytes.len() as u64 <= size, "its initial value is larger than its type")?;
         global.relocations.iter().try_for_each(|relocation| {
             require(
                 self.globals.get(relocation.target).is_some(),
@@ -108,7 +108,7 @@ impl Module {
         })
     }
 
-    fn check_kernel(&self, kernel: &Kernel) -> Checked {
+    fn check_kernel(&self, kernel: &Kernel) -> CheckResult {
         self.check_span(kernel.span)?;
         let function = self.functions.get(kernel.function).ok_or("its function does not exist")?;
         require(function.linkage != Linkage::Imported, "its function is imported")?;
@@ -123,7 +123,7 @@ impl Module {
         )
     }
 
-    fn check_function(&self, function: &Function) -> Checked {
+    fn check_function(&self, function: &Function) -> CheckResult {
         self.check_span(function.span)?;
         let is_imported = function.linkage == Linkage::Imported;
         require(
@@ -138,12 +138,12 @@ impl Module {
         if is_imported {
             return Ok(());
         }
-        let body = Body::new(function)?;
+        let definitions = Definitions::new(function)?;
         for (id, block) in function.blocks.iter() {
             for (position, &value) in block.instructions.iter().enumerate() {
                 let instruction = &function.instructions[value];
                 (self.check_span(instruction.span))
-                    .and_then(|()| body.check_uses(&instruction.op.operands(), id, position))
+                    .and_then(|()| definitions.check_uses(&instruction.op.operands(), id, position))
                     .and_then(|()| {
                         require(typing::is_well_typed(self, function, instruction), "wrong types or ids")
                     })
@@ -151,7 +151,11 @@ impl Module {
             }
             (self.check_span(block.span))
                 .and_then(|()| {
-                    body.check_uses(block.terminator.operand().as_slice(), id, block.instructions.len())
+                    definitions.check_uses(
+                        block.terminator.operand().as_slice(),
+                        id,
+                        block.instructions.len(),
+                    )
                 })
                 .and_then(|()| check_terminator(function, &block.terminator))
                 .map_err(|problem| format!("{problem} in `{}` of b{}", block.terminator, id.index()))?;
@@ -160,13 +164,13 @@ impl Module {
     }
 }
 
-/// Where a function computes each of its values.
-struct Body {
+/// The block and position at which a function defines each of its values.
+struct Definitions {
     places: Vec<Option<(BlockId, usize)>>,
     dominators: Dominators,
 }
 
-impl Body {
+impl Definitions {
     fn new(function: &Function) -> Result<Self, String> {
         let mut places = vec![None; function.instructions.len()];
         for (id, block) in function.blocks.iter() {
@@ -186,12 +190,15 @@ impl Body {
         Ok(Self { places, dominators: Dominators::new(function) })
     }
 
-    fn check_uses(&self, values: &[Value], block: BlockId, position: usize) -> Checked {
+    fn check_uses(&self, values: &[Value], block: BlockId, position: usize) -> CheckResult {
         values.iter().try_for_each(|value| {
-            let (home, at) =
+            let (defining_block, at) =
                 self.places.get(value.index()).copied().flatten().ok_or("an operand is in no block")?;
-            let comes_first =
-                if home == block { at < position } else { self.dominators.dominates(home, block) };
+            let comes_first = if defining_block == block {
+                at < position
+            } else {
+                self.dominators.dominates(defining_block, block)
+            };
             require(
                 comes_first || !self.dominators.is_reachable(block),
                 "an operand does not dominate its use",
@@ -200,7 +207,7 @@ impl Body {
     }
 }
 
-fn check_terminator(function: &Function, terminator: &Terminator) -> Checked {
+fn check_terminator(function: &Function, terminator: &Terminator) -> CheckResult {
     let operand = terminator.operand().map_or(ValueType::Void, |value| function.instructions[value].ty);
     match terminator {
         Terminator::Jump(_) | Terminator::Unreachable => Ok(()),

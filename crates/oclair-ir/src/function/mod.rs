@@ -1,10 +1,13 @@
 //! Functions, their variables and their control flow.
 
+mod op;
+
+pub use op::{Op, Operands};
 use smallvec::{SmallVec, smallvec};
 
-use crate::{Arena, Id, Linkage, Op, Span, TypeId, ValueType};
+use crate::{Arena, Id, Linkage, Span, TypeId, ValueType};
 
-/// Names a function in its [`Module`](crate::Module).
+/// Names a function in its module.
 pub type FunctionId = Id<Function>;
 
 /// Names a block in its [`Function`].
@@ -33,12 +36,12 @@ pub struct Function {
     pub variables: Arena<Variable>,
     /// The instructions that its blocks list.
     pub instructions: Arena<Instruction>,
-    /// Its blocks, in source order as far as may be, starting with [`Function::ENTRY`]. Any graph is
-    /// allowed, and so are blocks that cannot be reached. An imported function has none.
+    /// Its blocks, roughly in source order, starting with [`Function::ENTRY`]. Irreducible control flow
+    /// and unreachable blocks are allowed. An imported function has none.
     pub blocks: Arena<Block>,
-    /// Whether its `float` operators take denormal operands and results as zero.
+    /// Whether its `float` operators flush denormal operands and results to zero.
     pub flushes_denormals: bool,
-    /// Where its name stands; for an imported function, where it is first used.
+    /// The span of its name; for an imported function, where it is first used.
     pub span: Span,
 }
 
@@ -47,7 +50,7 @@ impl Function {
     pub const ENTRY: BlockId = Id::new(0);
 }
 
-/// An object in private memory. It is unset until it is written.
+/// An object in private memory. It is uninitialised until it is written.
 #[derive(Clone, Debug)]
 pub struct Variable {
     /// Its name in the source; empty for a temporary.
@@ -56,7 +59,7 @@ pub struct Variable {
     pub ty: TypeId,
     /// Whether it holds one of the function's parameters.
     pub is_parameter: bool,
-    /// Whether it holds the address of what its name stands for: the caller's copy of a record.
+    /// Whether it holds a pointer to the named object, as for a record that the caller copied to pass by value.
     pub is_reference: bool,
     /// Where it is declared.
     pub span: Span,
@@ -75,7 +78,7 @@ pub struct Instruction {
     pub span: Span,
 }
 
-/// Instructions that run one after another.
+/// A basic block.
 #[derive(Clone, Debug)]
 pub struct Block {
     /// The instructions, in order.
@@ -91,7 +94,7 @@ pub struct Block {
 pub enum Terminator {
     /// Goes to a block.
     Jump(BlockId),
-    /// Goes one of two ways.
+    /// A conditional branch.
     Branch {
         /// A `bool`.
         condition: Value,

@@ -1,20 +1,20 @@
 //! The instructions, and what each computes.
 
 use smallvec::{SmallVec, smallvec};
-use strum::{Display, EnumIter};
 
-use crate::{Builtin, FunctionId, GlobalId, InnerArrayId, Value, VariableId};
+use super::{FunctionId, Value, VariableId};
+use crate::{BinaryOp, Builtin, Comparison, GlobalId, InnerArrayId, Rounding, UnaryOp};
 
 /// A list of operands.
 pub type Operands = SmallVec<[Value; 4]>;
 
 /// What an instruction does. Arithmetic works on each component of a vector, and never converts: operands
-/// have the type of the result unless said otherwise.
+/// have the type of the result unless said otherwise. The `eval` module defines the arithmetic exactly.
 #[derive(Clone, Debug)]
 pub enum Op {
     /// A number whose every component has these bits, with the unused high bits zero; or the null pointer.
     Constant(u64),
-    /// A value that counts as unset, such as the result of a function that ends without `return`.
+    /// An uninitialised value, such as the result of a function that ends without `return`.
     Unset,
     /// The function's parameter at this position.
     Parameter(u32),
@@ -25,7 +25,7 @@ pub enum Op {
 
     /// Marks the start of a statement, or of a loop's condition or step: a debugger stops here.
     Statement,
-    /// A declaration without an initialiser is reached, so the variable is unset again.
+    /// A declaration without an initialiser is reached, so the variable is uninitialised again.
     Declare(VariableId),
 
     /// Arithmetic on one operand.
@@ -72,7 +72,7 @@ pub enum Op {
     },
     /// A pointer moved forward by so many bytes, to a member or a component.
     Member(Value, u64),
-    /// The same address, now confined to the inner array that starts there.
+    /// The same address, with its bounds narrowed to the inner array that starts there.
     Narrow(Value, InnerArrayId),
 
     /// Reads a value of the result's type. Three components touch the bytes of three.
@@ -93,7 +93,7 @@ pub enum Op {
         /// The alignment that the address must have.
         align: u32,
     },
-    /// Copies the bytes of a record or array, set or not.
+    /// Copies the bytes of a record or array, initialised or not.
     Copy {
         /// Where to.
         to: Value,
@@ -116,7 +116,7 @@ pub enum Op {
 
     /// Calls a function of the module.
     Call(FunctionId, Operands),
-    /// Calls a function of the device.
+    /// Calls a built-in function.
     Builtin(Builtin, Operands),
 }
 
@@ -150,65 +150,4 @@ impl Op {
             }
         }
     }
-}
-
-/// See [`Op::Unary`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display)]
-#[strum(serialize_all = "snake_case")]
-pub enum UnaryOp {
-    /// Negates an integer, wrapping, or flips a float's sign.
-    Neg,
-    /// Flips every bit of an integer, or a `bool`.
-    Not,
-}
-
-/// See [`Op::Binary`]. Integers wrap, and floats round to nearest. `bool` takes only `And`, `Or` and `Xor`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display)]
-#[strum(serialize_all = "snake_case")]
-#[allow(missing_docs)]
-pub enum BinaryOp {
-    Add,
-    Sub,
-    Mul,
-    /// Integer division truncates. By zero it is a finding, and gives 0.
-    Div,
-    /// Integers only; it has the sign of the dividend. By zero it is a finding, and gives 0.
-    Rem,
-    And,
-    Or,
-    Xor,
-    /// The count is taken modulo the width of the type.
-    Shl,
-    /// Like `Shl`, and it copies the sign of a signed type.
-    Shr,
-}
-
-/// See [`Op::Compare`]. With a NaN, only `Ne` is true.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display)]
-#[strum(serialize_all = "snake_case")]
-#[allow(missing_docs)]
-pub enum Comparison {
-    Eq,
-    Ne,
-    Lt,
-    Le,
-    Gt,
-    Ge,
-}
-
-/// Where an inexact conversion goes. It displays as OpenCL's suffix.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumIter)]
-pub enum Rounding {
-    /// To the nearest, and ties to even.
-    #[strum(to_string = "rte")]
-    Even,
-    /// Towards zero.
-    #[strum(to_string = "rtz")]
-    Zero,
-    /// Towards positive infinity.
-    #[strum(to_string = "rtp")]
-    Up,
-    /// Towards negative infinity.
-    #[strum(to_string = "rtn")]
-    Down,
 }

@@ -1,11 +1,13 @@
 //! Joins separately compiled modules into one.
 
+mod relocate;
+
 use std::collections::hash_map::Entry;
 
+use relocate::Renumbering;
 use rustc_hash::FxHashMap;
 use thiserror::Error;
 
-use crate::relocate::{self, Renumbering};
 use crate::{Arena, Function, FunctionId, Global, Id, Linkage, Module, Op, Sources, Span, Type, Types};
 
 /// What linking makes.
@@ -34,7 +36,7 @@ pub struct LinkProblem {
     pub message: String,
     /// Where.
     pub span: Span,
-    /// Another place that has a part in it, and what part.
+    /// A note, and the other place that it is about.
     pub related: Option<(String, Span)>,
 }
 
@@ -61,43 +63,43 @@ pub fn link(modules: Vec<Module>, kind: LinkKind) -> Result<Module, LinkError> {
 }
 
 /// What linking needs to know of a function or a global.
-struct Header<'a> {
+struct SymbolInfo<'a> {
     symbol: &'a str,
     name: &'a str,
     linkage: Linkage,
     span: Span,
 }
 
-impl Header<'_> {
-    fn problem(&self, what: &str, other: Option<(&str, Header)>) -> LinkProblem {
-        let related = other.map(|(part, other)| (part.into(), other.span));
+impl SymbolInfo<'_> {
+    fn problem(&self, what: &str, other: Option<(&str, SymbolInfo)>) -> LinkProblem {
+        let related = other.map(|(note, other)| (note.into(), other.span));
         LinkProblem { message: format!("`{}` {what}", self.name), span: self.span, related }
     }
 }
 
-trait Linked {
-    fn header(&self) -> Header<'_>;
+trait Linkable {
+    fn symbol_info(&self) -> SymbolInfo<'_>;
 
     /// Whether code that was compiled against `self` can use `other`.
-    fn agrees_with(&self, other: &Self, types: &Types) -> bool;
+    fn is_compatible_with(&self, other: &Self, types: &Types) -> bool;
 }
 
-impl Linked for Function {
-    fn header(&self) -> Header<'_> {
-        Header { symbol: &self.symbol, name: &self.name, linkage: self.linkage, span: self.span }
+impl Linkable for Function {
+    fn symbol_info(&self) -> SymbolInfo<'_> {
+        SymbolInfo { symbol: &self.symbol, name: &self.name, linkage: self.linkage, span: self.span }
     }
 
-    fn agrees_with(&self, other: &Self, _: &Types) -> bool {
+    fn is_compatible_with(&self, other: &Self, _: &Types) -> bool {
         self.parameters == other.parameters && self.result == other.result
     }
 }
 
-impl Linked for Global {
-    fn header(&self) -> Header<'_> {
-        Header { symbol: &self.name, name: &self.name, linkage: self.linkage, span: self.span }
+impl Linkable for Global {
+    fn symbol_info(&self) -> SymbolInfo<'_> {
+        SymbolInfo { symbol: &self.name, name: &self.name, linkage: self.linkage, span: self.span }
     }
 
-    fn agrees_with(&self, other: &Self, types: &Types) -> bool {
+    fn is_compatible_with(&self, other: &Self, types: &Types) -> bool {
         // Each unit has its own records, and an import may leave out an array's length or a record's members.
         let is_incomplete = |global: &Global| types.layout(global.ty).size == 0;
         let same_type = match (types[self.ty], types[other.ty]) {
@@ -110,39 +112,41 @@ impl Linked for Global {
     }
 }
 
-/// For each item, the one that stands for its symbol.
-fn resolve<T: Linked>(items: &Arena<T>, types: &Types, problems: &mut Vec<LinkProblem>) -> Vec<Id<T>> {
-    let strength = |item: &T| match item.header().linkage {
+/// For each item, the definition that its symbol resolves to.
+fn resolve<T: Linkable>(items: &Arena<T>, types: &Types, problems: &mut Vec<LinkProblem>) -> Vec<Id<T>> {
+    let strength = |item: &T| match item.symbol_info().linkage {
         Linkage::Internal | Linkage::Imported => 0,
         Linkage::Inline => 1,
         Linkage::Exported => 2,
     };
     let mut chosen = FxHashMap::<&str, Id<T>>::default();
-    for (id, item) in items.iter().filter(|(_, item)| item.header().linkage != Linkage::Internal) {
-        let Entry::Occupied(mut entry) = chosen.entry(item.header().symbol) else {
-            chosen.insert(item.header().symbol, id);
+    for (id, item) in items.iter().filter(|(_, item)| item.symbol_info().linkage != Linkage::Internal) {
+        let Entry::Occupied(mut entry) = chosen.entry(item.symbol_info().symbol) else {
+            chosen.insert(item.symbol_info().symbol, id);
             continue;
         };
-        let rival = &items[*entry.get()];
-        if item.header().linkage == Linkage::Exported && rival.header().linkage == Linkage::Exported {
-            problems.push(
-                item.header()
-                    .problem("is defined more than once", Some(("it is also defined here", rival.header()))),
-            );
-        } else if strength(item) > strength(rival) {
+        let previous = &items[*entry.get()];
+        if item.symbol_info().linkage == Linkage::Exported
+            && previous.symbol_info().linkage == Linkage::Exported
+        {
+            problems.push(item.symbol_info().problem(
+                "is defined more than once",
+                Some(("it is also defined here", previous.symbol_info())),
+            ));
+        } else if strength(item) > strength(previous) {
             entry.insert(id);
         }
     }
     let choose = |(id, item): (Id<T>, &T)| {
-        let is_definition = item.header().linkage != Linkage::Imported;
-        // An inline definition serves its own unit, as it does in C, since another unit's may differ.
+        let is_definition = item.symbol_info().linkage != Linkage::Imported;
+        // A unit uses its own inline definition, as in C, since another unit's may differ.
         if is_definition {
             return id;
         }
-        let choice = chosen[item.header().symbol];
-        if !item.agrees_with(&items[choice], types) {
-            let other = Some(("the other type is here", items[choice].header()));
-            problems.push(item.header().problem("has different types in two units", other));
+        let choice = chosen[item.symbol_info().symbol];
+        if !item.is_compatible_with(&items[choice], types) {
+            let other = Some(("the other type is here", items[choice].symbol_info()));
+            problems.push(item.symbol_info().problem("has different types in two units", other));
         }
         choice
     };
@@ -191,10 +195,10 @@ fn drop_imports(
         const UNDEFINED: &str = "is used but never defined";
         let problem = if let Some(index) = node.checked_sub(first_global) {
             globals.remove(Id::new(index));
-            module.globals[Id::new(index)].header().problem(UNDEFINED, None)
+            module.globals[Id::new(index)].symbol_info().problem(UNDEFINED, None)
         } else {
             functions.remove(Id::new(node));
-            module.functions[Id::new(node)].header().problem(UNDEFINED, None)
+            module.functions[Id::new(node)].symbol_info().problem(UNDEFINED, None)
         };
         if needed[node] && undefined(linkages[node]) {
             problems.push(problem);

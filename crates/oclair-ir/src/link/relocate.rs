@@ -3,7 +3,7 @@
 use crate::{Arena, Function, FunctionId, Global, GlobalId, Id, Module, Op, Span, Type, TypeId};
 
 /// Moves everything in `other` to the end of `module`. No symbol is resolved.
-pub(crate) fn append(mut module: Module, mut other: Module) -> Module {
+pub(super) fn append(mut module: Module, mut other: Module) -> Module {
     let (functions, globals) = (module.functions.len(), module.globals.len());
     rewrite_symbols(&mut other, |id| shift(id, functions), |id| shift(id, globals));
     let files = module.sources.len();
@@ -94,34 +94,34 @@ fn rewrite_symbols(
     module.kernels.iter_mut().for_each(|kernel| kernel.function = function(kernel.function));
 }
 
-/// Which items of an arena stay, and which of them stands for each of the others.
-pub(crate) struct Renumbering<T> {
+/// Which items of an arena are kept, and which of those replaces each of the others.
+pub(super) struct Renumbering<T> {
     targets: Vec<Id<T>>,
-    stays: Vec<bool>,
+    is_kept: Vec<bool>,
 }
 
 impl<T> Renumbering<T> {
-    /// An item stays if it is its own target.
+    /// An item is kept if it is its own target.
     pub fn new(targets: Vec<Id<T>>) -> Self {
-        let stays = targets.iter().enumerate().map(|(index, target)| target.index() == index).collect();
-        Self { targets, stays }
+        let is_kept = targets.iter().enumerate().map(|(index, target)| target.index() == index).collect();
+        Self { targets, is_kept }
     }
 
     pub fn target(&self, id: Id<T>) -> Id<T> {
         self.targets[id.index()]
     }
 
-    /// Drops an item. Nothing that stays may use it.
+    /// Drops an item. Nothing that is kept may use it.
     pub fn remove(&mut self, id: Id<T>) {
-        self.stays[id.index()] = false;
+        self.is_kept[id.index()] = false;
     }
 
-    /// Takes out the items that go, and gives the new id for each old one.
+    /// Removes the dropped items, and gives the new id for each old one.
     fn apply(&self, items: &mut Arena<T>) -> Vec<Id<T>> {
-        let mut positions = Vec::with_capacity(self.stays.len());
-        for (item, &stays) in std::mem::take(items).into_iter().zip(&self.stays) {
+        let mut positions = Vec::with_capacity(self.is_kept.len());
+        for (item, &is_kept) in std::mem::take(items).into_iter().zip(&self.is_kept) {
             positions.push(Id::new(items.len()));
-            if stays {
+            if is_kept {
                 items.push(item);
             }
         }
@@ -129,9 +129,9 @@ impl<T> Renumbering<T> {
     }
 }
 
-/// Takes out the functions and globals that go, and points their uses at what stands for them.
-pub(crate) fn compact(module: &mut Module, functions: &Renumbering<Function>, globals: &Renumbering<Global>) {
-    if functions.stays.contains(&false) || globals.stays.contains(&false) {
+/// Removes the dropped functions and globals, and redirects their uses to the replacements.
+pub(super) fn compact(module: &mut Module, functions: &Renumbering<Function>, globals: &Renumbering<Global>) {
+    if functions.is_kept.contains(&false) || globals.is_kept.contains(&false) {
         let (functions, globals) =
             (functions.apply(&mut module.functions), globals.apply(&mut module.globals));
         rewrite_symbols(module, |id| functions[id.index()], |id| globals[id.index()]);
