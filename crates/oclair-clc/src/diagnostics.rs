@@ -2,24 +2,14 @@
 
 use oclair_ir::{Arena, Id, LinkError, Sources, Span};
 
-use crate::preprocess::Unit;
 use crate::token::Location;
-use crate::warnings::{Policy, Warning};
-use crate::{BuildOptions, limits};
-
-/// How bad a [`Diagnostic`] is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Severity {
-    /// The build fails.
-    Error,
-    /// The build goes on.
-    Warning,
-}
+use crate::warnings::{Warning, WarningPolicy};
+use crate::{BuildOptions, Severity, limits};
 
 /// An error or a warning.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Diagnostic {
-    /// How bad it is.
+    /// Its severity.
     pub severity: Severity,
     /// What is wrong.
     pub message: String,
@@ -32,7 +22,7 @@ pub struct Diagnostic {
 /// More about a [`Diagnostic`].
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Note {
-    /// What to know.
+    /// The text of the note.
     pub message: String,
     /// Where, if it is about a place.
     pub place: Option<Place>,
@@ -60,14 +50,14 @@ impl Place {
 
 /// A diagnostic while the build runs. Notes can still be added.
 #[derive(Debug)]
-pub(crate) struct Report {
+pub(crate) struct PendingDiagnostic {
     severity: Severity,
     message: String,
     location: Location,
     notes: Vec<(Option<Span>, String)>,
 }
 
-impl Report {
+impl PendingDiagnostic {
     /// Points at another place, such as an earlier declaration.
     pub fn note(&mut self, location: impl Into<Location>, message: impl Into<String>) -> &mut Self {
         self.notes.push((Some(location.into().span), message.into()));
@@ -80,25 +70,28 @@ impl Report {
         self
     }
 
-    fn finish(self, unit: &Unit) -> Diagnostic {
-        let through_macros = macro_notes(self.location, unit);
-        let notes = through_macros.into_iter().chain(self.notes).map(|(span, message)| Note {
-            message,
-            place: span.and_then(|span| Place::new(span, &unit.sources)),
-        });
-        let place = Place::new(self.location.span, &unit.sources);
+    fn finish(self, sources: &Sources, backtrace: MacroBacktrace<'_>) -> Diagnostic {
+        let through_macros = macro_notes(backtrace);
+        let notes = through_macros
+            .into_iter()
+            .chain(self.notes)
+            .map(|(span, message)| Note { message, place: span.and_then(|span| Place::new(span, sources)) });
+        let place = Place::new(self.location.span, sources);
         Diagnostic { severity: self.severity, message: self.message, place, notes: notes.collect() }
     }
 }
 
-/// A note for each macro that `location` came through. Of a long chain only the two ends are kept.
-fn macro_notes(location: Location, unit: &Unit) -> Vec<(Option<Span>, String)> {
+/// The macros that a token was expanded from, innermost first, each with the token's place in its body.
+pub(crate) type MacroBacktrace<'a> = Vec<(&'a str, Option<Span>)>;
+
+/// A note for each macro, outermost first. Of a long backtrace only the two ends are kept.
+fn macro_notes(backtrace: MacroBacktrace<'_>) -> Vec<(Option<Span>, String)> {
     const AT_EACH_END: usize = 3;
-    let mut notes: Vec<_> = unit
-        .macro_chain(location)
+    let mut notes: Vec<_> = backtrace
+        .into_iter()
+        .rev()
         .map(|(name, span)| (span, format!("expanded from macro `{name}`")))
         .collect();
-    notes.reverse();
     if notes.len() > 2 * AT_EACH_END + 1 {
         let middle = AT_EACH_END..notes.len() - AT_EACH_END;
         let summary = (None, format!("and through {} more macros", middle.len()));
@@ -110,15 +103,15 @@ fn macro_notes(location: Location, unit: &Unit) -> Vec<(Option<Span>, String)> {
 /// Collects a build's diagnostics, and applies `-w`, the `-W` options, their pragmas and the limits on their number.
 #[derive(Debug)]
 pub(crate) struct Diagnostics {
-    reports: Vec<Report>,
-    /// The latest report that was not kept, so that callers can add notes without asking.
-    dropped: Option<Report>,
+    pending: Vec<PendingDiagnostic>,
+    /// The latest diagnostic that was suppressed, so that callers can add notes to it like to any other.
+    dropped: Option<PendingDiagnostic>,
     /// Whether `-w` was given.
     no_warnings: bool,
     /// What the options ask for, and then each change that a pragma has made.
-    policies: Arena<Policy>,
-    /// The one that holds at the place that is being read.
-    pub policy: Id<Policy>,
+    policies: Arena<WarningPolicy>,
+    /// The policy in force at the current token.
+    pub policy: Id<WarningPolicy>,
     errors: usize,
     stopped: bool,
 }
@@ -126,11 +119,15 @@ pub(crate) struct Diagnostics {
 impl Diagnostics {
     pub fn new(options: &BuildOptions) -> Self {
         let mut policies = Arena::default();
-        let (policy, no_warnings) = (policies.push(Policy::new(options)), options.no_warnings);
-        Self { reports: Vec::new(), dropped: None, no_warnings, policies, policy, errors: 0, stopped: false }
+        let (policy, no_warnings) = (policies.push(WarningPolicy::new(options)), options.no_warnings);
+        Self { pending: Vec::new(), dropped: None, no_warnings, policies, policy, errors: 0, stopped: false }
     }
 
-    pub fn error(&mut self, location: impl Into<Location>, message: impl Into<String>) -> &mut Report {
+    pub fn error(
+        &mut self,
+        location: impl Into<Location>,
+        message: impl Into<String>,
+    ) -> &mut PendingDiagnostic {
         self.report(Some(Severity::Error), location.into(), message.into())
     }
 
@@ -140,7 +137,7 @@ impl Diagnostics {
         kind: Warning,
         location: impl Into<Location>,
         message: impl Into<String>,
-    ) -> &mut Report {
+    ) -> &mut PendingDiagnostic {
         let severity = self.policies[self.policy].severity(kind).filter(|_| !self.no_warnings);
         self.report(severity, location.into(), message.into())
     }
@@ -152,8 +149,8 @@ impl Diagnostics {
         self.policy = self.policies.push(policy);
     }
 
-    /// Goes back to the policy that holds at the start of the source.
-    pub fn rewind(&mut self) {
+    /// Goes back to the policy in force at the start of the source.
+    pub fn reset_policy(&mut self) {
         self.policy = Id::new(0);
     }
 
@@ -162,7 +159,7 @@ impl Diagnostics {
         self.report((!self.no_warnings).then_some(Severity::Warning), location, message.into());
     }
 
-    /// An error after which nothing more is reported, such as a passed limit.
+    /// An error after which nothing more is reported, such as an exceeded limit.
     pub fn fatal(&mut self, location: impl Into<Location>, message: impl Into<String>) {
         self.error(location, message);
         self.stopped = true;
@@ -172,19 +169,24 @@ impl Diagnostics {
         self.errors > 0
     }
 
-    /// Whether going on is useless, after a fatal error or too many.
+    /// Whether the build should stop, after a fatal error or too many.
     pub fn should_stop(&self) -> bool {
         self.stopped
     }
 
-    fn report(&mut self, severity: Option<Severity>, location: Location, message: String) -> &mut Report {
+    fn report(
+        &mut self,
+        severity: Option<Severity>,
+        location: Location,
+        message: String,
+    ) -> &mut PendingDiagnostic {
         let has_room = match severity {
             Some(Severity::Error) => true,
-            Some(Severity::Warning) => self.reports.len() - self.errors < limits::WARNINGS,
+            Some(Severity::Warning) => self.pending.len() - self.errors < limits::WARNINGS,
             None => false,
         };
         let severity = severity.unwrap_or(Severity::Warning);
-        let mut report = Report { severity, message, location, notes: Vec::new() };
+        let mut report = PendingDiagnostic { severity, message, location, notes: Vec::new() };
         if self.stopped || !has_room {
             return self.dropped.insert(report);
         }
@@ -193,20 +195,29 @@ impl Diagnostics {
             self.stopped = true;
             report.help(format!("stopping after {} errors", limits::ERRORS));
         }
-        self.reports.push_mut(report)
+        self.pending.push_mut(report)
     }
 
-    pub fn finish(mut self, unit: &Unit) -> Vec<Diagnostic> {
-        let first_error = self.reports.iter_mut().find(|report| report.severity == Severity::Error);
-        let has_nulls = |span: Span| unit.sources.get(span.file).is_some_and(|file| file.text.contains('\0'));
+    /// Resolves each location to a line and a column, and adds a note for each macro in its `backtrace`.
+    pub fn finish<'a>(
+        mut self,
+        sources: &Sources,
+        backtrace: impl Fn(Location) -> MacroBacktrace<'a>,
+    ) -> Vec<Diagnostic> {
+        let first_error = self.pending.iter_mut().find(|report| report.severity == Severity::Error);
+        let has_nulls = |span: Span| sources.get(span.file).is_some_and(|file| file.text.contains('\0'));
         if let Some(report) = first_error.filter(|report| has_nulls(report.location.span)) {
             report.help("the file has null bytes; save it as UTF-8, or as UTF-16 with a byte-order mark");
         }
-        self.reports.into_iter().map(|report| report.finish(unit)).collect()
+        let finish = |report: PendingDiagnostic| {
+            let backtrace = backtrace(report.location);
+            report.finish(sources, backtrace)
+        };
+        self.pending.into_iter().map(finish).collect()
     }
 }
 
-pub(crate) fn of_link_error(error: &LinkError) -> Vec<Diagnostic> {
+pub(crate) fn from_link_error(error: &LinkError) -> Vec<Diagnostic> {
     let place = |span| Place::new(span, &error.sources);
     let diagnostics = error.problems.iter().take(limits::ERRORS).map(|problem| Diagnostic {
         severity: Severity::Error,

@@ -1,37 +1,17 @@
 //! Single expressions over the variables of a program that is already built, for a debugger.
 
-use oclair_ir::{AddressSpace, FunctionId, Module, TypeId};
+use oclair_ir::{FunctionId, Module, TypeId};
 
 use crate::diagnostics::Diagnostics;
-use crate::sema::Checker;
+use crate::sema::TypeChecker;
+pub use crate::sema::{Purpose, VisibleObject};
+use crate::stack::on_deep_stack;
 use crate::target::Dialect;
 use crate::{BuildOptions, NoIncludes, Severity, Target, lower, parse, preprocess};
 
-/// An object that an expression may name.
-#[derive(Clone, Copy, Debug)]
-pub struct Visible<'a> {
-    /// Its name. It hides earlier objects of that name.
-    pub name: &'a str,
-    /// Its type in the module.
-    pub ty: TypeId,
-    /// Where it lives.
-    pub space: AddressSpace,
-}
-
-/// What an expression is evaluated for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Purpose {
-    /// Its value; or its address, if it has one.
-    Value,
-    /// Whether it is true, as a `bool`.
-    Condition,
-    /// What it changes.
-    Effect,
-}
-
-/// An expression that has become a function.
+/// An expression, compiled to a function of the module.
 #[derive(Clone, Debug)]
-pub struct Added {
+pub struct CompiledExpression {
     /// It takes a pointer to each object of `uses`.
     pub function: FunctionId,
     /// Positions among the visible objects.
@@ -47,10 +27,10 @@ pub struct Added {
 pub fn add(
     module: &mut Module,
     text: &str,
-    visible: &[Visible<'_>],
+    visible: &[VisibleObject<'_>],
     purpose: Purpose,
-) -> Result<Added, String> {
-    let (larger, added) = crate::on_deep_stack(|| translate(module, text, visible, purpose))??;
+) -> Result<CompiledExpression, String> {
+    let (larger, added) = on_deep_stack(|| translate(module, text, visible, purpose))??;
     if larger.globals.len() > module.globals.len() {
         return Err("an expression cannot hold a string or a static variable".into());
     }
@@ -61,9 +41,9 @@ pub fn add(
 fn translate(
     base: &Module,
     text: &str,
-    visible: &[Visible<'_>],
+    visible: &[VisibleObject<'_>],
     purpose: Purpose,
-) -> Result<(Module, Added), String> {
+) -> Result<(Module, CompiledExpression), String> {
     let (options, target) =
         (BuildOptions::parse("-cl-std=CL3.0").map_err(|it| it.to_string())?, Target::default());
     let dialect = Dialect::new(&options, &target);
@@ -75,18 +55,19 @@ fn translate(
     members.filter_map(|member| member.name.as_ref()).for_each(|name| _ = unit.symbols.intern(name));
     let (name, at) = (unit.symbols.intern("(expression)"), unit.tokens[0].location);
 
-    let (mut sema, types) = Checker::over(&base.types, &unit.symbols, &dialect, &mut diagnostics);
+    let (mut sema, types) = TypeChecker::for_module(&base.types, &unit.symbols, &dialect, &mut diagnostics);
     let parameters = uses.iter().map(|&it| sema.declare_reference(visible[it], &types, at)).collect();
     let (expr, mut sema) = parse::parse_expression(&unit.tokens, sema);
     let typed = expr.map(|expr| sema.define_expression(name, parameters, expr, purpose));
     let tree = sema.unit;
     let module = (!diagnostics.has_errors())
         .then(|| lower::lower(base.clone(), &tree, &unit.symbols, &dialect, &mut diagnostics));
-    let error = diagnostics.finish(&unit).into_iter().find(|it| it.severity == Severity::Error);
+    let error = unit.finish_diagnostics(diagnostics).into_iter().find(|it| it.severity == Severity::Error);
     match (module.zip(typed), error) {
-        (Some((module, (ty, is_place))), None) => {
-            Ok((module, Added { function: FunctionId::new(base.functions.len()), uses, ty, is_place }))
-        }
+        (Some((module, (ty, is_place))), None) => Ok((
+            module,
+            CompiledExpression { function: FunctionId::new(base.functions.len()), uses, ty, is_place },
+        )),
         (_, error) => {
             Err(error.map(|it| it.message).unwrap_or_default().replace("end of the file", "end of the line"))
         }

@@ -5,17 +5,16 @@ use std::hash::BuildHasher;
 use std::io;
 use std::sync::Arc;
 
-/// A supply of files. Closures and maps from path to text are supplies, and so is
-/// [`FileSystem`](crate::files::FileSystem).
+/// A source of included files. Closures, maps from path to text and `files::FileSystem` implement it.
 ///
 /// For each `#include` the compiler tries paths in turn: the name in the including file's folder (if it is
-/// in quotes), the name in each `-I` folder, and the name as it stands. It asks for no path twice.
+/// in quotes), the name in each `-I` folder, and the name as written. It asks for no path twice.
 pub trait Includes: Send {
     /// The text at `path`, or `None` if there is no such file.
     fn read(&mut self, path: &str) -> io::Result<Option<String>>;
 }
 
-/// A supply that has no files.
+/// Finds no file.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct NoIncludes;
 

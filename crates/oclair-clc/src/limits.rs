@@ -1,4 +1,4 @@
-//! How large and how deep a program may be. Each limit is far above what real kernels need, and passing
+//! How large and how deep a program may be. Each limit is far above what real kernels need, and exceeding
 //! one is an error that names it.
 
 /// The stack that the compiler runs on. It must hold the deepest recursion that the other limits allow, in
@@ -44,7 +44,7 @@ pub(crate) const INITIALIZED_BYTES: u64 = 256 << 20;
 /// The values that ranges such as `[0 ... 9] =` may repeat in all.
 pub(crate) const REPEATED_VALUES: u64 = 4 << 20;
 
-/// The errors after which a build gives up.
+/// The errors after which a build stops.
 pub(crate) const ERRORS: usize = 20;
 
 /// The warnings after which no more are shown.

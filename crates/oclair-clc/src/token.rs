@@ -6,7 +6,7 @@ use std::rc::Rc;
 use oclair_ir::{Arena, Id, Span};
 use rustc_hash::FxHashMap;
 
-use crate::warnings::Policy;
+use crate::warnings::WarningPolicy;
 
 /// An interned spelling. Its `index()` is small and dense, so a vector can map symbols to anything.
 pub(crate) type Symbol = Id<Rc<str>>;
@@ -52,9 +52,9 @@ pub(crate) struct Token {
     pub kind: TokenKind,
     pub location: Location,
     /// Whether white space comes before it.
-    pub spaced: bool,
-    /// Whether it named a macro inside that macro's own expansion, and so never expands.
-    pub painted: bool,
+    pub has_leading_space: bool,
+    /// Whether it is "painted blue": it named a macro inside that macro's own expansion, so it never expands.
+    pub is_painted: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -68,7 +68,7 @@ pub(crate) enum TokenKind {
     /// A string as written, with its quotes and any `L`. Adjacent strings are not joined.
     String(Symbol),
     Punct(Punct),
-    /// A pragma that concerns the parser. It may stand between any two tokens.
+    /// A pragma that concerns the parser. It may come between any two tokens.
     Pragma(Pragma),
     /// A stray character or an unclosed literal. The preprocessor reports it, so the parser never sees one.
     Stray(Symbol),
@@ -82,8 +82,8 @@ pub(crate) enum Pragma {
     Extension(Symbol, bool),
     /// The greatest alignment of a record's members from here on.
     Pack(Option<u8>),
-    /// How warnings count from here on.
-    Warnings(Id<Policy>),
+    /// The severity of each warning from here on.
+    Warnings(Id<WarningPolicy>),
     /// `unroll` or `nounroll`.
     LoopHint,
 }
@@ -136,20 +136,26 @@ impl From<Span> for Location {
     }
 }
 
-/// A place in the body of a macro, in one use of that macro.
+/// A place in the body of a macro, in one expansion of that macro.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Origin {
-    pub expansion: Id<Expansion>,
+    pub expansion: ExpansionId,
     /// Which token of the body.
     pub token: u32,
 }
 
-/// One use of a macro.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Expansion {
-    pub definition: Id<crate::preprocess::Macro>,
-    /// Where the macro's name came from, if from another macro.
-    pub parent: Option<Origin>,
+/// The position of a macro expansion in the preprocessor's list of them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct ExpansionId(Id<()>);
+
+impl ExpansionId {
+    pub fn new(index: usize) -> Self {
+        Self(Id::new(index))
+    }
+
+    pub fn index(self) -> usize {
+        self.0.index()
+    }
 }
 
 macro_rules! punctuators {

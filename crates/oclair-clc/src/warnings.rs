@@ -47,11 +47,11 @@ impl Warning {
     }
 }
 
-/// What each kind of warning counts as, if anything, in one stretch of the source.
+/// The severity of each kind of warning, or `None` if it is off, in one region of the source.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Policy([Option<Severity>; Warning::COUNT]);
+pub(crate) struct WarningPolicy([Option<Severity>; Warning::COUNT]);
 
-impl Policy {
+impl WarningPolicy {
     /// What the `-W` options ask for.
     pub fn new(options: &BuildOptions) -> Self {
         let usual = if options.warnings_are_errors { Severity::Error } else { Severity::Warning };

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use oclair_clc::expression::{self, Added, Purpose, Visible};
+use oclair_clc::expression::{self, CompiledExpression, Purpose, VisibleObject};
 use oclair_ir::{AddressSpace, Module, Span, Type};
 use oclair_sim::debug::{Expression, Frame, Name, Paused, WorkItem};
 
@@ -20,7 +20,7 @@ pub struct Scope<'a> {
 #[derive(Clone, Copy)]
 pub struct Named<'a> {
     pub name: Name,
-    pub object: Visible<'a>,
+    pub object: VisibleObject<'a>,
     pub kind: Kind,
     declared: Span,
 }
@@ -36,7 +36,7 @@ pub enum Kind {
 pub struct Compiled {
     module: Module,
     expression: Expression,
-    added: Added,
+    added: CompiledExpression,
     frame: Frame,
 }
 
@@ -56,7 +56,7 @@ impl<'a> Scope<'a> {
         let globals =
             module.globals.iter().filter(|(_, it)| it.scope.is_none_or(holds)).map(|(id, it)| Named {
                 name: Name::Global(id),
-                object: Visible { name: &it.name, ty: it.ty, space: it.space },
+                object: VisibleObject { name: &it.name, ty: it.ty, space: it.space },
                 kind: if it.scope.is_some() { Kind::Local } else { Kind::ProgramScope },
                 declared: it.span,
             });
@@ -68,7 +68,7 @@ impl<'a> Scope<'a> {
             };
             Named {
                 name: Name::Variable(id),
-                object: Visible { name: &it.name, ty, space: AddressSpace::Private },
+                object: VisibleObject { name: &it.name, ty, space: AddressSpace::Private },
                 kind: if it.is_parameter { Kind::Parameter } else { Kind::Local },
                 declared: it.span,
             }
@@ -91,7 +91,12 @@ impl<'a> Scope<'a> {
     }
 
     /// Adds an expression to a module that has the program's types.
-    pub fn add(&self, module: &mut Module, text: &str, purpose: Purpose) -> Answer<(Expression, Added)> {
+    pub fn add(
+        &self,
+        module: &mut Module,
+        text: &str,
+        purpose: Purpose,
+    ) -> Answer<(Expression, CompiledExpression)> {
         let names = self.names();
         let visible: Vec<_> = names.iter().map(|it| it.object).collect();
         let added = expression::add(module, text, &visible, purpose)?;

@@ -56,7 +56,7 @@ pub(super) enum Lowering {
 }
 
 impl Overload {
-    /// Emits the call, given its converted arguments. Gives its value, unless its result is void.
+    /// Emits the call, given its converted arguments. Returns its value, unless its result is void.
     pub fn emit(&self, arguments: &[Value], out: &mut dyn Emitter) -> Option<Value> {
         let result = value_type(self.result);
         let value = Call { parameters: &self.parameters, arguments, result, out }.lower(self.lowering);

@@ -51,7 +51,7 @@ pub(crate) struct PointerType {
 pub(crate) enum Pointee {
     Void,
     Numeric(Scalar, u8),
-    /// `atomic_int` and its kin. `atomic_flag` is an `atomic_int`.
+    /// `atomic_int` and the like. `atomic_flag` is an `atomic_int`.
     Atomic(Scalar),
     Event,
     Other,
@@ -64,7 +64,7 @@ pub(crate) struct Overload {
     /// converted and then splatted, and a pointer needs no instruction. Only `printf` has more arguments than
     /// parameters, and those get C's default promotions.
     pub parameters: SmallVec<[ArgType; 6]>,
-    /// The call's type. A pointer (from `to_global` and its kin) points to the first argument's pointee type.
+    /// The call's type. A pointer (from `to_global` and the like) points to the first argument's pointee type.
     pub result: ArgType,
     /// A warning to give at the call.
     pub warning: Option<String>,
@@ -75,11 +75,11 @@ pub(crate) struct Overload {
 pub(crate) fn is_builtin(name: &str, dialect: &Dialect) -> bool {
     table::signatures(name, dialect).next().is_some()
         || table::reinterpretation(name, dialect).is_some()
-        || absence(name, dialect).is_some()
+        || missing_feature_error(name, dialect).is_some()
 }
 
 /// The error for a function or a type that belongs to a feature that the device lacks.
-pub(crate) fn absence(name: &str, dialect: &Dialect) -> Option<String> {
+pub(crate) fn missing_feature_error(name: &str, dialect: &Dialect) -> Option<String> {
     let feature = (dialect.version >= Version::V2_0).then(|| table::absent_feature(name))??;
     Some(format!("`{name}` needs {feature}, which this device does not support"))
 }
@@ -91,7 +91,7 @@ pub(crate) fn resolve(name: &str, arguments: &[ArgType], dialect: &Dialect) -> R
     }
     overload::choose(table::signatures(name, dialect), arguments, dialect).map_err(|failure| {
         let types = arguments.iter().map(ArgType::to_string).collect::<Vec<_>>().join(", ");
-        match (absence(name, dialect), failure) {
+        match (missing_feature_error(name, dialect), failure) {
             (Some(message), _) => message,
             (None, overload::Failure::NoMatch) => {
                 format!("no matching function for call to `{name}({types})`")

@@ -52,9 +52,9 @@ pub(super) fn choose<'a>(
             }
         }
     }
-    let best = viable.iter().reduce(|best, rival| if rival.beats(best) { rival } else { best });
+    let best = viable.iter().reduce(|best, rival| if rival.is_better_than(best) { rival } else { best });
     let best = best.ok_or(Failure::NoMatch)?;
-    let beaten = viable.iter().filter(|rival| best.beats(rival)).count();
+    let beaten = viable.iter().filter(|rival| best.is_better_than(rival)).count();
     if beaten + 1 == viable.len() { best.overload() } else { Err(Failure::Ambiguous) }
 }
 
@@ -66,15 +66,15 @@ fn takes(signature: &Signature, count: usize) -> bool {
 impl<'a> Candidate<'a> {
     fn new(signature: &'a Signature, instance: Instance<'a>) -> Option<Self> {
         let (mut parameters, mut ranks) = (SmallVec::new(), SmallVec::new());
-        for (&slot, &argument) in signature.parameters.iter().zip(instance.arguments) {
-            let parameter = instance.type_of(slot, argument)?;
+        for (&pattern, &argument) in signature.parameters.iter().zip(instance.arguments) {
+            let parameter = instance.type_of(pattern, argument)?;
             ranks.push(rank(argument, parameter)?);
             parameters.push(parameter);
         }
         Some(Self { signature, instance, parameters, ranks })
     }
 
-    fn beats(&self, rival: &Self) -> bool {
+    fn is_better_than(&self, rival: &Self) -> bool {
         // Incompatible pointers decide first, so that `atomic_add(uint *, int)` is not ambiguous.
         let pairs = || self.ranks.iter().zip(&rival.ranks).map(|(&own, &other)| (own, other));
         let is_bad = |rank| rank == Rank::IncompatiblePointer;

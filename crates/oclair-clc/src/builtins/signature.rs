@@ -11,15 +11,15 @@ use crate::target::Dialect;
 pub(super) struct Signature {
     pub scalars: &'static [Scalar],
     pub widths: &'static [u8],
-    pub result: Slot,
-    pub parameters: Vec<Slot>,
+    pub result: TypePattern,
+    pub parameters: Vec<TypePattern>,
     pub lowering: Lowering,
     pub is_available: fn(&Dialect) -> bool,
 }
 
 /// The type of a parameter or a result.
 #[derive(Clone, Copy)]
-pub(super) enum Slot {
+pub(super) enum TypePattern {
     Exactly(ArgType),
     Number(Element, Width),
     Pointer(Spaces, Qualifier, Target),
@@ -92,11 +92,13 @@ pub(super) struct Instance<'a> {
 impl Instance<'_> {
     /// The type that a slot stands for. Where it allows several address spaces or images, `argument` picks
     /// one, and `None` means that none of them fits.
-    pub fn type_of(&self, slot: Slot, argument: ArgType) -> Option<ArgType> {
-        Some(match slot {
-            Slot::Exactly(ty) => ty,
-            Slot::Number(element, width) => ArgType::Numeric(self.element(element), self.width(width)?),
-            Slot::Pointer(spaces, qualifier, target) => ArgType::Pointer(PointerType {
+    pub fn type_of(&self, pattern: TypePattern, argument: ArgType) -> Option<ArgType> {
+        Some(match pattern {
+            TypePattern::Exactly(ty) => ty,
+            TypePattern::Number(element, width) => {
+                ArgType::Numeric(self.element(element), self.width(width)?)
+            }
+            TypePattern::Pointer(spaces, qualifier, target) => ArgType::Pointer(PointerType {
                 pointee: match target {
                     Target::Exactly(pointee) => pointee,
                     Target::Number(element, width) => {
@@ -108,7 +110,7 @@ impl Instance<'_> {
                 is_const: matches!(qualifier, Qualifier::Const | Qualifier::ConstVolatile),
                 is_volatile: matches!(qualifier, Qualifier::Volatile | Qualifier::ConstVolatile),
             }),
-            Slot::Image(shapes, accesses) => match argument {
+            TypePattern::Image(shapes, accesses) => match argument {
                 ArgType::Image(shape, access) if shapes.contains(&shape) && accesses.contains(&access) => {
                     argument
                 }

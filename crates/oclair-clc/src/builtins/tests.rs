@@ -64,7 +64,7 @@ fn exact_calls(name: &str, dialect: &Dialect) -> Vec<Vec<ArgType>> {
                 signature.scalars.iter().flat_map(|s| signature.widths.iter().map(move |w| (s, w)))
             {
                 let instance = Instance { scalar, width, arguments: &[first; 2], dialect };
-                let call = signature.parameters.iter().map(|&slot| instance.type_of(slot, first));
+                let call = signature.parameters.iter().map(|&pattern| instance.type_of(pattern, first));
                 calls.extend(call.collect::<Option<Vec<_>>>().filter(|call| !calls.contains(call)));
             }
         }

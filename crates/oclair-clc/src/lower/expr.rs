@@ -8,7 +8,7 @@ use super::function::FunctionLowering;
 use super::place::{Address, Bounds, Operand};
 use crate::builtins::{Emitter, Overload};
 use crate::limits;
-use crate::tree::{Constant, Expr, ExprId, ExprKind, FunctionId, Kind, Primitive, Ty};
+use crate::tree::{Constant, Expr, ExprId, ExprKind, FunctionId, Operation, Ty, TypeKind};
 
 impl FunctionLowering<'_, '_> {
     /// Goes one level down, unless that is too deep. The caller comes back up by lowering `depth`.
@@ -62,11 +62,11 @@ impl FunctionLowering<'_, '_> {
             }
             ExprKind::Load(_) if self.unit.types.is_aggregate(ty) => self.spill(expr).pointer,
             ExprKind::Load(place) => self.load_place(expr, place),
-            ExprKind::Decay(_) | ExprKind::AddressOf(_) | ExprKind::Apply(Primitive::Offset(_), _) => {
+            ExprKind::Decay(_) | ExprKind::AddressOf(_) | ExprKind::Apply(Operation::Offset(_), _) => {
                 self.pointer(expr, Bounds::Narrow).pointer
             }
-            ExprKind::Apply(..) => self.chain(expr),
-            ExprKind::All(_) | ExprKind::Any(_) => self.truth(expr),
+            ExprKind::Apply(..) => self.operator_chain(expr),
+            ExprKind::LogicalAnd(_) | ExprKind::LogicalOr(_) => self.logical_value(expr),
             ExprKind::Conditional(condition, then, otherwise) => {
                 self.conditional(condition, [then, otherwise], ty, span)?
             }
@@ -76,30 +76,30 @@ impl FunctionLowering<'_, '_> {
                 self.value_unless_void(last)?
             }
             ExprKind::Assign { target, value } => self.assign(target, value),
-            ExprKind::Update { target, old, new, gives_old } => {
+            ExprKind::Update { target, old, new, is_postfix } => {
                 let address = self.address(target, Bounds::Narrow);
                 let before = self.read_place(target, address);
-                self.bound.insert(old, before);
+                self.placeholders.insert(old, before);
                 let after = self.value(new);
                 self.write_place(target, address, Operand::Value(after));
-                if gives_old { before } else { after }
+                if is_postfix { before } else { after }
             }
             ExprKind::Let { placeholder, value, body } => {
                 let value = self.value(value);
-                self.bound.insert(placeholder, value);
+                self.placeholders.insert(placeholder, value);
                 self.value_unless_void(body)?
             }
-            ExprKind::Placeholder => *self.bound.get(&expr)?,
+            ExprKind::Placeholder => *self.placeholders.get(&expr)?,
             ExprKind::Call(function, arguments) => self.call(function, &self.unit[arguments], ty, span),
             ExprKind::Builtin { overload, arguments, is_atomic } => {
                 self.builtin(&self.unit.overloads[overload], &self.unit[arguments], is_atomic, span)?
             }
-            ExprKind::Statements(block, result) => {
+            ExprKind::StatementExpr(block, result) => {
                 self.statements(&self.unit.blocks[block]);
                 self.value_unless_void(result)?
             }
-            ExprKind::SetBytes { to, source, count, may_overlap } => {
-                self.set_bytes([to, source, count], may_overlap, span)
+            ExprKind::MemIntrinsic { to, source, count, may_overlap } => {
+                self.mem_intrinsic([to, source, count], may_overlap, span)
             }
             ExprKind::Unreachable => {
                 self.builder.terminate(Terminator::Unreachable, span);
@@ -111,14 +111,14 @@ impl FunctionLowering<'_, '_> {
             | ExprKind::Member(..)
             | ExprKind::Components(..)
             | ExprKind::Element(..)
-            | ExprKind::Literal(..) => self.address(expr, Bounds::Narrow).pointer,
+            | ExprKind::CompoundLiteral(..) => self.address(expr, Bounds::Narrow).pointer,
         })
     }
 
     fn load_place(&mut self, load: ExprId, place: ExprId) -> Value {
         let Expr { ty, span, .. } = self.unit[load];
         // A constant sampler is a name for its bits, not memory.
-        if self.unit.types.kind(ty) == Kind::Sampler
+        if self.unit.types.kind(ty) == TypeKind::Sampler
             && let Some(Constant::Number(bits)) = self.unit.evaluate(load)
         {
             return self.builder.emit(Op::Constant(bits[0]), self.unit.types.value_type(ty), span);
@@ -127,23 +127,23 @@ impl FunctionLowering<'_, '_> {
         self.read_place(place, address)
     }
 
-    /// Applies primitives from the innermost first operand outwards, so that `a + b + c + ...` needs no stack.
-    fn chain(&mut self, mut expr: ExprId) -> Value {
+    /// Applies operators from the innermost first operand outwards, so that `a + b + c + ...` needs no stack.
+    fn operator_chain(&mut self, mut expr: ExprId) -> Value {
         let mut pending = SmallVec::<[_; 8]>::new();
         let mut first = loop {
             match self.unit[expr].kind {
-                ExprKind::Apply(primitive, operands) if !matches!(primitive, Primitive::Offset(_)) => {
+                ExprKind::Apply(operation, operands) if !matches!(operation, Operation::Offset(_)) => {
                     let operands = &self.unit[operands];
-                    pending.push((primitive, &operands[1..], expr));
+                    pending.push((operation, &operands[1..], expr));
                     expr = operands[0];
                 }
                 _ => break self.value(expr),
             }
         };
-        for &(primitive, others, expr) in pending.iter().rev() {
+        for &(operation, others, expr) in pending.iter().rev() {
             let operands =
                 std::iter::once(first).chain(others.iter().map(|&other| self.value(other))).collect();
-            first = self.apply(primitive, operands, expr);
+            first = self.apply(operation, operands, expr);
         }
         first
     }
@@ -163,9 +163,9 @@ impl FunctionLowering<'_, '_> {
         overload.emit(&arguments, &mut CallSite { builder: &mut self.builder, span })
     }
 
-    /// `&s.bins[i]` given to an atomic function is an access, and not the start of a walk.
+    /// `&s.bins[i]` given to an atomic function accesses that element only, so its bounds are narrowed.
     fn atomic_target(&mut self, mut pointer: ExprId) -> Value {
-        while let ExprKind::Apply(Primitive::Retype, operands) = self.unit[pointer].kind {
+        while let ExprKind::Apply(Operation::Retype, operands) = self.unit[pointer].kind {
             pointer = self.unit[operands][0];
         }
         match self.unit[pointer].kind {
@@ -174,32 +174,32 @@ impl FunctionLowering<'_, '_> {
         }
     }
 
-    fn apply(&mut self, primitive: Primitive, operands: Operands, expr: ExprId) -> Value {
-        let op = match primitive {
-            Primitive::Unary(op) => Op::Unary(op, operands[0]),
-            Primitive::Binary(op) => Op::Binary(op, operands[0], operands[1]),
-            Primitive::Compare(op) => Op::Compare(op, operands[0], operands[1]),
-            Primitive::Select => {
+    fn apply(&mut self, operation: Operation, operands: Operands, expr: ExprId) -> Value {
+        let op = match operation {
+            Operation::Unary(op) => Op::Unary(op, operands[0]),
+            Operation::Binary(op) => Op::Binary(op, operands[0], operands[1]),
+            Operation::Compare(op) => Op::Compare(op, operands[0], operands[1]),
+            Operation::Select => {
                 Op::Select { condition: operands[0], then: operands[1], otherwise: operands[2] }
             }
-            Primitive::Convert(rounding, saturate) => Op::Convert { value: operands[0], rounding, saturate },
-            Primitive::Bitcast => Op::Bitcast(operands[0]),
-            Primitive::Compose => Op::Compose(operands),
-            Primitive::Swizzle(selection) => {
+            Operation::Convert(rounding, saturate) => Op::Convert { value: operands[0], rounding, saturate },
+            Operation::Bitcast => Op::Bitcast(operands[0]),
+            Operation::Compose => Op::Compose(operands),
+            Operation::Swizzle(selection) => {
                 let width = self.builder.type_of(operands[0]).width();
                 Op::Swizzle(operands[0], selection.readable(width).iter().collect())
             }
-            Primitive::Offset(stride) => Op::Index { pointer: operands[0], index: operands[1], stride },
-            Primitive::Retype => return operands[0],
+            Operation::Offset(stride) => Op::Index { pointer: operands[0], index: operands[1], stride },
+            Operation::Retype => return operands[0],
         };
         self.builder.emit(op, self.unit.types.value_type(self.unit[expr].ty), self.unit[expr].span)
     }
 
     /// The value of `&&` or `||`.
-    fn truth(&mut self, condition: ExprId) -> Value {
+    fn logical_value(&mut self, condition: ExprId) -> Value {
         let span = self.unit[condition].span;
         let result = self.temporary(Ty::BOOL, span);
-        self.either(condition, span, |this, arm| {
+        self.if_else(condition, span, |this, arm| {
             let value = this.builder.emit(Op::Constant((arm == 0).into()), ValueType::BOOL, span);
             this.store(result, value, Ty::BOOL, span);
         });
@@ -208,11 +208,11 @@ impl FunctionLowering<'_, '_> {
 
     fn conditional(&mut self, condition: ExprId, arms: [ExprId; 2], ty: Ty, span: Span) -> Option<Value> {
         if ty.is(Ty::VOID) {
-            self.either(condition, span, |this, arm| this.discard(arms[arm]));
+            self.if_else(condition, span, |this, arm| this.discard(arms[arm]));
             return None;
         }
         let result = self.temporary(ty, span);
-        self.either(condition, span, |this, arm| {
+        self.if_else(condition, span, |this, arm| {
             let value = this.operand(arms[arm]);
             this.write(result, value, ty, this.unit[arms[arm]].span);
         });
@@ -220,7 +220,7 @@ impl FunctionLowering<'_, '_> {
     }
 
     /// Runs arm 0 if `condition` holds, and else arm 1.
-    fn either(&mut self, condition: ExprId, span: Span, mut lower_arm: impl FnMut(&mut Self, usize)) {
+    fn if_else(&mut self, condition: ExprId, span: Span, mut lower_arm: impl FnMut(&mut Self, usize)) {
         let [then, otherwise, end] = [(); 3].map(|()| self.builder.new_label());
         self.branch_on(condition, then, otherwise);
         for (arm, label) in [then, otherwise].into_iter().enumerate() {
@@ -232,7 +232,7 @@ impl FunctionLowering<'_, '_> {
     }
 
     /// `memcpy`, `memmove` and `memset`: one instruction where there is one, and else a loop over bytes.
-    fn set_bytes(&mut self, [to, source, count]: [ExprId; 3], may_overlap: bool, span: Span) -> Value {
+    fn mem_intrinsic(&mut self, [to, source, count]: [ExprId; 3], may_overlap: bool, span: Span) -> Value {
         let copies = self.unit.types.pointee(self.unit[source].ty).is_some();
         let zeroes = matches!(self.unit[source].kind, ExprKind::Constant(0));
         let [to, source] = [to, source].map(|operand| self.value(operand));
@@ -245,7 +245,7 @@ impl FunctionLowering<'_, '_> {
                 let upwards = may_overlap.then(|| {
                     self.builder.emit(Op::Compare(Comparison::Lt, to, source), ValueType::BOOL, span)
                 });
-                self.count_down(count, upwards, span, |this, index| {
+                self.byte_loop(count, upwards, span, |this, index| {
                     let [to, from] = [to, source].map(|pointer| Op::Index { pointer, index, stride: 1 });
                     let mut byte_at =
                         |op| Address { pointer: this.builder.emit(op, ValueType::Pointer, span), align: 1 };
@@ -262,7 +262,7 @@ impl FunctionLowering<'_, '_> {
     }
 
     /// Runs `body` with each `ulong` below `count`, from the highest down unless `upwards` holds.
-    fn count_down(
+    fn byte_loop(
         &mut self,
         count: ExprId,
         upwards: Option<Value>,

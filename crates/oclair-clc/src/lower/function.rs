@@ -19,19 +19,19 @@ pub struct FunctionLowering<'a, 'unit> {
     pub module: &'a mut Lowering<'unit>,
     pub builder: Builder,
     variables: Arena<ir::Variable>,
-    homes: FxHashMap<ObjectId, Home>,
+    slots: FxHashMap<ObjectId, Slot>,
     /// The values of the placeholders met so far.
-    pub bound: FxHashMap<ExprId, Value>,
+    pub placeholders: FxHashMap<ExprId, Value>,
     /// Where a record result goes.
     result: Option<Value>,
-    /// How deep the walk is.
+    /// The current depth of recursion.
     pub depth: u32,
     body: &'unit Body,
 }
 
-/// Where an automatic object lives.
+/// The storage of an automatic object.
 #[derive(Clone, Copy)]
-enum Home {
+enum Slot {
     Variable(VariableId),
     /// In the copy that the caller made.
     Argument(Value),
@@ -50,8 +50,8 @@ impl<'a, 'unit> FunctionLowering<'a, 'unit> {
             module,
             builder: Builder::new(body.label_count),
             variables: Arena::default(),
-            homes: FxHashMap::default(),
-            bound: FxHashMap::default(),
+            slots: FxHashMap::default(),
+            placeholders: FxHashMap::default(),
             result: None,
             depth: 0,
             body,
@@ -81,12 +81,12 @@ impl<'a, 'unit> FunctionLowering<'a, 'unit> {
                 self.receive_copy(id, value);
                 continue;
             }
-            let home = self.object_address(id, span);
+            let slot = self.object_address(id, span);
             if is_record {
                 // The host's bytes may lie anywhere.
-                self.copy(home, Address { pointer: value, align: 1 }, ty, span);
+                self.copy(slot, Address { pointer: value, align: 1 }, ty, span);
             } else {
-                self.store(home, value, ty, span);
+                self.store(slot, value, ty, span);
             }
         }
     }
@@ -97,10 +97,10 @@ impl<'a, 'unit> FunctionLowering<'a, 'unit> {
         let pointee = self.unit.types.lower(object.ty);
         let ty = self.module.output.types.intern(ir::Type::Pointer { pointee, space: object.ty.space() });
         let variable = self.named_variable(id, ty);
-        let home = self.builder.emit(Op::VariableAddress(variable), ValueType::Pointer, object.span);
+        let slot = self.builder.emit(Op::VariableAddress(variable), ValueType::Pointer, object.span);
         let align = ir::Layout::POINTER.align as u32;
-        self.builder.emit(Op::Store { pointer: home, value: pointer, align }, ValueType::Void, object.span);
-        self.homes.insert(id, Home::Argument(pointer));
+        self.builder.emit(Op::Store { pointer: slot, value: pointer, align }, ValueType::Void, object.span);
+        self.slots.insert(id, Slot::Argument(pointer));
     }
 
     fn named_variable(&mut self, id: ObjectId, ty: ir::TypeId) -> VariableId {
@@ -115,13 +115,13 @@ impl<'a, 'unit> FunctionLowering<'a, 'unit> {
         })
     }
 
-    fn home(&mut self, id: ObjectId) -> Home {
-        if let Some(&home) = self.homes.get(&id) {
-            return home;
+    fn slot(&mut self, id: ObjectId) -> Slot {
+        if let Some(&slot) = self.slots.get(&id) {
+            return slot;
         }
-        let home = Home::Variable(self.named_variable(id, self.unit.types.lower(self.unit.objects[id].ty)));
-        self.homes.insert(id, home);
-        home
+        let slot = Slot::Variable(self.named_variable(id, self.unit.types.lower(self.unit.objects[id].ty)));
+        self.slots.insert(id, slot);
+        slot
     }
 
     pub fn object_address(&mut self, id: ObjectId, span: Span) -> Address {
@@ -129,9 +129,9 @@ impl<'a, 'unit> FunctionLowering<'a, 'unit> {
         let align = self.unit.types.align(object.ty);
         let op = match object.storage.is_static() {
             true => Op::GlobalAddress(self.module.global(id, span)),
-            false => match self.home(id) {
-                Home::Variable(variable) => Op::VariableAddress(variable),
-                Home::Argument(pointer) => return Address { pointer, align },
+            false => match self.slot(id) {
+                Slot::Variable(variable) => Op::VariableAddress(variable),
+                Slot::Argument(pointer) => return Address { pointer, align },
             },
         };
         Address { pointer: self.builder.emit(op, ValueType::Pointer, span), align }
@@ -153,11 +153,11 @@ impl<'a, 'unit> FunctionLowering<'a, 'unit> {
 
     pub fn initialize(&mut self, id: ObjectId, initializer: &Initializer) -> Address {
         let (ty, span) = (self.unit.objects[id].ty, self.unit.objects[id].span);
-        let home = self.object_address(id, span);
+        let slot = self.object_address(id, span);
         let is_aggregate = self.unit.types.is_aggregate(ty);
         if initializer.is_partial && is_aggregate {
-            let (size, align) = (self.unit.types.size(ty), self.access_align(home, ty));
-            self.builder.emit(Op::Zero { pointer: home.pointer, size, align }, ValueType::Void, span);
+            let (size, align) = (self.unit.types.size(ty), self.access_align(slot, ty));
+            self.builder.emit(Op::Zero { pointer: slot.pointer, size, align }, ValueType::Void, span);
         }
         // A range of indices gives one expression to several places, and it is evaluated once.
         let mut evaluated = FxHashMap::default();
@@ -166,13 +166,13 @@ impl<'a, 'unit> FunctionLowering<'a, 'unit> {
                 1 => self.operand(expr),
                 _ => *evaluated.entry(expr).or_insert_with(|| self.operand(expr)),
             };
-            let part = if self.unit[expr].ty.is(ty) { home } else { self.member(home, offset, span) };
+            let part = if self.unit[expr].ty.is(ty) { slot } else { self.member(slot, offset, span) };
             self.write(part, value, self.unit[expr].ty, span);
         }
-        home
+        slot
     }
 
-    fn mark(&mut self, span: Span) {
+    fn mark_statement(&mut self, span: Span) {
         self.builder.emit(Op::Statement, ValueType::Void, span);
     }
 
@@ -188,33 +188,33 @@ impl<'a, 'unit> FunctionLowering<'a, 'unit> {
         match *statement {
             Stmt::Expr(expr) => self.expression_statement(expr),
             Stmt::Declare(id, Some(initializer)) => {
-                self.mark(self.unit.objects[id].span);
+                self.mark_statement(self.unit.objects[id].span);
                 self.initialize(id, &self.unit.initializers[initializer]);
             }
             Stmt::Declare(id, None) => {
-                if let Home::Variable(variable) = self.home(id) {
+                if let Slot::Variable(variable) = self.slot(id) {
                     self.builder.emit(Op::Declare(variable), ValueType::Void, self.unit.objects[id].span);
                 }
             }
             Stmt::If(ref arms, ref otherwise) => self.if_ladder(arms, otherwise),
-            Stmt::Loop(ref repeated) => self.repeat(repeated),
+            Stmt::Loop(ref repeated) => self.loop_statement(repeated),
             Stmt::Switch(ref switch) => self.switch(switch),
             Stmt::Label(label, span) => self.builder.place(label, span),
             Stmt::Goto(label, span) => {
-                self.mark(span);
+                self.mark_statement(span);
                 self.builder.jump(label, span);
             }
-            Stmt::Return(expr, span) => self.leave(expr, span),
+            Stmt::Return(expr, span) => self.return_statement(expr, span),
         }
     }
 
     fn expression_statement(&mut self, expr: ExprId) {
-        self.mark(self.unit[expr].span);
+        self.mark_statement(self.unit[expr].span);
         self.discard(expr);
     }
 
-    fn test(&mut self, condition: ExprId, then: Label, otherwise: Label) {
-        self.mark(self.unit[condition].span);
+    fn condition_statement(&mut self, condition: ExprId, then: Label, otherwise: Label) {
+        self.mark_statement(self.unit[condition].span);
         self.branch_on(condition, then, otherwise);
     }
 
@@ -226,7 +226,7 @@ impl<'a, 'unit> FunctionLowering<'a, 'unit> {
             let is_last = position + 1 == arms.len() && otherwise.is_empty();
             let then = self.builder.new_label();
             let next = if is_last { end } else { self.builder.new_label() };
-            self.test(*condition, then, next);
+            self.condition_statement(*condition, then, next);
             self.builder.join(then, span);
             self.statements(body);
             if !is_last {
@@ -238,13 +238,13 @@ impl<'a, 'unit> FunctionLowering<'a, 'unit> {
         self.builder.join(end, span);
     }
 
-    fn repeat(&mut self, repeated: &Loop) {
+    fn loop_statement(&mut self, repeated: &Loop) {
         let &Loop { condition, tests_first, step, ref body, next, exit, span } = repeated;
         let header = self.builder.new_label();
         self.builder.place(header, span);
         let start = self.builder.new_label();
         match condition.filter(|_| tests_first) {
-            Some(condition) => self.test(condition, start, exit),
+            Some(condition) => self.condition_statement(condition, start, exit),
             None => self.builder.jump(start, span),
         }
         self.builder.join(start, span);
@@ -254,7 +254,7 @@ impl<'a, 'unit> FunctionLowering<'a, 'unit> {
             self.expression_statement(step);
         }
         match condition.filter(|_| !tests_first) {
-            Some(condition) => self.test(condition, header, exit),
+            Some(condition) => self.condition_statement(condition, header, exit),
             None => self.builder.jump(header, span),
         }
         self.builder.join(exit, span);
@@ -263,7 +263,7 @@ impl<'a, 'unit> FunctionLowering<'a, 'unit> {
     fn switch(&mut self, switch: &Switch) {
         let (ty, span) = (self.unit[switch.selector].ty, self.unit[switch.selector].span);
         let scalar = self.unit.types.as_scalar(ty).unwrap_or(Scalar::Int);
-        self.mark(span);
+        self.mark_statement(span);
         let selector = self.value(switch.selector);
         let (singles, ranges): (Vec<&Case>, _) = switch.cases.iter().partition(|case| case.low == case.high);
         for range in ranges {
@@ -291,8 +291,8 @@ impl<'a, 'unit> FunctionLowering<'a, 'unit> {
         self.builder.join(outside, span);
     }
 
-    fn leave(&mut self, expr: Option<ExprId>, span: Span) {
-        self.mark(span);
+    fn return_statement(&mut self, expr: Option<ExprId>, span: Span) {
+        self.mark_statement(span);
         let value = expr.and_then(|expr| {
             let ty = self.unit[expr].ty;
             if ty.is(Ty::VOID) {
@@ -314,8 +314,8 @@ impl<'a, 'unit> FunctionLowering<'a, 'unit> {
             ExprKind::Constant(bits) => {
                 return self.builder.jump(if bits != 0 { then } else { otherwise }, span);
             }
-            ExprKind::All(operands) => (&self.unit[operands], true),
-            ExprKind::Any(operands) => (&self.unit[operands], false),
+            ExprKind::LogicalAnd(operands) => (&self.unit[operands], true),
+            ExprKind::LogicalOr(operands) => (&self.unit[operands], false),
             _ => {
                 let value = self.value(condition);
                 return self.builder.branch(value, then, otherwise, span);

@@ -1,9 +1,9 @@
 //! The typed tree to IR. Only what other units or the host can reach is lowered.
 
 mod builder;
+mod deferred_warnings;
 mod expr;
 mod function;
-mod hazards;
 mod place;
 
 use oclair_ir::{self as ir, AddressSpace, Arena, Linkage, Module, Span, ValueType};
@@ -13,7 +13,7 @@ use crate::diagnostics::Diagnostics;
 use crate::target::Dialect;
 use crate::token::{Symbol, Symbols};
 use crate::tree::{
-    Body, ExprId, ExprKind, Function, FunctionId, Kernel, ObjectId, Primitive, Qualifiers, Storage, Ty, Unit,
+    Body, ExprId, ExprKind, Function, FunctionId, Kernel, ObjectId, Operation, Qualifiers, Storage, Ty, Unit,
 };
 use crate::warnings::Warning;
 use function::FunctionLowering;
@@ -43,7 +43,7 @@ pub fn lower(
     if let Some(span) = lowering.too_deep {
         diagnostics.fatal(span, "this expression nests too deeply");
     }
-    hazards::report_reached(&unit.hazards, &lowering.output, diagnostics);
+    deferred_warnings::report_reachable(&unit.deferred_warnings, &lowering.output, diagnostics);
     lowering.output
 }
 
@@ -102,12 +102,12 @@ impl Lowering<'_> {
                 |(&at, &(target, offset))| ir::Relocation { at, target: self.global(target, span), offset };
             self.output.globals[lowered].relocations = data.pointers.iter().map(relocate).collect();
             self.output.globals[lowered].bytes.clone_from(&data.bytes);
-            self.make_room(lowered);
+            self.fit_flexible_member(lowered);
         }
     }
 
     /// The values of a flexible member lie past its record, which therefore becomes an array of records.
-    fn make_room(&mut self, id: ir::GlobalId) {
+    fn fit_flexible_member(&mut self, id: ir::GlobalId) {
         let global = &mut self.output.globals[id];
         let pointer_ends = global.relocations.iter().map(|pointer| pointer.at + ir::Layout::POINTER.size);
         let end = pointer_ends.fold(global.bytes.len() as u64, u64::max);
@@ -232,7 +232,7 @@ impl Lowering<'_> {
                     return self.unit.types.record(record).fields[index as usize].name;
                 }
                 ExprKind::Dereference(inner) | ExprKind::Decay(inner) | ExprKind::Load(inner) => inner,
-                ExprKind::Apply(Primitive::Offset(_) | Primitive::Retype, operands) => self.unit[operands][0],
+                ExprKind::Apply(Operation::Offset(_) | Operation::Retype, operands) => self.unit[operands][0],
                 _ => return None,
             }
         }

@@ -4,7 +4,7 @@ use oclair_ir::{AddressSpace, Op, RecordId, Scalar, Span, Value, ValueType};
 use smallvec::SmallVec;
 
 use super::function::FunctionLowering;
-use crate::tree::{Expr, ExprId, ExprKind, Kind, Primitive, Selection, Ty};
+use crate::tree::{Expr, ExprId, ExprKind, Operation, SwizzleMask, Ty, TypeKind};
 
 /// A pointer, with the alignment that the source promises for it.
 #[derive(Clone, Copy)]
@@ -21,7 +21,7 @@ pub enum Operand {
     Aggregate(Address, Span),
 }
 
-/// Whether an inner array that decays confines its pointer. Under `&` it does not.
+/// Whether an inner array that decays narrows the bounds of its pointer. Under `&` it does not.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Bounds {
     Narrow,
@@ -42,7 +42,9 @@ impl FunctionLowering<'_, '_> {
         }
         let address = match kind {
             ExprKind::Object(id) => self.object_address(id, span),
-            ExprKind::Literal(id, initializer) => self.initialize(id, &self.unit.initializers[initializer]),
+            ExprKind::CompoundLiteral(id, initializer) => {
+                self.initialize(id, &self.unit.initializers[initializer])
+            }
             ExprKind::Dereference(pointer) => self.pointer(pointer, bounds),
             ExprKind::Member(base, record, index) => {
                 let base = self.address(base, bounds);
@@ -67,9 +69,9 @@ impl FunctionLowering<'_, '_> {
     pub fn spill(&mut self, expr: ExprId) -> Address {
         let Expr { ty, span, .. } = self.unit[expr];
         let value = self.operand(expr);
-        let home = self.temporary(ty, span);
-        self.write(home, value, ty, span);
-        home
+        let slot = self.temporary(ty, span);
+        self.write(slot, value, ty, span);
+        slot
     }
 
     /// Evaluates a pointer, keeping what its expression says about alignment.
@@ -82,11 +84,11 @@ impl FunctionLowering<'_, '_> {
         let address = match kind {
             ExprKind::Decay(array) => self.decay(array, bounds),
             ExprKind::AddressOf(place) => self.address(place, Bounds::Keep),
-            ExprKind::Apply(Primitive::Offset(stride), operands) => {
+            ExprKind::Apply(Operation::Offset(stride), operands) => {
                 let base = self.pointer(self.unit[operands][0], bounds);
                 self.index(base, self.unit[operands][1], stride, span)
             }
-            ExprKind::Apply(Primitive::Retype, operands) => {
+            ExprKind::Apply(Operation::Retype, operands) => {
                 Address { align, ..self.pointer(self.unit[operands][0], bounds) }
             }
             _ => Address { pointer: self.value(expr), align },
@@ -111,7 +113,7 @@ impl FunctionLowering<'_, '_> {
         let Expr { kind, ty, span, .. } = self.unit[array];
         let is_row = match kind {
             _ if bounds == Bounds::Keep || !self.unit.types.is_complete(ty) => return address,
-            ExprKind::Member(_, record, index) if self.confines(record, index as usize) => false,
+            ExprKind::Member(_, record, index) if self.narrows_bounds(record, index as usize) => false,
             ExprKind::Dereference(_) => true,
             _ => return address,
         };
@@ -120,15 +122,16 @@ impl FunctionLowering<'_, '_> {
         Address { pointer, ..address }
     }
 
-    /// Whether a member array means its length: those of a union overlay others, and `x[1]` at the end
-    /// stands for a flexible member.
-    fn confines(&self, record: RecordId, index: usize) -> bool {
+    /// Whether pointers into a member array keep to its length. Those of a union overlay other members, and
+    /// a trailing `x[1]` is the old spelling of a flexible member.
+    fn narrows_bounds(&self, record: RecordId, index: usize) -> bool {
         let fields = &self.unit.types.record(record).fields;
-        let is_short = matches!(self.unit.types.kind(fields[index].ty), Kind::Array(_, None | Some(0 | 1)));
+        let is_short =
+            matches!(self.unit.types.kind(fields[index].ty), TypeKind::Array(_, None | Some(0 | 1)));
         !(self.unit.types.is_union(record) || is_short && index + 1 == fields.len())
     }
 
-    /// What an access of `ty` at `address` may demand.
+    /// The alignment that an access of `ty` at `address` requires.
     pub fn access_align(&self, address: Address, ty: Ty) -> u32 {
         address.align.min(self.unit.types.align(ty.unqualified())) as u32
     }
@@ -207,7 +210,7 @@ impl FunctionLowering<'_, '_> {
         &mut self,
         address: Address,
         whole: Ty,
-        selection: Selection,
+        selection: SwizzleMask,
         all: Value,
         span: Span,
     ) {
@@ -222,7 +225,7 @@ impl FunctionLowering<'_, '_> {
         }
     }
 
-    /// A component's address, alignment and type. It inherits the promise of the whole vector.
+    /// A component's address, alignment and type. Its alignment follows from the whole vector's.
     fn component(&mut self, vector: Address, whole: Ty, at: u8, span: Span) -> (Value, u32, Scalar) {
         let scalar = self.unit.types.value_type(whole).scalar().unwrap_or(Scalar::Int);
         let vector = Address { align: self.access_align(vector, whole).into(), ..vector };
@@ -235,8 +238,8 @@ impl FunctionLowering<'_, '_> {
         loop {
             place = match self.unit[place].kind {
                 ExprKind::Member(inner, ..) | ExprKind::Dereference(inner) | ExprKind::Decay(inner) => inner,
-                ExprKind::Apply(Primitive::Offset(_), operands) => self.unit[operands][0],
-                ExprKind::Object(_) | ExprKind::Literal(..) => {
+                ExprKind::Apply(Operation::Offset(_), operands) => self.unit[operands][0],
+                ExprKind::Object(_) | ExprKind::CompoundLiteral(..) => {
                     return matches!(
                         self.unit[place].ty.space(),
                         AddressSpace::Private | AddressSpace::Constant

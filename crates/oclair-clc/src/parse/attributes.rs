@@ -75,17 +75,17 @@ enum Attribute {
 
 /// Whether an attribute of this spelling is taken without a warning.
 pub fn is_attribute(spelling: &str) -> bool {
-    let name = bare(spelling);
+    let name = strip_underscores(spelling);
     name.parse::<Attribute>().is_ok() || HINTS.contains(&name)
 }
 
-fn bare(spelling: &str) -> &str {
+fn strip_underscores(spelling: &str) -> &str {
     spelling.strip_prefix("__").and_then(|rest| rest.strip_suffix("__")).unwrap_or(spelling)
 }
 
-/// The attributes that stand at one place.
+/// The attributes written at one place.
 #[derive(Clone, Default)]
-pub struct Written {
+pub struct ParsedAttributes {
     pub attributes: Attributes,
     vector: Option<(VectorSize, Location)>,
 }
@@ -97,19 +97,19 @@ enum VectorSize {
 }
 
 impl Parser<'_, '_> {
-    /// Adds any attributes that stand here to `written`.
-    pub(super) fn attributes(&mut self, written: &mut Written) -> Parsed<()> {
+    /// Adds any attributes written here to `written`.
+    pub(super) fn attributes(&mut self, written: &mut ParsedAttributes) -> Parsed<()> {
         while self.eat_keyword(Keyword::Specifier(Specifier::Attribute)) {
             self.parenthesized(|parser| parser.parenthesized(|parser| parser.attribute_list(written)))?;
         }
         Ok(())
     }
 
-    fn attribute_list(&mut self, written: &mut Written) -> Parsed<()> {
+    fn attribute_list(&mut self, written: &mut ParsedAttributes) -> Parsed<()> {
         loop {
             if let Some(name) = self.token().identifier() {
                 let (text, at) = (&self.sema.symbols[name], self.bump());
-                self.attribute(bare(text), at, written)?;
+                self.attribute(strip_underscores(text), at, written)?;
             }
             if !self.eat(Punct::Comma) {
                 return Ok(());
@@ -121,7 +121,7 @@ impl Parser<'_, '_> {
         &mut self,
         name: &str,
         at: Location,
-        Written { attributes, vector }: &mut Written,
+        ParsedAttributes { attributes, vector }: &mut ParsedAttributes,
     ) -> Parsed<()> {
         let Ok(attribute) = name.parse() else {
             if !HINTS.contains(&name) {
@@ -216,7 +216,7 @@ impl Parser<'_, '_> {
     }
 
     /// Applies and clears an attribute that makes `element` a vector.
-    pub(super) fn vectorize(&mut self, element: Ty, written: &mut Written) -> Ty {
+    pub(super) fn vectorize(&mut self, element: Ty, written: &mut ParsedAttributes) -> Ty {
         match written.vector.take() {
             None => element,
             Some((VectorSize::Components(width), at)) => self.sema.vector_of(element, width, at),

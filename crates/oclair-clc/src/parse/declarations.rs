@@ -1,11 +1,11 @@
 //! Declarations and function definitions.
 
-use super::attributes::Written;
-use super::declarators::Naming;
+use super::attributes::ParsedAttributes;
+use super::declarators::NameRequirement;
 use super::keywords::Keyword;
-use super::statements::Jumps;
+use super::statements::JumpTargets;
 use super::{Parsed, Parser};
-use crate::sema::{Declaration, Filling, Parameter, StorageClass};
+use crate::sema::{Declaration, InitializerBuilder, Parameter, StorageClass};
 use crate::token::{Location, Punct, TokenKind};
 use crate::tree::{Body, FunctionId, Stmt, Ty};
 use crate::warnings::Warning;
@@ -17,7 +17,7 @@ impl Parser<'_, '_> {
             Some(Keyword::StaticAssert) => self.static_assert(),
             None if self.eat(Punct::Semicolon) => Ok(()),
             None | Some(Keyword::Specifier(_)) if self.token().identifier().is_some() => {
-                self.declaration(Written::default(), &mut Vec::new())
+                self.declaration(ParsedAttributes::default(), &mut Vec::new())
             }
             _ => self.expected("a declaration"),
         }
@@ -42,7 +42,7 @@ impl Parser<'_, '_> {
     }
 
     /// A declaration with its `;`, or a function's definition. What it runs goes to `out`.
-    pub(super) fn declaration(&mut self, written: Written, out: &mut Vec<Stmt>) -> Parsed<()> {
+    pub(super) fn declaration(&mut self, written: ParsedAttributes, out: &mut Vec<Stmt>) -> Parsed<()> {
         let start = self.here();
         let specifiers = self.specifiers(written)?;
         if self.eat(Punct::Semicolon) {
@@ -50,7 +50,7 @@ impl Parser<'_, '_> {
         }
         let mut is_first = true;
         loop {
-            let declared = self.declarator(&specifiers, Naming::Required)?;
+            let declared = self.declarator(&specifiers, NameRequirement::Required)?;
             let Some(name) = declared.name else { return self.expected("a name") };
             let declaration = Declaration {
                 name,
@@ -89,11 +89,11 @@ impl Parser<'_, '_> {
     fn variable(&mut self, declaration: &Declaration, out: &mut Vec<Stmt>) -> Parsed<()> {
         let has_initializer = self.eat(Punct::Eq);
         let id = self.sema.declare_variable(declaration, has_initializer);
-        let mut filling = has_initializer.then(|| Filling::new(self.sema.unit.objects[id].ty));
-        if let Some(filling) = &mut filling {
-            self.initializer(filling)?;
+        let mut builder = has_initializer.then(|| InitializerBuilder::new(self.sema.unit.objects[id].ty));
+        if let Some(builder) = &mut builder {
+            self.initializer(builder)?;
         }
-        out.extend(self.sema.define_variable(id, filling, declaration.at));
+        out.extend(self.sema.define_variable(id, builder, declaration.at));
         Ok(())
     }
 
@@ -101,12 +101,13 @@ impl Parser<'_, '_> {
         self.expect(Punct::Eq)?;
         let expr = self.assignment()?;
         let value = self.sema.value(expr);
-        let declaration = Declaration { ty: self.sema.ty(value).inside(declaration.ty), ..declaration };
+        let declaration =
+            Declaration { ty: self.sema.ty(value).as_subobject_of(declaration.ty), ..declaration };
         let id = self.sema.declare_variable(&declaration, true);
-        let mut filling = Filling::new(self.sema.unit.objects[id].ty);
-        let whole = filling.whole;
-        self.sema.fill(&mut filling, whole, value);
-        out.extend(self.sema.define_variable(id, Some(filling), declaration.at));
+        let mut builder = InitializerBuilder::new(self.sema.unit.objects[id].ty);
+        let whole = builder.whole;
+        self.sema.initialize_subobject(&mut builder, whole, value);
+        out.extend(self.sema.define_variable(id, Some(builder), declaration.at));
         Ok(())
     }
 
@@ -135,7 +136,7 @@ impl Parser<'_, '_> {
             return self.fail(name_at, "a function cannot be defined inside another; is a `}` missing?");
         }
         let mut statements = Vec::new();
-        self.jumps = Jumps::default();
+        self.jumps = JumpTargets::default();
         let parameters = self.scoped(|parser| {
             let parameters = parser.sema.begin_body(id, parameters, name_at);
             parser.block_items(&mut statements).map(|()| parameters)

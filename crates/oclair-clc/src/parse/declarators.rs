@@ -3,7 +3,7 @@
 use oclair_ir::AddressSpace;
 use smallvec::SmallVec;
 
-use super::attributes::Written;
+use super::attributes::ParsedAttributes;
 use super::keywords::{Keyword, Specifier, TypeWord};
 use super::specifiers::Specifiers;
 use super::{Parsed, Parser};
@@ -13,16 +13,16 @@ use crate::tree::{ExprId, Qualifiers, Ty};
 
 /// Whether a declarator has a name.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Naming {
+pub enum NameRequirement {
     Required,
     Optional,
     Absent,
 }
 
 /// A declarator applied to its specifiers.
-pub struct Declared {
+pub struct Declarator {
     pub name: Option<Symbol>,
-    /// Where the name stands, or would.
+    /// Where the name is, or would be.
     pub at: Location,
     pub ty: Ty,
     pub attributes: Attributes,
@@ -39,35 +39,39 @@ enum Derivation {
 }
 
 /// A declarator while it is read.
-struct Shape {
+struct DeclaratorParts {
     name: Option<Symbol>,
     at: Location,
     /// From the name outwards.
     derivations: SmallVec<[Derivation; 2]>,
-    written: Written,
+    written: ParsedAttributes,
     is_variadic: bool,
 }
 
 impl Parser<'_, '_> {
     pub(super) fn type_name(&mut self) -> Parsed<Ty> {
         let specifiers = self.type_specifiers()?;
-        Ok(self.declarator(&specifiers, Naming::Absent)?.ty)
+        Ok(self.declarator(&specifiers, NameRequirement::Absent)?.ty)
     }
 
-    pub(super) fn declarator(&mut self, specifiers: &Specifiers, naming: Naming) -> Parsed<Declared> {
+    pub(super) fn declarator(
+        &mut self,
+        specifiers: &Specifiers,
+        naming: NameRequirement,
+    ) -> Parsed<Declarator> {
         let written = specifiers.written.clone();
-        let mut shape = Shape {
+        let mut parts = DeclaratorParts {
             name: None,
             at: self.previous,
             derivations: SmallVec::new(),
             written,
             is_variadic: false,
         };
-        self.shape(&mut shape, naming)?;
-        self.attributes(&mut shape.written)?;
-        let (at, mut parameters) = (shape.at, None);
-        let mut ty = self.vectorize(specifiers.ty, &mut shape.written);
-        for derivation in shape.derivations.into_iter().rev() {
+        self.declarator_parts(&mut parts, naming)?;
+        self.attributes(&mut parts.written)?;
+        let (at, mut parameters) = (parts.at, None);
+        let mut ty = self.vectorize(specifiers.ty, &mut parts.written);
+        for derivation in parts.derivations.into_iter().rev() {
             parameters = None;
             ty = match derivation {
                 Derivation::Pointer(qualifiers, space) => {
@@ -78,55 +82,55 @@ impl Parser<'_, '_> {
                 Derivation::Function(list) => self.sema.function_returning(ty, parameters.insert(list), at),
             };
         }
-        let is_variadic = shape.is_variadic;
-        if is_variadic && shape.name.is_none_or(|name| &self.sema.symbols[name] != "printf") {
+        let is_variadic = parts.is_variadic;
+        if is_variadic && parts.name.is_none_or(|name| &self.sema.symbols[name] != "printf") {
             self.sema.diagnostics.error(at, "OpenCL C has no variadic functions");
         }
-        Ok(Declared {
-            name: shape.name,
+        Ok(Declarator {
+            name: parts.name,
             at,
             ty,
-            attributes: shape.written.attributes,
+            attributes: parts.written.attributes,
             parameters,
             is_variadic,
         })
     }
 
-    fn shape(&mut self, shape: &mut Shape, naming: Naming) -> Parsed<()> {
-        self.attributes(&mut shape.written)?;
+    fn declarator_parts(&mut self, parts: &mut DeclaratorParts, naming: NameRequirement) -> Parsed<()> {
+        self.attributes(&mut parts.written)?;
         if self.at(Punct::Caret) {
             return self.fail(self.here(), "blocks are not supported");
         }
         if self.eat(Punct::Star) {
-            let pointer = self.pointer_qualifiers(&mut shape.written)?;
-            self.nested(|parser| parser.shape(shape, naming))?;
-            shape.derivations.push(pointer);
+            let pointer = self.pointer_qualifiers(&mut parts.written)?;
+            self.nested(|parser| parser.declarator_parts(parts, naming))?;
+            parts.derivations.push(pointer);
             return Ok(());
         }
         let starts_parameters =
             |parser: &Self| parser.starts_type(parser.peek(1)) || parser.peek(1).is(Punct::RightParen);
-        if self.at(Punct::LeftParen) && (naming == Naming::Required || !starts_parameters(self)) {
-            self.nested(|parser| parser.parenthesized(|parser| parser.shape(shape, naming)))?;
-        } else if naming == Naming::Required
-            || naming == Naming::Optional && self.name_of(self.token()).is_some()
+        if self.at(Punct::LeftParen) && (naming == NameRequirement::Required || !starts_parameters(self)) {
+            self.nested(|parser| parser.parenthesized(|parser| parser.declarator_parts(parts, naming)))?;
+        } else if naming == NameRequirement::Required
+            || naming == NameRequirement::Optional && self.name_of(self.token()).is_some()
         {
-            (shape.name, shape.at) = (Some(self.expect_name()?), self.previous);
+            (parts.name, parts.at) = (Some(self.expect_name()?), self.previous);
         }
         loop {
             let derivation = if self.eat(Punct::LeftBracket) {
                 self.array_suffix(naming)?
             } else if self.eat(Punct::LeftParen) {
                 Derivation::Function(
-                    self.nested(|parser| parser.scoped(|parser| parser.parameters(&mut shape.is_variadic)))?,
+                    self.nested(|parser| parser.scoped(|parser| parser.parameters(&mut parts.is_variadic)))?,
                 )
             } else {
                 return Ok(());
             };
-            shape.derivations.push(derivation);
+            parts.derivations.push(derivation);
         }
     }
 
-    fn pointer_qualifiers(&mut self, written: &mut Written) -> Parsed<Derivation> {
+    fn pointer_qualifiers(&mut self, written: &mut ParsedAttributes) -> Parsed<Derivation> {
         let (mut qualifiers, mut space) = (Qualifiers::NONE, None);
         loop {
             self.attributes(written)?;
@@ -141,9 +145,9 @@ impl Parser<'_, '_> {
         }
     }
 
-    fn array_suffix(&mut self, naming: Naming) -> Parsed<Derivation> {
+    fn array_suffix(&mut self, naming: NameRequirement) -> Parsed<Derivation> {
         // Only a parameter has these, as in `int a[static const 4]`.
-        while naming == Naming::Optional
+        while naming == NameRequirement::Optional
             && matches!(
                 self.specifier(),
                 Some(Specifier::Qualifier(_) | Specifier::Storage(StorageClass::Static))
@@ -169,7 +173,7 @@ impl Parser<'_, '_> {
                 break;
             }
             let specifiers = self.type_specifiers()?;
-            let Declared { name, at, ty, .. } = self.declarator(&specifiers, Naming::Optional)?;
+            let Declarator { name, at, ty, .. } = self.declarator(&specifiers, NameRequirement::Optional)?;
             has_more = self.eat(Punct::Comma);
             if ty.is(Ty::VOID) && name.is_none() && parameters.is_empty() && !has_more {
                 break;
@@ -177,7 +181,7 @@ impl Parser<'_, '_> {
             if let Some(earlier) =
                 name.and_then(|name| self.sema.scopes.names.local(name)).and_then(|it| it.span)
             {
-                self.sema.clash(at, "two parameters have this name".into(), Some(earlier));
+                self.sema.report_conflict(at, "two parameters have this name".into(), Some(earlier));
             }
             let parameter =
                 Parameter { name, ty: self.sema.parameter_type(ty, at), at, spelling: specifiers.spelling };

@@ -3,7 +3,7 @@
 use oclair_ir::{BinaryOp, Comparison};
 
 use super::{Parsed, Parser};
-use crate::sema::{Arguments, Filling, Operator, Prefix};
+use crate::sema::{Arguments, InitializerBuilder, Operator, PrefixOperator};
 use crate::token::{Location, Punct, Symbol, TokenKind};
 use crate::tree::{ExprId, Ty};
 
@@ -41,7 +41,7 @@ fn infix(punct: Punct) -> Option<(Infix, u8)> {
     })
 }
 
-/// The operation of `+=` and its kin.
+/// The operation of `+=` and the like.
 fn compound_assignment(punct: Punct) -> Option<BinaryOp> {
     Some(match punct {
         Punct::PlusEq => BinaryOp::Add,
@@ -158,10 +158,10 @@ impl Parser<'_, '_> {
         let operand = self.unary()?;
         let at = self.since(start);
         Ok(match punct {
-            Plus => self.sema.prefix(Prefix::Plus, operand, at),
-            Minus => self.sema.prefix(Prefix::Minus, operand, at),
-            Tilde => self.sema.prefix(Prefix::Complement, operand, at),
-            Bang => self.sema.prefix(Prefix::Not, operand, at),
+            Plus => self.sema.prefix(PrefixOperator::Plus, operand, at),
+            Minus => self.sema.prefix(PrefixOperator::Minus, operand, at),
+            Tilde => self.sema.prefix(PrefixOperator::Complement, operand, at),
+            Bang => self.sema.prefix(PrefixOperator::Not, operand, at),
             Star => self.sema.dereference(operand, at),
             Amp => self.sema.address_of(operand, at),
             PlusPlus => self.sema.step(BinaryOp::Add, operand, false, at),
@@ -175,9 +175,9 @@ impl Parser<'_, '_> {
         let literal = if self.at(Punct::LeftBrace) && is_vector {
             self.braced_value(ty)?
         } else if self.at(Punct::LeftBrace) {
-            let mut filling = Filling::new(ty);
-            self.initializer(&mut filling)?;
-            self.sema.compound_literal(filling, self.since(start))
+            let mut builder = InitializerBuilder::new(ty);
+            self.initializer(&mut builder)?;
+            self.sema.compound_literal(builder, self.since(start))
         } else if is_vector
             && self.at(Punct::LeftParen)
             && !self.starts_type(self.peek(1))

@@ -18,13 +18,13 @@ impl Parser<'_, '_> {
                 Ok(parser.sema.string(name.into(), at))
             },
             Keyword::Sizeof => {
-                |parser, at| parser.measured().map(|ty| parser.sema.size_of(ty, parser.since(at)))
+                |parser, at| parser.sizeof_operand().map(|ty| parser.sema.size_of(ty, parser.since(at)))
             }
             Keyword::Alignof => {
-                |parser, at| parser.measured().map(|ty| parser.sema.align_of(ty, parser.since(at)))
+                |parser, at| parser.sizeof_operand().map(|ty| parser.sema.align_of(ty, parser.since(at)))
             }
             Keyword::VecStep => {
-                |parser, at| parser.measured().map(|ty| parser.sema.vec_step(ty, parser.since(at)))
+                |parser, at| parser.sizeof_operand().map(|ty| parser.sema.vec_step(ty, parser.since(at)))
             }
             Keyword::AsType => |parser, at| {
                 let (expr, ty) = parser.pair(Self::assignment, Self::type_name)?;
@@ -43,7 +43,7 @@ impl Parser<'_, '_> {
                 ))
             },
             Keyword::Offsetof => |parser, at| parser.parenthesized(|parser| parser.offset_of(at)),
-            Keyword::ChooseExpr => |parser, _| parser.parenthesized(Self::choose),
+            Keyword::ChooseExpr => |parser, _| parser.parenthesized(Self::choose_expr),
             Keyword::Generic => |parser, at| parser.parenthesized(|parser| parser.generic_selection(at)),
             _ => return self.expected("an expression"),
         };
@@ -65,7 +65,7 @@ impl Parser<'_, '_> {
     }
 
     /// The type of what follows `sizeof`.
-    fn measured(&mut self) -> Parsed<Ty> {
+    fn sizeof_operand(&mut self) -> Parsed<Ty> {
         let start = self.here();
         let operand = if self.at(Punct::LeftParen) && self.starts_type(self.peek(1)) {
             let ty = self.parenthesized(Self::type_name)?;
@@ -88,7 +88,7 @@ impl Parser<'_, '_> {
         Ok(self.sema.offset_of(part, self.since(start)))
     }
 
-    fn choose(&mut self) -> Parsed<ExprId> {
+    fn choose_expr(&mut self) -> Parsed<ExprId> {
         let condition = self.assignment()?;
         let mut arms = [condition; 2];
         for arm in &mut arms {

@@ -3,18 +3,18 @@
 use smallvec::SmallVec;
 
 use super::{Parsed, Parser};
-use crate::sema::{Arguments, Designator, Filling, Part};
+use crate::sema::{Arguments, Designator, InitializerBuilder, Subobject};
 use crate::token::Punct;
 use crate::tree::{ExprId, Ty};
 
 impl Parser<'_, '_> {
     /// The initialiser of a whole object.
-    pub(super) fn initializer(&mut self, filling: &mut Filling) -> Parsed<()> {
+    pub(super) fn initializer(&mut self, builder: &mut InitializerBuilder) -> Parsed<()> {
         if self.at(Punct::LeftBrace) {
-            return self.braces(filling, filling.whole);
+            return self.braces(builder, builder.whole);
         }
         let expr = self.assignment()?;
-        self.sema.fill(filling, filling.whole, expr);
+        self.sema.initialize_subobject(builder, builder.whole, expr);
         Ok(())
     }
 
@@ -30,33 +30,34 @@ impl Parser<'_, '_> {
         self.expect(Punct::RightBrace)
     }
 
-    fn braces(&mut self, filling: &mut Filling, whole: Part) -> Parsed<()> {
+    fn braces(&mut self, builder: &mut InitializerBuilder, whole: Subobject) -> Parsed<()> {
         if !whole.ty.is_error() && !self.sema.unit.types.is_aggregate(whole.ty) {
             let value = self.braced_value(whole.ty)?;
-            self.sema.fill(filling, whole, value);
+            self.sema.initialize_subobject(builder, whole, value);
             return Ok(());
         }
-        let mut braces = self.sema.open_braces(filling, whole);
+        let mut braces = self.sema.open_braces(builder, whole);
         self.brace_list(|parser| {
             let start = parser.here();
             let designators = parser.designation()?;
-            let mut part = match designators[..] {
-                [] => parser.sema.next_part(&mut braces, start),
+            let mut subobject = match designators[..] {
+                [] => parser.sema.next_subobject(&mut braces, start),
                 _ => parser.sema.designate(&mut braces, &designators, parser.since(start)),
             };
 
             if parser.at(Punct::LeftBrace) {
-                parser.braces(filling, part)?;
+                parser.braces(builder, subobject)?;
             } else {
                 let expr = parser.assignment()?;
                 let is_whole = parser.sema.is_braced_string(&braces, expr);
-                part = if is_whole { whole } else { parser.sema.elide_braces(&mut braces, part, expr) };
-                parser.sema.fill(filling, part, expr);
+                subobject =
+                    if is_whole { whole } else { parser.sema.elide_braces(&mut braces, subobject, expr) };
+                parser.sema.initialize_subobject(builder, subobject, expr);
             }
-            parser.sema.end_item(filling, &mut braces, part, start);
+            parser.sema.end_item(builder, &mut braces, subobject, start);
             Ok(())
         })?;
-        self.sema.close_braces(filling, &braces);
+        self.sema.close_braces(builder, &braces);
         Ok(())
     }
 

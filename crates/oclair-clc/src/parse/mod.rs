@@ -16,17 +16,17 @@ mod statements;
 use oclair_ir::Id;
 
 use crate::limits;
-use crate::sema::Checker;
+use crate::sema::TypeChecker;
 use crate::token::{Location, Pragma, Punct, Symbol, Token, TokenKind};
 use crate::tree::{ExprId, Unit};
-use crate::warnings::Policy;
+use crate::warnings::WarningPolicy;
 pub use attributes::is_attribute;
 pub use keywords::is_builtin_keyword;
 use keywords::{Keyword, Specifier};
-use statements::Jumps;
+use statements::JumpTargets;
 
 /// Parses and checks a unit whose tokens end with [`TokenKind::End`].
-pub fn parse(tokens: &[Token], sema: Checker) -> Unit {
+pub fn parse(tokens: &[Token], sema: TypeChecker) -> Unit {
     let mut parser = Parser::new(tokens, sema);
     while !parser.is_done() {
         parser.recovering(|parser| parser.external_declaration());
@@ -35,7 +35,10 @@ pub fn parse(tokens: &[Token], sema: Checker) -> Unit {
 }
 
 /// Parses and checks tokens that should be one expression, and end with [`TokenKind::End`].
-pub fn parse_expression<'sema>(tokens: &[Token], sema: Checker<'sema>) -> (Option<ExprId>, Checker<'sema>) {
+pub fn parse_expression<'sema>(
+    tokens: &[Token],
+    sema: TypeChecker<'sema>,
+) -> (Option<ExprId>, TypeChecker<'sema>) {
     let mut parser = Parser::new(tokens, sema);
     let whole = parser
         .expression()
@@ -44,28 +47,28 @@ pub fn parse_expression<'sema>(tokens: &[Token], sema: Checker<'sema>) -> (Optio
 }
 
 /// A syntax error, which has been reported.
-struct Failed;
+struct SyntaxError;
 
-type Parsed<T> = Result<T, Failed>;
+type Parsed<T> = Result<T, SyntaxError>;
 
 struct Parser<'a, 'sema> {
     tokens: &'a [Token],
     /// The current token, which is never a pragma.
     position: usize,
-    /// Where the token before it stands.
+    /// Where the token before it is.
     previous: Location,
     keywords: Vec<Option<Keyword>>,
-    /// The policy that holds once the current token is taken. Until then, warnings are about earlier code.
-    next_policy: Option<Id<Policy>>,
+    /// The policy in force once the current token is taken. Until then, warnings are about earlier code.
+    next_policy: Option<Id<WarningPolicy>>,
     /// What `#pragma pack` allows a member's alignment to be.
     packing: Option<u8>,
     depth: u32,
-    jumps: Jumps,
-    sema: Checker<'sema>,
+    jumps: JumpTargets,
+    sema: TypeChecker<'sema>,
 }
 
 impl<'a, 'sema> Parser<'a, 'sema> {
-    fn new(tokens: &'a [Token], sema: Checker<'sema>) -> Self {
+    fn new(tokens: &'a [Token], sema: TypeChecker<'sema>) -> Self {
         let (previous, keywords) = (tokens[0].location, keywords::table(sema.symbols, sema.dialect));
         let mut parser = Parser {
             tokens,
@@ -75,10 +78,10 @@ impl<'a, 'sema> Parser<'a, 'sema> {
             next_policy: None,
             packing: None,
             depth: 0,
-            jumps: Jumps::default(),
+            jumps: JumpTargets::default(),
             sema,
         };
-        parser.obey_pragmas();
+        parser.handle_pragmas();
         parser
     }
 
@@ -106,7 +109,7 @@ impl<'a, 'sema> Parser<'a, 'sema> {
         self.token().kind == TokenKind::End || self.sema.diagnostics.should_stop()
     }
 
-    /// Takes the current token, and gives its place.
+    /// Takes the current token, and returns its place.
     fn bump(&mut self) -> Location {
         self.previous = self.here();
         if let Some(policy) = self.next_policy.take() {
@@ -114,12 +117,12 @@ impl<'a, 'sema> Parser<'a, 'sema> {
         }
         if self.position + 1 < self.tokens.len() {
             self.position += 1;
-            self.obey_pragmas();
+            self.handle_pragmas();
         }
         self.previous
     }
 
-    fn obey_pragmas(&mut self) {
+    fn handle_pragmas(&mut self) {
         let mut loop_hint = None;
         while let TokenKind::Pragma(pragma) = self.token().kind {
             match pragma {
@@ -185,7 +188,7 @@ impl<'a, 'sema> Parser<'a, 'sema> {
         } else {
             self.sema.diagnostics.error(at, message);
         }
-        Err(Failed)
+        Err(SyntaxError)
     }
 
     fn keyword_of(&self, token: &Token) -> Option<Keyword> {
@@ -236,7 +239,7 @@ impl<'a, 'sema> Parser<'a, 'sema> {
             self.sema
                 .diagnostics
                 .fatal(self.here(), format!("the code nests more than {} deep", limits::NESTING));
-            return Err(Failed);
+            return Err(SyntaxError);
         }
         self.depth += 1;
         let result = inside(self);

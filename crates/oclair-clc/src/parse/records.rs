@@ -1,13 +1,13 @@
 //! What follows `struct`, `union` and `enum`.
 
-use super::attributes::Written;
-use super::declarators::Naming;
+use super::attributes::ParsedAttributes;
+use super::declarators::NameRequirement;
 use super::keywords::Keyword;
 use super::specifiers::Specifiers;
 use super::{Parsed, Parser};
 use crate::sema::Member;
 use crate::token::{Location, Punct, Symbol};
-use crate::tree::{Kind, Ty};
+use crate::tree::{Ty, TypeKind};
 
 impl Parser<'_, '_> {
     /// The attributes and the tag after `struct`, `union` or `enum`.
@@ -15,8 +15,8 @@ impl Parser<'_, '_> {
         &mut self,
         keyword: &'static str,
         all: &mut Specifiers,
-    ) -> Parsed<(Written, Option<Symbol>, Location)> {
-        let mut written = Written::default();
+    ) -> Parsed<(ParsedAttributes, Option<Symbol>, Location)> {
+        let mut written = ParsedAttributes::default();
         self.attributes(&mut written)?;
         let tag = self.eat_name();
         if tag.is_none() && !self.at(Punct::LeftBrace) && !self.at(Punct::Colon) {
@@ -41,7 +41,7 @@ impl Parser<'_, '_> {
             self.sema.define_record(record, &members, &written.attributes, packing, at);
             all.is_anonymous_record = tag.is_none();
         }
-        Ok(self.sema.unit.types.intern(Kind::Record(record)))
+        Ok(self.sema.unit.types.intern(TypeKind::Record(record)))
     }
 
     /// One declaration inside a record.
@@ -66,7 +66,8 @@ impl Parser<'_, '_> {
             return Ok(());
         }
         loop {
-            let naming = if self.at(Punct::Colon) { Naming::Absent } else { Naming::Required };
+            let naming =
+                if self.at(Punct::Colon) { NameRequirement::Absent } else { NameRequirement::Required };
             let declared = self.declarator(&specifiers, naming)?;
             if self.eat(Punct::Colon) {
                 self.sema.diagnostics.error(declared.at, "OpenCL C has no bit-fields");
@@ -95,7 +96,7 @@ impl Parser<'_, '_> {
         let mut enumerators = self.sema.begin_enum(base, at);
         loop {
             let (name, name_at) = (self.expect_name()?, self.previous);
-            self.attributes(&mut Written::default())?;
+            self.attributes(&mut ParsedAttributes::default())?;
             let value = if self.eat(Punct::Eq) { Some(self.conditional()?) } else { None };
             self.sema.add_enumerator(&mut enumerators, name, value, name_at);
             if !self.eat(Punct::Comma) || self.at(Punct::RightBrace) {

@@ -3,13 +3,13 @@
 use oclair_ir::{Access, AddressSpace, Scalar};
 use smallvec::SmallVec;
 
-use super::attributes::Written;
+use super::attributes::ParsedAttributes;
 use super::keywords::{Keyword, Specifier, TypeWord};
 use super::{Parsed, Parser};
 use crate::Version;
 use crate::sema::{Binding, StorageClass};
 use crate::token::{Location, Punct, Symbol, Token};
-use crate::tree::{Kind, Qualifiers, Ty};
+use crate::tree::{Qualifiers, Ty, TypeKind};
 use crate::warnings::Warning;
 
 /// What the declarators of one declaration share.
@@ -20,7 +20,7 @@ pub struct Specifiers {
     pub is_kernel: bool,
     /// Whether the initialiser gives the type; `ty` then holds only qualifiers.
     pub is_inferred: bool,
-    pub written: Written,
+    pub written: ParsedAttributes,
     /// The typedef or the tag, with its keyword, that names the type.
     pub spelling: Option<(&'static str, Symbol)>,
     /// Whether they define a record without a tag.
@@ -64,7 +64,7 @@ impl Parser<'_, '_> {
     }
 
     /// Reads specifiers that follow the attributes `written`.
-    pub(super) fn specifiers(&mut self, written: Written) -> Parsed<Specifiers> {
+    pub(super) fn specifiers(&mut self, written: ParsedAttributes) -> Parsed<Specifiers> {
         let start = self.here();
         let mut parts = TypeParts::default();
         let mut all = Specifiers {
@@ -122,7 +122,7 @@ impl Parser<'_, '_> {
                 name(Ty::VOID)
             }
             Specifier::Image(shape) => {
-                name(self.sema.unit.types.intern(Kind::Image(shape, Access::ReadOnly)))
+                name(self.sema.unit.types.intern(TypeKind::Image(shape, Access::ReadOnly)))
             }
             Specifier::Space(space) => {
                 parts.space.replace(self.check_space(space, at)).is_some_and(|old| old != space)
@@ -190,17 +190,19 @@ impl Parser<'_, '_> {
         };
         let Some(base) = base else { return self.sema.bad_type(at, "these words do not name a type") };
         let base = match (self.sema.unit.types.kind(base), parts.access) {
-            (Kind::Numeric(Scalar::Double, _), _) if !self.sema.dialect.fp64 => {
+            (TypeKind::Numeric(Scalar::Double, _), _) if !self.sema.dialect.fp64 => {
                 self.sema.bad_type(at, "`double` needs `cl_khr_fp64`")
             }
-            (Kind::Image(..), _) if !self.sema.dialect.images => {
+            (TypeKind::Image(..), _) if !self.sema.dialect.images => {
                 self.sema.bad_type(at, "the device has no images")
             }
-            (Kind::Image(_, named), Some(access)) if parts.is_typedef && named != access => {
+            (TypeKind::Image(_, named), Some(access)) if parts.is_typedef && named != access => {
                 self.sema.bad_type(at, format!("this type is already `{named}`"))
             }
-            (Kind::Image(shape, _), Some(access)) => self.sema.unit.types.intern(Kind::Image(shape, access)),
-            (Kind::Error, _) | (_, None) => base,
+            (TypeKind::Image(shape, _), Some(access)) => {
+                self.sema.unit.types.intern(TypeKind::Image(shape, access))
+            }
+            (TypeKind::Error, _) | (_, None) => base,
             (_, Some(access)) => self.sema.bad_type(at, format!("only an image can be `{access}`")),
         };
         self.sema.qualify(base, parts.qualifiers, parts.space, at)
@@ -212,7 +214,7 @@ impl Parser<'_, '_> {
         if !self.starts_type(self.token()) && self.name_of(self.token()).is_none() {
             return self.expected("a type");
         }
-        let specifiers = self.specifiers(Written::default())?;
+        let specifiers = self.specifiers(ParsedAttributes::default())?;
         if specifiers.storage.is_some()
             || specifiers.is_inline
             || specifiers.is_kernel

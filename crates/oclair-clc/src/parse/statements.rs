@@ -3,7 +3,7 @@
 use oclair_ir::{Scalar, eval};
 use rustc_hash::FxHashMap;
 
-use super::attributes::Written;
+use super::attributes::ParsedAttributes;
 use super::keywords::{Keyword, Specifier};
 use super::{Parsed, Parser};
 use crate::token::{Location, Punct, Symbol};
@@ -11,12 +11,12 @@ use crate::tree::{Case, ExprId, ExprKind, Label, Loop, Qualifiers, Stmt, Switch,
 
 /// What the jumps of the current function can reach.
 #[derive(Default)]
-pub struct Jumps {
+pub struct JumpTargets {
     /// Whether some `switch` has no `default`.
     pub lacks_default: bool,
     label_count: u32,
     named: FxHashMap<Symbol, Label>,
-    /// Where each named label stands, and in which statement expression.
+    /// Where each named label is, and in which statement expression.
     definitions: FxHashMap<Label, (Location, Option<usize>)>,
     /// Each `goto`, with the statement expressions around it.
     gotos: Vec<(Symbol, Label, Location, Vec<usize>)>,
@@ -34,7 +34,7 @@ struct Cases {
     default: Option<Label>,
 }
 
-impl Jumps {
+impl JumpTargets {
     fn new_label(&mut self) -> Label {
         self.label_count += 1;
         Label(self.label_count - 1)
@@ -47,7 +47,7 @@ impl Jumps {
 }
 
 impl Parser<'_, '_> {
-    /// Checks the function's `goto` statements, and gives the number of its labels.
+    /// Checks the function's `goto` statements, and returns the number of its labels.
     pub(super) fn finish_jumps(&mut self) -> u32 {
         let jumps = std::mem::take(&mut self.jumps);
         for (name, label, at, enclosing) in jumps.gotos {
@@ -77,7 +77,7 @@ impl Parser<'_, '_> {
         self.expect(Punct::RightBrace)
     }
 
-    /// GNU's `__label__` declarations at the start of a block. Gives the labels that they hide.
+    /// GNU's `__label__` declarations at the start of a block. Returns the labels that they hide.
     fn local_labels(&mut self) -> Parsed<Vec<(Symbol, Option<Label>)>> {
         let mut hidden = Vec::new();
         while self.eat_keyword(Keyword::LocalLabels) || !hidden.is_empty() && self.eat(Punct::Comma) {
@@ -95,7 +95,7 @@ impl Parser<'_, '_> {
     }
 
     fn block_item(&mut self, out: &mut Vec<Stmt>) -> Parsed<()> {
-        let mut written = Written::default();
+        let mut written = ParsedAttributes::default();
         self.eat_keyword(Keyword::Extension);
         self.attributes(&mut written)?;
         if self.keyword() == Some(Keyword::StaticAssert) {
@@ -128,7 +128,7 @@ impl Parser<'_, '_> {
             _ => self.sema.constant(0, Ty::VOID, at),
         };
         let block = self.sema.unit.blocks.push(statements);
-        Ok(self.sema.push(ExprKind::Statements(block, result), self.sema.ty(result), at))
+        Ok(self.sema.push(ExprKind::StatementExpr(block, result), self.sema.ty(result), at))
     }
 
     /// The body of an `if`, a loop or a `switch`.
@@ -139,10 +139,10 @@ impl Parser<'_, '_> {
     }
 
     fn statement(&mut self, out: &mut Vec<Stmt>) -> Parsed<()> {
-        self.attributes(&mut Written::default())?;
+        self.attributes(&mut ParsedAttributes::default())?;
         while let Some(label) = self.label()? {
             out.push(Stmt::Label(label, self.previous.span));
-            self.attributes(&mut Written::default())?;
+            self.attributes(&mut ParsedAttributes::default())?;
         }
         self.nested(|parser| parser.unlabelled_statement(out))
     }
@@ -169,7 +169,7 @@ impl Parser<'_, '_> {
         Ok(())
     }
 
-    /// `__asm__ volatile("" ::: "memory")` and its kin, which only hold an optimiser back.
+    /// `__asm__ volatile("" ::: "memory")` and the like, which are only optimisation barriers.
     fn empty_assembly(&mut self) -> Parsed<()> {
         let start = self.bump();
         self.eat_keyword(Keyword::Specifier(Specifier::Qualifier(Qualifiers::VOLATILE)));
@@ -239,7 +239,7 @@ impl Parser<'_, '_> {
         let start = self.bump();
         self.expect(Punct::LeftParen)?;
         if self.starts_declaration() {
-            self.declaration(Written::default(), out)?;
+            self.declaration(ParsedAttributes::default(), out)?;
         } else {
             self.expression_statement(out)?;
         }
@@ -290,7 +290,7 @@ impl Parser<'_, '_> {
         let (mut cases, default) = own.map(|own| (own.cases, own.default)).unwrap_or_default();
         cases.sort_by_key(|case| case.low);
         for [earlier, later] in cases.array_windows().filter(|[earlier, later]| later.low <= earlier.high) {
-            self.sema.clash(
+            self.sema.report_conflict(
                 later.span.into(),
                 format!("duplicate case value {}", later.low),
                 Some(earlier.span),
@@ -300,7 +300,7 @@ impl Parser<'_, '_> {
         Ok(Stmt::Switch(Box::new(Switch { selector, cases, default, body: body?, exit })))
     }
 
-    /// A label of any kind with its `:`, if one stands here.
+    /// A label of any kind with its `:`, if one comes next.
     fn label(&mut self) -> Parsed<Option<Label>> {
         let label = match (self.keyword(), self.name_of(self.token())) {
             (Some(Keyword::Case | Keyword::Default), _) => self.switch_label()?,
@@ -308,7 +308,7 @@ impl Parser<'_, '_> {
                 let (at, expression) = (self.bump(), self.jumps.enclosing.last().copied());
                 let label = self.jumps.named(name);
                 if let Some((earlier, _)) = self.jumps.definitions.insert(label, (at, expression)) {
-                    self.sema.clash(
+                    self.sema.report_conflict(
                         at,
                         format!("redefinition of the label `{}`", &self.sema.symbols[name]),
                         Some(earlier.span),

@@ -3,7 +3,7 @@
 
 use std::cmp::Ordering;
 
-use super::{Mistake, Preprocessor, mistake};
+use super::{PreprocessError, Preprocessor, error_at};
 use crate::token::{Punct, Token, TokenKind};
 
 #[derive(Clone, Copy)]
@@ -20,12 +20,12 @@ impl From<bool> for Integer {
 
 impl Preprocessor<'_> {
     /// Reads and decides a whole condition.
-    pub(super) fn condition(&mut self) -> Result<bool, Mistake> {
-        let mut reader = Reader { token: self.next(), preprocessor: self };
-        let value = reader.binary(COMMA, true)?;
-        match reader.token.kind {
+    pub(super) fn condition(&mut self) -> Result<bool, PreprocessError> {
+        let mut parser = ConditionParser { token: self.next(), preprocessor: self };
+        let value = parser.binary(COMMA, true)?;
+        match parser.token.kind {
             TokenKind::End => Ok(value.bits != 0),
-            _ => mistake(&reader.token, "expected an operator in the preprocessor expression"),
+            _ => error_at(&parser.token, "expected an operator in the preprocessor expression"),
         }
     }
 }
@@ -54,39 +54,39 @@ fn precedence(punct: Punct) -> Option<u8> {
     })
 }
 
-struct Reader<'a, 'b> {
+struct ConditionParser<'a, 'b> {
     preprocessor: &'a mut Preprocessor<'b>,
     /// The token after those that are read.
     token: Token,
 }
 
-impl Reader<'_, '_> {
+impl ConditionParser<'_, '_> {
     fn advance(&mut self) -> Token {
         std::mem::replace(&mut self.token, self.preprocessor.next())
     }
 
-    fn expect(&mut self, punct: Punct) -> Result<(), Mistake> {
+    fn expect(&mut self, punct: Punct) -> Result<(), PreprocessError> {
         let token = self.advance();
         let message = || format!("expected `{}` in the preprocessor expression", punct.spelling());
-        if token.is(punct) { Ok(()) } else { mistake(&token, message()) }
+        if token.is(punct) { Ok(()) } else { error_at(&token, message()) }
     }
 
     /// [`Self::binary`], one level of nesting down.
-    fn operand(&mut self, lowest: u8, is_evaluated: bool) -> Result<Integer, Mistake> {
+    fn operand(&mut self, lowest: u8, is_evaluated: bool) -> Result<Integer, PreprocessError> {
         let token = self.token;
         let read = |preprocessor: &mut Preprocessor| {
-            let mut inner = Reader { preprocessor, token };
+            let mut inner = ConditionParser { preprocessor, token };
             (inner.binary(lowest, is_evaluated), inner.token)
         };
         let Some((value, next)) = self.preprocessor.nested(token.location, read) else {
-            return mistake(&token, "the expression is cut short");
+            return error_at(&token, "the expression is cut short");
         };
         self.token = next;
         value
     }
 
     /// Reads an expression whose operators bind at least as tightly as `lowest`.
-    fn binary(&mut self, lowest: u8, is_evaluated: bool) -> Result<Integer, Mistake> {
+    fn binary(&mut self, lowest: u8, is_evaluated: bool) -> Result<Integer, PreprocessError> {
         let mut left = self.unary(is_evaluated)?;
         while let TokenKind::Punct(operator) = self.token.kind
             && let Some(level) = precedence(operator).filter(|&level| level >= lowest)
@@ -104,14 +104,14 @@ impl Reader<'_, '_> {
             let is_decided = operator == if holds { Punct::PipePipe } else { Punct::AmpAmp };
             let right = self.operand(level + 1, is_evaluated && !is_decided)?;
             if is_evaluated && right.bits == 0 && matches!(operator, Punct::Slash | Punct::Percent) {
-                return mistake(&token, "division by zero in the preprocessor expression");
+                return error_at(&token, "division by zero in the preprocessor expression");
             }
             left = apply(operator, left, right);
         }
         Ok(left)
     }
 
-    fn unary(&mut self, is_evaluated: bool) -> Result<Integer, Mistake> {
+    fn unary(&mut self, is_evaluated: bool) -> Result<Integer, PreprocessError> {
         if self.token.identifier() == Some(self.preprocessor.names.defined) {
             return self.defined();
         }
@@ -135,15 +135,15 @@ impl Reader<'_, '_> {
                     _ => value,
                 })
             }
-            _ => mistake(&token, "expected a value in the preprocessor expression"),
+            _ => error_at(&token, "expected a value in the preprocessor expression"),
         }
     }
 
-    fn defined(&mut self) -> Result<Integer, Mistake> {
+    fn defined(&mut self) -> Result<Integer, PreprocessError> {
         let first = self.preprocessor.next_raw();
         let operand = if first.is(Punct::LeftParen) { self.preprocessor.next_raw() } else { first };
         let Some(name) = operand.identifier() else {
-            return mistake(&operand, "`defined` needs a macro name");
+            return error_at(&operand, "`defined` needs a macro name");
         };
         if first.is(Punct::LeftParen) {
             self.preprocessor.expect(Punct::RightParen)?;

@@ -3,18 +3,18 @@
 use oclair_ir::Span;
 use rustc_hash::FxHashMap;
 
-use super::dynamic::Dynamic;
-use super::{Mistake, Preprocessor, mistake};
+use super::builtin_macros::BuiltinMacro;
+use super::{PreprocessError, Preprocessor, error_at};
 use crate::token::{Punct, Symbol, Token, TokenKind};
 use crate::warnings::Warning;
 
 #[derive(Debug)]
-pub(crate) struct Macro {
+pub(super) struct Macro {
     pub(super) name: Symbol,
-    /// Where its name stands, unless it is predefined.
+    /// Where its name is, unless it is predefined.
     pub(super) span: Option<Span>,
     pub(super) kind: MacroKind,
-    pub(super) body: Vec<Part>,
+    pub(super) body: Vec<BodyToken>,
     /// The parameters whose arguments are expanded before they are put in, in order of first use.
     pub(super) expanded_parameters: Vec<u32>,
     /// Whether it is being expanded.
@@ -29,30 +29,30 @@ pub(super) enum MacroKind {
         parameters: u32,
         is_variadic: bool,
     },
-    Dynamic(Dynamic),
+    BuiltinMacro(BuiltinMacro),
 }
 
-/// One step of a macro's body.
+/// A token of a macro's body, and what substitution does with it.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Part {
+pub(super) struct BodyToken {
     pub token: Token,
-    pub role: Role,
+    pub role: TokenRole,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Role {
+pub(super) enum TokenRole {
     /// The token itself.
     Plain,
     /// An argument with its macros expanded.
     Argument(u32),
     /// An argument as written, since it is an operand of `#` or `##`.
     RawArgument(u32),
-    /// `#`, which applies to the next part.
+    /// `#`, which applies to the next token.
     Stringify,
     /// `##`.
     Paste,
-    /// `__VA_OPT__`, which holds so many of the parts after it.
-    Optional(u32),
+    /// `__VA_OPT__`, whose contents are this many tokens after it.
+    VaOpt(u32),
 }
 
 /// The parameter list of the macro being defined.
@@ -63,12 +63,12 @@ struct Parameters {
 }
 
 impl Macro {
-    pub(super) fn new(name: Symbol, span: Option<Span>, kind: MacroKind, body: Vec<Part>) -> Self {
+    pub(super) fn new(name: Symbol, span: Option<Span>, kind: MacroKind, body: Vec<BodyToken>) -> Self {
         let count = if let MacroKind::Function { parameters, .. } = kind { parameters } else { 0 };
         let mut seen = vec![false; count as usize];
-        let expanded = body.iter().filter_map(|part| match part.role {
-            Role::Argument(parameter) => Some(parameter),
-            Role::Optional(_) => Some(count - 1),
+        let expanded = body.iter().filter_map(|body_token| match body_token.role {
+            TokenRole::Argument(parameter) => Some(parameter),
+            TokenRole::VaOpt(_) => Some(count - 1),
             _ => None,
         });
         let is_new = |&parameter: &u32| !std::mem::replace(&mut seen[parameter as usize], true);
@@ -77,25 +77,27 @@ impl Macro {
     }
 
     fn same_as(&self, other: &Macro) -> bool {
-        let essence = |part: &Part| (part.token.kind, part.token.spaced, part.role);
-        self.kind == other.kind && self.body.iter().map(essence).eq(other.body.iter().map(essence))
+        let identity = |body_token: &BodyToken| {
+            (body_token.token.kind, body_token.token.has_leading_space, body_token.role)
+        };
+        self.kind == other.kind && self.body.iter().map(identity).eq(other.body.iter().map(identity))
     }
 }
 
 impl Preprocessor<'_> {
-    /// Obeys `#define`.
-    pub(super) fn define(&mut self) -> Result<(), Mistake> {
+    /// Handles `#define`.
+    pub(super) fn define(&mut self) -> Result<(), PreprocessError> {
         let (name, location) = self.macro_name()?;
         if name == self.names.defined {
             return Err((location, "`defined` cannot be a macro name".into()));
         }
         let mut first = self.next_in_line();
         let mut parameters = None;
-        if first.is(Punct::LeftParen) && !first.spaced {
+        if first.is(Punct::LeftParen) && !first.has_leading_space {
             parameters = Some(self.parameters()?);
             first = self.next_in_line();
         }
-        let body = self.body(Token { spaced: false, ..first }, parameters.as_ref())?;
+        let body = self.body(Token { has_leading_space: false, ..first }, parameters.as_ref())?;
         let kind = parameters.map_or(MacroKind::Object, |Parameters { positions, is_variadic }| {
             MacroKind::Function { parameters: positions.len() as u32, is_variadic }
         });
@@ -120,7 +122,7 @@ impl Preprocessor<'_> {
         self.set_definition(name, Some(id));
     }
 
-    fn parameters(&mut self) -> Result<Parameters, Mistake> {
+    fn parameters(&mut self) -> Result<Parameters, PreprocessError> {
         let mut list = Parameters::default();
         loop {
             let token = self.next_in_line();
@@ -128,10 +130,10 @@ impl Preprocessor<'_> {
                 TokenKind::Punct(Punct::RightParen) if list.positions.is_empty() => return Ok(list),
                 TokenKind::Punct(Punct::Ellipsis) => self.names.va_args,
                 TokenKind::Identifier(name) => name,
-                _ => return mistake(&token, "expected the name of a macro parameter"),
+                _ => return error_at(&token, "expected the name of a macro parameter"),
             };
             if list.positions.insert(name, list.positions.len() as u32).is_some() {
-                return mistake(&token, format!("duplicate macro parameter `{}`", &self.unit.symbols[name]));
+                return error_at(&token, format!("duplicate macro parameter `{}`", &self.unit.symbols[name]));
             }
             list.is_variadic = token.is(Punct::Ellipsis);
             let mut after = self.next_in_line();
@@ -142,54 +144,58 @@ impl Preprocessor<'_> {
             if after.is(Punct::RightParen) {
                 return Ok(list);
             } else if !after.is(Punct::Comma) || list.is_variadic {
-                return mistake(&after, "expected `)` at the end of the macro's parameters");
+                return error_at(&after, "expected `)` at the end of the macro's parameters");
             }
         }
     }
 
-    fn body(&mut self, first: Token, parameters: Option<&Parameters>) -> Result<Vec<Part>, Mistake> {
+    fn body(
+        &mut self,
+        first: Token,
+        parameters: Option<&Parameters>,
+    ) -> Result<Vec<BodyToken>, PreprocessError> {
         let mut body = Vec::new();
         // The position of the `__VA_OPT__` that is open, and how many parentheses are open inside it.
         let mut optional: Option<(usize, u32)> = None;
         let mut token = first;
-        while token.kind != TokenKind::End && self.spend_tokens(1, token.location) {
+        while token.kind != TokenKind::End && self.charge_tokens(1, token.location) {
             let role = self.role_of(&token, parameters);
             match (&mut optional, role) {
-                (Some(_), Role::Optional(_)) => return mistake(&token, "`__VA_OPT__` cannot be nested"),
-                (None, Role::Optional(_)) if self.next_in_line().is(Punct::LeftParen) => {
+                (Some(_), TokenRole::VaOpt(_)) => return error_at(&token, "`__VA_OPT__` cannot be nested"),
+                (None, TokenRole::VaOpt(_)) if self.next_in_line().is(Punct::LeftParen) => {
                     optional = Some((body.len(), 1));
                 }
-                (None, Role::Optional(_)) => return mistake(&token, "expected `(` after `__VA_OPT__`"),
+                (None, TokenRole::VaOpt(_)) => return error_at(&token, "expected `(` after `__VA_OPT__`"),
                 (Some((_, depth)), _) if token.is(Punct::LeftParen) => *depth += 1,
                 (Some((_, depth)), _) if token.is(Punct::RightParen) => *depth -= 1,
                 _ => {}
             }
             if let Some((start, _)) = optional.take_if(|(_, depth)| *depth == 0) {
                 check_ends(&body[start + 1..])?;
-                body[start].role = Role::Optional((body.len() - start - 1) as u32);
+                body[start].role = TokenRole::VaOpt((body.len() - start - 1) as u32);
             } else {
-                body.push(Part { token, role });
+                body.push(BodyToken { token, role });
             }
             token = self.next_in_line();
         }
         if let Some((start, _)) = optional {
-            return mistake(&body[start].token, "`__VA_OPT__` is never closed");
+            return error_at(&body[start].token, "`__VA_OPT__` is never closed");
         }
         check_ends(&body)?;
         mark_operands(&mut body)?;
         Ok(body)
     }
 
-    fn role_of(&self, token: &Token, parameters: Option<&Parameters>) -> Role {
+    fn role_of(&self, token: &Token, parameters: Option<&Parameters>) -> TokenRole {
         match (token.kind, parameters) {
-            (TokenKind::Punct(Punct::HashHash), _) => Role::Paste,
-            (TokenKind::Punct(Punct::Hash), Some(_)) => Role::Stringify,
+            (TokenKind::Punct(Punct::HashHash), _) => TokenRole::Paste,
+            (TokenKind::Punct(Punct::Hash), Some(_)) => TokenRole::Stringify,
             (TokenKind::Identifier(name), Some(list)) => match list.positions.get(&name) {
-                Some(&position) => Role::Argument(position),
-                None if list.is_variadic && name == self.names.va_opt => Role::Optional(0),
-                None => Role::Plain,
+                Some(&position) => TokenRole::Argument(position),
+                None if list.is_variadic && name == self.names.va_opt => TokenRole::VaOpt(0),
+                None => TokenRole::Plain,
             },
-            _ => Role::Plain,
+            _ => TokenRole::Plain,
         }
     }
 }
@@ -197,28 +203,31 @@ impl Preprocessor<'_> {
 const HASH_NEEDS_PARAMETER: &str = "`#` is not followed by a macro parameter";
 
 /// Checks that no operator lacks an operand at either end of a body or of a `__VA_OPT__`.
-fn check_ends(parts: &[Part]) -> Result<(), Mistake> {
-    if let Some(end) = [parts.first(), parts.last()].into_iter().flatten().find(|end| end.role == Role::Paste)
+fn check_ends(body_tokens: &[BodyToken]) -> Result<(), PreprocessError> {
+    if let Some(end) = [body_tokens.first(), body_tokens.last()]
+        .into_iter()
+        .flatten()
+        .find(|end| end.role == TokenRole::Paste)
     {
-        return mistake(&end.token, "`##` cannot be at either end of a macro's body");
+        return error_at(&end.token, "`##` cannot be at either end of a macro's body");
     }
-    match parts.last() {
-        Some(last) if last.role == Role::Stringify => mistake(&last.token, HASH_NEEDS_PARAMETER),
+    match body_tokens.last() {
+        Some(last) if last.role == TokenRole::Stringify => error_at(&last.token, HASH_NEEDS_PARAMETER),
         _ => Ok(()),
     }
 }
 
 /// Marks the arguments beside `#` and `##` as raw.
-fn mark_operands(body: &mut [Part]) -> Result<(), Mistake> {
+fn mark_operands(body: &mut [BodyToken]) -> Result<(), PreprocessError> {
     for at in 0..body.len() {
         let before = at.checked_sub(1).map(|before| body[before].role);
-        let is_operand = matches!(before, Some(Role::Stringify | Role::Paste))
-            || body.get(at + 1).is_some_and(|after| after.role == Role::Paste);
+        let is_operand = matches!(before, Some(TokenRole::Stringify | TokenRole::Paste))
+            || body.get(at + 1).is_some_and(|after| after.role == TokenRole::Paste);
         match body[at].role {
-            Role::Argument(parameter) if is_operand => body[at].role = Role::RawArgument(parameter),
-            Role::Optional(_) => {}
-            _ if before == Some(Role::Stringify) => {
-                return mistake(&body[at - 1].token, HASH_NEEDS_PARAMETER);
+            TokenRole::Argument(parameter) if is_operand => body[at].role = TokenRole::RawArgument(parameter),
+            TokenRole::VaOpt(_) => {}
+            _ if before == Some(TokenRole::Stringify) => {
+                return error_at(&body[at - 1].token, HASH_NEEDS_PARAMETER);
             }
             _ => {}
         }

@@ -4,8 +4,8 @@ use std::str::FromStr;
 
 use strum::{Display, EnumString};
 
-use super::include::Guard;
-use super::{Mistake, Preprocessor, mistake};
+use super::include::IncludeGuard;
+use super::{PreprocessError, Preprocessor, error_at};
 use crate::token::{Location, Symbol, Token, TokenKind};
 use crate::warnings::Warning;
 
@@ -40,7 +40,7 @@ pub(super) struct Conditional {
 }
 
 impl Preprocessor<'_> {
-    /// Obeys the directive whose `#` was just read, and gives the token that it has for the parser, if any.
+    /// Handles the directive whose `#` was just read, and returns the token that it has for the parser, if any.
     pub(super) fn directive(&mut self) -> Option<Token> {
         let name = self.next_in_line();
         let directive = Directive::from_str(self.spelling(&name)).ok();
@@ -50,10 +50,10 @@ impl Preprocessor<'_> {
         let depth = self.outer_frames.len();
         let result = match (directive, name.kind) {
             (Some(Directive::Pragma), _) => return self.pragma_directive(),
-            (Some(directive), _) => self.obey(directive, name),
+            (Some(directive), _) => self.handle_directive(directive, name),
             (None, TokenKind::End) => Ok(()),
-            (None, TokenKind::Number(_)) => self.with_rest_of_line(|this| this.renumber(name)),
-            (None, _) => mistake(&name, "invalid preprocessing directive"),
+            (None, TokenKind::Number(_)) => self.with_rest_of_line(|this| this.line_directive(name)),
+            (None, _) => error_at(&name, "invalid preprocessing directive"),
         };
         self.report(result);
         if self.outer_frames.len() == depth {
@@ -62,7 +62,7 @@ impl Preprocessor<'_> {
         None
     }
 
-    fn obey(&mut self, directive: Directive, name: Token) -> Result<(), Mistake> {
+    fn handle_directive(&mut self, directive: Directive, name: Token) -> Result<(), PreprocessError> {
         match directive {
             Directive::Define => self.define()?,
             Directive::Undef => {
@@ -71,7 +71,7 @@ impl Preprocessor<'_> {
                 self.expect_end_of_directive("undef");
             }
             Directive::If | Directive::Ifdef | Directive::Ifndef => {
-                let taken = self.holds(directive);
+                let taken = self.evaluate_condition(directive);
                 self.conditionals.push(Conditional { location: name.location, taken, seen_else: false });
                 if !taken {
                     self.skip_groups();
@@ -83,7 +83,7 @@ impl Preprocessor<'_> {
             | Directive::Else
             | Directive::Endif => {
                 if self.conditionals.len() == self.frame.outer_conditionals {
-                    return mistake(&name, format!("`#{directive}` without `#if`"));
+                    return error_at(&name, format!("`#{directive}` without `#if`"));
                 } else if !self.end_group(directive, name) {
                     self.skip_groups();
                 }
@@ -93,9 +93,9 @@ impl Preprocessor<'_> {
             }
             Directive::Line => self.with_rest_of_line(|this| {
                 let number = this.next();
-                this.renumber(number)
+                this.line_directive(number)
             })?,
-            Directive::Error => return mistake(&name, self.message_of(directive)),
+            Directive::Error => return error_at(&name, self.message_of(directive)),
             Directive::Warning => {
                 let message = self.message_of(directive);
                 self.diagnostics.warning(Warning::Cpp, name.location, message);
@@ -111,12 +111,12 @@ impl Preprocessor<'_> {
             .unwrap_or(format!("#{directive}"))
     }
 
-    pub(super) fn macro_name(&mut self) -> Result<(Symbol, Location), Mistake> {
+    pub(super) fn macro_name(&mut self) -> Result<(Symbol, Location), PreprocessError> {
         let token = self.next_in_line();
         match token.kind {
             TokenKind::Identifier(name) => Ok((name, token.location)),
-            TokenKind::End => mistake(&token, "macro name missing"),
-            _ => mistake(&token, "macro name must be an identifier"),
+            TokenKind::End => error_at(&token, "macro name missing"),
+            _ => error_at(&token, "macro name must be an identifier"),
         }
     }
 
@@ -137,7 +137,7 @@ impl Preprocessor<'_> {
         loop {
             let token = self.next_in_line();
             self.pending.push(token);
-            if token.kind == TokenKind::End || !self.has_room(token.location) {
+            if token.kind == TokenKind::End || !self.check_token_limit(token.location) {
                 break;
             }
         }
@@ -148,13 +148,13 @@ impl Preprocessor<'_> {
     }
 
     /// Reads and decides the condition of a directive.
-    fn holds(&mut self, directive: Directive) -> bool {
+    fn evaluate_condition(&mut self, directive: Directive) -> bool {
         let result = match directive {
             Directive::If | Directive::Elif => self.with_rest_of_line(Self::condition),
             _ => self.macro_name().map(|(name, _)| {
                 self.expect_end_of_directive(directive);
                 match self.frame.guard {
-                    Guard::NothingYet => self.frame.guard = Guard::Open(name),
+                    IncludeGuard::NothingYet => self.frame.guard = IncludeGuard::Open(name),
                     _ => self.frame.saw_content(),
                 }
                 self.definition(name).is_some() == matches!(directive, Directive::Ifdef | Directive::Elifdef)
@@ -163,14 +163,18 @@ impl Preprocessor<'_> {
         self.report(result).unwrap_or(false)
     }
 
-    /// Obeys an `#elif`, `#else` or `#endif` of the innermost conditional, and says if what follows is read.
+    /// Handles an `#elif`, `#else` or `#endif` of the innermost conditional, and returns whether what follows
+    /// is read.
     fn end_group(&mut self, directive: Directive, name: Token) -> bool {
         let Some(mut conditional) = self.conditionals.pop() else { return true };
-        if let Guard::Open(guard) = self.frame.guard
+        if let IncludeGuard::Open(guard) = self.frame.guard
             && self.conditionals.len() == self.frame.outer_conditionals
         {
-            self.frame.guard =
-                if directive == Directive::Endif { Guard::Closed(guard) } else { Guard::Unguarded };
+            self.frame.guard = if directive == Directive::Endif {
+                IncludeGuard::Closed(guard)
+            } else {
+                IncludeGuard::Unguarded
+            };
         }
         if matches!(directive, Directive::Else | Directive::Endif) {
             self.expect_end_of_directive(directive);
@@ -180,7 +184,8 @@ impl Preprocessor<'_> {
         } else if conditional.seen_else {
             self.diagnostics.error(name.location, format!("`#{directive}` after `#else`"));
         }
-        let chosen = !conditional.taken && (directive == Directive::Else || self.holds(directive));
+        let chosen =
+            !conditional.taken && (directive == Directive::Else || self.evaluate_condition(directive));
         conditional.taken |= chosen;
         conditional.seen_else |= directive == Directive::Else;
         self.conditionals.push(conditional);
@@ -206,17 +211,17 @@ impl Preprocessor<'_> {
         }
     }
 
-    /// Obeys `#line` or a line marker. It changes `__LINE__` and `__FILE__`; diagnostics and findings keep
+    /// Handles `#line` or a line marker. It changes `__LINE__` and `__FILE__`; diagnostics and findings keep
     /// the real lines, which they can show.
-    fn renumber(&mut self, number: Token) -> Result<(), Mistake> {
+    fn line_directive(&mut self, number: Token) -> Result<(), PreprocessError> {
         let Ok(line) = self.spelling(&number).parse::<u32>() else {
-            return mistake(&number, "`#line` needs a line number");
+            return error_at(&number, "`#line` needs a line number");
         };
         let name = self.next();
         match name.kind {
             TokenKind::String(text) => self.frame.presumed_name = Some(text),
             TokenKind::End => {}
-            _ => return mistake(&name, "the file name of `#line` must be a string"),
+            _ => return error_at(&name, "the file name of `#line` must be a string"),
         }
         let here = self.frame.lexer.here();
         let next_line = self.unit.sources[here.file].position(here.start).line + 1;

@@ -8,9 +8,9 @@ use std::ops::Range;
 use smallvec::{SmallVec, smallvec};
 
 use super::define::MacroKind;
-use super::{MacroId, Preprocessor, end_token};
+use super::{Expansion, MacroId, Preprocessor, end_token};
 use crate::limits;
-use crate::token::{Expansion, Location, Punct, Token, TokenKind};
+use crate::token::{ExpansionId, Location, Punct, Token, TokenKind};
 
 /// Where the tokens of one argument lie in [`Preprocessor::scratch`].
 #[derive(Clone, Default)]
@@ -29,21 +29,21 @@ pub(super) struct Arguments {
 impl Preprocessor<'_> {
     /// The next token, with macros expanded.
     pub(super) fn next(&mut self) -> Token {
-        let mut spaced = false;
+        let mut has_leading_space = false;
         loop {
             let mut token = self.next_raw();
-            token.spaced |= spaced;
+            token.has_leading_space |= has_leading_space;
             let Some(id) = self.macro_named_by(&token) else { return token };
             let kind = self.unit.macros[id].kind;
             match kind {
-                MacroKind::Dynamic(dynamic) => return self.dynamic_value(dynamic, token),
+                MacroKind::BuiltinMacro(builtin) => return self.expand_builtin_macro(builtin, token),
                 MacroKind::Function { .. } if !self.next_is_parenthesis() => return token,
                 _ => self.expand(id, token),
             }
             if self.diagnostics.should_stop() {
                 return end_token(token.location);
             }
-            spaced = token.spaced;
+            has_leading_space = token.has_leading_space;
         }
     }
 
@@ -55,13 +55,13 @@ impl Preprocessor<'_> {
         if token.kind != TokenKind::End {
             self.pending.pop();
         }
-        token.painted |= self.macro_named_by(&token).is_some_and(|id| self.unit.macros[id].is_active);
+        token.is_painted |= self.macro_named_by(&token).is_some_and(|id| self.unit.macros[id].is_active);
         token
     }
 
     #[inline]
     fn macro_named_by(&self, token: &Token) -> Option<MacroId> {
-        self.definition(token.identifier().filter(|_| !token.painted)?)
+        self.definition(token.identifier().filter(|_| !token.is_painted)?)
     }
 
     #[inline]
@@ -99,12 +99,13 @@ impl Preprocessor<'_> {
                 let argument = &mut arguments.list[self.unit.macros[id].expanded_parameters[at] as usize];
                 argument.expanded = self.expand_argument(argument.raw.clone(), location);
             }
-            let expansion = self.unit.expansions.push(Expansion { definition: id, parent: location.origin });
+            let expansion = ExpansionId::new(self.unit.expansions.len());
+            self.unit.expansions.push(Expansion { definition: id, parent: location.origin });
             let result = self.scratch.len();
             self.substitute(expansion, location.span, &arguments);
-            // An empty use takes time and memory too.
-            const COST_OF_A_USE: usize = 4;
-            if self.spend_tokens(self.scratch.len() - base + COST_OF_A_USE, location) {
+            // An empty expansion takes time and memory too.
+            const COST_OF_AN_EXPANSION: usize = 4;
+            if self.charge_tokens(self.scratch.len() - base + COST_OF_AN_EXPANSION, location) {
                 self.unit.macros[id].is_active = true;
                 self.active.push((id, self.pending.len()));
                 self.pending.extend(self.scratch[result..].iter().rev());
@@ -113,7 +114,7 @@ impl Preprocessor<'_> {
         self.scratch.truncate(base);
     }
 
-    /// Reads a call from its `(` on, and gives its arguments and the place of the whole.
+    /// Reads a call from its `(` on, and returns its arguments and the place of the whole.
     fn arguments(&mut self, name: &Token, count: usize, is_variadic: bool) -> Option<(Arguments, Location)> {
         self.next_raw();
         let starting_at = |start| Argument { raw: start..start, ..Argument::default() };
@@ -139,7 +140,7 @@ impl Preprocessor<'_> {
             }
             self.scratch.push(token);
             argument.raw.end += 1;
-            self.has_room(name.location).then_some(())?;
+            self.check_token_limit(name.location).then_some(())?;
         };
         if count > 0 || !list.is_empty() || !argument.raw.is_empty() {
             list.push(argument);
@@ -178,7 +179,7 @@ impl Preprocessor<'_> {
             this.pending.extend(this.scratch[raw].iter().rev());
             while let token = this.next()
                 && token.kind != TokenKind::End
-                && this.has_room(call)
+                && this.check_token_limit(call)
             {
                 this.scratch.push(token);
             }
@@ -204,15 +205,15 @@ impl Preprocessor<'_> {
 
     /// Checks the limit on the tokens that are held at one time.
     #[inline]
-    pub(super) fn has_room(&mut self, location: Location) -> bool {
+    pub(super) fn check_token_limit(&mut self, location: Location) -> bool {
         self.scratch.len() + self.pending.len() <= limits::TOKENS
             || self.too_many_tokens(limits::TOKENS, location)
     }
 
     /// Counts tokens against the limit on the whole work of expansion.
-    pub(super) fn spend_tokens(&mut self, count: usize, location: Location) -> bool {
-        self.spent.expanded_tokens += count;
-        self.spent.expanded_tokens <= limits::EXPANDED_TOKENS
+    pub(super) fn charge_tokens(&mut self, count: usize, location: Location) -> bool {
+        self.usage.expanded_tokens += count;
+        self.usage.expanded_tokens <= limits::EXPANDED_TOKENS
             || self.too_many_tokens(limits::EXPANDED_TOKENS, location)
     }
 

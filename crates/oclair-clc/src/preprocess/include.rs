@@ -6,7 +6,7 @@ use std::sync::Arc;
 use oclair_ir::{FileId, SourceFile, Sources};
 
 use super::lexer::Lexer;
-use super::{Mistake, Preprocessor, mistake};
+use super::{PreprocessError, Preprocessor, error_at};
 use crate::token::{Location, Punct, Symbol, Token, TokenKind};
 use crate::{IncludedFile, limits};
 
@@ -27,7 +27,7 @@ impl File {
 
 /// How far a file has kept to the shape `#ifndef X ... #endif`.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Guard {
+pub(super) enum IncludeGuard {
     NothingYet,
     Open(Symbol),
     Closed(Symbol),
@@ -35,29 +35,36 @@ pub(super) enum Guard {
 }
 
 /// One reading of a file.
-pub(super) struct Frame {
+pub(super) struct IncludeFrame {
     pub lexer: Lexer<Arc<str>>,
     /// The index in [`Preprocessor::files`]; `None` for the definitions that come before the main file.
     pub file: Option<usize>,
     /// How many conditionals were open at its start.
     pub outer_conditionals: usize,
-    pub guard: Guard,
+    pub guard: IncludeGuard,
     /// What `#line` adds to line numbers.
     pub line_shift: i64,
     /// The string with which `#line` renamed the file.
     pub presumed_name: Option<Symbol>,
 }
 
-impl Frame {
+impl IncludeFrame {
     pub fn new(text: Arc<str>, id: FileId, file: Option<usize>, outer_conditionals: usize) -> Self {
         let lexer = Lexer::new(text, id);
-        Self { lexer, file, outer_conditionals, guard: Guard::NothingYet, line_shift: 0, presumed_name: None }
+        Self {
+            lexer,
+            file,
+            outer_conditionals,
+            guard: IncludeGuard::NothingYet,
+            line_shift: 0,
+            presumed_name: None,
+        }
     }
 
     /// Notes a token, or a directive other than the guard's own.
     pub fn saw_content(&mut self) {
-        if !matches!(self.guard, Guard::Open(_)) {
-            self.guard = Guard::Unguarded;
+        if !matches!(self.guard, IncludeGuard::Open(_)) {
+            self.guard = IncludeGuard::Unguarded;
         }
     }
 }
@@ -113,14 +120,14 @@ impl Preprocessor<'_> {
         for open in self.conditionals.drain(self.frame.outer_conditionals..) {
             self.diagnostics.error(open.location, "unterminated conditional directive");
         }
-        if let (Guard::Closed(name), Some(file)) = (self.frame.guard, self.frame.file) {
+        if let (IncludeGuard::Closed(name), Some(file)) = (self.frame.guard, self.frame.file) {
             self.files[file].guard = Some(name);
         }
         self.outer_frames.pop().map(|outer| self.frame = outer).is_some()
     }
 
-    /// Obeys `#include`, or with `skips_own_file` `#include_next`.
-    pub(super) fn include(&mut self, skips_own_file: bool) -> Result<(), Mistake> {
+    /// Handles `#include`, or with `skips_own_file` `#include_next`.
+    pub(super) fn include(&mut self, skips_own_file: bool) -> Result<(), PreprocessError> {
         let header = match self.frame.lexer.header_name() {
             Some((spelling, span)) => {
                 self.expect_end_of_directive("include");
@@ -137,7 +144,7 @@ impl Preprocessor<'_> {
     }
 
     /// Reads a header's name from tokens that macros may have made.
-    pub(super) fn header_from_tokens(&mut self) -> Result<Header, Mistake> {
+    pub(super) fn header_from_tokens(&mut self) -> Result<Header, PreprocessError> {
         const EXPECTED: &str = "expected \"FILENAME\" or <FILENAME>";
         let mut token = self.next();
         let start = token.location;
@@ -146,12 +153,12 @@ impl Preprocessor<'_> {
             while !token.is(Punct::Greater) {
                 token = self.next();
                 if token.kind == TokenKind::End {
-                    return mistake(&token, EXPECTED);
+                    return error_at(&token, EXPECTED);
                 }
-                spelling.extend([if token.spaced { " " } else { "" }, self.spelling(&token)]);
+                spelling.extend([if token.has_leading_space { " " } else { "" }, self.spelling(&token)]);
             }
         } else if !matches!(token.kind, TokenKind::String(_)) || !spelling.starts_with('"') {
-            return mistake(&token, EXPECTED);
+            return error_at(&token, EXPECTED);
         }
         Ok(Header::new(&spelling, start.to(token.location)))
     }
@@ -207,22 +214,22 @@ impl Preprocessor<'_> {
             return;
         }
         let (id, text) = (file.id, self.unit.sources[file.id].text.clone());
-        self.spent.inclusions += 1;
+        self.usage.inclusions += 1;
         if self.outer_frames.len() == limits::INCLUDE_DEPTH {
             let message = format!("`#include` nests deeper than the limit of {}", limits::INCLUDE_DEPTH);
             return self.diagnostics.fatal(location, message);
-        } else if self.spent.inclusions > limits::INCLUSIONS {
+        } else if self.usage.inclusions > limits::INCLUSIONS {
             let message = format!("files are included more than the limit of {} times", limits::INCLUSIONS);
             return self.diagnostics.fatal(location, message);
         }
-        self.spend_source(text.len(), location);
-        let inner = Frame::new(text, id, Some(index), self.conditionals.len());
+        self.charge_source_bytes(text.len(), location);
+        let inner = IncludeFrame::new(text, id, Some(index), self.conditionals.len());
         self.outer_frames.push(std::mem::replace(&mut self.frame, inner));
     }
 
-    pub(super) fn spend_source(&mut self, bytes: usize, location: Location) {
-        self.spent.source_bytes += bytes;
-        if self.spent.source_bytes > limits::SOURCE_BYTES {
+    pub(super) fn charge_source_bytes(&mut self, bytes: usize, location: Location) {
+        self.usage.source_bytes += bytes;
+        if self.usage.source_bytes > limits::SOURCE_BYTES {
             let message =
                 format!("the source is larger than the limit of {} MiB", limits::SOURCE_BYTES >> 20);
             self.diagnostics.fatal(location, message);

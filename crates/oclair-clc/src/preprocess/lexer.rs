@@ -115,7 +115,8 @@ impl<T: Deref<Target = str>> Lexer<T> {
         found
     }
 
-    /// Steps over white space and comments up to a token or the end of the line, and says if there were any.
+    /// Steps over white space and comments up to a token or the end of the line, and returns whether there
+    /// were any.
     #[inline]
     fn skip_blanks(&mut self) -> bool {
         let mut skipped = false;
@@ -248,7 +249,7 @@ impl<T: Deref<Target = str>> Lexer<T> {
 
     /// The next token of the line, or [`TokenKind::End`] at its end.
     pub fn next(&mut self, symbols: &mut Symbols) -> Token {
-        let spaced = self.skip_blanks() | std::mem::take(&mut self.starts_line);
+        let has_leading_space = self.skip_blanks() | std::mem::take(&mut self.starts_line);
         let start = self.at;
         let (byte, next) = self.read(start);
         self.at = next;
@@ -278,7 +279,7 @@ impl<T: Deref<Target = str>> Lexer<T> {
                 TokenKind::Stray(self.intern(start, symbols))
             }),
         };
-        Token { kind, location: self.span(start, self.at).into(), spaced, painted: false }
+        Token { kind, location: self.span(start, self.at).into(), has_leading_space, is_painted: false }
     }
 
     /// The text from `start` to the lexer's position, without splices and trigraphs.

@@ -1,12 +1,12 @@
 //! The preprocessor: source text to tokens.
 //!
-//! Tokens are pulled through three layers: [`Preprocessor::next_from_file`] lexes and obeys directives,
+//! Tokens are pulled through three layers: [`Preprocessor::next_from_file`] lexes and handles directives,
 //! [`Preprocessor::next_raw`] puts the results of macros in front of that, and [`Preprocessor::next`] expands.
 
+mod builtin_macros;
 mod condition;
 mod define;
 mod directive;
-mod dynamic;
 mod expand;
 mod include;
 mod lexer;
@@ -22,18 +22,26 @@ use std::path::PathBuf;
 use oclair_ir::{Arena, Id, Sources, Span};
 use rustc_hash::FxHashMap;
 
-pub(crate) use define::Macro;
+use define::Macro;
 use directive::Conditional;
-use include::{File, Frame};
+use include::{File, IncludeFrame};
 use pack::Packing;
 
-use crate::diagnostics::Diagnostics;
+use crate::diagnostics::{Diagnostic, Diagnostics, MacroBacktrace};
 use crate::target::Dialect;
-use crate::token::{Expansion, Location, Symbol, Symbols, Token, TokenKind};
-use crate::warnings::Policy;
+use crate::token::{Location, Origin, Symbol, Symbols, Token, TokenKind};
+use crate::warnings::WarningPolicy;
 use crate::{IncludedFile, Includes, limits};
 
 type MacroId = Id<Macro>;
+
+/// One expansion of a macro.
+#[derive(Clone, Copy, Debug)]
+struct Expansion {
+    definition: MacroId,
+    /// Where the macro's name came from, if from another macro.
+    parent: Option<Origin>,
+}
 
 /// A preprocessed unit.
 #[derive(Default)]
@@ -46,19 +54,24 @@ pub(crate) struct Unit {
     pub included: Vec<IncludedFile>,
     /// Every definition that there has been.
     macros: Arena<Macro>,
-    expansions: Arena<Expansion>,
+    /// Indexed by `ExpansionId`.
+    expansions: Vec<Expansion>,
 }
 
 impl Unit {
-    /// The macros that `location` came through, innermost first, each with the place in its body.
-    pub fn macro_chain(&self, location: Location) -> impl Iterator<Item = (&str, Option<Span>)> {
-        std::iter::successors(location.origin, |origin| self.expansions[origin.expansion].parent).map(
-            |origin| {
-                let definition = &self.macros[self.expansions[origin.expansion].definition];
+    /// The diagnostics of this unit's build, in the form that callers get.
+    pub fn finish_diagnostics(&self, diagnostics: Diagnostics) -> Vec<Diagnostic> {
+        diagnostics.finish(&self.sources, |location| self.macro_backtrace(location))
+    }
+
+    fn macro_backtrace(&self, location: Location) -> MacroBacktrace<'_> {
+        std::iter::successors(location.origin, |origin| self.expansions[origin.expansion.index()].parent)
+            .map(|origin| {
+                let definition = &self.macros[self.expansions[origin.expansion.index()].definition];
                 let span = definition.body[origin.token as usize].token.location.span;
                 (&self.symbols[definition.name], definition.span.and(Some(span)))
-            },
-        )
+            })
+            .collect()
     }
 }
 
@@ -80,20 +93,20 @@ pub(crate) fn run(
 }
 
 fn end_token(location: Location) -> Token {
-    Token { kind: TokenKind::End, location, spaced: false, painted: false }
+    Token { kind: TokenKind::End, location, has_leading_space: false, is_painted: false }
 }
 
-/// Names that the preprocessor looks out for.
-struct Names {
+/// The identifiers that have a special meaning to the preprocessor.
+struct SpecialNames {
     defined: Symbol,
     pragma: Symbol,
     va_args: Symbol,
     va_opt: Symbol,
 }
 
-/// What has been used up of the limits that apply to a whole unit.
+/// How much of each limit on a whole unit has been used.
 #[derive(Default)]
-struct Spent {
+struct LimitUsage {
     source_bytes: usize,
     inclusions: usize,
     expanded_tokens: usize,
@@ -105,13 +118,13 @@ struct Preprocessor<'a> {
     includes: &'a mut dyn Includes,
     diagnostics: &'a mut Diagnostics,
     unit: Unit,
-    names: Names,
-    spent: Spent,
+    names: SpecialNames,
+    usage: LimitUsage,
 
     /// The file that is being read.
-    frame: Frame,
+    frame: IncludeFrame,
     /// The files that include it, outermost first.
-    outer_frames: Vec<Frame>,
+    outer_frames: Vec<IncludeFrame>,
     files: Vec<File>,
     /// Each path that was asked for, with its index in `files` if it exists.
     paths: FxHashMap<String, Option<usize>>,
@@ -124,7 +137,7 @@ struct Preprocessor<'a> {
     /// What `#pragma push_macro` has saved.
     saved_definitions: FxHashMap<Symbol, Vec<Option<MacroId>>>,
     /// What `#pragma clang diagnostic push` has saved.
-    saved_policies: Vec<Id<Policy>>,
+    saved_policies: Vec<Id<WarningPolicy>>,
     packing: Packing,
     /// The next value of `__COUNTER__`.
     counter: u32,
@@ -151,14 +164,14 @@ impl<'a> Preprocessor<'a> {
         let [defined, pragma, va_args, va_opt] =
             ["defined", "_Pragma", "__VA_ARGS__", "__VA_OPT__"].map(|name| unit.symbols.intern(name));
         let main = File::new(name, source, &mut unit.sources);
-        let frame = Frame::new(unit.sources[main.id].text.clone(), main.id, Some(0), 0);
+        let frame = IncludeFrame::new(unit.sources[main.id].text.clone(), main.id, Some(0), 0);
         let mut preprocessor = Self {
             dialect,
             includes,
             diagnostics,
             unit,
-            names: Names { defined, pragma, va_args, va_opt },
-            spent: Spent::default(),
+            names: SpecialNames { defined, pragma, va_args, va_opt },
+            usage: LimitUsage::default(),
             frame,
             outer_frames: Vec::new(),
             files: vec![main],
@@ -175,7 +188,7 @@ impl<'a> Preprocessor<'a> {
             scratch: Vec::new(),
             nesting: 0,
         };
-        preprocessor.spend_source(source.len(), preprocessor.frame.lexer.here().into());
+        preprocessor.charge_source_bytes(source.len(), preprocessor.frame.lexer.here().into());
         preprocessor
     }
 
@@ -224,15 +237,15 @@ impl<'a> Preprocessor<'a> {
     }
 }
 
-/// The message of a mistake in a directive or in a macro call, and its place.
-type Mistake = (Location, String);
+/// The place and message of an error in a directive or in a macro call.
+type PreprocessError = (Location, String);
 
-fn mistake<T>(token: &Token, message: impl Into<String>) -> Result<T, Mistake> {
+fn error_at<T>(token: &Token, message: impl Into<String>) -> Result<T, PreprocessError> {
     Err((token.location, message.into()))
 }
 
 impl Preprocessor<'_> {
-    fn report<T>(&mut self, result: Result<T, Mistake>) -> Option<T> {
+    fn report<T>(&mut self, result: Result<T, PreprocessError>) -> Option<T> {
         result.map_err(|(location, message)| self.diagnostics.error(location, message)).ok()
     }
 }

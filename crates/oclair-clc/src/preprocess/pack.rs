@@ -11,8 +11,8 @@ pub(super) struct Packing {
 }
 
 impl Packing {
-    /// Obeys the words after `pack`, or says why they are ignored.
-    pub fn obey(&mut self, words: &[Token], symbols: &Symbols) -> Result<(), &'static str> {
+    /// Handles the words after `pack`, or says why they are ignored.
+    pub fn apply(&mut self, words: &[Token], symbols: &Symbols) -> Result<(), &'static str> {
         const FORM: &str = "expected `pack(N)`, `pack()`, `pack(push, N)` or `pack(pop)`";
         let inside = match words {
             [open, inside @ .., close] if open.is(Punct::LeftParen) && close.is(Punct::RightParen) => inside,

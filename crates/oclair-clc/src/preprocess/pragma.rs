@@ -1,16 +1,16 @@
-//! `#pragma` and `_Pragma`. Unknown pragmas are dropped without a word.
+//! `#pragma` and `_Pragma`. Unknown pragmas are dropped silently.
 
 use super::lexer::Lexer;
-use super::{Mistake, Preprocessor, end_token, mistake};
+use super::{PreprocessError, Preprocessor, end_token, error_at};
 use crate::Severity;
 use crate::token::{Location, Pragma, Punct, Token, TokenKind};
 use crate::warnings::Warning;
 
 /// No pragma that has an effect is longer.
-const MOST_WORDS: usize = 10;
+const MAX_WORDS: usize = 10;
 
 impl Preprocessor<'_> {
-    /// Obeys `#pragma`, and gives the token that it has for the parser, if any.
+    /// Handles `#pragma`, and returns the token that it has for the parser, if any.
     pub(super) fn pragma_directive(&mut self) -> Option<Token> {
         let words = words(|| self.next_in_line());
         self.frame.lexer.skip_line();
@@ -18,7 +18,7 @@ impl Preprocessor<'_> {
         self.pragma(&words, location)
     }
 
-    /// Obeys the `_Pragma` that was just read.
+    /// Handles the `_Pragma` that was just read.
     pub(super) fn pragma_operator(&mut self, name: Token) {
         let text = self.pragma_operand();
         let Some(text) = self.report(text) else { return };
@@ -28,7 +28,7 @@ impl Preprocessor<'_> {
         self.pending.extend(for_parser);
     }
 
-    fn pragma_operand(&mut self) -> Result<String, Mistake> {
+    fn pragma_operand(&mut self) -> Result<String, PreprocessError> {
         let tokens = [(); 3].map(|()| self.next());
         match tokens {
             [open, text @ Token { kind: TokenKind::String(_), .. }, close]
@@ -36,16 +36,16 @@ impl Preprocessor<'_> {
             {
                 Ok(unquoted(self.spelling(&text)).replace("\\\"", "\"").replace("\\\\", "\\"))
             }
-            _ => mistake(&tokens[0], "`_Pragma` takes one string in parentheses"),
+            _ => error_at(&tokens[0], "`_Pragma` takes one string in parentheses"),
         }
     }
 
     fn pragma(&mut self, words: &[Token], location: Location) -> Option<Token> {
-        let pragma = self.obey_pragma(words, location)?;
-        Some(Token { kind: TokenKind::Pragma(pragma), location, spaced: true, painted: false })
+        let pragma = self.handle_pragma(words, location)?;
+        Some(Token { kind: TokenKind::Pragma(pragma), location, has_leading_space: true, is_painted: false })
     }
 
-    fn obey_pragma(&mut self, words: &[Token], location: Location) -> Option<Pragma> {
+    fn handle_pragma(&mut self, words: &[Token], location: Location) -> Option<Pragma> {
         let spellings: Vec<_> = words.iter().map(|word| word.spelling(&self.unit.symbols)).collect();
         match spellings[..] {
             ["once", ..] => self.files[self.frame.file?].once = true,
@@ -106,7 +106,7 @@ impl Preprocessor<'_> {
         self.pending.extend(operands.iter().rev());
         let expanded = words(|| self.next());
         self.discard_pending(base);
-        if let Err(why) = self.packing.obey(&expanded, &self.unit.symbols) {
+        if let Err(why) = self.packing.apply(&expanded, &self.unit.symbols) {
             self.diagnostics.warning(
                 Warning::IgnoredPragmas,
                 location,
@@ -127,7 +127,7 @@ fn severity(level: &str) -> Option<Severity> {
 }
 
 fn words(next: impl FnMut() -> Token) -> Vec<Token> {
-    std::iter::repeat_with(next).take_while(|token| token.kind != TokenKind::End).take(MOST_WORDS).collect()
+    std::iter::repeat_with(next).take_while(|token| token.kind != TokenKind::End).take(MAX_WORDS).collect()
 }
 
 fn unquoted(spelling: &str) -> &str {

@@ -6,9 +6,9 @@ use oclair_ir::{FileId, SourceFile, fence, sampler};
 use strum::IntoEnumIterator;
 
 use super::Preprocessor;
+use super::builtin_macros::BuiltinMacro;
 use super::define::{Macro, MacroKind};
-use super::dynamic::Dynamic;
-use super::include::Frame;
+use super::include::IncludeFrame;
 use crate::target::Dialect;
 use crate::{MacroOption, Version};
 
@@ -29,29 +29,30 @@ const FLAGS: [(&str, u32); 12] = [
 
 impl Preprocessor<'_> {
     pub(super) fn predefine(&mut self) {
-        for dynamic in Dynamic::iter() {
-            let name = self.unit.symbols.intern(dynamic.into());
-            self.add_macro(Macro::new(name, None, MacroKind::Dynamic(dynamic), Vec::new()));
+        for builtin in BuiltinMacro::iter() {
+            let name = self.unit.symbols.intern(builtin.into());
+            self.add_macro(Macro::new(name, None, MacroKind::BuiltinMacro(builtin), Vec::new()));
         }
         // No message points into this text, so it need not be among the sources.
-        self.read_definitions(of_dialect(self.dialect).into(), self.frame.lexer.here().file);
+        self.read_definitions(dialect_definitions(self.dialect).into(), self.frame.lexer.here().file);
         self.unit.macros.values_mut().for_each(|definition| definition.span = None);
 
         if !self.dialect.options.macros.is_empty() {
-            let text: Arc<str> = self.dialect.options.macros.iter().map(of_option).collect::<String>().into();
+            let text: Arc<str> =
+                self.dialect.options.macros.iter().map(option_directive).collect::<String>().into();
             let file = self.unit.sources.push(SourceFile::new("<build options>", text.clone()));
             self.read_definitions(text, file);
         }
     }
 
     fn read_definitions(&mut self, text: Arc<str>, file: FileId) {
-        let main = std::mem::replace(&mut self.frame, Frame::new(text, file, None, 0));
+        let main = std::mem::replace(&mut self.frame, IncludeFrame::new(text, file, None, 0));
         self.drain();
         self.frame = main;
     }
 }
 
-fn of_dialect(dialect: &Dialect) -> String {
+fn dialect_definitions(dialect: &Dialect) -> String {
     let Dialect { options, target, version, .. } = *dialect;
     let mut values = vec![
         ("__OPENCL_VERSION__", target.opencl_version),
@@ -69,7 +70,7 @@ fn of_dialect(dialect: &Dialect) -> String {
     lines.collect::<String>() + include_str!("predefined.h")
 }
 
-fn of_option(option: &MacroOption) -> String {
+fn option_directive(option: &MacroOption) -> String {
     let line = match option {
         MacroOption::Define { name, value } => format!("#define {name} {value}"),
         MacroOption::Undefine(name) => format!("#undef {name}"),

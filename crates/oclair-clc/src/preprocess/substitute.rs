@@ -1,97 +1,104 @@
-//! Builds the result of one macro use from the macro's body and the arguments, obeying `#` and `##`.
+//! Builds the result of one macro use from the macro's body and the arguments, applying `#` and `##`.
 
 use std::ops::Range;
 
-use oclair_ir::{Id, Span};
+use oclair_ir::Span;
 
-use super::define::{MacroKind, Part, Role};
+use super::define::{BodyToken, MacroKind, TokenRole};
 use super::expand::Arguments;
 use super::lexer::Lexer;
 use super::{MacroId, Preprocessor};
 use crate::limits;
-use crate::token::{Expansion, Location, Origin, Punct, Token, TokenKind};
+use crate::token::{ExpansionId, Location, Origin, Punct, Token, TokenKind};
 
-struct Use<'a> {
+struct Invocation<'a> {
     definition: MacroId,
-    expansion: Id<Expansion>,
+    expansion: ExpansionId,
     span: Span,
     arguments: &'a Arguments,
 }
 
-impl Use<'_> {
-    fn location(&self, part: usize) -> Location {
-        Location { span: self.span, origin: Some(Origin { expansion: self.expansion, token: part as u32 }) }
+impl Invocation<'_> {
+    fn location(&self, body_token: usize) -> Location {
+        Location {
+            span: self.span,
+            origin: Some(Origin { expansion: self.expansion, token: body_token as u32 }),
+        }
     }
 }
 
 impl Preprocessor<'_> {
     /// Appends the result of a use to `scratch`.
-    pub(super) fn substitute(&mut self, expansion: Id<Expansion>, span: Span, arguments: &Arguments) {
-        let definition = self.unit.expansions[expansion].definition;
-        let parts = 0..self.unit.macros[definition].body.len();
-        self.append_parts(&Use { definition, expansion, span, arguments }, parts);
+    pub(super) fn substitute(&mut self, expansion: ExpansionId, span: Span, arguments: &Arguments) {
+        let definition = self.unit.expansions[expansion.index()].definition;
+        let body_tokens = 0..self.unit.macros[definition].body.len();
+        self.append_body_tokens(&Invocation { definition, expansion, span, arguments }, body_tokens);
     }
 
-    fn part(&self, call: &Use, at: usize) -> Part {
+    fn body_token(&self, call: &Invocation, at: usize) -> BodyToken {
         self.unit.macros[call.definition].body[at]
     }
 
-    fn append_parts(&mut self, call: &Use, parts: Range<usize>) {
+    fn append_body_tokens(&mut self, call: &Invocation, body_tokens: Range<usize>) {
         // Where the operands that `##` has joined so far start, and the `##` that waits for its right side.
         let (mut left, mut paste) = (self.scratch.len(), None);
         // The space before an empty argument goes to whatever comes next.
-        let mut spaced = false;
-        let mut at = parts.start;
-        while at < parts.end {
-            let part = self.part(call, at);
-            if part.role == Role::Paste {
+        let mut has_leading_space = false;
+        let mut at = body_tokens.start;
+        while at < body_tokens.end {
+            let body_token = self.body_token(call, at);
+            if body_token.role == TokenRole::Paste {
                 paste = Some(call.location(at));
                 at += 1;
                 continue;
             }
             let start = self.scratch.len();
             at = self.append_operand(call, at);
-            spaced |= part.token.spaced && paste.is_none();
+            has_leading_space |= body_token.token.has_leading_space && paste.is_none();
             if let Some(first) = self.scratch.get_mut(start) {
-                first.spaced = std::mem::take(&mut spaced);
+                first.has_leading_space = std::mem::take(&mut has_leading_space);
             }
             match paste.take() {
                 None => left = start,
                 Some(_) if left == start => {}
-                Some(_) if self.scratch[start - 1].is(Punct::Comma) && self.is_variadic(call, part) => {
+                Some(_) if self.scratch[start - 1].is(Punct::Comma) && self.is_variadic(call, body_token) => {
                     // GNU C: in `, ## __VA_ARGS__` nothing is pasted, and the comma goes if the arguments do.
                     self.scratch.truncate(self.scratch.len() - usize::from(call.arguments.omits_variadic));
                 }
                 Some(location) if start < self.scratch.len() => self.paste(start, location),
                 Some(_) => {}
             }
-            if !self.has_room(call.span.into()) {
+            if !self.check_token_limit(call.span.into()) {
                 return;
             }
         }
     }
 
-    fn is_variadic(&self, call: &Use, part: Part) -> bool {
+    fn is_variadic(&self, call: &Invocation, body_token: BodyToken) -> bool {
         matches!(self.unit.macros[call.definition].kind,
-            MacroKind::Function { parameters, is_variadic: true } if part.role == Role::RawArgument(parameters - 1))
+            MacroKind::Function { parameters, is_variadic: true } if body_token.role == TokenRole::RawArgument(parameters - 1))
     }
 
-    /// Appends what the part at `at` stands for, and gives the position of the part after it.
+    /// Appends the replacement for the body's token at `at`, and returns the position of the next one.
     #[inline]
-    fn append_operand(&mut self, call: &Use, at: usize) -> usize {
-        let Part { token, role } = self.part(call, at);
+    fn append_operand(&mut self, call: &Invocation, at: usize) -> usize {
+        let BodyToken { token, role } = self.body_token(call, at);
         let argument = |parameter: u32| &call.arguments.list[parameter as usize];
         match role {
-            Role::Plain | Role::Paste => self.scratch.push(Token { location: call.location(at), ..token }),
-            Role::Argument(parameter) => {
+            TokenRole::Plain | TokenRole::Paste => {
+                self.scratch.push(Token { location: call.location(at), ..token })
+            }
+            TokenRole::Argument(parameter) => {
                 self.scratch.extend_from_within(argument(parameter).expanded.clone())
             }
-            Role::RawArgument(parameter) => self.scratch.extend_from_within(argument(parameter).raw.clone()),
-            Role::Stringify => return self.append_string(call, at),
-            Role::Optional(length) => {
+            TokenRole::RawArgument(parameter) => {
+                self.scratch.extend_from_within(argument(parameter).raw.clone())
+            }
+            TokenRole::Stringify => return self.append_string(call, at),
+            TokenRole::VaOpt(length) => {
                 let inside = at + 1..at + 1 + length as usize;
                 if call.arguments.list.last().is_some_and(|variadic| !variadic.expanded.is_empty()) {
-                    self.append_parts(call, inside.clone());
+                    self.append_body_tokens(call, inside.clone());
                 }
                 return inside.end;
             }
@@ -99,15 +106,15 @@ impl Preprocessor<'_> {
         at + 1
     }
 
-    fn append_string(&mut self, call: &Use, hash: usize) -> usize {
+    fn append_string(&mut self, call: &Invocation, hash: usize) -> usize {
         let (start, location) = (self.scratch.len(), call.location(hash));
         let next = self.append_operand(call, hash + 1);
         let mut text = String::from('"');
         for at in start..self.scratch.len() {
             let token = self.scratch[at];
-            if !self.spend_text(self.spelling(&token).len() + 1, location) {
+            if !self.charge_pasted_bytes(self.spelling(&token).len() + 1, location) {
                 break;
-            } else if token.spaced && at > start {
+            } else if token.has_leading_space && at > start {
                 text.push(' ');
             }
             match token.kind {
@@ -121,14 +128,14 @@ impl Preprocessor<'_> {
         text.push('"');
         self.scratch.truncate(start);
         let kind = TokenKind::String(self.unit.symbols.intern(&text));
-        self.scratch.push(Token { kind, location, spaced: false, painted: false });
+        self.scratch.push(Token { kind, location, has_leading_space: false, is_painted: false });
         next
     }
 
     /// Joins the token at `right` in `scratch` to the one before it.
     fn paste(&mut self, right: usize, location: Location) {
         let text = [right - 1, right].map(|at| self.spelling(&self.scratch[at])).concat();
-        if !self.spend_text(text.len(), location) {
+        if !self.charge_pasted_bytes(text.len(), location) {
             return;
         }
         let token = Lexer::new(text.as_str(), location.span.file).next(&mut self.unit.symbols);
@@ -136,15 +143,16 @@ impl Preprocessor<'_> {
         if (end - start) as usize == text.len() && !matches!(token.kind, TokenKind::End | TokenKind::Stray(_))
         {
             self.scratch.remove(right);
-            self.scratch[right - 1] = Token { location, spaced: self.scratch[right - 1].spaced, ..token };
+            self.scratch[right - 1] =
+                Token { location, has_leading_space: self.scratch[right - 1].has_leading_space, ..token };
         } else {
             self.diagnostics.error(location, format!("pasting forms `{text}`, which is not a valid token"));
         }
     }
 
-    fn spend_text(&mut self, bytes: usize, location: Location) -> bool {
-        self.spent.pasted_bytes += bytes;
-        if self.spent.pasted_bytes > limits::PASTED_BYTES {
+    fn charge_pasted_bytes(&mut self, bytes: usize, location: Location) -> bool {
+        self.usage.pasted_bytes += bytes;
+        if self.usage.pasted_bytes > limits::PASTED_BYTES {
             let limit = limits::PASTED_BYTES >> 20;
             self.diagnostics
                 .fatal(location, format!("`#` and `##` make more than the limit of {limit} MiB of text"));

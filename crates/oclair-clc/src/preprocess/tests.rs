@@ -13,7 +13,7 @@ fn tokens(path: &Path, source: &str) -> String {
     let mut diagnostics = Diagnostics::new(&options);
     let dialect = Dialect::new(&options, &target);
     let unit = super::run(path.to_str().unwrap(), source, &dialect, &mut FileSystem, &mut diagnostics);
-    assert_eq!(render::log(&diagnostics.finish(&unit), &unit.sources), "");
+    assert_eq!(render::log(&unit.finish_diagnostics(diagnostics), &unit.sources), "");
     let spellings = unit.tokens.iter().map(|token| token.spelling(&unit.symbols));
     spellings.filter(|text| !text.is_empty()).collect::<Vec<_>>().join(" ").replace("; ", ";\n") + "\n"
 }

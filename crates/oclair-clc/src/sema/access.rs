@@ -1,15 +1,15 @@
-//! Naming parts of objects: `*`, `&`, `[]`, members and swizzles; and `sizeof` and its kin.
+//! Naming parts of objects: `*`, `&`, `[]`, members and swizzles; and `sizeof` and the like.
 
 use oclair_ir::{AddressSpace, RecordId, Scalar};
 use smallvec::SmallVec;
 
-use super::Checker;
+use super::TypeChecker;
 use crate::Version;
 use crate::token::{Location, Symbol};
-use crate::tree::{Expr, ExprId, ExprKind, Kind, Primitive, Selection, Ty};
+use crate::tree::{Expr, ExprId, ExprKind, Operation, SwizzleMask, Ty, TypeKind};
 use crate::warnings::Warning;
 
-impl Checker<'_> {
+impl TypeChecker<'_> {
     /// Whether an expression names an object, rather than a value or a part of one.
     pub(super) fn is_lvalue(&self, mut expr: ExprId) -> bool {
         loop {
@@ -35,11 +35,11 @@ impl Checker<'_> {
     pub fn address_of(&mut self, place: ExprId, at: Location) -> ExprId {
         let Expr { kind, ty, .. } = self.unit[place];
         match (kind, self.unit.types.kind(ty)) {
-            (_, Kind::Error) => self.poison(at),
+            (_, TypeKind::Error) => self.poison(at),
             (ExprKind::Components(..) | ExprKind::Element(..), _) => {
                 self.error(at, "a vector's component has no address")
             }
-            (_, Kind::Image(..) | Kind::Sampler) => {
+            (_, TypeKind::Image(..) | TypeKind::Sampler) => {
                 self.error(at, format!("{} has no address", self.show(ty)))
             }
             _ if !self.is_lvalue(place) => {
@@ -90,25 +90,27 @@ impl Checker<'_> {
         let is_swizzle = matches!(self.unit[vector].kind, ExprKind::Components(..));
         let vector = if is_swizzle { self.value(vector) } else { vector };
         let index = self.promote(index);
-        self.push(ExprKind::Element(vector, index), Ty::scalar(scalar).inside(self.ty(vector)), at)
+        self.push(ExprKind::Element(vector, index), Ty::scalar(scalar).as_subobject_of(self.ty(vector)), at)
     }
 
     /// `base.name`.
     pub fn member(&mut self, base: ExprId, name: Symbol, at: Location) -> ExprId {
         let (ty, text) = (self.ty(base), &self.symbols[name]);
         match self.unit.types.kind(ty) {
-            Kind::Record(record) if self.unit.types.is_complete(ty) => match self.find_member(record, name) {
+            TypeKind::Record(record) if self.unit.types.is_complete(ty) => match self
+                .find_member(record, name)
+            {
                 Some(path) => path.into_iter().rev().fold(base, |base, (record, index)| {
                     let field = self.unit.types.record(record).fields[index as usize].ty;
-                    self.push(ExprKind::Member(base, record, index), field.inside(self.ty(base)), at)
+                    self.push(ExprKind::Member(base, record, index), field.as_subobject_of(self.ty(base)), at)
                 }),
                 None => self.error(at, format!("{} has no member `{text}`", self.show(ty.unqualified()))),
             },
-            Kind::Record(_) => {
+            TypeKind::Record(_) => {
                 self.error(at, format!("{} is an incomplete type", self.show(ty.unqualified())))
             }
-            Kind::Numeric(scalar, width @ 2..) => self.swizzle(base, scalar, width, text, at),
-            Kind::Pointer(_) => self.error(at, format!("{} is a pointer; use `->`", self.show(ty))),
+            TypeKind::Numeric(scalar, width @ 2..) => self.swizzle(base, scalar, width, text, at),
+            TypeKind::Pointer(_) => self.error(at, format!("{} is a pointer; use `->`", self.show(ty))),
             _ => {
                 self.type_error(&[ty], at, format!("{} is not a struct, a union or a vector", self.show(ty)))
             }
@@ -125,7 +127,7 @@ impl Checker<'_> {
         let index = *known.positions.get(&name)?;
         let field = known.fields[index as usize];
         let mut path = match (field.name, self.unit.types.kind(field.ty)) {
-            (None, Kind::Record(inner)) => self.find_member(inner, name)?,
+            (None, TypeKind::Record(inner)) => self.find_member(inner, name)?,
             _ => SmallVec::new(),
         };
         path.push((record, index));
@@ -149,7 +151,7 @@ impl Checker<'_> {
         self.components(vector, scalar, selection, at)
     }
 
-    fn components(&mut self, vector: ExprId, scalar: Scalar, selection: Selection, at: Location) -> ExprId {
+    fn components(&mut self, vector: ExprId, scalar: Scalar, selection: SwizzleMask, at: Location) -> ExprId {
         let ty = self.unit.types.numeric(scalar, selection.count());
         let repeats = matches!(self.unit[vector].kind, ExprKind::Components(_, outer) if outer.has_repeats());
         let vector = if repeats { self.value(vector) } else { vector };
@@ -159,20 +161,20 @@ impl Checker<'_> {
                 ExprKind::Components(whole, through.collect())
             }
             kind if kind.is_place() => ExprKind::Components(vector, selection),
-            _ => return self.apply(Primitive::Swizzle(selection), &[vector], ty, at),
+            _ => return self.apply(Operation::Swizzle(selection), &[vector], ty, at),
         };
-        self.push(kind, ty.inside(self.ty(vector)), at)
+        self.push(kind, ty.as_subobject_of(self.ty(vector)), at)
     }
 
     pub fn size_of(&mut self, ty: Ty, at: Location) -> ExprId {
-        self.measure(ty, self.unit.types.size(ty), at)
+        self.layout_constant(ty, self.unit.types.size(ty), at)
     }
 
     pub fn align_of(&mut self, ty: Ty, at: Location) -> ExprId {
-        self.measure(ty, self.unit.types.align(ty), at)
+        self.layout_constant(ty, self.unit.types.align(ty), at)
     }
 
-    fn measure(&mut self, ty: Ty, bytes: u64, at: Location) -> ExprId {
+    fn layout_constant(&mut self, ty: Ty, bytes: u64, at: Location) -> ExprId {
         if ty.is_error() || !self.unit.types.is_complete(ty) {
             return self.type_error(&[ty], at, format!("the incomplete type {} has no size", self.show(ty)));
         }
@@ -181,8 +183,8 @@ impl Checker<'_> {
 
     pub fn vec_step(&mut self, ty: Ty, at: Location) -> ExprId {
         match self.unit.types.kind(ty) {
-            Kind::Numeric(_, width) => self.constant(width.next_power_of_two().into(), Ty::ULONG, at),
-            Kind::Pointer(_) | Kind::Void => self.constant(1, Ty::ULONG, at),
+            TypeKind::Numeric(_, width) => self.constant(width.next_power_of_two().into(), Ty::ULONG, at),
+            TypeKind::Pointer(_) | TypeKind::Void => self.constant(1, Ty::ULONG, at),
             _ => self.type_error(
                 &[ty],
                 at,
@@ -206,7 +208,7 @@ impl Checker<'_> {
     }
 }
 
-fn parse_swizzle(name: &str, width: u8) -> Option<Selection> {
+fn parse_swizzle(name: &str, width: u8) -> Option<SwizzleMask> {
     let half = width.div_ceil(2);
     let letters = |set: &str| {
         name.chars().map(|letter| Some(set.find(letter)? as u8)).collect::<Option<SmallVec<[u8; 16]>>>()

@@ -3,17 +3,17 @@
 use oclair_ir::Scalar;
 use smallvec::SmallVec;
 
-use super::convert::Fit;
-use super::{Binding, Checker, Context};
+use super::convert::ConversionRank;
+use super::{AssignmentContext, Binding, TypeChecker};
 use crate::builtins::{self, ArgType, Overload, Pointee, PointerType};
 use crate::token::{Location, Symbol};
-use crate::tree::{ExprId, ExprKind, FunctionId, Kind, Ty};
+use crate::tree::{ExprId, ExprKind, FunctionId, Ty, TypeKind};
 use crate::warnings::Warning;
 
 /// The arguments of a call.
 pub type Arguments = SmallVec<[ExprId; 6]>;
 
-impl Checker<'_> {
+impl TypeChecker<'_> {
     pub fn call(&mut self, name: Symbol, name_at: Location, arguments: &[ExprId], at: Location) -> ExprId {
         let values: Arguments = arguments.iter().map(|&argument| self.value(argument)).collect();
         let text = &self.symbols[name];
@@ -44,15 +44,17 @@ impl Checker<'_> {
             return self.poison(at);
         }
         let candidates = self.viable_overloads(latest, values);
-        let no_worse = |a: &[Fit], b: &[Fit]| a.iter().zip(b).all(|(a, b)| a <= b) && a != b;
+        let no_worse =
+            |a: &[ConversionRank], b: &[ConversionRank]| a.iter().zip(b).all(|(a, b)| a <= b) && a != b;
         let best = candidates
             .iter()
-            .find(|(id, fits)| candidates.iter().all(|other| other.0 == *id || no_worse(fits, &other.1)));
-        // The program's own function wins, unless it is meant as one more overload and fits worse.
-        let wins = best.is_some_and(|(id, fits)| {
-            !self.unit.functions[*id].is_overloadable || fits.iter().all(|&fit| fit <= Fit::Qualified)
+            .find(|(id, ranks)| candidates.iter().all(|other| other.0 == *id || no_worse(ranks, &other.1)));
+        // The program's own function wins, unless it is one more overload and matches worse.
+        let wins = best.is_some_and(|(id, ranks)| {
+            !self.unit.functions[*id].is_overloadable
+                || ranks.iter().all(|&rank| rank <= ConversionRank::Qualified)
         });
-        if is_builtin && !wins && (candidates.is_empty() || self.builtin_fits_exactly(name, values)) {
+        if is_builtin && !wins && (candidates.is_empty() || self.builtin_matches_exactly(name, values)) {
             return self.call_builtin(name, values, at);
         }
         match best {
@@ -64,14 +66,18 @@ impl Checker<'_> {
         }
     }
 
-    fn viable_overloads(&self, latest: FunctionId, values: &[ExprId]) -> Vec<(FunctionId, Vec<Fit>)> {
+    fn viable_overloads(
+        &self,
+        latest: FunctionId,
+        values: &[ExprId],
+    ) -> Vec<(FunctionId, Vec<ConversionRank>)> {
         let viable = |id: FunctionId| {
             let parameters = &self.unit.types.signature(self.unit.functions[id].ty).parameters;
-            let fits: Vec<_> =
-                values.iter().zip(parameters).map(|(&value, &ty)| self.fit(value, ty)).collect();
-            let all_fit =
-                parameters.len() == values.len() && !fits.iter().any(|fit| matches!(fit, Fit::Wrong(_)));
-            all_fit.then_some((id, fits))
+            let ranks: Vec<_> =
+                values.iter().zip(parameters).map(|(&value, &ty)| self.conversion_rank(value, ty)).collect();
+            let is_viable = parameters.len() == values.len()
+                && !ranks.iter().any(|rank| matches!(rank, ConversionRank::Invalid(_)));
+            is_viable.then_some((id, ranks))
         };
         std::iter::successors(Some(latest), |&id| self.unit.functions[id].overloads)
             .filter_map(viable)
@@ -93,7 +99,7 @@ impl Checker<'_> {
             return self.error(at, format!("the result has the incomplete type {}", self.show(result)));
         }
         let convert = |(position, &value): (usize, &ExprId)| {
-            self.coerce(value, self.unit.types.signature(ty).parameters[position], Context::Passing)
+            self.coerce(value, self.unit.types.signature(ty).parameters[position], AssignmentContext::Passing)
         };
         let arguments: Arguments = values.iter().enumerate().map(convert).collect();
         let arguments = self.unit.list(&arguments);
@@ -105,7 +111,7 @@ impl Checker<'_> {
         builtins::resolve(name, &types, self.dialect)
     }
 
-    fn builtin_fits_exactly(&self, name: &str, values: &[ExprId]) -> bool {
+    fn builtin_matches_exactly(&self, name: &str, values: &[ExprId]) -> bool {
         let is_exact = |(&parameter, &value): (&ArgType, &ExprId)| match parameter {
             ArgType::Numeric(scalar, width) => {
                 self.unit.types.as_numeric(self.ty(value)) == Some((scalar, width))
@@ -147,31 +153,31 @@ impl Checker<'_> {
     fn promote_variadic(&mut self, value: ExprId) -> ExprId {
         let widest = if self.dialect.fp64 { Scalar::Double } else { Scalar::Float };
         match self.unit.types.kind(self.ty(value)) {
-            Kind::Numeric(scalar, 1) if scalar.is_float() => self.convert(value, Ty::scalar(widest)),
-            Kind::Numeric(..) | Kind::Pointer(_) => self.promote(value),
+            TypeKind::Numeric(scalar, 1) if scalar.is_float() => self.convert(value, Ty::scalar(widest)),
+            TypeKind::Numeric(..) | TypeKind::Pointer(_) => self.promote(value),
             _ => self.error(self.at(value), format!("`printf` cannot print {}", self.show(self.ty(value)))),
         }
     }
 
     fn argument_type(&self, value: ExprId) -> ArgType {
         match self.unit.types.kind(self.ty(value)) {
-            Kind::Numeric(Scalar::Int, 1) if self.is_null(value) => ArgType::Zero,
-            Kind::Numeric(scalar, width) => ArgType::Numeric(scalar, width),
-            Kind::Pointer(to) => ArgType::Pointer(PointerType {
+            TypeKind::Numeric(Scalar::Int, 1) if self.is_null(value) => ArgType::Zero,
+            TypeKind::Numeric(scalar, width) => ArgType::Numeric(scalar, width),
+            TypeKind::Pointer(to) => ArgType::Pointer(PointerType {
                 pointee: match self.unit.types.kind(to) {
-                    Kind::Void => Pointee::Void,
-                    Kind::Numeric(scalar, width) => Pointee::Numeric(scalar, width),
-                    Kind::Atomic(scalar) => Pointee::Atomic(scalar),
-                    Kind::Event => Pointee::Event,
+                    TypeKind::Void => Pointee::Void,
+                    TypeKind::Numeric(scalar, width) => Pointee::Numeric(scalar, width),
+                    TypeKind::Atomic(scalar) => Pointee::Atomic(scalar),
+                    TypeKind::Event => Pointee::Event,
                     _ => Pointee::Other,
                 },
                 space: to.space(),
                 is_const: to.is_const(),
                 is_volatile: to.is_volatile(),
             }),
-            Kind::Image(shape, access) => ArgType::Image(shape, access),
-            Kind::Sampler => ArgType::Sampler,
-            Kind::Event => ArgType::Event,
+            TypeKind::Image(shape, access) => ArgType::Image(shape, access),
+            TypeKind::Sampler => ArgType::Sampler,
+            TypeKind::Event => ArgType::Event,
             _ => ArgType::Other,
         }
     }
@@ -179,16 +185,16 @@ impl Checker<'_> {
     /// The type of a built-in's parameter or result. A pointer points to what `like` does.
     fn builtin_type(&mut self, ty: ArgType, like: Option<ExprId>) -> Ty {
         let kind = match ty {
-            ArgType::Void | ArgType::Other => Kind::Void,
+            ArgType::Void | ArgType::Other => TypeKind::Void,
             ArgType::Zero => return Ty::INT,
             ArgType::Numeric(scalar, width) => return self.unit.types.numeric(scalar, width),
             ArgType::Pointer(pointer) => {
                 let pointee = like.and_then(|like| self.unit.types.pointee(self.ty(like)));
-                Kind::Pointer(pointee.unwrap_or(Ty::VOID).in_space(pointer.space))
+                TypeKind::Pointer(pointee.unwrap_or(Ty::VOID).in_space(pointer.space))
             }
-            ArgType::Image(shape, access) => Kind::Image(shape, access),
-            ArgType::Sampler => Kind::Sampler,
-            ArgType::Event => Kind::Event,
+            ArgType::Image(shape, access) => TypeKind::Image(shape, access),
+            ArgType::Sampler => TypeKind::Sampler,
+            ArgType::Event => TypeKind::Event,
         };
         self.unit.types.intern(kind)
     }

@@ -2,12 +2,12 @@
 
 use oclair_ir::{Comparison, Scalar};
 
-use super::Checker;
+use super::TypeChecker;
 use super::operators::higher_rank;
 use crate::token::Location;
-use crate::tree::{ExprId, ExprKind, Kind, Primitive, Ty};
+use crate::tree::{ExprId, ExprKind, Operation, Ty, TypeKind};
 
-impl Checker<'_> {
+impl TypeChecker<'_> {
     /// Without a middle operand, the condition is also the first result.
     pub fn conditional(
         &mut self,
@@ -18,7 +18,7 @@ impl Checker<'_> {
     ) -> ExprId {
         let test = self.value(test);
         let Some(then) = then else {
-            return self.share(test, |this, test| this.conditional(test, Some(test), otherwise, at));
+            return self.evaluate_once(test, |this, test| this.conditional(test, Some(test), otherwise, at));
         };
         let arms = [then, otherwise].map(|arm| self.value(arm));
         let result = match self.unit.types.as_numeric(self.ty(test)) {
@@ -42,10 +42,14 @@ impl Checker<'_> {
         let (a, b) = (self.ty(then), self.ty(otherwise));
         let [then, otherwise] = match (self.unit.types.kind(a), self.unit.types.kind(b)) {
             _ if self.ty(test).is_error() => return Err(test),
-            (Kind::Void, _) | (_, Kind::Void) => [then, otherwise].map(|arm| self.convert(arm, Ty::VOID)),
-            (Kind::Pointer(_), _) | (_, Kind::Pointer(_)) => self.balance_pointers(then, otherwise, at)?,
-            (Kind::Record(_) | Kind::Event, _) if a.is(b) => [then, otherwise],
-            _ => self.balance(then, otherwise, at)?,
+            (TypeKind::Void, _) | (_, TypeKind::Void) => {
+                [then, otherwise].map(|arm| self.convert(arm, Ty::VOID))
+            }
+            (TypeKind::Pointer(_), _) | (_, TypeKind::Pointer(_)) => {
+                self.pointer_conversions(then, otherwise, at)?
+            }
+            (TypeKind::Record(_) | TypeKind::Event, _) if a.is(b) => [then, otherwise],
+            _ => self.usual_arithmetic_conversions(then, otherwise, at)?,
         };
         Ok(match self.literal_bits(test) {
             Some(0) => otherwise,
@@ -68,7 +72,7 @@ impl Checker<'_> {
                 let ty = self.unit.types.numeric(higher_rank(higher_rank(a, b), Scalar::Char), width);
                 arms.map(|arm| self.convert(arm, ty))
             }
-            _ => self.balance(arms[0], arms[1], at)?,
+            _ => self.usual_arithmetic_conversions(arms[0], arms[1], at)?,
         };
         let (ty, signed) = (self.ty(then), self.unit.types.numeric(scalar.to_signed(), width));
         if self.unit.types.as_vector(ty).map(|(it, width)| (it.bytes(), width))
@@ -83,7 +87,7 @@ impl Checker<'_> {
             ));
         }
         let (test, zero) = (self.convert(test, signed), self.constant(0, signed, at));
-        let truths = self.truths(Comparison::Lt, test, zero, at);
-        Ok(self.apply(Primitive::Select, &[truths, then, otherwise], ty, at))
+        let truths = self.compare(Comparison::Lt, test, zero, at);
+        Ok(self.apply(Operation::Select, &[truths, then, otherwise], ty, at))
     }
 }

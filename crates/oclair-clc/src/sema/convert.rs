@@ -2,21 +2,21 @@
 
 use oclair_ir::{AddressSpace, Comparison, Scalar, UnaryOp};
 
-use super::Checker;
+use super::TypeChecker;
 use crate::token::Location;
-use crate::tree::{Expr, ExprId, ExprKind, Kind, Primitive, Ty, implicit_rounding};
+use crate::tree::{Expr, ExprId, ExprKind, Operation, Ty, TypeKind, implicit_rounding};
 use crate::warnings::Warning;
 
 /// Why a value is converted as if by assignment.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Context {
+pub enum AssignmentContext {
     Assigning,
     Initializing,
     Passing,
     Returning,
 }
 
-impl Context {
+impl AssignmentContext {
     fn describe(self, from: &str, to: &str) -> String {
         match self {
             Self::Assigning => format!("assigning {from} to {to}"),
@@ -27,9 +27,9 @@ impl Context {
     }
 }
 
-/// How well a value fits where a type is expected, best first.
+/// The rank of an implicit conversion, best first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Fit {
+pub(super) enum ConversionRank {
     Exact,
     /// A pointer gains qualifiers or becomes generic.
     Qualified,
@@ -37,8 +37,8 @@ pub(super) enum Fit {
     Converted,
     Splatted,
     /// Allowed with this warning.
-    Doubtful(Warning, &'static str),
-    Wrong(&'static str),
+    AllowedWithWarning(Warning, &'static str),
+    Invalid(&'static str),
 }
 
 /// Whether every pointer into `inner` is also one into `outer`.
@@ -56,7 +56,7 @@ pub(super) fn promoted(scalar: Scalar) -> Scalar {
     if !scalar.is_float() && scalar.bytes() < 4 { Scalar::Int } else { scalar }
 }
 
-impl Checker<'_> {
+impl TypeChecker<'_> {
     /// Loads a place, or lets an array decay. Anything else is a value already.
     pub fn value(&mut self, expr: ExprId) -> ExprId {
         let Expr { kind, ty, .. } = self.unit[expr];
@@ -69,7 +69,7 @@ impl Checker<'_> {
                 let pointer = self.unit.types.pointer(element);
                 self.push(ExprKind::Decay(expr), pointer, at)
             }
-            (None, ExprKind::Dereference(pointer)) if ty.is(Ty::VOID) => self.discarded(pointer, at),
+            (None, ExprKind::Dereference(pointer)) if ty.is(Ty::VOID) => self.convert_to_void(pointer, at),
             _ if !self.unit.types.is_complete(ty) => {
                 self.error(at, format!("{} is an incomplete type", self.show(ty)))
             }
@@ -85,7 +85,7 @@ impl Checker<'_> {
     }
 
     /// Evaluates a value and gives `void`.
-    fn discarded(&mut self, value: ExprId, at: Location) -> ExprId {
+    fn convert_to_void(&mut self, value: ExprId, at: Location) -> ExprId {
         let nothing = self.constant(0, Ty::VOID, at);
         let items = self.unit.list(&[value, nothing]);
         self.push(ExprKind::Sequence(items), Ty::VOID, at)
@@ -109,41 +109,41 @@ impl Checker<'_> {
             return value;
         }
         match (self.unit.types.kind(from), self.unit.types.kind(to)) {
-            (Kind::Error, _) | (_, Kind::Error) => self.poison(at),
-            (_, Kind::Void) => self.discarded(value, at),
-            (Kind::Numeric(_, 1), Kind::Numeric(scalar, width @ 2..)) => {
+            (TypeKind::Error, _) | (_, TypeKind::Error) => self.poison(at),
+            (_, TypeKind::Void) => self.convert_to_void(value, at),
+            (TypeKind::Numeric(_, 1), TypeKind::Numeric(scalar, width @ 2..)) => {
                 let element = self.convert(value, Ty::scalar(scalar));
-                self.apply(Primitive::Swizzle((0..width).map(|_| 0).collect()), &[element], to, at)
+                self.apply(Operation::Swizzle((0..width).map(|_| 0).collect()), &[element], to, at)
             }
-            (_, Kind::Numeric(Scalar::Bool, _)) => self.nonzero(value),
-            (Kind::Numeric(..), Kind::Numeric(scalar, _)) => self.conversion(value, scalar, to),
-            (_, Kind::Pointer(_) | Kind::Event) if self.literal_bits(value) == Some(0) => {
+            (_, TypeKind::Numeric(Scalar::Bool, _)) => self.nonzero(value),
+            (TypeKind::Numeric(..), TypeKind::Numeric(scalar, _)) => self.conversion_node(value, scalar, to),
+            (_, TypeKind::Pointer(_) | TypeKind::Event) if self.literal_bits(value) == Some(0) => {
                 self.constant(0, to, at)
             }
-            (Kind::Pointer(_), Kind::Numeric(..)) => {
-                let address = self.conversion(value, Scalar::ULong, Ty::ULONG);
+            (TypeKind::Pointer(_), TypeKind::Numeric(..)) => {
+                let address = self.conversion_node(value, Scalar::ULong, Ty::ULONG);
                 self.convert(address, to)
             }
-            (Kind::Numeric(..), Kind::Pointer(_)) => {
+            (TypeKind::Numeric(..), TypeKind::Pointer(_)) => {
                 let address = self.convert(value, Ty::ULONG);
-                self.conversion(address, Scalar::ULong, to)
+                self.conversion_node(address, Scalar::ULong, to)
             }
-            (Kind::Numeric(..), Kind::Sampler) => {
+            (TypeKind::Numeric(..), TypeKind::Sampler) => {
                 let bits = self.convert(value, Ty::UINT);
-                self.apply(Primitive::Retype, &[bits], to, at)
+                self.apply(Operation::Retype, &[bits], to, at)
             }
-            _ => self.apply(Primitive::Retype, &[value], to, at),
+            _ => self.apply(Operation::Retype, &[value], to, at),
         }
     }
 
-    fn conversion(&mut self, value: ExprId, scalar: Scalar, to: Ty) -> ExprId {
-        self.apply(Primitive::Convert(implicit_rounding(scalar), false), &[value], to, self.at(value))
+    fn conversion_node(&mut self, value: ExprId, scalar: Scalar, to: Ty) -> ExprId {
+        self.apply(Operation::Convert(implicit_rounding(scalar), false), &[value], to, self.at(value))
     }
 
     /// A `bool` for each component of a number or a pointer.
     pub(super) fn nonzero(&mut self, value: ExprId) -> ExprId {
         let (ty, at) = (self.ty(value), self.at(value));
-        if let ExprKind::Apply(Primitive::Convert(..), operands) = self.unit[value].kind
+        if let ExprKind::Apply(Operation::Convert(..), operands) = self.unit[value].kind
             && self.ty(self.unit[operands][0]).is(Ty::BOOL)
         {
             return self.unit[operands][0];
@@ -152,11 +152,11 @@ impl Checker<'_> {
             return value;
         }
         let zero = self.constant(0, ty, at);
-        self.truths(Comparison::Ne, value, zero, at)
+        self.compare(Comparison::Ne, value, zero, at)
     }
 
     /// Compares two values of one type, giving a `bool` for each component.
-    pub(super) fn truths(
+    pub(super) fn compare(
         &mut self,
         comparison: Comparison,
         left: ExprId,
@@ -165,19 +165,19 @@ impl Checker<'_> {
     ) -> ExprId {
         let width = self.unit.types.as_numeric(self.ty(left)).map_or(1, |(_, width)| width);
         let ty = self.unit.types.numeric(Scalar::Bool, width);
-        self.apply(Primitive::Compare(comparison), &[left, right], ty, at)
+        self.apply(Operation::Compare(comparison), &[left, right], ty, at)
     }
 
     /// Whether C can test a value of this type for zero.
-    pub(super) fn is_testable(&self, ty: Ty) -> bool {
-        matches!(self.unit.types.kind(ty), Kind::Numeric(_, 1) | Kind::Pointer(_))
+    pub(super) fn is_scalar_type(&self, ty: Ty) -> bool {
+        matches!(self.unit.types.kind(ty), TypeKind::Numeric(_, 1) | TypeKind::Pointer(_))
     }
 
     /// The `bool` that a statement or an operator tests.
     pub fn condition(&mut self, expr: ExprId) -> ExprId {
         let value = self.value(expr);
         let ty = self.ty(value);
-        if !self.is_testable(ty) {
+        if !self.is_scalar_type(ty) {
             let message = format!("a condition must be a scalar, not {}", self.show(ty));
             return self.type_error(&[ty], self.at(expr), message);
         }
@@ -192,47 +192,58 @@ impl Checker<'_> {
         }
     }
 
-    pub(super) fn fit(&self, value: ExprId, to: Ty) -> Fit {
+    pub(super) fn conversion_rank(&self, value: ExprId, to: Ty) -> ConversionRank {
         let (types, from) = (&self.unit.types, self.ty(value));
         match (types.kind(from), types.kind(to)) {
-            (Kind::Error, _) | (_, Kind::Error) => Fit::Exact,
-            (Kind::Void | Kind::Atomic(_), _) => Fit::Wrong("incompatible types"),
-            _ if from.is(to) => Fit::Exact,
-            (Kind::Numeric(Scalar::Float, 1), Kind::Numeric(Scalar::Double, 1)) => Fit::Promoted,
-            (Kind::Numeric(from, 1), Kind::Numeric(to, 1)) if promoted(from) == to => Fit::Promoted,
-            (Kind::Numeric(_, 1), Kind::Numeric(_, 1))
-            | (Kind::Pointer(_), Kind::Numeric(Scalar::Bool, 1)) => Fit::Converted,
-            (Kind::Numeric(_, 1), Kind::Numeric(..)) => Fit::Splatted,
-            (Kind::Numeric(..), Kind::Numeric(_, 2..)) => Fit::Wrong("vectors never convert implicitly"),
-            (_, Kind::Pointer(_)) | (Kind::Numeric(..), Kind::Event) if self.is_null(value) => Fit::Converted,
-            (Kind::Pointer(from), Kind::Pointer(to)) => self.pointee_fit(from, to),
-            (Kind::Numeric(from, 1), Kind::Sampler) if from.is_integer() => Fit::Converted,
-            _ => Fit::Wrong("incompatible types"),
+            (TypeKind::Error, _) | (_, TypeKind::Error) => ConversionRank::Exact,
+            (TypeKind::Void | TypeKind::Atomic(_), _) => ConversionRank::Invalid("incompatible types"),
+            _ if from.is(to) => ConversionRank::Exact,
+            (TypeKind::Numeric(Scalar::Float, 1), TypeKind::Numeric(Scalar::Double, 1)) => {
+                ConversionRank::Promoted
+            }
+            (TypeKind::Numeric(from, 1), TypeKind::Numeric(to, 1)) if promoted(from) == to => {
+                ConversionRank::Promoted
+            }
+            (TypeKind::Numeric(_, 1), TypeKind::Numeric(_, 1))
+            | (TypeKind::Pointer(_), TypeKind::Numeric(Scalar::Bool, 1)) => ConversionRank::Converted,
+            (TypeKind::Numeric(_, 1), TypeKind::Numeric(..)) => ConversionRank::Splatted,
+            (TypeKind::Numeric(..), TypeKind::Numeric(_, 2..)) => {
+                ConversionRank::Invalid("vectors never convert implicitly")
+            }
+            (_, TypeKind::Pointer(_)) | (TypeKind::Numeric(..), TypeKind::Event) if self.is_null(value) => {
+                ConversionRank::Converted
+            }
+            (TypeKind::Pointer(from), TypeKind::Pointer(to)) => self.pointer_conversion_rank(from, to),
+            (TypeKind::Numeric(from, 1), TypeKind::Sampler) if from.is_integer() => ConversionRank::Converted,
+            _ => ConversionRank::Invalid("incompatible types"),
         }
     }
 
-    fn pointee_fit(&self, from: Ty, to: Ty) -> Fit {
+    fn pointer_conversion_rank(&self, from: Ty, to: Ty) -> ConversionRank {
         let types = &self.unit.types;
         if !encloses(to.space(), from.space()) || self.changes_inner_space(from, to) {
-            return Fit::Wrong("the pointer would change its address space");
+            return ConversionRank::Invalid("the pointer would change its address space");
         }
         let involves_void = from.is(Ty::VOID) || to.is(Ty::VOID);
         if !involves_void && !types.compatible(from, to) {
             let unsigned = |ty| types.as_scalar(ty).filter(|it| it.is_integer()).map(Scalar::to_unsigned);
             let only_sign = unsigned(from).is_some() && unsigned(from) == unsigned(to);
             return if only_sign {
-                Fit::Doubtful(Warning::PointerSign, "the pointees differ in sign")
+                ConversionRank::AllowedWithWarning(Warning::PointerSign, "the pointees differ in sign")
             } else {
-                Fit::Doubtful(Warning::IncompatiblePointerTypes, "incompatible pointer types")
+                ConversionRank::AllowedWithWarning(
+                    Warning::IncompatiblePointerTypes,
+                    "incompatible pointer types",
+                )
             };
         }
         if !to.qualifiers.has(from.qualifiers.access()) {
-            return Fit::Doubtful(
+            return ConversionRank::AllowedWithWarning(
                 Warning::IncompatiblePointerTypesDiscardsQualifiers,
                 "qualifiers are discarded",
             );
         }
-        if from.is(to) { Fit::Qualified } else { Fit::Converted }
+        if from.is(to) { ConversionRank::Qualified } else { ConversionRank::Converted }
     }
 
     fn changes_inner_space(&self, from: Ty, to: Ty) -> bool {
@@ -243,18 +254,22 @@ impl Checker<'_> {
     }
 
     /// Converts as if by assignment.
-    pub fn coerce(&mut self, expr: ExprId, to: Ty, context: Context) -> ExprId {
+    pub fn coerce(&mut self, expr: ExprId, to: Ty, context: AssignmentContext) -> ExprId {
         let value = self.value(expr);
         let (from, at) = (self.ty(value), self.at(expr));
         let describe = |this: &Self, why| {
             format!("{}: {why}", context.describe(&this.show(from), &this.show(to.unqualified())))
         };
-        match self.fit(value, to) {
-            Fit::Converted if context == Context::Assigning && self.unit.types.kind(to) == Kind::Event => {
+        match self.conversion_rank(value, to) {
+            ConversionRank::Converted
+                if context == AssignmentContext::Assigning && self.unit.types.kind(to) == TypeKind::Event =>
+            {
                 return self.error(at, describe(self, "only an initialiser or an argument can be 0"));
             }
-            Fit::Wrong(why) => return self.error(at, describe(self, why)),
-            Fit::Doubtful(kind, why) => _ = self.diagnostics.warning(kind, at, describe(self, why)),
+            ConversionRank::Invalid(why) => return self.error(at, describe(self, why)),
+            ConversionRank::AllowedWithWarning(kind, why) => {
+                _ = self.diagnostics.warning(kind, at, describe(self, why))
+            }
             _ => {}
         }
         self.convert_with_masks(value, to)
@@ -264,7 +279,7 @@ impl Checker<'_> {
     fn convert_with_masks(&mut self, mut value: ExprId, to: Ty) -> ExprId {
         if self.ty(value).is(Ty::BOOL) && self.unit.types.as_vector(to).is_some() {
             let one = self.convert(value, Ty::INT);
-            value = self.apply(Primitive::Unary(UnaryOp::Neg), &[one], Ty::INT, self.at(value));
+            value = self.apply(Operation::Unary(UnaryOp::Neg), &[one], Ty::INT, self.at(value));
         }
         self.convert(value, to)
     }
@@ -280,8 +295,8 @@ impl Checker<'_> {
         let value = self.value(expr);
         let (types, from) = (&self.unit.types, self.ty(value));
         let allowed = match (types.kind(from), types.kind(to)) {
-            (_, Kind::Void) => true,
-            (Kind::Pointer(a), Kind::Pointer(b)) if !overlap(a, b) && !self.is_null(value) => {
+            (_, TypeKind::Void) => true,
+            (TypeKind::Pointer(a), TypeKind::Pointer(b)) if !overlap(a, b) && !self.is_null(value) => {
                 let message = format!(
                     "casting {} to {} changes the pointer's address space",
                     self.show(from),
@@ -289,18 +304,17 @@ impl Checker<'_> {
                 );
                 return self.error(at, message);
             }
-            (Kind::Pointer(_), Kind::Pointer(_)) => true,
-            (_, Kind::Record(record))
+            (TypeKind::Pointer(_), TypeKind::Pointer(_)) => true,
+            (_, TypeKind::Record(record))
                 if types.is_union(record)
                     && !from.is(to)
                     && types.record(record).fields.iter().any(|field| field.ty.is(from)) =>
             {
-                return self.union_holding(value, to, at);
+                return self.cast_to_union(value, to, at);
             }
-            (Kind::Pointer(_), Kind::Numeric(scalar, 1)) | (Kind::Numeric(scalar, 1), Kind::Pointer(_)) => {
-                !scalar.is_float()
-            }
-            _ => !matches!(self.fit(value, to), Fit::Wrong(_)),
+            (TypeKind::Pointer(_), TypeKind::Numeric(scalar, 1))
+            | (TypeKind::Numeric(scalar, 1), TypeKind::Pointer(_)) => !scalar.is_float(),
+            _ => !matches!(self.conversion_rank(value, to), ConversionRank::Invalid(_)),
         };
         if !allowed {
             let are_vectors = types.as_vector(from).and(types.as_vector(to)).is_some();
@@ -314,15 +328,15 @@ impl Checker<'_> {
             return self.error(at, "casting to `half` needs `cl_khr_fp16`");
         }
         let converted = self.convert_with_masks(value, to);
-        self.widen(converted, at)
+        self.set_span(converted, at)
     }
 
-    /// The same expression, known to stand at `at`. An access or an operation keeps its own place.
-    pub fn widen(&mut self, expr: ExprId, at: Location) -> ExprId {
+    /// Gives a constant or a conversion the span of `at`. An access or an operation keeps its own.
+    pub fn set_span(&mut self, expr: ExprId, at: Location) -> ExprId {
         let node = &mut self.unit.exprs[expr];
         if matches!(
             node.kind,
-            ExprKind::Constant(_) | ExprKind::Apply(Primitive::Convert(..) | Primitive::Retype, _)
+            ExprKind::Constant(_) | ExprKind::Apply(Operation::Convert(..) | Operation::Retype, _)
         ) {
             node.span = at.span;
         }
@@ -333,7 +347,7 @@ impl Checker<'_> {
     pub(super) fn reinterpret(&mut self, value: ExprId, to: Ty, at: Location) -> ExprId {
         let (types, from) = (&self.unit.types, self.ty(value));
         let has_bits =
-            |ty| matches!(types.kind(ty), Kind::Numeric(..) | Kind::Pointer(_)) && !ty.is(Ty::BOOL);
+            |ty| matches!(types.kind(ty), TypeKind::Numeric(..) | TypeKind::Pointer(_)) && !ty.is(Ty::BOOL);
         if !has_bits(from) || !has_bits(to) || types.size(from) != types.size(to) {
             let message = format!("cannot reinterpret {} as {}", self.show(from), self.show(to));
             return self.type_error(&[from, to], at, message);
@@ -342,7 +356,7 @@ impl Checker<'_> {
             [from, to].map(|ty| if types.pointee(ty).is_some() { Ty::ULONG } else { ty.unqualified() });
         let value = self.convert(value, source);
         let bits =
-            if source.is(target) { value } else { self.apply(Primitive::Bitcast, &[value], target, at) };
+            if source.is(target) { value } else { self.apply(Operation::Bitcast, &[value], target, at) };
         self.convert(bits, to)
     }
 }

@@ -2,9 +2,9 @@
 
 use oclair_ir::{AddressSpace, Id, Linkage};
 
-use super::{Binding, Checker, Filling};
+use super::{Binding, InitializerBuilder, TypeChecker};
 use crate::token::{Location, Symbol};
-use crate::tree::{Initializer, Kind, Object, ObjectId, Stmt, Storage, Ty};
+use crate::tree::{Initializer, Object, ObjectId, Stmt, Storage, Ty, TypeKind};
 use crate::{Version, limits};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -14,18 +14,18 @@ pub enum StorageClass {
     Extern,
 }
 
-/// The attributes that mean something to us.
+/// The attributes that have an effect.
 #[derive(Clone, Debug, Default)]
 pub struct Attributes {
     pub packed: bool,
     pub align: Option<u64>,
     pub overloadable: bool,
     pub required_local_size: Option<[u64; 3]>,
-    /// A kernel's attributes, as the host is told them.
+    /// A kernel's attributes, as the host can query them.
     pub for_kernel: Vec<String>,
 }
 
-/// One declared name, with all that is said about it.
+/// One declared name, with its type, specifiers and attributes.
 #[derive(Debug)]
 pub struct Declaration {
     pub name: Symbol,
@@ -37,14 +37,14 @@ pub struct Declaration {
     pub attributes: Attributes,
 }
 
-impl Checker<'_> {
+impl TypeChecker<'_> {
     pub fn declare_typedef(&mut self, declaration: &Declaration) {
         let &Declaration { name, at, mut ty, .. } = declaration;
         ty.align_log2 = declaration.attributes.align.map(|align| align.ilog2() as u8).or(ty.align_log2);
-        if let Kind::Record(record) = self.unit.types.kind(ty) {
+        if let TypeKind::Record(record) = self.unit.types.kind(ty) {
             self.unit.types.lowered.records[record].name.get_or_insert_with(|| self.symbols[name].into());
         }
-        match self.scopes.names.local(name).map(|earlier| earlier.meaning) {
+        match self.scopes.names.local(name).map(|earlier| earlier.entity) {
             Some(Binding::Typedef(earlier))
                 if earlier.is_error()
                     || ty.is_error()
@@ -57,7 +57,7 @@ impl Checker<'_> {
     /// Declares a variable, before its initialiser is read.
     pub fn declare_variable(&mut self, declaration: &Declaration, has_initializer: bool) -> ObjectId {
         let &Declaration { name, at, .. } = declaration;
-        let (ty, storage) = match self.place_variable(declaration, has_initializer) {
+        let (ty, storage) = match self.variable_storage(declaration, has_initializer) {
             Ok(placed) => placed,
             Err(problem) => {
                 self.type_error(&[declaration.ty], at, problem);
@@ -74,7 +74,7 @@ impl Checker<'_> {
     }
 
     /// The address space and the lifetime that a declaration gives.
-    fn place_variable(
+    fn variable_storage(
         &self,
         declaration: &Declaration,
         has_initializer: bool,
@@ -86,7 +86,7 @@ impl Checker<'_> {
         let inner = self.unit.types.innermost(ty);
         let kind = self.unit.types.kind(inner);
         let space = ty.space.unwrap_or(match kind {
-            Kind::Sampler if is_static => Constant,
+            TypeKind::Sampler if is_static => Constant,
             _ if is_static && self.dialect.program_scope_variables => Global,
             _ => Private,
         });
@@ -94,18 +94,18 @@ impl Checker<'_> {
             _ if declaration.is_inline || declaration.is_kernel => {
                 "only a function can be `inline` or `kernel`"
             }
-            (Kind::Image(..), _) => "an image can only be a function's parameter",
-            (Kind::Event, _) if is_static || space != Private => "an `event_t` must be in private memory",
-            (Kind::Sampler, Global | Local) => "a sampler cannot be in global or local memory",
-            (Kind::Sampler, _) if is_static && !ty.is_read_only() => {
+            (TypeKind::Image(..), _) => "an image can only be a function's parameter",
+            (TypeKind::Event, _) if is_static || space != Private => "an `event_t` must be in private memory",
+            (TypeKind::Sampler, Global | Local) => "a sampler cannot be in global or local memory",
+            (TypeKind::Sampler, _) if is_static && !ty.is_read_only() => {
                 "a program-scope sampler must be `const` or `constant`"
             }
             _ if self.is_forbidden_half(inner) => "a `half` variable needs `cl_khr_fp16`",
             (_, Local) if has_initializer => "a `local` variable cannot have an initialiser",
-            (Kind::Atomic(_), Private | Constant) if has_initializer => {
+            (TypeKind::Atomic(_), Private | Constant) if has_initializer => {
                 "only a `global` atomic variable can have an initialiser"
             }
-            _ => match self.misplacement(space, storage, is_static) {
+            _ => match self.address_space_error(space, storage, is_static) {
                 Some(problem) => problem,
                 None if space == Constant && !has_initializer && !is_extern => {
                     "a `constant` variable needs an initialiser"
@@ -126,7 +126,7 @@ impl Checker<'_> {
             _ if space == Private => Storage::Automatic,
             _ if is_extern => Storage::Static(Linkage::Imported),
             // Headers define samplers, and clang gives these no symbol.
-            None | Some(StorageClass::Extern) if is_static && kind != Kind::Sampler => {
+            None | Some(StorageClass::Extern) if is_static && kind != TypeKind::Sampler => {
                 Storage::Static(Linkage::Exported)
             }
             _ => Storage::Static(Linkage::Internal),
@@ -135,7 +135,7 @@ impl Checker<'_> {
     }
 
     /// Why a variable declared here cannot be in `space`.
-    fn misplacement(
+    fn address_space_error(
         &self,
         space: AddressSpace,
         storage: Option<StorageClass>,
@@ -180,16 +180,16 @@ impl Checker<'_> {
         if old.ty.is_error() || new.ty.is_error() {
             return self.unit.objects.push(new);
         } else if !self.unit.types.compatible(old.ty, new.ty) || !qualified_alike {
-            self.clash(at, format!("conflicting types for `{text}`"), Some(old.span));
+            self.report_conflict(at, format!("conflicting types for `{text}`"), Some(old.span));
             return self.unit.objects.push(new);
         } else if matches!(
             (old.storage, new.storage),
             (Storage::Static(Linkage::Internal), Storage::Static(Linkage::Exported))
                 | (Storage::Static(Linkage::Exported), Storage::Static(Linkage::Internal))
         ) {
-            self.clash(at, format!("only one declaration of `{text}` is `static`"), Some(old.span));
+            self.report_conflict(at, format!("only one declaration of `{text}` is `static`"), Some(old.span));
         } else if has_initializer && old.data.is_some() {
-            self.clash(at, format!("redefinition of `{text}`"), Some(old.span));
+            self.report_conflict(at, format!("redefinition of `{text}`"), Some(old.span));
         }
         let old = &mut self.unit.objects[id];
         if old.storage == Storage::Static(Linkage::Imported) {
@@ -202,15 +202,20 @@ impl Checker<'_> {
         id
     }
 
-    /// Finishes an object with its initialiser. Gives the statement that starts an automatic one's life.
-    pub fn define_variable(&mut self, id: ObjectId, filling: Option<Filling>, at: Location) -> Option<Stmt> {
-        let initializer = filling.map(|filling| self.finish_filling(id, filling, at));
+    /// Finishes an object with its initialiser. Returns the statement that starts an automatic one's life.
+    pub fn define_variable(
+        &mut self,
+        id: ObjectId,
+        builder: Option<InitializerBuilder>,
+        at: Location,
+    ) -> Option<Stmt> {
+        let initializer = builder.map(|builder| self.finish_initializer(id, builder, at));
         let Object { ty, storage, .. } = self.unit.objects[id];
         if ty.is_error() || storage == Storage::Static(Linkage::Imported) {
             return None;
         }
         let problem = match self.unit.types.kind(ty) {
-            Kind::Array(_, None) => Some("an array needs a length or an initialiser".into()),
+            TypeKind::Array(_, None) => Some("an array needs a length or an initialiser".into()),
             _ if !self.unit.types.is_complete(ty) => {
                 Some(format!("a variable cannot have the incomplete type {}", self.show(ty)))
             }
@@ -227,7 +232,7 @@ impl Checker<'_> {
         (!storage.is_static()).then_some(Stmt::Declare(id, initializer))
     }
 
-    fn spend_on_initializer(&mut self, id: ObjectId, initializer: &Initializer) -> Option<()> {
+    fn charge_initializer_bytes(&mut self, id: ObjectId, initializer: &Initializer) -> Option<()> {
         let ends = initializer.stores.iter().map(|&(at, expr)| at + self.unit.types.size(self.ty(expr)));
         self.initialized_bytes += ends.max().unwrap_or(0);
         if self.initialized_bytes > limits::INITIALIZED_BYTES {
@@ -250,7 +255,7 @@ impl Checker<'_> {
             return None;
         }
         if storage.is_static() {
-            self.spend_on_initializer(id, &initializer)?;
+            self.charge_initializer_bytes(id, &initializer)?;
         }
         if storage.is_static() || ty.is_const() && !self.unit.types.is_aggregate(ty) {
             match self.unit.evaluate_initializer(&initializer) {

@@ -2,11 +2,11 @@
 
 use oclair_ir::{Access, AddressSpace, ImageShape};
 
-use super::{Binding, Checker, Context, Declaration, StorageClass};
+use super::{AssignmentContext, Binding, Declaration, StorageClass, TypeChecker};
 use crate::Version;
 use crate::token::{Location, Symbol};
 use crate::tree::{
-    ExprId, Function, FunctionId, Kind, Object, ObjectId, Qualifiers, Signature, Stmt, Storage, Ty,
+    ExprId, Function, FunctionId, Object, ObjectId, Qualifiers, Signature, Stmt, Storage, Ty, TypeKind,
 };
 
 /// A parameter as it is declared.
@@ -28,19 +28,19 @@ pub struct FunctionState {
     pub is_kernel: bool,
 }
 
-impl Checker<'_> {
+impl TypeChecker<'_> {
     /// The type that a parameter declared as `ty` has.
     pub fn parameter_type(&mut self, ty: Ty, at: Location) -> Ty {
         if let Some(element) = self.unit.types.element(ty) {
             return self.pointer_to(element, at);
         }
         let problem = match self.unit.types.kind(ty) {
-            Kind::Function(_) => "OpenCL C has no pointers to functions",
-            Kind::Void => "a parameter cannot be `void`",
-            Kind::Image(_, Access::ReadWrite) if !self.dialect.read_write_images => {
+            TypeKind::Function(_) => "OpenCL C has no pointers to functions",
+            TypeKind::Void => "a parameter cannot be `void`",
+            TypeKind::Image(_, Access::ReadWrite) if !self.dialect.read_write_images => {
                 "a `read_write` image needs OpenCL C 2.0"
             }
-            Kind::Image(ImageShape::D3, Access::WriteOnly) if !self.dialect.image_3d_writes => {
+            TypeKind::Image(ImageShape::D3, Access::WriteOnly) if !self.dialect.image_3d_writes => {
                 "writing a 3-D image needs `cl_khr_3d_image_writes`"
             }
             _ if self.is_forbidden_half(ty) => "a `half` parameter needs `cl_khr_fp16`",
@@ -52,7 +52,7 @@ impl Checker<'_> {
 
     pub fn function_returning(&mut self, result: Ty, parameters: &[Parameter], at: Location) -> Ty {
         let result = match self.unit.types.kind(result) {
-            Kind::Array(..) | Kind::Function(_) | Kind::Image(..) | Kind::Sampler => {
+            TypeKind::Array(..) | TypeKind::Function(_) | TypeKind::Image(..) | TypeKind::Sampler => {
                 self.bad_type(at, format!("a function cannot return {}", self.show(result)))
             }
             _ if self.is_forbidden_half(result) => {
@@ -92,7 +92,7 @@ impl Checker<'_> {
             }
         }
         let latest = self.linked[&name];
-        match self.scopes.names.local(name).map(|earlier| earlier.meaning) {
+        match self.scopes.names.local(name).map(|earlier| earlier.entity) {
             Some(Binding::Function(_)) => self.scopes.names.bind(name, latest, Some(at.span)),
             _ => self.bind_new(name, latest, at),
         }
@@ -122,7 +122,7 @@ impl Checker<'_> {
         } else {
             return Some(id);
         };
-        self.clash(declaration.at, problem, Some(earlier.span));
+        self.report_conflict(declaration.at, problem, Some(earlier.span));
         self.linked.remove(&declaration.name);
         None
     }
@@ -173,7 +173,7 @@ impl Checker<'_> {
     fn kernel_parameter_problem(&self, ty: Ty) -> Option<String> {
         let types = &self.unit.types;
         let Some(pointee) = types.pointee(ty) else {
-            let part = self.unpassable_part(ty)?;
+            let part = self.non_kernel_type(ty)?;
             let name = if part.qualifiers.has(Qualifiers::POINTER_SIZED) {
                 "`size_t` or its kin".into()
             } else {
@@ -191,13 +191,13 @@ impl Checker<'_> {
         self.kernel_parameter_problem(pointee)
     }
 
-    /// The part of `ty` whose form the host cannot know.
-    pub(super) fn unpassable_part(&self, ty: Ty) -> Option<Ty> {
+    /// The part of `ty` that a kernel may not take, as the host cannot know its layout.
+    pub(super) fn non_kernel_type(&self, ty: Ty) -> Option<Ty> {
         let ty = self.unit.types.innermost(ty);
         match self.unit.types.kind(ty) {
-            Kind::Record(id) => self.unit.types.record(id).unpassable_member,
-            Kind::Pointer(_) => (self.dialect.version < Version::V2_0).then_some(ty),
-            Kind::Event => Some(ty),
+            TypeKind::Record(id) => self.unit.types.record(id).non_kernel_member,
+            TypeKind::Pointer(_) => (self.dialect.version < Version::V2_0).then_some(ty),
+            TypeKind::Event => Some(ty),
             _ => (ty.is(Ty::BOOL)
                 || ty.qualifiers.has(Qualifiers::POINTER_SIZED)
                 || self.is_forbidden_half(ty))
@@ -222,13 +222,17 @@ impl Checker<'_> {
         id
     }
 
-    /// Starts a function's body, whose scope has been entered. Gives its parameters.
+    /// Starts a function's body, whose scope has been entered. Returns its parameters.
     pub fn begin_body(&mut self, id: FunctionId, parameters: &[Parameter], at: Location) -> Vec<ObjectId> {
         let function = &self.unit.functions[id];
         let (name, is_kernel) = (function.name, function.kernel.is_some());
         let result = self.unit.types.signature(function.ty).result;
         if function.body.is_some() {
-            self.clash(at, format!("redefinition of `{}`", &self.symbols[name]), Some(function.span));
+            self.report_conflict(
+                at,
+                format!("redefinition of `{}`", &self.symbols[name]),
+                Some(function.span),
+            );
         }
         let all_types = parameters.iter().map(|parameter| (parameter.ty, parameter.at)).chain([(result, at)]);
         for (ty, at) in all_types.filter(|&(ty, _)| !ty.is(Ty::VOID) && !self.unit.types.is_complete(ty)) {
@@ -246,7 +250,7 @@ impl Checker<'_> {
         parameters.iter().map(|parameter| self.declare_parameter(parameter)).collect()
     }
 
-    /// A parameter's type as the host is told it.
+    /// A parameter's type as the host can query it.
     fn type_name(&self, parameter: &Parameter) -> String {
         let types = &self.unit.types;
         let levels: Vec<_> = std::iter::successors(Some(parameter.ty), |&ty| types.pointee(ty)).collect();
@@ -265,7 +269,9 @@ impl Checker<'_> {
     pub fn return_statement(&mut self, value: Option<ExprId>, at: Location) -> Stmt {
         let result = self.function.map_or(Ty::ERROR, |function| function.result);
         let value = match value.map(|value| self.value(value)) {
-            Some(value) if !result.is(Ty::VOID) => Some(self.coerce(value, result, Context::Returning)),
+            Some(value) if !result.is(Ty::VOID) => {
+                Some(self.coerce(value, result, AssignmentContext::Returning))
+            }
             Some(value) if !self.ty(value).is(Ty::VOID) => {
                 Some(self.type_error(&[self.ty(value)], at, "a `void` function cannot return a value".into()))
             }

@@ -1,12 +1,12 @@
-//! Initialisers: which part of an object each value goes to, through designators and elided braces.
+//! Initialisers: which subobject each value goes to, through designators and elided braces.
 
 use oclair_ir::{AddressSpace, Linkage, Scalar};
 
-use super::stores::Stores;
-use super::{Arguments, Checker, Context};
+use super::initializer_stores::Stores;
+use super::{Arguments, AssignmentContext, TypeChecker};
 use crate::limits;
 use crate::token::{Location, Symbol};
-use crate::tree::{ExprId, ExprKind, Initializer, Kind, Object, ObjectId, Primitive, Stmt, Storage, Ty};
+use crate::tree::{ExprId, ExprKind, Initializer, Object, ObjectId, Operation, Stmt, Storage, Ty, TypeKind};
 use crate::warnings::Warning;
 
 /// One step of a designation.
@@ -17,31 +17,31 @@ pub enum Designator {
     Indices(ExprId, Option<ExprId>),
 }
 
-/// A part of the object being initialised.
+/// The object being initialised, or a member or element of it at any depth.
 #[derive(Clone, Copy)]
-pub struct Part {
+pub struct Subobject {
     pub ty: Ty,
     offset: u64,
     /// Whether it is the whole object.
     is_object: bool,
 }
 
-impl Part {
-    /// Where values go that have no place. They are checked and dropped.
-    const NOWHERE: Part = Part { ty: Ty::ERROR, offset: 0, is_object: false };
+impl Subobject {
+    /// The target of excess values. They are checked and dropped.
+    const DISCARDED: Subobject = Subobject { ty: Ty::ERROR, offset: 0, is_object: false };
 }
 
-/// An aggregate, and which of its parts comes next.
+/// An aggregate, and the index of its next member or element.
 #[derive(Clone, Copy)]
-struct Level {
-    whole: Part,
+struct AggregateCursor {
+    whole: Subobject,
     next: u64,
 }
 
 /// The progress through one pair of braces.
-pub struct Braces {
+pub struct InitializerList {
     /// The aggregate that the braces stand for, then those whose braces are elided.
-    levels: Vec<Level>,
+    levels: Vec<AggregateCursor>,
     /// For each range in the current designation: its stride, and how many more copies it asks for.
     repeats: Vec<(u64, u64)>,
     /// The mark of the stores before the current item.
@@ -51,64 +51,64 @@ pub struct Braces {
     has_excess: bool,
 }
 
-/// An initialiser while it is read.
-pub struct Filling {
-    pub whole: Part,
+/// An initialiser that is being parsed.
+pub struct InitializerBuilder {
+    pub whole: Subobject,
     stores: Stores,
     /// The end of the highest store.
     end: u64,
     /// Whether stores came out of order, and so may overlap.
-    went_back: bool,
+    is_out_of_order: bool,
     /// The length of the whole, if it is an array that has none.
     length: u64,
 }
 
-impl Filling {
+impl InitializerBuilder {
     pub fn new(ty: Ty) -> Self {
-        Filling {
-            whole: Part { ty, offset: 0, is_object: true },
+        InitializerBuilder {
+            whole: Subobject { ty, offset: 0, is_object: true },
             stores: Stores::default(),
             end: 0,
-            went_back: false,
+            is_out_of_order: false,
             length: 0,
         }
     }
 }
 
-impl Checker<'_> {
+impl TypeChecker<'_> {
     /// Starts the braces of an array or a record.
-    pub fn open_braces(&mut self, filling: &mut Filling, whole: Part) -> Braces {
-        self.forget(filling, whole);
-        let levels = vec![Level { whole, next: 0 }];
-        Braces {
+    pub fn open_braces(&mut self, builder: &mut InitializerBuilder, whole: Subobject) -> InitializerList {
+        self.remove_stores(builder, whole);
+        let levels = vec![AggregateCursor { whole, next: 0 }];
+        InitializerList {
             levels,
             repeats: Vec::new(),
-            item_start: filling.stores.mark(),
+            item_start: builder.stores.mark(),
             length: 0,
             has_excess: false,
         }
     }
 
-    pub fn close_braces(&mut self, filling: &mut Filling, braces: &Braces) {
+    pub fn close_braces(&mut self, builder: &mut InitializerBuilder, braces: &InitializerList) {
         if braces.levels[0].whole.is_object {
-            filling.length = filling.length.max(braces.length);
+            builder.length = builder.length.max(braces.length);
         }
     }
 
-    /// Drops the stores into a part that is initialised again.
-    fn forget(&mut self, filling: &mut Filling, part: Part) {
-        if part.offset < filling.end {
-            filling.stores.remove(part.offset..part.offset + self.unit.types.size(part.ty));
-            filling.went_back = true;
+    /// Drops the stores into a subobject that is initialised again.
+    fn remove_stores(&mut self, builder: &mut InitializerBuilder, subobject: Subobject) {
+        if subobject.offset < builder.end {
+            builder.stores.remove(subobject.offset..subobject.offset + self.unit.types.size(subobject.ty));
+            builder.is_out_of_order = true;
         }
     }
 
-    fn part_at(&self, Level { whole, next }: Level) -> Option<Part> {
+    fn subobject_at(&self, AggregateCursor { whole, next }: AggregateCursor) -> Option<Subobject> {
         let (ty, offset) = match self.unit.types.kind(whole.ty) {
-            Kind::Array(element, length) if length.is_none_or(|length| next < length) => {
+            TypeKind::Array(element, length) if length.is_none_or(|length| next < length) => {
                 (element, next.saturating_mul(self.unit.types.size(element)).min(limits::TYPE_BYTES))
             }
-            Kind::Record(record) => {
+            TypeKind::Record(record) => {
                 let field = self.unit.types.record(record).fields.get(next as usize)?;
                 // A flexible member takes values only if nothing follows its record.
                 let has_room = self.unit.types.is_complete(field.ty) || whole.is_object;
@@ -116,20 +116,20 @@ impl Checker<'_> {
             }
             _ => return None,
         };
-        Some(Part { ty, offset: whole.offset + offset, is_object: false })
+        Some(Subobject { ty, offset: whole.offset + offset, is_object: false })
     }
 
-    fn advance(&self, level: &mut Level) {
-        let is_union =
-            matches!(self.unit.types.kind(level.whole.ty), Kind::Record(id) if self.unit.types.is_union(id));
+    fn advance(&self, level: &mut AggregateCursor) {
+        let types = &self.unit.types;
+        let is_union = matches!(types.kind(level.whole.ty), TypeKind::Record(id) if types.is_union(id));
         level.next = if is_union { u64::MAX } else { level.next.saturating_add(1) };
     }
 
-    /// The part that the next value or pair of braces is for.
-    pub fn next_part(&mut self, braces: &mut Braces, at: Location) -> Part {
+    /// The subobject that the next value or pair of braces is for.
+    pub fn next_subobject(&mut self, braces: &mut InitializerList, at: Location) -> Subobject {
         while let Some(&level) = braces.levels.last() {
-            if let Some(part) = self.part_at(level) {
-                return part;
+            if let Some(subobject) = self.subobject_at(level) {
+                return subobject;
             }
             let [.., outer, _] = &mut braces.levels[..] else { break };
             self.advance(outer);
@@ -143,36 +143,42 @@ impl Checker<'_> {
                 format!("excess values in the initialiser of {}", self.show(whole)),
             );
         }
-        Part::NOWHERE
+        Subobject::DISCARDED
     }
 
-    /// Moves to the part that a designation names.
-    pub fn designate(&mut self, braces: &mut Braces, designators: &[Designator], at: Location) -> Part {
-        let mut part = braces.levels[0].whole;
+    /// Moves to the subobject that a designation names.
+    pub fn designate(
+        &mut self,
+        braces: &mut InitializerList,
+        designators: &[Designator],
+        at: Location,
+    ) -> Subobject {
+        let mut subobject = braces.levels[0].whole;
         let outermost = std::mem::take(&mut braces.levels)[0];
         for &designator in designators {
-            let Some(inner) = self.follow(braces, part, designator, at) else {
-                (braces.levels, braces.has_excess) = (vec![Level { next: u64::MAX, ..outermost }], true);
-                return Part::NOWHERE;
+            let Some(inner) = self.apply_designator(braces, subobject, designator, at) else {
+                (braces.levels, braces.has_excess) =
+                    (vec![AggregateCursor { next: u64::MAX, ..outermost }], true);
+                return Subobject::DISCARDED;
             };
-            part = inner;
+            subobject = inner;
         }
-        part
+        subobject
     }
 
-    fn follow(
+    fn apply_designator(
         &mut self,
-        braces: &mut Braces,
-        mut whole: Part,
+        braces: &mut InitializerList,
+        mut whole: Subobject,
         designator: Designator,
         at: Location,
-    ) -> Option<Part> {
+    ) -> Option<Subobject> {
         let steps = match (designator, self.unit.types.kind(whole.ty)) {
-            (_, Kind::Error) => return None,
-            (Designator::Member(name), Kind::Record(record)) => self
+            (_, TypeKind::Error) => return None,
+            (Designator::Member(name), TypeKind::Record(record)) => self
                 .find_member(record, name)
                 .map(|path| path.iter().rev().map(|step| step.1.into()).collect()),
-            (Designator::Indices(first, last), Kind::Array(element, _)) => {
+            (Designator::Indices(first, last), TypeKind::Array(element, _)) => {
                 let first = self.integer_constant(first, "the index")?;
                 let last = last.map_or(Some(first), |last| self.integer_constant(last, "the index"))?;
                 let is_valid = 0 <= first && first <= last && last < limits::VARIABLE_BYTES.into();
@@ -184,31 +190,36 @@ impl Checker<'_> {
             _ => None,
         };
         let outer = whole.ty;
-        let part = steps.and_then(|steps: Vec<u64>| {
+        let subobject = steps.and_then(|steps: Vec<u64>| {
             for next in steps {
-                braces.levels.push(Level { whole, next });
-                whole = self.part_at(Level { whole, next })?;
+                braces.levels.push(AggregateCursor { whole, next });
+                whole = self.subobject_at(AggregateCursor { whole, next })?;
             }
             Some(whole)
         });
-        if part.is_none() {
+        if subobject.is_none() {
             self.diagnostics.error(at, format!("this designator names no part of {}", self.show(outer)));
         }
-        part
+        subobject
     }
 
-    /// Goes into `part` until a value fits, as if braces stood around it.
-    pub fn elide_braces(&mut self, braces: &mut Braces, mut part: Part, expr: ExprId) -> Part {
-        while self.unit.types.is_aggregate(part.ty) && !self.fills_whole(part.ty, expr) {
-            let level = Level { whole: part, next: 0 };
-            let Some(first) = self.part_at(level) else { break };
+    /// Descends into `subobject` until the value can initialise it, as if the elided braces were there.
+    pub fn elide_braces(
+        &mut self,
+        braces: &mut InitializerList,
+        mut subobject: Subobject,
+        expr: ExprId,
+    ) -> Subobject {
+        while self.unit.types.is_aggregate(subobject.ty) && !self.initializes_whole(subobject.ty, expr) {
+            let level = AggregateCursor { whole: subobject, next: 0 };
+            let Some(first) = self.subobject_at(level) else { break };
             braces.levels.push(level);
-            part = first;
+            subobject = first;
         }
-        part
+        subobject
     }
 
-    fn fills_whole(&self, ty: Ty, expr: ExprId) -> bool {
+    fn initializes_whole(&self, ty: Ty, expr: ExprId) -> bool {
         let from = self.ty(expr);
         from.is_error()
             || from.is(ty) && self.unit.types.as_record(ty).is_some()
@@ -234,14 +245,20 @@ impl Checker<'_> {
     }
 
     /// Whether `expr` is a string for the whole of an array whose braces have just opened.
-    pub fn is_braced_string(&self, braces: &Braces, expr: ExprId) -> bool {
-        matches!(braces.levels[..], [Level { whole, next: 0 }] if self.string_for(whole.ty, expr).is_some())
+    pub fn is_braced_string(&self, braces: &InitializerList, expr: ExprId) -> bool {
+        matches!(braces.levels[..], [AggregateCursor { whole, next: 0 }] if self.string_for(whole.ty, expr).is_some())
     }
 
-    /// Moves past the part that has just been filled, after copying it over any range.
-    pub fn end_item(&mut self, filling: &mut Filling, braces: &mut Braces, part: Part, at: Location) {
+    /// Moves past the subobject that has just been initialised, after copying it over any range.
+    pub fn end_item(
+        &mut self,
+        builder: &mut InitializerBuilder,
+        braces: &mut InitializerList,
+        subobject: Subobject,
+        at: Location,
+    ) {
         for (stride, copies) in braces.repeats.drain(..).rev().filter(|repeat| repeat.1 > 0) {
-            let item = filling.stores.since(braces.item_start);
+            let item = builder.stores.since(braces.item_start);
             self.repeated_values =
                 self.repeated_values.saturating_add((item.len() as u64).saturating_mul(copies));
             if self.repeated_values > limits::REPEATED_VALUES {
@@ -252,11 +269,11 @@ impl Checker<'_> {
             let copy = |(offset, value): (u64, ExprId)| {
                 (1..=copies).map(move |back| (offset.saturating_sub(back.saturating_mul(stride)), value))
             };
-            item.into_iter().flat_map(copy).for_each(|store| filling.stores.push(store));
-            filling.went_back = true;
+            item.into_iter().flat_map(copy).for_each(|store| builder.stores.push(store));
+            builder.is_out_of_order = true;
         }
-        braces.item_start = filling.stores.mark();
-        if !part.ty.is_error() {
+        braces.item_start = builder.stores.mark();
+        if !subobject.ty.is_error() {
             braces.length = braces.length.max(braces.levels[0].next.saturating_add(1));
         }
         if let Some(level) = braces.levels.last_mut() {
@@ -264,41 +281,54 @@ impl Checker<'_> {
         }
     }
 
-    /// Initialises a part with one expression.
-    pub fn fill(&mut self, filling: &mut Filling, part: Part, expr: ExprId) {
-        if let Some(bytes) = self.string_for(part.ty, expr).map(<[u8]>::to_vec) {
-            return self.fill_string(filling, part, &bytes, self.at(expr));
+    /// Initialises a subobject with one expression.
+    pub fn initialize_subobject(
+        &mut self,
+        builder: &mut InitializerBuilder,
+        subobject: Subobject,
+        expr: ExprId,
+    ) {
+        if let Some(bytes) = self.string_for(subobject.ty, expr).map(<[u8]>::to_vec) {
+            return self.initialize_with_string(builder, subobject, &bytes, self.at(expr));
         }
-        let value = match self.unit.types.kind(part.ty) {
-            Kind::Error => return,
-            Kind::Array(..) => {
+        let value = match self.unit.types.kind(subobject.ty) {
+            TypeKind::Error => return,
+            TypeKind::Array(..) => {
                 self.type_error(&[self.ty(expr)], self.at(expr), "an array's initialiser needs braces".into())
             }
-            Kind::Atomic(scalar) => self.coerce(expr, Ty::scalar(scalar), Context::Initializing),
-            _ => self.coerce(expr, part.ty, Context::Initializing),
+            TypeKind::Atomic(scalar) => {
+                self.coerce(expr, Ty::scalar(scalar), AssignmentContext::Initializing)
+            }
+            _ => self.coerce(expr, subobject.ty, AssignmentContext::Initializing),
         };
-        filling.went_back |= part.offset < filling.end;
-        filling.end = filling.end.max(part.offset + self.unit.types.size(part.ty));
-        filling.stores.push((part.offset, value));
+        builder.is_out_of_order |= subobject.offset < builder.end;
+        builder.end = builder.end.max(subobject.offset + self.unit.types.size(subobject.ty));
+        builder.stores.push((subobject.offset, value));
     }
 
-    fn fill_string(&mut self, filling: &mut Filling, part: Part, bytes: &[u8], at: Location) {
-        let Kind::Array(element, length) = self.unit.types.kind(part.ty) else { return };
+    fn initialize_with_string(
+        &mut self,
+        builder: &mut InitializerBuilder,
+        subobject: Subobject,
+        bytes: &[u8],
+        at: Location,
+    ) {
+        let TypeKind::Array(element, length) = self.unit.types.kind(subobject.ty) else { return };
         let length = length.unwrap_or(bytes.len() as u64);
         if length + 1 < bytes.len() as u64 {
             self.diagnostics.warning(Warning::ExcessInitializers, at, "the string is longer than the array");
         }
-        self.forget(filling, part);
-        if part.is_object {
-            filling.length = length;
+        self.remove_stores(builder, subobject);
+        if subobject.is_object {
+            builder.length = length;
         }
-        for (offset, &byte) in (part.offset..part.offset + length).zip(bytes) {
+        for (offset, &byte) in (subobject.offset..subobject.offset + length).zip(bytes) {
             let value = self.constant(byte.into(), element, at);
-            self.fill(filling, Part { ty: element, offset, is_object: false }, value);
+            self.initialize_subobject(builder, Subobject { ty: element, offset, is_object: false }, value);
         }
     }
 
-    /// The value of a scalar or a vector from what stands in its braces.
+    /// The value of a scalar or a vector from the items in its braces.
     pub fn braced_value(&mut self, ty: Ty, items: &[ExprId], at: Location) -> ExprId {
         match (self.unit.types.as_vector(ty), items) {
             (Some(_), []) => self.constant(0, ty.unqualified(), at),
@@ -325,7 +355,7 @@ impl Checker<'_> {
             let width = self.unit.types.as_numeric(self.ty(item)).map_or(1, |(_, width)| width);
             count += usize::from(width);
             let ty = self.unit.types.numeric(scalar, width);
-            self.coerce(item, ty, Context::Initializing)
+            self.coerce(item, ty, AssignmentContext::Initializing)
         };
         let parts: Arguments = items.iter().map(convert).collect();
         match parts[..] {
@@ -333,36 +363,42 @@ impl Checker<'_> {
             _ if count != usize::from(width) => self
                 .error(at, format!("{} needs {width} components, not {count}", self.show(ty.unqualified()))),
             [whole] => whole,
-            _ => self.apply(Primitive::Compose, &parts, ty.unqualified(), at),
+            _ => self.apply(Operation::Compose, &parts, ty.unqualified(), at),
         }
     }
 
     /// The finished initialiser of an object. An array without a length gets one.
-    pub(super) fn finish_filling(&mut self, id: ObjectId, filling: Filling, at: Location) -> Initializer {
+    pub(super) fn finish_initializer(
+        &mut self,
+        id: ObjectId,
+        builder: InitializerBuilder,
+        at: Location,
+    ) -> Initializer {
         let mut ty = self.unit.objects[id].ty;
-        if let (Kind::Array(_, None), Some(element)) = (self.unit.types.kind(ty), self.unit.types.element(ty))
+        if let (TypeKind::Array(_, None), Some(element)) =
+            (self.unit.types.kind(ty), self.unit.types.element(ty))
         {
-            ty = self.sized_array_of(element, Some(filling.length), at);
+            ty = self.sized_array_of(element, Some(builder.length), at);
             self.unit.objects[id].ty = ty;
         }
-        let stores = filling.stores.since(0);
+        let stores = builder.stores.since(0);
         let sizes = stores.iter().map(|store| self.unit.types.size(self.ty(store.1)));
         let covered = sizes.fold(0, u64::saturating_add);
-        let is_partial = filling.went_back || covered < self.unit.types.size(ty);
+        let is_partial = builder.is_out_of_order || covered < self.unit.types.size(ty);
         Initializer { stores, is_partial }
     }
 
     /// GNU's cast to a union from the type of one of its members.
-    pub(super) fn union_holding(&mut self, value: ExprId, union: Ty, at: Location) -> ExprId {
-        let mut filling = Filling::new(union.unqualified());
-        filling.stores.push((0, value));
-        let literal = self.compound_literal(filling, at);
+    pub(super) fn cast_to_union(&mut self, value: ExprId, union: Ty, at: Location) -> ExprId {
+        let mut builder = InitializerBuilder::new(union.unqualified());
+        builder.stores.push((0, value));
+        let literal = self.compound_literal(builder, at);
         self.value(literal)
     }
 
     /// `(type){...}`.
-    pub fn compound_literal(&mut self, filling: Filling, at: Location) -> ExprId {
-        let ty = filling.whole.ty;
+    pub fn compound_literal(&mut self, builder: InitializerBuilder, at: Location) -> ExprId {
+        let ty = builder.whole.ty;
         let (space, storage) = match (self.function, ty.space) {
             (Some(_), None | Some(AddressSpace::Private)) => (AddressSpace::Private, Storage::Automatic),
             (None, None) if self.dialect.program_scope_variables => {
@@ -380,8 +416,8 @@ impl Checker<'_> {
             storage,
             data: None,
         });
-        let kind = match self.define_variable(id, Some(filling), at) {
-            Some(Stmt::Declare(_, Some(initializer))) => ExprKind::Literal(id, initializer),
+        let kind = match self.define_variable(id, Some(builder), at) {
+            Some(Stmt::Declare(_, Some(initializer))) => ExprKind::CompoundLiteral(id, initializer),
             _ => ExprKind::Object(id),
         };
         self.push(kind, self.unit.objects[id].ty, at)

@@ -5,11 +5,11 @@ use strum::{EnumIter, EnumString, IntoEnumIterator, IntoStaticStr};
 
 use super::calls::Arguments;
 use super::overflow::checked_operation;
-use super::{Checker, Context, Operator, Prefix};
+use super::{AssignmentContext, Operator, PrefixOperator, TypeChecker};
 use crate::builtins;
 use crate::target::Dialect;
 use crate::token::Location;
-use crate::tree::{ExprId, ExprKind, Primitive, Ty};
+use crate::tree::{ExprId, ExprKind, Operation, Ty};
 
 const PREFIX: &str = "__builtin_";
 
@@ -20,9 +20,9 @@ const FLOAT_SUFFIXES: [(&str, Scalar); 3] =
 /// A function, by what follows `__builtin_` in its name.
 #[derive(Clone, Copy)]
 enum Intrinsic<'a> {
-    Plain(Plain),
-    Bits(Bits, Scalar),
-    /// Arithmetic that tells of overflow, on operands of this type or of any.
+    Unsuffixed(Unsuffixed),
+    Bits(BitIntrinsic, Scalar),
+    /// Arithmetic that reports overflow, on operands of this type or of any.
     Checked(BinaryOp, Option<Scalar>),
     Infinity(Scalar),
     Nan(Scalar),
@@ -33,7 +33,7 @@ enum Intrinsic<'a> {
 /// The functions whose names have no suffix for a type.
 #[derive(Clone, Copy, PartialEq, EnumString)]
 #[strum(serialize_all = "snake_case")]
-enum Plain {
+enum Unsuffixed {
     #[strum(serialize = "expect", serialize = "expect_with_probability", serialize = "unpredictable")]
     Expect,
     #[strum(serialize = "assume", serialize = "prefetch")]
@@ -63,7 +63,7 @@ enum Plain {
 /// The functions on the bits of an integer.
 #[derive(Clone, Copy, EnumIter, IntoStaticStr)]
 #[strum(serialize_all = "lowercase")]
-enum Bits {
+enum BitIntrinsic {
     Clz,
     Ctz,
     Popcount,
@@ -77,13 +77,13 @@ enum Bits {
 
 impl<'a> Intrinsic<'a> {
     fn named(name: &'a str, dialect: &Dialect) -> Option<Self> {
-        (name.parse().ok().map(Self::Plain))
-            .or_else(|| Bits::iter().find_map(|stem| Self::on_bits(stem, name)))
+        (name.parse().ok().map(Self::Unsuffixed))
+            .or_else(|| BitIntrinsic::iter().find_map(|stem| Self::on_bits(stem, name)))
             .or_else(|| checked_operation(name).map(|(op, operand)| Self::Checked(op, operand)))
             .or_else(|| Self::on_floats(name, dialect))
     }
 
-    fn on_bits(stem: Bits, name: &str) -> Option<Self> {
+    fn on_bits(stem: BitIntrinsic, name: &str) -> Option<Self> {
         let scalar = match name.strip_prefix(<&str>::from(stem))? {
             "8" => Scalar::UChar,
             "s" | "16" => Scalar::UShort,
@@ -108,7 +108,7 @@ pub fn is_intrinsic(name: &str, dialect: &Dialect) -> bool {
     name.strip_prefix(PREFIX).and_then(|name| Intrinsic::named(name, dialect)).is_some()
 }
 
-impl Checker<'_> {
+impl TypeChecker<'_> {
     /// The call, if `name` is such a function.
     pub(super) fn intrinsic(&mut self, name: &str, values: &[ExprId], at: Location) -> Option<ExprId> {
         let name = name.strip_prefix(PREFIX)?;
@@ -121,17 +121,17 @@ impl Checker<'_> {
         let call = match (intrinsic, values) {
             (Intrinsic::Infinity(scalar), []) => Some(float(f64::INFINITY, scalar)),
             (Intrinsic::Nan(scalar), [_]) => Some(float(f64::NAN, scalar)),
-            (Intrinsic::Plain(plain), _) => self.plain_intrinsic(plain, name, values, at),
+            (Intrinsic::Unsuffixed(function), _) => self.unsuffixed_intrinsic(function, name, values, at),
             (Intrinsic::Bits(stem, scalar), _) => self.bit_intrinsic(stem, scalar, values, at),
             (Intrinsic::Checked(op, operand), &[a, b, result]) => {
                 Some(self.checked_arithmetic(op, operand, [a, b, result], at))
             }
             (Intrinsic::Math(stem @ "ldexp", scalar), &[value, exponent]) => {
-                let value = self.coerce(value, Ty::scalar(scalar), Context::Passing);
+                let value = self.coerce(value, Ty::scalar(scalar), AssignmentContext::Passing);
                 Some(self.call_builtin(stem, &[value, exponent], at))
             }
             (Intrinsic::Math(stem, scalar), _) => {
-                Some(self.through_builtin(stem, values, Ty::scalar(scalar), Ty::scalar(scalar), at))
+                Some(self.call_builtin_as(stem, values, Ty::scalar(scalar), Ty::scalar(scalar), at))
             }
             _ => None,
         };
@@ -140,36 +140,36 @@ impl Checker<'_> {
         )
     }
 
-    fn plain_intrinsic(
+    fn unsuffixed_intrinsic(
         &mut self,
-        plain: Plain,
+        function: Unsuffixed,
         name: &str,
         values: &[ExprId],
         at: Location,
     ) -> Option<ExprId> {
-        Some(match (plain, values) {
-            (Plain::Expect, &[value, ..]) => self.coerce(value, Ty::LONG, Context::Passing),
-            (Plain::Hint, [_, ..]) => self.constant(0, Ty::VOID, at),
-            (Plain::AssumeAligned, &[pointer, _, ..]) => pointer,
-            (Plain::Unreachable, []) => self.push(ExprKind::Unreachable, Ty::VOID, at),
-            (Plain::ConstantP, &[value]) => {
+        Some(match (function, values) {
+            (Unsuffixed::Expect, &[value, ..]) => self.coerce(value, Ty::LONG, AssignmentContext::Passing),
+            (Unsuffixed::Hint, [_, ..]) => self.constant(0, Ty::VOID, at),
+            (Unsuffixed::AssumeAligned, &[pointer, _, ..]) => pointer,
+            (Unsuffixed::Unreachable, []) => self.push(ExprKind::Unreachable, Ty::VOID, at),
+            (Unsuffixed::ConstantP, &[value]) => {
                 self.constant(self.unit.evaluate(value).is_some().into(), Ty::INT, at)
             }
-            (Plain::Memcpy | Plain::Memmove | Plain::Memset, &[to, source, count]) => {
-                self.set_bytes(plain, [to, source, count], at)
+            (Unsuffixed::Memcpy | Unsuffixed::Memmove | Unsuffixed::Memset, &[to, source, count]) => {
+                self.mem_intrinsic(function, [to, source, count], at)
             }
-            (Plain::Shufflevector, &[first, second, ref indices @ ..]) => {
+            (Unsuffixed::Shufflevector, &[first, second, ref indices @ ..]) => {
                 self.shuffle_vectors(first, second, indices, at)
             }
-            (Plain::Classify, [_]) => self.call_builtin(name, values, at),
-            (Plain::Abs, [_]) => self.through_builtin("abs", values, Ty::INT, Ty::INT, at),
-            (Plain::LongAbs, [_]) => self.through_builtin("abs", values, Ty::LONG, Ty::LONG, at),
+            (Unsuffixed::Classify, [_]) => self.call_builtin(name, values, at),
+            (Unsuffixed::Abs, [_]) => self.call_builtin_as("abs", values, Ty::INT, Ty::INT, at),
+            (Unsuffixed::LongAbs, [_]) => self.call_builtin_as("abs", values, Ty::LONG, Ty::LONG, at),
             _ => return None,
         })
     }
 
     /// Calls an OpenCL function with arguments of type `operand`.
-    fn through_builtin(
+    fn call_builtin_as(
         &mut self,
         name: &str,
         values: &[ExprId],
@@ -179,7 +179,7 @@ impl Checker<'_> {
     ) -> ExprId {
         let convert = |&value: &ExprId| match self.unit.types.pointee(self.ty(value)) {
             Some(_) => value,
-            None => self.coerce(value, operand, Context::Passing),
+            None => self.coerce(value, operand, AssignmentContext::Passing),
         };
         let values: Arguments = values.iter().map(convert).collect();
         let call = self.call_builtin(name, &values, at);
@@ -188,31 +188,35 @@ impl Checker<'_> {
 
     fn bit_intrinsic(
         &mut self,
-        stem: Bits,
+        stem: BitIntrinsic,
         scalar: Scalar,
         values: &[ExprId],
         at: Location,
     ) -> Option<ExprId> {
         let ty = Ty::scalar(scalar);
-        let value = self.coerce(*values.first()?, ty, Context::Passing);
+        let value = self.coerce(*values.first()?, ty, AssignmentContext::Passing);
         Some(match (stem, &values[1..]) {
-            (Bits::Clz | Bits::Ctz | Bits::Popcount, []) => self.count_bits(stem.into(), value, scalar, at),
-            (Bits::Parity, []) => {
+            (BitIntrinsic::Clz | BitIntrinsic::Ctz | BitIntrinsic::Popcount, []) => {
+                self.count_bits(stem.into(), value, scalar, at)
+            }
+            (BitIntrinsic::Parity, []) => {
                 let count = self.count_bits("popcount", value, scalar, at);
                 self.with_constant(BinaryOp::And, count, 1)
             }
-            (Bits::Ffs, []) => self.share(value, |this, value| {
+            (BitIntrinsic::Ffs, []) => self.evaluate_once(value, |this, value| {
                 let zeros = this.count_bits("ctz", value, scalar, at);
                 let (position, none) =
                     (this.with_constant(BinaryOp::Add, zeros, 1), this.constant(0, Ty::INT, at));
                 this.conditional(value, Some(position), none, at)
             }),
-            (Bits::Bswap, []) => self.reverse(value, 8, scalar),
-            (Bits::BitReverse, []) => self.reverse(value, 1, scalar),
-            (Bits::RotateLeft, &[count]) => self.through_builtin("rotate", &[value, count], ty, ty, at),
-            (Bits::RotateRight, &[count]) => {
-                let count = self.prefix(Prefix::Minus, count, at);
-                self.through_builtin("rotate", &[value, count], ty, ty, at)
+            (BitIntrinsic::Bswap, []) => self.reverse(value, 8, scalar),
+            (BitIntrinsic::BitReverse, []) => self.reverse(value, 1, scalar),
+            (BitIntrinsic::RotateLeft, &[count]) => {
+                self.call_builtin_as("rotate", &[value, count], ty, ty, at)
+            }
+            (BitIntrinsic::RotateRight, &[count]) => {
+                let count = self.prefix(PrefixOperator::Minus, count, at);
+                self.call_builtin_as("rotate", &[value, count], ty, ty, at)
             }
             _ => return None,
         })
@@ -222,7 +226,7 @@ impl Checker<'_> {
     fn with_constant(&mut self, op: BinaryOp, value: ExprId, bits: u64) -> ExprId {
         let (ty, at) = (self.ty(value), self.at(value));
         let constant = self.constant(bits, ty, at);
-        self.apply(Primitive::Binary(op), &[value, constant], ty, at)
+        self.apply(Operation::Binary(op), &[value, constant], ty, at)
     }
 
     /// Reverses the groups of `group` bits, by swapping neighbours and then ever larger ones.
@@ -231,14 +235,14 @@ impl Checker<'_> {
             return value;
         }
         let lower_groups = (u64::MAX >> (64 - scalar.bits())) / ((1 << group) + 1);
-        let swapped = self.share(value, |this, value| {
+        let swapped = self.evaluate_once(value, |this, value| {
             let low = this.with_constant(BinaryOp::And, value, lower_groups);
             let high = this.with_constant(BinaryOp::Shr, value, group.into());
             let halves = [
                 this.with_constant(BinaryOp::Shl, low, group.into()),
                 this.with_constant(BinaryOp::And, high, lower_groups),
             ];
-            this.apply(Primitive::Binary(BinaryOp::Or), &halves, this.ty(value), this.at(value))
+            this.apply(Operation::Binary(BinaryOp::Or), &halves, this.ty(value), this.at(value))
         });
         self.reverse(swapped, 2 * group, scalar)
     }
@@ -254,30 +258,39 @@ impl Checker<'_> {
             return self.constant(count.into(), Ty::INT, at);
         }
         if name != "ctz" {
-            return self.through_builtin(name, &[value], ty, Ty::INT, at);
+            return self.call_builtin_as(name, &[value], ty, Ty::INT, at);
         }
         // OpenCL C 1.2 has no `ctz`, so count the bits of `~x & (x - 1)`.
-        self.share(value, |this, value| {
+        self.evaluate_once(value, |this, value| {
             let below = this.with_constant(BinaryOp::Sub, value, 1);
-            let clear = this.prefix(Prefix::Complement, value, at);
+            let clear = this.prefix(PrefixOperator::Complement, value, at);
             let trailing = this.binary(Operator::Arithmetic(BinaryOp::And), clear, below, at);
-            this.through_builtin("popcount", &[trailing], ty, Ty::INT, at)
+            this.call_builtin_as("popcount", &[trailing], ty, Ty::INT, at)
         })
     }
 
-    fn set_bytes(&mut self, function: Plain, [to, source, count]: [ExprId; 3], at: Location) -> ExprId {
-        let source = if function == Plain::Memset {
-            self.coerce(source, Ty::scalar(Scalar::UChar), Context::Passing)
+    fn mem_intrinsic(
+        &mut self,
+        function: Unsuffixed,
+        [to, source, count]: [ExprId; 3],
+        at: Location,
+    ) -> ExprId {
+        let source = if function == Unsuffixed::Memset {
+            self.coerce(source, Ty::scalar(Scalar::UChar), AssignmentContext::Passing)
         } else {
             source
         };
-        let count = self.coerce(count, Ty::ULONG, Context::Passing);
+        let count = self.coerce(count, Ty::ULONG, AssignmentContext::Passing);
         let [target, from] = [to, source].map(|pointer| self.unit.types.pointee(self.ty(pointer)));
-        let Some(target) = target.filter(|_| from.is_some() || function == Plain::Memset) else {
+        let Some(target) = target.filter(|_| from.is_some() || function == Unsuffixed::Memset) else {
             return self.error(at, "this function needs a pointer here");
         };
         let ty = self.unit.types.pointer(Ty::VOID.in_space(target.space()));
-        self.push(ExprKind::SetBytes { to, source, count, may_overlap: function == Plain::Memmove }, ty, at)
+        self.push(
+            ExprKind::MemIntrinsic { to, source, count, may_overlap: function == Unsuffixed::Memmove },
+            ty,
+            at,
+        )
     }
 
     fn shuffle_vectors(&mut self, first: ExprId, second: ExprId, indices: &[ExprId], at: Location) -> ExprId {
@@ -294,18 +307,18 @@ impl Checker<'_> {
         {
             Some(known) if (-1..i128::from(2 * width)).contains(&known) => {
                 let known = known.max(0) as u8;
-                let component = Primitive::Swizzle([known % width].into_iter().collect());
+                let component = Operation::Swizzle([known % width].into_iter().collect());
                 this.apply(component, &[vectors[usize::from(known / width)]], Ty::scalar(scalar), at)
             }
             Some(_) => this.error(this.at(index), "the index is outside both vectors"),
             None => this.poison(at),
         };
         let result = self.unit.types.numeric(scalar, indices.len() as u8);
-        self.share(first, |this, first| {
-            this.share(second, |this, second| {
+        self.evaluate_once(first, |this, first| {
+            this.evaluate_once(second, |this, second| {
                 let parts: Arguments =
                     indices.iter().map(|&index| pick(this, [first, second], index)).collect();
-                this.apply(Primitive::Compose, &parts, result, at)
+                this.apply(Operation::Compose, &parts, result, at)
             })
         })
     }

@@ -2,13 +2,13 @@
 
 use oclair_ir::{AddressSpace, Linkage, Scalar, eval};
 
-use super::Checker;
+use super::TypeChecker;
 use crate::Version;
 use crate::token::{Location, Symbol};
-use crate::tree::{Data, ExprId, ExprKind, Object, Storage, Ty};
+use crate::tree::{ConstantData, ExprId, ExprKind, Object, Storage, Ty};
 use crate::warnings::Warning;
 
-impl<'a> Checker<'a> {
+impl<'a> TypeChecker<'a> {
     pub fn number(&mut self, spelling: Symbol, at: Location) -> ExprId {
         let text = &self.symbols[spelling];
         let hex_digits = text.strip_prefix("0x").or(text.strip_prefix("0X"));
@@ -91,7 +91,7 @@ impl<'a> Checker<'a> {
             .unit
             .types
             .array(Ty::scalar(Scalar::Char).in_space(AddressSpace::Constant), Some(bytes.len() as u64));
-        let data = Some(Box::new(Data { bytes, ..Data::default() }));
+        let data = Some(Box::new(ConstantData { bytes, ..ConstantData::default() }));
         let storage = Storage::Static(Linkage::Internal);
         let object =
             self.unit.objects.push(Object { name: None, ty, span: at.span, scope: None, storage, data });
@@ -158,7 +158,7 @@ fn unescape(token: &str) -> Result<Vec<u8>, &'static str> {
     Ok(bytes)
 }
 
-/// Decodes what follows a backslash, and gives the text after it.
+/// Decodes what follows a backslash, and returns the text after it.
 fn push_escape<'a>(text: &'a str, bytes: &mut Vec<u8>) -> Option<&'a str> {
     let number = |text: &'a str, radix, most| {
         let (digits, rest) =

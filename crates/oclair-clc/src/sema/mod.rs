@@ -1,15 +1,16 @@
 //! The type checker. The parser calls it for each construct, and gets nodes of the typed tree back.
 //!
-//! It takes and refuses what clang does. What is wrong is reported once and then has the error type.
+//! It accepts and rejects what clang does. An invalid construct is reported once, and then has the error type.
 
 mod access;
 mod calls;
 mod conditional;
 mod convert;
+mod debugger;
 mod declare;
-mod derive;
-mod foreign;
+mod derived_types;
 mod functions;
+mod initializer_stores;
 mod initializers;
 mod intrinsics;
 mod literals;
@@ -17,7 +18,6 @@ mod operators;
 mod overflow;
 mod records;
 mod scope;
-mod stores;
 
 use oclair_ir::eval::Components;
 use oclair_ir::{AddressSpace, Scalar, ValueType};
@@ -25,23 +25,24 @@ use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
 pub use calls::Arguments;
-pub use convert::Context;
+pub use convert::AssignmentContext;
+pub use debugger::{Purpose, VisibleObject};
 pub use declare::{Attributes, Declaration, StorageClass};
 pub use functions::{FunctionState, Parameter};
-pub use initializers::{Designator, Filling, Part};
+pub use initializers::{Designator, InitializerBuilder, Subobject};
 pub use intrinsics::is_intrinsic;
-pub use operators::{Operator, Prefix};
+pub use operators::{Operator, PrefixOperator};
 pub use records::Member;
 pub use scope::{Binding, Tag};
 
 use crate::diagnostics::Diagnostics;
 use crate::target::Dialect;
 use crate::token::{Location, Symbol, Symbols};
-use crate::tree::{Expr, ExprId, ExprKind, Hazard, Primitive, Ty, Unit, fold};
+use crate::tree::{DeferredWarning, Expr, ExprId, ExprKind, Operation, Ty, Unit, fold};
 use crate::warnings::Warning;
 use scope::Scopes;
 
-pub struct Checker<'a> {
+pub struct TypeChecker<'a> {
     pub unit: Unit,
     pub symbols: &'a Symbols,
     pub dialect: &'a Dialect<'a>,
@@ -54,23 +55,23 @@ pub struct Checker<'a> {
     /// Whether pragmas have enabled `cl_khr_fp16` and `cl_khr_fp64`.
     half_enabled: bool,
     double_enabled: bool,
-    /// What has been used up of the limits of these names.
+    /// How much has been used of the `limits` with these names.
     initialized_bytes: u64,
     repeated_values: u64,
 }
 
-impl<'a> Checker<'a> {
+impl<'a> TypeChecker<'a> {
     pub fn new(symbols: &'a Symbols, dialect: &'a Dialect<'a>, diagnostics: &'a mut Diagnostics) -> Self {
-        Self::within(Unit::default(), symbols, dialect, diagnostics)
+        Self::with_unit(Unit::default(), symbols, dialect, diagnostics)
     }
 
-    fn within(
+    fn with_unit(
         unit: Unit,
         symbols: &'a Symbols,
         dialect: &'a Dialect<'a>,
         diagnostics: &'a mut Diagnostics,
     ) -> Self {
-        let mut checker = Checker {
+        let mut checker = TypeChecker {
             unit,
             symbols,
             dialect,
@@ -87,7 +88,7 @@ impl<'a> Checker<'a> {
         checker
     }
 
-    /// Follows `#pragma OPENCL EXTENSION`.
+    /// Handles `#pragma OPENCL EXTENSION`.
     pub fn set_extension(&mut self, name: Symbol, enabled: bool) {
         match &self.symbols[name] {
             "cl_khr_fp16" => self.half_enabled = enabled,
@@ -123,7 +124,7 @@ impl<'a> Checker<'a> {
         self.push(ExprKind::Constant(bits), ty, at)
     }
 
-    /// Stands for an expression whose error has been reported.
+    /// A placeholder for an expression whose error has been reported.
     pub fn poison(&mut self, at: Location) -> ExprId {
         self.push(ExprKind::Error, Ty::ERROR, at)
     }
@@ -134,7 +135,12 @@ impl<'a> Checker<'a> {
     }
 
     pub fn warn_if_reached(&mut self, warning: Warning, at: Location, message: &'static str) {
-        self.unit.hazards.push(Hazard { warning, at, message, policy: self.diagnostics.policy });
+        self.unit.deferred_warnings.push(DeferredWarning {
+            warning,
+            at,
+            message,
+            policy: self.diagnostics.policy,
+        });
     }
 
     /// Reports that an operand has the wrong type, unless one of `types` is an earlier error's.
@@ -147,18 +153,18 @@ impl<'a> Checker<'a> {
         if let ExprKind::Constant(bits) = self.unit[expr].kind { Some(bits) } else { None }
     }
 
-    /// Applies a primitive, now if its operands are known.
-    fn apply(&mut self, primitive: Primitive, operands: &[ExprId], ty: Ty, at: Location) -> ExprId {
-        match self.fold_literals(primitive, operands, ty) {
+    /// Builds the node for an operation, or folds it if its operands are constants.
+    fn apply(&mut self, operation: Operation, operands: &[ExprId], ty: Ty, at: Location) -> ExprId {
+        match self.fold_literals(operation, operands, ty) {
             Some(bits) => self.constant(bits, ty, at),
             None => {
                 let operands = self.unit.list(operands);
-                self.push(ExprKind::Apply(primitive, operands), ty, at)
+                self.push(ExprKind::Apply(operation, operands), ty, at)
             }
         }
     }
 
-    fn fold_literals(&self, primitive: Primitive, operands: &[ExprId], ty: Ty) -> Option<u64> {
+    fn fold_literals(&self, operation: Operation, operands: &[ExprId], ty: Ty) -> Option<u64> {
         let number = |&operand: &ExprId| -> Option<(Scalar, Components)> {
             let bits = self.literal_bits(operand)?;
             let (scalar, width) = self.unit.types.as_numeric(self.ty(operand))?;
@@ -167,12 +173,12 @@ impl<'a> Checker<'a> {
         self.literal_bits(operands[0])?;
         let numbers: SmallVec<[_; 2]> = operands.iter().map(number).collect::<Option<_>>()?;
         let (scalar, width) = self.unit.types.as_numeric(ty)?;
-        let result = fold(primitive, &numbers, ValueType::Numeric(scalar, width))?;
+        let result = fold(operation, &numbers, ValueType::Numeric(scalar, width))?;
         result.iter().all(|&bits| bits == result[0]).then_some(result[0])
     }
 
     /// Lets `body` use a value several times although it is evaluated once.
-    fn share(&mut self, value: ExprId, body: impl FnOnce(&mut Self, ExprId) -> ExprId) -> ExprId {
+    fn evaluate_once(&mut self, value: ExprId, body: impl FnOnce(&mut Self, ExprId) -> ExprId) -> ExprId {
         if self.literal_bits(value).is_some() {
             return body(self, value);
         }

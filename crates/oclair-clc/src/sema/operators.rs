@@ -3,9 +3,9 @@
 use oclair_ir::{AddressSpace, BinaryOp, Comparison, Scalar, UnaryOp};
 
 use super::convert::{overlap, promoted};
-use super::{Checker, Context};
+use super::{AssignmentContext, TypeChecker};
 use crate::token::Location;
-use crate::tree::{Expr, ExprId, ExprKind, Kind, Primitive, Ty};
+use crate::tree::{Expr, ExprId, ExprKind, Operation, Ty, TypeKind};
 use crate::warnings::Warning;
 
 /// A binary operator that evaluates both sides.
@@ -17,7 +17,7 @@ pub enum Operator {
 
 /// `+`, `-`, `~` and `!` before an operand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Prefix {
+pub enum PrefixOperator {
     Plus,
     Minus,
     Complement,
@@ -30,28 +30,28 @@ pub(super) fn higher_rank(a: Scalar, b: Scalar) -> Scalar {
     a.max(b)
 }
 
-impl Checker<'_> {
-    pub fn prefix(&mut self, prefix: Prefix, operand: ExprId, at: Location) -> ExprId {
+impl TypeChecker<'_> {
+    pub fn prefix(&mut self, prefix: PrefixOperator, operand: ExprId, at: Location) -> ExprId {
         let value = self.value(operand);
         let ty = self.ty(value);
         let op = match (prefix, self.unit.types.kind(ty)) {
-            (Prefix::Not, Kind::Numeric(_, 1) | Kind::Pointer(_)) => {
+            (PrefixOperator::Not, TypeKind::Numeric(_, 1) | TypeKind::Pointer(_)) => {
                 let truth = self.nonzero(value);
-                let opposite = self.apply(Primitive::Unary(UnaryOp::Not), &[truth], Ty::BOOL, at);
+                let opposite = self.apply(Operation::Unary(UnaryOp::Not), &[truth], Ty::BOOL, at);
                 return self.truth_value(opposite, ty);
             }
-            (Prefix::Not, Kind::Numeric(..)) => {
+            (PrefixOperator::Not, TypeKind::Numeric(..)) => {
                 let zero = self.constant(0, ty, at);
-                let truths = self.truths(Comparison::Eq, value, zero, at);
+                let truths = self.compare(Comparison::Eq, value, zero, at);
                 return self.truth_value(truths, ty);
             }
-            (Prefix::Plus, Kind::Numeric(..)) => return self.promote(value),
-            (Prefix::Minus, Kind::Numeric(..)) => UnaryOp::Neg,
-            (Prefix::Complement, Kind::Numeric(scalar, _)) if !scalar.is_float() => UnaryOp::Not,
+            (PrefixOperator::Plus, TypeKind::Numeric(..)) => return self.promote(value),
+            (PrefixOperator::Minus, TypeKind::Numeric(..)) => UnaryOp::Neg,
+            (PrefixOperator::Complement, TypeKind::Numeric(scalar, _)) if !scalar.is_float() => UnaryOp::Not,
             _ => return self.type_error(&[ty], at, format!("invalid operand of type {}", self.show(ty))),
         };
         let value = self.promote(value);
-        self.apply(Primitive::Unary(op), &[value], self.ty(value), at)
+        self.apply(Operation::Unary(op), &[value], self.ty(value), at)
     }
 
     /// What a test of `operand` values gives: an `int` 0 or 1, or for a vector 0 or -1 in each component.
@@ -61,7 +61,7 @@ impl Checker<'_> {
         };
         let ty = self.unit.types.numeric(scalar.to_signed(), width);
         let ones = self.convert(truths, ty);
-        self.apply(Primitive::Unary(UnaryOp::Neg), &[ones], ty, self.at(truths))
+        self.apply(Operation::Unary(UnaryOp::Neg), &[ones], ty, self.at(truths))
     }
 
     fn invalid_operands(&mut self, left: ExprId, right: ExprId, why: &str, at: Location) -> ExprId {
@@ -74,7 +74,7 @@ impl Checker<'_> {
     }
 
     /// Brings two numbers to one type, by C's usual conversions or OpenCL's rule for vectors.
-    pub(super) fn balance(
+    pub(super) fn usual_arithmetic_conversions(
         &mut self,
         left: ExprId,
         right: ExprId,
@@ -114,15 +114,15 @@ impl Checker<'_> {
     ) -> Result<ExprId, ExprId> {
         use BinaryOp::*;
         let [a, b] = [left, right].map(|operand| self.unit.types.kind(self.ty(operand)));
-        let is_integer = |kind| matches!(kind, Kind::Numeric(scalar, _) if !Scalar::is_float(scalar));
+        let is_integer = |kind| matches!(kind, TypeKind::Numeric(scalar, _) if !Scalar::is_float(scalar));
         let operands = match (op, a, b) {
-            (Add | Sub, Kind::Pointer(_), Kind::Numeric(_, 1)) if is_integer(b) => {
+            (Add | Sub, TypeKind::Pointer(_), TypeKind::Numeric(_, 1)) if is_integer(b) => {
                 return Ok(self.offset(left, right, op == Sub, at));
             }
-            (Add, Kind::Numeric(_, 1), Kind::Pointer(_)) if is_integer(a) => {
+            (Add, TypeKind::Numeric(_, 1), TypeKind::Pointer(_)) if is_integer(a) => {
                 return Ok(self.offset(right, left, false, at));
             }
-            (Sub, Kind::Pointer(a), Kind::Pointer(b))
+            (Sub, TypeKind::Pointer(a), TypeKind::Pointer(b))
                 if self.unit.types.compatible(a, b) && overlap(a, b) =>
             {
                 return self.difference(left, right, a, at);
@@ -130,20 +130,20 @@ impl Checker<'_> {
             (Rem | And | Or | Xor | Shl | Shr, ..) if !is_integer(a) || !is_integer(b) => {
                 return Err(self.invalid_operands(left, right, "", at));
             }
-            (Shl | Shr, Kind::Numeric(_, width), Kind::Numeric(_, counts)) => {
+            (Shl | Shr, TypeKind::Numeric(_, width), TypeKind::Numeric(_, counts)) => {
                 if counts != 1 && counts != width {
                     return Err(self.invalid_operands(left, right, ": the numbers of components differ", at));
                 }
                 let left = self.promote(left);
                 [left, self.convert(right, self.ty(left))]
             }
-            _ => self.balance(left, right, at)?,
+            _ => self.usual_arithmetic_conversions(left, right, at)?,
         };
         let is_scalar_integer = self.unit.types.as_integer(self.ty(operands[1])).is_some();
         if matches!(op, Div | Rem) && is_scalar_integer && self.literal_bits(operands[1]) == Some(0) {
             self.warn_if_reached(Warning::DivisionByZero, at, "division by zero is undefined");
         }
-        Ok(self.apply(Primitive::Binary(op), &operands, self.ty(operands[0]), at))
+        Ok(self.apply(Operation::Binary(op), &operands, self.ty(operands[0]), at))
     }
 
     /// The size by which a pointer steps. `void` counts as a byte.
@@ -159,7 +159,7 @@ impl Checker<'_> {
         let ty = self.ty(pointer);
         let stride = self.stride(self.unit.types.pointee(ty).unwrap_or(Ty::ERROR), at);
         let index = self.promote(index);
-        self.apply(Primitive::Offset(if backwards { -stride } else { stride }), &[pointer, index], ty, at)
+        self.apply(Operation::Offset(if backwards { -stride } else { stride }), &[pointer, index], ty, at)
     }
 
     fn difference(
@@ -184,15 +184,15 @@ impl Checker<'_> {
         at: Location,
     ) -> Result<ExprId, ExprId> {
         let [left, right] = match [left, right].map(|operand| self.unit.types.pointee(self.ty(operand))) {
-            [None, None] => self.balance(left, right, at)?,
-            _ => self.balance_pointers(left, right, at)?,
+            [None, None] => self.usual_arithmetic_conversions(left, right, at)?,
+            _ => self.pointer_conversions(left, right, at)?,
         };
-        let truths = self.truths(comparison, left, right, at);
+        let truths = self.compare(comparison, left, right, at);
         Ok(self.truth_value(truths, self.ty(left)))
     }
 
     /// Brings two operands, at least one of them a pointer, to the pointer type that can hold both.
-    pub(super) fn balance_pointers(
+    pub(super) fn pointer_conversions(
         &mut self,
         left: ExprId,
         right: ExprId,
@@ -244,11 +244,11 @@ impl Checker<'_> {
         let op = if needs_all { BinaryOp::And } else { BinaryOp::Or };
         rest.iter().fold(first, |left, &right| {
             let right = self.value(right);
-            self.balance(left, right, at).map_or_else(
+            self.usual_arithmetic_conversions(left, right, at).map_or_else(
                 |error| error,
                 |both| {
                     let truths = both.map(|operand| self.nonzero(operand));
-                    let combined = self.apply(Primitive::Binary(op), &truths, self.ty(truths[0]), at);
+                    let combined = self.apply(Operation::Binary(op), &truths, self.ty(truths[0]), at);
                     self.truth_value(combined, self.ty(both[0]))
                 },
             )
@@ -267,7 +267,11 @@ impl Checker<'_> {
             [first, ..] if tests.len() == 1 || self.literal_bits(first).is_some() => first,
             _ => {
                 let tests = self.unit.list(&tests);
-                self.push(if needs_all { ExprKind::All(tests) } else { ExprKind::Any(tests) }, Ty::BOOL, at)
+                self.push(
+                    if needs_all { ExprKind::LogicalAnd(tests) } else { ExprKind::LogicalOr(tests) },
+                    Ty::BOOL,
+                    at,
+                )
             }
         };
         self.convert(truth, Ty::INT)
@@ -282,18 +286,18 @@ impl Checker<'_> {
     }
 
     /// Why `target` cannot be written.
-    fn unwritable(&self, target: ExprId) -> Option<String> {
+    fn why_not_assignable(&self, target: ExprId) -> Option<String> {
         let Expr { kind, ty, .. } = self.unit[target];
         let types = &self.unit.types;
         Some(match (kind, types.kind(ty)) {
             _ if !self.is_lvalue(target) => "this expression is not assignable".into(),
-            (_, Kind::Atomic(_)) => "an atomic object is written only by the atomic functions".into(),
-            (_, Kind::Array(..) | Kind::Image(..) | Kind::Sampler) => {
+            (_, TypeKind::Atomic(_)) => "an atomic object is written only by the atomic functions".into(),
+            (_, TypeKind::Array(..) | TypeKind::Image(..) | TypeKind::Sampler) => {
                 format!("{} is not assignable", self.show(ty))
             }
             _ if ty.is_read_only() => format!("cannot assign to the read-only type {}", self.show(ty)),
             _ if !types.is_complete(ty) => format!("cannot assign to the incomplete type {}", self.show(ty)),
-            (_, Kind::Record(id)) if types.record(id).has_const_member => {
+            (_, TypeKind::Record(id)) if types.record(id).has_const_member => {
                 format!("{} has a const member", self.show(ty))
             }
             (ExprKind::Components(_, chosen), _) if chosen.has_repeats() => {
@@ -308,30 +312,30 @@ impl Checker<'_> {
 
     fn check_writable(&mut self, target: ExprId) -> Result<Ty, ExprId> {
         let ty = self.ty(target);
-        match self.unwritable(target) {
+        match self.why_not_assignable(target) {
             Some(message) => Err(self.type_error(&[ty], self.at(target), message)),
             None => Ok(ty.unqualified()),
         }
     }
 
-    /// `=`, or with an operator `+=` and its kin.
+    /// `=`, or with an operator `+=` and the like.
     pub fn assign(&mut self, op: Option<BinaryOp>, target: ExprId, value: ExprId, at: Location) -> ExprId {
         let Some(op) = op else {
             return self.check_writable(target).map_or_else(
                 |error| error,
                 |ty| {
-                    let value = self.coerce(value, ty, Context::Assigning);
+                    let value = self.coerce(value, ty, AssignmentContext::Assigning);
                     self.push(ExprKind::Assign { target, value }, ty, at)
                 },
             );
         };
         // The right side goes first, so that a call in it cannot come between the read and the write.
         let value = self.value(value);
-        self.share(value, |this, value| this.update(op, target, value, false, at))
+        self.evaluate_once(value, |this, value| this.update(op, target, value, false, at))
     }
 
     /// `++` or `--`.
-    pub fn step(&mut self, op: BinaryOp, target: ExprId, gives_old: bool, at: Location) -> ExprId {
+    pub fn step(&mut self, op: BinaryOp, target: ExprId, is_postfix: bool, at: Location) -> ExprId {
         let ty = self.ty(target);
         let one = match self.unit.types.as_vector(ty) {
             Some((scalar, _)) if scalar.is_float() => {
@@ -340,7 +344,7 @@ impl Checker<'_> {
             Some(_) => self.constant(1, ty.unqualified(), at),
             None => self.constant(1, Ty::INT, at),
         };
-        self.update(op, target, one, gives_old, at)
+        self.update(op, target, one, is_postfix, at)
     }
 
     fn update(
@@ -348,7 +352,7 @@ impl Checker<'_> {
         op: BinaryOp,
         target: ExprId,
         operand: ExprId,
-        gives_old: bool,
+        is_postfix: bool,
         at: Location,
     ) -> ExprId {
         let ty = match self.check_writable(target) {
@@ -357,7 +361,7 @@ impl Checker<'_> {
         };
         let old = self.push(ExprKind::Placeholder, ty, self.at(target));
         let result = self.binary(Operator::Arithmetic(op), old, operand, at);
-        let new = self.coerce(result, ty, Context::Assigning);
-        self.push(ExprKind::Update { target, old, new, gives_old }, ty, at)
+        let new = self.coerce(result, ty, AssignmentContext::Assigning);
+        self.push(ExprKind::Update { target, old, new, is_postfix }, ty, at)
     }
 }

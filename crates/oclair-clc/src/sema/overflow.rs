@@ -1,14 +1,14 @@
-//! `__builtin_add_overflow` and its kin. The exact result is worked out in two 64-bit words.
+//! `__builtin_add_overflow` and the like. The exact result is worked out in two 64-bit words.
 
 use oclair_ir::{BinaryOp, Comparison, Scalar};
 
-use super::{Checker, Context, Operator};
+use super::{AssignmentContext, Operator, TypeChecker};
 use crate::token::Location;
 use crate::tree::{ExprId, Ty};
 
 /// An integer of 128 bits, as two `ulong`s.
 #[derive(Clone, Copy)]
-struct Wide {
+struct Int128 {
     low: ExprId,
     high: ExprId,
 }
@@ -30,8 +30,8 @@ pub(super) fn checked_operation(name: &str) -> Option<(BinaryOp, Option<Scalar>)
     Some((op, scalar))
 }
 
-impl Checker<'_> {
-    /// Stores `a op b` through `pointer`, and gives whether that changed its value.
+impl TypeChecker<'_> {
+    /// Stores `a op b` through `pointer`, and returns whether that changed its value.
     pub(super) fn checked_arithmetic(
         &mut self,
         op: BinaryOp,
@@ -39,19 +39,20 @@ impl Checker<'_> {
         [a, b, pointer]: [ExprId; 3],
         at: Location,
     ) -> ExprId {
-        let [a, b] = [a, b]
-            .map(|value| operand.map_or(value, |it| self.coerce(value, Ty::scalar(it), Context::Passing)));
+        let [a, b] = [a, b].map(|value| {
+            operand.map_or(value, |it| self.coerce(value, Ty::scalar(it), AssignmentContext::Passing))
+        });
         let is_integer = |ty| self.unit.types.as_integer(ty).is_some();
         let result = self.unit.types.pointee(self.ty(pointer)).filter(|&ty| is_integer(ty));
         let Some(result) = result.filter(|_| is_integer(self.ty(a)) && is_integer(self.ty(b))) else {
             return self.error(at, "this function takes two integers and a pointer to an integer");
         };
-        self.share(a, |this, a| {
-            this.share(b, |this, b| {
-                let [a, b] = [a, b].map(|value| this.two_words(value, at));
+        self.evaluate_once(a, |this, a| {
+            this.evaluate_once(b, |this, b| {
+                let [a, b] = [a, b].map(|value| this.extend_to_128_bits(value, at));
                 let exact = this.wide_arithmetic(op, a, b, at);
                 let narrow = this.convert(exact.low, result.unqualified());
-                let (target, kept) = (this.dereference(pointer, at), this.two_words(narrow, at));
+                let (target, kept) = (this.dereference(pointer, at), this.extend_to_128_bits(narrow, at));
                 let store = this.assign(None, target, narrow, at);
                 let differences = [(kept.low, exact.low), (kept.high, exact.high)]
                     .map(|(kept, exact)| this.word(BinaryOp::Xor, kept, exact, at));
@@ -66,16 +67,16 @@ impl Checker<'_> {
         self.binary(Operator::Arithmetic(op), a, b, at)
     }
 
-    fn two_words(&mut self, value: ExprId, at: Location) -> Wide {
+    fn extend_to_128_bits(&mut self, value: ExprId, at: Location) -> Int128 {
         let (zero, wide_zero) = (self.constant(0, Ty::INT, at), self.constant(0, Ty::ULONG, at));
         let is_negative = self.binary(Operator::Compare(Comparison::Lt), value, zero, at);
-        Wide {
+        Int128 {
             low: self.convert(value, Ty::ULONG),
             high: self.word(BinaryOp::Sub, wide_zero, is_negative, at),
         }
     }
 
-    fn wide_arithmetic(&mut self, op: BinaryOp, a: Wide, b: Wide, at: Location) -> Wide {
+    fn wide_arithmetic(&mut self, op: BinaryOp, a: Int128, b: Int128, at: Location) -> Int128 {
         let low = self.word(op, a.low, b.low, at);
         let high = if op == BinaryOp::Mul {
             let carry = self.call_builtin("mul_hi", &[a.low, b.low], at);
@@ -89,6 +90,6 @@ impl Checker<'_> {
             let without_carry = self.word(op, a.high, b.high, at);
             self.word(op, without_carry, carry, at)
         };
-        Wide { low, high }
+        Int128 { low, high }
     }
 }

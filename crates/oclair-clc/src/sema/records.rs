@@ -3,10 +3,10 @@
 use oclair_ir::{self as ir, Layout, RecordId, RecordLayout, Scalar, eval};
 use rustc_hash::FxHashSet;
 
-use super::{Attributes, Binding, Checker, Tag};
+use super::{Attributes, Binding, Tag, TypeChecker};
 use crate::limits;
 use crate::token::{Location, Symbol};
-use crate::tree::{ExprId, Field, Kind, Record, Ty};
+use crate::tree::{ExprId, Field, Record, Ty, TypeKind};
 
 /// A member as it is declared.
 pub struct Member {
@@ -17,13 +17,13 @@ pub struct Member {
 }
 
 /// An enumeration while it is read.
-pub struct Enumerators {
+pub struct EnumBuilder {
     values: Vec<(Symbol, i128, Location)>,
     /// The type after a `:`.
     base: Option<Scalar>,
 }
 
-impl Checker<'_> {
+impl TypeChecker<'_> {
     /// The record that a tag names. One that `declares` hides the tags of outer scopes.
     pub fn record_named(
         &mut self,
@@ -33,7 +33,7 @@ impl Checker<'_> {
         at: Location,
     ) -> RecordId {
         let tags = &self.scopes.tags;
-        match tag.and_then(|tag| if declares { Some(tags.local(tag)?.meaning) } else { tags.get(tag) }) {
+        match tag.and_then(|tag| if declares { Some(tags.local(tag)?.entity) } else { tags.get(tag) }) {
             Some(Tag::Record(record)) if self.unit.types.is_union(record) == is_union => return record,
             Some(_) => _ = self.diagnostics.error(at, "this tag was declared as another kind of type"),
             None => {}
@@ -55,7 +55,7 @@ impl Checker<'_> {
         at: Location,
     ) {
         if self.unit.types.record(id).is_complete {
-            let ty = self.unit.types.intern(Kind::Record(id));
+            let ty = self.unit.types.intern(TypeKind::Record(id));
             self.diagnostics.error(at, format!("redefinition of {}", self.show(ty)));
             return;
         }
@@ -77,7 +77,7 @@ impl Checker<'_> {
             record.fields.push(Field { name: member.name, ty, offset });
             record.has_const_member |=
                 ty.is_const() || types.as_record(ty).is_some_and(|inner| inner.has_const_member);
-            record.unpassable_member = record.unpassable_member.or(self.unpassable_part(ty));
+            record.non_kernel_member = record.non_kernel_member.or(self.non_kernel_type(ty));
             lowered.push(ir::Member {
                 name: member.name.map(|name| self.symbols[name].into()),
                 ty: types.lower(ty),
@@ -95,10 +95,10 @@ impl Checker<'_> {
     fn member_type(&mut self, &Member { ty, at, .. }: &Member, may_be_flexible: bool) -> Ty {
         let (types, inner) = (&self.unit.types, self.unit.types.innermost(ty));
         let problem = match (types.kind(ty), types.kind(inner)) {
-            (Kind::Array(_, None), _) if !may_be_flexible => {
+            (TypeKind::Array(_, None), _) if !may_be_flexible => {
                 "a flexible array must come last in a struct, after another member".into()
             }
-            (_, Kind::Image(..) | Kind::Sampler | Kind::Event) => {
+            (_, TypeKind::Image(..) | TypeKind::Sampler | TypeKind::Event) => {
                 format!("a member cannot have the type {}", self.show(inner))
             }
             _ if !types.is_complete(inner) => {
@@ -139,17 +139,17 @@ impl Checker<'_> {
         }
     }
 
-    pub fn begin_enum(&mut self, base: Option<Ty>, at: Location) -> Enumerators {
+    pub fn begin_enum(&mut self, base: Option<Ty>, at: Location) -> EnumBuilder {
         let scalar = base.and_then(|ty| self.unit.types.as_integer(ty));
         if let (Some(ty), None) = (base, scalar) {
             self.type_error(&[ty], at, "an enumeration's type must be an integer".into());
         }
-        Enumerators { values: Vec::new(), base: scalar }
+        EnumBuilder { values: Vec::new(), base: scalar }
     }
 
     pub fn add_enumerator(
         &mut self,
-        list: &mut Enumerators,
+        list: &mut EnumBuilder,
         name: Symbol,
         value: Option<ExprId>,
         at: Location,
@@ -157,10 +157,13 @@ impl Checker<'_> {
         let given = value.and_then(|value| self.integer_constant(value, "an enumerator's value"));
         let known = given.unwrap_or(list.values.last().map_or(0, |previous| previous.1 + 1));
         let written = value.and_then(|value| self.unit.types.as_integer(self.ty(value)));
-        let scalar =
-            [Scalar::Int].into_iter().chain(written).chain([Scalar::Long]).find(|&it| holds(it, known));
+        let scalar = [Scalar::Int]
+            .into_iter()
+            .chain(written)
+            .chain([Scalar::Long])
+            .find(|&it| can_represent(it, known));
         let scalar = list.base.or(scalar).unwrap_or(Scalar::ULong);
-        if list.base.is_some() && !holds(scalar, known) {
+        if list.base.is_some() && !can_represent(scalar, known) {
             self.diagnostics.error(at, format!("`{scalar}` cannot hold {known}"));
         }
         self.bind_new(name, Binding::Enumerator(eval::integer_bits(scalar, known), Ty::scalar(scalar)), at);
@@ -171,7 +174,7 @@ impl Checker<'_> {
     pub fn define_enum(
         &mut self,
         tag: Option<Symbol>,
-        list: &Enumerators,
+        list: &EnumBuilder,
         is_packed: bool,
         at: Location,
     ) -> Ty {
@@ -181,10 +184,10 @@ impl Checker<'_> {
             .filter(|it| is_packed || it.bytes() >= 4);
         let scalar = list
             .base
-            .or_else(|| candidates.find(|&it| list.values.iter().all(|entry| holds(it, entry.1))))
+            .or_else(|| candidates.find(|&it| list.values.iter().all(|entry| can_represent(it, entry.1))))
             .unwrap_or(Long);
         let ty = Ty::scalar(scalar);
-        for &(name, value, at) in list.values.iter().filter(|entry| !holds(Int, entry.1)) {
+        for &(name, value, at) in list.values.iter().filter(|entry| !can_represent(Int, entry.1)) {
             self.scopes.names.bind(
                 name,
                 Binding::Enumerator(eval::integer_bits(scalar, value), ty),
@@ -193,9 +196,9 @@ impl Checker<'_> {
         }
         if let Some(tag) = tag {
             if let Some(earlier) =
-                self.scopes.tags.local(tag).filter(|it| !matches!(it.meaning, Tag::Enum(None)))
+                self.scopes.tags.local(tag).filter(|it| !matches!(it.entity, Tag::Enum(None)))
             {
-                self.clash(at, format!("redefinition of `{}`", &self.symbols[tag]), earlier.span);
+                self.report_conflict(at, format!("redefinition of `{}`", &self.symbols[tag]), earlier.span);
             }
             self.scopes.tags.bind(tag, Tag::Enum(Some(ty)), Some(at.span));
         }
@@ -203,6 +206,6 @@ impl Checker<'_> {
     }
 }
 
-fn holds(scalar: Scalar, value: i128) -> bool {
+fn can_represent(scalar: Scalar, value: i128) -> bool {
     eval::integer_value(scalar, eval::integer_bits(scalar, value)) == value
 }

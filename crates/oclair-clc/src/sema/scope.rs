@@ -1,10 +1,10 @@
-//! What each name means at the place that the parser has reached.
+//! The symbol table: what each name refers to at the current token.
 
 use oclair_ir::{RecordId, Scalar, Span, memory_order, memory_scope};
 
-use super::Checker;
+use super::TypeChecker;
 use crate::token::{Location, Symbol};
-use crate::tree::{ExprId, ExprKind, FunctionId, Kind, ObjectId, Qualifiers, SCALARS, Ty};
+use crate::tree::{ExprId, ExprKind, FunctionId, ObjectId, Qualifiers, SCALARS, Ty, TypeKind};
 use crate::{Version, builtins};
 
 /// The meaning of an ordinary name.
@@ -29,62 +29,62 @@ pub enum Tag {
     Enum(Option<Ty>),
 }
 
-/// A meaning, with the depth of the scope that gave it and the place where.
+/// What a name refers to, with the depth of its scope and the span of its declaration.
 #[derive(Clone, Copy)]
-pub struct Declared<T> {
-    pub meaning: T,
+pub struct ScopeEntry<T> {
+    pub entity: T,
     depth: u32,
     pub span: Option<Span>,
 }
 
-/// One name space: the innermost meaning of each symbol, and the meanings that these hide.
-pub struct Names<T> {
+/// One name space: the innermost declaration of each symbol, and those that it shadows.
+pub struct NameSpace<T> {
     innermost: Vec<Option<u32>>,
     /// Every visible or hidden declaration, oldest first, with its name and what it hides.
-    stack: Vec<(Declared<T>, Symbol, Option<u32>)>,
+    stack: Vec<(ScopeEntry<T>, Symbol, Option<u32>)>,
     depth: u32,
 }
 
-impl<T: Copy> Names<T> {
+impl<T: Copy> NameSpace<T> {
     fn new(symbols: usize) -> Self {
-        Names { innermost: vec![None; symbols], stack: Vec::new(), depth: 0 }
+        NameSpace { innermost: vec![None; symbols], stack: Vec::new(), depth: 0 }
     }
 
-    fn declaration(&self, name: Symbol) -> Option<Declared<T>> {
+    fn declaration(&self, name: Symbol) -> Option<ScopeEntry<T>> {
         Some(self.stack[self.innermost[name.index()]? as usize].0)
     }
 
     pub fn get(&self, name: Symbol) -> Option<T> {
-        Some(self.declaration(name)?.meaning)
+        Some(self.declaration(name)?.entity)
     }
 
     /// The declaration of `name` in the innermost scope.
-    pub fn local(&self, name: Symbol) -> Option<Declared<T>> {
+    pub fn local(&self, name: Symbol) -> Option<ScopeEntry<T>> {
         self.declaration(name).filter(|declared| declared.depth == self.depth)
     }
 
-    pub fn bind(&mut self, name: Symbol, meaning: T, span: Option<Span>) {
+    pub fn bind(&mut self, name: Symbol, entity: T, span: Option<Span>) {
         let hidden = self.innermost[name.index()].replace(self.stack.len() as u32);
-        self.stack.push((Declared { meaning, depth: self.depth, span }, name, hidden));
+        self.stack.push((ScopeEntry { entity, depth: self.depth, span }, name, hidden));
     }
 
     fn leave(&mut self, mut forget: impl FnMut(T)) {
         while let Some((declared, name, hidden)) = self.stack.pop_if(|entry| entry.0.depth == self.depth) {
             self.innermost[name.index()] = hidden;
-            forget(declared.meaning);
+            forget(declared.entity);
         }
         self.depth -= 1;
     }
 }
 
 pub struct Scopes {
-    pub names: Names<Binding>,
-    pub tags: Names<Tag>,
+    pub names: NameSpace<Binding>,
+    pub tags: NameSpace<Tag>,
 }
 
 impl Scopes {
     pub fn new(symbols: usize) -> Self {
-        Scopes { names: Names::new(symbols), tags: Names::new(symbols) }
+        Scopes { names: NameSpace::new(symbols), tags: NameSpace::new(symbols) }
     }
 
     pub fn enter(&mut self) {
@@ -119,7 +119,7 @@ const ENUMERATORS: [(&str, u32); 11] = [
     ("memory_scope_sub_group", memory_scope::SUB_GROUP),
 ];
 
-impl Checker<'_> {
+impl TypeChecker<'_> {
     /// Ends the innermost scope, whose last token is `end`.
     pub fn leave_scope(&mut self, end: Span) {
         self.scopes.tags.leave(|_| {});
@@ -135,7 +135,7 @@ impl Checker<'_> {
         });
     }
 
-    /// Gives a name its meaning in the innermost scope, where it must be new.
+    /// Declares a name in the innermost scope, where it must be new.
     pub(super) fn bind_new(&mut self, name: Symbol, binding: Binding, at: Location) {
         let is_global_variable = self.scopes.depth() == 0 && matches!(binding, Binding::Object(_));
         if is_global_variable && builtins::is_builtin(&self.symbols[name], self.dialect) {
@@ -143,15 +143,15 @@ impl Checker<'_> {
                 .error(at, format!("`{}` is the name of a built-in function", &self.symbols[name]));
         }
         if let Some(earlier) =
-            self.scopes.names.local(name).filter(|it| !matches!(it.meaning, Binding::Unknown))
+            self.scopes.names.local(name).filter(|it| !matches!(it.entity, Binding::Unknown))
         {
-            self.clash(at, format!("redefinition of `{}`", &self.symbols[name]), earlier.span);
+            self.report_conflict(at, format!("redefinition of `{}`", &self.symbols[name]), earlier.span);
         }
         self.scopes.names.bind(name, binding, Some(at.span));
     }
 
     /// Reports a declaration that does not agree with an earlier one.
-    pub fn clash(&mut self, at: Location, message: String, earlier: Option<Span>) {
+    pub fn report_conflict(&mut self, at: Location, message: String, earlier: Option<Span>) {
         let report = self.diagnostics.error(at, message);
         if let Some(span) = earlier {
             report.note(span, "the earlier one is here");
@@ -182,13 +182,14 @@ impl Checker<'_> {
         }
     }
 
-    /// Reports a name that means nothing, once in a scope.
+    /// Reports an undeclared name, once in a scope.
     pub fn undeclared(&mut self, name: Symbol, problem: &str, at: Location) {
         if let Some(Binding::Unknown) = self.scopes.names.get(name) {
             return;
         }
         let text = &self.symbols[name];
-        let message = builtins::absence(text, self.dialect).unwrap_or_else(|| format!("{problem} `{text}`"));
+        let message = builtins::missing_feature_error(text, self.dialect)
+            .unwrap_or_else(|| format!("{problem} `{text}`"));
         self.diagnostics.error(at, message);
         self.scopes.names.bind(name, Binding::Unknown, None);
     }
@@ -200,21 +201,21 @@ impl Checker<'_> {
                 continue;
             }
             let name = scalar.to_string();
-            self.predeclare_type(&name, Kind::Numeric(scalar, 1), Qualifiers::NONE);
+            self.predeclare_type(&name, TypeKind::Numeric(scalar, 1), Qualifiers::NONE);
             for width in [2, 3, 4, 8, 16] {
                 self.predeclare_type(
                     &format!("{name}{width}"),
-                    Kind::Numeric(scalar, width),
+                    TypeKind::Numeric(scalar, width),
                     Qualifiers::NONE,
                 );
             }
         }
         for (name, scalar) in POINTER_SIZED {
-            self.predeclare_type(name, Kind::Numeric(scalar, 1), Qualifiers::POINTER_SIZED);
+            self.predeclare_type(name, TypeKind::Numeric(scalar, 1), Qualifiers::POINTER_SIZED);
         }
-        self.predeclare_type("cl_mem_fence_flags", Kind::Numeric(Scalar::UInt, 1), Qualifiers::NONE);
-        self.predeclare_type("sampler_t", Kind::Sampler, Qualifiers::NONE);
-        self.predeclare_type("event_t", Kind::Event, Qualifiers::NONE);
+        self.predeclare_type("cl_mem_fence_flags", TypeKind::Numeric(Scalar::UInt, 1), Qualifiers::NONE);
+        self.predeclare_type("sampler_t", TypeKind::Sampler, Qualifiers::NONE);
+        self.predeclare_type("event_t", TypeKind::Event, Qualifiers::NONE);
         if self.dialect.version >= Version::V2_0 {
             self.predeclare_atomics();
         }
@@ -227,7 +228,7 @@ impl Checker<'_> {
             .map(|scalar| (scalar.to_string(), scalar));
         let others = POINTER_SIZED.into_iter().chain([("flag", Scalar::Int)]);
         for (name, scalar) in wide.chain(others.map(|(name, scalar)| (name.into(), scalar))) {
-            self.predeclare_type(&format!("atomic_{name}"), Kind::Atomic(scalar), Qualifiers::NONE);
+            self.predeclare_type(&format!("atomic_{name}"), TypeKind::Atomic(scalar), Qualifiers::NONE);
         }
         for name in ["memory_order", "memory_scope"].into_iter().filter_map(|name| self.symbols.get(name)) {
             self.scopes.names.bind(name, Binding::Typedef(Ty::UINT), None);
@@ -240,7 +241,7 @@ impl Checker<'_> {
         }
     }
 
-    fn predeclare_type(&mut self, name: &str, kind: Kind, qualifiers: Qualifiers) {
+    fn predeclare_type(&mut self, name: &str, kind: TypeKind, qualifiers: Qualifiers) {
         if let Some(name) = self.symbols.get(name) {
             self.scopes.names.bind(
                 name,

@@ -1,6 +1,6 @@
-//! Constant expressions: array lengths, enumerators, case labels and the first values of static objects.
+//! Constant expressions: array lengths, enumerators, case labels and the initial values of static objects.
 //!
-//! Like clang, this sees through variables that can never change, which C itself does not ask for.
+//! Like clang, this also reads variables that can never change, which C itself does not require.
 
 use std::collections::BTreeMap;
 
@@ -8,7 +8,7 @@ use oclair_ir::eval::{self, Components};
 use oclair_ir::{BinaryOp, Comparison, Scalar, ValueType};
 use smallvec::{SmallVec, smallvec};
 
-use super::{ExprId, ExprKind, Initializer, ObjectId, Primitive, Ty, Unit, fold};
+use super::{ExprId, ExprKind, Initializer, ObjectId, Operation, Ty, Unit, fold};
 use crate::limits;
 
 /// The value of a constant expression.
@@ -16,20 +16,20 @@ use crate::limits;
 pub enum Constant {
     /// A scalar, a vector, or a pointer that was made from a number.
     Number(Components),
-    /// So many bytes into an object.
+    /// An offset in bytes into an object.
     Address(ObjectId, i64),
 }
 
 /// The known contents of an object.
 #[derive(Clone, Debug, Default)]
-pub struct Data {
+pub struct ConstantData {
     /// Its first bytes; the rest are zero.
     pub bytes: Vec<u8>,
     /// Where it holds pointers, and what they point to.
     pub pointers: BTreeMap<u64, (ObjectId, i64)>,
 }
 
-impl Data {
+impl ConstantData {
     fn write(&mut self, at: u64, bytes: &[u8]) {
         let (start, end) = (at as usize, at as usize + bytes.len());
         if self.bytes.len() < end {
@@ -38,11 +38,11 @@ impl Data {
         self.bytes[start..end].copy_from_slice(bytes);
     }
 
-    /// The part of `size` bytes that starts at `at`.
-    fn part(&self, at: u64, size: u64) -> Data {
+    /// The `size` bytes that start at `at`.
+    fn slice(&self, at: u64, size: u64) -> ConstantData {
         let bytes = self.bytes.iter().skip(at as usize).take(size as usize).copied().collect();
         let inside = self.pointers.range(at..at + size);
-        Data { bytes, pointers: inside.map(|(&place, &target)| (place - at, target)).collect() }
+        ConstantData { bytes, pointers: inside.map(|(&place, &target)| (place - at, target)).collect() }
     }
 }
 
@@ -59,26 +59,26 @@ impl Unit {
     }
 
     /// The bytes that an initialiser gives, or the first of its expressions that is not constant.
-    pub fn evaluate_initializer(&self, initializer: &Initializer) -> Result<Data, ExprId> {
-        self.contents(initializer, 0)
+    pub fn evaluate_initializer(&self, initializer: &Initializer) -> Result<ConstantData, ExprId> {
+        self.initial_data(initializer, 0)
     }
 
-    fn contents(&self, initializer: &Initializer, depth: u32) -> Result<Data, ExprId> {
-        let mut data = Data::default();
+    fn initial_data(&self, initializer: &Initializer, depth: u32) -> Result<ConstantData, ExprId> {
+        let mut data = ConstantData::default();
         for &(at, expr) in &initializer.stores {
             self.write(&mut data, at, expr, depth + 1).ok_or(expr)?;
         }
         Ok(data)
     }
 
-    fn write(&self, data: &mut Data, at: u64, expr: ExprId, depth: u32) -> Option<()> {
+    fn write(&self, data: &mut ConstantData, at: u64, expr: ExprId, depth: u32) -> Option<()> {
         let ty = self[expr].ty;
         data.pointers.extract_if(at..at + self.types.size(ty), |_, _| true).for_each(drop);
         if self.types.is_aggregate(ty) {
             let ExprKind::Load(place) = self[expr].kind else { return None };
-            let part = self.read(place, ty, depth)?;
-            data.write(at, &part.bytes);
-            data.pointers.extend(part.pointers.iter().map(|(&place, &target)| (at + place, target)));
+            let aggregate = self.read(place, ty, depth)?;
+            data.write(at, &aggregate.bytes);
+            data.pointers.extend(aggregate.pointers.iter().map(|(&place, &target)| (at + place, target)));
             return Some(());
         }
         match self.value(expr, depth)? {
@@ -87,7 +87,7 @@ impl Unit {
             }
             Constant::Address(..) => return None,
             Constant::Number(components) => {
-                let size = self.shape(ty)?.0.bytes();
+                let size = self.scalar_and_width(ty)?.0.bytes();
                 for (place, bits) in (at..).step_by(size.into()).zip(components) {
                     data.write(place, &bits.to_le_bytes()[..size.into()]);
                 }
@@ -97,7 +97,7 @@ impl Unit {
     }
 
     /// The components of a value of this type; a pointer counts as its address.
-    fn shape(&self, ty: Ty) -> Option<(Scalar, u8)> {
+    fn scalar_and_width(&self, ty: Ty) -> Option<(Scalar, u8)> {
         match self.types.value_type(ty) {
             ValueType::Numeric(scalar, width) => Some((scalar, width)),
             ValueType::Pointer => Some((Scalar::ULong, 1)),
@@ -109,12 +109,14 @@ impl Unit {
         let depth = Some(depth + 1).filter(|&depth| depth < limits::NESTING)?;
         let ty = self[expr].ty;
         match self[expr].kind {
-            ExprKind::Constant(bits) => Some(Constant::Number(smallvec![bits; self.shape(ty)?.1.into()])),
+            ExprKind::Constant(bits) => {
+                Some(Constant::Number(smallvec![bits; self.scalar_and_width(ty)?.1.into()]))
+            }
             ExprKind::Load(place) => self.load(place, depth),
             ExprKind::Decay(place) | ExprKind::AddressOf(place) => self.address(place, depth),
-            ExprKind::Apply(primitive, operands) => self.apply(primitive, &self[operands], ty, depth),
-            ExprKind::All(operands) => self.first_that_is(false, &self[operands], depth),
-            ExprKind::Any(operands) => self.first_that_is(true, &self[operands], depth),
+            ExprKind::Apply(operation, operands) => self.apply(operation, &self[operands], ty, depth),
+            ExprKind::LogicalAnd(operands) => self.short_circuit(false, &self[operands], depth),
+            ExprKind::LogicalOr(operands) => self.short_circuit(true, &self[operands], depth),
             ExprKind::Conditional(condition, then, otherwise) => {
                 self.value(if self.truth(condition, depth)? { then } else { otherwise }, depth)
             }
@@ -130,40 +132,40 @@ impl Unit {
         Some(bits[0] != 0)
     }
 
-    /// Gives `decisive` if an operand has that value, and else its opposite.
-    fn first_that_is(&self, decisive: bool, operands: &[ExprId], depth: u32) -> Option<Constant> {
+    /// Returns `decisive` if an operand has that value, and else its opposite.
+    fn short_circuit(&self, decisive: bool, operands: &[ExprId], depth: u32) -> Option<Constant> {
         let mut truths = operands.iter().map(|&operand| self.truth(operand, depth));
         let result = truths.find(|&truth| truth != Some(!decisive)).unwrap_or(Some(!decisive))?;
         Some(Constant::Number(smallvec![result.into()]))
     }
 
-    fn apply(&self, primitive: Primitive, operands: &[ExprId], ty: Ty, depth: u32) -> Option<Constant> {
+    fn apply(&self, operation: Operation, operands: &[ExprId], ty: Ty, depth: u32) -> Option<Constant> {
         use Constant::{Address, Number};
         let values: SmallVec<[Constant; 2]> =
             operands.iter().map(|&operand| self.value(operand, depth)).collect::<Option<_>>()?;
-        let (scalar, width) = self.shape(ty)?;
-        match (primitive, &values[..]) {
-            (Primitive::Offset(stride), [pointer, Number(index)]) => {
-                let index = eval::integer_value(self.shape(self[operands[1]].ty)?.0, index[0]);
-                Some(moved(pointer, (index as i64).wrapping_mul(stride)))
+        let (scalar, width) = self.scalar_and_width(ty)?;
+        match (operation, &values[..]) {
+            (Operation::Offset(stride), [pointer, Number(index)]) => {
+                let index = eval::integer_value(self.scalar_and_width(self[operands[1]].ty)?.0, index[0]);
+                Some(offset_by(pointer, (index as i64).wrapping_mul(stride)))
             }
-            (Primitive::Retype | Primitive::Convert(..), [address @ Address(..)]) => {
+            (Operation::Retype | Operation::Convert(..), [address @ Address(..)]) => {
                 matches!(scalar, Scalar::Long | Scalar::ULong).then(|| address.clone())
             }
-            (Primitive::Binary(BinaryOp::Sub), [Address(a, from), Address(b, to)]) if a == b => {
+            (Operation::Binary(BinaryOp::Sub), [Address(a, from), Address(b, to)]) if a == b => {
                 Some(Number(smallvec![from.wrapping_sub(*to) as u64]))
             }
-            (Primitive::Compare(op @ (Comparison::Eq | Comparison::Ne)), [Address(..), Number(null)]) => {
+            (Operation::Compare(op @ (Comparison::Eq | Comparison::Ne)), [Address(..), Number(null)]) => {
                 (null[0] == 0).then(|| Number(smallvec![(op == Comparison::Ne).into()]))
             }
             _ => {
                 let number = |(value, &operand): (Constant, &ExprId)| match value {
-                    Number(components) => Some((self.shape(self[operand].ty)?.0, components)),
+                    Number(components) => Some((self.scalar_and_width(self[operand].ty)?.0, components)),
                     Address(..) => None,
                 };
                 let numbers: SmallVec<[_; 2]> =
                     values.into_iter().zip(operands).map(number).collect::<Option<_>>()?;
-                fold(primitive, &numbers, ValueType::Numeric(scalar, width)).map(Number)
+                fold(operation, &numbers, ValueType::Numeric(scalar, width)).map(Number)
             }
         }
     }
@@ -175,24 +177,24 @@ impl Unit {
             ExprKind::Dereference(pointer) => self.value(pointer, depth),
             ExprKind::Member(base, record, index) => {
                 let offset = self.types.record(record).fields[index as usize].offset;
-                Some(moved(&self.address(base, depth)?, offset as i64))
+                Some(offset_by(&self.address(base, depth)?, offset as i64))
             }
             _ => None,
         }
     }
 
     /// The bytes at `place`, if they can never change.
-    fn read(&self, place: ExprId, ty: Ty, depth: u32) -> Option<Data> {
-        if let ExprKind::Literal(_, initializer) = self[place].kind {
+    fn read(&self, place: ExprId, ty: Ty, depth: u32) -> Option<ConstantData> {
+        if let ExprKind::CompoundLiteral(_, initializer) = self[place].kind {
             return (depth < limits::NESTING)
-                .then(|| self.contents(&self.initializers[initializer], depth).ok())?;
+                .then(|| self.initial_data(&self.initializers[initializer], depth).ok())?;
         }
         let Constant::Address(object, offset) = self.address(place, depth)? else { return None };
         let object = &self.objects[object];
         let (at, size) = (u64::try_from(offset).ok()?, self.types.size(ty));
         let is_fixed = object.name.is_none() || object.ty.is_read_only() && !object.ty.is_volatile();
         let data = object.data.as_ref().filter(|_| is_fixed && at + size <= self.types.size(object.ty))?;
-        Some(data.part(at, size))
+        Some(data.slice(at, size))
     }
 
     fn load(&self, place: ExprId, depth: u32) -> Option<Constant> {
@@ -202,7 +204,7 @@ impl Unit {
             return Some(Constant::Number(chosen.collect()));
         }
         let ty = self[place].ty;
-        let (scalar, width) = self.shape(ty).filter(|_| !self.types.is_aggregate(ty))?;
+        let (scalar, width) = self.scalar_and_width(ty).filter(|_| !self.types.is_aggregate(ty))?;
         let mut data = self.read(place, ty, depth)?;
         if let Some((&at, &(target, offset))) = data.pointers.first_key_value() {
             return (at == 0 && (scalar.bytes(), width) == (8, 1))
@@ -213,7 +215,7 @@ impl Unit {
     }
 }
 
-fn moved(pointer: &Constant, bytes: i64) -> Constant {
+fn offset_by(pointer: &Constant, bytes: i64) -> Constant {
     match pointer {
         Constant::Number(address) => Constant::Number(smallvec![address[0].wrapping_add_signed(bytes)]),
         Constant::Address(object, offset) => Constant::Address(*object, offset.wrapping_add(bytes)),

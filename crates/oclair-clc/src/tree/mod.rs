@@ -11,13 +11,13 @@ use std::ops::Index;
 
 use oclair_ir::{AddressSpace, Arena, BinaryOp, Comparison, Id, Linkage, RecordId, Rounding, Span, UnaryOp};
 
-pub use evaluate::{Constant, Data};
+pub use evaluate::{Constant, ConstantData};
 pub use fold::{fold, implicit_rounding};
-pub use types::{Field, Kind, Qualifiers, Record, SCALARS, Signature, Ty, Types};
+pub use types::{Field, Qualifiers, Record, SCALARS, Signature, Ty, TypeKind, Types};
 
 use crate::builtins::Overload;
 use crate::token::{Location, Origin, Symbol};
-use crate::warnings::{Policy, Warning};
+use crate::warnings::{Warning, WarningPolicy};
 
 pub type ExprId = Id<Expr>;
 pub type ObjectId = Id<Object>;
@@ -34,38 +34,38 @@ pub struct Unit {
     /// The statements of statement expressions.
     pub blocks: Arena<Vec<Stmt>>,
     pub overloads: Arena<Overload>,
-    pub hazards: Vec<Hazard>,
+    pub deferred_warnings: Vec<DeferredWarning>,
     lists: Vec<ExprId>,
 }
 
-/// A warning that counts only if its code can run, which lowering shows.
-pub struct Hazard {
+/// A warning that is reported only if lowering finds its code reachable.
+pub struct DeferredWarning {
     pub warning: Warning,
     pub at: Location,
     pub message: &'static str,
-    /// The policy that holds there.
-    pub policy: Id<Policy>,
+    /// The policy in force there.
+    pub policy: Id<WarningPolicy>,
 }
 
-/// A run of expressions in a [`Unit`].
+/// A list of expressions, stored in its [`Unit`].
 #[derive(Clone, Copy, Debug)]
-pub struct List {
+pub struct ExprList {
     start: u32,
     end: u32,
 }
 
 impl Unit {
-    pub fn list(&mut self, items: &[ExprId]) -> List {
+    pub fn list(&mut self, items: &[ExprId]) -> ExprList {
         let start = self.lists.len() as u32;
         self.lists.extend_from_slice(items);
-        List { start, end: self.lists.len() as u32 }
+        ExprList { start, end: self.lists.len() as u32 }
     }
 }
 
-impl Index<List> for Unit {
+impl Index<ExprList> for Unit {
     type Output = [ExprId];
 
-    fn index(&self, list: List) -> &[ExprId] {
+    fn index(&self, list: ExprList) -> &[ExprId] {
         &self.lists[list.start as usize..list.end as usize]
     }
 }
@@ -78,14 +78,14 @@ impl Index<ExprId> for Unit {
     }
 }
 
-/// Up to sixteen component numbers.
+/// The indices of up to sixteen components of a vector.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Selection {
+pub struct SwizzleMask {
     nibbles: u64,
     count: u8,
 }
 
-impl Selection {
+impl SwizzleMask {
     pub fn iter(self) -> impl Iterator<Item = u8> + Clone {
         (0..self.count).map(move |at| self.get(at))
     }
@@ -104,12 +104,12 @@ impl Selection {
 
     /// The same for reading a vector of `width`. `.hi` and `.odd` of three components name a fourth, which
     /// has no defined value, so it repeats the first that is chosen.
-    pub fn readable(self, width: u8) -> Selection {
+    pub fn readable(self, width: u8) -> SwizzleMask {
         self.iter().map(|at| if at < width { at } else { self.get(0).min(width - 1) }).collect()
     }
 }
 
-impl FromIterator<u8> for Selection {
+impl FromIterator<u8> for SwizzleMask {
     fn from_iter<I: IntoIterator<Item = u8>>(components: I) -> Self {
         components.into_iter().take(16).fold(Self::default(), |Self { nibbles, count }, component| Self {
             nibbles: nibbles | u64::from(component) << (4 * count),
@@ -120,7 +120,7 @@ impl FromIterator<u8> for Selection {
 
 /// An operation that evaluates its operands in order and is then at most one instruction.
 #[derive(Clone, Copy, Debug)]
-pub enum Primitive {
+pub enum Operation {
     Unary(UnaryOp),
     Binary(BinaryOp),
     Compare(Comparison),
@@ -128,7 +128,7 @@ pub enum Primitive {
     Convert(Rounding, bool),
     Bitcast,
     Compose,
-    Swizzle(Selection),
+    Swizzle(SwizzleMask),
     /// Moves a pointer by an index times this stride.
     Offset(i64),
     /// The same value under another type.
@@ -160,11 +160,11 @@ pub enum ExprKind {
     /// The field of a record at this position.
     Member(ExprId, RecordId, u32),
     /// Some components of a vector in memory.
-    Components(ExprId, Selection),
+    Components(ExprId, SwizzleMask),
     /// The component of a vector that an index picks at run time.
     Element(ExprId, ExprId),
-    /// A compound literal in a function: its object, set anew.
-    Literal(ObjectId, Id<Initializer>),
+    /// A compound literal in a function: its object, initialised at each evaluation.
+    CompoundLiteral(ObjectId, Id<Initializer>),
 
     /// A number with these bits in each component, the null pointer, or nothing of type `void`.
     Constant(u64),
@@ -172,15 +172,15 @@ pub enum ExprKind {
     /// A pointer to an array's first element.
     Decay(ExprId),
     AddressOf(ExprId),
-    Apply(Primitive, List),
+    Apply(Operation, ExprList),
     /// `&&` over `bool` operands.
-    All(List),
+    LogicalAnd(ExprList),
     /// `||` over `bool` operands.
-    Any(List),
+    LogicalOr(ExprList),
     /// Evaluates a `bool`, then one of the other two.
     Conditional(ExprId, ExprId, ExprId),
-    /// Evaluates each, and gives the last.
-    Sequence(List),
+    /// Evaluates each, and returns the last.
+    Sequence(ExprList),
     Assign {
         target: ExprId,
         value: ExprId,
@@ -190,7 +190,7 @@ pub enum ExprKind {
         target: ExprId,
         old: ExprId,
         new: ExprId,
-        gives_old: bool,
+        is_postfix: bool,
     },
     /// Evaluates `value` once, for the uses of `placeholder` in `body`.
     Let {
@@ -199,16 +199,16 @@ pub enum ExprKind {
         body: ExprId,
     },
     Placeholder,
-    Call(FunctionId, List),
+    Call(FunctionId, ExprList),
     Builtin {
         overload: Id<Overload>,
-        arguments: List,
+        arguments: ExprList,
         is_atomic: bool,
     },
     /// Runs statements, then gives the expression.
-    Statements(Id<Vec<Stmt>>, ExprId),
-    /// Sets a `ulong` number of bytes from `source`, which is a pointer to as many or else one `uchar`.
-    SetBytes {
+    StatementExpr(Id<Vec<Stmt>>, ExprId),
+    /// `memcpy` or `memmove` if `source` is a pointer, and `memset` if it is a `uchar`. `count` is a `ulong`.
+    MemIntrinsic {
         to: ExprId,
         source: ExprId,
         count: ExprId,
@@ -221,11 +221,14 @@ impl ExprKind {
     /// Whether it names memory, and so must be loaded to give a value.
     pub fn is_place(self) -> bool {
         use ExprKind::*;
-        matches!(self, Object(_) | Dereference(_) | Member(..) | Components(..) | Element(..) | Literal(..))
+        matches!(
+            self,
+            Object(_) | Dereference(_) | Member(..) | Components(..) | Element(..) | CompoundLiteral(..)
+        )
     }
 }
 
-/// The values that an object starts with, by byte offset. What they leave out is zero.
+/// An object's initial values, by byte offset. What they leave out is zero.
 #[derive(Debug, Default)]
 pub struct Initializer {
     pub stores: Vec<(u64, ExprId)>,
@@ -242,8 +245,8 @@ pub struct Object {
     /// The part of a function that can see it.
     pub scope: Option<Span>,
     pub storage: Storage,
-    /// What it starts with, if that is known and it is static or can never change.
-    pub data: Option<Box<Data>>,
+    /// Its initial value, if that is known and it is static or can never change.
+    pub data: Option<Box<ConstantData>>,
 }
 
 impl Object {
@@ -328,7 +331,9 @@ pub struct Loop {
     pub tests_first: bool,
     pub step: Option<ExprId>,
     pub body: Vec<Stmt>,
+    /// The target of `continue`.
     pub next: Label,
+    /// The target of `break`.
     pub exit: Label,
     /// Its keyword.
     pub span: Span,
@@ -340,6 +345,7 @@ pub struct Switch {
     pub cases: Vec<Case>,
     pub default: Option<Label>,
     pub body: Vec<Stmt>,
+    /// The target of `break`.
     pub exit: Label,
 }
 

@@ -1,4 +1,4 @@
-//! The types of OpenCL C. Each is stored once, beside the IR type that it becomes.
+//! The types of OpenCL C. Each is interned, with the IR type that it becomes.
 
 use std::fmt::Write;
 
@@ -18,7 +18,7 @@ impl Qualifiers {
     pub const CONST: Self = Self(1);
     pub const VOLATILE: Self = Self(2);
     pub const RESTRICT: Self = Self(4);
-    /// Spelled as `size_t` or one of its kin, which a kernel may not take.
+    /// Spelled as `size_t` or another pointer-sized integer, which a kernel may not take.
     pub const POINTER_SIZED: Self = Self(8);
 
     pub fn with(self, other: Self) -> Self {
@@ -35,10 +35,10 @@ impl Qualifiers {
     }
 }
 
-/// A type with its qualifiers. Those of an array's elements stand on the array.
+/// A type with its qualifiers. Those of an array's elements are kept on the array.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Ty {
-    pub id: Id<Entry>,
+    pub id: Id<TypeEntry>,
     pub qualifiers: Qualifiers,
     /// `None` until a declaration or a pointer decides it.
     pub space: Option<AddressSpace>,
@@ -54,7 +54,7 @@ pub const SCALARS: [Scalar; 12] = {
 
 impl Ty {
     pub const VOID: Ty = Ty::plain(Id::new(SCALARS.len()));
-    /// The type of what has been reported as wrong. It fits everywhere, so that errors do not cascade.
+    /// The type of an expression with an error. It converts to every type, so that errors do not cascade.
     pub const ERROR: Ty = Ty::plain(Id::new(SCALARS.len() + 1));
     pub const BOOL: Ty = Ty::scalar(Scalar::Bool);
     pub const INT: Ty = Ty::scalar(Scalar::Int);
@@ -62,7 +62,7 @@ impl Ty {
     pub const LONG: Ty = Ty::scalar(Scalar::Long);
     pub const ULONG: Ty = Ty::scalar(Scalar::ULong);
 
-    const fn plain(id: Id<Entry>) -> Ty {
+    const fn plain(id: Id<TypeEntry>) -> Ty {
         Ty { id, qualifiers: Qualifiers::NONE, space: None, align_log2: None }
     }
 
@@ -82,8 +82,8 @@ impl Ty {
         Ty { space: Some(space), ..self }
     }
 
-    /// This type as a part of an object of type `whole`.
-    pub fn inside(self, whole: Ty) -> Ty {
+    /// This type as a member or element of `whole`, whose qualifiers and address space it inherits.
+    pub fn as_subobject_of(self, whole: Ty) -> Ty {
         Ty { space: whole.space, ..self.with(whole.qualifiers) }
     }
 
@@ -116,7 +116,7 @@ impl Ty {
 
 /// What a type is, without its qualifiers. An enumeration is its underlying integer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Kind {
+pub enum TypeKind {
     Error,
     Void,
     Numeric(Scalar, u8),
@@ -130,7 +130,7 @@ pub enum Kind {
     Atomic(Scalar),
 }
 
-/// What a function takes and gives, without qualifiers.
+/// A function's parameter and result types, without qualifiers.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Signature {
     pub result: Ty,
@@ -156,24 +156,24 @@ pub struct Record {
     /// Whether a member, however deep, is `const`, which forbids assigning the whole.
     pub has_const_member: bool,
     /// The type of a member, however deep, that keeps a kernel from taking the record.
-    pub unpassable_member: Option<Ty>,
+    pub non_kernel_member: Option<Ty>,
     depth: u32,
 }
 
 /// One stored type.
 #[derive(Debug)]
-pub struct Entry {
-    kind: Kind,
+pub struct TypeEntry {
+    kind: TypeKind,
     lowered: ir::TypeId,
-    /// How many types lie inside one another here.
+    /// How deeply pointers and arrays nest in it.
     depth: u32,
 }
 
 /// Every type of a unit.
 #[derive(Debug)]
 pub struct Types {
-    entries: Arena<Entry>,
-    ids: FxHashMap<Kind, Id<Entry>>,
+    entries: Arena<TypeEntry>,
+    ids: FxHashMap<TypeKind, Id<TypeEntry>>,
     signatures: Arena<Signature>,
     signature_ids: FxHashMap<Signature, Id<Signature>>,
     records: Vec<Record>,
@@ -182,13 +182,13 @@ pub struct Types {
 
 impl Default for Types {
     fn default() -> Self {
-        Self::over(ir::Types::default())
+        Self::extending(ir::Types::default())
     }
 }
 
 impl Types {
     /// Starts from the types of a module, whose ids stay as they are. Its records have no fields yet.
-    pub fn over(lowered: ir::Types) -> Self {
+    pub fn extending(lowered: ir::Types) -> Self {
         let mut types = Types {
             entries: Arena::default(),
             ids: FxHashMap::default(),
@@ -197,58 +197,60 @@ impl Types {
             records: vec![Record::default(); lowered.records.len()],
             lowered,
         };
-        for kind in
-            SCALARS.map(|scalar| Kind::Numeric(scalar, 1)).into_iter().chain([Kind::Void, Kind::Error])
+        for kind in SCALARS
+            .map(|scalar| TypeKind::Numeric(scalar, 1))
+            .into_iter()
+            .chain([TypeKind::Void, TypeKind::Error])
         {
             types.intern(kind);
         }
         types
     }
 
-    pub fn intern(&mut self, kind: Kind) -> Ty {
+    pub fn intern(&mut self, kind: TypeKind) -> Ty {
         if let Some(&id) = self.ids.get(&kind) {
             return Ty::plain(id);
         }
         let lowered = match kind {
-            Kind::Error | Kind::Void | Kind::Function(_) => ir::Type::Void,
-            Kind::Numeric(scalar, width) => ir::Type::Numeric(scalar, width),
-            Kind::Atomic(scalar) => ir::Type::Numeric(scalar, 1),
-            Kind::Pointer(to) => ir::Type::Pointer { pointee: self.lower(to), space: to.space() },
-            Kind::Array(of, length) => {
+            TypeKind::Error | TypeKind::Void | TypeKind::Function(_) => ir::Type::Void,
+            TypeKind::Numeric(scalar, width) => ir::Type::Numeric(scalar, width),
+            TypeKind::Atomic(scalar) => ir::Type::Numeric(scalar, 1),
+            TypeKind::Pointer(to) => ir::Type::Pointer { pointee: self.lower(to), space: to.space() },
+            TypeKind::Array(of, length) => {
                 ir::Type::Array { element: self.lower(of), length: length.unwrap_or(0) }
             }
-            Kind::Record(record) => ir::Type::Record(record),
-            Kind::Image(shape, access) => ir::Type::Image(shape, access),
-            Kind::Sampler => ir::Type::Sampler,
-            Kind::Event => ir::Type::Event,
+            TypeKind::Record(record) => ir::Type::Record(record),
+            TypeKind::Image(shape, access) => ir::Type::Image(shape, access),
+            TypeKind::Sampler => ir::Type::Sampler,
+            TypeKind::Event => ir::Type::Event,
         };
         let depth = match kind {
-            Kind::Pointer(inner) => self.entries[inner.id].depth + 1,
-            Kind::Array(inner, _) => self.depth(inner) + 1,
+            TypeKind::Pointer(inner) => self.entries[inner.id].depth + 1,
+            TypeKind::Array(inner, _) => self.depth(inner) + 1,
             _ => 0,
         };
-        let id = self.entries.push(Entry { kind, lowered: self.lowered.intern(lowered), depth });
+        let id = self.entries.push(TypeEntry { kind, lowered: self.lowered.intern(lowered), depth });
         self.ids.insert(kind, id);
         Ty::plain(id)
     }
 
     pub fn numeric(&mut self, scalar: Scalar, width: u8) -> Ty {
-        if width == 1 { Ty::scalar(scalar) } else { self.intern(Kind::Numeric(scalar, width)) }
+        if width == 1 { Ty::scalar(scalar) } else { self.intern(TypeKind::Numeric(scalar, width)) }
     }
 
     pub fn pointer(&mut self, to: Ty) -> Ty {
-        self.intern(Kind::Pointer(to.in_space(to.space())))
+        self.intern(TypeKind::Pointer(to.in_space(to.space())))
     }
 
     pub fn array(&mut self, of: Ty, length: Option<u64>) -> Ty {
         let element = Ty { align_log2: of.align_log2, ..of.unqualified() };
-        self.intern(Kind::Array(element, length)).inside(of)
+        self.intern(TypeKind::Array(element, length)).as_subobject_of(of)
     }
 
     pub fn function(&mut self, signature: Signature) -> Ty {
         let signatures = &mut self.signatures;
         let id = *self.signature_ids.entry(signature).or_insert_with_key(|new| signatures.push(new.clone()));
-        self.intern(Kind::Function(id))
+        self.intern(TypeKind::Function(id))
     }
 
     /// Declares a record that has no members yet.
@@ -279,7 +281,7 @@ impl Types {
         self.lowered.records[id].layout = layout;
     }
 
-    pub fn kind(&self, ty: Ty) -> Kind {
+    pub fn kind(&self, ty: Ty) -> TypeKind {
         self.entries[ty.id].kind
     }
 
@@ -301,21 +303,21 @@ impl Types {
     }
 
     pub fn as_record(&self, ty: Ty) -> Option<&Record> {
-        if let Kind::Record(id) = self.kind(ty) { Some(self.record(id)) } else { None }
+        if let TypeKind::Record(id) = self.kind(ty) { Some(self.record(id)) } else { None }
     }
 
     pub fn is_function(&self, ty: Ty) -> bool {
-        matches!(self.kind(ty), Kind::Function(_))
+        matches!(self.kind(ty), TypeKind::Function(_))
     }
 
     /// The signature of a function type. Any other type has that of a function in error.
     pub fn signature(&self, ty: Ty) -> &Signature {
         static UNKNOWN: Signature = Signature { result: Ty::ERROR, parameters: Vec::new() };
-        if let Kind::Function(id) = self.kind(ty) { &self.signatures[id] } else { &UNKNOWN }
+        if let TypeKind::Function(id) = self.kind(ty) { &self.signatures[id] } else { &UNKNOWN }
     }
 
     pub fn as_numeric(&self, ty: Ty) -> Option<(Scalar, u8)> {
-        if let Kind::Numeric(scalar, width) = self.kind(ty) { Some((scalar, width)) } else { None }
+        if let TypeKind::Numeric(scalar, width) = self.kind(ty) { Some((scalar, width)) } else { None }
     }
 
     pub fn as_vector(&self, ty: Ty) -> Option<(Scalar, u8)> {
@@ -332,12 +334,12 @@ impl Types {
     }
 
     pub fn pointee(&self, ty: Ty) -> Option<Ty> {
-        if let Kind::Pointer(to) = self.kind(ty) { Some(to) } else { None }
+        if let TypeKind::Pointer(to) = self.kind(ty) { Some(to) } else { None }
     }
 
     /// An array's element, with the array's qualifiers.
     pub fn element(&self, ty: Ty) -> Option<Ty> {
-        if let Kind::Array(of, _) = self.kind(ty) { Some(of.inside(ty)) } else { None }
+        if let TypeKind::Array(of, _) = self.kind(ty) { Some(of.as_subobject_of(ty)) } else { None }
     }
 
     /// The type under every level of array.
@@ -349,14 +351,14 @@ impl Types {
     }
 
     pub fn is_aggregate(&self, ty: Ty) -> bool {
-        matches!(self.kind(ty), Kind::Array(..) | Kind::Record(_))
+        matches!(self.kind(ty), TypeKind::Array(..) | TypeKind::Record(_))
     }
 
     /// Whether objects of this type have a known size.
     pub fn is_complete(&self, ty: Ty) -> bool {
         match self.kind(ty) {
-            Kind::Void | Kind::Function(_) | Kind::Array(_, None) => false,
-            Kind::Record(id) => self.record(id).is_complete,
+            TypeKind::Void | TypeKind::Function(_) | TypeKind::Array(_, None) => false,
+            TypeKind::Record(id) => self.record(id).is_complete,
             _ => true,
         }
     }
@@ -369,7 +371,7 @@ impl Types {
     pub fn align(&self, ty: Ty) -> u64 {
         match (ty.align_log2, self.kind(ty)) {
             (Some(log2), _) => 1 << log2,
-            (None, Kind::Array(element, _)) => self.align(element),
+            (None, TypeKind::Array(element, _)) => self.align(element),
             (None, _) => self.lowered.layout(self.lower(ty)).align,
         }
     }
@@ -380,20 +382,20 @@ impl Types {
         self.lowered.value_type(self.lower(ty)).unwrap_or(otherwise)
     }
 
-    /// Whether C lets one stand for the other, apart from their own qualifiers.
+    /// Whether they are compatible types in C, ignoring their top-level qualifiers.
     pub fn compatible(&self, a: Ty, b: Ty) -> bool {
         a.is(b)
             || match (self.kind(a), self.kind(b)) {
-                (Kind::Error, _) | (_, Kind::Error) => true,
-                (Kind::Pointer(a), Kind::Pointer(b)) => {
+                (TypeKind::Error, _) | (_, TypeKind::Error) => true,
+                (TypeKind::Pointer(a), TypeKind::Pointer(b)) => {
                     a.space == b.space
                         && a.qualifiers.access() == b.qualifiers.access()
                         && self.compatible(a, b)
                 }
-                (Kind::Array(a, m), Kind::Array(b, n)) => {
+                (TypeKind::Array(a, m), TypeKind::Array(b, n)) => {
                     (m == n || m.is_none() || n.is_none()) && self.compatible(a, b)
                 }
-                (Kind::Function(a), Kind::Function(b)) => {
+                (TypeKind::Function(a), TypeKind::Function(b)) => {
                     let (a, b) = (&self.signatures[a], &self.signatures[b]);
                     self.compatible(a.result, b.result) && self.same_parameters(a, b)
                 }
@@ -419,10 +421,10 @@ impl Types {
             let _ = write!(text, "{} ", ty.space());
         }
         match self.kind(ty) {
-            Kind::Function(_) => text + "function",
-            Kind::Atomic(scalar) => format!("{text}atomic_{scalar}"),
-            Kind::Image(shape, access) => format!("{text}{access} {shape}"),
-            Kind::Array(element, None) => format!("{text}{}[]", self.show(element)),
+            TypeKind::Function(_) => text + "function",
+            TypeKind::Atomic(scalar) => format!("{text}atomic_{scalar}"),
+            TypeKind::Image(shape, access) => format!("{text}{access} {shape}"),
+            TypeKind::Array(element, None) => format!("{text}{}[]", self.show(element)),
             _ => text + &self.lowered.name(self.lower(ty)),
         }
     }

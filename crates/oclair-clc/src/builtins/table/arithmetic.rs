@@ -9,11 +9,11 @@ use super::{
     since_2_0, vector,
 };
 use crate::builtins::emit::Lowering;
-use crate::builtins::signature::{Element, Qualifier, Slot, Spaces, Target, Width};
+use crate::builtins::signature::{Element, Qualifier, Spaces, Target, TypePattern, Width};
 
-const INT_N: Slot = Slot::Number(Element::Is(Int), Width::Same);
-const SIGNED: Slot = Slot::Number(Element::Signed, Width::Same);
-const UNSIGNED: Slot = Slot::Number(Element::Unsigned, Width::Same);
+const INT_N: TypePattern = TypePattern::Number(Element::Is(Int), Width::Same);
+const SIGNED: TypePattern = TypePattern::Number(Element::Signed, Width::Same);
+const UNSIGNED: TypePattern = TypePattern::Number(Element::Unsigned, Width::Same);
 
 pub(super) fn add_to(table: &mut Table) {
     maths(table);
@@ -31,7 +31,7 @@ fn maths(table: &mut Table) {
     use MathFn::*;
     for function in MathFn::iter() {
         let lowering = Lowering::Componentwise(Builtin::Math(function));
-        let parameters: &[Slot] = match function {
+        let parameters: &[TypePattern] = match function {
             Ldexp | Pown | Rootn => &[T, INT_N],
             Nan => &[UNSIGNED],
             _ => &[T; 3][..function.arity()],
@@ -63,10 +63,11 @@ fn maths(table: &mut Table) {
 
 fn maths_with_output(table: &mut Table) {
     use MathOutputFn::*;
-    let output =
-        |element| Slot::Pointer(Spaces::Writable, Qualifier::Plain, Target::Number(element, Width::Same));
+    let output = |element| {
+        TypePattern::Pointer(Spaces::Writable, Qualifier::Plain, Target::Number(element, Width::Same))
+    };
     for function in MathOutputFn::iter() {
-        let parameters: &[Slot] = match function {
+        let parameters: &[TypePattern] = match function {
             Fract | Modf | Sincos => &[T, output(Element::Same)],
             Frexp | LgammaR => &[T, output(Element::Is(Int))],
             Remquo => &[T, T, output(Element::Is(Int))],
@@ -92,7 +93,7 @@ fn integer(table: &mut Table) {
             Mul24 => entry.over(INTEGERS_32, ANY_WIDTH, &[T, T], T),
             Mad24 => entry.over(INTEGERS_32, ANY_WIDTH, &[T, T, T], T),
             Upsample => {
-                let doubled = Slot::Number(Element::Doubled, Width::Same);
+                let doubled = TypePattern::Number(Element::Doubled, Width::Same);
                 entry.over(&[Char, UChar, Short, UShort, Int, UInt], ANY_WIDTH, &[T, UNSIGNED], doubled)
             }
         };
@@ -122,7 +123,7 @@ fn common(table: &mut Table) {
     for function in CommonFn::iter() {
         let entry = table.function(function, Lowering::Componentwise(Builtin::Common(function)));
         let entry = entry.over(FLOATS, ANY_WIDTH, &[T; 3][..function.arity()], T);
-        let with_scalars: &[Slot] = match function {
+        let with_scalars: &[TypePattern] = match function {
             Degrees | Radians | Sign => continue,
             Max | Min => &[T, S],
             Step => &[S, T],
@@ -182,7 +183,7 @@ fn conversions(table: &mut Table) {
         for (suffix, rounding) in rounding_suffixes(usual) {
             for saturation in saturations {
                 let lowering = Lowering::Convert { rounding, saturate: !saturation.is_empty() };
-                let from = Slot::Number(Element::Same, Width::Is(width));
+                let from = TypePattern::Number(Element::Same, Width::Is(width));
                 let entry = table.function(["convert_", &name, saturation, &suffix].concat(), lowering);
                 entry.over(NUMBERS, SCALAR, &[from], vector(scalar, width));
             }
@@ -197,7 +198,7 @@ pub(super) fn rounding_suffixes(usual: Rounding) -> impl Iterator<Item = (String
 }
 
 fn shuffles(table: &mut Table) {
-    const SOURCE: Slot = Slot::Number(Element::Same, Width::Shuffled);
+    const SOURCE: TypePattern = TypePattern::Number(Element::Same, Width::Shuffled);
     for (name, parameters) in
         [("shuffle", &[SOURCE, UNSIGNED][..]), ("shuffle2", &[SOURCE, SOURCE, UNSIGNED])]
     {

@@ -11,7 +11,7 @@ use super::{
 };
 use crate::builtins::emit::Lowering;
 use crate::builtins::signature::Qualifier::{Const, ConstVolatile, Plain, Volatile};
-use crate::builtins::signature::{Element, Slot, Spaces, Target, Width};
+use crate::builtins::signature::{Element, Spaces, Target, TypePattern, Width};
 use crate::builtins::{ArgType, Pointee};
 use crate::target::Dialect;
 
@@ -35,18 +35,19 @@ pub(super) fn add_to(table: &mut Table) {
     image_access(table, "ui", UInt);
     image_access(table, "h", Half);
     image_queries(table);
-    let format = Slot::Pointer(Spaces::Only(Constant), Const, Target::Exactly(Pointee::Numeric(Char, 1)));
+    let format =
+        TypePattern::Pointer(Spaces::Only(Constant), Const, Target::Exactly(Pointee::Numeric(Char, 1)));
     table.function("printf", Lowering::Direct(Builtin::Printf)).takes(&[format], INT);
 }
 
 fn vector_access(table: &mut Table) {
     for &width in VECTOR {
-        let data = Slot::Number(Element::Same, Width::Is(width));
+        let data = TypePattern::Number(Element::Same, Width::Is(width));
         let load = table.function(format!("vload{width}"), Lowering::Load { is_aligned: false });
-        load.over(NUMBERS, SCALAR, &[SIZE, Slot::Pointer(Spaces::Any, Const, TO_T)], data);
+        load.over(NUMBERS, SCALAR, &[SIZE, TypePattern::Pointer(Spaces::Any, Const, TO_T)], data);
         let lowering = Lowering::Store { is_aligned: false, rounding: Rounding::Even };
         let store = table.function(format!("vstore{width}"), lowering);
-        store.over(NUMBERS, SCALAR, &[data, SIZE, Slot::Pointer(Spaces::Writable, Plain, TO_T)], VOID);
+        store.over(NUMBERS, SCALAR, &[data, SIZE, TypePattern::Pointer(Spaces::Writable, Plain, TO_T)], VOID);
     }
 }
 
@@ -56,11 +57,11 @@ fn half_access(table: &mut Table) {
         let count = if width == 1 { String::new() } else { width.to_string() };
         for (mark, is_aligned) in [("", false), ("a", true)] {
             let load = table.function(format!("vload{mark}_half{count}"), Lowering::Load { is_aligned });
-            load.takes(&[SIZE, Slot::Pointer(Spaces::Any, Const, TO_HALF)], vector(Float, width));
-            let data = Slot::Number(Element::Same, Width::Is(width));
+            load.takes(&[SIZE, TypePattern::Pointer(Spaces::Any, Const, TO_HALF)], vector(Float, width));
+            let data = TypePattern::Number(Element::Same, Width::Is(width));
             for (suffix, rounding) in rounding_suffixes(Rounding::Even) {
                 let name = format!("vstore{mark}_half{count}{suffix}");
-                let parameters = [data, SIZE, Slot::Pointer(Spaces::Writable, Plain, TO_HALF)];
+                let parameters = [data, SIZE, TypePattern::Pointer(Spaces::Writable, Plain, TO_HALF)];
                 let store = table.function(name, Lowering::Store { is_aligned, rounding });
                 store.over(&[Float, Double], SCALAR, &parameters, VOID);
             }
@@ -70,8 +71,8 @@ fn half_access(table: &mut Table) {
 
 /// The atomics of OpenCL C 1.2 and of its extensions.
 fn atomics(table: &mut Table, prefix: &str, integers: &'static [Scalar], exchangeable: &'static [Scalar]) {
-    const OBJECT: Slot = Slot::Pointer(Spaces::Shared, Volatile, TO_T);
-    let mut add = |name: &str, op, scalars, parameters: &[Slot]| {
+    const OBJECT: TypePattern = TypePattern::Pointer(Spaces::Shared, Volatile, TO_T);
+    let mut add = |name: &str, op, scalars, parameters: &[TypePattern]| {
         let lowering = Lowering::Atomic(op, memory_order::RELAXED);
         table.function(format!("{prefix}_{name}"), lowering).over(scalars, SCALAR, parameters, T);
     };
@@ -83,10 +84,10 @@ fn atomics(table: &mut Table, prefix: &str, integers: &'static [Scalar], exchang
 }
 
 fn c11_atomics(table: &mut Table) {
-    const OBJECT: Slot = Slot::Pointer(Spaces::SharedOrGeneric, Volatile, Target::Atomic);
-    const EXPECTED: Slot = Slot::Pointer(Spaces::Writable, Plain, TO_T);
+    const OBJECT: TypePattern = TypePattern::Pointer(Spaces::SharedOrGeneric, Volatile, Target::Atomic);
+    const EXPECTED: TypePattern = TypePattern::Pointer(Spaces::Writable, Plain, TO_T);
     const VALUES: &[Scalar] = &[Int, UInt, Long, ULong, Float, Double];
-    const BOOL: Slot = vector(Bool, 1);
+    const BOOL: TypePattern = vector(Bool, 1);
     table.function("atomic_init", Lowering::AtomicInit).when(since_2_0).over(
         VALUES,
         SCALAR,
@@ -95,7 +96,7 @@ fn c11_atomics(table: &mut Table) {
     );
 
     // Each has an `_explicit` form that takes its orders, and then perhaps a scope.
-    let mut add = |name: &str, lowering, scalars, parameters: &[Slot], result| {
+    let mut add = |name: &str, lowering, scalars, parameters: &[TypePattern], result| {
         table
             .function(format!("atomic_{name}"), lowering)
             .when(since_2_0)
@@ -120,27 +121,27 @@ fn c11_atomics(table: &mut Table) {
 }
 
 fn copies(table: &mut Table) {
-    const EVENT: Slot = Slot::Exactly(ArgType::Event);
-    let source = |space| Slot::Pointer(Spaces::Only(space), Const, TO_T);
+    const EVENT: TypePattern = TypePattern::Exactly(ArgType::Event);
+    let source = |space| TypePattern::Pointer(Spaces::Only(space), Const, TO_T);
     for (to, from) in [(Local, Global), (Global, Local)] {
-        let (to, from) = (Slot::Pointer(Spaces::Only(to), Plain, TO_T), source(from));
+        let (to, from) = (TypePattern::Pointer(Spaces::Only(to), Plain, TO_T), source(from));
         let dense = table.function("async_work_group_copy", Lowering::AsyncCopy);
         dense.over(NUMBERS, ANY_WIDTH, &[to, from, SIZE, EVENT], EVENT);
         let strided = table.function("async_work_group_strided_copy", Lowering::AsyncCopy);
         strided.over(NUMBERS, ANY_WIDTH, &[to, from, SIZE, SIZE, EVENT], EVENT);
     }
-    let events = Slot::Pointer(Spaces::Default, Plain, Target::Exactly(Pointee::Event));
+    let events = TypePattern::Pointer(Spaces::Default, Plain, Target::Exactly(Pointee::Event));
     table.function("wait_group_events", Lowering::Direct(Builtin::WaitEvents)).takes(&[INT, events], VOID);
     table.function("prefetch", Lowering::Nothing).over(NUMBERS, ANY_WIDTH, &[source(Global), SIZE], VOID);
 }
 
 fn address_spaces(table: &mut Table) {
     const TO_VOID: Target = Target::Exactly(Pointee::Void);
-    const ANY: Slot = Slot::Pointer(Spaces::Writable, ConstVolatile, TO_VOID);
+    const ANY: TypePattern = TypePattern::Pointer(Spaces::Writable, ConstVolatile, TO_VOID);
     let has_generic = |dialect: &Dialect| dialect.generic_address_space;
     for space in [Global, Local, Private] {
         let entry = table.function(format!("to_{space}"), Lowering::ToSpace(space)).when(has_generic);
-        entry.takes(&[ANY], Slot::Pointer(Spaces::Only(space), Plain, TO_VOID));
+        entry.takes(&[ANY], TypePattern::Pointer(Spaces::Only(space), Plain, TO_VOID));
     }
     table.function("get_fence", Lowering::FenceOf).when(has_generic).takes(&[ANY], UINT);
 }
@@ -151,25 +152,25 @@ const SHAPES: &[ImageShape] = {
 };
 
 fn image_access(table: &mut Table, suffix: &str, scalar: Scalar) {
-    const SAMPLER: Slot = Slot::Exactly(ArgType::Sampler);
-    const POSITION: Slot = Slot::Number(Element::Is(Int), Width::Coordinates);
+    const SAMPLER: TypePattern = TypePattern::Exactly(ArgType::Sampler);
+    const POSITION: TypePattern = TypePattern::Number(Element::Is(Int), Width::Coordinates);
     const WRITABLE: &[Access] = &[Access::WriteOnly, Access::ReadWrite];
     let (read, write, colour) =
         (format!("read_image{suffix}"), format!("write_image{suffix}"), vector(scalar, 4));
 
-    let sampled = Slot::Image(&SHAPES[1..], &[Access::ReadOnly]);
-    let coordinates = Slot::Number(Element::Same, Width::Coordinates);
+    let sampled = TypePattern::Image(&SHAPES[1..], &[Access::ReadOnly]);
+    let coordinates = TypePattern::Number(Element::Same, Width::Coordinates);
     let sample = table.function(&read, Lowering::Image(ImageFn::Sample));
     sample.over(&[Int, Float], SCALAR, &[sampled, SAMPLER, coordinates], colour);
 
-    let readable = Slot::Image(SHAPES, &[Access::ReadOnly, Access::ReadWrite]);
+    let readable = TypePattern::Image(SHAPES, &[Access::ReadOnly, Access::ReadWrite]);
     table.function(read, Lowering::Image(ImageFn::Read)).takes(&[readable, POSITION], colour);
 
     let (flat, solid) = SHAPES.split_at(SHAPES.len() - 1);
     (table.function(write, Lowering::Image(ImageFn::Write)))
-        .takes(&[Slot::Image(flat, WRITABLE), POSITION, colour], VOID)
+        .takes(&[TypePattern::Image(flat, WRITABLE), POSITION, colour], VOID)
         .when(|dialect| dialect.image_3d_writes)
-        .takes(&[Slot::Image(solid, WRITABLE), POSITION, colour], VOID);
+        .takes(&[TypePattern::Image(solid, WRITABLE), POSITION, colour], VOID);
 }
 
 fn image_queries(table: &mut Table) {
@@ -185,7 +186,7 @@ fn image_queries(table: &mut Table) {
         (ImageFn::ChannelOrder, SHAPES, INT),
     ];
     for (query, shapes, result) in queries {
-        let image = Slot::Image(shapes, &[Access::ReadOnly, Access::WriteOnly, Access::ReadWrite]);
+        let image = TypePattern::Image(shapes, &[Access::ReadOnly, Access::WriteOnly, Access::ReadWrite]);
         table.function(format!("get_image_{query}"), Lowering::Image(query)).takes(&[image], result);
     }
 }

@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 
 use super::ArgType;
 use super::emit::Lowering;
-use super::signature::{Element, Signature, Slot, Width};
+use super::signature::{Element, Signature, TypePattern, Width};
 use crate::Version;
 use crate::target::Dialect;
 
@@ -108,8 +108,8 @@ impl Entry<'_> {
         self,
         scalars: &'static [Scalar],
         widths: &'static [u8],
-        parameters: &[Slot],
-        result: Slot,
+        parameters: &[TypePattern],
+        result: TypePattern,
     ) -> Self {
         let Self { lowering, is_available, .. } = self;
         let parameters = parameters.into();
@@ -118,7 +118,7 @@ impl Entry<'_> {
     }
 
     /// Adds one overload.
-    fn takes(self, parameters: &[Slot], result: Slot) -> Self {
+    fn takes(self, parameters: &[TypePattern], result: TypePattern) -> Self {
         self.over(&[Scalar::Int], SCALAR, parameters, result)
     }
 }
@@ -146,16 +146,16 @@ const ANY_WIDTH: &[u8] = &[1, 2, 3, 4, 8, 16];
 const SCALAR: &[u8] = &[1];
 const VECTOR: &[u8] = ANY_WIDTH.split_at(1).1;
 
-const T: Slot = Slot::Number(Element::Same, Width::Same);
+const T: TypePattern = TypePattern::Number(Element::Same, Width::Same);
 /// One component of `T`.
-const S: Slot = Slot::Number(Element::Same, Width::Is(1));
+const S: TypePattern = TypePattern::Number(Element::Same, Width::Is(1));
 
-const VOID: Slot = Slot::Exactly(ArgType::Void);
-const INT: Slot = vector(Scalar::Int, 1);
+const VOID: TypePattern = TypePattern::Exactly(ArgType::Void);
+const INT: TypePattern = vector(Scalar::Int, 1);
 /// Also fence flags, memory orders and scopes.
-const UINT: Slot = vector(Scalar::UInt, 1);
-const SIZE: Slot = vector(Scalar::ULong, 1);
+const UINT: TypePattern = vector(Scalar::UInt, 1);
+const SIZE: TypePattern = vector(Scalar::ULong, 1);
 
-const fn vector(scalar: Scalar, width: u8) -> Slot {
-    Slot::Exactly(ArgType::Numeric(scalar, width))
+const fn vector(scalar: Scalar, width: u8) -> TypePattern {
+    TypePattern::Exactly(ArgType::Numeric(scalar, width))
 }

@@ -6,7 +6,7 @@ use strum::IntoEnumIterator;
 
 use super::{INT, SCALAR, SIZE, T, Table, UINT, VOID, since_2_0};
 use crate::builtins::emit::Lowering;
-use crate::builtins::signature::Slot;
+use crate::builtins::signature::TypePattern;
 use crate::target::Dialect;
 
 pub(super) fn add_to(table: &mut Table) {
@@ -55,7 +55,12 @@ fn synchronisation(table: &mut Table) {
 }
 
 /// `ids` are the most that can name the source of a broadcast.
-fn collectives(table: &mut Table, group: Collective, ids: &[Slot], is_available: fn(&Dialect) -> bool) {
+fn collectives(
+    table: &mut Table,
+    group: Collective,
+    ids: &[TypePattern],
+    is_available: fn(&Dialect) -> bool,
+) {
     const VALUES: &[Scalar] = &[Int, UInt, Long, ULong, Half, Float, Double];
     for function in GroupFn::iter() {
         let lowering = Lowering::Direct(Builtin::Group(function, group));

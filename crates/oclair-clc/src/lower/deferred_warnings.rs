@@ -1,24 +1,30 @@
-//! Warnings that count only in code that can run, as in clang: `N ? x / N : 0` is fine where `N` is 0.
+//! Warnings that are reported only in reachable code, as in clang: `N ? x / N : 0` is fine where `N` is 0.
 
 use oclair_ir::{BinaryOp, Function, Module, Op, Span};
 use rustc_hash::FxHashSet;
 
 use crate::diagnostics::Diagnostics;
-use crate::tree::Hazard;
+use crate::tree::DeferredWarning;
 use crate::warnings::Warning;
 
-/// Reports those of the type checker's `hazards` that control can reach.
-pub fn report_reached(hazards: &[Hazard], module: &Module, diagnostics: &mut Diagnostics) {
-    if hazards.is_empty() {
+/// Reports those of the type checker's deferred warnings that control can reach.
+pub fn report_reachable(
+    deferred_warnings: &[DeferredWarning],
+    module: &Module,
+    diagnostics: &mut Diagnostics,
+) {
+    if deferred_warnings.is_empty() {
         return;
     }
     let mut reached = FxHashSet::default();
     for function in module.functions.values().filter(|function| !function.blocks.is_empty()) {
         add_reached(function, &mut reached);
     }
-    for hazard in hazards.iter().filter(|hazard| reached.contains(&(hazard.warning, hazard.at.span))) {
-        diagnostics.policy = hazard.policy;
-        diagnostics.warning(hazard.warning, hazard.at, hazard.message);
+    for deferred in
+        deferred_warnings.iter().filter(|deferred| reached.contains(&(deferred.warning, deferred.at.span)))
+    {
+        diagnostics.policy = deferred.policy;
+        diagnostics.warning(deferred.warning, deferred.at, deferred.message);
     }
 }
 

@@ -2,12 +2,12 @@
 
 use oclair_ir::{AddressSpace, Scalar};
 
-use super::Checker;
+use super::TypeChecker;
 use crate::limits;
 use crate::token::Location;
-use crate::tree::{ExprId, Kind, Qualifiers, Ty};
+use crate::tree::{ExprId, Qualifiers, Ty, TypeKind};
 
-impl Checker<'_> {
+impl TypeChecker<'_> {
     /// Reports a type that cannot be made.
     pub fn bad_type(&mut self, at: Location, message: impl Into<String>) -> Ty {
         self.diagnostics.error(at, message);
@@ -46,8 +46,8 @@ impl Checker<'_> {
 
     pub fn pointer_to(&mut self, pointee: Ty, at: Location) -> Ty {
         match self.unit.types.kind(pointee) {
-            Kind::Function(_) => self.bad_type(at, "OpenCL C has no pointers to functions"),
-            Kind::Image(..) | Kind::Sampler => {
+            TypeKind::Function(_) => self.bad_type(at, "OpenCL C has no pointers to functions"),
+            TypeKind::Image(..) | TypeKind::Sampler => {
                 self.bad_type(at, format!("there are no pointers to {}", self.show(pointee)))
             }
             _ if pointee.is_error() || self.is_too_deep(pointee, at) => Ty::ERROR,
@@ -65,7 +65,9 @@ impl Checker<'_> {
 
     pub(super) fn sized_array_of(&mut self, element: Ty, length: Option<u64>, at: Location) -> Ty {
         let types = &self.unit.types;
-        if !types.is_complete(element) || matches!(types.kind(element), Kind::Image(..) | Kind::Sampler) {
+        if !types.is_complete(element)
+            || matches!(types.kind(element), TypeKind::Image(..) | TypeKind::Sampler)
+        {
             return self.bad_type(at, format!("there are no arrays of {}", self.show(element)));
         }
         if types.size(element).max(1).saturating_mul(length.unwrap_or(0)) > limits::TYPE_BYTES {
@@ -98,7 +100,9 @@ impl Checker<'_> {
             (None | Some(Scalar::Bool), _) => {
                 self.bad_type(at, format!("there are no vectors of {}", self.show(element)))
             }
-            (Some(scalar), 2..=4 | 8 | 16) => self.unit.types.numeric(scalar, width as u8).inside(element),
+            (Some(scalar), 2..=4 | 8 | 16) => {
+                self.unit.types.numeric(scalar, width as u8).as_subobject_of(element)
+            }
             _ => self.bad_type(at, "a vector has 2, 3, 4, 8 or 16 components"),
         }
     }

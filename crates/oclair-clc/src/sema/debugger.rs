@@ -1,56 +1,77 @@
-//! Checks an expression among the types and objects of a module that is already built.
+//! Checks a debugger's expression against the types and objects of a module that is already built.
 
 use oclair_ir as ir;
 
 use super::scope::Tag;
-use super::{Binding, Checker};
+use super::{Binding, TypeChecker};
 use crate::diagnostics::Diagnostics;
-use crate::expression::{Purpose, Visible};
 use crate::target::Dialect;
 use crate::token::{Location, Symbol, Symbols};
 use crate::tree::{
-    Body, ExprId, ExprKind, Field, Function, Kind, Object, ObjectId, Record, Signature, Stmt, Storage, Ty,
-    Types, Unit,
+    Body, ExprId, ExprKind, Field, Function, Object, ObjectId, Record, Signature, Stmt, Storage, Ty,
+    TypeKind, Types, Unit,
 };
 
-impl<'a> Checker<'a> {
-    /// A checker that knows the records of a module, and what each of the module's types is to it.
-    pub fn over(
+/// An object that an expression may name.
+#[derive(Clone, Copy, Debug)]
+pub struct VisibleObject<'a> {
+    /// Its name. It hides earlier objects of that name.
+    pub name: &'a str,
+    /// Its type in the module.
+    pub ty: ir::TypeId,
+    /// Where it lives.
+    pub space: ir::AddressSpace,
+}
+
+/// What an expression is evaluated for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Purpose {
+    /// Its value; or its address, if it has one.
+    Value,
+    /// Whether it is true, as a `bool`.
+    Condition,
+    /// What it changes.
+    Effect,
+}
+
+impl<'a> TypeChecker<'a> {
+    /// A type checker that knows a module's records, and the C type for each of the module's types.
+    pub fn for_module(
         lowered: &ir::Types,
         symbols: &'a Symbols,
         dialect: &'a Dialect<'a>,
         diagnostics: &'a mut Diagnostics,
     ) -> (Self, Vec<Ty>) {
         let mut unit = Unit::default();
-        unit.types = Types::over(lowered.clone());
-        let mut sema = Checker::within(unit, symbols, dialect, diagnostics);
+        unit.types = Types::extending(lowered.clone());
+        let mut sema = TypeChecker::with_unit(unit, symbols, dialect, diagnostics);
         (sema.half_enabled, sema.double_enabled) = (true, true);
-        let mut raised: Vec<Ty> = Vec::new();
+        let mut imported: Vec<Ty> = Vec::new();
         for &ty in lowered.all().values() {
             let types = &mut sema.unit.types;
-            raised.push(match ty {
+            imported.push(match ty {
                 ir::Type::Void => Ty::VOID,
                 ir::Type::Numeric(scalar, width) => types.numeric(scalar, width),
                 ir::Type::Pointer { pointee, space } => {
-                    types.pointer(raised[pointee.index()].in_space(space))
+                    types.pointer(imported[pointee.index()].in_space(space))
                 }
-                ir::Type::Array { element, length } => types.array(raised[element.index()], Some(length)),
-                ir::Type::Record(record) => types.intern(Kind::Record(record)),
-                ir::Type::Image(shape, access) => types.intern(Kind::Image(shape, access)),
-                ir::Type::Sampler => types.intern(Kind::Sampler),
-                ir::Type::Event => types.intern(Kind::Event),
+                ir::Type::Array { element, length } => types.array(imported[element.index()], Some(length)),
+                ir::Type::Record(record) => types.intern(TypeKind::Record(record)),
+                ir::Type::Image(shape, access) => types.intern(TypeKind::Image(shape, access)),
+                ir::Type::Sampler => types.intern(TypeKind::Sampler),
+                ir::Type::Event => types.intern(TypeKind::Event),
             });
         }
-        lowered.records.iter().for_each(|(id, record)| sema.raise_record(id, record, &raised));
-        (sema, raised)
+        lowered.records.iter().for_each(|(id, record)| sema.import_record(id, record, &imported));
+        (sema, imported)
     }
 
     /// The module does not say whether a name was a tag or a typedef, so it serves as both.
-    fn raise_record(&mut self, id: ir::RecordId, record: &ir::Record, raised: &[Ty]) {
+    fn import_record(&mut self, id: ir::RecordId, record: &ir::Record, imported: &[Ty]) {
         let symbol = |name: &Option<String>| self.symbols.get(name.as_ref()?);
         let field = |member: &ir::Member| Field {
             name: symbol(&member.name),
-            ty: raised[member.ty.index()],
+            ty: imported[member.ty.index()],
             offset: member.offset,
         };
         let mut known = Record::default();
@@ -58,13 +79,22 @@ impl<'a> Checker<'a> {
         self.unit.types.complete_record(id, known, record.members.clone(), record.layout);
         if let Some(name) = symbol(&record.name) {
             self.scopes.tags.bind(name, Tag::Record(id), None);
-            self.scopes.names.bind(name, Binding::Typedef(self.unit.types.intern(Kind::Record(id))), None);
+            self.scopes.names.bind(
+                name,
+                Binding::Typedef(self.unit.types.intern(TypeKind::Record(id))),
+                None,
+            );
         }
     }
 
     /// Makes a name stand for what a new parameter points to.
-    pub fn declare_reference(&mut self, object: Visible<'_>, raised: &[Ty], at: Location) -> ObjectId {
-        let ty = self.unit.types.pointer(raised[object.ty.index()].in_space(object.space));
+    pub fn declare_reference(
+        &mut self,
+        object: VisibleObject<'_>,
+        imported: &[Ty],
+        at: Location,
+    ) -> ObjectId {
+        let ty = self.unit.types.pointer(imported[object.ty.index()].in_space(object.space));
         let parameter =
             Object { name: None, ty, span: at.span, scope: None, storage: Storage::Parameter, data: None };
         let id = self.unit.objects.push(parameter);
@@ -74,8 +104,8 @@ impl<'a> Checker<'a> {
         id
     }
 
-    /// Defines a function that evaluates `expr`. Gives the expression's type, and whether the function returns
-    /// its address.
+    /// Defines a function that evaluates `expr`. Returns the expression's type, and whether the function
+    /// returns its address.
     pub fn define_expression(
         &mut self,
         name: Symbol,

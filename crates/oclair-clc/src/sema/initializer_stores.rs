@@ -1,4 +1,4 @@
-//! The values that an initialiser has given so far, of which a later designator can take some back.
+//! The values that an initialiser has given so far, which a later designator can override.
 
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -10,7 +10,7 @@ type Store = (u64, ExprId);
 
 #[derive(Default)]
 pub(super) struct Stores {
-    /// In the order of the source, with gaps for those that were taken back.
+    /// In the order of the source, with gaps for those that were overridden.
     list: Vec<Option<Store>>,
     /// The offsets and positions of the first `indexed`. Most initialisers never go back, and need none.
     index: BTreeSet<(u64, usize)>,
@@ -22,7 +22,7 @@ impl Stores {
         self.list.push(Some(store));
     }
 
-    /// Marks the present, for [`Self::since`].
+    /// The current position, for [`Self::since`].
     pub fn mark(&self) -> usize {
         self.list.len()
     }
@@ -31,7 +31,7 @@ impl Stores {
         self.list[mark..].iter().flatten().copied().collect()
     }
 
-    /// Takes back the values that start at these offsets.
+    /// Removes the values that start at these offsets.
     pub fn remove(&mut self, offsets: Range<u64>) {
         let new = self.list.iter().enumerate().skip(self.indexed);
         self.index.extend(new.filter_map(|(position, store)| Some((store.as_ref()?.0, position))));

@@ -3,13 +3,13 @@
 use strum::{EnumIter, IntoStaticStr};
 
 use super::substitute::push_escaped;
-use super::{Mistake, Preprocessor, mistake};
+use super::{PreprocessError, Preprocessor, error_at};
 use crate::parse::{is_attribute, is_builtin_keyword};
 use crate::sema::is_intrinsic;
 use crate::token::{Punct, Token, TokenKind};
 
 #[derive(Clone, Copy, Debug, PartialEq, EnumIter, IntoStaticStr)]
-pub(super) enum Dynamic {
+pub(super) enum BuiltinMacro {
     #[strum(serialize = "__LINE__")]
     Line,
     #[strum(serialize = "__FILE__")]
@@ -38,20 +38,20 @@ const FEATURES: &str =
 
 impl Preprocessor<'_> {
     /// The token that a use of a computed macro stands for.
-    pub(super) fn dynamic_value(&mut self, dynamic: Dynamic, name: Token) -> Token {
-        let number = match dynamic {
-            Dynamic::File => return Token { kind: self.file_name(), ..name },
-            Dynamic::Line => {
+    pub(super) fn expand_builtin_macro(&mut self, builtin: BuiltinMacro, name: Token) -> Token {
+        let number = match builtin {
+            BuiltinMacro::File => return Token { kind: self.file_name(), ..name },
+            BuiltinMacro::Line => {
                 let span = name.location.span;
                 i64::from(self.unit.sources[span.file].line_at(span.end)) + self.frame.line_shift
             }
-            Dynamic::Counter => {
+            BuiltinMacro::Counter => {
                 self.counter += 1;
                 i64::from(self.counter - 1)
             }
-            Dynamic::IncludeLevel => self.outer_frames.len() as i64,
+            BuiltinMacro::IncludeLevel => self.outer_frames.len() as i64,
             _ => {
-                let answer = self.nested(name.location, |this| this.answer(dynamic));
+                let answer = self.nested(name.location, |this| this.feature_test(builtin));
                 answer.and_then(|answer| self.report(answer)).map_or(0, i64::from)
             }
         };
@@ -67,18 +67,18 @@ impl Preprocessor<'_> {
     }
 
     /// Reads the operand of a `__has_*` question, and answers it.
-    fn answer(&mut self, question: Dynamic) -> Result<bool, Mistake> {
+    fn feature_test(&mut self, question: BuiltinMacro) -> Result<bool, PreprocessError> {
         self.expect(Punct::LeftParen)?;
-        let answer = if matches!(question, Dynamic::HasInclude | Dynamic::HasIncludeNext) {
+        let answer = if matches!(question, BuiltinMacro::HasInclude | BuiltinMacro::HasIncludeNext) {
             let header = self.header_from_tokens()?;
-            self.find(&header, question == Dynamic::HasIncludeNext).is_some()
+            self.find(&header, question == BuiltinMacro::HasIncludeNext).is_some()
         } else {
             let token = self.next_raw();
-            let Some(name) = token.identifier() else { return mistake(&token, "expected a name") };
+            let Some(name) = token.identifier() else { return error_at(&token, "expected a name") };
             let name = &self.unit.symbols[name];
             match question {
-                Dynamic::HasBuiltin => is_builtin_keyword(name) || is_intrinsic(name, self.dialect),
-                Dynamic::HasAttribute => is_attribute(name),
+                BuiltinMacro::HasBuiltin => is_builtin_keyword(name) || is_intrinsic(name, self.dialect),
+                BuiltinMacro::HasAttribute => is_attribute(name),
                 _ => FEATURES.split(' ').any(|known| known == name.trim_matches('_')),
             }
         };
@@ -87,8 +87,8 @@ impl Preprocessor<'_> {
     }
 
     /// Reads a token, which must be `punct`.
-    pub(super) fn expect(&mut self, punct: Punct) -> Result<(), Mistake> {
+    pub(super) fn expect(&mut self, punct: Punct) -> Result<(), PreprocessError> {
         let token = self.next_raw();
-        if token.is(punct) { Ok(()) } else { mistake(&token, format!("expected `{}`", punct.spelling())) }
+        if token.is(punct) { Ok(()) } else { error_at(&token, format!("expected `{}`", punct.spelling())) }
     }
 }
