@@ -1,4 +1,4 @@
-//! Chapter 7: images, a sampler, and a filter that comes apart into two cheaper ones.
+//! Chapter 7: images, a sampler, and a separable filter, which splits into two cheaper passes.
 
 use std::path::Path;
 

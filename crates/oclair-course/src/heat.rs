@@ -32,13 +32,13 @@ pub struct Strip {
 }
 
 impl Strip {
-    /// Strip `index` of `count`, of an n x n plate at its first temperatures. Its halos start at zero, which
-    /// is right for good at the plate's edges.
+    /// Strip `index` of `count`, of an n x n plate at its initial temperatures. Its halos start at zero, which
+    /// stays right at the plate's edges.
     pub fn new(device: &Device, n: usize, index: usize, count: usize) -> Result<Self> {
         ensure!(count <= n, "{n} rows are too few for {count} strips");
         let rows = n * index / count..n * (index + 1) / count;
         let halo = vec![0.0; n];
-        let cells = [&*halo, &first_temperatures(n, rows.clone()), &halo].concat();
+        let cells = [&*halo, &initial_temperatures(n, rows.clone()), &halo].concat();
         Ok(Self {
             device: device.clone(),
             // SAFETY: `step` launches the kernel on the rows between the halos of two such buffers.
@@ -86,7 +86,7 @@ impl Strip {
 }
 
 /// Warm, slanting bands. No two neighbouring rows are alike, so a wrong halo shows.
-fn first_temperatures(n: usize, rows: Range<usize>) -> Vec<f32> {
+fn initial_temperatures(n: usize, rows: Range<usize>) -> Vec<f32> {
     rows.flat_map(|y| (0..n).map(move |x| (20 + (3 * x + 7 * y) % 80) as f32)).collect()
 }
 
@@ -113,7 +113,7 @@ pub fn siblings(device: &Device) -> Vec<&'static DeviceInfo> {
 }
 
 fn solve_on_host(n: usize) -> Vec<f32> {
-    (0..STEPS).fold(first_temperatures(n, 0..n), |now, _| {
+    (0..STEPS).fold(initial_temperatures(n, 0..n), |now, _| {
         let at = |x: usize, y: usize| if x < n && y < n { now[y * n + x] } else { 0.0 };
         let around = |x: usize, y: usize| {
             at(x.wrapping_sub(1), y) + at(x + 1, y) + at(x, y.wrapping_sub(1)) + at(x, y + 1)

@@ -14,7 +14,7 @@ pub struct Sides {
     pub unit: usize,
 }
 
-/// For kernels that memory holds back: on a GPU 1 GiB of words, which no cache can hold.
+/// For memory-bound kernels: on a GPU 1 GiB of words, which no cache can hold.
 pub const PAST_THE_CACHE: Sides = Sides { gpu: 16384, cpu: 4096, unit: 128 };
 
 /// What one run of a kernel has to do, at the least.

@@ -1,4 +1,4 @@
-//! Chapter 6: a kernel that arithmetic holds back, once its operands are close enough.
+//! Chapter 6: a kernel that is compute-bound, once its operands are in fast enough memory.
 
 use anyhow::{Result, ensure};
 use oclair::{Element, Launch, Source, args, f16};

@@ -1,4 +1,4 @@
-//! Chapter 5: many values become one.
+//! Chapter 5: reduction, the sum of many values.
 
 use anyhow::Result;
 use oclair::{Buffer, Launch};

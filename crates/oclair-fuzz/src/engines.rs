@@ -1,4 +1,4 @@
-//! Runs a case in every way that the virtual device has, and compares.
+//! Runs a case in every configuration of the virtual device, and compares.
 
 use std::num::NonZeroUsize;
 use std::time::Duration;
@@ -13,8 +13,8 @@ use crate::{Case, Mode};
 
 const MEMORY_ONLY: Checks = Checks { memory: true, races: false, barriers: false, uninitialized: false };
 
-/// The ways that must agree with the reference engine, with their numbers of threads.
-const WAYS: [(Engine, Checks, usize); 6] = [
+/// The configurations that must agree with the reference engine, with their numbers of threads.
+const CONFIGURATIONS: [(Engine, Checks, usize); 6] = [
     (Engine::Fast, MEMORY_ONLY, 1),
     (Engine::Fast, MEMORY_ONLY, 2),
     (Engine::Fast, Checks::ALL, 1),
@@ -57,16 +57,16 @@ pub fn agree(case: &Case) -> Result<(Results, Vec<Finding>)> {
         case.mode == Mode::Defects || expected_findings.is_empty(),
         "a false alarm: {expected_findings:#?}"
     );
-    for way in WAYS {
+    for configuration in CONFIGURATIONS {
         let compare = || {
-            let (results, findings) = run(case, &kernel, way)?;
+            let (results, findings) = run(case, &kernel, configuration)?;
             let only =
                 |these: &[Finding], others: &[Finding]| these.iter().find(|it| !others.contains(it)).cloned();
             let (extra, missing) = (only(&findings, &expected_findings), only(&expected_findings, &findings));
             ensure!(findings == expected_findings, "found {extra:#?}, but not {missing:#?}");
             results.must_equal(&expected)
         };
-        compare().with_context(|| format!("{way:?} differs from the reference engine"))?;
+        compare().with_context(|| format!("{configuration:?} differs from the reference engine"))?;
     }
     Ok((expected, expected_findings))
 }

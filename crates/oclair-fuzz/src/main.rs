@@ -74,7 +74,7 @@ impl Flags {
         format!("// {:?}\n{}", case.range, case.source)
     }
 
-    fn serve(&self, seeds: Range<u64>) -> Result<()> {
+    fn run_as_child(&self, seeds: Range<u64>) -> Result<()> {
         let patience = Duration::from_secs(self.patience);
         std::thread::spawn(move || {
             std::thread::sleep(patience);
@@ -97,7 +97,7 @@ impl Flags {
     }
 
     /// Gives the verdicts of a child process: of all the seeds, or of those up to the one that it died of.
-    fn delegate(&self, seeds: &Range<u64>, is_alone: bool) -> Result<Vec<String>> {
+    fn run_in_child(&self, seeds: &Range<u64>, is_alone: bool) -> Result<Vec<String>> {
         let Output { stdout, status, .. } = Command::new(std::env::current_exe()?)
             .args(std::env::args_os().skip(1))
             .args(["--child".into(), seeds.start.to_string(), seeds.end.to_string()])
@@ -112,8 +112,8 @@ impl Flags {
             return Ok(verdicts);
         } else if verdicts.is_empty() && *seeds != last {
             // Any seed of the program may have killed the peer's compiler.
-            return self.delegate(&last, is_alone);
-        } else if may_be_the_peer && self.delegate(&last, true)? == [PASSED] {
+            return self.run_in_child(&last, is_alone);
+        } else if may_be_the_peer && self.run_in_child(&last, true)? == [PASSED] {
             verdicts.push(PEER_DIED.into());
         } else {
             verdicts.push(format!("the process ended with {status}"));
@@ -123,7 +123,7 @@ impl Flags {
 
     fn try_seeds(&self, mut seeds: Range<u64>, tally: &mut Tally) -> Result<()> {
         while !seeds.is_empty() {
-            for (verdict, seed) in self.delegate(&seeds, false)?.iter().zip(&mut seeds) {
+            for (verdict, seed) in self.run_in_child(&seeds, false)?.iter().zip(&mut seeds) {
                 match verdict.as_str() {
                     PASSED => continue,
                     PEER_DIED => tally.peer_died.push(seed),
@@ -168,7 +168,7 @@ fn main() -> Result<ExitCode> {
     let flags = Flags::parse();
     let seeds = flags.from..flags.from + flags.count;
     match flags.child[..] {
-        [start, end] => flags.serve(start..end)?,
+        [start, end] => flags.run_as_child(start..end)?,
         _ if flags.print => seeds.for_each(|seed| print!("{}", flags.listing(seed))),
         _ => return flags.supervise(seeds),
     }

@@ -78,7 +78,7 @@ impl Bundle {
     }
 
     /// Items that make cargo rebuild when a file changes.
-    pub fn watch(&self) -> TokenStream {
+    pub fn rebuild_triggers(&self) -> TokenStream {
         let on_disk = self.files.iter().filter(|file| file.is_on_disk);
         let paths = on_disk.map(|file| self.root.join(&file.name).to_string_lossy().into_owned());
         quote!(#(const _: &[::core::primitive::u8] = ::core::include_bytes!(#paths);)*)
@@ -118,7 +118,7 @@ impl Bundle {
         let defined =
             self.files.iter().flat_map(|file| lines(&file.text)).filter_map(|line| line.defined_header());
         let included = defined.filter(|(name, _)| macros.iter().any(|(_, known)| known == name));
-        let names: Vec<_> = included.map(|(_, spelled)| bare(spelled).to_owned()).collect();
+        let names: Vec<_> = included.map(|(_, spelled)| strip_delimiters(spelled).to_owned()).collect();
         names.iter().try_for_each(|name| self.find_for_macro(name).map(drop))
     }
 
@@ -163,7 +163,8 @@ impl Bundle {
             Path::new(&includer.name).parent().filter(|_| includer.is_on_disk && spelled.starts_with('"'));
         let folders =
             beside.into_iter().chain(self.include_folders.iter().map(Path::new)).chain([Path::new("")]);
-        let names: Vec<_> = folders.map(|folder| normalize(&folder.join(bare(spelled)))).collect();
+        let names: Vec<_> =
+            folders.map(|folder| normalize(&folder.join(strip_delimiters(spelled)))).collect();
         for name in names {
             if let Some(known) = self.files.iter().position(|file| file.name == name) {
                 return Ok(Some(known));
@@ -196,7 +197,7 @@ impl Bundle {
                 let _ = writeln!(out, "#line {number} \"{name}\"");
                 needs_number = false;
             }
-            let wanted = line.included().map(bare);
+            let wanted = line.included().map(strip_delimiters);
             if let Some(included) = self.files.iter().position(|file| Some(&*file.name) == wanted) {
                 if !open.contains(&included) {
                     self.append(included, open, out);
@@ -220,7 +221,7 @@ impl Bundle {
 }
 
 /// Without its quotes or brackets.
-fn bare(spelled: &str) -> &str {
+fn strip_delimiters(spelled: &str) -> &str {
     &spelled[1..spelled.len() - 1]
 }
 

@@ -1,5 +1,5 @@
-//! The text of source that stands in a Rust file. It keeps its lines and columns, so that errors and findings
-//! point into that file.
+//! The text of source that is written in a Rust file. It keeps its lines and columns, so that errors and
+//! findings point into that file.
 
 use proc_macro2::{Delimiter, Group, LineColumn, Spacing, Span, TokenStream, TokenTree};
 use syn::LitStr;

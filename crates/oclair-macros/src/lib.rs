@@ -56,8 +56,8 @@ fn expand(input: Input) -> syn::Result<proc_macro2::TokenStream> {
         if log.contains("file not found") {
             message += "\nhelp: add its folder with `include(\"folder\")`";
         }
-        let (error, watch) = (fail(message).into_compile_error(), bundle.watch());
-        return Ok(quote::quote!(#error #watch));
+        let (error, rebuild_triggers) = (fail(message).into_compile_error(), bundle.rebuild_triggers());
+        return Ok(quote::quote!(#error #rebuild_triggers));
     };
     Ok(module::write(&input, &bundle, &module))
 }

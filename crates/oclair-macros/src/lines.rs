@@ -19,7 +19,7 @@ impl<'a> Line<'a> {
         self.operand_of("include").and_then(header_name)
     }
 
-    /// If it is an `#include` that does not start with the name of a file, the word that stands there.
+    /// If it is an `#include` that does not start with the name of a file, the word that comes instead.
     pub fn including_macro(&self) -> Option<&'a str> {
         self.operand_of("include").filter(|operand| header_name(operand).is_none()).map(|it| split_word(it).0)
     }

@@ -16,7 +16,7 @@ pub struct Method {
 }
 
 /// How Rust passes one parameter.
-struct Passing {
+struct RustParameter {
     ty: TokenStream,
     /// Makes an `Arg` of it.
     arg: TokenStream,
@@ -41,7 +41,7 @@ pub fn write(
     let (mut parameters, mut args, mut generics) = (Vec::new(), Vec::new(), Vec::new());
     let (mut expected, mut named_types) = (Vec::new(), Vec::new());
     for (parameter, name) in kernel.parameters.iter().zip(&parameter_names) {
-        let Passing { ty, arg, kind, element } = passing(parameter, name, &mut generics, types);
+        let RustParameter { ty, arg, kind, element } = rust_parameter(parameter, name, &mut generics, types);
         let built_in = match element.and_then(|element| types.built_in_name(element)) {
             Some(name) => quote!(::core::option::Option::Some(#name)),
             None => quote!(::core::option::Option::None),
@@ -53,7 +53,7 @@ pub fn write(
     }
     let doc = format!(
         "Enqueues this kernel, without waiting for it.\n\n`````c\n{}\n`````",
-        heading(kernel, sources)
+        doc_comment(kernel, sources)
     );
     let definition = quote! {
         #[doc = #doc]
@@ -70,12 +70,12 @@ pub fn write(
     Method { definition, expected, named_types }
 }
 
-fn passing(
+fn rust_parameter(
     parameter: &KernelParameter,
     name: &Ident,
     generics: &mut Vec<Ident>,
     types: &mut RustTypes,
-) -> Passing {
+) -> RustParameter {
     let oclair = types.oclair;
     let converted = quote!(#oclair::Arg::from(#name));
     let (ty, arg, kind, element) = match types.types[parameter.ty] {
@@ -105,7 +105,7 @@ fn passing(
         Type::Sampler => (quote!(&#oclair::image::Sampler), converted, quote!(Sampler), None),
         _ => (types.of(parameter.ty), quote!(#oclair::Arg::value(&#name)), quote!(Value), Some(parameter.ty)),
     };
-    Passing { ty, arg, kind, element }
+    RustParameter { ty, arg, kind, element }
 }
 
 fn any_element(generics: &mut Vec<Ident>) -> TokenStream {
@@ -129,7 +129,7 @@ fn named_type(
 }
 
 /// The comment above a kernel, and its declaration.
-fn heading(kernel: &Kernel, sources: &Sources) -> String {
+fn doc_comment(kernel: &Kernel, sources: &Sources) -> String {
     let (file, start) = (&sources[kernel.span.file], kernel.span.start as usize);
     let definition = file.text.get(start..kernel.span.end as usize).unwrap_or_default();
     let before = file.text.get(..start).unwrap_or_default().trim_end_matches([' ', '\t']);

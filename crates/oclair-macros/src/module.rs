@@ -24,7 +24,7 @@ pub fn write(input: &Input, bundle: &Bundle, module: &Module) -> TokenStream {
         loads.push(quote!(#oclair::typed::kernel(&program, #c_name, &[#(#expected),*])?));
         named.extend(named_types);
     }
-    let (count, records, watch) = (methods.len(), types.definitions, bundle.watch());
+    let (count, records, rebuild_triggers) = (methods.len(), types.definitions, bundle.rebuild_triggers());
     let (c_types, rust_types, loaders) = (named.keys(), named.values(), loaders(input, bundle));
     let doc = format!("The kernels of `{}`.", bundle.files[0].name);
     quote! {
@@ -33,7 +33,7 @@ pub fn write(input: &Input, bundle: &Bundle, module: &Module) -> TokenStream {
         #[doc = #doc]
         #[allow(dead_code, non_camel_case_types, non_snake_case, clippy::all, clippy::pedantic, clippy::undocumented_unsafe_blocks)]
         #visibility mod #name {
-            #watch
+            #rebuild_triggers
             #records
             #loaders
 

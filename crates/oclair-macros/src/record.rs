@@ -35,7 +35,7 @@ pub fn write(name: &Ident, record: &Record, types: &mut RustTypes) -> TokenStrea
         member.offset % align == 0 && align <= record.layout.align
     });
     let size = record.layout.size as usize;
-    let Shape { body, methods, call } = if is_natural && !record.is_union {
+    let Representation { body, methods, call } = if is_natural && !record.is_union {
         with_fields(&fields, size, names, oclair)
     } else {
         with_accessors(&fields, size, names, oclair)
@@ -57,14 +57,19 @@ pub fn write(name: &Ident, record: &Record, types: &mut RustTypes) -> TokenStrea
     }
 }
 
-struct Shape {
+struct Representation {
     body: TokenStream,
     methods: TokenStream,
     /// What follows a member's name to read it.
     call: TokenStream,
 }
 
-fn with_fields(fields: &[Field], size: usize, mut names: Names, oclair: &impl quote::ToTokens) -> Shape {
+fn with_fields(
+    fields: &[Field],
+    size: usize,
+    mut names: Names,
+    oclair: &impl quote::ToTokens,
+) -> Representation {
     let (mut body, mut end) = (TokenStream::new(), 0);
     let mut pad = |bytes: usize| {
         let name = names.claim("_padding");
@@ -83,11 +88,16 @@ fn with_fields(fields: &[Field], size: usize, mut names: Names, oclair: &impl qu
             Self { #(#names,)* ..#oclair::typed::bytemuck::Zeroable::zeroed() }
         }
     };
-    Shape { body, methods, call: quote!() }
+    Representation { body, methods, call: quote!() }
 }
 
 /// Members that overlap or are misaligned cannot be safe fields.
-fn with_accessors(fields: &[Field], size: usize, mut names: Names, oclair: &impl quote::ToTokens) -> Shape {
+fn with_accessors(
+    fields: &[Field],
+    size: usize,
+    mut names: Names,
+    oclair: &impl quote::ToTokens,
+) -> Representation {
     let accessors = fields.iter().map(|Field { name, ty, offset, size, doc, .. }| {
         let (setter, bytemuck) = (names.claim(&format!("set_{name}")), quote!(#oclair::typed::bytemuck));
         quote! {
@@ -102,7 +112,7 @@ fn with_accessors(fields: &[Field], size: usize, mut names: Names, oclair: &impl
             }
         }
     });
-    Shape {
+    Representation {
         body: quote!(bytes: [::core::primitive::u8; #size]),
         methods: accessors.collect(),
         call: quote!(()),

@@ -1,7 +1,7 @@
 //! Tests of a kernel, for any machine and without `unsafe`. Run them with `cargo test --example testing`.
 //!
-//! A test fails on a wrong result, and also on a race, a stray access or an unset value that happened to give
-//! the right one.
+//! A test fails on a wrong result, and also on a race, a stray access or an uninitialised value that happened
+//! to give the right one.
 
 #![forbid(unsafe_code)]
 

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 use opencl_sys::CL_CONTEXT_PLATFORM;
 
 use crate::image::Samplers;
-use crate::queue::{Leftovers, Listeners};
+use crate::queue::{Listeners, OrphanedCommands};
 use crate::sys::{Api, Handle, create, lock};
 use crate::virtual_device::Checker;
 use crate::{DeviceInfo, Error, Platform, Result, Version};
@@ -20,10 +20,10 @@ pub(crate) struct Context {
     pub allocated: AtomicU64,
     /// The memory of all its devices, in bytes.
     pub capacity: u64,
-    pub leftovers: Leftovers,
+    pub orphans: OrphanedCommands,
     pub listeners: Listeners,
     pub samplers: Samplers,
-    /// The first error that a `Drop` met, for the next call that waits.
+    /// The first error in a `Drop`, which the next blocking call returns.
     deferred: Mutex<Option<Error>>,
     /// Last, so that it is released after its objects.
     pub handle: Handle,
@@ -59,7 +59,7 @@ impl Context {
             platform,
             allocated: AtomicU64::new(0),
             capacity,
-            leftovers: Leftovers::default(),
+            orphans: OrphanedCommands::default(),
             listeners: Listeners::default(),
             samplers: Samplers::default(),
             deferred: Mutex::new(None),
@@ -75,14 +75,14 @@ impl Context {
         self.checker.is_some()
     }
 
-    /// Keeps an error that has nobody to go to.
+    /// Stores an error that cannot be returned to a caller.
     pub fn defer(&self, outcome: Result<()>) {
         if let Err(error) = outcome {
             lock(&self.deferred).get_or_insert(error);
         }
     }
 
-    /// Ends every call that waits: findings come first, since they explain other failures.
+    /// Runs at the end of every blocking call. Findings take precedence, since they explain other failures.
     pub fn after_wait(&self, outcome: Result<()>) -> Result<()> {
         if let Some(checker) = &self.checker {
             checker.drain(&self.handle)?;
@@ -94,6 +94,6 @@ impl Context {
 
 impl Drop for Context {
     fn drop(&mut self) {
-        self.leftovers.wait(self.api());
+        self.orphans.wait(self.api());
     }
 }

@@ -13,7 +13,7 @@ use crate::{DeviceInfo, Error, Queue, QueueOptions, Result, Selector};
 /// Clones are cheap and share everything. Opening a device again gives a separate one, which does not take
 /// this one's buffers. Commands go to [`queue`](Self::queue) unless they name another.
 ///
-/// When the last thing that was made from a device is dropped, that waits for the commands that are left.
+/// Dropping the last object that was made from a device waits for its outstanding commands.
 ///
 /// ```
 /// use oclair::{Device, DeviceKind};
@@ -66,7 +66,7 @@ impl Device {
         infos.iter().map(|info| Ok(Queue::new(&context, info, QueueOptions::new())?.device())).collect()
     }
 
-    /// The facts about this device.
+    /// This device's properties.
     pub fn info(&self) -> &'static DeviceInfo {
         self.queue.info()
     }
@@ -92,14 +92,14 @@ impl Device {
         self.queue.context().handle.raw()
     }
 
-    /// Works in the context of somebody else's `cl_command_queue`, with that as the default queue. The caller
+    /// Works in the context of an existing `cl_command_queue`, with that as the default queue. The caller
     /// keeps its own references.
     ///
     /// # Safety
     /// `queue` must be a live queue for the device `info`.
     pub unsafe fn from_raw_queue(info: &'static DeviceInfo, queue: RawHandle) -> Result<Self> {
         let api = info.platform.api;
-        // SAFETY: the caller's promise; a queue keeps its context alive.
+        // SAFETY: the caller guarantees this; a queue keeps its context alive.
         unsafe {
             let raw = query!(api, clGetCommandQueueInfo(queue, CL_QUEUE_CONTEXT))?.handle();
             let handle = retain!(api, clRetainContext(raw), clReleaseContext)?;

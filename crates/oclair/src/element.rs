@@ -1,5 +1,6 @@
 //! The types that buffers hold and kernels take.
 
+use crate::plural::counted;
 use bytemuck::Pod;
 use half::f16;
 
@@ -22,11 +23,11 @@ use half::f16;
 /// }
 /// ```
 pub trait Element: Pod + Send + Sync {
-    /// What OpenCL C makes of this type.
+    /// This type as OpenCL C sees it.
     const TYPE: ElementType = ElementType::record::<Self>(&[]);
 }
 
-/// What OpenCL C makes of an [`Element`].
+/// An [`Element`] type as OpenCL C sees it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct ElementType {
     /// The name of a scalar or a vector.
@@ -54,7 +55,8 @@ impl ElementType {
     }
 
     pub(crate) fn describe(&self) -> String {
-        self.built_in.map_or_else(|| format!("a struct of {} bytes", self.size), |name| format!("`{name}`"))
+        self.built_in
+            .map_or_else(|| format!("a struct of {}", counted(self.size, "byte")), |name| format!("`{name}`"))
     }
 }
 

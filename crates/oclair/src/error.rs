@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use crate::plural::counted;
 use crate::{Report, Status};
 
 /// The result of every call that can fail.
@@ -60,7 +61,8 @@ pub enum Error {
     },
     /// An allocation does not fit on the device.
     #[error(
-        "cannot allocate {requested} bytes, as the device has room for {available}; use smaller pieces or drop other buffers"
+        "cannot allocate {}, as the device has room for {available}; use smaller pieces or drop other buffers",
+        counted(*requested, "byte")
     )]
     #[non_exhaustive]
     OutOfMemory {

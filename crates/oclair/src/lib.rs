@@ -66,6 +66,7 @@ pub mod image;
 mod kernel;
 mod memory;
 pub mod observe;
+mod plural;
 mod program;
 mod queue;
 mod report;

@@ -5,6 +5,7 @@ pub use bytemuck;
 pub use oclair_macros::kernels;
 
 use crate::element::is_built_in;
+use crate::plural::counted;
 use crate::program::Embedded;
 use crate::{Arg, Error, Kernel, Launch, Parameter, ParameterKind, Program, Result, Source};
 
@@ -27,8 +28,11 @@ pub fn kernel(program: &Program, name: &str, expected: &[Expected]) -> Result<Ke
     let kernel = program.kernel(name)?;
     let count = kernel.info().parameter_count;
     if count != expected.len() {
-        let problem =
-            format!("it has {count} parameters on this device, and {} in Rust; {CAUSE}", expected.len());
+        let problem = format!(
+            "it has {} on this device, and {} in Rust; {CAUSE}",
+            counted(count, "parameter"),
+            expected.len()
+        );
         return Err(Error::invalid(format!("load kernel `{name}`"), problem));
     }
     let differs = |&(found, &(kind, type_name)): &(&Parameter, &Expected)| {

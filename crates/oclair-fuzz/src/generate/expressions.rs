@@ -1,7 +1,7 @@
-//! Expressions. Each has exactly the type asked for, no side effect, and can stand before a swizzle.
+//! Expressions. Each has exactly the type asked for, no side effect, and can be followed by a swizzle.
 
 use super::types::{Family, Number};
-use super::{Generator, Spread};
+use super::{Generator, Uniformity};
 
 const ROUNDINGS: [&str; 6] = ["", "", "_rte", "_rtz", "_rtp", "_rtn"];
 const COMPARISONS: [&str; 6] = ["<", "<=", ">", ">=", "==", "!="];
@@ -9,7 +9,7 @@ const COMPARISONS: [&str; 6] = ["<", "<=", ">", ">=", "==", "!="];
 /// What an expression may be made of.
 #[derive(Clone, Copy)]
 pub struct Limits {
-    pub spread: Spread,
+    pub uniformity: Uniformity,
     pub depth: u32,
 }
 
@@ -20,15 +20,15 @@ impl Limits {
 }
 
 impl Generator {
-    /// Limits for a whole expression, often calmer than it needs to be.
-    pub(super) fn limits(&mut self, most: Spread) -> Limits {
+    /// Limits for a whole expression, often more uniform than it needs to be.
+    pub(super) fn limits(&mut self, most: Uniformity) -> Limits {
         let extra = if self.vector_percent == 0 { self.extra_depth } else { 0 };
-        Limits { spread: self.spread().min(most), depth: self.pick(&[0, 1, 1, 2, 2, 3]) + extra }
+        Limits { uniformity: self.uniformity().min(most), depth: self.pick(&[0, 1, 1, 2, 2, 3]) + extra }
     }
 
     pub(super) fn expression(&mut self, ty: Number, limits: Limits) -> String {
         // The optimiser has many rules for 64-bit arithmetic on what was 32 bits wide.
-        if (ty.bits, ty.lanes, ty.is_float()) == (64, 1, false) && self.chance(25) {
+        if (ty.bits, ty.width, ty.is_float()) == (64, 1, false) && self.chance(25) {
             let narrow = self.pick(&[Number::INT, Number::UINT]);
             return format!("(({ty}){})", self.expression(narrow, limits));
         }
@@ -38,7 +38,7 @@ impl Generator {
         let inner = limits.inner();
         match self.rng.u32(..20) {
             0..3 => {
-                let from = if self.chance(70) { self.number_of(ty.lanes) } else { self.number() };
+                let from = if self.chance(70) { self.number_of(ty.width) } else { self.number() };
                 let value = self.expression(from, inner);
                 self.convert(&value, from, ty)
             }
@@ -48,7 +48,7 @@ impl Generator {
                 self.expression(ty, inner),
                 self.expression(ty, inner)
             ),
-            4..7 if ty.lanes > 1 => self.vector_operation(ty, inner),
+            4..7 if ty.width > 1 => self.vector_operation(ty, inner),
             _ if ty.is_float() => self.float_operation(ty, inner),
             7..10 => self.integer_builtin(ty, inner),
             _ => format!("(({ty})({}))", self.integer_operation(ty, inner)),
@@ -59,7 +59,7 @@ impl Generator {
         let (value, from) = match self.rng.u32(..12) {
             0 => return self.constant(ty),
             1 => self.input(ty, limits),
-            2 => (self.work_item_query(limits.spread), Number::ULONG),
+            2 => (self.work_item_query(limits.uniformity), Number::ULONG),
             _ => match self.readable(ty, limits) {
                 Some(read) => read,
                 None => return self.constant(ty),
@@ -68,8 +68,8 @@ impl Generator {
         self.convert(&value, from, ty)
     }
 
-    fn work_item_query(&mut self, spread: Spread) -> String {
-        let name = if spread == Spread::Any {
+    fn work_item_query(&mut self, uniformity: Uniformity) -> String {
+        let name = if uniformity == Uniformity::Any {
             self.pick(&["global_id", "local_id"])
         } else {
             self.pick(&["group_id", "local_size", "global_size", "num_groups", "global_offset"])
@@ -78,8 +78,8 @@ impl Generator {
     }
 
     pub(super) fn constant(&mut self, ty: Number) -> String {
-        let count = if self.chance(50) { 1 } else { ty.lanes };
-        format!("(({ty})({}))", self.list(count, |this| this.literal(ty.with_lanes(1))).join(", "))
+        let count = if self.chance(50) { 1 } else { ty.width };
+        format!("(({ty})({}))", self.list(count, |this| this.literal(ty.with_width(1))).join(", "))
     }
 
     fn literal(&mut self, ty: Number) -> String {
@@ -111,40 +111,40 @@ impl Generator {
         format!("({ty}){:#x}", self.pick(&choices) & (u64::MAX >> (64 - ty.bits)))
     }
 
-    /// A swizzle that takes any `count` of `lanes` lanes.
-    fn swizzle(&mut self, lanes: u32, count: u32) -> String {
+    /// A swizzle that takes any `count` of `width` components.
+    fn swizzle(&mut self, width: u32, count: u32) -> String {
         match self.rng.bool() {
-            true if lanes.next_power_of_two() == count * 2 => {
-                self.pick(if lanes == 3 { &["lo", "even"] } else { &["lo", "hi", "even", "odd"] }).into()
+            true if width.next_power_of_two() == count * 2 => {
+                self.pick(if width == 3 { &["lo", "even"] } else { &["lo", "hi", "even", "odd"] }).into()
             }
-            true if lanes <= 4 && count <= 4 => {
-                self.list(count, |this| this.pick(&["x", "y", "z", "w"][..lanes as usize])).concat()
+            true if width <= 4 && count <= 4 => {
+                self.list(count, |this| this.pick(&["x", "y", "z", "w"][..width as usize])).concat()
             }
-            _ => format!("s{}", self.list(count, |this| format!("{:x}", this.rng.u32(..lanes))).concat()),
+            _ => format!("s{}", self.list(count, |this| format!("{:x}", this.rng.u32(..width))).concat()),
         }
     }
 
     pub(super) fn convert(&mut self, value: &str, from: Number, to: Number) -> String {
-        if from.lanes == 1 && to.lanes > 1 {
-            return format!("(({to})({}))", self.convert(value, from, to.with_lanes(1)));
+        if from.width == 1 && to.width > 1 {
+            return format!("(({to})({}))", self.convert(value, from, to.with_width(1)));
         }
-        if from.lanes != to.lanes {
-            let lanes = format!("{value}.{}", self.swizzle(from.lanes, to.lanes));
-            return self.convert(&lanes, from.with_lanes(to.lanes), to);
+        if from.width != to.width {
+            let swizzled = format!("{value}.{}", self.swizzle(from.width, to.width));
+            return self.convert(&swizzled, from.with_width(to.width), to);
         }
         match (from.is_float(), to.is_float()) {
             _ if from == to => value.into(),
             (true, false) => format!("convert_{to}_sat{}({value})", self.pick(&ROUNDINGS)),
             (false, false) if self.chance(10) => format!("convert_{to}_sat({value})"),
-            _ if to.lanes == 1 => format!("(({to}){value})"),
+            _ if to.width == 1 => format!("(({to}){value})"),
             _ => format!("convert_{to}({value})"),
         }
     }
 
     /// A scalar that is often true and often false.
     pub(super) fn condition(&mut self, limits: Limits) -> String {
-        if let Some((flag, spread)) = self.rng.choice(&self.function.flags).cloned()
-            && spread <= limits.spread
+        if let Some((flag, uniformity)) = self.rng.choice(&self.function.flags).cloned()
+            && uniformity <= limits.uniformity
             && self.chance(25)
         {
             return flag;
@@ -174,14 +174,14 @@ impl Generator {
                 self.pick(&COMPARISONS),
                 self.constant(integer)
             ),
-            _ if ty.lanes == 1 => self.comparison(ty, inner),
+            _ if ty.width == 1 => self.comparison(ty, inner),
             _ => format!("{}({})", self.pick(&["any", "all"]), self.comparison(ty, inner)),
         }
     }
 
     fn comparison(&mut self, ty: Number, limits: Limits) -> String {
-        // Scalars of two types meet through the usual conversions.
-        let other = if ty.lanes == 1 && self.chance(40) { self.number_of(1) } else { ty };
+        // Scalars of two types go through the usual conversions.
+        let other = if ty.width == 1 && self.chance(40) { self.number_of(1) } else { ty };
         format!(
             "({} {} {})",
             self.expression(ty, limits),
@@ -204,8 +204,8 @@ impl Generator {
                 let (a, b) = (self.expression(ty, limits), self.expression(ty, limits));
                 format!("select({a}, {b}, {})", self.expression(ty.of(Family::Signed), limits))
             }
-            2 if ty.lanes != 3 => {
-                let from = ty.with_lanes(self.pick(&[2, 4, 8]));
+            2 if ty.width != 3 => {
+                let from = ty.with_width(self.pick(&[2, 4, 8]));
                 format!(
                     "shuffle({}, {})",
                     self.expression(from, limits),
@@ -213,8 +213,8 @@ impl Generator {
                 )
             }
             _ => {
-                let parts = [ty.lanes / 2, ty.lanes.div_ceil(2)]
-                    .map(|lanes| self.expression(ty.with_lanes(lanes), limits));
+                let parts = [ty.width / 2, ty.width.div_ceil(2)]
+                    .map(|width| self.expression(ty.with_width(width), limits));
                 format!("(({ty})({}))", parts.join(", "))
             }
         }
@@ -240,7 +240,7 @@ impl Generator {
         let a = self.expression(ty, limits);
         let b = if self.chance(40) { self.constant(ty) } else { self.expression(ty, limits) };
         let unsigned = ty.of(Family::Unsigned);
-        let wrapping = |operator| match ty.lanes {
+        let wrapping = |operator| match ty.width {
             1 if ty.bits < 32 => format!("(uint){a} {operator} {b}"),
             _ if ty == unsigned => format!("{a} {operator} {b}"),
             _ => format!("as_{ty}(as_{unsigned}({a}) {operator} as_{unsigned}({b}))"),
@@ -249,7 +249,7 @@ impl Generator {
             0..7 => wrapping(self.pick(&["+", "+", "+", "-", "-", "*", "*", "<<"])),
             7..11 => format!("{a} {} {b}", self.pick(&["&", "|", "^", ">>"])),
             11 => format!("~{a}"),
-            12 if ty.lanes == 1 => self.condition(limits),
+            12 if ty.width == 1 => self.condition(limits),
             12 => format!("as_{ty}({a} {} {b})", self.pick(&["<", ">=", "==", "&&", "||"])),
             _ => format!("{a} {} {}", self.pick(&["/", "%"]), self.divisor(ty, &b)),
         }
@@ -258,7 +258,7 @@ impl Generator {
     /// Neither 0 nor -1.
     fn divisor(&mut self, ty: Number, any: &str) -> String {
         match self.rng.u32(..3) {
-            _ if self.plants_defect() => format!("({any} & ({ty})(3))"),
+            _ if self.injects_defect() => format!("({any} & ({ty})(3))"),
             0 => format!("(({any} & ({ty})(~2)) | ({ty})(1))"),
             _ => format!("({ty})({})", self.pick(&[1, 2, 3, 4, 7, 8, 10, 64, 100, -2, -8, -128])),
         }
@@ -287,10 +287,10 @@ impl Generator {
                 )
             }
             4 => format!("clamp({}, ({ty})(3), ({ty})(100))", self.expression(ty, limits)),
-            5 if ty.lanes != 3 && ty.size() <= 16 => {
+            5 if ty.width != 3 && ty.size() <= 16 => {
                 let element = self.integer(1);
                 let bits = element.bits.min(ty.size() * 8);
-                let from = Number { bits, lanes: ty.size() * 8 / bits, ..element };
+                let from = Number { bits, width: ty.size() * 8 / bits, ..element };
                 format!("as_{ty}({})", self.expression(from, limits))
             }
             _ => {

@@ -2,12 +2,12 @@
 
 use std::rc::Rc;
 
-use super::control::MAX_TURNS;
+use super::control::MAX_ITERATIONS;
 use super::expressions::Limits;
 use super::launch::{OUTPUTS, OWN_BYTES, PARAMETERS};
 use super::places::{Object, Pointer};
 use super::types::{Family, Number, Record, Type};
-use super::{Context, Function, Generator, Spread};
+use super::{Context, Function, Generator, Uniformity};
 
 const PRELUDE: &str = "\
 #pragma OPENCL FP_CONTRACT OFF
@@ -21,10 +21,10 @@ const PRELUDE: &str = "\
 pub struct Helper {
     name: String,
     result: Type,
-    values: Vec<(Type, Spread)>,
+    values: Vec<(Type, Uniformity)>,
     pointer: Option<Pointer>,
     has_barriers: bool,
-    most_turns: u32,
+    max_iterations: u32,
 }
 
 impl Generator {
@@ -48,8 +48,8 @@ impl Generator {
                 return this.any_type();
             }
             let element = this.integer(1);
-            let lanes = 16 / element.size();
-            if this.chance(30) { element.with_lanes(lanes).into() } else { Type::from(element).array(lanes) }
+            let width = 16 / element.size();
+            if this.chance(30) { element.with_width(width).into() } else { Type::from(element).array(width) }
         });
         let declared = members.iter().enumerate().map(|(index, ty)| ty.declare(&format!("m{index}")) + ";\n");
         let (keyword, name) = (if is_union { "union" } else { "struct" }, self.file_scope_name("T"));
@@ -58,14 +58,14 @@ impl Generator {
         text
     }
 
-    /// Declares a variable whose spread is at least `least`.
-    pub(super) fn variable(&mut self, ty: Type, least: Spread) -> String {
-        // An index can spread a part of anything larger than a number.
-        let least = if matches!(ty, Type::Number(_)) { least } else { least.max(Spread::Path) };
-        let (name, spread) = (self.name("v"), self.spread().max(least));
+    /// Declares a variable that is no more uniform than `least`.
+    pub(super) fn variable(&mut self, ty: Type, least: Uniformity) -> String {
+        // A varying index can make part of a vector, array or record vary.
+        let least = if matches!(ty, Type::Number(_)) { least } else { least.max(Uniformity::Path) };
+        let (name, uniformity) = (self.name("v"), self.uniformity().max(least));
         let text =
-            format!("{} = {};\n", ty.declare(&name), self.initializer(&ty, Limits { spread, depth: 1 }));
-        self.function.objects.push(Object::private(&name, ty, spread));
+            format!("{} = {};\n", ty.declare(&name), self.initializer(&ty, Limits { uniformity, depth: 1 }));
+        self.function.objects.push(Object::private(&name, ty, uniformity));
         text
     }
 
@@ -85,22 +85,22 @@ impl Generator {
             pointer.text = name;
             format!("{} = {first};\n", pointer.declare(&pointer.text))
         };
-        self.adopt(pointer);
+        self.add_pointer(pointer);
         Some(text)
     }
 
-    fn adopt(&mut self, pointer: Pointer) {
+    fn add_pointer(&mut self, pointer: Pointer) {
         self.function.objects.push(pointer.target());
         self.function.pointers.push(pointer);
     }
 
     /// Starts a function that has what every function is passed.
     fn begin(&mut self, budget: u32) {
-        self.function = Function { budget: budget * self.scale, most_turns: 1, ..Function::default() };
-        self.function.objects.push(Object::private("a0", Number::UINT.into(), Spread::Group).read_only());
-        self.function.objects.push(Object::private("h", Number::ULONG.into(), Spread::Any).read_only());
+        self.function = Function { budget: budget * self.scale, max_iterations: 1, ..Function::default() };
+        self.function.objects.push(Object::private("a0", Number::UINT.into(), Uniformity::Group).read_only());
+        self.function.objects.push(Object::private("h", Number::ULONG.into(), Uniformity::Any).read_only());
         if let Some((space, ty)) = self.tile {
-            let tile = Object::private("tile", Type::from(ty).array(self.group_size()), Spread::Path);
+            let tile = Object::private("tile", Type::from(ty).array(self.group_size()), Uniformity::Path);
             self.function
                 .objects
                 .push(Object { may_overrun: space == "local", ..tile.within(space).read_only() });
@@ -110,15 +110,15 @@ impl Generator {
     fn variables(&mut self, count: u32) -> String {
         let (mut text, mut ty) = (String::new(), self.number().into());
         for _ in 0..count {
-            text += &self.variable(Type::clone(&ty), Spread::Group);
+            text += &self.variable(Type::clone(&ty), Uniformity::Group);
             if self.chance(65) {
                 ty = self.any_type();
             }
         }
         for _ in 0..self.rng.u32(..3) {
-            let (name, spread) = (self.name("b"), self.spread().max(Spread::Path));
-            text += &format!("bool {name} = {};\n", self.condition(Limits { spread, depth: 0 }));
-            self.function.flags.push((name, spread));
+            let (name, uniformity) = (self.name("b"), self.uniformity().max(Uniformity::Path));
+            text += &format!("bool {name} = {};\n", self.condition(Limits { uniformity, depth: 0 }));
+            self.function.flags.push((name, uniformity));
         }
         for _ in 0..self.rng.u32(..3) {
             text += &self.pointer_variable().unwrap_or_default();
@@ -127,13 +127,13 @@ impl Generator {
     }
 
     /// Mixes most of the function's objects into the hash.
-    fn record_objects(&mut self) -> String {
+    fn hash_objects(&mut self) -> String {
         let mut objects = self.function.objects.clone();
         objects.retain(|it| it.text != "tile" && self.chance(75));
-        objects.iter().map(|it| self.record(&it.text, &it.ty)).collect()
+        objects.iter().map(|it| self.hash_value(&it.text, &it.ty)).collect()
     }
 
-    fn enclose(&mut self, head: &str, body: &str) -> String {
+    fn finish_function(&mut self, head: &str, body: &str) -> String {
         format!(
             "{head} {{\nulong h = 1;\nint fuel = 4, group_fuel = 2;\n{}{body}}}\n",
             self.function.counters
@@ -148,61 +148,64 @@ impl Generator {
         let mut parameters = vec!["global uint *totals, global const uchar *in, uint a0".to_owned()];
         parameters.extend(self.tile.map(|(space, ty)| format!("{space} {ty} *tile, local uint *sums")));
         let count = self.rng.u32(1..3);
-        let values = self.list(count, |this| (this.value_type(), this.spread().max(Spread::Path)));
-        for (ty, spread) in &values {
+        let values = self.list(count, |this| (this.value_type(), this.uniformity().max(Uniformity::Path)));
+        for (ty, uniformity) in &values {
             let name = self.name("v");
             parameters.push(ty.declare(&name));
-            self.function.objects.push(Object::private(&name, ty.clone(), *spread));
+            self.function.objects.push(Object::private(&name, ty.clone(), *uniformity));
         }
         if let Some(pointer) = &pointer {
             parameters.push(pointer.declare("p"));
-            self.adopt(Pointer { text: "p".into(), ..pointer.clone() });
+            self.add_pointer(Pointer { text: "p".into(), ..pointer.clone() });
         }
         let mut body = self.variables(count - 1);
-        let [early, last] = [1, 2].map(|depth| self.value(&result, Limits { spread: Spread::Any, depth }));
+        let [early, last] =
+            [1, 2].map(|depth| self.value(&result, Limits { uniformity: Uniformity::Any, depth }));
         self.function.exit = format!("return {early};");
         body += &self.statements(3 * self.scale, self.top(has_barriers));
         body += &format!("atomic_add(totals, (uint)h);\nreturn {last};\n");
-        let text = self.enclose(&result.declare(&format!("{name}({})", parameters.join(", "))), &body);
+        let text =
+            self.finish_function(&result.declare(&format!("{name}({})", parameters.join(", "))), &body);
         self.helpers.push(Helper {
             name,
             result,
             values,
             pointer,
             has_barriers,
-            most_turns: self.function.most_turns,
+            max_iterations: self.function.max_iterations,
         });
         text
     }
 
     pub(super) fn helper_call(&mut self, context: Context) -> Option<String> {
         let helper = self.rng.choice(&self.helpers)?.clone();
-        let turns = helper.most_turns * context.turns;
-        if turns > MAX_TURNS || helper.has_barriers && !context.is_together {
+        let iterations = helper.max_iterations * context.iterations;
+        if iterations > MAX_ITERATIONS || helper.has_barriers && !context.is_convergent {
             return None;
         }
-        self.function.most_turns = self.function.most_turns.max(turns);
+        self.function.max_iterations = self.function.max_iterations.max(iterations);
         let mut arguments = vec!["totals, in, a0".to_owned()];
         arguments.extend(self.tile.map(|_| "tile, sums".into()));
-        for (ty, spread) in &helper.values {
-            let limits = self.limits(*spread).inner();
+        for (ty, uniformity) in &helper.values {
+            let limits = self.limits(*uniformity).inner();
             arguments.push(self.value(ty, limits));
         }
         if let Some(pointer) = &helper.pointer {
             arguments.push(self.address(pointer)?);
         }
         let call = format!("{} = {}({});\n", helper.result.declare("got"), helper.name, arguments.join(", "));
-        let kept = match self.writable(context, |it| it.ty == helper.result && it.spread == Spread::Any) {
-            Some(place) => format!("{} = got;\n", place.text),
-            None => self.record("got", &helper.result),
-        };
+        let kept =
+            match self.writable(context, |it| it.ty == helper.result && it.uniformity == Uniformity::Any) {
+                Some(place) => format!("{} = got;\n", place.text),
+                None => self.hash_value("got", &helper.result),
+            };
         Some(format!("{{\n{call}{kept}}}\n"))
     }
 
     fn constant_table(&mut self) -> String {
         let (name, ty) = (self.file_scope_name("table"), self.integer(1));
         let values = self.list(6, |this| this.constant(ty)).join(", ");
-        let table = Object::private(&name, Type::from(ty).array(3).array(2), Spread::Group);
+        let table = Object::private(&name, Type::from(ty).array(3).array(2), Uniformity::Group);
         self.function.objects.push(table.read_only());
         format!("constant {ty} {name}[2][3] = {{{values}}};\n")
     }
@@ -220,7 +223,7 @@ impl Generator {
         format!(
             "{tile}\nlocal uint sums[2];\ntile[SLOT] = ({ty})(({})(ITEM % 100));\nif (SLOT == 0) sums[0] = sums[1] = 0;\n\
              barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);\n",
-            ty.with_lanes(1)
+            ty.with_width(1)
         )
     }
 
@@ -237,13 +240,13 @@ impl Generator {
                 format!("{name}[ITEM]"),
             ),
         };
-        let first = self.initializer(&ty, Limits { spread: Spread::Any, depth: 0 });
+        let first = self.initializer(&ty, Limits { uniformity: Uniformity::Any, depth: 0 });
         let text = format!(
             "{space} {declaration};\n{} = {first};\n{}",
             ty.declare(&format!("{name}_first")),
             self.copy(&own, &format!("{name}_first"), &ty)
         );
-        self.function.objects.push(Object::private(&own, ty, Spread::Any).within(space));
+        self.function.objects.push(Object::private(&own, ty, Uniformity::Any).within(space));
         text
     }
 
@@ -259,9 +262,9 @@ impl Generator {
         let (budget, items) = (self.rng.u32(2..9), self.items());
         self.begin(budget);
         let mut text = self.constant_table();
-        for (name, bits, lanes) in [("a1", 64, 1), ("a2", 8, 4)] {
-            let ty = Number { family: Family::Signed, bits, lanes };
-            self.function.objects.push(Object::private(name, ty.into(), Spread::Group));
+        for (name, bits, width) in [("a1", 64, 1), ("a2", 8, 4)] {
+            let ty = Number { family: Family::Signed, bits, width };
+            self.function.objects.push(Object::private(name, ty.into(), Uniformity::Group));
         }
         let mut body = self.shared_memory(items) + &self.own_memory("global");
         if self.chance(30) {
@@ -271,7 +274,7 @@ impl Generator {
             let slot = format!("out[ITEM + {}]", column * items);
             self.function
                 .objects
-                .push(Object::private(&slot, Number::ULONG.into(), Spread::Any).within("global"));
+                .push(Object::private(&slot, Number::ULONG.into(), Uniformity::Any).within("global"));
         }
         let count = self.rng.u32(3..8);
         body += &self.variables(count);
@@ -283,7 +286,7 @@ impl Generator {
             self.function = kernel;
         }
 
-        // PoCL often miscompiles a kernel whose work-items part for good after a barrier, so few do.
+        // PoCL often miscompiles a kernel whose work-items diverge after a barrier, so few do.
         let ends_together = self.tile.is_some() && self.chance(85);
         self.function.exit = if ends_together { "goto done;" } else { "out[ITEM] = ~h; return;" }.into();
         let together = if self.tile.is_some() { self.rng.u32(3..7) } else { self.rng.u32(..3) };
@@ -293,12 +296,12 @@ impl Generator {
             body += &format!("{barrier}h += sums[SLOT & 1];\n{barrier}");
         }
         body += &self.statements((8 - together) * self.scale, self.top(false));
-        body += &self.record_objects();
+        body += &self.hash_objects();
         if ends_together {
             body += "done:\nbarrier(CLK_LOCAL_MEM_FENCE);\n";
         }
         body += "out[ITEM] = h;\n";
-        text + &self.enclose(&format!("kernel void {name}({PARAMETERS})"), &body)
+        text + &self.finish_function(&format!("kernel void {name}({PARAMETERS})"), &body)
     }
 }
 
@@ -306,9 +309,9 @@ impl Generator {
 fn fold_function(ty: Number, seed: u64) -> String {
     let unsigned = ty.of(Family::Unsigned);
     let value = if ty.is_float() { format!("(v != v ? ({ty})(1) : v)") } else { "v".into() };
-    let sum = match ty.lanes {
+    let sum = match ty.width {
         1 => "bits".into(),
-        lanes => (0..lanes)
+        width => (0..width)
             .map(|lane| format!("bits.s{lane:x} * {}ul", lane * 2 + 1))
             .collect::<Vec<_>>()
             .join(" + "),

@@ -3,7 +3,7 @@
 //! - Expressions have no side effects, signed arithmetic is done unsigned, and indices are brought into range.
 //! - Only a loop's own header changes its counter, and each backward `goto` burns fuel, so the kernel ends.
 //! - A work-item writes only memory of its own, except between two barriers or with a commutative atomic.
-//! - Barriers stand only where the whole group arrives together.
+//! - Barriers appear only in convergent control flow.
 
 mod control;
 mod expressions;
@@ -23,7 +23,7 @@ use self::functions::Helper;
 use self::places::{Object, Pointer};
 use self::types::{Family, Number, Type};
 
-/// Whether kernels are sound.
+/// Whether kernels are well defined.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mode {
     /// Every device must give the same bytes.
@@ -34,7 +34,7 @@ pub enum Mode {
 
 /// A kernel and its launch.
 pub struct Case {
-    /// Whether it is sound.
+    /// Whether it is well defined.
     pub mode: Mode,
     /// The kernel's name. The sources of different seeds share no name, so they can be joined.
     pub name: String,
@@ -49,7 +49,7 @@ pub struct Case {
 }
 
 impl Case {
-    /// So many buffers, from the first on, hold results. The others are inputs or have padding.
+    /// How many buffers, counted from the first, hold results. The others are inputs or have padding.
     pub const RESULTS: usize = 2;
 
     /// The same arguments always give the same case. It has about a hundred lines for each unit of `scale`.
@@ -59,7 +59,7 @@ impl Case {
         let mut generator = Generator {
             vector_percent: [0, 10, 40][rng.usize(..3)],
             float_percent: [0, 0, 10, 30][rng.usize(..4)],
-            calm_percent: [15, 40, 75][rng.usize(..3)],
+            uniform_percent: [15, 40, 75][rng.usize(..3)],
             extra_depth: [0, 0, 0, 1, 2][rng.usize(..5)],
             jumps_over_barriers: rng.u32(..4) == 0,
             rng,
@@ -84,7 +84,7 @@ impl Case {
 
 /// How far a value may differ between work-items.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Spread {
+enum Uniformity {
     /// Not within a group.
     Group,
     /// Only through the path that each took, which is what divergence analysis must notice.
@@ -101,16 +101,16 @@ struct Function {
     counters: String,
     /// The labels that `goto` may name, and whether each has been written yet.
     labels: Vec<(String, bool)>,
-    /// Whether those labels, and the jumps to them, stand where the whole group is.
-    jumps_together: bool,
+    /// Whether those labels, and the jumps to them, are in convergent control flow.
+    jumps_are_convergent: bool,
     /// The variables of type `bool`.
-    flags: Vec<(String, Spread)>,
+    flags: Vec<(String, Uniformity)>,
     /// A statement that returns.
     exit: String,
     /// How many more statements may nest others.
     budget: u32,
     /// The most times that one statement runs in a call.
-    most_turns: u32,
+    max_iterations: u32,
 }
 
 struct Generator {
@@ -121,7 +121,7 @@ struct Generator {
     range: NdRange,
     vector_percent: u32,
     float_percent: u32,
-    calm_percent: u32,
+    uniform_percent: u32,
     extra_depth: u32,
     jumps_over_barriers: bool,
     names: u32,
@@ -140,7 +140,7 @@ impl Generator {
         self.rng.u32(..100) < percent
     }
 
-    fn plants_defect(&mut self) -> bool {
+    fn injects_defect(&mut self) -> bool {
         self.mode == Mode::Defects && self.chance(12)
     }
 
@@ -169,27 +169,31 @@ impl Generator {
         self.range.global.iter().product::<u64>() as u32
     }
 
-    fn spread(&mut self) -> Spread {
-        if self.chance(self.calm_percent) { self.pick(&[Spread::Group, Spread::Path]) } else { Spread::Any }
-    }
-
-    fn integer(&mut self, lanes: u32) -> Number {
-        let family = self.pick(&[Family::Signed, Family::Unsigned]);
-        Number { family, bits: self.pick(&[8, 16, 32, 32, 32, 64, 64]), lanes }
-    }
-
-    fn number_of(&mut self, lanes: u32) -> Number {
-        if self.chance(self.float_percent) {
-            Number { family: Family::Float, bits: self.pick(&[32, 32, 64]), lanes }
+    fn uniformity(&mut self) -> Uniformity {
+        if self.chance(self.uniform_percent) {
+            self.pick(&[Uniformity::Group, Uniformity::Path])
         } else {
-            self.integer(lanes)
+            Uniformity::Any
+        }
+    }
+
+    fn integer(&mut self, width: u32) -> Number {
+        let family = self.pick(&[Family::Signed, Family::Unsigned]);
+        Number { family, bits: self.pick(&[8, 16, 32, 32, 32, 64, 64]), width }
+    }
+
+    fn number_of(&mut self, width: u32) -> Number {
+        if self.chance(self.float_percent) {
+            Number { family: Family::Float, bits: self.pick(&[32, 32, 64]), width }
+        } else {
+            self.integer(width)
         }
     }
 
     fn number(&mut self) -> Number {
-        let lanes =
+        let width =
             if self.chance(self.vector_percent) { self.pick(&[2, 2, 3, 3, 4, 4, 4, 8, 16]) } else { 1 };
-        self.number_of(lanes)
+        self.number_of(width)
     }
 
     /// A number or a record.

@@ -1,9 +1,9 @@
-//! Objects, the ways into them, and pointers.
+//! Objects, their members and elements, and pointers.
 
 use super::expressions::Limits;
 use super::launch::INPUT_BYTES;
 use super::types::{Number, Type};
-use super::{Generator, Mode, Spread};
+use super::{Generator, Mode, Uniformity};
 
 /// An object in scope, or a part of one.
 #[derive(Clone)]
@@ -12,7 +12,7 @@ pub struct Object {
     pub text: String,
     pub ty: Type,
     pub space: &'static str,
-    pub spread: Spread,
+    pub uniformity: Uniformity,
     pub is_writable: bool,
     /// Whether it outlives every pointer of the function, and lies in no union.
     pub is_addressable: bool,
@@ -21,15 +21,15 @@ pub struct Object {
 }
 
 impl Object {
-    pub fn private(text: &str, ty: Type, spread: Spread) -> Object {
+    pub fn private(text: &str, ty: Type, uniformity: Uniformity) -> Object {
         Object {
             text: text.into(),
             may_overrun: ty.is_dense(),
             ty,
             space: "private",
-            spread,
+            uniformity,
             is_writable: true,
-            is_addressable: spread == Spread::Any,
+            is_addressable: uniformity == Uniformity::Any,
         }
     }
 
@@ -64,13 +64,13 @@ impl Pointer {
             length => (self.text.clone(), self.element.clone().array(length)),
         };
         let may_overrun = self.space == "private";
-        Object { space: self.space, may_overrun, ..Object::private(&text, ty, Spread::Any) }
+        Object { space: self.space, may_overrun, ..Object::private(&text, ty, Uniformity::Any) }
     }
 }
 
 impl Generator {
     pub(super) fn index(&mut self, length: u32, may_overrun: bool, limits: Limits) -> String {
-        let is_bad = may_overrun && self.plants_defect();
+        let is_bad = may_overrun && self.injects_defect();
         let (length, shift) =
             if is_bad { self.pick(&[(length + 1, ""), (length + 2, " - 1")]) } else { (length, "") };
         if self.chance(if limits.depth == 0 { 70 } else { 30 }) {
@@ -89,9 +89,9 @@ impl Generator {
     fn strided_index(&mut self, length: u32) -> String {
         let (id, count) = self.pick(&[("ITEM", self.items()), ("SLOT", self.group_size())]);
         let (ty, stride) = (self.pick(&["int", "uint", "long", "size_t"]), self.rng.u32(1..4));
-        let shift = self.index(8, false, Limits { spread: Spread::Path, depth: 1 });
+        let shift = self.index(8, false, Limits { uniformity: Uniformity::Path, depth: 1 });
         match self.rng.u32(..4) {
-            _ if self.plants_defect() => format!("({ty}){id} + {}", self.pick(&[-3, length as i32 - 40])),
+            _ if self.injects_defect() => format!("({ty}){id} + {}", self.pick(&[-3, length as i32 - 40])),
             _ if count * stride + 8 > length => format!("({id} + ({shift})) % {length}"),
             0 => format!("{} - ({ty}){id} * {stride}", length - 1),
             1 => format!("(({ty}){id} - 5) * {stride} + {}", 5 * stride),
@@ -121,15 +121,21 @@ impl Generator {
     /// Tries a few objects, and parts of them, for one that `fits`.
     pub(super) fn find(&mut self, limits: Limits, fits: impl Fn(&Object) -> bool) -> Option<Object> {
         for _ in 0..12 {
-            let mut next =
-                self.rng.choice(&self.function.objects).filter(|it| it.spread <= limits.spread).cloned();
+            let mut next = self
+                .rng
+                .choice(&self.function.objects)
+                .filter(|it| it.uniformity <= limits.uniformity)
+                .cloned();
             while let Some(object) = next {
                 if fits(&object) {
                     return Some(object);
                 }
                 next = self.part(
                     &object,
-                    Limits { spread: limits.spread.min(object.spread.max(Spread::Path)), ..limits },
+                    Limits {
+                        uniformity: limits.uniformity.min(object.uniformity.max(Uniformity::Path)),
+                        ..limits
+                    },
                 );
             }
         }
@@ -147,32 +153,32 @@ impl Generator {
 
     /// A read of the input buffer, as any integer type.
     pub(super) fn input(&mut self, wanted: Number, limits: Limits) -> (String, Number) {
-        let ty = self.integer(wanted.lanes);
+        let ty = self.integer(wanted.width);
         let length = INPUT_BYTES / ty.size();
-        let index = if limits.spread == Spread::Any && self.rng.bool() {
+        let index = if limits.uniformity == Uniformity::Any && self.rng.bool() {
             self.strided_index(length)
         } else {
             self.index(length, true, limits)
         };
         let start = match self.rng.bool() {
-            _ if !self.plants_defect() => "in".into(),
+            _ if !self.injects_defect() => "in".into(),
             true => format!("(in + {})", self.index(9, false, limits)),
             false => format!("({} ? in : 0)", self.condition(limits.inner())),
         };
-        if ty.lanes > 1 && self.rng.bool() {
-            return (format!("vload{}({index}, (global const {} *){start})", ty.lanes, ty.with_lanes(1)), ty);
+        if ty.width > 1 && self.rng.bool() {
+            return (format!("vload{}({index}, (global const {} *){start})", ty.width, ty.with_width(1)), ty);
         }
         (format!("((global const {ty} *){start})[{index}]"), ty)
     }
 
     fn can_point_at(mode: Mode, object: &Object) -> bool {
-        // A planted overrun through a private pointer must stay within dense bytes.
+        // An injected overrun through a private pointer must stay within dense bytes.
         object.is_addressable && (mode == Mode::Defined || object.may_overrun || object.space != "private")
     }
 
     /// A new kind of pointer, whose text is a value for it.
     pub(super) fn any_pointer(&mut self) -> Option<Pointer> {
-        let (mode, limits, wants_array) = (self.mode, self.limits(Spread::Any), self.rng.bool());
+        let (mode, limits, wants_array) = (self.mode, self.limits(Uniformity::Any), self.rng.bool());
         let fits =
             |it: &Object| Self::can_point_at(mode, it) && matches!(it.ty, Type::Array(..)) == wants_array;
         let Object { text, ty, space, .. } = self.find(limits, fits)?;
@@ -186,7 +192,7 @@ impl Generator {
 
     /// A value for a pointer.
     pub(super) fn address(&mut self, pointer: &Pointer) -> Option<String> {
-        let (mode, limits) = (self.mode, self.limits(Spread::Any));
+        let (mode, limits) = (self.mode, self.limits(Uniformity::Any));
         let spare = |ty: &Type| match ty {
             Type::Array(element, length) if **element == pointer.element => {
                 length.checked_sub(pointer.length)

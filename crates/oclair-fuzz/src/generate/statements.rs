@@ -5,7 +5,7 @@ use super::expressions::Limits;
 use super::launch::ATOMICS;
 use super::places::Object;
 use super::types::{Family, Number, Type};
-use super::{Generator, Spread};
+use super::{Generator, Uniformity};
 
 impl Generator {
     pub(super) fn simple_statement(&mut self, context: Context) -> String {
@@ -14,33 +14,33 @@ impl Generator {
             2..4 => self.retarget(),
             4..7 => self.helper_call(context),
             7 => Some(self.atomic()),
-            8..10 if context.is_together => self.exchange(),
-            10 => self.assignment(context.apart()).map(|assignment| {
-                let limits = self.limits(Spread::Any);
+            8..10 if context.is_convergent => self.exchange(),
+            10 => self.assignment(context.divergent()).map(|assignment| {
+                let limits = self.limits(Uniformity::Any);
                 format!(
                     "(void)({} {} ({assignment}, 1));\n",
                     self.condition(limits),
                     self.pick(&["&&", "||"])
                 )
             }),
-            11 if context.turns <= 4 && self.rng.bool() => Some(self.delay()),
+            11 if context.iterations <= 4 && self.rng.bool() => Some(self.spin_loop()),
             11..14 => None,
             14..16 => self.set_flag(),
-            16 => Some(self.partly_set()),
+            16 => Some(self.partly_initialised()),
             17 => self.pointer_relation(),
             _ => self.assignment(context).map(|assignment| assignment + ";\n"),
         };
         statement.unwrap_or_else(|| {
-            let (ty, limits) = (self.number(), self.limits(Spread::Any));
+            let (ty, limits) = (self.number(), self.limits(Uniformity::Any));
             let value = self.expression(ty, limits);
-            self.record(&value, &ty.into())
+            self.hash_value(&value, &ty.into())
         })
     }
 
     /// Statements that mix all of a value into the hash `h`.
-    pub(super) fn record(&mut self, value: &str, ty: &Type) -> String {
+    pub(super) fn hash_value(&mut self, value: &str, ty: &Type) -> String {
         match ty {
-            Type::Number(number) if number.lanes == 1 && !number.is_float() => {
+            Type::Number(number) if number.width == 1 && !number.is_float() => {
                 format!("h = h * 33 + {value};\n")
             }
             Type::Number(number) => {
@@ -49,21 +49,24 @@ impl Generator {
             }
             Type::Array(element, length) => {
                 let index = self.name("e");
-                let body = self.record(&format!("{value}[{index}]"), element);
+                let body = self.hash_value(&format!("{value}[{index}]"), element);
                 format!("for (int {index} = 0; {index} < {length}; {index}++) {{\n{body}}}\n")
             }
             Type::Record(record) => {
                 let members = record.members.iter().take(if record.is_union { 1 } else { usize::MAX });
-                members.enumerate().map(|(index, ty)| self.record(&format!("{value}.m{index}"), ty)).collect()
+                members
+                    .enumerate()
+                    .map(|(index, ty)| self.hash_value(&format!("{value}.m{index}"), ty))
+                    .collect()
             }
         }
     }
 
     /// A place that may be assigned here, and that `fits`.
     pub(super) fn writable(&mut self, context: Context, fits: impl Fn(&Object) -> bool) -> Option<Object> {
-        let limits = Limits { spread: Spread::Any, depth: self.rng.u32(..2) };
+        let limits = Limits { uniformity: Uniformity::Any, depth: self.rng.u32(..2) };
         self.find(limits, |it| {
-            it.is_writable && (context.is_together || it.spread != Spread::Group) && fits(it)
+            it.is_writable && (context.is_convergent || it.uniformity != Uniformity::Group) && fits(it)
         })
     }
 
@@ -71,14 +74,14 @@ impl Generator {
         let takes_records = self.chance(25);
         let fits =
             |it: &Object| matches!((&it.ty, takes_records), (Type::Number(_), _) | (Type::Record(_), true));
-        let Object { mut text, ty, spread, .. } = self.writable(context, fits)?;
-        let limits = self.limits(spread);
+        let Object { mut text, ty, uniformity, .. } = self.writable(context, fits)?;
+        let limits = self.limits(uniformity);
         let Type::Number(mut ty) = ty else { return Some(format!("{text} = {}", self.value(&ty, limits))) };
-        if ty.lanes > 1 && self.chance(40) {
-            let mut lanes: Vec<_> = (0..ty.lanes).map(|lane| format!("{lane:x}")).collect();
-            self.rng.shuffle(&mut lanes);
-            ty.lanes = self.pick(&[1, 2, 3, 4]).min(ty.lanes);
-            text += &format!(".s{}", lanes[..ty.lanes as usize].concat());
+        if ty.width > 1 && self.chance(40) {
+            let mut digits: Vec<_> = (0..ty.width).map(|lane| format!("{lane:x}")).collect();
+            self.rng.shuffle(&mut digits);
+            ty.width = self.pick(&[1, 2, 3, 4]).min(ty.width);
+            text += &format!(".s{}", digits[..ty.width as usize].concat());
         }
         let operators: &[_] = match ty.family {
             Family::Float => &["=", "+=", "-=", "*="],
@@ -91,7 +94,7 @@ impl Generator {
         })
     }
 
-    /// Passes the values of variables round.
+    /// Rotates the values of variables.
     fn rotation(&mut self, context: Context) -> Option<String> {
         let is_variable =
             |it: &Object| matches!(it.ty, Type::Number(_)) && it.text.chars().all(char::is_alphanumeric);
@@ -99,7 +102,8 @@ impl Generator {
         let mut text = format!("{{\n{} = {};\n", first.ty.declare("held"), first.text);
         let mut last = first.text.clone();
         for _ in 0..self.rng.u32(1..4) {
-            let fits = |it: &Object| it.ty == first.ty && it.spread == first.spread && it.text != last;
+            let fits =
+                |it: &Object| it.ty == first.ty && it.uniformity == first.uniformity && it.text != last;
             let Some(next) = self.writable(context, fits) else { break };
             text += &format!("{last} = {};\n", next.text);
             last = next.text;
@@ -108,14 +112,14 @@ impl Generator {
     }
 
     fn set_flag(&mut self) -> Option<String> {
-        let (flag, spread) = self.rng.choice(&self.function.flags)?.clone();
-        let limits = self.limits(spread).inner();
+        let (flag, uniformity) = self.rng.choice(&self.function.flags)?.clone();
+        let limits = self.limits(uniformity).inner();
         Some(format!("{flag} = {};\n", self.condition(limits)))
     }
 
-    /// Moves an object about that is not wholly set, and uses only what is.
-    fn partly_set(&mut self) -> String {
-        let (ty, limits) = (self.number_of(1), self.limits(Spread::Any).inner());
+    /// Copies a partly initialised object around, and uses only the initialised part.
+    fn partly_initialised(&mut self) -> String {
+        let (ty, limits) = (self.number_of(1), self.limits(Uniformity::Any).inner());
         let (value, condition) = (self.expression(ty, limits), self.condition(limits));
         let last = self.index(4, false, limits);
         let (setting, set) = match self.rng.u32(..5) {
@@ -139,11 +143,11 @@ impl Generator {
                 "(x.word >> 8 & 0xff)",
             ),
         };
-        format!("{{\n{setting}\n{}}}\n", self.record(&format!("({ty}){set}"), &ty.into()))
+        format!("{{\n{setting}\n{}}}\n", self.hash_value(&format!("({ty}){set}"), &ty.into()))
     }
 
     fn pointer_relation(&mut self) -> Option<String> {
-        let limits = self.limits(Spread::Any).inner();
+        let limits = self.limits(Uniformity::Any).inner();
         let relation = match self.rng.choice(&self.function.pointers).cloned() {
             Some(pointer) if self.rng.bool() => format!("({} == {})", pointer.text, self.address(&pointer)?),
             _ => {
@@ -155,7 +159,7 @@ impl Generator {
                 format!("({})", ends.join(self.pick(&[" - ", " - ", " < ", " >= "])))
             }
         };
-        Some(self.record(&relation, &Number::ULONG.into()))
+        Some(self.hash_value(&relation, &Number::ULONG.into()))
     }
 
     fn retarget(&mut self) -> Option<String> {
@@ -164,14 +168,14 @@ impl Generator {
     }
 
     /// A loop that looks like a wait for another work-item, so that the engine splits the batch.
-    fn delay(&mut self) -> String {
-        let limits = self.limits(Spread::Any);
-        let turns = self.expression(Number::UINT, limits);
-        format!("for (volatile uint wait = {turns} % 3 * 20; wait; wait--) h++;\n")
+    fn spin_loop(&mut self) -> String {
+        let limits = self.limits(Uniformity::Any);
+        let iterations = self.expression(Number::UINT, limits);
+        format!("for (volatile uint wait = {iterations} % 3 * 20; wait; wait--) h++;\n")
     }
 
     fn atomic(&mut self) -> String {
-        let (index, limits) = (self.rng.usize(..ATOMICS.len()), self.limits(Spread::Any));
+        let (index, limits) = (self.rng.usize(..ATOMICS.len()), self.limits(Uniformity::Any));
         let value = self.expression(Number::UINT, limits);
         match self.tile {
             Some(_) if self.rng.bool() => {
@@ -187,8 +191,8 @@ impl Generator {
     /// Every work-item replaces one element of the tile, which all may read at any other time.
     fn exchange(&mut self) -> Option<String> {
         let (space, ty) = self.tile?;
-        let (size, limits) = (self.group_size(), self.limits(Spread::Any));
-        let turn = self.index(size, false, Limits { spread: Spread::Group, depth: 0 });
+        let (size, limits) = (self.group_size(), self.limits(Uniformity::Any));
+        let turn = self.index(size, false, Limits { uniformity: Uniformity::Group, depth: 0 });
         let slot =
             self.pick(&["SLOT".into(), format!("{} - SLOT", size - 1), format!("(SLOT + turn) % {size}")]);
         let barrier = format!("barrier(CLK_{}_MEM_FENCE);", space.to_uppercase());

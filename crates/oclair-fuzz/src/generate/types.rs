@@ -15,11 +15,11 @@ pub enum Family {
 pub struct Number {
     pub family: Family,
     pub bits: u32,
-    pub lanes: u32,
+    pub width: u32,
 }
 
 impl Number {
-    pub const INT: Number = Number { family: Family::Signed, bits: 32, lanes: 1 };
+    pub const INT: Number = Number { family: Family::Signed, bits: 32, width: 1 };
     pub const UINT: Number = Number::INT.of(Family::Unsigned);
     pub const ULONG: Number = Number { bits: 64, ..Number::UINT };
 
@@ -27,8 +27,8 @@ impl Number {
         Number { family, ..self }
     }
 
-    pub fn with_lanes(self, lanes: u32) -> Number {
-        Number { lanes, ..self }
+    pub fn with_width(self, width: u32) -> Number {
+        Number { width, ..self }
     }
 
     pub fn is_float(self) -> bool {
@@ -36,7 +36,7 @@ impl Number {
     }
 
     pub fn size(self) -> u32 {
-        self.bits / 8 * self.lanes.next_power_of_two()
+        self.bits / 8 * self.width.next_power_of_two()
     }
 }
 
@@ -52,7 +52,7 @@ impl fmt::Display for Number {
             _ => "long",
         };
         write!(f, "{sign}{name}")?;
-        if self.lanes > 1 { write!(f, "{}", self.lanes) } else { Ok(()) }
+        if self.width > 1 { write!(f, "{}", self.width) } else { Ok(()) }
     }
 }
 
@@ -109,7 +109,7 @@ impl Type {
     /// Whether every byte belongs to an integer, so that any part can be read as any other.
     pub fn is_dense(&self) -> bool {
         match self {
-            Type::Number(number) => !number.is_float() && number.lanes != 3,
+            Type::Number(number) => !number.is_float() && number.width != 3,
             Type::Array(element, _) => element.is_dense(),
             Type::Record(record) => {
                 record.members.iter().all(Type::is_dense)

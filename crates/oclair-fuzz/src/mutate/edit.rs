@@ -7,14 +7,14 @@ use fastrand::Rng;
 
 type Token<'a> = &'a [u8];
 
-pub struct Editor<'a> {
+pub struct Mutator<'a> {
     seeds: Vec<Vec<Token<'a>>>,
     /// The vocabulary's lines.
     classes: Vec<Vec<String>>,
     class_of: HashMap<Vec<u8>, usize>,
 }
 
-impl<'a> Editor<'a> {
+impl<'a> Mutator<'a> {
     pub fn new(seeds: &'a [Vec<u8>], vocabulary: &str) -> Self {
         let phrases = |line: &str| line.split("  ").map(|phrase| phrase.replace("\\n", "\n")).collect();
         let classes: Vec<Vec<String>> = vocabulary.lines().map(phrases).collect();

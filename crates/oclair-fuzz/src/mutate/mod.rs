@@ -1,4 +1,4 @@
-//! Feeds a reader damaged copies of good inputs.
+//! A mutation fuzzer: feeds a parser damaged copies of good inputs.
 
 mod edit;
 
@@ -15,14 +15,14 @@ use anyhow::{Result, anyhow};
 use cpu_time::ProcessTime;
 use fastrand::Rng;
 
-use edit::Editor;
+use edit::Mutator;
 
 /// The processor time after which one input counts as a hang.
-const PATIENCE: Duration = Duration::from_secs(20);
+const TIMEOUT: Duration = Duration::from_secs(20);
 
 /// How many changed inputs are kept to be changed further, and the size of the largest.
-const KEPT: usize = 1000;
-const KEPT_BYTES: usize = 8 << 10;
+const CORPUS_SIZE: usize = 1000;
+const MAX_CORPUS_BYTES: usize = 8 << 10;
 
 /// How far an input got without a fault.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -41,7 +41,7 @@ pub struct Campaign {
     pub name: &'static str,
     /// Good inputs.
     pub seeds: Vec<Vec<u8>>,
-    /// Phrases with two spaces between them. Those of a line can stand for each other, `\n` is a line break, and
+    /// Phrases with two spaces between them. Those of a line can replace each other, `\n` is a line break, and
     /// `$` takes the text that the phrase replaces.
     pub vocabulary: &'static str,
     /// How many inputs to try, unless `OCLAIR_TEST_FUZZ_SECONDS` asks for a long run.
@@ -55,11 +55,11 @@ impl Campaign {
             return println!("{:?}", without_panics(|| read(&std::fs::read(path)?)).unwrap());
         }
         // Panics and processor time are those of the whole process.
-        static TURN: Mutex<()> = Mutex::new(());
-        let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
+        static EXCLUSIVE: Mutex<()> = Mutex::new(());
+        let _exclusive = EXCLUSIVE.lock().unwrap_or_else(PoisonError::into_inner);
         let length = setting("OCLAIR_TEST_FUZZ_SECONDS").map(Duration::from_secs);
         let mut rng = Rng::with_seed(setting("OCLAIR_TEST_FUZZ_SEED").unwrap_or(0));
-        let editor = Editor::new(&self.seeds, self.vocabulary);
+        let mutator = Mutator::new(&self.seeds, self.vocabulary);
         let mut latest = length.map(|_| File::create(self.path("latest")).unwrap());
         let (heartbeat, beats) = mpsc::sync_channel(1);
         std::thread::spawn(move || abort_on_a_hang(&beats));
@@ -68,7 +68,7 @@ impl Campaign {
         let (start, mut count) = (ProcessTime::now(), 0);
         while length.map_or(count < self.short_run, |length| start.elapsed() < length) {
             let parents = if kept.is_empty() || rng.u8(..4) == 0 { &self.seeds } else { &kept };
-            let input = editor.change(&parents[rng.usize(..parents.len())], &mut rng);
+            let input = mutator.change(&parents[rng.usize(..parents.len())], &mut rng);
             if let Some(file) = &mut latest {
                 file.rewind().and(file.write_all(&input)).and(file.set_len(input.len() as u64)).unwrap();
             }
@@ -78,11 +78,11 @@ impl Campaign {
                 Ok(reach) => {
                     *reaches.entry(reach).or_insert(0) += 1;
                     let is_deepest = reach > Reach::Refused && reaches.keys().all(|&other| other <= reach);
-                    if is_deepest && input.len() <= KEPT_BYTES {
+                    if is_deepest && input.len() <= MAX_CORPUS_BYTES {
                         kept.push(input);
                     }
-                    if kept.len() > KEPT {
-                        kept.swap_remove(rng.usize(..KEPT));
+                    if kept.len() > CORPUS_SIZE {
+                        kept.swap_remove(rng.usize(..CORPUS_SIZE));
                     }
                 }
                 Err(fault) => {
@@ -113,7 +113,7 @@ fn setting(name: &str) -> Option<u64> {
 
 fn abort_on_a_hang(beats: &Receiver<()>) {
     let mut last_beat = ProcessTime::now();
-    while last_beat.elapsed() < PATIENCE {
+    while last_beat.elapsed() < TIMEOUT {
         std::thread::sleep(Duration::from_millis(200));
         match beats.recv_timeout(Duration::ZERO) {
             Ok(()) => last_beat = ProcessTime::now(),
@@ -122,7 +122,7 @@ fn abort_on_a_hang(beats: &Receiver<()>) {
         }
     }
     // The test harness would hold back what `eprintln!` writes.
-    _ = writeln!(std::io::stderr(), "one input has taken more than {PATIENCE:?}");
+    _ = writeln!(std::io::stderr(), "one input has taken more than {TIMEOUT:?}");
     std::process::abort();
 }
 

@@ -56,7 +56,7 @@ fn run(input: &[u8]) -> Result<Reach> {
     };
     let engine = [Engine::Fast, Engine::Fast, Engine::Interpreted, Engine::Portable][input.len() % 4];
     let Some(fast) = on(engine)? else { return Ok(Reach::Accepted) };
-    // The reference engine does not check that a sub-group meets as a whole.
+    // The reference engine does not check that a whole sub-group reaches its barriers.
     let splits_a_sub_group =
         |it: &Finding| it.kind == Kind::BarrierDivergence && it.message.contains("sub-group");
     if !fast.has(Kind::Timeout)
@@ -93,15 +93,15 @@ impl Launched {
         self.findings.iter().any(|finding| finding.kind == kind)
     }
 
-    /// After a defect anything may follow, so this only compares a clean launch. The optimiser may see that an unset
-    /// value does not matter, as in `0 * x`, or that one from an array is no plain copy.
+    /// After a defect anything may follow, so this only compares a clean launch. The optimiser may see that
+    /// an uninitialised value does not matter, as in `0 * x`, or that one from an array is no plain copy.
     fn must_agree_with(&self, reference: &Self) -> Result<()> {
         let range = self.range;
-        let is_unset_store =
+        let is_uninitialised_store =
             |it: &Finding| it.kind == Kind::Uninitialized && it.message.contains("is stored");
         match (&self.findings[..], &reference.findings[..]) {
             ([], []) => self.results.must_equal(&reference.results).with_context(|| format!("{range:?}")),
-            ([finding, ..], []) if !self.findings.iter().all(is_unset_store) => {
+            ([finding, ..], []) if !self.findings.iter().all(is_uninitialised_store) => {
                 bail!("{range:?}: a false alarm\n{finding}")
             }
             ([], [finding, ..]) if !reference.has(Kind::Uninitialized) => {

@@ -151,7 +151,7 @@ impl Device {
         #[repr(C)]
         struct Description(cl_mem_object_type, [usize; 6], [cl_uint; 2], RawHandle);
         let description = Description(S::CODE, [width, height, depth, layers, 0, 0], [0; 2], buffer);
-        // An image in a buffer inherits that one's limits.
+        // An image in a buffer inherits the buffer's access flags.
         let flags = if buffer.is_null() { CL_MEM_READ_WRITE } else { 0 };
         // SAFETY: the context and any buffer are alive, and there is no host pointer.
         unsafe {
@@ -180,13 +180,14 @@ impl Image<D1Buffer> {
 
 impl<S: Shape> Image<S> {
     fn over<T: Element>(buffer: Buffer<T>, format: Format) -> Result<Self> {
-        let (size, queue) = ([buffer.part.bytes / format.pixel_bytes(), 1, 1], buffer.part.queue.clone());
-        if !Arc::ptr_eq(queue.context(), buffer.part.tracker().context()) {
+        let (size, queue) =
+            ([buffer.untyped.bytes / format.pixel_bytes(), 1, 1], buffer.untyped.queue.clone());
+        if !Arc::ptr_eq(queue.context(), buffer.untyped.tracker().context()) {
             return Err(Error::foreign("memory"));
         }
         let in_buffer = Some(queue.device().new_image::<S>(size, format, buffer.as_raw()?)?);
         Ok(Self {
-            memory: buffer.part.allocation.clone(),
+            memory: buffer.untyped.allocation.clone(),
             in_buffer,
             size,
             format,
@@ -221,14 +222,14 @@ impl<S: Shape> Image<S> {
         self.in_buffer.as_ref().unwrap_or(&self.memory.handle).raw()
     }
 
-    /// Uses somebody else's `cl_mem`. The caller keeps its own reference.
+    /// Uses an existing `cl_mem`. The caller keeps its own reference.
     ///
     /// # Safety
     /// `image` must be a live, initialised image of this size in the context of `device`, and of the shape `S`.
     /// Nothing else may use it while this one does.
     pub unsafe fn from_raw(device: &Device, image: RawHandle, size: S::Size) -> Result<Self> {
         let (api, queue) = (device.queue.api(), device.queue.clone());
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller guarantees this.
         let (codes, handle) = unsafe {
             let codes = query!(api, clGetImageInfo(image, CL_IMAGE_FORMAT))?.list();
             (codes, retain!(api, clRetainMemObject(image), clReleaseMemObject)?)

@@ -3,6 +3,7 @@
 use opencl_sys::{CL_MEM_OBJECT_IMAGE1D_ARRAY, CL_MEM_OBJECT_IMAGE2D_ARRAY, CL_MEM_OBJECT_IMAGE3D};
 
 use super::Shape;
+use crate::plural::counted;
 use crate::{Error, Region, Result};
 
 /// How far apart, in bytes, the rows of pixels start in the host's memory, and the slices of a 3-D image or the
@@ -50,13 +51,17 @@ impl Pitch {
         let slice = self.slice.unwrap_or(all_rows);
         let (row_bytes, needed) = (width * pixel, slice.saturating_mul(slices));
         let problem = if row < row_bytes {
-            format!("a row takes {row_bytes} bytes")
+            format!("a row takes {}", counted(row_bytes, "byte"))
         } else if slice < all_rows {
-            format!("{rows} rows take {all_rows} bytes, and slices are only {slice} apart")
+            let (verb, size) = (if rows == 1 { "takes" } else { "take" }, counted(all_rows, "byte"));
+            format!("{} {verb} {size}, and slices are only {slice} apart", counted(rows, "row"))
         } else if !slice.is_multiple_of(row) && self.slice.is_some() {
             format!("slices are {slice} bytes apart, which is not a whole number of rows")
         } else if host_bytes < needed {
-            format!("with their gaps they take {needed} bytes, and the host's side has {host_bytes}")
+            format!(
+                "with their gaps they take {}, and the host's side has {host_bytes}",
+                counted(needed, "byte")
+            )
         } else {
             return Ok(match S::CODE {
                 // Drivers read the rule for 1-D arrays in different ways, but agree on what 0 means.
@@ -66,6 +71,6 @@ impl Pitch {
                 _ => [row, 0],
             });
         };
-        Err(Error::invalid(format!("transfer rows that are {row} bytes apart"), problem))
+        Err(Error::invalid(format!("transfer rows that are {} apart", counted(row, "byte")), problem))
     }
 }

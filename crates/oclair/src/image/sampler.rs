@@ -1,4 +1,4 @@
-//! How a kernel reads between and beyond pixels.
+//! Samplers: how a kernel filters an image, and what it reads outside it.
 
 use std::collections::hash_map::{Entry, HashMap};
 use std::sync::{Arc, Mutex};
@@ -9,7 +9,7 @@ use crate::context::Context;
 use crate::sys::{DriverPointer, Handle, RawHandle, create, debug_with, lock};
 use crate::{Device, Error, Result};
 
-/// What the coordinates of a read are counted in.
+/// The unit of the coordinates of a read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Coordinates {
     /// From 0 to the image's size.
@@ -29,9 +29,9 @@ pub enum Addressing {
     ClampToEdge = CL_ADDRESS_CLAMP_TO_EDGE,
     /// Black.
     Clamp = CL_ADDRESS_CLAMP,
-    /// The image again. It needs normalized coordinates.
+    /// The image repeats. It needs normalized coordinates.
     Repeat = CL_ADDRESS_REPEAT,
-    /// The image again, mirrored. It needs normalized coordinates.
+    /// The image repeats, mirrored. It needs normalized coordinates.
     MirroredRepeat = CL_ADDRESS_MIRRORED_REPEAT,
 }
 

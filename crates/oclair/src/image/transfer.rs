@@ -4,7 +4,8 @@ use opencl_sys::*;
 
 use super::{Color, Image, Pitch, Shape};
 use crate::memory::{Mapping, Unmap, zeroed_vec};
-use crate::queue::{Command, Order, Tracker, Use};
+use crate::plural::counted;
+use crate::queue::{Command, EnqueueArgs, Tracker, Usage};
 use crate::sys::{DriverPointer, debug_with, enqueue, obtain};
 use crate::{Access, Buffer, Element, Error, MappedMut, Region, Result, Writable};
 
@@ -27,7 +28,7 @@ impl<S: Shape> Image<S> {
     pub fn read_pitched<T: Element>(&self, region: Region, into: &mut [T], pitch: Pitch) -> Result<()> {
         let [row_pitch, slice_pitch] = self.check_host(CL_MAP_READ, region, size_of_val(into), pitch)?;
         // SAFETY: the region's rows lie in the slice, and the read ends before the borrow does.
-        self.command(Use::Read, None)?.submit_blocking(unless_empty(region, |at| unsafe {
+        self.command(Usage::Read, None)?.submit_blocking(unless_empty(region, |at| unsafe {
             enqueue!(
                 at,
                 clEnqueueReadImage(
@@ -53,7 +54,7 @@ impl<S: Shape> Image<S> {
     pub fn write_pitched<T: Element>(&mut self, region: Region, data: &[T], pitch: Pitch) -> Result<()> {
         let [row_pitch, slice_pitch] = self.check_host(CL_MAP_WRITE, region, size_of_val(data), pitch)?;
         // SAFETY: the region's rows lie in the slice, which is no longer needed when the call returns.
-        self.command(Use::Write, None)?.submit_blocking(unless_empty(region, |at| unsafe {
+        self.command(Usage::Write, None)?.submit_blocking(unless_empty(region, |at| unsafe {
             enqueue!(
                 at,
                 clEnqueueWriteImage(
@@ -78,7 +79,7 @@ impl<S: Shape> Image<S> {
         }
         region.check_inside(self.size)?;
         // SAFETY: the image is alive, and the driver copies the colour.
-        self.command(Use::Write, None)?.submit(unless_empty(region, |at| unsafe {
+        self.command(Usage::Write, None)?.submit(unless_empty(region, |at| unsafe {
             enqueue!(
                 at,
                 clEnqueueFillImage(
@@ -95,7 +96,7 @@ impl<S: Shape> Image<S> {
     pub fn copy_from(&mut self, to: Region, source: &Image<impl Shape>, from: Region) -> Result<()> {
         to.check_inside(self.size).and(from.check_inside(source.size)).and(from.check_same_size(&to))?;
         // SAFETY: both images are alive, and no host memory is involved.
-        self.command(Use::Write, Some((&source.memory.tracker, Use::Read)))?.submit(unless_empty(
+        self.command(Usage::Write, Some((&source.memory.tracker, Usage::Read)))?.submit(unless_empty(
             to,
             |at| unsafe {
                 enqueue!(
@@ -118,21 +119,24 @@ impl<S: Shape> Image<S> {
         to: Region,
         source: &Buffer<T, impl Access>,
     ) -> Result<()> {
-        let source = &source.part;
+        let source = &source.untyped;
         self.check_bytes(to, source.bytes)?;
         // SAFETY: the image and the buffer are alive, and no host memory is involved.
-        self.command(Use::Write, Some((source.tracker(), Use::Read)))?.submit(unless_empty(to, |at| unsafe {
-            enqueue!(
-                at,
-                clEnqueueCopyBufferToImage(
-                    source.allocation.raw(),
-                    self.as_raw(),
-                    source.offset,
-                    to.origin.as_ptr(),
-                    to.size.as_ptr()
+        self.command(Usage::Write, Some((source.tracker(), Usage::Read)))?.submit(unless_empty(
+            to,
+            |at| unsafe {
+                enqueue!(
+                    at,
+                    clEnqueueCopyBufferToImage(
+                        source.allocation.raw(),
+                        self.as_raw(),
+                        source.offset,
+                        to.origin.as_ptr(),
+                        to.size.as_ptr()
+                    )
                 )
-            )
-        }))
+            },
+        ))
     }
 
     /// Copies a region into a buffer of exactly its size.
@@ -141,10 +145,10 @@ impl<S: Shape> Image<S> {
         from: Region,
         target: &mut Buffer<T, impl Writable>,
     ) -> Result<()> {
-        let target = &target.part;
+        let target = &target.untyped;
         self.check_bytes(from, target.bytes)?;
         // SAFETY: the image and the buffer are alive, and no host memory is involved.
-        self.command(Use::Read, Some((target.tracker(), Use::Write)))?.submit(unless_empty(
+        self.command(Usage::Read, Some((target.tracker(), Usage::Write)))?.submit(unless_empty(
             from,
             |at| unsafe {
                 enqueue!(
@@ -221,13 +225,13 @@ impl<S: Shape> Image<S> {
         match self.bytes_of(region)? {
             bytes if bytes == other => Ok(()),
             bytes => Err(Error::invalid(
-                format!("transfer {bytes} bytes of an image"),
+                format!("transfer {} of an image", counted(bytes, "byte")),
                 format!("the other side has {other}"),
             )),
         }
     }
 
-    fn command<'a>(&'a self, how: Use, other: Option<(&'a Tracker, Use)>) -> Result<Command<'a>> {
+    fn command<'a>(&'a self, how: Usage, other: Option<(&'a Tracker, Usage)>) -> Result<Command<'a>> {
         let mut command = Command::using(&self.queue, other.as_slice())?;
         command.uses(&self.memory.tracker, how)?;
         Ok(command)
@@ -236,8 +240,8 @@ impl<S: Shape> Image<S> {
 
 fn unless_empty(
     region: Region,
-    enqueue: impl FnOnce(Order) -> Result<()>,
-) -> impl FnOnce(Order) -> Result<()> {
+    enqueue: impl FnOnce(EnqueueArgs) -> Result<()>,
+) -> impl FnOnce(EnqueueArgs) -> Result<()> {
     move |at| if region.volume() == 0 { at.enqueue_marker() } else { enqueue(at) }
 }
 

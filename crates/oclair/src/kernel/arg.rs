@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 
 use crate::image::{Image, Sampler, Shape};
 use crate::memory::byte_size;
+use crate::plural::counted;
 use crate::queue::Tracker;
 use crate::sys::{RawHandle, debug_with};
 use crate::{Access, Array, Buffer, Element, ElementType, Result, Svm, Writable};
@@ -47,20 +48,24 @@ use sealed::{Binding, Memory};
 impl<T: Element, A: Access> Memory for Buffer<T, A> {
     #[inline]
     fn bind(&self, _: bool) -> Result<Binding<'_>> {
-        Ok(Binding::Object(self.part.handle()?, self.part.tracker()))
+        Ok(Binding::Object(self.untyped.handle()?, self.untyped.tracker()))
     }
 }
 
 impl<T: Element> Memory for Array<T> {
     fn bind(&self, writes: bool) -> Result<Binding<'_>> {
-        let part = self.part_for_kernel(writes)?;
-        Ok(Binding::Object(part.handle()?, part.tracker()))
+        let untyped = self.untyped_for_kernel(writes)?;
+        Ok(Binding::Object(untyped.handle()?, untyped.tracker()))
     }
 }
 
 impl<T: Element> Memory for Svm<T> {
     fn bind(&self, _: bool) -> Result<Binding<'_>> {
-        Ok(if self.is_empty() { Binding::Null } else { Binding::Svm(self.as_raw(), &self.block.tracker) })
+        Ok(if self.is_empty() {
+            Binding::Null
+        } else {
+            Binding::Svm(self.as_raw(), &self.allocation.tracker)
+        })
     }
 }
 
@@ -143,12 +148,12 @@ pub(super) enum Value<'a> {
     Bytes(SmallVec<[u8; 16]>, &'static ElementType),
     Borrowed(&'a [u8]),
     Local(usize, &'static ElementType),
-    Memory { memory: &'a dyn Memory, writes: bool, holds: Holds },
+    Memory { memory: &'a dyn Memory, writes: bool, contents: Contents },
     Sampler(&'a Sampler),
 }
 
 #[derive(Clone, Copy)]
-pub(super) enum Holds {
+pub(super) enum Contents {
     Elements(&'static ElementType),
     /// The name of the image's type.
     Pixels(&'static str),
@@ -166,12 +171,12 @@ macro_rules! args {
 impl<'a> Arg<'a> {
     #[inline]
     pub fn input<T>(memory: &'a impl Input<T>) -> Self {
-        Self(Value::Memory { memory, writes: false, holds: Holds::Anything })
+        Self(Value::Memory { memory, writes: false, contents: Contents::Anything })
     }
 
     #[inline]
     pub fn output<T>(memory: &'a mut impl Output<T>) -> Self {
-        Self(Value::Memory { memory, writes: true, holds: Holds::Anything })
+        Self(Value::Memory { memory, writes: true, contents: Contents::Anything })
     }
 
     #[inline]
@@ -203,28 +208,28 @@ impl<'a> From<&'a Sampler> for Arg<'a> {
 }
 
 macro_rules! memory_args {
-    ($([$($read:tt)*] [$($write:tt)*] $type:ty => $holds:expr;)+) => {$(
+    ($([$($read:tt)*] [$($write:tt)*] $type:ty => $contents:expr;)+) => {$(
         impl<'a, $($read)*> From<&'a $type> for Arg<'a> {
             fn from(memory: &'a $type) -> Self {
-                Self(Value::Memory { memory, writes: false, holds: $holds })
+                Self(Value::Memory { memory, writes: false, contents: $contents })
             }
         }
 
         impl<'a, $($write)*> From<&'a mut $type> for Arg<'a> {
             fn from(memory: &'a mut $type) -> Self {
-                Self(Value::Memory { memory, writes: true, holds: $holds })
+                Self(Value::Memory { memory, writes: true, contents: $contents })
             }
         }
     )+};
 }
 
 memory_args! {
-    [T: Element, A: Access] [T: Element, A: Writable] Buffer<T, A> => Holds::Elements(type_of::<T>());
-    [T: Element] [T: Element] Array<T> => Holds::Elements(type_of::<T>());
-    [T: Element] [T: Element] Svm<T> => Holds::Elements(type_of::<T>());
-    ['b, T: Element] ['b, T: Element] InPlace<'b, T> => Holds::Elements(type_of::<T>());
-    [S: Shape] [S: Shape] Image<S> => Holds::Pixels(Image::<S>::type_name());
-    [] [] Null => Holds::Anything;
+    [T: Element, A: Access] [T: Element, A: Writable] Buffer<T, A> => Contents::Elements(type_of::<T>());
+    [T: Element] [T: Element] Array<T> => Contents::Elements(type_of::<T>());
+    [T: Element] [T: Element] Svm<T> => Contents::Elements(type_of::<T>());
+    ['b, T: Element] ['b, T: Element] InPlace<'b, T> => Contents::Elements(type_of::<T>());
+    [S: Shape] [S: Shape] Image<S> => Contents::Pixels(Image::<S>::type_name());
+    [] [] Null => Contents::Anything;
 }
 
 impl<T: Element, A: Access> Input<T> for Buffer<T, A> {}
@@ -243,13 +248,13 @@ impl fmt::Debug for Arg<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.0 {
             Value::Bytes(_, element) => write!(f, "{} by value", element.describe()),
-            Value::Borrowed(bytes) => write!(f, "{} bytes by value", bytes.len()),
+            Value::Borrowed(bytes) => write!(f, "{} by value", counted(bytes.len(), "byte")),
             Value::Local(_, element) => write!(f, "local memory of {}", element.describe()),
-            Value::Memory { holds: Holds::Elements(element), .. } => {
+            Value::Memory { contents: Contents::Elements(element), .. } => {
                 write!(f, "a buffer of {}", element.describe())
             }
-            Value::Memory { holds: Holds::Pixels(name), .. } => write!(f, "an `{name}`"),
-            Value::Memory { holds: Holds::Anything, .. } => f.write_str("a pointer"),
+            Value::Memory { contents: Contents::Pixels(name), .. } => write!(f, "an `{name}`"),
+            Value::Memory { contents: Contents::Anything, .. } => f.write_str("a pointer"),
             Value::Sampler(_) => f.write_str("a sampler"),
         }
     }

@@ -9,7 +9,8 @@ use opencl_sys::{CL_INVALID_WORK_GROUP_SIZE, CL_INVALID_WORK_ITEM_SIZE};
 use super::arg::Value;
 use super::arg::sealed::Binding;
 use super::{Arg, Kernel, KernelInfo, Launch};
-use crate::queue::{Command, Use};
+use crate::plural::counted;
+use crate::queue::{Command, Usage};
 use crate::sys::{RawHandle, call, enqueue, lock};
 use crate::{Error, Queue, Result};
 
@@ -55,13 +56,13 @@ impl Kernel {
 
     #[inline]
     fn queue_for<'a>(&'a self, launch: &Launch<'a>) -> Result<&'a Queue> {
-        let home = self.0.program.queue();
+        let own = self.0.program.queue();
         match launch.queue {
-            Some(queue) if !Arc::ptr_eq(queue.context(), home.context()) => Err(Error::foreign("queue")),
-            Some(queue) if !std::ptr::eq(queue.info(), home.info()) => {
+            Some(queue) if !Arc::ptr_eq(queue.context(), own.context()) => Err(Error::foreign("queue")),
+            Some(queue) if !std::ptr::eq(queue.info(), own.info()) => {
                 Err(self.refuse(format!("it was not built for {}", queue.info().name)))
             }
-            queue => Ok(queue.unwrap_or(home)),
+            queue => Ok(queue.unwrap_or(own)),
         }
     }
 
@@ -121,7 +122,7 @@ impl Kernel {
             }
             Value::Sampler(sampler) => set_handle(sampler.as_raw()),
             Value::Memory { memory, writes, .. } => {
-                let how = if *writes { Use::Write } else { Use::Read };
+                let how = if *writes { Usage::Write } else { Usage::Read };
                 match memory.bind(*writes)? {
                     Binding::Object(handle, tracker) => {
                         command.uses(tracker, how).and_then(|()| set_handle(handle))
@@ -144,7 +145,8 @@ impl Kernel {
         if bytes <= limit {
             return Ok(());
         }
-        Err(self.refuse(format!("it needs {bytes} bytes of local memory, and the limit is {limit}")))
+        Err(self
+            .refuse(format!("it needs {} of local memory, and the limit is {limit}", counted(bytes, "byte"))))
     }
 
     #[cold]
@@ -173,8 +175,8 @@ impl Kernel {
                  accesses, use `Launch::rounded_up`"
             ),
             _ => format!(
-                "the local size {local:?} is too large; the limits are {max_group_size} work-items in all and {:?} \
-                 along each dimension",
+                "the local size {local:?} is too large; the limits are {} in all and {:?} along each dimension",
+counted(*max_group_size, "work-item"),
                 self.0.program.queue().info().max_local_size
             ),
         })

@@ -13,6 +13,7 @@ pub use launch::{Dimensions, Launch};
 use opencl_sys::*;
 pub use parameter::{Parameter, ParameterKind};
 
+use crate::plural::counted;
 use crate::sys::{Handle, RawHandle, create, debug_with, query};
 use crate::{Error, Program, Result};
 
@@ -48,7 +49,7 @@ struct Shared {
     parameters: OnceLock<Option<Vec<Parameter>>>,
 }
 
-/// The facts about a [`Kernel`] on its device.
+/// The properties of a [`Kernel`] on its device.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct KernelInfo {
@@ -123,7 +124,7 @@ impl Kernel {
         self.enqueue(&launch.into(), args)
     }
 
-    /// The facts about this kernel.
+    /// This kernel's properties.
     pub fn info(&self) -> &KernelInfo {
         &self.0.info
     }
@@ -152,7 +153,7 @@ impl Kernel {
         (0..self.info().parameter_count as u32).map(query).collect()
     }
 
-    /// The parameters, if that takes no build.
+    /// The parameters, if they are known without another build.
     pub(crate) fn known_parameters(&self) -> Option<Vec<Parameter>> {
         self.query_parameters(&self.0.handle)
     }
@@ -162,7 +163,8 @@ impl Kernel {
         if args.len() != count {
             let names: Vec<_> = parameters.iter().map(|parameter| parameter.name.as_str()).collect();
             return Err(self.refuse(format!(
-                "it takes {count} arguments ({}), but got {}",
+                "it takes {} ({}), but got {}",
+                counted(count, "argument"),
                 names.join(", "),
                 args.len()
             )));

@@ -4,7 +4,7 @@ use std::fmt;
 
 use opencl_sys::*;
 
-use super::arg::{Arg, Holds, Value as Given};
+use super::arg::{Arg, Contents, Value as Given};
 use crate::element::is_built_in;
 use crate::sys::{Api, RawHandle, query};
 use crate::{ElementType, Program, Result};
@@ -45,7 +45,7 @@ impl Parameter {
     /// # Safety
     /// `kernel` is a live kernel of this table's.
     pub(super) unsafe fn query(api: &Api, kernel: RawHandle, index: u32) -> Result<Self> {
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller guarantees this.
         let ask = |name| unsafe { query!(api, clGetKernelArgInfo(kernel, index, name)) };
         let spelled = ask(CL_KERNEL_ARG_TYPE_NAME)?.text();
         let access = ask(CL_KERNEL_ARG_ACCESS_QUALIFIER)?.number() as u32;
@@ -71,11 +71,11 @@ impl Parameter {
             (Value, Given::Bytes(_, element)) | (Local, Given::Local(_, element)) => {
                 self.is(element, program)?
             }
-            (Global | Constant, Given::Memory { holds: Holds::Elements(element), .. }) => {
+            (Global | Constant, Given::Memory { contents: Contents::Elements(element), .. }) => {
                 self.is(element, program)?
             }
-            (Global | Constant, Given::Memory { holds: Holds::Anything, .. }) => true,
-            (Image, Given::Memory { holds: Holds::Pixels(name), .. }) => {
+            (Global | Constant, Given::Memory { contents: Contents::Anything, .. }) => true,
+            (Image, Given::Memory { contents: Contents::Pixels(name), .. }) => {
                 self.type_name == *name
                     || !self.type_name.starts_with("image")
                     || !self.type_name.ends_with("_t")
@@ -101,7 +101,7 @@ impl Parameter {
         match name {
             "void" => Ok(true),
             _ if is_built_in(name) => Ok(element.built_in == Some(name)),
-            _ => program.agrees(name, element),
+            _ => program.type_matches(name, element),
         }
     }
 }

@@ -19,7 +19,7 @@ pub(crate) fn byte_size<T>(len: usize) -> usize {
     len.saturating_mul(size_of::<T>())
 }
 
-/// Room on the host for what a read brings.
+/// The host memory for a read.
 pub(crate) fn zeroed_vec<T: Element>(bytes: usize) -> Result<Vec<T>> {
     bytemuck::try_zeroed_vec(bytes / byte_size::<T>(1))
         .map_err(|()| Error::invalid(format!("read {bytes} bytes"), "the host has no room for them"))
@@ -67,8 +67,8 @@ impl Allocation {
         Self { handle, bytes, tracker, options, host_address: 0, _reservation: reservation }
     }
 
-    /// A buffer with no particular contents.
-    pub fn blank(queue: &Queue, bytes: usize, options: BufferOptions) -> Result<Arc<Self>> {
+    /// A buffer whose contents are unspecified.
+    pub fn uninitialised(queue: &Queue, bytes: usize, options: BufferOptions) -> Result<Arc<Self>> {
         let reservation = Reservation::new(queue, bytes)?;
         // SAFETY: no option takes a host pointer.
         unsafe { Self::create(queue, bytes, options.0, null_mut(), Some(reservation)) }
@@ -91,24 +91,24 @@ impl Allocation {
     }
 
     /// A buffer that lives in the memory of `owner`, which is dropped when the driver is done with it.
-    pub fn inside<T, H: AsMut<[T]> + Send + 'static>(queue: &Queue, owner: H) -> Result<Arc<Self>> {
-        struct Parked<H>(*mut H);
-        // SAFETY: it stands for a `Box<H>`.
-        unsafe impl<H: Send> Send for Parked<H> {}
-        impl<H> Drop for Parked<H> {
+    pub fn in_host_memory<T, H: AsMut<[T]> + Send + 'static>(queue: &Queue, owner: H) -> Result<Arc<Self>> {
+        struct RawBox<H>(*mut H);
+        // SAFETY: it is a `Box<H>` in raw form.
+        unsafe impl<H: Send> Send for RawBox<H> {}
+        impl<H> Drop for RawBox<H> {
             fn drop(&mut self) {
                 // SAFETY: this came from `Box::into_raw`, and the buffer that used it is gone.
                 drop(unsafe { Box::from_raw(self.0) });
             }
         }
         unsafe extern "C" fn destroyed<H: Send + 'static>(_: RawHandle, owner: *mut c_void) {
-            let owner = Parked(owner.cast::<H>());
+            let owner = RawBox(owner.cast::<H>());
             CALLBACKS.run(move || drop(owner));
         }
 
         CALLBACKS.start()?;
         // A raw pointer, because moving a `Box` would invalidate the pointer that the driver holds.
-        let owner = Parked(Box::into_raw(Box::new(owner)));
+        let owner = RawBox(Box::into_raw(Box::new(owner)));
         // SAFETY: nothing else refers to the owner, now or later.
         let data = unsafe { &mut *owner.0 }.as_mut();
         let (bytes, flags) = (size_of_val(data), CL_MEM_READ_WRITE | CL_MEM_USE_HOST_PTR);
@@ -142,7 +142,7 @@ impl Allocation {
         // OpenCL has no empty buffers.
         let (flags, size, host) = if bytes == 0 { (0, 1, null_mut()) } else { (flags, bytes, host) };
         let context = queue.context().handle.raw();
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller guarantees this.
         let handle =
             unsafe { create!(queue.api(), clCreateBuffer(context, flags, size, host), clReleaseMemObject) }?;
         let host_address = if flags & CL_MEM_USE_HOST_PTR == 0 { 0 } else { host.addr() };

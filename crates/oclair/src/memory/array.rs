@@ -6,7 +6,7 @@ use std::sync::{Mutex, PoisonError};
 use opencl_sys::{CL_MAP_READ, CL_MAP_WRITE};
 
 use super::buffer::resolve;
-use super::{Buffer, MappedMut, Part, Pinned, Rect, Region, ViewMut};
+use super::{Buffer, MappedMut, Pinned, Rect, Region, UntypedBuffer, ViewMut};
 use crate::sys::{debug_with, lock};
 use crate::{BufferOptions, Device, Element, Result};
 
@@ -14,7 +14,7 @@ use crate::{BufferOptions, Device, Element, Result};
 ///
 /// Each side always sees the other's changes, and only the parts that the host asks for are moved. Where host
 /// and device [share memory](crate::DeviceInfo::zero_copy) nothing is copied; elsewhere the host's side is
-/// [`Pinned`], and a launch that has changes of the host's to send waits for that.
+/// [`Pinned`], and a launch first waits for the host's changes to be uploaded.
 ///
 /// An array can have several components, such as x, y and z, which lie one after another. A kernel finds
 /// element `i` of component `c` at `c * len + i`.
@@ -47,7 +47,7 @@ struct HostCopy<T: 'static> {
     /// Whether the device may have changed elements that the host has not fetched.
     is_stale: bool,
     /// What the host may have changed.
-    changed: Vec<Rect>,
+    dirty: Vec<Rect>,
 }
 
 impl Device {
@@ -67,7 +67,7 @@ impl Device {
 impl<T: Element> Array<T> {
     /// Adds a host side to a buffer that the host may read and write.
     pub fn from_buffer(buffer: Buffer<T>) -> Result<Self> {
-        buffer.part.allocation.options.check_host(CL_MAP_READ | CL_MAP_WRITE)?;
+        buffer.untyped.allocation.options.check_host(CL_MAP_READ | CL_MAP_WRITE)?;
         let len = buffer.len();
         Self::pair(buffer, len, true)
     }
@@ -79,11 +79,11 @@ impl<T: Element> Array<T> {
     }
 
     fn pair(buffer: Buffer<T>, component_len: usize, is_stale: bool) -> Result<Self> {
-        let device = buffer.part.queue.device();
+        let device = buffer.untyped.queue.device();
         let host = if device.info().zero_copy {
             Host::Shared(None)
         } else {
-            Host::Copy(HostCopy { elements: device.pinned(buffer.len())?, is_stale, changed: Vec::new() })
+            Host::Copy(HostCopy { elements: device.pinned(buffer.len())?, is_stale, dirty: Vec::new() })
         };
         Ok(Self { buffer, component_len, host: Mutex::new(host) })
     }
@@ -143,24 +143,24 @@ impl<T: Element> Array<T> {
     pub fn buffer(&self) -> Result<&Buffer<T>> {
         match &mut *lock(&self.host) {
             Host::Shared(mapped) => *mapped = None,
-            Host::Copy(copy) => copy.send(&self.buffer)?,
+            Host::Copy(copy) => copy.upload_changes(&self.buffer)?,
         }
         Ok(&self.buffer)
     }
 
     /// Like [`buffer`](Self::buffer), for changing it.
     pub fn buffer_mut(&mut self) -> Result<ViewMut<'_, T>> {
-        self.part_for_kernel(true)?;
+        self.untyped_for_kernel(true)?;
         self.buffer.view_mut(..)
     }
 
     /// `writes` is only true for a caller that has the array exclusively.
-    pub(crate) fn part_for_kernel(&self, writes: bool) -> Result<&Part> {
+    pub(crate) fn untyped_for_kernel(&self, writes: bool) -> Result<&UntypedBuffer> {
         let buffer = self.buffer()?;
         if writes && let Host::Copy(copy) = &mut *lock(&self.host) {
             copy.is_stale = true;
         }
-        Ok(&buffer.part)
+        Ok(&buffer.untyped)
     }
 
     fn component_range(&self, index: usize) -> Range<usize> {
@@ -172,11 +172,13 @@ impl<T: Element> Array<T> {
     fn fetch(&mut self, rect: Rect, will_change: bool) -> Result<&mut [T]> {
         match self.host.get_mut().unwrap_or_else(PoisonError::into_inner) {
             Host::Shared(Some(mapped)) => Ok(mapped),
-            Host::Shared(none) => Ok(none.insert(self.buffer.part.map(CL_MAP_READ | CL_MAP_WRITE)?.wait()?)),
+            Host::Shared(none) => {
+                Ok(none.insert(self.buffer.untyped.map(CL_MAP_READ | CL_MAP_WRITE)?.wait()?))
+            }
             Host::Copy(copy) => {
                 copy.fetch(&self.buffer, rect)?;
                 if will_change {
-                    copy.note_change(rect);
+                    copy.mark_dirty(rect);
                 }
                 Ok(&mut copy.elements)
             }
@@ -185,28 +187,28 @@ impl<T: Element> Array<T> {
 }
 
 impl<T: Element> HostCopy<T> {
-    /// Runs that touch are joined, so that a loop over the elements costs one transfer.
-    fn note_change(&mut self, rect: Rect) {
-        let last = self.changed.last_mut();
-        match (last.as_ref().and_then(|last| last.as_run()).zip(rect.as_run()), last) {
+    /// Adjacent ranges are merged, so that a loop over the elements costs one transfer.
+    fn mark_dirty(&mut self, rect: Rect) {
+        let last = self.dirty.last_mut();
+        match (last.as_ref().and_then(|last| last.as_contiguous()).zip(rect.as_contiguous()), last) {
             (Some((old, new)), Some(last)) if new.start <= old.end && old.start <= new.end => {
                 *last = run(old.start.min(new.start)..old.end.max(new.end));
             }
             (_, Some(last)) if *last == rect => {}
-            _ => self.changed.push(rect),
+            _ => self.dirty.push(rect),
         }
     }
 
-    /// Readers that come at once wait on the lock, and then find nothing to send. So while this writes, no
+    /// Concurrent readers wait on the lock, and then find nothing to send. So while this writes, no
     /// other command is being enqueued on the buffer.
-    fn send(&mut self, buffer: &Buffer<T>) -> Result<()> {
-        while let Some(&rect) = self.changed.last() {
+    fn upload_changes(&mut self, buffer: &Buffer<T>) -> Result<()> {
+        while let Some(&rect) = self.dirty.last() {
             let mut target = buffer.view_as_writer();
-            match rect.as_run() {
+            match rect.as_contiguous() {
                 Some(run) => target.view_mut(run.clone())?.write(&self.elements[run])?,
                 None => target.write_rect(rect, &self.elements, rect)?,
             }
-            self.changed.pop();
+            self.dirty.pop();
         }
         Ok(())
     }
@@ -215,9 +217,9 @@ impl<T: Element> HostCopy<T> {
         if !self.is_stale {
             return Ok(());
         }
-        // The box may overlap changes of the host's, which reading must not undo.
-        self.send(buffer)?;
-        let Some(run) = rect.as_run() else { return buffer.read_rect(rect, &mut self.elements, rect) };
+        // The box may overlap the host's changes, which reading must not undo.
+        self.upload_changes(buffer)?;
+        let Some(run) = rect.as_contiguous() else { return buffer.read_rect(rect, &mut self.elements, rect) };
         buffer.view(run.clone())?.read(&mut self.elements[run.clone()])?;
         self.is_stale = run.len() < buffer.len();
         Ok(())

@@ -6,7 +6,8 @@ use std::sync::Arc;
 
 use opencl_sys::*;
 
-use super::{Allocation, Part, byte_size};
+use super::{Allocation, UntypedBuffer, byte_size};
+use crate::plural::counted;
 use crate::sys::{RawHandle, debug_with, query, retain};
 use crate::{BufferOptions, Device, Element, Error, Queue, Result};
 
@@ -24,7 +25,7 @@ use crate::{BufferOptions, Device, Element, Error, Queue, Result};
 /// # oclair::Result::<()>::Ok(())
 /// ```
 pub struct Buffer<T, A = Owned> {
-    pub(crate) part: Part,
+    pub(crate) untyped: UntypedBuffer,
     types: PhantomData<(T, A)>,
 }
 
@@ -81,23 +82,23 @@ pub(super) fn resolve(range: impl RangeBounds<usize>, len: usize) -> Result<Rang
     if start > end || end > len {
         return Err(Error::invalid(
             format!("take the range {start}..{end}"),
-            format!("there are {len} elements"),
+            format!("there {} {}", if len == 1 { "is" } else { "are" }, counted(len, "element")),
         ));
     }
     Ok(start..end)
 }
 
 impl Device {
-    /// A buffer of `len` zeros. The virtual device counts them as unset, and reports a kernel that relies on
-    /// them before they are written or [filled](Buffer::fill).
+    /// A buffer of `len` zeros. The virtual device counts them as uninitialised, and reports a kernel that
+    /// relies on them before they are written or [filled](Buffer::fill).
     pub fn buffer<T: Element>(&self, len: usize) -> Result<Buffer<T>> {
         self.buffer_with(len, BufferOptions::new())
     }
 
     /// Like [`buffer`](Self::buffer), with options.
     pub fn buffer_with<T: Element>(&self, len: usize, options: BufferOptions) -> Result<Buffer<T>> {
-        let allocation = Allocation::blank(&self.queue, byte_size::<T>(len), options)?;
-        Part::whole(allocation, &self.queue).zeroed().map(Buffer::new)
+        let allocation = Allocation::uninitialised(&self.queue, byte_size::<T>(len), options)?;
+        UntypedBuffer::whole(allocation, &self.queue).zeroed().map(Buffer::new)
     }
 
     /// A buffer with a copy of `data`.
@@ -108,25 +109,25 @@ impl Device {
     /// Like [`buffer_from`](Self::buffer_from), with options.
     pub fn buffer_from_with<T: Element>(&self, data: &[T], options: BufferOptions) -> Result<Buffer<T>> {
         let allocation = Allocation::copy_of(&self.queue, bytemuck::cast_slice(data), options)?;
-        Ok(Buffer::new(Part::whole(allocation, &self.queue)))
+        Ok(Buffer::new(UntypedBuffer::whole(allocation, &self.queue)))
     }
 
     /// A buffer that lives in memory of yours, such as a `Vec` or a mapped file, so that a device which shares
     /// the host's memory needs no copy. `memory` is dropped when the buffer and its commands are gone.
     pub fn buffer_in<T: Element>(&self, memory: impl AsMut<[T]> + Send + 'static) -> Result<Buffer<T>> {
-        Ok(Buffer::new(Part::whole(Allocation::inside(&self.queue, memory)?, &self.queue)))
+        Ok(Buffer::new(UntypedBuffer::whole(Allocation::in_host_memory(&self.queue, memory)?, &self.queue)))
     }
 }
 
 impl<T: Element> Buffer<T> {
-    /// Uses somebody else's `cl_mem`, with as many elements as fit. The caller keeps its own reference.
+    /// Uses an existing `cl_mem`, with as many elements as fit. The caller keeps its own reference.
     ///
     /// # Safety
     /// `memory` must be a live, initialised buffer in the context of `device`, which the host and kernels may
     /// read and write. Nothing else may use it, or a buffer that it is part of, while this one does.
     pub unsafe fn from_raw(device: &Device, memory: RawHandle) -> Result<Self> {
         let api = device.queue.api();
-        // SAFETY: the caller's promise, and a sub-buffer keeps its parent alive.
+        // SAFETY: the caller guarantees this, and a sub-buffer keeps its parent alive.
         let ask = |memory, name| unsafe { query!(api, clGetMemObjectInfo(memory, name)) };
         let parent = ask(memory, CL_MEM_ASSOCIATED_MEMOBJECT)?.handle();
         let root = if parent.is_null() { memory } else { parent };
@@ -135,24 +136,28 @@ impl<T: Element> Buffer<T> {
         // SAFETY: as above.
         let handle = unsafe { retain!(api, clRetainMemObject(root), clReleaseMemObject) }?;
         let allocation = Allocation::new(handle, ask(root, CL_MEM_SIZE)?.size(), &device.queue, None);
-        Ok(Self::new(Part::new(Arc::new(allocation), start..start + byte_size::<T>(len), &device.queue)))
+        Ok(Self::new(UntypedBuffer::new(
+            Arc::new(allocation),
+            start..start + byte_size::<T>(len),
+            &device.queue,
+        )))
     }
 }
 
 impl<T: Element, A: Access> Buffer<T, A> {
-    pub(crate) fn new(part: Part) -> Self {
+    pub(crate) fn new(untyped: UntypedBuffer) -> Self {
         const { assert!(size_of::<T>() > 0, "a device cannot hold a type without a size") };
-        Self { part, types: PhantomData }
+        Self { untyped, types: PhantomData }
     }
 
     /// The number of elements.
     pub fn len(&self) -> usize {
-        self.part.bytes / size_of::<T>()
+        self.untyped.bytes / size_of::<T>()
     }
 
     /// Whether there are no elements. A kernel sees such a buffer as a null pointer.
     pub fn is_empty(&self) -> bool {
-        self.part.bytes == 0
+        self.untyped.bytes == 0
     }
 
     /// Borrows a range of elements. For a kernel to take it, it has to start at a multiple of
@@ -164,35 +169,39 @@ impl<T: Element, A: Access> Buffer<T, A> {
     /// Sends this buffer's own commands (transfers, fills, copies into it, maps) to another queue.
     #[must_use]
     pub fn on(mut self, queue: &Queue) -> Self {
-        self.part.queue = queue.clone();
+        self.untyped.queue = queue.clone();
         self
     }
 
     /// The same bytes as another type, such as `f32`s as [`Float4`](crate::vector::Float4)s. They have to be a
     /// whole number of those, and aligned for them; the memory given to [`Device::buffer_in`] may not be.
     pub fn cast<U: Element>(self) -> Result<Buffer<U, A>> {
-        let Part { offset, bytes, .. } = self.part;
-        let start = self.part.allocation.host_address + offset;
+        let UntypedBuffer { offset, bytes, .. } = self.untyped;
+        let start = self.untyped.allocation.host_address + offset;
         if !bytes.is_multiple_of(size_of::<U>()) || !start.is_multiple_of(align_of::<U>()) {
-            let problem = format!("{bytes} bytes at {start:#x} are not a whole number of aligned elements");
+            let problem = format!(
+                "{} at {start:#x} {} not a whole number of aligned elements",
+                counted(bytes, "byte"),
+                if bytes == 1 { "is" } else { "are" }
+            );
             return Err(Error::invalid(format!("cast a buffer to {}", U::TYPE.describe()), problem));
         }
-        Ok(Buffer::new(self.part))
+        Ok(Buffer::new(self.untyped))
     }
 
     /// The `cl_mem`, which for a view is a sub-buffer, and for an empty buffer is null.
     pub fn as_raw(&self) -> Result<RawHandle> {
-        self.part.handle()
+        self.untyped.handle()
     }
 
     /// For a caller that keeps other users away by other means than a borrow.
     pub(super) fn view_as_writer(&self) -> ViewMut<'_, T> {
-        Buffer::new(self.part.narrow(0..self.part.bytes))
+        Buffer::new(self.untyped.narrow(0..self.untyped.bytes))
     }
 
     fn narrow<B: Access>(&self, range: impl RangeBounds<usize>) -> Result<Buffer<T, B>> {
         let range = resolve(range, self.len())?;
-        Ok(Buffer::new(self.part.narrow(byte_size::<T>(range.start)..byte_size::<T>(range.end))))
+        Ok(Buffer::new(self.untyped.narrow(byte_size::<T>(range.start)..byte_size::<T>(range.end))))
     }
 }
 

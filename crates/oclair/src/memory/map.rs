@@ -1,4 +1,4 @@
-//! Handing device memory to the host for a while.
+//! Mapping device memory into the host's address space.
 
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
@@ -7,8 +7,8 @@ use std::sync::Arc;
 
 use opencl_sys::*;
 
-use super::{Allocation, Buffer, Part, Writable, svm};
-use crate::queue::{Command, Order, Tracker, Use};
+use super::{Allocation, Buffer, UntypedBuffer, Writable, svm};
+use crate::queue::{Command, EnqueueArgs, Tracker, Usage};
 use crate::sys::{DriverPointer, debug_with, enqueue, obtain};
 use crate::{Element, Error, Event, Queue, Result};
 
@@ -16,14 +16,14 @@ use crate::{Element, Error, Event, Queue, Result};
 pub(crate) enum Unmap {
     /// The object that was mapped: the allocation's own, or that of an image in it, which the guard borrows.
     Object(Arc<Allocation>, DriverPointer),
-    Svm(Arc<svm::Block>),
+    Svm(Arc<svm::SvmAllocation>),
 }
 
 impl Unmap {
     fn tracker(&self) -> &Tracker {
         match self {
             Self::Object(allocation, _) => &allocation.tracker,
-            Self::Svm(block) => &block.tracker,
+            Self::Svm(allocation) => &allocation.tracker,
         }
     }
 }
@@ -52,11 +52,11 @@ impl Mapping {
     pub unsafe fn start(
         queue: &Queue,
         owner: Option<Unmap>,
-        enqueue: impl FnOnce(Order) -> Result<(*mut std::ffi::c_void, usize)>,
+        enqueue: impl FnOnce(EnqueueArgs) -> Result<(*mut std::ffi::c_void, usize)>,
     ) -> Result<PendingMapping> {
         let (mut start, mut bytes) = (null_mut(), 0);
         let event = match &owner {
-            Some(owner) => Command::using(queue, &[(owner.tracker(), Use::Map)])?
+            Some(owner) => Command::using(queue, &[(owner.tracker(), Usage::Map)])?
                 .submit_for_event(|at| enqueue(at).map(|mapped| (start, bytes) = mapped))?,
             None => queue.marker()?,
         };
@@ -74,7 +74,7 @@ impl Mapping {
     fn unmap(&self, owner: &Unmap) -> Result<()> {
         let start = self.start.0;
         // SAFETY: this is the address that the map gave, and no reference into it outlives `self`.
-        Command::using(&self.queue, &[(owner.tracker(), Use::Unmap)])?.submit(|at| unsafe {
+        Command::using(&self.queue, &[(owner.tracker(), Usage::Unmap)])?.submit(|at| unsafe {
             match owner {
                 Unmap::Object(_, object) => {
                     enqueue!(at, clEnqueueUnmapMemObject(object.0, start))
@@ -105,7 +105,7 @@ impl PendingMapping {
         Ok(MappedMut(Mapped { mapping: self.mapping, elements: PhantomData }))
     }
 
-    async fn arrival<'a, T: Element>(self) -> Result<MappedMut<'a, T>> {
+    async fn wait_async<'a, T: Element>(self) -> Result<MappedMut<'a, T>> {
         self.event.clone().await?;
         self.wait()
     }
@@ -154,7 +154,7 @@ impl<T: Element> DerefMut for MappedMut<'_, T> {
 debug_with!([T: Element] Mapped<'_, T>, "Mapped", |this| { len: this.len() });
 debug_with!([T: Element] MappedMut<'_, T>, "MappedMut", |this| { len: this.len() });
 
-impl Part {
+impl UntypedBuffer {
     pub(super) fn map(&self, flags: cl_map_flags) -> Result<PendingMapping> {
         let Self { allocation, offset, bytes, queue, .. } = self;
         allocation.options.check_host(flags)?;
@@ -184,7 +184,7 @@ impl Part {
 
 /// Even a map for reading takes `&mut self`, so that no kernel can be given the buffer meanwhile.
 impl<T: Element, A: Writable> Buffer<T, A> {
-    /// Waits for the buffer's commands, and shows its elements to the host.
+    /// Waits for the buffer's commands, and maps its elements for the host to read.
     ///
     /// ```
     /// let device = oclair::Device::fastest()?;
@@ -194,32 +194,32 @@ impl<T: Element, A: Writable> Buffer<T, A> {
     /// # oclair::Result::<()>::Ok(())
     /// ```
     pub fn map(&mut self) -> Result<Mapped<'_, T>> {
-        Ok(self.part.map(CL_MAP_READ)?.wait()?.0)
+        Ok(self.untyped.map(CL_MAP_READ)?.wait()?.0)
     }
 
     /// Like [`map`](Self::map), for changing the elements too.
     pub fn map_mut(&mut self) -> Result<MappedMut<'_, T>> {
-        self.part.map(CL_MAP_READ | CL_MAP_WRITE)?.wait()
+        self.untyped.map(CL_MAP_READ | CL_MAP_WRITE)?.wait()
     }
 
     /// Like [`map_mut`](Self::map_mut), but the old contents are not fetched, so the slice starts with any
     /// values. Write all of it.
     pub fn map_overwrite(&mut self) -> Result<MappedMut<'_, T>> {
-        self.part.map(CL_MAP_WRITE_INVALIDATE_REGION)?.wait()
+        self.untyped.map(CL_MAP_WRITE_INVALIDATE_REGION)?.wait()
     }
 
     /// Like [`map`](Self::map), without blocking.
     pub async fn map_async(&mut self) -> Result<Mapped<'_, T>> {
-        Ok(self.part.map(CL_MAP_READ)?.arrival().await?.0)
+        Ok(self.untyped.map(CL_MAP_READ)?.wait_async().await?.0)
     }
 
     /// Like [`map_mut`](Self::map_mut), without blocking.
     pub async fn map_mut_async(&mut self) -> Result<MappedMut<'_, T>> {
-        self.part.map(CL_MAP_READ | CL_MAP_WRITE)?.arrival().await
+        self.untyped.map(CL_MAP_READ | CL_MAP_WRITE)?.wait_async().await
     }
 
     /// Like [`map_overwrite`](Self::map_overwrite), without blocking.
     pub async fn map_overwrite_async(&mut self) -> Result<MappedMut<'_, T>> {
-        self.part.map(CL_MAP_WRITE_INVALIDATE_REGION)?.arrival().await
+        self.untyped.map(CL_MAP_WRITE_INVALIDATE_REGION)?.wait_async().await
     }
 }

@@ -5,12 +5,12 @@ mod array;
 mod buffer;
 mod map;
 mod options;
-mod part;
 mod pinned;
 mod pool;
 mod region;
 mod svm;
 mod transfer;
+mod untyped;
 
 pub(crate) use allocation::{Allocation, Reservation, byte_size, zeroed_vec};
 pub use array::Array;
@@ -18,8 +18,8 @@ pub use buffer::{Access, Buffer, Exclusive, Owned, Shared, View, ViewMut, Writab
 pub use map::{Mapped, MappedMut};
 pub(crate) use map::{Mapping, Unmap};
 pub use options::BufferOptions;
-pub(crate) use part::Part;
 pub use pinned::{HostMemory, Pinned};
 pub use pool::Pool;
 pub use region::{Rect, Region};
 pub use svm::Svm;
+pub(crate) use untyped::UntypedBuffer;

@@ -8,10 +8,12 @@ const KERNELS: cl_mem_flags = CL_MEM_READ_WRITE | CL_MEM_READ_ONLY | CL_MEM_WRIT
 const HOST: cl_mem_flags = CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_NO_ACCESS;
 
 /// How a [`Buffer`](crate::Buffer) will be used, which lets a driver choose its place. By default kernels and the
-/// host may read and write it. Of the limits for one side, the last counts; fills and copies are always allowed.
+/// host may read and write it. Of several restrictions on kernels, or on the host, the last applies; fills
+/// and copies are always allowed.
 ///
-/// A read, a write or a map against the host's limit is an error. A kernel that breaks its limit is a finding on
-/// the virtual device, and elsewhere breaks the promise of [`Device::build`](crate::Device::build).
+/// A read, a write or a map that the host's restriction forbids is an error. A kernel that breaks its own is
+/// a finding on the virtual device, and elsewhere breaks the promise of
+/// [`Device::build`](crate::Device::build).
 ///
 /// ```
 /// use oclair::{BufferOptions, Device};

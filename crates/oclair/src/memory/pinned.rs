@@ -4,7 +4,7 @@ use std::ops::{Deref, DerefMut};
 
 use opencl_sys::{CL_MAP_READ, CL_MAP_WRITE};
 
-use super::{Allocation, MappedMut, Part, byte_size};
+use super::{Allocation, MappedMut, UntypedBuffer, byte_size};
 use crate::sys::debug_with;
 use crate::{Device, Element, Result};
 
@@ -23,8 +23,8 @@ impl Device {
     /// `len` zeros in pinned host memory. This is slow and waits for the queue, so keep it for many transfers.
     pub fn pinned<T: Element>(&self, len: usize) -> Result<Pinned<T>> {
         let queue = &self.queue;
-        let part = Part::whole(Allocation::pinned(queue, byte_size::<T>(len))?, queue);
-        let mut mapped = part.map(CL_MAP_READ | CL_MAP_WRITE)?.wait()?;
+        let untyped = UntypedBuffer::whole(Allocation::pinned(queue, byte_size::<T>(len))?, queue);
+        let mut mapped = untyped.map(CL_MAP_READ | CL_MAP_WRITE)?.wait()?;
         bytemuck::fill_zeroes(&mut mapped);
         Ok(Pinned(mapped))
     }

@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
-use super::{Allocation, Buffer, Part, byte_size};
+use super::{Allocation, Buffer, UntypedBuffer, byte_size};
 use crate::sys::{debug_with, lock};
 use crate::{BufferOptions, Device, Element, Error, Result};
 
 /// Hands out buffers, and reuses the memory of those that have been dropped. It is for loops that need
 /// short-lived buffers, where the driver's allocator is slow.
 ///
-/// The virtual device gets fresh memory each time, so that it can still tell which elements are unset.
+/// The virtual device gets fresh memory each time, so that it can still tell which elements are uninitialised.
 ///
 /// ```
 /// let device = oclair::Device::fastest()?;
@@ -46,7 +46,7 @@ impl Pool {
             }
             other => other,
         }?;
-        Part::new(allocation, 0..bytes, &self.device.queue).zeroed().map(Buffer::new)
+        UntypedBuffer::new(allocation, 0..bytes, &self.device.queue).zeroed().map(Buffer::new)
     }
 
     /// Gives the memory that no buffer is using back to the driver.
@@ -62,7 +62,9 @@ impl Pool {
         if let Some(free) = class.iter_mut().position(is_free) {
             return Ok(class[free].clone());
         }
-        Ok(class.push_mut(Allocation::blank(&self.device.queue, bytes, BufferOptions::new())?).clone())
+        Ok(class
+            .push_mut(Allocation::uninitialised(&self.device.queue, bytes, BufferOptions::new())?)
+            .clone())
     }
 }
 

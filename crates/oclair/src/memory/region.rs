@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use crate::plural::counted;
 use crate::{Dimensions, Error, Result};
 
 /// A box of elements or pixels, in 1 to 3 dimensions. The first dimension is the one along a row.
@@ -90,7 +91,7 @@ impl Rect {
         self.region.check_inside(self.grid)?;
         if Region::new([0; 3], self.grid).volume() > len {
             let action = format!("read memory as a grid of {:?}", self.grid);
-            return Err(Error::invalid(action, format!("it has only {len} elements")));
+            return Err(Error::invalid(action, format!("it has only {}", counted(len, "element"))));
         }
         Ok(())
     }
@@ -108,8 +109,8 @@ impl Rect {
         starts.map(move |start| start..start + width)
     }
 
-    /// Its elements, if they lie in one piece. The box must have been checked.
-    pub(super) fn as_run(self) -> Option<Range<usize>> {
+    /// Its elements, if they are contiguous. The box must have been checked.
+    pub(super) fn as_contiguous(self) -> Option<Range<usize>> {
         let ([width, height, depth], [row, rows, _]) = (self.region.size, self.grid);
         let has_no_gaps = (width == row || height <= 1 && depth <= 1) && (height == rows || depth <= 1);
         let start = self.rows().next().map_or(0, |row| row.start);

@@ -8,7 +8,7 @@ use opencl_sys::*;
 
 use super::map::PendingMapping;
 use super::{Mapped, MappedMut, Mapping, Reservation, Unmap, byte_size};
-use crate::queue::{Command, Tracker, Use};
+use crate::queue::{Command, Tracker, Usage};
 use crate::sys::{DriverPointer, RawHandle, check, debug_with, enqueue, entry};
 use crate::{Device, Element, Queue, Result};
 
@@ -25,11 +25,11 @@ use crate::{Device, Element, Queue, Result};
 /// # oclair::Result::<()>::Ok(())
 /// ```
 pub struct Svm<T> {
-    pub(crate) block: Arc<Block>,
+    pub(crate) allocation: Arc<SvmAllocation>,
     elements: PhantomData<T>,
 }
 
-pub(crate) struct Block {
+pub(crate) struct SvmAllocation {
     /// Null if there are no bytes.
     pub start: DriverPointer,
     bytes: usize,
@@ -53,21 +53,22 @@ impl Device {
             check("clSVMAlloc", if start.is_null() { CL_MEM_OBJECT_ALLOCATION_FAILURE } else { CL_SUCCESS })?;
         }
         let tracker = Tracker::new(queue.context());
-        let block = Block { start: DriverPointer(start), bytes, tracker, queue, _reservation: reservation };
-        block.zero()?;
-        Ok(Svm { block: Arc::new(block), elements: PhantomData })
+        let allocation =
+            SvmAllocation { start: DriverPointer(start), bytes, tracker, queue, _reservation: reservation };
+        allocation.zero()?;
+        Ok(Svm { allocation: Arc::new(allocation), elements: PhantomData })
     }
 }
 
 impl<T: Element> Svm<T> {
     /// The number of elements.
     pub fn len(&self) -> usize {
-        self.block.bytes / size_of::<T>()
+        self.allocation.bytes / size_of::<T>()
     }
 
     /// Whether there are no elements.
     pub fn is_empty(&self) -> bool {
-        self.block.bytes == 0
+        self.allocation.bytes == 0
     }
 
     /// The address of an element, to store as a pointer. A kernel may follow it if this memory is also one of
@@ -76,7 +77,7 @@ impl<T: Element> Svm<T> {
         self.as_raw().addr().wrapping_add(byte_size::<T>(index)) as u64
     }
 
-    /// Waits for the commands that use the memory, and shows it to the host.
+    /// Waits for the commands that use the memory, and maps it for the host to read.
     pub fn map(&mut self) -> Result<Mapped<'_, T>> {
         Ok(self.start_map(CL_MAP_READ)?.wait()?.0)
     }
@@ -88,12 +89,12 @@ impl<T: Element> Svm<T> {
 
     /// The pointer that `clSVMAlloc` gave.
     pub fn as_raw(&self) -> RawHandle {
-        self.block.start.0
+        self.allocation.start.0
     }
 
     fn start_map(&self, flags: cl_map_flags) -> Result<PendingMapping> {
-        let Block { start, bytes, queue, .. } = &*self.block;
-        let owner = (*bytes > 0).then(|| Unmap::Svm(self.block.clone()));
+        let SvmAllocation { start, bytes, queue, .. } = &*self.allocation;
+        let owner = (*bytes > 0).then(|| Unmap::Svm(self.allocation.clone()));
         // SAFETY: the range is the whole allocation, and this is the call that maps it.
         unsafe {
             Mapping::start(queue, owner, |at| {
@@ -104,13 +105,13 @@ impl<T: Element> Svm<T> {
     }
 }
 
-impl Block {
+impl SvmAllocation {
     fn zero(&self) -> Result<()> {
         if self.bytes == 0 {
             return Ok(());
         }
         // SAFETY: the range is the whole allocation, and the driver copies the pattern.
-        Command::using(&self.queue, &[(&self.tracker, Use::Write)])?.submit(|at| unsafe {
+        Command::using(&self.queue, &[(&self.tracker, Usage::Write)])?.submit(|at| unsafe {
             enqueue!(at, clEnqueueSVMMemFill(self.start.0, [0u8].as_ptr().cast(), 1, self.bytes))
         })
     }
@@ -118,12 +119,12 @@ impl Block {
     fn free(&self) -> Result<()> {
         let mut start = self.start.0;
         // SAFETY: the free is ordered after every command that uses the memory, and none can follow it.
-        Command::using(&self.queue, &[(&self.tracker, Use::Unmap)])?
+        Command::using(&self.queue, &[(&self.tracker, Usage::Unmap)])?
             .submit(|at| unsafe { enqueue!(at, clEnqueueSVMFree(1, &mut start, None, null_mut())) })
     }
 }
 
-impl Drop for Block {
+impl Drop for SvmAllocation {
     /// Unlike a buffer, this is not kept alive by the driver, so freeing it is a command.
     fn drop(&mut self) {
         if self.bytes > 0 {

@@ -5,8 +5,9 @@ use std::ops::Range;
 
 use opencl_sys::{CL_FALSE, CL_MAP_READ, CL_MAP_WRITE, CL_TRUE, cl_bool};
 
-use super::{Access, Allocation, Buffer, HostMemory, Part, Rect, Writable, zeroed_vec};
-use crate::queue::{Command, Order, Use};
+use super::{Access, Allocation, Buffer, HostMemory, Rect, UntypedBuffer, Writable, zeroed_vec};
+use crate::plural::counted;
+use crate::queue::{Command, EnqueueArgs, Usage};
 use crate::sys::enqueue;
 use crate::{BufferOptions, Element, Error, Result, Transfer};
 
@@ -19,7 +20,7 @@ const MAX_FILL: usize = 1 << 30;
 impl<T: Element, A: Access> Buffer<T, A> {
     /// Reads every element into a new `Vec`.
     pub fn to_vec(&self) -> Result<Vec<T>> {
-        let mut data = zeroed_vec(self.part.bytes)?;
+        let mut data = zeroed_vec(self.untyped.bytes)?;
         self.read(&mut data)?;
         Ok(data)
     }
@@ -28,8 +29,8 @@ impl<T: Element, A: Access> Buffer<T, A> {
     pub fn read(&self, into: &mut [T]) -> Result<()> {
         self.check_len("read", into.len())?;
         // SAFETY: the slice is as long as the buffer, and the read ends before the borrow does.
-        let read = |at| unsafe { self.part.enqueue_read(at, CL_TRUE, into.as_mut_ptr().cast()) };
-        self.part.host_read()?.submit_blocking(read)
+        let read = |at| unsafe { self.untyped.enqueue_read(at, CL_TRUE, into.as_mut_ptr().cast()) };
+        self.untyped.host_read()?.submit_blocking(read)
     }
 
     /// Starts a [`read`](Self::read), and returns at once.
@@ -46,25 +47,25 @@ impl<T: Element, A: Access> Buffer<T, A> {
         self.check_len("read", into.len())?;
         // SAFETY: the memory is as long as the buffer, stays in place when its owner moves, and the transfer
         // keeps it from everybody until the read is done.
-        let read = |at| unsafe { self.part.enqueue_read(at, CL_FALSE, into.as_mut_ptr().cast()) };
-        Transfer::new(self.part.host_read()?.submit_for_event(read)?, into)
+        let read = |at| unsafe { self.untyped.enqueue_read(at, CL_FALSE, into.as_mut_ptr().cast()) };
+        Transfer::new(self.untyped.host_read()?.submit_for_event(read)?, into)
     }
 
     /// Reads a box of this buffer into a box of the same size in a slice.
     pub fn read_rect(&self, from: Rect, into: &mut [T], to: Rect) -> Result<()> {
         check_rects((from, self.len()), (to, into.len()))?;
-        self.part.host_read()?.submit_blocking(|at| {
+        self.untyped.host_read()?.submit_blocking(|at| {
             if from.is_empty() {
                 return at.enqueue_marker();
             }
             let (device, host) =
-                (from.to_raw(size_of::<T>(), self.part.offset), to.to_raw(size_of::<T>(), 0));
+                (from.to_raw(size_of::<T>(), self.untyped.offset), to.to_raw(size_of::<T>(), 0));
             // SAFETY: both boxes lie in their memory, and the read ends before the borrow does.
             unsafe {
                 enqueue!(
                     at,
                     clEnqueueReadBufferRect(
-                        self.part.allocation.raw(),
+                        self.untyped.allocation.raw(),
                         CL_TRUE,
                         device.origin.as_ptr(),
                         host.origin.as_ptr(),
@@ -85,7 +86,7 @@ impl<T: Element, A: Access> Buffer<T, A> {
             return Ok(());
         }
         let problem = format!("the other side has {other}; take a `view` or a slice of the longer one");
-        Err(Error::invalid(format!("{verb} a buffer of {} elements", self.len()), problem))
+        Err(Error::invalid(format!("{verb} a buffer of {}", counted(self.len(), "element")), problem))
     }
 }
 
@@ -94,33 +95,33 @@ impl<T: Element, A: Writable> Buffer<T, A> {
     pub fn write(&mut self, data: &[T]) -> Result<()> {
         self.check_len("write", data.len())?;
         // SAFETY: the slice is as long as the buffer, and is no longer needed when the call returns.
-        let write = |at| unsafe { self.part.enqueue_write(at, CL_TRUE, data.as_ptr().cast()) };
-        self.part.host_write()?.submit_blocking(write)
+        let write = |at| unsafe { self.untyped.enqueue_write(at, CL_TRUE, data.as_ptr().cast()) };
+        self.untyped.host_write()?.submit_blocking(write)
     }
 
     /// Starts a [`write`](Self::write), and returns at once.
     pub fn write_async<H: HostMemory<T>>(&mut self, data: H) -> Result<Transfer<H>> {
         self.check_len("write", data.len())?;
         // SAFETY: as in `read_async`.
-        let write = |at| unsafe { self.part.enqueue_write(at, CL_FALSE, data.as_ptr().cast()) };
-        Transfer::new(self.part.host_write()?.submit_for_event(write)?, data)
+        let write = |at| unsafe { self.untyped.enqueue_write(at, CL_FALSE, data.as_ptr().cast()) };
+        Transfer::new(self.untyped.host_write()?.submit_for_event(write)?, data)
     }
 
     /// Writes a box of this buffer from a box of the same size in a slice.
     pub fn write_rect(&mut self, to: Rect, data: &[T], from: Rect) -> Result<()> {
         check_rects((from, data.len()), (to, self.len()))?;
-        self.part.host_write()?.submit_blocking(|at| {
+        self.untyped.host_write()?.submit_blocking(|at| {
             if to.is_empty() {
                 return at.enqueue_marker();
             }
             let (host, device) =
-                (from.to_raw(size_of::<T>(), 0), to.to_raw(size_of::<T>(), self.part.offset));
+                (from.to_raw(size_of::<T>(), 0), to.to_raw(size_of::<T>(), self.untyped.offset));
             // SAFETY: both boxes lie in their memory, and the slice is no longer needed when the call returns.
             unsafe {
                 enqueue!(
                     at,
                     clEnqueueWriteBufferRect(
-                        self.part.allocation.raw(),
+                        self.untyped.allocation.raw(),
                         CL_TRUE,
                         device.origin.as_ptr(),
                         host.origin.as_ptr(),
@@ -138,19 +139,19 @@ impl<T: Element, A: Writable> Buffer<T, A> {
 
     /// Sets every element.
     pub fn fill(&mut self, value: T) -> Result<()> {
-        self.part.fill(bytemuck::bytes_of(&value))
+        self.untyped.fill(bytemuck::bytes_of(&value))
     }
 
     /// Copies every element from a buffer of the same length.
     pub fn copy_from(&mut self, source: &Buffer<T, impl Access>) -> Result<()> {
         self.check_len("copy into", source.len())?;
-        self.part.copy(0..self.part.bytes, &source.part)
+        self.untyped.copy(0..self.untyped.bytes, &source.untyped)
     }
 
     /// Copies a box of another buffer into a box of the same size in this one.
     pub fn copy_rect_from(&mut self, to: Rect, source: &Buffer<T, impl Access>, from: Rect) -> Result<()> {
         check_rects((from, source.len()), (to, self.len()))?;
-        let (target, source) = (&self.part, &source.part);
+        let (target, source) = (&self.untyped, &source.untyped);
         target.command_from(source)?.submit(|at| {
             if to.is_empty() {
                 return at.enqueue_marker();
@@ -180,10 +181,10 @@ impl<T: Element, A: Writable> Buffer<T, A> {
     /// Starts moving the memory to the device of this buffer's queue, which otherwise happens at its first use
     /// there. It only matters for devices that were [opened together](crate::Device::open_together).
     pub fn migrate(&mut self) -> Result<()> {
-        let memory = self.part.allocation.raw();
+        let memory = self.untyped.allocation.raw();
         // SAFETY: the buffer is alive.
-        self.part
-            .command(Use::Write)?
+        self.untyped
+            .command(Usage::Write)?
             .submit(|at| unsafe { enqueue!(at, clEnqueueMigrateMemObjects(1, &memory, 0)) })
     }
 }
@@ -197,45 +198,45 @@ fn has_period(element: &[u8], size: usize) -> bool {
     element.iter().enumerate().all(|(at, &byte)| byte == element[(at + size) % element.len()])
 }
 
-impl Part {
-    fn command(&self, how: Use) -> Result<Command<'_>> {
+impl UntypedBuffer {
+    fn command(&self, how: Usage) -> Result<Command<'_>> {
         Command::using(&self.queue, &[(self.tracker(), how)])
     }
 
     fn host_read(&self) -> Result<Command<'_>> {
-        self.allocation.options.check_host(CL_MAP_READ).and_then(|()| self.command(Use::Read))
+        self.allocation.options.check_host(CL_MAP_READ).and_then(|()| self.command(Usage::Read))
     }
 
     fn host_write(&self) -> Result<Command<'_>> {
-        self.allocation.options.check_host(CL_MAP_WRITE).and_then(|()| self.command(Use::Write))
+        self.allocation.options.check_host(CL_MAP_WRITE).and_then(|()| self.command(Usage::Write))
     }
 
-    fn command_from<'a>(&'a self, source: &'a Part) -> Result<Command<'a>> {
-        Command::using(&self.queue, &[(source.tracker(), Use::Read), (self.tracker(), Use::Write)])
+    fn command_from<'a>(&'a self, source: &'a UntypedBuffer) -> Result<Command<'a>> {
+        Command::using(&self.queue, &[(source.tracker(), Usage::Read), (self.tracker(), Usage::Write)])
     }
 
     /// # Safety
     /// `host` must be writable for as many bytes as this has, and be left alone until the read is done.
-    unsafe fn enqueue_read(&self, at: Order, blocking: cl_bool, host: *mut c_void) -> Result<()> {
+    unsafe fn enqueue_read(&self, at: EnqueueArgs, blocking: cl_bool, host: *mut c_void) -> Result<()> {
         let Self { allocation, offset, bytes: bytes @ 1.., .. } = self else {
             return at.enqueue_marker();
         };
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller guarantees this.
         unsafe { enqueue!(at, clEnqueueReadBuffer(allocation.raw(), blocking, *offset, *bytes, host)) }
     }
 
     /// # Safety
     /// `host` must be readable for as many bytes as this has, until the write is done.
-    unsafe fn enqueue_write(&self, at: Order, blocking: cl_bool, host: *const c_void) -> Result<()> {
+    unsafe fn enqueue_write(&self, at: EnqueueArgs, blocking: cl_bool, host: *const c_void) -> Result<()> {
         let Self { allocation, offset, bytes: bytes @ 1.., .. } = self else {
             return at.enqueue_marker();
         };
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller guarantees this.
         unsafe { enqueue!(at, clEnqueueWriteBuffer(allocation.raw(), blocking, *offset, *bytes, host)) }
     }
 
     /// Copies the start of `source` over the bytes `to`.
-    fn copy(&self, to: Range<usize>, source: &Part) -> Result<()> {
+    fn copy(&self, to: Range<usize>, source: &UntypedBuffer) -> Result<()> {
         self.command_from(source)?.submit(|at| {
             if to.is_empty() {
                 return at.enqueue_marker();
@@ -266,7 +267,7 @@ impl Part {
         (0..self.bytes).step_by(MAX_FILL).try_for_each(|start| {
             let (offset, bytes) = (self.offset + start, MAX_FILL.min(self.bytes - start));
             // SAFETY: the buffer is alive, and the driver copies the pattern.
-            self.command(Use::Write)?.submit(|at| unsafe {
+            self.command(Usage::Write)?.submit(|at| unsafe {
                 enqueue!(
                     at,
                     clEnqueueFillBuffer(self.allocation.raw(), pattern.as_ptr().cast(), size, offset, bytes)
@@ -275,11 +276,12 @@ impl Part {
         })
     }
 
-    /// For elements that are no pattern: places one, and doubles it.
+    /// For an element that cannot be a fill pattern: writes it once, and then doubles the filled range by
+    /// copying.
     fn fill_by_copying(&self, element: &[u8]) -> Result<()> {
         let mut done = element.len().min(self.bytes);
         let first = Allocation::copy_of(&self.queue, element, BufferOptions::new())?;
-        self.copy(0..done, &Part::whole(first, &self.queue))?;
+        self.copy(0..done, &UntypedBuffer::whole(first, &self.queue))?;
         while done < self.bytes {
             let end = self.bytes.min(done * 2);
             self.copy(done..end, self)?;

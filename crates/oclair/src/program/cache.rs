@@ -1,7 +1,7 @@
 //! Built binaries and tuning results on disk.
 //!
-//! A file is the key in full, a checksum, and the binary. So neither a clash of file names nor a damaged file
-//! can bring a wrong binary to the driver.
+//! A file is the key in full, a checksum, and the binary. So neither a collision of file names nor a damaged
+//! file can bring a wrong binary to the driver.
 
 use std::hash::{DefaultHasher, Hasher};
 use std::io::{self, Write};
@@ -38,7 +38,7 @@ impl Entry {
         (u64::from_le_bytes(*sum) == checksum(binary)).then(|| binary.into())
     }
 
-    /// If this fails, the next run is slower, and no more.
+    /// A failure is ignored: it only makes the next run slower.
     pub fn store(&self, binary: &[u8]) {
         let _ = self.write(binary);
     }

@@ -5,7 +5,7 @@ use std::ptr::{null, null_mut};
 
 use opencl_sys::*;
 
-use crate::sys::{Answer, Handle, call, check, create, entry, query};
+use crate::sys::{Handle, InfoBytes, call, check, create, entry, query};
 use crate::{Error, Queue, Result};
 
 /// The compiler of a queue's device.
@@ -135,7 +135,7 @@ impl Compiler<'_> {
         self.with_log(unsafe { Handle::new(raw, api.clReleaseProgram) }, outcome)
     }
 
-    pub fn ask(self, program: &Handle, name: cl_program_info) -> Result<Answer> {
+    pub fn ask(self, program: &Handle, name: cl_program_info) -> Result<InfoBytes> {
         // SAFETY: the program is alive.
         unsafe { query!(self.0.api(), clGetProgramInfo(program.raw(), name)) }
     }

@@ -6,7 +6,7 @@ use super::Source;
 use crate::{Error, Result};
 
 impl Source {
-    /// Reads a file now: UTF-8, or UTF-16 after a byte-order mark. Other bytes may stand in its comments.
+    /// Reads a file now: UTF-8, or UTF-16 after a byte-order mark. Other bytes are allowed in its comments.
     ///
     /// Its `#include "name"` lines find the files beside it. The device's compiler reads those itself.
     pub fn from_file(path: impl AsRef<Path>) -> Result<Self> {
@@ -14,24 +14,25 @@ impl Source {
         let bytes = std::fs::read(&path)
             .map_err(|error| Error::invalid(format!("read {}", path.display()), error.to_string()))?;
         let (text, folder) = (encoding_rs::UTF_8.decode(&bytes).0, path.parent().unwrap_or(&path));
-        let lines =
-            text.split_inclusive('\n').map(|line| anchored(line, folder).unwrap_or_else(|| line.into()));
+        let lines = text
+            .split_inclusive('\n')
+            .map(|line| absolute_include(line, folder).unwrap_or_else(|| line.into()));
         let mut source = Self::new(lines.collect::<String>());
-        source.unit.name = Some(quotable(&path));
+        source.unit.name = Some(sanitize_include_name(&path));
         Ok(source)
     }
 }
 
 /// An `#include` of a file in `folder`, with its whole path. A driver does not know where its text came from, and
 /// PoCL takes no `-I` folder with a space.
-fn anchored(line: &str, folder: &Path) -> Option<String> {
+fn absolute_include(line: &str, folder: &Path) -> Option<String> {
     let operand = line.trim_start().strip_prefix('#')?.trim_start().strip_prefix("include")?;
     let (name, rest) = operand.trim_start().strip_prefix('"')?.split_once('"')?;
     let path = std::path::absolute(folder.join(name)).ok().filter(|path| path.is_file())?;
-    Some(format!("#include \"{}\"{rest}", quotable(&path)))
+    Some(format!("#include \"{}\"{rest}", sanitize_include_name(&path)))
 }
 
-/// Without what the name in an `#include` cannot hold.
-fn quotable(path: &Path) -> String {
+/// Removes the characters that the name in an `#include` cannot have.
+fn sanitize_include_name(path: &Path) -> String {
     path.to_string_lossy().replace(['"', '\n', '\r'], "_")
 }

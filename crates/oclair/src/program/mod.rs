@@ -3,7 +3,7 @@
 pub(crate) mod cache;
 mod compiler;
 mod file;
-mod probe;
+mod layout_probe;
 mod source;
 
 use std::sync::{Arc, Mutex, OnceLock};
@@ -52,10 +52,10 @@ impl Device {
         let is_virtual = self.queue.context().is_virtual();
         let layouts = S::Built::TYPES.iter().enumerate();
         let layouts: String = layouts
-            .map(|(index, (name, element))| probe::same_layout(index, name, element, is_virtual))
+            .map(|(index, (name, element))| layout_probe::same_layout(index, name, element, is_virtual))
             .collect();
         match Program::build(&self.queue, source.into_source().unit, &layouts) {
-            Err(Error::Build { device, log }) if log.contains(probe::MARK) => {
+            Err(Error::Build { device, log }) if log.contains(layout_probe::MARKER) => {
                 let help = "a type is not what `kernels!` saw; it may depend on an `#if` or a `define`";
                 Err(Error::Build { device, log: format!("{log}\nhelp: {help}") })
             }
@@ -70,7 +70,7 @@ impl Device {
     /// no [parameters](crate::Kernel::parameters) for such a program, and then each launch's arguments must fit.
     pub unsafe fn build_binary(&self, binary: &[u8]) -> Result<Program> {
         let compiler = Compiler(&self.queue);
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller guarantees this.
         Ok(Program::bare(compiler.build(unsafe { compiler.binary(binary) }?, "")?, &self.queue))
     }
 
@@ -80,7 +80,7 @@ impl Device {
     /// As for [`build_binary`](Self::build_binary), with a valid module.
     pub unsafe fn build_spirv(&self, module: &[u8]) -> Result<Program> {
         let compiler = Compiler(&self.queue);
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller guarantees this.
         Ok(Program::bare(compiler.build(unsafe { compiler.spirv(module) }?, "")?, &self.queue))
     }
 
@@ -215,12 +215,12 @@ impl Program {
         self.0.handle.raw()
     }
 
-    /// Uses somebody else's `cl_program`. The caller keeps its own reference.
+    /// Uses an existing `cl_program`. The caller keeps its own reference.
     ///
     /// # Safety
     /// As for [`Device::link`]. Also, `program` must be a live program that is built for `device`, in its context.
     pub unsafe fn from_raw(device: &Device, program: RawHandle) -> Result<Self> {
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller guarantees this.
         let handle = unsafe { retain!(device.queue.api(), clRetainProgram(program), clReleaseProgram) }?;
         Ok(Self::bare(handle, &device.queue))
     }
@@ -240,23 +240,24 @@ impl Program {
         self.0.rebuilt.as_ref()?.get_or_init(rebuild).as_ref()
     }
 
-    /// Whether the type that the source calls `name` is `element`. Without source, nobody can tell, and it passes.
-    pub(crate) fn agrees(&self, name: &str, element: &ElementType) -> Result<bool> {
+    /// Whether the type that the source calls `name` is `element`. Without source this cannot be checked, and
+    /// is true.
+    pub(crate) fn type_matches(&self, name: &str, element: &ElementType) -> Result<bool> {
         let Some(unit) = &self.0.unit else { return Ok(true) };
         let mut verdicts = lock(&self.0.verdicts);
-        if let Some((.., agrees)) = verdicts.iter().find(|(known, of, _)| known == name && of == element) {
-            return Ok(*agrees);
+        if let Some((.., verdict)) = verdicts.iter().find(|(known, of, _)| known == name && of == element) {
+            return Ok(*verdict);
         }
         let question = match element.built_in {
-            Some(built_in) => probe::same_type(name, built_in),
-            None => probe::same_layout(0, name, element, self.queue().context().is_virtual()),
+            Some(built_in) => layout_probe::same_type(name, built_in),
+            None => layout_probe::same_layout(0, name, element, self.queue().context().is_virtual()),
         };
-        let agrees = match unit.build(self.queue(), &question) {
+        let verdict = match unit.build(self.queue(), &question) {
             Err(Error::Build { .. }) => false,
             outcome => outcome.map(|_| true)?,
         };
-        verdicts.push((name.into(), *element, agrees));
-        Ok(agrees)
+        verdicts.push((name.into(), *element, verdict));
+        Ok(verdict)
     }
 }
 

@@ -103,7 +103,7 @@ impl Unit {
     /// The text that the compiler gets, with the macros that are not safe as options.
     pub fn with_defines(&self, text: &str) -> Result<String> {
         let mut all = String::new();
-        for (name, value) in self.defines.iter().filter(|define| !is_plain(define)) {
+        for (name, value) in self.defines.iter().filter(|define| !is_safe_as_option(define)) {
             if name.is_empty()
                 || [name, value].iter().any(|text| text.contains(['\n', '\r']) || text.ends_with('\\'))
             {
@@ -126,7 +126,7 @@ impl Unit {
 
     pub fn all_options(&self, device: &DeviceInfo) -> String {
         let ours = ["-cl-kernel-arg-info".into()].into_iter().chain(device.remedies(&self.remedies));
-        let plain = self.defines.iter().filter(|define| is_plain(define));
+        let plain = self.defines.iter().filter(|define| is_safe_as_option(define));
         let defines = plain.map(|(name, value)| format!("-D{name}={value}"));
         ours.chain(self.options.iter().cloned()).chain(defines).collect::<Vec<_>>().join(" ")
     }
@@ -134,7 +134,7 @@ impl Unit {
 
 /// Whether a macro is safe as an option: drivers split those in different ways, and some lose quotes and spaces.
 /// An option is still the better place, since NVIDIA's log ignores the `#line` after a `#define` of ours.
-fn is_plain((name, value): &(String, String)) -> bool {
+fn is_safe_as_option((name, value): &(String, String)) -> bool {
     let is_word = |text: &str| text.chars().all(|c| c.is_ascii_alphanumeric() || "_.+-".contains(c));
     [name, value].iter().all(|text| !text.is_empty() && is_word(text))
 }

@@ -12,23 +12,23 @@ use crate::{Error, Result};
 type Job = Box<dyn FnOnce() + Send>;
 
 /// Runs the user's callbacks and destructors, which may block.
-pub(crate) static CALLBACKS: Runner = Runner::new("oclair-callbacks");
+pub(crate) static CALLBACKS: WorkerThread = WorkerThread::new("oclair-callbacks");
 
-/// Wakes futures. It is a thread apart, so that a callback can wait for one.
-pub(super) static WAKERS: Runner = Runner::new("oclair-wakers");
+/// Wakes futures. It is a separate thread, so that a callback can wait for one.
+pub(super) static WAKERS: WorkerThread = WorkerThread::new("oclair-wakers");
 
 /// A thread that runs jobs in turn, from its start for as long as the process lives.
-pub(crate) struct Runner {
+pub(crate) struct WorkerThread {
     name: &'static str,
     jobs: OnceLock<std::io::Result<Sender<Job>>>,
 }
 
-impl Runner {
+impl WorkerThread {
     const fn new(name: &'static str) -> Self {
         Self { name, jobs: OnceLock::new() }
     }
 
-    /// Call this before a driver's callback may need [`run`](Self::run), while there is somebody to tell.
+    /// Call this before a driver's callback may need [`run`](Self::run), while an error can still be returned.
     pub fn start(&self) -> Result<()> {
         let start = || {
             let (sender, jobs) = channel::<Job>();

@@ -1,15 +1,15 @@
-//! The steps that every command goes through: find what it must wait for, enqueue it, and note what it uses.
+//! The steps that every command goes through: find what it must wait for, enqueue it, and record what it uses.
 
 use std::ptr::{null, null_mut};
 use std::sync::Arc;
 
-use super::{Event, Queue, Tracker, Use, record};
+use super::{Event, Queue, Tracker, Usage, record};
 use crate::sys::{Api, Handle, RawHandle, enqueue};
 use crate::{Error, Result};
 
 /// The arguments that all `clEnqueue...` functions have in common.
 #[derive(Clone, Copy)]
-pub(crate) struct Order {
+pub(crate) struct EnqueueArgs {
     pub api: &'static Api,
     pub queue: RawHandle,
     pub count: u32,
@@ -18,10 +18,10 @@ pub(crate) struct Order {
     pub event: *mut RawHandle,
 }
 
-impl Order {
+impl EnqueueArgs {
     /// Also stands in for a command of no size, which the C API refuses.
     pub fn enqueue_marker(self) -> Result<()> {
-        // SAFETY: only `Command` makes an `Order`, from a live queue and live events.
+        // SAFETY: only `Command` makes an `EnqueueArgs`, from a live queue and live events.
         unsafe { enqueue!(self, clEnqueueMarkerWithWaitList()) }
     }
 }
@@ -31,8 +31,8 @@ impl Order {
 pub(crate) struct Command<'a> {
     queue: &'a Queue,
     waits: Vec<Event>,
-    /// The memory that has to be told of this command.
-    uses: Vec<(&'a Tracker, Use)>,
+    /// The trackers of the memory that this command uses.
+    uses: Vec<(&'a Tracker, Usage)>,
 }
 
 impl<'a> Command<'a> {
@@ -41,15 +41,15 @@ impl<'a> Command<'a> {
         Self { queue, waits: Vec::new(), uses: Vec::new() }
     }
 
-    pub fn using(queue: &'a Queue, uses: &[(&'a Tracker, Use)]) -> Result<Self> {
+    pub fn using(queue: &'a Queue, uses: &[(&'a Tracker, Usage)]) -> Result<Self> {
         let mut command = Self::new(queue);
         uses.iter().try_for_each(|&(tracker, how)| command.uses(tracker, how))?;
         Ok(command)
     }
 
     #[inline]
-    pub fn uses(&mut self, tracker: &'a Tracker, how: Use) -> Result<()> {
-        if !tracker.needs_no_order(self.queue, how) {
+    pub fn uses(&mut self, tracker: &'a Tracker, how: Usage) -> Result<()> {
+        if !tracker.needs_no_tracking(self.queue, how) {
             tracker.add_waits(self.queue, how, &mut self.waits)?;
             self.uses.push((tracker, how));
         }
@@ -69,7 +69,7 @@ impl<'a> Command<'a> {
     }
 
     #[inline]
-    pub fn submit(self, enqueue: impl FnOnce(Order) -> Result<()>) -> Result<()> {
+    pub fn submit(self, enqueue: impl FnOnce(EnqueueArgs) -> Result<()>) -> Result<()> {
         if !self.queue.is_in_order() || record::is_on() {
             return self.submit_for_event(enqueue).map(drop);
         }
@@ -79,12 +79,12 @@ impl<'a> Command<'a> {
     }
 
     /// For a command that was enqueued as blocking.
-    pub fn submit_blocking(self, enqueue: impl FnOnce(Order) -> Result<()>) -> Result<()> {
+    pub fn submit_blocking(self, enqueue: impl FnOnce(EnqueueArgs) -> Result<()>) -> Result<()> {
         let context = self.queue.context();
         context.after_wait(self.submit(enqueue))
     }
 
-    pub fn submit_for_event(self, enqueue: impl FnOnce(Order) -> Result<()>) -> Result<Event> {
+    pub fn submit_for_event(self, enqueue: impl FnOnce(EnqueueArgs) -> Result<()>) -> Result<Event> {
         let mut raw = null_mut();
         self.enqueue(&mut raw, enqueue)?;
         // SAFETY: a command that was enqueued gives us a reference to its event.
@@ -96,14 +96,14 @@ impl<'a> Command<'a> {
     }
 
     #[inline]
-    fn enqueue(&self, event: *mut RawHandle, enqueue: impl FnOnce(Order) -> Result<()>) -> Result<()> {
+    fn enqueue(&self, event: *mut RawHandle, enqueue: impl FnOnce(EnqueueArgs) -> Result<()>) -> Result<()> {
         let (api, queue) = (self.queue.api(), self.queue.as_raw());
         if self.waits.is_empty() {
-            return enqueue(Order { api, queue, count: 0, waits: null(), event });
+            return enqueue(EnqueueArgs { api, queue, count: 0, waits: null(), event });
         }
         let mut waits: Vec<_> = self.waits.iter().map(Event::as_raw).collect();
         waits.sort_unstable();
         waits.dedup();
-        enqueue(Order { api, queue, count: waits.len() as u32, waits: waits.as_ptr(), event })
+        enqueue(EnqueueArgs { api, queue, count: waits.len() as u32, waits: waits.as_ptr(), event })
     }
 }

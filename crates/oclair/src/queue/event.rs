@@ -107,12 +107,12 @@ impl Event {
         self.0.handle.raw()
     }
 
-    /// Uses somebody else's `cl_event`. The caller keeps its own reference, and flushes the event's queue.
+    /// Uses an existing `cl_event`. The caller keeps its own reference, and flushes the event's queue.
     ///
     /// # Safety
     /// `event` must be a live event in the context of `device`.
     pub unsafe fn from_raw(device: &Device, event: RawHandle) -> Result<Self> {
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller guarantees this.
         let handle = unsafe { retain!(device.queue.api(), clRetainEvent(event), clReleaseEvent) }?;
         Ok(Self::new(handle, device.queue.context(), None))
     }
@@ -185,7 +185,7 @@ impl UserEvent {
     /// and needs no promise.
     pub unsafe fn fail(mut self) -> Result<()> {
         self.close(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST)?;
-        self.event.context().listeners.tell_of_failures();
+        self.event.context().listeners.fire_failed();
         Ok(())
     }
 

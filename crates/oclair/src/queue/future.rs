@@ -10,7 +10,7 @@ use super::{CALLBACKS, Event, EventStatus};
 use crate::sys::{debug_with, lock};
 use crate::{Error, Result};
 
-/// What `.await` makes of an [`Event`]. Like [`Event::wait`], it gives the virtual device's findings.
+/// The future for an [`Event`]. Like [`Event::wait`], it gives the virtual device's findings.
 #[derive(Debug)]
 #[must_use = "futures do nothing unless they are awaited"]
 pub struct EventFuture {
@@ -82,16 +82,16 @@ impl<H: Send + 'static> Transfer<H> {
     /// Waits for the transfer, and gives the host's memory back.
     pub fn wait(mut self) -> Result<H> {
         self.event.wait()?;
-        self.give_back()
+        self.take_host_memory()
     }
 
     /// The event must be complete.
-    fn give_back(&mut self) -> Result<H> {
+    fn take_host_memory(&mut self) -> Result<H> {
         self.host.take().ok_or_else(|| Error::invalid("await this transfer", "it has been awaited already"))
     }
 }
 
-/// What `.await` makes of a [`Transfer`].
+/// The future for a [`Transfer`].
 #[derive(Debug)]
 #[must_use = "futures do nothing unless they are awaited"]
 pub struct TransferFuture<H: Send + 'static> {
@@ -116,7 +116,7 @@ impl<H: Send + 'static> Future for TransferFuture<H> {
 
     fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Result<H>> {
         ready!(Pin::new(&mut self.done).poll(context))?;
-        Poll::Ready(self.transfer.give_back())
+        Poll::Ready(self.transfer.take_host_memory())
     }
 }
 

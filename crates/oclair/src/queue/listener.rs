@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, Weak};
 use opencl_sys::CL_COMPLETE;
 
 use super::Event;
-use super::callback::Runner;
+use super::callback::WorkerThread;
 use super::event::status_of;
 use crate::sys::{Handle, RawHandle, call, lock, retain};
 use crate::{Platform, Result};
@@ -17,7 +17,7 @@ type Job = Box<dyn FnOnce(Result<()>) + Send>;
 struct Listener {
     platform: &'static Platform,
     event: Handle,
-    runner: &'static Runner,
+    worker: &'static WorkerThread,
     /// `None` once it has run.
     job: Mutex<Option<Job>>,
 }
@@ -27,8 +27,8 @@ impl Listener {
         status_of(self.platform.api, &self.event).map(drop)
     }
 
-    fn tell(self: Arc<Self>) {
-        self.runner.run(move || {
+    fn fire(self: Arc<Self>) {
+        self.worker.run(move || {
             let (job, outcome) = (lock(&self.job).take(), self.outcome());
             drop(self);
             if let Some(job) = job {
@@ -38,7 +38,7 @@ impl Listener {
     }
 }
 
-/// The listeners of a context. Those that have been told are gone.
+/// The listeners of a context. Those that have fired are gone.
 #[derive(Default)]
 pub(crate) struct Listeners(Mutex<Vec<Weak<Listener>>>);
 
@@ -52,28 +52,28 @@ impl Listeners {
     }
 
     /// PoCL does not call back for the commands that a failed user event ends.
-    pub(super) fn tell_of_failures(&self) {
+    pub(super) fn fire_failed(&self) {
         let all: Vec<_> = lock(&self.0).iter().filter_map(Weak::upgrade).collect();
-        all.into_iter().filter(|listener| listener.outcome().is_err()).for_each(Listener::tell);
+        all.into_iter().filter(|listener| listener.outcome().is_err()).for_each(Listener::fire);
     }
 }
 
 impl Event {
-    /// Has `runner` run `job` once the event has completed or failed.
+    /// Has `worker` run `job` once the event has completed or failed.
     pub(super) fn then(
         &self,
-        runner: &'static Runner,
+        worker: &'static WorkerThread,
         job: impl FnOnce(Result<()>) + Send + 'static,
     ) -> Result<()> {
         unsafe extern "C" fn notify(_: RawHandle, _: i32, listener: *mut c_void) {
             // SAFETY: the driver calls once, with the reference that it was given.
-            unsafe { Arc::from_raw(listener.cast::<Listener>()) }.tell();
+            unsafe { Arc::from_raw(listener.cast::<Listener>()) }.fire();
         }
-        runner.start()?;
+        worker.start()?;
         let (platform, raw) = (self.context().platform, self.as_raw());
         // SAFETY: the event is alive.
         let event = unsafe { retain!(platform.api, clRetainEvent(raw), clReleaseEvent) }?;
-        let listener = Arc::new(Listener { platform, event, runner, job: Mutex::new(Some(Box::new(job))) });
+        let listener = Arc::new(Listener { platform, event, worker, job: Mutex::new(Some(Box::new(job))) });
         self.context().listeners.add(&listener);
         let data = Arc::into_raw(listener).cast_mut();
         // SAFETY: `notify` takes the reference over, unless the driver refuses the callback.

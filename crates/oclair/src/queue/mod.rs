@@ -4,22 +4,22 @@ mod callback;
 mod command;
 mod event;
 mod future;
-mod leftovers;
 mod listener;
+mod orphans;
 mod record;
 mod tracker;
 
 use std::sync::Arc;
 
 pub(crate) use callback::CALLBACKS;
-pub(crate) use command::{Command, Order};
+pub(crate) use command::{Command, EnqueueArgs};
 pub use event::{Event, EventStatus, Profile, UserEvent};
 pub use future::{EventFuture, Transfer, TransferFuture};
-pub(crate) use leftovers::Leftovers;
 pub(crate) use listener::Listeners;
 use opencl_sys::*;
+pub(crate) use orphans::OrphanedCommands;
 pub use record::{record, time};
-pub(crate) use tracker::{Tracker, Use};
+pub(crate) use tracker::{Tracker, Usage};
 
 use crate::context::Context;
 use crate::sys::{Api, Handle, RawHandle, call, create, debug_with, enqueue, query, retain};
@@ -105,7 +105,7 @@ impl Queue {
         raw: RawHandle,
     ) -> Result<Self> {
         let api = context.api();
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller guarantees this.
         let (handle, properties) = unsafe {
             let handle = retain!(api, clRetainCommandQueue(raw), clReleaseCommandQueue)?;
             (handle, query!(api, clGetCommandQueueInfo(raw, CL_QUEUE_PROPERTIES))?.number())
@@ -145,7 +145,7 @@ impl Queue {
     pub fn barrier(&self, events: &[Event]) -> Result<()> {
         let mut command = Command::new(self);
         command.after(events)?;
-        // SAFETY: the queue is alive, and `Order` describes a valid wait list.
+        // SAFETY: the queue is alive, and `EnqueueArgs` describes a valid wait list.
         command.submit(|at| unsafe { enqueue!(at, clEnqueueBarrierWithWaitList()) })
     }
 
@@ -155,12 +155,12 @@ impl Queue {
         self.0.handle.raw()
     }
 
-    /// Uses somebody else's `cl_command_queue`. The caller keeps its own reference.
+    /// Uses an existing `cl_command_queue`. The caller keeps its own reference.
     ///
     /// # Safety
     /// `queue` must be a live queue for `device`, in its context.
     pub unsafe fn from_raw(device: &Device, queue: RawHandle) -> Result<Self> {
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller guarantees this.
         unsafe { Self::adopt(device.queue.context(), device.info(), queue) }
     }
 
@@ -193,7 +193,7 @@ impl Queue {
 
 impl Drop for Shared {
     fn drop(&mut self) {
-        self.context.defer(self.context.leftovers.add(self.context.api(), &self.handle));
+        self.context.defer(self.context.orphans.add(self.context.api(), &self.handle));
     }
 }
 

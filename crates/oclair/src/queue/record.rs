@@ -1,4 +1,4 @@
-//! Getting at the events of commands, which otherwise have none.
+//! Recording the events of commands, which otherwise are enqueued without one.
 
 use std::cell::{Cell, RefCell};
 use std::time::Duration;
@@ -7,7 +7,7 @@ use super::Event;
 use crate::Result;
 
 thread_local! {
-    /// Apart from `EVENTS` and without a destructor, so that every command can afford to look.
+    /// Separate from `EVENTS` and without a destructor, so that every command can afford to look.
     static IS_ON: Cell<bool> = const { Cell::new(false) };
     static EVENTS: RefCell<Vec<Event>> = const { RefCell::new(Vec::new()) };
 }

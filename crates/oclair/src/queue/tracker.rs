@@ -3,7 +3,7 @@
 //! Borrowing does half of the work: a command that writes holds the only reference, so no other thread is
 //! enqueueing on the same memory. Only readers race with each other, and they need no order.
 //!
-//! An event makes a launch up to 40% dearer, so a user on an in-order queue is noted as just that queue. A
+//! An event makes a launch up to 40% slower, so a use on an in-order queue is recorded as just that queue. A
 //! marker is put on it when, and if, another queue has to wait.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -16,7 +16,7 @@ use crate::{Error, Result};
 
 /// What a command does to memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Use {
+pub(crate) enum Usage {
     Read,
     Write,
     /// Hands it to the host. No command may use it until `Unmap`.
@@ -27,8 +27,8 @@ pub(crate) enum Use {
 
 pub struct Tracker {
     context: Arc<Context>,
-    /// The id of an in-order queue that is the only user, or 0. Its commands need not be noted.
-    home: AtomicUsize,
+    /// The id of an in-order queue that is the only user, or 0. Its commands need not be recorded.
+    sole_queue: AtomicUsize,
     users: Mutex<Users>,
 }
 
@@ -42,13 +42,13 @@ struct Users {
 
 struct User {
     queue: Queue,
-    /// `None` stands for all that an in-order queue holds.
+    /// `None` means every command so far on an in-order queue.
     event: Option<Event>,
 }
 
 impl Tracker {
     pub(crate) fn new(context: &Arc<Context>) -> Self {
-        Self { context: context.clone(), home: AtomicUsize::new(0), users: Mutex::default() }
+        Self { context: context.clone(), sole_queue: AtomicUsize::new(0), users: Mutex::default() }
     }
 
     pub(crate) fn context(&self) -> &Arc<Context> {
@@ -60,28 +60,28 @@ impl Tracker {
     }
 
     #[inline]
-    pub(super) fn needs_no_order(&self, queue: &Queue, how: Use) -> bool {
-        self.home.load(Ordering::Acquire) == queue.id() && matches!(how, Use::Read | Use::Write)
+    pub(super) fn needs_no_tracking(&self, queue: &Queue, how: Usage) -> bool {
+        self.sole_queue.load(Ordering::Acquire) == queue.id() && matches!(how, Usage::Read | Usage::Write)
     }
 
     /// Adds the events that a command on `queue` has to wait for.
-    pub(super) fn add_waits(&self, queue: &Queue, how: Use, waits: &mut Vec<Event>) -> Result<()> {
+    pub(super) fn add_waits(&self, queue: &Queue, how: Usage, waits: &mut Vec<Event>) -> Result<()> {
         if !Arc::ptr_eq(&self.context, queue.context()) {
             return Err(Error::foreign("memory"));
         }
         let users = &mut *lock(&self.users);
-        if users.is_mapped && how != Use::Unmap {
+        if users.is_mapped && how != Usage::Unmap {
             return Err(Error::invalid(
                 "use this memory",
                 "it is still mapped; drop the guard, do not forget it",
             ));
         }
-        self.leave_home(users);
+        self.end_sole_use(users);
         if let Some(writer) = users.writer.as_mut().filter(|writer| !writer.precedes(queue)) {
             let event = writer.completion(queue)?;
             waits.push(writer.event.insert(event).clone());
         }
-        if how != Use::Read {
+        if how != Usage::Read {
             for reader in users.readers.iter().filter(|reader| !reader.precedes(queue)) {
                 waits.push(reader.completion(queue)?);
             }
@@ -89,29 +89,30 @@ impl Tracker {
         Ok(())
     }
 
-    /// Notes a command that has been enqueued. One on an out-of-order queue comes with its event.
-    pub(super) fn note(&self, queue: &Queue, how: Use, event: Option<&Event>) {
+    /// Records a command that has been enqueued. One on an out-of-order queue comes with its event.
+    pub(super) fn note(&self, queue: &Queue, how: Usage, event: Option<&Event>) {
         let user = User { queue: queue.clone(), event: event.filter(|_| !queue.is_in_order()).cloned() };
         let users = &mut *lock(&self.users);
-        self.leave_home(users);
-        if how == Use::Read {
+        self.end_sole_use(users);
+        if how == Usage::Read {
             users.add_reader(user);
         } else {
-            *users = Users { writer: Some(user), readers: Vec::new(), is_mapped: how == Use::Map };
+            *users = Users { writer: Some(user), readers: Vec::new(), is_mapped: how == Usage::Map };
         }
         let is_only_user = users.writer.iter().chain(&users.readers).all(|user| user.precedes(queue));
         if is_only_user && !users.is_mapped {
             *users = Users { writer: Some(User { queue: queue.clone(), event: None }), ..Users::default() };
-            self.home.store(queue.id(), Ordering::Release);
+            self.sole_queue.store(queue.id(), Ordering::Release);
         }
     }
 
-    /// The home queue stays on as a reader: another thread may have just passed `needs_no_order`, and not have
-    /// enqueued yet.
-    fn leave_home(&self, users: &mut Users) {
-        if self.home.swap(0, Ordering::AcqRel) != 0 {
-            let home = users.writer.as_ref().map(|home| User { queue: home.queue.clone(), event: None });
-            users.readers.extend(home);
+    /// The sole queue is kept as a reader: another thread may have just passed `needs_no_tracking`, and not
+    /// have enqueued yet.
+    fn end_sole_use(&self, users: &mut Users) {
+        if self.sole_queue.swap(0, Ordering::AcqRel) != 0 {
+            let reader =
+                users.writer.as_ref().map(|writer| User { queue: writer.queue.clone(), event: None });
+            users.readers.extend(reader);
         }
     }
 }

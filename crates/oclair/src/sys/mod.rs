@@ -1,12 +1,12 @@
 //! The OpenCL C API as a table of functions, and the one place where a status becomes a [`Result`].
 
-mod answer;
+mod info;
 
 use std::ffi::c_void;
 use std::fmt;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-pub(crate) use answer::Answer;
+pub(crate) use info::InfoBytes;
 pub(crate) use opencl_sys::cl_icd::cl_icd_dispatch as Api;
 use opencl_sys::{CL_SUCCESS, cl_int};
 
@@ -30,7 +30,8 @@ macro_rules! call {
     };
 }
 
-/// Calls a `clEnqueue...` function with its own arguments, between the queue and the events of an `Order`.
+/// Calls a `clEnqueue...` function with its own arguments, between the queue and the events of an
+/// `EnqueueArgs`.
 macro_rules! enqueue {
     ($at:expr, $name:ident($($argument:expr),* $(,)?)) => {
         $crate::sys::call!($at.api, $name($at.queue, $($argument,)* $at.count, $at.waits, $at.event))
@@ -65,7 +66,7 @@ macro_rules! retain {
 /// Calls a `clGet...Info` function for the size of its answer, and then for the answer.
 macro_rules! query {
     ($api:expr, $name:ident($($argument:expr),* $(,)?)) => {
-        $crate::sys::Answer::fetch(|size, bytes, size_out| {
+        $crate::sys::InfoBytes::fetch(|size, bytes, size_out| {
             $crate::sys::call!($api, $name($($argument,)* size, bytes, size_out))
         })
     };
@@ -83,7 +84,7 @@ pub(crate) fn missing(function: &str) -> Error {
     Error::Unsupported { feature: format!("`{function}`"), by: "the OpenCL library".into() }
 }
 
-/// Locks a mutex whose data is whole between any two statements, so that poison means nothing.
+/// Locks a mutex whose data is always consistent, so poisoning can be ignored.
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

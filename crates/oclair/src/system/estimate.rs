@@ -4,10 +4,10 @@ use opencl_sys::{
     CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV, CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV, CL_DEVICE_IP_VERSION_INTEL,
 };
 
-use super::info::Ask;
+use super::info::InfoQuery;
 use super::{DeviceInfo, DeviceKind, Vendor, Version};
 
-pub(super) fn architecture(vendor: Vendor, kind: DeviceKind, ask: Ask) -> Option<Version> {
+pub(super) fn architecture(vendor: Vendor, kind: DeviceKind, ask: InfoQuery) -> Option<Version> {
     let number = |name| ask(name).number() as u32;
     let version = match (vendor, kind) {
         (Vendor::Nvidia, DeviceKind::Gpu) => Version::new(

@@ -1,11 +1,12 @@
-//! The facts about a device.
+//! The properties of a device.
 
 use std::fmt;
 
 use opencl_sys::*;
 
 use super::{Platform, Property, Quirk, estimate, properties, quirks};
-use crate::sys::{Answer, DriverPointer, RawHandle, query};
+use crate::plural::counted;
+use crate::sys::{DriverPointer, InfoBytes, RawHandle, query};
 use crate::{Error, Result};
 
 /// A version of OpenCL or of OpenCL C. It displays as `1.2`.
@@ -46,7 +47,7 @@ impl fmt::Display for Version {
     }
 }
 
-/// What sort of thing a device is.
+/// The type of a device.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum DeviceKind {
@@ -101,7 +102,7 @@ impl Vendor {
     }
 }
 
-/// The facts about a device, corrected for its [`Quirk`]s. It displays as a short table.
+/// The properties of a device, corrected for its [`Quirk`]s. It displays as a short table.
 ///
 /// [`devices`](crate::devices) lists them, and [`Device::open`](crate::Device::open) starts using one.
 #[derive(Debug)]
@@ -110,7 +111,7 @@ pub struct DeviceInfo {
     pub index: usize,
     /// Its name.
     pub name: String,
-    /// What sort of thing it is.
+    /// Its type.
     pub kind: DeviceKind,
     /// Who makes it.
     pub vendor: Vendor,
@@ -171,8 +172,8 @@ pub struct DeviceInfo {
     id: DriverPointer,
 }
 
-/// Asks a device a question. One that it does not know has an empty answer.
-pub(super) type Ask<'a> = &'a dyn Fn(u32) -> Answer;
+/// Calls `clGetDeviceInfo`. The result is empty for a query that the device does not know.
+pub(super) type InfoQuery<'a> = &'a dyn Fn(u32) -> InfoBytes;
 
 impl DeviceInfo {
     pub(super) fn new(platform: &'static Platform, id: RawHandle, index: usize) -> Result<Self> {
@@ -187,7 +188,12 @@ impl DeviceInfo {
         Ok(Self::from_answers(platform, id, index, &|name| ask(name).unwrap_or_default()))
     }
 
-    pub(super) fn from_answers(platform: &'static Platform, id: RawHandle, index: usize, ask: Ask) -> Self {
+    pub(super) fn from_answers(
+        platform: &'static Platform,
+        id: RawHandle,
+        index: usize,
+        ask: InfoQuery,
+    ) -> Self {
         let extensions = ask(CL_DEVICE_EXTENSIONS).words();
         let has = |name: &str| extensions.iter().any(|extension| extension == name);
         let version = Version::find_in(&ask(CL_DEVICE_VERSION).text());
@@ -257,7 +263,7 @@ impl DeviceInfo {
         self.id.0
     }
 
-    pub(crate) fn ask(&self, name: u32) -> Result<Answer> {
+    pub(crate) fn ask(&self, name: u32) -> Result<InfoBytes> {
         // SAFETY: a platform's own devices live as long as the process.
         unsafe { query!(self.platform.api, clGetDeviceInfo(self.id.0, name)) }
     }
@@ -283,7 +289,8 @@ fn kind(platform: &Platform, bits: cl_device_type) -> DeviceKind {
 impl fmt::Display for DeviceInfo {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { name, kind, platform, driver_version, version, c_version, .. } = self;
-        let Self { compute_units, cores, clock_mhz, .. } = self;
+        let (units, cores) = (counted(self.compute_units, "unit"), counted(self.cores, "core"));
+        let clock_mhz = self.clock_mhz;
         let optional = [
             ("fp16", self.fp16),
             ("fp64", self.fp64),
@@ -300,10 +307,7 @@ impl fmt::Display for DeviceInfo {
             "  driver    {} {driver_version}, OpenCL {version}, OpenCL C {c_version}",
             platform.name
         )?;
-        writeln!(
-            f,
-            "  compute   {compute_units} units at {clock_mhz} MHz, about {cores} cores and {teraflops:.2} TFLOPS"
-        )?;
+        writeln!(f, "  compute   {units} at {clock_mhz} MHz, about {cores} and {teraflops:.2} TFLOPS")?;
         writeln!(
             f,
             "  memory    {} MiB, {} MiB a buffer, {} KiB local",

@@ -44,7 +44,7 @@ pub(super) fn open() -> Result<Api, Vec<String>> {
     Err(failures)
 }
 
-/// Loads a library for good: drivers start threads, and do not survive being unloaded.
+/// Loads a library and never unloads it: drivers start threads, and do not survive being unloaded.
 pub(super) fn open_library(name: &std::ffi::OsStr) -> Result<ManuallyDrop<Library>, String> {
     // SAFETY: this runs the initialisers of an OpenCL library that the system or the user has set up.
     match unsafe { Library::new(name) } {

@@ -6,7 +6,7 @@ use std::ptr::NonNull;
 use opencl_sys::*;
 
 use super::{Property, Version, properties};
-use crate::sys::{Answer, Api, DriverPointer, RawHandle, debug_with, query};
+use crate::sys::{Api, DriverPointer, InfoBytes, RawHandle, debug_with, query};
 use crate::{Result, virtual_device};
 
 /// One vendor's driver. [`platforms`](crate::platforms) lists them.
@@ -58,7 +58,7 @@ impl Platform {
         self.extensions.iter().any(|name| name == virtual_device::EXTENSION)
     }
 
-    pub(crate) fn ask(&self, name: u32) -> Result<Answer> {
+    pub(crate) fn ask(&self, name: u32) -> Result<InfoBytes> {
         // SAFETY: platforms live as long as the process.
         unsafe { query!(self.api, clGetPlatformInfo(self.id.0, name)) }
     }

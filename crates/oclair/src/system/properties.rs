@@ -6,7 +6,7 @@ use opencl_sys::*;
 
 use super::Version;
 use crate::Result;
-use crate::sys::Answer;
+use crate::sys::InfoBytes;
 
 /// A query and its answer.
 #[derive(Clone, Debug, PartialEq)]
@@ -49,7 +49,7 @@ impl fmt::Display for Value {
 
 /// How to read an answer.
 #[derive(Clone, Copy)]
-pub(super) enum Shape {
+pub(super) enum Encoding {
     Bool,
     Number,
     Sizes,
@@ -64,12 +64,12 @@ pub(super) enum Shape {
     Choice(&'static [&'static str]),
 }
 
-type Table = &'static [(u32, &'static str, Shape)];
+type Table = &'static [(u32, &'static str, Encoding)];
 
 macro_rules! table {
-    ($($shape:expr => $($name:ident)+;)+) => {{
-        use Shape::*;
-        &[$($(($name, stringify!($name), $shape),)+)+]
+    ($($encoding:expr => $($name:ident)+;)+) => {{
+        use Encoding::*;
+        &[$($(($name, stringify!($name), $encoding),)+)+]
     }};
 }
 
@@ -153,28 +153,31 @@ pub(super) const DEVICE: Table = table! {
 };
 
 /// Asks every question of a table, and leaves out those that fail.
-pub(super) fn collect(table: Table, ask: impl Fn(u32) -> Result<Answer>) -> Vec<Property> {
-    let property = |&(query, name, shape)| Some(Property { name, value: decode(shape, &ask(query).ok()?) });
+pub(super) fn collect(table: Table, ask: impl Fn(u32) -> Result<InfoBytes>) -> Vec<Property> {
+    let property =
+        |&(query, name, encoding)| Some(Property { name, value: decode(encoding, &ask(query).ok()?) });
     table.iter().filter_map(property).collect()
 }
 
-fn decode(shape: Shape, answer: &Answer) -> Value {
-    match shape {
-        Shape::Bool => Value::Bool(answer.is_true()),
-        Shape::Number => Value::Number(answer.number()),
-        Shape::Sizes => Value::Numbers(answer.list::<usize>().into_iter().map(|size| size as u64).collect()),
-        Shape::Text => Value::Text(answer.text()),
-        Shape::Words => Value::Names(answer.words()),
-        Shape::Hex => Value::Text(answer.0.iter().map(|byte| format!("{byte:02x}")).collect()),
-        Shape::Packed => Value::Text(Version::unpack(answer.number() as u32).to_string()),
-        Shape::NamedVersions => Value::Names(
+fn decode(encoding: Encoding, answer: &InfoBytes) -> Value {
+    match encoding {
+        Encoding::Bool => Value::Bool(answer.is_true()),
+        Encoding::Number => Value::Number(answer.number()),
+        Encoding::Sizes => {
+            Value::Numbers(answer.list::<usize>().into_iter().map(|size| size as u64).collect())
+        }
+        Encoding::Text => Value::Text(answer.text()),
+        Encoding::Words => Value::Names(answer.words()),
+        Encoding::Hex => Value::Text(answer.0.iter().map(|byte| format!("{byte:02x}")).collect()),
+        Encoding::Packed => Value::Text(Version::unpack(answer.number() as u32).to_string()),
+        Encoding::NamedVersions => Value::Names(
             answer.named_versions().iter().map(|(name, version)| format!("{name} {version}")).collect(),
         ),
-        Shape::Flags(names) => {
+        Encoding::Flags(names) => {
             let set = names.iter().enumerate().filter(|(bit, _)| answer.number() >> bit & 1 == 1);
             Value::Names(set.map(|(_, name)| name.to_string()).collect())
         }
-        Shape::Choice(names) => names
+        Encoding::Choice(names) => names
             .get(answer.size())
             .map_or(Value::Number(answer.number()), |name| Value::Text(name.to_string())),
     }

@@ -1,8 +1,8 @@
-//! Where drivers depart from the specification or from the truth, and what is done about it.
+//! Drivers that break the specification or report wrong values, and the workaround for each.
 
 use opencl_sys::*;
 
-use super::info::Ask;
+use super::info::InfoQuery;
 use super::{DeviceInfo, DeviceKind, Vendor, Version};
 
 /// A known oddity of a driver. [`DeviceInfo::quirks`] lists those of a device.
@@ -45,8 +45,8 @@ pub enum Quirk {
 
 struct Row {
     quirk: Quirk,
-    applies: fn(&DeviceInfo, Ask) -> bool,
-    correct: fn(&mut DeviceInfo, Ask),
+    applies: fn(&DeviceInfo, InfoQuery) -> bool,
+    correct: fn(&mut DeviceInfo, InfoQuery),
     remedy: Remedy,
 }
 
@@ -173,19 +173,19 @@ fn is_nvidia_since(info: &DeviceInfo, major: u32, minor: u32) -> bool {
     info.vendor == Vendor::Nvidia && info.architecture >= Some(Version::new(major, minor))
 }
 
-fn newest_language(ask: Ask) -> Version {
+fn newest_language(ask: InfoQuery) -> Version {
     let versions = ask(CL_DEVICE_OPENCL_C_ALL_VERSIONS).named_versions();
     versions.into_iter().map(|(_, version)| version).max().unwrap_or_default()
 }
 
-fn has_fast_dot(ask: Ask) -> bool {
+fn has_fast_dot(ask: InfoQuery) -> bool {
     ask(CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES_KHR).number() == 3
         && ask(CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED_KHR).list::<u32>()
             == [1; 6]
 }
 
-/// Notes the quirks that a device has, and corrects its facts.
-pub(super) fn correct(info: &mut DeviceInfo, ask: Ask) {
+/// Notes the quirks that a device has, and corrects its properties.
+pub(super) fn correct(info: &mut DeviceInfo, ask: InfoQuery) {
     for row in TABLE {
         if (row.applies)(info, ask) {
             (row.correct)(info, ask);
@@ -216,7 +216,7 @@ pub unsafe fn lift_allocation_limits() {
     for (name, value) in
         [("GPU_SINGLE_ALLOC_PERCENT", "100"), ("CL_CONFIG_CPU_FORCE_MAX_MEM_ALLOC_SIZE", "17179869183GB")]
     {
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller guarantees this.
         unsafe { std::env::set_var(name, value) };
     }
 }

@@ -55,7 +55,7 @@ fn options_narrow_the_checks() -> Result<()> {
 }
 
 #[test]
-fn new_memory_counts_as_unset_until_it_is_written() -> Result<()> {
+fn new_memory_counts_as_uninitialised_until_it_is_written() -> Result<()> {
     let device = VirtualDevice::new()?;
     let (kernels, mut buffer) = (basic::load_virtual(&device)?, device.buffer::<i32>(4)?);
     kernels.increase(4, &mut buffer, 1)?;

@@ -1,7 +1,7 @@
 //! Devices that no test machine has, described by the answers that they give.
 
 use super::*;
-use crate::sys::Answer;
+use crate::sys::InfoBytes;
 use crate::system::Platform;
 
 const GIB: u64 = 1 << 30;
@@ -16,7 +16,7 @@ fn gpu(vendor_id: u64, numbers: &[(u32, u64)], texts: &[(u32, &str)]) -> DeviceI
         let number =
             numbers.iter().chain(&common).find(|row| row.0 == name).map(|row| row.1.to_ne_bytes().into());
         let text = texts.iter().find(|row| row.0 == name).map(|row| row.1.into());
-        Answer(number.or(text).unwrap_or_default())
+        InfoBytes(number.or(text).unwrap_or_default())
     };
     DeviceInfo::from_answers(
         Box::leak(Box::new(Platform::without_functions())),

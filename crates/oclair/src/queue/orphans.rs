@@ -14,9 +14,9 @@ use crate::sys::{Api, Handle, call, lock};
 
 /// A marker from the end of each such queue.
 #[derive(Default)]
-pub(crate) struct Leftovers(Mutex<Vec<Handle>>);
+pub(crate) struct OrphanedCommands(Mutex<Vec<Handle>>);
 
-impl Leftovers {
+impl OrphanedCommands {
     pub(super) fn add(&self, api: &Api, queue: &Handle) -> Result<()> {
         let mut marker = null_mut();
         // SAFETY: the queue is alive, and gives us a reference to the event.

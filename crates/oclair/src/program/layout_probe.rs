@@ -6,14 +6,15 @@
 use crate::{ElementType, Member};
 
 /// Marks the declarations, so that their failure can be told from others in a build log.
-pub(super) const MARK: &str = "differs_from_rust";
+pub(super) const MARKER: &str = "differs_from_rust";
 
 /// Declarations that compile if `name` has the size and the members of `element`. `index` keeps their names
 /// apart from those for other types.
 pub(super) fn same_layout(index: usize, name: &str, element: &ElementType, is_virtual: bool) -> String {
     let word = name.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
-    let require =
-        |what: &str, condition| format!("typedef char {what}_{word}_{MARK}_{index}[{condition} ? 1 : -1];\n");
+    let require = |what: &str, condition| {
+        format!("typedef char {what}_{word}_{MARKER}_{index}[{condition} ? 1 : -1];\n")
+    };
     // OpenCL C has no `offsetof`, but nearly every compiler is clang.
     let has_offsetof = if is_virtual { "1" } else { "defined(__clang__)" };
     let member = |&Member { name: member, offset, size }: &Member| {
@@ -31,5 +32,5 @@ pub(super) fn same_layout(index: usize, name: &str, element: &ElementType, is_vi
 
 /// A declaration that compiles if `name` is a typedef of `built_in`: only pointers to one type can be subtracted.
 pub(super) fn same_type(name: &str, built_in: &str) -> String {
-    format!("\n\ntypedef char type_{MARK}[sizeof(({name} *)0 - ({built_in} *)0)];\n")
+    format!("\n\ntypedef char type_{MARKER}[sizeof(({name} *)0 - ({built_in} *)0)];\n")
 }

@@ -8,11 +8,11 @@ use bytemuck::Pod;
 use super::RawHandle;
 use crate::{Result, Version};
 
-/// An answer of unknown type. One of the wrong size reads as zeros, because drivers do give those.
+/// A result of unknown type. One of the wrong size reads as zeros, because some drivers return those.
 #[derive(Debug, Default)]
-pub(crate) struct Answer(pub Vec<u8>);
+pub(crate) struct InfoBytes(pub Vec<u8>);
 
-impl Answer {
+impl InfoBytes {
     pub fn fetch(ask: impl Fn(usize, *mut c_void, *mut usize) -> Result<()>) -> Result<Self> {
         let mut size = 0;
         ask(0, null_mut(), &mut size)?;

@@ -11,7 +11,7 @@ use crate::sys::{Handle, RawHandle, create};
 use crate::{Error, Queue, Result};
 
 /// A buffer without its types: a range of an allocation's bytes, and the queue for commands on it.
-pub(crate) struct Part {
+pub(crate) struct UntypedBuffer {
     pub allocation: Arc<Allocation>,
     pub offset: usize,
     pub bytes: usize,
@@ -20,7 +20,7 @@ pub(crate) struct Part {
     sub_buffer: OnceLock<Handle>,
 }
 
-impl Part {
+impl UntypedBuffer {
     pub fn new(allocation: Arc<Allocation>, bytes: Range<usize>, queue: &Queue) -> Self {
         Self {
             allocation,
@@ -84,7 +84,7 @@ impl Part {
         Ok(self.sub_buffer.get_or_init(|| handle).raw())
     }
 
-    /// The virtual device's new memory is zero already, and a fill would make it count as set.
+    /// The virtual device's new memory is zero already, and a fill would make it count as initialised.
     pub fn zeroed(self) -> Result<Self> {
         if !self.queue.context().is_virtual() {
             self.fill(&[0])?;
