@@ -9,7 +9,6 @@ mod icd;
 mod oclgrind;
 mod output;
 mod redirect;
-mod sim_file;
 
 use std::process::ExitCode;
 

@@ -1,7 +1,7 @@
 //! One module for each subcommand that takes arguments.
 
 mod bench;
-pub mod check;
+mod check;
 mod completions;
 mod driver;
 mod info;

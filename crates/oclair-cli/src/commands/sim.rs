@@ -8,10 +8,10 @@ use clap::Args;
 use oclair_driver::plugins;
 use oclair_driver::reporter::{Sink, profiles};
 use oclair_driver::settings::Topic::{Build, Launch, Report, Tool};
+use oclair_replay::Simulation;
 
 use crate::flags::{self, Flags, Verdict};
 use crate::output;
-use crate::sim_file::Simulation;
 
 #[derive(Args)]
 #[command(args = flags::listing(&[Build, Launch, Report, Tool]))]
@@ -31,12 +31,18 @@ pub struct Sim {
 impl Sim {
     pub fn execute(self) -> Result<ExitCode> {
         let mut settings = self.flags.settings()?;
-        let simulation = Simulation::load(&self.file, &settings)?;
+        let simulation =
+            Simulation::load(&self.file, &settings.build_options, &mut |log| output::to_stderr(log))?;
         let mut sink = Sink::new(&settings.reports);
         sink.start()?;
         profiles::prepare(&settings.tools)?;
         settings.launch.observers = plugins::start(&settings.tools.plugins)?;
-        let outcome = simulation.run(&settings).with_context(|| self.file.display().to_string())?;
+        let outcome = simulation.run_with(&settings.launch, |kernel, range, arguments, options| {
+            let mut settings = settings.clone();
+            settings.launch = options.clone();
+            settings.run(kernel, range, arguments, &Vec::new)
+        });
+        let outcome = outcome.with_context(|| self.file.display().to_string())?;
         let wanted = outcome.findings.iter().filter(|finding| !settings.reports.suppressions.cover(finding));
         wanted.for_each(|finding| settings.launch.observers.tell_of_finding(finding));
         let profile = outcome.profile.unwrap_or_default();

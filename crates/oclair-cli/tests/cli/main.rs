@@ -5,7 +5,6 @@ mod capture;
 mod commands;
 #[cfg(target_os = "linux")]
 mod debugger;
-mod defects;
 mod devices;
 #[cfg(target_os = "linux")]
 mod limits;

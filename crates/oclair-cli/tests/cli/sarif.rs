@@ -1,6 +1,6 @@
 //! The SARIF report against the published schema, which `.ci/run` fetches.
 
-use crate::support::{OCLAIR, PYTHON, Scratch, data, has, run};
+use crate::support::{OCLAIR, PYTHON, Scratch, defect_case, has, run};
 
 #[test]
 fn reports_follow_the_schema() {
@@ -13,10 +13,7 @@ fn reports_follow_the_schema() {
     let validate =
         || run(scratch.command(PYTHON).args(["-m", "jsonschema", "--instance", "report", &schema]));
     for case in ["clean_reduction", "race_wrong_fence", "barrier_call_both_branches", "uninit_accumulator"] {
-        run(scratch
-            .command(OCLAIR)
-            .args(["sim", "--sarif", "report"])
-            .arg(data(&format!("defects/{case}.sim"))));
+        run(scratch.command(OCLAIR).args(["sim", "--sarif", "report"]).arg(defect_case(case)));
         let ran = validate();
         assert!(ran.status.success(), "{case}: {}", ran.stderr);
     }

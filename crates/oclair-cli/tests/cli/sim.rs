@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::support::{OCLAIR, Ran, Scratch, data, run, sim_files};
+use crate::support::{OCLAIR, Ran, Scratch, data, defect_case, run, sim_files};
 
 fn with_kernels() -> Scratch {
     let scratch = Scratch::new();
@@ -104,6 +104,26 @@ fn findings_set_the_status_and_reach_every_report() {
     );
     assert_eq!(scratch.read("l"), ran.stderr);
     scratch.oclair(&["sim", "k.sim", "--report", "no/folder"]).ends(2, "cannot write");
+}
+
+#[test]
+fn each_engine_gives_the_status_and_the_report_of_a_known_case() {
+    for engine in ["fast", "portable", "reference"] {
+        let scratch = Scratch::new();
+        let arguments = ["sim", "--timeout", "60", "--report", "r", "--engine", engine];
+        let sim = |case| run(scratch.command(OCLAIR).args(arguments).arg(defect_case(case)));
+        let dump = fs::read_to_string(defect_case("clean_reduction").with_extension("out")).unwrap();
+        assert_eq!(sim("clean_reduction").clean(), dump);
+        assert!(scratch.report("r").is_empty());
+        for (case, kind) in [
+            ("race_wrong_fence", "data-race"),
+            ("barrier_call_both_branches", "barrier-divergence"),
+            ("uninit_accumulator", "uninitialized"),
+        ] {
+            sim(case).ends(1, &format!("error[{kind}]"));
+            assert_eq!(Vec::from_iter(scratch.report("r").iter().map(|found| &found["kind"])), [kind]);
+        }
+    }
 }
 
 #[test]

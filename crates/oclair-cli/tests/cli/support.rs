@@ -15,6 +15,11 @@ pub fn data(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests").join(name)
 }
 
+/// The `.sim` file of a case in the defect corpus.
+pub fn defect_case(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("../oclair-replay/tests/defects/{name}.sim"))
+}
+
 /// The `.sim` files of a folder under `tests/`.
 pub fn sim_files(folder: &str) -> Vec<PathBuf> {
     let paths = std::fs::read_dir(data(folder)).unwrap().map(|entry| entry.unwrap().path());

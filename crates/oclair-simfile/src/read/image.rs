@@ -2,7 +2,9 @@
 
 use anyhow::{Context, Result, ensure};
 use oclair_ir::ImageShape;
-use oclair_sim::image::{self, Format, Layout};
+
+use super::target::Target;
+use crate::model::{ImageFormat, ImageLayout};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct ImageWords<'a> {
@@ -13,16 +15,23 @@ pub struct ImageWords<'a> {
 
 impl ImageWords<'_> {
     /// The layout of an image that has `bytes` bytes.
-    pub fn layout(self, shape: ImageShape, bytes: u64) -> Result<Layout> {
+    pub fn layout(self, shape: ImageShape, bytes: u64, target: &impl Target) -> Result<ImageLayout> {
         let size = self.size.context("an image needs `image=` with its size, such as `image=64:48`")?;
         let size @ [x, y, z] = numbers(size, [1; 3])?;
-        let axes = image::axes(shape).0;
+        let axes = match shape {
+            ImageShape::D1 | ImageShape::D1Buffer => 1,
+            ImageShape::D1Array | ImageShape::D2 => 2,
+            ImageShape::D2Array | ImageShape::D3 => 3,
+        };
         ensure!(size[axes..].iter().all(|&it| it == 1), "an `{shape}` has {axes} sizes");
         let [row, slice] = match self.pitches {
             Some(text) => numbers(text, [0; 2])?,
             None => [x, x.saturating_mul(y)],
         };
-        let format = format(self.format.context("an image needs a format, such as `format=rgba:unorm8`")?)?;
+        let format = self.format.context("an image needs a format, such as `format=rgba:unorm8`")?;
+        let (format, texel_size) = parse_format(format, target).with_context(|| {
+            format!("`{format:.60}` is not an image format such as `rgba:unorm8` or `r:float`")
+        })?;
         let last = |count: u32, pitch: u32| u128::from(count.saturating_sub(1)) * u128::from(pitch);
         let texels = u128::from(x) + last(y, row) + last(z, slice);
         ensure!(
@@ -30,9 +39,9 @@ impl ImageWords<'_> {
             "an image has from 1 to {} texels",
             u32::MAX
         );
-        let needed = texels * format.texel_size() as u128;
+        let needed = texels * u128::from(texel_size);
         ensure!(needed <= bytes.into(), "the image needs {needed} bytes, but the size is {bytes}");
-        Ok(Layout { shape, format, size, pitches: [row, slice] })
+        Ok(ImageLayout { shape, format, size, pitches: [row, slice] })
     }
 }
 
@@ -47,8 +56,9 @@ fn numbers<const N: usize>(text: &str, mut all: [u32; N]) -> Result<[u32; N]> {
     Ok(all)
 }
 
-fn format(text: &str) -> Result<Format> {
-    let format =
-        text.split_once(':').and_then(|(order, ty)| Format::new(order.parse().ok()?, ty.parse().ok()?));
-    format.with_context(|| format!("`{text:.60}` is not an image format such as `rgba:unorm8` or `r:float`"))
+/// A format that the device has, with the bytes in its texels.
+fn parse_format(text: &str, target: &impl Target) -> Option<(ImageFormat, u64)> {
+    let (order, ty) = text.split_once(':')?;
+    let format = ImageFormat { channel_order: order.into(), channel_type: ty.into() };
+    target.texel_size(&format).map(|size| (format, size))
 }

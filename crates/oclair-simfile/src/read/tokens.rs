@@ -30,13 +30,19 @@ pub struct Tokens<'a> {
 const LINE_BREAKS: [char; 2] = ['\n', '\r'];
 
 impl<'a> Tokens<'a> {
-    pub fn new(text: &'a str) -> Self {
-        Self { text, rest: text }
+    /// Starts at a [`Self::position`] in the text.
+    pub fn new(text: &'a str, position: usize) -> Self {
+        Self { text, rest: &text[position..] }
+    }
+
+    /// How many bytes have been read.
+    pub fn position(&self) -> usize {
+        self.text.len() - self.rest.len()
     }
 
     /// The line of the last token, counted from 1.
     pub fn line(&self) -> usize {
-        let read = &self.text[..self.text.len() - self.rest.len()];
+        let read = &self.text[..self.position()];
         1 + read.matches(LINE_BREAKS).count() - read.matches("\r\n").count()
     }
 
@@ -72,7 +78,7 @@ impl<'a> Tokens<'a> {
         }
     }
 
-    /// Takes the next word if `read` makes something of it.
+    /// Takes the next word if `read` accepts it.
     fn take<T>(&mut self, read: impl FnOnce(&str) -> Option<T>) -> Option<T> {
         let mut rest = skip_blanks(self.rest);
         read(take_word(&mut rest, &['<'])).inspect(|_| self.rest = rest)

@@ -1,4 +1,4 @@
-//! Scalars as text. In between they are bits, in the low bytes of a `u64`.
+//! Parses and prints scalars. A parsed scalar is its bits, in the low bytes of a `u64`.
 
 use std::io::{self, Write};
 
@@ -10,23 +10,25 @@ use oclair_ir::Scalar::{self, Char, Double, Float, Half, Int, Long, Short, UChar
 pub const TYPES: [Scalar; 11] = [Char, UChar, Short, UShort, Int, UInt, Long, ULong, Half, Float, Double];
 
 /// How an argument's values are written.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Element {
+    /// The type of each.
     pub ty: Scalar,
+    /// Whether they are in hexadecimal. Floats are then bit patterns.
     pub hex: bool,
 }
 
 impl Element {
-    pub fn size(self) -> usize {
+    pub(crate) fn size(self) -> usize {
         self.ty.bytes().into()
     }
 
     /// Appends a value's bytes.
-    pub fn store(self, bits: u64, to: &mut Vec<u8>) {
+    pub(crate) fn store(self, bits: u64, to: &mut Vec<u8>) {
         to.extend_from_slice(&bits.to_le_bytes()[..self.size()]);
     }
 
-    pub fn parse(self, word: &str) -> Result<u64> {
+    pub(crate) fn parse(self, word: &str) -> Result<u64> {
         let is_bit_pattern = self.hex && word.starts_with("0x") && !word.contains('.');
         if self.ty.is_float() && !is_bit_pattern {
             return self.parse_float(word).map(|value| self.float_bits(value));
@@ -37,7 +39,7 @@ impl Element {
     }
 
     /// An integer of any size, which may be written as `1.0`.
-    pub fn parse_integer(self, word: &str) -> Result<i128> {
+    pub(crate) fn parse_integer(self, word: &str) -> Result<i128> {
         let (sign, digits) =
             word.strip_prefix('-').map_or((1, word.trim_start_matches('+')), |digits| (-1, digits));
         let (radix, digits) = match digits.strip_prefix("0x").or(digits.strip_prefix("0X")) {
@@ -61,7 +63,7 @@ impl Element {
     }
 
     /// The nearest value of the type.
-    pub fn parse_float(self, word: &str) -> Result<f64> {
+    pub(crate) fn parse_float(self, word: &str) -> Result<f64> {
         let names_infinity = word.to_ascii_lowercase().contains("inf");
         let number = if names_infinity { word } else { word.strip_suffix(['f', 'F']).unwrap_or(word) };
         // By way of `f64`, a `float` would be rounded twice.
@@ -77,11 +79,11 @@ impl Element {
         format!("`{word:.60}` is not a value of type `{}`{hint}", self.ty)
     }
 
-    pub fn round(self, value: f64) -> f64 {
+    pub(crate) fn round(self, value: f64) -> f64 {
         self.float_value(self.float_bits(value))
     }
 
-    pub fn float_bits(self, value: f64) -> u64 {
+    pub(crate) fn float_bits(self, value: f64) -> u64 {
         match self.ty {
             Half => f16::from_f64(value).to_bits().into(),
             Float => (value as f32).to_bits().into(),
@@ -97,17 +99,36 @@ impl Element {
         }
     }
 
-    /// Prints the value that has these bytes.
-    pub fn print(self, bytes: &[u8], out: &mut dyn Write) -> io::Result<()> {
-        let bits = bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
-        let unused = 64 - self.ty.bits();
+    /// Prints the value that has these bytes, as a dump shows it.
+    pub(crate) fn print(self, bytes: &[u8], out: &mut dyn Write) -> io::Result<()> {
+        let bits = bits_of(bytes);
         match self.ty {
             _ if self.hex => write!(out, "0x{bits:00$x}", 2 * self.size()),
             ty if ty.is_float() => out.write_all(like_percent_g(self.float_value(bits)).as_bytes()),
-            ty if ty.is_signed() => write!(out, "{}", (bits << unused).cast_signed() >> unused),
-            _ => write!(out, "{bits}"),
+            _ => write!(out, "{}", self.integer_value(bits)),
         }
     }
+
+    /// A decimal number that parses to exactly these bytes. A NaN has none, and no `half` is given one.
+    pub(crate) fn exact_text(self, bytes: &[u8]) -> Option<String> {
+        let bits = bits_of(bytes);
+        match self.ty {
+            Half => None,
+            Float | Double if self.float_value(bits).is_nan() => None,
+            Float => Some(format!("{:?}", f32::from_bits(bits as u32))),
+            Double => Some(format!("{:?}", f64::from_bits(bits))),
+            _ => Some(self.integer_value(bits).to_string()),
+        }
+    }
+
+    fn integer_value(self, bits: u64) -> i128 {
+        let unused = 64 - self.ty.bits();
+        if self.ty.is_signed() { ((bits << unused).cast_signed() >> unused).into() } else { bits.into() }
+    }
+}
+
+fn bits_of(bytes: &[u8]) -> u64 {
+    bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte))
 }
 
 /// What C's `%g` prints: six significant digits, without trailing zeros.

@@ -28,7 +28,7 @@ impl<'a> Folder<'a> {
         Err(ErrorKind::AlreadyExists.into())
     }
 
-    /// Writes a file that is named much like `like`, and gives its path as the `.sim` file spells it.
+    /// Writes a file that is named after the path `like`, and gives its path as the `.sim` file spells it.
     pub fn add(&mut self, like: &str, contents: &[u8]) -> io::Result<String> {
         let like = Path::new(like);
         let [stem, extension] = [like.file_stem(), like.extension()]
@@ -40,7 +40,7 @@ impl<'a> Folder<'a> {
         Ok(path)
     }
 
-    /// Writes the `.sim` file. It comes last, so a capture that has one is whole.
+    /// Writes the `.sim` file. It comes last, so a capture that has one is complete.
     pub fn finish(self, text: &str) -> io::Result<PathBuf> {
         let path = self.parent.join(self.name + ".sim");
         fs::write(&path, text).map(|()| path)

@@ -1,12 +1,13 @@
-//! What stands between `<` and `>`.
+//! A header: the words between `<` and `>`.
 
 use std::mem::discriminant;
 
 use anyhow::{Context, Result, bail};
 use oclair_ir::{Access, Scalar};
 
-use super::element;
 use super::image::ImageWords;
+use super::tokens::{Token, Tokens};
+use crate::element;
 
 /// The words of a header, checked against each other but not yet against the parameter.
 #[derive(Clone, Copy, Debug, Default)]
@@ -14,30 +15,40 @@ pub struct Header<'a> {
     pub size: Option<u64>,
     pub element: Option<Scalar>,
     /// Without one, the values follow the header.
-    pub initializer: Option<Initializer<'a>>,
+    pub initialiser: Option<Initialiser<'a>>,
     pub access: Option<Access>,
     pub hex: bool,
     pub dump: bool,
-    /// The file that marks unset bits.
-    pub unset: Option<&'a str>,
+    /// The file that marks uninitialised bits.
+    pub uninitialised_mask: Option<&'a str>,
     /// How far into its buffer the argument points.
     pub pointer: Option<u64>,
     pub image: ImageWords<'a>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Initializer<'a> {
+pub enum Initialiser<'a> {
     Fill(&'a str),
     Range(&'a str),
     File(&'a str),
     /// A part of a named memory.
     Within(&'a str),
-    Unset,
+    NoInit,
     Null,
 }
 
 impl<'a> Header<'a> {
-    pub fn parse(words: &[&'a str]) -> Result<Self> {
+    pub fn read(tokens: &mut Tokens<'a>) -> Result<Self> {
+        match tokens.next()? {
+            Some(Token::Header(words)) => Self::parse(&words),
+            Some(word) => {
+                bail!("expected a header such as `<size=4>`, found {word}; is there a value too many?")
+            }
+            None => bail!("expected a header such as `<size=4>`, found the end of the file"),
+        }
+    }
+
+    fn parse(words: &[&'a str]) -> Result<Self> {
         let mut header = Self::default();
         let mut words = words.iter().copied();
         while let Some(word) = words.next() {
@@ -58,25 +69,25 @@ impl<'a> Header<'a> {
         match (key, value) {
             ("size", Some(size)) => self.size = Some(bytes(size)?),
             ("pointer", Some(offset)) => self.pointer = Some(bytes(offset)?),
-            ("file", Some(path)) => self.initialize(Initializer::File(path))?,
-            ("in", Some(place)) => self.initialize(Initializer::Within(place))?,
-            ("unset", Some(_)) => self.unset = value,
+            ("file", Some(path)) => self.set_initialiser(Initialiser::File(path))?,
+            ("in", Some(place)) => self.set_initialiser(Initialiser::Within(place))?,
+            ("unset", Some(_)) => self.uninitialised_mask = value,
             ("image", Some(_)) => self.image.size = value,
             ("pitches", Some(_)) => self.image.pitches = value,
             ("format", Some(_)) => self.image.format = value,
-            ("fill", Some(value)) => self.initialize(Initializer::Fill(value))?,
-            ("range", Some(range)) => self.initialize(Initializer::Range(range))?,
+            ("fill", Some(value)) => self.set_initialiser(Initialiser::Fill(value))?,
+            ("range", Some(range)) => self.set_initialiser(Initialiser::Range(range))?,
             ("size" | "fill" | "range", None) => {
                 bail!("expected `{key}=` and a value, with no space before the `=`")
             }
-            ("noinit", None) => self.initialize(Initializer::Unset)?,
-            ("null", None) => self.initialize(Initializer::Null)?,
-            ("ro", None) => once(&mut self.access, Access::ReadOnly, "of `ro` and `wo`")?,
-            ("wo", None) => once(&mut self.access, Access::WriteOnly, "of `ro` and `wo`")?,
+            ("noinit", None) => self.set_initialiser(Initialiser::NoInit)?,
+            ("null", None) => self.set_initialiser(Initialiser::Null)?,
+            ("ro", None) => set_once(&mut self.access, Access::ReadOnly, "of `ro` and `wo`")?,
+            ("wo", None) => set_once(&mut self.access, Access::WriteOnly, "of `ro` and `wo`")?,
             ("hex", None) => self.hex = true,
             ("dump", None) => self.dump = true,
             _ => match element::TYPES.into_iter().find(|ty| value.is_none() && ty.to_string() == key) {
-                Some(ty) => once(&mut self.element, ty, "element type")?,
+                Some(ty) => set_once(&mut self.element, ty, "element type")?,
                 None => {
                     bail!("expected size=, fill=, range=, noinit, null, ro, wo, hex, dump or a scalar type")
                 }
@@ -85,10 +96,10 @@ impl<'a> Header<'a> {
         Ok(())
     }
 
-    fn initialize(&mut self, new: Initializer<'a>) -> Result<()> {
+    fn set_initialiser(&mut self, new: Initialiser<'a>) -> Result<()> {
         // As in Oclgrind, a second `fill` replaces the first.
-        self.initializer.take_if(|old| discriminant(old) == discriminant(&new));
-        once(&mut self.initializer, new, "of `fill`, `range`, `file`, `in`, `noinit` and `null`")
+        self.initialiser.take_if(|old| discriminant(old) == discriminant(&new));
+        set_once(&mut self.initialiser, new, "of `fill`, `range`, `file`, `in`, `noinit` and `null`")
     }
 }
 
@@ -96,7 +107,7 @@ fn bytes(text: &str) -> Result<u64> {
     text.parse().ok().context("expected a number of bytes")
 }
 
-fn once<T: PartialEq>(slot: &mut Option<T>, value: T, what: &str) -> Result<()> {
+fn set_once<T: PartialEq>(slot: &mut Option<T>, value: T, what: &str) -> Result<()> {
     if slot.as_ref().is_some_and(|old| *old != value) {
         bail!("there can be only one {what}");
     }

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail, ensure};
 
-use super::element::Element;
+use crate::element::Element;
 
 /// The bits of one value after another, without end.
 pub type Values = Box<dyn Iterator<Item = u64>>;

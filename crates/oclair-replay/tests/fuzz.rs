@@ -3,10 +3,9 @@
 use std::time::Duration;
 
 use anyhow::ensure;
-use oclair_driver::settings::Settings;
 use oclair_fuzz::{Campaign, Reach, files};
-
-use super::Simulation;
+use oclair_replay::Simulation;
+use oclair_sim::Options;
 
 const VOCABULARY: &str = r#"0  1  2  3  4  8  12  16  64  255  256  -1  -129  0.5  1e39  1e-320  inf  nan  0xff  65537  4294967295  4294967296  9223372036854775808  18446744073709551615  -18446744073709551615  18446744073709551616
 char  uchar  short  ushort  int  uint  long  ulong  half  float  double
@@ -53,17 +52,17 @@ fn sim_files() {
         |name: &std::ffi::OsStr, bytes: &[u8]| std::fs::write(folder.path().join(name), bytes).unwrap();
     write("k.cl".as_ref(), KERNEL.as_bytes());
     write("data.bin".as_ref(), &[1; 64]);
-    for (path, bytes) in
-        ["sim", "defects"].iter().flat_map(|it| files(&format!("crates/oclair-cli/tests/{it}/*.cl")))
+    for (path, bytes) in ["crates/oclair-cli/tests/sim/*.cl", "crates/oclair-replay/tests/defects/*.cl"]
+        .into_iter()
+        .flat_map(files)
     {
         write(path.file_name().unwrap(), &bytes);
     }
     let of_the_format = files("crates/oclair-cli/tests/sim/*.sim").into_iter().map(|file| file.1);
     let mut seeds: Vec<_> =
         of_the_format.chain([VERSION_2.into(), VERSION_2.into()]).cycle().take(200).collect();
-    seeds.extend(files("crates/oclair-cli/tests/defects/*.sim").into_iter().step_by(4).map(|file| file.1));
-    let mut settings = Settings { build_options: "-w".into(), ..Settings::default() };
-    settings.launch.timeout = Some(Duration::from_millis(30));
+    seeds.extend(files("crates/oclair-replay/tests/defects/*.sim").into_iter().step_by(4).map(|file| file.1));
+    let options = Options { timeout: Some(Duration::from_millis(30)), ..Options::default() };
     let path = folder.path().join("a.sim");
 
     Campaign { name: "sim_files", seeds, vocabulary: VOCABULARY, short_run: 100 }.run(|input| {
@@ -71,8 +70,8 @@ fn sim_files() {
             return Ok(Reach::Refused);
         }
         std::fs::write(&path, input)?;
-        match Simulation::load(&path, &settings) {
-            Ok(simulation) if simulation.run(&settings).is_ok() => {
+        match Simulation::load(&path, "-w", &mut |_| {}) {
+            Ok(simulation) if simulation.run(&options).is_ok() => {
                 simulation.dump_arguments(&mut std::io::sink())?;
                 simulation.dump_global_memory(&mut std::io::sink())?;
                 Ok(Reach::Ran)

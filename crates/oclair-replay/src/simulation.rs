@@ -1,0 +1,142 @@
+//! Turns a `.sim` file into a kernel and its arguments, and launches it.
+
+use std::io::{self, Write};
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use oclair_ir::AddressSpace;
+use oclair_sim::image::{Image, Layout};
+use oclair_sim::{Argument, Buffer, Kernel, LaunchError, NdRange, Options, Outcome, Program};
+use oclair_simfile::{self as simfile, Element, ImageLayout, Reader, Value, View, dump};
+
+use crate::build::{build_file, build_sources};
+use crate::target::{Simulator, image_format};
+
+/// A kernel with everything that it needs to run.
+pub struct Simulation {
+    kernel: Kernel,
+    range: NdRange,
+    arguments: Vec<Argument>,
+    /// For each argument, how to print it after the run.
+    dumps: Vec<Option<Element>>,
+    file_options: simfile::Options,
+}
+
+impl Simulation {
+    /// Reads a `.sim` file, and builds the program that it names. `log` gets the lines of the compiler's
+    /// messages, and of warnings about the file.
+    pub fn load(path: &Path, build_options: &str, log: &mut dyn FnMut(&str)) -> Result<Self> {
+        let reader = Reader::open(path)?;
+        let built = match reader.program() {
+            simfile::Program::File(path) => build_file(path, build_options, log),
+            simfile::Program::Sources(sources) => build_sources(sources, build_options, log),
+        };
+        let program = built.with_context(|| reader.location())?;
+        let launch = reader.finish(&Simulator(&program), |warning| log(&format!("warning: {warning}\n")))?;
+        set_variables(&program, launch.variables)?;
+        let simfile::NdRange { dimensions, offset, global, local } = launch.range;
+        let dumps = launch.arguments.iter().map(|it| it.dump).collect();
+        let arguments = launch.arguments.into_iter().map(|it| argument(it.value, &launch.allocations));
+        Ok(Self {
+            kernel: program.kernel(&launch.kernel).context("the program lacks the kernel")?,
+            range: NdRange { dimensions, offset, global, local },
+            arguments: arguments.collect::<Result<_>>()?,
+            dumps,
+            file_options: launch.options,
+        })
+    }
+
+    /// Launches the kernel. The file's options fill in those of `options` that are at their defaults.
+    pub fn run(&self, options: &Options) -> Result<Outcome, LaunchError> {
+        self.run_with(options, Kernel::launch)
+    }
+
+    /// Like [`Self::run`], with another way to launch.
+    pub fn run_with(
+        &self,
+        options: &Options,
+        launch: impl FnOnce(&Kernel, &NdRange, &[Argument], &Options) -> Result<Outcome, LaunchError>,
+    ) -> Result<Outcome, LaunchError> {
+        if self.range.global.contains(&0) {
+            return Ok(Outcome::default());
+        }
+        for argument in &self.arguments {
+            if let Argument::Buffer(buffer) = argument {
+                options.observers.tell_of_host(
+                    oclair_observe::Kind::Allocate,
+                    buffer.address(),
+                    buffer.size(),
+                    0,
+                );
+            }
+        }
+        launch(&self.kernel, &self.range, &self.arguments, &self.with_file_options(options))
+    }
+
+    fn with_file_options(&self, options: &Options) -> Options {
+        let (mut options, file) = (options.clone(), self.file_options);
+        if options.sub_group_size == Options::default().sub_group_size {
+            options.sub_group_size = file.sub_group_size.unwrap_or(options.sub_group_size);
+        }
+        options.uniform_writes |= file.uniform_writes;
+        options.timeout = options.timeout.or(file.timeout);
+        options
+    }
+
+    /// Prints the buffers whose headers say `dump`.
+    pub fn dump_arguments(&self, out: &mut dyn Write) -> io::Result<()> {
+        let parameters = &self.kernel.signature().parameters;
+        for ((parameter, argument), element) in parameters.iter().zip(&self.arguments).zip(&self.dumps) {
+            if let Some((buffer, element)) = argument.buffer().zip(*element) {
+                dump::argument(&parameter.name, element, &contents(buffer)?, out)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Prints the program's constants and then every buffer.
+    pub fn dump_global_memory(&self, out: &mut dyn Write) -> io::Result<()> {
+        let module = self.kernel.program().module();
+        let constants = module.globals.values().filter(|global| global.space == AddressSpace::Constant);
+        let constants = constants.map(|global| {
+            let mut bytes = global.bytes.clone();
+            bytes.resize(module.types.layout(global.ty).size as usize, 0);
+            Ok(bytes)
+        });
+        let buffers = self.arguments.iter().filter_map(Argument::buffer).map(contents);
+        dump::global_memory(constants.chain(buffers), out)
+    }
+}
+
+/// Variables can share a name, so each value goes to the first of that name that has none yet.
+fn set_variables(program: &Program, values: Vec<(String, Buffer)>) -> Result<()> {
+    let mut left: Vec<_> = program.variables().collect();
+    for (name, value) in values {
+        let position = left.iter().position(|it| it.0 == name).context("the program lacks a variable")?;
+        left.remove(position).1.copy_from(0, &value, 0, value.size())?;
+    }
+    Ok(())
+}
+
+fn argument(value: Value, allocations: &[Buffer]) -> Result<Argument> {
+    let buffer = |View { allocation, offset, size, access }| {
+        allocations[allocation].view(offset as usize, size as usize, access)
+    };
+    Ok(match value {
+        Value::Bytes(bytes, _) => Argument::Value(bytes),
+        Value::Buffer(view) => Argument::Buffer(buffer(view)?),
+        Value::Inside(view, offset) => Argument::Inside(buffer(view)?, offset),
+        Value::Image(view, ImageLayout { shape, format, size, pitches }) => {
+            let format = image_format(&format).context("the device lacks an image's format")?;
+            Argument::Image(Image { buffer: buffer(view)?, layout: Layout { shape, format, size, pitches } })
+        }
+        Value::Null => Argument::Null,
+        Value::Local(size) => Argument::Local(size),
+    })
+}
+
+fn contents(buffer: &Buffer) -> io::Result<Vec<u8>> {
+    let mut bytes = vec![0; buffer.size()];
+    buffer.read(0, &mut bytes).map_err(io::Error::other)?;
+    Ok(bytes)
+}
