@@ -32,7 +32,7 @@ impl Target for Simulator<'_> {
     }
 
     fn write_uninitialised_mask(&self, buffer: &mut Buffer, offset: usize, mask: &[u8]) -> Result<()> {
-        Ok(buffer.write_unset_bits(offset, mask)?)
+        Ok(buffer.write_uninit_bits(offset, mask)?)
     }
 }
 

@@ -2,10 +2,10 @@
 
 use oclair_ir::{self as ir, AddressSpace, Type};
 
-use crate::engine::faults::{BadAccess, Fault, Flaw, Tally};
-use crate::engine::region::Region;
-use crate::engine::run::Run;
-use crate::graph::{Defect, Object, SiteId, Window};
+use crate::interpreter::faults::{AccessError, BadAccess, Fault, Tally};
+use crate::interpreter::region::Region;
+use crate::interpreter::run::Run;
+use oclair_mir::ssa::{Defect, Object, SiteId, Subobject};
 use oclair_report::{Finding, Kind, Location};
 
 pub struct Describer<'a> {
@@ -84,7 +84,10 @@ impl Describer<'_> {
         let region = self.run.regions.get(details[0]);
         Some(match (defect, region.image) {
             (
-                Defect::UnsetBranch | Defect::UnsetAddress | Defect::UnsetStore { .. } | Defect::UnsetCarried,
+                Defect::UninitBranch
+                | Defect::UninitAddress
+                | Defect::UninitStore { .. }
+                | Defect::UninitCarried,
                 _,
             ) => return None,
             (Defect::DivisionByZero, _) => words("integer division by zero", "the divisor is zero".into()),
@@ -160,8 +163,8 @@ impl Describer<'_> {
             Object::Parameter(position) => &self.kernel.parameters[position as usize].name,
             Object::Global(global) => &self.module.globals[global].name,
             Object::Variable(function, variable) => &self.module.functions[function].variables[variable].name,
-            Object::Unpassed(address) => return format!("the allocation at {address:#x}"),
-            Object::Null | Object::Nowhere | Object::Expression(_) | Object::Scratch(_) => "",
+            Object::Indirect(address) => return format!("the allocation at {address:#x}"),
+            Object::Null | Object::Invalid | Object::Expression(_) | Object::Scratch(_) => "",
         };
         if name.is_empty() { "an unnamed object".into() } else { format!("`{name}`") }
     }
@@ -183,20 +186,20 @@ impl Describer<'_> {
             counted(access.bytes as u64, "byte")
         );
         let words = |message, label| Words { message, label, help: None };
-        match access.flaw {
-            Flaw::Null => {
+        match access.error {
+            AccessError::Null => {
                 let label = match region.object {
                     Object::Parameter(_) => format!("the host passed null for {name}"),
                     _ => "this pointer is null".into(),
                 };
                 words(format!("{what} through a null pointer"), label)
             }
-            Flaw::Outside if region.object == Object::Nowhere => {
+            AccessError::Outside if region.object == Object::Invalid => {
                 words(format!("{what} outside every object"), format!("nothing lies at the address {:#x}", access.offset))
             }
-            Flaw::Outside => self.outside(&what, access, tally),
-            Flaw::Strays { window, offset } => {
-                let Some((array, room)) = Window::unpack(window) else { return self.outside(&what, access, tally) };
+            AccessError::Outside => self.outside(&what, access, tally),
+            AccessError::Strays { window, offset } => {
+                let Some((array, room)) = Subobject::unpack(window) else { return self.outside(&what, access, tally) };
                 let array = &self.module.inner_arrays[array];
                 let named = if array.name.is_empty() { name } else { format!("`{}`", array.name) };
                 match self.module.types[array.ty] {
@@ -208,14 +211,14 @@ impl Describer<'_> {
                     _ => self.outside(&what, access, tally),
                 }
             }
-            Flaw::Forbidden if region.space == AddressSpace::Constant && access.writes => {
+            AccessError::Forbidden if region.space == AddressSpace::Constant && access.writes => {
                 words(format!("{what} to constant memory"), format!("{name} is `constant`"))
             }
-            Flaw::Forbidden => {
+            AccessError::Forbidden => {
                 let (direction, only, flag) = if access.writes { ("to", "read", "READ") } else { ("from", "write", "WRITE") };
                 words(format!("{what} {direction} the {only}-only buffer {name}"), format!("{name} was created with `CL_MEM_{flag}_ONLY`"))
             }
-            Flaw::Misaligned { align } => Words {
+            AccessError::Misaligned { align } => Words {
                 message: format!("{what} at a misaligned address"),
                 label: format!("byte {} of {name}, but the address must be a multiple of {align}", access.offset),
                 help: Some("`vloadN` and `vstoreN` need only the alignment of one element; a packed struct needs none".into()),

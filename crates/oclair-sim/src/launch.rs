@@ -1,5 +1,7 @@
 //! What goes into a launch, and what comes out.
 
+use oclair_mir::lower::LowerError;
+
 use crate::image::Image;
 use crate::profile::Profile;
 use crate::{Buffer, Footprint};
@@ -101,4 +103,13 @@ pub enum LaunchError {
     /// The host has too little memory.
     #[error(transparent)]
     OutOfMemory(#[from] crate::OutOfMemory),
+}
+
+impl From<LowerError> for LaunchError {
+    fn from(error: LowerError) -> Self {
+        match error {
+            LowerError::TooManyOperations => crate::Excess::Operations.into(),
+            LowerError::Unsupported(what) => Self::Unsupported(what),
+        }
+    }
 }

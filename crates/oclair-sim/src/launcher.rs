@@ -6,18 +6,19 @@ use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
 use oclair_ir::{self as ir, Access, AddressSpace, Type};
+use oclair_mir::Specialisation;
 
 use crate::checks::{Checkers, tallies};
 use crate::describe::{Describer, TIMEOUT};
-use crate::engine::code::{Code, Preset};
-use crate::engine::faults::{Fault, Faults};
-use crate::engine::mask::LANES;
-use crate::engine::region::{Binding, Regions};
-use crate::engine::run::Run;
-use crate::graph::{Defect, Input, Object, Op};
-use crate::shape::Shape;
+use crate::interpreter::code::{Code, Preset};
+use crate::interpreter::faults::{Fault, Faults};
+use crate::interpreter::mask::LANES;
+use crate::interpreter::region::{Binding, Regions};
+use crate::interpreter::run::Run;
+use crate::specialisation::SpecialisationKey;
 use crate::trace::Tools;
 use crate::{Argument, Buffer, Counting, Engine, Kernel, LaunchError, NdRange, Options, Outcome};
+use oclair_mir::ssa::{Defect, Input, Object, Op};
 use oclair_report::{Finding, Findings, Kind};
 
 /// Below this many work-items, scalar instructions are quicker than one chunk of lanes.
@@ -176,13 +177,13 @@ impl Launcher<'_> {
     fn launch(&self) -> Result<Outcome, LaunchError> {
         let boxes = boxes(self.range, self.options.quick);
         let codes = boxes.iter().map(|&groups| self.code(groups)).collect::<Result<Vec<_>, _>>()?;
-        let unpassed = self.unpassed(&codes);
+        let indirect = self.indirect(&codes);
         let is_stopped = &AtomicBool::new(false);
         let runs = boxes
             .iter()
             .zip(&codes)
             .enumerate()
-            .map(|(number, (&groups, code))| self.run(number, groups, code, &unpassed, is_stopped));
+            .map(|(number, (&groups, code))| self.run(number, groups, code, &indirect, is_stopped));
         let runs = runs.collect::<Result<Vec<_>, _>>()?;
 
         let checkers = Checkers::new(&runs, self.options);
@@ -193,7 +194,7 @@ impl Launcher<'_> {
         for run in &runs {
             let mut notes = checkers.execute(run, self.options.threads.get(), &observers)?;
             printed.extend(notes.take_printed());
-            self.note_what_is_set(run, &notes.faults, &unpassed);
+            self.note_what_is_set(run, &notes.faults, &indirect);
             faults.push(notes.faults);
         }
 
@@ -212,7 +213,7 @@ impl Launcher<'_> {
     }
 
     /// The buffers that only a pointer that comes out of memory can lead to.
-    pub fn unpassed(&self, codes: &[Arc<Code>]) -> Vec<Buffer> {
+    pub fn indirect(&self, codes: &[Arc<Code>]) -> Vec<Buffer> {
         let follows_pointers =
             codes.iter().flat_map(|code| &code.queries).any(|query| query.op == Op::FindRegion);
         if follows_pointers { (self.others)() } else { Vec::new() }
@@ -223,14 +224,14 @@ impl Launcher<'_> {
         number: usize,
         groups: GroupBox,
         code: &'r Code,
-        unpassed: &'r [Buffer],
+        indirect: &'r [Buffer],
         is_stopped: &'r AtomicBool,
     ) -> Result<Run<'r>, LaunchError> {
         Ok(Run {
             number,
             code,
             range: self.range,
-            regions: Regions::new(code, |object| self.binding(object), unpassed)?,
+            regions: Regions::new(code, |object| self.binding(object), indirect)?,
             presets: code.presets.iter().map(|&(register, preset)| (register, self.preset(preset))).collect(),
             first_group: groups.first.map(|id| id as u32),
             group_counts: groups.counts.map(|count| count as u32),
@@ -250,17 +251,17 @@ impl Launcher<'_> {
     }
 
     pub fn code(&self, groups: GroupBox) -> Result<Arc<Code>, LaunchError> {
-        self.code_from(self.shape(groups), |shape| self.kernel.code(shape))
+        self.code_from(self.key(groups), |key| self.kernel.code(key))
     }
 
     pub fn code_from(
         &self,
-        mut shape: Shape,
-        make: impl Fn(Shape) -> Result<Arc<Code>, LaunchError>,
+        mut key: SpecialisationKey,
+        make: impl Fn(SpecialisationKey) -> Result<Arc<Code>, LaunchError>,
     ) -> Result<Arc<Code>, LaunchError> {
         loop {
             // Every way into an allocation must keep its shadow up to date, if one does.
-            let code = make(shape)?;
+            let code = make(key)?;
             let shadowed = self.buffers().filter(|&(position, _)| code.shadows_parameter(position));
             let is_alias = |&(position, buffer): &(usize, &Buffer)| {
                 !code.shadows_parameter(position)
@@ -269,20 +270,20 @@ impl Launcher<'_> {
             let aliases = self
                 .buffers()
                 .filter(is_alias)
-                .fold(0, |bits, (position, _)| bits | Shape::parameter_bit(position));
-            if aliases & !shape.unset_parameters == 0 {
+                .fold(0, |bits, (position, _)| bits | Specialisation::parameter_bit(position));
+            if aliases & !key.mir.uninit_parameters == 0 {
                 return Ok(code);
             }
-            shape.unset_parameters |= aliases;
+            key.mir.uninit_parameters |= aliases;
         }
     }
 
-    /// Brings the buffers' records of their unset bytes up to date. Where the run could write a buffer without
+    /// Brings the buffers' records of their uninitialised bytes up to date. Where the run could write a buffer without
     /// keeping its shadow, all of it counts as set from now on.
-    pub fn note_what_is_set(&self, run: &Run<'_>, faults: &Faults, unpassed: &[Buffer]) {
-        let gained_unset_bits = |position: usize| {
+    pub fn note_what_is_set(&self, run: &Run<'_>, faults: &Faults, indirect: &[Buffer]) {
+        let gained_uninit_bits = |position: usize| {
             faults.tallies().any(|tally| match tally.fault {
-                Fault::Defect(Defect::UnsetCarried, [_, into, ..]) => {
+                Fault::Defect(Defect::UninitCarried, [_, into, ..]) => {
                     run.regions.get(into).object == Object::Parameter(position as u32)
                 }
                 _ => false,
@@ -290,23 +291,23 @@ impl Launcher<'_> {
         };
         for (position, buffer) in self.buffers() {
             match run.code.shadows_parameter(position) {
-                true => buffer.note_shadow_change(gained_unset_bits(position)),
+                true => buffer.note_shadow_change(gained_uninit_bits(position)),
                 false => _ = buffer.mark_written(0, buffer.size()),
             }
         }
-        if run.code.accesses.iter().any(|code| code.action.writes() && code.sharing.targets.is_none()) {
+        if run.code.accesses.iter().any(|code| code.action.writes() && code.info.targets.is_none()) {
             let is_passed = |buffer: &Buffer| {
                 self.buffers()
                     .any(|(_, passed)| passed.address() == buffer.address() && passed.size() == buffer.size())
             };
-            unpassed
+            indirect
                 .iter()
                 .filter(|buffer| !is_passed(buffer))
                 .for_each(|buffer| _ = buffer.mark_written(0, buffer.size()));
         }
     }
 
-    fn shape(&self, groups: GroupBox) -> Shape {
+    fn key(&self, groups: GroupBox) -> SpecialisationKey {
         // The machine's cores, not the threads asked for, so that the latter change nothing that can be seen.
         static CORES: OnceLock<u64> = OnceLock::new();
         let cores =
@@ -319,26 +320,32 @@ impl Launcher<'_> {
         let format =
             |it: &Argument| if let Argument::Image(image) = it { Some(image.layout.format) } else { None };
         let warp_size = self.options.counting.warp_size();
-        Shape {
+        let mir = Specialisation {
             dimensions,
             local: sizes.map(|size| size as u32),
             enqueued: local.map(|size| size as u32),
             has_small_ids: (0..3).all(fits_an_int),
             has_offset: offset != [0; 3],
-            is_scalar: warp_size == 1
-                && (self.options.engine == Engine::Reference || items < MIN_ITEMS_FOR_LANES),
-            has_many_groups: items >= cores * LANES as u64,
             has_inner_pointers: self.arguments.iter().any(|it| matches!(it, Argument::Inside(_, 1..))),
             image_formats: self.arguments.iter().filter_map(format).collect(),
             sub_group_size: self.options.sub_group_size,
             is_traced: self.options.counting != Counting::Off || self.options.observers.look_inside_kernels(),
+            optimises: self.options.engine != Engine::Reference,
+            counts_iterations: self.options.checks.barriers,
+            tracks_uninit: self.options.checks.uninitialized,
+            uninit_parameters: (self
+                .buffers()
+                .filter(|(_, buffer)| self.options.checks.uninitialized && buffer.may_be_uninit()))
+            .fold(0, |bits, (position, _)| bits | Specialisation::parameter_bit(position)),
+        };
+        SpecialisationKey {
+            mir,
+            is_scalar: warp_size == 1
+                && (self.options.engine == Engine::Reference || items < MIN_ITEMS_FOR_LANES),
+            has_many_groups: items >= cores * LANES as u64,
             warp_size,
             engine: self.options.engine,
             checks: self.options.checks,
-            unset_parameters: (self
-                .buffers()
-                .filter(|(_, buffer)| self.options.checks.uninitialized && buffer.may_be_unset()))
-            .fold(0, |bits, (position, _)| bits | Shape::parameter_bit(position)),
         }
     }
 

@@ -3,11 +3,10 @@
 
 use oclair_ir::{self as ir, AddressSpace, Op};
 
-use crate::Kernel;
-use crate::graph::{Table, reverse_postorder};
+use oclair_mir::lower::MAX_OPERATIONS;
 
-/// The most operations that a kernel may have once its calls are inlined and its vectors split.
-pub const MAX_OPERATIONS: usize = 8_000_000;
+use crate::Kernel;
+use oclair_mir::ssa::{SideTable, reverse_postorder};
 
 /// The most calls that may be under way in a work-item.
 pub const MAX_CALL_DEPTH: usize = 1024;
@@ -51,7 +50,7 @@ struct Extent {
 
 /// What is known of a whole module, so that many kernels which share functions cost no more than one.
 pub struct Survey {
-    extents: Table<ir::Function, Extent>,
+    extents: SideTable<ir::Function, Extent>,
     /// The sizes of the variables of all kernels together.
     private_bytes: u64,
     local_bytes: u64,
@@ -67,7 +66,7 @@ impl Survey {
             }
             module.functions[caller].instructions.values().filter_map(callee).collect()
         };
-        let mut extents = Table::default();
+        let mut extents = SideTable::default();
         for &function in reverse_postorder(host, callees)[1..].iter().rev() {
             extents[function] = extent(&module.functions[function], &extents);
         }
@@ -102,7 +101,7 @@ fn callee(instruction: &ir::Instruction) -> Option<ir::FunctionId> {
     if let Op::Call(callee, _) = instruction.op { Some(callee) } else { None }
 }
 
-fn extent(function: &ir::Function, extents: &Table<ir::Function, Extent>) -> Extent {
+fn extent(function: &ir::Function, extents: &SideTable<ir::Function, Extent>) -> Extent {
     let mut total = Extent::default();
     if function.blocks.is_empty() {
         return total;

@@ -82,7 +82,7 @@ pub struct Checks {
     pub races: bool,
     /// Barrier divergence and misuse of asynchronous copies.
     pub barriers: bool,
-    /// Uses of unset values.
+    /// Uses of uninitialised values.
     pub uninitialized: bool,
 }
 

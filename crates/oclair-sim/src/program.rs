@@ -5,11 +5,11 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use oclair_ir::{self as ir, Access, AddressSpace};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::engine::code::Code;
-use crate::flatten::Marks;
+use crate::interpreter::code::Code;
 use crate::limits::{Excess, Survey};
-use crate::shape::Shape;
+use crate::specialisation::SpecialisationKey;
 use crate::{Buffer, LaunchError, OutOfMemory};
+use oclair_mir::lower::Marks;
 
 /// A linked module with the memory of its constants and program-scope variables. Clones share both.
 #[derive(Clone, Debug)]
@@ -22,7 +22,7 @@ struct Loaded {
     globals: Vec<Option<Buffer>>,
     /// For each kernel. Every launch asks for it.
     local_memory_sizes: Vec<OnceLock<u64>>,
-    codes: Mutex<FxHashMap<(usize, Shape), Arc<Code>>>,
+    codes: Mutex<FxHashMap<(usize, SpecialisationKey), Arc<Code>>>,
 }
 
 /// Why a module cannot be run.
@@ -164,7 +164,7 @@ impl Kernel {
                 .values()
                 .filter_map(|it| if let ir::Op::Call(callee, _) = it.op { Some(callee) } else { None })
         };
-        crate::graph::reverse_postorder(self.signature().function, callees)
+        oclair_mir::ssa::reverse_postorder(self.signature().function, callees)
             .into_iter()
             .map(|function| &functions[function])
     }
@@ -173,25 +173,24 @@ impl Kernel {
     pub(crate) fn compile(
         &self,
         module: &ir::Module,
-        shape: &Shape,
+        key: &SpecialisationKey,
         marks: Marks<'_>,
     ) -> Result<Code, LaunchError> {
-        let mut graph = crate::flatten::flatten(module, self.signature(), shape, marks)?;
-        crate::optimise::optimise(&mut graph, module, shape);
-        crate::emit::emit(graph, module, shape)
+        let mir = oclair_mir::pipeline::build(module, self.signature(), &key.mir, marks)?;
+        crate::codegen::generate(mir, module, key)
     }
 
-    pub(crate) fn code(&self, shape: Shape) -> Result<Arc<Code>, LaunchError> {
+    pub(crate) fn code(&self, key: SpecialisationKey) -> Result<Arc<Code>, LaunchError> {
         let codes = || self.program.0.codes.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(code) = codes().get(&(self.index, shape)) {
+        if let Some(code) = codes().get(&(self.index, key)) {
             return Ok(code.clone());
         }
-        let code = Arc::new(self.compile(self.program.module(), &shape, Marks::None)?);
+        let code = Arc::new(self.compile(self.program.module(), &key, Marks::None)?);
         let mut codes = codes();
         if codes.len() >= Self::MAX_KEPT_CODES {
             codes.clear();
         }
-        codes.insert((self.index, shape), code.clone());
+        codes.insert((self.index, key), code.clone());
         Ok(code)
     }
 }

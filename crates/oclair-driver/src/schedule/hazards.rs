@@ -71,7 +71,7 @@ impl Context {
 
     /// Reports a command's findings, and its race with an earlier command if it has one.
     pub fn report_command(&self, order: &Order, footprint: Footprint, mut findings: Vec<Finding>) {
-        if footprint.may_read_unset() {
+        if footprint.may_read_uninit() {
             let unset = findings.extract_if(.., |finding| finding.kind == Kind::Uninitialized);
             self.hazards.held.with(|held| held.extend(unset.map(|finding| (order.stamp, finding))));
             self.hazards.has_held.store(true, Ordering::Release);
@@ -106,7 +106,7 @@ impl Hazards {
             let overlap = footprint.overlap(&earlier.footprint)?;
             let stamps = [order.stamp, earlier.stamp];
             let is_explained =
-                |stamp| stamps.into_iter().zip(overlap.explains_unset).any(|it| it == (stamp, true));
+                |stamp| stamps.into_iter().zip(overlap.explains_uninit).any(|it| it == (stamp, true));
             self.held.with(|held| held.retain(|&(stamp, _)| !is_explained(stamp)));
             Some(explain(overlap.finding, stamps))
         };

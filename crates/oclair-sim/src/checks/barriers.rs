@@ -1,54 +1,23 @@
 //! Barrier divergence: every work-item of a group must come to each meeting, through the same calls, in the
 //! same turn of each loop, and with the same arguments.
 //!
-//! Inlining gives each call path its own meeting, and [`count_turns`] makes the turns part of its operands.
+//! Inlining gives each call path its own meeting, and a pass makes the turns part of its operands.
 
 use std::collections::BTreeMap;
 use std::sync::{Mutex, PoisonError};
 
-use oclair_ir::{BinaryOp, Collective, Scalar, Span};
+use oclair_ir::{Collective, Span};
 use smallvec::SmallVec;
 
 use crate::describe::{Describer, work_item};
-use crate::engine::code::MeetCode;
-use crate::engine::machine::Machine;
-use crate::engine::mask::Mask;
-use crate::engine::observe::{Observer, Watcher};
-use crate::engine::registers::Source;
-use crate::engine::run::Run;
-use crate::graph::{Builder, Emit, Flow, Graph, Loop, Meeting, Op, SiteId, Table, VariableId};
+use crate::interpreter::code::CollectiveCode;
+use crate::interpreter::machine::Machine;
+use crate::interpreter::mask::Mask;
+use crate::interpreter::observe::{Observer, PackObserver};
+use crate::interpreter::registers::Source;
+use crate::interpreter::run::Run;
+use oclair_mir::ssa::{CollectiveOp, SiteId};
 use oclair_report::{Finding, Kind};
-
-/// Gives each meeting one more operand for each loop around it, outermost first: how often that has turned.
-/// Runs before SSA form, on tidy loops.
-pub fn count_turns(graph: &mut Graph) {
-    let flow = Flow::of(graph);
-    let meets: Vec<_> =
-        graph.nodes_in(&flow).filter(|&node| matches!(graph[node].op, Op::Meet(..))).collect();
-    let mut build = Builder { graph: std::mem::replace(graph, Graph::new()), block: Graph::PROLOGUE };
-    let mut counters = Table::<Loop, Option<VariableId>>::default();
-    for meet in meets {
-        let block = build.graph[meet].block;
-        for around in flow.loops_around(block).collect::<Vec<_>>().into_iter().rev() {
-            let counter = *counters[around].get_or_insert_with(|| {
-                let zero = build.bits(Scalar::UInt, 0);
-                let counter = build.variable(zero.node);
-                build.block = flow.preheader(around);
-                build.set(counter, zero.node);
-                build.block = flow.latch(around);
-                let turns = build.get(counter, Scalar::UInt);
-                let next = build.with_constant(BinaryOp::Add, turns, 1);
-                build.set(counter, next.node);
-                counter
-            });
-            build.block = block;
-            let turns = build.get(counter, Scalar::UInt).node;
-            build.graph.blocks[block].nodes.rotate_right(1);
-            build.graph.nodes[meet].operands.push(turns);
-        }
-    }
-    *graph = build.graph;
-}
 
 /// The first divergence of the lowest group at each place, and how many groups diverged there.
 #[derive(Default)]
@@ -57,7 +26,7 @@ pub struct Barriers(Mutex<BTreeMap<Span, (Divergence, u64)>>);
 /// Work-items of one group that came to one meeting with equal operands.
 #[derive(Clone)]
 struct Arrival {
-    meeting: Meeting,
+    collective: CollectiveOp,
     site: SiteId,
     /// Its position in the code, which is the order in which a whole batch would come to the meetings.
     order: usize,
@@ -67,7 +36,7 @@ struct Arrival {
 
 impl Arrival {
     fn turns(&self) -> &[u64] {
-        &self.operands[self.meeting.arguments()..]
+        &self.operands[self.collective.arguments()..]
     }
 }
 
@@ -81,7 +50,7 @@ struct Divergence {
 }
 
 impl Observer for Barriers {
-    fn watcher<'a>(&'a self, run: &'a Run<'a>) -> Option<Box<dyn Watcher + 'a>> {
+    fn pack_observer<'a>(&'a self, run: &'a Run<'a>) -> Option<Box<dyn PackObserver + 'a>> {
         let stride = run.code.layout.group_stride;
         let lanes = |group: usize| Mask::first((group + 1) * stride) - Mask::first(group * stride);
         let groups = (0..run.code.layout.groups_per_pack)
@@ -110,16 +79,16 @@ struct Group {
     divergence: Option<Divergence>,
 }
 
-impl Watcher for Roll<'_> {
-    fn meet(&mut self, machine: &Machine<'_>, meet: &MeetCode) {
+impl PackObserver for Roll<'_> {
+    fn meet(&mut self, machine: &Machine<'_>, meet: &CollectiveCode) {
         let arrival = |lane: usize| Arrival {
-            meeting: meet.meeting,
+            collective: meet.collective,
             site: meet.site,
             order: meet.index,
             operands: meet.operands.iter().map(|&operand| machine.registers.get(operand, lane)).collect(),
             items: Vec::new(),
         };
-        if meet.meeting == Meeting::Barrier(Collective::SubGroup) {
+        if meet.collective == CollectiveOp::Barrier(Collective::SubGroup) {
             return self.call_sub_groups(machine, arrival);
         }
         let is_whole = machine.active == machine.starting_lanes
@@ -192,7 +161,7 @@ impl Roll<'_> {
     /// A sub-group lies in one batch and so arrives at once, unless work-items run one at a time or the batch
     /// has split. Then it is not checked.
     fn call_sub_groups(&mut self, machine: &Machine<'_>, arrival: impl Fn(usize) -> Arrival) {
-        let (layout, width) = (&machine.code.layout, machine.code.shape.sub_group_size as usize);
+        let (layout, width) = (&machine.code.layout, machine.code.key.mir.sub_group_size as usize);
         let missing = machine.starting_lanes - machine.active;
         for lane in missing.lanes().filter(|_| !machine.has_split) {
             let (number, absent) = layout.locate(machine.batch, lane);
@@ -276,10 +245,10 @@ impl Barriers {
 impl Divergence {
     fn finding(&self, describer: &Describer<'_>, count: u64) -> Finding {
         let Divergence { group, arrived, instead, .. } = self;
-        let (kind, what) = match arrived.meeting {
-            Meeting::Barrier(_) => (Kind::BarrierDivergence, "barrier"),
-            Meeting::Copy => (Kind::AsyncCopy, "copy"),
-            Meeting::Wait => (Kind::AsyncCopy, "wait"),
+        let (kind, what) = match arrived.collective {
+            CollectiveOp::Barrier(_) => (Kind::BarrierDivergence, "barrier"),
+            CollectiveOp::AsyncCopy => (Kind::AsyncCopy, "copy"),
+            CollectiveOp::WaitEvent => (Kind::AsyncCopy, "wait"),
         };
         let (run, absent) = (describer.run, work_item(describer.run.global_id(*group, self.absent)));
         let span = |arrival: &Arrival| run.code.sites[arrival.site].span;
@@ -287,8 +256,8 @@ impl Divergence {
             .as_ref()
             .is_some_and(|other| other.site == arrived.site && other.turns() == arrived.turns());
         let (came, whole, width) =
-            (arrived.items.len(), run.code.layout.group_size, run.code.shape.sub_group_size as usize);
-        let is_sub_group = arrived.meeting == Meeting::Barrier(Collective::SubGroup);
+            (arrived.items.len(), run.code.layout.group_size, run.code.key.mir.sub_group_size as usize);
+        let is_sub_group = arrived.collective == CollectiveOp::Barrier(Collective::SubGroup);
         let (team, size) = if is_sub_group {
             ("sub-group", width.min(whole - self.absent / width * width))
         } else {

@@ -6,11 +6,11 @@ use std::sync::{Mutex, PoisonError};
 use oclair_ir::Span;
 
 use crate::describe::Describer;
-use crate::engine::code::MeetCode;
-use crate::engine::machine::Machine;
-use crate::engine::observe::{Accessed, Observer, Watcher};
-use crate::engine::run::Run;
-use crate::graph::{Manner, Meeting, SiteId};
+use crate::interpreter::code::CollectiveCode;
+use crate::interpreter::machine::Machine;
+use crate::interpreter::observe::{AccessEvent, Observer, PackObserver};
+use crate::interpreter::run::Run;
+use oclair_mir::ssa::{AccessKind, CollectiveOp, SiteId};
 use oclair_report::{Finding, Kind};
 
 /// By the place of the wait that came too late, or else of the copy: the misuse of the lowest work-item, and how many there were.
@@ -80,16 +80,16 @@ impl Pending {
 }
 
 fn has_copies(run: &Run<'_>) -> bool {
-    run.code.meets.iter().any(|meet| meet.meeting == Meeting::Copy)
+    run.code.collectives.iter().any(|meet| meet.collective == CollectiveOp::AsyncCopy)
 }
 
 impl Observer for Copies {
     fn wants_access(&self, run: &Run<'_>, index: usize) -> bool {
-        !matches!(run.code.accesses[index].access.manner, Manner::GroupCopy | Manner::Shadow)
+        !matches!(run.code.accesses[index].access.kind, AccessKind::GroupCopy | AccessKind::Shadow)
             && has_copies(run)
     }
 
-    fn watcher<'a>(&'a self, run: &'a Run<'a>) -> Option<Box<dyn Watcher + 'a>> {
+    fn pack_observer<'a>(&'a self, run: &'a Run<'a>) -> Option<Box<dyn PackObserver + 'a>> {
         let lanes = run.code.layout.lanes * run.code.layout.batches_per_pack;
         has_copies(run)
             .then(|| Box::new(Ledger { copies: self, pending: vec![Vec::new(); lanes], open: 0 }) as _)
@@ -123,15 +123,15 @@ impl Ledger<'_> {
     }
 }
 
-impl Watcher for Ledger<'_> {
-    fn meet(&mut self, machine: &Machine<'_>, meet: &MeetCode) {
+impl PackObserver for Ledger<'_> {
+    fn meet(&mut self, machine: &Machine<'_>, meet: &CollectiveCode) {
         for lane in machine.active.lanes() {
             let position = machine.batch * machine.code.layout.lanes + lane;
             let operand = |position: usize| machine.registers.get(meet.operands[position], lane);
             let mut pending = std::mem::take(&mut self.pending[position]);
             self.open -= pending.len();
-            match meet.meeting {
-                Meeting::Copy if pending.len() < Self::MAX_PENDING => {
+            match meet.collective {
+                CollectiveOp::AsyncCopy if pending.len() < Self::MAX_PENDING => {
                     let [event, to, from, count, to_stride, from_stride, size] = std::array::from_fn(operand);
                     let [to, from] = [(to, to_stride), (from, from_stride)]
                         .map(|(address, stride)| Elements { address, count, stride, size });
@@ -144,7 +144,7 @@ impl Watcher for Ledger<'_> {
                     }
                     pending.push(Pending { site: meet.site, event, to, from, touch: None });
                 }
-                Meeting::Wait => {
+                CollectiveOp::WaitEvent => {
                     for copy in pending
                         .extract_if(.., |copy| copy.event == operand(0))
                         .filter(|copy| copy.touch.is_some())
@@ -159,9 +159,9 @@ impl Watcher for Ledger<'_> {
         }
     }
 
-    fn access(&mut self, machine: &Machine<'_>, access: &Accessed<'_>) {
+    fn access(&mut self, machine: &Machine<'_>, access: &AccessEvent<'_>) {
         let code = access.code;
-        if self.open == 0 || code.access.manner == Manner::GroupCopy {
+        if self.open == 0 || code.access.kind == AccessKind::GroupCopy {
             return;
         }
         let (bytes, writes) = (code.access.bytes() as u64, code.action.writes());

@@ -2,9 +2,11 @@
 
 use oclair_ir::{AddressSpace, Span};
 
-use super::lineage::Lineage;
 use crate::describe::Describer;
-use crate::graph::Object;
+use oclair_mir::Specialisation;
+use oclair_mir::analysis::DataDependence;
+use oclair_mir::lower::Marks;
+use oclair_mir::ssa::{Cfg, Object};
 use oclair_report::Finding;
 
 /// The defects found so far, as far as they can bring about what looks like another.
@@ -15,7 +17,7 @@ pub struct Causes {
     /// The objects that are raced on or wrongly accessed, so that what is read from them means nothing, and the
     /// accesses that do it.
     pub spoilt: Vec<(Object, [Span; 2])>,
-    /// The accesses whose address is unset.
+    /// The accesses whose address is uninitialised.
     pub wild: Vec<Span>,
 }
 
@@ -31,8 +33,8 @@ pub struct Suspect {
 }
 
 impl Causes {
-    pub fn explain_unset(&self, object: Object, space: AddressSpace) -> bool {
-        // An access with an unset address cannot excuse that address.
+    pub fn explain_uninit(&self, object: Object, space: AddressSpace) -> bool {
+        // An access with an uninitialised address cannot excuse that address.
         let spoils = |(spoilt, spans): &(Object, [Span; 2])| {
             *spoilt == object && !spans.iter().any(|it| self.wild.contains(it))
         };
@@ -47,17 +49,17 @@ impl Causes {
         if suspects.is_empty() || causes == 1 {
             return suspects.into_iter().filter_map(|suspect| suspect.finding).collect();
         }
-        let lineage = describer.run.code.lineage.get_or_init(|| Lineage::of(describer));
-        let ancestries: Vec<_> = suspects
+        let dependence = describer.run.code.dependence.get_or_init(|| analyse(describer));
+        let dependences: Vec<_> = suspects
             .iter()
-            .map(|suspect| lineage.ancestry(&suspect.spans, suspect.hangs_on_values))
+            .map(|suspect| dependence.dependences(&suspect.spans, suspect.hangs_on_values))
             .collect();
         let owes =
-            |effect: usize, spans: &[Span]| spans.iter().any(|it| ancestries[effect].spans.contains(it));
+            |effect: usize, spans: &[Span]| spans.iter().any(|it| dependences[effect].spans.contains(it));
         let follows =
             |effect: usize, cause: usize| suspects[cause].spoils && owes(effect, &suspects[cause].spans);
         let is_explained = |effect: usize| {
-            self.is_out_of_step && ancestries[effect].has_local_memory
+            self.is_out_of_step && dependences[effect].has_local_memory
                 || owes(effect, &self.wild)
                 || (0..suspects.len())
                     .any(|cause| follows(effect, cause) && (cause < effect || !follows(cause, effect)))
@@ -69,4 +71,16 @@ impl Causes {
             .filter_map(|(it, is_explained)| it.finding.filter(|_| !is_explained))
             .collect()
     }
+}
+
+/// Clean launches never ask, so the MIR is made again here instead of being kept.
+fn analyse(describer: &Describer<'_>) -> DataDependence {
+    let plain = Specialisation {
+        optimises: true,
+        is_traced: false,
+        tracks_uninit: false,
+        ..describer.run.code.key.mir
+    };
+    let mir = oclair_mir::pipeline::build(describer.module, describer.kernel, &plain, Marks::None);
+    mir.map(|mir| DataDependence::of(&mir, &Cfg::of(&mir))).unwrap_or_default()
 }

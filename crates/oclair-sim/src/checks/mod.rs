@@ -1,12 +1,11 @@
 //! The checkers beyond memory safety, and the rule that one defect gives one finding.
 
-pub mod barriers;
+mod barriers;
 mod copies;
 mod follow_on;
 pub mod footprint;
-pub mod lineage;
 mod races;
-pub mod unset;
+mod uninit;
 
 use std::sync::atomic::Ordering;
 
@@ -16,11 +15,11 @@ use self::follow_on::{Causes, Suspect};
 use self::footprint::{Footprint, Recorder};
 use self::races::Races;
 use crate::describe::Describer;
-use crate::engine::faults::{Fault, Faults, Flaw, Tally};
-use crate::engine::observe::Observer;
-use crate::engine::run::{Notes, Run};
-use crate::graph::Defect;
+use crate::interpreter::faults::{AccessError, Fault, Faults, Tally};
+use crate::interpreter::observe::Observer;
+use crate::interpreter::run::{Run, ThreadOutput};
 use crate::{Options, OutOfMemory};
+use oclair_mir::ssa::Defect;
 use oclair_report::{Finding, Kind};
 
 /// With fewer, the other threads would wait too long for the first.
@@ -38,7 +37,7 @@ pub struct Checkers<'a> {
 impl<'a> Checkers<'a> {
     pub fn new(runs: &'a [Run<'a>], options: &Options) -> Self {
         let checks = options.checks;
-        let meets = runs.iter().any(|run| !run.code.meets.is_empty());
+        let meets = runs.iter().any(|run| !run.code.collectives.is_empty());
         Self {
             reports_memory: checks.memory,
             barriers: (checks.barriers && meets).then(Barriers::default),
@@ -64,7 +63,7 @@ impl<'a> Checkers<'a> {
         run: &Run<'_>,
         threads: usize,
         observers: &[&dyn Observer],
-    ) -> Result<Notes, OutOfMemory> {
+    ) -> Result<ThreadOutput, OutOfMemory> {
         let teaches =
             |races: &&Races<'_>| run.packs() >= MIN_PACKS_TO_LEARN && races.learns_from_first_pack(run);
         let Some(races) = self.races.as_ref().filter(teaches) else { return run.execute(threads, observers) };
@@ -102,7 +101,7 @@ impl<'a> Checkers<'a> {
         tallies.sort_by_key(|(_, tally)| ([2, 1, 0].map(|axis| tally.work_item[axis]), tally.sequence));
         for &(describer, tally) in &tallies {
             let span = describer.run.code.sites[tally.site].span;
-            if let Fault::Defect(Defect::UnsetAddress, _) = tally.fault {
+            if let Fault::Defect(Defect::UninitAddress, _) = tally.fault {
                 causes.wild.push(span);
             }
             if matches!(tally.fault.kind(), Kind::Uninitialized | Kind::Timeout) {
@@ -112,7 +111,7 @@ impl<'a> Checkers<'a> {
                 Fault::Access(access) => {
                     let object = describer.run.regions.get(access.region.into()).object;
                     causes.spoilt.push((object, [span; 2]));
-                    !matches!(access.flaw, Flaw::Forbidden | Flaw::Misaligned { .. })
+                    !matches!(access.error, AccessError::Forbidden | AccessError::Misaligned { .. })
                 }
                 _ => true,
             };
@@ -120,7 +119,7 @@ impl<'a> Checkers<'a> {
             suspects.push(Suspect { finding, spans: vec![span], spoils, hangs_on_values: false });
         }
         findings.extend(describers.first().map(|it| causes.sift(it, suspects)).unwrap_or_default());
-        findings.extend(unset::findings(tallies.into_iter(), &causes));
+        findings.extend(uninit::findings(tallies.into_iter(), &causes));
         findings
     }
 }

@@ -12,9 +12,9 @@ use super::{Breakpoints, Byte, Debugger, Expression, Reason, Resume};
 use crate::LaunchError;
 use crate::checks::Checkers;
 use crate::describe::Describer;
-use crate::engine::machine::State;
-use crate::engine::pack::stepping::Turn;
-use crate::graph::SiteId;
+use crate::interpreter::machine::State;
+use crate::interpreter::pack::stepping::Turn;
+use oclair_mir::ssa::SiteId;
 use oclair_report::Finding;
 
 /// How many rounds a group spins before it is taken to be waiting for another.

@@ -4,8 +4,8 @@ use oclair_ir::{self as ir, BinaryOp, Builtin, Op, Scalar, Terminator, ValueType
 use smallvec::smallvec;
 
 use super::{Byte, Expression, WorkItem};
-use crate::builtins::{self, Components};
-use crate::graph::{Emit, Evaluator, Table};
+use oclair_mir::builtins::{self, Components};
+use oclair_mir::ssa::{Evaluator, ScalarBuilder, SideTable};
 
 /// The most bytes of one temporary, and of one copy.
 const MAX_BYTES: u64 = 1 << 24;
@@ -19,7 +19,7 @@ pub(super) enum Rights {
     Write,
 }
 
-/// The bits of each component, unless it is unset. A pointer is its address.
+/// The bits of each component, unless it is uninitialised. A pointer is its address.
 type Value = Vec<Option<u64>>;
 
 struct Walk<'w, 'a> {
@@ -27,7 +27,7 @@ struct Walk<'w, 'a> {
     function: &'w ir::Function,
     rights: Rights,
     arguments: Vec<u64>,
-    values: Table<ir::Instruction, Value>,
+    values: SideTable<ir::Instruction, Value>,
     temporaries: Vec<Vec<Byte>>,
     numbers: Evaluator,
 }
@@ -68,19 +68,18 @@ impl WorkItem<'_, '_> {
 
     fn query(&self, function: WorkItemFn, axis: u64) -> u64 {
         use WorkItemFn::*;
-        let (range, shape, item) =
-            (self.machine.run.range, &self.machine.code.shape, self.machine.batch as u64);
+        let (range, key, item) = (self.machine.run.range, &self.machine.code.key, self.machine.batch as u64);
         let along = |values: [u64; 3], otherwise| values.get(axis as usize).copied().unwrap_or(otherwise);
-        let (size, enqueued) = (shape.group_size() as u64, range.local.iter().product::<u64>());
-        let (id, width) = (self.id(), u64::from(shape.sub_group_size));
+        let (size, enqueued) = (key.mir.group_size() as u64, range.local.iter().product::<u64>());
+        let (id, width) = (self.id(), u64::from(key.mir.sub_group_size));
         match function {
             WorkDim => range.dimensions.into(),
             GlobalId => along(id, 0),
-            LocalId => along(shape.local_id(self.machine.batch).map(u64::from), 0),
+            LocalId => along(key.mir.local_id(self.machine.batch).map(u64::from), 0),
             GroupId => along(self.machine.group_id(0).map(u64::from), 0),
             GlobalOffset => along(range.offset, 0),
             GlobalSize => along(range.global, 1),
-            LocalSize => along(shape.local.map(u64::from), 1),
+            LocalSize => along(key.mir.local.map(u64::from), 1),
             EnqueuedLocalSize => along(range.local, 1),
             NumGroups => along(range.groups(), 1),
             LocalLinearId => item,
@@ -210,7 +209,7 @@ impl Walk<'_, '_> {
             self.values[id].iter().map(|bits| self.numbers.bits(ty, bits.unwrap_or(0))).collect()
         };
         let operands: Vec<Components> = ids.iter().map(numbers).collect();
-        let emit: &mut dyn Emit = &mut self.numbers;
+        let emit: &mut dyn ScalarBuilder = &mut self.numbers;
         let pairs = || operands[0].iter().copied().zip(operands[1].iter().copied());
         let result: Components = match instruction.op {
             Op::Unary(op, _) => operands[0].iter().map(|&a| emit.unary(op, a)).collect(),
@@ -227,7 +226,7 @@ impl Walk<'_, '_> {
             _ => return None,
         };
         let is_by_component = !matches!(instruction.op, Op::Bitcast(_) | Op::Builtin(..));
-        let is_unset = |at: usize| {
+        let is_uninit = |at: usize| {
             ids.iter().any(|&id| {
                 if is_by_component { self.values[id][at].is_none() } else { self.values[id].contains(&None) }
             })
@@ -236,7 +235,7 @@ impl Walk<'_, '_> {
             result
                 .iter()
                 .enumerate()
-                .map(|(at, &number)| (!is_unset(at)).then(|| self.numbers.value(number)))
+                .map(|(at, &number)| (!is_uninit(at)).then(|| self.numbers.value(number)))
                 .collect(),
         )
     }

@@ -11,15 +11,15 @@ use super::WorkItem;
 use super::control::Control;
 use super::scout::Errand;
 use crate::checks::Checkers;
-use crate::engine::code::{Action, Code};
-use crate::engine::faults::Faults;
-use crate::engine::machine::State;
-use crate::engine::observe::{Observer, Watchers};
-use crate::engine::pack::Pack;
-use crate::engine::run::{Notes, Run};
-use crate::graph::SiteId;
+use crate::interpreter::code::{Action, Code};
+use crate::interpreter::faults::Faults;
+use crate::interpreter::machine::State;
+use crate::interpreter::observe::{Observer, PackObservers};
+use crate::interpreter::pack::Pack;
+use crate::interpreter::run::{Run, ThreadOutput};
 use crate::launcher::{GroupBox, Launcher};
 use crate::{Buffer, Kernel, LaunchError, NdRange};
+use oclair_mir::ssa::SiteId;
 
 /// A launch under a debugger.
 pub struct Paused<'a> {
@@ -27,7 +27,7 @@ pub struct Paused<'a> {
     pub(super) parts: Vec<Part<'a>>,
     checkers: &'a Checkers<'a>,
     observers: &'a [&'a dyn Observer],
-    pub(super) unpassed: &'a [Buffer],
+    pub(super) indirect: &'a [Buffer],
     pub(super) interrupt: &'a AtomicBool,
     /// Every group before this one has started.
     pub(super) frontier: GroupKey,
@@ -44,8 +44,8 @@ pub(super) struct Part<'a> {
     pub plain: &'a Run<'a>,
     pub stepped: &'a Run<'a>,
     wanted: &'a [bool],
-    plain_notes: Notes,
-    pub notes: Rc<RefCell<Notes>>,
+    plain_notes: ThreadOutput,
+    pub notes: Rc<RefCell<ThreadOutput>>,
     /// The breakpoints compiled in, until they change.
     pub scout: Option<Arc<Code>>,
 }
@@ -84,7 +84,7 @@ impl<'a> Part<'a> {
             plain,
             stepped,
             wanted,
-            plain_notes: Notes::default(),
+            plain_notes: ThreadOutput::default(),
             notes: Rc::default(),
             scout: None,
         }
@@ -118,11 +118,11 @@ impl<'a> Paused<'a> {
         parts: Vec<Part<'a>>,
         checkers: &'a Checkers<'a>,
         observers: &'a [&'a dyn Observer],
-        unpassed: &'a [Buffer],
+        indirect: &'a [Buffer],
         interrupt: &'a AtomicBool,
     ) -> Self {
         let (frontier, early, live, control) = Default::default();
-        Self { launcher, parts, checkers, observers, unpassed, interrupt, frontier, early, live, control }
+        Self { launcher, parts, checkers, observers, indirect, interrupt, frontier, early, live, control }
     }
 
     /// The kernel that is running.
@@ -200,7 +200,7 @@ impl<'a> Paused<'a> {
                 let count = u64::from(plain.group_counts[axis]);
                 let group = (along / local[axis]).checked_sub(plain.first_group[axis].into());
                 position = position * count + group.filter(|&group| group < count)?;
-                item = item * u64::from(plain.code.shape.local[axis]) + along % local[axis];
+                item = item * u64::from(plain.code.key.mir.local[axis]) + along % local[axis];
             }
             Some((GroupKey { part, position }, item as usize))
         })
@@ -209,8 +209,8 @@ impl<'a> Paused<'a> {
     /// Brings each work-item of a group to its first statement, and makes it the current group.
     fn start(&mut self, key: GroupKey) -> Result<(), LaunchError> {
         let part = &self.parts[key.part];
-        let watchers = Watchers::new(part.stepped, self.observers, part.wanted);
-        let mut pack = Pack::new(part.stepped, None, &part.notes, &watchers)?;
+        let pack_observers = PackObservers::new(part.stepped, self.observers, part.wanted);
+        let mut pack = Pack::new(part.stepped, None, &part.notes, &pack_observers)?;
         pack.restart(part.stepped.groups_of(key.position));
         let items = vec![Item::default(); pack.machines().len()];
         let mut group = Group { key, pack, items, current: 0, idle_rounds: 0 };
@@ -269,7 +269,7 @@ impl<'a> Paused<'a> {
         packs: Range<u64>,
         checkers: &Checkers<'_>,
         observers: &[&dyn Observer],
-    ) -> Result<Notes, LaunchError> {
+    ) -> Result<ThreadOutput, LaunchError> {
         run.next_pack.store(packs.start, Ordering::Relaxed);
         run.pack_limit.store(packs.end, Ordering::Relaxed);
         checkers.skip_to(run, packs.start);
@@ -278,7 +278,7 @@ impl<'a> Paused<'a> {
             .code
             .accesses
             .iter()
-            .any(|code| matches!(code.action, Action::Atomic(_)) && code.sharing.is_used);
+            .any(|code| matches!(code.action, Action::Atomic(_)) && code.info.is_used);
         Ok(run.execute(if is_racy { 1 } else { self.launcher.options.threads.get() }, observers)?)
     }
 

@@ -7,10 +7,10 @@ use oclair_ir::{self as ir, AddressSpace};
 use super::{Byte, Name};
 use crate::Kernel;
 use crate::describe::Describer;
-use crate::engine::machine::{Machine, State};
-use crate::engine::region::{Memory, Region};
-use crate::graph::{Object, SiteId};
+use crate::interpreter::machine::{Machine, State};
+use crate::interpreter::region::{Memory, Region};
 use crate::memory::raw::Bytes;
+use oclair_mir::ssa::{Object, SiteId};
 
 /// A work-item of a group that is being stepped.
 #[derive(Clone, Copy)]
@@ -55,7 +55,8 @@ fn locate<'m>(machine: &'m Machine<'_>, address: u64, size: usize) -> Option<(By
 
 pub(super) fn read_bytes(machine: &Machine<'_>, address: u64, size: usize) -> Option<Vec<Byte>> {
     let (bytes, shadow) = locate(machine, address, size)?;
-    let is_set = |at| shadow.and_then(|shadow| shadow.load::<1>(at)).is_none_or(|unset_bits| unset_bits == 0);
+    let is_set =
+        |at| shadow.and_then(|shadow| shadow.load::<1>(at)).is_none_or(|uninit_bits| uninit_bits == 0);
     Some((0..size).map(|at| bytes.load::<1>(at).filter(|_| is_set(at)).map(|byte| byte as u8)).collect())
 }
 

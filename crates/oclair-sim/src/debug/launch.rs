@@ -3,17 +3,18 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
+use oclair_mir::Specialisation;
 use rustc_hash::FxHashSet;
 
 use super::Debugger;
 use super::groups::{Part, Paused};
 use crate::checks::Checkers;
 use crate::describe::Describer;
-use crate::engine::code::{AccessCode, Code};
-use crate::flatten::Marks;
+use crate::interpreter::code::{AccessCode, Code};
 use crate::launcher::{Launcher, boxes};
-use crate::shape::Shape;
+use crate::specialisation::SpecialisationKey;
 use crate::{Argument, Buffer, Counting, Engine, Kernel, LaunchError, NdRange, Observers, Options, Outcome};
+use oclair_mir::lower::Marks;
 use oclair_report::Findings;
 
 impl Kernel {
@@ -41,10 +42,10 @@ impl Kernel {
         for number in 0..boxes.len() {
             codes.push(stepped_code(launcher, &codes[number])?);
         }
-        let (unpassed, is_stopped) = (&launcher.unpassed(&codes), &AtomicBool::new(false));
+        let (indirect, is_stopped) = (&launcher.indirect(&codes), &AtomicBool::new(false));
         let runs = codes.iter().zip(boxes.iter().cycle()).enumerate();
         let runs =
-            runs.map(|(number, (code, &groups))| launcher.run(number, groups, code, unpassed, is_stopped));
+            runs.map(|(number, (code, &groups))| launcher.run(number, groups, code, indirect, is_stopped));
         let runs = runs.collect::<Result<Vec<_>, _>>()?;
 
         // One set of checkers watches both codes, so a race between a stepped group and another is found.
@@ -53,14 +54,14 @@ impl Kernel {
         let (plain, stepped) = runs.split_at(boxes.len());
         let wanted: Vec<_> = stepped.iter().map(|run| run.wanted_by(&observers)).collect();
         let parts = (0..boxes.len()).map(|it| Part::new(boxes[it], &plain[it], &stepped[it], &wanted[it]));
-        let mut launch = Paused::new(launcher, parts.collect(), &checkers, &observers, unpassed, interrupt);
+        let mut launch = Paused::new(launcher, parts.collect(), &checkers, &observers, indirect, interrupt);
         launch.run(debugger)?;
         let printed = launch.take_printed();
         let faults = launch.into_faults();
 
         // Stepped code comes first: it may keep a shadow that plain code has written past.
         for (run, faults) in runs.iter().zip(&faults).rev() {
-            launcher.note_what_is_set(run, faults, unpassed);
+            launcher.note_what_is_set(run, faults, indirect);
         }
         let (module, kernel) = (self.program().module(), self.signature());
         let describers: Vec<_> = runs.iter().map(|run| Describer { module, kernel, run }).collect();
@@ -72,14 +73,18 @@ impl Kernel {
 fn stepped_code(launcher: &Launcher<'_>, plain: &Code) -> Result<Arc<Code>, LaunchError> {
     let span = |code: &AccessCode| plain.sites[code.access.site].span;
     let feeders: FxHashSet<_> =
-        plain.accesses.iter().filter(|it| it.sharing.feeds_exchange).map(span).collect();
-    launcher.code_from(Shape { is_scalar: true, engine: Engine::Reference, ..plain.shape }, |shape| {
-        let mut code = launcher.kernel.compile(launcher.kernel.program().module(), &shape, Marks::Every)?;
-        code.is_stepped = true;
-        // The analysis cannot follow a value through a variable in memory, and would see a race.
-        for access in code.accesses.iter_mut().filter(|it| !it.action.writes()) {
-            access.sharing.feeds_exchange |= feeders.contains(&code.sites[access.access.site].span);
-        }
-        Ok(Arc::new(code))
-    })
+        plain.accesses.iter().filter(|it| it.info.feeds_compare_exchange).map(span).collect();
+    let mir = Specialisation { optimises: false, ..plain.key.mir };
+    launcher.code_from(
+        SpecialisationKey { mir, is_scalar: true, engine: Engine::Reference, ..plain.key },
+        |key| {
+            let mut code = launcher.kernel.compile(launcher.kernel.program().module(), &key, Marks::Every)?;
+            code.is_stepped = true;
+            // The analysis cannot follow a value through a variable in memory, and would see a race.
+            for access in code.accesses.iter_mut().filter(|it| !it.action.writes()) {
+                access.info.feeds_compare_exchange |= feeders.contains(&code.sites[access.access.site].span);
+            }
+            Ok(Arc::new(code))
+        },
+    )
 }

@@ -14,6 +14,8 @@ mod scout;
 
 use oclair_ir as ir;
 
+pub use oclair_mir::lower::{Breakpoint, Expression, Name};
+
 pub use self::groups::Paused;
 pub use self::inspect::{Allocation, Frame, WorkItem};
 use oclair_report::Finding;
@@ -62,43 +64,8 @@ pub enum Resume {
     Detach,
 }
 
-/// A byte of memory; `None` if it is unset.
+/// A byte of memory; `None` if it is uninitialised.
 pub type Byte = Option<u8>;
-
-/// A variable of a frame's function, or a global.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[allow(missing_docs)]
-pub enum Name {
-    Variable(ir::VariableId),
-    Global(ir::GlobalId),
-}
-
-/// A function that takes the addresses of some objects, and has no call and no loop.
-#[derive(Clone, Debug)]
-#[allow(missing_docs)]
-pub struct Expression {
-    pub function: ir::FunctionId,
-    pub arguments: Vec<Name>,
-}
-
-/// A statement to stop at.
-#[derive(Clone, Debug)]
-pub struct Breakpoint {
-    /// What [`Reason::Breakpoint`] calls it.
-    pub number: u32,
-    /// The function that holds the statement.
-    pub function: ir::FunctionId,
-    /// The span of the statement's mark.
-    pub span: ir::Span,
-    /// It gives a `bool`.
-    pub condition: Option<Expression>,
-}
-
-impl Breakpoint {
-    pub(crate) fn is_at(&self, function: ir::FunctionId, span: ir::Span) -> bool {
-        (self.function, self.span) == (function, span)
-    }
-}
 
 /// All the breakpoints of a launch.
 #[derive(Clone, Debug, Default)]

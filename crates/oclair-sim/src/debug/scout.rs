@@ -14,13 +14,13 @@ use super::groups::{GroupKey, Paused};
 use super::inspect::read_bytes;
 use crate::checks::Checkers;
 use crate::describe::Describer;
-use crate::engine::code::Code;
-use crate::engine::machine::Machine;
-use crate::engine::observe::{Observer, Watcher};
-use crate::engine::run::Run;
-use crate::flatten::Marks;
+use crate::interpreter::code::Code;
+use crate::interpreter::machine::Machine;
+use crate::interpreter::observe::{Observer, PackObserver};
+use crate::interpreter::run::Run;
 use crate::memory::raw::{Block, Bytes};
 use crate::{LaunchError, OutOfMemory};
+use oclair_mir::lower::Marks;
 use oclair_report::{Finding, Kind, Location};
 
 /// A scout takes no more packs after this long. Plain code then runs what it has cleared, and cannot be
@@ -50,7 +50,7 @@ impl Paused<'_> {
             None => (self.kernel().program().module(), self.parts[part].plain.code),
         };
         let is_stopped = AtomicBool::new(false);
-        let mut run = self.launcher.run(0, self.parts[part].groups, code, self.unpassed, &is_stopped)?;
+        let mut run = self.launcher.run(0, self.parts[part].groups, code, self.indirect, &is_stopped)?;
         let copies = copy_written_memory(&mut run)?;
         run.regions
             .shared_mut()
@@ -76,10 +76,10 @@ impl Paused<'_> {
         let (breakpoints, kernel, part) =
             (&self.control.breakpoints, self.launcher.kernel, &mut self.parts[part]);
         if part.scout.is_none() && !breakpoints.list.is_empty() {
-            let make = |shape| {
-                Ok(Arc::new(kernel.compile(&breakpoints.module, &shape, Marks::At(&breakpoints.list))?))
+            let make = |key| {
+                Ok(Arc::new(kernel.compile(&breakpoints.module, &key, Marks::At(&breakpoints.list))?))
             };
-            part.scout = Some(self.launcher.code_from(part.plain.code.shape, make)?);
+            part.scout = Some(self.launcher.code_from(part.plain.code.key, make)?);
         }
         Ok(part.scout.clone())
     }
@@ -171,7 +171,7 @@ impl Lookout<'_> {
 }
 
 impl Observer for Lookout<'_> {
-    fn watcher<'a>(&'a self, _: &'a Run<'a>) -> Option<Box<dyn Watcher + 'a>> {
+    fn pack_observer<'a>(&'a self, _: &'a Run<'a>) -> Option<Box<dyn PackObserver + 'a>> {
         Some(Box::new(self))
     }
 }
@@ -180,7 +180,7 @@ fn pack_of(machine: &Machine<'_>) -> u64 {
     machine.groups.first / machine.code.layout.groups_per_pack as u64
 }
 
-impl Watcher for &Lookout<'_> {
+impl PackObserver for &Lookout<'_> {
     fn statement(&mut self, machine: &Machine<'_>) {
         self.hit.fetch_min(pack_of(machine), Relaxed);
         machine.run.pack_limit.fetch_min(pack_of(machine), Relaxed);
@@ -224,7 +224,7 @@ fn extent(bytes: Bytes<'_>) -> Range<usize> {
 fn copy_written_memory(run: &mut Run<'_>) -> Result<Vec<Copy>, OutOfMemory> {
     let writes = || run.code.accesses.iter().filter(|code| code.action.writes());
     let is_written =
-        |number| writes().any(|code| code.sharing.targets.as_ref().is_none_or(|it| it.contains(&number)));
+        |number| writes().any(|code| code.info.targets.as_ref().is_none_or(|it| it.contains(&number)));
     let mut all: Vec<_> =
         run.regions.shared_mut().map(|(number, bytes)| (*bytes, is_written(number))).collect();
     all.sort_by_key(|&(bytes, _)| extent(bytes).start);

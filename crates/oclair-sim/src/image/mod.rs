@@ -4,15 +4,13 @@
 //! so every checker sees them.
 
 mod describe;
-mod format;
-pub(crate) mod texel;
 
 use oclair_ir::ImageShape;
 
-pub(crate) use self::format::FormatSet;
-pub use self::format::{ChannelOrder, ChannelType, Format};
+pub use oclair_mir::image::{ChannelOrder, ChannelType, Format, axes};
+
 use crate::Buffer;
-use crate::graph::ImageFact;
+use oclair_mir::ssa::ImageQuery;
 
 /// An image, as a kernel gets it.
 #[derive(Clone, Debug)]
@@ -38,26 +36,15 @@ pub struct Layout {
 }
 
 impl Layout {
-    pub(crate) fn fact(&self, fact: ImageFact) -> u32 {
+    pub(crate) fn fact(&self, fact: ImageQuery) -> u32 {
         match fact {
-            ImageFact::Size(axis) => self.size[usize::from(axis)],
-            ImageFact::Pitch(axis) => self.pitches[usize::from(axis) - 1],
-            ImageFact::Format => self.format.number(),
-            ImageFact::ChannelOrder => self.format.order() as u32,
-            ImageFact::ChannelType => self.format.ty() as u32,
-            ImageFact::HoldsIntegers => self.format.holds_integers().into(),
-            ImageFact::BorderAlpha => self.format.has_opaque_border().into(),
+            ImageQuery::Size(axis) => self.size[usize::from(axis)],
+            ImageQuery::Pitch(axis) => self.pitches[usize::from(axis) - 1],
+            ImageQuery::Format => self.format.number(),
+            ImageQuery::ChannelOrder => self.format.order() as u32,
+            ImageQuery::ChannelType => self.format.ty() as u32,
+            ImageQuery::HoldsIntegers => self.format.holds_integers().into(),
+            ImageQuery::BorderAlpha => self.format.has_opaque_border().into(),
         }
-    }
-}
-
-/// How many coordinates name a texel, and how many of them are not the layer of an array.
-pub fn axes(shape: ImageShape) -> (usize, usize) {
-    match shape {
-        ImageShape::D1 | ImageShape::D1Buffer => (1, 1),
-        ImageShape::D1Array => (2, 1),
-        ImageShape::D2 => (2, 2),
-        ImageShape::D2Array => (3, 2),
-        ImageShape::D3 => (3, 3),
     }
 }

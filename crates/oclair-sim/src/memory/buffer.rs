@@ -8,7 +8,7 @@ use oclair_ir::Access;
 
 use super::addresses::Slot;
 use super::raw::{Block, Bytes, OutOfMemory};
-use super::unset::Unset;
+use super::uninit::Uninit;
 
 /// A transfer does not lie inside its buffer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -28,11 +28,11 @@ struct Allocation {
     block: Block,
     /// Shared virtual memory has none, since it lies at the host's addresses.
     slot: Option<Slot>,
-    unset: Unset,
+    unset: Uninit,
 }
 
 impl Buffer {
-    /// Allocates `size` bytes, which read as zero but count as unset. `access` binds kernels only.
+    /// Allocates `size` bytes, which read as zero but count as uninitialised. `access` binds kernels only.
     pub fn new(size: u64, access: Access) -> Result<Self, OutOfMemory> {
         Self::over(Block::zeroed(size)?, access, false)
     }
@@ -58,7 +58,7 @@ impl Buffer {
         let block = Block::zeroed((size as u64).saturating_add((align as u64).saturating_mul(2)))?;
         let address = block.bytes().host_pointer().addr().get();
         let start = align - address % align;
-        let allocation = Allocation { unset: Unset::new(block.bytes().len(), true), block, slot: None };
+        let allocation = Allocation { unset: Uninit::new(block.bytes().len(), true), block, slot: None };
         Ok(Self { allocation: Arc::new(allocation), range: start..start + size, access })
     }
 
@@ -66,7 +66,7 @@ impl Buffer {
         let range = 0..block.bytes().len();
         let slot = Some(Slot::take().ok_or(OutOfMemory { bytes: range.len() as u64 })?);
         Ok(Self {
-            allocation: Arc::new(Allocation { block, slot, unset: Unset::new(range.len(), is_set) }),
+            allocation: Arc::new(Allocation { block, slot, unset: Uninit::new(range.len(), is_set) }),
             range,
             access,
         })
@@ -118,7 +118,7 @@ impl Buffer {
         self.mark_written(offset, size)
     }
 
-    /// Copies `size` bytes from a range that does not overlap this one. Unset bytes stay unset.
+    /// Copies `size` bytes from a range that does not overlap this one. Uninitialised bytes stay uninitialised.
     pub fn copy_from(
         &self,
         offset: usize,
@@ -149,7 +149,7 @@ impl Buffer {
         Ok(())
     }
 
-    pub(crate) fn may_be_unset(&self) -> bool {
+    pub(crate) fn may_be_uninit(&self) -> bool {
         !self.allocation.unset.is_all_set()
     }
 
@@ -158,13 +158,13 @@ impl Buffer {
         Arc::ptr_eq(&self.allocation, &other.allocation)
     }
 
-    /// Its unset bits, for a kernel to keep up to date. [`Self::note_shadow_change`] must follow.
+    /// Its uninitialised bits, for a kernel to keep up to date. [`Self::note_shadow_change`] must follow.
     pub(crate) fn shadow(&self) -> Result<Bytes<'_>, OutOfMemory> {
         Ok(self.allocation.unset.shadow()?.range(self.range.start, self.size()).unwrap_or(Bytes::EMPTY))
     }
 
-    pub(crate) fn note_shadow_change(&self, gained_unset_bits: bool) {
-        self.allocation.unset.note_change(gained_unset_bits.then_some(self.range.start));
+    pub(crate) fn note_shadow_change(&self, gained_uninit_bits: bool) {
+        self.allocation.unset.note_change(gained_uninit_bits.then_some(self.range.start));
     }
 
     pub(crate) fn bytes(&self) -> Bytes<'_> {

@@ -4,7 +4,7 @@ mod addresses;
 mod buffer;
 pub(crate) mod raw;
 mod snapshot;
-mod unset;
+mod uninit;
 
 pub use buffer::{Buffer, OutOfRange};
 pub use raw::OutOfMemory;

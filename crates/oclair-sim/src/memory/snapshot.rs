@@ -1,4 +1,4 @@
-//! Copies of memory that keep which bits are unset.
+//! Copies of memory that keep which bits are uninitialised.
 
 use super::raw::Block;
 use super::{Buffer, OutOfMemory};
@@ -8,7 +8,7 @@ use super::{Buffer, OutOfMemory};
 pub struct Snapshot {
     /// Its bytes.
     pub bytes: Vec<u8>,
-    /// As many bytes again, with a 1 for each bit that is unset. It is empty if all are set.
+    /// As many bytes again, with a 1 for each bit that is uninitialised. It is empty if all are set.
     pub unset: Vec<u8>,
 }
 
@@ -19,7 +19,7 @@ impl Snapshot {
         let start = views.iter().map(|view| view.address()).min().unwrap_or(0) & !(Block::ALIGN as u64 - 1);
         let end = views.iter().map(|view| view.address() + view.size() as u64).max().unwrap_or(0);
         let mut snapshot = Self { bytes: zeros(end - start)?, unset: Vec::new() };
-        if views.iter().any(|view| view.may_be_unset()) {
+        if views.iter().any(|view| view.may_be_uninit()) {
             snapshot.unset = zeros(end - start)?;
         }
         for view in views {
@@ -34,8 +34,8 @@ impl Snapshot {
 }
 
 impl Buffer {
-    /// Makes unset the bits that are 1 in `bits`, and sets the others. A range outside the buffer is ignored.
-    pub fn write_unset_bits(&self, offset: usize, bits: &[u8]) -> Result<(), OutOfMemory> {
+    /// Makes uninitialised the bits that are 1 in `bits`, and sets the others. A range outside the buffer is ignored.
+    pub fn write_uninit_bits(&self, offset: usize, bits: &[u8]) -> Result<(), OutOfMemory> {
         self.shadow()?.range(offset, bits.len()).inspect(|shadow| _ = shadow.write(bits));
         self.note_shadow_change(true);
         Ok(())

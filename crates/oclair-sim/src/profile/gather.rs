@@ -7,7 +7,8 @@ use rustc_hash::FxHashMap;
 
 use super::{Branch, Function, KernelCounts, Line, Profile, Source, SourceId, Tally, Work, merge_counts};
 use crate::Kernel;
-use crate::trace::{Counts, Operation, Stretch, Trace};
+use crate::trace::{Counts, Operation};
+use oclair_mir::ssa::{TracePoint, TracedBlock};
 
 struct Gatherer<'a> {
     module: &'a ir::Module,
@@ -43,7 +44,7 @@ impl Gatherer<'_> {
         (source, file.position(span.start))
     }
 
-    fn work_items(&self, trace: Trace) -> u64 {
+    fn work_items(&self, trace: TracePoint) -> u64 {
         self.counts.passes.get(&trace).map_or(0, |passes| passes.work_items)
     }
 
@@ -55,13 +56,13 @@ impl Gatherer<'_> {
     fn kernel(&mut self, kernel: &ir::Kernel, warp_size: u32) -> KernelCounts {
         let (mut histogram, mut lines) = (BTreeMap::new(), Vec::new());
         for (trace, passes) in &self.counts.passes {
-            let Trace::Stretch(stretch) = trace else { continue };
+            let TracePoint::TracedBlock(stretch) = trace else { continue };
             let count = passes.work_items;
             let issue = Work { active_lanes: count, issued_lanes: passes.slots, ..Work::default() };
             if let Some(span) = stretch.statement(self.module) {
                 self.line(span, issue.clone()).add_to(&mut lines);
             }
-            for Operation { name, span, flops } in stretch.operations(self.module) {
+            for Operation { name, span, flops } in Operation::all_in(*stretch, self.module) {
                 merge_counts(&mut histogram, [(name.into_owned(), count)]);
                 self.line(span, Work { operations: count, flops: flops * count, ..issue.clone() })
                     .add_to(&mut lines);
@@ -75,7 +76,7 @@ impl Gatherer<'_> {
             source: self.locate(kernel.span).0.id,
             warp_size,
             launches: 1,
-            work_items: self.work_items(Trace::Begin),
+            work_items: self.work_items(TracePoint::Begin),
             histogram,
             lines,
         }
@@ -87,8 +88,8 @@ impl Gatherer<'_> {
         let function = &module.functions[id];
         for (block_id, block) in function.blocks.iter() {
             for position in 0..=block.instructions.len() {
-                let Some(stretch) = Stretch::starting(module, id, block_id, position) else { continue };
-                let count = self.work_items(Trace::Stretch(stretch));
+                let Some(stretch) = TracedBlock::starting(module, id, block_id, position) else { continue };
+                let count = self.work_items(TracePoint::TracedBlock(stretch));
                 if (block_id, position) == (ir::Function::ENTRY, 0) {
                     let (source, ir::Position { line, .. }) = self.locate(function.span);
                     Function { name: function.name.clone(), line, calls: count }
@@ -96,7 +97,7 @@ impl Gatherer<'_> {
                     self.hit(function.span, count);
                 }
                 // A closing brace that every path returns before is not code that was missed.
-                let operations = stretch.operations(module).filter(|it| it.name != Operation::RETURN);
+                let operations = Operation::all_in(stretch, module).filter(|it| it.name != Operation::RETURN);
                 for span in stretch.statement(module).into_iter().chain(operations.map(|it| it.span)) {
                     self.hit(span, count);
                 }
@@ -115,7 +116,7 @@ impl Gatherer<'_> {
     fn cover_branch(&mut self, function: ir::FunctionId, id: ir::BlockId, block: &ir::Block) {
         let arms = block.terminator.successors().len() as u32;
         if arms > 1 {
-            let taken = (0..arms).map(|arm| self.work_items(Trace::Arm(function, id, arm))).collect();
+            let taken = (0..arms).map(|arm| self.work_items(TracePoint::Arm(function, id, arm))).collect();
             let met = self.branches.entry((block.span.file, block.span.start)).or_default();
             let number = std::mem::replace(met, *met + 1);
             let (source, ir::Position { line, column }) = self.locate(block.span);

@@ -29,7 +29,7 @@ impl Profile {
 
     fn section(&self, number: usize, kernel: &KernelCounts) -> String {
         let total = kernel.total();
-        let table = Table {
+        let table = SideTable {
             columns: Column::used_by(&total),
             hottest: kernel.lines.iter().map(|line| heat(&line.work)).max().unwrap_or(0),
         };
@@ -52,12 +52,12 @@ fn heat(work: &Work) -> u64 {
     work.operations + work.memory.iter().map(|traffic| traffic.accesses).sum::<u64>()
 }
 
-struct Table {
+struct SideTable {
     columns: Vec<&'static Column>,
     hottest: u64,
 }
 
-impl Table {
+impl SideTable {
     fn cells(&self, work: &Work) -> String {
         self.columns.iter().map(|column| format!("<td>{}</td>", column.cell(work))).collect()
     }

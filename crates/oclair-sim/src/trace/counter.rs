@@ -5,19 +5,20 @@ use std::sync::{Mutex, PoisonError};
 use oclair_ir::{AddressSpace, Span};
 use rustc_hash::FxHashMap;
 
+use super::is_kernels;
 use super::warps::{self, Cost, Warps};
-use super::{Trace, is_kernels};
-use crate::engine::code::{Action, Code};
-use crate::engine::machine::Machine;
-use crate::engine::observe::{Accessed, Observer, Watcher};
-use crate::engine::run::Run;
-use crate::graph::Object;
+use crate::interpreter::code::{Action, Code};
+use crate::interpreter::machine::Machine;
+use crate::interpreter::observe::{AccessEvent, Observer, PackObserver};
+use crate::interpreter::run::Run;
 use crate::profile::{Direction, Space, Tally, Traffic};
+use oclair_mir::ssa::Object;
+use oclair_mir::ssa::TracePoint;
 
 /// What a launch did, however its code was inlined and laid out.
 #[derive(Default)]
 pub struct Counts {
-    pub passes: FxHashMap<Trace, Passes>,
+    pub passes: FxHashMap<TracePoint, Passes>,
     pub traffic: Vec<(Span, Traffic)>,
 }
 
@@ -42,9 +43,9 @@ impl Observer for Counter {
         is_kernels(&run.code.accesses[index])
     }
 
-    fn watcher<'a>(&'a self, run: &'a Run<'a>) -> Option<Box<dyn Watcher + 'a>> {
+    fn pack_observer<'a>(&'a self, run: &'a Run<'a>) -> Option<Box<dyn PackObserver + 'a>> {
         let code = run.code;
-        let warps = |batch| Warps::new(&code.layout, batch, code.shape.warp_size as usize);
+        let warps = |batch| Warps::new(&code.layout, batch, code.key.warp_size as usize);
         Some(Box::new(Sheet {
             counter: self,
             code,
@@ -69,14 +70,14 @@ struct Sheet<'a> {
     starts: Vec<u64>,
 }
 
-impl Watcher for Sheet<'_> {
+impl PackObserver for Sheet<'_> {
     fn trace(&mut self, machine: &Machine<'_>, index: usize) {
         let busy = self.warps[machine.batch].holding(machine.active);
         self.passes[index].slots += busy.map(|warp| warp.count() as u64).sum::<u64>();
         self.passes[index].work_items += machine.active.count() as u64;
     }
 
-    fn access(&mut self, machine: &Machine<'_>, &Accessed { code, region, lanes }: &Accessed<'_>) {
+    fn access(&mut self, machine: &Machine<'_>, &AccessEvent { code, region, lanes }: &AccessEvent<'_>) {
         if matches!(region.object, Object::Scratch(_)) || lanes.is_empty() {
             return;
         }

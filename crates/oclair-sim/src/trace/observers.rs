@@ -30,7 +30,7 @@ impl Observers {
             .any(|kind| self.want(kind))
     }
 
-    pub(crate) fn tell(&self, event: &Event<'_>) {
+    pub(crate) fn notify(&self, event: &Event<'_>) {
         for (_, observer) in self.0.iter().filter(|(kinds, _)| kinds.contains(event.kind)) {
             observer.lock().unwrap_or_else(PoisonError::into_inner).observe(event);
         }
@@ -41,7 +41,7 @@ impl Observers {
         let mut event = Event::new(kind);
         (event.space, event.address, event.size, event.flags) =
             (Some(Space::Global), address, size as u64, flags);
-        self.tell(&event);
+        self.notify(&event);
     }
 
     /// Tells of a finding.
@@ -52,7 +52,7 @@ impl Observers {
         if let Some(place) = finding.locations.first() {
             (event.file, event.line, event.column) = (&place.file, place.line, place.column);
         }
-        self.tell(&event);
+        self.notify(&event);
     }
 }
 

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use oclair_ir::{self as ir, BinaryOp, Builtin, GeometricFn, MathFn, Op, Scalar, UnaryOp};
+use oclair_mir::ssa::TracedBlock;
 
 /// Something that a work-item computes. Loads and stores are not among these: their space is known only as
 /// they happen.
@@ -14,11 +15,23 @@ pub struct Operation {
 }
 
 impl Operation {
-    pub(super) fn of(
-        module: &ir::Module,
-        function: &ir::Function,
-        instruction: &ir::Instruction,
-    ) -> Option<Self> {
+    /// What a traced block computes, in order.
+    pub fn all_in(traced: TracedBlock, module: &ir::Module) -> impl Iterator<Item = Self> {
+        let (function, start) = (&module.functions[traced.function], traced.start as usize);
+        let block = &function.blocks[traced.block];
+        let is_inside = move |&position: &usize| {
+            position == start
+                || TracedBlock::starting(module, traced.function, traced.block, position).is_none()
+        };
+        (start..=block.instructions.len()).take_while(is_inside).filter_map(move |position| {
+            match traced.instruction(module, position) {
+                Some(instruction) => Self::of(module, function, instruction),
+                None => Self::ending(block),
+            }
+        })
+    }
+
+    fn of(module: &ir::Module, function: &ir::Function, instruction: &ir::Instruction) -> Option<Self> {
         let ir::Instruction { ref op, ty, span } = *instruction;
         let first = op.operands().first().map_or(ty, |&value| function.instructions[value].ty);
         let is_float = first.scalar().is_some_and(Scalar::is_float);
@@ -46,7 +59,7 @@ impl Operation {
     }
 
     /// A block's terminator, unless that is a plain jump.
-    pub(super) fn ending(block: &ir::Block) -> Option<Self> {
+    fn ending(block: &ir::Block) -> Option<Self> {
         let name = match block.terminator {
             ir::Terminator::Branch { .. } => "br",
             ir::Terminator::Switch { .. } => "switch",

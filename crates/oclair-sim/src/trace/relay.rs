@@ -3,15 +3,16 @@
 use oclair_ir::{self as ir, AddressSpace, Collective};
 use oclair_observe::{Event, Kind, Space};
 
-use super::{Observers, Trace, is_kernels};
+use super::{Observers, Operation, is_kernels};
 use crate::describe::Describer;
-use crate::engine::code::{Action, MeetCode};
-use crate::engine::machine::Machine;
-use crate::engine::mask::Mask;
-use crate::engine::observe::{Accessed, Observer, Watcher};
-use crate::engine::run::Run;
-use crate::graph::{Meeting, Object};
+use crate::interpreter::code::{Action, CollectiveCode};
+use crate::interpreter::machine::Machine;
+use crate::interpreter::mask::Mask;
+use crate::interpreter::observe::{AccessEvent, Observer, PackObserver};
+use crate::interpreter::run::Run;
 use crate::{Kernel, NdRange};
+use oclair_mir::ssa::TracePoint;
+use oclair_mir::ssa::{CollectiveOp, Object};
 
 #[derive(Clone, Copy)]
 pub struct Relay<'a> {
@@ -23,12 +24,12 @@ pub struct Relay<'a> {
 impl<'a> Relay<'a> {
     pub fn start(kernel: &'a Kernel, range: &'a NdRange, observers: &'a Observers) -> Self {
         let relay = Self { kernel, range, observers };
-        observers.tell(&relay.event(Kind::KernelBegin));
+        observers.notify(&relay.event(Kind::KernelBegin));
         relay
     }
 
     pub fn finish(self) {
-        self.observers.tell(&self.event(Kind::KernelEnd));
+        self.observers.notify(&self.event(Kind::KernelEnd));
     }
 
     fn module(self) -> &'a ir::Module {
@@ -53,7 +54,7 @@ impl<'a> Relay<'a> {
         let mut event = self.event(kind);
         for group in 0..machine.groups.count {
             event.group = machine.group_id(group).map(u64::from);
-            self.observers.tell(&event);
+            self.observers.notify(&event);
         }
     }
 
@@ -66,7 +67,7 @@ impl<'a> Relay<'a> {
     fn tell_lane(self, machine: &Machine<'_>, lane: usize, mut event: Event<'_>) {
         event.group = machine.group_id(machine.code.layout.locate(machine.batch, lane).0).map(u64::from);
         event.work_item = machine.global_id(lane);
-        self.observers.tell(&event);
+        self.observers.notify(&event);
     }
 }
 
@@ -88,12 +89,12 @@ impl Observer for Relay<'_> {
         true
     }
 
-    fn watcher<'a>(&'a self, _: &'a Run<'a>) -> Option<Box<dyn Watcher + 'a>> {
+    fn pack_observer<'a>(&'a self, _: &'a Run<'a>) -> Option<Box<dyn PackObserver + 'a>> {
         Some(Box::new(*self))
     }
 }
 
-impl Watcher for Relay<'_> {
+impl PackObserver for Relay<'_> {
     fn start(&mut self, machine: &Machine<'_>) {
         self.tell_groups(machine, Kind::GroupBegin);
     }
@@ -106,25 +107,25 @@ impl Watcher for Relay<'_> {
         let (relay, module) = (*self, self.module());
         let tell = |event: Event<'_>| relay.tell_lanes(machine, machine.active, event);
         match machine.code.traces[index] {
-            Trace::Begin => tell(self.event(Kind::WorkItemBegin)),
-            Trace::End => tell(self.event(Kind::WorkItemEnd)),
-            Trace::Stretch(stretch) => {
+            TracePoint::Begin => tell(self.event(Kind::WorkItemBegin)),
+            TracePoint::End => tell(self.event(Kind::WorkItemEnd)),
+            TracePoint::TracedBlock(stretch) => {
                 if let Some(span) = stretch.statement(module).filter(|_| self.observers.want(Kind::Statement))
                 {
                     tell(self.event_at(Kind::Statement, span, &module.functions[stretch.function].name));
                 }
                 if self.observers.want(Kind::Operation) {
-                    for operation in stretch.operations(module) {
+                    for operation in Operation::all_in(stretch, module) {
                         tell(relay.event_at(Kind::Operation, operation.span, &operation.name));
                     }
                 }
             }
-            Trace::Arm(..) => {}
+            TracePoint::Arm(..) => {}
         }
     }
 
-    fn meet(&mut self, machine: &Machine<'_>, meet: &MeetCode) {
-        if meet.meeting == Meeting::Barrier(Collective::WorkGroup) {
+    fn meet(&mut self, machine: &Machine<'_>, meet: &CollectiveCode) {
+        if meet.collective == CollectiveOp::Barrier(Collective::WorkGroup) {
             let site = machine.code.sites[meet.site];
             let mut event =
                 self.event_at(Kind::Barrier, site.span, &self.module().functions[site.function].name);
@@ -135,8 +136,8 @@ impl Watcher for Relay<'_> {
         }
     }
 
-    fn access(&mut self, machine: &Machine<'_>, access: &Accessed<'_>) {
-        let &Accessed { code, region, lanes } = access;
+    fn access(&mut self, machine: &Machine<'_>, access: &AccessEvent<'_>) {
+        let &AccessEvent { code, region, lanes } = access;
         let kind = kind_of(&code.action);
         if !self.observers.want(kind) || matches!(region.object, Object::Scratch(_)) {
             return;
@@ -163,7 +164,7 @@ impl Watcher for Relay<'_> {
 }
 
 /// What a lane read or wrote. Memory cannot tell the latter, since another lane may have written there too.
-fn data(machine: &Machine<'_>, access: &Accessed<'_>, lane: usize, offset: u64) -> Vec<u8> {
+fn data(machine: &Machine<'_>, access: &AccessEvent<'_>, lane: usize, offset: u64) -> Vec<u8> {
     let code = access.code;
     let bytes =
         |source| machine.registers.get(source, lane).to_le_bytes().into_iter().take(code.access.size.into());

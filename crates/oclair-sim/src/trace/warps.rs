@@ -1,7 +1,7 @@
 //! The model of a GPU's warps: which work-items issue together, and what their accesses cost.
 
-use crate::engine::mask::Mask;
-use crate::shape::Layout;
+use crate::interpreter::mask::Mask;
+use crate::specialisation::BatchLayout;
 
 /// Global memory is fetched in aligned sectors of this many bytes.
 const SECTOR_BYTES: u64 = 32;
@@ -15,7 +15,7 @@ pub struct Warps(Vec<Mask>);
 
 impl Warps {
     /// Warps of one work-item are not modelled, so then there are none.
-    pub fn new(layout: &Layout, batch: usize, size: usize) -> Self {
+    pub fn new(layout: &BatchLayout, batch: usize, size: usize) -> Self {
         if size == 1 {
             return Self(Vec::new());
         }

@@ -29,8 +29,8 @@ struct Touch {
     /// The address of the buffer.
     base: u64,
     bytes: ByteSet,
-    /// Whether some of the buffer was unset when a kernel was given it.
-    may_be_unset: bool,
+    /// Whether some of the buffer was uninitialised when a kernel was given it.
+    may_be_uninit: bool,
     /// A transfer has none.
     place: Option<Place>,
 }
@@ -49,8 +49,8 @@ struct Place {
 pub struct Overlap {
     /// The finding for when they are not. It does not say why.
     pub finding: Finding,
-    /// For each, whether it read bytes that may have been unset until the other wrote them.
-    pub explains_unset: [bool; 2],
+    /// For each, whether it read bytes that may have been uninitialised until the other wrote them.
+    pub explains_uninit: [bool; 2],
 }
 
 impl Footprint {
@@ -64,7 +64,7 @@ impl Footprint {
         let (base, mut bytes) = (buffer.address(), ByteSet::default());
         ranges.for_each(|range| _ = bytes.insert(base + range.start as u64..base + range.end as u64));
         let class = if writes { Class::Write } else { Class::Read };
-        self.touches.push(Touch { class, base, bytes, may_be_unset: false, place: None });
+        self.touches.push(Touch { class, base, bytes, may_be_uninit: false, place: None });
     }
 
     /// Whether it holds no access.
@@ -73,8 +73,8 @@ impl Footprint {
     }
 
     /// Whether a kernel read from a buffer that was not all set.
-    pub fn may_read_unset(&self) -> bool {
-        self.touches.iter().any(Touch::may_read_unset)
+    pub fn may_read_uninit(&self) -> bool {
+        self.touches.iter().any(Touch::may_read_uninit)
     }
 
     /// Forgets the accesses that a command which follows this one has repeated: whatever races with them races
@@ -94,15 +94,15 @@ impl Footprint {
             .filter_map(|pair @ [own, theirs]| Some((pair, own.bytes.first_shared(&theirs.bytes)?)))
             .peekable();
         let &([own, theirs], address) = clashes.peek()?;
-        let explains_unset = clashes
-            .fold([false; 2], |so_far, (pair, _)| [0, 1].map(|k| so_far[k] || pair[k].may_read_unset()));
-        Some(Overlap { finding: finding([(self, own), (other, theirs)], address), explains_unset })
+        let explains_uninit = clashes
+            .fold([false; 2], |so_far, (pair, _)| [0, 1].map(|k| so_far[k] || pair[k].may_read_uninit()));
+        Some(Overlap { finding: finding([(self, own), (other, theirs)], address), explains_uninit })
     }
 }
 
 impl Touch {
-    fn may_read_unset(&self) -> bool {
-        self.may_be_unset && self.class != Class::Write
+    fn may_read_uninit(&self) -> bool {
+        self.may_be_uninit && self.class != Class::Write
     }
 
     fn verb(&self) -> &'static str {

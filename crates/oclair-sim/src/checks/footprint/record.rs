@@ -10,13 +10,13 @@ use super::trails::Trails;
 use super::{Footprint, Place, Touch};
 use crate::checks::races::Class;
 use crate::describe::Describer;
-use crate::engine::access::{Index, Offsets, Pattern};
-use crate::engine::machine::Machine;
-use crate::engine::mask::{Bits, CHUNK};
-use crate::engine::observe::{Accessed, Observer, Watcher};
-use crate::engine::region::Region;
-use crate::engine::run::Run;
-use crate::graph::{Manner, Object};
+use crate::interpreter::access::{Index, Offsets, Pattern};
+use crate::interpreter::machine::Machine;
+use crate::interpreter::mask::{Bits, CHUNK};
+use crate::interpreter::observe::{AccessEvent, Observer, PackObserver};
+use crate::interpreter::region::Region;
+use crate::interpreter::run::Run;
+use oclair_mir::ssa::{AccessKind, Object};
 
 /// A place in the source, what it does, and the address of the buffer that it does that to.
 type Key = (Span, Class, u64);
@@ -46,11 +46,11 @@ impl Observer for Recorder {
     fn wants_access(&self, run: &Run<'_>, index: usize) -> bool {
         let code = &run.code.accesses[index];
         let is_kept = |&number: &u32| outlives_launch(run.regions.get(number.into()));
-        code.access.manner != Manner::Shadow
-            && code.sharing.targets.as_ref().is_none_or(|all| all.iter().any(is_kept))
+        code.access.kind != AccessKind::Shadow
+            && code.info.targets.as_ref().is_none_or(|all| all.iter().any(is_kept))
     }
 
-    fn watcher<'a>(&'a self, _: &'a Run<'a>) -> Option<Box<dyn Watcher + 'a>> {
+    fn pack_observer<'a>(&'a self, _: &'a Run<'a>) -> Option<Box<dyn PackObserver + 'a>> {
         Some(Box::new(Notebook { recorder: self, marks: BTreeMap::new() }))
     }
 }
@@ -60,10 +60,10 @@ struct Notebook<'a> {
     marks: BTreeMap<Key, Marks>,
 }
 
-impl Watcher for Notebook<'_> {
-    fn access(&mut self, machine: &Machine<'_>, access: &Accessed<'_>) {
-        let Accessed { code, region, .. } = access;
-        if code.access.manner == Manner::Shadow || !outlives_launch(region) {
+impl PackObserver for Notebook<'_> {
+    fn access(&mut self, machine: &Machine<'_>, access: &AccessEvent<'_>) {
+        let AccessEvent { code, region, .. } = access;
+        if code.access.kind == AccessKind::Shadow || !outlives_launch(region) {
             return;
         }
         let key = (machine.code.sites[code.access.site].span, Class::of(code), region.address);
@@ -76,7 +76,7 @@ impl Watcher for Notebook<'_> {
 }
 
 impl Marks {
-    fn add<I: Index>(&mut self, machine: &Machine<'_>, access: &Accessed<'_>) {
+    fn add<I: Index>(&mut self, machine: &Machine<'_>, access: &AccessEvent<'_>) {
         let offsets = Offsets::<I>::new(&access.code.offset, &machine.registers);
         let (ramp, bytes) = (offsets.ramp(access.code.access.bytes()), access.code.access.bytes() as u64);
         for chunk in access.lanes.chunks() {
@@ -117,8 +117,8 @@ impl Recorder {
                 range: *describer.run.range,
                 trails,
             };
-            let may_be_unset = matches!(object, Object::Parameter(position) if describer.run.code.shape.may_be_unset(position));
-            Touch { class, base, bytes, may_be_unset, place: Some(place) }
+            let may_be_uninit = matches!(object, Object::Parameter(position) if describer.run.code.key.mir.may_be_uninit(position));
+            Touch { class, base, bytes, may_be_uninit, place: Some(place) }
         };
         let marks = std::mem::take(&mut *self.0.lock().unwrap_or_else(PoisonError::into_inner));
         Footprint { command: describer.kernel.name.clone(), touches: marks.into_iter().map(touch).collect() }

@@ -1,12 +1,13 @@
-//! Works out a [`Formula`] for one launch, as a sum of ids and of loops' turns, each with a factor.
+//! Works out a [`SymbolicValue`] for one launch, as a sum of ids and of loops' turns, each with a factor.
 
 use std::ops::RangeInclusive;
 
 use smallvec::SmallVec;
 
-use crate::engine::code::Preset;
-use crate::engine::run::Run;
-use crate::graph::{Formula, Kind, Op, Primitive, Relation, Term};
+use crate::interpreter::code::Preset;
+use crate::interpreter::run::Run;
+use oclair_mir::analysis::{Relation, SymbolicValue, Term};
+use oclair_mir::ssa::{Op, Primitive, ValueKind};
 
 /// The local id along each axis, and then the group id.
 pub const IDS: usize = 6;
@@ -32,7 +33,7 @@ pub struct Values {
 }
 
 impl Values {
-    pub fn of(run: &Run<'_>, formula: &Formula) -> Values {
+    pub fn of(run: &Run<'_>, formula: &SymbolicValue) -> Values {
         let extents = run.range.local.into_iter().chain(run.range.groups()).map(i128::from).collect();
         let mut values = Values { terms: SmallVec::new(), extents };
         for &term in &formula.terms {
@@ -50,7 +51,7 @@ impl Values {
     }
 
     /// A term, if it is the same whether it is read as signed or not, even with `margin` added.
-    pub fn natural(&self, term: usize, kind: Kind, margin: i128) -> Option<Affine> {
+    pub fn natural(&self, term: usize, kind: ValueKind, margin: i128) -> Option<Affine> {
         self.within(term, 0..=i128::from(kind.ones() / 2).min(HUGE) - margin)
     }
 
@@ -70,7 +71,7 @@ impl Values {
             Term::Leaf(Op::GroupId(axis), _) => Some(self.variable(usize::from(axis) + 3)),
             Term::Leaf(..) => None,
             Term::Apply(primitive, kind, operands) => self.apply(primitive, kind, operands),
-            Term::Turns { kind, start, step, relation, limits } => {
+            Term::Iterations { kind, start, step, relation, limits } => {
                 let step = self.terms[step]?
                     .as_fixed()
                     .filter(|&step| step > 0 && self.extents.len() < VARIABLES)?;
@@ -89,14 +90,14 @@ impl Values {
         Affine { constant: 0, steps: std::array::from_fn(|it| (it == which && self.extents[it] > 1).into()) }
     }
 
-    fn apply(&self, primitive: Primitive, kind: Kind, operands: [usize; 2]) -> Option<Affine> {
+    fn apply(&self, primitive: Primitive, kind: ValueKind, operands: [usize; 2]) -> Option<Affine> {
         let (a, b) = (self.terms[operands[0]]?, self.terms[operands[1]]?);
         match (primitive, a.as_fixed(), b.as_fixed()) {
             (_, Some(a), Some(b)) => {
-                let routine = primitive.routine(kind);
+                let function = primitive.at(kind);
                 Some(Affine::constant(
-                    (routine.evaluate)([a, b, b].map(|it| it as u64 & kind.ones())),
-                    routine.result,
+                    function.evaluate([a, b, b].map(|it| it as u64 & kind.ones())),
+                    function.signature().result,
                 ))
             }
             (Primitive::Add, ..) => Some(a.minus(b.times(-1))),
@@ -112,8 +113,8 @@ impl Values {
 }
 
 impl Affine {
-    fn constant(bits: u64, kind: Kind) -> Affine {
-        let constant = if kind == Kind::Bits64 { (bits as i64).into() } else { (bits as i32).into() };
+    fn constant(bits: u64, kind: ValueKind) -> Affine {
+        let constant = if kind == ValueKind::Bits64 { (bits as i64).into() } else { (bits as i32).into() };
         Affine { constant, steps: [0; VARIABLES] }
     }
 

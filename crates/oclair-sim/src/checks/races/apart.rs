@@ -4,9 +4,9 @@
 use smallvec::SmallVec;
 
 use super::affine::{Affine, HUGE, IDS, Values};
-use crate::engine::code::AccessCode;
-use crate::engine::run::Run;
-use crate::graph::{Guard, Relation};
+use crate::interpreter::code::AccessCode;
+use crate::interpreter::run::Run;
+use oclair_mir::analysis::{Guard, Relation};
 
 /// The bytes from `start` up to `end`, moved by `steps · ids` and by any turns of its loops.
 #[derive(Clone)]
@@ -30,8 +30,7 @@ struct Digit {
 impl Share {
     /// What an access touches, if that follows from the ids alone.
     pub fn of(run: &Run<'_>, code: &AccessCode) -> Option<Share> {
-        let (formula, &[region]) = (code.sharing.offset.as_deref()?, &code.sharing.targets.as_ref()?[..])
-        else {
+        let (formula, &[region]) = (code.info.offset.as_deref()?, &code.info.targets.as_ref()?[..]) else {
             return None;
         };
         let values = Values::of(run, formula);

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::Races;
 use super::log::Log;
-use crate::engine::mask::{Bits, CHUNK};
+use crate::interpreter::mask::{Bits, CHUNK};
 
 const BLOCK: usize = 64;
 

@@ -9,7 +9,7 @@ use super::plan::Site;
 use super::shadow::{Conflicts, Details, Piece, Shadow};
 use super::stamp::Stamp;
 use super::{Races, lock};
-use crate::engine::run::Run;
+use crate::interpreter::run::Run;
 
 /// A pack whose log grows past this waits for its turn, and then has it checked.
 const MAX_LOG_BYTES: usize = 1 << 20;

@@ -30,8 +30,8 @@ pub use self::plan::Class;
 use self::plan::Plan;
 use self::shadow::Conflicts;
 use self::stamp::Format;
-use crate::engine::observe::{Observer, Watcher};
-use crate::engine::run::Run;
+use crate::interpreter::observe::{Observer, PackObserver};
+use crate::interpreter::run::Run;
 
 pub struct Races<'a> {
     runs: &'a [Run<'a>],
@@ -98,7 +98,7 @@ impl Observer for Races<'_> {
         self.plan.has_handoffs
     }
 
-    fn watcher<'a>(&'a self, run: &'a Run<'a>) -> Option<Box<dyn Watcher + 'a>> {
+    fn pack_observer<'a>(&'a self, run: &'a Run<'a>) -> Option<Box<dyn PackObserver + 'a>> {
         (self.plan.watches_global || !self.has_cleared_repeats(run))
             .then(|| Box::new(watch::Watch::new(self, run)) as _)
     }

@@ -11,8 +11,8 @@ use std::hint::select_unpredictable;
 use super::plan::Class;
 use super::shadow::Piece;
 use super::stamp::{Format, Stamp, VARIED_IN_EPOCH, VARIED_IN_GROUP};
-use crate::engine::lanes::{prefetch, vectorised};
-use crate::engine::mask::{Bits, CHUNK, pack};
+use crate::interpreter::lanes::{prefetch, vectorised};
+use crate::interpreter::mask::{Bits, CHUNK, pack};
 
 pub const PAGE: usize = 4096;
 

@@ -9,11 +9,11 @@ use smallvec::{SmallVec, smallvec};
 
 use super::apart::Share;
 use crate::Engine;
-use crate::engine::code::{AccessCode, Action};
-use crate::engine::region::Region;
-use crate::engine::run::Run;
-use crate::graph::{Manner, Meeting, Object};
+use crate::interpreter::code::{AccessCode, Action};
+use crate::interpreter::region::Region;
+use crate::interpreter::run::Run;
 use crate::memory::SPACING;
+use oclair_mir::ssa::{AccessKind, CollectiveOp, Object};
 
 /// Regions of local memory start at multiples of 64 bytes, so a larger word could span two.
 const MAX_UNIT: u32 = 6;
@@ -30,7 +30,7 @@ impl Class {
     pub fn of(code: &AccessCode) -> Class {
         match &code.action {
             Action::Store => Class::Write,
-            Action::Load if code.sharing.feeds_exchange => Class::AtomicRead,
+            Action::Load if code.info.feeds_compare_exchange => Class::AtomicRead,
             Action::Load => Class::Read,
             Action::Atomic(atomic) if atomic.op == AtomicOp::Load => Class::AtomicRead,
             Action::Atomic(_) => Class::AtomicWrite,
@@ -110,14 +110,14 @@ pub fn is_checked(region: &Region<'_>) -> bool {
 }
 
 fn arenas(run: &Run<'_>, code: &AccessCode) -> SmallVec<[Arena; 2]> {
-    let local = |number| Arena::Local(number, run.number, code.sharing.stretch);
+    let local = |number| Arena::Local(number, run.number, code.info.stretch);
     let arena = |&number: &u32| match run.regions.get(number.into()) {
         region if !is_checked(region) => None,
         region if region.space == AddressSpace::Local => Some(local(Some(number))),
         region => Some(Arena::Global(Some(region.address / SPACING))),
     };
-    match &code.sharing.targets {
-        _ if code.access.manner == Manner::Shadow => SmallVec::new(),
+    match &code.info.targets {
+        _ if code.access.kind == AccessKind::Shadow => SmallVec::new(),
         Some(targets) => targets.iter().filter_map(arena).collect(),
         None => smallvec![Arena::Global(None), local(None)],
     }
@@ -155,7 +155,7 @@ impl Plan {
             false => named[&arena] | named.get(&arena.any()).unwrap_or(&0),
         };
 
-        let takes_shortcuts = runs[0].code.shape.engine != Engine::Reference;
+        let takes_shortcuts = runs[0].code.key.engine != Engine::Reference;
         let mut shares = FxHashMap::<Arena, Option<Share>>::default();
         for (run, _, code) in accesses() {
             for arena in arenas(run, code).into_iter().filter(|&arena| Class::has_rivals(classes_in(arena))) {
@@ -187,16 +187,16 @@ impl Plan {
 
         let is_global = |run, code| arenas(run, code).iter().any(|arena| matches!(arena, Arena::Global(_)));
         let atomics = || accesses().filter(|(.., code)| matches!(code.action, Action::Atomic(_)));
-        let meets = || runs.iter().flat_map(|run| &run.code.meets);
+        let meets = || runs.iter().flat_map(|run| &run.code.collectives);
         let has_fences = runs.iter().any(|run| !run.code.fences.is_empty())
-            || atomics().any(|(.., code)| !code.sharing.is_relaxed);
+            || atomics().any(|(.., code)| !code.info.is_relaxed);
         let has_global_barriers =
             meets().any(|meet| meet.flags.is_none_or(|flags| flags & fence::GLOBAL != 0));
         let has_handoffs = atomics()
-            .filter(|(.., code)| code.sharing.is_used)
+            .filter(|(.., code)| code.info.is_used)
             .any(|(run, _, code)| has_fences || has_global_barriers && is_global(run, code));
         let has_sub_group_barriers =
-            meets().any(|meet| meet.meeting == Meeting::Barrier(Collective::SubGroup));
+            meets().any(|meet| meet.collective == CollectiveOp::Barrier(Collective::SubGroup));
         let mut plan = Plan {
             sites: Vec::new(),
             numbers: vec![Vec::new(); runs.len()],
@@ -212,7 +212,7 @@ impl Plan {
         let mut repeats = vec![plan.screens && !plan.may_spin; runs.len()];
         for (run, _, code) in accesses().filter(|&(run, _, code)| is_local(run, code) && can_race(run, code))
         {
-            repeats[run.number] &= code.sharing.is_same_in_each_group && !is_global(run, code);
+            repeats[run.number] &= code.info.is_same_in_each_group && !is_global(run, code);
         }
         for (run, index, code) in accesses() {
             let site = Site {

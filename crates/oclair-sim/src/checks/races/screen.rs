@@ -8,10 +8,10 @@ use super::log::Log;
 use super::plan::Class;
 use super::shadow::Piece;
 use super::watch::GROUP_SHIFT;
-use crate::engine::lanes::vectorised;
-use crate::engine::mask::{Bits, CHUNK, pack};
-use crate::engine::region::Storage;
-use crate::engine::run::Run;
+use crate::interpreter::lanes::vectorised;
+use crate::interpreter::mask::{Bits, CHUNK, pack};
+use crate::interpreter::region::Storage;
+use crate::interpreter::run::Run;
 
 pub struct Screen<'a> {
     races: &'a Races<'a>,

@@ -7,7 +7,7 @@ use super::Races;
 use super::page::{PAGE, Page, Visit};
 use super::plan::{Class, Site};
 use super::stamp::{Format, Stamp};
-use crate::engine::mask::{Bits, CHUNK};
+use crate::interpreter::mask::{Bits, CHUNK};
 
 /// An access by some of a chunk of one group's lanes, or by a single lane.
 #[derive(Clone, Copy, Debug)]

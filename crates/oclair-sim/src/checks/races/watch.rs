@@ -11,15 +11,15 @@ use super::screen::Screen;
 use super::shadow::{Piece, Shadow};
 use super::stamp::Stamp;
 use super::{Races, lock};
-use crate::engine::access::{Index, Offsets, Pattern};
-use crate::engine::code::{AccessCode, Action, MeetCode};
-use crate::engine::lanes::vectorised;
-use crate::engine::machine::Machine;
-use crate::engine::mask::{Bits, CHUNK, Mask};
-use crate::engine::observe::{Accessed, Watcher};
-use crate::engine::registers::Source;
-use crate::engine::run::Run;
-use crate::graph::{Kind, Manner, Meeting};
+use crate::interpreter::access::{Index, Offsets, Pattern};
+use crate::interpreter::code::{AccessCode, Action, CollectiveCode};
+use crate::interpreter::lanes::vectorised;
+use crate::interpreter::machine::Machine;
+use crate::interpreter::mask::{Bits, CHUNK, Mask};
+use crate::interpreter::observe::{AccessEvent, PackObserver};
+use crate::interpreter::registers::Source;
+use crate::interpreter::run::Run;
+use oclair_mir::ssa::{AccessKind, CollectiveOp, ValueKind};
 
 /// The fence flags of global and local memory. Arrays of two are in this order.
 const SPACES: [u32; 2] = [fence::GLOBAL, fence::LOCAL];
@@ -57,7 +57,7 @@ impl Races<'_> {
     /// The orders within a group that stamps do not show at a glance.
     pub(super) fn is_ordered_in_group(&self, old: Stamp, new: Stamp) -> bool {
         let format = &self.format;
-        let sub_group = |stamp| format.item.get(stamp) / u64::from(self.runs[0].code.shape.sub_group_size);
+        let sub_group = |stamp| format.item.get(stamp) / u64::from(self.runs[0].code.key.mir.sub_group_size);
         let has_ticked = format.tick.get(old) < format.tick.get(new) || format.tick.is_spent(new);
         format.are_of_one_group(old, new)
             && (format.epoch.is_spent(new)
@@ -129,7 +129,7 @@ impl<'a> Watch<'a> {
     fn add_chunks<I: Index>(
         &mut self,
         machine: &Machine<'_>,
-        access: &Accessed<'_>,
+        access: &AccessEvent<'_>,
         site: &Site,
         number: Stamp,
     ) {
@@ -139,7 +139,7 @@ impl<'a> Watch<'a> {
         let stride = u16::try_from(offsets.scale().max(site.bytes as u64)).ok();
         let ramp = stride.and_then(|stride| offsets.ramp(stride.into()));
         let space = usize::from(access.region.space == AddressSpace::Local);
-        let is_copy = code.access.manner == Manner::GroupCopy;
+        let is_copy = code.access.kind == AccessKind::GroupCopy;
         let number = if is_copy { number | format.item.mask } else { number };
         let chunks = access.lanes.chunks();
         let Some(chunk) = chunks.clone().next().filter(|_| space == 1 || self.races.plan.watches_global)
@@ -241,7 +241,7 @@ impl<'a> Watch<'a> {
     }
 
     /// Lets each lane of an atomic access learn from its location, and then publish there.
-    fn hand_off(&mut self, machine: &Machine<'_>, access: &Accessed<'_>, order: impl Fn(usize) -> u32) {
+    fn hand_off(&mut self, machine: &Machine<'_>, access: &AccessEvent<'_>, order: impl Fn(usize) -> u32) {
         let (code, format) = (access.code, &self.races.format);
         for lane in access.lanes.lanes() {
             let position = machine.batch * machine.code.layout.lanes + lane;
@@ -255,7 +255,7 @@ impl<'a> Watch<'a> {
             };
             let location = (owner, access.region.address + code.offset.of_lane(&machine.registers, lane));
             let mut clocks = lock(&self.races.clocks);
-            if code.sharing.is_used {
+            if code.info.is_used {
                 self.known[position] = self.known[position].max(clocks.look_at(location));
             }
             if code.action.writes() {
@@ -302,7 +302,7 @@ fn extend_with(addresses: &mut Vec<u64>, all: [u64; CHUNK], lanes: u16) {
 #[inline(always)]
 fn stored_bytes(machine: &Machine<'_>, code: &AccessCode, first: usize, lanes: u16, bytes: &mut Vec<u8>) {
     if let (true, [part], 4, 2..) = (code.is_varying, &code.parts[..], code.access.size, lanes) {
-        let words = machine.registers.view(Kind::Bits32, part.register).chunk::<u32>(first / CHUNK);
+        let words = machine.registers.view(ValueKind::Bits32, part.register).chunk::<u32>(first / CHUNK);
         bytes.extend_from_slice(bytemuck::cast_slice(&compact(words, lanes)));
         return bytes.truncate(bytes.len() - 4 * lanes.count_zeros() as usize);
     }
@@ -331,7 +331,7 @@ fn lanes_naming(machine: &Machine<'_>, flags: Source) -> [Mask; 2] {
     SPACES.map(|space| lanes_where(machine, flags, |flags| flags & space != 0))
 }
 
-impl Watcher for Watch<'_> {
+impl PackObserver for Watch<'_> {
     fn start(&mut self, machine: &Machine<'_>) {
         let (format, [width, height, _]) = (&self.races.format, self.run.range.groups());
         let pack = machine.groups.first / machine.code.layout.groups_per_pack as u64;
@@ -356,7 +356,7 @@ impl Watcher for Watch<'_> {
         }
     }
 
-    fn access(&mut self, machine: &Machine<'_>, access: &Accessed<'_>) {
+    fn access(&mut self, machine: &Machine<'_>, access: &AccessEvent<'_>) {
         let plan = &self.races.plan;
         let Some(number) = plan.site_of(self.run, access.code.index).filter(|_| is_checked(access.region))
         else {
@@ -379,14 +379,14 @@ impl Watcher for Watch<'_> {
         }
     }
 
-    fn meet(&mut self, machine: &Machine<'_>, meet: &MeetCode) {
-        let lanes = match meet.meeting {
-            Meeting::Barrier(_) => lanes_naming(machine, meet.operands[0]),
+    fn meet(&mut self, machine: &Machine<'_>, meet: &CollectiveCode) {
+        let lanes = match meet.collective {
+            CollectiveOp::Barrier(_) => lanes_naming(machine, meet.operands[0]),
             // Implementations differ on what a wait orders, so it is taken to order everything.
-            Meeting::Wait => [machine.active; 2],
-            Meeting::Copy => return,
+            CollectiveOp::WaitEvent => [machine.active; 2],
+            CollectiveOp::AsyncCopy => return,
         };
-        let is_of_sub_group = meet.meeting == Meeting::Barrier(Collective::SubGroup);
+        let is_of_sub_group = meet.collective == CollectiveOp::Barrier(Collective::SubGroup);
         if is_of_sub_group {
             self.pass_fence(machine, lanes);
         } else {

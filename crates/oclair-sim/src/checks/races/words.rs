@@ -9,8 +9,8 @@ use super::watch::GROUP_SHIFT;
 use super::{Races, lock};
 use crate::checks::follow_on::{Causes, Suspect};
 use crate::describe::{Describer, work_item};
-use crate::engine::code::Action;
-use crate::graph::{Meeting, SiteId};
+use crate::interpreter::code::Action;
+use oclair_mir::ssa::{CollectiveOp, SiteId};
 use oclair_report::{Finding, Kind};
 
 /// One of the two accesses of a conflict.
@@ -67,7 +67,7 @@ impl Races<'_> {
             [conflict.earlier, conflict.later].map(|it| &self.plan.sites[self.format.site.get(it) as usize]);
         let is_looked_at = |site: &&Site| {
             let code = &self.runs[site.run].code.accesses[site.index];
-            matches!(code.action, Action::Atomic(_)) && code.sharing.is_used
+            matches!(code.action, Action::Atomic(_)) && code.info.is_used
         };
         sites.iter().any(|site| site.class == Class::Write) && sites.iter().any(is_looked_at)
     }
@@ -121,8 +121,12 @@ impl Races<'_> {
         } else {
             (fence::GLOBAL, "CLK_GLOBAL_MEM_FENCE")
         };
-        let mut barriers =
-            describer.run.code.meets.iter().filter(|meet| matches!(meet.meeting, Meeting::Barrier(_)));
+        let mut barriers = describer
+            .run
+            .code
+            .collectives
+            .iter()
+            .filter(|meet| matches!(meet.collective, CollectiveOp::Barrier(_)));
         let (why, help) = if !self.format.are_of_one_group(conflict.earlier, conflict.later) {
             let help =
                 "use atomics for both accesses, give each group its own data, or split the kernel in two";
@@ -151,7 +155,7 @@ impl Races<'_> {
             .code
             .accesses
             .iter()
-            .any(|code| matches!(code.action, Action::Atomic(_)) && code.sharing.is_used);
+            .any(|code| matches!(code.action, Action::Atomic(_)) && code.info.is_used);
         if has_atomics {
             finding.notes.push(format!(
                 "an atomic hands over only the accesses before a `mem_fence({name})` or a barrier"

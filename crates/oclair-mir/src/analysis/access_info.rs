@@ -1,0 +1,146 @@
+//! What observers need to know of each access to tell which others it can meet.
+
+use std::sync::Arc;
+
+use oclair_ir::{AddressSpace, AtomicOp, Collective, fence};
+use rustc_hash::FxHashMap;
+
+use super::compare_exchange::Exchanges;
+use super::group_invariance::GroupInvariance;
+use super::{PointsTo, SymbolicValue};
+use crate::ssa::{
+    AccessKind, Block, Cfg, CollectiveOp, Mir, Node, NodeId, Op, Region, RegionId, SideTable, Terminator,
+    access_operand,
+};
+use smallvec::SmallVec;
+
+/// What is known, before a launch, of the other accesses that one can meet.
+#[derive(Clone, Debug)]
+pub struct AccessInfo {
+    /// The numbers of the regions that it can touch, unless that can be any.
+    pub targets: Option<SmallVec<[u32; 2]>>,
+    /// Whether its region is a constant, and so the only one of those.
+    pub is_fixed: bool,
+    /// Its offset, if races are checked and that follows from the launch and the work-item's ids.
+    pub offset: Option<Arc<SymbolicValue>>,
+    /// A barrier on local memory lies between any two accesses of a group that differ in this.
+    pub stretch: u32,
+    /// Whether the same work-items make it, at the same offsets and between the same barriers, in every group.
+    pub is_same_in_each_group: bool,
+    /// Whether it is a load of the value that a compare-and-swap then expects.
+    pub feeds_compare_exchange: bool,
+    /// For an atomic: whether its result is used, and whether it is known to order nothing.
+    pub is_used: bool,
+    pub is_relaxed: bool,
+}
+
+pub fn access_info(
+    mir: &Mir,
+    cfg: &Cfg,
+    region_numbers: &SideTable<Region, u32>,
+    checks_races: bool,
+) -> FxHashMap<NodeId, AccessInfo> {
+    let mut finder = PointsTo::default();
+    let users = users(mir, cfg);
+    let stretches = stretches(mir, cfg);
+    let has_exchange =
+        mir.nodes_in(cfg).any(|node| matches!(mir[node].op, Op::Atomic(_, AtomicOp::CompareExchange, _)));
+    let meetings =
+        || mir.nodes_in(cfg).map(|node| &mir[node]).filter(|node| matches!(node.op, Op::Collective(..)));
+    let uses_local_memory = mir.regions.values().any(|region| region.space == AddressSpace::Local);
+    let invariance = (checks_races && uses_local_memory).then(|| GroupInvariance::of(mir, cfg));
+    let invariance = invariance.filter(|it| meetings().all(|node| it.holds(node.block, &node.operands[..1])));
+    let mut all = FxHashMap::default();
+    for id in mir.nodes_in(cfg).filter(|&node| mir[node].op.access().is_some()) {
+        let Node { op, operands, .. } = &mir[id];
+        let targets = finder.of(mir, cfg, operands[access_operand::REGION]);
+        let is_seen_by_others = |&region: &RegionId| {
+            matches!(mir.regions[region].space, AddressSpace::Global | AddressSpace::Local)
+        };
+        // A group's copy belongs to no work-item, so its offset says nothing of who keeps to which bytes.
+        let can_keep_apart = checks_races
+            && targets.iter().flatten().any(is_seen_by_others)
+            && op.access().is_some_and(|it| !matches!(it.kind, AccessKind::Shadow | AccessKind::GroupCopy));
+        let sharing = AccessInfo {
+            targets: targets.as_ref().map(|all| all.iter().map(|&it| region_numbers[it]).collect()),
+            is_fixed: matches!(mir[operands[access_operand::REGION]].op, Op::Region(_)),
+            offset: can_keep_apart
+                .then(|| SymbolicValue::of(mir, cfg, operands[access_operand::OFFSET], mir[id].block))
+                .flatten()
+                .map(Arc::new),
+            stretch: stretches[id],
+            is_same_in_each_group: invariance
+                .as_ref()
+                .is_some_and(|it| it.holds(mir[id].block, &operands[..=access_operand::LEAVES_SUBOBJECT])),
+            feeds_compare_exchange: has_exchange
+                && matches!(op, Op::Load(_))
+                && Exchanges { mir, cfg, users: &users, finder: &mut finder }.are_fed_by(id),
+            is_used: !users[id].is_empty(),
+            is_relaxed: matches!(op, Op::Atomic(..))
+                && mir.as_constant(operands[operands.len() - 2]) == Some(0),
+        };
+        all.insert(id, sharing);
+    }
+    all
+}
+
+/// For each value, the nodes and parameters that take it. A branch counts as the value itself.
+fn users(mir: &Mir, cfg: &Cfg) -> SideTable<Node, Vec<NodeId>> {
+    let mut users = SideTable::<Node, Vec<NodeId>>::default();
+    if !mir.nodes_in(cfg).any(|node| matches!(mir[node].op, Op::Atomic(..))) {
+        return users;
+    }
+    for block in cfg.order.iter().map(|&block| &mir.blocks[block]) {
+        for &node in &block.nodes {
+            mir[node].operands.iter().for_each(|&operand| users[operand].push(node));
+        }
+        match &block.terminator {
+            Terminator::Jump(target, arguments) => {
+                arguments.iter().zip(&mir.blocks[*target].parameters).for_each(|(&a, &p)| users[a].push(p))
+            }
+            Terminator::Branch(condition, _) => users[*condition].push(*condition),
+            Terminator::Return => {}
+        }
+    }
+    users
+}
+
+/// Numbers the stretches of code between barriers on local memory. Two nodes are in one stretch if a chain
+/// of edges, taken either way, joins them without passing such a barrier.
+fn stretches(mir: &Mir, cfg: &Cfg) -> SideTable<Node, u32> {
+    let divides = |node: &Node| match node.op {
+        Op::Collective(CollectiveOp::Barrier(Collective::WorkGroup), _) => {
+            mir.as_constant(node.operands[0]).is_some_and(|flags| flags as u32 & fence::LOCAL != 0)
+        }
+        _ => false,
+    };
+    let mut numbers = SideTable::<Node, u32>::default();
+    let mut ends = SideTable::<Block, [usize; 2]>::default();
+    let mut count = 0;
+    for &block in &cfg.order {
+        let first = count;
+        for &node in &mir.blocks[block].nodes {
+            count += usize::from(divides(&mir[node]));
+            numbers[node] = count as u32;
+        }
+        ends[block] = [first, count];
+        count += 1;
+    }
+    let mut parents: Vec<usize> = (0..count).collect();
+    for &block in &cfg.order {
+        for &next in mir.blocks[block].terminator.successors() {
+            let [a, b] = [ends[block][1], ends[next][0]].map(|stretch| root(&mut parents, stretch));
+            parents[b] = a;
+        }
+    }
+    mir.nodes_in(cfg).for_each(|node| numbers[node] = root(&mut parents, numbers[node] as usize) as u32);
+    numbers
+}
+
+fn root(parents: &mut [usize], mut stretch: usize) -> usize {
+    while parents[stretch] != stretch {
+        parents[stretch] = parents[parents[stretch]];
+        stretch = parents[stretch];
+    }
+    stretch
+}

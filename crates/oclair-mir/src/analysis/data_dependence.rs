@@ -1,0 +1,121 @@
+//! Which places in the source a value can come from, so that a finding that follows from another is left out.
+//!
+//! Values are followed through variables and through private and local memory, but not through branches.
+
+use oclair_ir::{AddressSpace, Span};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::PointsTo;
+use crate::ssa::Primitive::{SignedDiv, SignedRem, UnsignedDiv, UnsignedRem};
+use crate::ssa::{
+    Cfg, Defect, Mir, Node, NodeId, Op, Region, RegionId, SideTable, ValueKind, access_operand,
+};
+
+#[derive(Debug, Default)]
+pub struct DataDependence {
+    steps: SideTable<Node, Step>,
+    /// The stores and atomics that can write each private or local region.
+    writers: SideTable<Region, Vec<NodeId>>,
+    /// For each place, the values that decide whether it is at fault: addresses and divisors.
+    deciders: FxHashMap<Span, Vec<NodeId>>,
+    /// For each place, the values that are stored there.
+    stored: FxHashMap<Span, Vec<NodeId>>,
+}
+
+#[derive(Clone, Debug, Default)]
+struct Step {
+    inputs: Vec<NodeId>,
+    /// The place of an access or a division.
+    span: Option<Span>,
+    /// The private and local regions that it can read.
+    reads: Vec<RegionId>,
+    reads_local: bool,
+}
+
+/// What an address or a divisor can come from.
+#[derive(Default)]
+pub struct Dependences {
+    pub spans: FxHashSet<Span>,
+    pub has_local_memory: bool,
+}
+
+impl DataDependence {
+    pub fn of(mir: &Mir, cfg: &Cfg) -> DataDependence {
+        let (mut dependence, mut finder) = (DataDependence::default(), PointsTo::default());
+        let mut divisions = SideTable::<Node, Option<Span>>::default();
+        for &block in &cfg.order {
+            for (position, &parameter) in mir.blocks[block].parameters.iter().enumerate() {
+                let passed = |&from| mir.blocks[from].terminator.operands()[position];
+                dependence.steps[parameter].inputs = cfg.predecessors(block).iter().map(passed).collect();
+            }
+        }
+        for id in mir.nodes_in(cfg) {
+            let Node { op, operands, .. } = &mir[id];
+            dependence.steps[id].inputs.extend(operands);
+            if let Some(access) = op.access() {
+                let targets = finder.of(mir, cfg, operands[access_operand::REGION]).iter().flatten().copied();
+                dependence.add_access(mir, id, mir.sites[access.site].span, targets);
+            } else if let Op::Check(Defect::DivisionByZero, site) = *op {
+                let span = mir.sites[site].span;
+                dependence.deciders.entry(span).or_default().push(operands[0]);
+                compared(mir, operands[0]).into_iter().for_each(|divisor| divisions[divisor] = Some(span));
+            }
+        }
+        for id in mir.nodes_in(cfg) {
+            if let Op::Primitive(SignedDiv | UnsignedDiv | SignedRem | UnsignedRem) = mir[id].op {
+                dependence.steps[id].span = divisions[mir[id].operands[1]];
+            }
+        }
+        dependence
+    }
+
+    fn add_access(&mut self, mir: &Mir, id: NodeId, span: Span, targets: impl Iterator<Item = RegionId>) {
+        let Node { op, operands, .. } = &mir[id];
+        self.deciders.entry(span).or_default().extend(&operands[..=access_operand::LEAVES_SUBOBJECT]);
+        self.stored.entry(span).or_default().extend(&operands[access_operand::LEN..]);
+        self.steps[id].span = Some(span);
+        for target in targets {
+            let space = mir.regions[target].space;
+            if !matches!(space, AddressSpace::Private | AddressSpace::Local) {
+                continue;
+            }
+            if !matches!(op, Op::Load(_)) {
+                self.writers[target].push(id);
+            }
+            if !matches!(op, Op::Store(_)) {
+                self.steps[id].reads.push(target);
+                self.steps[id].reads_local |= space == AddressSpace::Local;
+            }
+        }
+    }
+
+    /// What the addresses and divisors at some places can come from, and perhaps the stored values.
+    pub fn dependences(&self, spans: &[Span], with_values: bool) -> Dependences {
+        let at =
+            |span| self.deciders.get(span).into_iter().chain(self.stored.get(span).filter(|_| with_values));
+        let mut pending: Vec<_> = spans.iter().flat_map(at).flatten().copied().collect();
+        let (mut dependences, mut seen, mut regions) =
+            (Dependences::default(), FxHashSet::default(), FxHashSet::default());
+        while let Some(node) = pending.pop() {
+            if seen.insert(node) {
+                let step = &self.steps[node];
+                dependences.spans.extend(step.span);
+                dependences.has_local_memory |= step.reads_local;
+                pending.extend(&step.inputs);
+                let news = step.reads.iter().filter(|&&region| regions.insert(region));
+                pending.extend(news.flat_map(|&region| &self.writers[region]));
+            }
+        }
+        dependences
+    }
+}
+
+/// The numbers that a truth value is made from.
+fn compared(mir: &Mir, condition: NodeId) -> Vec<NodeId> {
+    match mir[condition].kind {
+        ValueKind::Bool => {
+            mir[condition].operands.iter().flat_map(|&operand| compared(mir, operand)).collect()
+        }
+        _ => mir.as_constant(condition).is_none().then_some(condition).into_iter().collect(),
+    }
+}

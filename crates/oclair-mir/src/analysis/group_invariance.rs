@@ -1,0 +1,69 @@
+//! Finds what every group of a run does alike, because it depends on neither memory nor the group's id.
+
+use crate::ssa::{Block, BlockId, Cfg, Mir, Node, NodeId, Op, SideTable, Terminator};
+
+#[derive(Default)]
+pub struct GroupInvariance {
+    differing_values: SideTable<Node, bool>,
+    /// The blocks that different work-items may run, or run a different number of times, in different groups.
+    differing_blocks: SideTable<Block, bool>,
+}
+
+impl GroupInvariance {
+    pub fn of(mir: &Mir, cfg: &Cfg) -> GroupInvariance {
+        let mut invariance = GroupInvariance::default();
+        while invariance.spread(mir, cfg) {}
+        invariance
+    }
+
+    /// Whether the same work-items run a block in every group, and see the same in these values.
+    pub fn holds(&self, block: BlockId, values: &[NodeId]) -> bool {
+        !self.differing_blocks[block] && !values.iter().any(|&value| self.differing_values[value])
+    }
+
+    /// Makes one pass, and says whether it found anything new that an earlier block depends on.
+    fn spread(&mut self, mir: &Mir, cfg: &Cfg) -> bool {
+        let mut changed = false;
+        // Work-items that have parted at a differing branch are all together again at this position.
+        let mut collective = 0;
+        for (position, &block) in (0..).zip(&cfg.order) {
+            let body = &mir.blocks[block];
+            self.differing_blocks[block] |= position < collective;
+            if let Some(around) = cfg.loops_around(block).next()
+                && cfg.loops[around].header == block
+                && self.differing_blocks[block]
+            {
+                collective = collective.max(cfg.position(cfg.latch(around)) + 1);
+            }
+            for (k, &parameter) in body.parameters.iter().enumerate() {
+                let differs =
+                    |&from: &BlockId| !self.holds(from, &mir.blocks[from].terminator.operands()[k..=k]);
+                self.differing_values[parameter] = cfg.predecessors(block).iter().any(differs);
+            }
+            for &id in &body.nodes {
+                let Node { op, ref operands, .. } = mir[id];
+                let is_fixed = op.is_leaf() || op.is_pure() && !matches!(op, Op::GroupId(_));
+                self.differing_values[id] = !is_fixed || operands.iter().any(|&it| self.differing_values[it]);
+            }
+            let is_parted = match body.terminator {
+                Terminator::Branch(condition, _) => !self.holds(block, &[condition]),
+                _ => self.differing_blocks[block],
+            };
+            if is_parted && matches!(body.terminator, Terminator::Return) {
+                collective = u32::MAX;
+            }
+            for &next in body.terminator.successors() {
+                if is_parted {
+                    collective = collective.max(cfg.position(next));
+                }
+                if cfg.position(next) <= position {
+                    changed |= is_parted && !std::mem::replace(&mut self.differing_blocks[next], true);
+                    let mut passed = body.terminator.operands().iter().zip(&mir.blocks[next].parameters);
+                    changed |= passed
+                        .any(|(&value, &to)| self.differing_values[value] && !self.differing_values[to]);
+                }
+            }
+        }
+        changed
+    }
+}

@@ -1,0 +1,21 @@
+//! Analyses: each reads MIR and changes nothing.
+
+mod access_info;
+mod compare_exchange;
+mod data_dependence;
+mod divergence;
+mod group_invariance;
+mod known_bits;
+mod lane_stride;
+mod points_to;
+mod symbolic;
+mod traits;
+
+pub use access_info::{AccessInfo, access_info};
+pub use data_dependence::{DataDependence, Dependences};
+pub use divergence::{Batching, Divergence};
+pub use known_bits::*;
+pub use lane_stride::LaneStrides;
+pub use points_to::PointsTo;
+pub use symbolic::{Guard, Relation, SymbolicValue, Term};
+pub use traits::{KernelTraits, spinning_loops};

@@ -1,0 +1,213 @@
+//! A value as a small expression over what is known when a launch starts, the work-item's ids and the turns of
+//! counted loops, with the conditions under which it is used.
+
+use crate::ssa::{BlockId, Cfg, LoopId, Mir, NodeId, Op, Primitive, Terminator, ValueKind};
+
+/// Larger expressions are seldom simple enough to be of use.
+const MAX_VISITS: usize = 128;
+
+/// Guards lie close to what they guard.
+const MAX_DOMINATORS: usize = 16;
+
+#[derive(Clone, Debug)]
+pub struct SymbolicValue {
+    /// Each comes after its operands, which it names by position.
+    pub terms: Vec<Term>,
+    pub value: usize,
+    pub guards: Vec<Guard<usize>>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Term {
+    /// A constant, an input or an id.
+    Leaf(Op, ValueKind),
+    /// On its first and its last operand, which has this kind.
+    Apply(Primitive, ValueKind, [usize; 2]),
+    /// How often a loop has turned. It goes on only while `start + turns * step` stands in this relation to both limits.
+    Iterations { kind: ValueKind, start: usize, step: usize, relation: Relation, limits: [usize; 2] },
+}
+
+/// A comparison that holds, if both sides are small enough for their signs not to matter.
+#[derive(Clone, Copy, Debug)]
+pub struct Guard<T> {
+    pub relation: Relation,
+    pub kind: ValueKind,
+    pub sides: [T; 2],
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Relation {
+    Less,
+    LessEqual,
+    Equal,
+}
+
+impl SymbolicValue {
+    /// The value as the block `place` sees it. Gives `None` if it depends on memory or on other control flow.
+    pub fn of(mir: &Mir, cfg: &Cfg, value: NodeId, place: BlockId) -> Option<SymbolicValue> {
+        let mut builder = Builder {
+            mir,
+            cfg,
+            place,
+            terms: Vec::new(),
+            are_turning: Vec::new(),
+            nodes: Vec::new(),
+            loops: Vec::new(),
+            visits: 0,
+        };
+        let value = builder.add(value)?;
+        let dominators =
+            std::iter::successors(Some(place), |&block| cfg.dominator(block)).take(MAX_DOMINATORS);
+        let guards = dominators.flat_map(|block| guards_on_entry(mir, cfg, block));
+        let guards = guards.filter_map(|Guard { relation, kind, sides: [a, b] }| {
+            Some(Guard { relation, kind, sides: [builder.add(a)?, builder.add(b)?] })
+        });
+        let guards = guards.collect();
+        Some(SymbolicValue { terms: builder.terms, value, guards })
+    }
+}
+
+/// What holds in a block because a branch chose it.
+fn guards_on_entry(mir: &Mir, cfg: &Cfg, block: BlockId) -> Vec<Guard<NodeId>> {
+    use Primitive::*;
+    let (mut guards, mut pending) = (Vec::new(), Vec::new());
+    if let &[from] = cfg.predecessors(block)
+        && let Terminator::Branch(condition, [then, _]) = mir.blocks[from].terminator
+    {
+        pending.push((condition, block == then));
+    }
+    for _ in 0..MAX_VISITS {
+        let Some((condition, holds)) = pending.pop() else { break };
+        let (Op::Primitive(primitive), &[a, b]) = (mir[condition].op, &mir[condition].operands[..]) else {
+            continue;
+        };
+        let (relation, sides) = match (primitive, holds) {
+            (And, true) | (Or, false) => {
+                pending.extend([(a, holds), (b, holds)]);
+                continue;
+            }
+            (Equal, true) | (NotEqual, false) => (Relation::Equal, [a, b]),
+            (SignedLess | UnsignedLess, true) => (Relation::Less, [a, b]),
+            (SignedLess | UnsignedLess, false) => (Relation::LessEqual, [b, a]),
+            (SignedLessEqual | UnsignedLessEqual, true) => (Relation::LessEqual, [a, b]),
+            (SignedLessEqual | UnsignedLessEqual, false) => (Relation::Less, [b, a]),
+            _ => continue,
+        };
+        guards.push(Guard { relation, kind: mir[a].kind, sides });
+    }
+    guards
+}
+
+struct Builder<'a> {
+    mir: &'a Mir,
+    cfg: &'a Cfg,
+    place: BlockId,
+    terms: Vec<Term>,
+    /// For each term, whether it depends on the turns of a loop.
+    are_turning: Vec<bool>,
+    /// The terms for nodes, and for the turns of loops.
+    nodes: Vec<(NodeId, usize)>,
+    loops: Vec<(LoopId, usize)>,
+    visits: usize,
+}
+
+/// A parameter of a loop's header that gains the same in each turn.
+struct Counter {
+    of: LoopId,
+    start: NodeId,
+    step: NodeId,
+}
+
+impl Builder<'_> {
+    fn add(&mut self, id: NodeId) -> Option<usize> {
+        if let Some(&(_, known)) = self.nodes.iter().find(|&&(node, _)| node == id) {
+            return Some(known);
+        }
+        self.visits += 1;
+        let node = &self.mir[id];
+        let term = match (node.op, &node.operands[..]) {
+            _ if self.visits > MAX_VISITS => return None,
+            (Op::Constant(_) | Op::Input(_) | Op::LocalId(_) | Op::GroupId(_), _) => {
+                Term::Leaf(node.op, node.kind)
+            }
+            (Op::Primitive(primitive), &[a]) => Term::Apply(primitive, self.mir[a].kind, [self.add(a)?; 2]),
+            (Op::Primitive(primitive), &[a, b]) => {
+                Term::Apply(primitive, self.mir[b].kind, [self.add(a)?, self.add(b)?])
+            }
+            (Op::Parameter, _) => {
+                let Counter { of, start, step } = self.counter(id)?;
+                let gain = Term::Apply(Primitive::Mul, node.kind, [self.turns(of)?, self.add_step(step)?]);
+                Term::Apply(Primitive::Add, node.kind, [self.add(start)?, self.push(gain)])
+            }
+            _ => return None,
+        };
+        let position = self.push(term);
+        self.nodes.push((id, position));
+        Some(position)
+    }
+
+    /// A step comes by the way back, where an inner loop's counter has gone past the turns that its term counts.
+    fn add_step(&mut self, step: NodeId) -> Option<usize> {
+        self.add(step).filter(|&term| !self.are_turning[term])
+    }
+
+    fn push(&mut self, term: Term) -> usize {
+        self.are_turning.push(match term {
+            Term::Leaf(..) => false,
+            Term::Apply(.., operands) => operands.iter().any(|&operand| self.are_turning[operand]),
+            Term::Iterations { .. } => true,
+        });
+        self.terms.push(term);
+        self.terms.len() - 1
+    }
+
+    fn counter(&self, parameter: NodeId) -> Option<Counter> {
+        let (mir, cfg, header) = (self.mir, self.cfg, self.mir[parameter].block);
+        let of = cfg
+            .loops_around(header)
+            .next()
+            .filter(|&it| cfg.loops[it].header == header && mir[parameter].op == Op::Parameter)?;
+        let mut passed = mir.passed_for(cfg, parameter);
+        // Predecessors stand in the order of the blocks, so the way in comes before the way back.
+        let (start, next, None) = (passed.next()?, passed.next()?, passed.next()) else { return None };
+        match mir.as_primitive(next, Primitive::Add)? {
+            [same, step] | [step, same] if same == parameter => Some(Counter { of, start, step }),
+            _ => None,
+        }
+    }
+
+    /// The turns are bounded only past the test in the loop's header.
+    fn turns(&mut self, id: LoopId) -> Option<usize> {
+        if let Some(&(_, known)) = self.loops.iter().find(|&&(known, _)| known == id) {
+            return Some(known);
+        }
+        let (mir, cfg, header) = (self.mir, self.cfg, self.cfg.loops[id].header);
+        let Terminator::Branch(_, [then, otherwise]) = mir.blocks[header].terminator else { return None };
+        if !cfg.holds(id, self.place)
+            || self.place == header
+            || cfg.holds(id, then) == cfg.holds(id, otherwise)
+        {
+            return None;
+        }
+        let body = if cfg.holds(id, then) { then } else { otherwise };
+        let term = guards_on_entry(mir, cfg, body).into_iter().find_map(
+            |Guard { relation, sides: [tested, limit], .. }| {
+                let extends =
+                    matches!(mir[tested].op, Op::Primitive(Primitive::SignExtend | Primitive::ZeroExtend));
+                let tested = if extends { mir[tested].operands[0] } else { tested };
+                let Counter { start, step, .. } =
+                    self.counter(tested).filter(|it| it.of == id && relation != Relation::Equal)?;
+                let least = [Primitive::SignedMin, Primitive::UnsignedMin]
+                    .into_iter()
+                    .find_map(|it| mir.as_primitive(limit, it));
+                let [first, second] = least.unwrap_or([limit; 2]);
+                let (start, step, limits) =
+                    (self.add(start)?, self.add_step(step)?, [self.add(first)?, self.add(second)?]);
+                Some(Term::Iterations { kind: mir[tested].kind, start, step, relation, limits })
+            },
+        )?;
+        let position = self.push(term);
+        self.loops.push((id, position));
+        Some(position)
+    }
+}

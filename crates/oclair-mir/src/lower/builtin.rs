@@ -1,0 +1,134 @@
+//! The built-in functions that touch memory or other work-items. The pure ones are in `builtins`.
+
+use oclair_ir::{BinaryOp, Builtin, Comparison, Layout, Scalar, ValueType};
+use smallvec::smallvec;
+
+use super::LowerError;
+use super::{Lowerer, Pointer};
+use crate::builtins::{self, Components};
+use crate::ssa::*;
+
+impl Lowerer<'_> {
+    pub(super) fn builtin(
+        &mut self,
+        builtin: Builtin,
+        arguments: &[Components],
+        types: &[ValueType],
+        result: ValueType,
+        site: SiteId,
+    ) -> Result<Components, LowerError> {
+        let unsupported = || LowerError::Unsupported(format!("the built-in function {builtin:?}"));
+        let scalar = result.scalar().unwrap_or(Scalar::ULong);
+        let firsts =
+            |arguments: &[Components]| arguments.iter().map(|argument| argument[0]).collect::<Components>();
+        Ok(match builtin {
+            Builtin::WorkItem(function) => {
+                let value = self.work_item(function, firsts(arguments).pop()).ok_or_else(unsupported)?;
+                smallvec![self.emit().resize(value, scalar)]
+            }
+            Builtin::MathWithOutput(function) => {
+                let (pointer, inputs) = arguments.split_last().ok_or_else(unsupported)?;
+                let (value, output) = builtins::expand_with_output(self.emit(), function, inputs);
+                let align = Layout::vector(output[0].ty, output.len() as u8).align as u32;
+                self.store(pointer.into(), &output, align, AccessKind::Plain, site);
+                value
+            }
+            Builtin::Atomic(op) => {
+                let operands = firsts(&arguments[1..]);
+                let ty = result.scalar().unwrap_or(operands[0].ty);
+                let access = Access {
+                    site,
+                    size: ty.bytes(),
+                    count: 1,
+                    align: ty.bytes().into(),
+                    kind: AccessKind::Plain,
+                };
+                let operands = self.place((&arguments[0]).into(), access, &operands);
+                smallvec![self.build.number(Op::Atomic(access, op, ty), ty, &operands)]
+            }
+            Builtin::Barrier(collective) => {
+                self.build.effect(Op::Collective(CollectiveOp::Barrier(collective), site), &arguments[0]);
+                smallvec![]
+            }
+            Builtin::Fence => {
+                self.build.effect(Op::Fence, &firsts(arguments));
+                smallvec![]
+            }
+            Builtin::AsyncCopy { element_size } => smallvec![self.async_copy(arguments, element_size, site)],
+            Builtin::WaitEvents => {
+                self.wait(arguments[0][0], (&arguments[1]).into(), site);
+                smallvec![]
+            }
+            Builtin::Printf => smallvec![self.printf(arguments, types)],
+            Builtin::Image(function, key) => self.image(function, key, arguments, scalar, site),
+            Builtin::Group(function, collective) => {
+                smallvec![self.group_function(function, collective, &firsts(arguments), site)]
+            }
+            Builtin::PointsInto(space) => {
+                smallvec![self.build.number(
+                    Op::RegionIsIn(space),
+                    Scalar::Bool,
+                    &[Pointer::from(&arguments[0]).region()]
+                )]
+            }
+            _ => builtins::expand(self.emit(), builtin, arguments, scalar).ok_or_else(unsupported)?,
+        })
+    }
+
+    /// The work-items share out the elements and copy them at once, so the usual checks apply.
+    fn async_copy(&mut self, arguments: &[Components], element_size: u32, site: SiteId) -> TypedValue {
+        let (to, from) = (Pointer::from(&arguments[0]), Pointer::from(&arguments[1]));
+        let [count, to_stride, from_stride, given] = [2, 3, 4, 5].map(|position| arguments[position][0]);
+
+        let last = self.build.get(self.last_event, Scalar::ULong);
+        let fresh = self.build.with_constant(BinaryOp::Add, last, 1);
+        self.build.set(self.last_event, fresh.node);
+        let is_given = self.build.compare_with(Comparison::Ne, given, 0);
+        let event = self.emit().select(is_given, given, fresh);
+        let size = self.build.bits(Scalar::ULong, element_size.into());
+        let agreed = [event, self.address_of(to), self.address_of(from), count, to_stride, from_stride, size];
+        self.build.effect(Op::Collective(CollectiveOp::AsyncCopy, site), &agreed);
+
+        let first = self.local_linear_id();
+        let elements = self.build.start_loop(first, count, site);
+        let [to, from] = [(to, to_stride), (from, from_stride)].map(|(pointer, stride)| {
+            let stride = self.build.with_constant(BinaryOp::Mul, stride, element_size.into());
+            let distance = self.emit().binary(BinaryOp::Mul, elements.index, stride);
+            self.advance(pointer, distance)
+        });
+        self.copy(to, Some(from), element_size.into(), element_size, AccessKind::GroupCopy, site);
+        self.build.end_loop(elements, self.key.group_size() as u64);
+        event
+    }
+
+    fn wait(&mut self, count: TypedValue, events: Pointer, site: SiteId) {
+        let wait_for = |this: &mut Self, index: TypedValue| {
+            let index = this.emit().resize(index, Scalar::ULong);
+            let distance = this.build.with_constant(BinaryOp::Mul, index, 8);
+            let pointer = this.advance(events, distance);
+            let event = this.load(pointer, Scalar::ULong.into(), 8, AccessKind::Plain, site);
+            this.build.effect(Op::Collective(CollectiveOp::WaitEvent, site), &event);
+        };
+        let zero = self.build.bits(count.ty, 0);
+        // Without a loop, the usual single event can live in a register.
+        if self.build.mir.as_constant(count.node) == Some(1) {
+            return wait_for(self, zero);
+        }
+        let each = self.build.start_loop(zero, count, site);
+        wait_for(self, each.index);
+        self.build.end_loop(each, 1);
+    }
+
+    fn printf(&mut self, arguments: &[Components], types: &[ValueType]) -> TypedValue {
+        let (mut operands, mut shapes) = (Vec::new(), Vec::new());
+        for (argument, &ty) in arguments.iter().zip(types) {
+            match ty {
+                ValueType::Pointer => operands.push(self.address_of(argument.into())),
+                _ => operands.extend(argument),
+            }
+            shapes.push((ty.scalar().unwrap_or(Scalar::ULong), ty.width()));
+        }
+        self.build.mir.printfs.push(shapes.split_off(1));
+        self.build.number(Op::Printf(self.build.mir.printfs.len() as u32 - 1), Scalar::Int, &operands)
+    }
+}

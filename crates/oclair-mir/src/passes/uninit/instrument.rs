@@ -1,0 +1,285 @@
+//! Adds the shadows to MIR, with the accesses that keep them in memory and the checks that use them.
+
+use oclair_ir::{AddressSpace, AtomicOp};
+use rustc_hash::FxHashMap;
+
+use super::rules::Shadow;
+use super::taint::{Level, Taint};
+use crate::Specialisation;
+use crate::scalar::Intrinsic;
+use crate::ssa::Primitive::*;
+use crate::ssa::*;
+
+/// Takes MIR in SSA form. Afterwards it has no [`Op::BranchUse`], and an [`Op::Uninit`] is a plain zero.
+pub fn instrument(mir: &mut Mir, key: &Specialisation) {
+    let cfg = &Cfg::of(mir);
+    let taint = Taint::of(mir, cfg, key);
+    let build = Builder { mir: std::mem::replace(mir, Mir::new()), block: Mir::PROLOGUE };
+    let mut it = Instrumenter {
+        build,
+        cfg,
+        taint,
+        shadows: FxHashMap::default(),
+        shadow_loads: FxHashMap::default(),
+        aliases: Aliases::default(),
+    };
+    for id in it.build.mir.blocks[Mir::PROLOGUE].nodes.clone() {
+        if let Node { op: Op::Uninit(_), kind, .. } = it.build.mir[id] {
+            let [yes, no] = [true, false].map(|value| it.build.truth(value));
+            let (bits, origin) = (it.build.mir.constant(kind, u64::MAX), it.origin_of(id));
+            it.shadows.insert(id, Shadow { any: yes, bits, origin, is_whole: yes, is_copy: no });
+            it.aliases.insert(id, it.build.mir.constant(kind, 0));
+        }
+    }
+    let parameters = |mir: &Mir, block: BlockId| mir.blocks[block].parameters.clone();
+    let tainted: Vec<Vec<_>> = it
+        .build
+        .mir
+        .blocks
+        .ids()
+        .map(|block| {
+            parameters(&it.build.mir, block)
+                .into_iter()
+                .enumerate()
+                .filter(|&(_, parameter)| it.taint.levels[parameter] != Level::Set)
+                .collect()
+        })
+        .collect();
+    for &block in &cfg.order[1..] {
+        it.build.block = block;
+        for &(_, parameter) in &tainted[block.index()] {
+            let parts = Shadow::kinds(it.build.mir[parameter].kind)
+                .map(|kind| it.build.mir.add_parameter(block, kind));
+            it.remember(parameter, Shadow::from_parts(parts));
+        }
+        std::mem::take(&mut it.build.mir.blocks[block].nodes).into_iter().for_each(|node| it.node(node));
+        if let Terminator::Jump(target, mut arguments) = it.build.mir.blocks[block].terminator.clone() {
+            for &(position, parameter) in &tainted[target.index()] {
+                arguments.extend(it.passed(arguments[position], parameter).parts());
+            }
+            it.build.mir.blocks[block].terminator = Terminator::Jump(target, arguments);
+        }
+    }
+    *mir = it.build.mir;
+    cfg.order.iter().for_each(|&block| mir.replace_operands(block, |operand| it.aliases.resolve(operand)));
+}
+
+struct Instrumenter<'a> {
+    build: Builder,
+    cfg: &'a Cfg,
+    taint: Taint,
+    shadows: FxHashMap<NodeId, Shadow>,
+    /// For each load that can give something uninitialised, the shadow of each component.
+    shadow_loads: FxHashMap<NodeId, Vec<Shadow>>,
+    /// What replaces the nodes that only served this checker.
+    aliases: Aliases,
+}
+
+impl Instrumenter<'_> {
+    /// The sole origin of a value, or else any.
+    fn origin_of(&mut self, value: NodeId) -> NodeId {
+        self.build.mir.leaf(Op::Region(self.taint.sole_origin(value).unwrap_or(Mir::NULL)), ValueKind::Bits32)
+    }
+
+    fn remember(&mut self, value: NodeId, shadow: Shadow) {
+        let origin =
+            if self.taint.sole_origin(value).is_some() { self.origin_of(value) } else { shadow.origin };
+        self.shadows.insert(value, Shadow { origin, ..shadow });
+    }
+
+    /// The shadow that a jump passes along with a value.
+    fn passed(&mut self, value: NodeId, parameter: NodeId) -> Shadow {
+        if let Some(&shadow) = self.shadows.get(&value) {
+            return shadow;
+        }
+        let kind = self.build.mir[parameter].kind;
+        let origin = self.origin_of(parameter);
+        self.build.set_shadow(kind, origin)
+    }
+
+    fn node(&mut self, id: NodeId) {
+        let Node { op, operands, .. } = self.build.mir[id].clone();
+        let given: Vec<_> = operands.iter().map(|operand| self.shadows.get(operand).copied()).collect();
+        match (op, &given[..]) {
+            (Op::BranchUse(site), [condition, _]) => {
+                if let Some(condition) = condition {
+                    let is_made_blindly = self.build.apply(And, &[condition.any, operands[1]]);
+                    self.check(Defect::UninitBranch, site, &[is_made_blindly, condition.origin]);
+                }
+                return;
+            }
+            (Op::Intrinsic(Intrinsic::Freeze), _) => return self.aliases.insert(id, operands[0]),
+            (Op::Component(k), _) => {
+                if let Some(shadows) = self.shadow_loads.get(&operands[0]) {
+                    self.remember(id, shadows[usize::from(k)]);
+                }
+            }
+            (Op::Declare, _) if !self.taint.touches_shadow(&self.build.mir, self.cfg, id) => return,
+            // A divisor that is uninitialised only happens to be zero.
+            (Op::Check(..), [Some(condition), ..]) => {
+                let is_known = self.build.invert(condition.any);
+                self.build.mir.nodes[id].operands[0] = self.build.apply(And, &[operands[0], is_known]);
+            }
+            _ => {}
+        }
+        if let Some(access) = op.access() {
+            self.access(id, access, &operands, &given);
+        }
+        self.build.mir.blocks[self.build.block].nodes.push(id);
+        if op.is_pure() && given.iter().any(Option::is_some) {
+            let shadow = self.build.shadow_of(id, &given);
+            self.remember(id, shadow);
+        }
+    }
+
+    fn check(&mut self, defect: Defect, site: SiteId, operands: &[NodeId]) {
+        self.build.node(Op::Check(defect, site), ValueKind::Void, operands);
+    }
+
+    /// Everything goes before the access itself, since the parts of a load must follow it directly.
+    fn access(&mut self, id: NodeId, access: Access, operands: &[NodeId], given: &[Option<Shadow>]) {
+        let address: Vec<_> = given[..=access_operand::OFFSET].iter().rev().flatten().copied().collect();
+        if !address.is_empty() {
+            let (any, origin) = self.build.merge(&address);
+            self.check(Defect::UninitAddress, access.site, &[any, origin]);
+        }
+        let is_shadowed = self.taint.touches_shadow(&self.build.mir, self.cfg, id);
+        let stored = &given[access_operand::LEN..];
+        match self.build.mir[id].op {
+            Op::Load(_) if is_shadowed => {
+                let shadows = self.load_shadow(access, operands);
+                self.shadow_loads.insert(id, shadows);
+            }
+            Op::Store(_) => self.store(access, operands, stored, is_shadowed),
+            Op::Atomic(_, op, _) => self.atomic(id, access, op, operands, stored[0], is_shadowed),
+            _ => {}
+        }
+    }
+
+    fn shadow_access(
+        &mut self,
+        op: fn(Access) -> Op,
+        access: Access,
+        operands: &[NodeId],
+        values: &[NodeId],
+    ) -> NodeId {
+        let (no, zero) = (self.build.truth(false), self.build.mir.constant(ValueKind::Bits64, 0));
+        let operands =
+            [&[operands[access_operand::REGION], operands[access_operand::OFFSET], no, zero, zero], values]
+                .concat();
+        self.build.node(
+            op(Access { kind: AccessKind::Shadow, align: 1, ..access }),
+            ValueKind::Void,
+            &operands,
+        )
+    }
+
+    fn load_shadow(&mut self, access: Access, operands: &[NodeId]) -> Vec<Shadow> {
+        let (load, origin) =
+            (self.shadow_access(Op::Load, access, operands, &[]), operands[access_operand::REGION]);
+        let parts: Vec<_> = (0..access.count)
+            .map(|k| self.build.node(Op::Component(k), ValueKind::of_size(access.size), &[load]))
+            .collect();
+        let [global, constant] = [AddressSpace::Global, AddressSpace::Constant]
+            .map(|space| self.build.node(Op::RegionIsIn(space), ValueKind::Bool, &[origin]));
+        let is_copy = self.build.apply(Or, &[global, constant]);
+        let shadow = |bits| {
+            let is_whole = self.build.is_uninit_in_every_byte(bits, access.size);
+            Shadow { any: self.build.apply_with(NotEqual, bits, 0), bits, origin, is_whole, is_copy }
+        };
+        parts.into_iter().map(shadow).collect()
+    }
+
+    fn store(&mut self, access: Access, operands: &[NodeId], stored: &[Option<Shadow>], is_shadowed: bool) {
+        let (region, zero) =
+            (operands[access_operand::REGION], self.build.mir.constant(ValueKind::of_size(access.size), 0));
+        let tainted: Vec<_> = stored.iter().flatten().copied().collect();
+        let mut bits: Vec<_> =
+            stored.iter().map(|shadow| shadow.map_or(zero, |shadow| shadow.bits)).collect();
+        if !tainted.is_empty() {
+            let (mut is_carried, origin) = self.build.merge(&tainted);
+            if tainted.len() == stored.len() && access.kind == AccessKind::Plain {
+                let may_be_partial = operands[access_operand::LEN..]
+                    .iter()
+                    .any(|&value| self.taint.levels[value] == Level::Any);
+                let is_global =
+                    self.build.node(Op::RegionIsIn(AddressSpace::Global), ValueKind::Bool, &[region]);
+                let is_reported = self.is_reported(access, is_global, &tainted, may_be_partial);
+                self.check(
+                    Defect::UninitStore { may_be_copy: may_be_partial },
+                    access.site,
+                    &[is_reported, origin],
+                );
+                // What has been reported counts as set from here on.
+                let is_set = if may_be_partial || access.count > 1 { is_reported } else { is_global };
+                bits.iter_mut().for_each(|bits| *bits = self.build.apply(Select, &[is_set, zero, *bits]));
+                let is_let_through = self.build.invert(is_set);
+                is_carried = self.build.apply(And, &[is_carried, is_let_through]);
+            }
+            if is_shadowed {
+                self.check(Defect::UninitCarried, access.site, &[is_carried, origin, region]);
+            }
+        }
+        if is_shadowed {
+            self.shadow_access(Op::Store, access, operands, &bits);
+        }
+    }
+
+    /// Whether a store puts a wholly uninitialised value in global memory, other than by a plain copy from there.
+    fn is_reported(
+        &mut self,
+        access: Access,
+        is_global: NodeId,
+        components: &[Shadow],
+        may_be_partial: bool,
+    ) -> NodeId {
+        let mut is_reported = is_global;
+        for shadow in components {
+            let is_whole = if !may_be_partial {
+                shadow.any
+            } else {
+                let in_every_byte = self.build.is_uninit_in_every_byte(shadow.bits, access.size);
+                self.build.apply(Or, &[shadow.is_whole, in_every_byte])
+            };
+            let is_changed = self.build.invert(shadow.is_copy);
+            let counts = self.build.apply(And, &[is_whole, is_changed]);
+            is_reported = self.build.apply(And, &[is_reported, counts]);
+        }
+        is_reported
+    }
+
+    fn atomic(
+        &mut self,
+        id: NodeId,
+        access: Access,
+        op: AtomicOp,
+        operands: &[NodeId],
+        operand: Option<Shadow>,
+        is_shadowed: bool,
+    ) {
+        let old = is_shadowed.then(|| self.load_shadow(access, operands)[0]);
+        self.shadows.extend(old.map(|old| (id, old)));
+        let kind = ValueKind::of_size(access.size);
+        let inputs: Vec<_> = match op {
+            AtomicOp::Load => return,
+            AtomicOp::Store | AtomicOp::Exchange => {
+                return self.store(access, &operands[..=access_operand::LEN], &[operand], is_shadowed);
+            }
+            _ => operand.into_iter().chain(old).collect(),
+        };
+        let targets = self.taint.targets(&self.build.mir, self.cfg, id);
+        let may_be_global =
+            targets.iter().any(|&region| self.build.mir.regions[region].space == AddressSpace::Global);
+        // In local memory, a set operand leaves the word as set or uninitialised as it was.
+        if !inputs.is_empty() && (operand.is_some() || may_be_global) {
+            let (any, origin) = self.build.merge(&inputs);
+            let new = self.build.whole_shadow(kind, any, origin);
+            self.store(
+                access,
+                &[&operands[..access_operand::LEN], &[any]].concat(),
+                &[Some(new)],
+                is_shadowed,
+            );
+        }
+    }
+}

@@ -1,0 +1,180 @@
+//! Finds the values and the regions that can ever hold something uninitialised.
+
+use oclair_ir::AddressSpace;
+
+use rustc_hash::FxHashMap;
+
+use crate::Specialisation;
+use crate::analysis::PointsTo;
+use crate::scalar::Intrinsic;
+use crate::ssa::*;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Level {
+    #[default]
+    Set,
+    /// It is either set, or uninitialised in a way that is reported if it is stored to global memory.
+    Whole,
+    /// It may be partly uninitialised, or a plain copy of uninitialised memory.
+    Any,
+}
+
+/// The regions that a value can be uninitialised from.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+enum Origins {
+    #[default]
+    None,
+    One(RegionId),
+    Several,
+}
+
+impl Origins {
+    fn join(self, other: Origins) -> Origins {
+        match (self, other) {
+            (Origins::None, only) | (only, Origins::None) => only,
+            _ if self == other => self,
+            _ => Origins::Several,
+        }
+    }
+}
+
+pub struct Taint {
+    pub levels: SideTable<Node, Level>,
+    origins: SideTable<Node, Origins>,
+    finder: PointsTo,
+}
+
+/// Operations that pass on only some of the uninitialised bits of their operands.
+pub fn is_bitwise(mir: &Mir, node: NodeId) -> bool {
+    use Primitive::*;
+    match mir[node].op {
+        _ if mir[node].kind == ValueKind::Bool => false,
+        Op::Primitive(
+            And | Or | Xor | Shl | SignedShr | UnsignedShr | SignExtend | ZeroExtend | Truncate,
+        ) => true,
+        _ => mir.as_with_constant(node, Mul).is_some_and(|(_, factor)| factor.is_power_of_two()),
+    }
+}
+
+impl Taint {
+    /// Also marks the regions that need a shadow.
+    pub fn of(mir: &mut Mir, cfg: &Cfg, key: &Specialisation) -> Taint {
+        for region in mir.regions.values_mut() {
+            region.is_shadowed = match region.object {
+                Object::Scratch(_) => false,
+                _ if region.space == AddressSpace::Local => true,
+                Object::Parameter(position) => key.may_be_uninit(position),
+                _ => false,
+            };
+        }
+        let mut taint = Taint {
+            levels: SideTable::default(),
+            origins: SideTable::default(),
+            finder: PointsTo::default(),
+        };
+        // An origin is a region's number, so a variable in a register gets an empty region to name it.
+        let mut names = FxHashMap::default();
+        for &id in &mir.blocks[Mir::PROLOGUE].nodes {
+            if let Op::Uninit(object) = mir.nodes[id].op {
+                let name = || mir.regions.push(Region::new(object, AddressSpace::Private, None));
+                taint.origins[id] = Origins::One(*names.entry(object).or_insert_with(name));
+            }
+        }
+        while taint.spread(mir, cfg) {}
+        taint
+    }
+
+    /// The only region that a value can be uninitialised from, which then need not be tracked as the kernel runs.
+    pub fn sole_origin(&self, node: NodeId) -> Option<RegionId> {
+        if let Origins::One(region) = self.origins[node] { Some(region) } else { None }
+    }
+
+    /// The regions that an access can touch.
+    pub fn targets(&mut self, mir: &Mir, cfg: &Cfg, access: NodeId) -> Vec<RegionId> {
+        let targets = self.finder.of(mir, cfg, mir[access].operands[access_operand::REGION]);
+        targets.as_ref().map_or_else(|| mir.regions.ids().collect(), |targets| targets.to_vec())
+    }
+
+    pub fn touches_shadow(&mut self, mir: &Mir, cfg: &Cfg, access: NodeId) -> bool {
+        self.targets(mir, cfg, access).into_iter().any(|region| mir.regions[region].is_shadowed)
+    }
+
+    fn highest(&self, nodes: impl IntoIterator<Item = NodeId>) -> Level {
+        nodes.into_iter().map(|node| self.levels[node]).max().unwrap_or_default()
+    }
+
+    fn spread(&mut self, mir: &mut Mir, cfg: &Cfg) -> bool {
+        let mut changed = false;
+        for &block in &cfg.order {
+            for (position, &parameter) in mir.blocks[block].parameters.iter().enumerate() {
+                let passed = cfg
+                    .predecessors(block)
+                    .iter()
+                    .map(|&from| mir.blocks[from].terminator.operands()[position]);
+                changed |= self.note(parameter, self.highest(passed.clone()), self.all_origins(passed));
+            }
+            for id in mir.blocks[block].nodes.clone() {
+                changed |= self.shadow_targets(mir, cfg, id);
+                let (level, origins) = self.taint(mir, cfg, id);
+                changed |= self.note(id, level, origins);
+            }
+        }
+        changed
+    }
+
+    fn all_origins(&self, nodes: impl IntoIterator<Item = NodeId>) -> Origins {
+        nodes.into_iter().map(|node| self.origins[node]).fold(Origins::None, Origins::join)
+    }
+
+    /// Says whether that is news.
+    fn note(&mut self, node: NodeId, level: Level, origins: Origins) -> bool {
+        let before = (
+            std::mem::replace(&mut self.levels[node], level),
+            std::mem::replace(&mut self.origins[node], origins),
+        );
+        before != (level, origins)
+    }
+
+    fn taint(&mut self, mir: &Mir, cfg: &Cfg, id: NodeId) -> (Level, Origins) {
+        let operands = mir[id].operands.iter().copied();
+        let (highest, origins) = (self.highest(operands.clone()), self.all_origins(operands));
+        match mir[id].op {
+            Op::Uninit(_) => (Level::Whole, self.origins[id]),
+            Op::Load(_) | Op::Atomic(..) if self.touches_shadow(mir, cfg, id) => {
+                let shadowed =
+                    self.targets(mir, cfg, id).into_iter().filter(|&region| mir.regions[region].is_shadowed);
+                (Level::Any, shadowed.map(Origins::One).fold(Origins::None, Origins::join))
+            }
+            Op::Intrinsic(Intrinsic::Freeze) => (Level::Set, Origins::None),
+            Op::Component(_) | Op::Primitive(Primitive::Select) => (highest, origins),
+            _ if highest != Level::Set && is_bitwise(mir, id) => (Level::Any, origins),
+            op if op.is_pure() => (highest.min(Level::Whole), origins),
+            _ => (Level::Set, Origins::None),
+        }
+    }
+
+    /// Gives a shadow to the regions that a node can make uninitialised, and says whether any had none.
+    fn shadow_targets(&mut self, mir: &mut Mir, cfg: &Cfg, id: NodeId) -> bool {
+        let stored = self.highest(mir[id].operands.iter().skip(access_operand::LEN).copied());
+        let is_always_reported = match mir[id].op {
+            Op::Declare => false,
+            Op::Store(access) if stored != Level::Set => {
+                stored == Level::Whole && access.count == 1 && access.kind == AccessKind::Plain
+            }
+            Op::Atomic(..) if stored != Level::Set => true,
+            _ => return false,
+        };
+        let mut changed = false;
+        for target in self.targets(mir, cfg, id) {
+            let region = &mut mir.regions[target];
+            let can_hold = match (region.space, region.object) {
+                (AddressSpace::Private, _) => region.ty.is_some(),
+                (_, Object::Scratch(_)) => true,
+                (AddressSpace::Global, Object::Parameter(_)) => !is_always_reported,
+                _ => false,
+            };
+            changed |= can_hold && !std::mem::replace(&mut region.is_shadowed, true);
+        }
+        changed
+    }
+}

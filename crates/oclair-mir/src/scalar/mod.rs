@@ -1,0 +1,18 @@
+//! The pure functions that MIR computes with, and what each gives.
+//!
+//! A [`Primitive`] is one that the passes reason about. An [`Intrinsic`] is opaque to them.
+
+#[macro_use]
+mod function;
+
+mod convert;
+mod intrinsic;
+mod kind;
+mod math;
+mod primitive;
+mod texel;
+
+pub use function::{Arguments, Function, Lane, NoOperand, ScalarFunction, Signature, Visitor};
+pub use intrinsic::Intrinsic;
+pub use kind::ValueKind;
+pub use primitive::Primitive;

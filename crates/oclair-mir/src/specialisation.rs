@@ -1,0 +1,52 @@
+//! What a kernel's MIR is specialised for.
+
+use crate::image::FormatSet;
+
+/// The facts about a launch that its MIR depends on, and what is to be compiled into it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Specialisation {
+    pub dimensions: u32,
+    /// The size of the groups that this code runs. It is less than `enqueued` at the edge of a launch whose
+    /// groups are not uniform.
+    pub local: [u32; 3],
+    /// The local size that the host asked for.
+    pub enqueued: [u32; 3],
+    /// Whether every global id and size fits an `int`.
+    pub has_small_ids: bool,
+    pub has_offset: bool,
+    /// Whether an argument points into the middle of a buffer.
+    pub has_inner_pointers: bool,
+    pub image_formats: FormatSet,
+    /// A power of two.
+    pub sub_group_size: u32,
+    /// Whether to run the passes that only make it faster.
+    pub optimises: bool,
+    /// Whether to report [trace points](crate::ssa::Trace).
+    pub is_traced: bool,
+    /// Whether to give each collective the iteration counts of the loops around it.
+    pub counts_iterations: bool,
+    /// Whether to follow uninitialised values.
+    pub tracks_uninit: bool,
+    /// One bit for each parameter whose buffer has uninitialised bytes. The last stands for all later ones too.
+    pub uninit_parameters: u64,
+}
+
+impl Specialisation {
+    pub fn parameter_bit(position: usize) -> u64 {
+        1 << position.min(63)
+    }
+
+    pub fn may_be_uninit(&self, parameter: u32) -> bool {
+        self.uninit_parameters & Self::parameter_bit(parameter as usize) != 0
+    }
+
+    pub fn group_size(&self) -> usize {
+        self.local.iter().map(|&size| size as usize).product()
+    }
+
+    /// The local id of the work-item at a linear position in its group.
+    pub fn local_id(&self, linear: usize) -> [u32; 3] {
+        let ([x, y, _], linear) = (self.local, linear as u32);
+        [linear % x, linear / x % y, linear / x / y]
+    }
+}

@@ -1,0 +1,185 @@
+//! Lays the blocks out in order, with the moves and jumps between them.
+
+use super::allocate::{Class, moves_are_masked};
+use super::instructions::Emitter;
+use crate::interpreter::code::{Code, Handler, Instruction};
+use crate::interpreter::instruction_info::{InstructionInfo, Opcode};
+use crate::interpreter::lanes::Handlers;
+use crate::interpreter::registers::Register;
+use crate::interpreter::{control, moves};
+use oclair_mir::analysis::spinning_loops;
+use oclair_mir::ssa::{Block, BlockId, Mir, Op, SideTable, Terminator, ValueKind};
+
+#[derive(Clone, Copy)]
+struct Move {
+    to: Register,
+    from: Register,
+    class: Class,
+    kind: ValueKind,
+}
+
+impl Move {
+    fn overwrites_source_of(&self, other: &Move) -> bool {
+        self.class == other.class && self.to == other.from
+    }
+}
+
+impl Emitter<'_> {
+    pub fn finish(mut self) -> Code {
+        let (mir, cfg) = (self.mir, self.cfg);
+        let mut bodies = SideTable::<Block, Vec<(Instruction, InstructionInfo)>>::default();
+        for &block in &cfg.order {
+            bodies[block] = self.body(block);
+            bodies[block].extend(self.moves(block));
+        }
+
+        // A block that only jumps forward is left out: each stands for where it leads, and for whether lanes
+        // may be waiting anywhere on the way.
+        let mut leads_to = SideTable::<Block, Option<(BlockId, bool)>>::default();
+        for &block in cfg.order[1..].iter().rev() {
+            let onward = match mir.blocks[block].terminator {
+                Terminator::Jump(target, _)
+                    if bodies[block].is_empty() && cfg.position(target) > cfg.position(block) =>
+                {
+                    leads_to[target]
+                }
+                _ => None,
+            };
+            let (target, has_waiters) = onward.unwrap_or((block, false));
+            leads_to[block] = Some((target, has_waiters || self.divergence.is_join(block)));
+        }
+        let destination = |block: BlockId| leads_to[block].unwrap_or((block, false));
+        let kept: Vec<_> = cfg.order.iter().copied().filter(|&block| destination(block).0 == block).collect();
+
+        let spinning = spinning_loops(mir, cfg);
+        let mut starts = SideTable::<Block, u32>::default();
+        let mut lengths = SideTable::<Block, usize>::default();
+        let mut exits = Vec::new();
+        for (position, &block) in kept.iter().enumerate() {
+            starts[block] = self.code.instructions.len() as u32;
+            lengths[block] = bodies[block].len();
+            std::mem::take(&mut bodies[block]).into_iter().for_each(|it| self.add(it));
+            let is_next =
+                |target| kept.get(position + 1).map(|&next| (next, false)) == Some(destination(target));
+            let plain = |handler: Handler, meaning| {
+                (Instruction::new(handler, Register::default(), &[]), InstructionInfo::new(meaning, false, 0))
+            };
+            // The instruction that ends the block, and the block whose successors are its targets.
+            let (instruction, like) = match mir.blocks[block].terminator {
+                _ if block == Mir::PROLOGUE => (plain(control::end, Opcode::Opaque), block),
+                Terminator::Return => (plain(control::end, Opcode::Opaque), block),
+                Terminator::Jump(header, _) if cfg.position(header) <= cfg.position(block) => {
+                    self.code.loops.push((self.code.instructions.len(), mir.blocks[header].site));
+                    let spins = spinning.iter().any(|&id| cfg.loops[id].header == header);
+                    self.code.may_spin |= spins;
+                    match self.fused_branch(header, true).filter(|_| lengths[header] == 1) {
+                        _ if spins => (plain(control::spin, Opcode::Opaque), block),
+                        Some(test) => (test, header),
+                        None => (plain(control::repeat, Opcode::Repeat), block),
+                    }
+                }
+                Terminator::Jump(target, _) if is_next(target) => continue,
+                Terminator::Jump(..) => (plain(control::jump, Opcode::Jump), block),
+                Terminator::Branch(..) if let Some(test) = self.fused_branch(block, false) => {
+                    self.code.instructions.pop();
+                    self.code.infos.pop();
+                    (test, block)
+                }
+                Terminator::Branch(condition, _) => {
+                    let is_varying = self.divergence.is_varying(condition);
+                    let handler =
+                        if is_varying { self.choose(control::BRANCH) } else { control::uniform_branch };
+                    let instruction =
+                        Instruction::new(handler, Register::default(), &[self.register(condition)]);
+                    ((instruction, InstructionInfo::new(Opcode::Branch, is_varying, 0)), block)
+                }
+            };
+            exits.push((like, self.code.instructions.len()));
+            self.add(instruction);
+        }
+        kept.iter().for_each(|&block| self.code.infos[starts[block] as usize].starts_block = true);
+        for (block, exit) in exits {
+            let instruction = &mut self.code.instructions[exit];
+            let targets =
+                mir.blocks[block].terminator.successors().iter().map(|&target| starts[destination(target).0]);
+            [&mut instruction.detail, &mut instruction.result]
+                .into_iter()
+                .zip(targets)
+                .for_each(|(field, start)| *field = start);
+        }
+        self.code.start = kept.get(1).map_or(0, |&first| starts[first] as usize);
+        self.code
+    }
+
+    fn add(&mut self, (instruction, info): (Instruction, InstructionInfo)) {
+        self.code.instructions.push(instruction);
+        self.code.infos.push(info);
+    }
+
+    /// One instruction for a block's last node and its exit, if that branches on a uniform comparison.
+    fn fused_branch(&self, block: BlockId, repeats: bool) -> Option<(Instruction, InstructionInfo)> {
+        let Block { nodes, terminator: Terminator::Branch(condition, _), .. } = &self.mir.blocks[block]
+        else {
+            return None;
+        };
+        let (Op::Primitive(primitive), &[a, b]) =
+            (self.mir[*condition].op, &self.mir[*condition].operands[..])
+        else {
+            return None;
+        };
+        let handlers = Handlers::of(primitive.at(self.mir[b].kind)).branches?;
+        let meaning = Opcode::CompareAndBranch { comparison: self.computation(*condition)?, repeats };
+        let info = InstructionInfo::new(meaning, false, self.allocation.time(block, nodes.len()));
+        let info = InstructionInfo { lasts_until: self.allocation.lasts_until(*condition), ..info };
+        let operands = [a, b, *condition].map(|node| self.register(node));
+        (nodes.last() == Some(condition) && !self.divergence.is_varying(*condition))
+            .then(|| (Instruction::new(handlers[usize::from(repeats)], Register::default(), &operands), info))
+    }
+
+    /// Passes a jump's values, in an order that reads each register before it is overwritten.
+    fn moves(&self, block: BlockId) -> Vec<(Instruction, InstructionInfo)> {
+        let Terminator::Jump(target, arguments) = &self.mir.blocks[block].terminator else {
+            return Vec::new();
+        };
+        let is_masked = moves_are_masked(self.cfg, self.divergence, block, *target);
+        let exit = self.allocation.time(block, self.mir.blocks[block].nodes.len());
+        let instruction = |Move { to, from, class, kind }, is_masked| {
+            let handler = if class == Class::Scalar {
+                moves::copy_scalar
+            } else {
+                self.choose(moves::copy(kind, is_masked))
+            };
+            (
+                Instruction::new(handler, to, &[from]),
+                InstructionInfo::new(Opcode::Copy { kind, is_masked }, class != Class::Scalar, exit - 1),
+            )
+        };
+        let passed = self.mir.blocks[*target].parameters.iter().zip(arguments);
+        let mut pending: Vec<_> = passed
+            .map(|(&to, &from)| Move {
+                to: self.register(to),
+                from: self.register(from),
+                class: self.class(to),
+                kind: self.mir[to].kind,
+            })
+            .filter(|it| it.to != it.from)
+            .collect();
+        let mut instructions = Vec::new();
+        while let Some(&first) = pending.first() {
+            match pending.iter().rposition(|it| !pending.iter().any(|other| it.overwrites_source_of(other))) {
+                Some(ready) => instructions.push(instruction(pending.swap_remove(ready), is_masked)),
+                None => {
+                    let spare = self.allocation.spare(first.class);
+                    instructions.push(instruction(Move { to: spare, from: first.to, ..first }, false));
+                    pending
+                        .iter_mut()
+                        .filter(|other| first.overwrites_source_of(other))
+                        .for_each(|other| other.from = spare);
+                }
+            }
+        }
+        // Only the last move has read all that the exit passes.
+        instructions.last_mut().into_iter().for_each(|(_, info)| info.time = exit);
+        instructions
+    }
+}

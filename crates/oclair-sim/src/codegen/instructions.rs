@@ -1,0 +1,285 @@
+//! Chooses the instruction for each node.
+
+use oclair_ir::{Collective, Scalar};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::Divergence;
+use super::allocate::{Allocation, Class};
+use crate::interpreter::lanes::Handlers;
+use oclair_mir::analysis::{AccessInfo, LaneStrides};
+
+use crate::interpreter::code::*;
+use crate::interpreter::instruction_info::{Computation, InstructionInfo, Opcode};
+use crate::interpreter::registers::{Register, Source};
+use crate::interpreter::{access, atomic, effects, moves, queries, sub_groups};
+use oclair_mir::ssa::{
+    BlockId, Cfg, CollectiveOp, Mir, Node, NodeId, Op, Primitive, SideTable, ValueKind, access_operand,
+};
+
+pub struct Emitter<'a> {
+    pub(super) mir: &'a Mir,
+    pub(super) cfg: &'a Cfg,
+    pub(super) divergence: &'a Divergence,
+    pub(super) allocation: &'a Allocation,
+    pub(super) code: Code,
+    pub(super) region_numbers: SideTable<oclair_mir::ssa::Region, u32>,
+    pub(super) sharing: FxHashMap<NodeId, AccessInfo>,
+    pub(super) strides: &'a LaneStrides,
+    pub(super) uses_avx2: bool,
+}
+
+impl Emitter<'_> {
+    pub(super) fn choose(&self, variants: Variants) -> Handler {
+        if self.uses_avx2 { variants.avx2 } else { variants.portable }
+    }
+
+    pub(super) fn register(&self, node: NodeId) -> Register {
+        self.allocation.registers[node]
+    }
+
+    pub(super) fn class(&self, node: NodeId) -> Class {
+        Class::of(self.mir, self.divergence, node)
+    }
+
+    fn source(&self, node: NodeId) -> Source {
+        match self.class(node) {
+            Class::Scalar => Source::Scalar(self.register(node).index),
+            _ => Source::Lanes(self.mir[node].kind, self.register(node)),
+        }
+    }
+
+    fn sources(&self, nodes: &[NodeId]) -> Vec<Source> {
+        nodes.iter().map(|&node| self.source(node)).collect()
+    }
+
+    /// The instructions for the nodes of a block.
+    pub(super) fn body(&mut self, block: BlockId) -> Vec<(Instruction, InstructionInfo)> {
+        let nodes = &self.mir.blocks[block].nodes;
+        let emit = |(position, &id)| {
+            let instruction = self.node(id, &nodes[position + 1..])?;
+            let info = InstructionInfo::new(
+                self.opcode(id),
+                self.divergence.is_varying(id),
+                self.allocation.time(block, position),
+            );
+            Some((instruction, InstructionInfo { lasts_until: self.allocation.lasts_until(id), ..info }))
+        };
+        nodes.iter().enumerate().filter_map(emit).collect()
+    }
+
+    fn opcode(&self, id: NodeId) -> Opcode {
+        let Node { op, kind, .. } = self.mir[id];
+        match op {
+            Op::Primitive(_) | Op::Intrinsic(_) => {
+                self.computation(id).map_or(Opcode::Opaque, Opcode::Compute)
+            }
+            Op::Splat => Opcode::Splat(kind),
+            Op::LiveOut => Opcode::Copy { kind, is_masked: true },
+            Op::Load(_) | Op::Store(_) | Op::Atomic(..) => Opcode::Access,
+            Op::Check(..) => Opcode::Check,
+            _ => Opcode::Opaque,
+        }
+    }
+
+    pub(super) fn computation(&self, id: NodeId) -> Option<Computation> {
+        let (function, operands) = (self.mir.function_of(id)?, &self.mir[id].operands);
+        let count = operands.get(1).and_then(|&count| self.mir.as_constant(self.mir.unsplat(count)));
+        Some(Computation { function, constant_count: count.map(|bits| bits as u8) })
+    }
+
+    fn node(&mut self, id: NodeId, following: &[NodeId]) -> Option<Instruction> {
+        let Node { op, kind, ref operands, .. } = self.mir[id];
+        let is_varying = self.divergence.is_varying(id);
+        let result = self.register(id);
+        let mut preset = |preset| {
+            let presets = &mut self.code.presets;
+            let place = if matches!(preset, Preset::Input(_)) { 0 } else { presets.len() };
+            presets.insert(place, (result.index, preset));
+            None
+        };
+        let (handler, detail): (Handler, usize) = match op {
+            Op::Constant(bits) => return preset(Preset::Bits(bits)),
+
+            Op::Region(region) => return preset(Preset::Bits(self.region_numbers[region].into())),
+            Op::Input(input) => return preset(Preset::Input(input)),
+            Op::Parameter
+            | Op::Get(_)
+            | Op::Set(_)
+            | Op::Component(_)
+            | Op::Address(_)
+            | Op::Uninit(_)
+            | Op::BranchUse(_) => {
+                return None;
+            }
+            Op::Primitive(_) | Op::Intrinsic(_) | Op::Splat | Op::LiveOut => {
+                let registers: SmallVec<[Register; 3]> =
+                    operands.iter().map(|&operand| self.register(operand)).collect();
+                return Some(Instruction::new(self.pure(id), result, &registers));
+            }
+            Op::GroupId(axis) if !is_varying => (queries::uniform_group_id, axis.into()),
+            Op::GroupId(axis) => (self.choose(queries::GROUP_ID), axis.into()),
+            Op::LocalId(_) | Op::RegionAddress | Op::FindRegion | Op::RegionIsIn(_) | Op::ImageQuery(_) => {
+                let query = QueryCode {
+                    op,
+                    operand: operands.first().map(|&operand| self.source(operand)),
+                    result: self.source(id),
+                };
+                (queries::query, push(&mut self.code.queries, query))
+            }
+            Op::Load(_) | Op::Store(_) | Op::Atomic(..) => {
+                let access = self.access(id, following)?;
+                let instruction = match op {
+                    Op::Atomic(..) => Instruction::new(atomic::atomic, Register::default(), &[]),
+                    _ if is_varying => {
+                        Instruction::new(self.choose(access::varying(&access)), Register::default(), &[])
+                    }
+                    _ => access::uniform(&access),
+                };
+                return Some(Instruction {
+                    detail: push(&mut self.code.accesses, access) as u32,
+                    ..instruction
+                });
+            }
+            Op::Check(defect, site) => {
+                let check = CheckCode {
+                    defect,
+                    site,
+                    condition: self.source(operands[0]),
+                    details: self.sources(&operands[1..]),
+                };
+                (effects::check, push(&mut self.code.checks, check))
+            }
+            Op::Collective(collective, site) => {
+                let flags = if let CollectiveOp::Barrier(_) = collective {
+                    self.mir.as_constant(operands[0])
+                } else {
+                    Some(0)
+                };
+                let (index, flags) = (self.code.collectives.len(), flags.map(|flags| flags as u32));
+                let meet =
+                    CollectiveCode { index, collective, site, flags, operands: self.sources(operands) };
+                let is_sub_group = collective == CollectiveOp::Barrier(Collective::SubGroup);
+                (
+                    if is_sub_group { sub_groups::meet } else { effects::meet },
+                    push(&mut self.code.collectives, meet),
+                )
+            }
+            Op::Fence => {
+                let fence = [self.source(operands[0]), self.source(operands[1])];
+                (effects::fence, push(&mut self.code.fences, fence))
+            }
+            Op::Trace(trace) => (effects::trace, push(&mut self.code.traces, trace)),
+            Op::Statement(site) => {
+                let statement = (site, self.source(operands[0]));
+                (effects::statement, push(&mut self.code.statements, statement))
+            }
+            Op::Declare => {
+                return Some(Instruction::new(
+                    effects::declare,
+                    Register::default(),
+                    &[self.register(operands[0])],
+                ));
+            }
+            Op::Printf(number) => {
+                let shapes: Vec<(Scalar, u8)> = self.mir.printfs[number as usize].clone();
+                let printf = PrintfCode { shapes, operands: self.sources(operands), result: self.source(id) };
+                (effects::printf, push(&mut self.code.printfs, printf))
+            }
+        };
+        let result = if kind == ValueKind::Void { Register::default() } else { result };
+        Some(Instruction { detail: detail as u32, ..Instruction::new(handler, result, &[]) })
+    }
+
+    fn pure(&self, id: NodeId) -> Handler {
+        let Node { op, kind, ref operands, .. } = self.mir[id];
+        let last = self.mir[operands[operands.len() - 1]].kind;
+        let is_varying = self.divergence.is_varying(id);
+        let function = match (op, self.mir.function_of(id)) {
+            (Op::Primitive(Primitive::And), _) if is_varying && last == ValueKind::Bool => {
+                return self.choose(moves::AND_MASKS);
+            }
+            (Op::Primitive(Primitive::Or), _) if is_varying && last == ValueKind::Bool => {
+                return self.choose(moves::OR_MASKS);
+            }
+            (Op::Primitive(Primitive::Xor), _) if is_varying && last == ValueKind::Bool => {
+                return self.choose(moves::XOR_MASKS);
+            }
+            (Op::Primitive(Primitive::Select), _) if is_varying && last == ValueKind::Bool => {
+                return self.choose(moves::SELECT_MASKS);
+            }
+            (_, Some(function)) => function,
+            (Op::Splat, _) => return self.choose(moves::splat(kind)),
+            _ => return self.choose(moves::copy(kind, true)),
+        };
+        let handlers = Handlers::of(function);
+        self.choose(if is_varying { handlers.varying } else { handlers.uniform })
+    }
+
+    fn access(&self, id: NodeId, following: &[NodeId]) -> Option<AccessCode> {
+        let Node { op, ref operands, .. } = self.mir[id];
+        let access = op.access()?;
+        let rest = &operands[access_operand::LEN..];
+        let part =
+            |&node: &NodeId| if let Op::Component(k) = self.mir[node].op { Some((k, node)) } else { None };
+        let parts: Vec<(u8, NodeId)> = match op {
+            Op::Load(_) => following.iter().map_while(part).collect(),
+            Op::Store(_) => (0..).zip(rest.iter().copied()).collect(),
+            _ => Vec::new(),
+        };
+        let leaves_subobject = operands[access_operand::LEAVES_SUBOBJECT];
+        Some(AccessCode {
+            index: self.code.accesses.len(),
+            access,
+            is_varying: self.divergence.is_varying(id),
+            info: self.sharing.get(&id)?.clone(),
+            action: match op {
+                Op::Atomic(_, op, ty) => Action::Atomic(Box::new(AtomicCode {
+                    op,
+                    ty,
+                    operands: self.sources(rest),
+                    result: self.source(id),
+                })),
+                Op::Load(_) => Action::Load,
+                _ => Action::Store,
+            },
+            region: self.source(operands[access_operand::REGION]),
+            offset: self.address(operands[access_operand::OFFSET])?,
+            index_step: self.strides.get(self.mir[operands[access_operand::OFFSET]].operands[1]),
+            leaves_subobject: (self.mir.as_constant(leaves_subobject) != Some(0))
+                .then(|| self.source(leaves_subobject)),
+            window: self.source(operands[access_operand::SUBOBJECT]),
+            subobject_offset: self.address(operands[access_operand::SUBOBJECT_OFFSET])?,
+            parts: parts
+                .iter()
+                .map(|&(k, node)| AccessComponent {
+                    at: u32::from(k) * u32::from(access.size),
+                    register: self.register(node),
+                    lasts_until: self.allocation.lasts_until(node),
+                })
+                .collect(),
+        })
+    }
+
+    fn address(&self, node: NodeId) -> Option<AddressCode> {
+        let (Op::Address(addressing), &[base, index, bias]) =
+            (self.mir[node].op, &self.mir[node].operands[..])
+        else {
+            return None;
+        };
+        let is_wide = self.mir[index].kind == ValueKind::Bits64;
+        Some(AddressCode::new(
+            addressing,
+            self.register(base).index,
+            self.source(index),
+            is_wide,
+            self.register(bias).index,
+        ))
+    }
+}
+
+/// Adds to a table, and gives the new entry's index.
+pub(super) fn push<T>(table: &mut Vec<T>, entry: T) -> usize {
+    table.push(entry);
+    table.len() - 1
+}

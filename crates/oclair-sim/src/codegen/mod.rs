@@ -1,0 +1,51 @@
+//! Turns MIR into the interpreter's [`Code`], for one layout of work-items.
+
+mod allocate;
+mod control;
+mod instructions;
+mod regions;
+
+use oclair_ir as ir;
+use oclair_mir::analysis::{Divergence, KernelTraits, LaneStrides, access_info};
+
+use crate::interpreter::code::Code;
+use crate::limits::{Excess, MAX_RUNNING_PRIVATE_BYTES};
+use crate::specialisation::{BatchLayout, SpecialisationKey};
+use crate::{Engine, LaunchError};
+use oclair_mir::ssa::{Cfg, Mir};
+
+pub fn generate(mut mir: Mir, module: &ir::Module, key: &SpecialisationKey) -> Result<Code, LaunchError> {
+    let mir = &mut mir;
+    let cfg = &Cfg::of(mir);
+    let regions = regions::Regions::of(mir, module)?;
+    let sharing = access_info(mir, cfg, &regions.numbers, key.checks.races);
+    let layout = BatchLayout::new(key, KernelTraits::of(mir, cfg), regions.private_bytes);
+    let divergence = oclair_mir::pipeline::vectorise(mir, cfg, &key.mir, layout.batching());
+    let allocation = allocate::allocate(mir, cfg, &divergence, &layout);
+    let code =
+        Code::new(*key, layout, allocation.counts, regions.used, regions.private_bytes, mir.sites.clone());
+    let strides = &if key.is_scalar {
+        LaneStrides::default()
+    } else {
+        LaneStrides::of(mir, cfg, &divergence, key.mir.local[0], crate::interpreter::mask::UNIT as u32)
+    };
+    let uses_avx2 =
+        matches!(key.engine, Engine::Fast | Engine::Interpreted) && crate::interpreter::lanes::has_avx2();
+    let (divergence, allocation, region_numbers) = (&divergence, &allocation, regions.numbers);
+    let code = instructions::Emitter {
+        mir,
+        cfg,
+        divergence,
+        allocation,
+        code,
+        region_numbers,
+        sharing,
+        strides,
+        uses_avx2,
+    }
+    .finish();
+    if code.private_bytes_per_pack() > MAX_RUNNING_PRIVATE_BYTES {
+        return Err(Excess::GroupPrivateMemory.into());
+    }
+    Ok(code)
+}

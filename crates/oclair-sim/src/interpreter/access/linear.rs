@@ -1,0 +1,191 @@
+//! Loads and stores in global, constant and local memory. Each says whether every lane was inside.
+
+use super::offsets::Pattern;
+use super::{Index, Lanes, Offsets, Word};
+use crate::interpreter::code::{AccessCode, AccessComponent};
+use crate::interpreter::machine::Machine;
+use crate::interpreter::mask::{Bits, CHUNK, Mask};
+use crate::interpreter::region::Linear;
+use crate::interpreter::registers::Registers;
+use crate::memory::raw::{Bytes, Isa};
+
+/// Vectors of four 32-bit components are common enough to be moved a chunk at a time too.
+const QUAD: usize = 4;
+
+#[inline(always)]
+fn is_quad<W: Word>(code: &AccessCode) -> bool {
+    W::SIZE == 4 && usize::from(code.access.count) == QUAD
+}
+
+#[inline(always)]
+pub fn load<W: Word, I: Index>(
+    isa: impl Isa,
+    machine: &Machine<'_>,
+    code: &AccessCode,
+    memory: Linear<'_>,
+    offsets: &Offsets<'_, I>,
+    lanes: &Lanes,
+) -> bool {
+    let (extent, ramp) = (code.access.bytes(), offsets.ramp(W::SIZE));
+    // The chunks that need not be done lane by lane.
+    let mut whole = Bits(if lanes.owns_chunks { machine.chunks.0 } else { 0 });
+    let mut done = 0;
+    if let Some(ramp) = offsets.ramp(QUAD * W::SIZE).filter(|_| is_quad::<W>(code) && code.parts.len() > 1) {
+        for chunk in whole {
+            let bytes = memory.of_group(machine.group_of_chunk(chunk));
+            let Pattern::Run(offset) = offsets.pattern(chunk, Some(&ramp)) else { continue };
+            let Some(quads) = bytes.load_chunk::<[W; QUAD], CHUNK>(isa, offset as usize) else { continue };
+            let mut components = [[W::from_bits(0); CHUNK]; QUAD];
+            for (lane, quad) in quads.iter().enumerate() {
+                for k in 0..QUAD {
+                    components[k][lane] = quad[k];
+                }
+            }
+            for part in &code.parts {
+                machine
+                    .registers
+                    .view(W::KIND, part.register)
+                    .set_chunk(chunk, components[part.at as usize / W::SIZE % QUAD]);
+            }
+            done |= 1 << chunk;
+        }
+        whole.0 &= !done;
+    }
+    for part in &code.parts {
+        let (at, result) = (part.at as usize, machine.registers.view(W::KIND, part.register));
+        // Chunks are mostly alike, so after a bad start the rest are not looked at.
+        let mut hope = 2;
+        for chunk in whole {
+            let bytes = memory.of_group(machine.group_of_chunk(chunk));
+            match offsets.pattern(chunk, ramp.as_ref()) {
+                Pattern::Run(offset)
+                    if let Some(run) = bytes.range(offset as usize, (CHUNK - 1) * W::SIZE + extent)
+                        && let Some(words) = run.load_chunk::<W, CHUNK>(isa, at) =>
+                {
+                    result.set_chunk(chunk, words);
+                }
+                Pattern::Same(offset)
+                    if let Some(place) = bytes.range(offset as usize, extent)
+                        && let Some(bits) = W::load(place, at) =>
+                {
+                    result.set_chunk(chunk, [W::from_bits(bits); CHUNK]);
+                }
+                _ => {
+                    (whole.0, hope) = (whole.0 & !(1 << chunk), hope - 1);
+                    if hope == 0 && whole.0 & ((1 << chunk) - 1) == 0 {
+                        whole.0 = 0;
+                        break;
+                    }
+                }
+            }
+        }
+    }
+    let rest = Bits(machine.chunks.0 & !(whole.0 | done));
+    // With nothing to load, nothing here has looked at the bounds.
+    !code.parts.is_empty()
+        && (rest.0 == 0 || by_lanes::<W, I, false>(machine, code, memory, lanes.mask.within(rest)))
+}
+
+#[inline(always)]
+pub fn store<W: Word, I: Index>(
+    isa: impl Isa,
+    machine: &Machine<'_>,
+    code: &AccessCode,
+    memory: Linear<'_>,
+    offsets: &Offsets<'_, I>,
+    lanes: &Lanes,
+) -> bool {
+    let mut rest = machine.chunks;
+    let value = |k: usize| machine.registers.view(W::KIND, code.parts[k].register);
+    if let Some(ramp) =
+        offsets.ramp(code.access.bytes()).filter(|_| code.parts.len() == 1 || is_quad::<W>(code))
+    {
+        let first = value(0);
+        for chunk in lanes.mask.full_chunks() {
+            let bytes = memory.of_group(machine.group_of_chunk(chunk));
+            let Pattern::Run(offset) = offsets.pattern(chunk, Some(&ramp)) else { continue };
+            let stored = if is_quad::<W>(code) {
+                let components = [
+                    first.chunk::<W>(chunk),
+                    value(1).chunk(chunk),
+                    value(2).chunk(chunk),
+                    value(3).chunk(chunk),
+                ];
+                let mut quads = [[W::from_bits(0); QUAD]; CHUNK];
+                for (lane, quad) in quads.iter_mut().enumerate() {
+                    for k in 0..QUAD {
+                        quad[k] = components[k][lane];
+                    }
+                }
+                bytes.store_chunk(isa, offset as usize, quads)
+            } else {
+                bytes.store_chunk(isa, offset as usize, first.chunk::<W>(chunk))
+            };
+            rest.0 &= !(u16::from(stored.is_some()) << chunk);
+        }
+    }
+    rest.0 == 0 || by_lanes::<W, I, true>(machine, code, memory, lanes.mask.within(rest))
+}
+
+/// Processors gather no quicker than this, so it needs no vector instructions.
+#[inline(never)]
+fn by_lanes<W: Word, I: Index, const STORES: bool>(
+    machine: &Machine<'_>,
+    code: &AccessCode,
+    memory: Linear<'_>,
+    lanes: Mask,
+) -> bool {
+    let (quads, singles) = code.parts.as_chunks::<QUAD>();
+    let move_all = |bytes: Bytes<'_>, lanes: Mask| {
+        let quads = quads
+            .iter()
+            .map(|parts| move_parts::<W, I, STORES, QUAD>(&machine.registers, code, parts, bytes, lanes));
+        let singles = singles
+            .iter()
+            .map(|&part| move_parts::<W, I, STORES, 1>(&machine.registers, code, &[part], bytes, lanes));
+        quads.chain(singles).fold(true, |all, is_inside| all & is_inside)
+    };
+    if !memory.differs_by_group() {
+        return move_all(memory.of_group(0), lanes);
+    }
+    let chunks_per_group = machine.code.layout.group_stride / CHUNK;
+    let of_group = |group: usize| {
+        lanes.within(Bits((((1u32 << chunks_per_group) - 1) << (group * chunks_per_group)) as u16))
+    };
+    (0..machine.groups.count)
+        .fold(true, |all, group| all & move_all(memory.of_group(group as u32), of_group(group)))
+}
+
+#[inline(never)]
+fn move_parts<W: Word, I: Index, const STORES: bool, const N: usize>(
+    registers: &Registers,
+    code: &AccessCode,
+    parts: &[AccessComponent; N],
+    bytes: Bytes<'_>,
+    lanes: Mask,
+) -> bool {
+    let offsets = Offsets::<I>::new(&code.offset, registers);
+    let values = parts.map(|part| registers.flat(part.register));
+    let places = parts.map(|part| bytes.places(part.at as usize, code.access.bytes(), W::SIZE));
+    let mut all_inside = true;
+    lanes.for_each(
+        #[inline(always)]
+        |lane| {
+            let offset = offsets.of_lane(lane) as usize;
+            for (value, places) in values.iter().zip(&places) {
+                match places.get(offset) {
+                    Some(place) if STORES => _ = W::store(place, 0, value.get::<W>(lane)),
+                    Some(place) => value.set::<W>(lane, W::load(place, 0).unwrap_or(0)),
+                    None => {
+                        std::hint::cold_path();
+                        all_inside = false;
+                        if !STORES {
+                            value.set::<W>(lane, 0);
+                        }
+                    }
+                }
+            }
+        },
+    );
+    all_inside
+}

@@ -1,0 +1,205 @@
+//! The offsets that the lanes of an access use, and the patterns that they form.
+
+use std::ops::{BitOr, BitXor};
+
+use crate::interpreter::code::{AccessCode, AddressCode};
+use crate::interpreter::mask::{Bits, CHUNK, pack};
+use crate::interpreter::registers::{Flat, Register, Registers, Source, View};
+use oclair_mir::scalar::Lane;
+
+impl AddressCode {
+    /// Whether its [`Index`] is a `u64`.
+    pub fn has_wide_lanes(&self) -> bool {
+        self.is_wide && matches!(self.index, Source::Lanes(..))
+    }
+
+    #[inline(always)]
+    pub fn of_lane(&self, registers: &Registers, lane: usize) -> u64 {
+        let index = registers.get(self.index, lane);
+        let index =
+            if self.is_wide { index } else { (index as u32).wrapping_add(self.bias(registers)).into() };
+        self.start(registers).wrapping_add(index.wrapping_mul(self.scale))
+    }
+
+    #[inline(always)]
+    fn start(&self, registers: &Registers) -> u64 {
+        registers.scalar(self.base).get().wrapping_add(self.constant)
+    }
+
+    #[inline(always)]
+    fn bias(&self, registers: &Registers) -> u32 {
+        (registers.scalar(self.bias).get() as u32).wrapping_add(self.flip)
+    }
+}
+
+/// The type of a varying index.
+pub trait Index: Lane + Eq + BitOr<Output = Self> + BitXor<Output = Self> {
+    fn plus(self, other: Self) -> Self;
+}
+
+impl Index for u32 {
+    #[inline(always)]
+    fn plus(self, other: Self) -> Self {
+        self.wrapping_add(other)
+    }
+}
+
+impl Index for u64 {
+    #[inline(always)]
+    fn plus(self, other: Self) -> Self {
+        self.wrapping_add(other)
+    }
+}
+
+/// `start + (index + bias) * scale` for each lane.
+pub struct Offsets<'r, I> {
+    start: u64,
+    index: View<'r>,
+    flat: Flat<'r>,
+    bias: I,
+    scale: u64,
+}
+
+/// How the offsets of a chunk lie, those of inactive lanes included.
+#[derive(Clone, Copy)]
+pub enum Pattern {
+    /// Each lane's word follows the last one's, from this offset.
+    Run(u64),
+    Same(u64),
+    Scattered,
+}
+
+/// How much each lane's index exceeds the first one's in a [`Pattern::Run`].
+pub struct Ramp<I>([I; CHUNK]);
+
+impl<'r, I: Index> Offsets<'r, I> {
+    #[inline(always)]
+    pub fn new(address: &AddressCode, registers: &'r Registers) -> Self {
+        let (start, index, bias, scale) = match address.index {
+            Source::Scalar(_) => (address.of_lane(registers, 0), Register::ZEROS, 0, 0),
+            Source::Lanes(_, index) => {
+                (address.start(registers), index, address.bias(registers), address.scale)
+            }
+        };
+        Self {
+            start,
+            index: registers.view(I::KIND, index),
+            flat: registers.flat(index),
+            bias: I::from_bits(bias.into()),
+            scale,
+        }
+    }
+
+    #[inline(always)]
+    fn at(&self, index: I) -> u64 {
+        self.start.wrapping_add(index.plus(self.bias).to_bits().wrapping_mul(self.scale))
+    }
+
+    #[inline(always)]
+    pub fn of_lane(&self, lane: usize) -> u64 {
+        self.at(I::from_bits(self.flat.get::<I>(lane)))
+    }
+
+    pub fn scale(&self) -> u64 {
+        self.scale
+    }
+
+    /// The ramp for words of `size` bytes, unless no step of the index leads from one word to the next.
+    #[inline(always)]
+    pub fn ramp(&self, size: usize) -> Option<Ramp<I>> {
+        let step = match self.scale {
+            scale if scale.is_power_of_two() && size as u64 & (scale - 1) == 0 => {
+                size as u32 >> scale.ilog2()
+            }
+            scale if scale == size as u64 => 1,
+            _ => return None,
+        };
+        let mut ramp = [I::from_bits(0); CHUNK];
+        for (lane, rise) in ramp.iter_mut().enumerate() {
+            *rise = I::from_bits((lane as u32 * step).into());
+        }
+        Some(Ramp(ramp))
+    }
+
+    #[inline(always)]
+    pub fn pattern(&self, chunk: usize, ramp: Option<&Ramp<I>>) -> Pattern {
+        let indices = self.index.chunk::<I>(chunk);
+        let (first, zero) = (I::from_bits(self.index.get(chunk, 0)), I::from_bits(0));
+        if let Some(Ramp(ramp)) = ramp {
+            let mut differences = zero;
+            for lane in 0..CHUNK {
+                differences = differences | (indices[lane] ^ first.plus(ramp[lane]));
+            }
+            if differences == zero && self.can_rise(first, ramp) {
+                return Pattern::Run(self.at(first));
+            }
+        }
+        let mut differences = zero;
+        for index in indices {
+            differences = differences | (index ^ first);
+        }
+        if differences == zero { Pattern::Same(self.at(first)) } else { Pattern::Scattered }
+    }
+
+    /// Like [`Self::pattern`], whatever the other lanes of the chunk hold. A run starts where its first lane would be.
+    #[inline(always)]
+    pub fn pattern_in(&self, chunk: usize, lanes: u16, ramp: Option<&Ramp<I>>) -> Pattern {
+        let (indices, lowest) = (self.index.chunk::<I>(chunk), lanes.trailing_zeros() as usize % CHUNK);
+        let agrees = |first: I, strides: &[I; CHUNK]| {
+            let mut agrees = [false; CHUNK];
+            for lane in 0..CHUNK {
+                agrees[lane] = indices[lane] == first.plus(strides[lane]);
+            }
+            pack(agrees) & lanes == lanes
+        };
+        let index = I::from_bits(self.index.get(chunk, lowest));
+        if let Some(Ramp(ramp)) = ramp {
+            let first = index.plus(I::from_bits(ramp[lowest].to_bits().wrapping_neg()));
+            if agrees(first, ramp) && self.can_rise(first, ramp) {
+                return Pattern::Run(self.at(first));
+            }
+        }
+        if agrees(index, &[I::from_bits(0); CHUNK]) {
+            Pattern::Same(self.at(index))
+        } else {
+            Pattern::Scattered
+        }
+    }
+
+    /// Whether an index goes up a ramp without wrapping.
+    #[inline(always)]
+    fn can_rise(&self, first: I, ramp: &[I; CHUNK]) -> bool {
+        let lowest = first.plus(self.bias);
+        lowest.plus(ramp[CHUNK - 1]).to_bits() > lowest.to_bits()
+    }
+
+    /// The offset of each lane of a chunk, plus `origin`.
+    #[inline(always)]
+    pub fn of_chunk(&self, chunk: usize, origin: u64) -> [u64; CHUNK] {
+        let (indices, mut offsets) = (self.index.chunk::<I>(chunk), [0; CHUNK]);
+        for lane in 0..CHUNK {
+            offsets[lane] = origin.wrapping_add(self.at(indices[lane]));
+        }
+        offsets
+    }
+
+    /// Never false if an active lane's address is misaligned.
+    #[inline(always)]
+    pub fn may_be_misaligned(&self, address: u64, code: &AccessCode, chunks: Bits) -> bool {
+        let start = address.wrapping_add(self.start) as u32;
+        let mut low_bits = start;
+        if u32::from(code.offset.zeros) < code.access.align.trailing_zeros() {
+            let mut each = [0; CHUNK];
+            for chunk in chunks {
+                let indices = self.index.chunk::<I>(chunk);
+                for lane in 0..CHUNK {
+                    each[lane] |= start.wrapping_add(
+                        (indices[lane].plus(self.bias).to_bits() as u32).wrapping_mul(self.scale as u32),
+                    );
+                }
+            }
+            low_bits = each.into_iter().fold(0, u32::bitor);
+        }
+        low_bits & (code.access.align - 1) != 0
+    }
+}

@@ -1,0 +1,147 @@
+//! Atomic accesses. Lanes take their turns lowest first.
+
+use oclair_ir::{AtomicOp, Scalar};
+
+use super::access::{Index, Offsets, Word};
+use super::code::{AccessCode, Action, AtomicCode, Instruction};
+use super::machine::Machine;
+use super::mask::{Bits, CHUNK, Mask, pack};
+use super::region::{Memory, Region, Storage};
+use super::registers::Source;
+
+pub fn atomic(machine: &mut Machine<'_>, instruction: &Instruction, pc: usize) -> usize {
+    let code = &machine.code.accesses[instruction.detail as usize];
+    let Action::Atomic(atomic) = &code.action else { return pc + 1 };
+    for (region, lanes) in machine.regions_of(code) {
+        let is_sound = match (code.access.size, code.offset.has_wide_lanes()) {
+            (4, false) => apply::<u32, u32>(machine, code, atomic, region, lanes),
+            (4, true) => apply::<u32, u64>(machine, code, atomic, region, lanes),
+            (_, false) => apply::<u64, u32>(machine, code, atomic, region, lanes),
+            (_, true) => apply::<u64, u64>(machine, code, atomic, region, lanes),
+        };
+        let is_doubtful = !is_sound
+            || region.access != oclair_ir::Access::ReadWrite
+            || code.leaves_subobject.is_some_and(|leaves_subobject| {
+                !machine.registers.where_true(leaves_subobject, lanes).is_empty()
+            });
+        machine.finish_access(code, region, &lanes, is_doubtful);
+    }
+    pc + 1
+}
+
+/// Says whether every lane was inside the region and aligned.
+fn apply<W: Word, I: Index>(
+    machine: &Machine<'_>,
+    code: &AccessCode,
+    atomic: &AtomicCode,
+    region: &Region<'_>,
+    lanes: Mask,
+) -> bool {
+    let registers = &machine.registers;
+    let (offsets, memory) = (Offsets::<I>::new(&code.offset, registers), machine.memory(region));
+    let adds = atomic.op == AtomicOp::Add && !atomic.ty.is_float();
+    let (result, operands) =
+        (code.info.is_used.then_some(atomic.result), [atomic.operands[0], atomic.operands[1]]);
+    let take_turn = move |old: u64, lane: usize| {
+        if let Some(result) = result {
+            registers.set(result, lane, old);
+        }
+        let given = registers.get(operands[0], lane);
+        W::from_bits(if adds {
+            old.wrapping_add(given)
+        } else {
+            combine(atomic, old, given, registers.get(operands[1], lane))
+        })
+        .to_bits()
+    };
+    let expects = |old: u64, chunk: usize| match operands[0] {
+        Source::Scalar(_) => registers.get(operands[0], 0) == old,
+        Source::Lanes(kind, register) => {
+            pack(registers.view(kind, register).chunk::<W>(chunk).map(|it| it.to_bits() == old))
+                & lanes.0[chunk]
+                != 0
+        }
+    };
+    let take_turns = |old: u64, chunk: usize| match (atomic.op, result) {
+        // In a loop that many lanes retry, one swap succeeds in each turn, and whole chunks fail.
+        (AtomicOp::CompareExchange, Some(Source::Lanes(kind, result)))
+            if lanes.0[chunk] == machine.active.0[chunk] && !expects(old, chunk) =>
+        {
+            registers.view(kind, result).set_chunk(chunk, [W::from_bits(old); CHUNK]);
+            old
+        }
+        _ => Bits(lanes.0[chunk]).map(|lane| chunk * CHUNK + lane).fold(old, take_turn),
+    };
+    let mut is_sound = !offsets.may_be_misaligned(region.address, code, machine.chunks);
+
+    // Lanes that share an address take their turns on a copy, which then replaces the word in one step.
+    if let (Storage::Shared(bytes), Source::Scalar(_)) = (region.storage, code.offset.index)
+        && W::update(bytes, offsets.of_lane(0) as usize, |old| lanes.chunks().fold(old, take_turns)).is_some()
+    {
+        return is_sound;
+    }
+    let mut note = |done: Option<()>, lane: usize| {
+        if done.is_none() {
+            registers.set(atomic.result, lane, 0);
+            is_sound = false;
+        }
+    };
+    match (region.storage, memory) {
+        (Storage::Shared(bytes), _) => {
+            lanes.for_each(|lane| {
+                note(
+                    W::update(bytes, offsets.of_lane(lane) as usize, |old| take_turn(old, lane)).map(drop),
+                    lane,
+                )
+            });
+        }
+        // No other thread can see the rest.
+        (_, Memory::Linear(memory)) => lanes.for_each(|lane| {
+            let (bytes, offset) =
+                (memory.of_group(machine.group_of_chunk(lane / CHUNK)), offsets.of_lane(lane) as usize);
+            note(W::load(bytes, offset).and_then(|old| W::store(bytes, offset, take_turn(old, lane))), lane);
+        }),
+        (_, Memory::Interleaved(memory)) => lanes.for_each(|lane| {
+            let offset = offsets.of_lane(lane);
+            let turn = || {
+                memory.store::<W>(
+                    offset as usize,
+                    lane,
+                    take_turn(memory.load::<W>(offset as usize, lane), lane),
+                )
+            };
+            note(memory.holds(offset, W::SIZE).then(turn), lane);
+        }),
+    }
+    is_sound
+}
+
+/// The new value of a word, before it is cut to size.
+#[inline(always)]
+fn combine(atomic: &AtomicCode, old: u64, given: u64, replacement: u64) -> u64 {
+    let key = |bits: u64| if atomic.ty.is_signed() { bits ^ 1 << (atomic.ty.bits() - 1) } else { bits };
+    let floats = |apply: fn(f64, f64) -> f64| match atomic.ty {
+        Scalar::Float => (apply(f32::from_bits(old as u32).into(), f32::from_bits(given as u32).into())
+            as f32)
+            .to_bits()
+            .into(),
+        _ => apply(f64::from_bits(old), f64::from_bits(given)).to_bits(),
+    };
+    match (atomic.op, atomic.ty.is_float()) {
+        (AtomicOp::Load, _) => old,
+        (AtomicOp::Store | AtomicOp::Exchange, _) => given,
+        (AtomicOp::CompareExchange, _) if old == given => replacement,
+        (AtomicOp::CompareExchange, _) => old,
+        (AtomicOp::Add, false) => old.wrapping_add(given),
+        (AtomicOp::Sub, false) => old.wrapping_sub(given),
+        (AtomicOp::Min, false) => std::cmp::min_by_key(old, given, |&bits| key(bits)),
+        (AtomicOp::Max, false) => std::cmp::max_by_key(old, given, |&bits| key(bits)),
+        (AtomicOp::And, _) => old & given,
+        (AtomicOp::Or, _) => old | given,
+        (AtomicOp::Xor, _) => old ^ given,
+        (AtomicOp::Add, true) => floats(|a, b| a + b),
+        (AtomicOp::Sub, true) => floats(|a, b| a - b),
+        (AtomicOp::Min, true) => floats(f64::min),
+        (AtomicOp::Max, true) => floats(f64::max),
+    }
+}

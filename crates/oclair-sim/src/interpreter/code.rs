@@ -1,0 +1,324 @@
+//! A kernel as the engine runs it.
+
+use std::sync::OnceLock;
+
+use oclair_ir::{Arena, AtomicOp, Scalar};
+
+use super::instruction_info::InstructionInfo;
+use super::machine::Machine;
+use super::mask::{CHUNK, CHUNKS, Mask};
+use super::registers::{Register, RegisterCounts, Source};
+use crate::interpreter::jit::Translations;
+use crate::specialisation::{BatchLayout, SpecialisationKey};
+use oclair_mir::analysis::{AccessInfo, DataDependence};
+use oclair_mir::ssa::TracePoint;
+use oclair_mir::ssa::{
+    Access, Addressing, CollectiveOp, Defect, Input, Object, Op, Region, RegionId, Site, SiteId, ValueKind,
+};
+
+/// Runs one instruction, at position `pc`, and gives the position of the next.
+///
+/// # Safety
+/// The processor has the vector instructions that the handler was chosen for.
+pub type Handler = unsafe fn(machine: &mut Machine<'_>, instruction: &Instruction, pc: usize) -> usize;
+
+/// One handler, compiled for each set of vector instructions.
+#[derive(Clone, Copy, Debug)]
+pub struct Variants {
+    pub portable: Handler,
+    pub avx2: Handler,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Instruction {
+    pub handler: Handler,
+    /// For a branch, where to go if its condition is false.
+    pub result: u32,
+    pub operands: [u32; 3],
+    pub spreads: [u8; 3],
+    /// A jump's target, or an index into one of the code's tables.
+    pub detail: u32,
+}
+
+impl Instruction {
+    pub fn new(handler: Handler, result: Register, operands: &[Register]) -> Self {
+        let operands = [0, 1, 2].map(|position| operands.get(position).copied().unwrap_or_default());
+        Self {
+            handler,
+            result: result.index,
+            operands: operands.map(|it| it.index),
+            spreads: operands.map(|it| it.spread),
+            detail: 0,
+        }
+    }
+
+    #[inline(always)]
+    pub fn operand(&self, position: usize) -> Register {
+        Register { index: self.operands[position], spread: self.spreads[position] }
+    }
+
+    #[inline(always)]
+    pub fn target(&self) -> Register {
+        Register { index: self.result, spread: u8::MAX }
+    }
+}
+
+/// The code for launches of one [`SpecialisationKey`]. The prologue starts at position 0.
+#[derive(Debug)]
+pub struct Code {
+    pub key: SpecialisationKey,
+    pub layout: BatchLayout,
+    pub instructions: Vec<Instruction>,
+    /// One for each instruction.
+    pub infos: Vec<InstructionInfo>,
+    pub translations: Translations,
+    /// Where each work-item starts.
+    pub start: usize,
+    pub registers: RegisterCounts,
+    /// What scalar registers hold before the prologue. The inputs, which are few, come first.
+    pub presets: Vec<(u32, Preset)>,
+    pub regions: Vec<RegionCode>,
+    pub private_bytes: u64,
+    pub may_spin: bool,
+    /// Whether work-items pause at each statement, for the debugger.
+    pub is_stepped: bool,
+    pub sites: Arena<Site>,
+    /// For each batch of a full pack, the lanes that hold work-items.
+    pub present: Vec<Mask>,
+    /// Which of its pack's groups each lane is in.
+    pub lane_groups: [[u32; CHUNK]; CHUNKS],
+
+    pub accesses: Vec<AccessCode>,
+    pub checks: Vec<CheckCode>,
+    /// The flags and the order of each fence.
+    pub fences: Vec<[Source; 2]>,
+    /// The position of the last instruction of each loop, and its place in the source.
+    pub loops: Vec<(usize, Option<SiteId>)>,
+    pub collectives: Vec<CollectiveCode>,
+    pub printfs: Vec<PrintfCode>,
+    pub queries: Vec<QueryCode>,
+    /// The place and the condition of each marked statement.
+    pub statements: Vec<(SiteId, Source)>,
+    pub traces: Vec<TracePoint>,
+    /// Worked out when a launch first has several findings.
+    pub dependence: OnceLock<DataDependence>,
+}
+
+impl Code {
+    /// Whether the batches of a pack run one after another to their ends, and so can use the same private memory.
+    pub fn is_sequential(&self) -> bool {
+        self.collectives.is_empty() && !self.may_spin && !self.is_stepped
+    }
+
+    pub fn private_bytes_per_pack(&self) -> u64 {
+        let batches = if self.is_sequential() { 1 } else { self.layout.batches_per_pack };
+        self.private_bytes * (self.layout.lanes * batches) as u64
+    }
+
+    pub fn shadows_parameter(&self, position: usize) -> bool {
+        self.regions
+            .iter()
+            .any(|it| it.region.is_shadowed && it.region.object == Object::Parameter(position as u32))
+    }
+
+    pub fn new(
+        key: SpecialisationKey,
+        layout: BatchLayout,
+        registers: RegisterCounts,
+        regions: Vec<RegionCode>,
+        private_bytes: u64,
+        sites: Arena<Site>,
+    ) -> Self {
+        let group_of = |lane: usize| layout.locate(0, lane).0.min(layout.groups_per_pack - 1) as u32;
+        Self {
+            key,
+            layout,
+            instructions: Vec::new(),
+            infos: Vec::new(),
+            translations: Translations::default(),
+            start: 0,
+            registers,
+            presets: Vec::new(),
+            regions,
+            private_bytes,
+            may_spin: false,
+            is_stepped: false,
+            sites,
+            present: (0..layout.batches_per_pack).map(|batch| layout.present(batch)).collect(),
+            lane_groups: std::array::from_fn(|chunk| {
+                std::array::from_fn(|lane| group_of(chunk * CHUNK + lane))
+            }),
+            accesses: Vec::new(),
+            checks: Vec::new(),
+            fences: Vec::new(),
+            loops: Vec::new(),
+            collectives: Vec::new(),
+            printfs: Vec::new(),
+            queries: Vec::new(),
+            statements: Vec::new(),
+            traces: Vec::new(),
+            dependence: OnceLock::new(),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Preset {
+    Bits(u64),
+    Input(Input),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct RegionCode {
+    pub id: RegionId,
+    pub region: Region,
+    /// Its size, unless the launch gives that.
+    pub size: u64,
+    /// For a private region, where it starts in a work-item's private memory.
+    pub private_start: u64,
+    pub shadow_start: u64,
+}
+
+#[derive(Debug)]
+pub struct AccessCode {
+    /// Its position among the accesses of the code.
+    pub index: usize,
+    pub access: Access,
+    /// Whether it is made lane by lane, and not once for all.
+    pub is_varying: bool,
+    pub info: AccessInfo,
+    pub action: Action,
+    pub region: Source,
+    pub offset: AddressCode,
+    /// By how much the offset's index rises from each lane of a unit to the next, if that is known.
+    pub index_step: Option<u32>,
+    pub leaves_subobject: Option<Source>,
+    pub window: Source,
+    pub subobject_offset: AddressCode,
+    /// The components that a store writes, or that a load's users want.
+    pub parts: Vec<AccessComponent>,
+}
+
+impl AccessCode {
+    #[inline(always)]
+    pub fn source_of(&self, part: &AccessComponent) -> Source {
+        if self.is_varying {
+            Source::Lanes(ValueKind::of_size(self.access.size), part.register)
+        } else {
+            Source::Scalar(part.register.index)
+        }
+    }
+}
+
+#[derive(Debug)]
+pub enum Action {
+    Load,
+    Store,
+    Atomic(Box<AtomicCode>),
+}
+
+impl Action {
+    #[inline(always)]
+    pub fn reads(&self) -> bool {
+        !matches!(self, Action::Store) && !self.is(AtomicOp::Store)
+    }
+
+    #[inline(always)]
+    pub fn writes(&self) -> bool {
+        !matches!(self, Action::Load) && !self.is(AtomicOp::Load)
+    }
+
+    #[inline(always)]
+    fn is(&self, op: AtomicOp) -> bool {
+        matches!(self, Action::Atomic(atomic) if atomic.op == op)
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct AccessComponent {
+    /// Bytes from the start of the access.
+    pub at: u32,
+    pub register: Register,
+    /// When its value is last read; see [`InstructionInfo`].
+    pub lasts_until: u32,
+}
+
+#[derive(Debug)]
+pub struct AtomicCode {
+    pub op: AtomicOp,
+    pub ty: Scalar,
+    pub operands: Vec<Source>,
+    pub result: Source,
+}
+
+impl AtomicCode {
+    pub fn order(&self) -> Source {
+        self.operands[self.operands.len() - 2]
+    }
+}
+
+/// An [`Op::Address`], with a signed index made unsigned: `base + constant + (index + bias + flip) * scale`.
+#[derive(Clone, Copy, Debug)]
+pub struct AddressCode {
+    pub base: u32,
+    pub constant: u64,
+    pub index: Source,
+    /// Whether the index has 64 bits. Otherwise its sum with the bias wraps at 32.
+    pub is_wide: bool,
+    pub bias: u32,
+    pub flip: u32,
+    pub scale: u64,
+    /// The part that the index adds is a multiple of two to this power.
+    pub zeros: u8,
+}
+
+impl AddressCode {
+    pub fn new(addressing: Addressing, base: u32, index: Source, is_wide: bool, bias: u32) -> Self {
+        let Addressing { constant, scale, is_signed, zeros } = addressing;
+        let flip = u32::from(is_signed) << 31;
+        Self {
+            base,
+            constant: constant.wrapping_sub(scale.wrapping_mul(flip.into())),
+            index,
+            is_wide,
+            bias,
+            flip,
+            scale,
+            zeros,
+        }
+    }
+}
+
+#[derive(Debug)]
+pub struct CheckCode {
+    pub defect: Defect,
+    pub site: SiteId,
+    pub condition: Source,
+    pub details: Vec<Source>,
+}
+
+#[derive(Debug)]
+pub struct CollectiveCode {
+    /// Its position among the meetings of the code.
+    pub index: usize,
+    /// The address spaces that it orders, if that is known.
+    pub flags: Option<u32>,
+    pub collective: CollectiveOp,
+    pub site: SiteId,
+    pub operands: Vec<Source>,
+}
+
+#[derive(Debug)]
+pub struct PrintfCode {
+    pub shapes: Vec<(Scalar, u8)>,
+    pub operands: Vec<Source>,
+    pub result: Source,
+}
+
+/// An operation that is too rare, or too often hoisted, to need a loop of its own.
+#[derive(Debug)]
+pub struct QueryCode {
+    pub op: Op,
+    pub operand: Option<Source>,
+    pub result: Source,
+}

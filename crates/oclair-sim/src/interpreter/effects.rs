@@ -1,0 +1,102 @@
+//! Instructions that act on more than registers and memory: checks, meetings, fences and `printf`.
+
+use super::code::Instruction;
+use super::faults::Fault;
+use super::machine::{Machine, State};
+use super::mask::LANES;
+use super::printf::{self, PrintfArgument};
+use super::region::Memory;
+use super::run::Printed;
+use oclair_mir::ssa::Defect;
+
+pub fn check(machine: &mut Machine<'_>, instruction: &Instruction, pc: usize) -> usize {
+    let check = &machine.code.checks[instruction.detail as usize];
+    let failing = machine.registers.where_true(check.condition, machine.active);
+    if !failing.is_empty() {
+        for lane in failing.lanes().take(if check.defect == Defect::UninitCarried { 1 } else { LANES }) {
+            let detail = |k| check.details.get(k).map_or(0, |&source| machine.registers.get(source, lane));
+            machine.record(check.site, lane, Fault::Defect(check.defect, [0, 1, 2, 3].map(detail)));
+        }
+    }
+    pc + 1
+}
+
+pub fn meet(machine: &mut Machine<'_>, instruction: &Instruction, pc: usize) -> usize {
+    machine.collectives_passed = machine.collectives_passed.wrapping_add(1);
+    machine.pack_observers.notify(|pack_observer| {
+        pack_observer.meet(machine, &machine.code.collectives[instruction.detail as usize])
+    });
+    if !machine.is_alone {
+        return machine.pause(State::AtBarrier, pc + 1);
+    }
+    // Lanes meet as early as they can, so a group that is all in one batch is already here.
+    machine.pack_observers.notify(|pack_observer| pack_observer.release(machine));
+    pc + 1
+}
+
+pub fn fence(machine: &mut Machine<'_>, instruction: &Instruction, pc: usize) -> usize {
+    let [flags, order] = machine.code.fences[instruction.detail as usize];
+    std::sync::atomic::fence(std::sync::atomic::Ordering::SeqCst);
+    machine.pack_observers.notify(|pack_observer| pack_observer.fence(machine, flags, order));
+    pc + 1
+}
+
+pub fn trace(machine: &mut Machine<'_>, instruction: &Instruction, pc: usize) -> usize {
+    machine.pack_observers.notify(|pack_observer| pack_observer.trace(machine, instruction.detail as usize));
+    pc + 1
+}
+
+pub fn statement(machine: &mut Machine<'_>, instruction: &Instruction, pc: usize) -> usize {
+    let (site, condition) = machine.code.statements[instruction.detail as usize];
+    if machine.code.is_stepped {
+        return machine.pause(State::AtStatement(site), pc + 1);
+    }
+    if !machine.registers.where_true(condition, machine.active).is_empty() {
+        machine.pack_observers.notify(|pack_observer| pack_observer.statement(machine));
+    }
+    pc + 1
+}
+
+/// Marks a private region as uninitialised in the active lanes.
+pub fn declare(machine: &mut Machine<'_>, instruction: &Instruction, pc: usize) -> usize {
+    let shadow = machine.run.regions.shadow(machine.registers.scalar(instruction.operands[0]).get());
+    match machine.memory(shadow) {
+        Memory::Linear(memory) => memory.of_group(0).fill(u8::MAX),
+        Memory::Interleaved(memory) if machine.active == machine.starting_lanes => {
+            memory.words.range(0, memory.size.div_ceil(4) * memory.row).inspect(|rows| rows.fill(u8::MAX));
+        }
+        Memory::Interleaved(memory) => {
+            for offset in (0..memory.size).step_by(4) {
+                machine
+                    .active
+                    .lanes()
+                    .for_each(|lane| _ = memory.words.store::<4>(memory.position(offset, lane), u64::MAX));
+            }
+        }
+    }
+    pc + 1
+}
+
+pub fn printf(machine: &mut Machine<'_>, instruction: &Instruction, pc: usize) -> usize {
+    let printf = &machine.code.printfs[instruction.detail as usize];
+    for lane in machine.active.lanes() {
+        let bits: Vec<u64> =
+            printf.operands.iter().map(|&operand| machine.registers.get(operand, lane)).collect();
+        let mut rest = &bits[1..];
+        let take = |&(ty, width): &(_, u8)| PrintfArgument {
+            ty,
+            components: rest.split_off(..usize::from(width)).unwrap_or_default(),
+        };
+        let arguments: Vec<_> = printf.shapes.iter().map(take).collect();
+        let mut string_at = |address| machine.string_at(address, lane);
+        let mut text = Vec::new();
+        let fits = string_at(bits[0])
+            .is_some_and(|format| printf::printf(&mut text, &format, &arguments, &mut string_at));
+        machine.registers.set(printf.result, lane, if fits { 0 } else { u32::MAX.into() });
+
+        let (group, item) = machine.code.layout.locate(machine.batch, lane);
+        let order = (machine.groups.first + group as u64, machine.collectives_passed, item);
+        machine.notes.borrow_mut().printed.push(Printed { order, text });
+    }
+    pc + 1
+}

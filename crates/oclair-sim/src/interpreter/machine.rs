@@ -1,0 +1,247 @@
+//! One batch of work-items on its way through the code.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use super::code::Code;
+use super::mask::{Bits, Mask};
+use super::observe::PackObservers;
+use super::registers::Registers;
+use super::run::{Run, ThreadOutput};
+use crate::interpreter::jit::{Frame, Native};
+use crate::memory::raw::Block;
+use oclair_mir::ssa::SiteId;
+
+/// Why a machine is not running.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum State {
+    Ready,
+    /// It is at a barrier or the like, and goes on when the rest of its group is.
+    AtBarrier,
+    /// It goes on when the rest of its sub-groups are there too.
+    AtSubGroupBarrier,
+    /// It goes round a loop that may be waiting for others, so they get a turn.
+    Spinning,
+    /// It has gone round loops for a while, most lately this one, so the clock gets a look.
+    OutOfFuel(Option<SiteId>),
+    /// It is being stepped, and is about to run this statement.
+    AtStatement(SiteId),
+    Done,
+}
+
+/// The groups that a pack is running: so many in a row, in the order of their linear ids.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Groups {
+    /// The linear id of the first among the groups of the run.
+    pub first: u64,
+    /// Its id along each axis, counted from the run's first group.
+    pub first_id: [u32; 3],
+    pub count: usize,
+}
+
+#[derive(Clone)]
+pub struct Machine<'a> {
+    pub registers: Registers,
+    pub active: Mask,
+    /// The chunks of `active`.
+    pub chunks: Bits,
+    /// The lanes that hold work-items.
+    pub starting_lanes: Mask,
+    /// Lanes that wait to run, and where; the earliest is last.
+    waiting: Vec<(usize, Mask)>,
+    /// The earliest position that lanes wait at, or [`Self::STOP`].
+    pub next_waiting: usize,
+    /// How many more times it may go round a loop before it is [`State::OutOfFuel`].
+    pub fuel: u32,
+    /// How many it got last time. That starts small, so that a long pack is soon seen to be one.
+    last_fuel: u32,
+    /// How many times in a row it has gone round a loop that may spin with no lane leaving.
+    pub spins: u32,
+    /// How many meetings it has passed.
+    pub collectives_passed: u32,
+    pub state: State,
+    pc: usize,
+    /// Whether it is the only machine of its pack, so that it need not stop at a barrier.
+    pub is_alone: bool,
+    /// Whether other machines have some of its batch's lanes.
+    pub has_split: bool,
+
+    pub code: &'a Code,
+    /// The code's translation, if it has one, and what that keeps for this machine.
+    pub native: Option<&'a Native>,
+    pub frame: Frame,
+    pub run: &'a Run<'a>,
+    pub groups: Groups,
+    /// Which batch of its pack it is.
+    pub batch: usize,
+    pub local: Rc<Block>,
+    pub private: Rc<Block>,
+    pub notes: Rc<RefCell<ThreadOutput>>,
+    pub pack_observers: PackObservers<'a>,
+}
+
+impl<'a> Machine<'a> {
+    /// The position that a handler gives to stop the machine.
+    pub const STOP: usize = usize::MAX;
+
+    const FIRST_FUEL: u32 = 1 << 6;
+    const FULL_FUEL: u32 = 1 << 14;
+
+    /// Makes a machine and runs its prologue.
+    pub fn new(
+        run: &'a Run<'a>,
+        native: Option<&'a Native>,
+        batch: usize,
+        local: Rc<Block>,
+        private: Rc<Block>,
+        notes: Rc<RefCell<ThreadOutput>>,
+        pack_observers: PackObservers<'a>,
+    ) -> Self {
+        let code = run.code;
+        let mut machine = Machine {
+            registers: Registers::new(code.registers),
+            active: Mask::NONE,
+            chunks: Bits::default(),
+            starting_lanes: Mask::NONE,
+            waiting: Vec::new(),
+            next_waiting: Self::STOP,
+            fuel: Self::FIRST_FUEL,
+            last_fuel: Self::FIRST_FUEL,
+            spins: 0,
+            collectives_passed: 0,
+            state: State::Ready,
+            pc: 0,
+            is_alone: true,
+            has_split: false,
+            code,
+            native,
+            frame: native.map(|native| native.frame.clone()).unwrap_or_default(),
+            run,
+            groups: Groups::default(),
+            batch,
+            local,
+            private,
+            notes,
+            pack_observers,
+        };
+        run.presets.iter().for_each(|&(register, bits)| machine.registers.scalar(register).set(bits));
+        machine.activate(code.present[batch]);
+        machine.resume();
+        machine
+    }
+
+    /// Gets ready to run other groups from the start.
+    pub fn restart(&mut self, groups: Groups) {
+        let (layout, present) = (&self.code.layout, self.code.present[self.batch]);
+        let is_full = groups.count == layout.groups_per_pack;
+        self.activate(if is_full {
+            present
+        } else {
+            present & Mask::first(groups.count * layout.group_stride)
+        });
+        self.starting_lanes = self.active;
+        (self.groups, self.pc, self.state, self.collectives_passed) =
+            (groups, self.code.start, State::Ready, 0);
+        (self.is_alone, self.has_split) = (layout.batches_per_pack == 1, false);
+    }
+
+    /// Runs until the state changes.
+    pub fn resume(&mut self) {
+        let instructions = self.native.map_or(&self.code.instructions[..], |native| &native.instructions);
+        let mut pc = self.pc;
+        while let Some(instruction) = instructions.get(pc) {
+            // SAFETY: the code's handlers were chosen for this processor.
+            pc = unsafe { (instruction.handler)(self, instruction, pc) };
+        }
+    }
+
+    /// Runs one instruction by its own handler, and gives the position of the next.
+    #[inline(always)]
+    pub fn interpret(&mut self, pc: usize) -> usize {
+        let instruction = &self.code.instructions[pc];
+        // SAFETY: the code's handlers were chosen for this processor.
+        unsafe { (instruction.handler)(self, instruction, pc) }
+    }
+
+    /// Stops at the end of a loop, to go on there with a new breath.
+    #[cold]
+    pub fn refuel(&mut self, pc: usize) -> usize {
+        self.last_fuel = (2 * self.last_fuel).min(Self::FULL_FUEL);
+        self.fuel = self.last_fuel;
+        let site = self.code.loops.iter().find(|&&(end, _)| end == pc).and_then(|&(_, site)| site);
+        self.pause(State::OutOfFuel(site), pc)
+    }
+
+    /// Stops, to go on at `pc`.
+    #[inline]
+    pub fn pause(&mut self, state: State, pc: usize) -> usize {
+        (self.state, self.pc) = (state, pc);
+        Self::STOP
+    }
+
+    #[inline(always)]
+    pub fn activate(&mut self, lanes: Mask) {
+        (self.active, self.chunks) = (lanes, lanes.chunks());
+    }
+
+    /// Sends the active lanes to `target`, and gives the position to run next.
+    #[inline(always)]
+    pub fn go_to(&mut self, target: usize) -> usize {
+        if target < self.next_waiting { target } else { self.yield_to_waiting(target) }
+    }
+
+    #[inline(never)]
+    fn yield_to_waiting(&mut self, target: usize) -> usize {
+        self.park(target, self.active);
+        self.resume_waiting()
+    }
+
+    /// Lets lanes wait at `target`.
+    #[inline(always)]
+    pub fn park(&mut self, target: usize, lanes: Mask) {
+        let later = self.waiting.iter().rposition(|&(at, _)| at >= target);
+        match later {
+            Some(index) if self.waiting[index].0 == target => self.waiting[index].1 |= lanes,
+            _ => self.waiting.insert(later.map_or(0, |index| index + 1), (target, lanes)),
+        }
+        self.next_waiting = self.next_waiting.min(target);
+    }
+
+    /// Forgets the active lanes, and runs those that wait at the earliest position.
+    #[inline]
+    pub fn resume_waiting(&mut self) -> usize {
+        let Some((target, lanes)) = self.waiting.pop() else { return self.pause(State::Done, Self::STOP) };
+        self.next_waiting = self.waiting.last().map_or(Self::STOP, |&(at, _)| at);
+        self.activate(lanes);
+        self.spins = 0;
+        target
+    }
+
+    /// Moves the waiting lanes to a machine of their own, so that the active ones cannot hold them up.
+    pub fn split_off_waiting(&mut self) -> Option<Machine<'a>> {
+        if self.waiting.is_empty() {
+            return None;
+        }
+        (self.is_alone, self.has_split) = (false, true);
+        let mut rest = self.clone();
+        (self.waiting, self.next_waiting) = (Vec::new(), Self::STOP);
+        (rest.pc, rest.state) = (rest.resume_waiting(), State::Ready);
+        Some(rest)
+    }
+
+    /// The id of the pack's `group`th group along each axis.
+    pub fn group_id(&self, group: usize) -> [u32; 3] {
+        let within = if group == 0 {
+            self.groups.first_id
+        } else {
+            self.run.id_within(self.groups.first + group as u64)
+        };
+        [0, 1, 2].map(|axis| self.run.first_group[axis] + within[axis])
+    }
+
+    /// The global id of the work-item in a lane.
+    pub fn global_id(&self, lane: usize) -> [u64; 3] {
+        let (group, item) = self.code.layout.locate(self.batch, lane);
+        self.run.global_id(self.group_id(group), item)
+    }
+}

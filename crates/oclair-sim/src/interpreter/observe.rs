@@ -1,0 +1,92 @@
+//! How checkers and tools watch a launch. The engine knows none of them by name.
+//!
+//! Each event covers a whole batch. An access that no observer asked for costs one test of a flag.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use super::code::{AccessCode, CollectiveCode};
+use super::machine::Machine;
+use super::mask::Mask;
+use super::region::Region;
+use super::registers::Source;
+use super::run::Run;
+
+/// Watches one launch, on every thread.
+pub trait Observer: Sync {
+    /// Whether it wants to hear of the access at this index in the run's code.
+    fn wants_access(&self, _run: &Run<'_>, _index: usize) -> bool {
+        false
+    }
+
+    /// Whether it needs events in the very order in which they happen.
+    fn needs_one_thread(&self) -> bool {
+        false
+    }
+
+    /// A watcher for one pack, which will run many sets of groups, one after another.
+    fn pack_observer<'a>(&'a self, run: &'a Run<'a>) -> Option<Box<dyn PackObserver + 'a>>;
+}
+
+/// Hears what the batches of one pack do. Unless an event names its lanes, they are the active ones.
+pub trait PackObserver {
+    /// The pack starts on new groups; this is its first batch.
+    fn start(&mut self, _machine: &Machine<'_>) {}
+
+    /// Lanes pass the trace at this index in the code.
+    fn trace(&mut self, _machine: &Machine<'_>, _index: usize) {}
+
+    /// An access has been made.
+    fn access(&mut self, _machine: &Machine<'_>, _access: &AccessEvent<'_>) {}
+
+    /// Lanes arrive at a barrier, a group copy or a wait.
+    fn meet(&mut self, _machine: &Machine<'_>, _meet: &CollectiveCode) {}
+
+    /// Every work-item that will arrive at the meetings since the last release has done so.
+    fn release(&mut self, _machine: &Machine<'_>) {}
+
+    /// Lanes pass a fence.
+    fn fence(&mut self, _machine: &Machine<'_>, _flags: Source, _order: Source) {}
+
+    /// Some lanes come to a marked statement.
+    fn statement(&mut self, _machine: &Machine<'_>) {}
+
+    /// The groups have ended, or the launch has been stopped.
+    fn end(&mut self, _machine: &Machine<'_>) {}
+}
+
+pub struct AccessEvent<'e> {
+    pub code: &'e AccessCode,
+    pub region: &'e Region<'e>,
+    /// The lanes whose access was sound. Observers never see a faulty one.
+    pub lanes: Mask,
+}
+
+type AnyPackObserver<'a> = Box<dyn PackObserver + 'a>;
+
+/// The watchers of one pack.
+#[derive(Clone)]
+pub struct PackObservers<'a> {
+    all: Option<Rc<RefCell<Vec<AnyPackObserver<'a>>>>>,
+    /// For each access of the code, whether any wants it.
+    wanted: &'a [bool],
+}
+
+impl<'a> PackObservers<'a> {
+    pub fn new(run: &'a Run<'a>, observers: &'a [&'a dyn Observer], wanted: &'a [bool]) -> Self {
+        let all: Vec<_> = observers.iter().filter_map(|observer| observer.pack_observer(run)).collect();
+        Self { all: (!all.is_empty()).then(|| Rc::new(RefCell::new(all))), wanted }
+    }
+
+    #[inline(always)]
+    pub fn want_access(&self, index: usize) -> bool {
+        self.wanted.get(index) == Some(&true)
+    }
+
+    #[inline]
+    pub fn notify(&self, mut event: impl FnMut(&mut dyn PackObserver)) {
+        if let Some(all) = &self.all {
+            all.borrow_mut().iter_mut().for_each(|pack_observer| event(pack_observer.as_mut()));
+        }
+    }
+}

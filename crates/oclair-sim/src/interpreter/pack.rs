@@ -1,0 +1,156 @@
+//! The groups that one thread runs together, and the turns that their batches take.
+
+pub mod stepping;
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use super::faults::Fault;
+use super::machine::{Groups, Machine, State};
+use super::observe::{PackObserver, PackObservers};
+use super::run::{Run, ThreadOutput};
+use super::sub_groups;
+use crate::interpreter::jit::Native;
+use crate::memory::raw::{Block, OutOfMemory};
+
+pub struct Pack<'a> {
+    run: &'a Run<'a>,
+    /// One for each batch, and then any that have split off.
+    machines: Vec<Machine<'a>>,
+
+    is_sequential: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Progress {
+    Done,
+    /// It seems to be waiting for another pack.
+    Stalled,
+}
+
+impl<'a> Pack<'a> {
+    /// How many turns its spinning batches get before it counts as stalled.
+    const PATIENCE: u32 = 8;
+
+    pub fn new(
+        run: &'a Run<'a>,
+        native: Option<&'a Native>,
+        notes: &Rc<RefCell<ThreadOutput>>,
+        pack_observers: &PackObservers<'a>,
+    ) -> Result<Self, OutOfMemory> {
+        let (code, layout) = (run.code, run.code.layout);
+        let local = Rc::new(Block::zeroed((run.regions.local_bytes * layout.groups_per_pack) as u64)?);
+        let is_sequential = code.is_sequential();
+        let mut machines: Vec<Machine<'a>> = Vec::new();
+        for batch in 0..layout.batches_per_pack {
+            let private = match machines.last() {
+                Some(last) if is_sequential || code.private_bytes == 0 => last.private.clone(),
+                _ => Rc::new(Block::zeroed(code.private_bytes * layout.lanes as u64)?),
+            };
+            machines.push(Machine::new(
+                run,
+                native,
+                batch,
+                local.clone(),
+                private,
+                notes.clone(),
+                pack_observers.clone(),
+            ));
+        }
+        Ok(Self { run, machines, is_sequential })
+    }
+
+    /// Memory starts as zeros, so that reading what was never set gives the same on any number of threads.
+    pub fn restart(&mut self, groups: Groups) {
+        self.machines.truncate(self.run.code.layout.batches_per_pack);
+        self.run.regions.clear_local(self.machines[0].local.bytes());
+        for machine in &mut self.machines {
+            machine.restart(groups);
+            if !self.is_sequential {
+                machine.private.bytes().fill(0);
+            }
+        }
+        self.notify(|pack_observer, machine| pack_observer.start(machine));
+    }
+
+    /// Calls `on_refuel` now and then if that takes long.
+    pub fn advance(&mut self, on_refuel: &mut dyn FnMut()) -> Progress {
+        let progress = self.take_turns(on_refuel);
+        if progress == Progress::Done {
+            self.notify(|pack_observer, machine| pack_observer.end(machine));
+        }
+        progress
+    }
+
+    fn notify(&self, event: impl Fn(&mut dyn PackObserver, &Machine<'_>)) {
+        self.machines[0].pack_observers.notify(|pack_observer| event(pack_observer, &self.machines[0]));
+    }
+
+    fn take_turns(&mut self, on_refuel: &mut dyn FnMut()) -> Progress {
+        let mut idle_rounds = 0;
+        loop {
+            let (mut is_spinning, mut is_meeting) = (false, false);
+            idle_rounds += 1;
+            let mut next = 0;
+            while next < self.machines.len() {
+                if matches!(self.machines[next].state, State::Ready | State::Spinning) {
+                    let Some(state) = self.give_turn(next, on_refuel) else { return Progress::Done };
+                    if state != State::Spinning {
+                        idle_rounds = 0;
+                    }
+                }
+                is_spinning |= self.machines[next].state == State::Spinning;
+                is_meeting |= self.machines[next].state == State::AtBarrier;
+                next += 1;
+            }
+            if sub_groups::release(&mut self.machines) {
+                continue;
+            }
+            if is_spinning {
+                if idle_rounds >= Self::PATIENCE {
+                    return Progress::Stalled;
+                }
+            } else if is_meeting {
+                self.release();
+            } else {
+                return Progress::Done;
+            }
+        }
+    }
+
+    /// Those that have ended or are at another barrier will never come, so nobody waits for them.
+    fn release(&mut self) {
+        self.notify(|pack_observer, machine| pack_observer.release(machine));
+        self.wake(State::AtBarrier);
+    }
+
+    fn wake(&mut self, state: State) {
+        self.machines.iter_mut().filter(|it| it.state == state).for_each(|it| it.state = State::Ready);
+    }
+
+    /// Runs one machine until it ends or must wait. Gives `None` if the launch is out of time.
+    fn give_turn(&mut self, index: usize, on_refuel: &mut dyn FnMut()) -> Option<State> {
+        let machine = &mut self.machines[index];
+        if self.is_sequential {
+            machine.private.bytes().fill(0);
+        }
+        loop {
+            machine.resume();
+            let State::OutOfFuel(site) = machine.state else { break };
+            if self.run.is_out_of_time() {
+                if let Some((site, lane)) = site.zip(machine.active.lanes().next()) {
+                    machine.record(site, lane, Fault::Timeout);
+                }
+                return None;
+            }
+            on_refuel();
+        }
+        let state = machine.state;
+        if matches!(state, State::Spinning | State::AtSubGroupBarrier)
+            && let Some(rest) = machine.split_off_waiting()
+        {
+            self.machines.push(rest);
+        }
+        Some(state)
+    }
+}

@@ -1,0 +1,301 @@
+//! The registers of a batch.
+//!
+//! There are three files: scalars for uniform values, masks for varying truth values, and lines for varying
+//! numbers. They are cells, so an instruction may write a register that it reads.
+
+use std::cell::Cell;
+
+use super::mask::{CHUNK, CHUNKS, LANES, Mask, pack};
+use oclair_mir::scalar::Lane;
+use oclair_mir::ssa::ValueKind;
+
+/// A chunk of 32-bit lanes, or half a chunk of 64-bit ones.
+#[derive(Clone, Debug, Default)]
+#[repr(C, align(64))]
+pub struct Line(pub Cell<[u32; CHUNK]>);
+
+/// Where a value is: an index into the file that its kind and uniformity choose.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Register {
+    pub index: u32,
+    /// Masks the number of a chunk: all ones, or zero for a splat, whose one chunk serves for all.
+    pub spread: u8,
+}
+
+impl Register {
+    /// A splat that nothing writes.
+    pub const ZEROS: Register = Register { index: 0, spread: 0 };
+}
+
+/// A register of any file, for instructions that work lane by lane.
+#[derive(Clone, Copy, Debug)]
+pub enum Source {
+    Scalar(u32),
+    Lanes(ValueKind, Register),
+}
+
+impl Source {
+    pub fn register(self) -> Register {
+        match self {
+            Source::Scalar(index) => Register { index, spread: 0 },
+            Source::Lanes(_, register) => register,
+        }
+    }
+}
+
+/// How many of each kind of register some code uses.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct RegisterCounts {
+    pub scalars: u32,
+    pub masks: u32,
+    pub lines: u32,
+}
+
+impl RegisterCounts {
+    /// Room for [`Register::ZEROS`].
+    pub const RESERVED: RegisterCounts = RegisterCounts { scalars: 0, masks: 0, lines: 2 };
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Registers {
+    scalars: Box<[Cell<u64>]>,
+    masks: Box<[Cell<[u16; CHUNKS]>]>,
+    lines: Box<[Line]>,
+}
+
+/// A view takes in the most lines that a register can have, so that indexing it needs no check.
+const VIEW: usize = 2 * CHUNKS;
+
+impl Registers {
+    pub fn new(counts: RegisterCounts) -> Self {
+        Self {
+            scalars: vec![Cell::new(0); counts.scalars as usize].into(),
+            masks: vec![Cell::default(); counts.masks as usize].into(),
+            lines: vec![Line::default(); counts.lines as usize + VIEW].into(),
+        }
+    }
+
+    /// Where the scalars, the lines and the masks start.
+    #[inline(always)]
+    pub fn files(&self) -> [*const (); 3] {
+        [self.scalars.as_ptr().cast(), self.lines.as_ptr().cast(), self.masks.as_ptr().cast()]
+    }
+
+    #[inline(always)]
+    pub fn scalar(&self, index: u32) -> &Cell<u64> {
+        &self.scalars[index as usize]
+    }
+
+    #[inline(always)]
+    pub fn mask(&self, index: u32) -> Mask {
+        Mask(self.masks[index as usize].get())
+    }
+
+    #[inline(always)]
+    pub fn set_mask(&self, index: u32, mask: Mask) {
+        self.masks[index as usize].set(mask.0);
+    }
+
+    #[inline(always)]
+    pub fn get(&self, source: Source, lane: usize) -> u64 {
+        match source {
+            Source::Scalar(index) => self.scalar(index).get(),
+            Source::Lanes(kind, register) => self.view(kind, register).get(lane / CHUNK, lane),
+        }
+    }
+
+    #[inline(always)]
+    pub fn set(&self, target: Source, lane: usize, bits: u64) {
+        match target {
+            Source::Scalar(index) => self.scalar(index).set(bits),
+            Source::Lanes(kind, register) => self.view(kind, register).set(lane / CHUNK, lane, bits),
+        }
+    }
+
+    /// Those of `lanes` in which a truth value holds.
+    #[inline(always)]
+    pub fn where_true(&self, condition: Source, lanes: Mask) -> Mask {
+        match condition {
+            Source::Scalar(index) if self.scalar(index).get() == 0 => Mask::NONE,
+            Source::Scalar(_) => lanes,
+            Source::Lanes(_, register) => self.mask(register.index) & lanes,
+        }
+    }
+
+    /// The value in the first of `lanes`, and those of them that have it.
+    pub fn first_value(&self, source: Source, mut lanes: Mask) -> Option<(u64, Mask)> {
+        let value = self.get(source, lanes.lanes().next()?);
+        if let Source::Lanes(kind, register) = source {
+            let view = self.view(kind, register);
+            for chunk in lanes.chunks() {
+                lanes.0[chunk] &= match view {
+                    View::Narrow(..) => pack(view.chunk::<u32>(chunk).map(|bits| bits == value as u32)),
+                    _ => pack(view.chunk::<u64>(chunk).map(|bits| bits == value)),
+                };
+            }
+        }
+        Some((value, lanes))
+    }
+
+    /// Each value that some of the lanes hold, with those lanes.
+    pub fn by_value(&self, source: Source, mut rest: Mask) -> impl Iterator<Item = (u64, Mask)> {
+        std::iter::from_fn(move || self.first_value(source, rest).inspect(|&(_, lanes)| rest = rest - lanes))
+    }
+
+    /// The lanes of a varying number or a splat, for loops that go one lane at a time.
+    #[inline(always)]
+    pub fn flat(&self, register: Register) -> Flat<'_> {
+        let lines = self.lines_from(register.index);
+        // SAFETY: a line is 16 words in a cell with no padding, and cells of arrays are arrays of cells.
+        let words = unsafe { &*std::ptr::from_ref(lines).cast::<[Cell<u32>; VIEW * CHUNK]>() };
+        Flat { words, spread: (usize::from(register.spread) * CHUNK + CHUNK - 1) % LANES }
+    }
+
+    #[inline(always)]
+    fn lines_from(&self, index: u32) -> &[Line; VIEW] {
+        self.lines[index as usize..]
+            .first_chunk()
+            .unwrap_or_else(|| unreachable!("the file has a view to spare"))
+    }
+
+    /// The lanes of a varying value or a splat.
+    #[inline(always)]
+    pub fn view(&self, kind: ValueKind, register: Register) -> View<'_> {
+        let index = register.index as usize;
+        if kind == ValueKind::Bool {
+            return View::Mask(self.masks[index].as_array_of_cells());
+        }
+        let lines = self.lines_from(register.index);
+        let spread = usize::from(register.spread) % CHUNKS;
+        if kind == ValueKind::Bits64 { View::Wide(lines, spread) } else { View::Narrow(lines, spread) }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Flat<'a> {
+    words: &'a [Cell<u32>; VIEW * CHUNK],
+    /// Masks the number of a lane.
+    spread: usize,
+}
+
+impl Flat<'_> {
+    #[inline(always)]
+    pub fn get<T: Lane>(self, lane: usize) -> u64 {
+        let lane = lane & self.spread;
+        match T::KIND {
+            ValueKind::Bits64 => {
+                bytemuck::cast([self.words[lane % LANES * 2].get(), self.words[lane % LANES * 2 + 1].get()])
+            }
+            _ => self.words[lane % LANES].get().into(),
+        }
+    }
+
+    #[inline(always)]
+    pub fn set<T: Lane>(self, lane: usize, bits: u64) {
+        if T::KIND != ValueKind::Bits64 {
+            return self.words[lane % LANES].set(bits as u32);
+        }
+        let [first, second]: [u32; 2] = bytemuck::cast(bits);
+        self.words[lane % LANES * 2].set(first);
+        self.words[lane % LANES * 2 + 1].set(second);
+    }
+}
+
+/// The lanes of one register. Its variant is a constant wherever speed matters.
+#[derive(Clone, Copy)]
+pub enum View<'a> {
+    Mask(&'a [Cell<u16>; CHUNKS]),
+    Narrow(&'a [Line; VIEW], usize),
+    Wide(&'a [Line; VIEW], usize),
+}
+
+// These loops index on purpose: unlike `array::map`, they are sure to be compiled into their caller, with
+// the caller's vector instructions.
+#[allow(clippy::needless_range_loop)]
+impl View<'_> {
+    #[inline(always)]
+    pub fn chunk<T: Lane>(self, chunk: usize) -> [T; CHUNK] {
+        let mut values = [T::from_bits(0); CHUNK];
+        match self {
+            View::Mask(words) => {
+                let word = u32::from(words[chunk % CHUNKS].get());
+                for lane in 0..CHUNK {
+                    values[lane] = T::from_bits(u64::from(word & (1 << lane) != 0));
+                }
+            }
+            View::Narrow(lines, spread) => {
+                let words = lines[chunk & spread].0.get();
+                for lane in 0..CHUNK {
+                    values[lane] = T::from_bits(words[lane].into());
+                }
+            }
+            View::Wide(lines, spread) => {
+                let first = 2 * (chunk & spread);
+                let words: [u64; CHUNK] = bytemuck::cast([lines[first].0.get(), lines[first + 1].0.get()]);
+                for lane in 0..CHUNK {
+                    values[lane] = T::from_bits(words[lane]);
+                }
+            }
+        }
+        values
+    }
+
+    #[inline(always)]
+    pub fn set_chunk<T: Lane>(self, chunk: usize, values: [T; CHUNK]) {
+        let chunk = chunk % CHUNKS;
+        match self {
+            View::Mask(words) => {
+                let mut flags = [false; CHUNK];
+                for lane in 0..CHUNK {
+                    flags[lane] = values[lane].to_bits() != 0;
+                }
+                words[chunk].set(pack(flags));
+            }
+            View::Narrow(lines, _) => {
+                let mut words = [0; CHUNK];
+                for lane in 0..CHUNK {
+                    words[lane] = values[lane].to_bits() as u32;
+                }
+                lines[chunk].0.set(words);
+            }
+            View::Wide(lines, _) => {
+                let mut words = [0; CHUNK];
+                for lane in 0..CHUNK {
+                    words[lane] = values[lane].to_bits();
+                }
+                let [low, high]: [[u32; CHUNK]; 2] = bytemuck::cast(words);
+                lines[2 * chunk].0.set(low);
+                lines[2 * chunk + 1].0.set(high);
+            }
+        }
+    }
+
+    /// The bits of one lane of a chunk.
+    #[inline(always)]
+    pub fn get(self, chunk: usize, lane: usize) -> u64 {
+        let lane = lane % CHUNK;
+        match self {
+            View::Mask(words) => (words[chunk % CHUNKS].get() >> lane & 1).into(),
+            View::Narrow(lines, spread) => lines[chunk & spread].0.as_array_of_cells()[lane].get().into(),
+            View::Wide(lines, spread) => {
+                let words = lines[2 * (chunk & spread) + lane / 8].0.as_array_of_cells();
+                bytemuck::cast([words[lane % 8 * 2].get(), words[lane % 8 * 2 + 1].get()])
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub fn set(self, chunk: usize, lane: usize, bits: u64) {
+        let (chunk, lane) = (chunk % CHUNKS, lane % CHUNK);
+        match self {
+            View::Mask(words) => words[chunk].update(|word| word & !(1 << lane) | (bits as u16) << lane),
+            View::Narrow(lines, _) => lines[chunk].0.as_array_of_cells()[lane].set(bits as u32),
+            View::Wide(lines, _) => {
+                let words = lines[2 * chunk + lane / 8].0.as_array_of_cells();
+                let [first, second]: [u32; 2] = bytemuck::cast(bits);
+                words[lane % 8 * 2].set(first);
+                words[lane % 8 * 2 + 1].set(second);
+            }
+        }
+    }
+}

@@ -1,0 +1,215 @@
+//! Runs a box of equally sized work-groups on as many threads as are worth starting.
+
+use std::cell::RefCell;
+use std::collections::VecDeque;
+use std::ops::Range;
+use std::rc::Rc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::time::Instant;
+
+use super::code::Code;
+use super::faults::Faults;
+use super::machine::Groups;
+use super::observe::{Observer, PackObservers};
+use super::pack::{Pack, Progress};
+use super::region::Regions;
+use super::worker_pool::WorkerPool;
+use crate::limits::MAX_RUNNING_PRIVATE_BYTES;
+use crate::{NdRange, OutOfMemory};
+
+/// The most packs that one thread keeps waiting while it starts later ones.
+const MAX_STALLED: usize = 256;
+
+type NewPack<'f, 'a> = dyn Fn(&Rc<RefCell<ThreadOutput>>) -> Result<Pack<'a>, OutOfMemory> + Sync + 'f;
+
+pub struct Run<'a> {
+    /// Its position among the runs of its launch.
+    pub number: usize,
+    pub code: &'a Code,
+    pub range: &'a NdRange,
+    pub regions: Regions<'a>,
+    pub presets: Vec<(u32, u64)>,
+    pub first_group: [u32; 3],
+    pub group_counts: [u32; 3],
+    pub deadline: Option<Instant>,
+    /// Shared by the runs of a launch.
+    pub is_stopped: &'a AtomicBool,
+    /// Packs are taken in order, so a group may wait for an earlier one.
+    pub next_pack: AtomicU64,
+    /// No pack from this one on is taken.
+    pub pack_limit: AtomicU64,
+}
+
+/// What one thread has to tell.
+#[derive(Debug, Default)]
+pub struct ThreadOutput {
+    pub faults: Faults,
+    pub printed: Vec<Printed>,
+}
+
+impl ThreadOutput {
+    pub fn absorb(&mut self, other: ThreadOutput) {
+        self.faults.absorb(other.faults);
+        self.printed.extend(other.printed);
+    }
+
+    /// Takes what has been printed, in order.
+    pub fn take_printed(&mut self) -> impl Iterator<Item = u8> {
+        self.printed.sort_by_key(|printed| printed.order);
+        self.printed.drain(..).flat_map(|printed| printed.text)
+    }
+}
+
+#[derive(Debug)]
+pub struct Printed {
+    /// The group, how many meetings it had passed, and the work-item.
+    pub order: (u64, u32, usize),
+    pub text: Vec<u8>,
+}
+
+impl Run<'_> {
+    pub fn execute(&self, threads: usize, observers: &[&dyn Observer]) -> Result<ThreadOutput, OutOfMemory> {
+        let code = self.code;
+        let wanted = self.wanted_by(observers);
+        let native = code.translations.get(code, &wanted);
+        let new_pack = &|notes: &_| {
+            Pack::new(self, native.as_deref(), notes, &PackObservers::new(self, observers, &wanted))
+        };
+        let threads = if observers.iter().any(|observer| observer.needs_one_thread()) { 1 } else { threads };
+        let affordable = MAX_RUNNING_PRIVATE_BYTES / code.private_bytes_per_pack().max(1);
+        let threads = (threads as u64).min(self.packs()).min(affordable).max(1);
+        std::thread::scope(|scope| {
+            // A thread that cannot be started only leaves more for the others.
+            let start = |_| {
+                let work = move || self.work(threads, new_pack, &mut |_| {});
+                std::thread::Builder::new().name("oclair".into()).spawn_scoped(scope, work).ok()
+            };
+            let (mut pool, mut helpers) = (WorkerPool::new(self.packs(), threads), Vec::new());
+            let mut recruit = |finished| helpers.extend((0..pool.recruits(finished)).filter_map(start));
+            let mut notes = self.work(threads, new_pack, &mut recruit)?;
+            for helper in helpers {
+                let theirs = helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+                notes.absorb(theirs);
+            }
+            Ok(notes)
+        })
+    }
+
+    /// For each access of the code, whether any observer wants to hear of it.
+    pub fn wanted_by(&self, observers: &[&dyn Observer]) -> Vec<bool> {
+        let is_wanted = |index| observers.iter().any(|observer| observer.wants_access(self, index));
+        (0..if observers.is_empty() { 0 } else { self.code.accesses.len() }).map(is_wanted).collect()
+    }
+
+    /// Calls `now_and_then` with the number of packs that this thread has run.
+    fn work(
+        &self,
+        threads: u64,
+        new_pack: &NewPack<'_, '_>,
+        now_and_then: &mut dyn FnMut(u64),
+    ) -> Result<ThreadOutput, OutOfMemory> {
+        let notes = Rc::default();
+        let result = self.work_through_packs(threads, &notes, new_pack, now_and_then);
+        self.is_stopped.fetch_or(result.is_err(), Ordering::Relaxed);
+        result.map(|()| notes.take())
+    }
+
+    fn work_through_packs(
+        &self,
+        threads: u64,
+        notes: &Rc<RefCell<ThreadOutput>>,
+        new_pack: &NewPack<'_, '_>,
+        now_and_then: &mut dyn FnMut(u64),
+    ) -> Result<(), OutOfMemory> {
+        let (mut claimed, mut idle, mut stalled) = (0..0, None, VecDeque::new());
+        let mut finished = 0u64;
+        while !self.was_stopped() {
+            if claimed.is_empty() && stalled.len() < MAX_STALLED {
+                claimed = self.claim(threads);
+            }
+            if let Some(number) = claimed.next() {
+                let mut pack = idle.take().map_or_else(|| new_pack(notes), Ok)?;
+                pack.restart(self.groups_of(number));
+                if finished & finished.wrapping_sub(1) == 0 || finished.is_multiple_of(64) {
+                    now_and_then(finished);
+                }
+                match pack.advance(&mut || now_and_then(finished)) {
+                    Progress::Done => idle = Some(pack),
+                    Progress::Stalled => stalled.push_back(pack),
+                }
+                finished += 1;
+            } else if stalled.is_empty() {
+                break;
+            }
+            if !stalled.is_empty() {
+                std::thread::yield_now();
+                stalled.retain_mut(|pack| pack.advance(&mut || now_and_then(finished)) == Progress::Stalled);
+            }
+        }
+        Ok(())
+    }
+
+    /// Takes several packs at a time while many are left, so that threads seldom touch the counter.
+    fn claim(&self, threads: u64) -> Range<u64> {
+        let end = self.packs().min(self.pack_limit.load(Ordering::Relaxed));
+        let left = end.saturating_sub(self.next_pack.load(Ordering::Relaxed));
+        if left == 0 || self.is_out_of_time() {
+            return 0..0;
+        }
+        let count = if self.code.may_spin { 1 } else { (left / (8 * threads)).clamp(1, 64) };
+        let first = self.next_pack.fetch_add(count, Ordering::Relaxed);
+        first..(first + count).min(end)
+    }
+
+    pub fn is_out_of_time(&self) -> bool {
+        if self.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+            self.is_stopped.store(true, Ordering::Relaxed);
+        }
+        self.was_stopped()
+    }
+
+    pub fn was_stopped(&self) -> bool {
+        self.is_stopped.load(Ordering::Relaxed)
+    }
+
+    pub fn groups(&self) -> u64 {
+        self.group_counts.iter().map(|&count| u64::from(count)).product()
+    }
+
+    pub fn packs(&self) -> u64 {
+        self.groups().div_ceil(self.code.layout.groups_per_pack as u64)
+    }
+
+    pub fn groups_of(&self, pack: u64) -> Groups {
+        let per_pack = self.code.layout.groups_per_pack as u64;
+        let first = pack * per_pack;
+        Groups { first, first_id: self.id_within(first), count: per_pack.min(self.groups() - first) as usize }
+    }
+
+    /// The id, counted from the first group, of the group at a linear position.
+    pub fn id_within(&self, linear: u64) -> [u32; 3] {
+        let [x, y, _] = self.group_counts.map(u64::from);
+        if linear < x {
+            [linear as u32, 0, 0]
+        } else {
+            [linear % x, linear / x % y, linear / x / y].map(|id| id as u32)
+        }
+    }
+
+    /// [`Self::id_within`] of the next group.
+    pub fn id_after(&self, [x, y, z]: [u32; 3]) -> [u32; 3] {
+        match self.group_counts {
+            [width, ..] if x + 1 < width => [x + 1, y, z],
+            [_, height, _] if y + 1 < height => [0, y + 1, z],
+            _ => [0, 0, z + 1],
+        }
+    }
+
+    /// The global id of the work-item at a linear position in a group.
+    pub fn global_id(&self, group: [u32; 3], item: usize) -> [u64; 3] {
+        let local = self.code.key.mir.local_id(item);
+        [0, 1, 2].map(|axis| {
+            self.range.offset[axis] + u64::from(group[axis]) * self.range.local[axis] + u64::from(local[axis])
+        })
+    }
+}

@@ -1,0 +1,58 @@
+//! Meetings of sub-groups, which wait for nobody else.
+//!
+//! A sub-group lies in one batch, whose lanes meet as early as they can, so usually there is nothing to do.
+//! Only where work-items run one at a time, or a batch has split, is one spread over several machines.
+
+use rustc_hash::FxHashSet;
+
+use super::code::Instruction;
+use super::machine::{Machine, State};
+use super::mask::Mask;
+
+pub fn meet(machine: &mut Machine<'_>, instruction: &Instruction, pc: usize) -> usize {
+    machine.pack_observers.notify(|pack_observer| {
+        pack_observer.meet(machine, &machine.code.collectives[instruction.detail as usize])
+    });
+    let is_spread = machine.has_split || machine.code.layout.is_scalar();
+    if is_spread { machine.pause(State::AtSubGroupBarrier, pc + 1) } else { pc + 1 }
+}
+
+/// Lets the sub-groups go on that have no work-item still on its way, and says whether there were any.
+/// Every machine has had its turn.
+pub fn release(machines: &mut Vec<Machine<'_>>) -> bool {
+    if !machines.iter().any(|machine| machine.state == State::AtSubGroupBarrier) {
+        return false;
+    }
+    let on_their_way = machines.iter().filter(|machine| machine.state == State::Spinning);
+    let awaited: FxHashSet<_> =
+        on_their_way.flat_map(|machine| machine.active.lanes().map(|lane| machine.sub_group(lane))).collect();
+    let mut any = false;
+    for index in 0..machines.len() {
+        let machine = &mut machines[index];
+        if machine.state != State::AtSubGroupBarrier {
+            continue;
+        }
+        let free: Mask =
+            machine.active.lanes().filter(|&lane| !awaited.contains(&machine.sub_group(lane))).collect();
+        if free.is_empty() {
+            continue;
+        }
+        let held = (free != machine.active).then(|| {
+            let mut held = machine.clone();
+            held.activate(machine.active - free);
+            held
+        });
+        machine.activate(free);
+        (machine.state, any) = (State::Ready, true);
+        machines.extend(held);
+    }
+    any
+}
+
+impl Machine<'_> {
+    /// Which of the pack's groups a lane is in, and which of that group's sub-groups.
+    fn sub_group(&self, lane: usize) -> (usize, usize) {
+        let (group, item) = self.code.layout.locate(self.batch, lane);
+        (group, item / self.code.key.mir.sub_group_size as usize)
+    }
+}
