@@ -22,7 +22,6 @@ use serde::{Deserialize, Serialize};
 )]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
-
 pub enum Kind {
     /// An access outside the buffer, array, member array or row that the pointer came from.
     OutOfBounds,
@@ -40,7 +39,7 @@ pub enum Kind {
     BarrierDivergence,
     /// A group copy with differing arguments, never waited for, or whose data is touched too early.
     AsyncCopy,
-    /// An unset value decides a branch or an address, or is stored to global memory.
+    /// An uninitialised value decides a branch or an address, or is stored to global memory.
     Uninitialized,
     /// A wrong use of the host API.
     ApiMisuse,
@@ -52,7 +51,6 @@ pub enum Kind {
 
 /// A defect. Repeats at one place are one finding.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-
 pub struct Finding {
     /// What sort of defect it is.
     pub kind: Kind,
@@ -91,9 +89,8 @@ impl Finding {
     }
 }
 
-/// A stretch of one source line. It carries the line, so a finding can be shown without its program.
+/// A range of one source line. It carries the line's text, so a finding can be shown without its program.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-
 pub struct Location {
     /// The file's name.
     pub file: String,
@@ -105,7 +102,7 @@ pub struct Location {
     pub end_column: u32,
     /// The text of the line.
     pub source: String,
-    /// What to say under the stretch.
+    /// The label to show under the range.
     pub label: String,
 }
 

@@ -21,7 +21,8 @@ pub fn render<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> String {
     findings.into_iter().flat_map(line).map(|line| line + "\n").collect()
 }
 
-/// Reads a report back, with a result for each line, so that one cut short by a crash spoils no other.
+/// Reads a report back. Each line has its own result, so a line cut short by a crash does not lose the
+/// others.
 pub fn parse(report: &str) -> impl Iterator<Item = serde_json::Result<Finding>> {
     report.lines().filter(|line| !line.is_empty()).map(serde_json::from_str)
 }

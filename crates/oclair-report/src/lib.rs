@@ -1,4 +1,5 @@
-//! Findings as typed data: how they are merged, suppressed and rendered. It does not know how they were found.
+//! Findings and profiles as typed data: how they are merged, suppressed and rendered. It does not know how
+//! they were found or counted.
 //!
 //! This crate is internal to oclair and has no stable interface.
 
@@ -7,6 +8,7 @@
 mod finding;
 pub mod json_lines;
 mod merge;
+pub mod profile;
 pub mod sarif;
 mod suppress;
 #[cfg(test)]

@@ -12,7 +12,7 @@ pub struct Findings(BTreeMap<Identity, Finding>);
 /// What repeats of one defect share. The fields are in sorting order.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 struct Identity {
-    /// File, line, column and text. The text tells apart programs that were built under one name.
+    /// File, line, column and text. The text distinguishes programs that were built under one name.
     places: Vec<(String, u32, u32, String)>,
     kind: Kind,
     kernel: String,

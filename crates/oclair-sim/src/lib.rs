@@ -1,33 +1,49 @@
-//! The virtual device: runs IR for many work-items at a time, and reports what they do wrong.
+//! The simulator: runs kernels for many work-items at a time, and reports what they do wrong.
 //!
 //! This crate is internal to oclair and has no stable interface.
 //!
-//! A [`Program`] wraps a module. Its first [`Kernel::launch`] of each shape turns a kernel into one MIR
-//! of scalar operations, optimises that, and emits code whose every instruction serves a whole batch of
-//! work-items. `docs/architecture.md` explains each step.
+//! A [`Program`] wraps an IR module. [`Kernel::launch`] lowers a kernel to MIR, optimises it and generates
+//! interpreter code, which is cached by its specialisation key. `docs/architecture.md` explains each step.
+//!
+//! Four words are this crate's own:
+//!
+//! - A *batch* is up to 256 work-items that execute each instruction together, one in each lane.
+//! - A *chunk* is 16 consecutive lanes of a batch, which the interpreter handles as one SIMD vector.
+//! - A *pack* is what one thread runs at a time: one work-group, or several small ones that share a batch.
+//! - A *run* is the work-groups of a launch that have the same size, and so the same code. Most launches have one.
+//!
+//! Each module uses only those above it:
+//!
+//! | Module | Its job |
+//! |---|---|
+//! | `memory` | Buffers and images, and the only code that touches their bytes |
+//! | `config` | The ND-range, the choice of checks and engine, and the device's limits |
+//! | `error` | Why a program or a launch is refused |
+//! | `interpreter` | Runs code for batches of work-items on a pool of threads, and calls the JIT |
+//! | `codegen` | MIR to the interpreter's code |
+//! | `diagnostics` | Source positions, names and wording for findings |
+//! | `checkers` | Finds races, barrier divergence, misused copies and uses of uninitialised values |
+//! | `trace` | Counts for profiles, and events for users' observers |
+//! | `launch` | Programs, kernels and options, and the steps of a launch |
+//! | [`debug`] | Runs a launch under a debugger |
 
 #![warn(clippy::panic, clippy::unwrap_used, clippy::print_stdout, clippy::print_stderr, clippy::exit)]
 
-mod checks;
+mod checkers;
 mod codegen;
+mod config;
 pub mod debug;
-mod describe;
-pub mod image;
+mod diagnostics;
+mod error;
 mod interpreter;
 mod launch;
-mod launcher;
-mod limits;
 mod memory;
-mod options;
-pub mod profile;
-mod program;
-mod specialisation;
 mod trace;
 
-pub use checks::footprint::{Footprint, Overlap};
-pub use launch::{Argument, LaunchError, NdRange, Outcome};
-pub use limits::Excess;
-pub use memory::{Buffer, OutOfMemory, OutOfRange, Snapshot};
-pub use options::{Checks, Counting, Engine, Options};
-pub use program::{Kernel, Program, ProgramError};
+pub use checkers::footprint::{Footprint, Overlap};
+pub use config::limits::LimitError;
+pub use config::{Checks, Counting, Engine, NdRange};
+pub use error::{LaunchError, ProgramError};
+pub use launch::{Argument, Kernel, Options, Outcome, Program};
+pub use memory::{Buffer, OutOfMemory, OutOfRange, Snapshot, image};
 pub use trace::Observers;

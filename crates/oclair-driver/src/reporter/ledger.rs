@@ -6,7 +6,7 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use oclair_sim::profile::Profile;
+use oclair_report::profile::Profile;
 
 use super::{profiles, warn};
 use crate::exit;

@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use oclair_sim::profile::Profile;
+use oclair_report::profile::Profile;
 
 use super::output::{WriteError, append, is_stream, rewrite, to_stderr, with_locked};
 use crate::settings::Tools;

@@ -9,7 +9,7 @@ use std::collections::BinaryHeap;
 use super::Divergence;
 use crate::interpreter::mask::CHUNK;
 use crate::interpreter::registers::{Register, RegisterCounts};
-use crate::specialisation::BatchLayout;
+use crate::interpreter::specialisation::BatchLayout;
 use oclair_mir::ssa::{
     Aliases, Block, BlockId, Cfg, Mir, Node, NodeId, Op, SideTable, Terminator, ValueKind,
 };
@@ -50,7 +50,7 @@ impl Class {
     fn register(self, index: u32) -> Register {
         Register {
             index,
-            spread: if matches!(self, Class::NarrowSplat | Class::WideSplat) { 0 } else { u8::MAX },
+            chunk_mask: if matches!(self, Class::NarrowSplat | Class::WideSplat) { 0 } else { u8::MAX },
         }
     }
 }

@@ -11,7 +11,7 @@ use oclair_mir::analysis::{AccessInfo, LaneStrides};
 
 use crate::interpreter::code::*;
 use crate::interpreter::instruction_info::{Computation, InstructionInfo, Opcode};
-use crate::interpreter::registers::{Register, Source};
+use crate::interpreter::registers::{Operand, Register};
 use crate::interpreter::{access, atomic, effects, moves, queries, sub_groups};
 use oclair_mir::ssa::{
     BlockId, Cfg, CollectiveOp, Mir, Node, NodeId, Op, Primitive, SideTable, ValueKind, access_operand,
@@ -42,14 +42,14 @@ impl Emitter<'_> {
         Class::of(self.mir, self.divergence, node)
     }
 
-    fn source(&self, node: NodeId) -> Source {
+    fn source(&self, node: NodeId) -> Operand {
         match self.class(node) {
-            Class::Scalar => Source::Scalar(self.register(node).index),
-            _ => Source::Lanes(self.mir[node].kind, self.register(node)),
+            Class::Scalar => Operand::Scalar(self.register(node).index),
+            _ => Operand::Lanes(self.mir[node].kind, self.register(node)),
         }
     }
 
-    fn sources(&self, nodes: &[NodeId]) -> Vec<Source> {
+    fn sources(&self, nodes: &[NodeId]) -> Vec<Operand> {
         nodes.iter().map(|&node| self.source(node)).collect()
     }
 
@@ -161,7 +161,7 @@ impl Emitter<'_> {
                     CollectiveCode { index, collective, site, flags, operands: self.sources(operands) };
                 let is_sub_group = collective == CollectiveOp::Barrier(Collective::SubGroup);
                 (
-                    if is_sub_group { sub_groups::meet } else { effects::meet },
+                    if is_sub_group { sub_groups::barrier } else { effects::collective },
                     push(&mut self.code.collectives, meet),
                 )
             }
@@ -222,7 +222,7 @@ impl Emitter<'_> {
         let rest = &operands[access_operand::LEN..];
         let part =
             |&node: &NodeId| if let Op::Component(k) = self.mir[node].op { Some((k, node)) } else { None };
-        let parts: Vec<(u8, NodeId)> = match op {
+        let components: Vec<(u8, NodeId)> = match op {
             Op::Load(_) => following.iter().map_while(part).collect(),
             Op::Store(_) => (0..).zip(rest.iter().copied()).collect(),
             _ => Vec::new(),
@@ -248,9 +248,9 @@ impl Emitter<'_> {
             index_step: self.strides.get(self.mir[operands[access_operand::OFFSET]].operands[1]),
             leaves_subobject: (self.mir.as_constant(leaves_subobject) != Some(0))
                 .then(|| self.source(leaves_subobject)),
-            window: self.source(operands[access_operand::SUBOBJECT]),
+            subobject: self.source(operands[access_operand::SUBOBJECT]),
             subobject_offset: self.address(operands[access_operand::SUBOBJECT_OFFSET])?,
-            parts: parts
+            components: components
                 .iter()
                 .map(|&(k, node)| AccessComponent {
                     at: u32::from(k) * u32::from(access.size),

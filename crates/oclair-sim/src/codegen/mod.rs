@@ -8,10 +8,11 @@ mod regions;
 use oclair_ir as ir;
 use oclair_mir::analysis::{Divergence, KernelTraits, LaneStrides, access_info};
 
+use crate::config::Engine;
+use crate::config::limits::{LimitError, MAX_RUNNING_PRIVATE_BYTES};
+use crate::error::LaunchError;
 use crate::interpreter::code::Code;
-use crate::limits::{Excess, MAX_RUNNING_PRIVATE_BYTES};
-use crate::specialisation::{BatchLayout, SpecialisationKey};
-use crate::{Engine, LaunchError};
+use crate::interpreter::specialisation::{BatchLayout, SpecialisationKey};
 use oclair_mir::ssa::{Cfg, Mir};
 
 pub fn generate(mut mir: Mir, module: &ir::Module, key: &SpecialisationKey) -> Result<Code, LaunchError> {
@@ -45,7 +46,7 @@ pub fn generate(mut mir: Mir, module: &ir::Module, key: &SpecialisationKey) -> R
     }
     .finish();
     if code.private_bytes_per_pack() > MAX_RUNNING_PRIVATE_BYTES {
-        return Err(Excess::GroupPrivateMemory.into());
+        return Err(LimitError::GroupPrivateMemory.into());
     }
     Ok(code)
 }

@@ -3,9 +3,9 @@
 use oclair_ir::{self as ir, AddressSpace};
 use rustc_hash::FxHashMap;
 
-use crate::LaunchError;
+use crate::config::limits::{LimitError, MAX_PRIVATE_BYTES};
+use crate::error::LaunchError;
 use crate::interpreter::code::RegionCode;
-use crate::limits::{Excess, MAX_PRIVATE_BYTES};
 use oclair_mir::ssa::{Mir, Object, Op, Region, RegionId, SideTable};
 
 pub struct Regions {
@@ -52,7 +52,7 @@ impl Regions {
             regions.used.push(RegionCode { id, region, size, private_start, shadow_start });
         }
         if own_bytes > MAX_PRIVATE_BYTES {
-            return Err(Excess::PrivateMemory.into());
+            return Err(LimitError::PrivateMemory.into());
         }
         Ok(regions)
     }

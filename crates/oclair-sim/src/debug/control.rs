@@ -4,18 +4,18 @@ use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use oclair_ir::{AddressSpace, FileId, FunctionId, Module, Span};
+use oclair_mir::ssa::SiteId;
+use oclair_report::Finding;
 
 use super::evaluate::Rights;
 use super::groups::{GroupKey, Paused};
 use super::scout::Errand;
 use super::{Breakpoints, Byte, Debugger, Expression, Reason, Resume};
-use crate::LaunchError;
-use crate::checks::Checkers;
-use crate::describe::Describer;
+use crate::checkers::Checkers;
+use crate::diagnostics::Describer;
+use crate::error::LaunchError;
 use crate::interpreter::machine::State;
 use crate::interpreter::pack::stepping::Turn;
-use oclair_mir::ssa::SiteId;
-use oclair_report::Finding;
 
 /// How many rounds a group spins before it is taken to be waiting for another.
 const PATIENCE: u32 = 64;
@@ -345,7 +345,7 @@ impl Paused<'_> {
         let (module, kernel) = (self.kernel().program().module(), self.kernel().signature());
         let describer = Describer { module, kernel, run: part.stepped };
         let notes = part.notes.borrow();
-        let findings = Checkers::new(&[], self.launcher.options)
+        let findings = Checkers::new(&[], self.launcher.options.for_checkers())
             .findings(&[describer], std::slice::from_ref(&notes.faults));
         findings.into_iter().find(|finding| self.control.is_new(finding))
     }

@@ -7,19 +7,23 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use oclair_mir::ssa::SiteId;
+
 use super::WorkItem;
 use super::control::Control;
 use super::scout::Errand;
-use crate::checks::Checkers;
+use crate::checkers::Checkers;
+use crate::config::NdRange;
+use crate::error::LaunchError;
 use crate::interpreter::code::{Action, Code};
 use crate::interpreter::faults::Faults;
 use crate::interpreter::machine::State;
 use crate::interpreter::observe::{Observer, PackObservers};
 use crate::interpreter::pack::Pack;
 use crate::interpreter::run::{Run, ThreadOutput};
-use crate::launcher::{GroupBox, Launcher};
-use crate::{Buffer, Kernel, LaunchError, NdRange};
-use oclair_mir::ssa::SiteId;
+use crate::launch::Kernel;
+use crate::launch::launcher::{GroupBox, Launcher};
+use crate::memory::Buffer;
 
 /// A launch under a debugger.
 pub struct Paused<'a> {

@@ -3,14 +3,14 @@
 use std::ops::Range;
 
 use oclair_ir::{self as ir, AddressSpace};
+use oclair_mir::ssa::{Object, SiteId};
 
 use super::{Byte, Name};
-use crate::Kernel;
-use crate::describe::Describer;
+use crate::diagnostics::Describer;
 use crate::interpreter::machine::{Machine, State};
 use crate::interpreter::region::{Memory, Region};
+use crate::launch::Kernel;
 use crate::memory::raw::Bytes;
-use oclair_mir::ssa::{Object, SiteId};
 
 /// A work-item of a group that is being stepped.
 #[derive(Clone, Copy)]

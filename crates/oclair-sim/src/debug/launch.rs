@@ -4,18 +4,22 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use oclair_mir::Specialisation;
+use oclair_mir::lower::Marks;
+use oclair_report::Findings;
 use rustc_hash::FxHashSet;
 
 use super::Debugger;
 use super::groups::{Part, Paused};
-use crate::checks::Checkers;
-use crate::describe::Describer;
+use crate::checkers::Checkers;
+use crate::config::{Counting, Engine, NdRange};
+use crate::diagnostics::Describer;
+use crate::error::LaunchError;
 use crate::interpreter::code::{AccessCode, Code};
-use crate::launcher::{Launcher, boxes};
-use crate::specialisation::SpecialisationKey;
-use crate::{Argument, Buffer, Counting, Engine, Kernel, LaunchError, NdRange, Observers, Options, Outcome};
-use oclair_mir::lower::Marks;
-use oclair_report::Findings;
+use crate::interpreter::specialisation::SpecialisationKey;
+use crate::launch::launcher::{Launcher, boxes};
+use crate::launch::{Argument, Kernel, Options, Outcome};
+use crate::memory::Buffer;
+use crate::trace::Observers;
 
 impl Kernel {
     /// Like [`Self::launch_among`] with no time limit, profile or observers.
@@ -49,7 +53,7 @@ impl Kernel {
         let runs = runs.collect::<Result<Vec<_>, _>>()?;
 
         // One set of checkers watches both codes, so a race between a stepped group and another is found.
-        let checkers = Checkers::new(&runs, options);
+        let checkers = Checkers::new(&runs, options.for_checkers());
         let observers = checkers.observers();
         let (plain, stepped) = runs.split_at(boxes.len());
         let wanted: Vec<_> = stepped.iter().map(|run| run.wanted_by(&observers)).collect();

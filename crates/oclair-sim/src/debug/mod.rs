@@ -13,12 +13,11 @@ mod launch;
 mod scout;
 
 use oclair_ir as ir;
-
 pub use oclair_mir::lower::{Breakpoint, Expression, Name};
+use oclair_report::Finding;
 
 pub use self::groups::Paused;
 pub use self::inspect::{Allocation, Frame, WorkItem};
-use oclair_report::Finding;
 
 /// Decides what a launch does whenever it stops.
 pub trait Debugger {

@@ -8,20 +8,21 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use oclair_ir::{AddressSpace, Module, Position, Span};
+use oclair_mir::lower::Marks;
+use oclair_report::{Finding, Kind, Location};
 
 use super::control::{Trap, Watch};
 use super::groups::{GroupKey, Paused};
 use super::inspect::read_bytes;
-use crate::checks::Checkers;
-use crate::describe::Describer;
+use crate::checkers::Checkers;
+use crate::diagnostics::Describer;
+use crate::error::LaunchError;
 use crate::interpreter::code::Code;
 use crate::interpreter::machine::Machine;
 use crate::interpreter::observe::{Observer, PackObserver};
 use crate::interpreter::run::Run;
+use crate::memory::OutOfMemory;
 use crate::memory::raw::{Block, Bytes};
-use crate::{LaunchError, OutOfMemory};
-use oclair_mir::lower::Marks;
-use oclair_report::{Finding, Kind, Location};
 
 /// A scout takes no more packs after this long. Plain code then runs what it has cleared, and cannot be
 /// interrupted meanwhile.
@@ -96,7 +97,7 @@ impl Paused<'_> {
         let watches = self.control.watches.iter().filter(is_shared).collect();
         let lookout =
             Lookout { watches, hit: u64::MAX.into(), cleared: Mutex::new((packs.start, BTreeSet::new())) };
-        let checkers = Checkers::new(std::slice::from_ref(run), self.launcher.options);
+        let checkers = Checkers::new(std::slice::from_ref(run), self.launcher.options.for_checkers());
         let mut observers = checkers.observers();
         observers.push(&lookout);
         let notes = std::thread::scope(|scope| {

@@ -1,10 +1,10 @@
 //! Finds the region that a device address belongs to.
 
 use oclair_ir::Access;
+use oclair_mir::ssa::Mir;
 
 use super::region::Region;
 use crate::memory::{FIRST_LAUNCH_ADDRESS, SPACING};
-use oclair_mir::ssa::Mir;
 
 /// How far outside a shared allocation a pointer still counts as its own. These lie among the host's objects,
 /// so anything further is more likely a pointer to one of those, or to freed memory.

@@ -5,9 +5,9 @@ use oclair_ir::{AtomicOp, Scalar};
 use super::access::{Index, Offsets, Word};
 use super::code::{AccessCode, Action, AtomicCode, Instruction};
 use super::machine::Machine;
-use super::mask::{Bits, CHUNK, Mask, pack};
+use super::mask::{CHUNK, Mask, SetBits, pack};
 use super::region::{Memory, Region, Storage};
-use super::registers::Source;
+use super::registers::Operand;
 
 pub fn atomic(machine: &mut Machine<'_>, instruction: &Instruction, pc: usize) -> usize {
     let code = &machine.code.accesses[instruction.detail as usize];
@@ -55,8 +55,8 @@ fn apply<W: Word, I: Index>(
         .to_bits()
     };
     let expects = |old: u64, chunk: usize| match operands[0] {
-        Source::Scalar(_) => registers.get(operands[0], 0) == old,
-        Source::Lanes(kind, register) => {
+        Operand::Scalar(_) => registers.get(operands[0], 0) == old,
+        Operand::Lanes(kind, register) => {
             pack(registers.view(kind, register).chunk::<W>(chunk).map(|it| it.to_bits() == old))
                 & lanes.0[chunk]
                 != 0
@@ -64,18 +64,18 @@ fn apply<W: Word, I: Index>(
     };
     let take_turns = |old: u64, chunk: usize| match (atomic.op, result) {
         // In a loop that many lanes retry, one swap succeeds in each turn, and whole chunks fail.
-        (AtomicOp::CompareExchange, Some(Source::Lanes(kind, result)))
+        (AtomicOp::CompareExchange, Some(Operand::Lanes(kind, result)))
             if lanes.0[chunk] == machine.active.0[chunk] && !expects(old, chunk) =>
         {
             registers.view(kind, result).set_chunk(chunk, [W::from_bits(old); CHUNK]);
             old
         }
-        _ => Bits(lanes.0[chunk]).map(|lane| chunk * CHUNK + lane).fold(old, take_turn),
+        _ => SetBits(lanes.0[chunk]).map(|lane| chunk * CHUNK + lane).fold(old, take_turn),
     };
     let mut is_sound = !offsets.may_be_misaligned(region.address, code, machine.chunks);
 
     // Lanes that share an address take their turns on a copy, which then replaces the word in one step.
-    if let (Storage::Shared(bytes), Source::Scalar(_)) = (region.storage, code.offset.index)
+    if let (Storage::Shared(bytes), Operand::Scalar(_)) = (region.storage, code.offset.index)
         && W::update(bytes, offsets.of_lane(0) as usize, |old| lanes.chunks().fold(old, take_turns)).is_some()
     {
         return is_sound;

@@ -3,18 +3,18 @@
 use std::sync::OnceLock;
 
 use oclair_ir::{Arena, AtomicOp, Scalar};
+use oclair_mir::analysis::{AccessInfo, DataDependence};
+use oclair_mir::ssa::{
+    Access, Addressing, CollectiveOp, Defect, Input, Object, Op, Region, RegionId, Site, SiteId, TracePoint,
+    ValueKind,
+};
 
 use super::instruction_info::InstructionInfo;
+use super::jit::Translations;
 use super::machine::Machine;
 use super::mask::{CHUNK, CHUNKS, Mask};
-use super::registers::{Register, RegisterCounts, Source};
-use crate::interpreter::jit::Translations;
-use crate::specialisation::{BatchLayout, SpecialisationKey};
-use oclair_mir::analysis::{AccessInfo, DataDependence};
-use oclair_mir::ssa::TracePoint;
-use oclair_mir::ssa::{
-    Access, Addressing, CollectiveOp, Defect, Input, Object, Op, Region, RegionId, Site, SiteId, ValueKind,
-};
+use super::registers::{Operand, Register, RegisterCounts};
+use super::specialisation::{BatchLayout, SpecialisationKey};
 
 /// Runs one instruction, at position `pc`, and gives the position of the next.
 ///
@@ -35,7 +35,7 @@ pub struct Instruction {
     /// For a branch, where to go if its condition is false.
     pub result: u32,
     pub operands: [u32; 3],
-    pub spreads: [u8; 3],
+    pub chunk_masks: [u8; 3],
     /// A jump's target, or an index into one of the code's tables.
     pub detail: u32,
 }
@@ -47,19 +47,19 @@ impl Instruction {
             handler,
             result: result.index,
             operands: operands.map(|it| it.index),
-            spreads: operands.map(|it| it.spread),
+            chunk_masks: operands.map(|it| it.chunk_mask),
             detail: 0,
         }
     }
 
     #[inline(always)]
     pub fn operand(&self, position: usize) -> Register {
-        Register { index: self.operands[position], spread: self.spreads[position] }
+        Register { index: self.operands[position], chunk_mask: self.chunk_masks[position] }
     }
 
     #[inline(always)]
     pub fn target(&self) -> Register {
-        Register { index: self.result, spread: u8::MAX }
+        Register { index: self.result, chunk_mask: u8::MAX }
     }
 }
 
@@ -91,14 +91,14 @@ pub struct Code {
     pub accesses: Vec<AccessCode>,
     pub checks: Vec<CheckCode>,
     /// The flags and the order of each fence.
-    pub fences: Vec<[Source; 2]>,
+    pub fences: Vec<[Operand; 2]>,
     /// The position of the last instruction of each loop, and its place in the source.
     pub loops: Vec<(usize, Option<SiteId>)>,
     pub collectives: Vec<CollectiveCode>,
     pub printfs: Vec<PrintfCode>,
     pub queries: Vec<QueryCode>,
     /// The place and the condition of each marked statement.
-    pub statements: Vec<(SiteId, Source)>,
+    pub statements: Vec<(SiteId, Operand)>,
     pub traces: Vec<TracePoint>,
     /// Worked out when a launch first has several findings.
     pub dependence: OnceLock<DataDependence>,
@@ -188,24 +188,24 @@ pub struct AccessCode {
     pub is_varying: bool,
     pub info: AccessInfo,
     pub action: Action,
-    pub region: Source,
+    pub region: Operand,
     pub offset: AddressCode,
     /// By how much the offset's index rises from each lane of a unit to the next, if that is known.
     pub index_step: Option<u32>,
-    pub leaves_subobject: Option<Source>,
-    pub window: Source,
+    pub leaves_subobject: Option<Operand>,
+    pub subobject: Operand,
     pub subobject_offset: AddressCode,
     /// The components that a store writes, or that a load's users want.
-    pub parts: Vec<AccessComponent>,
+    pub components: Vec<AccessComponent>,
 }
 
 impl AccessCode {
     #[inline(always)]
-    pub fn source_of(&self, part: &AccessComponent) -> Source {
+    pub fn operand_of(&self, part: &AccessComponent) -> Operand {
         if self.is_varying {
-            Source::Lanes(ValueKind::of_size(self.access.size), part.register)
+            Operand::Lanes(ValueKind::of_size(self.access.size), part.register)
         } else {
-            Source::Scalar(part.register.index)
+            Operand::Scalar(part.register.index)
         }
     }
 }
@@ -247,12 +247,12 @@ pub struct AccessComponent {
 pub struct AtomicCode {
     pub op: AtomicOp,
     pub ty: Scalar,
-    pub operands: Vec<Source>,
-    pub result: Source,
+    pub operands: Vec<Operand>,
+    pub result: Operand,
 }
 
 impl AtomicCode {
-    pub fn order(&self) -> Source {
+    pub fn order(&self) -> Operand {
         self.operands[self.operands.len() - 2]
     }
 }
@@ -262,7 +262,7 @@ impl AtomicCode {
 pub struct AddressCode {
     pub base: u32,
     pub constant: u64,
-    pub index: Source,
+    pub index: Operand,
     /// Whether the index has 64 bits. Otherwise its sum with the bias wraps at 32.
     pub is_wide: bool,
     pub bias: u32,
@@ -273,7 +273,7 @@ pub struct AddressCode {
 }
 
 impl AddressCode {
-    pub fn new(addressing: Addressing, base: u32, index: Source, is_wide: bool, bias: u32) -> Self {
+    pub fn new(addressing: Addressing, base: u32, index: Operand, is_wide: bool, bias: u32) -> Self {
         let Addressing { constant, scale, is_signed, zeros } = addressing;
         let flip = u32::from(is_signed) << 31;
         Self {
@@ -293,8 +293,8 @@ impl AddressCode {
 pub struct CheckCode {
     pub defect: Defect,
     pub site: SiteId,
-    pub condition: Source,
-    pub details: Vec<Source>,
+    pub condition: Operand,
+    pub details: Vec<Operand>,
 }
 
 #[derive(Debug)]
@@ -305,20 +305,20 @@ pub struct CollectiveCode {
     pub flags: Option<u32>,
     pub collective: CollectiveOp,
     pub site: SiteId,
-    pub operands: Vec<Source>,
+    pub operands: Vec<Operand>,
 }
 
 #[derive(Debug)]
 pub struct PrintfCode {
     pub shapes: Vec<(Scalar, u8)>,
-    pub operands: Vec<Source>,
-    pub result: Source,
+    pub operands: Vec<Operand>,
+    pub result: Operand,
 }
 
 /// An operation that is too rare, or too often hoisted, to need a loop of its own.
 #[derive(Debug)]
 pub struct QueryCode {
     pub op: Op,
-    pub operand: Option<Source>,
-    pub result: Source,
+    pub operand: Option<Operand>,
+    pub result: Operand,
 }

@@ -1,10 +1,11 @@
 //! Jumps and branches. Lanes that part wait at their targets, and the earliest target always runs next.
 
+use oclair_mir::scalar::Function;
+
 use super::code::{Instruction, Variants};
 use super::lanes::{Body, variants};
 use super::machine::{Machine, State};
 use crate::memory::raw::Isa;
-use oclair_mir::scalar::Function;
 
 /// A loop that this many turns bring no lane out of is taken to be waiting.
 const PATIENCE: u32 = 16;

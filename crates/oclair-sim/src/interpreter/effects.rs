@@ -1,5 +1,7 @@
 //! Instructions that act on more than registers and memory: checks, meetings, fences and `printf`.
 
+use oclair_mir::ssa::Defect;
+
 use super::code::Instruction;
 use super::faults::Fault;
 use super::machine::{Machine, State};
@@ -7,7 +9,6 @@ use super::mask::LANES;
 use super::printf::{self, PrintfArgument};
 use super::region::Memory;
 use super::run::Printed;
-use oclair_mir::ssa::Defect;
 
 pub fn check(machine: &mut Machine<'_>, instruction: &Instruction, pc: usize) -> usize {
     let check = &machine.code.checks[instruction.detail as usize];
@@ -21,7 +22,7 @@ pub fn check(machine: &mut Machine<'_>, instruction: &Instruction, pc: usize) ->
     pc + 1
 }
 
-pub fn meet(machine: &mut Machine<'_>, instruction: &Instruction, pc: usize) -> usize {
+pub fn collective(machine: &mut Machine<'_>, instruction: &Instruction, pc: usize) -> usize {
     machine.collectives_passed = machine.collectives_passed.wrapping_add(1);
     machine.pack_observers.notify(|pack_observer| {
         pack_observer.meet(machine, &machine.code.collectives[instruction.detail as usize])

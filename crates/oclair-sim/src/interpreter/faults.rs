@@ -3,14 +3,14 @@
 use std::collections::hash_map::Entry;
 
 use oclair_ir::Span;
+use oclair_mir::ssa::{Defect, SiteId};
+use oclair_report::Kind;
 use rustc_hash::FxHashMap;
 
 use super::code::AccessCode;
 use super::machine::Machine;
 use super::mask::Mask;
 use super::region::Region;
-use oclair_mir::ssa::{Defect, SiteId};
-use oclair_report::Kind;
 
 #[derive(Clone, Copy, Debug)]
 pub enum Fault {
@@ -149,7 +149,7 @@ impl Machine<'_> {
                 .is_some_and(|leaves_subobject| registers.get(leaves_subobject, lane) != 0)
             {
                 AccessError::Strays {
-                    window: registers.get(code.window, lane),
+                    window: registers.get(code.subobject, lane),
                     offset: code.subobject_offset.of_lane(registers, lane),
                 }
             } else if offset.saturating_add(bytes as u64) > region.size as u64 {

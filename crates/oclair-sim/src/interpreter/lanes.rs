@@ -1,13 +1,14 @@
 //! The handlers that apply a pure function: once, to every chunk, or to each active lane.
 
+use oclair_mir::scalar::{Arguments, Function, Lane, ScalarFunction, Visitor};
+use oclair_mir::ssa::ValueKind;
+
 use super::code::{Handler, Instruction, Variants};
 use super::control;
 use super::machine::Machine;
-use super::mask::{Bits, CHUNK, pack};
+use super::mask::{CHUNK, SetBits, pack};
 use super::registers::View;
 use crate::memory::raw::{Isa, Portable};
-use oclair_mir::scalar::{Arguments, Function, Lane, ScalarFunction, Visitor};
-use oclair_mir::ssa::ValueKind;
 
 /// A handler's body, which [`variants`] compiles for each set of vector instructions. `run` must be
 /// `#[inline(always)]`, like every loop that it calls.
@@ -153,7 +154,7 @@ impl<F: Function> Body for Chunkwise<F> {
             }
             result.set_chunk(chunk, outputs);
             if F::HAS_SLOW_PATH {
-                for lane in Bits(pack(needs_slow_path) & machine.active.0[chunk]) {
+                for lane in SetBits(pack(needs_slow_path) & machine.active.0[chunk]) {
                     let arguments = F::Arguments::new(a[lane], b[lane], c[lane]);
                     result.set(chunk, lane, F::slow_path(arguments).to_bits());
                 }
@@ -205,7 +206,7 @@ fn each_lane(
     let views =
         [0, 1, 2].map(|k| kinds.get(k).map(|&kind| machine.registers.view(kind, instruction.operand(k))));
     for chunk in machine.chunks {
-        for lane in Bits(machine.active.0[chunk]) {
+        for lane in SetBits(machine.active.0[chunk]) {
             result.set(chunk, lane, evaluate(views.map(|view| view.map_or(0, |view| view.get(chunk, lane)))));
         }
     }

@@ -3,14 +3,15 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
+use oclair_mir::ssa::SiteId;
+
 use super::code::Code;
-use super::mask::{Bits, Mask};
+use super::jit::{Frame, Native};
+use super::mask::{Mask, SetBits};
 use super::observe::PackObservers;
 use super::registers::Registers;
 use super::run::{Run, ThreadOutput};
-use crate::interpreter::jit::{Frame, Native};
 use crate::memory::raw::Block;
-use oclair_mir::ssa::SiteId;
 
 /// Why a machine is not running.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,7 +45,7 @@ pub struct Machine<'a> {
     pub registers: Registers,
     pub active: Mask,
     /// The chunks of `active`.
-    pub chunks: Bits,
+    pub chunks: SetBits,
     /// The lanes that hold work-items.
     pub starting_lanes: Mask,
     /// Lanes that wait to run, and where; the earliest is last.
@@ -101,7 +102,7 @@ impl<'a> Machine<'a> {
         let mut machine = Machine {
             registers: Registers::new(code.registers),
             active: Mask::NONE,
-            chunks: Bits::default(),
+            chunks: SetBits::default(),
             starting_lanes: Mask::NONE,
             waiting: Vec::new(),
             next_waiting: Self::STOP,

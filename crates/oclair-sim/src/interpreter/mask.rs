@@ -56,23 +56,23 @@ impl Mask {
 
     /// The chunks that hold a lane of the set.
     #[inline(always)]
-    pub fn chunks(self) -> Bits {
+    pub fn chunks(self) -> SetBits {
         let mut used = [false; CHUNKS];
         for (used, word) in used.iter_mut().zip(self.0) {
             *used = word != 0;
         }
-        Bits(pack(used))
+        SetBits(pack(used))
     }
 
     /// The chunks whose lanes are all in the set.
     #[inline(always)]
-    pub fn full_chunks(self) -> Bits {
-        Bits(!(Mask::ALL - self).chunks().0)
+    pub fn full_chunks(self) -> SetBits {
+        SetBits(!(Mask::ALL - self).chunks().0)
     }
 
     /// Its lanes in some chunks.
     #[inline(always)]
-    pub fn within(mut self, chunks: Bits) -> Mask {
+    pub fn within(mut self, chunks: SetBits) -> Mask {
         for (chunk, word) in self.0.iter_mut().enumerate() {
             *word = if chunks.0 & (1 << chunk) != 0 { *word } else { 0 };
         }
@@ -93,7 +93,7 @@ impl Mask {
 
     /// The lanes, lowest first.
     pub fn lanes(self) -> impl Iterator<Item = usize> {
-        self.chunks().flat_map(move |chunk| Bits(self.0[chunk]).map(move |lane| chunk * CHUNK + lane))
+        self.chunks().flat_map(move |chunk| SetBits(self.0[chunk]).map(move |lane| chunk * CHUNK + lane))
     }
 
     #[inline(always)]
@@ -140,9 +140,9 @@ impl FromIterator<usize> for Mask {
 
 /// The positions of the set bits of a word, lowest first.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Bits(pub u16);
+pub struct SetBits(pub u16);
 
-impl Iterator for Bits {
+impl Iterator for SetBits {
     type Item = usize;
 
     #[inline(always)]

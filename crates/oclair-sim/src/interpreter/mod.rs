@@ -1,7 +1,5 @@
 //! Runs a kernel's code for batches of work-items.
 
-pub mod mask;
-
 pub mod access;
 mod addresses;
 pub mod atomic;
@@ -13,6 +11,7 @@ pub mod instruction_info;
 pub mod jit;
 pub mod lanes;
 pub mod machine;
+pub mod mask;
 pub mod moves;
 pub mod observe;
 pub mod pack;
@@ -21,5 +20,6 @@ pub mod queries;
 pub mod region;
 pub mod registers;
 pub mod run;
+pub mod specialisation;
 pub mod sub_groups;
 mod worker_pool;

@@ -2,13 +2,14 @@
 
 use std::marker::PhantomData;
 
+use oclair_mir::scalar::Lane;
+use oclair_mir::ssa::ValueKind;
+
 use super::code::{Instruction, Variants};
 use super::lanes::{Body, variants};
 use super::machine::Machine;
 use super::mask::{CHUNK, Mask};
 use crate::memory::raw::Isa;
-use oclair_mir::scalar::Lane;
-use oclair_mir::ssa::ValueKind;
 
 pub fn copy_scalar(machine: &mut Machine<'_>, instruction: &Instruction, pc: usize) -> usize {
     machine.registers.scalar(instruction.result).set(machine.registers.scalar(instruction.operands[0]).get());

@@ -9,7 +9,7 @@ use super::code::{AccessCode, CollectiveCode};
 use super::machine::Machine;
 use super::mask::Mask;
 use super::region::Region;
-use super::registers::Source;
+use super::registers::Operand;
 use super::run::Run;
 
 /// Watches one launch, on every thread.
@@ -46,7 +46,7 @@ pub trait PackObserver {
     fn release(&mut self, _machine: &Machine<'_>) {}
 
     /// Lanes pass a fence.
-    fn fence(&mut self, _machine: &Machine<'_>, _flags: Source, _order: Source) {}
+    fn fence(&mut self, _machine: &Machine<'_>, _flags: Operand, _order: Operand) {}
 
     /// Some lanes come to a marked statement.
     fn statement(&mut self, _machine: &Machine<'_>) {}

@@ -6,11 +6,11 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use super::faults::Fault;
+use super::jit::Native;
 use super::machine::{Groups, Machine, State};
 use super::observe::{PackObserver, PackObservers};
 use super::run::{Run, ThreadOutput};
 use super::sub_groups;
-use crate::interpreter::jit::Native;
 use crate::memory::raw::{Block, OutOfMemory};
 
 pub struct Pack<'a> {

@@ -1,12 +1,13 @@
 //! Ids of work-items and groups, and questions about regions.
 
+use oclair_mir::ssa::{Op, ValueKind};
+
 use super::code::{Instruction, Variants};
 use super::lanes::{Body, variants};
 use super::machine::Machine;
 use super::mask::LANES;
-use super::registers::Source;
+use super::registers::Operand;
 use crate::memory::raw::Isa;
-use oclair_mir::ssa::{Op, ValueKind};
 
 pub fn uniform_group_id(machine: &mut Machine<'_>, instruction: &Instruction, pc: usize) -> usize {
     let axis = instruction.detail as usize;
@@ -61,7 +62,7 @@ fn ids_across_rows(machine: &Machine<'_>, axis: usize) -> [u32; LANES] {
 pub fn query(machine: &mut Machine<'_>, instruction: &Instruction, pc: usize) -> usize {
     let (code, regions) = (machine.code, &machine.run.regions);
     let query = &code.queries[instruction.detail as usize];
-    let count = if let Source::Scalar(_) = query.result { 1 } else { LANES };
+    let count = if let Operand::Scalar(_) = query.result { 1 } else { LANES };
     let mut last = None;
     for lane in machine.active.lanes().take(count) {
         let operand = query.operand.map_or(lane as u64, |operand| machine.registers.get(operand, lane));

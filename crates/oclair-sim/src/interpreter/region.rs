@@ -1,18 +1,18 @@
 //! The objects that a launch's pointers can point into, and where their bytes are.
 
 use oclair_ir::{self as ir, Access, AddressSpace};
+use oclair_mir::ssa::{AccessKind, Mir, Object};
 
 use super::access::{FastPath, Word};
 use super::addresses::AddressMap;
 use super::code::{AccessCode, Code, RegionCode};
 use super::machine::Machine;
 use super::mask::CHUNK;
-use crate::image::{self, Image};
-use crate::limits::{Excess, MAX_LOCAL_BYTES};
+use crate::config::limits::{LimitError, MAX_LOCAL_BYTES};
+use crate::error::LaunchError;
+use crate::memory::image::{self, Image};
 use crate::memory::raw::Bytes;
-use crate::memory::{FIRST_LAUNCH_ADDRESS, SPACING};
-use crate::{Buffer, LaunchError};
-use oclair_mir::ssa::{AccessKind, Mir, Object};
+use crate::memory::{Buffer, FIRST_LAUNCH_ADDRESS, SPACING};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Region<'a> {
@@ -97,7 +97,7 @@ impl<'a> Regions<'a> {
             all.push(Region { storage, size: size as usize, address, access, space, object, ty, image });
         }
         if local_bytes > MAX_LOCAL_BYTES {
-            return Err(Excess::LocalMemory.into());
+            return Err(LimitError::LocalMemory.into());
         }
         let own_local_bytes = local_bytes as usize;
         let shadow = |(region, used): (&Region<'a>, &RegionCode)| {

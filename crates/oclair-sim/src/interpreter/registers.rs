@@ -5,40 +5,41 @@
 
 use std::cell::Cell;
 
-use super::mask::{CHUNK, CHUNKS, LANES, Mask, pack};
 use oclair_mir::scalar::Lane;
 use oclair_mir::ssa::ValueKind;
+
+use super::mask::{CHUNK, CHUNKS, LANES, Mask, pack};
 
 /// A chunk of 32-bit lanes, or half a chunk of 64-bit ones.
 #[derive(Clone, Debug, Default)]
 #[repr(C, align(64))]
-pub struct Line(pub Cell<[u32; CHUNK]>);
+pub struct CacheLine(pub Cell<[u32; CHUNK]>);
 
 /// Where a value is: an index into the file that its kind and uniformity choose.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Register {
     pub index: u32,
     /// Masks the number of a chunk: all ones, or zero for a splat, whose one chunk serves for all.
-    pub spread: u8,
+    pub chunk_mask: u8,
 }
 
 impl Register {
     /// A splat that nothing writes.
-    pub const ZEROS: Register = Register { index: 0, spread: 0 };
+    pub const ZEROS: Register = Register { index: 0, chunk_mask: 0 };
 }
 
 /// A register of any file, for instructions that work lane by lane.
 #[derive(Clone, Copy, Debug)]
-pub enum Source {
+pub enum Operand {
     Scalar(u32),
     Lanes(ValueKind, Register),
 }
 
-impl Source {
+impl Operand {
     pub fn register(self) -> Register {
         match self {
-            Source::Scalar(index) => Register { index, spread: 0 },
-            Source::Lanes(_, register) => register,
+            Operand::Scalar(index) => Register { index, chunk_mask: 0 },
+            Operand::Lanes(_, register) => register,
         }
     }
 }
@@ -60,7 +61,7 @@ impl RegisterCounts {
 pub struct Registers {
     scalars: Box<[Cell<u64>]>,
     masks: Box<[Cell<[u16; CHUNKS]>]>,
-    lines: Box<[Line]>,
+    lines: Box<[CacheLine]>,
 }
 
 /// A view takes in the most lines that a register can have, so that indexing it needs no check.
@@ -71,7 +72,7 @@ impl Registers {
         Self {
             scalars: vec![Cell::new(0); counts.scalars as usize].into(),
             masks: vec![Cell::default(); counts.masks as usize].into(),
-            lines: vec![Line::default(); counts.lines as usize + VIEW].into(),
+            lines: vec![CacheLine::default(); counts.lines as usize + VIEW].into(),
         }
     }
 
@@ -97,35 +98,35 @@ impl Registers {
     }
 
     #[inline(always)]
-    pub fn get(&self, source: Source, lane: usize) -> u64 {
+    pub fn get(&self, source: Operand, lane: usize) -> u64 {
         match source {
-            Source::Scalar(index) => self.scalar(index).get(),
-            Source::Lanes(kind, register) => self.view(kind, register).get(lane / CHUNK, lane),
+            Operand::Scalar(index) => self.scalar(index).get(),
+            Operand::Lanes(kind, register) => self.view(kind, register).get(lane / CHUNK, lane),
         }
     }
 
     #[inline(always)]
-    pub fn set(&self, target: Source, lane: usize, bits: u64) {
+    pub fn set(&self, target: Operand, lane: usize, bits: u64) {
         match target {
-            Source::Scalar(index) => self.scalar(index).set(bits),
-            Source::Lanes(kind, register) => self.view(kind, register).set(lane / CHUNK, lane, bits),
+            Operand::Scalar(index) => self.scalar(index).set(bits),
+            Operand::Lanes(kind, register) => self.view(kind, register).set(lane / CHUNK, lane, bits),
         }
     }
 
     /// Those of `lanes` in which a truth value holds.
     #[inline(always)]
-    pub fn where_true(&self, condition: Source, lanes: Mask) -> Mask {
+    pub fn where_true(&self, condition: Operand, lanes: Mask) -> Mask {
         match condition {
-            Source::Scalar(index) if self.scalar(index).get() == 0 => Mask::NONE,
-            Source::Scalar(_) => lanes,
-            Source::Lanes(_, register) => self.mask(register.index) & lanes,
+            Operand::Scalar(index) if self.scalar(index).get() == 0 => Mask::NONE,
+            Operand::Scalar(_) => lanes,
+            Operand::Lanes(_, register) => self.mask(register.index) & lanes,
         }
     }
 
     /// The value in the first of `lanes`, and those of them that have it.
-    pub fn first_value(&self, source: Source, mut lanes: Mask) -> Option<(u64, Mask)> {
+    pub fn first_value(&self, source: Operand, mut lanes: Mask) -> Option<(u64, Mask)> {
         let value = self.get(source, lanes.lanes().next()?);
-        if let Source::Lanes(kind, register) = source {
+        if let Operand::Lanes(kind, register) = source {
             let view = self.view(kind, register);
             for chunk in lanes.chunks() {
                 lanes.0[chunk] &= match view {
@@ -138,7 +139,7 @@ impl Registers {
     }
 
     /// Each value that some of the lanes hold, with those lanes.
-    pub fn by_value(&self, source: Source, mut rest: Mask) -> impl Iterator<Item = (u64, Mask)> {
+    pub fn by_value(&self, source: Operand, mut rest: Mask) -> impl Iterator<Item = (u64, Mask)> {
         std::iter::from_fn(move || self.first_value(source, rest).inspect(|&(_, lanes)| rest = rest - lanes))
     }
 
@@ -148,11 +149,11 @@ impl Registers {
         let lines = self.lines_from(register.index);
         // SAFETY: a line is 16 words in a cell with no padding, and cells of arrays are arrays of cells.
         let words = unsafe { &*std::ptr::from_ref(lines).cast::<[Cell<u32>; VIEW * CHUNK]>() };
-        Flat { words, spread: (usize::from(register.spread) * CHUNK + CHUNK - 1) % LANES }
+        Flat { words, chunk_mask: (usize::from(register.chunk_mask) * CHUNK + CHUNK - 1) % LANES }
     }
 
     #[inline(always)]
-    fn lines_from(&self, index: u32) -> &[Line; VIEW] {
+    fn lines_from(&self, index: u32) -> &[CacheLine; VIEW] {
         self.lines[index as usize..]
             .first_chunk()
             .unwrap_or_else(|| unreachable!("the file has a view to spare"))
@@ -166,8 +167,12 @@ impl Registers {
             return View::Mask(self.masks[index].as_array_of_cells());
         }
         let lines = self.lines_from(register.index);
-        let spread = usize::from(register.spread) % CHUNKS;
-        if kind == ValueKind::Bits64 { View::Wide(lines, spread) } else { View::Narrow(lines, spread) }
+        let chunk_mask = usize::from(register.chunk_mask) % CHUNKS;
+        if kind == ValueKind::Bits64 {
+            View::Wide(lines, chunk_mask)
+        } else {
+            View::Narrow(lines, chunk_mask)
+        }
     }
 }
 
@@ -175,13 +180,13 @@ impl Registers {
 pub struct Flat<'a> {
     words: &'a [Cell<u32>; VIEW * CHUNK],
     /// Masks the number of a lane.
-    spread: usize,
+    chunk_mask: usize,
 }
 
 impl Flat<'_> {
     #[inline(always)]
     pub fn get<T: Lane>(self, lane: usize) -> u64 {
-        let lane = lane & self.spread;
+        let lane = lane & self.chunk_mask;
         match T::KIND {
             ValueKind::Bits64 => {
                 bytemuck::cast([self.words[lane % LANES * 2].get(), self.words[lane % LANES * 2 + 1].get()])
@@ -205,8 +210,8 @@ impl Flat<'_> {
 #[derive(Clone, Copy)]
 pub enum View<'a> {
     Mask(&'a [Cell<u16>; CHUNKS]),
-    Narrow(&'a [Line; VIEW], usize),
-    Wide(&'a [Line; VIEW], usize),
+    Narrow(&'a [CacheLine; VIEW], usize),
+    Wide(&'a [CacheLine; VIEW], usize),
 }
 
 // These loops index on purpose: unlike `array::map`, they are sure to be compiled into their caller, with
@@ -223,14 +228,14 @@ impl View<'_> {
                     values[lane] = T::from_bits(u64::from(word & (1 << lane) != 0));
                 }
             }
-            View::Narrow(lines, spread) => {
-                let words = lines[chunk & spread].0.get();
+            View::Narrow(lines, chunk_mask) => {
+                let words = lines[chunk & chunk_mask].0.get();
                 for lane in 0..CHUNK {
                     values[lane] = T::from_bits(words[lane].into());
                 }
             }
-            View::Wide(lines, spread) => {
-                let first = 2 * (chunk & spread);
+            View::Wide(lines, chunk_mask) => {
+                let first = 2 * (chunk & chunk_mask);
                 let words: [u64; CHUNK] = bytemuck::cast([lines[first].0.get(), lines[first + 1].0.get()]);
                 for lane in 0..CHUNK {
                     values[lane] = T::from_bits(words[lane]);
@@ -276,9 +281,11 @@ impl View<'_> {
         let lane = lane % CHUNK;
         match self {
             View::Mask(words) => (words[chunk % CHUNKS].get() >> lane & 1).into(),
-            View::Narrow(lines, spread) => lines[chunk & spread].0.as_array_of_cells()[lane].get().into(),
-            View::Wide(lines, spread) => {
-                let words = lines[2 * (chunk & spread) + lane / 8].0.as_array_of_cells();
+            View::Narrow(lines, chunk_mask) => {
+                lines[chunk & chunk_mask].0.as_array_of_cells()[lane].get().into()
+            }
+            View::Wide(lines, chunk_mask) => {
+                let words = lines[2 * (chunk & chunk_mask) + lane / 8].0.as_array_of_cells();
                 bytemuck::cast([words[lane % 8 * 2].get(), words[lane % 8 * 2 + 1].get()])
             }
         }

@@ -14,8 +14,9 @@ use super::observe::{Observer, PackObservers};
 use super::pack::{Pack, Progress};
 use super::region::Regions;
 use super::worker_pool::WorkerPool;
-use crate::limits::MAX_RUNNING_PRIVATE_BYTES;
-use crate::{NdRange, OutOfMemory};
+use crate::config::NdRange;
+use crate::config::limits::MAX_RUNNING_PRIVATE_BYTES;
+use crate::memory::OutOfMemory;
 
 /// The most packs that one thread keeps waiting while it starts later ones.
 const MAX_STALLED: usize = 256;

@@ -9,7 +9,7 @@ use super::code::Instruction;
 use super::machine::{Machine, State};
 use super::mask::Mask;
 
-pub fn meet(machine: &mut Machine<'_>, instruction: &Instruction, pc: usize) -> usize {
+pub fn barrier(machine: &mut Machine<'_>, instruction: &Instruction, pc: usize) -> usize {
     machine.pack_observers.notify(|pack_observer| {
         pack_observer.meet(machine, &machine.code.collectives[instruction.detail as usize])
     });

@@ -2,6 +2,7 @@
 
 mod addresses;
 mod buffer;
+pub mod image;
 pub(crate) mod raw;
 mod snapshot;
 mod uninit;

@@ -3,6 +3,8 @@
 use std::sync::{Mutex, PoisonError};
 
 use oclair_ir::{AddressSpace, Span};
+use oclair_mir::ssa::{Object, TracePoint};
+use oclair_report::profile::{Direction, Merge, Space, Traffic};
 use rustc_hash::FxHashMap;
 
 use super::is_kernels;
@@ -11,9 +13,6 @@ use crate::interpreter::code::{Action, Code};
 use crate::interpreter::machine::Machine;
 use crate::interpreter::observe::{AccessEvent, Observer, PackObserver};
 use crate::interpreter::run::Run;
-use crate::profile::{Direction, Space, Tally, Traffic};
-use oclair_mir::ssa::Object;
-use oclair_mir::ssa::TracePoint;
 
 /// What a launch did, however its code was inlined and laid out.
 #[derive(Default)]

@@ -6,36 +6,46 @@
 mod counter;
 mod observers;
 mod operation;
+mod profile;
 mod relay;
 mod warps;
 
+use oclair_ir as ir;
+use oclair_mir::ssa::AccessKind;
+use oclair_report::profile::Profile;
+
 use self::counter::Counter;
-pub use self::counter::Counts;
 pub use self::observers::Observers;
-pub use self::operation::Operation;
+use self::operation::Operation;
 use self::relay::Relay;
+use crate::config::{Counting, NdRange};
 use crate::interpreter::code::AccessCode;
 use crate::interpreter::observe::Observer;
-use crate::profile::Profile;
-use crate::{Counting, Kernel, NdRange, Options};
-use oclair_mir::ssa::AccessKind;
 
 /// Whether an access is the kernel's, and not a checker's.
 fn is_kernels(code: &AccessCode) -> bool {
     code.access.kind != AccessKind::Shadow
 }
 
-/// The tools that follow one launch.
+/// The tracers of one launch: the profile's counter, and the dispatcher of events to users' observers.
 pub struct Tools<'a> {
-    kernel: &'a Kernel,
+    module: &'a ir::Module,
+    kernel: &'a ir::Kernel,
+    counting: Counting,
     counter: Option<Counter>,
     relay: Relay<'a>,
 }
 
 impl<'a> Tools<'a> {
-    pub fn start(kernel: &'a Kernel, range: &'a NdRange, options: &'a Options) -> Self {
-        let counter = (options.counting != Counting::Off).then(Counter::default);
-        Self { kernel, counter, relay: Relay::start(kernel, range, &options.observers) }
+    pub fn start(
+        module: &'a ir::Module,
+        kernel: &'a ir::Kernel,
+        range: &'a NdRange,
+        counting: Counting,
+        observers: &'a Observers,
+    ) -> Self {
+        let counter = (counting != Counting::Off).then(Counter::default);
+        Self { module, kernel, counting, counter, relay: Relay::start(module, kernel, range, observers) }
     }
 
     pub fn observers(&self) -> impl Iterator<Item = &dyn Observer> {
@@ -43,9 +53,9 @@ impl<'a> Tools<'a> {
         self.counter.iter().map(|counter| counter as _).chain(relay)
     }
 
-    pub fn finish(self, counting: Counting) -> Option<Profile> {
+    pub fn finish(self) -> Option<Profile> {
         self.relay.finish();
-        self.counter
-            .map(|counter| Profile::of_launch(self.kernel, counting.warp_size(), &counter.into_counts()))
+        let counts = self.counter?.into_counts();
+        Some(profile::of_launch(self.module, self.kernel, self.counting.warp_size(), &counts))
     }
 }

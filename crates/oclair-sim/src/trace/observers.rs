@@ -5,7 +5,6 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use oclair_observe::abi::Kinds;
 use oclair_observe::{Event, Kind, Observer, Space};
-
 use oclair_report::Finding;
 
 /// Observers, each with the kinds of event that it wants. Clones share them.

@@ -1,29 +1,34 @@
 //! Turns the engine's events, which cover whole batches, into one for each work-item.
 
 use oclair_ir::{self as ir, AddressSpace, Collective};
+use oclair_mir::ssa::{CollectiveOp, Object, TracePoint};
 use oclair_observe::{Event, Kind, Space};
 
 use super::{Observers, Operation, is_kernels};
-use crate::describe::Describer;
+use crate::config::NdRange;
+use crate::diagnostics::Describer;
 use crate::interpreter::code::{Action, CollectiveCode};
 use crate::interpreter::machine::Machine;
 use crate::interpreter::mask::Mask;
 use crate::interpreter::observe::{AccessEvent, Observer, PackObserver};
 use crate::interpreter::run::Run;
-use crate::{Kernel, NdRange};
-use oclair_mir::ssa::TracePoint;
-use oclair_mir::ssa::{CollectiveOp, Object};
 
 #[derive(Clone, Copy)]
 pub struct Relay<'a> {
-    kernel: &'a Kernel,
+    module: &'a ir::Module,
+    kernel: &'a ir::Kernel,
     range: &'a NdRange,
     pub observers: &'a Observers,
 }
 
 impl<'a> Relay<'a> {
-    pub fn start(kernel: &'a Kernel, range: &'a NdRange, observers: &'a Observers) -> Self {
-        let relay = Self { kernel, range, observers };
+    pub fn start(
+        module: &'a ir::Module,
+        kernel: &'a ir::Kernel,
+        range: &'a NdRange,
+        observers: &'a Observers,
+    ) -> Self {
+        let relay = Self { module, kernel, range, observers };
         observers.notify(&relay.event(Kind::KernelBegin));
         relay
     }
@@ -32,19 +37,15 @@ impl<'a> Relay<'a> {
         self.observers.notify(&self.event(Kind::KernelEnd));
     }
 
-    fn module(self) -> &'a ir::Module {
-        self.kernel.program().module()
-    }
-
     fn event(self, kind: Kind) -> Event<'a> {
         let mut event = Event::new(kind);
-        event.kernel = &self.kernel.signature().name;
+        event.kernel = &self.kernel.name;
         (event.global_size, event.local_size) = (self.range.global, self.range.local);
         event
     }
 
     fn event_at(self, kind: Kind, span: ir::Span, name: &'a str) -> Event<'a> {
-        let (mut event, file) = (self.event(kind), &self.module().sources[span.file]);
+        let (mut event, file) = (self.event(kind), &self.module.sources[span.file]);
         ir::Position { line: event.line, column: event.column } = file.position(span.start);
         (event.file, event.name) = (&file.name, name);
         event
@@ -104,7 +105,7 @@ impl PackObserver for Relay<'_> {
     }
 
     fn trace(&mut self, machine: &Machine<'_>, index: usize) {
-        let (relay, module) = (*self, self.module());
+        let (relay, module) = (*self, self.module);
         let tell = |event: Event<'_>| relay.tell_lanes(machine, machine.active, event);
         match machine.code.traces[index] {
             TracePoint::Begin => tell(self.event(Kind::WorkItemBegin)),
@@ -128,7 +129,7 @@ impl PackObserver for Relay<'_> {
         if meet.collective == CollectiveOp::Barrier(Collective::WorkGroup) {
             let site = machine.code.sites[meet.site];
             let mut event =
-                self.event_at(Kind::Barrier, site.span, &self.module().functions[site.function].name);
+                self.event_at(Kind::Barrier, site.span, &self.module.functions[site.function].name);
             for (flags, lanes) in machine.registers.by_value(meet.operands[0], machine.active) {
                 event.flags = flags as u32;
                 self.tell_lanes(machine, lanes, event);
@@ -142,8 +143,7 @@ impl PackObserver for Relay<'_> {
         if !self.observers.want(kind) || matches!(region.object, Object::Scratch(_)) {
             return;
         }
-        let describer =
-            Describer { module: self.module(), kernel: self.kernel.signature(), run: machine.run };
+        let describer = Describer { module: self.module, kernel: self.kernel, run: machine.run };
         let quoted = describer.name(region.object);
         let name = quoted.strip_prefix('`').and_then(|name| name.strip_suffix('`')).unwrap_or_default();
         let mut event = self.event_at(kind, machine.code.sites[code.access.site].span, name);
@@ -174,7 +174,7 @@ fn data(machine: &Machine<'_>, access: &AccessEvent<'_>, lane: usize, offset: u6
             let byte = |k| machine.load::<u8>(memory, offset + k, lane).unwrap_or(0) as u8;
             (0..code.access.bytes() as u64).map(byte).collect()
         }
-        Action::Store => code.parts.iter().flat_map(|part| bytes(code.source_of(part))).collect(),
+        Action::Store => code.components.iter().flat_map(|part| bytes(code.operand_of(part))).collect(),
         Action::Atomic(atomic) => bytes(atomic.result).collect(),
     }
 }

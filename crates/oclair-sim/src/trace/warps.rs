@@ -1,7 +1,7 @@
 //! The model of a GPU's warps: which work-items issue together, and what their accesses cost.
 
 use crate::interpreter::mask::Mask;
-use crate::specialisation::BatchLayout;
+use crate::interpreter::specialisation::BatchLayout;
 
 /// Global memory is fetched in aligned sectors of this many bytes.
 const SECTOR_BYTES: u64 = 32;

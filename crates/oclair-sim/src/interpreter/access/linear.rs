@@ -4,7 +4,7 @@ use super::offsets::Pattern;
 use super::{Index, Lanes, Offsets, Word};
 use crate::interpreter::code::{AccessCode, AccessComponent};
 use crate::interpreter::machine::Machine;
-use crate::interpreter::mask::{Bits, CHUNK, Mask};
+use crate::interpreter::mask::{CHUNK, Mask, SetBits};
 use crate::interpreter::region::Linear;
 use crate::interpreter::registers::Registers;
 use crate::memory::raw::{Bytes, Isa};
@@ -28,9 +28,11 @@ pub fn load<W: Word, I: Index>(
 ) -> bool {
     let (extent, ramp) = (code.access.bytes(), offsets.ramp(W::SIZE));
     // The chunks that need not be done lane by lane.
-    let mut whole = Bits(if lanes.owns_chunks { machine.chunks.0 } else { 0 });
+    let mut whole = SetBits(if lanes.owns_chunks { machine.chunks.0 } else { 0 });
     let mut done = 0;
-    if let Some(ramp) = offsets.ramp(QUAD * W::SIZE).filter(|_| is_quad::<W>(code) && code.parts.len() > 1) {
+    if let Some(ramp) =
+        offsets.ramp(QUAD * W::SIZE).filter(|_| is_quad::<W>(code) && code.components.len() > 1)
+    {
         for chunk in whole {
             let bytes = memory.of_group(machine.group_of_chunk(chunk));
             let Pattern::Run(offset) = offsets.pattern(chunk, Some(&ramp)) else { continue };
@@ -41,7 +43,7 @@ pub fn load<W: Word, I: Index>(
                     components[k][lane] = quad[k];
                 }
             }
-            for part in &code.parts {
+            for part in &code.components {
                 machine
                     .registers
                     .view(W::KIND, part.register)
@@ -51,7 +53,7 @@ pub fn load<W: Word, I: Index>(
         }
         whole.0 &= !done;
     }
-    for part in &code.parts {
+    for part in &code.components {
         let (at, result) = (part.at as usize, machine.registers.view(W::KIND, part.register));
         // Chunks are mostly alike, so after a bad start the rest are not looked at.
         let mut hope = 2;
@@ -80,9 +82,9 @@ pub fn load<W: Word, I: Index>(
             }
         }
     }
-    let rest = Bits(machine.chunks.0 & !(whole.0 | done));
+    let rest = SetBits(machine.chunks.0 & !(whole.0 | done));
     // With nothing to load, nothing here has looked at the bounds.
-    !code.parts.is_empty()
+    !code.components.is_empty()
         && (rest.0 == 0 || by_lanes::<W, I, false>(machine, code, memory, lanes.mask.within(rest)))
 }
 
@@ -96,9 +98,9 @@ pub fn store<W: Word, I: Index>(
     lanes: &Lanes,
 ) -> bool {
     let mut rest = machine.chunks;
-    let value = |k: usize| machine.registers.view(W::KIND, code.parts[k].register);
+    let value = |k: usize| machine.registers.view(W::KIND, code.components[k].register);
     if let Some(ramp) =
-        offsets.ramp(code.access.bytes()).filter(|_| code.parts.len() == 1 || is_quad::<W>(code))
+        offsets.ramp(code.access.bytes()).filter(|_| code.components.len() == 1 || is_quad::<W>(code))
     {
         let first = value(0);
         for chunk in lanes.mask.full_chunks() {
@@ -135,7 +137,7 @@ fn by_lanes<W: Word, I: Index, const STORES: bool>(
     memory: Linear<'_>,
     lanes: Mask,
 ) -> bool {
-    let (quads, singles) = code.parts.as_chunks::<QUAD>();
+    let (quads, singles) = code.components.as_chunks::<QUAD>();
     let move_all = |bytes: Bytes<'_>, lanes: Mask| {
         let quads = quads
             .iter()
@@ -150,7 +152,7 @@ fn by_lanes<W: Word, I: Index, const STORES: bool>(
     }
     let chunks_per_group = machine.code.layout.group_stride / CHUNK;
     let of_group = |group: usize| {
-        lanes.within(Bits((((1u32 << chunks_per_group) - 1) << (group * chunks_per_group)) as u16))
+        lanes.within(SetBits((((1u32 << chunks_per_group) - 1) << (group * chunks_per_group)) as u16))
     };
     (0..machine.groups.count)
         .fold(true, |all, group| all & move_all(memory.of_group(group as u32), of_group(group)))

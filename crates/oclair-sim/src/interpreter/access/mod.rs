@@ -12,6 +12,8 @@ mod private;
 use std::marker::PhantomData;
 
 use bytemuck::Pod;
+use oclair_mir::scalar::Lane;
+use oclair_mir::ssa::AccessKind;
 
 pub use self::offsets::{Index, Offsets, Pattern};
 pub use self::once::FastPath;
@@ -21,10 +23,8 @@ use super::machine::Machine;
 use super::mask::Mask;
 use super::observe::AccessEvent;
 use super::region::{Memory, Region};
-use super::registers::Source;
+use super::registers::Operand;
 use crate::memory::raw::{Bytes, Isa};
-use oclair_mir::scalar::Lane;
-use oclair_mir::ssa::AccessKind;
 
 /// An unsigned integer of a size that memory is accessed in.
 pub trait Word: Lane + Pod {
@@ -86,9 +86,13 @@ pub fn uniform(code: &AccessCode) -> Instruction {
         (true, false) => by_word!(code, once::one_word::<W, STORES, false>),
         (false, _) => by_word!(code, once::any::<W, STORES>),
     };
-    let operands = [Source::Scalar(code.offset.base), code.offset.index, Source::Scalar(code.offset.bias)]
-        .map(Source::register);
-    Instruction::new(handler, code.parts.first().map(|part| part.register).unwrap_or_default(), &operands)
+    let operands = [Operand::Scalar(code.offset.base), code.offset.index, Operand::Scalar(code.offset.bias)]
+        .map(Operand::register);
+    Instruction::new(
+        handler,
+        code.components.first().map(|part| part.register).unwrap_or_default(),
+        &operands,
+    )
 }
 
 /// The handler for any other load or store.
@@ -192,8 +196,8 @@ impl<'a> Iterator for RegionsOf<'_, 'a> {
     fn next(&mut self) -> Option<Self::Item> {
         let (left, registers) = (self.left.take()?, &self.machine.registers);
         let (number, lanes) = match self.code.region {
-            Source::Scalar(register) => (registers.scalar(register).get(), left),
-            Source::Lanes(..) => {
+            Operand::Scalar(register) => (registers.scalar(register).get(), left),
+            Operand::Lanes(..) => {
                 let (number, lanes) = registers.first_value(self.code.region, left)?;
                 self.left = Some(left - lanes);
                 (number, lanes)

@@ -2,15 +2,16 @@
 
 use std::ops::{BitOr, BitXor};
 
-use crate::interpreter::code::{AccessCode, AddressCode};
-use crate::interpreter::mask::{Bits, CHUNK, pack};
-use crate::interpreter::registers::{Flat, Register, Registers, Source, View};
 use oclair_mir::scalar::Lane;
+
+use crate::interpreter::code::{AccessCode, AddressCode};
+use crate::interpreter::mask::{CHUNK, SetBits, pack};
+use crate::interpreter::registers::{Flat, Operand, Register, Registers, View};
 
 impl AddressCode {
     /// Whether its [`Index`] is a `u64`.
     pub fn has_wide_lanes(&self) -> bool {
-        self.is_wide && matches!(self.index, Source::Lanes(..))
+        self.is_wide && matches!(self.index, Operand::Lanes(..))
     }
 
     #[inline(always)]
@@ -76,8 +77,8 @@ impl<'r, I: Index> Offsets<'r, I> {
     #[inline(always)]
     pub fn new(address: &AddressCode, registers: &'r Registers) -> Self {
         let (start, index, bias, scale) = match address.index {
-            Source::Scalar(_) => (address.of_lane(registers, 0), Register::ZEROS, 0, 0),
-            Source::Lanes(_, index) => {
+            Operand::Scalar(_) => (address.of_lane(registers, 0), Register::ZEROS, 0, 0),
+            Operand::Lanes(_, index) => {
                 (address.start(registers), index, address.bias(registers), address.scale)
             }
         };
@@ -185,7 +186,7 @@ impl<'r, I: Index> Offsets<'r, I> {
 
     /// Never false if an active lane's address is misaligned.
     #[inline(always)]
-    pub fn may_be_misaligned(&self, address: u64, code: &AccessCode, chunks: Bits) -> bool {
+    pub fn may_be_misaligned(&self, address: u64, code: &AccessCode, chunks: SetBits) -> bool {
         let start = address.wrapping_add(self.start) as u32;
         let mut low_bits = start;
         if u32::from(code.offset.zeros) < code.access.align.trailing_zeros() {

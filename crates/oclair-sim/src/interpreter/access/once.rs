@@ -34,7 +34,7 @@ fn only_region(code: &AccessCode) -> Option<u32> {
 /// Whether [`one_word`] can make an access.
 pub fn is_one_word(code: &AccessCode) -> bool {
     code.access.count == 1
-        && code.parts.len() == 1
+        && code.components.len() == 1
         && code.leaves_subobject.is_none()
         && only_region(code).is_some()
 }
@@ -90,7 +90,7 @@ pub fn any<W: Word, const STORES: bool>(
         Memory::Linear(memory) => memory.of_group(0).range(offset as usize, code.access.bytes()),
         Memory::Interleaved(_) => None,
     };
-    for part in &code.parts {
+    for part in &code.components {
         let register = registers.scalar(part.register.index);
         if STORES {
             bytes.and_then(|bytes| W::store(bytes, part.at as usize, register.get()));

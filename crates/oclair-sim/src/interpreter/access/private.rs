@@ -4,7 +4,7 @@ use super::offsets::Pattern;
 use super::{Index, Lanes, Offsets, Word};
 use crate::interpreter::code::AccessCode;
 use crate::interpreter::machine::Machine;
-use crate::interpreter::mask::{Bits, CHUNK, Mask};
+use crate::interpreter::mask::{CHUNK, Mask, SetBits};
 use crate::interpreter::moves::blend;
 use crate::interpreter::region::Interleaved;
 use crate::memory::raw::Isa;
@@ -44,7 +44,7 @@ pub fn load<W: Word, I: Index>(
     lanes: &Lanes,
 ) -> bool {
     let mut rest = 0;
-    for part in &code.parts {
+    for part in &code.components {
         let result = machine.registers.view(W::KIND, part.register);
         for chunk in machine.chunks {
             if lanes.owns_chunks
@@ -65,8 +65,8 @@ pub fn load<W: Word, I: Index>(
         }
     }
     // With nothing to load, nothing here has looked at the bounds.
-    !code.parts.is_empty()
-        && (rest == 0 || by_lanes::<W, I, false>(machine, code, memory, lanes.mask.within(Bits(rest))))
+    !code.components.is_empty()
+        && (rest == 0 || by_lanes::<W, I, false>(machine, code, memory, lanes.mask.within(SetBits(rest))))
 }
 
 #[inline(always)]
@@ -79,7 +79,7 @@ pub fn store<W: Word, I: Index>(
     lanes: &Lanes,
 ) -> bool {
     let mut rest = 0;
-    for part in &code.parts {
+    for part in &code.components {
         let value = machine.registers.view(W::KIND, part.register);
         for chunk in machine.chunks {
             let mask = lanes.mask.0[chunk];
@@ -102,7 +102,7 @@ pub fn store<W: Word, I: Index>(
             }
         }
     }
-    rest == 0 || by_lanes::<W, I, true>(machine, code, memory, lanes.mask.within(Bits(rest)))
+    rest == 0 || by_lanes::<W, I, true>(machine, code, memory, lanes.mask.within(SetBits(rest)))
 }
 
 #[inline(never)]
@@ -114,7 +114,7 @@ fn by_lanes<W: Word, I: Index, const STORES: bool>(
 ) -> bool {
     let offsets = Offsets::<I>::new(&code.offset, &machine.registers);
     let (mut all_inside, extent) = (true, code.access.bytes());
-    for part in &code.parts {
+    for part in &code.components {
         let (at, value) = (part.at as usize, machine.registers.flat(part.register));
         lanes.for_each(
             #[inline(always)]

@@ -24,7 +24,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 pub use self::places::Frame;
 pub use self::run::Native;
-use crate::Engine;
+use crate::config::Engine;
 use crate::interpreter::code::Code;
 
 /// Longer code would take more time to translate than it is likely to run.

@@ -12,7 +12,7 @@ use super::assembler::Address;
 use super::window::Window;
 use crate::interpreter::machine::Machine;
 use crate::interpreter::mask::{Mask, UNIT};
-use crate::interpreter::registers::{Line, Register};
+use crate::interpreter::registers::{CacheLine, Register};
 
 // `run` fills these five.
 const MACHINE: Hardware = R12;
@@ -58,12 +58,12 @@ pub fn unit_of_mask(mask: Address) -> Address {
 }
 
 pub fn lines(register: Register) -> Address {
-    Address::new(LINES).plus(register.index as usize * size_of::<Line>())
+    Address::new(LINES).plus(register.index as usize * size_of::<CacheLine>())
 }
 
 /// One of the so many vectors that the current unit has in a register.
 pub fn vector(register: Register, which: usize, vectors: usize) -> Address {
-    if register.spread == 0 {
+    if register.chunk_mask == 0 {
         return lines(register);
     }
     lines(register).indexed(UNIT_OFFSET[0], vectors).plus(which * size_of::<Slot>())

@@ -9,7 +9,7 @@ use super::window::Geometry;
 use crate::interpreter::code::Instruction;
 use crate::interpreter::machine::Machine;
 use crate::interpreter::mask::{LANES, Mask};
-use crate::interpreter::registers::Source;
+use crate::interpreter::registers::Operand;
 
 #[derive(Debug)]
 pub struct Native {
@@ -32,7 +32,7 @@ pub(super) enum SideExit {
     /// An access has a new region or base.
     Refresh(usize, Geometry),
     /// A loop over units gave up. It would have written these registers.
-    Unfinished(Range<usize>, Vec<Source>),
+    Unfinished(Range<usize>, Vec<Operand>),
 }
 
 impl Native {
@@ -83,7 +83,7 @@ fn enter(machine: &mut Machine<'_>, instruction: &Instruction, _: usize) -> usiz
 /// Interprets a stretch for the units that are left. Handlers write whole chunks and whole masks, so what the
 /// other units have computed is kept from them.
 #[cold]
-fn finish(machine: &mut Machine<'_>, positions: Range<usize>, outputs: &[Source], units_left: u32) {
+fn finish(machine: &mut Machine<'_>, positions: Range<usize>, outputs: &[Operand], units_left: u32) {
     let (active, left) = (machine.active, Mask::of_units(units_left));
     let done = left.lanes().next().unwrap_or(LANES);
     let places = || outputs.iter().flat_map(|&output| (0..done).map(move |lane| (output, lane)));

@@ -16,7 +16,7 @@ use super::run::SideExit;
 use super::translate::{Role, Translator};
 use super::vectors::{Effect, Input, Steps, Vector};
 use crate::interpreter::instruction_info::{Computation, Opcode};
-use crate::interpreter::registers::{Register, Source};
+use crate::interpreter::registers::{Operand, Register};
 use oclair_mir::scalar::ScalarFunction;
 use oclair_mir::ssa::{AccessKind, Primitive, ValueKind};
 
@@ -101,7 +101,7 @@ impl Stretch<'_, '_> {
             Opcode::Compute(computation) => {
                 let operands = computation.function.signature().operands.iter().enumerate();
                 let operands: Vec<_> =
-                    operands.map(|(k, &kind)| Source::Lanes(kind, instruction.operand(k))).collect();
+                    operands.map(|(k, &kind)| Operand::Lanes(kind, instruction.operand(k))).collect();
                 (computation.function.signature().result, self.compute(&computation, &operands))
             }
             Opcode::Splat(kind) => {
@@ -109,18 +109,18 @@ impl Stretch<'_, '_> {
             }
             Opcode::Copy { kind, is_masked } => {
                 let [new, old] =
-                    [instruction.operand(0), instruction.target()].map(|it| Source::Lanes(kind, it));
+                    [instruction.operand(0), instruction.target()].map(|it| Operand::Lanes(kind, it));
                 (kind, self.copy(kind, new, (is_masked || kind == ValueKind::Bool).then_some(old)))
             }
             Opcode::Check => return self.give_up_if(code.checks[instruction.detail as usize].condition),
             _ => return self.access(&code.accesses[instruction.detail as usize], info.lasts_until),
         };
         let is_splat = matches!(info.opcode, Opcode::Splat(_)) && kind != ValueKind::Bool;
-        let register = Register { spread: if is_splat { 0 } else { u8::MAX }, ..instruction.target() };
+        let register = Register { chunk_mask: if is_splat { 0 } else { u8::MAX }, ..instruction.target() };
         self.set(kind, register, value, info.lasts_until);
     }
 
-    fn compute(&mut self, computation: &Computation, operands: &[Source]) -> Value {
+    fn compute(&mut self, computation: &Computation, operands: &[Operand]) -> Value {
         let masks: Option<Vec<_>> = operands.iter().map(|&operand| self.whole_mask(operand)).collect();
         let (code, a, b) = match (computation.function, masks.as_deref()) {
             (ScalarFunction::Primitive(Primitive::And, _), Some(&[a, b])) => (AND, a, b),
@@ -138,7 +138,7 @@ impl Stretch<'_, '_> {
     }
 
     /// `old` is for the inactive lanes, if those matter.
-    fn copy(&mut self, kind: ValueKind, new: Source, old: Option<Source>) -> Value {
+    fn copy(&mut self, kind: ValueKind, new: Operand, old: Option<Operand>) -> Value {
         if let (Some(new), Some(old)) = (self.whole_mask(new), old.and_then(|old| self.whole_mask(old))) {
             return self.choose_masks(places::active(), new, old);
         }
@@ -198,8 +198,8 @@ impl Stretch<'_, '_> {
     }
 
     /// Where a mask is, if it is known for every unit before the loop.
-    fn whole_mask(&self, source: Source) -> Option<Address> {
-        let Source::Lanes(ValueKind::Bool, register) = source else { return None };
+    fn whole_mask(&self, source: Operand) -> Option<Address> {
+        let Operand::Lanes(ValueKind::Bool, register) = source else { return None };
         match self.latest(ValueKind::Bool, register).map(|position| self.written[position].value) {
             Some(Value::ByUnit(_)) => None,
             Some(Value::Whole(address)) => Some(address),
@@ -213,13 +213,13 @@ impl Stretch<'_, '_> {
     }
 
     /// The unit's lanes of a varying value, or of a scalar of 32 bits.
-    pub fn lanes(&mut self, source: Source) -> Lanes {
+    pub fn lanes(&mut self, source: Operand) -> Lanes {
         if let Some(mask) = self.whole_mask(source) {
             return [self.unit_of_mask(mask); 2];
         }
         let (kind, register) = match source {
-            Source::Lanes(kind, register) => (kind, register),
-            Source::Scalar(index) => {
+            Operand::Lanes(kind, register) => (kind, register),
+            Operand::Scalar(index) => {
                 let slot = self.splat(ValueKind::Bits32, self.translator.read(index));
                 return [self.steps.at(slot); 2];
             }
@@ -236,8 +236,8 @@ impl Stretch<'_, '_> {
     }
 
     /// Leaves it to the interpreter if a condition holds in an active lane.
-    pub fn give_up_if(&mut self, condition: Source) {
-        if let Source::Scalar(index) = condition {
+    pub fn give_up_if(&mut self, condition: Operand) {
+        if let Operand::Scalar(index) = condition {
             self.translator.give_up_if(index, self.abandon);
         } else if let Some(mask) = self.whole_mask(condition) {
             x86!(self.translator.assembler, VEX_Vmovdqu_ymm_ymmm256, SPARE[0], mask);
@@ -265,7 +265,7 @@ impl Stretch<'_, '_> {
         for &Written { register, kind, value, .. } in &self.written {
             if let Value::ByUnit(lanes) = value {
                 output(&mut self.steps, kind, register, lanes);
-                outputs.push(Source::Lanes(kind, register));
+                outputs.push(Operand::Lanes(kind, register));
             }
         }
         let Stretch { translator, steps, give_up, written, .. } = self;

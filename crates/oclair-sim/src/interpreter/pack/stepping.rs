@@ -1,9 +1,10 @@
 //! Runs a pack a statement at a time. Its code is stepped, so it is one group with a machine for each work-item.
 
+use oclair_mir::ssa::SiteId;
+
 use super::Pack;
 use crate::interpreter::machine::{Machine, State};
 use crate::interpreter::sub_groups;
-use oclair_mir::ssa::SiteId;
 
 /// What a stepped group can do next.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -25,18 +25,24 @@ impl Stretch<'_, '_> {
     pub(super) fn load(&mut self, access: &AccessCode, site: Site) {
         let size = usize::from(access.access.size);
         let values: Vec<Lanes> = match single_word(access) {
-            _ if access.parts.is_empty() => return self.locate(site),
-            _ if site.interleaving.is_some() => {
-                access.parts.iter().map(|part| [self.word(site, size, part.at as usize, NARROW); 2]).collect()
-            }
+            _ if access.components.is_empty() => return self.locate(site),
+            _ if site.interleaving.is_some() => access
+                .components
+                .iter()
+                .map(|part| [self.word(site, size, part.at as usize, NARROW); 2])
+                .collect(),
             Some(8) => vec![WIDE.map(|halves| self.word(site, 8, 0, halves))],
             Some(bytes) => {
                 let word = self.word(site, bytes, 0, NARROW);
-                access.parts.iter().map(|part| [self.field(word, bytes, part.at as usize, size); 2]).collect()
+                access
+                    .components
+                    .iter()
+                    .map(|part| [self.field(word, bytes, part.at as usize, size); 2])
+                    .collect()
             }
             None => self.components(access, site),
         };
-        for (part, lanes) in access.parts.iter().zip(values) {
+        for (part, lanes) in access.components.iter().zip(values) {
             self.set(
                 ValueKind::of_size(access.access.size),
                 part.register,
@@ -69,7 +75,8 @@ impl Stretch<'_, '_> {
         let mut quads = vec![None; access.access.bytes() / QUAD];
         let mut component = |part: &AccessComponent| {
             let (at, quad) = (part.at as usize, part.at as usize / QUAD);
-            let neighbours = access.parts.iter().filter(|other| other.at as usize / QUAD == quad).count();
+            let neighbours =
+                access.components.iter().filter(|other| other.at as usize / QUAD == quad).count();
             if size == 8 {
                 WIDE.map(|halves| self.gathered(site, size, at, halves))
             } else if size == 4 && neighbours > 1 && (quad + 1) * QUAD <= access.access.bytes() {
@@ -82,7 +89,7 @@ impl Stretch<'_, '_> {
                 [self.gathered(site, size, at, NARROW); 2]
             }
         };
-        access.parts.iter().map(&mut component).collect()
+        access.components.iter().map(&mut component).collect()
     }
 
     /// Words at the positions that have been located.

@@ -23,7 +23,7 @@ use super::vectors::Vector;
 use super::window::{Geometry, Window};
 use crate::interpreter::code::{AccessCode, Action, AddressCode, Code};
 use crate::interpreter::mask::UNIT;
-use crate::interpreter::registers::Source;
+use crate::interpreter::registers::Operand;
 use oclair_mir::ssa::ValueKind;
 
 /// With the lanes of private memory, this keeps the pitch of a window within 32 bits.
@@ -43,7 +43,7 @@ pub fn is_possible(code: &Code, access: &AccessCode) -> bool {
         _ => access.access.size == 4 || !is_in(code, access, AddressSpace::Private),
     };
     is_of_a_known_kind
-        && matches!(access.region, Source::Scalar(_))
+        && matches!(access.region, Operand::Scalar(_))
         && (1..=MAX_SCALE).contains(&access.offset.scale)
 }
 
@@ -160,11 +160,11 @@ impl Stretch<'_, '_> {
 
         let unproven = if u32::from(offset.zeros) < align.ilog2() { align } else { 1 };
         let (index, step) = match offset.index {
-            Source::Scalar(_) => (self.uniform_index(offset, window, unproven), Some(0)),
-            Source::Lanes(..) if offset.is_wide => {
+            Operand::Scalar(_) => (self.uniform_index(offset, window, unproven), Some(0)),
+            Operand::Lanes(..) if offset.is_wide => {
                 (self.wide_index(offset, window, unproven), access.index_step)
             }
-            Source::Lanes(..) => (self.narrow_index(offset, window, unproven), access.index_step),
+            Operand::Lanes(..) => (self.narrow_index(offset, window, unproven), access.index_step),
         };
         let differs_by_group =
             code.layout.is_shared() && !is_interleaved && !is_in(code, access, AddressSpace::Global);
@@ -215,7 +215,7 @@ impl Stretch<'_, '_> {
         x86!(assembler, Mov_rm32_r32, window.plus(offset_of!(Window, shift)), EAX);
         let [index, _] = self.lanes(offset.index);
         if align > 1 {
-            let [bias, _] = self.lanes(Source::Scalar(offset.bias));
+            let [bias, _] = self.lanes(Operand::Scalar(offset.bias));
             let biased = self.steps.commutative(iced_x86::Code::VEX_Vpaddd_ymm_ymm_ymmm256, index, bias);
             self.give_up_where_misaligned(biased, offset.scale, align);
         }

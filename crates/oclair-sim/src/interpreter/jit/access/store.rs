@@ -14,7 +14,7 @@ use crate::interpreter::jit::places::{SPARE, Slot, UNIT_LANES};
 use crate::interpreter::jit::stretch::{Stretch, Value};
 use crate::interpreter::jit::vectors::{Effect, Input, Vector};
 use crate::interpreter::mask::UNIT;
-use crate::interpreter::registers::Source;
+use crate::interpreter::registers;
 use oclair_mir::ssa::ValueKind;
 
 /// Words in scratch slots, one for each lane, that go to an offset in the access.
@@ -28,7 +28,10 @@ struct Column {
 /// The instruction that applies an atomic to a word, if there is one and it is worth it. The interpreter does
 /// better when all lanes share an address.
 pub fn atomic_instruction(access: &AccessCode, atomic: &AtomicCode) -> Option<Code> {
-    if access.access.size != 4 || atomic.ty.is_float() || matches!(access.offset.index, Source::Scalar(_)) {
+    if access.access.size != 4
+        || atomic.ty.is_float()
+        || matches!(access.offset.index, registers::Operand::Scalar(_))
+    {
         return None;
     }
     match (atomic.op, access.info.is_used) {
@@ -44,7 +47,8 @@ pub fn atomic_instruction(access: &AccessCode, atomic: &AtomicCode) -> Option<Co
 impl Stretch<'_, '_> {
     pub(super) fn store(&mut self, access: &AccessCode, site: Site) {
         let size = usize::from(access.access.size);
-        let values: Vec<Lanes> = access.parts.iter().map(|part| self.lanes(access.source_of(part))).collect();
+        let values: Vec<Lanes> =
+            access.components.iter().map(|part| self.lanes(access.operand_of(part))).collect();
         if let Some(bytes) = single_word(access) {
             let word = if size < 4 { [self.packed(&values, size); 2] } else { values[0] };
             return self.store_word(site, bytes, word);

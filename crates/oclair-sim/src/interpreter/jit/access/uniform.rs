@@ -78,7 +78,7 @@ impl Translator<'_> {
 
         let ((load, loaded), (store, stored)) =
             (load_word(access.access.size.into()), store_word(access.access.size.into()));
-        for part in &access.parts {
+        for part in &access.components {
             let word = Address::new(RAX).plus(part.at as usize);
             if access.action.writes() {
                 let value = self.read(part.register.index);

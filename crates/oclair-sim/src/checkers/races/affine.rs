@@ -1,0 +1,135 @@
+//! Works out a [`SymbolicValue`] for one launch, as a sum of ids and of loops' turns, each with a factor.
+
+use std::ops::RangeInclusive;
+
+use oclair_mir::analysis::{Relation, SymbolicValue, Term};
+use oclair_mir::ssa::{Op, Primitive, ValueKind};
+use smallvec::SmallVec;
+
+use crate::interpreter::code::Preset;
+use crate::interpreter::run::Run;
+
+/// The local id along each axis, and then the group id.
+pub const IDS: usize = 6;
+
+/// After the ids come the turns of a few loops.
+const VARIABLES: usize = IDS + 3;
+
+/// With everything this small, no product or sum can overflow.
+pub const HUGE: i128 = 1 << 60;
+
+/// `constant + steps · variables`. It agrees with a value in as many bits as the value has.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Affine {
+    pub constant: i128,
+    pub steps: [i128; VARIABLES],
+}
+
+pub struct Values {
+    /// One for each term, if it is affine.
+    terms: SmallVec<[Option<Affine>; 16]>,
+    /// How many values each variable takes, from zero.
+    pub extents: SmallVec<[i128; VARIABLES]>,
+}
+
+impl Values {
+    pub fn of(run: &Run<'_>, formula: &SymbolicValue) -> Values {
+        let extents = run.range.local.into_iter().chain(run.range.groups()).map(i128::from).collect();
+        let mut values = Values { terms: SmallVec::new(), extents };
+        for &term in &formula.terms {
+            let value = values.evaluate(run, term);
+            values
+                .terms
+                .push(value.filter(|it| it.steps.iter().chain([&it.constant]).all(|it| it.abs() <= HUGE)));
+        }
+        values
+    }
+
+    /// A term, if it stays in a range for every work-item, and so equals its value outright.
+    pub fn within(&self, term: usize, range: RangeInclusive<i128>) -> Option<Affine> {
+        self.terms[term].filter(|&value| self.bounds(value).iter().all(|bound| range.contains(bound)))
+    }
+
+    /// A term, if it is the same whether it is read as signed or not, even with `margin` added.
+    pub fn natural(&self, term: usize, kind: ValueKind, margin: i128) -> Option<Affine> {
+        self.within(term, 0..=i128::from(kind.ones() / 2).min(HUGE) - margin)
+    }
+
+    fn bounds(&self, value: Affine) -> [i128; 2] {
+        let reaches = value.steps.iter().zip(&self.extents).map(|(step, extent)| step * (extent - 1));
+        reaches.fold([value.constant; 2], |[low, high], reach| [low + reach.min(0), high + reach.max(0)])
+    }
+
+    fn evaluate(&mut self, run: &Run<'_>, term: Term) -> Option<Affine> {
+        match term {
+            Term::Leaf(Op::Constant(bits), kind) => Some(Affine::constant(bits, kind)),
+            Term::Leaf(Op::Input(input), kind) => {
+                let is_it = |&(_, preset): &(u32, Preset)| matches!(preset, Preset::Input(it) if it == input);
+                Some(Affine::constant(run.presets[run.code.presets.iter().position(is_it)?].1, kind))
+            }
+            Term::Leaf(Op::LocalId(axis), _) => Some(self.variable(axis.into())),
+            Term::Leaf(Op::GroupId(axis), _) => Some(self.variable(usize::from(axis) + 3)),
+            Term::Leaf(..) => None,
+            Term::Apply(primitive, kind, operands) => self.apply(primitive, kind, operands),
+            Term::Iterations { kind, start, step, relation, limits } => {
+                let step = self.terms[step]?
+                    .as_fixed()
+                    .filter(|&step| step > 0 && self.extents.len() < VARIABLES)?;
+                // With room for one more step, the counter cannot wrap before the test fails.
+                let start = self.natural(start, kind, 0)?;
+                let [first, second] =
+                    limits.map(|limit| Some(self.bounds(self.natural(limit, kind, step)?.minus(start))[1]));
+                let span = first?.min(second?) - i128::from(relation == Relation::Less);
+                self.extents.push(span.max(0) / step + 1);
+                Some(self.variable(self.extents.len() - 1))
+            }
+        }
+    }
+
+    fn variable(&self, which: usize) -> Affine {
+        Affine { constant: 0, steps: std::array::from_fn(|it| (it == which && self.extents[it] > 1).into()) }
+    }
+
+    fn apply(&self, primitive: Primitive, kind: ValueKind, operands: [usize; 2]) -> Option<Affine> {
+        let (a, b) = (self.terms[operands[0]]?, self.terms[operands[1]]?);
+        match (primitive, a.as_fixed(), b.as_fixed()) {
+            (_, Some(a), Some(b)) => {
+                let function = primitive.at(kind);
+                Some(Affine::constant(
+                    function.evaluate([a, b, b].map(|it| it as u64 & kind.ones())),
+                    function.signature().result,
+                ))
+            }
+            (Primitive::Add, ..) => Some(a.minus(b.times(-1))),
+            (Primitive::Sub, ..) => Some(a.minus(b)),
+            (Primitive::Mul, _, Some(factor)) => Some(a.times(factor)),
+            (Primitive::Mul, Some(factor), _) => Some(b.times(factor)),
+            (Primitive::Truncate, ..) => Some(a),
+            (Primitive::SignExtend, ..) => self.within(operands[0], i32::MIN.into()..=i32::MAX.into()),
+            (Primitive::ZeroExtend, ..) => self.within(operands[0], 0..=u32::MAX.into()),
+            _ => None,
+        }
+    }
+}
+
+impl Affine {
+    fn constant(bits: u64, kind: ValueKind) -> Affine {
+        let constant = if kind == ValueKind::Bits64 { (bits as i64).into() } else { (bits as i32).into() };
+        Affine { constant, steps: [0; VARIABLES] }
+    }
+
+    fn as_fixed(self) -> Option<i128> {
+        (self.steps == [0; VARIABLES]).then_some(self.constant)
+    }
+
+    pub fn minus(self, other: Affine) -> Affine {
+        Affine {
+            constant: self.constant - other.constant,
+            steps: std::array::from_fn(|it| self.steps[it] - other.steps[it]),
+        }
+    }
+
+    pub fn times(self, factor: i128) -> Affine {
+        Affine { constant: self.constant * factor, steps: self.steps.map(|step| step * factor) }
+    }
+}

@@ -1,0 +1,59 @@
+//! The plain data that configures a launch: its ND-range, checks and engine, and the device's limits.
+
+pub mod limits;
+mod nd_range;
+
+pub use self::nd_range::NdRange;
+
+/// How much a launch counts for its [`Profile`](oclair_report::profile::Profile).
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Counting {
+    /// Nothing.
+    Off,
+    /// What each work-item does.
+    WorkItems,
+    /// Also what warps of so many do: a power of two, up to the largest sub-group size.
+    Warps(u32),
+}
+
+impl Counting {
+    pub(crate) fn warp_size(self) -> u32 {
+        match self {
+            Self::Warps(size) => size.min(limits::MAX_SUB_GROUP_SIZE).next_power_of_two(),
+            Self::Off | Self::WorkItems => 1,
+        }
+    }
+}
+
+/// The checkers whose findings are wanted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Checks {
+    /// Bounds, null, alignment, access flags and division by zero. Turning it off only silences it: a bad
+    /// access is still kept from the host's memory.
+    pub memory: bool,
+    /// Data races.
+    pub races: bool,
+    /// Barrier divergence and misuse of asynchronous copies.
+    pub barriers: bool,
+    /// Uses of uninitialised values.
+    pub uninitialized: bool,
+}
+
+impl Checks {
+    /// Every checker.
+    pub const ALL: Checks = Checks { memory: true, races: true, barriers: true, uninitialized: true };
+}
+
+/// A way to run a kernel. All give the same results and findings for a kernel without races.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::EnumString)]
+#[strum(serialize_all = "lowercase")]
+pub enum Engine {
+    /// Optimised, in batches, and as machine code where the processor allows.
+    Fast,
+    /// Like `Fast`, but it makes no machine code.
+    Interpreted,
+    /// Like `Interpreted`, with only the instructions that every processor of the architecture has.
+    Portable,
+    /// Unoptimised, one work-item at a time: the oracle for the others.
+    Reference,
+}

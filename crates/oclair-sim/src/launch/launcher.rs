@@ -1,0 +1,387 @@
+//! Checks a launch, splits it into boxes of equal groups, runs each, and gathers what they have to say.
+
+use std::num::NonZeroUsize;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
+use std::time::Instant;
+
+use oclair_ir::{self as ir, Access, AddressSpace, Type};
+use oclair_mir::Specialisation;
+use oclair_mir::ssa::{Defect, Input, Object, Op};
+use oclair_report::{Finding, Findings, Kind};
+
+use super::{Argument, Kernel, Options, Outcome};
+use crate::checkers::{Checkers, tallies};
+use crate::config::{Counting, Engine, NdRange};
+use crate::diagnostics::{Describer, TIMEOUT};
+use crate::error::LaunchError;
+use crate::interpreter::code::{Code, Preset};
+use crate::interpreter::faults::{Fault, Faults};
+use crate::interpreter::mask::LANES;
+use crate::interpreter::region::{Binding, Regions};
+use crate::interpreter::run::Run;
+use crate::interpreter::specialisation::SpecialisationKey;
+use crate::memory::Buffer;
+use crate::trace::Tools;
+
+/// Below this many work-items, scalar instructions are quicker than one chunk of lanes.
+const MIN_ITEMS_FOR_LANES: u64 = 3;
+
+/// Groups of one size: the id of the first and how many there are, along each axis.
+#[derive(Clone, Copy)]
+pub struct GroupBox {
+    first: [u64; 3],
+    counts: [u64; 3],
+}
+
+pub struct Launcher<'a> {
+    pub kernel: &'a Kernel,
+    pub range: &'a NdRange,
+    arguments: &'a [Argument],
+    /// A copy of each record that is passed by value.
+    records: Vec<Option<Buffer>>,
+    others: &'a dyn Fn() -> Vec<Buffer>,
+    pub options: &'a Options,
+    deadline: Option<Instant>,
+}
+
+impl Kernel {
+    /// Runs the kernel to its end, on the calling thread and others that end with it.
+    pub fn launch(
+        &self,
+        range: &NdRange,
+        arguments: &[Argument],
+        options: &Options,
+    ) -> Result<Outcome, LaunchError> {
+        self.launch_among(range, arguments, options, &Vec::new)
+    }
+
+    /// Like [`Self::launch`], where a pointer that comes out of memory may also lead to one of the buffers that
+    /// `others` gives. That is called only for a kernel that has such pointers.
+    pub fn launch_among(
+        &self,
+        range: &NdRange,
+        arguments: &[Argument],
+        options: &Options,
+        others: &dyn Fn() -> Vec<Buffer>,
+    ) -> Result<Outcome, LaunchError> {
+        self.launcher(range, arguments, options, others)?.launch()
+    }
+
+    pub(crate) fn launcher<'a>(
+        &'a self,
+        range: &'a NdRange,
+        arguments: &'a [Argument],
+        options: &'a Options,
+        others: &'a dyn Fn() -> Vec<Buffer>,
+    ) -> Result<Launcher<'a>, LaunchError> {
+        check_range(range)?;
+        if !options.sub_group_size.is_power_of_two() || options.sub_group_size > Options::MAX_SUB_GROUP_SIZE {
+            return Err(LaunchError::Unsupported(format!(
+                "sub-groups of {} work-items",
+                options.sub_group_size
+            )));
+        }
+        let (module, parameters) = (self.program().module(), &self.signature().parameters);
+        if parameters.len() != arguments.len() {
+            return Err(LaunchError::ArgumentCount { expected: parameters.len(), given: arguments.len() });
+        }
+        let records = parameters
+            .iter()
+            .zip(arguments)
+            .map(|(parameter, argument)| check_argument(module, parameter, argument));
+        let records = records.collect::<Result<_, _>>()?;
+        let deadline = options.timeout.and_then(|timeout| Instant::now().checked_add(timeout));
+        Ok(Launcher { kernel: self, range, arguments, records, others, options, deadline })
+    }
+}
+
+fn check_range(range: &NdRange) -> Result<(), LaunchError> {
+    let product = |sizes: [u64; 3]| sizes.into_iter().try_fold(1u64, u64::checked_mul);
+    let is_used = |axis: usize| (range.global[axis], range.local[axis], range.offset[axis]) != (1, 1, 0);
+    let fault = if !(1..=3).contains(&range.dimensions) || (range.dimensions as usize..3).any(is_used) {
+        "a launch has 1, 2 or 3 dimensions, and size 1 in the others".into()
+    } else if product(range.local).is_none_or(|size| !(1..=NdRange::MAX_GROUP_SIZE).contains(&size)) {
+        format!("a work-group holds from 1 to {} work-items", NdRange::MAX_GROUP_SIZE)
+    } else if product(range.global).is_none()
+        || (0..3).any(|axis| range.offset[axis].checked_add(range.global[axis]).is_none())
+    {
+        "the global size and offset do not fit 64 bits".into()
+    } else if range.groups().iter().any(|&count| count > u32::MAX.into()) {
+        format!("a launch has at most {} work-groups along an axis", u32::MAX)
+    } else {
+        return Ok(());
+    };
+    Err(LaunchError::Range(fault))
+}
+
+/// Gives the memory for a record that is passed by value.
+fn check_argument(
+    module: &ir::Module,
+    parameter: &ir::KernelParameter,
+    argument: &Argument,
+) -> Result<Option<Buffer>, LaunchError> {
+    let ty = module.types[parameter.ty];
+    let fits = match (ty, argument) {
+        (Type::Pointer { space, .. }, Argument::Local(_)) => space == AddressSpace::Local,
+        (Type::Pointer { space, .. }, Argument::Buffer(_) | Argument::Inside(..) | Argument::Null) => {
+            space != AddressSpace::Local
+        }
+        (Type::Image(shape, _), Argument::Image(image)) => image.layout.shape == shape,
+        (Type::Numeric(..) | Type::Record(_) | Type::Sampler, Argument::Value(bytes)) => {
+            bytes.len() as u64 == module.types.layout(parameter.ty).size
+        }
+        _ => false,
+    };
+    let misfit =
+        || LaunchError::Argument { name: parameter.name.clone(), type_name: parameter.type_name.clone() };
+    match (ty, argument) {
+        _ if !fits => Err(misfit()),
+        (Type::Record(_), Argument::Value(bytes)) => {
+            let copy = Buffer::new(bytes.len() as u64, Access::ReadOnly)?;
+            copy.write(0, bytes).map_err(|_| misfit())?;
+            Ok(Some(copy))
+        }
+        _ => Ok(None),
+    }
+}
+
+/// One box for a launch whose local size divides its global size, and up to eight otherwise.
+pub fn boxes(range: &NdRange, first_and_last_only: bool) -> Vec<GroupBox> {
+    let groups = range.groups();
+    if first_and_last_only && groups.iter().product::<u64>() > 2 {
+        return [[0; 3], groups.map(|count| count - 1)]
+            .map(|first| GroupBox { first, counts: [1; 3] })
+            .into();
+    }
+    let whole = [0, 1, 2].map(|axis| range.global[axis] / range.local[axis]);
+    let corner = |ragged: usize| {
+        let along = [0, 1, 2].map(|axis| {
+            if ragged >> axis & 1 == 0 { (0, whole[axis]) } else { (whole[axis], groups[axis] - whole[axis]) }
+        });
+        GroupBox { first: along.map(|it| it.0), counts: along.map(|it| it.1) }
+    };
+    (0..8).map(corner).filter(|it| !it.counts.contains(&0)).collect()
+}
+
+/// Says where the lowest work-item that was stopped in a loop stood.
+fn timeout(describers: &[Describer<'_>], faults: &[Faults]) -> Finding {
+    let stop = tallies(describers, faults)
+        .filter(|(_, tally)| matches!(tally.fault, Fault::Timeout))
+        .min_by_key(|(_, tally)| tally.work_item);
+    let mut finding = stop
+        .and_then(|(describer, tally)| describer.fault(tally))
+        .unwrap_or_else(|| Finding::new(Kind::Timeout, TIMEOUT));
+    (finding.kernel, finding.count) = (describers[0].kernel.name.clone(), 1);
+    finding
+}
+
+impl Launcher<'_> {
+    fn launch(&self) -> Result<Outcome, LaunchError> {
+        let boxes = boxes(self.range, self.options.quick);
+        let codes = boxes.iter().map(|&groups| self.code(groups)).collect::<Result<Vec<_>, _>>()?;
+        let indirect = self.indirect(&codes);
+        let is_stopped = &AtomicBool::new(false);
+        let runs = boxes
+            .iter()
+            .zip(&codes)
+            .enumerate()
+            .map(|(number, (&groups, code))| self.run(number, groups, code, &indirect, is_stopped));
+        let runs = runs.collect::<Result<Vec<_>, _>>()?;
+
+        let checkers = Checkers::new(&runs, self.options.for_checkers());
+        let (module, kernel) = (self.kernel.program().module(), self.kernel.signature());
+        let tools = Tools::start(module, kernel, self.range, self.options.counting, &self.options.observers);
+        let mut observers = checkers.observers();
+        observers.extend(tools.observers());
+        let (mut printed, mut faults) = (Vec::new(), Vec::new());
+        for run in &runs {
+            let mut notes = checkers.execute(run, self.options.threads.get(), &observers)?;
+            printed.extend(notes.take_printed());
+            self.note_what_is_set(run, &notes.faults, &indirect);
+            faults.push(notes.faults);
+        }
+
+        let describers: Vec<_> = runs.iter().map(|run| Describer { module, kernel, run }).collect();
+        let footprint = checkers.footprint(&describers);
+        let mut findings = checkers.findings(&describers, &faults);
+        findings.extend(is_stopped.load(Ordering::Relaxed).then(|| timeout(&describers, &faults)));
+        let profile = tools.finish();
+        Ok(Outcome {
+            findings: findings.into_iter().collect::<Findings>().into_vec(),
+            printed,
+            profile,
+            footprint,
+        })
+    }
+
+    /// The buffers that only a pointer that comes out of memory can lead to.
+    pub fn indirect(&self, codes: &[Arc<Code>]) -> Vec<Buffer> {
+        let follows_pointers =
+            codes.iter().flat_map(|code| &code.queries).any(|query| query.op == Op::FindRegion);
+        if follows_pointers { (self.others)() } else { Vec::new() }
+    }
+
+    pub fn run<'r>(
+        &'r self,
+        number: usize,
+        groups: GroupBox,
+        code: &'r Code,
+        indirect: &'r [Buffer],
+        is_stopped: &'r AtomicBool,
+    ) -> Result<Run<'r>, LaunchError> {
+        Ok(Run {
+            number,
+            code,
+            range: self.range,
+            regions: Regions::new(code, |object| self.binding(object), indirect)?,
+            presets: code.presets.iter().map(|&(register, preset)| (register, self.preset(preset))).collect(),
+            first_group: groups.first.map(|id| id as u32),
+            group_counts: groups.counts.map(|count| count as u32),
+            deadline: self.deadline,
+            is_stopped,
+            next_pack: 0.into(),
+            pack_limit: u64::MAX.into(),
+        })
+    }
+
+    /// The buffers among the arguments, with the positions of their parameters.
+    fn buffers(&self) -> impl Iterator<Item = (usize, &Buffer)> + Clone {
+        self.arguments
+            .iter()
+            .enumerate()
+            .filter_map(|(position, argument)| Some((position, argument.buffer()?)))
+    }
+
+    pub fn code(&self, groups: GroupBox) -> Result<Arc<Code>, LaunchError> {
+        self.code_from(self.key(groups), |key| self.kernel.code(key))
+    }
+
+    pub fn code_from(
+        &self,
+        mut key: SpecialisationKey,
+        make: impl Fn(SpecialisationKey) -> Result<Arc<Code>, LaunchError>,
+    ) -> Result<Arc<Code>, LaunchError> {
+        loop {
+            // Every way into an allocation must keep its shadow up to date, if one does.
+            let code = make(key)?;
+            let shadowed = self.buffers().filter(|&(position, _)| code.shadows_parameter(position));
+            let is_alias = |&(position, buffer): &(usize, &Buffer)| {
+                !code.shadows_parameter(position)
+                    && shadowed.clone().any(|(_, other)| other.shares_allocation_with(buffer))
+            };
+            let aliases = self
+                .buffers()
+                .filter(is_alias)
+                .fold(0, |bits, (position, _)| bits | Specialisation::parameter_bit(position));
+            if aliases & !key.mir.uninit_parameters == 0 {
+                return Ok(code);
+            }
+            key.mir.uninit_parameters |= aliases;
+        }
+    }
+
+    /// Brings the buffers' records of their uninitialised bytes up to date. Where the run could write a buffer without
+    /// keeping its shadow, all of it counts as set from now on.
+    pub fn note_what_is_set(&self, run: &Run<'_>, faults: &Faults, indirect: &[Buffer]) {
+        let gained_uninit_bits = |position: usize| {
+            faults.tallies().any(|tally| match tally.fault {
+                Fault::Defect(Defect::UninitCarried, [_, into, ..]) => {
+                    run.regions.get(into).object == Object::Parameter(position as u32)
+                }
+                _ => false,
+            })
+        };
+        for (position, buffer) in self.buffers() {
+            match run.code.shadows_parameter(position) {
+                true => buffer.note_shadow_change(gained_uninit_bits(position)),
+                false => _ = buffer.mark_written(0, buffer.size()),
+            }
+        }
+        if run.code.accesses.iter().any(|code| code.action.writes() && code.info.targets.is_none()) {
+            let is_passed = |buffer: &Buffer| {
+                self.buffers()
+                    .any(|(_, passed)| passed.address() == buffer.address() && passed.size() == buffer.size())
+            };
+            indirect
+                .iter()
+                .filter(|buffer| !is_passed(buffer))
+                .for_each(|buffer| _ = buffer.mark_written(0, buffer.size()));
+        }
+    }
+
+    fn key(&self, groups: GroupBox) -> SpecialisationKey {
+        // The machine's cores, not the threads asked for, so that the latter change nothing that can be seen.
+        static CORES: OnceLock<u64> = OnceLock::new();
+        let cores =
+            *CORES.get_or_init(|| std::thread::available_parallelism().map_or(1, NonZeroUsize::get) as u64);
+        let NdRange { dimensions, offset, global, local } = *self.range;
+        let sizes = [0, 1, 2].map(|axis| local[axis].min(global[axis] - groups.first[axis] * local[axis]));
+        let items: u64 = sizes.iter().chain(&groups.counts).product();
+        let fits_an_int =
+            |axis: usize| offset[axis].saturating_add(global[axis]).saturating_add(local[axis]) < 1 << 31;
+        let format =
+            |it: &Argument| if let Argument::Image(image) = it { Some(image.layout.format) } else { None };
+        let warp_size = self.options.counting.warp_size();
+        let mir = Specialisation {
+            dimensions,
+            local: sizes.map(|size| size as u32),
+            enqueued: local.map(|size| size as u32),
+            has_small_ids: (0..3).all(fits_an_int),
+            has_offset: offset != [0; 3],
+            has_inner_pointers: self.arguments.iter().any(|it| matches!(it, Argument::Inside(_, 1..))),
+            image_formats: self.arguments.iter().filter_map(format).collect(),
+            sub_group_size: self.options.sub_group_size,
+            is_traced: self.options.counting != Counting::Off || self.options.observers.look_inside_kernels(),
+            optimises: self.options.engine != Engine::Reference,
+            counts_iterations: self.options.checks.barriers,
+            tracks_uninit: self.options.checks.uninitialized,
+            uninit_parameters: (self
+                .buffers()
+                .filter(|(_, buffer)| self.options.checks.uninitialized && buffer.may_be_uninit()))
+            .fold(0, |bits, (position, _)| bits | Specialisation::parameter_bit(position)),
+        };
+        SpecialisationKey {
+            mir,
+            is_scalar: warp_size == 1
+                && (self.options.engine == Engine::Reference || items < MIN_ITEMS_FOR_LANES),
+            has_many_groups: items >= cores * LANES as u64,
+            warp_size,
+            engine: self.options.engine,
+            checks: self.options.checks,
+        }
+    }
+
+    fn binding(&self, object: Object) -> Binding<'_> {
+        let buffer = match object {
+            Object::Global(global) => self.kernel.program().global(global),
+            Object::Parameter(position) => match &self.arguments[position as usize] {
+                Argument::Buffer(buffer) | Argument::Inside(buffer, _) => Some(buffer),
+                Argument::Image(image) => return Binding::Image(image),
+                Argument::Local(size) => return Binding::Local(*size),
+                _ => self.records[position as usize].as_ref(),
+            },
+            _ => None,
+        };
+        buffer.map_or(Binding::None, Binding::Buffer)
+    }
+
+    fn preset(&self, preset: Preset) -> u64 {
+        match preset {
+            Preset::Bits(bits) => bits,
+            Preset::Input(Input::GlobalSize(axis)) => self.range.global[usize::from(axis)],
+            Preset::Input(Input::GlobalOffset(axis)) => self.range.offset[usize::from(axis)],
+            Preset::Input(Input::GroupCount(axis)) => self.range.groups()[usize::from(axis)],
+            Preset::Input(Input::Argument { parameter, offset, size }) => {
+                match &self.arguments[parameter as usize] {
+                    Argument::Value(bytes) => bytes[offset.into()..][..size.into()]
+                        .iter()
+                        .rev()
+                        .fold(0, |bits, &byte| bits << 8 | u64::from(byte)),
+                    Argument::Inside(_, offset) => *offset,
+                    _ => 0,
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,57 @@
+//! Loads programs and launches their kernels: what goes into a launch, and what comes out.
+
+pub mod launcher;
+mod options;
+mod program;
+mod size_estimate;
+
+use oclair_report::Finding;
+use oclair_report::profile::Profile;
+
+pub use self::options::Options;
+pub use self::program::{Kernel, Program};
+use crate::checkers::footprint::Footprint;
+use crate::memory::Buffer;
+use crate::memory::image::Image;
+
+/// What the host passes for one kernel parameter.
+#[derive(Clone, Debug)]
+pub enum Argument {
+    /// The bytes of a scalar, vector, struct or union; for a sampler, its bits as a `uint`.
+    Value(Vec<u8>),
+    /// A `global` or `constant` pointer to the start of a buffer.
+    Buffer(Buffer),
+    /// A `global` or `constant` pointer to the byte at an offset in a buffer.
+    Inside(Buffer, u64),
+    /// An image.
+    Image(Image),
+    /// A null `global` or `constant` pointer.
+    Null,
+    /// A `local` pointer to so many bytes.
+    Local(u64),
+}
+
+impl Argument {
+    /// The memory that it gives the kernel.
+    pub fn buffer(&self) -> Option<&Buffer> {
+        match self {
+            Self::Buffer(buffer) | Self::Inside(buffer, _) | Self::Image(Image { buffer, .. }) => {
+                Some(buffer)
+            }
+            Self::Value(_) | Self::Null | Self::Local(_) => None,
+        }
+    }
+}
+
+/// What a launch has to say. Its other results are in its buffers.
+#[derive(Clone, Debug, Default)]
+pub struct Outcome {
+    /// What the kernel did wrong, merged and sorted.
+    pub findings: Vec<Finding>,
+    /// What it printed with `printf`.
+    pub printed: Vec<u8>,
+    /// What it did, if that was counted.
+    pub profile: Option<Profile>,
+    /// The bytes that it used, if the options ask for them.
+    pub footprint: Footprint,
+}

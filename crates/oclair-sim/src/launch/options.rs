@@ -1,0 +1,60 @@
+//! How launches are run and checked.
+
+use std::num::NonZeroUsize;
+use std::time::Duration;
+
+use crate::checkers::CheckerOptions;
+use crate::config::{Checks, Counting, Engine, limits};
+use crate::trace::Observers;
+
+/// Everything that a user can choose about a launch.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Options {
+    /// What to look for.
+    pub checks: Checks,
+    /// Whether unordered writes of one value count as a race.
+    pub uniform_writes: bool,
+    /// Whether to record which bytes of global memory the launch uses.
+    pub records_footprint: bool,
+    /// The most threads to use.
+    pub threads: NonZeroUsize,
+    /// Whether to run only the first and the last work-group.
+    pub quick: bool,
+    /// How long a launch may run before it is stopped and reported.
+    pub timeout: Option<Duration>,
+    /// The work-items in a full sub-group: a power of two, up to [`Self::MAX_SUB_GROUP_SIZE`].
+    pub sub_group_size: u32,
+    /// Which engine runs the kernel.
+    pub engine: Engine,
+    /// What to count.
+    pub counting: Counting,
+    /// Who hears what the kernel does.
+    pub observers: Observers,
+}
+
+impl Options {
+    /// The most work-items that a sub-group can hold.
+    pub const MAX_SUB_GROUP_SIZE: u32 = limits::MAX_SUB_GROUP_SIZE;
+
+    pub(crate) fn for_checkers(&self) -> CheckerOptions {
+        let Self { checks, uniform_writes, records_footprint, .. } = *self;
+        CheckerOptions { checks, uniform_writes, records_footprint }
+    }
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            checks: Checks::ALL,
+            uniform_writes: false,
+            records_footprint: false,
+            threads: std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN),
+            quick: false,
+            timeout: None,
+            sub_group_size: 32,
+            engine: Engine::Fast,
+            counting: Counting::Off,
+            observers: Observers::default(),
+        }
+    }
+}

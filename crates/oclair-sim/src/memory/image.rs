@@ -1,0 +1,48 @@
+//! Images: a buffer, and how texels lie in it.
+//!
+//! The engine knows nothing of them. A kernel's image functions become ordinary arithmetic, loads and stores,
+//! so every checker sees them.
+
+use oclair_ir::ImageShape;
+
+pub use oclair_mir::image::{ChannelOrder, ChannelType, Format, axes};
+
+use super::Buffer;
+use oclair_mir::ssa::ImageQuery;
+
+/// An image, as a kernel gets it.
+#[derive(Clone, Debug)]
+pub struct Image {
+    /// Its bytes.
+    pub buffer: Buffer,
+    /// What they mean.
+    pub layout: Layout,
+}
+
+/// Where an image's texels lie. The layers of an array are its last axis.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Layout {
+    /// Its type.
+    pub shape: ImageShape,
+    /// What a texel holds.
+    pub format: Format,
+    /// The texels along each axis, or 1 for an axis that it does not have.
+    pub size: [u32; 3],
+    /// The texels from one to the next along the second and the third axis. With this padding, an image has
+    /// at most `u32::MAX` texels.
+    pub pitches: [u32; 2],
+}
+
+impl Layout {
+    pub(crate) fn fact(&self, fact: ImageQuery) -> u32 {
+        match fact {
+            ImageQuery::Size(axis) => self.size[usize::from(axis)],
+            ImageQuery::Pitch(axis) => self.pitches[usize::from(axis) - 1],
+            ImageQuery::Format => self.format.number(),
+            ImageQuery::ChannelOrder => self.format.order() as u32,
+            ImageQuery::ChannelType => self.format.ty() as u32,
+            ImageQuery::HoldsIntegers => self.format.holds_integers().into(),
+            ImageQuery::BorderAlpha => self.format.has_opaque_border().into(),
+        }
+    }
+}

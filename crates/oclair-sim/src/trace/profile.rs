@@ -1,0 +1,132 @@
+//! Puts the counts of one launch on the lines of its program.
+
+use std::collections::BTreeMap;
+
+use oclair_ir::{self as ir, Span};
+use oclair_mir::ssa::{TracePoint, TracedBlock};
+use oclair_report::profile::{
+    BranchCoverage, FunctionCoverage, KernelCounts, LineCounts, Merge, Profile, SourceCoverage, SourceId,
+    WorkCounts, merge_counts,
+};
+use rustc_hash::FxHashMap;
+
+use super::counter::Counts;
+use super::operation::Operation;
+
+struct Gatherer<'a> {
+    module: &'a ir::Module,
+    counts: &'a Counts,
+    /// The files that have code.
+    sources: BTreeMap<ir::FileId, SourceCoverage>,
+    /// How many branches have been met at each place.
+    branches: FxHashMap<(ir::FileId, u32), u32>,
+}
+
+pub fn of_launch(module: &ir::Module, kernel: &ir::Kernel, warp_size: u32, counts: &Counts) -> Profile {
+    let mut gatherer = Gatherer { module, counts, sources: BTreeMap::new(), branches: FxHashMap::default() };
+    let kernels = vec![gatherer.kernel(kernel, warp_size)];
+    module.functions.ids().for_each(|function| gatherer.cover(function));
+    let mut sources = Vec::new();
+    gatherer.sources.into_values().for_each(|source| source.add_to(&mut sources));
+    Profile { kernels, sources }
+}
+
+impl Gatherer<'_> {
+    fn locate(&mut self, span: Span) -> (&mut SourceCoverage, ir::Position) {
+        let file = &self.module.sources[span.file];
+        let source = self.sources.entry(span.file).or_insert_with(|| SourceCoverage {
+            id: checksum(file),
+            name: file.name.clone(),
+            text: file.text.to_string(),
+            ..SourceCoverage::default()
+        });
+        (source, file.position(span.start))
+    }
+
+    fn work_items(&self, trace: TracePoint) -> u64 {
+        self.counts.passes.get(&trace).map_or(0, |passes| passes.work_items)
+    }
+
+    fn line(&mut self, span: Span, work: WorkCounts) -> LineCounts {
+        let (source, position) = self.locate(span);
+        LineCounts { source: source.id, line: position.line, work }
+    }
+
+    fn kernel(&mut self, kernel: &ir::Kernel, warp_size: u32) -> KernelCounts {
+        let (mut histogram, mut lines) = (BTreeMap::new(), Vec::new());
+        for (trace, passes) in &self.counts.passes {
+            let TracePoint::TracedBlock(stretch) = trace else { continue };
+            let count = passes.work_items;
+            let issue =
+                WorkCounts { active_lanes: count, issued_lanes: passes.slots, ..WorkCounts::default() };
+            if let Some(span) = stretch.statement(self.module) {
+                self.line(span, issue.clone()).add_to(&mut lines);
+            }
+            for Operation { name, span, flops } in Operation::all_in(*stretch, self.module) {
+                merge_counts(&mut histogram, [(name.into_owned(), count)]);
+                self.line(span, WorkCounts { operations: count, flops: flops * count, ..issue.clone() })
+                    .add_to(&mut lines);
+            }
+        }
+        for &(span, traffic) in &self.counts.traffic {
+            self.line(span, WorkCounts { memory: vec![traffic], ..WorkCounts::default() }).add_to(&mut lines);
+        }
+        KernelCounts {
+            name: kernel.name.clone(),
+            source: self.locate(kernel.span).0.id,
+            warp_size,
+            launches: 1,
+            work_items: self.work_items(TracePoint::Begin),
+            histogram,
+            lines,
+        }
+    }
+
+    /// Notes all the code of a function, whether it ran or not.
+    fn cover(&mut self, id: ir::FunctionId) {
+        let module = self.module;
+        let function = &module.functions[id];
+        for (block_id, block) in function.blocks.iter() {
+            for position in 0..=block.instructions.len() {
+                let Some(stretch) = TracedBlock::starting(module, id, block_id, position) else { continue };
+                let count = self.work_items(TracePoint::TracedBlock(stretch));
+                if (block_id, position) == (ir::Function::ENTRY, 0) {
+                    let (source, ir::Position { line, .. }) = self.locate(function.span);
+                    FunctionCoverage { name: function.name.clone(), line, calls: count }
+                        .add_to(&mut source.functions);
+                    self.hit(function.span, count);
+                }
+                // A closing brace that every path returns before is not code that was missed.
+                let operations = Operation::all_in(stretch, module).filter(|it| it.name != Operation::RETURN);
+                for span in stretch.statement(module).into_iter().chain(operations.map(|it| it.span)) {
+                    self.hit(span, count);
+                }
+            }
+            self.cover_branch(id, block_id, block);
+        }
+    }
+
+    /// A line counts as often as its busiest part ran.
+    fn hit(&mut self, span: Span, count: u64) {
+        let (source, position) = self.locate(span);
+        let hits = source.hits.entry(position.line).or_default();
+        *hits = count.max(*hits);
+    }
+
+    fn cover_branch(&mut self, function: ir::FunctionId, id: ir::BlockId, block: &ir::Block) {
+        let arms = block.terminator.successors().len() as u32;
+        if arms > 1 {
+            let taken = (0..arms).map(|arm| self.work_items(TracePoint::Arm(function, id, arm))).collect();
+            let met = self.branches.entry((block.span.file, block.span.start)).or_default();
+            let number = std::mem::replace(met, *met + 1);
+            let (source, ir::Position { line, column }) = self.locate(block.span);
+            BranchCoverage { line, column, number, taken }.add_to(&mut source.branches);
+        }
+    }
+}
+
+fn checksum(file: &ir::SourceFile) -> SourceId {
+    let mut hasher = crc32fast::Hasher::new();
+    [file.name.as_str(), "\0", &file.text].iter().for_each(|part| hasher.update(part.as_bytes()));
+    hasher.finalize()
+}
