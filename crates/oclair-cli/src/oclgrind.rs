@@ -47,7 +47,7 @@ fn execute<C: Args>(
         .mut_arg("error_exitcode", |flag| flag.default_value("0"))
         .mut_arg("checks", |flag| flag.help("Run these checkers [default: memory,barriers]"))
         .mut_arg("data-races", |flag| flag.help("Check for data races").hide(false))
-        .mut_arg("uninitialized", |flag| flag.help("Check for uses of unset values").hide(false));
+        .mut_arg("uninitialized", |flag| flag.help("Check for uses of uninitialised values").hide(false));
     let command = parser.try_get_matches().and_then(|matches| C::from_arg_matches(&matches));
     let outcome = command.map(|mut command| {
         for (variable, value) in DEFAULTS {

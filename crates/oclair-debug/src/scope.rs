@@ -134,9 +134,9 @@ impl Compiled {
     pub fn evaluate(&self, item: WorkItem<'_, '_>) -> Answer<Value> {
         let bytes = item.evaluate(&self.module, &self.expression, self.frame.function)?;
         let content = match self.added.is_place {
-            true => {
-                Content::At(crate::value::bits(&bytes).ok_or("the expression depends on an unset value")?)
-            }
+            true => Content::At(
+                crate::value::bits(&bytes).ok_or("the expression depends on an uninitialised value")?,
+            ),
             false => Content::Bytes(bytes),
         };
         let value = Value { types: Arc::new(self.module.types.clone()), ty: self.added.ty, content };

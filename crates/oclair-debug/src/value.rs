@@ -14,7 +14,7 @@ const MAX_NUMBERS: usize = 256;
 /// Parts that lie deeper than this are left out of the text.
 const MAX_DEPTH: usize = 32;
 
-const UNSET: &str = "<unset>";
+const UNINITIALISED: &str = "<uninitialised>";
 
 #[derive(Clone)]
 pub struct Value {
@@ -38,7 +38,7 @@ pub struct Part {
     pub value: Value,
 }
 
-/// The number that little-endian bytes hold, unless one is unset.
+/// The number that little-endian bytes hold, unless one is uninitialised.
 pub fn bits(bytes: &[Byte]) -> Option<u64> {
     bytes.iter().rev().try_fold(0, |bits, &byte| Some(bits << 8 | u64::from(byte?)))
 }
@@ -130,12 +130,12 @@ impl Value {
 
     fn show_leaf(&self, item: WorkItem<'_, '_>) -> Answer<String> {
         let word = |show: &dyn Fn(u64) -> String| {
-            Ok(bits(&self.read(item, self.size())?).map_or(UNSET.into(), show))
+            Ok(bits(&self.read(item, self.size())?).map_or(UNINITIALISED.into(), show))
         };
         match self.types[self.ty] {
             Type::Numeric(scalar, width) => {
                 let bytes = self.read(item, usize::from(scalar.bytes()) * usize::from(width))?;
-                let show = |bytes| bits(bytes).map_or(UNSET.into(), |bits| number(scalar, bits));
+                let show = |bytes| bits(bytes).map_or(UNINITIALISED.into(), |bits| number(scalar, bits));
                 let text = bytes.chunks(scalar.bytes().into()).map(show).collect::<Vec<_>>().join(", ");
                 Ok(if width == 1 { text } else { format!("({text})") })
             }

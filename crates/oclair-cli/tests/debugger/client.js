@@ -47,7 +47,7 @@ const scenarios = {
         const threads = (await client.threadsRequest()).body.threads;
         assert.deepEqual(threads.map(it => it.name), [4, 5, 6, 7].map(x => `work-item (${x},0,0)`));
         const locals = await variables(await scope(stop));
-        assert.deepEqual([locals.i.value, locals.later.value], ['5', '<unset>']);
+        assert.deepEqual([locals.i.value, locals.later.value], ['5', '<uninitialised>']);
         assert.equal((await variables(locals.p.variablesReference)).at.value, '(5, 0.5)');
         assert.equal((await variables(locals.mine.variablesReference))['[2]'].value, '17');
         await client.setVariableRequest({ variablesReference: await scope(stop), name: 'bias', value: '1000' });

@@ -172,7 +172,7 @@ impl Shell<'_, '_> {
     }
 }
 
-/// Four bytes to a line. An unset byte shows as `??`.
+/// Four bytes to a line. An uninitialised byte shows as `??`.
 fn dump(item: WorkItem<'_, '_>, address: u64, size: u64) -> Answer<String> {
     let bytes = item.read(address, size.min(MAX_DUMPED_BYTES) as usize)?;
     let lines = bytes.chunks(4).zip((address..).step_by(4)).map(|(word, address)| {

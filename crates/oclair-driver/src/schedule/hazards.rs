@@ -23,7 +23,7 @@ const MAX_RECORDS: usize = 1024;
 #[derive(Default)]
 pub(crate) struct Hazards {
     records: Shared<VecDeque<Record>>,
-    /// Findings of unset values, each with its launch. They wait for the host's next wait, since they may turn
+    /// Findings of uninitialised values, each with its launch. They wait for the host's next wait, since they may turn
     /// out to follow from a race with a write that has not run yet.
     held: Shared<Vec<(Stamp, Finding)>>,
     has_held: AtomicBool,

@@ -184,5 +184,5 @@ fn a_kernel_that_runs_before_its_input_is_written_is_one_race() {
     assert_eq!(one.messages(), ["read-write race between `clEnqueueFillBuffer` and the kernel `k`"]);
 
     run(other, one.kernel(READ, &[unwritten(), one.buffer(&[0])]), 1, &[]);
-    assert_eq!(one.messages(), ["an unset value from `a` is stored to global memory"]);
+    assert_eq!(one.messages(), ["an uninitialised value from `a` is stored to global memory"]);
 }

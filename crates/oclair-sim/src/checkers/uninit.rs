@@ -95,12 +95,13 @@ fn finding(it: Use<'_>, origin: &Region<'_>, steps: &[&Use<'_>]) -> Finding {
             (format!(" from {name}"), note, Some("write or fill the buffer before the launch"))
         }
         _ => {
-            let note =
-                format!("local memory starts unset, and no work-item of the group wrote that part of {name}");
+            let note = format!(
+                "local memory starts uninitialised, and no work-item of the group wrote that part of {name}"
+            );
             (format!(" from {name}"), note, None)
         }
     };
-    let message = format!("an unset value{source} {what}");
+    let message = format!("an uninitialised value{source} {what}");
     let mut finding =
         describer.finding(Kind::Uninitialized, message, it.tally.site, "it is used here", it.tally.work_item);
     finding.count = it.tally.count;

@@ -140,7 +140,7 @@ impl Walk<'_, '_> {
     }
 
     fn known(&self, value: ir::Value) -> Result<u64, String> {
-        self.values[value][0].ok_or_else(|| "the expression depends on an unset value".into())
+        self.values[value][0].ok_or_else(|| "the expression depends on an uninitialised value".into())
     }
 
     fn type_of(&self, value: ir::Value) -> ValueType {
