@@ -4,7 +4,7 @@ use oclair_ir as ir;
 
 use crate::Specialisation;
 use crate::analysis::{Batching, Divergence, KnownBits};
-use crate::lower::{LowerError, Marks, lower};
+use crate::lower::{LowerError, StopPoints, lower};
 use crate::passes::dead::remove_dead_nodes;
 use crate::passes::hoist::hoist;
 use crate::passes::{
@@ -21,7 +21,7 @@ pub fn build(
     module: &ir::Module,
     kernel: &ir::Kernel,
     key: &Specialisation,
-    marks: Marks<'_>,
+    marks: StopPoints<'_>,
 ) -> Result<Mir, LowerError> {
     let mut mir = lower(module, kernel, key, marks)?;
     optimise(&mut mir, module, key);

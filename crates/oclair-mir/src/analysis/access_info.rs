@@ -20,13 +20,13 @@ pub struct AccessInfo {
     /// The numbers of the regions that it can touch, unless that can be any.
     pub targets: Option<SmallVec<[u32; 2]>>,
     /// Whether its region is a constant, and so the only one of those.
-    pub is_fixed: bool,
+    pub has_constant_region: bool,
     /// Its offset, if races are checked and that follows from the launch and the work-item's ids.
     pub offset: Option<Arc<SymbolicValue>>,
     /// A barrier on local memory lies between any two accesses of a group that differ in this.
-    pub stretch: u32,
+    pub barrier_interval: u32,
     /// Whether the same work-items make it, at the same offsets and between the same barriers, in every group.
-    pub is_same_in_each_group: bool,
+    pub is_group_invariant: bool,
     /// Whether it is a load of the value that a compare-and-swap then expects.
     pub feeds_compare_exchange: bool,
     /// For an atomic: whether its result is used, and whether it is known to order nothing.
@@ -63,13 +63,13 @@ pub fn access_info(
             && op.access().is_some_and(|it| !matches!(it.kind, AccessKind::Shadow | AccessKind::GroupCopy));
         let sharing = AccessInfo {
             targets: targets.as_ref().map(|all| all.iter().map(|&it| region_numbers[it]).collect()),
-            is_fixed: matches!(mir[operands[access_operand::REGION]].op, Op::Region(_)),
+            has_constant_region: matches!(mir[operands[access_operand::REGION]].op, Op::Region(_)),
             offset: can_keep_apart
                 .then(|| SymbolicValue::of(mir, cfg, operands[access_operand::OFFSET], mir[id].block))
                 .flatten()
                 .map(Arc::new),
-            stretch: stretches[id],
-            is_same_in_each_group: invariance
+            barrier_interval: stretches[id],
+            is_group_invariant: invariance
                 .as_ref()
                 .is_some_and(|it| it.holds(mir[id].block, &operands[..=access_operand::LEAVES_SUBOBJECT])),
             feeds_compare_exchange: has_exchange

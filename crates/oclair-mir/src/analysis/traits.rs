@@ -9,7 +9,7 @@ use crate::ssa::{Access, AccessKind, Cfg, CollectiveOp, LoopId, Mir, Node, NodeI
 pub struct KernelTraits {
     pub uses_local_memory: bool,
     /// Whether it has barriers or group copies.
-    pub meets: bool,
+    pub has_collectives: bool,
     pub has_sub_group_barriers: bool,
     /// Whether a loop may wait for another work-item.
     pub may_spin: bool,
@@ -20,7 +20,7 @@ impl KernelTraits {
         let is_local = |node: NodeId| matches!(mir[node].op, Op::Region(it) if mir.regions[it].space == AddressSpace::Local);
         KernelTraits {
             uses_local_memory: mir.blocks[Mir::PROLOGUE].nodes.iter().copied().any(is_local),
-            meets: mir.nodes_in(cfg).any(|node| matches!(mir[node].op, Op::Collective(..))),
+            has_collectives: mir.nodes_in(cfg).any(|node| matches!(mir[node].op, Op::Collective(..))),
             has_sub_group_barriers: mir.nodes_in(cfg).any(|node| {
                 matches!(mir[node].op, Op::Collective(CollectiveOp::Barrier(Collective::SubGroup), _))
             }),

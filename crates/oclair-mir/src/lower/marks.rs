@@ -44,7 +44,7 @@ impl Breakpoint {
 
 /// Which statements get an [`Op::Statement`].
 #[derive(Clone, Copy)]
-pub enum Marks<'a> {
+pub enum StopPoints<'a> {
     None,
     /// All, and each named variable is in private memory. Numbers live there, so that the debugger can change
     /// them. Pointers and handles are only mirrored there, since memory would lose what they came from.
@@ -53,9 +53,9 @@ pub enum Marks<'a> {
     At(&'a [Breakpoint]),
 }
 
-impl Marks<'_> {
+impl StopPoints<'_> {
     pub(super) fn shows(self, variable: &ir::Variable) -> bool {
-        matches!(self, Marks::Every) && !variable.name.is_empty()
+        matches!(self, StopPoints::Every) && !variable.name.is_empty()
     }
 }
 
@@ -63,9 +63,9 @@ impl<'a> Lowerer<'a> {
     pub(super) fn mark(&mut self, frame: &mut Frame<'a>, span: ir::Span) -> Result<(), LowerError> {
         let function = frame.call.function;
         let conditions = match self.marks {
-            Marks::None => return Ok(()),
-            Marks::Every => vec![None],
-            Marks::At(all) => {
+            StopPoints::None => return Ok(()),
+            StopPoints::Every => vec![None],
+            StopPoints::At(all) => {
                 all.iter().filter(|it| it.is_at(function, span)).map(|it| it.condition.as_ref()).collect()
             }
         };
@@ -89,7 +89,7 @@ impl<'a> Lowerer<'a> {
         let arguments = condition.arguments.iter().map(|&name| self.pointer_to(frame, name, site)).collect();
         let holds = self.call(condition.function, arguments, site)[0];
         // A condition has a statement of its own, which must get no mark.
-        let (after, marks) = (self.build.block, std::mem::replace(&mut self.marks, Marks::None));
+        let (after, marks) = (self.build.block, std::mem::replace(&mut self.marks, StopPoints::None));
         self.calls.pop().map(|call| self.inline(call)).transpose()?;
         (self.build.block, self.marks) = (after, marks);
         Ok(holds)

@@ -17,7 +17,7 @@ use oclair_ir::{self as ir, AddressSpace, BinaryOp, Comparison, Scalar, ValueTyp
 use rustc_hash::FxHashMap;
 use smallvec::smallvec;
 
-pub use self::marks::{Breakpoint, Expression, Marks, Name};
+pub use self::marks::{Breakpoint, Expression, Name, StopPoints};
 use self::memory::Pointer;
 use self::plan::Plan;
 use crate::Specialisation;
@@ -40,7 +40,7 @@ pub fn lower(
     module: &ir::Module,
     kernel: &ir::Kernel,
     key: &Specialisation,
-    marks: Marks<'_>,
+    marks: StopPoints<'_>,
 ) -> Result<Mir, LowerError> {
     let mut mir = Mir::new();
     let start = mir.add_block();
@@ -88,7 +88,7 @@ pub fn lower(
 struct Lowerer<'a> {
     module: &'a ir::Module,
     key: &'a Specialisation,
-    marks: Marks<'a>,
+    marks: StopPoints<'a>,
     build: Builder,
     /// Calls wait here to be inlined, so that deep ones need no deep stack.
     calls: Vec<Call>,

@@ -217,7 +217,7 @@ pub enum Defect {
         may_be_copy: bool,
     },
     /// Not a defect, but a clue: something uninitialised from one region is stored in another.
-    UninitCarried,
+    UninitPropagated,
     /// Comes with the image's region and the coordinates.
     OutsideImage {
         writes: bool,

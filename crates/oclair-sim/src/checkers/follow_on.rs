@@ -3,7 +3,7 @@
 use oclair_ir::{AddressSpace, Span};
 use oclair_mir::Specialisation;
 use oclair_mir::analysis::DataDependence;
-use oclair_mir::lower::Marks;
+use oclair_mir::lower::StopPoints;
 use oclair_mir::ssa::{Cfg, Object};
 use oclair_report::Finding;
 
@@ -81,6 +81,6 @@ fn analyse(describer: &Describer<'_>) -> DataDependence {
         tracks_uninit: false,
         ..describer.run.code.key.mir
     };
-    let mir = oclair_mir::pipeline::build(describer.module, describer.kernel, &plain, Marks::None);
+    let mir = oclair_mir::pipeline::build(describer.module, describer.kernel, &plain, StopPoints::None);
     mir.map(|mir| DataDependence::of(&mir, &Cfg::of(&mir))).unwrap_or_default()
 }

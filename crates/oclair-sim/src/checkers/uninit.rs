@@ -34,7 +34,7 @@ pub fn findings<'d>(
         let Fault::Defect(defect, regions) = tally.fault else { continue };
         let [origin, into, ..] = regions.map(|number| describer.run.regions.get(number));
         let it = Use { describer, tally, defect, origin };
-        if defect != Defect::UninitCarried {
+        if defect != Defect::UninitPropagated {
             uses.push(it);
         } else if origin.object != into.object {
             let known = carried.entry(into.object).or_insert(it);

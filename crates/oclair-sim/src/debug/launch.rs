@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use oclair_mir::Specialisation;
-use oclair_mir::lower::Marks;
+use oclair_mir::lower::StopPoints;
 use oclair_report::Findings;
 use rustc_hash::FxHashSet;
 
@@ -82,7 +82,8 @@ fn stepped_code(launcher: &Launcher<'_>, plain: &Code) -> Result<Arc<Code>, Laun
     launcher.code_from(
         SpecialisationKey { mir, is_scalar: true, engine: Engine::Reference, ..plain.key },
         |key| {
-            let mut code = launcher.kernel.compile(launcher.kernel.program().module(), &key, Marks::Every)?;
+            let mut code =
+                launcher.kernel.compile(launcher.kernel.program().module(), &key, StopPoints::Every)?;
             code.is_stepped = true;
             // The analysis cannot follow a value through a variable in memory, and would see a race.
             for access in code.accesses.iter_mut().filter(|it| !it.action.writes()) {

@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use oclair_ir::{AddressSpace, Module, Position, Span};
-use oclair_mir::lower::Marks;
+use oclair_mir::lower::StopPoints;
 use oclair_report::{Finding, Kind, Location};
 
 use super::control::{Trap, Watch};
@@ -78,7 +78,7 @@ impl Paused<'_> {
             (&self.control.breakpoints, self.launcher.kernel, &mut self.parts[part]);
         if part.scout.is_none() && !breakpoints.list.is_empty() {
             let make = |key| {
-                Ok(Arc::new(kernel.compile(&breakpoints.module, &key, Marks::At(&breakpoints.list))?))
+                Ok(Arc::new(kernel.compile(&breakpoints.module, &key, StopPoints::At(&breakpoints.list))?))
             };
             part.scout = Some(self.launcher.code_from(part.plain.code.key, make)?);
         }

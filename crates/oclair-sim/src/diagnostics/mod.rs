@@ -89,7 +89,7 @@ impl Describer<'_> {
                 Defect::UninitBranch
                 | Defect::UninitAddress
                 | Defect::UninitStore { .. }
-                | Defect::UninitCarried,
+                | Defect::UninitPropagated,
                 _,
             ) => return None,
             (Defect::DivisionByZero, _) => words("integer division by zero", "the divisor is zero".into()),

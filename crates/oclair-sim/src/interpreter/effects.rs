@@ -14,7 +14,7 @@ pub fn check(machine: &mut Machine<'_>, instruction: &Instruction, pc: usize) ->
     let check = &machine.code.checks[instruction.detail as usize];
     let failing = machine.registers.where_true(check.condition, machine.active);
     if !failing.is_empty() {
-        for lane in failing.lanes().take(if check.defect == Defect::UninitCarried { 1 } else { LANES }) {
+        for lane in failing.lanes().take(if check.defect == Defect::UninitPropagated { 1 } else { LANES }) {
             let detail = |k| check.details.get(k).map_or(0, |&source| machine.registers.get(source, lane));
             machine.record(check.site, lane, Fault::Defect(check.defect, [0, 1, 2, 3].map(detail)));
         }

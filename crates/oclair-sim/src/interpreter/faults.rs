@@ -34,7 +34,7 @@ pub struct BadAccess {
 pub enum AccessError {
     Null,
     Outside,
-    /// It leaves the inner array of this [`Subobject`](oclair_mir::ssa::Window), at this offset in it.
+    /// It leaves the inner array of this [`Subobject`](oclair_mir::ssa::Subobject), at this offset in it.
     Strays {
         window: u64,
         offset: u64,
@@ -61,7 +61,7 @@ impl Fault {
                 Defect::UninitBranch
                 | Defect::UninitAddress
                 | Defect::UninitStore { .. }
-                | Defect::UninitCarried,
+                | Defect::UninitPropagated,
                 _,
             ) => Kind::Uninitialized,
             Fault::Timeout => Kind::Timeout,

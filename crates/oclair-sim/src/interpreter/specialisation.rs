@@ -59,7 +59,8 @@ impl BatchLayout {
         let padded = group_size.next_multiple_of(CHUNK);
         let stride = if traits.uses_local_memory { padded } else { group_size };
         // A batch that splits can no longer tell when each of several groups is at a barrier.
-        let may_share = (key.has_many_groups || stride < CHUNK) && !(traits.meets && traits.may_spin);
+        let may_share =
+            (key.has_many_groups || stride < CHUNK) && !(traits.has_collectives && traits.may_spin);
         if may_share && stride * 2 <= most {
             let groups_per_pack = most / stride;
             let lanes = (groups_per_pack * stride).next_multiple_of(CHUNK);

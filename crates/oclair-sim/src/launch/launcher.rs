@@ -286,7 +286,7 @@ impl Launcher<'_> {
     pub fn note_what_is_set(&self, run: &Run<'_>, faults: &Faults, indirect: &[Buffer]) {
         let gained_uninit_bits = |position: usize| {
             faults.tallies().any(|tally| match tally.fault {
-                Fault::Defect(Defect::UninitCarried, [_, into, ..]) => {
+                Fault::Defect(Defect::UninitPropagated, [_, into, ..]) => {
                     run.regions.get(into).object == Object::Parameter(position as u32)
                 }
                 _ => false,

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use oclair_ir::{self as ir, Access, AddressSpace};
-use oclair_mir::lower::Marks;
+use oclair_mir::lower::StopPoints;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::size_estimate::Survey;
@@ -161,9 +161,9 @@ impl Kernel {
         &self,
         module: &ir::Module,
         key: &SpecialisationKey,
-        marks: Marks<'_>,
+        stop_points: StopPoints<'_>,
     ) -> Result<Code, LaunchError> {
-        let mir = oclair_mir::pipeline::build(module, self.signature(), &key.mir, marks)?;
+        let mir = oclair_mir::pipeline::build(module, self.signature(), &key.mir, stop_points)?;
         crate::codegen::generate(mir, module, key)
     }
 
@@ -172,7 +172,7 @@ impl Kernel {
         if let Some(code) = codes().get(&(self.index, key)) {
             return Ok(code.clone());
         }
-        let code = Arc::new(self.compile(self.program.module(), &key, Marks::None)?);
+        let code = Arc::new(self.compile(self.program.module(), &key, StopPoints::None)?);
         let mut codes = codes();
         if codes.len() >= Self::MAX_KEPT_CODES {
             codes.clear();

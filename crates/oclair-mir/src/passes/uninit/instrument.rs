@@ -217,7 +217,7 @@ impl Instrumenter<'_> {
                 is_carried = self.build.apply(And, &[is_carried, is_let_through]);
             }
             if is_shadowed {
-                self.check(Defect::UninitCarried, access.site, &[is_carried, origin, region]);
+                self.check(Defect::UninitPropagated, access.site, &[is_carried, origin, region]);
             }
         }
         if is_shadowed {

@@ -110,7 +110,7 @@ pub fn is_checked(region: &Region<'_>) -> bool {
 }
 
 fn arenas(run: &Run<'_>, code: &AccessCode) -> SmallVec<[Arena; 2]> {
-    let local = |number| Arena::Local(number, run.number, code.info.stretch);
+    let local = |number| Arena::Local(number, run.number, code.info.barrier_interval);
     let arena = |&number: &u32| match run.regions.get(number.into()) {
         region if !is_checked(region) => None,
         region if region.space == AddressSpace::Local => Some(local(Some(number))),
@@ -212,7 +212,7 @@ impl Plan {
         let mut repeats = vec![plan.screens && !plan.may_spin; runs.len()];
         for (run, _, code) in accesses().filter(|&(run, _, code)| is_local(run, code) && can_race(run, code))
         {
-            repeats[run.number] &= code.info.is_same_in_each_group && !is_global(run, code);
+            repeats[run.number] &= code.info.is_group_invariant && !is_global(run, code);
         }
         for (run, index, code) in accesses() {
             let site = Site {

@@ -28,7 +28,7 @@ impl<'a> FastPath<'a> {
 }
 
 fn only_region(code: &AccessCode) -> Option<u32> {
-    code.info.is_fixed.then_some(*code.info.targets.as_ref()?.first()?)
+    code.info.has_constant_region.then_some(*code.info.targets.as_ref()?.first()?)
 }
 
 /// Whether [`one_word`] can make an access.
