@@ -80,7 +80,7 @@ impl Context {
         }
         let settings = self.settings();
         findings.retain(|finding| !settings.reports.suppressions.cover(finding));
-        findings.iter().for_each(|finding| settings.launch.observers.tell_of_finding(finding));
+        findings.iter().for_each(|finding| settings.launch.observers.notify_finding(finding));
         self.captured.with(|captured| {
             if let Some(captured) = captured {
                 captured.extend(findings.drain(..));
@@ -98,7 +98,7 @@ impl Context {
 
     /// Tells the observers of something that the host does with all of a buffer.
     pub fn tell(&self, kind: oclair_observe::Kind, buffer: &oclair_sim::Buffer, flags: u32) {
-        self.settings().launch.observers.tell_of_host(kind, buffer.address(), buffer.size(), flags);
+        self.settings().launch.observers.notify_host_event(kind, buffer.address(), buffer.size(), flags);
     }
 
     /// Tells the client's callback why something failed.

@@ -62,7 +62,7 @@ impl Simulation {
         }
         for argument in &self.arguments {
             if let Argument::Buffer(buffer) = argument {
-                options.observers.tell_of_host(
+                options.observers.notify_host_event(
                     oclair_observe::Kind::Allocate,
                     buffer.address(),
                     buffer.size(),

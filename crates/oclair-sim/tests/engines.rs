@@ -1,4 +1,4 @@
-//! Machine code against the interpreter: each operation on edge values, and each kind of access in each pattern.
+//! The JIT against the interpreter: each operation on edge values, and each kind of access in each pattern.
 
 use std::fmt::Write;
 use std::ptr::NonNull;
@@ -30,7 +30,7 @@ fn run(
     });
     let range = NdRange { dimensions: 1, offset: [0; 3], global: [global, 1, 1], local: [local, 1, 1] };
     let mut options = Options { engine, ..Options::default() };
-    // An access that the race checker watches is always interpreted.
+    // An access that the race checker observes is always interpreted.
     options.checks.races = false;
     let outcome =
         program.kernel("test").unwrap().launch(&range, &buffers.clone().map(Argument::Buffer), &options);

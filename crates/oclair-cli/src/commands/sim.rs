@@ -44,7 +44,7 @@ impl Sim {
         });
         let outcome = outcome.with_context(|| self.file.display().to_string())?;
         let wanted = outcome.findings.iter().filter(|finding| !settings.reports.suppressions.cover(finding));
-        wanted.for_each(|finding| settings.launch.observers.tell_of_finding(finding));
+        wanted.for_each(|finding| settings.launch.observers.notify_finding(finding));
         let profile = outcome.profile.unwrap_or_default();
         let reported = sink.add(&outcome.findings).and(sink.finish());
         let printed = output::to_stdout(|out| {

@@ -54,7 +54,7 @@ impl Debugger for Console<'_> {
             self.last = Some((launch.current().id(), 1));
         }
         match &reason {
-            Reason::Finding(finding) if self.suppressions.cover(finding) => return Resume::Onward,
+            Reason::Finding(finding) if self.suppressions.cover(finding) => return Resume::Ignore,
             Reason::Start if self.state.passes_starts => return Resume::Continue,
             _ => self.announce(launch, reason),
         }

@@ -76,7 +76,7 @@ impl Debugger for Session<'_> {
     fn stopped(&mut self, launch: &mut Paused<'_>, reason: Reason) -> Resume {
         self.print("stdout", &String::from_utf8_lossy(&launch.take_printed()));
         self.catch_up(launch);
-        let Some(mut stop) = self.describe(launch, reason) else { return Resume::Onward };
+        let Some(mut stop) = self.describe(launch, reason) else { return Resume::Ignore };
         self.state.forget_position();
         (stop["threadId"], stop["allThreadsStopped"]) =
             (thread_id(launch, launch.current()).into(), true.into());

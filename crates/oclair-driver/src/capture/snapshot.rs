@@ -61,7 +61,7 @@ pub(super) fn take(
 /// Copies the part of one allocation that `buffers` cover, and gives its address too.
 fn copy(buffers: &[&Buffer]) -> Result<(Contents, u64), OutOfMemory> {
     let (snapshot, address) = Snapshot::of(buffers)?;
-    Ok((Contents { bytes: snapshot.bytes, uninitialised: snapshot.unset }, address))
+    Ok((Contents { bytes: snapshot.bytes, uninitialised: snapshot.uninitialised }, address))
 }
 
 fn sources(recipe: &Recipe) -> Program {

@@ -127,7 +127,7 @@ impl Memory {
             let start = self.buffer.address();
             region
                 .rows()
-                .for_each(|row| observers.tell_of_host(kind, start + row as u64, region.width, flags));
+                .for_each(|row| observers.notify_host_event(kind, start + row as u64, region.width, flags));
         }
     }
 

@@ -1,10 +1,14 @@
-//! The checkers beyond memory safety, and the rule that one defect gives one finding.
+//! The checkers, and the rule that one defect gives one finding.
+//!
+//! The race, barrier and copy checkers are [observers](Observer) of a launch. Memory errors and uses of
+//! uninitialised values are detected by the kernel's own code, and arrive here as [`Faults`].
 
+mod access_class;
+mod async_copies;
 mod barriers;
-mod copies;
-mod follow_on;
 pub mod footprint;
 mod races;
+mod root_causes;
 mod uninit;
 
 use std::sync::atomic::Ordering;
@@ -12,20 +16,20 @@ use std::sync::atomic::Ordering;
 use oclair_mir::ssa::Defect;
 use oclair_report::{Finding, Kind};
 
-use self::barriers::Barriers;
-use self::copies::Copies;
-use self::follow_on::{Causes, Suspect};
-use self::footprint::{Footprint, Recorder};
-use self::races::Races;
+use self::async_copies::AsyncCopyChecker;
+use self::barriers::BarrierChecker;
+use self::footprint::{Footprint, FootprintRecorder};
+use self::races::RaceChecker;
+use self::root_causes::{Candidate, RootCauses};
 use crate::config::Checks;
-use crate::diagnostics::Describer;
-use crate::interpreter::faults::{AccessError, Fault, Faults, Tally};
+use crate::diagnostics::Symboliser;
+use crate::interpreter::faults::{AccessError, Fault, FaultRecord, Faults};
 use crate::interpreter::observe::Observer;
 use crate::interpreter::run::{Run, ThreadOutput};
 use crate::memory::OutOfMemory;
 
-/// With fewer, the other threads would wait too long for the first.
-const MIN_PACKS_TO_LEARN: u64 = 8;
+/// With fewer packs, running the first one alone would leave the other threads idle for too long.
+const MIN_PACKS_TO_SAMPLE: u64 = 8;
 
 /// The part of a launch's options that the checkers read.
 #[derive(Clone, Copy)]
@@ -39,22 +43,22 @@ pub struct CheckerOptions {
 /// The checkers of one launch.
 pub struct Checkers<'a> {
     reports_memory: bool,
-    barriers: Option<Barriers>,
-    copies: Option<Copies>,
-    races: Option<Races<'a>>,
-    recorder: Option<Recorder>,
+    barriers: Option<BarrierChecker>,
+    copies: Option<AsyncCopyChecker>,
+    races: Option<RaceChecker<'a>>,
+    recorder: Option<FootprintRecorder>,
 }
 
 impl<'a> Checkers<'a> {
     pub fn new(runs: &'a [Run<'a>], options: CheckerOptions) -> Self {
         let checks = options.checks;
-        let meets = runs.iter().any(|run| !run.code.collectives.is_empty());
+        let has_collectives = runs.iter().any(|run| !run.code.collectives.is_empty());
         Self {
             reports_memory: checks.memory,
-            barriers: (checks.barriers && meets).then(Barriers::default),
-            copies: (checks.barriers && meets).then(Copies::default),
-            races: checks.races.then(|| Races::new(runs, options.uniform_writes)).flatten(),
-            recorder: options.records_footprint.then(Recorder::default),
+            barriers: (checks.barriers && has_collectives).then(BarrierChecker::default),
+            copies: (checks.barriers && has_collectives).then(AsyncCopyChecker::default),
+            races: checks.races.then(|| RaceChecker::new(runs, options.uniform_writes)).flatten(),
+            recorder: options.records_footprint.then(FootprintRecorder::default),
         }
     }
 
@@ -68,80 +72,86 @@ impl<'a> Checkers<'a> {
         all.into_iter().flatten().collect()
     }
 
-    /// Runs all the packs of a run. If the first can spare the others some checks, it runs before them.
+    /// Runs all the packs of a run. If checking the first pack can spare the others their race checks on
+    /// local memory, it runs first, alone.
     pub fn execute(
         &self,
         run: &Run<'_>,
         threads: usize,
         observers: &[&dyn Observer],
     ) -> Result<ThreadOutput, OutOfMemory> {
-        let teaches =
-            |races: &&Races<'_>| run.packs() >= MIN_PACKS_TO_LEARN && races.learns_from_first_pack(run);
-        let Some(races) = self.races.as_ref().filter(teaches) else { return run.execute(threads, observers) };
+        let is_worth_sampling = |races: &&RaceChecker<'_>| {
+            run.packs() >= MIN_PACKS_TO_SAMPLE && races.has_group_invariant_accesses(run)
+        };
+        let Some(races) = self.races.as_ref().filter(is_worth_sampling) else {
+            return run.execute(threads, observers);
+        };
         run.pack_limit.store(1, Ordering::Relaxed);
-        let mut notes = run.execute(1, observers)?;
-        races.learn_from_first_pack(run);
+        let mut output = run.execute(1, observers)?;
+        races.first_pack_done(run);
         run.pack_limit.store(u64::MAX, Ordering::Relaxed);
-        notes.absorb(run.execute(threads, observers)?);
-        Ok(notes)
+        output.merge(run.execute(threads, observers)?);
+        Ok(output)
     }
 
-    /// Says that a run goes on from this pack, whatever became of those before.
+    /// Tells the checkers that a run continues at this pack, whether or not the earlier ones ran.
     pub fn skip_to(&self, run: &Run<'_>, pack: u64) {
         self.races.iter().for_each(|races| races.skip_to(run, pack));
     }
 
-    pub fn footprint(&self, describers: &[Describer<'_>]) -> Footprint {
+    pub fn footprint(&self, symbolisers: &[Symboliser<'_>]) -> Footprint {
         self.recorder
             .as_ref()
-            .zip(describers.first())
-            .map(|(it, describer)| it.take(describer))
+            .zip(symbolisers.first())
+            .map(|(it, symboliser)| it.take(symboliser))
             .unwrap_or_default()
     }
 
-    /// `describers` and `faults` have one entry for each run.
-    pub fn findings(self, describers: &[Describer<'_>], faults: &[Faults]) -> Vec<Finding> {
-        let mut findings = self.barriers.map(|it| it.findings(describers)).unwrap_or_default();
+    /// `symbolisers` and `faults` have one entry for each run.
+    pub fn findings(self, symbolisers: &[Symboliser<'_>], faults: &[Faults]) -> Vec<Finding> {
+        let mut findings = self.barriers.map(|it| it.findings(symbolisers)).unwrap_or_default();
         if findings.is_empty() {
-            findings = self.copies.map(|it| it.findings(describers)).unwrap_or_default();
+            findings = self.copies.map(|it| it.findings(symbolisers)).unwrap_or_default();
         }
-        let mut causes = Causes { is_out_of_step: !findings.is_empty(), ..Causes::default() };
-        let mut suspects = self.races.map(|it| it.suspects(describers, &mut causes)).unwrap_or_default();
+        let mut causes = RootCauses { has_collective_misuse: !findings.is_empty(), ..RootCauses::default() };
+        let mut candidates = self.races.map(|it| it.candidates(symbolisers, &mut causes)).unwrap_or_default();
 
-        let mut tallies: Vec<_> = tallies(describers, faults).collect();
-        tallies.sort_by_key(|(_, tally)| ([2, 1, 0].map(|axis| tally.work_item[axis]), tally.sequence));
-        for &(describer, tally) in &tallies {
-            let span = describer.run.code.sites[tally.site].span;
-            if let Fault::Defect(Defect::UninitAddress, _) = tally.fault {
-                causes.wild.push(span);
+        let mut records: Vec<_> = records(symbolisers, faults).collect();
+        records.sort_by_key(|(_, record)| ([2, 1, 0].map(|axis| record.work_item[axis]), record.sequence));
+        for &(symboliser, record) in &records {
+            let span = symboliser.run.code.sites[record.site].span;
+            if let Fault::Defect(Defect::UninitAddress, _) = record.fault {
+                causes.uninit_addresses.push(span);
             }
-            if matches!(tally.fault.kind(), Kind::Uninitialized | Kind::Timeout) {
+            if matches!(record.fault.kind(), Kind::Uninitialized | Kind::Timeout) {
                 continue;
             }
-            let spoils = match tally.fault {
+            let corrupts = match record.fault {
                 Fault::Access(access) => {
-                    let object = describer.run.regions.get(access.region.into()).object;
-                    causes.spoilt.push((object, [span; 2]));
+                    let object = symboliser.run.regions.get(access.region.into()).object;
+                    causes.corrupted.push((object, [span; 2]));
                     !matches!(access.error, AccessError::Forbidden | AccessError::Misaligned { .. })
                 }
                 _ => true,
             };
-            let finding = self.reports_memory.then(|| describer.fault(tally)).flatten();
-            suspects.push(Suspect { finding, spans: vec![span], spoils, hangs_on_values: false });
+            let finding = self.reports_memory.then(|| symboliser.fault(record)).flatten();
+            candidates.push(Candidate { finding, spans: vec![span], corrupts, depends_on_values: false });
         }
-        findings.extend(describers.first().map(|it| causes.sift(it, suspects)).unwrap_or_default());
-        findings.extend(uninit::findings(tallies.into_iter(), &causes));
+        findings.extend(
+            symbolisers.first().map(|it| causes.keep_root_causes(it, candidates)).unwrap_or_default(),
+        );
+        findings.extend(uninit::findings(records.into_iter(), &causes));
         findings
     }
 }
 
-/// The tallies of all runs, each with the describer of its run.
-pub fn tallies<'t, 'd>(
-    describers: &'t [Describer<'d>],
+/// The fault records of all runs, each with the symboliser of its run.
+pub fn records<'t, 'd>(
+    symbolisers: &'t [Symboliser<'d>],
     faults: &'t [Faults],
-) -> impl Iterator<Item = (&'t Describer<'d>, &'t Tally)> {
-    describers
+) -> impl Iterator<Item = (&'t Symboliser<'d>, &'t FaultRecord)> {
+    symbolisers
         .iter()
         .zip(faults)
-        .flat_map(|(describer, faults)| faults.tallies().map(move |tally| (describer, tally)))
+        .flat_map(|(symboliser, faults)| faults.records().map(move |record| (symboliser, record)))
 }

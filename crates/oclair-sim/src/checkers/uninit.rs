@@ -1,43 +1,43 @@
-//! Puts uses of uninitialised values into words: one finding for each origin, at its first use.
+//! Turns uses of uninitialised values into findings: one for each origin, at its first use.
 
 use oclair_ir::AddressSpace;
 use oclair_mir::ssa::{Defect, Object};
 use oclair_report::{Finding, Kind};
 use rustc_hash::FxHashMap;
 
-use crate::checkers::follow_on::Causes;
-use crate::diagnostics::Describer;
-use crate::interpreter::faults::{Fault, Tally};
+use crate::checkers::root_causes::RootCauses;
+use crate::diagnostics::Symboliser;
+use crate::interpreter::faults::{Fault, FaultRecord};
 use crate::interpreter::region::Region;
 
-/// A use of an uninitialised value, or its being stored where that is allowed.
+/// A use of an uninitialised value, or a permitted store of one.
 #[derive(Clone, Copy)]
 struct Use<'d> {
-    describer: &'d Describer<'d>,
-    tally: &'d Tally,
+    symboliser: &'d Symboliser<'d>,
+    record: &'d FaultRecord,
     defect: Defect,
     origin: &'d Region<'d>,
 }
 
 impl Use<'_> {
     fn rank(&self) -> impl Ord + use<> {
-        ([2, 1, 0].map(|axis| self.tally.work_item[axis]), self.tally.sequence)
+        ([2, 1, 0].map(|axis| self.record.work_item[axis]), self.record.sequence)
     }
 }
 
 pub fn findings<'d>(
-    tallies: impl Iterator<Item = (&'d Describer<'d>, &'d Tally)>,
-    causes: &Causes,
+    records: impl Iterator<Item = (&'d Symboliser<'d>, &'d FaultRecord)>,
+    causes: &RootCauses,
 ) -> Vec<Finding> {
-    let (mut uses, mut carried) = (Vec::new(), FxHashMap::<Object, Use<'_>>::default());
-    for (describer, tally) in tallies.filter(|(_, tally)| tally.fault.kind() == Kind::Uninitialized) {
-        let Fault::Defect(defect, regions) = tally.fault else { continue };
-        let [origin, into, ..] = regions.map(|number| describer.run.regions.get(number));
-        let it = Use { describer, tally, defect, origin };
+    let (mut uses, mut stores) = (Vec::new(), FxHashMap::<Object, Use<'_>>::default());
+    for (symboliser, record) in records.filter(|(_, record)| record.fault.kind() == Kind::Uninitialized) {
+        let Fault::Defect(defect, regions) = record.fault else { continue };
+        let [origin, into, ..] = regions.map(|number| symboliser.run.regions.get(number));
+        let it = Use { symboliser, record, defect, origin };
         if defect != Defect::UninitPropagated {
             uses.push(it);
         } else if origin.object != into.object {
-            let known = carried.entry(into.object).or_insert(it);
+            let known = stores.entry(into.object).or_insert(it);
             *known = std::cmp::min_by_key(*known, it, Use::rank);
         }
     }
@@ -45,10 +45,10 @@ pub fn findings<'d>(
 
     let mut findings: Vec<(Object, Finding)> = Vec::new();
     for it in uses {
-        // Memory keeps no origins, so the way back goes through the stores that put uninitialised values there.
+        // Shadow memory keeps no origins, so follow the stores of uninitialised values back to the first.
         let steps =
-            std::iter::successors(carried.get(&it.origin.object), |step| carried.get(&step.origin.object));
-        let steps: Vec<_> = steps.take(carried.len()).collect();
+            std::iter::successors(stores.get(&it.origin.object), |step| stores.get(&step.origin.object));
+        let steps: Vec<_> = steps.take(stores.len()).collect();
         let origin = steps.last().map_or(it.origin, |step| step.origin);
         let is_plain_copy =
             it.defect == Defect::UninitStore { may_be_copy: true } && !steps.is_empty() && is_buffer(origin);
@@ -69,19 +69,19 @@ fn is_buffer(region: &Region<'_>) -> bool {
 }
 
 fn finding(it: Use<'_>, origin: &Region<'_>, steps: &[&Use<'_>]) -> Finding {
-    let (describer, name) = (it.describer, it.describer.name(origin.object));
+    let (symboliser, name) = (it.symboliser, it.symboliser.name(origin.object));
     let what = match it.defect {
         Defect::UninitBranch => "decides a branch",
         Defect::UninitAddress => "decides an address",
         _ => "is stored to global memory",
     };
-    let position = |span| describer.position_of(span);
+    let position = |span| symboliser.position_of(span);
     let (source, note, help) = match origin.object {
         Object::Expression(span) => {
             (String::new(), format!("nothing gives it a value at {}", position(span)), None)
         }
         Object::Variable(function, variable) => {
-            let declared = position(describer.module.functions[function].variables[variable].span);
+            let declared = position(symboliser.module.functions[function].variables[variable].span);
             (
                 format!(" from {name}"),
                 format!("{name} is declared without a value at {declared}"),
@@ -102,9 +102,14 @@ fn finding(it: Use<'_>, origin: &Region<'_>, steps: &[&Use<'_>]) -> Finding {
         }
     };
     let message = format!("an uninitialised value{source} {what}");
-    let mut finding =
-        describer.finding(Kind::Uninitialized, message, it.tally.site, "it is used here", it.tally.work_item);
-    finding.count = it.tally.count;
+    let mut finding = symboliser.finding(
+        Kind::Uninitialized,
+        message,
+        it.record.site,
+        "it is used here",
+        it.record.work_item,
+    );
+    finding.count = it.record.count;
     finding.notes.push(note);
     let is_shared = |step: &(&&Use<'_>, &Region<'_>)| step.1.space != AddressSpace::Private;
     for (step, into) in steps
@@ -114,8 +119,8 @@ fn finding(it: Use<'_>, origin: &Region<'_>, steps: &[&Use<'_>]) -> Finding {
     {
         finding.notes.push(format!(
             "it was stored in {} at {}",
-            describer.name(into.object),
-            step.describer.position(step.tally.site)
+            symboliser.name(into.object),
+            step.symboliser.position(step.record.site)
         ));
     }
     finding.help = help.map(str::to_owned);

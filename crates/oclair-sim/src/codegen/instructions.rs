@@ -158,7 +158,7 @@ impl Emitter<'_> {
                 };
                 let (index, flags) = (self.code.collectives.len(), flags.map(|flags| flags as u32));
                 let meet =
-                    CollectiveCode { index, collective, site, flags, operands: self.sources(operands) };
+                    CollectiveCode { index, op: collective, site, flags, operands: self.sources(operands) };
                 let is_sub_group = collective == CollectiveOp::Barrier(Collective::SubGroup);
                 (
                     if is_sub_group { sub_groups::barrier } else { effects::collective },

@@ -18,7 +18,7 @@ pub const MAX_RUNNING_PRIVATE_BYTES: u64 = 4 << 30;
 /// The most local memory that one work-group may use, whatever the device reports.
 pub const MAX_LOCAL_BYTES: u64 = 256 << 20;
 
-/// A limit that a kernel is past.
+/// A limit that a kernel exceeds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum LimitError {
     /// It is too long.

@@ -12,7 +12,7 @@ pub enum Counting {
     Off,
     /// What each work-item does.
     WorkItems,
-    /// Also what warps of so many do: a power of two, up to the largest sub-group size.
+    /// Also what warps of this size do: a power of two, up to the largest sub-group size.
     Warps(u32),
 }
 
@@ -48,9 +48,9 @@ impl Checks {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::EnumString)]
 #[strum(serialize_all = "lowercase")]
 pub enum Engine {
-    /// Optimised, in batches, and as machine code where the processor allows.
+    /// Optimised, in batches, and JIT-compiled where the processor allows.
     Fast,
-    /// Like `Fast`, but it makes no machine code.
+    /// Like `Fast`, without the JIT.
     Interpreted,
     /// Like `Interpreted`, with only the instructions that every processor of the architecture has.
     Portable,

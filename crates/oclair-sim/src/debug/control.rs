@@ -9,32 +9,34 @@ use oclair_report::Finding;
 
 use super::evaluate::Rights;
 use super::groups::{GroupKey, Paused};
-use super::scout::Errand;
+use super::run_ahead::Purpose;
 use super::{Breakpoints, Byte, Debugger, Expression, Reason, Resume};
 use crate::checkers::Checkers;
-use crate::diagnostics::Describer;
+use crate::diagnostics::Symboliser;
 use crate::error::LaunchError;
 use crate::interpreter::machine::State;
-use crate::interpreter::pack::stepping::Turn;
+use crate::interpreter::pack::stepping::NextStep;
 
-/// How many rounds a group spins before it is taken to be waiting for another.
-const PATIENCE: u32 = 64;
+/// After spinning for this many rounds, a group is assumed to be waiting for another.
+const MAX_IDLE_ROUNDS: u32 = 64;
 
 /// The most groups that are stepped at once because they wait for each other.
 const MAX_LIVE: usize = 256;
 
-/// An interrupted scout has lost its place in the group, so that runs this long first, to get into its loop.
-const RUN_UP: Duration = Duration::from_millis(250);
+/// An interrupted run-ahead loses its position in the group. So the group is stepped this long before the
+/// interrupt takes effect, to get back into its loop.
+const INTERRUPT_DELAY: Duration = Duration::from_millis(250);
 
 /// A group, and a linear position in it.
 type ItemKey = (GroupKey, usize);
 
 #[derive(Default)]
-pub(super) struct Control {
+pub(super) struct RunControl {
     goal: Goal,
     pub breakpoints: Breakpoints,
-    pub watches: Vec<Watch>,
-    /// What a scout has found that stepping alone would not.
+    pub watchpoints: Vec<Watchpoint>,
+    /// Internal breakpoints at the races and barrier divergences that run-ahead found, which stepping cannot
+    /// detect.
     pub traps: Vec<Trap>,
     /// The findings that the launch has stopped for.
     shown: Vec<Finding>,
@@ -59,7 +61,7 @@ enum Goal {
         from: SiteId,
         depth: usize,
     },
-    /// The work-items from `next` on come to `site`; then `home` is the current one again.
+    /// The work-items from `next` on run to `site`. Then `home` is the current one again.
     Gather {
         site: SiteId,
         next: usize,
@@ -68,7 +70,7 @@ enum Goal {
     Detached,
 }
 
-pub(super) struct Watch {
+pub(super) struct Watchpoint {
     number: u32,
     pub address: u64,
     pub bytes: Vec<Byte>,
@@ -87,12 +89,13 @@ fn is_same_place(a: &Finding, b: &Finding) -> bool {
     a.kind == b.kind && place(a) == place(b)
 }
 
-impl Control {
+impl RunControl {
     pub fn is_detached(&self) -> bool {
         matches!(self.goal, Goal::Detached)
     }
 
-    /// Whether groups from this one on may run without being stepped, as far as is known before scouting.
+    /// Whether the groups from this one on may run unstepped, provided that run-ahead finds no reason to
+    /// stop.
     pub fn may_skip_from(&self, key: GroupKey) -> bool {
         let is_trapped = self.traps.iter().any(|trap| trap.item.0 == key);
         self.is_detached()
@@ -104,8 +107,8 @@ impl Control {
         !known.any(|known| is_same_place(known, finding))
     }
 
-    pub fn note_interrupted_scout(&mut self) {
-        self.interrupt_at = Some(Instant::now() + RUN_UP);
+    pub fn delay_interrupt(&mut self) {
+        self.interrupt_at = Some(Instant::now() + INTERRUPT_DELAY);
     }
 
     fn show(&mut self, finding: Finding) -> Reason {
@@ -114,7 +117,7 @@ impl Control {
     }
 }
 
-impl Watch {
+impl Watchpoint {
     fn is_seen_by(&self, item: ItemKey) -> bool {
         match self.space {
             AddressSpace::Private => self.owner == item,
@@ -128,13 +131,13 @@ impl Paused<'_> {
     /// Replaces the breakpoints.
     pub fn set_breakpoints(&mut self, breakpoints: Breakpoints) {
         self.control.breakpoints = breakpoints;
-        self.parts.iter_mut().for_each(|part| part.scout = None);
+        self.pairs.iter_mut().for_each(|pair| pair.breakpoint_code = None);
     }
 
     /// Stops whenever these bytes change. Private and local ones are those of the current work-item.
     pub fn watch(&mut self, number: u32, address: u64, size: usize) -> Result<(), String> {
         let (bytes, space) = (self.current().read(address, size)?, self.current().region(address).space);
-        self.control.watches.push(Watch { number, address, bytes, space, owner: self.key() });
+        self.control.watchpoints.push(Watchpoint { number, address, bytes, space, owner: self.key() });
         Ok(())
     }
 
@@ -152,9 +155,9 @@ impl Paused<'_> {
         item.run(module, expression, function, Rights::Write).map(drop)
     }
 
-    /// Ends a watch.
+    /// Removes a watchpoint.
     pub fn unwatch(&mut self, number: u32) {
-        self.control.watches.retain(|watch| watch.number != number);
+        self.control.watchpoints.retain(|watch| watch.number != number);
     }
 
     fn key(&self) -> ItemKey {
@@ -173,12 +176,12 @@ impl Paused<'_> {
 
     fn resume(&mut self, resume: Resume) -> Result<(), LaunchError> {
         // What the debugger has changed itself is no reason to stop.
-        while self.changed_watch().is_some() {}
+        while self.changed_watchpoint().is_some() {}
         let (item, from, depth) = (self.key(), self.current().site, self.current().frames().len());
         self.control.goal = match (resume, from) {
             (Resume::Detach, _) => Goal::Detached,
-            (Resume::Onward, _) if !matches!(self.control.goal, Goal::Start) => self.control.goal,
-            (Resume::Continue | Resume::Onward, _) => Goal::Continue,
+            (Resume::Ignore, _) if !matches!(self.control.goal, Goal::Start) => self.control.goal,
+            (Resume::Continue | Resume::Ignore, _) => Goal::Continue,
             (_, None) => Goal::Any,
             (Resume::Gather, Some(site)) => Goal::Gather { site, next: 0, home: item.1 },
             _ if self.current().has_finished() => Goal::Any,
@@ -194,8 +197,9 @@ impl Paused<'_> {
         Ok(())
     }
 
-    /// The first group was started only to have somewhere to stop. It need not be stepped, unless the debugger
-    /// has done something to it; and then the races that lie ahead are still to be found.
+    /// Called on the first resume. The first group was started only to have somewhere to stop, so it is
+    /// rewound, unless the user has stepped or changed it. In that case, run-ahead only looks for races and
+    /// divergences.
     fn begin(&mut self) -> Result<(), LaunchError> {
         let control = &self.control;
         let here = self.current().frames().first().copied();
@@ -203,17 +207,17 @@ impl Paused<'_> {
             control.breakpoints.list.iter().any(|it| it.is_at(at.function, at.span) && it.condition.is_none())
         });
         let is_untouched =
-            matches!(control.goal, Goal::Continue) && control.watches.is_empty() && !is_at_breakpoint;
+            matches!(control.goal, Goal::Continue) && control.watchpoints.is_empty() && !is_at_breakpoint;
         if is_untouched && !control.has_assigned && self.rewind() {
             return Ok(());
         }
-        self.scout(0, 0..self.parts[0].plain.groups(), Errand::SetTraps).map(drop)
+        self.run_ahead(0, 0..self.pairs[0].normal.groups(), Purpose::SetTraps).map(drop)
     }
 
     /// Runs at most one statement.
     fn advance(&mut self) -> Result<Option<Reason>, LaunchError> {
         let (goal, group) = (self.control.goal, &mut self.live[0]);
-        let turn = match goal {
+        let next_step = match goal {
             Goal::Gather { site, next, home } => {
                 let is_behind =
                     |&item: &usize| group.state(item) == State::Ready && group.items[item].site != Some(site);
@@ -223,39 +227,41 @@ impl Paused<'_> {
                     return Ok(Some(Reason::Step));
                 };
                 self.control.goal = Goal::Gather { site, next, home };
-                Turn::Item(next)
+                NextStep::Item(next)
             }
-            Goal::Line { item: (key, item), .. } if key == group.key => group.pack.turn(group.current, item),
-            _ => group.pack.turn(group.current, 0),
+            Goal::Line { item: (key, item), .. } if key == group.key => {
+                group.pack.next_step(group.current, item)
+            }
+            _ => group.pack.next_step(group.current, 0),
         };
-        match turn {
-            Turn::Item(item) => {
+        match next_step {
+            NextStep::Item(item) => {
                 group.current = item;
                 if !self.control.is_detached() {
                     return Ok(self.arrive().or_else(|| self.step()));
                 }
                 group.step(item);
             }
-            Turn::Spinning if group.idle_rounds < PATIENCE => {
+            NextStep::Spinning if group.idle_rounds < MAX_IDLE_ROUNDS => {
                 (group.idle_rounds, group.current) = (group.idle_rounds + 1, 0);
             }
-            Turn::Spinning => {
+            NextStep::Spinning => {
                 group.idle_rounds = 0;
                 self.live.rotate_left(1);
                 if self.live.len() < MAX_LIVE {
                     self.start_next()?;
                 }
             }
-            Turn::Done => _ = self.live.pop_front(),
+            NextStep::Done => _ = self.live.pop_front(),
         }
         Ok(None)
     }
 
-    /// Why the current work-item must not run on.
+    /// The reason to stop before the current work-item's statement, if there is one.
     fn arrive(&mut self) -> Option<Reason> {
         let (key, item) = self.key();
         let it = &mut self.live[0].items[item];
-        it.culprit = None;
+        it.stopped_after = None;
         let (previous, site) = (it.previous, it.site.filter(|_| std::mem::take(&mut it.is_arriving)));
         let reason = site.and_then(|site| {
             self.trap(site)
@@ -323,40 +329,41 @@ impl Paused<'_> {
         (site.span.file, file.position(site.span.start).line, site.caller)
     }
 
-    /// Runs the current work-item's statement, and says what it did that is a reason to stop.
+    /// Runs the current work-item's statement. Returns the reason to stop after it, if there is one.
     fn step(&mut self) -> Option<Reason> {
         let (key, item) = self.key();
-        let places = |this: &Self| this.parts[key.part].notes.borrow().faults.places();
-        let (before, statement) = (places(self), self.live[0].items[item].site);
+        let fault_count = |this: &Self| this.pairs[key.pair].output.borrow().faults.distinct_count();
+        let (before, statement) = (fault_count(self), self.live[0].items[item].site);
         self.live[0].step(item);
         if matches!(self.control.goal, Goal::Line { item: stepped, .. } if stepped == (key, item))
             && self.current().has_finished()
         {
             self.control.goal = Goal::Any;
         }
-        let finding = (places(self) > before).then(|| self.new_finding()).flatten();
-        let reason = finding.map(|finding| self.control.show(finding)).or_else(|| self.changed_watch())?;
-        self.live[0].items[item].culprit = statement;
+        let finding = (fault_count(self) > before).then(|| self.new_finding()).flatten();
+        let reason =
+            finding.map(|finding| self.control.show(finding)).or_else(|| self.changed_watchpoint())?;
+        self.live[0].items[item].stopped_after = statement;
         Some(reason)
     }
 
     fn new_finding(&self) -> Option<Finding> {
-        let part = &self.parts[self.live[0].key.part];
+        let pair = &self.pairs[self.live[0].key.pair];
         let (module, kernel) = (self.kernel().program().module(), self.kernel().signature());
-        let describer = Describer { module, kernel, run: part.stepped };
-        let notes = part.notes.borrow();
+        let symboliser = Symboliser { module, kernel, run: pair.stepped };
+        let output = pair.output.borrow();
         let findings = Checkers::new(&[], self.launcher.options.for_checkers())
-            .findings(&[describer], std::slice::from_ref(&notes.faults));
+            .findings(&[symboliser], std::slice::from_ref(&output.faults));
         findings.into_iter().find(|finding| self.control.is_new(finding))
     }
 
-    fn changed_watch(&mut self) -> Option<Reason> {
+    fn changed_watchpoint(&mut self) -> Option<Reason> {
         let (key, item) = (self.key(), self.current());
-        let (at, bytes) = self.control.watches.iter().enumerate().find_map(|(at, watch)| {
+        let (at, bytes) = self.control.watchpoints.iter().enumerate().find_map(|(at, watch)| {
             let bytes = watch.is_seen_by(key).then(|| item.read(watch.address, watch.bytes.len()))?.ok()?;
             (bytes != watch.bytes).then_some((at, bytes))
         })?;
-        let watch = &mut self.control.watches[at];
+        let watch = &mut self.control.watchpoints[at];
         Some(Reason::Watch(watch.number, std::mem::replace(&mut watch.bytes, bytes)))
     }
 }

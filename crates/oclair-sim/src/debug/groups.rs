@@ -10,8 +10,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use oclair_mir::ssa::SiteId;
 
 use super::WorkItem;
-use super::control::Control;
-use super::scout::Errand;
+use super::control::RunControl;
+use super::run_ahead::Purpose;
 use crate::checkers::Checkers;
 use crate::config::NdRange;
 use crate::error::LaunchError;
@@ -22,42 +22,42 @@ use crate::interpreter::observe::{Observer, PackObservers};
 use crate::interpreter::pack::Pack;
 use crate::interpreter::run::{Run, ThreadOutput};
 use crate::launch::Kernel;
-use crate::launch::launcher::{GroupBox, Launcher};
+use crate::launch::launcher::{Launcher, SubGrid};
 use crate::memory::Buffer;
 
 /// A launch under a debugger.
 pub struct Paused<'a> {
     pub(super) launcher: &'a Launcher<'a>,
-    pub(super) parts: Vec<Part<'a>>,
+    pub(super) pairs: Vec<RunPair<'a>>,
     checkers: &'a Checkers<'a>,
     observers: &'a [&'a dyn Observer],
     pub(super) indirect: &'a [Buffer],
     pub(super) interrupt: &'a AtomicBool,
     /// Every group before this one has started.
     pub(super) frontier: GroupKey,
-    /// The groups that have started out of turn.
+    /// The groups past the frontier that were started early, because the user selected them.
     early: BTreeSet<GroupKey>,
     /// The groups that are being stepped. The first is the current one.
     pub(super) live: VecDeque<Group<'a>>,
-    pub(super) control: Control,
+    pub(super) control: RunControl,
 }
 
-/// A box of equal groups, with a run for each code.
-pub(super) struct Part<'a> {
-    pub groups: GroupBox,
-    pub plain: &'a Run<'a>,
+/// A sub-grid with its two runs: one of normal code and one of stepped code.
+pub(super) struct RunPair<'a> {
+    pub groups: SubGrid,
+    pub normal: &'a Run<'a>,
     pub stepped: &'a Run<'a>,
     wanted: &'a [bool],
-    plain_notes: ThreadOutput,
-    pub notes: Rc<RefCell<ThreadOutput>>,
-    /// The breakpoints compiled in, until they change.
-    pub scout: Option<Arc<Code>>,
+    normal_output: ThreadOutput,
+    pub output: Rc<RefCell<ThreadOutput>>,
+    /// The run-ahead code, with the breakpoints compiled in. It is dropped when they change.
+    pub breakpoint_code: Option<Arc<Code>>,
 }
 
-/// A group's part, and its linear position there.
+/// A group's [`RunPair`], and its linear position there.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct GroupKey {
-    pub part: usize,
+    pub pair: usize,
     pub position: u64,
 }
 
@@ -75,27 +75,27 @@ pub(super) struct Item {
     /// The statement that it has last come to, and the one before.
     pub site: Option<SiteId>,
     pub previous: Option<SiteId>,
-    /// Whether it has come to `site`, and nobody has asked yet whether to stop there.
+    /// Whether it has just reached `site`, and the reasons to stop there are still to be checked.
     pub is_arriving: bool,
-    /// Where it is shown instead: at a statement that has just run, and is the reason for a stop.
-    pub culprit: Option<SiteId>,
+    /// The statement that has just run and caused a stop. The work-item is shown there, not at `site`.
+    pub stopped_after: Option<SiteId>,
 }
 
-impl<'a> Part<'a> {
-    pub fn new(groups: GroupBox, plain: &'a Run<'a>, stepped: &'a Run<'a>, wanted: &'a [bool]) -> Self {
+impl<'a> RunPair<'a> {
+    pub fn new(groups: SubGrid, normal: &'a Run<'a>, stepped: &'a Run<'a>, wanted: &'a [bool]) -> Self {
         Self {
             groups,
-            plain,
+            normal,
             stepped,
             wanted,
-            plain_notes: ThreadOutput::default(),
-            notes: Rc::default(),
-            scout: None,
+            normal_output: ThreadOutput::default(),
+            output: Rc::default(),
+            breakpoint_code: None,
         }
     }
 
     fn groups_per_pack(&self) -> u64 {
-        self.plain.code.layout.groups_per_pack as u64
+        self.normal.code.layout.groups_per_pack as u64
     }
 }
 
@@ -103,8 +103,8 @@ impl Group<'_> {
     pub fn step(&mut self, item: usize) {
         let (site, it) = (self.pack.step(item), &mut self.items[item]);
         *it = match site {
-            Some(_) => Item { site, previous: it.site, is_arriving: true, culprit: None },
-            None => Item { is_arriving: false, culprit: None, ..*it },
+            Some(_) => Item { site, previous: it.site, is_arriving: true, stopped_after: None },
+            None => Item { is_arriving: false, stopped_after: None, ..*it },
         };
         if !matches!(self.state(item), State::Ready | State::Spinning) {
             self.idle_rounds = 0;
@@ -119,14 +119,14 @@ impl Group<'_> {
 impl<'a> Paused<'a> {
     pub(super) fn new(
         launcher: &'a Launcher<'a>,
-        parts: Vec<Part<'a>>,
+        pairs: Vec<RunPair<'a>>,
         checkers: &'a Checkers<'a>,
         observers: &'a [&'a dyn Observer],
         indirect: &'a [Buffer],
         interrupt: &'a AtomicBool,
     ) -> Self {
         let (frontier, early, live, control) = Default::default();
-        Self { launcher, parts, checkers, observers, indirect, interrupt, frontier, early, live, control }
+        Self { launcher, pairs, checkers, observers, indirect, interrupt, frontier, early, live, control }
     }
 
     /// The kernel that is running.
@@ -145,8 +145,12 @@ impl<'a> Paused<'a> {
     }
 
     pub(super) fn work_item(&self, item: usize) -> WorkItem<'_, 'a> {
-        let (group, Item { site, culprit, .. }) = (&self.live[0], self.live[0].items[item]);
-        WorkItem { kernel: self.kernel(), machine: &group.pack.machines()[item], site: culprit.or(site) }
+        let (group, Item { site, stopped_after, .. }) = (&self.live[0], self.live[0].items[item]);
+        WorkItem {
+            kernel: self.kernel(),
+            machine: &group.pack.machines()[item],
+            site: stopped_after.or(site),
+        }
     }
 
     /// The work-items of its group.
@@ -162,7 +166,7 @@ impl<'a> Paused<'a> {
             // A work-item may have ended in the very statement that the launch has stopped for.
             Some(at)
                 if self.live[at].state(item) == State::Done
-                    && self.live[at].items[item].culprit.is_none() =>
+                    && self.live[at].items[item].stopped_after.is_none() =>
             {
                 return finished();
             }
@@ -181,41 +185,41 @@ impl<'a> Paused<'a> {
     /// Takes what `printf` has written so far.
     pub fn take_printed(&mut self) -> Vec<u8> {
         let mut printed = Vec::new();
-        for part in &mut self.parts {
-            part.plain_notes.printed.append(&mut part.notes.borrow_mut().printed);
-            printed.extend(part.plain_notes.take_printed());
+        for pair in &mut self.pairs {
+            pair.normal_output.printed.append(&mut pair.output.borrow_mut().printed);
+            printed.extend(pair.normal_output.take_printed());
         }
         printed
     }
 
-    /// Those of the plain runs, then those of the stepped ones.
+    /// The faults of the normal runs, then those of the stepped ones.
     pub(super) fn into_faults(mut self) -> Vec<Faults> {
-        let stepped: Vec<_> = self.parts.iter().map(|part| part.notes.take().faults).collect();
-        self.parts.drain(..).map(|part| part.plain_notes.faults).chain(stepped).collect()
+        let stepped: Vec<_> = self.pairs.iter().map(|pair| pair.output.take().faults).collect();
+        self.pairs.drain(..).map(|pair| pair.normal_output.faults).chain(stepped).collect()
     }
 
     /// A work-item's group, and its linear position in that.
     pub(super) fn locate(&self, id: [u64; 3]) -> Option<(GroupKey, usize)> {
         let NdRange { offset, global, local, .. } = *self.range();
-        self.parts.iter().enumerate().find_map(|(part, Part { plain, .. })| {
+        self.pairs.iter().enumerate().find_map(|(pair, RunPair { normal, .. })| {
             let (mut position, mut item) = (0, 0);
             for axis in (0..3).rev() {
                 let along = id[axis].checked_sub(offset[axis]).filter(|&along| along < global[axis])?;
-                let count = u64::from(plain.group_counts[axis]);
-                let group = (along / local[axis]).checked_sub(plain.first_group[axis].into());
+                let count = u64::from(normal.group_counts[axis]);
+                let group = (along / local[axis]).checked_sub(normal.first_group[axis].into());
                 position = position * count + group.filter(|&group| group < count)?;
-                item = item * u64::from(plain.code.key.mir.local[axis]) + along % local[axis];
+                item = item * u64::from(normal.code.key.mir.local[axis]) + along % local[axis];
             }
-            Some((GroupKey { part, position }, item as usize))
+            Some((GroupKey { pair, position }, item as usize))
         })
     }
 
     /// Brings each work-item of a group to its first statement, and makes it the current group.
     fn start(&mut self, key: GroupKey) -> Result<(), LaunchError> {
-        let part = &self.parts[key.part];
-        let pack_observers = PackObservers::new(part.stepped, self.observers, part.wanted);
-        let mut pack = Pack::new(part.stepped, None, &part.notes, &pack_observers)?;
-        pack.restart(part.stepped.groups_of(key.position));
+        let pair = &self.pairs[key.pair];
+        let pack_observers = PackObservers::new(pair.stepped, self.observers, pair.wanted);
+        let mut pack = Pack::new(pair.stepped, None, &pair.output, &pack_observers)?;
+        pack.restart(pair.stepped.groups_of(key.position));
         let items = vec![Item::default(); pack.machines().len()];
         let mut group = Group { key, pack, items, current: 0, idle_rounds: 0 };
         (0..group.items.len()).for_each(|item| group.step(item));
@@ -223,15 +227,15 @@ impl<'a> Paused<'a> {
         Ok(())
     }
 
-    /// Starts to step the next group that needs it, and says whether there was one.
+    /// Starts to step the next group that needs it, and returns whether there was one.
     pub(super) fn start_next(&mut self) -> Result<bool, LaunchError> {
-        while let Some(part) = self.parts.get(self.frontier.part) {
+        while let Some(pair) = self.pairs.get(self.frontier.pair) {
             let key = self.frontier;
-            if key.position >= part.plain.groups() {
-                self.frontier = GroupKey { part: key.part + 1, position: 0 };
+            if key.position >= pair.normal.groups() {
+                self.frontier = GroupKey { pair: key.pair + 1, position: 0 };
                 continue;
             }
-            let starts_pack = key.position.is_multiple_of(part.groups_per_pack());
+            let starts_pack = key.position.is_multiple_of(pair.groups_per_pack());
             if starts_pack && self.live.is_empty() && self.control.may_skip_from(key) && self.skip()? {
                 continue;
             }
@@ -244,26 +248,27 @@ impl<'a> Paused<'a> {
         Ok(false)
     }
 
-    /// Runs plain code over the packs from the frontier on that have no reason to stop. Says whether there were any.
+    /// Runs normal code for the packs, from the frontier on, that have no reason to stop. Returns whether any
+    /// ran.
     fn skip(&mut self) -> Result<bool, LaunchError> {
-        let GroupKey { part, position } = self.frontier;
-        let (groups, per_pack) = (self.parts[part].plain.groups(), self.parts[part].groups_per_pack());
+        let GroupKey { pair, position } = self.frontier;
+        let (groups, per_pack) = (self.pairs[pair].normal.groups(), self.pairs[pair].groups_per_pack());
         let whole_packs = |end: u64| if end >= groups { groups } else { end - end % per_pack };
-        let early = self.early.first().filter(|key| key.part == part);
+        let early = self.early.first().filter(|key| key.pair == pair);
         let mut end = whole_packs(early.map_or(groups, |key| key.position));
         if end > position && !self.control.is_detached() {
-            end = whole_packs(self.scout(part, position..end, Errand::FindStop)?);
+            end = whole_packs(self.run_ahead(pair, position..end, Purpose::FindStop)?);
         }
         if end > position {
-            self.run_plain(part, position / per_pack..end.div_ceil(per_pack))?;
+            self.run_normal(pair, position / per_pack..end.div_ceil(per_pack))?;
             self.frontier.position = end;
         }
         Ok(end > position)
     }
 
-    fn run_plain(&mut self, part: usize, packs: Range<u64>) -> Result<(), LaunchError> {
-        let notes = self.execute(self.parts[part].plain, packs, self.checkers, self.observers)?;
-        self.parts[part].plain_notes.absorb(notes);
+    fn run_normal(&mut self, pair: usize, packs: Range<u64>) -> Result<(), LaunchError> {
+        let output = self.execute(self.pairs[pair].normal, packs, self.checkers, self.observers)?;
+        self.pairs[pair].normal_output.merge(output);
         Ok(())
     }
 
@@ -277,7 +282,8 @@ impl<'a> Paused<'a> {
         run.next_pack.store(packs.start, Ordering::Relaxed);
         run.pack_limit.store(packs.end, Ordering::Relaxed);
         checkers.skip_to(run, packs.start);
-        // The scout must see what the plain code will see, and what an atomic gives depends on the order of the groups.
+        // Run-ahead must see what normal code will see, and an atomic's result depends on the order of the
+        // groups.
         let is_racy = run
             .code
             .accesses
@@ -286,7 +292,7 @@ impl<'a> Paused<'a> {
         Ok(run.execute(if is_racy { 1 } else { self.launcher.options.threads.get() }, observers)?)
     }
 
-    /// Takes back the start of the first group, if nothing has happened since. Says whether it did.
+    /// Undoes the start of the first group, if nothing has happened since. Returns whether it did.
     pub(super) fn rewind(&mut self) -> bool {
         let is_untouched = self.live.len() == 1 && self.early.is_empty() && self.live[0].current == 0;
         if is_untouched {

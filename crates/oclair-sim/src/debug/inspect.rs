@@ -6,7 +6,7 @@ use oclair_ir::{self as ir, AddressSpace};
 use oclair_mir::ssa::{Object, SiteId};
 
 use super::{Byte, Name};
-use crate::diagnostics::Describer;
+use crate::diagnostics::Symboliser;
 use crate::interpreter::machine::{Machine, State};
 use crate::interpreter::region::{Memory, Region};
 use crate::launch::Kernel;
@@ -55,9 +55,13 @@ fn locate<'m>(machine: &'m Machine<'_>, address: u64, size: usize) -> Option<(By
 
 pub(super) fn read_bytes(machine: &Machine<'_>, address: u64, size: usize) -> Option<Vec<Byte>> {
     let (bytes, shadow) = locate(machine, address, size)?;
-    let is_set =
+    let is_initialised =
         |at| shadow.and_then(|shadow| shadow.load::<1>(at)).is_none_or(|uninit_bits| uninit_bits == 0);
-    Some((0..size).map(|at| bytes.load::<1>(at).filter(|_| is_set(at)).map(|byte| byte as u8)).collect())
+    Some(
+        (0..size)
+            .map(|at| bytes.load::<1>(at).filter(|_| is_initialised(at)).map(|byte| byte as u8))
+            .collect(),
+    )
 }
 
 impl<'a> WorkItem<'_, 'a> {
@@ -107,8 +111,9 @@ impl<'a> WorkItem<'_, 'a> {
         let (bytes, shadow) =
             locate(self.machine, address, new.len()).ok_or_else(|| self.outside(address))?;
         let (region, types) = (self.region(address), &self.kernel.program().module().types);
-        let is_mirror = |ty| types.value_type(ty).is_some() && !matches!(types[ty], ir::Type::Numeric(..));
-        if region.space == AddressSpace::Private && region.ty.is_some_and(is_mirror) {
+        let is_pointer_or_handle =
+            |ty| types.value_type(ty).is_some() && !matches!(types[ty], ir::Type::Numeric(..));
+        if region.space == AddressSpace::Private && region.ty.is_some_and(is_pointer_or_handle) {
             return Err(format!(
                 "{} holds a pointer or a handle, which cannot be changed",
                 self.name(region)
@@ -144,7 +149,7 @@ impl<'a> WorkItem<'_, 'a> {
 
     fn name(&self, region: &Region<'_>) -> String {
         let (module, kernel) = (self.kernel.program().module(), self.kernel.signature());
-        Describer { module, kernel, run: self.machine.run }.name(region.object)
+        Symboliser { module, kernel, run: self.machine.run }.name(region.object)
     }
 
     fn outside(&self, address: u64) -> String {

@@ -1,4 +1,4 @@
-//! Prepares both codes of a debugged launch, and gathers what their runs have to say.
+//! Compiles the normal and the stepped code of a debugged launch, runs it, and collects the outcome.
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -9,14 +9,14 @@ use oclair_report::Findings;
 use rustc_hash::FxHashSet;
 
 use super::Debugger;
-use super::groups::{Part, Paused};
+use super::groups::{Paused, RunPair};
 use crate::checkers::Checkers;
 use crate::config::{Counting, Engine, NdRange};
-use crate::diagnostics::Describer;
+use crate::diagnostics::Symboliser;
 use crate::error::LaunchError;
 use crate::interpreter::code::{AccessCode, Code};
 use crate::interpreter::specialisation::SpecialisationKey;
-use crate::launch::launcher::{Launcher, boxes};
+use crate::launch::launcher::{Launcher, sub_grids};
 use crate::launch::{Argument, Kernel, Options, Outcome};
 use crate::memory::Buffer;
 use crate::trace::Observers;
@@ -41,53 +41,58 @@ impl Kernel {
             ..options.clone()
         };
         let launcher = &self.launcher(range, arguments, options, others)?;
-        let boxes = boxes(range, options.quick);
-        let mut codes = boxes.iter().map(|&groups| launcher.code(groups)).collect::<Result<Vec<_>, _>>()?;
-        for number in 0..boxes.len() {
+        let sub_grids = sub_grids(range, options.quick);
+        let mut codes =
+            sub_grids.iter().map(|&groups| launcher.code(groups)).collect::<Result<Vec<_>, _>>()?;
+        for number in 0..sub_grids.len() {
             codes.push(stepped_code(launcher, &codes[number])?);
         }
         let (indirect, is_stopped) = (&launcher.indirect(&codes), &AtomicBool::new(false));
-        let runs = codes.iter().zip(boxes.iter().cycle()).enumerate();
+        let runs = codes.iter().zip(sub_grids.iter().cycle()).enumerate();
         let runs =
             runs.map(|(number, (code, &groups))| launcher.run(number, groups, code, indirect, is_stopped));
         let runs = runs.collect::<Result<Vec<_>, _>>()?;
 
-        // One set of checkers watches both codes, so a race between a stepped group and another is found.
+        // One set of checkers observes both kinds of run, so a race between a stepped group and another is
+        // found.
         let checkers = Checkers::new(&runs, options.for_checkers());
         let observers = checkers.observers();
-        let (plain, stepped) = runs.split_at(boxes.len());
+        let (normal, stepped) = runs.split_at(sub_grids.len());
         let wanted: Vec<_> = stepped.iter().map(|run| run.wanted_by(&observers)).collect();
-        let parts = (0..boxes.len()).map(|it| Part::new(boxes[it], &plain[it], &stepped[it], &wanted[it]));
-        let mut launch = Paused::new(launcher, parts.collect(), &checkers, &observers, indirect, interrupt);
+        let pairs = (0..sub_grids.len())
+            .map(|it| RunPair::new(sub_grids[it], &normal[it], &stepped[it], &wanted[it]));
+        let mut launch = Paused::new(launcher, pairs.collect(), &checkers, &observers, indirect, interrupt);
         launch.run(debugger)?;
         let printed = launch.take_printed();
         let faults = launch.into_faults();
 
-        // Stepped code comes first: it may keep a shadow that plain code has written past.
+        // Stepped runs come first: they may track a shadow that normal code wrote past without updating.
         for (run, faults) in runs.iter().zip(&faults).rev() {
-            launcher.note_what_is_set(run, faults, indirect);
+            launcher.update_initialised_bytes(run, faults, indirect);
         }
         let (module, kernel) = (self.program().module(), self.signature());
-        let describers: Vec<_> = runs.iter().map(|run| Describer { module, kernel, run }).collect();
-        let findings: Findings = checkers.findings(&describers, &faults).into_iter().collect();
+        let symbolisers: Vec<_> = runs.iter().map(|run| Symboliser { module, kernel, run }).collect();
+        let findings: Findings = checkers.findings(&symbolisers, &faults).into_iter().collect();
         Ok(Outcome { findings: findings.into_vec(), printed, ..Outcome::default() })
     }
 }
 
-fn stepped_code(launcher: &Launcher<'_>, plain: &Code) -> Result<Arc<Code>, LaunchError> {
-    let span = |code: &AccessCode| plain.sites[code.access.site].span;
-    let feeders: FxHashSet<_> =
-        plain.accesses.iter().filter(|it| it.info.feeds_compare_exchange).map(span).collect();
-    let mir = Specialisation { optimises: false, ..plain.key.mir };
+fn stepped_code(launcher: &Launcher<'_>, normal: &Code) -> Result<Arc<Code>, LaunchError> {
+    let span = |code: &AccessCode| normal.sites[code.access.site].span;
+    let cas_loads: FxHashSet<_> =
+        normal.accesses.iter().filter(|it| it.info.feeds_compare_exchange).map(span).collect();
+    let mir = Specialisation { optimises: false, ..normal.key.mir };
     launcher.code_from(
-        SpecialisationKey { mir, is_scalar: true, engine: Engine::Reference, ..plain.key },
+        SpecialisationKey { mir, is_scalar: true, engine: Engine::Reference, ..normal.key },
         |key| {
             let mut code =
                 launcher.kernel.compile(launcher.kernel.program().module(), &key, StopPoints::Every)?;
             code.is_stepped = true;
-            // The analysis cannot follow a value through a variable in memory, and would see a race.
+            // In unoptimised code the analysis cannot see that a load feeds a compare-exchange, which would
+            // give a false race. So copy that fact from the normal code.
             for access in code.accesses.iter_mut().filter(|it| !it.action.writes()) {
-                access.info.feeds_compare_exchange |= feeders.contains(&code.sites[access.access.site].span);
+                access.info.feeds_compare_exchange |=
+                    cas_loads.contains(&code.sites[access.access.site].span);
             }
             Ok(Arc::new(code))
         },

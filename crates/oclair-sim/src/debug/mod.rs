@@ -1,16 +1,16 @@
 //! Runs a launch under a debugger. It knows no terminal, no protocol and no source language.
 //!
-//! A debugged launch has two codes. *Stepped* code is unoptimised, runs one work-item at a time, and pauses at
-//! every statement. *Plain* code is that of any launch. Before plain code runs, a *scout* tries the same groups
-//! on a copy of the memory, with the breakpoints and their conditions compiled in, and finds the first group
-//! that has a reason to stop. Only that group, and those that share its batch, are stepped.
+//! A debugged kernel is compiled twice. *Stepped* code is unoptimised, runs one work-item at a time, and
+//! pauses at every statement. *Normal* code is what any launch runs. Before normal code runs, a *run-ahead*
+//! executes the same groups on a copy of memory, with the breakpoints and their conditions compiled in, to
+//! find the first group that must stop. Only that group, and those that share its batch, are stepped.
 
 mod control;
 mod evaluate;
 mod groups;
 mod inspect;
 mod launch;
-mod scout;
+mod run_ahead;
 
 use oclair_ir as ir;
 pub use oclair_mir::lower::{Breakpoint, Expression, Name};
@@ -38,13 +38,13 @@ pub enum Reason {
     Breakpoint(u32),
     /// The condition of this breakpoint cannot be evaluated, for this reason.
     BadCondition(u32, String),
-    /// A statement has changed the bytes of this watch, which were these.
+    /// A statement has changed the bytes of this watchpoint. These are the old ones.
     Watch(u32, Vec<Byte>),
     /// A statement has done something wrong; for a race or a barrier, it is about to.
     Finding(Box<Finding>),
 }
 
-/// How a launch goes on. While one work-item is stepped, the others pass breakpoints by.
+/// How a launch resumes. While one work-item is stepped, the others ignore breakpoints.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Resume {
     /// Until there is a reason to stop.
@@ -57,8 +57,8 @@ pub enum Resume {
     Finish(usize),
     /// The other work-items of the group run to the same statement, as far as they can.
     Gather,
-    /// As if it had not stopped.
-    Onward,
+    /// Ignores this stop, and carries on with the previous command.
+    Ignore,
     /// To its end, without stopping again.
     Detach,
 }

@@ -1,4 +1,4 @@
-//! Puts the engine's faults into words.
+//! Describes a run's sites, objects and faults in terms of the source, for findings.
 
 mod image;
 
@@ -6,18 +6,19 @@ use oclair_ir::{self as ir, AddressSpace, Type};
 use oclair_mir::ssa::{Defect, Object, SiteId, Subobject};
 use oclair_report::{Finding, Kind, Location};
 
-use crate::interpreter::faults::{AccessError, BadAccess, Fault, Tally};
+use crate::interpreter::faults::{AccessError, BadAccess, Fault, FaultRecord};
 use crate::interpreter::region::Region;
 use crate::interpreter::run::Run;
 
-pub struct Describer<'a> {
+/// Maps the sites and regions of one run to source locations and names, and builds findings from them.
+pub struct Symboliser<'a> {
     pub module: &'a ir::Module,
     pub kernel: &'a ir::Kernel,
     pub run: &'a Run<'a>,
 }
 
-/// What a finding says.
-pub struct Words {
+/// The text of a finding.
+pub struct Wording {
     pub message: String,
     pub label: String,
     pub help: Option<String>,
@@ -48,7 +49,7 @@ pub fn tuple(values: impl Iterator<Item = impl ToString>) -> String {
     }
 }
 
-impl Describer<'_> {
+impl Symboliser<'_> {
     /// A finding that happened once.
     pub fn finding(
         &self,
@@ -66,23 +67,23 @@ impl Describer<'_> {
         finding
     }
 
-    /// The finding for a fault, unless a checker words that itself.
-    pub fn fault(&self, tally: &Tally) -> Option<Finding> {
-        let words = match tally.fault {
-            Fault::Access(access) => self.bad_access(access, tally),
+    /// The finding for a fault, or `None` if a checker reports that kind itself.
+    pub fn fault(&self, record: &FaultRecord) -> Option<Finding> {
+        let wording = match record.fault {
+            Fault::Access(access) => self.bad_access(access, record),
             Fault::Defect(defect, details) => self.defect(defect, details)?,
             Fault::Timeout => {
-                Words { message: TIMEOUT.into(), label: "it was stopped in this loop".into(), help: None }
+                Wording { message: TIMEOUT.into(), label: "it was stopped in this loop".into(), help: None }
             }
         };
         let mut finding =
-            self.finding(tally.fault.kind(), words.message, tally.site, words.label, tally.work_item);
-        (finding.count, finding.help) = (tally.count, words.help);
+            self.finding(record.fault.kind(), wording.message, record.site, wording.label, record.work_item);
+        (finding.count, finding.help) = (record.count, wording.help);
         Some(finding)
     }
 
-    fn defect(&self, defect: Defect, details: [u64; 4]) -> Option<Words> {
-        let words = |message: &str, label| Words { message: message.into(), label, help: None };
+    fn defect(&self, defect: Defect, details: [u64; 4]) -> Option<Wording> {
+        let wording = |message: &str, label| Wording { message: message.into(), label, help: None };
         let region = self.run.regions.get(details[0]);
         Some(match (defect, region.image) {
             (
@@ -92,21 +93,21 @@ impl Describer<'_> {
                 | Defect::UninitPropagated,
                 _,
             ) => return None,
-            (Defect::DivisionByZero, _) => words("integer division by zero", "the divisor is zero".into()),
+            (Defect::DivisionByZero, _) => wording("integer division by zero", "the divisor is zero".into()),
             (Defect::NoSuchWorkItem(collective), _) => {
                 let (group, axes) = match collective {
                     ir::Collective::WorkGroup => ("work-group", self.run.range.dimensions as usize),
                     ir::Collective::SubGroup => ("sub-group", 1),
                 };
                 let label = format!("it has no work-item {}", tuple(details[..axes].iter()));
-                words(&format!("broadcast from outside the {group}"), label)
+                wording(&format!("broadcast from outside the {group}"), label)
             }
             (Defect::OutsideImage { writes }, Some(image)) => {
-                image.outside(&self.name(region.object), writes, &details[1..])
+                image.out_of_bounds(&self.name(region.object), writes, &details[1..])
             }
             (Defect::WrongColourType, Some(image)) => image.wrong_colour_type(&self.name(region.object)),
             (Defect::OutsideImage { .. } | Defect::WrongColourType, None) => {
-                words("access to an image that is not an argument", "this is not an image".into())
+                wording("access to an image that is not an argument", "this is not an image".into())
             }
         })
     }
@@ -127,7 +128,7 @@ impl Describer<'_> {
     }
 
     /// Names the element of a region that holds the byte at `offset`, such as `` `tile[2][3]` ``.
-    pub fn element_at(&self, region: &Region<'_>, mut offset: u64) -> String {
+    pub fn element_name_at(&self, region: &Region<'_>, mut offset: u64) -> String {
         let (types, name) = (&self.module.types, self.name(region.object));
         let (Some(mut path), Some(mut ty), None) =
             (name.strip_suffix('`').map(str::to_owned), region.ty, region.image)
@@ -179,7 +180,7 @@ impl Describer<'_> {
         }
     }
 
-    fn bad_access(&self, access: BadAccess, tally: &Tally) -> Words {
+    fn bad_access(&self, access: BadAccess, record: &FaultRecord) -> Wording {
         let region = self.run.regions.get(access.region.into());
         let name = self.name(region.object);
         let what = format!(
@@ -187,40 +188,40 @@ impl Describer<'_> {
             if access.writes { "write" } else { "read" },
             counted(access.bytes as u64, "byte")
         );
-        let words = |message, label| Words { message, label, help: None };
+        let wording = |message, label| Wording { message, label, help: None };
         match access.error {
             AccessError::Null => {
                 let label = match region.object {
                     Object::Parameter(_) => format!("the host passed null for {name}"),
                     _ => "this pointer is null".into(),
                 };
-                words(format!("{what} through a null pointer"), label)
+                wording(format!("{what} through a null pointer"), label)
             }
-            AccessError::Outside if region.object == Object::Invalid => {
-                words(format!("{what} outside every object"), format!("nothing lies at the address {:#x}", access.offset))
+            AccessError::OutOfBounds if region.object == Object::Invalid => {
+                wording(format!("{what} outside every object"), format!("nothing lies at the address {:#x}", access.offset))
             }
-            AccessError::Outside => self.outside(&what, access, tally),
-            AccessError::Strays { window, offset } => {
-                let Some((array, room)) = Subobject::unpack(window) else { return self.outside(&what, access, tally) };
+            AccessError::OutOfBounds => self.out_of_bounds(&what, access, record),
+            AccessError::OutsideSubobject { subobject, offset } => {
+                let Some((array, size)) = Subobject::unpack(subobject) else { return self.out_of_bounds(&what, access, record) };
                 let array = &self.module.inner_arrays[array];
                 let named = if array.name.is_empty() { name } else { format!("`{}`", array.name) };
                 match self.module.types[array.ty] {
-                    _ if room == 0 => words(format!("{what} outside the array that holds {named}"), "an earlier index is out of bounds".into()),
+                    _ if size == 0 => wording(format!("{what} outside the array that holds {named}"), "an earlier index is out of bounds".into()),
                     Type::Array { element, .. } => {
                         let name = if array.is_row { format!("a row of {named}") } else { format!("the member {named}") };
-                        self.beyond(&what, &name, Some(element), offset, access.bytes as u64, room)
+                        self.index_out_of_bounds(&what, &name, Some(element), offset, access.bytes as u64, size)
                     }
-                    _ => self.outside(&what, access, tally),
+                    _ => self.out_of_bounds(&what, access, record),
                 }
             }
             AccessError::Forbidden if region.space == AddressSpace::Constant && access.writes => {
-                words(format!("{what} to constant memory"), format!("{name} is `constant`"))
+                wording(format!("{what} to constant memory"), format!("{name} is `constant`"))
             }
             AccessError::Forbidden => {
                 let (direction, only, flag) = if access.writes { ("to", "read", "READ") } else { ("from", "write", "WRITE") };
-                words(format!("{what} {direction} the {only}-only buffer {name}"), format!("{name} was created with `CL_MEM_{flag}_ONLY`"))
+                wording(format!("{what} {direction} the {only}-only buffer {name}"), format!("{name} was created with `CL_MEM_{flag}_ONLY`"))
             }
-            AccessError::Misaligned { align } => Words {
+            AccessError::Misaligned { align } => Wording {
                 message: format!("{what} at a misaligned address"),
                 label: format!("byte {} of {name}, but the address must be a multiple of {align}", access.offset),
                 help: Some("`vloadN` and `vstoreN` need only the alignment of one element; a packed struct needs none".into()),
@@ -228,10 +229,10 @@ impl Describer<'_> {
         }
     }
 
-    fn outside(&self, what: &str, access: BadAccess, tally: &Tally) -> Words {
+    fn out_of_bounds(&self, what: &str, access: BadAccess, record: &FaultRecord) -> Wording {
         let region = self.run.regions.get(access.region.into());
         let element = self.element(region);
-        let mut words = self.beyond(
+        let mut wording = self.index_out_of_bounds(
             what,
             &self.name(region.object),
             element,
@@ -240,21 +241,21 @@ impl Describer<'_> {
             region.size as u64,
         );
         let stride = element.map_or(1, |element| self.module.types.layout(element).size).max(1);
-        let (range, is_indexed_by_id) = (self.run.range, access.offset / stride == tally.work_item[0]);
+        let (range, is_indexed_by_id) = (self.run.range, access.offset / stride == record.work_item[0]);
         if is_indexed_by_id
             && region.space == AddressSpace::Global
             && range.global[0] > region.size as u64 / stride
         {
-            words.help = Some(format!(
+            wording.help = Some(format!(
                 "the global size {} is larger than the buffer; guard with `if (i < n)`",
                 range.global[0]
             ));
         }
-        words
+        wording
     }
 
-    /// Words for `bytes` at `offset` in an object of `size` bytes.
-    fn beyond(
+    /// The wording for an access of `bytes` at `offset` in an object of `size` bytes.
+    fn index_out_of_bounds(
         &self,
         what: &str,
         name: &str,
@@ -262,7 +263,7 @@ impl Describer<'_> {
         offset: u64,
         bytes: u64,
         size: u64,
-    ) -> Words {
+    ) -> Wording {
         let (types, offset) = (&self.module.types, i128::from(offset.cast_signed()));
         let side = if offset < 0 { "before the start" } else { "past the end" };
         let element = element
@@ -284,6 +285,6 @@ impl Describer<'_> {
                 counted(size, "byte")
             ),
         };
-        Words { message: format!("{what} {side} of {name}"), label, help: None }
+        Wording { message: format!("{what} {side} of {name}"), label, help: None }
     }
 }

@@ -14,7 +14,7 @@ const NEAR_IN_HOST: u64 = 4096;
 const NEAR_NULL: u64 = 4 << 20;
 
 #[derive(Clone, Copy)]
-struct Span {
+struct AddressRange {
     start: u64,
     end: u64,
     number: u32,
@@ -24,42 +24,45 @@ struct Span {
 pub struct AddressMap {
     /// The regions that have an address, sorted by it. With each goes the position of the one that ends last
     /// among it and those before it.
-    spans: Vec<(Span, usize)>,
+    ranges: Vec<(AddressRange, usize)>,
 }
 
 impl AddressMap {
     pub fn new(regions: &[Region<'_>]) -> Self {
-        let span = |(region, number): (&Region<'_>, u32)| {
+        let range = |(region, number): (&Region<'_>, u32)| {
             let (start, is_restricted) = (region.address, region.access != Access::ReadWrite);
-            (Span { start, end: start + region.size as u64, number, is_restricted }, 0)
+            (AddressRange { start, end: start + region.size as u64, number, is_restricted }, 0)
         };
-        let mut spans: Vec<_> = regions.iter().zip(0..).filter(|(it, _)| it.address != 0).map(span).collect();
-        spans.sort_by_key(|(span, _)| span.start);
+        let mut ranges: Vec<_> =
+            regions.iter().zip(0..).filter(|(it, _)| it.address != 0).map(range).collect();
+        ranges.sort_by_key(|(range, _)| range.start);
         let mut last = 0;
-        for position in 0..spans.len() {
-            if spans[position].0.end > spans[last].0.end {
+        for position in 0..ranges.len() {
+            if ranges[position].0.end > ranges[last].0.end {
                 last = position;
             }
-            spans[position].1 = last;
+            ranges[position].1 = last;
         }
-        Self { spans }
+        Self { ranges }
     }
 
     /// The region that holds an address, or else the nearest one, if that is near.
     pub fn find(&self, address: u64) -> u32 {
-        let (before, after) = self.spans.split_at(self.spans.partition_point(|(it, _)| it.start <= address));
-        let reach = |last: usize| self.spans[last].0;
-        let around = before.iter().rev().take_while(|&&(_, last)| reach(last).end > address).map(|it| it.0);
-        let neighbours = before.last().map(|&(_, last)| reach(last)).into_iter();
+        let (before, after) =
+            self.ranges.split_at(self.ranges.partition_point(|(it, _)| it.start <= address));
+        let range_at = |last: usize| self.ranges[last].0;
+        let around =
+            before.iter().rev().take_while(|&&(_, last)| range_at(last).end > address).map(|it| it.0);
+        let neighbours = before.last().map(|&(_, last)| range_at(last)).into_iter();
         let next = after.iter().take_while(|(it, _)| it.start == after[0].0.start).map(|it| it.0);
-        let distance = |span: &Span| {
-            span.start.saturating_sub(address).max(address.saturating_add(1).saturating_sub(span.end))
+        let distance = |range: &AddressRange| {
+            range.start.saturating_sub(address).max(address.saturating_add(1).saturating_sub(range.end))
         };
         let near = if address < FIRST_LAUNCH_ADDRESS / 2 { NEAR_IN_HOST } else { SPACING / 2 };
         // Views of one buffer may overlap, so the one that allows the most is taken.
-        let best = (around.chain(neighbours).chain(next).filter(|span| distance(span) <= near))
-            .min_by_key(|span| (distance(span), span.is_restricted, !span.end, span.number));
+        let best = (around.chain(neighbours).chain(next).filter(|range| distance(range) <= near))
+            .min_by_key(|range| (distance(range), range.is_restricted, !range.end, range.number));
         let unowned = if (address as i64).unsigned_abs() < NEAR_NULL { Mir::NULL } else { Mir::INVALID };
-        best.map_or(unowned.index() as u32, |span| span.number)
+        best.map_or(unowned.index() as u32, |range| range.number)
     }
 }

@@ -1,4 +1,4 @@
-//! Atomic accesses. Lanes take their turns lowest first.
+//! Atomic accesses. Lanes are applied in order, lowest first.
 
 use oclair_ir::{AtomicOp, Scalar};
 
@@ -13,23 +13,23 @@ pub fn atomic(machine: &mut Machine<'_>, instruction: &Instruction, pc: usize) -
     let code = &machine.code.accesses[instruction.detail as usize];
     let Action::Atomic(atomic) = &code.action else { return pc + 1 };
     for (region, lanes) in machine.regions_of(code) {
-        let is_sound = match (code.access.size, code.offset.has_wide_lanes()) {
+        let is_valid = match (code.access.size, code.offset.has_wide_lanes()) {
             (4, false) => apply::<u32, u32>(machine, code, atomic, region, lanes),
             (4, true) => apply::<u32, u64>(machine, code, atomic, region, lanes),
             (_, false) => apply::<u64, u32>(machine, code, atomic, region, lanes),
             (_, true) => apply::<u64, u64>(machine, code, atomic, region, lanes),
         };
-        let is_doubtful = !is_sound
+        let may_fault = !is_valid
             || region.access != oclair_ir::Access::ReadWrite
             || code.leaves_subobject.is_some_and(|leaves_subobject| {
                 !machine.registers.where_true(leaves_subobject, lanes).is_empty()
             });
-        machine.finish_access(code, region, &lanes, is_doubtful);
+        machine.finish_access(code, region, &lanes, may_fault);
     }
     pc + 1
 }
 
-/// Says whether every lane was inside the region and aligned.
+/// Returns whether every lane was in bounds and aligned.
 fn apply<W: Word, I: Index>(
     machine: &Machine<'_>,
     code: &AccessCode,
@@ -42,15 +42,15 @@ fn apply<W: Word, I: Index>(
     let adds = atomic.op == AtomicOp::Add && !atomic.ty.is_float();
     let (result, operands) =
         (code.info.is_used.then_some(atomic.result), [atomic.operands[0], atomic.operands[1]]);
-    let take_turn = move |old: u64, lane: usize| {
+    let update_lane = move |old: u64, lane: usize| {
         if let Some(result) = result {
             registers.set(result, lane, old);
         }
-        let given = registers.get(operands[0], lane);
+        let operand = registers.get(operands[0], lane);
         W::from_bits(if adds {
-            old.wrapping_add(given)
+            old.wrapping_add(operand)
         } else {
-            combine(atomic, old, given, registers.get(operands[1], lane))
+            combine(atomic, old, operand, registers.get(operands[1], lane))
         })
         .to_bits()
     };
@@ -62,35 +62,36 @@ fn apply<W: Word, I: Index>(
                 != 0
         }
     };
-    let take_turns = |old: u64, chunk: usize| match (atomic.op, result) {
-        // In a loop that many lanes retry, one swap succeeds in each turn, and whole chunks fail.
+    let update_chunk = |old: u64, chunk: usize| match (atomic.op, result) {
+        // In a contended compare-and-swap loop, one lane succeeds per iteration, so whole chunks fail.
         (AtomicOp::CompareExchange, Some(Operand::Lanes(kind, result)))
             if lanes.0[chunk] == machine.active.0[chunk] && !expects(old, chunk) =>
         {
             registers.view(kind, result).set_chunk(chunk, [W::from_bits(old); CHUNK]);
             old
         }
-        _ => SetBits(lanes.0[chunk]).map(|lane| chunk * CHUNK + lane).fold(old, take_turn),
+        _ => SetBits(lanes.0[chunk]).map(|lane| chunk * CHUNK + lane).fold(old, update_lane),
     };
-    let mut is_sound = !offsets.may_be_misaligned(region.address, code, machine.chunks);
+    let mut is_valid = !offsets.may_be_misaligned(region.address, code, machine.chunks);
 
-    // Lanes that share an address take their turns on a copy, which then replaces the word in one step.
+    // Lanes that share an address update a copy in order, which then replaces the word in one atomic step.
     if let (Storage::Shared(bytes), Operand::Scalar(_)) = (region.storage, code.offset.index)
-        && W::update(bytes, offsets.of_lane(0) as usize, |old| lanes.chunks().fold(old, take_turns)).is_some()
+        && W::update(bytes, offsets.of_lane(0) as usize, |old| lanes.chunks().fold(old, update_chunk))
+            .is_some()
     {
-        return is_sound;
+        return is_valid;
     }
-    let mut note = |done: Option<()>, lane: usize| {
+    let mut check = |done: Option<()>, lane: usize| {
         if done.is_none() {
             registers.set(atomic.result, lane, 0);
-            is_sound = false;
+            is_valid = false;
         }
     };
     match (region.storage, memory) {
         (Storage::Shared(bytes), _) => {
             lanes.for_each(|lane| {
-                note(
-                    W::update(bytes, offsets.of_lane(lane) as usize, |old| take_turn(old, lane)).map(drop),
+                check(
+                    W::update(bytes, offsets.of_lane(lane) as usize, |old| update_lane(old, lane)).map(drop),
                     lane,
                 )
             });
@@ -99,46 +100,49 @@ fn apply<W: Word, I: Index>(
         (_, Memory::Linear(memory)) => lanes.for_each(|lane| {
             let (bytes, offset) =
                 (memory.of_group(machine.group_of_chunk(lane / CHUNK)), offsets.of_lane(lane) as usize);
-            note(W::load(bytes, offset).and_then(|old| W::store(bytes, offset, take_turn(old, lane))), lane);
+            check(
+                W::load(bytes, offset).and_then(|old| W::store(bytes, offset, update_lane(old, lane))),
+                lane,
+            );
         }),
         (_, Memory::Interleaved(memory)) => lanes.for_each(|lane| {
             let offset = offsets.of_lane(lane);
-            let turn = || {
+            let update = || {
                 memory.store::<W>(
                     offset as usize,
                     lane,
-                    take_turn(memory.load::<W>(offset as usize, lane), lane),
+                    update_lane(memory.load::<W>(offset as usize, lane), lane),
                 )
             };
-            note(memory.holds(offset, W::SIZE).then(turn), lane);
+            check(memory.holds(offset, W::SIZE).then(update), lane);
         }),
     }
-    is_sound
+    is_valid
 }
 
-/// The new value of a word, before it is cut to size.
+/// The new value of a word, before truncation.
 #[inline(always)]
-fn combine(atomic: &AtomicCode, old: u64, given: u64, replacement: u64) -> u64 {
+fn combine(atomic: &AtomicCode, old: u64, operand: u64, replacement: u64) -> u64 {
     let key = |bits: u64| if atomic.ty.is_signed() { bits ^ 1 << (atomic.ty.bits() - 1) } else { bits };
     let floats = |apply: fn(f64, f64) -> f64| match atomic.ty {
-        Scalar::Float => (apply(f32::from_bits(old as u32).into(), f32::from_bits(given as u32).into())
+        Scalar::Float => (apply(f32::from_bits(old as u32).into(), f32::from_bits(operand as u32).into())
             as f32)
             .to_bits()
             .into(),
-        _ => apply(f64::from_bits(old), f64::from_bits(given)).to_bits(),
+        _ => apply(f64::from_bits(old), f64::from_bits(operand)).to_bits(),
     };
     match (atomic.op, atomic.ty.is_float()) {
         (AtomicOp::Load, _) => old,
-        (AtomicOp::Store | AtomicOp::Exchange, _) => given,
-        (AtomicOp::CompareExchange, _) if old == given => replacement,
+        (AtomicOp::Store | AtomicOp::Exchange, _) => operand,
+        (AtomicOp::CompareExchange, _) if old == operand => replacement,
         (AtomicOp::CompareExchange, _) => old,
-        (AtomicOp::Add, false) => old.wrapping_add(given),
-        (AtomicOp::Sub, false) => old.wrapping_sub(given),
-        (AtomicOp::Min, false) => std::cmp::min_by_key(old, given, |&bits| key(bits)),
-        (AtomicOp::Max, false) => std::cmp::max_by_key(old, given, |&bits| key(bits)),
-        (AtomicOp::And, _) => old & given,
-        (AtomicOp::Or, _) => old | given,
-        (AtomicOp::Xor, _) => old ^ given,
+        (AtomicOp::Add, false) => old.wrapping_add(operand),
+        (AtomicOp::Sub, false) => old.wrapping_sub(operand),
+        (AtomicOp::Min, false) => std::cmp::min_by_key(old, operand, |&bits| key(bits)),
+        (AtomicOp::Max, false) => std::cmp::max_by_key(old, operand, |&bits| key(bits)),
+        (AtomicOp::And, _) => old & operand,
+        (AtomicOp::Or, _) => old | operand,
+        (AtomicOp::Xor, _) => old ^ operand,
         (AtomicOp::Add, true) => floats(|a, b| a + b),
         (AtomicOp::Sub, true) => floats(|a, b| a - b),
         (AtomicOp::Min, true) => floats(f64::min),

@@ -1,4 +1,4 @@
-//! A kernel as the engine runs it.
+//! The interpreter's code for a kernel: instructions, and the side tables that they index.
 
 use std::sync::OnceLock;
 
@@ -16,7 +16,7 @@ use super::mask::{CHUNK, CHUNKS, Mask};
 use super::registers::{Operand, Register, RegisterCounts};
 use super::specialisation::{BatchLayout, SpecialisationKey};
 
-/// Runs one instruction, at position `pc`, and gives the position of the next.
+/// Runs one instruction, at position `pc`, and returns the position of the next.
 ///
 /// # Safety
 /// The processor has the vector instructions that the handler was chosen for.
@@ -84,7 +84,7 @@ pub struct Code {
     pub is_stepped: bool,
     pub sites: Arena<Site>,
     /// For each batch of a full pack, the lanes that hold work-items.
-    pub present: Vec<Mask>,
+    pub occupied_lanes: Vec<Mask>,
     /// Which of its pack's groups each lane is in.
     pub lane_groups: [[u32; CHUNK]; CHUNKS],
 
@@ -100,7 +100,7 @@ pub struct Code {
     /// The place and the condition of each marked statement.
     pub statements: Vec<(SiteId, Operand)>,
     pub traces: Vec<TracePoint>,
-    /// Worked out when a launch first has several findings.
+    /// Computed when a launch first has several findings, for root-cause analysis.
     pub dependence: OnceLock<DataDependence>,
 }
 
@@ -144,7 +144,7 @@ impl Code {
             may_spin: false,
             is_stepped: false,
             sites,
-            present: (0..layout.batches_per_pack).map(|batch| layout.present(batch)).collect(),
+            occupied_lanes: (0..layout.batches_per_pack).map(|batch| layout.occupied_lanes(batch)).collect(),
             lane_groups: std::array::from_fn(|chunk| {
                 std::array::from_fn(|lane| group_of(chunk * CHUNK + lane))
             }),
@@ -162,6 +162,7 @@ impl Code {
     }
 }
 
+/// The initial value of a scalar register: a constant, or an input of the launch.
 #[derive(Clone, Copy, Debug)]
 pub enum Preset {
     Bits(u64),
@@ -190,8 +191,9 @@ pub struct AccessCode {
     pub action: Action,
     pub region: Operand,
     pub offset: AddressCode,
-    /// By how much the offset's index rises from each lane of a unit to the next, if that is known.
+    /// The lane stride of the offset's index within one JIT vector, if it is known.
     pub index_step: Option<u32>,
+    /// Whether the access leaves the member array or row that its pointer came from, if it may.
     pub leaves_subobject: Option<Operand>,
     pub subobject: Operand,
     pub subobject_offset: AddressCode,
@@ -201,11 +203,11 @@ pub struct AccessCode {
 
 impl AccessCode {
     #[inline(always)]
-    pub fn operand_of(&self, part: &AccessComponent) -> Operand {
+    pub fn operand_of(&self, component: &AccessComponent) -> Operand {
         if self.is_varying {
-            Operand::Lanes(ValueKind::of_size(self.access.size), part.register)
+            Operand::Lanes(ValueKind::of_size(self.access.size), component.register)
         } else {
-            Operand::Scalar(part.register.index)
+            Operand::Scalar(component.register.index)
         }
     }
 }
@@ -266,9 +268,10 @@ pub struct AddressCode {
     /// Whether the index has 64 bits. Otherwise its sum with the bias wraps at 32.
     pub is_wide: bool,
     pub bias: u32,
+    /// The sign bit if the index is signed, or else zero. Adding it makes the index unsigned.
     pub flip: u32,
     pub scale: u64,
-    /// The part that the index adds is a multiple of two to this power.
+    /// The known trailing zero bits of the index's term.
     pub zeros: u8,
 }
 
@@ -299,11 +302,11 @@ pub struct CheckCode {
 
 #[derive(Debug)]
 pub struct CollectiveCode {
-    /// Its position among the meetings of the code.
+    /// Its index among the code's collectives: barriers, group copies and waits.
     pub index: usize,
     /// The address spaces that it orders, if that is known.
     pub flags: Option<u32>,
-    pub collective: CollectiveOp,
+    pub op: CollectiveOp,
     pub site: SiteId,
     pub operands: Vec<Operand>,
 }

@@ -1,14 +1,15 @@
-//! Jumps and branches. Lanes that part wait at their targets, and the earliest target always runs next.
+//! Jumps and branches. Divergent lanes wait at their targets, and the lowest target always runs next, so
+//! lanes reconverge as early as they can.
 
 use oclair_mir::scalar::Function;
 
 use super::code::{Instruction, Variants};
-use super::lanes::{Body, variants};
+use super::lanes::{HandlerBody, variants};
 use super::machine::{Machine, State};
 use crate::memory::raw::Isa;
 
-/// A loop that this many turns bring no lane out of is taken to be waiting.
-const PATIENCE: u32 = 16;
+/// After this many iterations with no lane leaving, a loop is assumed to be a spin-wait, and yields.
+const SPINS_BEFORE_YIELD: u32 = 16;
 
 pub fn end(machine: &mut Machine<'_>, _: &Instruction, _: usize) -> usize {
     machine.resume_waiting()
@@ -18,7 +19,7 @@ pub fn jump(machine: &mut Machine<'_>, instruction: &Instruction, _: usize) -> u
     machine.go_to(instruction.detail as usize)
 }
 
-/// Goes back to a loop's header. The loop's lanes have all met by now, as this is its last block.
+/// A loop's back edge. Its lanes have reconverged by now, as this is its last block.
 pub fn repeat(machine: &mut Machine<'_>, instruction: &Instruction, pc: usize) -> usize {
     machine.fuel -= 1;
     if machine.fuel == 0 { machine.refuel(pc) } else { instruction.detail as usize }
@@ -46,7 +47,7 @@ pub fn compare_and_branch<F: Function, const REPEATS: bool>(
 /// Like [`repeat`], for a loop that may be waiting for another work-item.
 pub fn spin(machine: &mut Machine<'_>, instruction: &Instruction, pc: usize) -> usize {
     machine.spins += 1;
-    if machine.spins < PATIENCE {
+    if machine.spins < SPINS_BEFORE_YIELD {
         return repeat(machine, instruction, pc);
     }
     machine.spins = 0;
@@ -61,7 +62,7 @@ pub fn uniform_branch(machine: &mut Machine<'_>, instruction: &Instruction, _: u
 /// Goes one way with every active lane.
 #[inline(always)]
 pub fn branch_on(holds: bool, machine: &mut Machine<'_>, instruction: &Instruction) -> usize {
-    // A real branch, which the processor can predict, and not a choice of targets that it must wait for.
+    // A real branch, which the processor can predict, instead of a conditional move that it must wait for.
     if holds {
         machine.go_to(instruction.detail as usize)
     } else {
@@ -74,21 +75,21 @@ pub const BRANCH: Variants = variants::<Branch>();
 
 struct Branch;
 
-impl Body for Branch {
+impl HandlerBody for Branch {
     #[inline(always)]
     fn run(_: impl Isa, machine: &mut Machine<'_>, instruction: &Instruction, _: usize) -> usize {
         let taken = machine.active & machine.registers.mask(instruction.operands[0]);
         if taken == machine.active || taken.is_empty() {
             return branch_on(taken == machine.active, machine, instruction);
         }
-        let mut ways =
+        let mut targets =
             [(instruction.detail as usize, taken), (instruction.result as usize, machine.active - taken)];
-        if ways[0].0 > ways[1].0 {
-            ways.swap(0, 1);
+        if targets[0].0 > targets[1].0 {
+            targets.swap(0, 1);
         }
-        machine.park(ways[1].0, ways[1].1);
-        machine.activate(ways[0].1);
+        machine.park(targets[1].0, targets[1].1);
+        machine.activate(targets[0].1);
         machine.spins = 0;
-        machine.go_to(ways[0].0)
+        machine.go_to(targets[0].0)
     }
 }

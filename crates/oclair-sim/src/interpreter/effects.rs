@@ -1,4 +1,4 @@
-//! Instructions that act on more than registers and memory: checks, meetings, fences and `printf`.
+//! Instructions with other side effects: checks, collectives, fences, trace points and `printf`.
 
 use oclair_mir::ssa::Defect;
 
@@ -25,13 +25,13 @@ pub fn check(machine: &mut Machine<'_>, instruction: &Instruction, pc: usize) ->
 pub fn collective(machine: &mut Machine<'_>, instruction: &Instruction, pc: usize) -> usize {
     machine.collectives_passed = machine.collectives_passed.wrapping_add(1);
     machine.pack_observers.notify(|pack_observer| {
-        pack_observer.meet(machine, &machine.code.collectives[instruction.detail as usize])
+        pack_observer.collective(machine, &machine.code.collectives[instruction.detail as usize])
     });
-    if !machine.is_alone {
+    if !machine.is_only_machine {
         return machine.pause(State::AtBarrier, pc + 1);
     }
-    // Lanes meet as early as they can, so a group that is all in one batch is already here.
-    machine.pack_observers.notify(|pack_observer| pack_observer.release(machine));
+    // Lanes reconverge as early as they can, so a group that fits in one batch has already arrived.
+    machine.pack_observers.notify(|pack_observer| pack_observer.barrier_complete(machine));
     pc + 1
 }
 
@@ -97,7 +97,7 @@ pub fn printf(machine: &mut Machine<'_>, instruction: &Instruction, pc: usize) -
 
         let (group, item) = machine.code.layout.locate(machine.batch, lane);
         let order = (machine.groups.first + group as u64, machine.collectives_passed, item);
-        machine.notes.borrow_mut().printed.push(Printed { order, text });
+        machine.output.borrow_mut().printed.push(Printed { order, text });
     }
     pc + 1
 }

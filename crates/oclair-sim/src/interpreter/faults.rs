@@ -1,4 +1,5 @@
-//! Defects as the engine notes them: in numbers, which are put into words only once, at the end.
+//! Faults: defects as the interpreter records them. They hold only numbers, and become findings after the
+//! launch.
 
 use std::collections::hash_map::Entry;
 
@@ -33,10 +34,11 @@ pub struct BadAccess {
 #[derive(Clone, Copy, Debug)]
 pub enum AccessError {
     Null,
-    Outside,
-    /// It leaves the inner array of this [`Subobject`](oclair_mir::ssa::Subobject), at this offset in it.
-    Strays {
-        window: u64,
+    OutOfBounds,
+    /// It leaves the member array or row of this packed [`Subobject`](oclair_mir::ssa::Subobject), at this
+    /// offset.
+    OutsideSubobject {
+        subobject: u64,
         offset: u64,
     },
     Forbidden,
@@ -50,7 +52,7 @@ impl Fault {
         match self {
             Fault::Access(access) => match access.error {
                 AccessError::Null => Kind::NullPointer,
-                AccessError::Outside | AccessError::Strays { .. } => Kind::OutOfBounds,
+                AccessError::OutOfBounds | AccessError::OutsideSubobject { .. } => Kind::OutOfBounds,
                 AccessError::Forbidden => Kind::AccessFlags,
                 AccessError::Misaligned { .. } => Kind::Misaligned,
             },
@@ -69,9 +71,9 @@ impl Fault {
     }
 }
 
-/// The first fault of the lowest work-item at one place, and how many there were in all.
+/// The first fault of the lowest work-item at one source location, and how many faults there were there.
 #[derive(Clone, Copy, Debug)]
-pub struct Tally {
+pub struct FaultRecord {
     pub fault: Fault,
     pub site: SiteId,
     pub work_item: [u64; 3],
@@ -80,64 +82,64 @@ pub struct Tally {
     pub sequence: u64,
 }
 
-/// What repeats share. Uninitialised values of different origins are kept apart.
+/// Faults with equal keys are merged. Uninitialised values of different origins have different keys.
 type Key = (Span, Kind, Option<(Defect, [u64; 4])>);
 
 #[derive(Debug, Default)]
 pub struct Faults {
-    tallies: FxHashMap<Key, Tally>,
+    records: FxHashMap<Key, FaultRecord>,
     recorded: u64,
 }
 
 impl Faults {
-    pub fn add(&mut self, span: Span, tally: Tally) {
-        let kind = tally.fault.kind();
-        let origin = match tally.fault {
+    pub fn add(&mut self, span: Span, record: FaultRecord) {
+        let kind = record.fault.kind();
+        let origin = match record.fault {
             Fault::Defect(defect, details) if kind == Kind::Uninitialized => Some((defect, details)),
             _ => None,
         };
         self.recorded += 1;
-        match self.tallies.entry((span, kind, origin)) {
-            Entry::Vacant(entry) => _ = entry.insert(tally),
+        match self.records.entry((span, kind, origin)) {
+            Entry::Vacant(entry) => _ = entry.insert(record),
             Entry::Occupied(entry) => {
                 let known = entry.into_mut();
-                let count = known.count + tally.count;
-                if tally.work_item.iter().rev().lt(known.work_item.iter().rev()) {
-                    *known = tally;
+                let count = known.count + record.count;
+                if record.work_item.iter().rev().lt(known.work_item.iter().rev()) {
+                    *known = record;
                 }
                 known.count = count;
             }
         }
     }
 
-    pub fn absorb(&mut self, other: Faults) {
-        other.tallies.into_iter().for_each(|((span, ..), tally)| self.add(span, tally));
+    pub fn merge(&mut self, other: Faults) {
+        other.records.into_iter().for_each(|((span, ..), record)| self.add(span, record));
     }
 
-    /// How many tallies there are.
-    pub fn places(&self) -> usize {
-        self.tallies.len()
+    /// How many records there are.
+    pub fn distinct_count(&self) -> usize {
+        self.records.len()
     }
 
-    pub fn tallies(&self) -> impl Iterator<Item = &Tally> {
-        self.tallies.values()
+    pub fn records(&self) -> impl Iterator<Item = &FaultRecord> {
+        self.records.values()
     }
 }
 
 impl Machine<'_> {
     #[cold]
     pub fn record(&self, site: SiteId, lane: usize, fault: Fault) {
-        let faults = &mut self.notes.borrow_mut().faults;
-        let tally =
-            Tally { fault, site, work_item: self.global_id(lane), count: 1, sequence: faults.recorded };
-        faults.add(self.code.sites[site].span, tally);
+        let faults = &mut self.output.borrow_mut().faults;
+        let record =
+            FaultRecord { fault, site, work_item: self.global_id(lane), count: 1, sequence: faults.recorded };
+        faults.add(self.code.sites[site].span, record);
     }
 
-    /// Records the worst flaw of each lane's access, and gives the lanes that have none.
+    /// Records the most serious fault of each lane's access, and returns the lanes that have none.
     #[cold]
-    pub fn examine(&self, code: &AccessCode, region: &Region<'_>, lanes: Mask) -> Mask {
+    pub fn diagnose(&self, code: &AccessCode, region: &Region<'_>, lanes: Mask) -> Mask {
         let (registers, bytes, align) = (&self.registers, code.access.bytes(), code.access.align);
-        let is_sound = |&lane: &usize| {
+        let is_valid = |&lane: &usize| {
             let offset = code.offset.of_lane(registers, lane);
             let is_forbidden = |writing| {
                 !region.allows(writing) && if writing { code.action.writes() } else { code.action.reads() }
@@ -148,12 +150,12 @@ impl Machine<'_> {
                 .leaves_subobject
                 .is_some_and(|leaves_subobject| registers.get(leaves_subobject, lane) != 0)
             {
-                AccessError::Strays {
-                    window: registers.get(code.subobject, lane),
+                AccessError::OutsideSubobject {
+                    subobject: registers.get(code.subobject, lane),
                     offset: code.subobject_offset.of_lane(registers, lane),
                 }
             } else if offset.saturating_add(bytes as u64) > region.size as u64 {
-                AccessError::Outside
+                AccessError::OutOfBounds
             } else if is_forbidden(true) || is_forbidden(false) {
                 AccessError::Forbidden
             } else if !region.address.wrapping_add(offset).is_multiple_of(align.into()) {
@@ -171,6 +173,6 @@ impl Machine<'_> {
             );
             false
         };
-        lanes.lanes().filter(is_sound).collect()
+        lanes.lanes().filter(is_valid).collect()
     }
 }

@@ -7,25 +7,25 @@ use super::code::{Handler, Instruction, Variants};
 use super::control;
 use super::machine::Machine;
 use super::mask::{CHUNK, SetBits, pack};
-use super::registers::View;
+use super::registers::RegisterView;
 use crate::memory::raw::{Isa, Portable};
 
 /// A handler's body, which [`variants`] compiles for each set of vector instructions. `run` must be
 /// `#[inline(always)]`, like every loop that it calls.
-pub trait Body {
+pub trait HandlerBody {
     fn run(isa: impl Isa, machine: &mut Machine<'_>, instruction: &Instruction, pc: usize) -> usize;
 }
 
-pub const fn variants<B: Body>() -> Variants {
+pub const fn variants<B: HandlerBody>() -> Variants {
     #[cfg(target_arch = "x86_64")]
     #[target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt,popcnt,f16c")]
-    fn avx2<B: Body>(machine: &mut Machine<'_>, instruction: &Instruction, pc: usize) -> usize {
+    fn avx2<B: HandlerBody>(machine: &mut Machine<'_>, instruction: &Instruction, pc: usize) -> usize {
         B::run(crate::memory::raw::Avx::new(), machine, instruction, pc)
     }
     #[cfg(not(target_arch = "x86_64"))]
     use portable as avx2;
 
-    fn portable<B: Body>(machine: &mut Machine<'_>, instruction: &Instruction, pc: usize) -> usize {
+    fn portable<B: HandlerBody>(machine: &mut Machine<'_>, instruction: &Instruction, pc: usize) -> usize {
         B::run(Portable, machine, instruction, pc)
     }
     Variants { portable: portable::<B>, avx2: avx2::<B> }
@@ -118,7 +118,7 @@ impl Visitor for Handlers {
 /// Applies `F` to scalar registers.
 struct Uniform<F>(F);
 
-impl<F: Function> Body for Uniform<F> {
+impl<F: Function> HandlerBody for Uniform<F> {
     #[inline(always)]
     fn run(_: impl Isa, machine: &mut Machine<'_>, instruction: &Instruction, pc: usize) -> usize {
         let mut bits = [0; 3];
@@ -133,7 +133,7 @@ impl<F: Function> Body for Uniform<F> {
 /// Applies `F` to whole chunks, inactive lanes included.
 struct Chunkwise<F>(F);
 
-impl<F: Function> Body for Chunkwise<F> {
+impl<F: Function> HandlerBody for Chunkwise<F> {
     #[inline(always)]
     fn run(_: impl Isa, machine: &mut Machine<'_>, instruction: &Instruction, pc: usize) -> usize {
         // Not `array::map`, which may not be inlined.
@@ -170,7 +170,7 @@ fn operand<'m, F: Function>(
     machine: &'m Machine<'_>,
     instruction: &Instruction,
     position: usize,
-) -> Option<View<'m>> {
+) -> Option<RegisterView<'m>> {
     if position >= F::Arguments::KINDS.len() {
         return None;
     }
@@ -178,7 +178,7 @@ fn operand<'m, F: Function>(
 }
 
 #[inline(always)]
-fn chunk_of<T: Lane>(view: Option<View<'_>>, chunk: usize) -> [T; CHUNK] {
+fn chunk_of<T: Lane>(view: Option<RegisterView<'_>>, chunk: usize) -> [T; CHUNK] {
     match view {
         Some(view) => view.chunk(chunk),
         None => [T::from_bits(0); CHUNK],

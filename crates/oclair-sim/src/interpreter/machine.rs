@@ -1,4 +1,4 @@
-//! One batch of work-items on its way through the code.
+//! The execution state of one batch: its registers, program counter, active mask and reconvergence stack.
 
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -17,22 +17,22 @@ use crate::memory::raw::Block;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum State {
     Ready,
-    /// It is at a barrier or the like, and goes on when the rest of its group is.
+    /// It is at a collective, and resumes when the rest of its group has arrived.
     AtBarrier,
-    /// It goes on when the rest of its sub-groups are there too.
+    /// It is at a sub-group barrier, and resumes when the rest of its sub-groups have arrived.
     AtSubGroupBarrier,
-    /// It goes round a loop that may be waiting for others, so they get a turn.
+    /// It is in what may be a spin-wait, and yields to the other machines.
     Spinning,
-    /// It has gone round loops for a while, most lately this one, so the clock gets a look.
+    /// It has used up its fuel, in this loop, and pauses so that the time limit can be checked.
     OutOfFuel(Option<SiteId>),
     /// It is being stepped, and is about to run this statement.
     AtStatement(SiteId),
     Done,
 }
 
-/// The groups that a pack is running: so many in a row, in the order of their linear ids.
+/// The groups that a pack is running, which have consecutive linear ids.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Groups {
+pub struct GroupRange {
     /// The linear id of the first among the groups of the run.
     pub first: u64,
     /// Its id along each axis, counted from the run's first group.
@@ -48,41 +48,42 @@ pub struct Machine<'a> {
     pub chunks: SetBits,
     /// The lanes that hold work-items.
     pub starting_lanes: Mask,
-    /// Lanes that wait to run, and where; the earliest is last.
+    /// The reconvergence stack: divergent lanes and the positions at which they wait. The lowest position is
+    /// last.
     waiting: Vec<(usize, Mask)>,
     /// The earliest position that lanes wait at, or [`Self::STOP`].
     pub next_waiting: usize,
-    /// How many more times it may go round a loop before it is [`State::OutOfFuel`].
+    /// How many more back edges it may take before it is [`State::OutOfFuel`].
     pub fuel: u32,
-    /// How many it got last time. That starts small, so that a long pack is soon seen to be one.
+    /// The size of the last refill. It starts small, so that a long-running pack is noticed early.
     last_fuel: u32,
-    /// How many times in a row it has gone round a loop that may spin with no lane leaving.
+    /// Consecutive iterations of a possible spin-wait in which no lane has left.
     pub spins: u32,
-    /// How many meetings it has passed.
+    /// How many collectives it has passed.
     pub collectives_passed: u32,
     pub state: State,
     pc: usize,
     /// Whether it is the only machine of its pack, so that it need not stop at a barrier.
-    pub is_alone: bool,
+    pub is_only_machine: bool,
     /// Whether other machines have some of its batch's lanes.
     pub has_split: bool,
 
     pub code: &'a Code,
-    /// The code's translation, if it has one, and what that keeps for this machine.
+    /// The JIT's code, if there is any, and its frame for this machine.
     pub native: Option<&'a Native>,
     pub frame: Frame,
     pub run: &'a Run<'a>,
-    pub groups: Groups,
+    pub groups: GroupRange,
     /// Which batch of its pack it is.
     pub batch: usize,
     pub local: Rc<Block>,
     pub private: Rc<Block>,
-    pub notes: Rc<RefCell<ThreadOutput>>,
+    pub output: Rc<RefCell<ThreadOutput>>,
     pub pack_observers: PackObservers<'a>,
 }
 
 impl<'a> Machine<'a> {
-    /// The position that a handler gives to stop the machine.
+    /// The position that a handler returns to stop the machine.
     pub const STOP: usize = usize::MAX;
 
     const FIRST_FUEL: u32 = 1 << 6;
@@ -95,7 +96,7 @@ impl<'a> Machine<'a> {
         batch: usize,
         local: Rc<Block>,
         private: Rc<Block>,
-        notes: Rc<RefCell<ThreadOutput>>,
+        output: Rc<RefCell<ThreadOutput>>,
         pack_observers: PackObservers<'a>,
     ) -> Self {
         let code = run.code;
@@ -112,38 +113,38 @@ impl<'a> Machine<'a> {
             collectives_passed: 0,
             state: State::Ready,
             pc: 0,
-            is_alone: true,
+            is_only_machine: true,
             has_split: false,
             code,
             native,
             frame: native.map(|native| native.frame.clone()).unwrap_or_default(),
             run,
-            groups: Groups::default(),
+            groups: GroupRange::default(),
             batch,
             local,
             private,
-            notes,
+            output,
             pack_observers,
         };
         run.presets.iter().for_each(|&(register, bits)| machine.registers.scalar(register).set(bits));
-        machine.activate(code.present[batch]);
+        machine.activate(code.occupied_lanes[batch]);
         machine.resume();
         machine
     }
 
     /// Gets ready to run other groups from the start.
-    pub fn restart(&mut self, groups: Groups) {
-        let (layout, present) = (&self.code.layout, self.code.present[self.batch]);
+    pub fn restart(&mut self, groups: GroupRange) {
+        let (layout, occupied) = (&self.code.layout, self.code.occupied_lanes[self.batch]);
         let is_full = groups.count == layout.groups_per_pack;
         self.activate(if is_full {
-            present
+            occupied
         } else {
-            present & Mask::first(groups.count * layout.group_stride)
+            occupied & Mask::first(groups.count * layout.group_stride)
         });
         self.starting_lanes = self.active;
         (self.groups, self.pc, self.state, self.collectives_passed) =
             (groups, self.code.start, State::Ready, 0);
-        (self.is_alone, self.has_split) = (layout.batches_per_pack == 1, false);
+        (self.is_only_machine, self.has_split) = (layout.batches_per_pack == 1, false);
     }
 
     /// Runs until the state changes.
@@ -156,7 +157,7 @@ impl<'a> Machine<'a> {
         }
     }
 
-    /// Runs one instruction by its own handler, and gives the position of the next.
+    /// Runs one instruction by its own handler, and returns the position of the next.
     #[inline(always)]
     pub fn interpret(&mut self, pc: usize) -> usize {
         let instruction = &self.code.instructions[pc];
@@ -164,7 +165,7 @@ impl<'a> Machine<'a> {
         unsafe { (instruction.handler)(self, instruction, pc) }
     }
 
-    /// Stops at the end of a loop, to go on there with a new breath.
+    /// Pauses at a loop's back edge, to resume there with more fuel.
     #[cold]
     pub fn refuel(&mut self, pc: usize) -> usize {
         self.last_fuel = (2 * self.last_fuel).min(Self::FULL_FUEL);
@@ -173,7 +174,7 @@ impl<'a> Machine<'a> {
         self.pause(State::OutOfFuel(site), pc)
     }
 
-    /// Stops, to go on at `pc`.
+    /// Pauses, to resume at `pc`.
     #[inline]
     pub fn pause(&mut self, state: State, pc: usize) -> usize {
         (self.state, self.pc) = (state, pc);
@@ -185,7 +186,7 @@ impl<'a> Machine<'a> {
         (self.active, self.chunks) = (lanes, lanes.chunks());
     }
 
-    /// Sends the active lanes to `target`, and gives the position to run next.
+    /// Sends the active lanes to `target`, and returns the position to run next.
     #[inline(always)]
     pub fn go_to(&mut self, target: usize) -> usize {
         if target < self.next_waiting { target } else { self.yield_to_waiting(target) }
@@ -223,7 +224,7 @@ impl<'a> Machine<'a> {
         if self.waiting.is_empty() {
             return None;
         }
-        (self.is_alone, self.has_split) = (false, true);
+        (self.is_only_machine, self.has_split) = (false, true);
         let mut rest = self.clone();
         (self.waiting, self.next_waiting) = (Vec::new(), Self::STOP);
         (rest.pc, rest.state) = (rest.resume_waiting(), State::Ready);

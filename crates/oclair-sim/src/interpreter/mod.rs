@@ -1,4 +1,8 @@
-//! Runs a kernel's code for batches of work-items.
+//! The interpreter: runs a kernel's [`code`] for batches of work-items, and enters the [`jit`]'s code where
+//! it has any.
+//!
+//! A [`run`] hands packs to threads. A [`pack`] schedules one [`machine`] for each of its batches, and a
+//! machine dispatches instructions to their handlers. Checkers and tracers attach through [`observe`].
 
 pub mod access;
 mod addresses;

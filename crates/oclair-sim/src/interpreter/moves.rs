@@ -6,7 +6,7 @@ use oclair_mir::scalar::Lane;
 use oclair_mir::ssa::ValueKind;
 
 use super::code::{Instruction, Variants};
-use super::lanes::{Body, variants};
+use super::lanes::{HandlerBody, variants};
 use super::machine::Machine;
 use super::mask::{CHUNK, Mask};
 use crate::memory::raw::Isa;
@@ -46,7 +46,7 @@ pub fn blend<T: Copy>(mask: u16, new: [T; CHUNK], mut old: [T; CHUNK]) -> [T; CH
 
 struct CopyLanes<T, const MASKED: bool>(PhantomData<T>);
 
-impl<T: Lane, const MASKED: bool> Body for CopyLanes<T, MASKED> {
+impl<T: Lane, const MASKED: bool> HandlerBody for CopyLanes<T, MASKED> {
     #[inline(always)]
     fn run(_: impl Isa, machine: &mut Machine<'_>, instruction: &Instruction, pc: usize) -> usize {
         let from = machine.registers.view(T::KIND, instruction.operand(0));
@@ -64,7 +64,7 @@ impl<T: Lane, const MASKED: bool> Body for CopyLanes<T, MASKED> {
 
 struct Splat<T>(PhantomData<T>);
 
-impl<T: Lane> Body for Splat<T> {
+impl<T: Lane> HandlerBody for Splat<T> {
     #[inline(always)]
     fn run(_: impl Isa, machine: &mut Machine<'_>, instruction: &Instruction, pc: usize) -> usize {
         let value = T::from_bits(machine.registers.scalar(instruction.operands[0]).get());
@@ -78,7 +78,7 @@ macro_rules! on_masks {
     ($visibility:vis $name:ident = |$machine:ident, $instruction:ident, $mask:ident| $result:expr) => {
         $visibility const $name: Variants = {
             struct OnMasks;
-            impl Body for OnMasks {
+            impl HandlerBody for OnMasks {
                 #[inline(always)]
                 fn run(_: impl Isa, $machine: &mut Machine<'_>, $instruction: &Instruction, pc: usize) -> usize {
                     let $mask = |position: usize| $machine.registers.mask($instruction.operands[position]);

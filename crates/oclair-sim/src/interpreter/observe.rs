@@ -1,4 +1,4 @@
-//! How checkers and tools watch a launch. The engine knows none of them by name.
+//! How checkers and tracers observe a launch. The interpreter knows none of them by name.
 //!
 //! Each event covers a whole batch. An access that no observer asked for costs one test of a flag.
 
@@ -12,9 +12,9 @@ use super::region::Region;
 use super::registers::Operand;
 use super::run::Run;
 
-/// Watches one launch, on every thread.
+/// Observes one launch, on every thread.
 pub trait Observer: Sync {
-    /// Whether it wants to hear of the access at this index in the run's code.
+    /// Whether it wants events for the access at this index in the run's code.
     fn wants_access(&self, _run: &Run<'_>, _index: usize) -> bool {
         false
     }
@@ -24,26 +24,26 @@ pub trait Observer: Sync {
         false
     }
 
-    /// A watcher for one pack, which will run many sets of groups, one after another.
+    /// The observer for one pack, which is reused for many groups, one after another.
     fn pack_observer<'a>(&'a self, run: &'a Run<'a>) -> Option<Box<dyn PackObserver + 'a>>;
 }
 
-/// Hears what the batches of one pack do. Unless an event names its lanes, they are the active ones.
+/// Receives the events of one pack's batches. Unless an event names its lanes, they are the active ones.
 pub trait PackObserver {
     /// The pack starts on new groups; this is its first batch.
     fn start(&mut self, _machine: &Machine<'_>) {}
 
-    /// Lanes pass the trace at this index in the code.
+    /// Lanes pass the trace point at this index in the code.
     fn trace(&mut self, _machine: &Machine<'_>, _index: usize) {}
 
     /// An access has been made.
     fn access(&mut self, _machine: &Machine<'_>, _access: &AccessEvent<'_>) {}
 
     /// Lanes arrive at a barrier, a group copy or a wait.
-    fn meet(&mut self, _machine: &Machine<'_>, _meet: &CollectiveCode) {}
+    fn collective(&mut self, _machine: &Machine<'_>, _collective: &CollectiveCode) {}
 
-    /// Every work-item that will arrive at the meetings since the last release has done so.
-    fn release(&mut self, _machine: &Machine<'_>) {}
+    /// Every work-item that will reach the pending collectives has arrived, and they are about to resume.
+    fn barrier_complete(&mut self, _machine: &Machine<'_>) {}
 
     /// Lanes pass a fence.
     fn fence(&mut self, _machine: &Machine<'_>, _flags: Operand, _order: Operand) {}
@@ -58,13 +58,13 @@ pub trait PackObserver {
 pub struct AccessEvent<'e> {
     pub code: &'e AccessCode,
     pub region: &'e Region<'e>,
-    /// The lanes whose access was sound. Observers never see a faulty one.
+    /// The lanes whose access was valid. Observers never see a faulty one.
     pub lanes: Mask,
 }
 
 type AnyPackObserver<'a> = Box<dyn PackObserver + 'a>;
 
-/// The watchers of one pack.
+/// The observers of one pack.
 #[derive(Clone)]
 pub struct PackObservers<'a> {
     all: Option<Rc<RefCell<Vec<AnyPackObserver<'a>>>>>,

@@ -1,4 +1,4 @@
-//! The groups that one thread runs together, and the turns that their batches take.
+//! Packs: the groups that one thread runs together, and the round-robin scheduling of their batches.
 
 pub mod stepping;
 
@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 use super::faults::Fault;
 use super::jit::Native;
-use super::machine::{Groups, Machine, State};
+use super::machine::{GroupRange, Machine, State};
 use super::observe::{PackObserver, PackObservers};
 use super::run::{Run, ThreadOutput};
 use super::sub_groups;
@@ -29,13 +29,13 @@ pub enum Progress {
 }
 
 impl<'a> Pack<'a> {
-    /// How many turns its spinning batches get before it counts as stalled.
-    const PATIENCE: u32 = 8;
+    /// After this many rounds in which its batches only spin, a pack counts as stalled.
+    const MAX_IDLE_ROUNDS: u32 = 8;
 
     pub fn new(
         run: &'a Run<'a>,
         native: Option<&'a Native>,
-        notes: &Rc<RefCell<ThreadOutput>>,
+        output: &Rc<RefCell<ThreadOutput>>,
         pack_observers: &PackObservers<'a>,
     ) -> Result<Self, OutOfMemory> {
         let (code, layout) = (run.code, run.code.layout);
@@ -53,15 +53,15 @@ impl<'a> Pack<'a> {
                 batch,
                 local.clone(),
                 private,
-                notes.clone(),
+                output.clone(),
                 pack_observers.clone(),
             ));
         }
         Ok(Self { run, machines, is_sequential })
     }
 
-    /// Memory starts as zeros, so that reading what was never set gives the same on any number of threads.
-    pub fn restart(&mut self, groups: Groups) {
+    /// Memory starts as zeros, so that uninitialised reads give the same on any number of threads.
+    pub fn restart(&mut self, groups: GroupRange) {
         self.machines.truncate(self.run.code.layout.batches_per_pack);
         self.run.regions.clear_local(self.machines[0].local.bytes());
         for machine in &mut self.machines {
@@ -73,9 +73,9 @@ impl<'a> Pack<'a> {
         self.notify(|pack_observer, machine| pack_observer.start(machine));
     }
 
-    /// Calls `on_refuel` now and then if that takes long.
+    /// Runs until the pack ends or stalls. Calls `on_refuel` whenever a machine runs out of fuel.
     pub fn advance(&mut self, on_refuel: &mut dyn FnMut()) -> Progress {
-        let progress = self.take_turns(on_refuel);
+        let progress = self.schedule(on_refuel);
         if progress == Progress::Done {
             self.notify(|pack_observer, machine| pack_observer.end(machine));
         }
@@ -86,41 +86,41 @@ impl<'a> Pack<'a> {
         self.machines[0].pack_observers.notify(|pack_observer| event(pack_observer, &self.machines[0]));
     }
 
-    fn take_turns(&mut self, on_refuel: &mut dyn FnMut()) -> Progress {
+    fn schedule(&mut self, on_refuel: &mut dyn FnMut()) -> Progress {
         let mut idle_rounds = 0;
         loop {
-            let (mut is_spinning, mut is_meeting) = (false, false);
+            let (mut is_spinning, mut is_at_barrier) = (false, false);
             idle_rounds += 1;
             let mut next = 0;
             while next < self.machines.len() {
                 if matches!(self.machines[next].state, State::Ready | State::Spinning) {
-                    let Some(state) = self.give_turn(next, on_refuel) else { return Progress::Done };
+                    let Some(state) = self.run_machine(next, on_refuel) else { return Progress::Done };
                     if state != State::Spinning {
                         idle_rounds = 0;
                     }
                 }
                 is_spinning |= self.machines[next].state == State::Spinning;
-                is_meeting |= self.machines[next].state == State::AtBarrier;
+                is_at_barrier |= self.machines[next].state == State::AtBarrier;
                 next += 1;
             }
             if sub_groups::release(&mut self.machines) {
                 continue;
             }
             if is_spinning {
-                if idle_rounds >= Self::PATIENCE {
+                if idle_rounds >= Self::MAX_IDLE_ROUNDS {
                     return Progress::Stalled;
                 }
-            } else if is_meeting {
-                self.release();
+            } else if is_at_barrier {
+                self.complete_barrier();
             } else {
                 return Progress::Done;
             }
         }
     }
 
-    /// Those that have ended or are at another barrier will never come, so nobody waits for them.
-    fn release(&mut self) {
-        self.notify(|pack_observer, machine| pack_observer.release(machine));
+    /// Resumes the machines at a barrier. Those that have ended or are at another barrier are not waited for.
+    fn complete_barrier(&mut self) {
+        self.notify(|pack_observer, machine| pack_observer.barrier_complete(machine));
         self.wake(State::AtBarrier);
     }
 
@@ -128,8 +128,8 @@ impl<'a> Pack<'a> {
         self.machines.iter_mut().filter(|it| it.state == state).for_each(|it| it.state = State::Ready);
     }
 
-    /// Runs one machine until it ends or must wait. Gives `None` if the launch is out of time.
-    fn give_turn(&mut self, index: usize, on_refuel: &mut dyn FnMut()) -> Option<State> {
+    /// Runs one machine until it ends or must wait. Returns `None` if the launch is out of time.
+    fn run_machine(&mut self, index: usize, on_refuel: &mut dyn FnMut()) -> Option<State> {
         let machine = &mut self.machines[index];
         if self.is_sequential {
             machine.private.bytes().fill(0);

@@ -3,7 +3,7 @@
 use oclair_mir::ssa::{Op, ValueKind};
 
 use super::code::{Instruction, Variants};
-use super::lanes::{Body, variants};
+use super::lanes::{HandlerBody, variants};
 use super::machine::Machine;
 use super::mask::LANES;
 use super::registers::Operand;
@@ -22,7 +22,7 @@ pub const GROUP_ID: Variants = variants::<GroupId>();
 
 struct GroupId;
 
-impl Body for GroupId {
+impl HandlerBody for GroupId {
     #[inline(always)]
     fn run(_: impl Isa, machine: &mut Machine<'_>, instruction: &Instruction, pc: usize) -> usize {
         let (axis, groups) = (instruction.detail as usize, machine.groups);
@@ -72,7 +72,9 @@ pub fn query(machine: &mut Machine<'_>, instruction: &Instruction, pc: usize) ->
             }
             Op::FindRegion => regions.find(operand).into(),
             Op::RegionIsIn(space) => (regions.get(operand).space == space).into(),
-            Op::ImageQuery(fact) => regions.get(operand).image.map_or(0, |image| image.fact(fact)).into(),
+            Op::ImageQuery(property) => {
+                regions.get(operand).image.map_or(0, |image| image.query(property)).into()
+            }
             _ => regions.get(operand).address,
         };
         let answer = last.filter(|&(before, _)| before == operand).map_or_else(answer, |(_, answer)| answer);

@@ -43,7 +43,7 @@ pub enum Storage<'a> {
     Private(usize),
 }
 
-/// What the launch gives for a parameter or a global.
+/// What the launch binds to a parameter or a global.
 #[derive(Clone, Copy)]
 pub enum Binding<'a> {
     Buffer(&'a Buffer),
@@ -62,7 +62,7 @@ pub struct Regions<'a> {
     /// The local memory of one group.
     pub local_bytes: usize,
     /// How much of that comes before the shadows.
-    own_local_bytes: usize,
+    unshadowed_local_bytes: usize,
 }
 
 impl<'a> Regions<'a> {
@@ -99,11 +99,11 @@ impl<'a> Regions<'a> {
         if local_bytes > MAX_LOCAL_BYTES {
             return Err(LimitError::LocalMemory.into());
         }
-        let own_local_bytes = local_bytes as usize;
+        let unshadowed_local_bytes = local_bytes as usize;
         let shadow = |(region, used): (&Region<'a>, &RegionCode)| {
             let storage = match (region.storage, bind(region.object)) {
                 _ if !used.region.is_shadowed => return Ok(region.empty()),
-                (Storage::Local(start), _) => Storage::Local(own_local_bytes + start),
+                (Storage::Local(start), _) => Storage::Local(unshadowed_local_bytes + start),
                 (Storage::Private(_), _) => Storage::Private(used.shadow_start as usize),
                 (_, Binding::Buffer(buffer) | Binding::Image(Image { buffer, .. })) => {
                     Storage::Shared(buffer.shadow()?)
@@ -126,10 +126,15 @@ impl<'a> Regions<'a> {
             ty: None,
             image: None,
         }));
-        let local_bytes = own_local_bytes << u32::from(is_checked);
+        let local_bytes = unshadowed_local_bytes << u32::from(is_checked);
         let addresses = AddressMap::new(&all);
-        let mut regions =
-            Self { tables: [all, shadows], addresses, fast_paths: Vec::new(), local_bytes, own_local_bytes };
+        let mut regions = Self {
+            tables: [all, shadows],
+            addresses,
+            fast_paths: Vec::new(),
+            local_bytes,
+            unshadowed_local_bytes,
+        };
         regions.fast_paths = code.accesses.iter().map(|access| FastPath::new(access, &regions)).collect();
         Ok(regions)
     }
@@ -171,9 +176,9 @@ impl<'a> Regions<'a> {
     /// Makes the local memory of each group of a pack zeros, and uninitialised.
     pub fn clear_local(&self, memory: Bytes<'_>) {
         memory.fill(0);
-        if self.local_bytes > self.own_local_bytes {
-            for start in (self.own_local_bytes..memory.len()).step_by(self.local_bytes) {
-                memory.range(start, self.own_local_bytes).inspect(|shadow| shadow.fill(u8::MAX));
+        if self.local_bytes > self.unshadowed_local_bytes {
+            for start in (self.unshadowed_local_bytes..memory.len()).step_by(self.local_bytes) {
+                memory.range(start, self.unshadowed_local_bytes).inspect(|shadow| shadow.fill(u8::MAX));
             }
         }
     }
@@ -191,7 +196,7 @@ pub enum Memory<'m> {
     Interleaved(Interleaved<'m>),
 }
 
-/// Bytes in a row: the same for all, or one row for each group.
+/// Contiguous bytes: one range for all groups, or one for each group.
 #[derive(Clone, Copy)]
 pub struct Linear<'m> {
     all: Bytes<'m>,
@@ -210,8 +215,8 @@ impl<'m> Linear<'m> {
     }
 }
 
-/// Private memory. The lanes' copies of each 32-bit word lie side by side, so that lanes which use one
-/// offset touch one stretch of memory.
+/// Private memory. The lanes' copies of each 32-bit word are adjacent, so a uniform offset is a contiguous
+/// access.
 #[derive(Clone, Copy)]
 pub struct Interleaved<'m> {
     pub words: Bytes<'m>,

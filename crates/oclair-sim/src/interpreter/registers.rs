@@ -1,7 +1,7 @@
 //! The registers of a batch.
 //!
-//! There are three files: scalars for uniform values, masks for varying truth values, and lines for varying
-//! numbers. They are cells, so an instruction may write a register that it reads.
+//! There are three register files: scalars for uniform values, masks for varying booleans, and cache lines
+//! for varying numbers. They are `Cell`s, so an instruction may write a register that it reads.
 
 use std::cell::Cell;
 
@@ -19,7 +19,7 @@ pub struct CacheLine(pub Cell<[u32; CHUNK]>);
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Register {
     pub index: u32,
-    /// Masks the number of a chunk: all ones, or zero for a splat, whose one chunk serves for all.
+    /// ANDed with a chunk's number. It is all ones, or zero for a splat, whose one chunk serves for all.
     pub chunk_mask: u8,
 }
 
@@ -28,7 +28,7 @@ impl Register {
     pub const ZEROS: Register = Register { index: 0, chunk_mask: 0 };
 }
 
-/// A register of any file, for instructions that work lane by lane.
+/// An operand: a register of any file, for instructions that work lane by lane.
 #[derive(Clone, Copy, Debug)]
 pub enum Operand {
     Scalar(u32),
@@ -64,15 +64,15 @@ pub struct Registers {
     lines: Box<[CacheLine]>,
 }
 
-/// A view takes in the most lines that a register can have, so that indexing it needs no check.
-const VIEW: usize = 2 * CHUNKS;
+/// A view spans the most lines that a register can have, so that indexing it needs no bounds check.
+const VIEW_LINES: usize = 2 * CHUNKS;
 
 impl Registers {
     pub fn new(counts: RegisterCounts) -> Self {
         Self {
             scalars: vec![Cell::new(0); counts.scalars as usize].into(),
             masks: vec![Cell::default(); counts.masks as usize].into(),
-            lines: vec![CacheLine::default(); counts.lines as usize + VIEW].into(),
+            lines: vec![CacheLine::default(); counts.lines as usize + VIEW_LINES].into(),
         }
     }
 
@@ -98,8 +98,8 @@ impl Registers {
     }
 
     #[inline(always)]
-    pub fn get(&self, source: Operand, lane: usize) -> u64 {
-        match source {
+    pub fn get(&self, operand: Operand, lane: usize) -> u64 {
+        match operand {
             Operand::Scalar(index) => self.scalar(index).get(),
             Operand::Lanes(kind, register) => self.view(kind, register).get(lane / CHUNK, lane),
         }
@@ -124,13 +124,15 @@ impl Registers {
     }
 
     /// The value in the first of `lanes`, and those of them that have it.
-    pub fn first_value(&self, source: Operand, mut lanes: Mask) -> Option<(u64, Mask)> {
-        let value = self.get(source, lanes.lanes().next()?);
-        if let Operand::Lanes(kind, register) = source {
+    pub fn first_value(&self, operand: Operand, mut lanes: Mask) -> Option<(u64, Mask)> {
+        let value = self.get(operand, lanes.lanes().next()?);
+        if let Operand::Lanes(kind, register) = operand {
             let view = self.view(kind, register);
             for chunk in lanes.chunks() {
                 lanes.0[chunk] &= match view {
-                    View::Narrow(..) => pack(view.chunk::<u32>(chunk).map(|bits| bits == value as u32)),
+                    RegisterView::Narrow(..) => {
+                        pack(view.chunk::<u32>(chunk).map(|bits| bits == value as u32))
+                    }
                     _ => pack(view.chunk::<u64>(chunk).map(|bits| bits == value)),
                 };
             }
@@ -139,21 +141,21 @@ impl Registers {
     }
 
     /// Each value that some of the lanes hold, with those lanes.
-    pub fn by_value(&self, source: Operand, mut rest: Mask) -> impl Iterator<Item = (u64, Mask)> {
-        std::iter::from_fn(move || self.first_value(source, rest).inspect(|&(_, lanes)| rest = rest - lanes))
+    pub fn by_value(&self, operand: Operand, mut rest: Mask) -> impl Iterator<Item = (u64, Mask)> {
+        std::iter::from_fn(move || self.first_value(operand, rest).inspect(|&(_, lanes)| rest = rest - lanes))
     }
 
     /// The lanes of a varying number or a splat, for loops that go one lane at a time.
     #[inline(always)]
-    pub fn flat(&self, register: Register) -> Flat<'_> {
+    pub fn flat(&self, register: Register) -> FlatLanes<'_> {
         let lines = self.lines_from(register.index);
         // SAFETY: a line is 16 words in a cell with no padding, and cells of arrays are arrays of cells.
-        let words = unsafe { &*std::ptr::from_ref(lines).cast::<[Cell<u32>; VIEW * CHUNK]>() };
-        Flat { words, chunk_mask: (usize::from(register.chunk_mask) * CHUNK + CHUNK - 1) % LANES }
+        let words = unsafe { &*std::ptr::from_ref(lines).cast::<[Cell<u32>; VIEW_LINES * CHUNK]>() };
+        FlatLanes { words, lane_mask: (usize::from(register.chunk_mask) * CHUNK + CHUNK - 1) % LANES }
     }
 
     #[inline(always)]
-    fn lines_from(&self, index: u32) -> &[CacheLine; VIEW] {
+    fn lines_from(&self, index: u32) -> &[CacheLine; VIEW_LINES] {
         self.lines[index as usize..]
             .first_chunk()
             .unwrap_or_else(|| unreachable!("the file has a view to spare"))
@@ -161,32 +163,32 @@ impl Registers {
 
     /// The lanes of a varying value or a splat.
     #[inline(always)]
-    pub fn view(&self, kind: ValueKind, register: Register) -> View<'_> {
+    pub fn view(&self, kind: ValueKind, register: Register) -> RegisterView<'_> {
         let index = register.index as usize;
         if kind == ValueKind::Bool {
-            return View::Mask(self.masks[index].as_array_of_cells());
+            return RegisterView::Mask(self.masks[index].as_array_of_cells());
         }
         let lines = self.lines_from(register.index);
         let chunk_mask = usize::from(register.chunk_mask) % CHUNKS;
         if kind == ValueKind::Bits64 {
-            View::Wide(lines, chunk_mask)
+            RegisterView::Wide(lines, chunk_mask)
         } else {
-            View::Narrow(lines, chunk_mask)
+            RegisterView::Narrow(lines, chunk_mask)
         }
     }
 }
 
 #[derive(Clone, Copy)]
-pub struct Flat<'a> {
-    words: &'a [Cell<u32>; VIEW * CHUNK],
-    /// Masks the number of a lane.
-    chunk_mask: usize,
+pub struct FlatLanes<'a> {
+    words: &'a [Cell<u32>; VIEW_LINES * CHUNK],
+    /// ANDed with a lane's number, so that a splat repeats its one chunk.
+    lane_mask: usize,
 }
 
-impl Flat<'_> {
+impl FlatLanes<'_> {
     #[inline(always)]
     pub fn get<T: Lane>(self, lane: usize) -> u64 {
-        let lane = lane & self.chunk_mask;
+        let lane = lane & self.lane_mask;
         match T::KIND {
             ValueKind::Bits64 => {
                 bytemuck::cast([self.words[lane % LANES * 2].get(), self.words[lane % LANES * 2 + 1].get()])
@@ -208,33 +210,33 @@ impl Flat<'_> {
 
 /// The lanes of one register. Its variant is a constant wherever speed matters.
 #[derive(Clone, Copy)]
-pub enum View<'a> {
+pub enum RegisterView<'a> {
     Mask(&'a [Cell<u16>; CHUNKS]),
-    Narrow(&'a [CacheLine; VIEW], usize),
-    Wide(&'a [CacheLine; VIEW], usize),
+    Narrow(&'a [CacheLine; VIEW_LINES], usize),
+    Wide(&'a [CacheLine; VIEW_LINES], usize),
 }
 
 // These loops index on purpose: unlike `array::map`, they are sure to be compiled into their caller, with
 // the caller's vector instructions.
 #[allow(clippy::needless_range_loop)]
-impl View<'_> {
+impl RegisterView<'_> {
     #[inline(always)]
     pub fn chunk<T: Lane>(self, chunk: usize) -> [T; CHUNK] {
         let mut values = [T::from_bits(0); CHUNK];
         match self {
-            View::Mask(words) => {
+            RegisterView::Mask(words) => {
                 let word = u32::from(words[chunk % CHUNKS].get());
                 for lane in 0..CHUNK {
                     values[lane] = T::from_bits(u64::from(word & (1 << lane) != 0));
                 }
             }
-            View::Narrow(lines, chunk_mask) => {
+            RegisterView::Narrow(lines, chunk_mask) => {
                 let words = lines[chunk & chunk_mask].0.get();
                 for lane in 0..CHUNK {
                     values[lane] = T::from_bits(words[lane].into());
                 }
             }
-            View::Wide(lines, chunk_mask) => {
+            RegisterView::Wide(lines, chunk_mask) => {
                 let first = 2 * (chunk & chunk_mask);
                 let words: [u64; CHUNK] = bytemuck::cast([lines[first].0.get(), lines[first + 1].0.get()]);
                 for lane in 0..CHUNK {
@@ -249,21 +251,21 @@ impl View<'_> {
     pub fn set_chunk<T: Lane>(self, chunk: usize, values: [T; CHUNK]) {
         let chunk = chunk % CHUNKS;
         match self {
-            View::Mask(words) => {
+            RegisterView::Mask(words) => {
                 let mut flags = [false; CHUNK];
                 for lane in 0..CHUNK {
                     flags[lane] = values[lane].to_bits() != 0;
                 }
                 words[chunk].set(pack(flags));
             }
-            View::Narrow(lines, _) => {
+            RegisterView::Narrow(lines, _) => {
                 let mut words = [0; CHUNK];
                 for lane in 0..CHUNK {
                     words[lane] = values[lane].to_bits() as u32;
                 }
                 lines[chunk].0.set(words);
             }
-            View::Wide(lines, _) => {
+            RegisterView::Wide(lines, _) => {
                 let mut words = [0; CHUNK];
                 for lane in 0..CHUNK {
                     words[lane] = values[lane].to_bits();
@@ -280,11 +282,11 @@ impl View<'_> {
     pub fn get(self, chunk: usize, lane: usize) -> u64 {
         let lane = lane % CHUNK;
         match self {
-            View::Mask(words) => (words[chunk % CHUNKS].get() >> lane & 1).into(),
-            View::Narrow(lines, chunk_mask) => {
+            RegisterView::Mask(words) => (words[chunk % CHUNKS].get() >> lane & 1).into(),
+            RegisterView::Narrow(lines, chunk_mask) => {
                 lines[chunk & chunk_mask].0.as_array_of_cells()[lane].get().into()
             }
-            View::Wide(lines, chunk_mask) => {
+            RegisterView::Wide(lines, chunk_mask) => {
                 let words = lines[2 * (chunk & chunk_mask) + lane / 8].0.as_array_of_cells();
                 bytemuck::cast([words[lane % 8 * 2].get(), words[lane % 8 * 2 + 1].get()])
             }
@@ -295,9 +297,11 @@ impl View<'_> {
     pub fn set(self, chunk: usize, lane: usize, bits: u64) {
         let (chunk, lane) = (chunk % CHUNKS, lane % CHUNK);
         match self {
-            View::Mask(words) => words[chunk].update(|word| word & !(1 << lane) | (bits as u16) << lane),
-            View::Narrow(lines, _) => lines[chunk].0.as_array_of_cells()[lane].set(bits as u32),
-            View::Wide(lines, _) => {
+            RegisterView::Mask(words) => {
+                words[chunk].update(|word| word & !(1 << lane) | (bits as u16) << lane)
+            }
+            RegisterView::Narrow(lines, _) => lines[chunk].0.as_array_of_cells()[lane].set(bits as u32),
+            RegisterView::Wide(lines, _) => {
                 let words = lines[2 * chunk + lane / 8].0.as_array_of_cells();
                 let [first, second]: [u32; 2] = bytemuck::cast(bits);
                 words[lane % 8 * 2].set(first);

@@ -1,4 +1,4 @@
-//! Runs a box of equally sized work-groups on as many threads as are worth starting.
+//! Runs: executes a sub-grid of equally sized work-groups, on as many threads as are worth starting.
 
 use std::cell::RefCell;
 use std::collections::VecDeque;
@@ -9,7 +9,7 @@ use std::time::Instant;
 
 use super::code::Code;
 use super::faults::Faults;
-use super::machine::Groups;
+use super::machine::GroupRange;
 use super::observe::{Observer, PackObservers};
 use super::pack::{Pack, Progress};
 use super::region::Regions;
@@ -41,7 +41,7 @@ pub struct Run<'a> {
     pub pack_limit: AtomicU64,
 }
 
-/// What one thread has to tell.
+/// The faults and the `printf` output of one thread.
 #[derive(Debug, Default)]
 pub struct ThreadOutput {
     pub faults: Faults,
@@ -49,8 +49,8 @@ pub struct ThreadOutput {
 }
 
 impl ThreadOutput {
-    pub fn absorb(&mut self, other: ThreadOutput) {
-        self.faults.absorb(other.faults);
+    pub fn merge(&mut self, other: ThreadOutput) {
+        self.faults.merge(other.faults);
         self.printed.extend(other.printed);
     }
 
@@ -63,7 +63,7 @@ impl ThreadOutput {
 
 #[derive(Debug)]
 pub struct Printed {
-    /// The group, how many meetings it had passed, and the work-item.
+    /// The sort key: the group, how many collectives it had passed, and the work-item.
     pub order: (u64, u32, usize),
     pub text: Vec<u8>,
 }
@@ -73,54 +73,56 @@ impl Run<'_> {
         let code = self.code;
         let wanted = self.wanted_by(observers);
         let native = code.translations.get(code, &wanted);
-        let new_pack = &|notes: &_| {
-            Pack::new(self, native.as_deref(), notes, &PackObservers::new(self, observers, &wanted))
+        let new_pack = &|output: &_| {
+            Pack::new(self, native.as_deref(), output, &PackObservers::new(self, observers, &wanted))
         };
         let threads = if observers.iter().any(|observer| observer.needs_one_thread()) { 1 } else { threads };
-        let affordable = MAX_RUNNING_PRIVATE_BYTES / code.private_bytes_per_pack().max(1);
-        let threads = (threads as u64).min(self.packs()).min(affordable).max(1);
+        let max_by_memory = MAX_RUNNING_PRIVATE_BYTES / code.private_bytes_per_pack().max(1);
+        let threads = (threads as u64).min(self.packs()).min(max_by_memory).max(1);
         std::thread::scope(|scope| {
             // A thread that cannot be started only leaves more for the others.
             let start = |_| {
                 let work = move || self.work(threads, new_pack, &mut |_| {});
                 std::thread::Builder::new().name("oclair".into()).spawn_scoped(scope, work).ok()
             };
-            let (mut pool, mut helpers) = (WorkerPool::new(self.packs(), threads), Vec::new());
-            let mut recruit = |finished| helpers.extend((0..pool.recruits(finished)).filter_map(start));
-            let mut notes = self.work(threads, new_pack, &mut recruit)?;
-            for helper in helpers {
-                let theirs = helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
-                notes.absorb(theirs);
+            let (mut pool, mut workers) = (WorkerPool::new(self.packs(), threads), Vec::new());
+            let mut grow_pool =
+                |finished| workers.extend((0..pool.threads_to_add(finished)).filter_map(start));
+            let mut output = self.work(threads, new_pack, &mut grow_pool)?;
+            for worker in workers {
+                let theirs = worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+                output.merge(theirs);
             }
-            Ok(notes)
+            Ok(output)
         })
     }
 
-    /// For each access of the code, whether any observer wants to hear of it.
+    /// For each access of the code, whether any observer wants its events.
     pub fn wanted_by(&self, observers: &[&dyn Observer]) -> Vec<bool> {
         let is_wanted = |index| observers.iter().any(|observer| observer.wants_access(self, index));
         (0..if observers.is_empty() { 0 } else { self.code.accesses.len() }).map(is_wanted).collect()
     }
 
-    /// Calls `now_and_then` with the number of packs that this thread has run.
+    /// One thread's work. Calls `on_progress` now and then, with the number of packs that this thread has
+    /// run.
     fn work(
         &self,
         threads: u64,
         new_pack: &NewPack<'_, '_>,
-        now_and_then: &mut dyn FnMut(u64),
+        on_progress: &mut dyn FnMut(u64),
     ) -> Result<ThreadOutput, OutOfMemory> {
-        let notes = Rc::default();
-        let result = self.work_through_packs(threads, &notes, new_pack, now_and_then);
+        let output = Rc::default();
+        let result = self.work_through_packs(threads, &output, new_pack, on_progress);
         self.is_stopped.fetch_or(result.is_err(), Ordering::Relaxed);
-        result.map(|()| notes.take())
+        result.map(|()| output.take())
     }
 
     fn work_through_packs(
         &self,
         threads: u64,
-        notes: &Rc<RefCell<ThreadOutput>>,
+        output: &Rc<RefCell<ThreadOutput>>,
         new_pack: &NewPack<'_, '_>,
-        now_and_then: &mut dyn FnMut(u64),
+        on_progress: &mut dyn FnMut(u64),
     ) -> Result<(), OutOfMemory> {
         let (mut claimed, mut idle, mut stalled) = (0..0, None, VecDeque::new());
         let mut finished = 0u64;
@@ -129,12 +131,12 @@ impl Run<'_> {
                 claimed = self.claim(threads);
             }
             if let Some(number) = claimed.next() {
-                let mut pack = idle.take().map_or_else(|| new_pack(notes), Ok)?;
+                let mut pack = idle.take().map_or_else(|| new_pack(output), Ok)?;
                 pack.restart(self.groups_of(number));
                 if finished & finished.wrapping_sub(1) == 0 || finished.is_multiple_of(64) {
-                    now_and_then(finished);
+                    on_progress(finished);
                 }
-                match pack.advance(&mut || now_and_then(finished)) {
+                match pack.advance(&mut || on_progress(finished)) {
                     Progress::Done => idle = Some(pack),
                     Progress::Stalled => stalled.push_back(pack),
                 }
@@ -144,7 +146,7 @@ impl Run<'_> {
             }
             if !stalled.is_empty() {
                 std::thread::yield_now();
-                stalled.retain_mut(|pack| pack.advance(&mut || now_and_then(finished)) == Progress::Stalled);
+                stalled.retain_mut(|pack| pack.advance(&mut || on_progress(finished)) == Progress::Stalled);
             }
         }
         Ok(())
@@ -181,10 +183,14 @@ impl Run<'_> {
         self.groups().div_ceil(self.code.layout.groups_per_pack as u64)
     }
 
-    pub fn groups_of(&self, pack: u64) -> Groups {
+    pub fn groups_of(&self, pack: u64) -> GroupRange {
         let per_pack = self.code.layout.groups_per_pack as u64;
         let first = pack * per_pack;
-        Groups { first, first_id: self.id_within(first), count: per_pack.min(self.groups() - first) as usize }
+        GroupRange {
+            first,
+            first_id: self.id_within(first),
+            count: per_pack.min(self.groups() - first) as usize,
+        }
     }
 
     /// The id, counted from the first group, of the group at a linear position.

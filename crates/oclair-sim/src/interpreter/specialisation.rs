@@ -49,20 +49,20 @@ impl BatchLayout {
                 batches_per_pack: group_size,
             };
         }
-        let affordable = (Self::PRIVATE_BYTES_PER_BATCH / private_bytes.max(1)).min(LANES as u64);
-        // A sub-group that lies in one batch need not stop to meet.
+        let max_by_memory = (Self::PRIVATE_BYTES_PER_BATCH / private_bytes.max(1)).min(LANES as u64);
+        // A sub-group that lies in one batch need not pause at its barriers.
         let unit =
             if traits.has_sub_group_barriers { CHUNK.max(key.mir.sub_group_size as usize) } else { CHUNK };
         let unit = unit.max(key.warp_size as usize);
-        let most = (affordable as usize / unit).max(1) * unit;
+        let max_lanes = (max_by_memory as usize / unit).max(1) * unit;
         // A chunk of lanes must lie in one group's local memory.
         let padded = group_size.next_multiple_of(CHUNK);
         let stride = if traits.uses_local_memory { padded } else { group_size };
         // A batch that splits can no longer tell when each of several groups is at a barrier.
         let may_share =
             (key.has_many_groups || stride < CHUNK) && !(traits.has_collectives && traits.may_spin);
-        if may_share && stride * 2 <= most {
-            let groups_per_pack = most / stride;
+        if may_share && stride * 2 <= max_lanes {
+            let groups_per_pack = max_lanes / stride;
             let lanes = (groups_per_pack * stride).next_multiple_of(CHUNK);
             return BatchLayout {
                 lanes,
@@ -72,7 +72,7 @@ impl BatchLayout {
                 batches_per_pack: 1,
             };
         }
-        let batches_per_pack = group_size.div_ceil(most);
+        let batches_per_pack = group_size.div_ceil(max_lanes);
         let lanes = group_size.div_ceil(batches_per_pack).next_multiple_of(unit);
         BatchLayout {
             lanes,
@@ -110,7 +110,7 @@ impl BatchLayout {
     }
 
     /// The lanes of a batch that hold work-items when the pack is full.
-    pub fn present(&self, batch: usize) -> Mask {
+    pub fn occupied_lanes(&self, batch: usize) -> Mask {
         let holds_item = |&lane: &usize| {
             let (group, item) = self.locate(batch, lane);
             group < self.groups_per_pack && item < self.group_size

@@ -1,7 +1,7 @@
-//! Meetings of sub-groups, which wait for nobody else.
+//! Sub-group barriers.
 //!
-//! A sub-group lies in one batch, whose lanes meet as early as they can, so usually there is nothing to do.
-//! Only where work-items run one at a time, or a batch has split, is one spread over several machines.
+//! A sub-group lies in one batch, whose lanes reconverge as early as they can, so usually there is nothing to
+//! wait for. It spans several machines only if work-items run one at a time, or its batch has split.
 
 use rustc_hash::FxHashSet;
 
@@ -11,21 +11,21 @@ use super::mask::Mask;
 
 pub fn barrier(machine: &mut Machine<'_>, instruction: &Instruction, pc: usize) -> usize {
     machine.pack_observers.notify(|pack_observer| {
-        pack_observer.meet(machine, &machine.code.collectives[instruction.detail as usize])
+        pack_observer.collective(machine, &machine.code.collectives[instruction.detail as usize])
     });
     let is_spread = machine.has_split || machine.code.layout.is_scalar();
     if is_spread { machine.pause(State::AtSubGroupBarrier, pc + 1) } else { pc + 1 }
 }
 
-/// Lets the sub-groups go on that have no work-item still on its way, and says whether there were any.
-/// Every machine has had its turn.
+/// Resumes the sub-groups that have no work-item still spinning, and returns whether there were any. Every
+/// machine must have run until it paused.
 pub fn release(machines: &mut Vec<Machine<'_>>) -> bool {
     if !machines.iter().any(|machine| machine.state == State::AtSubGroupBarrier) {
         return false;
     }
-    let on_their_way = machines.iter().filter(|machine| machine.state == State::Spinning);
+    let spinning = machines.iter().filter(|machine| machine.state == State::Spinning);
     let awaited: FxHashSet<_> =
-        on_their_way.flat_map(|machine| machine.active.lanes().map(|lane| machine.sub_group(lane))).collect();
+        spinning.flat_map(|machine| machine.active.lanes().map(|lane| machine.sub_group(lane))).collect();
     let mut any = false;
     for index in 0..machines.len() {
         let machine = &mut machines[index];

@@ -1,4 +1,4 @@
-//! Checks a launch, splits it into boxes of equal groups, runs each, and gathers what they have to say.
+//! Validates a launch, splits it into sub-grids of equally sized groups, runs each, and collects the outcome.
 
 use std::num::NonZeroUsize;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -11,9 +11,9 @@ use oclair_mir::ssa::{Defect, Input, Object, Op};
 use oclair_report::{Finding, Findings, Kind};
 
 use super::{Argument, Kernel, Options, Outcome};
-use crate::checkers::{Checkers, tallies};
+use crate::checkers::{Checkers, records};
 use crate::config::{Counting, Engine, NdRange};
-use crate::diagnostics::{Describer, TIMEOUT};
+use crate::diagnostics::{Symboliser, TIMEOUT};
 use crate::error::LaunchError;
 use crate::interpreter::code::{Code, Preset};
 use crate::interpreter::faults::{Fault, Faults};
@@ -22,14 +22,14 @@ use crate::interpreter::region::{Binding, Regions};
 use crate::interpreter::run::Run;
 use crate::interpreter::specialisation::SpecialisationKey;
 use crate::memory::Buffer;
-use crate::trace::Tools;
+use crate::trace::Tracers;
 
 /// Below this many work-items, scalar instructions are quicker than one chunk of lanes.
 const MIN_ITEMS_FOR_LANES: u64 = 3;
 
-/// Groups of one size: the id of the first and how many there are, along each axis.
+/// A rectangular block of equally sized groups: the id of the first, and how many there are along each axis.
 #[derive(Clone, Copy)]
-pub struct GroupBox {
+pub struct SubGrid {
     first: [u64; 3],
     counts: [u64; 3],
 }
@@ -39,7 +39,7 @@ pub struct Launcher<'a> {
     pub range: &'a NdRange,
     arguments: &'a [Argument],
     /// A copy of each record that is passed by value.
-    records: Vec<Option<Buffer>>,
+    by_value_structs: Vec<Option<Buffer>>,
     others: &'a dyn Fn() -> Vec<Buffer>,
     pub options: &'a Options,
     deadline: Option<Instant>,
@@ -86,13 +86,13 @@ impl Kernel {
         if parameters.len() != arguments.len() {
             return Err(LaunchError::ArgumentCount { expected: parameters.len(), given: arguments.len() });
         }
-        let records = parameters
+        let by_value_structs = parameters
             .iter()
             .zip(arguments)
             .map(|(parameter, argument)| check_argument(module, parameter, argument));
-        let records = records.collect::<Result<_, _>>()?;
+        let by_value_structs = by_value_structs.collect::<Result<_, _>>()?;
         let deadline = options.timeout.and_then(|timeout| Instant::now().checked_add(timeout));
-        Ok(Launcher { kernel: self, range, arguments, records, others, options, deadline })
+        Ok(Launcher { kernel: self, range, arguments, by_value_structs, others, options, deadline })
     }
 }
 
@@ -115,7 +115,7 @@ fn check_range(range: &NdRange) -> Result<(), LaunchError> {
     Err(LaunchError::Range(fault))
 }
 
-/// Gives the memory for a record that is passed by value.
+/// Returns the memory for a record that is passed by value.
 fn check_argument(
     module: &ir::Module,
     parameter: &ir::KernelParameter,
@@ -133,56 +133,54 @@ fn check_argument(
         }
         _ => false,
     };
-    let misfit =
+    let mismatch =
         || LaunchError::Argument { name: parameter.name.clone(), type_name: parameter.type_name.clone() };
     match (ty, argument) {
-        _ if !fits => Err(misfit()),
+        _ if !fits => Err(mismatch()),
         (Type::Record(_), Argument::Value(bytes)) => {
             let copy = Buffer::new(bytes.len() as u64, Access::ReadOnly)?;
-            copy.write(0, bytes).map_err(|_| misfit())?;
+            copy.write(0, bytes).map_err(|_| mismatch())?;
             Ok(Some(copy))
         }
         _ => Ok(None),
     }
 }
 
-/// One box for a launch whose local size divides its global size, and up to eight otherwise.
-pub fn boxes(range: &NdRange, first_and_last_only: bool) -> Vec<GroupBox> {
+/// One sub-grid if the local size divides the global size, and up to eight otherwise.
+pub fn sub_grids(range: &NdRange, first_and_last_only: bool) -> Vec<SubGrid> {
     let groups = range.groups();
     if first_and_last_only && groups.iter().product::<u64>() > 2 {
-        return [[0; 3], groups.map(|count| count - 1)]
-            .map(|first| GroupBox { first, counts: [1; 3] })
-            .into();
+        return [[0; 3], groups.map(|count| count - 1)].map(|first| SubGrid { first, counts: [1; 3] }).into();
     }
     let whole = [0, 1, 2].map(|axis| range.global[axis] / range.local[axis]);
-    let corner = |ragged: usize| {
+    let sub_grid = |ragged: usize| {
         let along = [0, 1, 2].map(|axis| {
             if ragged >> axis & 1 == 0 { (0, whole[axis]) } else { (whole[axis], groups[axis] - whole[axis]) }
         });
-        GroupBox { first: along.map(|it| it.0), counts: along.map(|it| it.1) }
+        SubGrid { first: along.map(|it| it.0), counts: along.map(|it| it.1) }
     };
-    (0..8).map(corner).filter(|it| !it.counts.contains(&0)).collect()
+    (0..8).map(sub_grid).filter(|it| !it.counts.contains(&0)).collect()
 }
 
-/// Says where the lowest work-item that was stopped in a loop stood.
-fn timeout(describers: &[Describer<'_>], faults: &[Faults]) -> Finding {
-    let stop = tallies(describers, faults)
-        .filter(|(_, tally)| matches!(tally.fault, Fault::Timeout))
-        .min_by_key(|(_, tally)| tally.work_item);
+/// The finding for a timeout, at the loop in which the lowest work-item was stopped.
+fn timeout(symbolisers: &[Symboliser<'_>], faults: &[Faults]) -> Finding {
+    let stop = records(symbolisers, faults)
+        .filter(|(_, record)| matches!(record.fault, Fault::Timeout))
+        .min_by_key(|(_, record)| record.work_item);
     let mut finding = stop
-        .and_then(|(describer, tally)| describer.fault(tally))
+        .and_then(|(symboliser, record)| symboliser.fault(record))
         .unwrap_or_else(|| Finding::new(Kind::Timeout, TIMEOUT));
-    (finding.kernel, finding.count) = (describers[0].kernel.name.clone(), 1);
+    (finding.kernel, finding.count) = (symbolisers[0].kernel.name.clone(), 1);
     finding
 }
 
 impl Launcher<'_> {
     fn launch(&self) -> Result<Outcome, LaunchError> {
-        let boxes = boxes(self.range, self.options.quick);
-        let codes = boxes.iter().map(|&groups| self.code(groups)).collect::<Result<Vec<_>, _>>()?;
+        let sub_grids = sub_grids(self.range, self.options.quick);
+        let codes = sub_grids.iter().map(|&groups| self.code(groups)).collect::<Result<Vec<_>, _>>()?;
         let indirect = self.indirect(&codes);
         let is_stopped = &AtomicBool::new(false);
-        let runs = boxes
+        let runs = sub_grids
             .iter()
             .zip(&codes)
             .enumerate()
@@ -191,22 +189,23 @@ impl Launcher<'_> {
 
         let checkers = Checkers::new(&runs, self.options.for_checkers());
         let (module, kernel) = (self.kernel.program().module(), self.kernel.signature());
-        let tools = Tools::start(module, kernel, self.range, self.options.counting, &self.options.observers);
+        let tracers =
+            Tracers::start(module, kernel, self.range, self.options.counting, &self.options.observers);
         let mut observers = checkers.observers();
-        observers.extend(tools.observers());
+        observers.extend(tracers.observers());
         let (mut printed, mut faults) = (Vec::new(), Vec::new());
         for run in &runs {
-            let mut notes = checkers.execute(run, self.options.threads.get(), &observers)?;
-            printed.extend(notes.take_printed());
-            self.note_what_is_set(run, &notes.faults, &indirect);
-            faults.push(notes.faults);
+            let mut output = checkers.execute(run, self.options.threads.get(), &observers)?;
+            printed.extend(output.take_printed());
+            self.update_initialised_bytes(run, &output.faults, &indirect);
+            faults.push(output.faults);
         }
 
-        let describers: Vec<_> = runs.iter().map(|run| Describer { module, kernel, run }).collect();
-        let footprint = checkers.footprint(&describers);
-        let mut findings = checkers.findings(&describers, &faults);
-        findings.extend(is_stopped.load(Ordering::Relaxed).then(|| timeout(&describers, &faults)));
-        let profile = tools.finish();
+        let symbolisers: Vec<_> = runs.iter().map(|run| Symboliser { module, kernel, run }).collect();
+        let footprint = checkers.footprint(&symbolisers);
+        let mut findings = checkers.findings(&symbolisers, &faults);
+        findings.extend(is_stopped.load(Ordering::Relaxed).then(|| timeout(&symbolisers, &faults)));
+        let profile = tracers.finish();
         Ok(Outcome {
             findings: findings.into_iter().collect::<Findings>().into_vec(),
             printed,
@@ -215,7 +214,7 @@ impl Launcher<'_> {
         })
     }
 
-    /// The buffers that only a pointer that comes out of memory can lead to.
+    /// The buffers that the kernel can reach only through pointers loaded from memory.
     pub fn indirect(&self, codes: &[Arc<Code>]) -> Vec<Buffer> {
         let follows_pointers =
             codes.iter().flat_map(|code| &code.queries).any(|query| query.op == Op::FindRegion);
@@ -225,7 +224,7 @@ impl Launcher<'_> {
     pub fn run<'r>(
         &'r self,
         number: usize,
-        groups: GroupBox,
+        groups: SubGrid,
         code: &'r Code,
         indirect: &'r [Buffer],
         is_stopped: &'r AtomicBool,
@@ -253,7 +252,7 @@ impl Launcher<'_> {
             .filter_map(|(position, argument)| Some((position, argument.buffer()?)))
     }
 
-    pub fn code(&self, groups: GroupBox) -> Result<Arc<Code>, LaunchError> {
+    pub fn code(&self, groups: SubGrid) -> Result<Arc<Code>, LaunchError> {
         self.code_from(self.key(groups), |key| self.kernel.code(key))
     }
 
@@ -263,7 +262,7 @@ impl Launcher<'_> {
         make: impl Fn(SpecialisationKey) -> Result<Arc<Code>, LaunchError>,
     ) -> Result<Arc<Code>, LaunchError> {
         loop {
-            // Every way into an allocation must keep its shadow up to date, if one does.
+            // If one parameter keeps an allocation's shadow up to date, all its aliases must too.
             let code = make(key)?;
             let shadowed = self.buffers().filter(|&(position, _)| code.shadows_parameter(position));
             let is_alias = |&(position, buffer): &(usize, &Buffer)| {
@@ -281,11 +280,11 @@ impl Launcher<'_> {
         }
     }
 
-    /// Brings the buffers' records of their uninitialised bytes up to date. Where the run could write a buffer without
-    /// keeping its shadow, all of it counts as set from now on.
-    pub fn note_what_is_set(&self, run: &Run<'_>, faults: &Faults, indirect: &[Buffer]) {
+    /// Updates which bytes of each buffer are uninitialised. A buffer that the run could write without
+    /// updating its shadow counts as wholly initialised from now on.
+    pub fn update_initialised_bytes(&self, run: &Run<'_>, faults: &Faults, indirect: &[Buffer]) {
         let gained_uninit_bits = |position: usize| {
-            faults.tallies().any(|tally| match tally.fault {
+            faults.records().any(|record| match record.fault {
                 Fault::Defect(Defect::UninitPropagated, [_, into, ..]) => {
                     run.regions.get(into).object == Object::Parameter(position as u32)
                 }
@@ -294,7 +293,7 @@ impl Launcher<'_> {
         };
         for (position, buffer) in self.buffers() {
             match run.code.shadows_parameter(position) {
-                true => buffer.note_shadow_change(gained_uninit_bits(position)),
+                true => buffer.shadow_changed(gained_uninit_bits(position)),
                 false => _ = buffer.mark_written(0, buffer.size()),
             }
         }
@@ -310,8 +309,9 @@ impl Launcher<'_> {
         }
     }
 
-    fn key(&self, groups: GroupBox) -> SpecialisationKey {
-        // The machine's cores, not the threads asked for, so that the latter change nothing that can be seen.
+    fn key(&self, groups: SubGrid) -> SpecialisationKey {
+        // Use the number of cores, not of threads asked for, so that the thread count cannot change any
+        // result.
         static CORES: OnceLock<u64> = OnceLock::new();
         let cores =
             *CORES.get_or_init(|| std::thread::available_parallelism().map_or(1, NonZeroUsize::get) as u64);
@@ -332,7 +332,7 @@ impl Launcher<'_> {
             has_inner_pointers: self.arguments.iter().any(|it| matches!(it, Argument::Inside(_, 1..))),
             image_formats: self.arguments.iter().filter_map(format).collect(),
             sub_group_size: self.options.sub_group_size,
-            is_traced: self.options.counting != Counting::Off || self.options.observers.look_inside_kernels(),
+            is_traced: self.options.counting != Counting::Off || self.options.observers.want_kernel_events(),
             optimises: self.options.engine != Engine::Reference,
             counts_iterations: self.options.checks.barriers,
             tracks_uninit: self.options.checks.uninitialized,
@@ -359,7 +359,7 @@ impl Launcher<'_> {
                 Argument::Buffer(buffer) | Argument::Inside(buffer, _) => Some(buffer),
                 Argument::Image(image) => return Binding::Image(image),
                 Argument::Local(size) => return Binding::Local(*size),
-                _ => self.records[position as usize].as_ref(),
+                _ => self.by_value_structs[position as usize].as_ref(),
             },
             _ => None,
         };

@@ -43,7 +43,7 @@ impl Argument {
     }
 }
 
-/// What a launch has to say. Its other results are in its buffers.
+/// What a launch reports. Its other results are in its buffers.
 #[derive(Clone, Debug, Default)]
 pub struct Outcome {
     /// What the kernel did wrong, merged and sorted.

@@ -28,7 +28,7 @@ pub struct Options {
     pub engine: Engine,
     /// What to count.
     pub counting: Counting,
-    /// Who hears what the kernel does.
+    /// The user's observers, which receive the kernel's events.
     pub observers: Observers,
 }
 

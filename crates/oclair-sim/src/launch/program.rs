@@ -1,4 +1,4 @@
-//! Programs, their kernels, and the code that is kept for each shape of launch.
+//! Programs, their kernels, and the cache of code for each specialisation key.
 
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
@@ -6,7 +6,7 @@ use oclair_ir::{self as ir, Access, AddressSpace};
 use oclair_mir::lower::StopPoints;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::size_estimate::Survey;
+use super::size_estimate::SizeEstimates;
 use crate::error::{LaunchError, ProgramError};
 use crate::interpreter::code::Code;
 use crate::interpreter::specialisation::SpecialisationKey;
@@ -21,7 +21,7 @@ struct Loaded {
     module: ir::Module,
     /// The memory of each global that is not `local`.
     globals: Vec<Option<Buffer>>,
-    /// For each kernel. Every launch asks for it.
+    /// Cached for each kernel, since every launch asks for it.
     local_memory_sizes: Vec<OnceLock<u64>>,
     codes: Mutex<FxHashMap<(usize, SpecialisationKey), Arc<Code>>>,
 }
@@ -62,9 +62,9 @@ impl Program {
     }
 
     fn within_limits(self) -> Result<Self, ProgramError> {
-        let survey = Survey::of(self.module());
+        let estimates = SizeEstimates::of(self.module());
         for (index, signature) in self.module().kernels.iter().enumerate() {
-            if let Some(limit_error) = survey.limit_error(&Kernel { program: self.clone(), index }) {
+            if let Some(limit_error) = estimates.limit_error(&Kernel { program: self.clone(), index }) {
                 return Err(ProgramError::Limit(signature.name.clone(), limit_error));
             }
         }

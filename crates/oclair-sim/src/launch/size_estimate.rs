@@ -1,5 +1,4 @@
-//! How large a kernel may be, and a quick look at a program that tells if one is larger. `docs/limits.md`
-//! states the limits.
+//! A quick estimate of each kernel's size, so that one past the limits is refused when its program is built.
 
 use oclair_ir::{self as ir, AddressSpace, Op};
 use oclair_mir::lower::MAX_OPERATIONS;
@@ -8,22 +7,22 @@ use oclair_mir::ssa::{SideTable, reverse_postorder};
 use super::program::Kernel;
 use crate::config::limits::{LimitError, MAX_CALL_DEPTH, MAX_LOCAL_BYTES, MAX_PRIVATE_BYTES};
 
-/// What a function comes to with all that it calls.
+/// The size of a function once all its calls are inlined.
 #[derive(Clone, Copy, Default)]
-struct Extent {
+struct InlinedSize {
     operations: usize,
     call_depth: usize,
 }
 
-/// What is known of a whole module, so that many kernels which share functions cost no more than one.
-pub struct Survey {
-    extents: SideTable<ir::Function, Extent>,
+/// Computed once for a module, so that kernels that share functions do not repeat the work.
+pub struct SizeEstimates {
+    inlined_sizes: SideTable<ir::Function, InlinedSize>,
     /// The sizes of the variables of all kernels together.
     private_bytes: u64,
     local_bytes: u64,
 }
 
-impl Survey {
+impl SizeEstimates {
     pub fn of(module: &ir::Module) -> Self {
         // The id after the last function's stands for the host, which calls the kernels.
         let host = ir::FunctionId::new(module.functions.len());
@@ -33,15 +32,15 @@ impl Survey {
             }
             module.functions[caller].instructions.values().filter_map(callee).collect()
         };
-        let mut extents = SideTable::default();
+        let mut inlined_sizes = SideTable::default();
         for &function in reverse_postorder(host, callees)[1..].iter().rev() {
-            extents[function] = extent(&module.functions[function], &extents);
+            inlined_sizes[function] = inlined_size(&module.functions[function], &inlined_sizes);
         }
         let size = |ty| module.types.layout(ty).size;
         let private = module.functions.values().flat_map(|function| function.variables.values());
         let local = module.globals.values().filter(|global| global.space == AddressSpace::Local);
         Self {
-            extents,
+            inlined_sizes,
             private_bytes: private.map(|variable| size(variable.ty)).fold(0, u64::saturating_add),
             local_bytes: local.map(|global| size(global.ty)).fold(0, u64::saturating_add),
         }
@@ -49,10 +48,10 @@ impl Survey {
 
     /// The count of operations is an estimate, which is low for built-in functions, so a launch checks again.
     pub fn limit_error(&self, kernel: &Kernel) -> Option<LimitError> {
-        let extent = self.extents[kernel.signature().function];
-        if extent.call_depth > MAX_CALL_DEPTH {
+        let inlined_size = self.inlined_sizes[kernel.signature().function];
+        if inlined_size.call_depth > MAX_CALL_DEPTH {
             Some(LimitError::CallDepth)
-        } else if extent.operations > MAX_OPERATIONS {
+        } else if inlined_size.operations > MAX_OPERATIONS {
             Some(LimitError::Operations)
         } else if self.private_bytes > MAX_PRIVATE_BYTES && kernel.private_memory_size() > MAX_PRIVATE_BYTES {
             Some(LimitError::PrivateMemory)
@@ -68,8 +67,11 @@ fn callee(instruction: &ir::Instruction) -> Option<ir::FunctionId> {
     if let Op::Call(callee, _) = instruction.op { Some(callee) } else { None }
 }
 
-fn extent(function: &ir::Function, extents: &SideTable<ir::Function, Extent>) -> Extent {
-    let mut total = Extent::default();
+fn inlined_size(
+    function: &ir::Function,
+    inlined_sizes: &SideTable<ir::Function, InlinedSize>,
+) -> InlinedSize {
+    let mut total = InlinedSize::default();
     if function.blocks.is_empty() {
         return total;
     }
@@ -85,8 +87,8 @@ fn extent(function: &ir::Function, extents: &SideTable<ir::Function, Extent>) ->
                 | Op::Swizzle(..)
                 | Op::Compose(_) => 0,
                 Op::Call(callee, _) => {
-                    total.call_depth = total.call_depth.max(extents[callee].call_depth + 1);
-                    extents[callee].operations
+                    total.call_depth = total.call_depth.max(inlined_sizes[callee].call_depth + 1);
+                    inlined_sizes[callee].operations
                 }
                 _ => instruction.ty.width().max(1).into(),
             };

@@ -16,7 +16,7 @@ static NEXT: AtomicU64 = AtomicU64::new(0);
 pub struct Slot(u64);
 
 impl Slot {
-    /// Gives `None` if every slot is in use.
+    /// Returns `None` if every slot is in use.
     pub fn take() -> Option<Slot> {
         let is_free = |&slot: &u64| {
             TAKEN[slot as usize / 64].fetch_or(1 << (slot % 64), Ordering::Relaxed) >> (slot % 64) & 1 == 0

@@ -8,7 +8,7 @@ use oclair_ir::Access;
 
 use super::addresses::Slot;
 use super::raw::{Block, Bytes, OutOfMemory};
-use super::uninit::Uninit;
+use super::uninit::UninitBits;
 
 /// A transfer does not lie inside its buffer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -28,7 +28,7 @@ struct Allocation {
     block: Block,
     /// Shared virtual memory has none, since it lies at the host's addresses.
     slot: Option<Slot>,
-    unset: Uninit,
+    uninit: UninitBits,
 }
 
 impl Buffer {
@@ -37,7 +37,7 @@ impl Buffer {
         Self::over(Block::zeroed(size)?, access, false)
     }
 
-    /// A buffer whose bytes are the host's own. They count as set.
+    /// A buffer whose bytes are the host's own. They count as initialised.
     ///
     /// # Safety
     /// The `size` bytes at `start` stay valid, and free of Rust references, during every transfer and launch
@@ -51,22 +51,26 @@ impl Buffer {
         Self::over(unsafe { Block::borrowed(start, size) }, access, true)
     }
 
-    /// Allocates shared virtual memory: zeros that count as set, and have the host's addresses on the device.
+    /// Allocates shared virtual memory: initialised zeros, at the same addresses on the host and the device.
     pub fn shared(size: usize, align: usize, access: Access) -> Result<Self, OutOfMemory> {
         // With margins, a pointer just outside it is not inside another.
         let align = align.max(Block::ALIGN);
         let block = Block::zeroed((size as u64).saturating_add((align as u64).saturating_mul(2)))?;
         let address = block.bytes().host_pointer().addr().get();
         let start = align - address % align;
-        let allocation = Allocation { unset: Uninit::new(block.bytes().len(), true), block, slot: None };
+        let allocation = Allocation { uninit: UninitBits::new(block.bytes().len(), true), block, slot: None };
         Ok(Self { allocation: Arc::new(allocation), range: start..start + size, access })
     }
 
-    fn over(block: Block, access: Access, is_set: bool) -> Result<Self, OutOfMemory> {
+    fn over(block: Block, access: Access, is_initialised: bool) -> Result<Self, OutOfMemory> {
         let range = 0..block.bytes().len();
         let slot = Some(Slot::take().ok_or(OutOfMemory { bytes: range.len() as u64 })?);
         Ok(Self {
-            allocation: Arc::new(Allocation { block, slot, unset: Uninit::new(range.len(), is_set) }),
+            allocation: Arc::new(Allocation {
+                block,
+                slot,
+                uninit: UninitBits::new(range.len(), is_initialised),
+            }),
             range,
             access,
         })
@@ -74,7 +78,7 @@ impl Buffer {
 
     /// A sub-buffer: `size` bytes at `offset`, outside which a kernel's accesses are out of bounds.
     pub fn view(&self, offset: usize, size: usize, access: Access) -> Result<Self, OutOfRange> {
-        self.part(offset, size)?;
+        self.slice(offset, size)?;
         let start = self.range.start + offset;
         Ok(Self { allocation: self.allocation.clone(), range: start..start + size, access })
     }
@@ -98,22 +102,22 @@ impl Buffer {
 
     /// Copies bytes out.
     pub fn read(&self, offset: usize, to: &mut [u8]) -> Result<(), OutOfRange> {
-        self.part(offset, to.len())?.read(to).ok_or(OutOfRange)
+        self.slice(offset, to.len())?.read(to).ok_or(OutOfRange)
     }
 
     /// Copies bytes in.
     pub fn write(&self, offset: usize, from: &[u8]) -> Result<(), OutOfRange> {
-        self.part(offset, from.len())?.write(from);
+        self.slice(offset, from.len())?.write(from);
         self.mark_written(offset, from.len())
     }
 
     /// Repeats `pattern` over the `size` bytes at `offset`.
     pub fn fill(&self, offset: usize, size: usize, pattern: &[u8]) -> Result<(), OutOfRange> {
-        let part = self.part(offset, size)?;
-        let stretch = pattern.repeat(size.min(16 << 10).div_ceil(pattern.len().max(1)));
-        for at in (0..size).step_by(stretch.len().max(1)) {
-            let piece = &stretch[..stretch.len().min(size - at)];
-            part.range(at, piece.len()).and_then(|to| to.write(piece)).ok_or(OutOfRange)?;
+        let slice = self.slice(offset, size)?;
+        let repeated = pattern.repeat(size.min(16 << 10).div_ceil(pattern.len().max(1)));
+        for at in (0..size).step_by(repeated.len().max(1)) {
+            let piece = &repeated[..repeated.len().min(size - at)];
+            slice.range(at, piece.len()).and_then(|to| to.write(piece)).ok_or(OutOfRange)?;
         }
         self.mark_written(offset, size)
     }
@@ -126,11 +130,11 @@ impl Buffer {
         from_offset: usize,
         size: usize,
     ) -> Result<(), OutOfRange> {
-        self.part(offset, size)?.copy_from(from.part(from_offset, size)?);
+        self.slice(offset, size)?.copy_from(from.slice(from_offset, size)?);
         let start = self.range.start + offset;
-        self.allocation.unset.copy_from(
+        self.allocation.uninit.copy_from(
             start..start + size,
-            &from.allocation.unset,
+            &from.allocation.uninit,
             from.range.start + from_offset,
         );
         Ok(())
@@ -141,16 +145,16 @@ impl Buffer {
         self.bytes().host_pointer()
     }
 
-    /// Says that the host may have written these bytes through [`Self::host_pointer`], so they count as set.
+    /// Marks bytes as initialised, because the host may have written them through [`Self::host_pointer`].
     pub fn mark_written(&self, offset: usize, size: usize) -> Result<(), OutOfRange> {
-        self.part(offset, size)?;
+        self.slice(offset, size)?;
         let start = self.range.start + offset;
-        self.allocation.unset.mark_set(start..start + size);
+        self.allocation.uninit.mark_initialised(start..start + size);
         Ok(())
     }
 
     pub(crate) fn may_be_uninit(&self) -> bool {
-        !self.allocation.unset.is_all_set()
+        !self.allocation.uninit.is_all_initialised()
     }
 
     /// Whether both are views of one allocation.
@@ -158,20 +162,20 @@ impl Buffer {
         Arc::ptr_eq(&self.allocation, &other.allocation)
     }
 
-    /// Its uninitialised bits, for a kernel to keep up to date. [`Self::note_shadow_change`] must follow.
+    /// Its uninitialised bits, for a kernel to keep up to date. [`Self::shadow_changed`] must follow.
     pub(crate) fn shadow(&self) -> Result<Bytes<'_>, OutOfMemory> {
-        Ok(self.allocation.unset.shadow()?.range(self.range.start, self.size()).unwrap_or(Bytes::EMPTY))
+        Ok(self.allocation.uninit.shadow()?.range(self.range.start, self.size()).unwrap_or(Bytes::EMPTY))
     }
 
-    pub(crate) fn note_shadow_change(&self, gained_uninit_bits: bool) {
-        self.allocation.unset.note_change(gained_uninit_bits.then_some(self.range.start));
+    pub(crate) fn shadow_changed(&self, gained_uninit_bits: bool) {
+        self.allocation.uninit.shadow_changed(gained_uninit_bits.then_some(self.range.start));
     }
 
     pub(crate) fn bytes(&self) -> Bytes<'_> {
         self.allocation.block.bytes().range(self.range.start, self.size()).unwrap_or(Bytes::EMPTY)
     }
 
-    fn part(&self, offset: usize, size: usize) -> Result<Bytes<'_>, OutOfRange> {
+    fn slice(&self, offset: usize, size: usize) -> Result<Bytes<'_>, OutOfRange> {
         self.bytes().range(offset, size).ok_or(OutOfRange)
     }
 }

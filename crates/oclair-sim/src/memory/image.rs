@@ -1,7 +1,7 @@
-//! Images: a buffer, and how texels lie in it.
+//! Images: a buffer, and the layout of texels in it.
 //!
-//! The engine knows nothing of them. A kernel's image functions become ordinary arithmetic, loads and stores,
-//! so every checker sees them.
+//! The interpreter has no image instructions. A kernel's image functions are lowered to arithmetic, loads and
+//! stores, so every checker sees them.
 
 use oclair_ir::ImageShape;
 
@@ -34,8 +34,8 @@ pub struct Layout {
 }
 
 impl Layout {
-    pub(crate) fn fact(&self, fact: ImageQuery) -> u32 {
-        match fact {
+    pub(crate) fn query(&self, property: ImageQuery) -> u32 {
+        match property {
             ImageQuery::Size(axis) => self.size[usize::from(axis)],
             ImageQuery::Pitch(axis) => self.pitches[usize::from(axis) - 1],
             ImageQuery::Format => self.format.number(),

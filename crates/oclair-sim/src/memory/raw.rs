@@ -110,11 +110,12 @@ impl<'a> Bytes<'a> {
         })
     }
 
-    /// The words of `size` bytes that lie `at` bytes into accesses of `extent` bytes.
+    /// Prepares the bounds check for words of `size` bytes that lie `at` bytes into accesses of `extent`
+    /// bytes.
     #[inline(always)]
-    pub fn places(self, at: usize, extent: usize, size: usize) -> Places<'a> {
+    pub fn hoist_bounds(self, at: usize, extent: usize, size: usize) -> HoistedBounds<'a> {
         let count = if at.saturating_add(size) <= extent { (self.len + 1).saturating_sub(extent) } else { 0 };
-        Places { start: self.after(at).start, count, size, block: PhantomData }
+        HoistedBounds { start: self.after(at).start, count, size, block: PhantomData }
     }
 
     /// All from `offset` on, which may be nothing.
@@ -205,7 +206,7 @@ impl<'a> Bytes<'a> {
         }
     }
 
-    /// Replaces the integer at `offset` by `change` of it, indivisibly, and gives the old one.
+    /// Replaces the integer at `offset` by `change` of it, indivisibly, and returns the old one.
     #[inline(always)]
     pub fn update<const SIZE: usize>(self, offset: usize, change: impl Fn(u64) -> u64) -> Option<u64> {
         const ORDER: Ordering = Ordering::SeqCst;
@@ -231,9 +232,9 @@ impl<'a> Bytes<'a> {
     }
 }
 
-/// What is left of a bounds check once all that is the same for every lane is worked out.
+/// A bounds check with its loop-invariant part done, which leaves one comparison for each lane.
 #[derive(Clone, Copy)]
-pub struct Places<'a> {
+pub struct HoistedBounds<'a> {
     start: NonNull<u8>,
     /// At each offset below this, `size` bytes are valid.
     count: usize,
@@ -241,7 +242,7 @@ pub struct Places<'a> {
     block: PhantomData<&'a Block>,
 }
 
-impl<'a> Places<'a> {
+impl<'a> HoistedBounds<'a> {
     #[inline(always)]
     pub fn get(self, offset: usize) -> Option<Bytes<'a>> {
         // SAFETY: it is only used for an offset that is inside.

@@ -3,30 +3,30 @@
 use super::raw::Block;
 use super::{Buffer, OutOfMemory};
 
-/// The contents of a stretch of memory at one moment.
+/// The contents of a range of memory at one moment.
 #[derive(Clone, Debug, Default)]
 pub struct Snapshot {
     /// Its bytes.
     pub bytes: Vec<u8>,
-    /// As many bytes again, with a 1 for each bit that is uninitialised. It is empty if all are set.
-    pub unset: Vec<u8>,
+    /// A mask of the same size, with a 1 for each uninitialised bit. It is empty if there are none.
+    pub uninitialised: Vec<u8>,
 }
 
 impl Snapshot {
-    /// Copies `views`, which share an allocation, to their places in one stretch of it. Gives the address of
-    /// that stretch too, which is as aligned as a new buffer's.
+    /// Copies the range of an allocation that spans `views`, which all share it. Also returns the address of
+    /// that range, which is aligned as a new buffer is.
     pub fn of(views: &[&Buffer]) -> Result<(Self, u64), OutOfMemory> {
         let start = views.iter().map(|view| view.address()).min().unwrap_or(0) & !(Block::ALIGN as u64 - 1);
         let end = views.iter().map(|view| view.address() + view.size() as u64).max().unwrap_or(0);
-        let mut snapshot = Self { bytes: zeros(end - start)?, unset: Vec::new() };
+        let mut snapshot = Self { bytes: zeros(end - start)?, uninitialised: Vec::new() };
         if views.iter().any(|view| view.may_be_uninit()) {
-            snapshot.unset = zeros(end - start)?;
+            snapshot.uninitialised = zeros(end - start)?;
         }
         for view in views {
             let offset = (view.address() - start) as usize;
             view.bytes().read(&mut snapshot.bytes[offset..][..view.size()]);
-            if !snapshot.unset.is_empty() {
-                view.shadow()?.read(&mut snapshot.unset[offset..][..view.size()]);
+            if !snapshot.uninitialised.is_empty() {
+                view.shadow()?.read(&mut snapshot.uninitialised[offset..][..view.size()]);
             }
         }
         Ok((snapshot, start))
@@ -34,10 +34,11 @@ impl Snapshot {
 }
 
 impl Buffer {
-    /// Makes uninitialised the bits that are 1 in `bits`, and sets the others. A range outside the buffer is ignored.
+    /// Marks the bits that are 1 in `bits` as uninitialised, and the others as initialised. A range outside
+    /// the buffer is ignored.
     pub fn write_uninit_bits(&self, offset: usize, bits: &[u8]) -> Result<(), OutOfMemory> {
         self.shadow()?.range(offset, bits.len()).inspect(|shadow| _ = shadow.write(bits));
-        self.note_shadow_change(true);
+        self.shadow_changed(true);
         Ok(())
     }
 }

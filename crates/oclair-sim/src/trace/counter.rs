@@ -1,4 +1,4 @@
-//! Counts how many work-items and warps pass each trace and make each access.
+//! Counts how many work-items and warps pass each trace point and make each access.
 
 use std::sync::{Mutex, PoisonError};
 
@@ -7,7 +7,7 @@ use oclair_mir::ssa::{Object, TracePoint};
 use oclair_report::profile::{Direction, Merge, Space, Traffic};
 use rustc_hash::FxHashMap;
 
-use super::is_kernels;
+use super::is_kernel_access;
 use super::warps::{self, Cost, Warps};
 use crate::interpreter::code::{Action, Code};
 use crate::interpreter::machine::Machine;
@@ -17,15 +17,15 @@ use crate::interpreter::run::Run;
 /// What a launch did, however its code was inlined and laid out.
 #[derive(Default)]
 pub struct Counts {
-    pub passes: FxHashMap<TracePoint, Passes>,
+    pub executions: FxHashMap<TracePoint, Executions>,
     pub traffic: Vec<(Span, Traffic)>,
 }
 
 #[derive(Clone, Copy, Default)]
-pub struct Passes {
+pub struct Executions {
     pub work_items: u64,
     /// The work-items of every warp that passed, active or not.
-    pub slots: u64,
+    pub issued_lanes: u64,
 }
 
 #[derive(Default)]
@@ -39,41 +39,41 @@ impl Counter {
 
 impl Observer for Counter {
     fn wants_access(&self, run: &Run<'_>, index: usize) -> bool {
-        is_kernels(&run.code.accesses[index])
+        is_kernel_access(&run.code.accesses[index])
     }
 
     fn pack_observer<'a>(&'a self, run: &'a Run<'a>) -> Option<Box<dyn PackObserver + 'a>> {
         let code = run.code;
         let warps = |batch| Warps::new(&code.layout, batch, code.key.warp_size as usize);
-        Some(Box::new(Sheet {
+        Some(Box::new(PackCounter {
             counter: self,
             code,
             warps: (0..code.layout.batches_per_pack).map(warps).collect(),
-            passes: vec![Passes::default(); code.traces.len()],
+            executions: vec![Executions::default(); code.traces.len()],
             traffic: vec![Vec::new(); code.accesses.len()],
             starts: Vec::new(),
         }))
     }
 }
 
-/// The counts of one pack, by position in the code. They are handed in when it is dropped.
-struct Sheet<'a> {
+/// The counts of one pack, by index in the code. They are added to the totals when it is dropped.
+struct PackCounter<'a> {
     counter: &'a Counter,
     code: &'a Code,
     /// Those of each batch.
     warps: Vec<Warps>,
-    passes: Vec<Passes>,
+    executions: Vec<Executions>,
     /// One access has several entries if it reaches several spaces.
     traffic: Vec<Vec<Traffic>>,
     /// Room for the addresses of a warp.
     starts: Vec<u64>,
 }
 
-impl PackObserver for Sheet<'_> {
+impl PackObserver for PackCounter<'_> {
     fn trace(&mut self, machine: &Machine<'_>, index: usize) {
         let busy = self.warps[machine.batch].holding(machine.active);
-        self.passes[index].slots += busy.map(|warp| warp.count() as u64).sum::<u64>();
-        self.passes[index].work_items += machine.active.count() as u64;
+        self.executions[index].issued_lanes += busy.map(|warp| warp.count() as u64).sum::<u64>();
+        self.executions[index].work_items += machine.active.count() as u64;
     }
 
     fn access(&mut self, machine: &Machine<'_>, &AccessEvent { code, region, lanes }: &AccessEvent<'_>) {
@@ -88,7 +88,7 @@ impl PackObserver for Sheet<'_> {
         let (accesses, bytes) = (lanes.count() as u64, code.access.bytes() as u64);
         let mut traffic = Traffic::new(Space::of(region.space), direction, accesses, accesses * bytes);
         let cost = match region.space {
-            // How a GPU lays an image out is its own secret.
+            // GPUs lay images out in undocumented ways, so their cost is not modelled.
             AddressSpace::Global if region.image.is_none() => {
                 Some(warps::global_cost as fn(&[u64], u64) -> Cost)
             }
@@ -110,14 +110,15 @@ impl PackObserver for Sheet<'_> {
     }
 }
 
-impl Drop for Sheet<'_> {
+impl Drop for PackCounter<'_> {
     fn drop(&mut self) {
         let mut counts = self.counter.0.lock().unwrap_or_else(PoisonError::into_inner);
-        for (&trace, passes) in self.code.traces.iter().zip(&self.passes).filter(|(_, it)| it.work_items > 0)
+        for (&trace, executions) in
+            self.code.traces.iter().zip(&self.executions).filter(|(_, it)| it.work_items > 0)
         {
-            let total = counts.passes.entry(trace).or_default();
-            total.work_items += passes.work_items;
-            total.slots += passes.slots;
+            let total = counts.executions.entry(trace).or_default();
+            total.work_items += executions.work_items;
+            total.issued_lanes += executions.issued_lanes;
         }
         for (access, traffic) in self.code.accesses.iter().zip(&self.traffic) {
             let span = self.code.sites[access.access.site].span;

@@ -22,7 +22,7 @@ impl Observers {
         self.0.iter().any(|(kinds, _)| kinds.contains(kind))
     }
 
-    pub(crate) fn look_inside_kernels(&self) -> bool {
+    pub(crate) fn want_kernel_events(&self) -> bool {
         use Kind::*;
         [GroupBegin, GroupEnd, WorkItemBegin, WorkItemEnd, Statement, Operation, Barrier, Load, Store, Atomic]
             .into_iter()
@@ -35,16 +35,16 @@ impl Observers {
         }
     }
 
-    /// Tells of something that the host does with the `size` bytes at a device address.
-    pub fn tell_of_host(&self, kind: Kind, address: u64, size: usize, flags: u32) {
+    /// Sends an event for a host operation on the `size` bytes at a device address.
+    pub fn notify_host_event(&self, kind: Kind, address: u64, size: usize, flags: u32) {
         let mut event = Event::new(kind);
         (event.space, event.address, event.size, event.flags) =
             (Some(Space::Global), address, size as u64, flags);
         self.notify(&event);
     }
 
-    /// Tells of a finding.
-    pub fn tell_of_finding(&self, finding: &Finding) {
+    /// Sends an event for a finding.
+    pub fn notify_finding(&self, finding: &Finding) {
         let (mut event, kind) = (Event::new(Kind::Finding), finding.kind.to_string());
         (event.kernel, event.name, event.message) = (&finding.kernel, &kind, &finding.message);
         (event.work_item, event.size) = (finding.work_item.unwrap_or_default(), finding.count);

@@ -1,4 +1,4 @@
-//! Puts the counts of one launch on the lines of its program.
+//! Builds a profile: attributes the counts of one launch to the lines of its program.
 
 use std::collections::BTreeMap;
 
@@ -13,25 +13,26 @@ use rustc_hash::FxHashMap;
 use super::counter::Counts;
 use super::operation::Operation;
 
-struct Gatherer<'a> {
+struct ProfileBuilder<'a> {
     module: &'a ir::Module,
     counts: &'a Counts,
     /// The files that have code.
     sources: BTreeMap<ir::FileId, SourceCoverage>,
-    /// How many branches have been met at each place.
+    /// How many branches have been seen at each position.
     branches: FxHashMap<(ir::FileId, u32), u32>,
 }
 
 pub fn of_launch(module: &ir::Module, kernel: &ir::Kernel, warp_size: u32, counts: &Counts) -> Profile {
-    let mut gatherer = Gatherer { module, counts, sources: BTreeMap::new(), branches: FxHashMap::default() };
-    let kernels = vec![gatherer.kernel(kernel, warp_size)];
-    module.functions.ids().for_each(|function| gatherer.cover(function));
+    let mut builder =
+        ProfileBuilder { module, counts, sources: BTreeMap::new(), branches: FxHashMap::default() };
+    let kernels = vec![builder.kernel(kernel, warp_size)];
+    module.functions.ids().for_each(|function| builder.cover(function));
     let mut sources = Vec::new();
-    gatherer.sources.into_values().for_each(|source| source.add_to(&mut sources));
+    builder.sources.into_values().for_each(|source| source.add_to(&mut sources));
     Profile { kernels, sources }
 }
 
-impl Gatherer<'_> {
+impl ProfileBuilder<'_> {
     fn locate(&mut self, span: Span) -> (&mut SourceCoverage, ir::Position) {
         let file = &self.module.sources[span.file];
         let source = self.sources.entry(span.file).or_insert_with(|| SourceCoverage {
@@ -44,7 +45,7 @@ impl Gatherer<'_> {
     }
 
     fn work_items(&self, trace: TracePoint) -> u64 {
-        self.counts.passes.get(&trace).map_or(0, |passes| passes.work_items)
+        self.counts.executions.get(&trace).map_or(0, |executions| executions.work_items)
     }
 
     fn line(&mut self, span: Span, work: WorkCounts) -> LineCounts {
@@ -54,15 +55,18 @@ impl Gatherer<'_> {
 
     fn kernel(&mut self, kernel: &ir::Kernel, warp_size: u32) -> KernelCounts {
         let (mut histogram, mut lines) = (BTreeMap::new(), Vec::new());
-        for (trace, passes) in &self.counts.passes {
-            let TracePoint::TracedBlock(stretch) = trace else { continue };
-            let count = passes.work_items;
-            let issue =
-                WorkCounts { active_lanes: count, issued_lanes: passes.slots, ..WorkCounts::default() };
-            if let Some(span) = stretch.statement(self.module) {
+        for (trace, executions) in &self.counts.executions {
+            let TracePoint::TracedBlock(traced) = trace else { continue };
+            let count = executions.work_items;
+            let issue = WorkCounts {
+                active_lanes: count,
+                issued_lanes: executions.issued_lanes,
+                ..WorkCounts::default()
+            };
+            if let Some(span) = traced.statement(self.module) {
                 self.line(span, issue.clone()).add_to(&mut lines);
             }
-            for Operation { name, span, flops } in Operation::all_in(*stretch, self.module) {
+            for Operation { name, span, flops } in Operation::all_in(*traced, self.module) {
                 merge_counts(&mut histogram, [(name.into_owned(), count)]);
                 self.line(span, WorkCounts { operations: count, flops: flops * count, ..issue.clone() })
                     .add_to(&mut lines);
@@ -82,14 +86,14 @@ impl Gatherer<'_> {
         }
     }
 
-    /// Notes all the code of a function, whether it ran or not.
+    /// Records the coverage of all of a function's code, whether it ran or not.
     fn cover(&mut self, id: ir::FunctionId) {
         let module = self.module;
         let function = &module.functions[id];
         for (block_id, block) in function.blocks.iter() {
             for position in 0..=block.instructions.len() {
-                let Some(stretch) = TracedBlock::starting(module, id, block_id, position) else { continue };
-                let count = self.work_items(TracePoint::TracedBlock(stretch));
+                let Some(traced) = TracedBlock::starting(module, id, block_id, position) else { continue };
+                let count = self.work_items(TracePoint::TracedBlock(traced));
                 if (block_id, position) == (ir::Function::ENTRY, 0) {
                     let (source, ir::Position { line, .. }) = self.locate(function.span);
                     FunctionCoverage { name: function.name.clone(), line, calls: count }
@@ -97,8 +101,8 @@ impl Gatherer<'_> {
                     self.hit(function.span, count);
                 }
                 // A closing brace that every path returns before is not code that was missed.
-                let operations = Operation::all_in(stretch, module).filter(|it| it.name != Operation::RETURN);
-                for span in stretch.statement(module).into_iter().chain(operations.map(|it| it.span)) {
+                let operations = Operation::all_in(traced, module).filter(|it| it.name != Operation::RETURN);
+                for span in traced.statement(module).into_iter().chain(operations.map(|it| it.span)) {
                     self.hit(span, count);
                 }
             }
@@ -117,8 +121,8 @@ impl Gatherer<'_> {
         let arms = block.terminator.successors().len() as u32;
         if arms > 1 {
             let taken = (0..arms).map(|arm| self.work_items(TracePoint::Arm(function, id, arm))).collect();
-            let met = self.branches.entry((block.span.file, block.span.start)).or_default();
-            let number = std::mem::replace(met, *met + 1);
+            let seen = self.branches.entry((block.span.file, block.span.start)).or_default();
+            let number = std::mem::replace(seen, *seen + 1);
             let (source, ir::Position { line, column }) = self.locate(block.span);
             BranchCoverage { line, column, number, taken }.add_to(&mut source.branches);
         }

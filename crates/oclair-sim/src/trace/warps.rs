@@ -23,9 +23,9 @@ impl Warps {
             let (group, item) = layout.locate(batch, lane);
             (group, item / size)
         };
-        let (present, mut warps): (Vec<_>, _) =
-            (layout.present(batch).lanes().collect(), vec![Mask::NONE; layout.lanes]);
-        for lanes in present.chunk_by(|&a, &b| place(a) == place(b)) {
+        let (occupied, mut warps): (Vec<_>, _) =
+            (layout.occupied_lanes(batch).lanes().collect(), vec![Mask::NONE; layout.lanes]);
+        for lanes in occupied.chunk_by(|&a, &b| place(a) == place(b)) {
             let warp = lanes.iter().copied().collect();
             lanes.iter().for_each(|&lane| warps[lane] = warp);
         }

@@ -1,6 +1,6 @@
 //! Seeded property tests of the checkers.
 
-mod apart;
+mod disjointness;
 mod mutants;
 mod races;
 mod script;

@@ -16,7 +16,7 @@ struct Event {
     group: u64,
     item: u64,
     /// How many barriers on its memory came before it.
-    epoch: u32,
+    interval: u32,
     /// A write has the byte that it stores.
     action: Action,
     is_locked: bool,
@@ -26,19 +26,19 @@ struct Event {
 
 /// The events of each byte, by the group that owns it if it is local, and by its offset.
 fn log(script: &Script) -> HashMap<(Option<u64>, u64), Vec<Event>> {
-    let (mut log, mut epochs, mut has_awaited, mut has_signalled) =
+    let (mut log, mut intervals, mut has_awaited, mut has_signalled) =
         (HashMap::<_, Vec<_>>::new(), [0; 2], false, false);
-    for (step, line) in (0..script.turns).flat_map(|_| script.steps.iter().zip(FIRST_LINE as u32..)) {
+    for (step, line) in (0..script.iterations).flat_map(|_| script.steps.iter().zip(FIRST_LINE as u32..)) {
         has_awaited |= matches!(step, Step::Await);
         has_signalled |= matches!(step, Step::Signal);
         let Step::Access(access) = step else {
             let flags = if let Step::Barrier(flags) = step { *flags } else { [true; 2] };
-            epochs = [0, 1].map(|space| epochs[space] + u32::from(flags[space]));
+            intervals = [0, 1].map(|space| intervals[space] + u32::from(flags[space]));
             continue;
         };
         for id in 0..script.groups * script.size {
-            let (group, item, epoch) =
-                (id / script.size, id % script.size, epochs[usize::from(access.is_local)]);
+            let (group, item, interval) =
+                (id / script.size, id % script.size, intervals[usize::from(access.is_local)]);
             let action = match access.action {
                 Action::Write(None) => Action::Write(Some(id as u8)),
                 action => action,
@@ -47,7 +47,7 @@ fn log(script: &Script) -> HashMap<(Option<u64>, u64), Vec<Event>> {
                 line,
                 group,
                 item,
-                epoch,
+                interval,
                 action,
                 is_locked: access.is_locked,
                 has_awaited,
@@ -73,16 +73,16 @@ struct Verdict {
 fn reference(script: &Script) -> Verdict {
     let position = |is_wanted: fn(&Step) -> bool| script.steps.iter().position(is_wanted);
     let is_chained = position(|it| matches!(it, Step::Await)) < position(|it| matches!(it, Step::Signal));
-    let hands_over = |a: &Event, b: &Event| {
+    let happens_before = |a: &Event, b: &Event| {
         !a.has_signalled && b.has_awaited && (a.group + 1 == b.group || is_chained && a.group < b.group)
     };
     let mut verdict = Verdict::default();
     for ((owner, _), events) in log(script) {
         for (a, b) in events.iter().enumerate().flat_map(|(k, a)| events[..k].iter().map(move |b| (a, b))) {
-            let is_ordered = a.group == b.group && (a.item == b.item || a.epoch != b.epoch)
+            let is_ordered = a.group == b.group && (a.item == b.item || a.interval != b.interval)
                 || a.is_locked && b.is_locked
-                || hands_over(a, b)
-                || hands_over(b, a);
+                || happens_before(a, b)
+                || happens_before(b, a);
             if !is_ordered && (a.action != b.action || matches!(a.action, Action::Write(_))) {
                 let pair = (owner.is_some(), [a.line.min(b.line), a.line.max(b.line)]);
                 verdict.unordered.insert(pair);
@@ -127,7 +127,7 @@ fn shape(random: &mut Rng) -> [u64; 2] {
 }
 
 #[test]
-fn without_hand_offs_it_is_exact() {
+fn without_release_and_acquire_it_is_exact() {
     let mut verdicts = BTreeSet::new();
     for (seed, mut random) in seeds(200) {
         let shape = shape(&mut random);
@@ -141,12 +141,12 @@ fn without_hand_offs_it_is_exact() {
 }
 
 #[test]
-fn with_hand_offs_it_invents_no_race() {
+fn with_release_and_acquire_it_invents_no_race() {
     let mut has_found_any = false;
     for (seed, mut random) in seeds(100) {
         let shape = [random.u64(2..5), random.u64(1..20)];
         let mut script = Script::random(&mut random, shape);
-        script.add_hand_offs(&mut random);
+        script.add_release_acquire(&mut random);
         for [real, found] in compare(seed, &script) {
             assert!(found.is_subset(&real), "seed {seed}, {shape:?}:\n{}", script.source(""));
             has_found_any |= !found.is_empty();
@@ -165,7 +165,7 @@ fn findings_are_the_same_on_any_number_of_threads() {
     for (seed, mut random) in seeds(20) {
         let shape = [[128, 16], [24, 100], [6, 512]][random.usize(..3)];
         // It must run long enough to be worth several threads.
-        let script = Script { turns: 2, ..Script::random(&mut random, shape) };
+        let script = Script { iterations: 2, ..Script::random(&mut random, shape) };
         let kernel = compile(&script.source(OTHER_DEFECTS));
         let [one, two, five] = [1, 2, 5].map(|threads| {
             let options = Options { threads: NonZeroUsize::new(threads).unwrap(), ..Options::default() };

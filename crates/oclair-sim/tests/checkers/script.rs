@@ -12,7 +12,7 @@ pub struct Script {
     pub groups: u64,
     pub size: u64,
     /// How often the steps are repeated.
-    pub turns: u64,
+    pub iterations: u64,
     pub steps: Vec<Step>,
 }
 
@@ -77,12 +77,12 @@ impl Script {
             0 => Step::Barrier([random.u8(..4) > 0, random.u8(..4) > 0]),
             _ => Step::Access(Access::random(random, size, usual_bytes)),
         });
-        Script { groups, size, steps: steps.collect(), turns: random.u64(1..3) }
+        Script { groups, size, steps: steps.collect(), iterations: random.u64(1..3) }
     }
 
     /// Chains the groups with flags, and puts some accesses of one work-item a group under a lock.
-    pub fn add_hand_offs(&mut self, random: &mut Rng) {
-        self.turns = 1;
+    pub fn add_release_acquire(&mut self, random: &mut Rng) {
+        self.iterations = 1;
         for step in &mut self.steps {
             if let (Step::Access(access), 0) = (step, random.u8(..3)) {
                 (access.is_locked, access.guard) = (true, [random.u64(..self.size), self.size]);
@@ -112,8 +112,11 @@ impl Script {
     /// The kernel, which ends with `more`.
     pub fn source(&self, more: &str) -> String {
         let steps: Vec<_> = self.steps.iter().map(|step| self.statement(step)).collect();
-        let repeat =
-            if self.turns > 1 { format!("for (int t = 0; t < {}; t++)", self.turns) } else { String::new() };
+        let repeat = if self.iterations > 1 {
+            format!("for (int t = 0; t < {}; t++)", self.iterations)
+        } else {
+            String::new()
+        };
         format!(
             "kernel void test(global uint4 *everywhere, global int *flags) {{
              local uint4 nearby[{}]; uint i = get_global_id(0), l = get_local_id(0), g = get_group_id(0);

@@ -6,11 +6,11 @@ use std::sync::{Mutex, PoisonError};
 use oclair_ir::{AddressSpace, Span};
 use oclair_mir::ssa::{AccessKind, Object};
 
-use super::bytes::ByteSet;
-use super::trails::Trails;
-use super::{Footprint, Place, Touch};
-use crate::checkers::races::Class;
-use crate::diagnostics::Describer;
+use super::accessors::AccessorIndex;
+use super::byte_set::ByteSet;
+use super::{BufferAccess, Footprint, KernelSite};
+use crate::checkers::access_class::AccessClass;
+use crate::diagnostics::Symboliser;
 use crate::interpreter::access::{Index, Offsets, Pattern};
 use crate::interpreter::machine::Machine;
 use crate::interpreter::mask::{CHUNK, SetBits};
@@ -18,22 +18,22 @@ use crate::interpreter::observe::{AccessEvent, Observer, PackObserver};
 use crate::interpreter::region::Region;
 use crate::interpreter::run::Run;
 
-/// A place in the source, what it does, and the address of the buffer that it does that to.
-type Key = (Span, Class, u64);
+/// A source location, its access class, and the address of the buffer that it accesses.
+type Key = (Span, AccessClass, u64);
 
 #[derive(Default)]
-pub struct Recorder(Mutex<BTreeMap<Key, Marks>>);
+pub struct FootprintRecorder(Mutex<BTreeMap<Key, SiteAccesses>>);
 
-struct Marks {
+struct SiteAccesses {
     object: Object,
     bytes: ByteSet,
-    /// Only the accesses that added to the bytes, so that loops over the same data take no room.
-    trails: Trails,
+    /// Only the accesses that touched new bytes, so that loops over the same data take no memory.
+    accessors: AccessorIndex,
 }
 
-impl Marks {
+impl SiteAccesses {
     fn new(object: Object) -> Self {
-        Self { object, bytes: ByteSet::default(), trails: Trails::default() }
+        Self { object, bytes: ByteSet::default(), accessors: AccessorIndex::default() }
     }
 }
 
@@ -42,40 +42,40 @@ fn outlives_launch(region: &Region<'_>) -> bool {
         || region.space == AddressSpace::Constant && !matches!(region.object, Object::Global(_))
 }
 
-impl Observer for Recorder {
+impl Observer for FootprintRecorder {
     fn wants_access(&self, run: &Run<'_>, index: usize) -> bool {
         let code = &run.code.accesses[index];
-        let is_kept = |&number: &u32| outlives_launch(run.regions.get(number.into()));
+        let is_recorded = |&number: &u32| outlives_launch(run.regions.get(number.into()));
         code.access.kind != AccessKind::Shadow
-            && code.info.targets.as_ref().is_none_or(|all| all.iter().any(is_kept))
+            && code.info.targets.as_ref().is_none_or(|all| all.iter().any(is_recorded))
     }
 
     fn pack_observer<'a>(&'a self, _: &'a Run<'a>) -> Option<Box<dyn PackObserver + 'a>> {
-        Some(Box::new(Notebook { recorder: self, marks: BTreeMap::new() }))
+        Some(Box::new(PackRecorder { recorder: self, sites: BTreeMap::new() }))
     }
 }
 
-struct Notebook<'a> {
-    recorder: &'a Recorder,
-    marks: BTreeMap<Key, Marks>,
+struct PackRecorder<'a> {
+    recorder: &'a FootprintRecorder,
+    sites: BTreeMap<Key, SiteAccesses>,
 }
 
-impl PackObserver for Notebook<'_> {
+impl PackObserver for PackRecorder<'_> {
     fn access(&mut self, machine: &Machine<'_>, access: &AccessEvent<'_>) {
         let AccessEvent { code, region, .. } = access;
         if code.access.kind == AccessKind::Shadow || !outlives_launch(region) {
             return;
         }
-        let key = (machine.code.sites[code.access.site].span, Class::of(code), region.address);
-        let marks = self.marks.entry(key).or_insert_with(|| Marks::new(region.object));
+        let key = (machine.code.sites[code.access.site].span, AccessClass::of(code), region.address);
+        let site = self.sites.entry(key).or_insert_with(|| SiteAccesses::new(region.object));
         match code.offset.has_wide_lanes() {
-            true => marks.add::<u64>(machine, access),
-            false => marks.add::<u32>(machine, access),
+            true => site.add::<u64>(machine, access),
+            false => site.add::<u32>(machine, access),
         }
     }
 }
 
-impl Marks {
+impl SiteAccesses {
     fn add<I: Index>(&mut self, machine: &Machine<'_>, access: &AccessEvent<'_>) {
         let offsets = Offsets::<I>::new(&access.code.offset, &machine.registers);
         let (ramp, bytes) = (offsets.ramp(access.code.access.bytes()), access.code.access.bytes() as u64);
@@ -84,43 +84,51 @@ impl Marks {
             let lanes = access.lanes.0[chunk];
             let mut adds = |lane, count: u64| self.bytes.insert(address(lane)..address(lane) + count * bytes);
             let new = match offsets.pattern(chunk, ramp.as_ref()) {
-                Pattern::Run(_) if lanes == u16::MAX => lanes * u16::from(adds(0, CHUNK as u64)),
-                Pattern::Same(_) => SetBits(lanes).take(1).map(|lane| u16::from(adds(lane, 1)) << lane).sum(),
+                Pattern::Contiguous(_) if lanes == u16::MAX => lanes * u16::from(adds(0, CHUNK as u64)),
+                Pattern::Uniform(_) => {
+                    SetBits(lanes).take(1).map(|lane| u16::from(adds(lane, 1)) << lane).sum()
+                }
                 _ => SetBits(lanes).map(|lane| u16::from(adds(lane, 1)) << lane).sum(),
             };
             for lane in SetBits(new) {
                 let (group, item) = machine.code.layout.locate(machine.batch, chunk * CHUNK + lane);
                 let number = super::number(machine.run.range, machine.group_id(group), item);
-                self.trails.push(address(lane), bytes as u32, number);
+                self.accessors.push(address(lane), bytes as u32, number);
             }
         }
     }
 }
 
-impl Drop for Notebook<'_> {
+impl Drop for PackRecorder<'_> {
     fn drop(&mut self) {
         let mut all = self.recorder.0.lock().unwrap_or_else(PoisonError::into_inner);
-        for (key, own) in std::mem::take(&mut self.marks) {
-            let marks = all.entry(key).or_insert_with(|| Marks::new(own.object));
-            marks.bytes.absorb(own.bytes);
-            marks.trails.absorb(own.trails);
+        for (key, own) in std::mem::take(&mut self.sites) {
+            let site = all.entry(key).or_insert_with(|| SiteAccesses::new(own.object));
+            site.bytes.merge(own.bytes);
+            site.accessors.merge(own.accessors);
         }
     }
 }
 
-impl Recorder {
-    pub fn take(&self, describer: &Describer<'_>) -> Footprint {
-        let touch = |((span, class, base), Marks { object, bytes, trails }): (Key, Marks)| {
-            let place = Place {
-                location: oclair_report::Location::new(&describer.module.sources, span, ""),
-                name: describer.name(object),
-                range: *describer.run.range,
-                trails,
+impl FootprintRecorder {
+    pub fn take(&self, symboliser: &Symboliser<'_>) -> Footprint {
+        let access = |((span, class, base), SiteAccesses { object, bytes, accessors }): (
+            Key,
+            SiteAccesses,
+        )| {
+            let site = KernelSite {
+                location: oclair_report::Location::new(&symboliser.module.sources, span, ""),
+                name: symboliser.name(object),
+                range: *symboliser.run.range,
+                accessors,
             };
-            let may_be_uninit = matches!(object, Object::Parameter(position) if describer.run.code.key.mir.may_be_uninit(position));
-            Touch { class, base, bytes, may_be_uninit, place: Some(place) }
+            let may_be_uninit = matches!(object, Object::Parameter(position) if symboliser.run.code.key.mir.may_be_uninit(position));
+            BufferAccess { class, base, bytes, may_be_uninit, site: Some(site) }
         };
-        let marks = std::mem::take(&mut *self.0.lock().unwrap_or_else(PoisonError::into_inner));
-        Footprint { command: describer.kernel.name.clone(), touches: marks.into_iter().map(touch).collect() }
+        let sites = std::mem::take(&mut *self.0.lock().unwrap_or_else(PoisonError::into_inner));
+        Footprint {
+            command: symboliser.kernel.name.clone(),
+            accesses: sites.into_iter().map(access).collect(),
+        }
     }
 }

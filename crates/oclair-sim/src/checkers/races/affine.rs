@@ -1,4 +1,4 @@
-//! Works out a [`SymbolicValue`] for one launch, as a sum of ids and of loops' turns, each with a factor.
+//! Evaluates a [`SymbolicValue`] for one launch, as an affine function of ids and loop iteration numbers.
 
 use std::ops::RangeInclusive;
 
@@ -9,54 +9,55 @@ use smallvec::SmallVec;
 use crate::interpreter::code::Preset;
 use crate::interpreter::run::Run;
 
-/// The local id along each axis, and then the group id.
+/// The first variables: the local id along each axis, and then the group id along each.
 pub const IDS: usize = 6;
 
-/// After the ids come the turns of a few loops.
+/// The ids, and the iteration numbers of up to three loops.
 const VARIABLES: usize = IDS + 3;
 
-/// With everything this small, no product or sum can overflow.
-pub const HUGE: i128 = 1 << 60;
+/// The bound on constants and coefficients, so that no product or sum can overflow.
+pub const MAX_MAGNITUDE: i128 = 1 << 60;
 
-/// `constant + steps · variables`. It agrees with a value in as many bits as the value has.
+/// `constant + coefficients · variables`. It equals the value that it models, modulo that value's bit width.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Affine {
     pub constant: i128,
-    pub steps: [i128; VARIABLES],
+    pub coefficients: [i128; VARIABLES],
 }
 
-pub struct Values {
+/// The affine form of each term of a symbolic value.
+pub struct AffineTerms {
     /// One for each term, if it is affine.
     terms: SmallVec<[Option<Affine>; 16]>,
     /// How many values each variable takes, from zero.
     pub extents: SmallVec<[i128; VARIABLES]>,
 }
 
-impl Values {
-    pub fn of(run: &Run<'_>, formula: &SymbolicValue) -> Values {
+impl AffineTerms {
+    pub fn of(run: &Run<'_>, symbolic: &SymbolicValue) -> AffineTerms {
         let extents = run.range.local.into_iter().chain(run.range.groups()).map(i128::from).collect();
-        let mut values = Values { terms: SmallVec::new(), extents };
-        for &term in &formula.terms {
+        let mut values = AffineTerms { terms: SmallVec::new(), extents };
+        for &term in &symbolic.terms {
             let value = values.evaluate(run, term);
-            values
-                .terms
-                .push(value.filter(|it| it.steps.iter().chain([&it.constant]).all(|it| it.abs() <= HUGE)));
+            values.terms.push(value.filter(|it| {
+                it.coefficients.iter().chain([&it.constant]).all(|it| it.abs() <= MAX_MAGNITUDE)
+            }));
         }
         values
     }
 
-    /// A term, if it stays in a range for every work-item, and so equals its value outright.
+    /// A term, if it stays in `range` for every work-item, and so never wraps.
     pub fn within(&self, term: usize, range: RangeInclusive<i128>) -> Option<Affine> {
         self.terms[term].filter(|&value| self.bounds(value).iter().all(|bound| range.contains(bound)))
     }
 
-    /// A term, if it is the same whether it is read as signed or not, even with `margin` added.
-    pub fn natural(&self, term: usize, kind: ValueKind, margin: i128) -> Option<Affine> {
-        self.within(term, 0..=i128::from(kind.ones() / 2).min(HUGE) - margin)
+    /// A term, if it is the same read as signed or unsigned, even with `margin` added.
+    pub fn non_negative(&self, term: usize, kind: ValueKind, margin: i128) -> Option<Affine> {
+        self.within(term, 0..=i128::from(kind.ones() / 2).min(MAX_MAGNITUDE) - margin)
     }
 
     fn bounds(&self, value: Affine) -> [i128; 2] {
-        let reaches = value.steps.iter().zip(&self.extents).map(|(step, extent)| step * (extent - 1));
+        let reaches = value.coefficients.iter().zip(&self.extents).map(|(step, extent)| step * (extent - 1));
         reaches.fold([value.constant; 2], |[low, high], reach| [low + reach.min(0), high + reach.max(0)])
     }
 
@@ -73,12 +74,12 @@ impl Values {
             Term::Apply(primitive, kind, operands) => self.apply(primitive, kind, operands),
             Term::Iterations { kind, start, step, relation, limits } => {
                 let step = self.terms[step]?
-                    .as_fixed()
+                    .as_constant()
                     .filter(|&step| step > 0 && self.extents.len() < VARIABLES)?;
                 // With room for one more step, the counter cannot wrap before the test fails.
-                let start = self.natural(start, kind, 0)?;
-                let [first, second] =
-                    limits.map(|limit| Some(self.bounds(self.natural(limit, kind, step)?.minus(start))[1]));
+                let start = self.non_negative(start, kind, 0)?;
+                let [first, second] = limits
+                    .map(|limit| Some(self.bounds(self.non_negative(limit, kind, step)?.minus(start))[1]));
                 let span = first?.min(second?) - i128::from(relation == Relation::Less);
                 self.extents.push(span.max(0) / step + 1);
                 Some(self.variable(self.extents.len() - 1))
@@ -87,12 +88,15 @@ impl Values {
     }
 
     fn variable(&self, which: usize) -> Affine {
-        Affine { constant: 0, steps: std::array::from_fn(|it| (it == which && self.extents[it] > 1).into()) }
+        Affine {
+            constant: 0,
+            coefficients: std::array::from_fn(|it| (it == which && self.extents[it] > 1).into()),
+        }
     }
 
     fn apply(&self, primitive: Primitive, kind: ValueKind, operands: [usize; 2]) -> Option<Affine> {
         let (a, b) = (self.terms[operands[0]]?, self.terms[operands[1]]?);
-        match (primitive, a.as_fixed(), b.as_fixed()) {
+        match (primitive, a.as_constant(), b.as_constant()) {
             (_, Some(a), Some(b)) => {
                 let function = primitive.at(kind);
                 Some(Affine::constant(
@@ -115,21 +119,21 @@ impl Values {
 impl Affine {
     fn constant(bits: u64, kind: ValueKind) -> Affine {
         let constant = if kind == ValueKind::Bits64 { (bits as i64).into() } else { (bits as i32).into() };
-        Affine { constant, steps: [0; VARIABLES] }
+        Affine { constant, coefficients: [0; VARIABLES] }
     }
 
-    fn as_fixed(self) -> Option<i128> {
-        (self.steps == [0; VARIABLES]).then_some(self.constant)
+    fn as_constant(self) -> Option<i128> {
+        (self.coefficients == [0; VARIABLES]).then_some(self.constant)
     }
 
     pub fn minus(self, other: Affine) -> Affine {
         Affine {
             constant: self.constant - other.constant,
-            steps: std::array::from_fn(|it| self.steps[it] - other.steps[it]),
+            coefficients: std::array::from_fn(|it| self.coefficients[it] - other.coefficients[it]),
         }
     }
 
     pub fn times(self, factor: i128) -> Affine {
-        Affine { constant: self.constant * factor, steps: self.steps.map(|step| step * factor) }
+        Affine { constant: self.constant * factor, coefficients: self.coefficients.map(|step| step * factor) }
     }
 }

@@ -1,70 +1,70 @@
-//! Logs of accesses to global memory, which are checked in the order of their packs.
+//! Access logs. Those of global memory are checked in pack order, whichever thread finishes first.
 
 use std::collections::BTreeMap;
 use std::sync::Mutex;
 use std::time::Duration;
 
-use super::firsts::Firsts;
-use super::plan::Site;
-use super::shadow::{Conflicts, Details, Piece, Shadow};
-use super::stamp::Stamp;
-use super::{Races, lock};
+use super::epoch::Epoch;
+use super::first_touch::FirstTouchBitmap;
+use super::shadow::{AccessData, ChunkAccess, Conflicts, ShadowMemory};
+use super::static_analysis::AccessSite;
+use super::{RaceChecker, lock};
 use crate::interpreter::run::Run;
 
-/// A pack whose log grows past this waits for its turn, and then has it checked.
+/// A pack whose log grows past this waits for all earlier packs, and then has its log checked.
 const MAX_LOG_BYTES: usize = 1 << 20;
 
-/// Packs that have ended leave their logs behind until this much is waiting.
+/// Finished packs queue their logs until the queue holds this much. Then they wait too.
 const MAX_WAITING_BYTES: usize = 16 << 20;
 
 #[derive(Default)]
 pub struct Log {
-    pub pieces: Vec<Piece>,
+    pub entries: Vec<ChunkAccess>,
     pub addresses: Vec<u64>,
     pub values: Vec<u8>,
 }
 
 impl Log {
-    /// Adds its accesses to a shadow, and forgets them.
-    pub fn empty_into<const LOCAL: bool>(
+    /// Moves its accesses into shadow memory, which checks them.
+    pub fn drain_into<const LOCAL: bool>(
         &mut self,
-        shadow: &mut Shadow<LOCAL>,
-        races: &Races<'_>,
-        is_ordered: &dyn Fn(Stamp, Stamp) -> bool,
+        shadow: &mut ShadowMemory<LOCAL>,
+        checker: &RaceChecker<'_>,
+        is_ordered: &dyn Fn(Epoch, Epoch) -> bool,
     ) {
-        let mut details = Details { addresses: &self.addresses, values: &self.values };
-        self.pieces.iter().for_each(|&piece| shadow.add(races, piece, &mut details, is_ordered));
+        let mut data = AccessData { addresses: &self.addresses, values: &self.values };
+        self.entries.iter().for_each(|&entry| shadow.add(checker, entry, &mut data, is_ordered));
         self.clear();
     }
 
-    /// Each piece, with its site and its addresses.
+    /// Each entry, with its site and its addresses.
     #[inline(always)]
     pub fn accesses<'s>(
         &'s self,
-        races: &'s Races<'_>,
-    ) -> impl Iterator<Item = (&'s Site, &'s Piece, &'s [u64])> {
+        checker: &'s RaceChecker<'_>,
+    ) -> impl Iterator<Item = (&'s AccessSite, &'s ChunkAccess, &'s [u64])> {
         let mut addresses = &self.addresses[..];
-        self.pieces.iter().map(move |piece| {
-            let site = &races.plan.sites[races.format.site.get(piece.stamp) as usize];
-            (site, piece, addresses.split_off(..piece.addresses()).unwrap_or_default())
+        self.entries.iter().map(move |entry| {
+            let site = &checker.analysis.sites[checker.format.site.get(entry.epoch) as usize];
+            (site, entry, addresses.split_off(..entry.addresses()).unwrap_or_default())
         })
     }
 
     pub fn append(&mut self, other: &mut Log) {
-        self.pieces.append(&mut other.pieces);
+        self.entries.append(&mut other.entries);
         self.addresses.append(&mut other.addresses);
         self.values.append(&mut other.values);
     }
 
     pub fn clear(&mut self) {
-        self.pieces.clear();
+        self.entries.clear();
         self.addresses.clear();
         self.values.clear();
     }
 
     fn bytes(&self) -> usize {
         size_of::<Log>()
-            + size_of_val(&self.pieces[..])
+            + size_of_val(&self.entries[..])
             + size_of_val(&self.addresses[..])
             + self.values.len()
     }
@@ -77,84 +77,85 @@ impl Log {
 #[derive(Default)]
 pub struct Logs {
     queue: Mutex<Queue>,
-    checked: Mutex<Checked>,
+    checked: Mutex<GlobalState>,
 }
 
+/// What is known of the accesses to global memory that have been checked.
 #[derive(Default)]
-struct Checked {
-    firsts: Firsts,
-    /// Whether an access has not been a first, so that all now go to the shadow.
-    has_begun: bool,
-    shadow: Shadow<false>,
+struct GlobalState {
+    first_touch: FirstTouchBitmap,
+    /// Whether a word has been accessed twice, so that all accesses now go to shadow memory.
+    uses_shadow: bool,
+    shadow: ShadowMemory<false>,
 }
 
-impl Checked {
-    fn take(&mut self, races: &Races<'_>, log: &mut Log, is_ordered: &dyn Fn(Stamp, Stamp) -> bool) {
-        if !self.has_begun {
-            if races.plan.takes_shortcuts && self.firsts.admit(races, log) {
+impl GlobalState {
+    fn take(&mut self, checker: &RaceChecker<'_>, log: &mut Log, is_ordered: &dyn Fn(Epoch, Epoch) -> bool) {
+        if !self.uses_shadow {
+            if checker.analysis.uses_fast_paths && self.first_touch.admit(checker, log) {
                 return;
             }
-            self.has_begun = true;
-            std::mem::take(&mut self.firsts).log.empty_into(&mut self.shadow, races, is_ordered);
+            self.uses_shadow = true;
+            std::mem::take(&mut self.first_touch).log.drain_into(&mut self.shadow, checker, is_ordered);
         }
-        log.empty_into(&mut self.shadow, races, is_ordered);
+        log.drain_into(&mut self.shadow, checker, is_ordered);
     }
 }
 
-/// Packs are numbered through all the runs of a launch.
+/// The logs that wait to be checked. Packs are numbered across all the runs of a launch.
 #[derive(Default)]
 struct Queue {
     /// The pack whose log is checked next.
-    turn: u64,
+    next_pack: u64,
     waiting: BTreeMap<u64, Log>,
     bytes: usize,
-    /// Logs that have been checked, for their memory.
+    /// Emptied logs, kept to reuse their allocations.
     spare: Vec<Log>,
 }
 
-impl Races<'_> {
-    /// Checks accesses at once.
-    pub(super) fn check_now(&self, log: &mut Log, is_ordered: &dyn Fn(Stamp, Stamp) -> bool) {
+impl RaceChecker<'_> {
+    /// Checks a log now, regardless of pack order.
+    pub(super) fn check_now(&self, log: &mut Log, is_ordered: &dyn Fn(Epoch, Epoch) -> bool) {
         lock(&self.logs.checked).take(self, log, is_ordered);
     }
 
-    /// Has the start of a pack's log checked, after the logs of all earlier packs.
-    pub(super) fn check_in_turn(&self, run: &Run<'_>, pack: u64, log: &mut Log) {
+    /// Checks a pack's log so far, after waiting for the logs of all earlier packs.
+    pub(super) fn check_in_order(&self, run: &Run<'_>, pack: u64, log: &mut Log) {
         while self.catch_up() < pack && !run.was_stopped() {
             std::thread::sleep(Duration::from_micros(50));
         }
         self.check_now(log, &|old, new| self.is_ordered_in_group(old, new));
     }
 
-    /// Takes the log of a pack that has ended, and gives an empty one.
-    pub(super) fn hand_in(&self, run: &Run<'_>, pack: u64, log: &mut Log) {
+    /// Queues the log of a finished pack, and leaves an empty one in its place.
+    pub(super) fn submit(&self, run: &Run<'_>, pack: u64, log: &mut Log) {
         let mut queue = lock(&self.logs.queue);
         if queue.bytes > MAX_WAITING_BYTES {
             drop(queue);
-            self.check_in_turn(run, pack, log);
+            self.check_in_order(run, pack, log);
             queue = lock(&self.logs.queue);
         }
         let log = std::mem::replace(log, queue.spare.pop().unwrap_or_default());
         queue.bytes += log.bytes();
         queue.waiting.insert(pack, log);
-        let is_due = queue.waiting.contains_key(&queue.turn);
+        let is_due = queue.waiting.contains_key(&queue.next_pack);
         drop(queue);
         if is_due {
             self.catch_up();
         }
     }
 
-    /// Checks the logs whose turn has come, unless another thread is doing so. Gives a turn up to which all
-    /// are checked or in hand.
+    /// Checks the queued logs that are next in order, and returns the first pack that is still missing.
+    /// Returns zero if another thread is already checking.
     fn catch_up(&self) -> u64 {
         let Ok(mut checked) = self.logs.checked.try_lock() else { return 0 };
         let mut emptied = None;
         loop {
             let mut queue = lock(&self.logs.queue);
             queue.spare.extend(emptied.take());
-            let turn = queue.turn;
-            let Some(mut log) = queue.waiting.remove(&turn) else { return turn };
-            (queue.turn, queue.bytes) = (turn + 1, queue.bytes - log.bytes());
+            let next_pack = queue.next_pack;
+            let Some(mut log) = queue.waiting.remove(&next_pack) else { return next_pack };
+            (queue.next_pack, queue.bytes) = (next_pack + 1, queue.bytes - log.bytes());
             drop(queue);
             checked.take(self, &mut log, &|old, new| self.is_ordered_in_group(old, new));
             emptied = Some(log);
@@ -170,7 +171,7 @@ impl Races<'_> {
     pub fn skip_to(&self, run: &Run<'_>, pack: u64) {
         self.check_waiting();
         let mut queue = lock(&self.logs.queue);
-        (queue.turn, queue.bytes) = (self.number_of(run, pack), 0);
+        (queue.next_pack, queue.bytes) = (self.number_of(run, pack), 0);
     }
 
     fn check_waiting(&self) {
@@ -179,7 +180,7 @@ impl Races<'_> {
         }
     }
 
-    /// Checks whatever is left, and gives all that was found in global memory.
+    /// Checks the remaining logs, and returns the conflicts in global memory.
     pub(super) fn close_logs(&self) -> Conflicts {
         self.check_waiting();
         std::mem::take(&mut lock(&self.logs.checked).shadow.conflicts)

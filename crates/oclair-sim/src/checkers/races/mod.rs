@@ -1,105 +1,127 @@
-//! Data races within a launch, by the memory model and not by the order in which work-items happened to run.
+//! The data race checker: a happens-before detector with shadow memory, in the style of FastTrack.
 //!
-//! Two accesses are ordered if one work-item made both, or one group made them on either side of a barrier
-//! that names their address space. So a [`Stamp`] of 64 bits says all that matters of an access, and two
-//! well-chosen stamps can stand for all the accesses of a class to a byte. That is exact. Hand-offs through
-//! atomics add the clocks of [`handoff`], which may miss a race but never invent one.
+//! # Happens-before
 //!
-//! Local memory is checked by the thread that runs its group, behind a [`screen`]. Accesses to global memory are
-//! logged, and the logs are checked in the order of the groups, so the findings are the same on any number of threads.
+//! Two accesses to a byte race if their [classes](super::access_class) conflict and neither happens before the
+//! other. That is decided by the memory model, not by the order in which the work-items ran. One access
+//! happens before a later one if:
+//!
+//! - the same work-item made both;
+//! - the same work-group made both, with a barrier on their address space between them; or
+//! - a release after the first synchronises with an acquire before the second.
+//!
+//! # Epochs and shadow memory
+//!
+//! An [epoch](epoch::Epoch) packs an access's work-group, work-item, barrier interval and site into 64 bits. The
+//! first two rules need only compare two epochs, so there are no vector clocks. [Shadow memory](shadow) keeps two
+//! epochs for each access class and each byte, chosen so that whatever races with any earlier access of the class
+//! races with one of the two. So far the checker is exact. The third rule uses the scalar clocks of
+//! [`happens_before`], which may miss a race but never report a false one.
+//!
+//! # Steps
+//!
+//! 1. [`static_analysis`] leaves out the accesses that cannot race, some by a [`disjointness`] proof.
+//! 2. The [`observer`] gives each remaining access its epoch, and appends it to a [`log`].
+//! 3. The thread that runs a group checks its local memory. The [`local_filter`] clears most barrier intervals,
+//!    and the rest go to shadow memory.
+//! 4. The logs of global memory are checked in the order of their packs, so findings do not depend on the number
+//!    of threads. The [`first_touch`] bitmap defers shadow memory until some word is accessed twice.
+//! 5. [`report`] turns conflicts into findings.
 
 mod affine;
-mod apart;
-mod firsts;
-mod handoff;
+mod disjointness;
+mod epoch;
+mod first_touch;
+mod happens_before;
+mod local_filter;
 mod log;
-mod page;
-mod plan;
-mod screen;
+mod observer;
+mod report;
 mod shadow;
-mod stamp;
-mod watch;
-mod words;
+mod shadow_page;
+mod static_analysis;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use self::handoff::Clocks;
+use self::epoch::EpochFormat;
+use self::happens_before::SyncClocks;
 use self::log::Logs;
-pub use self::plan::Class;
-use self::plan::Plan;
 use self::shadow::Conflicts;
-use self::stamp::Format;
+use self::static_analysis::StaticAnalysis;
 use crate::interpreter::observe::{Observer, PackObserver};
 use crate::interpreter::run::Run;
 
-pub struct Races<'a> {
+pub struct RaceChecker<'a> {
     runs: &'a [Run<'a>],
-    plan: Plan,
-    format: Format,
+    analysis: StaticAnalysis,
+    format: EpochFormat,
     /// Whether unordered writes of one value count.
     uniform_writes: bool,
     logs: Logs,
-    clocks: Mutex<Clocks>,
-    /// What the packs have found in local memory.
+    sync_clocks: Mutex<SyncClocks>,
+    /// The conflicts found in local memory so far.
     local: Mutex<Conflicts>,
-    /// Whether any access to local memory has needed more than the screen.
-    has_doubts: AtomicBool,
-    /// For each run: whether its first pack has cleared the accesses that all its packs repeat.
-    are_repeats_cleared: Vec<AtomicBool>,
+    /// Whether any access to local memory has got past the filter to shadow memory.
+    has_used_local_shadow: AtomicBool,
+    /// For each run: whether its first pack showed that its group-invariant accesses to local memory do not
+    /// race.
+    is_local_race_free: Vec<AtomicBool>,
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-impl<'a> Races<'a> {
-    /// Gives `None` if no two accesses of the launch can race.
+impl<'a> RaceChecker<'a> {
+    /// Returns `None` if no two accesses of the launch can race.
     pub fn new(runs: &'a [Run<'a>], uniform_writes: bool) -> Option<Self> {
-        let plan = Plan::new(runs)?;
-        let format = Format::new(runs[0].range, plan.sites.len(), plan.needs_ticks());
+        let analysis = StaticAnalysis::new(runs)?;
+        let format = EpochFormat::new(runs[0].range, analysis.sites.len(), analysis.needs_clocks());
         Some(Self {
             runs,
-            plan,
+            analysis,
             format,
             uniform_writes,
             logs: Logs::default(),
-            clocks: Mutex::default(),
+            sync_clocks: Mutex::default(),
             local: Mutex::default(),
-            has_doubts: false.into(),
-            are_repeats_cleared: runs.iter().map(|_| false.into()).collect(),
+            has_used_local_shadow: false.into(),
+            is_local_race_free: runs.iter().map(|_| false.into()).collect(),
         })
     }
 
-    /// Whether a run's first pack can show that none of its packs races in local memory.
-    pub fn learns_from_first_pack(&self, run: &Run<'_>) -> bool {
-        self.plan.sites.iter().any(|site| site.run == run.number && site.repeats)
+    /// Whether every pack of a run makes the same accesses to local memory, so that checking the first is
+    /// enough.
+    pub fn has_group_invariant_accesses(&self, run: &Run<'_>) -> bool {
+        self.analysis.sites.iter().any(|site| site.run == run.number && site.is_group_invariant)
     }
 
-    /// The screen does not look at values, so it would clear the other packs as it did that one.
-    pub fn learn_from_first_pack(&self, run: &Run<'_>) {
-        self.are_repeats_cleared[run.number]
-            .store(!self.has_doubts.load(Ordering::Relaxed), Ordering::Relaxed);
+    /// If the filter cleared the first pack, it would clear the others too, since it ignores the values
+    /// stored.
+    pub fn first_pack_done(&self, run: &Run<'_>) {
+        self.is_local_race_free[run.number]
+            .store(!self.has_used_local_shadow.load(Ordering::Relaxed), Ordering::Relaxed);
     }
 
-    fn has_cleared_repeats(&self, run: &Run<'_>) -> bool {
-        self.are_repeats_cleared[run.number].load(Ordering::Relaxed)
+    fn is_known_race_free(&self, run: &Run<'_>) -> bool {
+        self.is_local_race_free[run.number].load(Ordering::Relaxed)
     }
 }
 
-impl Observer for Races<'_> {
+impl Observer for RaceChecker<'_> {
     fn wants_access(&self, run: &Run<'_>, index: usize) -> bool {
-        self.plan
-            .site_of(run, index)
-            .is_some_and(|site| !(self.plan.sites[site as usize].repeats && self.has_cleared_repeats(run)))
+        self.analysis.site_of(run, index).is_some_and(|site| {
+            !(self.analysis.sites[site as usize].is_group_invariant && self.is_known_race_free(run))
+        })
     }
 
     fn needs_one_thread(&self) -> bool {
-        self.plan.has_handoffs
+        self.analysis.has_release_acquire
     }
 
     fn pack_observer<'a>(&'a self, run: &'a Run<'a>) -> Option<Box<dyn PackObserver + 'a>> {
-        (self.plan.watches_global || !self.has_cleared_repeats(run))
-            .then(|| Box::new(watch::Watch::new(self, run)) as _)
+        (self.analysis.checks_global || !self.is_known_race_free(run))
+            .then(|| Box::new(observer::RaceObserver::new(self, run)) as _)
     }
 }

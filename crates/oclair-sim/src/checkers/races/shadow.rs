@@ -1,43 +1,45 @@
-//! The accesses that each byte has seen, in pages that appear when they are first touched, and the conflicts
-//! among them.
+//! Shadow memory: the epochs of earlier accesses to each byte, in pages that are allocated on first use, and
+//! the conflicts found among them.
 
 use rustc_hash::FxHashMap;
 
-use super::Races;
-use super::page::{PAGE, Page, Visit};
-use super::plan::{Class, Site};
-use super::stamp::{Format, Stamp};
+use super::RaceChecker;
+use super::epoch::{Epoch, EpochFormat};
+use super::shadow_page::{LaneAccess, PAGE, ShadowPage};
+use super::static_analysis::AccessSite;
+use crate::checkers::access_class::AccessClass;
 use crate::interpreter::mask::{CHUNK, SetBits};
 
-/// An access by some of a chunk of one group's lanes, or by a single lane.
+/// A log entry: one access by some lanes of a chunk, all in one group.
 #[derive(Clone, Copy, Debug)]
-pub struct Piece {
-    /// That of the chunk's first lane.
-    pub stamp: Stamp,
+pub struct ChunkAccess {
+    /// The epoch of the chunk's first lane.
+    pub epoch: Epoch,
     pub region: u32,
     pub lanes: u16,
-    /// The bytes from each lane's address to the next one's, so that the first lane's is enough; or else zero.
+    /// The bytes between neighbouring lanes' addresses, if only the first is logged. Zero if each lane's is
+    /// logged.
     pub stride: u16,
 }
 
-impl Piece {
-    /// How many addresses it has.
+impl ChunkAccess {
+    /// How many addresses the log holds for it.
     #[inline(always)]
     pub fn addresses(&self) -> usize {
         if self.stride > 0 { 1 } else { self.lanes.count_ones() as usize }
     }
 }
 
-/// The addresses that pieces access and the bytes that they write, lane after lane.
-pub struct Details<'d> {
+/// The addresses that log entries access and the bytes that they write, lane by lane.
+pub struct AccessData<'d> {
     pub addresses: &'d [u64],
     pub values: &'d [u8],
 }
 
 #[derive(Clone, Copy, Debug)]
 pub struct Conflict {
-    pub earlier: Stamp,
-    pub later: Stamp,
+    pub earlier: Epoch,
+    pub later: Epoch,
     pub is_local: bool,
     pub region: u32,
     pub address: u64,
@@ -51,14 +53,14 @@ pub struct Conflict {
 pub struct Conflicts(FxHashMap<[u64; 2], Conflict>);
 
 impl Conflict {
-    pub fn rank(&self, format: &Format) -> (u64, bool, u64) {
+    pub fn rank(&self, format: &EpochFormat) -> (u64, bool, u64) {
         (format.group.get(self.later), self.is_local, self.sequence)
     }
 }
 
 impl Conflicts {
-    pub fn add(&mut self, format: &Format, conflict: Conflict) {
-        let sites = [conflict.earlier, conflict.later].map(|stamp| format.site.get(stamp));
+    pub fn add(&mut self, format: &EpochFormat, conflict: Conflict) {
+        let sites = [conflict.earlier, conflict.later].map(|epoch| format.site.get(epoch));
         let known = self.0.entry(sites).or_insert(Conflict { count: 0, ..conflict });
         *known = Conflict {
             count: known.count + conflict.count,
@@ -71,82 +73,86 @@ impl Conflicts {
     }
 }
 
-/// The cells of so many pages stay in the cache.
+/// Up to this many pages fit in the cache, and need no prefetching.
 const CACHED_PAGES: usize = 128;
 
-/// In local memory, what an earlier group left behind counts for nothing.
+/// `LOCAL` is for local memory, where epochs left by an earlier group are ignored.
 #[derive(Default)]
-pub struct Shadow<const LOCAL: bool> {
-    pages: Vec<Page>,
+pub struct ShadowMemory<const LOCAL: bool> {
+    pages: Vec<ShadowPage>,
     numbers: FxHashMap<u64, usize>,
     sequence: u64,
     pub conflicts: Conflicts,
 }
 
-impl<const LOCAL: bool> Shadow<LOCAL> {
-    /// Notes an access, taking its share of `details`. `is_ordered` knows of orders that stamps do not show.
+impl<const LOCAL: bool> ShadowMemory<LOCAL> {
+    /// Checks and records an entry, consuming its part of `data`. `is_ordered` supplies the happens-before
+    /// edges that comparing epochs does not show.
     pub fn add(
         &mut self,
-        races: &Races<'_>,
-        piece: Piece,
-        details: &mut Details<'_>,
-        is_ordered: &dyn Fn(Stamp, Stamp) -> bool,
+        checker: &RaceChecker<'_>,
+        entry: ChunkAccess,
+        data: &mut AccessData<'_>,
+        is_ordered: &dyn Fn(Epoch, Epoch) -> bool,
     ) {
-        let Site { class, bytes, .. } = races.plan.sites[races.format.site.get(piece.stamp) as usize];
-        let count = piece.lanes.count_ones() as usize;
-        let mut addresses = details.addresses.split_off(..piece.addresses()).unwrap_or_default();
-        let values = details
+        let AccessSite { class, bytes, .. } =
+            checker.analysis.sites[checker.format.site.get(entry.epoch) as usize];
+        let count = entry.lanes.count_ones() as usize;
+        let mut addresses = data.addresses.split_off(..entry.addresses()).unwrap_or_default();
+        let values = data
             .values
-            .split_off(..if class == Class::Write { count * bytes } else { 0 })
+            .split_off(..if class == AccessClass::Write { count * bytes } else { 0 })
             .unwrap_or_default();
-        let mut spelt_out = [0; CHUNK];
-        if let (1.., &[first]) = (piece.stride, addresses) {
-            let (format, stride) = (&races.format, usize::from(piece.stride));
+        let mut lane_addresses = [0; CHUNK];
+        if let (1.., &[first]) = (entry.stride, addresses) {
+            let (format, stride) = (&checker.format, usize::from(entry.stride));
             let offset = first as usize % PAGE;
-            let fills_cell = piece.lanes == u16::MAX
+            let fills_cell = entry.lanes == u16::MAX
                 && stride == bytes
                 && bytes.is_power_of_two()
                 && offset.is_multiple_of(bytes * CHUNK);
             let page = self.page(first, (offset | stride | bytes).trailing_zeros(), fills_cell);
-            if fills_cell && page.add_run::<LOCAL>(format, offset, piece.stamp, class, bytes, values)
-                || page.add_chunk::<LOCAL>(format, offset, piece, class, bytes, values)
+            if fills_cell && page.add_contiguous::<LOCAL>(format, offset, entry.epoch, class, bytes, values)
+                || page.add_chunk::<LOCAL>(format, offset, entry, class, bytes, values)
             {
                 return;
             }
-            SetBits(piece.lanes)
-                .zip(&mut spelt_out)
+            SetBits(entry.lanes)
+                .zip(&mut lane_addresses)
                 .for_each(|(lane, address)| *address = first.wrapping_add((lane * stride) as u64));
-            addresses = &spelt_out[..count];
+            addresses = &lane_addresses[..count];
         }
-        if !LOCAL && piece.stride == 0 && count > 2 {
-            self.prefetch(&details.addresses[..count.min(details.addresses.len())]);
+        if !LOCAL && entry.stride == 0 && count > 2 {
+            self.prefetch(&data.addresses[..count.min(data.addresses.len())]);
         }
-        let details = Details { addresses, values };
+        let data = AccessData { addresses, values };
         // The usual cases are compiled with their class and size known.
         match (class, bytes) {
-            (Class::Read, 4) => self.add_lanes(races, piece, Class::Read, 4, details, is_ordered),
-            (Class::Write, 4) => self.add_lanes(races, piece, Class::Write, 4, details, is_ordered),
-            _ => self.add_lanes(races, piece, class, bytes, details, is_ordered),
+            (AccessClass::Read, 4) => self.add_lanes(checker, entry, AccessClass::Read, 4, data, is_ordered),
+            (AccessClass::Write, 4) => {
+                self.add_lanes(checker, entry, AccessClass::Write, 4, data, is_ordered)
+            }
+            _ => self.add_lanes(checker, entry, class, bytes, data, is_ordered),
         }
     }
 
     #[inline(always)]
     fn add_lanes(
         &mut self,
-        races: &Races<'_>,
-        piece: Piece,
-        class: Class,
+        checker: &RaceChecker<'_>,
+        entry: ChunkAccess,
+        class: AccessClass,
         bytes: usize,
-        details: Details<'_>,
-        is_ordered: &dyn Fn(Stamp, Stamp) -> bool,
+        data: AccessData<'_>,
+        is_ordered: &dyn Fn(Epoch, Epoch) -> bool,
     ) {
-        let format = races.format;
-        for (k, (lane, &address)) in SetBits(piece.lanes).zip(details.addresses).enumerate() {
-            let value = if class == Class::Write { &details.values[k * bytes..][..bytes] } else { &[] };
-            let access = Visit {
+        let format = checker.format;
+        for (k, (lane, &address)) in SetBits(entry.lanes).zip(data.addresses).enumerate() {
+            let value = if class == AccessClass::Write { &data.values[k * bytes..][..bytes] } else { &[] };
+            let access = LaneAccess {
                 class,
-                stamp: piece.stamp + format.item.of(lane as u64),
-                uniform_writes: races.uniform_writes,
+                epoch: entry.epoch + format.item.of(lane as u64),
+                uniform_writes: checker.uniform_writes,
                 is_ordered,
             };
             let offset = address as usize % PAGE;
@@ -157,7 +163,7 @@ impl<const LOCAL: bool> Shadow<LOCAL> {
             };
             if let Some(earlier) = found {
                 self.sequence += 1;
-                let (later, region, sequence) = (access.stamp, piece.region, self.sequence);
+                let (later, region, sequence) = (access.epoch, entry.region, self.sequence);
                 self.conflicts.add(
                     &format,
                     Conflict { earlier, later, is_local: LOCAL, region, address, sequence, count: 1 },
@@ -169,19 +175,19 @@ impl<const LOCAL: bool> Shadow<LOCAL> {
     #[inline(never)]
     fn add_across_cells(
         &mut self,
-        format: &Format,
+        format: &EpochFormat,
         start: u64,
         bytes: usize,
-        access: Visit<'_>,
+        access: LaneAccess<'_>,
         value: &[u8],
-    ) -> Option<Stamp> {
+    ) -> Option<Epoch> {
         let (mut done, mut found) = (0, None);
         while done < bytes {
             let address = start + done as u64;
             let offset = address as usize % PAGE;
-            let unit = (offset | (bytes - done).min(PAGE - offset)).trailing_zeros();
-            let page = self.page(address, unit, false);
-            let len = page.refine(format, unit);
+            let cell_shift = (offset | (bytes - done).min(PAGE - offset)).trailing_zeros();
+            let page = self.page(address, cell_shift, false);
+            let len = page.refine(format, cell_shift);
             found = found.or(page.add::<LOCAL>(
                 format,
                 offset,
@@ -193,24 +199,24 @@ impl<const LOCAL: bool> Shadow<LOCAL> {
         found
     }
 
-    /// The page of an address. A new one gets cells of this form.
+    /// The page of an address. The other arguments give the cell size if the page is new.
     #[inline(always)]
-    fn page(&mut self, address: u64, unit: u32, holds_runs: bool) -> &mut Page {
+    fn page(&mut self, address: u64, cell_shift: u32, is_chunk_granular: bool) -> &mut ShadowPage {
         let number = match self.numbers.get(&(address / PAGE as u64)) {
             Some(&number) => number,
-            None => self.add_page(address, unit, holds_runs),
+            None => self.add_page(address, cell_shift, is_chunk_granular),
         };
         &mut self.pages[number]
     }
 
     #[cold]
-    fn add_page(&mut self, address: u64, unit: u32, holds_runs: bool) -> usize {
+    fn add_page(&mut self, address: u64, cell_shift: u32, is_chunk_granular: bool) -> usize {
         self.numbers.insert(address / PAGE as u64, self.pages.len());
-        self.pages.push(Page::new(unit, holds_runs));
+        self.pages.push(ShadowPage::new(cell_shift, is_chunk_granular));
         self.pages.len() - 1
     }
 
-    /// Asks the processor for the cells of accesses that are yet to come.
+    /// Prefetches the cells of the next accesses.
     fn prefetch(&self, addresses: &[u64]) {
         for &address in addresses.iter().take_while(|_| self.pages.len() > CACHED_PAGES) {
             if let Some(&number) = self.numbers.get(&(address / PAGE as u64)) {

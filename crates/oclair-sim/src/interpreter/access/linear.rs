@@ -1,7 +1,7 @@
-//! Loads and stores in global, constant and local memory. Each says whether every lane was inside.
+//! Loads and stores in global, constant and local memory. Each returns whether every lane was in bounds.
 
 use super::offsets::Pattern;
-use super::{Index, Lanes, Offsets, Word};
+use super::{Index, Offsets, RegionLanes, Word};
 use crate::interpreter::code::{AccessCode, AccessComponent};
 use crate::interpreter::machine::Machine;
 use crate::interpreter::mask::{CHUNK, Mask, SetBits};
@@ -24,7 +24,7 @@ pub fn load<W: Word, I: Index>(
     code: &AccessCode,
     memory: Linear<'_>,
     offsets: &Offsets<'_, I>,
-    lanes: &Lanes,
+    lanes: &RegionLanes,
 ) -> bool {
     let (extent, ramp) = (code.access.bytes(), offsets.ramp(W::SIZE));
     // The chunks that need not be done lane by lane.
@@ -35,7 +35,7 @@ pub fn load<W: Word, I: Index>(
     {
         for chunk in whole {
             let bytes = memory.of_group(machine.group_of_chunk(chunk));
-            let Pattern::Run(offset) = offsets.pattern(chunk, Some(&ramp)) else { continue };
+            let Pattern::Contiguous(offset) = offsets.pattern(chunk, Some(&ramp)) else { continue };
             let Some(quads) = bytes.load_chunk::<[W; QUAD], CHUNK>(isa, offset as usize) else { continue };
             let mut components = [[W::from_bits(0); CHUNK]; QUAD];
             for (lane, quad) in quads.iter().enumerate() {
@@ -43,38 +43,38 @@ pub fn load<W: Word, I: Index>(
                     components[k][lane] = quad[k];
                 }
             }
-            for part in &code.components {
+            for component in &code.components {
                 machine
                     .registers
-                    .view(W::KIND, part.register)
-                    .set_chunk(chunk, components[part.at as usize / W::SIZE % QUAD]);
+                    .view(W::KIND, component.register)
+                    .set_chunk(chunk, components[component.at as usize / W::SIZE % QUAD]);
             }
             done |= 1 << chunk;
         }
         whole.0 &= !done;
     }
-    for part in &code.components {
-        let (at, result) = (part.at as usize, machine.registers.view(W::KIND, part.register));
-        // Chunks are mostly alike, so after a bad start the rest are not looked at.
-        let mut hope = 2;
+    for component in &code.components {
+        let (at, result) = (component.at as usize, machine.registers.view(W::KIND, component.register));
+        // Chunks mostly behave alike, so if the first two are scattered, the rest are not tested.
+        let mut misses_left = 2;
         for chunk in whole {
             let bytes = memory.of_group(machine.group_of_chunk(chunk));
             match offsets.pattern(chunk, ramp.as_ref()) {
-                Pattern::Run(offset)
-                    if let Some(run) = bytes.range(offset as usize, (CHUNK - 1) * W::SIZE + extent)
-                        && let Some(words) = run.load_chunk::<W, CHUNK>(isa, at) =>
+                Pattern::Contiguous(offset)
+                    if let Some(range) = bytes.range(offset as usize, (CHUNK - 1) * W::SIZE + extent)
+                        && let Some(words) = range.load_chunk::<W, CHUNK>(isa, at) =>
                 {
                     result.set_chunk(chunk, words);
                 }
-                Pattern::Same(offset)
+                Pattern::Uniform(offset)
                     if let Some(place) = bytes.range(offset as usize, extent)
                         && let Some(bits) = W::load(place, at) =>
                 {
                     result.set_chunk(chunk, [W::from_bits(bits); CHUNK]);
                 }
                 _ => {
-                    (whole.0, hope) = (whole.0 & !(1 << chunk), hope - 1);
-                    if hope == 0 && whole.0 & ((1 << chunk) - 1) == 0 {
+                    (whole.0, misses_left) = (whole.0 & !(1 << chunk), misses_left - 1);
+                    if misses_left == 0 && whole.0 & ((1 << chunk) - 1) == 0 {
                         whole.0 = 0;
                         break;
                     }
@@ -95,7 +95,7 @@ pub fn store<W: Word, I: Index>(
     code: &AccessCode,
     memory: Linear<'_>,
     offsets: &Offsets<'_, I>,
-    lanes: &Lanes,
+    lanes: &RegionLanes,
 ) -> bool {
     let mut rest = machine.chunks;
     let value = |k: usize| machine.registers.view(W::KIND, code.components[k].register);
@@ -105,7 +105,7 @@ pub fn store<W: Word, I: Index>(
         let first = value(0);
         for chunk in lanes.mask.full_chunks() {
             let bytes = memory.of_group(machine.group_of_chunk(chunk));
-            let Pattern::Run(offset) = offsets.pattern(chunk, Some(&ramp)) else { continue };
+            let Pattern::Contiguous(offset) = offsets.pattern(chunk, Some(&ramp)) else { continue };
             let stored = if is_quad::<W>(code) {
                 let components = [
                     first.chunk::<W>(chunk),
@@ -129,7 +129,7 @@ pub fn store<W: Word, I: Index>(
     rest.0 == 0 || by_lanes::<W, I, true>(machine, code, memory, lanes.mask.within(rest))
 }
 
-/// Processors gather no quicker than this, so it needs no vector instructions.
+/// Gathers and scatters. Hardware gathers are no faster, so this needs no vector instructions.
 #[inline(never)]
 fn by_lanes<W: Word, I: Index, const STORES: bool>(
     machine: &Machine<'_>,
@@ -139,12 +139,12 @@ fn by_lanes<W: Word, I: Index, const STORES: bool>(
 ) -> bool {
     let (quads, singles) = code.components.as_chunks::<QUAD>();
     let move_all = |bytes: Bytes<'_>, lanes: Mask| {
-        let quads = quads
-            .iter()
-            .map(|parts| move_parts::<W, I, STORES, QUAD>(&machine.registers, code, parts, bytes, lanes));
-        let singles = singles
-            .iter()
-            .map(|&part| move_parts::<W, I, STORES, 1>(&machine.registers, code, &[part], bytes, lanes));
+        let quads = quads.iter().map(|components| {
+            move_components::<W, I, STORES, QUAD>(&machine.registers, code, components, bytes, lanes)
+        });
+        let singles = singles.iter().map(|&component| {
+            move_components::<W, I, STORES, 1>(&machine.registers, code, &[component], bytes, lanes)
+        });
         quads.chain(singles).fold(true, |all, is_inside| all & is_inside)
     };
     if !memory.differs_by_group() {
@@ -159,23 +159,24 @@ fn by_lanes<W: Word, I: Index, const STORES: bool>(
 }
 
 #[inline(never)]
-fn move_parts<W: Word, I: Index, const STORES: bool, const N: usize>(
+fn move_components<W: Word, I: Index, const STORES: bool, const N: usize>(
     registers: &Registers,
     code: &AccessCode,
-    parts: &[AccessComponent; N],
+    components: &[AccessComponent; N],
     bytes: Bytes<'_>,
     lanes: Mask,
 ) -> bool {
     let offsets = Offsets::<I>::new(&code.offset, registers);
-    let values = parts.map(|part| registers.flat(part.register));
-    let places = parts.map(|part| bytes.places(part.at as usize, code.access.bytes(), W::SIZE));
+    let values = components.map(|component| registers.flat(component.register));
+    let bounds =
+        components.map(|component| bytes.hoist_bounds(component.at as usize, code.access.bytes(), W::SIZE));
     let mut all_inside = true;
     lanes.for_each(
         #[inline(always)]
         |lane| {
             let offset = offsets.of_lane(lane) as usize;
-            for (value, places) in values.iter().zip(&places) {
-                match places.get(offset) {
+            for (value, bounds) in values.iter().zip(&bounds) {
+                match bounds.get(offset) {
                     Some(place) if STORES => _ = W::store(place, 0, value.get::<W>(lane)),
                     Some(place) => value.set::<W>(lane, W::load(place, 0).unwrap_or(0)),
                     None => {

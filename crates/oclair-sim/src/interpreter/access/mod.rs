@@ -1,13 +1,14 @@
 //! Loads and stores.
 //!
-//! An access looks its region up once for the batch. Each chunk of lanes is then one copy if its lanes are
-//! neighbours, one read if they agree, or else is done lane by lane. Whatever falls outside the region is
-//! dropped, or reads as zero. Only if something may be wrong are the lanes examined one by one.
+//! An access looks up its region once per batch. Each chunk of lanes is then one copy if its addresses are
+//! contiguous, one read if they are uniform, and otherwise a gather or scatter. Out-of-bounds stores are
+//! dropped and loads read zero. Lanes are diagnosed one by one only if a cheap test shows that one may have
+//! faulted.
 
 mod linear;
 mod offsets;
-mod once;
 mod private;
+mod uniform;
 
 use std::marker::PhantomData;
 
@@ -16,9 +17,9 @@ use oclair_mir::scalar::Lane;
 use oclair_mir::ssa::AccessKind;
 
 pub use self::offsets::{Index, Offsets, Pattern};
-pub use self::once::FastPath;
+pub use self::uniform::FastPath;
 use super::code::{AccessCode, Action, Handler, Instruction, Variants};
-use super::lanes::{Body, variants};
+use super::lanes::{HandlerBody, variants};
 use super::machine::Machine;
 use super::mask::Mask;
 use super::observe::AccessEvent;
@@ -81,16 +82,16 @@ macro_rules! by_word {
 
 /// The instruction for an access that is the same in every lane.
 pub fn uniform(code: &AccessCode) -> Instruction {
-    let handler: Handler = match (once::is_one_word(code), code.offset.is_wide) {
-        (true, true) => by_word!(code, once::one_word::<W, STORES, true>),
-        (true, false) => by_word!(code, once::one_word::<W, STORES, false>),
-        (false, _) => by_word!(code, once::any::<W, STORES>),
+    let handler: Handler = match (uniform::is_one_word(code), code.offset.is_wide) {
+        (true, true) => by_word!(code, uniform::one_word::<W, STORES, true>),
+        (true, false) => by_word!(code, uniform::one_word::<W, STORES, false>),
+        (false, _) => by_word!(code, uniform::general::<W, STORES>),
     };
     let operands = [Operand::Scalar(code.offset.base), code.offset.index, Operand::Scalar(code.offset.bias)]
         .map(Operand::register);
     Instruction::new(
         handler,
-        code.components.first().map(|part| part.register).unwrap_or_default(),
+        code.components.first().map(|component| component.register).unwrap_or_default(),
         &operands,
     )
 }
@@ -106,14 +107,14 @@ pub fn varying(code: &AccessCode) -> Variants {
 
 struct ByLanes<W, I, const STORES: bool>(PhantomData<(W, I)>);
 
-impl<W: Word, I: Index, const STORES: bool> Body for ByLanes<W, I, STORES> {
+impl<W: Word, I: Index, const STORES: bool> HandlerBody for ByLanes<W, I, STORES> {
     #[inline(always)]
     fn run(isa: impl Isa, machine: &mut Machine<'_>, instruction: &Instruction, pc: usize) -> usize {
         let machine = &*machine;
         let code = &machine.code.accesses[instruction.detail as usize];
         let offsets = Offsets::<I>::new(&code.offset, &machine.registers);
         for (region, lanes) in machine.regions_of(code) {
-            let lanes = Lanes { mask: lanes, owns_chunks: lanes == machine.active };
+            let lanes = RegionLanes { mask: lanes, owns_chunks: lanes == machine.active };
             let all_inside = match (machine.memory(region), STORES) {
                 (Memory::Linear(memory), false) => {
                     linear::load::<W, I>(isa, machine, code, memory, &offsets, &lanes)
@@ -128,20 +129,20 @@ impl<W: Word, I: Index, const STORES: bool> Body for ByLanes<W, I, STORES> {
                     private::store::<W, I>(isa, machine, code, memory, &offsets, &lanes)
                 }
             };
-            let is_doubtful = !all_inside
+            let may_fault = !all_inside
                 || !region.allows(STORES)
                 || offsets.may_be_misaligned(region.address, code, machine.chunks)
                 || code.leaves_subobject.is_some_and(|leaves_subobject| {
                     !machine.registers.where_true(leaves_subobject, lanes.mask).is_empty()
                 });
-            machine.finish_access(code, region, &lanes.mask, is_doubtful);
+            machine.finish_access(code, region, &lanes.mask, may_fault);
         }
         pc + 1
     }
 }
 
 /// The lanes that access one region.
-struct Lanes {
+struct RegionLanes {
     mask: Mask,
     /// Whether a load may write the other lanes of their chunks.
     owns_chunks: bool,
@@ -161,18 +162,18 @@ impl<'a> Machine<'a> {
         RegionsOf { machine: self, code, left: Some(self.active) }
     }
 
-    /// Reports what is wrong with an access that has been made, and tells the watchers of the rest.
+    /// Records the faults of an access that has been made, and notifies observers of the valid lanes.
     #[inline(always)]
-    pub fn finish_access(&self, code: &AccessCode, region: &Region<'_>, lanes: &Mask, is_doubtful: bool) {
-        if is_doubtful || self.pack_observers.want_access(code.index) {
-            self.examine_and_tell(code, region, *lanes, is_doubtful);
+    pub fn finish_access(&self, code: &AccessCode, region: &Region<'_>, lanes: &Mask, may_fault: bool) {
+        if may_fault || self.pack_observers.want_access(code.index) {
+            self.diagnose_and_notify(code, region, *lanes, may_fault);
         }
     }
 
     #[inline(never)]
-    fn examine_and_tell(&self, code: &AccessCode, region: &Region<'_>, lanes: Mask, is_doubtful: bool) {
-        let lanes = if is_doubtful && code.access.kind != AccessKind::Shadow {
-            self.examine(code, region, lanes)
+    fn diagnose_and_notify(&self, code: &AccessCode, region: &Region<'_>, lanes: Mask, may_fault: bool) {
+        let lanes = if may_fault && code.access.kind != AccessKind::Shadow {
+            self.diagnose(code, region, lanes)
         } else {
             lanes
         };

@@ -6,7 +6,7 @@ use oclair_mir::scalar::Lane;
 
 use crate::interpreter::code::{AccessCode, AddressCode};
 use crate::interpreter::mask::{CHUNK, SetBits, pack};
-use crate::interpreter::registers::{Flat, Operand, Register, Registers, View};
+use crate::interpreter::registers::{FlatLanes, Operand, Register, RegisterView, Registers};
 
 impl AddressCode {
     /// Whether its [`Index`] is a `u64`.
@@ -55,22 +55,22 @@ impl Index for u64 {
 /// `start + (index + bias) * scale` for each lane.
 pub struct Offsets<'r, I> {
     start: u64,
-    index: View<'r>,
-    flat: Flat<'r>,
+    index: RegisterView<'r>,
+    flat: FlatLanes<'r>,
     bias: I,
     scale: u64,
 }
 
-/// How the offsets of a chunk lie, those of inactive lanes included.
+/// The pattern of a chunk's offsets, including those of inactive lanes.
 #[derive(Clone, Copy)]
 pub enum Pattern {
     /// Each lane's word follows the last one's, from this offset.
-    Run(u64),
-    Same(u64),
+    Contiguous(u64),
+    Uniform(u64),
     Scattered,
 }
 
-/// How much each lane's index exceeds the first one's in a [`Pattern::Run`].
+/// By how much each lane's index exceeds the first lane's in a [`Pattern::Contiguous`].
 pub struct Ramp<I>([I; CHUNK]);
 
 impl<'r, I: Index> Offsets<'r, I> {
@@ -116,8 +116,8 @@ impl<'r, I: Index> Offsets<'r, I> {
             _ => return None,
         };
         let mut ramp = [I::from_bits(0); CHUNK];
-        for (lane, rise) in ramp.iter_mut().enumerate() {
-            *rise = I::from_bits((lane as u32 * step).into());
+        for (lane, delta) in ramp.iter_mut().enumerate() {
+            *delta = I::from_bits((lane as u32 * step).into());
         }
         Some(Ramp(ramp))
     }
@@ -131,18 +131,19 @@ impl<'r, I: Index> Offsets<'r, I> {
             for lane in 0..CHUNK {
                 differences = differences | (indices[lane] ^ first.plus(ramp[lane]));
             }
-            if differences == zero && self.can_rise(first, ramp) {
-                return Pattern::Run(self.at(first));
+            if differences == zero && self.does_not_wrap(first, ramp) {
+                return Pattern::Contiguous(self.at(first));
             }
         }
         let mut differences = zero;
         for index in indices {
             differences = differences | (index ^ first);
         }
-        if differences == zero { Pattern::Same(self.at(first)) } else { Pattern::Scattered }
+        if differences == zero { Pattern::Uniform(self.at(first)) } else { Pattern::Scattered }
     }
 
-    /// Like [`Self::pattern`], whatever the other lanes of the chunk hold. A run starts where its first lane would be.
+    /// Like [`Self::pattern`], for only some lanes. A contiguous offset is still that of the chunk's first
+    /// lane.
     #[inline(always)]
     pub fn pattern_in(&self, chunk: usize, lanes: u16, ramp: Option<&Ramp<I>>) -> Pattern {
         let (indices, lowest) = (self.index.chunk::<I>(chunk), lanes.trailing_zeros() as usize % CHUNK);
@@ -156,12 +157,12 @@ impl<'r, I: Index> Offsets<'r, I> {
         let index = I::from_bits(self.index.get(chunk, lowest));
         if let Some(Ramp(ramp)) = ramp {
             let first = index.plus(I::from_bits(ramp[lowest].to_bits().wrapping_neg()));
-            if agrees(first, ramp) && self.can_rise(first, ramp) {
-                return Pattern::Run(self.at(first));
+            if agrees(first, ramp) && self.does_not_wrap(first, ramp) {
+                return Pattern::Contiguous(self.at(first));
             }
         }
         if agrees(index, &[I::from_bits(0); CHUNK]) {
-            Pattern::Same(self.at(index))
+            Pattern::Uniform(self.at(index))
         } else {
             Pattern::Scattered
         }
@@ -169,7 +170,7 @@ impl<'r, I: Index> Offsets<'r, I> {
 
     /// Whether an index goes up a ramp without wrapping.
     #[inline(always)]
-    fn can_rise(&self, first: I, ramp: &[I; CHUNK]) -> bool {
+    fn does_not_wrap(&self, first: I, ramp: &[I; CHUNK]) -> bool {
         let lowest = first.plus(self.bias);
         lowest.plus(ramp[CHUNK - 1]).to_bits() > lowest.to_bits()
     }
@@ -184,7 +185,7 @@ impl<'r, I: Index> Offsets<'r, I> {
         offsets
     }
 
-    /// Never false if an active lane's address is misaligned.
+    /// A conservative test: always true if an active lane's address is misaligned.
     #[inline(always)]
     pub fn may_be_misaligned(&self, address: u64, code: &AccessCode, chunks: SetBits) -> bool {
         let start = address.wrapping_add(self.start) as u32;

@@ -1,7 +1,7 @@
-//! Loads and stores in private memory. Each says whether every lane was inside.
+//! Loads and stores in private memory. Each returns whether every lane was in bounds.
 
 use super::offsets::Pattern;
-use super::{Index, Lanes, Offsets, Word};
+use super::{Index, Offsets, RegionLanes, Word};
 use crate::interpreter::code::AccessCode;
 use crate::interpreter::machine::Machine;
 use crate::interpreter::mask::{CHUNK, Mask, SetBits};
@@ -9,7 +9,7 @@ use crate::interpreter::moves::blend;
 use crate::interpreter::region::Interleaved;
 use crate::memory::raw::Isa;
 
-/// Where a chunk's lanes all keep the word at one offset, if they agree on it and it is aligned.
+/// The offset that all of a chunk's lanes access, if they agree on it and it is aligned and in bounds.
 #[inline(always)]
 fn shared_offset<W: Word, I: Index>(
     memory: Interleaved<'_>,
@@ -18,7 +18,7 @@ fn shared_offset<W: Word, I: Index>(
     chunk: usize,
 ) -> Option<usize> {
     match offsets.pattern(chunk, None) {
-        Pattern::Same(offset)
+        Pattern::Uniform(offset)
             if memory.holds(offset, code.access.bytes())
                 && (offset as usize).is_multiple_of(W::SIZE.min(4)) =>
         {
@@ -41,16 +41,16 @@ pub fn load<W: Word, I: Index>(
     code: &AccessCode,
     memory: Interleaved<'_>,
     offsets: &Offsets<'_, I>,
-    lanes: &Lanes,
+    lanes: &RegionLanes,
 ) -> bool {
     let mut rest = 0;
-    for part in &code.components {
-        let result = machine.registers.view(W::KIND, part.register);
+    for component in &code.components {
+        let result = machine.registers.view(W::KIND, component.register);
         for chunk in machine.chunks {
             if lanes.owns_chunks
                 && let Some(offset) = shared_offset::<W, I>(memory, code, offsets, chunk)
             {
-                let offset = offset + part.at as usize;
+                let offset = offset + component.at as usize;
                 let low = row(isa, memory, offset, chunk);
                 let high = if W::SIZE == 8 { row(isa, memory, offset + 4, chunk) } else { [0; CHUNK] };
                 let shift = if W::SIZE < 4 { offset % 4 * 8 } else { 0 };
@@ -76,23 +76,23 @@ pub fn store<W: Word, I: Index>(
     code: &AccessCode,
     memory: Interleaved<'_>,
     offsets: &Offsets<'_, I>,
-    lanes: &Lanes,
+    lanes: &RegionLanes,
 ) -> bool {
     let mut rest = 0;
-    for part in &code.components {
-        let value = machine.registers.view(W::KIND, part.register);
+    for component in &code.components {
+        let value = machine.registers.view(W::KIND, component.register);
         for chunk in machine.chunks {
             let mask = lanes.mask.0[chunk];
             if let Some(offset) = shared_offset::<W, I>(memory, code, offsets, chunk) {
-                let (offset, words) = (offset + part.at as usize, value.chunk::<W>(chunk));
+                let (offset, words) = (offset + component.at as usize, value.chunk::<W>(chunk));
                 let shift = if W::SIZE < 4 { offset % 4 * 8 } else { 0 };
-                let spared = !(u32::MAX >> (32 - 8 * W::SIZE.min(4)) << shift);
+                let kept_bits = !(u32::MAX >> (32 - 8 * W::SIZE.min(4)) << shift);
                 for half in 0..W::SIZE.div_ceil(4) {
                     let old = row(isa, memory, offset + 4 * half, chunk);
                     let mut new = old;
                     for lane in 0..CHUNK {
                         new[lane] =
-                            old[lane] & spared | ((words[lane].to_bits() >> (32 * half)) as u32) << shift;
+                            old[lane] & kept_bits | ((words[lane].to_bits() >> (32 * half)) as u32) << shift;
                     }
                     let position = memory.position((offset & !3) + 4 * half, chunk * CHUNK);
                     memory.words.store_chunk(isa, position, blend(mask, new, old));
@@ -114,8 +114,8 @@ fn by_lanes<W: Word, I: Index, const STORES: bool>(
 ) -> bool {
     let offsets = Offsets::<I>::new(&code.offset, &machine.registers);
     let (mut all_inside, extent) = (true, code.access.bytes());
-    for part in &code.components {
-        let (at, value) = (part.at as usize, machine.registers.flat(part.register));
+    for component in &code.components {
+        let (at, value) = (component.at as usize, machine.registers.flat(component.register));
         lanes.for_each(
             #[inline(always)]
             |lane| {

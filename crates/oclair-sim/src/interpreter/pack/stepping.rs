@@ -8,10 +8,10 @@ use crate::interpreter::sub_groups;
 
 /// What a stepped group can do next.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Turn {
+pub enum NextStep {
     /// Run this work-item.
     Item(usize),
-    /// Nothing for now: those that have not ended go round loops that may be waiting.
+    /// Nothing for now: the unfinished work-items are all in what may be spin-waits.
     Spinning,
     Done,
 }
@@ -22,11 +22,11 @@ impl<'a> Pack<'a> {
     }
 
     /// Prefers `current`, then those after it. Once all are at a barrier, `leader` is the first to leave.
-    pub fn turn(&mut self, mut current: usize, leader: usize) -> Turn {
+    pub fn next_step(&mut self, mut current: usize, leader: usize) -> NextStep {
         loop {
             let mut order = (current..self.machines.len()).chain(0..current);
             if let Some(item) = order.find(|&item| self.machines[item].state == State::Ready) {
-                return Turn::Item(item);
+                return NextStep::Item(item);
             }
             current = leader;
             if sub_groups::release(&mut self.machines) {
@@ -35,17 +35,17 @@ impl<'a> Pack<'a> {
             let any = |state| self.machines.iter().any(|machine| machine.state == state);
             if any(State::Spinning) {
                 self.wake(State::Spinning);
-                return Turn::Spinning;
+                return NextStep::Spinning;
             }
             if !any(State::AtBarrier) {
                 self.notify(|pack_observer, machine| pack_observer.end(machine));
-                return Turn::Done;
+                return NextStep::Done;
             }
-            self.release();
+            self.complete_barrier();
         }
     }
 
-    /// Runs a work-item for a while, and gives the statement that it has come to, if that is what stopped it.
+    /// Runs a work-item until it pauses. Returns the statement that it has reached, if that is why it paused.
     pub fn step(&mut self, item: usize) -> Option<SiteId> {
         let machine = &mut self.machines[item];
         machine.resume();

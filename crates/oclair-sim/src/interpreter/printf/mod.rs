@@ -16,7 +16,7 @@ pub struct PrintfArgument<'a> {
     pub components: &'a [u64],
 }
 
-/// Appends what one work-item's `printf` prints, and says whether the format and the arguments fit. If they
+/// Appends what one work-item's `printf` prints, and returns whether the format and the arguments fit. If they
 /// do not, it stops at the first conversion that is wrong.
 /// `string_at` reads the text at a device address, without its terminator.
 pub fn printf(

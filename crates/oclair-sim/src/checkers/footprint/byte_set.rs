@@ -6,7 +6,7 @@ use std::ops::Range;
 const PAGE: u64 = 4096;
 const WORDS: usize = PAGE as usize / 64;
 
-/// One bit for each byte of the pages that it touches, and nothing for a page that it fills.
+/// A sparse bitmap with one bit for each byte. A full page needs no bits.
 #[derive(Clone, Debug, Default)]
 pub struct ByteSet(BTreeMap<u64, Page>);
 
@@ -14,24 +14,24 @@ pub struct ByteSet(BTreeMap<u64, Page>);
 enum Page {
     Full,
     /// The bits, and how many are set.
-    Part(Box<[u64; WORDS]>, u32),
+    Partial(Box<[u64; WORDS]>, u32),
 }
 
 impl Page {
     fn empty() -> Page {
-        Page::Part(Box::new([0; WORDS]), 0)
+        Page::Partial(Box::new([0; WORDS]), 0)
     }
 
     fn words(&self) -> &[u64; WORDS] {
         match self {
             Page::Full => &[u64::MAX; WORDS],
-            Page::Part(words, _) => words,
+            Page::Partial(words, _) => words,
         }
     }
 
-    /// Says whether any of the bits is new.
+    /// Returns whether any of the bits is new.
     fn add(&mut self, word: usize, bits: u64) -> bool {
-        let Page::Part(words, count) = self else { return false };
+        let Page::Partial(words, count) = self else { return false };
         let new = bits & !words[word];
         words[word] |= new;
         *count += new.count_ones();
@@ -43,7 +43,7 @@ impl Page {
 }
 
 impl ByteSet {
-    /// Says whether any of the bytes is new.
+    /// Returns whether any of the bytes is new.
     pub fn insert(&mut self, Range { mut start, end }: Range<u64>) -> bool {
         let mut is_new = false;
         while start < end {
@@ -60,7 +60,7 @@ impl ByteSet {
         is_new
     }
 
-    pub fn absorb(&mut self, other: ByteSet) {
+    pub fn merge(&mut self, other: ByteSet) {
         for (number, theirs) in other.0 {
             match self.0.get_mut(&number) {
                 Some(own) => {
@@ -112,7 +112,7 @@ mod tests {
         let random = &mut fastrand::Rng::with_seed(1);
         for _ in 0..100 {
             let [(mut a, mut plain_a), (b, plain_b), (c, plain_c)] = [(); 3].map(|()| random_set(random));
-            a.absorb(b);
+            a.merge(b);
             plain_a.extend(plain_b);
             assert_eq!(a.first_shared(&c), plain_a.intersection(&plain_c).next().copied());
             assert_eq!(c.is_subset(&a), plain_c.is_subset(&plain_a));

@@ -1,12 +1,13 @@
-//! Turns the engine's events, which cover whole batches, into one for each work-item.
+//! Dispatches events to users' observers: each of the interpreter's batch events becomes one for each
+//! work-item.
 
 use oclair_ir::{self as ir, AddressSpace, Collective};
 use oclair_mir::ssa::{CollectiveOp, Object, TracePoint};
 use oclair_observe::{Event, Kind, Space};
 
-use super::{Observers, Operation, is_kernels};
+use super::{Observers, Operation, is_kernel_access};
 use crate::config::NdRange;
-use crate::diagnostics::Describer;
+use crate::diagnostics::Symboliser;
 use crate::interpreter::code::{Action, CollectiveCode};
 use crate::interpreter::machine::Machine;
 use crate::interpreter::mask::Mask;
@@ -14,23 +15,23 @@ use crate::interpreter::observe::{AccessEvent, Observer, PackObserver};
 use crate::interpreter::run::Run;
 
 #[derive(Clone, Copy)]
-pub struct Relay<'a> {
+pub struct EventDispatcher<'a> {
     module: &'a ir::Module,
     kernel: &'a ir::Kernel,
     range: &'a NdRange,
     pub observers: &'a Observers,
 }
 
-impl<'a> Relay<'a> {
+impl<'a> EventDispatcher<'a> {
     pub fn start(
         module: &'a ir::Module,
         kernel: &'a ir::Kernel,
         range: &'a NdRange,
         observers: &'a Observers,
     ) -> Self {
-        let relay = Self { module, kernel, range, observers };
-        observers.notify(&relay.event(Kind::KernelBegin));
-        relay
+        let dispatcher = Self { module, kernel, range, observers };
+        observers.notify(&dispatcher.event(Kind::KernelBegin));
+        dispatcher
     }
 
     pub fn finish(self) {
@@ -51,7 +52,7 @@ impl<'a> Relay<'a> {
         event
     }
 
-    fn tell_groups(self, machine: &Machine<'_>, kind: Kind) {
+    fn notify_groups(self, machine: &Machine<'_>, kind: Kind) {
         let mut event = self.event(kind);
         for group in 0..machine.groups.count {
             event.group = machine.group_id(group).map(u64::from);
@@ -59,13 +60,13 @@ impl<'a> Relay<'a> {
         }
     }
 
-    fn tell_lanes(self, machine: &Machine<'_>, lanes: Mask, event: Event<'_>) {
+    fn notify_lanes(self, machine: &Machine<'_>, lanes: Mask, event: Event<'_>) {
         if self.observers.want(event.kind) {
-            lanes.lanes().for_each(|lane| self.tell_lane(machine, lane, event));
+            lanes.lanes().for_each(|lane| self.notify_lane(machine, lane, event));
         }
     }
 
-    fn tell_lane(self, machine: &Machine<'_>, lane: usize, mut event: Event<'_>) {
+    fn notify_lane(self, machine: &Machine<'_>, lane: usize, mut event: Event<'_>) {
         event.group = machine.group_id(machine.code.layout.locate(machine.batch, lane).0).map(u64::from);
         event.work_item = machine.global_id(lane);
         self.observers.notify(&event);
@@ -80,10 +81,10 @@ fn kind_of(action: &Action) -> Kind {
     }
 }
 
-impl Observer for Relay<'_> {
+impl Observer for EventDispatcher<'_> {
     fn wants_access(&self, run: &Run<'_>, index: usize) -> bool {
         let code = &run.code.accesses[index];
-        is_kernels(code) && self.observers.want(kind_of(&code.action))
+        is_kernel_access(code) && self.observers.want(kind_of(&code.action))
     }
 
     fn needs_one_thread(&self) -> bool {
@@ -95,29 +96,29 @@ impl Observer for Relay<'_> {
     }
 }
 
-impl PackObserver for Relay<'_> {
+impl PackObserver for EventDispatcher<'_> {
     fn start(&mut self, machine: &Machine<'_>) {
-        self.tell_groups(machine, Kind::GroupBegin);
+        self.notify_groups(machine, Kind::GroupBegin);
     }
 
     fn end(&mut self, machine: &Machine<'_>) {
-        self.tell_groups(machine, Kind::GroupEnd);
+        self.notify_groups(machine, Kind::GroupEnd);
     }
 
     fn trace(&mut self, machine: &Machine<'_>, index: usize) {
-        let (relay, module) = (*self, self.module);
-        let tell = |event: Event<'_>| relay.tell_lanes(machine, machine.active, event);
+        let (dispatcher, module) = (*self, self.module);
+        let notify = |event: Event<'_>| dispatcher.notify_lanes(machine, machine.active, event);
         match machine.code.traces[index] {
-            TracePoint::Begin => tell(self.event(Kind::WorkItemBegin)),
-            TracePoint::End => tell(self.event(Kind::WorkItemEnd)),
-            TracePoint::TracedBlock(stretch) => {
-                if let Some(span) = stretch.statement(module).filter(|_| self.observers.want(Kind::Statement))
+            TracePoint::Begin => notify(self.event(Kind::WorkItemBegin)),
+            TracePoint::End => notify(self.event(Kind::WorkItemEnd)),
+            TracePoint::TracedBlock(traced) => {
+                if let Some(span) = traced.statement(module).filter(|_| self.observers.want(Kind::Statement))
                 {
-                    tell(self.event_at(Kind::Statement, span, &module.functions[stretch.function].name));
+                    notify(self.event_at(Kind::Statement, span, &module.functions[traced.function].name));
                 }
                 if self.observers.want(Kind::Operation) {
-                    for operation in Operation::all_in(stretch, module) {
-                        tell(relay.event_at(Kind::Operation, operation.span, &operation.name));
+                    for operation in Operation::all_in(traced, module) {
+                        notify(dispatcher.event_at(Kind::Operation, operation.span, &operation.name));
                     }
                 }
             }
@@ -125,14 +126,14 @@ impl PackObserver for Relay<'_> {
         }
     }
 
-    fn meet(&mut self, machine: &Machine<'_>, meet: &CollectiveCode) {
-        if meet.collective == CollectiveOp::Barrier(Collective::WorkGroup) {
-            let site = machine.code.sites[meet.site];
+    fn collective(&mut self, machine: &Machine<'_>, collective: &CollectiveCode) {
+        if collective.op == CollectiveOp::Barrier(Collective::WorkGroup) {
+            let site = machine.code.sites[collective.site];
             let mut event =
                 self.event_at(Kind::Barrier, site.span, &self.module.functions[site.function].name);
-            for (flags, lanes) in machine.registers.by_value(meet.operands[0], machine.active) {
+            for (flags, lanes) in machine.registers.by_value(collective.operands[0], machine.active) {
                 event.flags = flags as u32;
-                self.tell_lanes(machine, lanes, event);
+                self.notify_lanes(machine, lanes, event);
             }
         }
     }
@@ -143,8 +144,8 @@ impl PackObserver for Relay<'_> {
         if !self.observers.want(kind) || matches!(region.object, Object::Scratch(_)) {
             return;
         }
-        let describer = Describer { module: self.module, kernel: self.kernel, run: machine.run };
-        let quoted = describer.name(region.object);
+        let symboliser = Symboliser { module: self.module, kernel: self.kernel, run: machine.run };
+        let quoted = symboliser.name(region.object);
         let name = quoted.strip_prefix('`').and_then(|name| name.strip_suffix('`')).unwrap_or_default();
         let mut event = self.event_at(kind, machine.code.sites[code.access.site].span, name);
         event.size = code.access.bytes() as u64;
@@ -158,7 +159,7 @@ impl PackObserver for Relay<'_> {
             let (mut event, offset) = (event, code.offset.of_lane(&machine.registers, lane));
             let data = data(machine, access, lane, offset);
             (event.address, event.offset, event.data) = (region.address + offset, offset, &data);
-            self.tell_lane(machine, lane, event);
+            self.notify_lane(machine, lane, event);
         }
     }
 }
@@ -174,7 +175,9 @@ fn data(machine: &Machine<'_>, access: &AccessEvent<'_>, lane: usize, offset: u6
             let byte = |k| machine.load::<u8>(memory, offset + k, lane).unwrap_or(0) as u8;
             (0..code.access.bytes() as u64).map(byte).collect()
         }
-        Action::Store => code.components.iter().flat_map(|part| bytes(code.operand_of(part))).collect(),
+        Action::Store => {
+            code.components.iter().flat_map(|component| bytes(code.operand_of(component))).collect()
+        }
         Action::Atomic(atomic) => bytes(atomic.result).collect(),
     }
 }

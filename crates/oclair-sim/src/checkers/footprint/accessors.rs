@@ -1,19 +1,19 @@
-//! Which work-item accessed an address.
+//! An index from an address to a work-item that accessed it.
 
-/// Accesses in the order of their making. Those whose address and work-item rise evenly take one entry.
+/// Accesses in the order they were made, run-length encoded as arithmetic progressions.
 #[derive(Clone, Debug, Default)]
-pub struct Trails(Vec<Trail>);
+pub struct AccessorIndex(Vec<Progression>);
 
 #[derive(Clone, Copy, Debug)]
-struct Trail {
-    /// The address and the work-item's number, for the first access and from one to the next.
+struct Progression {
+    /// The address and the work-item's number of the first access, and the step in each.
     first: [u64; 2],
     step: [u32; 2],
     len: u32,
     bytes: u32,
 }
 
-impl Trail {
+impl Progression {
     fn at(&self, position: u64) -> [u64; 2] {
         [0, 1].map(|k| self.first[k].wrapping_add(position * u64::from(self.step[k])))
     }
@@ -37,19 +37,19 @@ impl Trail {
     }
 }
 
-impl Trails {
+impl AccessorIndex {
     pub fn push(&mut self, address: u64, bytes: u32, item: u64) {
         if !self.0.last_mut().is_some_and(|last| last.bytes == bytes && last.extend([address, item])) {
-            self.0.push(Trail { first: [address, item], step: [1, 0], len: 1, bytes });
+            self.0.push(Progression { first: [address, item], step: [1, 0], len: 1, bytes });
         }
     }
 
-    pub fn absorb(&mut self, other: Trails) {
+    pub fn merge(&mut self, other: AccessorIndex) {
         self.0.extend(other.0);
     }
 
     /// The lowest work-item that is known to have accessed an address.
     pub fn item_at(&self, address: u64) -> Option<u64> {
-        self.0.iter().filter_map(|trail| trail.item_at(address)).min()
+        self.0.iter().filter_map(|progression| progression.item_at(address)).min()
     }
 }

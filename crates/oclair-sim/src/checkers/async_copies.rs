@@ -7,33 +7,33 @@ use oclair_ir::Span;
 use oclair_mir::ssa::{AccessKind, CollectiveOp, SiteId};
 use oclair_report::{Finding, Kind};
 
-use crate::diagnostics::Describer;
+use crate::diagnostics::Symboliser;
 use crate::interpreter::code::CollectiveCode;
 use crate::interpreter::machine::Machine;
 use crate::interpreter::observe::{AccessEvent, Observer, PackObserver};
 use crate::interpreter::run::Run;
 
-/// By the place of the wait that came too late, or else of the copy: the misuse of the lowest work-item, and how many there were.
+/// For each late wait, or copy without a wait: the misuse by the lowest work-item, and the number of misuses.
 #[derive(Default)]
-pub struct Copies(Mutex<BTreeMap<Span, (Misuse, u64)>>);
+pub struct AsyncCopyChecker(Mutex<BTreeMap<Span, (Misuse, u64)>>);
 
 #[derive(Clone, Copy)]
 struct Misuse {
     run: usize,
     work_item: [u64; 3],
     copy: SiteId,
-    /// An access that came too early, and whether it writes. Without one, nothing waited.
-    touch: Option<(SiteId, bool)>,
+    /// An access before the wait, and whether it writes. `None` means that the copy was never waited for.
+    early_access: Option<(SiteId, bool)>,
 }
 
 /// A copy that a work-item has started and not waited for.
 #[derive(Clone, Copy)]
-struct Pending {
+struct PendingCopy {
     site: SiteId,
     event: u64,
     to: Elements,
     from: Elements,
-    touch: Option<(SiteId, bool)>,
+    early_access: Option<(SiteId, bool)>,
 }
 
 #[derive(Clone, Copy)]
@@ -46,15 +46,15 @@ struct Elements {
 
 impl Elements {
     /// Past this many, the elements of a strided copy are not compared with other copies.
-    const MAX_PIECES: u64 = 1 << 16;
+    const MAX_RANGES: u64 = 1 << 16;
 
-    /// The address and the size of each run of neighbouring elements.
-    fn pieces(self) -> impl Iterator<Item = (u64, u64)> {
-        let (pieces, bytes) = match self.stride {
+    /// The address and the size of each contiguous range of elements.
+    fn ranges(self) -> impl Iterator<Item = (u64, u64)> {
+        let (ranges, bytes) = match self.stride {
             1 => (self.count.min(1), self.count.saturating_mul(self.size)),
-            _ => (self.count.min(Self::MAX_PIECES), self.size),
+            _ => (self.count.min(Self::MAX_RANGES), self.size),
         };
-        (0..pieces).map(move |k| {
+        (0..ranges).map(move |k| {
             (self.address.wrapping_add(k.wrapping_mul(self.stride).wrapping_mul(self.size)), bytes)
         })
     }
@@ -70,20 +70,20 @@ impl Elements {
     }
 }
 
-impl Pending {
-    /// Notes an access, if it has to wait for this copy.
-    fn guard(&mut self, site: SiteId, address: u64, bytes: u64, writes: bool) {
+impl PendingCopy {
+    /// Records an access if it should have waited for this copy.
+    fn check_access(&mut self, site: SiteId, address: u64, bytes: u64, writes: bool) {
         if self.to.overlap(address, bytes) || writes && self.from.overlap(address, bytes) {
-            self.touch.get_or_insert((site, writes));
+            self.early_access.get_or_insert((site, writes));
         }
     }
 }
 
 fn has_copies(run: &Run<'_>) -> bool {
-    run.code.collectives.iter().any(|meet| meet.collective == CollectiveOp::AsyncCopy)
+    run.code.collectives.iter().any(|collective| collective.op == CollectiveOp::AsyncCopy)
 }
 
-impl Observer for Copies {
+impl Observer for AsyncCopyChecker {
     fn wants_access(&self, run: &Run<'_>, index: usize) -> bool {
         !matches!(run.code.accesses[index].access.kind, AccessKind::GroupCopy | AccessKind::Shadow)
             && has_copies(run)
@@ -91,46 +91,49 @@ impl Observer for Copies {
 
     fn pack_observer<'a>(&'a self, run: &'a Run<'a>) -> Option<Box<dyn PackObserver + 'a>> {
         let lanes = run.code.layout.lanes * run.code.layout.batches_per_pack;
-        has_copies(run)
-            .then(|| Box::new(Ledger { copies: self, pending: vec![Vec::new(); lanes], open: 0 }) as _)
+        has_copies(run).then(|| {
+            Box::new(CopyTracker { copies: self, pending: vec![Vec::new(); lanes], pending_count: 0 }) as _
+        })
     }
 }
 
-struct Ledger<'a> {
-    copies: &'a Copies,
+/// Tracks the pending copies of one pack.
+struct CopyTracker<'a> {
+    copies: &'a AsyncCopyChecker,
     /// For each lane of each batch.
-    pending: Vec<Vec<Pending>>,
+    pending: Vec<Vec<PendingCopy>>,
     /// How many are pending in all.
-    open: usize,
+    pending_count: usize,
 }
 
-impl Ledger<'_> {
+impl CopyTracker<'_> {
     /// A kernel that starts copies without end must not fill the memory.
     const MAX_PENDING: usize = 64;
 
-    fn record(&self, machine: &Machine<'_>, position: usize, copy: &Pending, blamed: SiteId) {
+    fn record(&self, machine: &Machine<'_>, position: usize, copy: &PendingCopy, blamed: SiteId) {
         let layout = &machine.code.layout;
         let (group, item) = layout.locate(position / layout.lanes, position % layout.lanes);
         let work_item = machine.run.global_id(machine.group_id(group), item);
-        let misuse = Misuse { run: machine.run.number, work_item, copy: copy.site, touch: copy.touch };
+        let misuse =
+            Misuse { run: machine.run.number, work_item, copy: copy.site, early_access: copy.early_access };
         let mut found = self.copies.0.lock().unwrap_or_else(PoisonError::into_inner);
         let (known, count) = found.entry(machine.code.sites[blamed].span).or_insert((misuse, 0));
         *known = std::cmp::min_by_key(*known, misuse, |it| {
-            let sites = (it.touch.map(|(site, _)| site), Some(it.copy));
-            (it.touch.is_some(), [2, 1, 0].map(|axis| it.work_item[axis]), sites)
+            let sites = (it.early_access.map(|(site, _)| site), Some(it.copy));
+            (it.early_access.is_some(), [2, 1, 0].map(|axis| it.work_item[axis]), sites)
         });
         *count += 1;
     }
 }
 
-impl PackObserver for Ledger<'_> {
-    fn meet(&mut self, machine: &Machine<'_>, meet: &CollectiveCode) {
+impl PackObserver for CopyTracker<'_> {
+    fn collective(&mut self, machine: &Machine<'_>, collective: &CollectiveCode) {
         for lane in machine.active.lanes() {
             let position = machine.batch * machine.code.layout.lanes + lane;
-            let operand = |position: usize| machine.registers.get(meet.operands[position], lane);
+            let operand = |position: usize| machine.registers.get(collective.operands[position], lane);
             let mut pending = std::mem::take(&mut self.pending[position]);
-            self.open -= pending.len();
-            match meet.collective {
+            self.pending_count -= pending.len();
+            match collective.op {
                 CollectiveOp::AsyncCopy if pending.len() < Self::MAX_PENDING => {
                     let [event, to, from, count, to_stride, from_stride, size] = std::array::from_fn(operand);
                     let [to, from] = [(to, to_stride), (from, from_stride)]
@@ -138,43 +141,47 @@ impl PackObserver for Ledger<'_> {
                     // The group makes one copy, so its first work-item stands for all.
                     if machine.code.layout.locate(machine.batch, lane).1 == 0 {
                         for earlier in &mut pending {
-                            from.pieces().for_each(|(at, bytes)| earlier.guard(meet.site, at, bytes, false));
-                            to.pieces().for_each(|(at, bytes)| earlier.guard(meet.site, at, bytes, true));
+                            from.ranges().for_each(|(at, bytes)| {
+                                earlier.check_access(collective.site, at, bytes, false)
+                            });
+                            to.ranges().for_each(|(at, bytes)| {
+                                earlier.check_access(collective.site, at, bytes, true)
+                            });
                         }
                     }
-                    pending.push(Pending { site: meet.site, event, to, from, touch: None });
+                    pending.push(PendingCopy { site: collective.site, event, to, from, early_access: None });
                 }
                 CollectiveOp::WaitEvent => {
                     for copy in pending
                         .extract_if(.., |copy| copy.event == operand(0))
-                        .filter(|copy| copy.touch.is_some())
+                        .filter(|copy| copy.early_access.is_some())
                     {
-                        self.record(machine, position, &copy, meet.site);
+                        self.record(machine, position, &copy, collective.site);
                     }
                 }
                 _ => {}
             }
-            self.open += pending.len();
+            self.pending_count += pending.len();
             self.pending[position] = pending;
         }
     }
 
     fn access(&mut self, machine: &Machine<'_>, access: &AccessEvent<'_>) {
         let code = access.code;
-        if self.open == 0 || code.access.kind == AccessKind::GroupCopy {
+        if self.pending_count == 0 || code.access.kind == AccessKind::GroupCopy {
             return;
         }
         let (bytes, writes) = (code.access.bytes() as u64, code.action.writes());
         for lane in access.lanes.lanes() {
             let address = access.region.address + code.offset.of_lane(&machine.registers, lane);
             for copy in &mut self.pending[machine.batch * machine.code.layout.lanes + lane] {
-                copy.guard(code.access.site, address, bytes, writes);
+                copy.check_access(code.access.site, address, bytes, writes);
             }
         }
     }
 
     fn end(&mut self, machine: &Machine<'_>) {
-        if std::mem::take(&mut self.open) == 0 {
+        if std::mem::take(&mut self.pending_count) == 0 {
             return;
         }
         for position in 0..self.pending.len() {
@@ -187,13 +194,13 @@ impl PackObserver for Ledger<'_> {
     }
 }
 
-impl Copies {
-    pub fn findings(self, describers: &[Describer<'_>]) -> Vec<Finding> {
+impl AsyncCopyChecker {
+    pub fn findings(self, symbolisers: &[Symboliser<'_>]) -> Vec<Finding> {
         let finding = |(misuse, count): (Misuse, u64)| {
-            let Misuse { run, work_item, copy, touch } = misuse;
-            let describer = &describers[run];
-            let mut finding = match touch {
-                None => describer.finding(
+            let Misuse { run, work_item, copy, early_access } = misuse;
+            let symboliser = &symbolisers[run];
+            let mut finding = match early_access {
+                None => symboliser.finding(
                     Kind::AsyncCopy,
                     "this copy is never waited for",
                     copy,
@@ -204,8 +211,8 @@ impl Copies {
                     let verb = if writes { "written" } else { "read" };
                     let message = format!("the data of a copy is {verb} before the copy is waited for");
                     let mut finding =
-                        describer.finding(Kind::AsyncCopy, message, site, format!("{verb} here"), work_item);
-                    finding.locations.push(describer.location(copy, "this copy may still be under way"));
+                        symboliser.finding(Kind::AsyncCopy, message, site, format!("{verb} here"), work_item);
+                    finding.locations.push(symboliser.location(copy, "this copy may still be under way"));
                     finding
                 }
             };

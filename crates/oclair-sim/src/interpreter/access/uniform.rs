@@ -1,4 +1,4 @@
-//! Loads and stores that are the same in every lane, and so are made once.
+//! Uniform loads and stores: those that are the same in every lane, and so are made once.
 
 use super::Word;
 use crate::interpreter::code::{AccessCode, AddressCode, Instruction};
@@ -9,7 +9,7 @@ use crate::interpreter::region::{Memory, Regions, Storage};
 #[derive(Clone, Copy)]
 pub struct FastPath<'a> {
     storage: Storage<'a>,
-    /// Offsets below this are inside. It is zero if the access always needs a closer look.
+    /// Offsets below this are in bounds. It is zero if the access must always take the general path.
     limit: u64,
     constant: u64,
     scale: u64,
@@ -21,8 +21,8 @@ impl<'a> FastPath<'a> {
     pub fn new(code: &AccessCode, regions: &Regions<'a>) -> Self {
         let region = regions.for_access(code, only_region(code).unwrap_or(0).into());
         let (AddressCode { constant, scale, flip, .. }, align) = (code.offset, code.access.align);
-        let is_plain = region.allows(code.action.writes()) && region.address.is_multiple_of(align.into());
-        let limit = if is_plain { (region.size + 1).saturating_sub(code.access.bytes()) as u64 } else { 0 };
+        let is_allowed = region.allows(code.action.writes()) && region.address.is_multiple_of(align.into());
+        let limit = if is_allowed { (region.size + 1).saturating_sub(code.access.bytes()) as u64 } else { 0 };
         Self { storage: region.storage, limit, constant, scale, flip, low_bits: align - 1 }
     }
 }
@@ -39,7 +39,8 @@ pub fn is_one_word(code: &AccessCode) -> bool {
         && only_region(code).is_some()
 }
 
-/// The usual case in a few steps. Its operands are those of the address, and its result is the word.
+/// The fast path. The instruction's operands are those of the address, and its result register holds the
+/// word.
 pub fn one_word<W: Word, const STORES: bool, const WIDE: bool>(
     machine: &mut Machine<'_>,
     instruction: &Instruction,
@@ -59,7 +60,7 @@ pub fn one_word<W: Word, const STORES: bool, const WIDE: bool>(
         || offset as u32 & fast_path.low_bits != 0
         || machine.pack_observers.want_access(instruction.detail as usize)
     {
-        return any::<W, STORES>(machine, instruction, pc);
+        return general::<W, STORES>(machine, instruction, pc);
     }
     // A uniform access to these is made only by a batch of one group, or of one work-item.
     let (bytes, at) = match fast_path.storage {
@@ -77,7 +78,7 @@ pub fn one_word<W: Word, const STORES: bool, const WIDE: bool>(
 }
 
 #[inline(never)]
-pub fn any<W: Word, const STORES: bool>(
+pub fn general<W: Word, const STORES: bool>(
     machine: &mut Machine<'_>,
     instruction: &Instruction,
     pc: usize,
@@ -90,18 +91,18 @@ pub fn any<W: Word, const STORES: bool>(
         Memory::Linear(memory) => memory.of_group(0).range(offset as usize, code.access.bytes()),
         Memory::Interleaved(_) => None,
     };
-    for part in &code.components {
-        let register = registers.scalar(part.register.index);
+    for component in &code.components {
+        let register = registers.scalar(component.register.index);
         if STORES {
-            bytes.and_then(|bytes| W::store(bytes, part.at as usize, register.get()));
+            bytes.and_then(|bytes| W::store(bytes, component.at as usize, register.get()));
         } else {
-            register.set(bytes.and_then(|bytes| W::load(bytes, part.at as usize)).unwrap_or(0));
+            register.set(bytes.and_then(|bytes| W::load(bytes, component.at as usize)).unwrap_or(0));
         }
     }
-    let is_doubtful = bytes.is_none()
+    let may_fault = bytes.is_none()
         || !region.allows(STORES)
         || region.address.wrapping_add(offset) & u64::from(code.access.align - 1) != 0
         || code.leaves_subobject.is_some_and(|leaves_subobject| registers.get(leaves_subobject, 0) != 0);
-    machine.finish_access(code, region, &machine.active, is_doubtful);
+    machine.finish_access(code, region, &machine.active, may_fault);
     pc + 1
 }

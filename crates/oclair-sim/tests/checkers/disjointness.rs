@@ -1,4 +1,4 @@
-//! The proof that work-items keep apart, against the same kernel with an index that no proof can follow.
+//! The disjointness proof, against the same kernel with an index that no proof can follow.
 
 use std::collections::BTreeSet;
 
@@ -12,7 +12,7 @@ fn pick<'t>(random: &mut Rng, choices: &[&'t str]) -> &'t str {
     choices[random.usize(..choices.len())]
 }
 
-/// A write in a loop under a guard, near the edge between keeping apart and not.
+/// A guarded write in a loop, whose addresses are only just disjoint or only just overlap.
 fn statement(random: &mut Rng) -> String {
     let guard = pick(
         random,
@@ -103,7 +103,7 @@ fn it_hides_no_race() {
     let mut verdicts = BTreeSet::new();
     for (seed, mut random) in seeds(400) {
         let body: String = (0..random.usize(1..3)).map(|_| statement(&mut random)).collect();
-        let [proven, watched] = ["(i)", "((i) ^ *zero)"].map(|index| {
+        let [proven, checked] = ["(i)", "((i) ^ *zero)"].map(|index| {
             let kernel = compile(&format!(
                 "#define INDEX(i) {index}
                 kernel void test(global int *out, global const int *zero) {{
@@ -113,15 +113,15 @@ fn it_hides_no_race() {
             ));
             launch(&kernel, &range, &[4096, 4], &options).iter().any(|finding| finding.kind == Kind::DataRace)
         });
-        assert_eq!(proven, watched, "seed {seed}:\n{body}");
-        verdicts.insert(watched);
+        assert_eq!(proven, checked, "seed {seed}:\n{body}");
+        verdicts.insert(checked);
     }
     assert_eq!(verdicts.len(), 2);
 }
 
-/// Each looks as if its work-items kept apart.
+/// Each looks as if its work-items' accesses were disjoint.
 #[test]
-fn races_near_the_edge_of_a_shortcut_are_found() {
+fn races_near_the_edge_of_a_fast_path_are_found() {
     const BODIES: [&str; 2] = [
         "local int t[64]; t[g] = g; event_t e = async_work_group_copy(out, t, 64, 0); wait_group_events(1, &e);",
         "int m = get_num_groups(0), p = 0, j;
