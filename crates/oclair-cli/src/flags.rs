@@ -9,34 +9,28 @@ use std::process::ExitCode;
 
 use anyhow::{Result, bail, ensure};
 use clap::{Arg, ArgAction, ArgMatches, Args, FromArgMatches, ValueHint, value_parser};
-use oclair_driver::settings::{Setting, SettingError, Settings, TABLE, Topic};
-
-/// The options that one oclair process sets for another. They have no flag.
-const INTERNAL: [&str; 2] = ["journal", "debug-adapter"];
+use oclair_driver::settings::{Key, SettingError, Settings, Topic, ValueKind, Variable};
 
 /// A flag for every option. Help lists those of the given topics.
 pub fn listing(topics: &[Topic]) -> impl Iterator<Item = Arg> {
-    TABLE.iter().filter(|setting| !INTERNAL.contains(&setting.name)).map(|setting| {
-        let flag = Arg::new(setting.name)
-            .long(setting.name)
-            .short(setting.short)
-            .help(setting.help.unwrap_or_default())
-            .help_heading(heading(setting.topic))
-            .hide(setting.help.is_none() || !topics.contains(&setting.topic))
+    Key::ALL.iter().map(|key| key.spec()).filter(|spec| !spec.is_internal).map(|spec| {
+        let flag = Arg::new(spec.name)
+            .long(spec.name)
+            .short(spec.short)
+            .help(spec.help.unwrap_or_default())
+            .help_heading(heading(spec.topic))
+            .hide(spec.help.is_none() || !topics.contains(&spec.topic))
             .action(ArgAction::Set)
             .value_parser(value_parser!(OsString));
-        match setting.value_name {
-            None => flag.num_args(0).default_missing_value("1"),
-            Some(FILE) => flag.value_name(FILE).value_hint(ValueHint::FilePath),
-            Some(DIR) => flag.value_name(DIR).value_hint(ValueHint::DirPath),
+        match spec.value {
+            ValueKind::Switch => flag.num_args(0).default_missing_value("1"),
+            ValueKind::File => flag.value_name("FILE").value_hint(ValueHint::FilePath),
+            ValueKind::Directory => flag.value_name("DIR").value_hint(ValueHint::DirPath),
             // Build options start with a dash.
-            Some(name) => flag.value_name(name).allow_hyphen_values(true),
+            ValueKind::Named(name) => flag.value_name(name).allow_hyphen_values(true),
         }
     })
 }
-
-const FILE: &str = "FILE";
-const DIR: &str = "DIR";
 
 fn heading(topic: Topic) -> &'static str {
     match topic {
@@ -51,64 +45,67 @@ fn heading(topic: Topic) -> &'static str {
 /// The flags of [`listing`] that were given, as the variables that they set.
 #[derive(Clone, Debug, Default)]
 pub struct Flags {
-    variables: BTreeMap<String, OsString>,
-    /// The options whose variables come from flags.
-    given: Vec<&'static Setting>,
+    given: BTreeMap<Variable, OsString>,
+    /// Values for variables that the environment lacks.
+    defaults: BTreeMap<Variable, OsString>,
 }
 
 impl Flags {
     /// Sets a variable for which the environment has no value.
-    pub fn set_default(&mut self, variable: &str, value: &str) {
+    pub fn set_default(&mut self, variable: Variable, value: &str) {
         if self.lookup(variable).is_none() {
-            self.variables.insert(variable.into(), value.into());
+            self.defaults.insert(variable, value.into());
         }
     }
 
     /// The environment's settings, changed by the flags.
     pub fn settings(&self) -> Result<Settings> {
-        let (settings, errors) = Settings::from_variables(|name| self.lookup(name));
-        let Some(error) = errors.into_iter().next() else { return check_together(settings) };
-        let flag = self.given.iter().find(|setting| setting.variable() == error.origin);
-        let origin = flag.map_or(error.origin, |setting| format!("--{}", setting.name));
-        Err(SettingError { origin, ..error }.into())
+        let (settings, errors) = Settings::from_variables(|variable| self.lookup(variable));
+        match errors.into_iter().next() {
+            None => check_conflicts(settings),
+            Some(SettingError { variable, cause }) if self.given.contains_key(&variable) => {
+                bail!("--{}: {cause}", variable.key().name())
+            }
+            Some(error) => Err(error.into()),
+        }
     }
 
     /// The variables that give another process the same settings, whatever its directory.
     pub fn variables(&self) -> BTreeMap<String, OsString> {
-        let files = TABLE.iter().filter(|setting| matches!(setting.value_name, Some(FILE | DIR)));
-        let files =
-            files.flat_map(|setting| setting.oclgrind_variable().into_iter().chain([setting.variable()]));
-        let files = files.filter_map(|name| {
-            let path = std::path::absolute(self.lookup(&name)?).ok()?;
-            Some((name, path.into()))
+        let is_path = |it: &Variable| matches!(it.key().spec().value, ValueKind::File | ValueKind::Directory);
+        let paths = Variable::all().filter(is_path).filter_map(|variable| {
+            let path = std::path::absolute(self.lookup(variable)?).ok()?;
+            Some((variable, path.into()))
         });
-        self.variables.clone().into_iter().chain(files).collect()
+        let all = self.defaults.clone().into_iter().chain(self.given.clone()).chain(paths);
+        all.map(|(variable, value)| (variable.to_string(), value)).collect()
     }
 
-    fn lookup(&self, name: &str) -> Option<OsString> {
-        self.variables.get(name).cloned().or_else(|| std::env::var_os(name)).filter(|value| !value.is_empty())
+    fn lookup(&self, variable: Variable) -> Option<OsString> {
+        let own = self.given.get(&variable).or(self.defaults.get(&variable));
+        own.cloned().or_else(|| variable.read()).filter(|value| !value.is_empty())
     }
 }
 
 /// Refuses options that are each valid, but together would lose output in silence.
-fn check_together(settings: Settings) -> Result<Settings> {
+fn check_conflicts(settings: Settings) -> Result<Settings> {
     let Settings { capture, reports, tools, .. } = &settings;
     ensure!(capture.kernel.is_none() || capture.folder.is_some(), "--capture-kernel needs --capture DIR");
     let outputs = [
-        ("--log", &reports.log),
-        ("--report", &reports.json_lines),
-        ("--sarif", &reports.sarif),
-        ("--profile-json", &tools.json),
-        ("--profile-html", &tools.html),
-        ("--coverage", &tools.coverage),
+        (Key::Log, &reports.log),
+        (Key::Report, &reports.json_lines),
+        (Key::Sarif, &reports.sarif),
+        (Key::ProfileJson, &tools.json),
+        (Key::ProfileHtml, &tools.html),
+        (Key::Coverage, &tools.coverage),
     ];
     let mut users = BTreeMap::new();
-    for (flag, path) in outputs {
+    for (key, path) in outputs {
         // A device, such as standard output, can take several.
         if let Some(path) = path.as_deref().filter(|path| !path.starts_with("/dev"))
-            && let Some(other) = users.insert(path, flag)
+            && let Some(other) = users.insert(path, key)
         {
-            bail!("{other} and {flag} both name {}", path.display());
+            bail!("--{} and --{} both name {}", other.name(), key.name(), path.display());
         }
     }
     Ok(settings)
@@ -121,10 +118,9 @@ impl FromArgMatches for Flags {
     }
 
     fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
-        for setting in TABLE {
-            if let Ok(Some(value)) = matches.try_get_one::<OsString>(setting.name) {
-                self.variables.insert(setting.variable(), value.clone());
-                self.given.push(setting);
+        for key in Key::ALL {
+            if let Ok(Some(value)) = matches.try_get_one::<OsString>(key.name()) {
+                self.given.insert(key.variable(), value.clone());
             }
         }
         Ok(())

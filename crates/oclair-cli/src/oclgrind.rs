@@ -5,6 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{Arg, ArgAction, Args, Command};
+use oclair_driver::settings::{Key, Variable};
 
 use crate::commands::{Run, Sim};
 use crate::flags::Flags;
@@ -14,13 +15,13 @@ const FAILURE: u8 = 1;
 
 const VERSION: &str = concat!("(oclair ", env!("CARGO_PKG_VERSION"), "), in place of Oclgrind 26.03.1");
 
-/// Where Oclgrind's defaults are not ours.
-const DEFAULTS: [(&str, &str); 5] = [
-    ("OCLGRIND_DATA_RACES", "0"),
-    ("OCLGRIND_UNINITIALIZED", "0"),
-    ("OCLGRIND_COMPUTE_UNITS", "1"),
-    ("OCLGRIND_GLOBAL_MEM_SIZE", "134217728"),
-    ("OCLGRIND_LOCAL_MEM_SIZE", "32768"),
+/// Where Oclgrind's defaults are not ours. They stand in for its variables, so ours still win.
+const DEFAULTS: [(Key, &str); 5] = [
+    (Key::DataRaces, "0"),
+    (Key::Uninitialized, "0"),
+    (Key::ComputeUnits, "1"),
+    (Key::GlobalMemSize, "134217728"),
+    (Key::LocalMemSize, "32768"),
 ];
 
 /// Does the work of the Oclgrind command by whose name this one was called, if it was.
@@ -45,13 +46,15 @@ fn execute<C: Args>(
         .disable_version_flag(true)
         .args_override_self(true)
         .mut_arg("error_exitcode", |flag| flag.default_value("0"))
-        .mut_arg("checks", |flag| flag.help("Run these checkers [default: memory,barriers]"))
-        .mut_arg("data-races", |flag| flag.help("Check for data races").hide(false))
-        .mut_arg("uninitialized", |flag| flag.help("Check for uses of uninitialised values").hide(false));
+        .mut_arg(Key::Checks.name(), |flag| flag.help("Run these checkers [default: memory,barriers]"))
+        .mut_arg(Key::DataRaces.name(), |flag| flag.help("Check for data races").hide(false))
+        .mut_arg(Key::Uninitialized.name(), |flag| {
+            flag.help("Check for uses of uninitialised values").hide(false)
+        });
     let command = parser.try_get_matches().and_then(|matches| C::from_arg_matches(&matches));
     let outcome = command.map(|mut command| {
-        for (variable, value) in DEFAULTS {
-            flags(&mut command).set_default(variable, value);
+        for (key, value) in DEFAULTS {
+            flags(&mut command).set_default(Variable::Oclgrind(key), value);
         }
         execute(command)
     });

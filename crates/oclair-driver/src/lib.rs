@@ -1,36 +1,51 @@
-//! The OpenCL 3.0 API of the virtual device, as a table of functions. This crate exports no symbol, so a
-//! program can link it beside any other OpenCL library; `oclair-icd` makes a shared library of it.
+//! The virtual device as an OpenCL driver: its objects and queues, in safe Rust behind the traits of `oclair-api`.
+//! This crate exports no symbol, so a program can link it beside any other OpenCL library; `oclair-icd` makes a
+//! shared library of it.
 //!
 //! This crate is internal to oclair and has no stable interface.
 //!
 //! ```
 //! use opencl_sys::{CL_DEVICE_TYPE_GPU, CL_SUCCESS};
 //!
-//! let oclair_driver::Driver { functions, platform } = oclair_driver::driver();
-//! let get_devices = functions.clGetDeviceIDs.unwrap();
-//! let mut device = std::ptr::null_mut();
+//! let (platform, mut device) = (oclair_driver::platform(), std::ptr::null_mut());
+//! let get_devices = oclair_driver::functions().clGetDeviceIDs.unwrap();
 //! let status = unsafe { get_devices(platform, CL_DEVICE_TYPE_GPU, 1, &mut device, std::ptr::null_mut()) };
 //! assert_eq!(status, CL_SUCCESS);
 //! ```
+//!
+//! Each module uses only those above it:
+//!
+//! | Module | Holds |
+//! |---|---|
+//! | [`output`] | Writing to files and to standard error from inside the client's process |
+//! | `clock` | The timer of the host and of every device |
+//! | [`settings`] | The options: their table, their parsing and their values |
+//! | [`plugins`] | Loading the libraries of `--plugins` |
+//! | [`reporter`] | Taking findings and profiles to the terminal, to files or to `oclair run` |
+//! | `platform` | The platform and its devices, with their limits |
+//! | `schedule` | Running commands in dependency order, happens-before between them, and their races |
+//! | `context` | Contexts, with their allocations and findings |
+//! | `extension` | `cl_oclair_findings` |
+//! | `queue`, `event`, `command` | Queues, events, and what all `clEnqueue...` calls share |
+//! | `memory`, `sampler` | Buffers, images, shared virtual memory, transfers and maps; samplers |
+//! | `program` | Programs, builds and binaries |
+//! | `capture` | `--capture` |
+//! | `kernel` | Kernels, their arguments and their launches |
+//! | `at_exit` | What is left to report when the process ends, such as leaks |
 
 #![warn(clippy::panic, clippy::unwrap_used, clippy::print_stdout, clippy::print_stderr, clippy::exit)]
+#![deny(unsafe_code)]
 
-#[macro_use]
-mod error;
-
-mod absent;
-mod api;
+mod at_exit;
 mod capture;
+mod clock;
+mod command;
 mod context;
-mod device;
 mod event;
-mod exit;
-pub mod extension;
-mod float_mode;
-mod handle;
+mod extension;
 mod kernel;
-mod leaks;
 mod memory;
+pub mod output;
 mod platform;
 pub mod plugins;
 mod program;
@@ -39,28 +54,59 @@ pub mod reporter;
 mod sampler;
 mod schedule;
 pub mod settings;
-mod shared;
 
-#[doc(hidden)]
-pub use api::entry_points::types;
+use std::sync::OnceLock;
+
+use oclair_api::{Dispatch, Driver, ObjectTypes};
 use opencl_sys::cl_icd::cl_icd_dispatch;
 use opencl_sys::cl_platform_id;
 
-/// The driver, for a program that links it in.
-#[derive(Clone, Copy)]
-pub struct Driver {
-    /// Every function of OpenCL 1.0 to 3.0. Only those for Direct3D are missing.
-    pub functions: &'static cl_icd_dispatch,
-    /// The one platform.
-    pub platform: cl_platform_id,
-}
+use crate::platform::Platform;
 
-/// Starts the driver, unless it has started, with the [`settings`] that the environment gives.
-pub fn driver() -> Driver {
-    Driver { functions: functions(), platform: platform::Platform::get().raw() }
-}
-
-/// The functions of [`driver`], without starting it.
+/// Every function of OpenCL 1.0 to 3.0 but those for Direct3D. Asking for them does not start the driver.
 pub fn functions() -> &'static cl_icd_dispatch {
-    &api::DISPATCH.0
+    VirtualDriver::dispatch().functions()
+}
+
+/// The one platform. The first call starts the driver, with the [`settings`] that the environment gives.
+pub fn platform() -> cl_platform_id {
+    VirtualDriver::platform().raw().into()
+}
+
+/// The implementor of `oclair-api`'s traits. Each is implemented in the module of its object.
+struct VirtualDriver;
+
+impl VirtualDriver {
+    fn platform() -> &'static Platform {
+        static PLATFORM: OnceLock<Platform> = OnceLock::new();
+        PLATFORM.get_or_init(|| {
+            // A clean run leaves empty reports, not those of an earlier run.
+            reporter::Reporter::global();
+            #[cfg(unix)]
+            oclair_api::process::fork::install_handlers();
+            at_exit::install();
+            clock::start();
+            Platform::new(Self::dispatch())
+        })
+    }
+}
+
+impl ObjectTypes for VirtualDriver {
+    const DEVICE: &str = "the virtual device";
+
+    type Context = context::Context;
+    type Queue = queue::Queue;
+    type Event = event::Event;
+    type Memory = memory::Memory;
+    type Sampler = sampler::Sampler;
+    type Program = program::Program;
+    type Kernel = kernel::Kernel;
+    type Command = command::Command;
+}
+
+impl Driver for VirtualDriver {
+    fn dispatch() -> &'static Dispatch {
+        static DISPATCH: Dispatch = Dispatch::of::<VirtualDriver>();
+        &DISPATCH
+    }
 }

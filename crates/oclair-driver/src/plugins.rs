@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use oclair_observe::abi::{Foreign, START, Start};
+use oclair_observe::abi::{ForeignPlugin, START, Start};
 use oclair_sim::Observers;
 
 /// A plugin cannot be used.
@@ -22,7 +22,8 @@ pub fn start(libraries: &[PathBuf]) -> Result<Observers, PluginError> {
     Ok(observers)
 }
 
-fn start_one(path: &Path) -> Result<Foreign, String> {
+#[allow(unsafe_code)]
+fn start_one(path: &Path) -> Result<ForeignPlugin, String> {
     // SAFETY: the user named the library to have its code run.
     let library = unsafe { libloading::Library::new(path) }
         .map_err(|error| std::error::Error::source(&error).unwrap_or(&error).to_string())?;
@@ -33,5 +34,5 @@ fn start_one(path: &Path) -> Result<Foreign, String> {
         format!("it does not define `{START}`; a plugin for Oclgrind must be ported to `oclair_plugin.h`")
     })?;
     // SAFETY: the header says what it must give.
-    unsafe { Foreign::new(start()) }
+    unsafe { ForeignPlugin::new(start()) }
 }

@@ -2,14 +2,13 @@
 
 use std::sync::Arc;
 
+use oclair_api::handle::{Handle, Kind, Object};
+use oclair_api::{Answer, Properties, Result, SamplerApi, ensure, error};
 use oclair_ir::sampler;
 use opencl_sys::*;
 
-use crate::api::Answer;
-use crate::api::client::Properties;
+use crate::VirtualDriver;
 use crate::context::Context;
-use crate::error::Result;
-use crate::handle::{self, Handle, Kind, Object};
 
 pub(crate) struct Sampler {
     handle: Handle,
@@ -33,16 +32,16 @@ impl Object for Sampler {
         &self.handle
     }
 
-    fn context(self: Arc<Self>) -> Arc<Context> {
+    fn context(self: Arc<Self>) -> Arc<dyn Object> {
         self.context.clone()
     }
 }
 
-pub(crate) fn create(
+fn new_sampler(
     context: Arc<Context>,
     modes: [cl_uint; 3],
     properties: Properties<cl_sampler_properties>,
-) -> Result<cl_sampler> {
+) -> Result<Arc<Sampler>> {
     let [normalised, addressing, filter] = modes;
     ensure!(normalised <= CL_TRUE, CL_INVALID_VALUE, "`normalized_coords` is {normalised}, not a `cl_bool`");
     let addressing = match addressing {
@@ -59,30 +58,37 @@ pub(crate) fn create(
         _ => return Err(error!(CL_INVALID_VALUE, "{filter:#x} is not a filter mode")),
     };
     let bits = (normalised * sampler::NORMALIZED_COORDS) | addressing | filter;
-    Ok(handle::publish::<Sampler>(Sampler { handle: Handle::new(), context, properties, modes, bits }))
+    Ok(Arc::new(Sampler { handle: Handle::new(), context, properties, modes, bits }))
 }
 
-pub(crate) fn create_with_properties(
-    context: Arc<Context>,
-    properties: Properties<cl_sampler_properties>,
-) -> Result<cl_sampler> {
-    ensure!(!properties.repeats_a_name(), CL_INVALID_VALUE, "a property is given twice");
-    let mut modes = [CL_TRUE, CL_ADDRESS_CLAMP, CL_FILTER_NEAREST];
-    for (name, value) in properties.pairs() {
-        let known = NAMES.iter().position(|&known| u64::from(known) == name).zip(value.try_into().ok());
-        let (position, mode) = known
-            .ok_or_else(|| error!(CL_INVALID_VALUE, "a sampler's property {name:#x} cannot be {value:#x}"))?;
-        modes[position] = mode;
+impl SamplerApi for VirtualDriver {
+    fn create_sampler(context: Arc<Context>, modes: [cl_uint; 3]) -> Result<Arc<Sampler>> {
+        new_sampler(context, modes, Properties::default())
     }
-    create(context, modes, properties)
-}
 
-pub(crate) fn info(sampler: Arc<Sampler>, name: cl_sampler_info, answer: Answer) -> Result {
-    match (name, NAMES.iter().position(|&known| known == name)) {
-        (_, Some(position)) => answer.uint(sampler.modes[position]),
-        (CL_SAMPLER_REFERENCE_COUNT, _) => answer.uint(sampler.handle.references()),
-        (CL_SAMPLER_CONTEXT, _) => answer.pointer(sampler.context.handle().raw()),
-        (CL_SAMPLER_PROPERTIES, _) => answer.list(sampler.properties.as_given()),
-        _ => answer.unknown(name),
+    fn create_sampler_with_properties(
+        context: Arc<Context>,
+        properties: Properties<cl_sampler_properties>,
+    ) -> Result<Arc<Sampler>> {
+        ensure!(!properties.repeats_a_name(), CL_INVALID_VALUE, "a property is given twice");
+        let mut modes = [CL_TRUE, CL_ADDRESS_CLAMP, CL_FILTER_NEAREST];
+        for (name, value) in properties.pairs() {
+            let known = NAMES.iter().position(|&known| u64::from(known) == name).zip(value.try_into().ok());
+            let (position, mode) = known.ok_or_else(|| {
+                error!(CL_INVALID_VALUE, "a sampler's property {name:#x} cannot be {value:#x}")
+            })?;
+            modes[position] = mode;
+        }
+        new_sampler(context, modes, properties)
+    }
+
+    fn sampler_info(sampler: Arc<Sampler>, name: cl_sampler_info, answer: Answer) -> Result {
+        match (name, NAMES.iter().position(|&known| known == name)) {
+            (_, Some(position)) => answer.uint(sampler.modes[position]),
+            (CL_SAMPLER_REFERENCE_COUNT, _) => answer.uint(sampler.handle.references()),
+            (CL_SAMPLER_CONTEXT, _) => answer.handle(sampler.context.handle().raw()),
+            (CL_SAMPLER_PROPERTIES, _) => answer.list(sampler.properties.as_given()),
+            _ => answer.unknown(name),
+        }
     }
 }

@@ -1,11 +1,12 @@
 //! The virtual device as a shared library. An ICD loader can load it, and since it exports every `cl*`
 //! function it can also stand in for `libOpenCL` itself.
 //!
-//! This crate is internal to oclair. Its only interface is the OpenCL API.
+//! This crate is internal to oclair. Its only interface is the OpenCL API. It has no modules: a macro makes each
+//! export from the list of entry points in `oclair-api`, and each calls into the table of `oclair-driver`.
 
 #![allow(non_snake_case)]
 
-use oclair_driver::types::*;
+use oclair_api::types::*;
 use opencl_sys::*;
 
 /// Exports one function of the driver's table. The driver calls none of these itself, so it does not matter
@@ -26,11 +27,11 @@ macro_rules! export {
 
 macro_rules! export_all {
     ($($form:ident $name:ident $parameters:tt => $body:expr;)*) => {
-        $(oclair_driver::expand_entry_point!(export, $form $name $parameters => ());)*
+        $(oclair_api::expand_entry_point!(export, $form $name $parameters => ());)*
     };
 }
 
-oclair_driver::entry_points!(export_all);
+oclair_api::entry_points!(export_all);
 
 export!(clGetPlatformIDs as clIcdGetPlatformIDsKHR(
     room: cl_uint, platforms: *mut cl_platform_id, count: *mut cl_uint

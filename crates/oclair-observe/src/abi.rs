@@ -1,4 +1,4 @@
-//! Observers as `include/oclair_plugin.h` declares them, and the way across that boundary in each direction.
+//! Observers as `include/oclair_plugin.h` declares them, and adapters in both directions.
 //!
 //! This module is internal to oclair. Both structs grow only at their ends, with a new [`VERSION`].
 
@@ -85,8 +85,8 @@ macro_rules! with_numbers {
     };
 }
 
-/// A plugin, as an observer. Dropping it finishes the plugin.
-pub struct Foreign {
+/// A plugin behind the C interface, as an observer. Dropping it finishes the plugin.
+pub struct ForeignPlugin {
     plugin: NonNull<Plugin>,
     kinds: Kinds,
     /// Room for the strings of an event, with their terminators.
@@ -94,9 +94,9 @@ pub struct Foreign {
 }
 
 // SAFETY: the header tells plugins that calls come from any thread, one at a time.
-unsafe impl Send for Foreign {}
+unsafe impl Send for ForeignPlugin {}
 
-impl Foreign {
+impl ForeignPlugin {
     /// Takes a plugin over, or says why not.
     ///
     /// # Safety
@@ -116,7 +116,7 @@ impl Foreign {
     }
 }
 
-impl Observer for Foreign {
+impl Observer for ForeignPlugin {
     fn wants(&self, kind: Kind) -> bool {
         self.kinds.contains(kind)
     }
@@ -141,7 +141,7 @@ impl Observer for Foreign {
     }
 }
 
-impl Drop for Foreign {
+impl Drop for ForeignPlugin {
     fn drop(&mut self) {
         // SAFETY: this is the last use of the plugin.
         unsafe {
@@ -153,17 +153,17 @@ impl Drop for Foreign {
 }
 
 #[repr(C)]
-struct Exported {
+struct ExportedObserver {
     plugin: Plugin,
     observer: Arc<Mutex<dyn Observer>>,
 }
 
 /// An observer, as a plugin that frees itself when it is finished. If the observer panics, that poisons its
-/// lock, and it hears no more.
+/// lock, and it gets no more events.
 pub fn export(observer: Arc<Mutex<dyn Observer>>) -> *mut Plugin {
     unsafe extern "C" fn observe(plugin: *mut Plugin, event: *const RawEvent) {
-        // SAFETY: the plugin is the start of an `Exported`, and the event is as the header describes.
-        let (exported, event) = unsafe { (&*plugin.cast::<Exported>(), (*event).read()) };
+        // SAFETY: the plugin is the start of an `ExportedObserver`, and the event is as the header describes.
+        let (exported, event) = unsafe { (&*plugin.cast::<ExportedObserver>(), (*event).read()) };
         let _ = catch_unwind(AssertUnwindSafe(|| {
             if let (Ok(mut observer), Some(event)) = (exported.observer.lock(), event) {
                 observer.observe(&event);
@@ -172,12 +172,12 @@ pub fn export(observer: Arc<Mutex<dyn Observer>>) -> *mut Plugin {
     }
     unsafe extern "C" fn finish(plugin: *mut Plugin) {
         // SAFETY: it came from the box below, and is finished once.
-        let exported = unsafe { Box::from_raw(plugin.cast::<Exported>()) };
+        let exported = unsafe { Box::from_raw(plugin.cast::<ExportedObserver>()) };
         let _ = catch_unwind(AssertUnwindSafe(|| drop(exported)));
     }
     let Kinds(kinds) = observer.lock().map(|observer| Kinds::of(&*observer)).unwrap_or_default();
     let plugin = Plugin { version: VERSION, kinds, observe: Some(observe), finish: Some(finish) };
-    Box::into_raw(Box::new(Exported { plugin, observer })).cast()
+    Box::into_raw(Box::new(ExportedObserver { plugin, observer })).cast()
 }
 
 impl RawEvent {

@@ -1,23 +1,28 @@
-//! What the virtual device does, told as events in the terms of the source.
+//! What the virtual device does, as events in the terms of the source.
 //!
 //! Use this crate as `oclair::observe`. `include/oclair_plugin.h` declares the same events for C.
+//!
+//! Two hidden modules hold oclair's own C interfaces: `abi` that of plugins, and `extension` that of the OpenCL
+//! extension `cl_oclair_findings`.
 
 #![warn(clippy::panic, clippy::unwrap_used, clippy::print_stdout, clippy::print_stderr, clippy::exit)]
 
 #[doc(hidden)]
 pub mod abi;
+#[doc(hidden)]
+pub mod extension;
 
-/// Hears what the virtual device does. A closure that takes an [`Event`] is an observer of every kind.
+/// Receives events about what the virtual device does. A closure that takes an [`Event`] is an observer of every kind.
 ///
 /// Calls come one at a time, but from any thread. The events of one work-item keep their order, while those of
 /// different work-items interleave. An observer must not call OpenCL.
 pub trait Observer: Send {
-    /// Whether to be told events of this kind. It is asked once, and what nobody wants costs nothing.
+    /// Whether to receive events of this kind. It is asked once, and what nobody wants costs nothing.
     fn wants(&self, _kind: Kind) -> bool {
         true
     }
 
-    /// Hears one event.
+    /// Receives one event.
     fn observe(&mut self, event: &Event<'_>);
 }
 
@@ -27,7 +32,7 @@ impl<F: FnMut(&Event<'_>) + Send> Observer for F {
     }
 }
 
-/// What an [`Event`] tells of.
+/// What an [`Event`] reports.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, strum::FromRepr)]
 #[repr(u32)]
 #[non_exhaustive]
@@ -46,7 +51,7 @@ pub enum Kind {
     WorkItemEnd,
     /// A work-item starts a statement, or the condition or step of a loop.
     Statement,
-    /// A work-item is about to compute something. A statement's operations are told before its accesses.
+    /// A work-item is about to compute something. A statement's operations are reported before its accesses.
     Operation,
     /// A work-item arrives at a work-group barrier, or at a function that needs the whole group.
     Barrier,
@@ -58,7 +63,7 @@ pub enum Kind {
     Atomic,
     /// The host has made a buffer, an image or shared virtual memory.
     Allocate,
-    /// What [`Kind::Allocate`] told of is gone.
+    /// What [`Kind::Allocate`] reported is gone.
     Free,
     /// A command reads bytes: for the host, or as the source of a copy.
     HostRead,

@@ -9,13 +9,13 @@ use opencl_sys::CL_CONTEXT_PLATFORM;
 use crate::image::Samplers;
 use crate::queue::{Listeners, OrphanedCommands};
 use crate::sys::{Api, Handle, create, lock};
-use crate::virtual_device::Checker;
+use crate::virtual_device::FindingsExtension;
 use crate::{DeviceInfo, Error, Platform, Result, Version};
 
 pub(crate) struct Context {
     pub platform: &'static Platform,
     /// Only the virtual device has one.
-    pub checker: Option<Checker>,
+    pub extension: Option<FindingsExtension>,
     /// The bytes that live buffers and images take.
     pub allocated: AtomicU64,
     /// The memory of all its devices, in bytes.
@@ -54,7 +54,10 @@ impl Context {
 
     pub fn adopt(handle: Handle, platform: &'static Platform, capacity: u64) -> Result<Arc<Self>> {
         Ok(Arc::new(Self {
-            checker: platform.is_virtual().then(|| Checker::attach(platform, &handle)).transpose()?,
+            extension: platform
+                .is_virtual()
+                .then(|| FindingsExtension::attach(platform, &handle))
+                .transpose()?,
             handle,
             platform,
             allocated: AtomicU64::new(0),
@@ -72,7 +75,7 @@ impl Context {
     }
 
     pub fn is_virtual(&self) -> bool {
-        self.checker.is_some()
+        self.extension.is_some()
     }
 
     /// Stores an error that cannot be returned to a caller.
@@ -84,8 +87,8 @@ impl Context {
 
     /// Runs at the end of every blocking call. Findings take precedence, since they explain other failures.
     pub fn after_wait(&self, outcome: Result<()>) -> Result<()> {
-        if let Some(checker) = &self.checker {
-            checker.drain(&self.handle)?;
+        if let Some(extension) = &self.extension {
+            extension.drain(&self.handle)?;
         }
         outcome?;
         lock(&self.deferred).take().map_or(Ok(()), Err)

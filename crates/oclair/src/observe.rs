@@ -30,23 +30,20 @@
 use std::sync::{Arc, Mutex};
 
 use oclair_observe::abi;
+use oclair_observe::extension::ADD_PLUGIN;
 pub use oclair_observe::{Event, Kind, Observer, Space};
 
 use crate::sys::{check, missing};
 use crate::{Result, VirtualDevice};
 
-pub(crate) const ADD_PLUGIN: &str = "clAddPluginOCLAIR";
-
-pub(crate) type AddPlugin = unsafe extern "C" fn(crate::RawHandle, *mut abi::Plugin) -> i32;
-
 impl VirtualDevice {
-    /// Tells an observer of all that this device does from now on, and gives it back behind a lock.
+    /// Sends an observer the events of this device from now on, and returns the observer behind a lock.
     ///
     /// The device takes that lock for each event, so do not hold it while you use the device. If the observer
-    /// panics, the lock is poisoned and the observer hears no more.
+    /// panics, the lock is poisoned and the observer gets no more events.
     pub fn observe<O: Observer + 'static>(&self, observer: O) -> Result<Arc<Mutex<O>>> {
-        let checker = self.queue.context().checker.as_ref();
-        let add = checker.and_then(|checker| checker.add_plugin).ok_or_else(|| missing(ADD_PLUGIN))?;
+        let extension = self.queue.context().extension.as_ref();
+        let add = extension.and_then(|extension| extension.add_plugin).ok_or_else(|| missing(ADD_PLUGIN))?;
         let observer = Arc::new(Mutex::new(observer));
         // SAFETY: the context is alive, and takes the plugin over.
         check(ADD_PLUGIN, unsafe { add(self.as_raw_context(), abi::export(observer.clone())) })?;

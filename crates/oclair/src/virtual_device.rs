@@ -5,13 +5,10 @@ use std::fmt::Display;
 use std::ops::Deref;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use crate::observe::{ADD_PLUGIN, AddPlugin};
-use crate::sys::{Api, Handle, RawHandle, check, missing};
+use oclair_observe::extension::{self, CAPTURE_FINDINGS, CONFINE_KERNELS, TAKE_FINDINGS};
+
+use crate::sys::{Api, Handle, check, missing};
 use crate::{Device, DeviceKind, Error, Finding, IntoSource, Platform, Report, Result, Selector, system};
-
-pub(crate) const EXTENSION: &str = "cl_oclair_findings";
-
-const CONFINE: &str = "clConfineKernelsOCLAIR";
 
 /// The driver that the `sim` feature links in.
 pub(crate) fn linked() -> Option<&'static Api> {
@@ -23,8 +20,8 @@ pub(crate) fn linked() -> Option<&'static Api> {
 
 /// A device that needs no driver, and checks kernels as it runs them. It dereferences to a [`Device`].
 ///
-/// It finds accesses out of bounds, data races, divergent barriers and uses of uninitialised values. The next call that
-/// waits, such as [`Buffer::to_vec`](crate::Buffer::to_vec) or [`Queue::finish`](crate::Queue::finish), then
+/// It finds accesses out of bounds, data races, divergent barriers and uses of uninitialised values. The next
+/// call that waits, such as [`Buffer::to_vec`](crate::Buffer::to_vec) or [`Queue::finish`](crate::Queue::finish), then
 /// gives [`Error::Findings`]. Each one that is opened has its own findings, so tests can run side by side. Those
 /// that no call waits for are printed when the device is gone or the process exits.
 ///
@@ -50,10 +47,12 @@ impl VirtualDevice {
         let wanted = Selector::Kind(DeviceKind::Virtual);
         let device = Device::open(wanted.find()?)?;
         let context = device.queue.context();
-        context.checker.as_ref().ok_or_else(|| wanted.no_match())?.capture(&context.handle)?;
+        context.extension.as_ref().ok_or_else(|| wanted.no_match())?.capture(&context.handle)?;
         // Otherwise a stray pointer could reach memory that the host has borrowed, or is about to free.
         // SAFETY: the extension gives the function this type, and the context is alive.
-        check(CONFINE, unsafe { function::<OnContext>(context.platform, CONFINE)?(context.handle.raw()) })?;
+        check(CONFINE_KERNELS, unsafe {
+            function::<extension::ConfineKernels>(context.platform, CONFINE_KERNELS)?(context.handle.raw())
+        })?;
         Ok(Self(device))
     }
 
@@ -72,7 +71,7 @@ impl VirtualDevice {
         };
         let (name, value) =
             CString::new(name).ok().zip(CString::new(value.to_string()).ok()).ok_or_else(refuse)?;
-        let set = self.queue.context().checker.as_ref().ok_or_else(refuse)?.set_option;
+        let set = self.queue.context().extension.as_ref().ok_or_else(refuse)?.set_option;
         // SAFETY: the context is alive, and the driver copies the strings.
         check("", unsafe { set(self.as_raw_context(), name.as_ptr(), value.as_ptr()) }).map_err(|_| refuse())
     }
@@ -86,42 +85,39 @@ impl Deref for VirtualDevice {
     }
 }
 
-type OnContext = unsafe extern "C" fn(RawHandle) -> i32;
-type Receive = unsafe extern "C" fn(json: *const c_char, text: *const c_char, findings: *mut c_void);
-
 /// The extension's functions, for one context.
-pub(crate) struct Checker {
-    set_option: unsafe extern "C" fn(RawHandle, *const c_char, *const c_char) -> i32,
-    capture: OnContext,
-    take: unsafe extern "C" fn(RawHandle, Receive, *mut c_void) -> i32,
+pub(crate) struct FindingsExtension {
+    set_option: extension::SetContextOption,
+    capture: extension::CaptureFindings,
+    take: extension::TakeFindings,
     /// An installed driver may be older than this function.
-    pub add_plugin: Option<AddPlugin>,
+    pub add_plugin: Option<extension::AddPlugin>,
     is_capturing: AtomicBool,
 }
 
-impl Checker {
+impl FindingsExtension {
     /// Under `oclair run` the findings stay with that command, for its reports and its exit status, unless the
     /// program asks for a [`VirtualDevice`] itself.
     pub fn attach(platform: &Platform, context: &Handle) -> Result<Self> {
         // SAFETY: each field has the type that the extension gives to the function of that name.
-        let checker = unsafe {
+        let functions = unsafe {
             Self {
-                set_option: function(platform, "clSetContextOptionOCLAIR")?,
-                capture: function(platform, "clCaptureFindingsOCLAIR")?,
-                take: function(platform, "clTakeFindingsOCLAIR")?,
-                add_plugin: function(platform, ADD_PLUGIN).ok(),
+                set_option: function(platform, extension::SET_CONTEXT_OPTION)?,
+                capture: function(platform, CAPTURE_FINDINGS)?,
+                take: function(platform, TAKE_FINDINGS)?,
+                add_plugin: function(platform, extension::ADD_PLUGIN).ok(),
                 is_capturing: AtomicBool::new(false),
             }
         };
         if !system::only_virtual_is_loaded() {
-            checker.capture(context)?;
+            functions.capture(context)?;
         }
-        Ok(checker)
+        Ok(functions)
     }
 
     fn capture(&self, context: &Handle) -> Result<()> {
         // SAFETY: the context is alive.
-        check("clCaptureFindingsOCLAIR", unsafe { (self.capture)(context.raw()) })?;
+        check(CAPTURE_FINDINGS, unsafe { (self.capture)(context.raw()) })?;
         self.is_capturing.store(true, Ordering::Release);
         Ok(())
     }
@@ -138,8 +134,8 @@ impl Checker {
         let mut findings = Vec::<Finding>::new();
         if self.is_capturing.load(Ordering::Acquire) {
             // SAFETY: the context is alive, and `receive` is only called before this returns.
-            check("clTakeFindingsOCLAIR", unsafe {
-                (self.take)(context.raw(), receive, (&raw mut findings).cast())
+            check(TAKE_FINDINGS, unsafe {
+                (self.take)(context.raw(), Some(receive), (&raw mut findings).cast())
             })?;
         }
         if findings.is_empty() { Ok(()) } else { Err(Error::Findings(Report { findings })) }

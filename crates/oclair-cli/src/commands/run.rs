@@ -9,9 +9,10 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
 use clap::{Args, ValueHint};
-use oclair_driver::reporter::{Sink, WriteError, journal, profiles};
-use oclair_driver::settings::Tools;
+use oclair_driver::output::WriteError;
+use oclair_driver::reporter::{Sink, journal, profiles};
 use oclair_driver::settings::Topic::{Build, Device, Host, Launch, Report, Tool};
+use oclair_driver::settings::{Key, Tools, Variable};
 
 use crate::flags::{self, Flags, Verdict};
 use crate::{child, output, redirect};
@@ -59,23 +60,26 @@ impl Run {
 
         let (program, arguments) = self.command.split_first().context("there is no program to run")?;
         let mut command = Command::new(program);
-        command.args(arguments).envs(self.flags.variables()).env("OCLAIR_JOURNAL", &journal);
+        command
+            .args(arguments)
+            .envs(self.flags.variables())
+            .env(Key::Journal.variable().to_string(), &journal);
         if !tools.plugins.is_empty() {
             // These paths are absolute, and the program may change its directory.
             command
-                .env("OCLAIR_PLUGINS", std::env::join_paths(&tools.plugins)?)
-                .env_remove("OCLGRIND_PLUGINS");
+                .env(Key::Plugins.variable().to_string(), std::env::join_paths(&tools.plugins)?)
+                .env_remove(Variable::Oclgrind(Key::Plugins).to_string());
         }
         redirect::to_driver(&mut command, scratch.path())?;
 
         let mut written = Ok(());
         let status = std::thread::scope(|scope| {
             let (_running, ended) = mpsc::channel();
-            scope.spawn(|| written = follow(&journal, sink, ended));
+            scope.spawn(|| written = drain_until_ended(&journal, sink, ended));
             child::run(&mut command)
         });
         let status = status.map_err(|cause| not_started(program.as_ref(), &cause))?;
-        Ok((status, written.and(profiles::publish(tools, &profiles::left_beside(&journal)))))
+        Ok((status, written.and(profiles::publish(tools, &profiles::from_children(&journal)))))
     }
 }
 
@@ -94,7 +98,7 @@ fn not_started(program: &Path, cause: &io::Error) -> anyhow::Error {
 }
 
 /// Empties the journal again and again, a last time when `ended` hangs up. It returns the first failure.
-fn follow(journal: &Path, sink: &mut Sink, ended: Receiver<()>) -> Result<(), WriteError> {
+fn drain_until_ended(journal: &Path, sink: &mut Sink, ended: Receiver<()>) -> Result<(), WriteError> {
     let mut written = Ok(());
     loop {
         let is_last = ended.recv_timeout(POLL_INTERVAL) != Err(RecvTimeoutError::Timeout);

@@ -5,11 +5,12 @@ mod snapshot;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use oclair_api::process::without_signals;
 use oclair_report::Finding;
 use oclair_sim::{Argument, Kernel, NdRange};
 
-use crate::program::Recipe;
-use crate::reporter;
+use crate::output;
+use crate::program::Binary;
 use crate::settings::Settings;
 
 /// A process saves one launch.
@@ -18,7 +19,7 @@ static HAS_SAVED: AtomicBool = AtomicBool::new(false);
 /// A launch that is about to run.
 #[derive(Clone, Copy)]
 pub(crate) struct Subject<'a> {
-    pub recipe: &'a Recipe,
+    pub binary: &'a Binary,
     pub kernel: &'a Kernel,
     pub range: &'a NdRange,
     pub arguments: &'a [Argument],
@@ -42,8 +43,8 @@ impl<'a> Capture<'a> {
         if request.kernel.as_ref().is_some_and(|wanted| wanted != name) {
             return None;
         }
-        let Subject { recipe, kernel, range, arguments, .. } = subject;
-        let launch = snapshot::take(recipe, kernel, range, arguments, &settings.launch);
+        let Subject { binary, kernel, range, arguments, .. } = subject;
+        let launch = snapshot::take(binary, kernel, range, arguments, &settings.launch);
         let capture = Self { launch: launch.inspect_err(|cause| warn(name, cause)).ok()?, folder, settings };
         if request.kernel.is_none() {
             return Some(capture);
@@ -64,9 +65,9 @@ impl<'a> Capture<'a> {
             return;
         }
         let name = &self.launch.kernel;
-        match reporter::without_signals(|| oclair_simfile::write(&self.launch, self.folder)) {
+        match without_signals(|| oclair_simfile::write(&self.launch, self.folder)) {
             Ok(path) => {
-                reporter::warn(format_args!(
+                output::warn(format_args!(
                     "saved a launch of `{name}` for `oclair sim` as {}",
                     path.display()
                 ));
@@ -77,5 +78,5 @@ impl<'a> Capture<'a> {
 }
 
 fn warn(kernel: &str, cause: impl std::fmt::Display) {
-    reporter::warn(format_args!("cannot capture a launch of `{kernel}`: {cause}"));
+    output::warn(format_args!("cannot capture a launch of `{kernel}`: {cause}"));
 }

@@ -6,10 +6,10 @@ use oclair_simfile::{
     self as simfile, Contents, ImageFormat, ImageLayout, Launch, Program, Source, Value, View,
 };
 
-use crate::program::{Recipe, SOURCE_NAME};
+use crate::program::{Binary, SOURCE_NAME};
 
 pub(super) fn take(
-    recipe: &Recipe,
+    binary: &Binary,
     kernel: &Kernel,
     &NdRange { dimensions, offset, global, local }: &NdRange,
     arguments: &[Argument],
@@ -44,7 +44,7 @@ pub(super) fn take(
     });
     let variables = program.variables().map(|(name, buffer)| Ok((name.into(), copy(&[buffer])?.0)));
     Ok(Launch {
-        program: sources(recipe),
+        program: sources(binary),
         kernel: signature.name.clone(),
         range: simfile::NdRange { dimensions, offset, global, local },
         options: simfile::Options {
@@ -64,8 +64,8 @@ fn copy(buffers: &[&Buffer]) -> Result<(Contents, u64), OutOfMemory> {
     Ok((Contents { bytes: snapshot.bytes, uninitialised: snapshot.uninitialised }, address))
 }
 
-fn sources(recipe: &Recipe) -> Program {
-    let sources = recipe.units.iter().map(|unit| Source {
+fn sources(binary: &Binary) -> Program {
+    let sources = binary.units.iter().map(|unit| Source {
         name: SOURCE_NAME.into(),
         text: unit.source.to_string(),
         options: unit.options.clone(),

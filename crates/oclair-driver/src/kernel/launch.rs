@@ -3,23 +3,23 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
+use oclair_api::process::{float_mode, fork, write_to_stdout};
+use oclair_api::{Error, Result, WorkSizes, error};
 use oclair_ir::{AddressSpace, KernelParameter, Type};
 use oclair_report::{Finding, Kind};
 use oclair_sim::{Argument, LaunchError, NdRange};
 use opencl_sys::*;
 
-use super::argument::Setting;
-use super::range::Sizes;
-use super::{Kernel, local_memory, printf};
+use super::argument::BoundArgument;
+use super::{Kernel, local_memory, range};
 use crate::capture::{Capture, Subject};
+use crate::command::Command;
 use crate::context::Context;
-use crate::error::{Error, Result};
 use crate::memory::Memory;
-use crate::queue::Command;
-use crate::reporter::ledger;
-use crate::schedule::Order;
+use crate::program;
+use crate::reporter::running_profile;
+use crate::schedule::CommandOrder;
 use crate::settings::Settings;
-use crate::{float_mode, program, shared};
 
 /// A launch as it stood when it was enqueued. The client may change or release the kernel after that.
 struct Launch {
@@ -27,7 +27,7 @@ struct Launch {
     settings: Arc<Settings>,
     code: oclair_sim::Kernel,
     /// What the code was built from, if launches are being captured.
-    recipe: Option<Arc<program::Recipe>>,
+    binary: Option<Arc<program::Binary>>,
     arguments: Vec<Argument>,
     /// The buffers among the arguments, each with its index.
     buffers: Vec<(usize, Arc<Memory>)>,
@@ -35,9 +35,14 @@ struct Launch {
     released: Vec<usize>,
 }
 
-pub(crate) fn enqueue(command: Command, kind: cl_command_type, kernel: Arc<Kernel>, sizes: Sizes) -> Result {
+pub(super) fn enqueue(
+    command: Command,
+    kind: cl_command_type,
+    kernel: Arc<Kernel>,
+    sizes: WorkSizes,
+) -> Result {
     let context = command.queue.context.clone();
-    context.owns(&kernel.program().context, "the kernel")?;
+    context.check_owns(&kernel.program().context, "the kernel")?;
     let code = kernel.code_for(command.queue.device.raw()).ok_or_else(program::not_built)?;
     let given = kernel.arguments.with(|arguments| arguments.clone());
     let local_memory = local_memory(code, &given);
@@ -45,11 +50,11 @@ pub(crate) fn enqueue(command: Command, kind: cl_command_type, kernel: Arc<Kerne
     let arguments = Vec::with_capacity(given.len());
     let settings = context.settings();
     let mut launch = Launch {
-        recipe: settings
+        binary: settings
             .capture
             .folder
             .as_ref()
-            .and_then(|_| kernel.program().recipe(command.queue.device.raw())),
+            .and_then(|_| kernel.program().binary(command.queue.device.raw())),
         settings,
         context,
         code: code.clone(),
@@ -57,11 +62,11 @@ pub(crate) fn enqueue(command: Command, kind: cl_command_type, kernel: Arc<Kerne
         buffers: Vec::new(),
         released: Vec::new(),
     };
-    for (parameter, setting) in code.signature().parameters.iter().zip(given) {
-        launch.bind(parameter, setting)?;
+    for (parameter, bound) in code.signature().parameters.iter().zip(given) {
+        launch.bind(parameter, bound)?;
     }
     let limits = launch.settings.limits;
-    let Some(range) = sizes.resolve(code.signature(), limits.work_group_size)? else {
+    let Some(range) = range::resolve(&sizes, code.signature(), limits.work_group_size)? else {
         return command.submit_empty(kind);
     };
     if local_memory > limits.local_memory {
@@ -70,7 +75,7 @@ pub(crate) fn enqueue(command: Command, kind: cl_command_type, kernel: Arc<Kerne
             launch.refusal(format!("it needs {local_memory} bytes of local memory, but there are {limit}"))
         );
     }
-    command.submit(kind, move |order| shared::holding_off_forks(|| launch.run(&range, order)))
+    command.submit(kind, move |order| fork::inhibit(|| launch.run(&range, order)))
 }
 
 impl Launch {
@@ -79,22 +84,22 @@ impl Launch {
     }
 
     /// Adds the next argument.
-    fn bind(&mut self, parameter: &KernelParameter, setting: Option<Setting>) -> Result {
+    fn bind(&mut self, parameter: &KernelParameter, bound: Option<BoundArgument>) -> Result {
         let (index, name) = (self.arguments.len(), &parameter.name);
-        let unset =
+        let missing =
             || error!(CL_INVALID_KERNEL_ARGS, "argument {index} of `{}`, `{name}`, is not set", self.name());
-        let argument = match setting.ok_or_else(unset)? {
-            Setting::Value(bytes) => Argument::Value(bytes),
-            Setting::Null => Argument::Null,
-            Setting::Local(bytes) => Argument::Local(bytes),
-            Setting::Shared(address) => match self.context.allocations.find(address) {
+        let argument = match bound.ok_or_else(missing)? {
+            BoundArgument::Value(bytes) => Argument::Value(bytes),
+            BoundArgument::Null => Argument::Null,
+            BoundArgument::Local(bytes) => Argument::Local(bytes),
+            BoundArgument::Svm(address) => match self.context.allocations.find_svm(address) {
                 Some((buffer, offset)) => Argument::Inside(buffer, offset as u64),
                 None => {
                     self.released.push(index);
                     Argument::Null
                 }
             },
-            Setting::Memory(memory) => match memory.upgrade() {
+            BoundArgument::Memory(memory) => match memory.upgrade() {
                 Some(memory) => {
                     self.check_constant_size(parameter, &memory)?;
                     let argument = memory.argument();
@@ -103,7 +108,7 @@ impl Launch {
                 }
                 None if matches!(self.code.program().module().types[parameter.ty], Type::Image(..)) => {
                     let error = error!(CL_INVALID_KERNEL_ARGS, "the image for `{name}` has been released");
-                    return Err(Error { after_release: true, ..error });
+                    return Err(error.use_after_release());
                 }
                 None => {
                     self.released.push(index);
@@ -132,15 +137,15 @@ impl Launch {
         error!(CL_OUT_OF_RESOURCES, "cannot run the kernel `{}`: {cause}", self.name())
     }
 
-    fn run(&self, range: &NdRange, order: &Order) -> Result {
-        let watches: Vec<_> = self
+    fn run(&self, range: &NdRange, order: &CommandOrder) -> Result {
+        let snapshots: Vec<_> = self
             .buffers
             .iter()
-            .flat_map(|(index, it)| it.watch_maps().map(|watch| (*index, watch)))
+            .flat_map(|(index, it)| it.snapshot_maps().map(|snapshot| (*index, snapshot)))
             .collect();
         let (kernel, arguments, settings) = (&self.code, &self.arguments, &self.settings);
-        let capture = (self.recipe.as_ref())
-            .and_then(|recipe| Capture::begin(Subject { recipe, kernel, range, arguments, settings }));
+        let capture = (self.binary.as_ref())
+            .and_then(|binary| Capture::begin(Subject { binary, kernel, range, arguments, settings }));
         let others = || match self.context.is_confined.load(Ordering::Relaxed) {
             true => Vec::new(),
             false => self.context.allocations.all(),
@@ -149,12 +154,12 @@ impl Launch {
             self.settings_for(order).run(&self.code, range, &self.arguments, &others)
         });
         let mut outcome = launched.map_err(|cause| self.failure(cause))?;
-        printf::write(&outcome.printed);
+        write_to_stdout(&outcome.printed);
         if let Some(profile) = outcome.profile.take() {
             if self.settings.tools.histogram {
-                printf::write(profile.histogram().as_bytes());
+                write_to_stdout(profile.histogram().as_bytes());
             }
-            ledger::record(profile);
+            running_profile::record(profile);
         }
         if !self.released.is_empty() {
             // They follow from the null that stands in for a released buffer.
@@ -164,7 +169,7 @@ impl Launch {
             capture.save_if_faulty(&outcome.findings);
         }
         let parameter = |index: usize| &self.code.signature().parameters[index].name;
-        let mapped = watches.iter().filter_map(|(index, watch)| watch.verdict(parameter(*index)));
+        let mapped = snapshots.iter().filter_map(|(index, snapshot)| snapshot.check(parameter(*index)));
         for mut finding in mapped.chain(self.released.iter().map(|&index| released_buffer(parameter(index))))
         {
             finding.kernel = self.name().into();
@@ -175,9 +180,9 @@ impl Launch {
     }
 
     /// Its settings, which ask for its footprint if another command can race with it.
-    fn settings_for(&self, order: &Order) -> Arc<Settings> {
+    fn settings_for(&self, order: &CommandOrder) -> Arc<Settings> {
         let mut settings = self.settings.clone();
-        if self.context.compares(order) {
+        if self.context.needs_footprint(order) {
             Arc::make_mut(&mut settings).launch.records_footprint = true;
         }
         settings

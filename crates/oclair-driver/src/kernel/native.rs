@@ -1,54 +1,30 @@
 //! Native kernels: functions of the host, run as commands.
 
-use std::ffi::c_void;
+use std::sync::Arc;
 
-use opencl_sys::*;
+use oclair_api::{NativeKernel, Result};
+use opencl_sys::CL_COMMAND_NATIVE_KERNEL;
 
-use crate::api::callback::{Callback, NativeFn};
-use crate::error::Result;
-use crate::handle;
-use crate::memory::Memory;
-use crate::queue::Command;
+use crate::command::Command;
+use crate::memory::{Memory, out_of_range};
 
-/// `arguments` is `None` for a null pointer, and `places` are the addresses of the `buffers` within it. A
-/// null buffer becomes a null pointer.
-pub(crate) fn enqueue(
+/// A null buffer becomes a null pointer.
+pub(super) fn enqueue(
     command: Command,
-    function: Callback<NativeFn>,
-    arguments: Option<&[u8]>,
-    size: usize,
-    buffers: &[cl_mem],
-    places: &[*const c_void],
+    mut kernel: NativeKernel,
+    buffers: Vec<Option<Arc<Memory>>>,
 ) -> Result {
-    ensure!(
-        arguments.is_some() == (size != 0),
-        CL_INVALID_VALUE,
-        "`args` must be NULL just if `cb_args` is 0"
-    );
-    let arguments = arguments.unwrap_or_default();
-    let buffers = buffers.iter().map(|&raw| (!raw.is_null()).then(|| handle::get::<Memory>(raw)).transpose());
-    let buffers = buffers.collect::<Result<Vec<_>>>()?;
-    // Aligned as `malloc` would have it.
-    let mut copy = vec![0u128; size.div_ceil(size_of::<u128>())];
-    let bytes = &mut bytemuck::cast_slice_mut::<_, u8>(&mut copy)[..size];
-    bytes.copy_from_slice(arguments);
-    for (memory, place) in buffers.iter().zip(places) {
+    for (index, memory) in buffers.iter().enumerate() {
         if let Some(memory) = memory {
             memory.check_is_buffer()?;
-            command.queue.context.owns(&memory.context, "a buffer")?;
+            command.queue.context.check_owns(&memory.context, "a buffer")?;
         }
         let address = memory.as_ref().map_or(0, |it| it.buffer.host_pointer().expose_provenance().get());
-        let offset = place.addr().wrapping_sub(arguments.as_ptr().addr());
-        let slot = bytes.get_mut(offset..).and_then(<[u8]>::first_chunk_mut);
-        *slot.ok_or_else(|| {
-            error!(CL_INVALID_VALUE, "an element of `args_mem_loc` does not lie in `args`")
-        })? = address.to_ne_bytes();
+        kernel.set_buffer_address(index, address)?;
     }
     command.submit(CL_COMMAND_NATIVE_KERNEL, move |_| {
-        function.call(if size == 0 { std::ptr::null_mut() } else { copy.as_mut_ptr().cast() });
-        buffers
-            .iter()
-            .flatten()
-            .try_for_each(|memory| Ok(memory.buffer.mark_written(0, memory.buffer.size())?))
+        kernel.run();
+        let mut buffers = buffers.iter().flatten().map(|memory| &memory.buffer);
+        buffers.try_for_each(|buffer| buffer.mark_written(0, buffer.size())).map_err(out_of_range)
     })
 }

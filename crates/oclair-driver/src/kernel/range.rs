@@ -1,52 +1,29 @@
 //! The sizes of a launch: checked, and chosen where the client leaves them open.
 
+use oclair_api::{Result, WorkSizes, ensure};
 use oclair_ir as ir;
 use oclair_sim::NdRange;
-use opencl_sys::cl_uint;
-
-use crate::error::Result;
 
 /// The most work-items in a group that the driver chooses: one batch of the engine.
 const CHOSEN_GROUP_SIZE: u64 = 256;
 
-/// The sizes as the client gives them. Each list has `dimensions` elements, if that is 3 at most.
-pub(crate) struct Sizes<'a> {
-    pub dimensions: cl_uint,
-    pub offset: Option<&'a [usize]>,
-    pub global: Option<&'a [usize]>,
-    pub local: Option<&'a [usize]>,
-}
-
-impl Sizes<'_> {
-    /// One work-item.
-    pub const TASK: Self = Sizes { dimensions: 1, offset: None, global: Some(&[1]), local: Some(&[1]) };
-
-    /// The range to run, or `None` if it has no work-items.
-    pub(super) fn resolve(&self, kernel: &ir::Kernel, limit: u64) -> Result<Option<NdRange>> {
-        let dimensions = self.dimensions;
-        ensure!((1..=3).contains(&dimensions), CL_INVALID_WORK_DIMENSION, "`work_dim` is {dimensions}");
-        let global = self.global.map_or([0; 3], |global| padded(global, 1));
-        let offset = self.offset.map_or([0; 3], |offset| padded(offset, 0));
-        let fits =
-            (0..3).all(|axis| usize::try_from(u128::from(offset[axis]) + u128::from(global[axis])).is_ok());
-        ensure!(
-            fits,
-            CL_INVALID_GLOBAL_OFFSET,
-            "the offset {offset:?} and the global size {global:?} overflow"
-        );
-        if global.contains(&0) {
-            return Ok(None);
-        }
-        ensure!(
-            product(global).is_some(),
-            CL_INVALID_GLOBAL_WORK_SIZE,
-            "the global size {global:?} overflows"
-        );
-        let given = self.local.map(|local| padded(local, 1)).or(kernel.required_local_size);
-        let local = given.unwrap_or_else(|| choose(global, CHOSEN_GROUP_SIZE.min(limit)));
-        check_local(kernel, global, local, limit)?;
-        Ok(Some(NdRange { dimensions, offset, global, local }))
+/// The range to run, or `None` if it has no work-items.
+pub(super) fn resolve(sizes: &WorkSizes, kernel: &ir::Kernel, limit: u64) -> Result<Option<NdRange>> {
+    let dimensions = sizes.dimensions;
+    ensure!((1..=3).contains(&dimensions), CL_INVALID_WORK_DIMENSION, "`work_dim` is {dimensions}");
+    let global = sizes.global.map_or([0; 3], |global| padded(global, 1));
+    let offset = sizes.offset.map_or([0; 3], |offset| padded(offset, 0));
+    let fits =
+        (0..3).all(|axis| usize::try_from(u128::from(offset[axis]) + u128::from(global[axis])).is_ok());
+    ensure!(fits, CL_INVALID_GLOBAL_OFFSET, "the offset {offset:?} and the global size {global:?} overflow");
+    if global.contains(&0) {
+        return Ok(None);
     }
+    ensure!(product(global).is_some(), CL_INVALID_GLOBAL_WORK_SIZE, "the global size {global:?} overflows");
+    let given = sizes.local.map(|local| padded(local, 1)).or(kernel.required_local_size);
+    let local = given.unwrap_or_else(|| choose(global, CHOSEN_GROUP_SIZE.min(limit)));
+    check_local(kernel, global, local, limit)?;
+    Ok(Some(NdRange { dimensions, offset, global, local }))
 }
 
 fn padded(sizes: &[usize], rest: u64) -> [u64; 3] {

@@ -1,16 +1,13 @@
 //! What can be asked about a kernel's sub-groups.
 
-use std::sync::Arc;
-
+use oclair_api::{Answer, RawHandle, Result, error};
 use opencl_sys::*;
 
 use super::Kernel;
-use crate::api::Answer;
-use crate::error::Result;
 
-pub(crate) fn info(
-    kernel: Arc<Kernel>,
-    device: cl_device_id,
+pub(super) fn info(
+    kernel: &Kernel,
+    device: RawHandle,
     name: cl_kernel_sub_group_info,
     input: Option<&[u8]>,
     answer: Answer,

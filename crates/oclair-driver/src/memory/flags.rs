@@ -1,9 +1,8 @@
 //! The flags of a memory object.
 
+use oclair_api::{Result, ensure};
 use oclair_ir::Access;
 use opencl_sys::*;
-
-use crate::error::Result;
 
 const KERNEL_ACCESS: cl_mem_flags = CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY;
 const HOST_ACCESS: cl_mem_flags = CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS;
@@ -29,7 +28,7 @@ impl Flags {
     }
 
     /// The flags of an object made from `parent`: it inherits what it leaves open, and may not allow more.
-    pub fn under(self, parent: Flags) -> Result<Self> {
+    pub fn inherit_from(self, parent: Flags) -> Result<Self> {
         ensure!(!self.any(STORAGE), CL_INVALID_VALUE, "the ..._HOST_PTR flags are inherited, not given");
         let inherit = |group| if self.any(group) { self.0 & group } else { parent.0 & group };
         let flags = Self(inherit(KERNEL_ACCESS) | inherit(HOST_ACCESS) | inherit(STORAGE));

@@ -8,50 +8,42 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use oclair_api::process::Locked;
+use oclair_api::{RawHandle, Result, ensure, error};
 use oclair_report::{Finding, Kind};
 use opencl_sys::*;
 
 use super::region::Region;
-use super::transfer::Part;
-use super::{Happening, Memory};
-use crate::error::Result;
-use crate::queue::Command;
-use crate::shared::Shared;
+use super::transfer::BufferRegion;
+use super::{EventKind, Memory, out_of_range};
+use crate::command::Command;
+use crate::schedule::Usage;
 
-/// What a command, or the host through a map, does with bytes.
-#[derive(Clone, Copy, PartialEq, Eq, strum::Display)]
-pub(crate) enum Use {
-    #[strum(to_string = "reading")]
-    Read,
-    #[strum(to_string = "writing")]
-    Write,
-}
-
-impl Use {
-    /// As observers are told it for a map.
+impl Usage {
+    /// The `flags` of an observer's event for a map.
     pub(super) fn flags(self) -> u32 {
-        (self == Use::Write).into()
+        (self == Usage::Write).into()
     }
 
     pub(super) fn of_map(flags: cl_map_flags) -> Result<Self> {
         let known = flags & !(CL_MAP_READ | CL_MAP_WRITE) == 0 || flags == CL_MAP_WRITE_INVALIDATE_REGION;
         ensure!(known, CL_INVALID_VALUE, "{flags:#x} are not map flags that go together");
-        Ok(if flags == CL_MAP_READ { Use::Read } else { Use::Write })
+        Ok(if flags == CL_MAP_READ { Usage::Read } else { Usage::Write })
     }
 }
 
 /// The maps of a buffer and its sub-buffers, from the call that asks for each to the end of its unmap.
 #[derive(Default)]
-pub(super) struct Mappings(Shared<Vec<Arc<Mapping>>>);
+pub(super) struct Mappings(Locked<Vec<Arc<Mapping>>>);
 
 struct Mapping {
-    /// The address of the handle that it was made through.
-    owner: usize,
+    /// The object that it was made through.
+    owner: RawHandle,
     /// Its bytes, in the whole buffer.
     region: Region,
     /// The same bytes, in the object that it was made through.
     own_region: Region,
-    usage: Use,
+    usage: Usage,
     /// Whether the map command has run.
     is_active: AtomicBool,
     /// Whether an unmap has been enqueued.
@@ -74,7 +66,7 @@ impl Mappings {
 
 impl Mapping {
     fn is_open_through(&self, memory: &Memory) -> bool {
-        self.owner == memory.handle.raw().addr() && !self.is_closing.load(Ordering::Relaxed)
+        self.owner == memory.handle.raw() && !self.is_closing.load(Ordering::Relaxed)
     }
 
     fn finding(&self, what_happens: &str) -> Finding {
@@ -86,25 +78,25 @@ impl Mapping {
     }
 }
 
-pub(crate) fn map(
+pub(super) fn map(
     command: Command,
     memory: Arc<Memory>,
     flags: cl_map_flags,
     offset: usize,
     size: usize,
 ) -> Result<*mut c_void> {
-    let part = Part::new(&command, memory, Region::linear(offset, size))?;
+    let bytes = BufferRegion::new(&command, memory, Region::linear(offset, size))?;
     ensure!(size != 0, CL_INVALID_VALUE, "the size is 0");
-    open(command, CL_COMMAND_MAP_BUFFER, part, flags)
+    map_region(command, CL_COMMAND_MAP_BUFFER, bytes, flags)
 }
 
-pub(super) fn open(
+pub(super) fn map_region(
     command: Command,
     kind: cl_command_type,
-    Part { memory, region }: Part,
+    BufferRegion { memory, region }: BufferRegion,
     flags: cl_map_flags,
 ) -> Result<*mut c_void> {
-    let usage = Use::of_map(flags)?;
+    let usage = Usage::of_map(flags)?;
     if flags & CL_MAP_READ != 0 {
         memory.flags.check_host_read()?;
     }
@@ -112,7 +104,7 @@ pub(super) fn open(
         memory.flags.check_host_write()?;
     }
     let mapping = Arc::new(Mapping {
-        owner: memory.handle.raw().addr(),
+        owner: memory.handle.raw(),
         region: region.in_parent_of(&memory),
         own_region: region,
         usage,
@@ -123,9 +115,12 @@ pub(super) fn open(
     command.submit_transfer(kind, move |transfer| {
         transfer.uses(&mapped.buffer, region.ranges(), usage);
         opened.is_active.store(true, Ordering::Relaxed);
-        mapped.tell(Happening::Map, region, usage.flags());
-        if opened.usage == Use::Write {
-            region.rows().try_for_each(|row| mapped.buffer.mark_written(row, region.width))?;
+        mapped.emit(EventKind::Map, region, usage.flags());
+        if opened.usage == Usage::Write {
+            region
+                .rows()
+                .try_for_each(|row| mapped.buffer.mark_written(row, region.width))
+                .map_err(out_of_range)?;
         }
         Ok(())
     })?;
@@ -133,10 +128,9 @@ pub(super) fn open(
     Ok(memory.buffer.host_pointer().as_ptr().wrapping_add(region.span().start).cast())
 }
 
-pub(crate) fn unmap(command: Command, memory: Arc<Memory>, pointer: *mut c_void) -> Result {
-    command.queue.context.owns(&memory.context, "the buffer")?;
-    let start =
-        pointer.addr().wrapping_sub(memory.buffer.host_pointer().addr().get()).wrapping_add(memory.origin);
+pub(super) fn unmap(command: Command, memory: Arc<Memory>, address: usize) -> Result {
+    command.queue.context.check_owns(&memory.context, "the buffer")?;
+    let start = address.wrapping_sub(memory.buffer.host_pointer().addr().get()).wrapping_add(memory.origin);
     let mapping = memory.mappings.0.with(|all| {
         let mapping = all.iter().find(|it| it.is_open_through(&memory) && it.region.span().start == start)?;
         mapping.is_closing.store(true, Ordering::Relaxed);
@@ -146,12 +140,12 @@ pub(crate) fn unmap(command: Command, memory: Arc<Memory>, pointer: *mut c_void)
         mapping.ok_or_else(|| error!(CL_INVALID_VALUE, "`mapped_ptr` is not a map of this buffer"))?;
     command.submit_transfer(CL_COMMAND_UNMAP_MEM_OBJECT, move |transfer| {
         // This is when a device with its own memory takes in what the host wrote.
-        if mapping.usage == Use::Write {
+        if mapping.usage == Usage::Write {
             let own = |range: Range<usize>| range.start - memory.origin..range.end - memory.origin;
-            transfer.uses(&memory.buffer, mapping.region.ranges().map(own), Use::Write);
+            transfer.uses(&memory.buffer, mapping.region.ranges().map(own), Usage::Write);
         }
         memory.mappings.remove(&mapping);
-        memory.tell(Happening::Unmap, mapping.own_region, mapping.usage.flags());
+        memory.emit(EventKind::Unmap, mapping.own_region, mapping.usage.flags());
         Ok(())
     })
 }
@@ -163,30 +157,30 @@ impl Memory {
     }
 
     pub(super) fn forget_mappings(&self) {
-        self.mappings.0.with(|all| all.retain(|mapping| mapping.owner != self.handle.raw().addr()));
+        self.mappings.0.with(|all| all.retain(|mapping| mapping.owner != self.handle.raw()));
     }
 
     /// Reports a transfer that uses mapped bytes, unless it and the host both only read.
-    pub(super) fn check_transfer(&self, region: Region, usage: Use) {
+    pub(super) fn check_transfer(&self, region: Region, usage: Usage) {
         let mapped = self.mappings.over(region.in_parent_of(self));
-        if let Some(mapping) = mapped.iter().find(|it| usage == Use::Write || it.usage == Use::Write) {
-            let verb = if usage == Use::Read { "reads" } else { "writes" };
+        if let Some(mapping) = mapped.iter().find(|it| usage == Usage::Write || it.usage == Usage::Write) {
+            let verb = if usage == Usage::Read { "reads" } else { "writes" };
             self.context.report(vec![mapping.finding(&format!("a transfer {verb} a buffer"))]);
         }
     }
 
     /// The maps over this buffer as a kernel is about to get it.
-    pub fn watch_maps(&self) -> impl Iterator<Item = Watch<'_>> {
+    pub fn snapshot_maps(&self) -> impl Iterator<Item = MapSnapshot<'_>> {
         let whole = Region::linear(0, self.buffer.size()).in_parent_of(self);
         self.mappings.over(whole).into_iter().map(|mapping| {
             let before = self.bytes_under(&mapping);
-            Watch { memory: self, mapping, before }
+            MapSnapshot { memory: self, mapping, before }
         })
     }
 
     /// The bytes of this buffer that the host has mapped for reading.
     fn bytes_under(&self, mapping: &Mapping) -> Option<Vec<u8>> {
-        let region = Some(mapping.region).filter(|_| mapping.usage == Use::Read)?;
+        let region = Some(mapping.region).filter(|_| mapping.usage == Usage::Read)?;
         let mut bytes = Vec::new();
         for row in region.rows() {
             let [start, end] =
@@ -199,21 +193,21 @@ impl Memory {
     }
 }
 
-/// A map over a kernel's argument. A kernel may read what is mapped for reading, so such a map is at fault
-/// only if its bytes change.
-pub(crate) struct Watch<'a> {
+/// A map over a kernel's argument, before the kernel runs. A kernel may read what is mapped for reading, so such
+/// a map is at fault only if its bytes change.
+pub(crate) struct MapSnapshot<'a> {
     memory: &'a Memory,
     mapping: Arc<Mapping>,
     before: Option<Vec<u8>>,
 }
 
-impl Watch<'_> {
+impl MapSnapshot<'_> {
     /// What was wrong with passing the buffer for `parameter`, now that the kernel has run.
-    pub fn verdict(&self, parameter: &str) -> Option<Finding> {
+    pub fn check(&self, parameter: &str) -> Option<Finding> {
         let verb = match self.mapping.usage {
-            Use::Write => "is given",
-            Use::Read if self.memory.bytes_under(&self.mapping) != self.before => "writes",
-            Use::Read => return None,
+            Usage::Write => "is given",
+            Usage::Read if self.memory.bytes_under(&self.mapping) != self.before => "writes",
+            Usage::Read => return None,
         };
         Some(self.mapping.finding(&format!("the kernel {verb} `{parameter}`")))
     }

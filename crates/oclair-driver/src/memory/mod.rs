@@ -1,32 +1,32 @@
 //! Memory objects: buffers, sub-buffers and images.
 
 mod flags;
-pub(crate) mod image;
-pub(crate) mod map;
+mod host;
+mod image;
+mod map;
 mod region;
 pub(crate) mod svm;
-pub(crate) mod transfer;
+mod transfer;
 
+use std::ffi::c_void;
 use std::sync::Arc;
 
-use oclair_observe::Kind as Happening;
-use oclair_sim::Buffer;
+use oclair_api::callback::{Callback, Destructors, ObjectFn};
+use oclair_api::handle::{Handle, Kind, Object};
+use oclair_api::{Answer, BufferApi, Error, HostMemory, Properties, Rectangle, Result, ensure, error};
+use oclair_observe::Kind as EventKind;
+use oclair_sim::{Buffer, OutOfMemory, OutOfRange};
 use opencl_sys::*;
 
-pub(crate) use self::flags::Flags;
+use self::flags::Flags;
 use self::image::Image;
 use self::map::Mappings;
-pub(crate) use self::region::Rectangle;
-use crate::api::Answer;
-use crate::api::callback::{Callback, Destructors, ObjectFn};
-use crate::api::client::{HostMemory, Properties};
+use crate::VirtualDriver;
+use crate::command::Command;
 use crate::context::Context;
-use crate::error::Result;
-use crate::handle::{self, Handle, Kind, Object};
+use crate::platform::limits::BASE_ALIGNMENT;
+use crate::schedule::Usage;
 use crate::settings::Settings;
-
-/// A sub-buffer starts at a multiple of this: the size of `long16`.
-pub(crate) const BASE_ALIGNMENT: usize = 128;
 
 pub(crate) struct Memory {
     handle: Handle,
@@ -52,7 +52,7 @@ impl Object for Memory {
         &self.handle
     }
 
-    fn context(self: Arc<Self>) -> Arc<Context> {
+    fn context(self: Arc<Self>) -> Arc<dyn Object> {
         self.context.clone()
     }
 
@@ -70,7 +70,7 @@ impl Drop for Memory {
         self.forget_mappings();
         if self.has_own_address() {
             self.context.allocations.remove(self.buffer.address());
-            self.context.tell(Happening::Free, &self.buffer, 0);
+            self.context.emit(EventKind::Free, &self.buffer, 0);
         }
         self.destructors.run(self.handle.raw());
     }
@@ -81,25 +81,25 @@ impl Memory {
     fn allocate(context: Arc<Context>, flags: Flags, size: usize, host: Option<HostMemory>) -> Result<Self> {
         let buffer = match host {
             Some(host) if flags.any(CL_MEM_USE_HOST_PTR) => {
-                host.into_buffer(&context, size, flags.access())?
+                host::as_buffer(host, &context, size, flags.access())?
             }
-            _ => Buffer::new(size as u64, flags.access())?,
+            _ => Buffer::new(size as u64, flags.access()).map_err(out_of_memory)?,
         };
         let memory = Self::over(context, flags, buffer);
         if memory.has_own_address() {
             memory.context.allocations.insert(memory.buffer.clone());
-            memory.context.tell(Happening::Allocate, &memory.buffer, 0);
+            memory.context.emit(EventKind::Allocate, &memory.buffer, 0);
         }
         if flags.any(CL_MEM_COPY_HOST_PTR) {
-            memory.context.tell(Happening::HostWrite, &memory.buffer, 0);
+            memory.context.emit(EventKind::HostWrite, &memory.buffer, 0);
         }
         Ok(memory)
     }
 
     /// A buffer of some of its parent's bytes.
     fn within(parent: Arc<Memory>, flags: Flags, origin: usize, size: usize) -> Result<Self> {
-        let mut memory =
-            Self::over(parent.context.clone(), flags, parent.buffer.view(origin, size, flags.access())?);
+        let view = parent.buffer.view(origin, size, flags.access()).map_err(out_of_range)?;
+        let mut memory = Self::over(parent.context.clone(), flags, view);
         (memory.origin, memory.mappings) = (parent.origin + origin, parent.mappings.clone());
         memory.parent = Some(parent);
         Ok(memory)
@@ -120,8 +120,8 @@ impl Memory {
         }
     }
 
-    /// Tells the observers of something that the host does with each row of a region.
-    fn tell(&self, kind: Happening, region: region::Region, flags: u32) {
+    /// Sends the observers an event for something that the host does with each row of a region.
+    fn emit(&self, kind: EventKind, region: region::Region, flags: u32) {
         let observers = &self.context.settings().launch.observers;
         if observers.want(kind) {
             let start = self.buffer.address();
@@ -131,13 +131,13 @@ impl Memory {
         }
     }
 
-    fn is_shared_virtual(&self) -> bool {
+    fn is_svm(&self) -> bool {
         self.buffer.address() == self.buffer.host_pointer().addr().get() as u64
     }
 
     /// Whether it is more than a view of another allocation of its context.
     fn has_own_address(&self) -> bool {
-        self.parent.is_none() && !self.is_shared_virtual()
+        self.parent.is_none() && !self.is_svm()
     }
 
     fn shares_bytes_with(&self, other: &Memory) -> bool {
@@ -145,77 +145,173 @@ impl Memory {
     }
 }
 
-pub(crate) fn create_buffer(
-    context: Arc<Context>,
-    properties: Properties<cl_mem_properties>,
-    flags: cl_mem_flags,
-    size: usize,
-    host: Option<HostMemory>,
-) -> Result<cl_mem> {
-    ensure!(properties.pairs().next().is_none(), CL_INVALID_PROPERTY, "a buffer has no properties");
-    let flags = Flags::new(flags)?;
-    let limit = Settings::global().limits.global_memory;
-    let possible = (1..=limit).contains(&(size as u64));
-    ensure!(possible, CL_INVALID_BUFFER_SIZE, "the size is {size}, but must be from 1 to {limit} bytes");
-    flags.check_host_pointer(host.is_some())?;
-    let mut memory = Memory::allocate(context, flags, size, host)?;
-    if let Some(host) = host.filter(|_| flags.any(CL_MEM_COPY_HOST_PTR)) {
-        host.send(0, &memory.buffer, 0, size)?;
-    }
-    memory.properties = properties;
-    Ok(handle::publish::<Memory>(memory))
+pub(crate) fn out_of_range(cause: OutOfRange) -> Error {
+    error!(CL_INVALID_VALUE, "{cause}")
 }
 
-pub(crate) fn create_sub_buffer(
-    parent: Arc<Memory>,
-    flags: cl_mem_flags,
-    kind: cl_buffer_create_type,
-    region: Option<&cl_buffer_region>,
-) -> Result<cl_mem> {
-    parent.check_is_buffer()?;
-    ensure!(parent.parent.is_none(), CL_INVALID_MEM_OBJECT, "the buffer is itself a sub-buffer");
-    let flags = Flags::new(flags)?.under(parent.flags)?;
-    ensure!(
-        kind == CL_BUFFER_CREATE_TYPE_REGION,
-        CL_INVALID_VALUE,
-        "{kind:#x} is not a `buffer_create_type`"
-    );
-    let &cl_buffer_region { origin, size } =
-        region.ok_or_else(|| error!(CL_INVALID_VALUE, "`buffer_create_info` is NULL"))?;
-    ensure!(size != 0, CL_INVALID_BUFFER_SIZE, "the size is 0");
-    region::Region::linear(origin, size).check_within(&parent)?;
-    ensure!(
-        origin.is_multiple_of(BASE_ALIGNMENT),
-        CL_MISALIGNED_SUB_BUFFER_OFFSET,
-        "the origin {origin} is not a multiple of {BASE_ALIGNMENT} (CL_DEVICE_MEM_BASE_ADDR_ALIGN)"
-    );
-    Memory::within(parent, flags, origin, size).map(handle::publish::<Memory>)
+fn out_of_memory(cause: OutOfMemory) -> Error {
+    error!(CL_MEM_OBJECT_ALLOCATION_FAILURE, "{cause}")
 }
 
-pub(crate) fn set_destructor(memory: Arc<Memory>, callback: Callback<ObjectFn>) -> Result {
-    memory.destructors.add(callback);
-    Ok(())
-}
-
-pub(crate) fn info(memory: Arc<Memory>, name: cl_mem_info, answer: Answer) -> Result {
-    match name {
-        CL_MEM_TYPE => answer.uint(memory.image.map_or(CL_MEM_OBJECT_BUFFER, |image| image.kind)),
-        CL_MEM_FLAGS => answer.ulong(memory.flags.bits()),
-        CL_MEM_SIZE => answer.size(memory.buffer.size()),
-        CL_MEM_HOST_PTR if memory.flags.any(CL_MEM_USE_HOST_PTR) => {
-            answer.pointer(memory.buffer.host_pointer().as_ptr().cast())
+impl BufferApi for VirtualDriver {
+    fn create_buffer(
+        context: Arc<Context>,
+        properties: Properties<cl_mem_properties>,
+        flags: cl_mem_flags,
+        size: usize,
+        host: Option<HostMemory>,
+    ) -> Result<Arc<Memory>> {
+        ensure!(properties.pairs().next().is_none(), CL_INVALID_PROPERTY, "a buffer has no properties");
+        let flags = Flags::new(flags)?;
+        let limit = Settings::global().limits.global_memory;
+        let possible = (1..=limit).contains(&(size as u64));
+        ensure!(possible, CL_INVALID_BUFFER_SIZE, "the size is {size}, but must be from 1 to {limit} bytes");
+        flags.check_host_pointer(host.is_some())?;
+        let mut memory = Memory::allocate(context, flags, size, host)?;
+        if let Some(host) = host.filter(|_| flags.any(CL_MEM_COPY_HOST_PTR)) {
+            host::copy_from(host, 0, &memory.buffer, 0, size)?;
         }
-        CL_MEM_HOST_PTR => answer.null(),
-        CL_MEM_MAP_COUNT => answer.uint(memory.map_count()),
-        CL_MEM_REFERENCE_COUNT => answer.uint(memory.handle.references()),
-        CL_MEM_CONTEXT => answer.pointer(memory.context.handle().raw()),
-        CL_MEM_ASSOCIATED_MEMOBJECT => match &memory.parent {
-            Some(parent) => answer.pointer(parent.handle.raw()),
-            None => answer.null(),
-        },
-        CL_MEM_OFFSET => answer.size(if memory.image.is_some() { 0 } else { memory.origin }),
-        CL_MEM_USES_SVM_POINTER => answer.boolean(memory.is_shared_virtual()),
-        CL_MEM_PROPERTIES => answer.list(memory.properties.as_given()),
-        _ => answer.unknown(name),
+        memory.properties = properties;
+        Ok(Arc::new(memory))
+    }
+
+    fn create_sub_buffer(
+        parent: Arc<Memory>,
+        flags: cl_mem_flags,
+        kind: cl_buffer_create_type,
+        region: Option<&cl_buffer_region>,
+    ) -> Result<Arc<Memory>> {
+        parent.check_is_buffer()?;
+        ensure!(parent.parent.is_none(), CL_INVALID_MEM_OBJECT, "the buffer is itself a sub-buffer");
+        let flags = Flags::new(flags)?.inherit_from(parent.flags)?;
+        ensure!(
+            kind == CL_BUFFER_CREATE_TYPE_REGION,
+            CL_INVALID_VALUE,
+            "{kind:#x} is not a `buffer_create_type`"
+        );
+        let &cl_buffer_region { origin, size } =
+            region.ok_or_else(|| error!(CL_INVALID_VALUE, "`buffer_create_info` is NULL"))?;
+        ensure!(size != 0, CL_INVALID_BUFFER_SIZE, "the size is 0");
+        region::Region::linear(origin, size).check_within(&parent)?;
+        ensure!(
+            origin.is_multiple_of(BASE_ALIGNMENT),
+            CL_MISALIGNED_SUB_BUFFER_OFFSET,
+            "the origin {origin} is not a multiple of {BASE_ALIGNMENT} (CL_DEVICE_MEM_BASE_ADDR_ALIGN)"
+        );
+        Memory::within(parent, flags, origin, size).map(Arc::new)
+    }
+
+    fn memory_info(memory: Arc<Memory>, name: cl_mem_info, answer: Answer) -> Result {
+        match name {
+            CL_MEM_TYPE => answer.uint(memory.image.map_or(CL_MEM_OBJECT_BUFFER, |image| image.kind)),
+            CL_MEM_FLAGS => answer.ulong(memory.flags.bits()),
+            CL_MEM_SIZE => answer.size(memory.buffer.size()),
+            CL_MEM_HOST_PTR if memory.flags.any(CL_MEM_USE_HOST_PTR) => {
+                answer.pointer(memory.buffer.host_pointer().as_ptr().cast())
+            }
+            CL_MEM_HOST_PTR => answer.null(),
+            CL_MEM_MAP_COUNT => answer.uint(memory.map_count()),
+            CL_MEM_REFERENCE_COUNT => answer.uint(memory.handle.references()),
+            CL_MEM_CONTEXT => answer.handle(memory.context.handle().raw()),
+            CL_MEM_ASSOCIATED_MEMOBJECT => match &memory.parent {
+                Some(parent) => answer.handle(parent.handle.raw()),
+                None => answer.null(),
+            },
+            CL_MEM_OFFSET => answer.size(if memory.image.is_some() { 0 } else { memory.origin }),
+            CL_MEM_USES_SVM_POINTER => answer.boolean(memory.is_svm()),
+            CL_MEM_PROPERTIES => answer.list(memory.properties.as_given()),
+            _ => answer.unknown(name),
+        }
+    }
+
+    fn set_memory_destructor(memory: Arc<Memory>, callback: Callback<ObjectFn>) -> Result {
+        memory.destructors.add(callback);
+        Ok(())
+    }
+
+    fn read_buffer(
+        command: Command,
+        buffer: Arc<Memory>,
+        blocking: bool,
+        offset: usize,
+        size: usize,
+        host: Option<HostMemory>,
+    ) -> Result {
+        transfer::linear(command.blocking(blocking), Usage::Read, buffer, offset, size, host)
+    }
+
+    fn write_buffer(
+        command: Command,
+        buffer: Arc<Memory>,
+        blocking: bool,
+        offset: usize,
+        size: usize,
+        host: Option<HostMemory>,
+    ) -> Result {
+        transfer::linear(command.blocking(blocking), Usage::Write, buffer, offset, size, host)
+    }
+
+    fn copy_buffer(command: Command, buffers: [Arc<Memory>; 2], offsets: [usize; 2], size: usize) -> Result {
+        transfer::copy(command, buffers, offsets, size)
+    }
+
+    fn read_buffer_rect(
+        command: Command,
+        buffer: Arc<Memory>,
+        blocking: bool,
+        sides: [Rectangle; 2],
+        extent: Option<&[usize]>,
+        host: Option<HostMemory>,
+    ) -> Result {
+        transfer::rectangular(command.blocking(blocking), Usage::Read, buffer, sides, extent, host)
+    }
+
+    fn write_buffer_rect(
+        command: Command,
+        buffer: Arc<Memory>,
+        blocking: bool,
+        sides: [Rectangle; 2],
+        extent: Option<&[usize]>,
+        host: Option<HostMemory>,
+    ) -> Result {
+        transfer::rectangular(command.blocking(blocking), Usage::Write, buffer, sides, extent, host)
+    }
+
+    fn copy_buffer_rect(
+        command: Command,
+        buffers: [Arc<Memory>; 2],
+        sides: [Rectangle; 2],
+        extent: Option<&[usize]>,
+    ) -> Result {
+        transfer::copy_rectangle(command, buffers, sides, extent)
+    }
+
+    fn fill_buffer(
+        command: Command,
+        buffer: Arc<Memory>,
+        pattern: Option<&[u8]>,
+        offset: usize,
+        size: usize,
+    ) -> Result {
+        transfer::fill(command, buffer, pattern, offset, size)
+    }
+
+    fn migrate(command: Command, objects: &[Arc<Memory>], flags: cl_mem_migration_flags) -> Result {
+        transfer::migrate(command, objects, flags)
+    }
+
+    fn map_buffer(
+        command: Command,
+        buffer: Arc<Memory>,
+        blocking: bool,
+        flags: cl_map_flags,
+        offset: usize,
+        size: usize,
+    ) -> Result<*mut c_void> {
+        map::map(command.blocking(blocking), buffer, flags, offset, size)
+    }
+
+    fn unmap(command: Command, memory: Arc<Memory>, address: usize) -> Result {
+        map::unmap(command, memory, address)
     }
 }

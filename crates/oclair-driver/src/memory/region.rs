@@ -2,16 +2,9 @@
 
 use std::ops::Range;
 
-use super::Memory;
-use crate::error::Result;
+use oclair_api::{Rectangle, Result, ensure, error};
 
-/// One side of a rectangular transfer, as the client gives it.
-#[derive(Clone, Copy)]
-pub(crate) struct Rectangle<'a> {
-    pub origin: Option<&'a [usize]>,
-    pub row_pitch: usize,
-    pub slice_pitch: usize,
-}
+use super::Memory;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Region {
@@ -32,7 +25,10 @@ impl Region {
     }
 
     /// The origin and the extent of a block, as the client gives them.
-    pub fn corners(origin: Option<&[usize]>, extent: Option<&[usize]>) -> Result<([usize; 3], [usize; 3])> {
+    pub fn origin_and_extent(
+        origin: Option<&[usize]>,
+        extent: Option<&[usize]>,
+    ) -> Result<([usize; 3], [usize; 3])> {
         let (Some(&[x, y, z]), Some(&[width, height, depth])) = (origin, extent) else {
             return Err(error!(CL_INVALID_VALUE, "an origin or the region is NULL"));
         };
@@ -41,7 +37,7 @@ impl Region {
     }
 
     pub fn rectangular(side: Rectangle, extent: Option<&[usize]>) -> Result<Self> {
-        let (origin, extent @ [width, height, _]) = Self::corners(side.origin, extent)?;
+        let (origin, extent @ [width, height, _]) = Self::origin_and_extent(side.origin, extent)?;
         let row_pitch = if side.row_pitch == 0 { width } else { side.row_pitch };
         ensure!(
             row_pitch >= width,

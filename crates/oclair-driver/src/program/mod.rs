@@ -1,45 +1,44 @@
 //! Programs: how they are made, and what can be asked of them.
 
-pub(crate) mod build;
-mod recipe;
+mod binary;
+mod build;
 mod toolchain;
 
 use std::sync::Arc;
 
+use oclair_api::handle::{Handle, Kind, Object};
+use oclair_api::process::Locked;
+use oclair_api::{Answer, BuildRequest, Error, Out, ProgramApi, RawHandle, Result, ensure, error};
 use oclair_ir::AddressSpace;
 use opencl_sys::*;
 
-pub(crate) use self::recipe::Recipe;
-use self::recipe::Stage;
+pub(crate) use self::binary::Binary;
+use self::binary::BinaryType;
 pub(crate) use self::toolchain::SOURCE_NAME;
-use crate::api::Answer;
-use crate::api::client::Out;
+use crate::VirtualDriver;
 use crate::context::Context;
-use crate::device::{self, Device};
-use crate::error::Result;
-use crate::handle::{self, Handle, Kind, Object};
-use crate::shared::Shared;
+use crate::platform::{self, Device};
 
 pub(crate) struct Program {
     handle: Handle,
     pub context: Arc<Context>,
     pub devices: Vec<&'static Device>,
     origin: Origin,
-    state: Shared<State>,
+    state: Locked<State>,
 }
 
 enum Origin {
     /// The client's bytes, which it can ask to have back, and the text that they are.
     Source(Vec<u8>, Arc<str>),
     /// One for each device.
-    Binaries(Vec<Arc<Recipe>>),
+    Binaries(Vec<Arc<Binary>>),
     Linker,
 }
 
 struct State {
     /// One for each device.
     builds: Vec<Arc<Build>>,
-    /// While it is being built: the [`generation`](crate::shared::generation) of the process that does so.
+    /// While it is being built: the [`generation`](oclair_api::process::fork::generation) of the process that does so.
     building_in: Option<u32>,
     /// How many [`Attachment`]s there are.
     kernels: usize,
@@ -51,10 +50,10 @@ struct Build {
     status: cl_build_status,
     options: String,
     log: String,
-    recipe: Option<Arc<Recipe>>,
+    binary: Option<Arc<Binary>>,
     executable: Option<oclair_sim::Program>,
     /// Whether it was built with `-cl-kernel-arg-info`.
-    describes_parameters: bool,
+    has_argument_info: bool,
 }
 
 impl Build {
@@ -62,9 +61,9 @@ impl Build {
         status: CL_BUILD_NONE,
         options: String::new(),
         log: String::new(),
-        recipe: None,
+        binary: None,
         executable: None,
-        describes_parameters: false,
+        has_argument_info: false,
     };
 }
 
@@ -77,7 +76,7 @@ impl Object for Program {
         &self.handle
     }
 
-    fn context(self: Arc<Self>) -> Arc<Context> {
+    fn context(self: Arc<Self>) -> Arc<dyn Object> {
         self.context.clone()
     }
 }
@@ -98,12 +97,13 @@ impl Drop for Attachment {
 impl Program {
     fn new(context: Arc<Context>, devices: Vec<&'static Device>, origin: Origin) -> Arc<Self> {
         let builds = match &origin {
-            Origin::Binaries(recipes) => {
-                recipes.iter().map(|it| Arc::new(Build { recipe: Some(it.clone()), ..Build::NONE })).collect()
-            }
+            Origin::Binaries(binaries) => binaries
+                .iter()
+                .map(|it| Arc::new(Build { binary: Some(it.clone()), ..Build::NONE }))
+                .collect(),
             Origin::Source(..) | Origin::Linker => devices.iter().map(|_| Arc::new(Build::NONE)).collect(),
         };
-        let state = Shared::new(State { builds, building_in: None, kernels: 0 });
+        let state = Locked::new(State { builds, building_in: None, kernels: 0 });
         Arc::new(Self { handle: Handle::new(), context, devices, origin, state })
     }
 
@@ -116,23 +116,23 @@ impl Program {
     }
 
     /// Where a device stands in the program's lists.
-    pub fn position(&self, device: cl_device_id) -> Result<usize> {
+    pub fn position(&self, device: RawHandle) -> Result<usize> {
         let found = self.devices.iter().position(|own| own.raw() == device);
         found.ok_or_else(|| error!(CL_INVALID_DEVICE, "the device is not one of the program's"))
     }
 
-    /// What its build for a device was made from.
-    pub fn recipe(&self, device: cl_device_id) -> Option<Arc<Recipe>> {
+    /// Its binary for a device, which holds what it was built from.
+    pub fn binary(&self, device: RawHandle) -> Option<Arc<Binary>> {
         let position = self.position(device).ok()?;
-        self.state.with(|state| state.builds[position].recipe.clone())
+        self.state.with(|state| state.builds[position].binary.clone())
     }
 
     fn builds(&self) -> Vec<Arc<Build>> {
         self.state.with(|state| state.builds.clone())
     }
 
-    pub fn describes_parameters(&self) -> bool {
-        self.builds().iter().any(|build| build.describes_parameters)
+    pub fn has_argument_info(&self) -> bool {
+        self.builds().iter().any(|build| build.has_argument_info)
     }
 
     pub fn kernel_names(&self) -> Result<Vec<String>> {
@@ -141,94 +141,129 @@ impl Program {
         Ok(executable.module().kernels.iter().map(|kernel| kernel.name.clone()).collect())
     }
 
-    fn binaries(&self) -> Vec<Vec<u8>> {
+    fn encoded_binaries(&self) -> Vec<Vec<u8>> {
         self.builds()
             .iter()
-            .map(|build| build.recipe.as_deref().map(Recipe::encode).unwrap_or_default())
+            .map(|build| build.binary.as_deref().map(Binary::encode).unwrap_or_default())
             .collect()
     }
 }
 
-pub(crate) fn not_built() -> crate::error::Error {
+pub(crate) fn not_built() -> Error {
     error!(CL_INVALID_PROGRAM_EXECUTABLE, "the program has not been built for the device")
-}
-
-pub(crate) fn from_source(context: Arc<Context>, strings: Vec<&[u8]>) -> Result<cl_program> {
-    ensure!(!strings.is_empty(), CL_INVALID_VALUE, "there are no strings");
-    // Clients often count the terminating zero in a length, or pad a file's bytes with zeros.
-    let mut bytes = strings.concat();
-    let text = oclair_clc::files::decode_source(&bytes).replace('\0', "").into();
-    bytes.retain(|&byte| byte != 0);
-    let devices = context.devices.clone();
-    Ok(handle::publish::<Program>(Program::new(context, devices, Origin::Source(bytes, text))))
-}
-
-pub(crate) fn from_binaries(
-    context: Arc<Context>,
-    devices: &[cl_device_id],
-    binaries: Option<Vec<&[u8]>>,
-    statuses: Out<cl_int>,
-) -> Result<cl_program> {
-    let devices = context.select(devices)?;
-    let binaries = binaries.ok_or_else(|| error!(CL_INVALID_VALUE, "`lengths` or `binaries` is NULL"))?;
-    let decode = |binary: &[u8]| {
-        ensure!(!binary.is_empty(), CL_INVALID_VALUE, "a binary is NULL or its length is 0");
-        Recipe::decode(binary).map(Arc::new)
-    };
-    let recipes: Vec<_> = binaries.into_iter().map(decode).collect();
-    let status = |recipe: &Result<_>| recipe.as_ref().map_or_else(|error| error.status, |_| CL_SUCCESS);
-    statuses.fill(&recipes.iter().map(status).collect::<Vec<_>>());
-    let origin = Origin::Binaries(recipes.into_iter().collect::<Result<_>>()?);
-    Ok(handle::publish::<Program>(Program::new(context, devices, origin)))
-}
-
-pub(crate) fn info(program: Arc<Program>, name: cl_program_info, answer: Answer) -> Result {
-    match name {
-        CL_PROGRAM_REFERENCE_COUNT => answer.uint(program.handle.references()),
-        CL_PROGRAM_CONTEXT => answer.pointer(program.context.handle().raw()),
-        CL_PROGRAM_NUM_DEVICES => answer.uint(program.devices.len() as cl_uint),
-        CL_PROGRAM_DEVICES => answer.list(&device::handles(&program.devices)),
-        CL_PROGRAM_SOURCE => match &program.origin {
-            Origin::Source(bytes, _) => answer.text(bytes),
-            Origin::Binaries(_) | Origin::Linker => answer.text(""),
-        },
-        CL_PROGRAM_IL => answer.nothing(),
-        CL_PROGRAM_BINARY_SIZES => answer.list(&program.binaries().iter().map(Vec::len).collect::<Vec<_>>()),
-        CL_PROGRAM_BINARIES => answer.binaries(&program.binaries()),
-        CL_PROGRAM_NUM_KERNELS => answer.size(program.kernel_names()?.len()),
-        CL_PROGRAM_KERNEL_NAMES => answer.text(program.kernel_names()?.join(";")),
-        CL_PROGRAM_SCOPE_GLOBAL_CTORS_PRESENT | CL_PROGRAM_SCOPE_GLOBAL_DTORS_PRESENT => {
-            answer.boolean(false)
-        }
-        _ => answer.unknown(name),
-    }
-}
-
-pub(crate) fn build_info(
-    program: Arc<Program>,
-    device: cl_device_id,
-    name: cl_program_build_info,
-    answer: Answer,
-) -> Result {
-    let build = &program.builds()[program.position(device)?];
-    match name {
-        CL_PROGRAM_BUILD_STATUS => answer.list(&[build.status]),
-        CL_PROGRAM_BUILD_OPTIONS => answer.text(&build.options),
-        CL_PROGRAM_BUILD_LOG => answer.text(&build.log),
-        CL_PROGRAM_BINARY_TYPE => answer.uint(match build.recipe.as_ref().map(|recipe| recipe.stage) {
-            None => CL_PROGRAM_BINARY_TYPE_NONE,
-            Some(Stage::Object) => CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT,
-            Some(Stage::Library) => CL_PROGRAM_BINARY_TYPE_LIBRARY,
-            Some(Stage::Executable) => CL_PROGRAM_BINARY_TYPE_EXECUTABLE,
-        }),
-        CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE => {
-            answer.size(build.executable.as_ref().map_or(0, |it| global_variable_bytes(it.module())))
-        }
-        _ => answer.unknown(name),
-    }
 }
 
 fn global_variable_bytes(module: &oclair_ir::Module) -> usize {
     let variables = module.globals.values().filter(|global| global.space == AddressSpace::Global);
     variables.map(|global| module.types.layout(global.ty).size as usize).sum()
+}
+
+impl ProgramApi for VirtualDriver {
+    fn create_program_with_source(context: Arc<Context>, strings: Vec<&[u8]>) -> Result<Arc<Program>> {
+        ensure!(!strings.is_empty(), CL_INVALID_VALUE, "there are no strings");
+        // Clients often count the terminating zero in a length, or pad a file's bytes with zeros.
+        let mut bytes = strings.concat();
+        let text = oclair_clc::files::decode_source(&bytes).replace('\0', "").into();
+        bytes.retain(|&byte| byte != 0);
+        let devices = context.devices.clone();
+        Ok(Program::new(context, devices, Origin::Source(bytes, text)))
+    }
+
+    fn create_program_with_binaries(
+        context: Arc<Context>,
+        devices: &[RawHandle],
+        binaries: Option<Vec<&[u8]>>,
+        statuses: Out<cl_int>,
+    ) -> Result<Arc<Program>> {
+        let devices = context.select(devices)?;
+        let binaries = binaries.ok_or_else(|| error!(CL_INVALID_VALUE, "`lengths` or `binaries` is NULL"))?;
+        let decode = |binary: &[u8]| {
+            ensure!(!binary.is_empty(), CL_INVALID_VALUE, "a binary is NULL or its length is 0");
+            Binary::decode(binary).map(Arc::new)
+        };
+        let binaries: Vec<_> = binaries.into_iter().map(decode).collect();
+        let status = |binary: &Result<_>| binary.as_ref().map_or_else(|error| error.status, |_| CL_SUCCESS);
+        statuses.fill(&binaries.iter().map(status).collect::<Vec<_>>());
+        let origin = Origin::Binaries(binaries.into_iter().collect::<Result<_>>()?);
+        Ok(Program::new(context, devices, origin))
+    }
+
+    fn program_info(program: Arc<Program>, name: cl_program_info, answer: Answer) -> Result {
+        match name {
+            CL_PROGRAM_REFERENCE_COUNT => answer.uint(program.handle.references()),
+            CL_PROGRAM_CONTEXT => answer.handle(program.context.handle().raw()),
+            CL_PROGRAM_NUM_DEVICES => answer.uint(program.devices.len() as cl_uint),
+            CL_PROGRAM_DEVICES => answer.list(&platform::handles(&program.devices)),
+            CL_PROGRAM_SOURCE => match &program.origin {
+                Origin::Source(bytes, _) => answer.text(bytes),
+                Origin::Binaries(_) | Origin::Linker => answer.text(""),
+            },
+            CL_PROGRAM_IL => answer.nothing(),
+            CL_PROGRAM_BINARY_SIZES => {
+                answer.list(&program.encoded_binaries().iter().map(Vec::len).collect::<Vec<_>>())
+            }
+            CL_PROGRAM_BINARIES => answer.binaries(&program.encoded_binaries()),
+            CL_PROGRAM_NUM_KERNELS => answer.size(program.kernel_names()?.len()),
+            CL_PROGRAM_KERNEL_NAMES => answer.text(program.kernel_names()?.join(";")),
+            CL_PROGRAM_SCOPE_GLOBAL_CTORS_PRESENT | CL_PROGRAM_SCOPE_GLOBAL_DTORS_PRESENT => {
+                answer.boolean(false)
+            }
+            _ => answer.unknown(name),
+        }
+    }
+
+    fn program_build_info(
+        program: Arc<Program>,
+        device: RawHandle,
+        name: cl_program_build_info,
+        answer: Answer,
+    ) -> Result {
+        let build = &program.builds()[program.position(device)?];
+        match name {
+            CL_PROGRAM_BUILD_STATUS => answer.list(&[build.status]),
+            CL_PROGRAM_BUILD_OPTIONS => answer.text(&build.options),
+            CL_PROGRAM_BUILD_LOG => answer.text(&build.log),
+            CL_PROGRAM_BINARY_TYPE => answer.uint(match build.binary.as_ref().map(|binary| binary.kind) {
+                None => CL_PROGRAM_BINARY_TYPE_NONE,
+                Some(BinaryType::Object) => CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT,
+                Some(BinaryType::Library) => CL_PROGRAM_BINARY_TYPE_LIBRARY,
+                Some(BinaryType::Executable) => CL_PROGRAM_BINARY_TYPE_EXECUTABLE,
+            }),
+            CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE => {
+                answer.size(build.executable.as_ref().map_or(0, |it| global_variable_bytes(it.module())))
+            }
+            _ => answer.unknown(name),
+        }
+    }
+
+    fn create_program_with_built_in_kernels(
+        context: Arc<Context>,
+        devices: &[RawHandle],
+        _: Option<&str>,
+    ) -> Result<Arc<Program>> {
+        context.select(devices)?;
+        Err(error!(CL_INVALID_VALUE, "the virtual device has no built-in kernels"))
+    }
+
+    fn build_program(program: Arc<Program>, request: BuildRequest) -> Result {
+        build::build(program, request)
+    }
+
+    fn compile_program(
+        program: Arc<Program>,
+        request: BuildRequest,
+        headers: &[RawHandle],
+        names: Vec<&[u8]>,
+    ) -> Result {
+        build::compile(program, request, headers, names)
+    }
+
+    fn link_program(
+        context: Arc<Context>,
+        request: BuildRequest,
+        inputs: &[RawHandle],
+        publish: impl FnOnce(Arc<Program>),
+    ) -> Result {
+        build::link(context, request, inputs, publish)
+    }
 }

@@ -5,11 +5,10 @@ use std::fmt::Display;
 use std::sync::Arc;
 
 use oclair_clc::files::FileSystem;
-use oclair_clc::{BuildOptions, Compilation, Includes, LinkOptions};
+use oclair_clc::{BuildOptions, Compilation, Includes, LinkOptions, Target};
 use oclair_ir::Module;
 
-use super::recipe::{Recipe, Stage, Unit};
-use crate::platform::Platform;
+use super::binary::{Binary, BinaryType, TranslationUnit};
 
 /// What messages and findings call a program's source.
 pub(crate) const SOURCE_NAME: &str = "input.cl";
@@ -26,13 +25,13 @@ pub(super) enum Failure {
 
 /// What a build made.
 #[derive(Clone)]
-pub(super) struct Product {
-    pub recipe: Arc<Recipe>,
+pub(super) struct Artifact {
+    pub binary: Arc<Binary>,
     pub executable: Option<oclair_sim::Program>,
 }
 
-#[derive(Default)]
 pub(super) struct Toolchain {
+    pub target: &'static Target,
     pub log: String,
 }
 
@@ -42,7 +41,7 @@ impl Toolchain {
         source: &Arc<str>,
         options: &str,
         headers: &Headers,
-    ) -> Result<Product, Failure> {
+    ) -> Result<Artifact, Failure> {
         // The compiler tries the `-I` folders before a bare name, so headers pose as the first of those.
         let options = if headers.is_empty() { options.into() } else { format!("-I . {options}") };
         let mut includes = |path: &str| match headers.get(path.trim_start_matches("./")) {
@@ -50,28 +49,31 @@ impl Toolchain {
             None => FileSystem.read(path),
         };
         let unit = self.unit(source, options, &mut includes)?;
-        Ok(Product { recipe: Arc::new(Recipe { stage: Stage::Object, units: vec![unit] }), executable: None })
+        Ok(Artifact {
+            binary: Arc::new(Binary { kind: BinaryType::Object, units: vec![unit] }),
+            executable: None,
+        })
     }
 
-    pub fn build(&mut self, source: &Arc<str>, options: &str) -> Result<Product, Failure> {
+    pub fn build(&mut self, source: &Arc<str>, options: &str) -> Result<Artifact, Failure> {
         let unit = self.unit(source, options.into(), &mut FileSystem)?;
         self.link_units(vec![unit], &LinkOptions::default())
     }
 
     /// Builds a binary. Options can change nothing in it, but must still be valid.
-    pub fn rebuild(&mut self, recipe: &Recipe, options: &str) -> Result<Product, Failure> {
+    pub fn rebuild(&mut self, binary: &Binary, options: &str) -> Result<Artifact, Failure> {
         self.logged(BuildOptions::parse(options), Failure::Options)?;
-        self.link_units(recipe.units.clone(), &LinkOptions::default())
+        self.link_units(binary.units.clone(), &LinkOptions::default())
     }
 
-    pub fn link(&mut self, inputs: &[Arc<Recipe>], options: &LinkOptions) -> Result<Product, Failure> {
+    pub fn link(&mut self, inputs: &[Arc<Binary>], options: &LinkOptions) -> Result<Artifact, Failure> {
         self.link_units(inputs.iter().flat_map(|input| input.units.clone()).collect(), options)
     }
 
-    /// The same product for another device, which has program-scope variables of its own.
-    pub fn duplicate(&mut self, product: &Product) -> Result<Product, Failure> {
-        let executable = product.executable.as_ref().map(|program| self.load(program.module().clone()));
-        Ok(Product { recipe: product.recipe.clone(), executable: executable.transpose()? })
+    /// The same artifact for another device, which has program-scope variables of its own.
+    pub fn duplicate(&mut self, artifact: &Artifact) -> Result<Artifact, Failure> {
+        let executable = artifact.executable.as_ref().map(|program| self.load(program.module().clone()));
+        Ok(Artifact { binary: artifact.binary.clone(), executable: executable.transpose()? })
     }
 
     fn unit(
@@ -79,15 +81,23 @@ impl Toolchain {
         source: &Arc<str>,
         options: String,
         includes: &mut dyn Includes,
-    ) -> Result<Unit, Failure> {
+    ) -> Result<TranslationUnit, Failure> {
         let parsed = self.logged(BuildOptions::parse(&options), Failure::Options)?;
-        let mut compiled =
-            oclair_clc::compile(SOURCE_NAME, source, &parsed, &Platform::get().target, includes);
+        let mut compiled = oclair_clc::compile(SOURCE_NAME, source, &parsed, self.target, includes);
         let includes = compiled.included.drain(..).map(|file| (file.path, file.text)).collect();
-        Ok(Unit { source: source.clone(), options, includes, module: Some(self.module(compiled)?.into()) })
+        Ok(TranslationUnit {
+            source: source.clone(),
+            options,
+            includes,
+            module: Some(self.module(compiled)?.into()),
+        })
     }
 
-    fn link_units(&mut self, mut units: Vec<Unit>, options: &LinkOptions) -> Result<Product, Failure> {
+    fn link_units(
+        &mut self,
+        mut units: Vec<TranslationUnit>,
+        options: &LinkOptions,
+    ) -> Result<Artifact, Failure> {
         let mut modules = Vec::new();
         for unit in &mut units {
             if unit.module.is_none() {
@@ -98,12 +108,12 @@ impl Toolchain {
             modules.extend(module.map(Arc::unwrap_or_clone));
         }
         let module = self.module(oclair_clc::link(modules, options))?;
-        let (stage, executable) = if options.create_library {
-            (Stage::Library, None)
+        let (kind, executable) = if options.create_library {
+            (BinaryType::Library, None)
         } else {
-            (Stage::Executable, Some(self.load(module)?))
+            (BinaryType::Executable, Some(self.load(module)?))
         };
-        Ok(Product { recipe: Arc::new(Recipe { stage, units }), executable })
+        Ok(Artifact { binary: Arc::new(Binary { kind, units }), executable })
     }
 
     fn module(&mut self, compilation: Compilation) -> Result<Module, Failure> {

@@ -1,4 +1,4 @@
-//! The file through which programs hand their findings to `oclair run`.
+//! The journal: the file through which programs hand their findings to `oclair run`.
 
 use std::fs::File;
 use std::io::{Read, Write};
@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use oclair_report::{Finding, json_lines};
 
-use super::output::{WriteError, with_locked};
+use crate::output::{WriteError, with_locked};
 
 /// Adds findings. The parent made the file, so it is an error if the file is gone.
 pub(super) fn append(journal: &Path, findings: &[Finding]) -> Result<(), WriteError> {
@@ -15,7 +15,7 @@ pub(super) fn append(journal: &Path, findings: &[Finding]) -> Result<(), WriteEr
     // Windows locks only a file that is open for reading too.
     let options = File::options().read(true).append(true).clone();
     with_locked(journal, &options, |file| file.write_all(text.as_bytes()))
-        .inspect_err(|_| _ = File::create(mark_of_failure(journal)))
+        .inspect_err(|_| _ = File::create(failure_marker(journal)))
 }
 
 /// Takes out the findings that have been added since the last call. If there are none, but a process could not
@@ -25,7 +25,7 @@ pub fn drain(journal: &Path) -> Result<Vec<Finding>, WriteError> {
         let findings = read_findings(file)?;
         if !findings.is_empty() {
             file.set_len(0)?;
-        } else if mark_of_failure(journal).exists() {
+        } else if failure_marker(journal).exists() {
             return Err(std::io::Error::other("the program had findings that did not fit, and printed them"));
         }
         Ok(findings)
@@ -33,7 +33,7 @@ pub fn drain(journal: &Path) -> Result<Vec<Finding>, WriteError> {
 }
 
 /// An empty file, which needs no room on the disk.
-fn mark_of_failure(journal: &Path) -> PathBuf {
+fn failure_marker(journal: &Path) -> PathBuf {
     journal.with_added_extension("failed")
 }
 

@@ -5,28 +5,19 @@
 //! sink. Either way the findings have left the process when the call returns, so a crash loses none.
 
 pub mod journal;
-pub(crate) mod ledger;
-mod output;
 pub mod profiles;
-mod signals;
+pub(crate) mod running_profile;
 mod sink;
 #[cfg(test)]
 mod tests;
 
-use std::fmt::Display;
 use std::sync::{Mutex, OnceLock, PoisonError};
 
 use oclair_report::Finding;
 
+use crate::output::{WriteError, warn};
 use crate::settings::{Reports, Settings};
-pub use output::WriteError;
-pub(crate) use signals::without_signals;
 pub use sink::Sink;
-
-/// Says something on standard error that is not a finding.
-pub fn warn(message: impl Display) {
-    output::to_stderr(&format!("oclair: {message}\n"));
-}
 
 /// The findings of a client process. No failure to write them reaches the client: the first is named on
 /// standard error.
@@ -37,7 +28,7 @@ pub struct Reporter {
 }
 
 /// A forked child inherits its parent's lock, perhaps held by a thread that the child does not have. So it
-/// leaves that state alone, and hangs its own on the end of the chain.
+/// leaves that state alone, and appends its own to the chain.
 #[derive(Debug)]
 struct Process {
     id: u32,
@@ -73,17 +64,18 @@ impl Reporter {
         }
         let mut state = self.process().state.lock().unwrap_or_else(PoisonError::into_inner);
         let written = state.sink.add(findings);
-        state.note(written);
+        state.warn_once(written);
         if let Some(Err(error)) = self.reports.journal.as_ref().map(|to| journal::append(to, findings)) {
             let shown = state.fallback.add(findings);
-            state.note(shown.and(Err(error)));
+            state.warn_once(shown.and(Err(error)));
         }
     }
 
     fn process(&self) -> &Process {
         let mut process = &self.first;
         while process.id != std::process::id() {
-            process = process.child.get_or_init(|| Box::new(Process::new(&self.reports, Sink::join)));
+            process =
+                process.child.get_or_init(|| Box::new(Process::new(&self.reports, Sink::start_after_fork)));
         }
         process
     }
@@ -94,13 +86,13 @@ impl Process {
         let sink = if reports.journal.is_some() { Sink::for_child(reports) } else { Sink::new(reports) };
         let fallback = Sink::new(&Reports { log: None, json_lines: None, sarif: None, ..reports.clone() });
         let mut state = State { sink, fallback, warned: false };
-        state.note(begin(&state.sink));
+        state.warn_once(begin(&state.sink));
         Self { id: std::process::id(), state: Mutex::new(state), child: OnceLock::new() }
     }
 }
 
 impl State {
-    fn note(&mut self, result: Result<(), WriteError>) {
+    fn warn_once(&mut self, result: Result<(), WriteError>) {
         if let Err(error) = result
             && !std::mem::replace(&mut self.warned, true)
         {

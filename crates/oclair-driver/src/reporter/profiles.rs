@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use oclair_report::profile::Profile;
 
-use super::output::{WriteError, append, is_stream, rewrite, to_stderr, with_locked};
+use crate::output::{WriteError, append, is_stream, rewrite, to_stderr, with_locked};
 use crate::settings::Tools;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -52,25 +52,25 @@ fn first_failure(results: impl Iterator<Item = Result<(), WriteError>>) -> Resul
 }
 
 /// What the processes that share a journal have counted.
-pub fn left_beside(journal: &Path) -> Profile {
-    let read = with_locked(&store_beside(journal), File::options().read(true), read_store);
+pub fn from_children(journal: &Path) -> Profile {
+    let read = with_locked(&counts_file(journal), File::options().read(true), read_counts);
     read.unwrap_or_default()
 }
 
 /// Adds to the counts that `oclair run` will publish.
-pub(super) fn add_beside(journal: &Path, profile: &Profile) -> Result<(), WriteError> {
-    update_store(&store_beside(journal), |known| known.merge(profile.clone()))
+pub(super) fn add_for_parent(journal: &Path, profile: &Profile) -> Result<(), WriteError> {
+    update_counts(&counts_file(journal), |known| known.merge(profile.clone()))
 }
 
 /// Adds to the files themselves, for a process with no parent to do it. A page or a tracefile cannot be read
-/// back, so its counts lie in a store beside it, which holds only as long as the file does.
+/// back, so its counts lie in a file beside it, which is valid only as long as the file does.
 pub(super) fn add_to_files(tools: &Tools, profile: &Profile) -> Result<(), WriteError> {
     let add = |(format, path): (Format, &Path)| {
         if format == Format::Json {
-            return update_store(path, |known| known.merge(profile.clone()));
+            return update_counts(path, |known| known.merge(profile.clone()));
         }
         let mut written = Ok(());
-        update_store(&store_beside(path), |known| {
+        update_counts(&counts_file(path), |known| {
             if !path.metadata().is_ok_and(|file| file.len() > 0) {
                 *known = Profile::default();
             }
@@ -82,20 +82,20 @@ pub(super) fn add_to_files(tools: &Tools, profile: &Profile) -> Result<(), Write
     first_failure(files(tools).map(add))
 }
 
-fn store_beside(path: &Path) -> PathBuf {
+fn counts_file(path: &Path) -> PathBuf {
     path.with_added_extension("counts")
 }
 
-/// A new store is empty, and so is one of another version.
-fn read_store(file: &mut File) -> io::Result<Profile> {
+/// A new file has no counts, and nor has one of another version.
+fn read_counts(file: &mut File) -> io::Result<Profile> {
     let mut bytes = Vec::new();
     file.read_to_end(&mut bytes)?;
     Ok(Profile::from_json(&bytes).unwrap_or_default())
 }
 
-fn update_store(path: &Path, change: impl FnOnce(&mut Profile)) -> Result<(), WriteError> {
+fn update_counts(path: &Path, change: impl FnOnce(&mut Profile)) -> Result<(), WriteError> {
     rewrite(path, |file| {
-        let mut profile = read_store(file)?;
+        let mut profile = read_counts(file)?;
         change(&mut profile);
         Ok(profile.to_json())
     })
@@ -106,7 +106,7 @@ fn write(format: Format, path: &Path, profile: &Profile) -> Result<(), WriteErro
         Format::Json => profile.to_json(),
         Format::Html => profile.to_html(),
         Format::Lcov => {
-            profile.to_lcov(|name, id, text| Ok(file_holding(name, id, text, path)?.display().to_string()))?
+            profile.to_lcov(|name, id, text| Ok(source_file(name, id, text, path)?.display().to_string()))?
         }
     };
     write_text(path, &text)
@@ -117,7 +117,7 @@ fn write_text(path: &Path, text: &str) -> Result<(), WriteError> {
 }
 
 /// Coverage tools read the source from disk. A program that was built from a string is saved for them.
-fn file_holding(name: &str, id: u32, text: &str, tracefile: &Path) -> Result<PathBuf, WriteError> {
+fn source_file(name: &str, id: u32, text: &str, tracefile: &Path) -> Result<PathBuf, WriteError> {
     let is_own =
         |path: &PathBuf| path.is_file() && oclair_clc::files::read_source(path).is_ok_and(|it| it == text);
     if let Some(own) = std::path::absolute(name).ok().filter(is_own) {

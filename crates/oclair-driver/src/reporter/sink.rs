@@ -8,10 +8,10 @@ use std::sync::OnceLock;
 use oclair_report::{Colors, Finding, Findings, Suppressions, json_lines, sarif};
 
 use super::journal::read_findings;
-use super::output::{self, WriteError, is_stream, rewrite, to_stderr};
+use crate::output::{self, WriteError, is_stream, rewrite, to_stderr};
 use crate::settings::Reports;
 
-/// The end of the line for findings.
+/// Where findings end up: standard error, and the report files.
 #[derive(Debug)]
 pub struct Sink {
     files: Vec<Output>,
@@ -47,8 +47,8 @@ struct Batch<'a> {
     /// All that are to be reported, repeats included.
     kept: Vec<&'a Finding>,
     new: Vec<&'a Finding>,
-    /// The last line of the text.
-    remark: String,
+    /// The line that says that `--max-errors` has been reached, if this batch reached it.
+    limit_notice: String,
 }
 
 impl Sink {
@@ -79,7 +79,7 @@ impl Sink {
         sink
     }
 
-    /// The other part of [`Self::for_parent`].
+    /// The sink of a program under `oclair run`, which writes only the files with `%p` in their names.
     pub(super) fn for_child(reports: &Reports) -> Self {
         let mut sink = Self { prints: false, ..Self::new(reports) };
         sink.files.retain(|file| file.per_process);
@@ -92,7 +92,7 @@ impl Sink {
     }
 
     /// Starts the files of a forked process, and leaves those that it shares with its parent.
-    pub(super) fn join(&self) -> Result<(), WriteError> {
+    pub(super) fn start_after_fork(&self) -> Result<(), WriteError> {
         self.each_file(|file| if file.per_process { file.clear() } else { Ok(()) })
     }
 
@@ -100,7 +100,7 @@ impl Sink {
     /// not keep them from the rest.
     pub fn add(&mut self, findings: &[Finding]) -> Result<(), WriteError> {
         let batch = self.admit(findings);
-        if batch.kept.is_empty() && batch.remark.is_empty() {
+        if batch.kept.is_empty() && batch.limit_notice.is_empty() {
             return Ok(());
         }
         if self.prints {
@@ -128,7 +128,7 @@ impl Sink {
             let is_new = !self.kept.contains(finding);
             if is_new && self.kept.len() >= self.max_errors {
                 if !std::mem::replace(&mut self.overflowed, true) {
-                    batch.remark =
+                    batch.limit_notice =
                         format!("oclair: more findings than --max-errors {} allows\n", self.max_errors);
                 }
                 continue;
@@ -149,7 +149,8 @@ impl Sink {
 
 impl Batch<'_> {
     fn text(&self, colors: Colors) -> String {
-        self.new.iter().map(|finding| finding.render(colors) + "\n\n").collect::<String>() + &self.remark
+        self.new.iter().map(|finding| finding.render(colors) + "\n\n").collect::<String>()
+            + &self.limit_notice
     }
 
     fn print(&self) {

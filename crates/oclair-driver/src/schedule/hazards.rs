@@ -5,16 +5,12 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use oclair_api::process::{Locked, exit};
 use oclair_report::{Finding, Kind};
 use oclair_sim::{Buffer, Footprint};
 use opencl_sys::*;
 
-use super::order::{Order, Stamp};
-use crate::context::Context;
-use crate::error::Result;
-use crate::exit;
-use crate::memory::map::Use;
-use crate::shared::{self, Shared};
+use super::order::{CommandId, CommandOrder};
 
 /// A host that never waits must not fill the memory, so the oldest commands are forgotten.
 const MAX_RECORDS: usize = 1024;
@@ -22,93 +18,91 @@ const MAX_RECORDS: usize = 1024;
 /// The commands of a context that a later one can still race with.
 #[derive(Default)]
 pub(crate) struct Hazards {
-    records: Shared<VecDeque<Record>>,
+    records: Locked<VecDeque<Record>>,
     /// Findings of uninitialised values, each with its launch. They wait for the host's next wait, since they may turn
     /// out to follow from a race with a write that has not run yet.
-    held: Shared<Vec<(Stamp, Finding)>>,
-    has_held: AtomicBool,
+    deferred: Locked<Vec<(CommandId, Finding)>>,
+    has_deferred: AtomicBool,
 }
 
 #[derive(Clone)]
 struct Record {
-    stamp: Stamp,
+    id: CommandId,
     footprint: Arc<Footprint>,
 }
 
-/// The footprint of a running transfer, if one is wanted.
-pub(crate) struct Transfer(Option<Footprint>);
+/// What a command, or the host through a map, does with bytes.
+#[derive(Clone, Copy, PartialEq, Eq, strum::Display)]
+pub(crate) enum Usage {
+    #[strum(to_string = "reading")]
+    Read,
+    #[strum(to_string = "writing")]
+    Write,
+}
 
-impl Transfer {
-    pub fn uses(&mut self, buffer: &Buffer, ranges: impl IntoIterator<Item = Range<usize>>, usage: Use) {
+/// The footprint of a running transfer, if one is wanted.
+pub(crate) struct TransferFootprint(Option<Footprint>);
+
+impl TransferFootprint {
+    pub fn new(kind: cl_command_type, is_wanted: bool) -> Self {
+        Self(is_wanted.then(|| Footprint::of_transfer(function_name(kind))))
+    }
+
+    pub fn finish(self) -> Footprint {
+        self.0.unwrap_or_default()
+    }
+
+    pub fn uses(&mut self, buffer: &Buffer, ranges: impl IntoIterator<Item = Range<usize>>, usage: Usage) {
         if let Some(footprint) = &mut self.0 {
-            footprint.add(buffer, ranges.into_iter(), usage == Use::Write);
+            footprint.add(buffer, ranges.into_iter(), usage == Usage::Write);
         }
     }
 
-    pub fn uses_all(&mut self, buffer: &Buffer, usage: Use) {
+    pub fn uses_all(&mut self, buffer: &Buffer, usage: Usage) {
         self.uses(buffer, std::iter::once(0..buffer.size()), usage);
     }
 }
 
-impl Context {
-    /// Runs a transfer, and reports its race with an earlier command if it has one.
-    pub fn transfer(
-        &self,
-        order: &Order,
-        kind: cl_command_type,
-        work: impl FnOnce(&mut Transfer) -> Result,
-    ) -> Result {
-        let mut transfer = Transfer(self.compares(order).then(|| Footprint::of_transfer(function(kind))));
-        shared::holding_off_forks(|| work(&mut transfer))?;
-        self.report_command(order, transfer.0.unwrap_or_default(), Vec::new());
-        Ok(())
-    }
-
-    /// Whether a command's footprint is worth recording.
-    pub fn compares(&self, order: &Order) -> bool {
-        order.may_overlap && self.settings().launch.checks.races
-    }
-
-    /// Reports a command's findings, and its race with an earlier command if it has one.
-    pub fn report_command(&self, order: &Order, footprint: Footprint, mut findings: Vec<Finding>) {
+impl Hazards {
+    /// Records a command that has run. It adds to its `findings` the race with an earlier command, if there is
+    /// one, and takes out those that must be deferred.
+    pub fn check(&self, order: &CommandOrder, footprint: Footprint, findings: &mut Vec<Finding>) {
         if footprint.may_read_uninit() {
-            let unset = findings.extract_if(.., |finding| finding.kind == Kind::Uninitialized);
-            self.hazards.held.with(|held| held.extend(unset.map(|finding| (order.stamp, finding))));
-            self.hazards.has_held.store(true, Ordering::Release);
-            exit::watch();
+            let uninitialised = findings.extract_if(.., |finding| finding.kind == Kind::Uninitialized);
+            self.deferred.with(|deferred| deferred.extend(uninitialised.map(|finding| (order.id, finding))));
+            self.has_deferred.store(true, Ordering::Release);
+            exit::enable_handlers();
         }
         if !footprint.is_empty() {
-            findings.extend(self.hazards.add(order, Arc::new(footprint)));
-        }
-        self.report(findings);
-    }
-
-    /// Reports what was held back. The host is about to learn that commands have ended.
-    pub fn settle(&self) {
-        if self.hazards.has_held.swap(false, Ordering::Acquire) {
-            self.report(self.hazards.held.with(std::mem::take).into_iter().map(|(_, it)| it).collect());
+            findings.extend(self.add(order, Arc::new(footprint)));
         }
     }
-}
 
-impl Hazards {
-    fn add(&self, order: &Order, footprint: Arc<Footprint>) -> Vec<Finding> {
+    /// Takes out the findings that have been deferred.
+    pub fn take_deferred(&self) -> Vec<Finding> {
+        if !self.has_deferred.swap(false, Ordering::Acquire) {
+            return Vec::new();
+        }
+        self.deferred.with(std::mem::take).into_iter().map(|(_, finding)| finding).collect()
+    }
+
+    fn add(&self, order: &CommandOrder, footprint: Arc<Footprint>) -> Vec<Finding> {
         let unordered: Vec<_> = self.records.with(|records| {
-            records.retain_mut(|record| record.outlasts(order, &footprint));
-            let unordered = records.iter().filter(|record| !order.follows(record.stamp)).cloned().collect();
+            records.retain_mut(|record| record.prune(order, &footprint));
+            let unordered =
+                records.iter().filter(|record| !order.happens_after(record.id)).cloned().collect();
             if records.len() == MAX_RECORDS {
                 records.pop_front();
             }
-            records.push_back(Record { stamp: order.stamp, footprint: footprint.clone() });
+            records.push_back(Record { id: order.id, footprint: footprint.clone() });
             unordered
         });
         let race = |earlier: Record| {
             let overlap = footprint.overlap(&earlier.footprint)?;
-            let stamps = [order.stamp, earlier.stamp];
-            let is_explained =
-                |stamp| stamps.into_iter().zip(overlap.explains_uninit).any(|it| it == (stamp, true));
-            self.held.with(|held| held.retain(|&(stamp, _)| !is_explained(stamp)));
-            Some(explain(overlap.finding, stamps))
+            let ids = [order.id, earlier.id];
+            let is_explained = |id| ids.into_iter().zip(overlap.explains_uninit).any(|it| it == (id, true));
+            self.deferred.with(|deferred| deferred.retain(|&(id, _)| !is_explained(id)));
+            Some(with_advice(overlap.finding, ids))
         };
         // With one missing wait, a command races with a whole chain of others. The last stands for them all.
         let mut races: Vec<_> = unordered.into_iter().filter_map(race).collect();
@@ -118,11 +112,11 @@ impl Hazards {
 
 impl Record {
     /// Drops what is of no more use now that another command has run, and says whether anything is left.
-    fn outlasts(&mut self, order: &Order, footprint: &Footprint) -> bool {
-        if order.seen_by_host.contains(self.stamp) {
+    fn prune(&mut self, order: &CommandOrder, footprint: &Footprint) -> bool {
+        if order.seen_by_host.contains(self.id) {
             return false;
         }
-        if let Some(own) = Arc::get_mut(&mut self.footprint).filter(|_| order.follows(self.stamp)) {
+        if let Some(own) = Arc::get_mut(&mut self.footprint).filter(|_| order.happens_after(self.id)) {
             own.forget_repeats(footprint);
         }
         !self.footprint.is_empty()
@@ -130,7 +124,7 @@ impl Record {
 }
 
 /// The function that enqueues a transfer.
-fn function(kind: cl_command_type) -> &'static str {
+fn function_name(kind: cl_command_type) -> &'static str {
     match kind {
         CL_COMMAND_READ_BUFFER => "clEnqueueReadBuffer",
         CL_COMMAND_WRITE_BUFFER => "clEnqueueWriteBuffer",
@@ -155,7 +149,7 @@ fn function(kind: cl_command_type) -> &'static str {
     }
 }
 
-fn explain(mut finding: Finding, [own, other]: [Stamp; 2]) -> Finding {
+fn with_advice(mut finding: Finding, [own, other]: [CommandId; 2]) -> Finding {
     let (why, help) = if own.queue == other.queue {
         ("in one out-of-order queue, and no event, barrier", "enqueue a barrier")
     } else {

@@ -1,4 +1,4 @@
-//! Which commands are bound to finish before which, whatever order they happened to run in.
+//! Happens-before between commands: which must finish before which, whatever order they happened to run in.
 
 use std::sync::Arc;
 
@@ -9,12 +9,12 @@ const MAX_RUNS: usize = 128;
 
 /// Names a command within its context: the queue, and how many commands that queue had before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Stamp {
+pub(crate) struct CommandId {
     pub queue: u64,
     pub index: u64,
 }
 
-impl Stamp {
+impl CommandId {
     pub fn next(self) -> Self {
         Self { index: self.index + 1, ..self }
     }
@@ -23,18 +23,18 @@ impl Stamp {
 /// A set of commands, as sorted runs that do not touch. An in-order queue never needs more than one run, so
 /// this is a vector clock that also serves out-of-order queues.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Clock(SmallVec<[(Stamp, Stamp); 2]>);
+pub(crate) struct VectorClock(SmallVec<[(CommandId, CommandId); 2]>);
 
-impl Clock {
-    pub fn insert(&mut self, stamp: Stamp) {
-        self.insert_run(stamp, stamp.next());
+impl VectorClock {
+    pub fn insert(&mut self, id: CommandId) {
+        self.insert_run(id, id.next());
     }
 
-    pub fn join(&mut self, other: &Clock) {
+    pub fn join(&mut self, other: &VectorClock) {
         other.0.iter().for_each(|&(start, end)| self.insert_run(start, end));
     }
 
-    fn insert_run(&mut self, start: Stamp, end: Stamp) {
+    fn insert_run(&mut self, start: CommandId, end: CommandId) {
         let first = self.0.partition_point(|run| run.1 < start);
         let past = self.0.partition_point(|run| run.0 <= end);
         if first == past {
@@ -45,27 +45,27 @@ impl Clock {
         }
     }
 
-    pub fn contains(&self, stamp: Stamp) -> bool {
-        self.covers(stamp, stamp.next())
+    pub fn contains(&self, id: CommandId) -> bool {
+        self.covers(id, id.next())
     }
 
-    fn covers(&self, start: Stamp, end: Stamp) -> bool {
+    fn covers(&self, start: CommandId, end: CommandId) -> bool {
         let run = self.0.get(self.0.partition_point(|run| run.1 <= start));
         run.is_some_and(|run| run.0 <= start && end <= run.1)
     }
 
     /// Notes that a queue has no command from `end` on. If it holds all before that, the queue needs no run of
     /// its own any more.
-    pub fn close_queue(&mut self, end: Stamp) {
-        let start = Stamp { index: 0, ..end };
+    pub fn close_queue(&mut self, end: CommandId) {
+        let start = CommandId { index: 0, ..end };
         if start == end || self.covers(start, end) {
-            self.insert_run(start, Stamp { queue: end.queue + 1, index: 0 });
+            self.insert_run(start, CommandId { queue: end.queue + 1, index: 0 });
         }
     }
 
-    /// Keeps it cheap to copy. It drops runs that every later command follows anyway, and then fills the
+    /// Keeps it cheap to copy. It drops runs that every later command happens_after anyway, and then fills the
     /// oldest gaps within queues, which can hide a race but never makes one up.
-    pub fn shorten(&mut self, seen_by_host: &Clock) {
+    pub fn shorten(&mut self, seen_by_host: &VectorClock) {
         if !self.0.spilled() {
             return;
         }
@@ -82,20 +82,20 @@ impl Clock {
 }
 
 /// A running command's place among the others of its context.
-pub(crate) struct Order {
-    pub stamp: Stamp,
+pub(crate) struct CommandOrder {
+    pub id: CommandId,
     /// Whether the context has several queues, or this command's queue is out of order.
-    pub(super) may_overlap: bool,
+    pub may_overlap: bool,
     /// What its queue and its events order it after.
-    pub(super) after: Clock,
+    pub(super) after: VectorClock,
     /// What the host had seen finish when it started. The driver cannot see how host threads order each
     /// other, so they count as one: that can hide a race, but never makes one up.
-    pub(super) seen_by_host: Arc<Clock>,
+    pub(super) seen_by_host: Arc<VectorClock>,
 }
 
-impl Order {
+impl CommandOrder {
     /// Whether `earlier` finishes before this command starts on every device.
-    pub fn follows(&self, earlier: Stamp) -> bool {
+    pub fn happens_after(&self, earlier: CommandId) -> bool {
         self.after.contains(earlier) || self.seen_by_host.contains(earlier)
     }
 }
@@ -111,38 +111,38 @@ mod tests {
 
     #[test]
     fn a_clock_stays_short() {
-        let (mut chain, mut seen) = (Clock::default(), Clock::default());
+        let (mut chain, mut seen) = (VectorClock::default(), VectorClock::default());
         for index in (0..2000).step_by(2) {
-            chain.insert(Stamp { queue: 1, index });
+            chain.insert(CommandId { queue: 1, index });
             chain.shorten(&seen);
         }
         assert_eq!(chain.0.len(), MAX_RUNS);
-        assert!((0..2000).step_by(2).all(|index| chain.contains(Stamp { queue: 1, index })));
-        assert!(!chain.contains(Stamp { queue: 1, index: 1801 }));
+        assert!((0..2000).step_by(2).all(|index| chain.contains(CommandId { queue: 1, index })));
+        assert!(!chain.contains(CommandId { queue: 1, index: 1801 }));
 
         for queue in 2..1000 {
-            let only = Stamp { queue, index: 0 };
+            let only = CommandId { queue, index: 0 };
             [&mut chain, &mut seen].into_iter().for_each(|clock| clock.insert(only));
             seen.close_queue(only.next());
         }
-        seen.close_queue(Stamp { queue: 1, index: 2000 });
+        seen.close_queue(CommandId { queue: 1, index: 2000 });
         chain.shorten(&seen);
         assert_eq!((chain.0.len(), seen.0.len()), (MAX_RUNS, 1));
-        assert!([1, 1000].iter().all(|&queue| !seen.contains(Stamp { queue, index: 0 })));
+        assert!([1, 1000].iter().all(|&queue| !seen.contains(CommandId { queue, index: 0 })));
     }
 
     proptest! {
         #[test]
         fn a_clock_is_a_set(parts in vec(vec((0..3u64, 0..12u64), 0..12), 0..5)) {
-            let (mut clock, mut set) = (Clock::default(), BTreeSet::new());
+            let (mut clock, mut set) = (VectorClock::default(), BTreeSet::new());
             for part in parts {
-                let mut other = Clock::default();
-                part.iter().for_each(|&(queue, index)| other.insert(Stamp { queue, index }));
+                let mut other = VectorClock::default();
+                part.iter().for_each(|&(queue, index)| other.insert(CommandId { queue, index }));
                 clock.join(&other);
                 set.extend(part);
             }
             for (queue, index) in (0..3).flat_map(|queue| (0..13).map(move |index| (queue, index))) {
-                prop_assert_eq!(clock.contains(Stamp { queue, index }), set.contains(&(queue, index)));
+                prop_assert_eq!(clock.contains(CommandId { queue, index }), set.contains(&(queue, index)));
             }
             prop_assert!(clock.0.is_sorted_by(|a, b| a.1 < b.0));
         }

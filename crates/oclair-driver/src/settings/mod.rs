@@ -1,15 +1,17 @@
 //! Everything that a user can choose, as one value.
 //!
-//! Each option is one entry of [`TABLE`], which gives it a flag of the `oclair` command, an `OCLAIR_*` variable
-//! and, if Oclgrind has the option too, an `OCLGRIND_*` variable.
+//! Each option is one row of the table in `table.rs`. That gives it a [`Key`], a flag of the `oclair` command, an
+//! `OCLAIR_*` variable and, if Oclgrind has the option too, an `OCLGRIND_*` variable. Text from any of those, or from
+//! `clSetContextOptionOCLAIR`, is parsed once into a [`Setting`], which is then stored in the [`Settings`].
 
+mod parse;
+mod spec;
 mod table;
 #[cfg(test)]
 mod tests;
 mod tools;
-mod value;
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
@@ -17,16 +19,16 @@ use oclair_debug::{Frontend, Launch};
 use oclair_report::Suppressions;
 use oclair_sim::{Argument, Buffer, Kernel, LaunchError, NdRange, Options, Outcome};
 
-pub use table::TABLE;
+pub use spec::{Scope, Spec, Topic, ValueKind, Variable};
+pub use table::{Key, Setting};
 pub use tools::Tools;
-use value::Value;
 
 /// The value of every option.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Settings {
     /// How kernels are run and checked.
     pub launch: Options,
-    /// Who gives the debugger its orders, if kernels run under it.
+    /// The debugger's front end, if kernels run under it.
     pub debugger: Option<Frontend>,
     /// How many devices the platform has.
     pub devices: usize,
@@ -117,12 +119,12 @@ impl Default for Settings {
     }
 }
 
-/// An option was given a value that it cannot take.
+/// A variable has a value that its option cannot take.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{origin}: {cause}")]
+#[error("{variable}: {cause}")]
 pub struct SettingError {
-    /// The variable or flag.
-    pub origin: String,
+    /// The variable.
+    pub variable: Variable,
     /// What is wrong with the value.
     pub cause: String,
 }
@@ -145,9 +147,9 @@ impl Settings {
     pub fn global() -> &'static Settings {
         static SETTINGS: OnceLock<Settings> = OnceLock::new();
         SETTINGS.get_or_init(|| {
-            let (settings, errors) = Self::from_variables(|name| std::env::var_os(name));
+            let (settings, errors) = Self::from_variables(Variable::read);
             for error in errors {
-                crate::reporter::warn(format_args!("ignoring {error}"));
+                crate::output::warn(format_args!("ignoring {error}"));
             }
             settings
         })
@@ -155,87 +157,16 @@ impl Settings {
 
     /// The defaults, changed by the `OCLGRIND_*` variables and then by the `OCLAIR_*` ones. An empty variable
     /// counts as unset, and so does a bad one, which also gives an error.
-    pub fn from_variables(lookup: impl Fn(&str) -> Option<OsString>) -> (Self, Vec<SettingError>) {
-        let read = |name: &str| lookup(name).filter(|value| !value.is_empty());
-        let theirs = TABLE.iter().filter_map(|setting| {
-            let name = setting.oclgrind_variable()?;
-            let value = read(&name)?;
-            // Oclgrind takes anything but 1 to turn a switch off.
-            let is_off = setting.value_name.is_none() && value != "1";
-            Some((setting, name, if is_off { "0".into() } else { value }))
-        });
-        let ours = TABLE.iter().filter_map(|setting| {
-            let name = setting.variable();
-            read(&name).map(|value| (setting, name, value))
-        });
-        let mut settings = Self::default();
-        let errors = theirs.chain(ours).filter_map(|(setting, origin, value)| {
-            setting.apply(&mut settings, &value).err().map(|cause| SettingError { origin, cause })
-        });
-        let errors = errors.collect();
+    pub fn from_variables(lookup: impl Fn(Variable) -> Option<OsString>) -> (Self, Vec<SettingError>) {
+        let (mut settings, mut errors) = (Self::default(), Vec::new());
+        for variable in Variable::all() {
+            match lookup(variable).filter(|text| !text.is_empty()).map(|text| variable.parse(&text)) {
+                Some(Ok(setting)) => settings.set(setting),
+                Some(Err(cause)) => errors.push(SettingError { variable, cause }),
+                None => {}
+            }
+        }
         settings.launch.counting = settings.tools.counting();
         (settings, errors)
-    }
-}
-
-/// What an option acts on, which decides the commands that offer it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Topic {
-    /// Compiling.
-    Build,
-    /// Running and checking kernels.
-    Launch,
-    /// The host program's calls.
-    Host,
-    /// The sizes that devices report.
-    Device,
-    /// Where findings go.
-    Report,
-    /// The profiler, coverage and plugins.
-    Tool,
-}
-
-/// One option.
-#[derive(Clone, Copy, Debug)]
-pub struct Setting {
-    /// The flag without its dashes. In capitals, it is the end of the variables' names.
-    pub name: &'static str,
-    /// The one-letter flag.
-    pub short: Option<char>,
-    /// What help calls the value. A switch has none.
-    pub value_name: Option<&'static str>,
-    /// One line of help. An option without it is not listed.
-    pub help: Option<&'static str>,
-    /// What it acts on.
-    pub topic: Topic,
-    in_oclgrind: bool,
-    apply: Apply,
-}
-
-type Apply = fn(&mut Settings, Value<'_>) -> Result<(), String>;
-
-impl Setting {
-    /// The option of that name.
-    pub fn named(name: &str) -> Option<&'static Setting> {
-        TABLE.iter().find(|setting| setting.name == name)
-    }
-
-    /// The name of its `OCLAIR_*` variable.
-    pub fn variable(&self) -> String {
-        self.variable_after("OCLAIR_")
-    }
-
-    /// The name of its `OCLGRIND_*` variable, if Oclgrind has the option.
-    pub fn oclgrind_variable(&self) -> Option<String> {
-        self.in_oclgrind.then(|| self.variable_after("OCLGRIND_"))
-    }
-
-    fn variable_after(&self, prefix: &str) -> String {
-        prefix.to_owned() + &self.name.to_ascii_uppercase().replace('-', "_")
-    }
-
-    /// Gives the option a value, such as `1` for a switch. An error says what is wrong, and changes nothing.
-    pub fn apply(&self, settings: &mut Settings, value: &OsStr) -> Result<(), String> {
-        (self.apply)(settings, Value(value))
     }
 }

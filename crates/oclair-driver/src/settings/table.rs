@@ -1,142 +1,184 @@
-//! The list of options.
+//! The table of options.
 
+use std::ffi::OsStr;
 use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::time::Duration;
 
 use oclair_debug::Frontend;
-use oclair_sim::{NdRange, Options};
+use oclair_report::Suppressions;
+use oclair_sim::{Checks, Engine, NdRange, Options};
 
 use super::Topic::{Build, Device, Host, Launch, Report, Tool};
-use super::{Apply, Setting, Settings, Topic, Value};
+use super::ValueKind::{Directory, File, Named, Switch};
+use super::parse::Text;
+use super::{Settings, Spec};
 
-/// Every option, in the order in which they are applied and listed.
-pub static TABLE: &[Setting] = &[
-    option(Build, "build-options", "OPTIONS", |s, v| set(&mut s.build_options, v.build_options()))
+const MAX_THREADS: NonZeroUsize = NonZeroUsize::MIN.saturating_add(4095);
+
+/// Makes [`Key`] and [`Setting`] from rows of the form `Variant: spec => field: Type = parser(arguments);`. The field
+/// is one of [`Settings`], which holds the type or an `Option` of it, and the parser is a method of [`Text`].
+macro_rules! options {
+    (
+        $($key:ident: $spec:expr => $($field:ident).+: $type:ty = $parser:ident($($argument:expr),*);)*
+        @ignored { $($ignored:ident: $ignored_spec:expr;)* }
+    ) => {
+        /// Names an option. Its [`Spec`] describes it.
+        #[allow(missing_docs)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+        pub enum Key {
+            $($key,)*
+            $($ignored,)*
+        }
+
+        /// An option with a valid value.
+        #[allow(missing_docs)]
+        #[derive(Clone, Debug)]
+        pub enum Setting {
+            $($key($type),)*
+            /// An option that is accepted only for Oclgrind's sake.
+            Ignored,
+        }
+
+        impl Key {
+            /// Every option, in the order in which they are applied and listed.
+            pub const ALL: &[Self] = &[$(Self::$key,)* $(Self::$ignored,)*];
+
+            /// How it appears to the user.
+            pub fn spec(self) -> Spec {
+                match self {
+                    $(Self::$key => $spec,)*
+                    $(Self::$ignored => $ignored_spec,)*
+                }
+            }
+
+            /// Parses a value for it, such as `1` for a switch. An error says what is wrong.
+            pub fn parse(self, text: &OsStr) -> Result<Setting, String> {
+                match self {
+                    $(Self::$key => Text(text).$parser($($argument),*).map(Setting::$key),)*
+                    $(Self::$ignored => Ok(Setting::Ignored),)*
+                }
+            }
+        }
+
+        impl Settings {
+            /// Stores the value of one option.
+            pub fn set(&mut self, setting: Setting) {
+                match setting {
+                    $(Setting::$key(value) => self.$($field).+ = value.into(),)*
+                    Setting::Ignored => {}
+                }
+            }
+        }
+    };
+}
+
+options! {
+    BuildOptions: Spec::new(Build, "build-options", Named("OPTIONS")).oclgrind()
         .help("Add these options to every build")
-        .oclgrind(),
-    option(Launch, "checks", "LIST", |s, v| set(&mut s.launch.checks, v.checks()))
-        .help("Run only these checkers: memory,races,barriers,uninitialized [default: all]"),
-    switch(Launch, "data-races", |s, v| set(&mut s.launch.checks.races, v.switch())).oclgrind(),
-    switch(Launch, "uninitialized", |s, v| set(&mut s.launch.checks.uninitialized, v.switch())).oclgrind(),
-    switch(Launch, "uniform-writes", |s, v| set(&mut s.launch.uniform_writes, v.switch()))
+        => build_options: String = build_options();
+    Checks: Spec::new(Launch, "checks", Named("LIST"))
+        .help("Run only these checkers: memory,races,barriers,uninitialized [default: all]")
+        => launch.checks: Checks = checks();
+    DataRaces: Spec::new(Launch, "data-races", Switch).oclgrind()
+        => launch.checks.races: bool = switch();
+    Uninitialized: Spec::new(Launch, "uninitialized", Switch).oclgrind()
+        => launch.checks.uninitialized: bool = switch();
+    UniformWrites: Spec::new(Launch, "uniform-writes", Switch).oclgrind()
         .help("Count unordered writes of one value as a race")
-        .oclgrind(),
-    option(Launch, "timeout", "TIME", |s, v| set(&mut s.launch.timeout, v.time_limit()))
-        .help("Stop and report a launch that takes longer (seconds, or 200ms, 2min)"),
-    option(Launch, "num-threads", "N", |s, v| {
-        set(&mut s.launch.threads, v.number(NonZeroUsize::MIN..=NonZeroUsize::MIN.saturating_add(4095)))
-    })
-    .help("Run kernels on N threads [default: one for each core]")
-    .oclgrind(),
-    switch(Launch, "quick", |s, v| set(&mut s.launch.quick, v.switch()))
+        => launch.uniform_writes: bool = switch();
+    Timeout: Spec::new(Launch, "timeout", Named("TIME"))
+        .help("Stop and report a launch that takes longer (seconds, or 200ms, 2min)")
+        => launch.timeout: Option<Duration> = time_limit();
+    NumThreads: Spec::new(Launch, "num-threads", Named("N")).oclgrind()
+        .help("Run kernels on N threads [default: one for each core]")
+        => launch.threads: NonZeroUsize = number(NonZeroUsize::MIN..=MAX_THREADS);
+    Quick: Spec::new(Launch, "quick", Switch).short('q').oclgrind()
         .help("Run only the first and the last work-group of each launch")
-        .short('q')
-        .oclgrind(),
-    option(Launch, "sub-group-size", "N", |s, v| {
-        set(&mut s.launch.sub_group_size, v.power_of_two(Options::MAX_SUB_GROUP_SIZE))
-    })
-    .help("Work-items in a sub-group [default: 32]"),
-    switch(Launch, "interactive", |s, v| {
-        set(&mut s.debugger, v.switch().map(|is_on| is_on.then_some(Frontend::Console)))
-    })
-    .help("Run kernels under the debugger")
-    .short('i')
-    .oclgrind(),
-    option(Launch, "debug-adapter", "ADDRESS", |s, v| set(&mut s.debugger, v.adapter().map(Some))),
-    option(Launch, "engine", "NAME", |s, v| set(&mut s.launch.engine, v.engine())),
-    switch(Host, "check-api", |s, v| set(&mut s.check_api, v.switch()))
+        => launch.quick: bool = switch();
+    SubGroupSize: Spec::new(Launch, "sub-group-size", Named("N"))
+        .help("Work-items in a sub-group [default: 32]")
+        => launch.sub_group_size: u32 = power_of_two(Options::MAX_SUB_GROUP_SIZE);
+    Interactive: Spec::new(Launch, "interactive", Switch).short('i').oclgrind()
+        .help("Run kernels under the debugger")
+        => debugger: Option<Frontend> = console();
+    DebugAdapter: Spec::new(Launch, "debug-adapter", Named("ADDRESS")).internal()
+        => debugger: Frontend = adapter();
+    Engine: Spec::new(Launch, "engine", Named("NAME"))
+        => launch.engine: Engine = engine();
+    CheckApi: Spec::new(Host, "check-api", Switch).oclgrind().per_context()
         .help("Report each API call that fails, and why")
-        .oclgrind(),
-    switch(Host, "leaks", |s, v| set(&mut s.leaks, v.switch()))
-        .help("Report objects that are never released"),
-    option(Host, "capture", "DIR", |s, v| set(&mut s.capture.folder, v.path()))
-        .help("Save the first launch that has a finding, for `oclair sim` to replay"),
-    option(Host, "capture-kernel", "NAME", |s, v| set(&mut s.capture.kernel, v.name().map(Some)))
-        .help("Make --capture save the first launch of this kernel instead"),
-    option(Device, "devices", "N", |s, v| set(&mut s.devices, v.number(1..=64)))
-        .help("Offer N devices [default: 1]"),
-    option(Device, "compute-units", "N", |s, v| {
-        set(&mut s.limits.compute_units, v.number(1..=u32::MAX).map(Some))
-    })
-    .help("Report N compute units [default: the number of threads]")
-    .oclgrind(),
-    option(Device, "global-mem-size", "BYTES", |s, v| set(&mut s.limits.global_memory, v.bytes()))
+        => check_api: bool = switch();
+    Leaks: Spec::new(Host, "leaks", Switch)
+        .help("Report objects that are never released")
+        => leaks: bool = switch();
+    Capture: Spec::new(Host, "capture", Directory)
+        .help("Save the first launch that has a finding, for `oclair sim` to replay")
+        => capture.folder: PathBuf = path();
+    CaptureKernel: Spec::new(Host, "capture-kernel", Named("NAME"))
+        .help("Make --capture save the first launch of this kernel instead")
+        => capture.kernel: String = name();
+    Devices: Spec::new(Device, "devices", Named("N"))
+        .help("Offer N devices [default: 1]")
+        => devices: usize = number(1..=64);
+    ComputeUnits: Spec::new(Device, "compute-units", Named("N")).oclgrind()
+        .help("Report N compute units [default: the number of threads]")
+        => limits.compute_units: u32 = number(1..=u32::MAX);
+    GlobalMemSize: Spec::new(Device, "global-mem-size", Named("BYTES")).oclgrind()
         .help("Size of global memory [default: 4G]")
-        .oclgrind(),
-    option(Device, "constant-mem-size", "BYTES", |s, v| set(&mut s.limits.constant_memory, v.bytes()))
+        => limits.global_memory: u64 = bytes();
+    ConstantMemSize: Spec::new(Device, "constant-mem-size", Named("BYTES")).oclgrind()
         .help("Size of the largest constant buffer [default: 64M]")
-        .oclgrind(),
-    option(Device, "local-mem-size", "BYTES", |s, v| set(&mut s.limits.local_memory, v.bytes()))
+        => limits.constant_memory: u64 = bytes();
+    LocalMemSize: Spec::new(Device, "local-mem-size", Named("BYTES")).oclgrind()
         .help("Size of local memory [default: 64K]")
-        .oclgrind(),
-    option(Device, "max-wgsize", "N", |s, v| {
-        set(&mut s.limits.work_group_size, v.number(1..=NdRange::MAX_GROUP_SIZE))
-    })
-    .help("Work-items in the largest work-group [default: 1024]")
-    .oclgrind(),
-    option(Report, "log", "FILE", |s, v| set(&mut s.reports.log, v.path()))
+        => limits.local_memory: u64 = bytes();
+    MaxWorkGroupSize: Spec::new(Device, "max-wgsize", Named("N")).oclgrind()
+        .help("Work-items in the largest work-group [default: 1024]")
+        => limits.work_group_size: u64 = number(1..=NdRange::MAX_GROUP_SIZE);
+    Log: Spec::new(Report, "log", File).oclgrind()
         .help("Write the text of findings to FILE, not to standard error")
-        .oclgrind(),
-    option(Report, "report", "FILE", |s, v| set(&mut s.reports.json_lines, v.path()))
-        .help("Also write findings as JSON Lines (%p in a file name is the process id)"),
-    option(Report, "sarif", "FILE", |s, v| set(&mut s.reports.sarif, v.path()))
-        .help("Also write findings as SARIF 2.1.0"),
-    option(Report, "suppressions", "FILE", |s, v| set(&mut s.reports.suppressions, v.suppressions()))
-        .help("Leave out the findings that FILE lists"),
-    option(Report, "max-errors", "N", |s, v| set(&mut s.reports.max_errors, v.number(0..=usize::MAX)))
+        => reports.log: PathBuf = path();
+    Report: Spec::new(Report, "report", File)
+        .help("Also write findings as JSON Lines (%p in a file name is the process id)")
+        => reports.json_lines: PathBuf = path();
+    Sarif: Spec::new(Report, "sarif", File)
+        .help("Also write findings as SARIF 2.1.0")
+        => reports.sarif: PathBuf = path();
+    Suppressions: Spec::new(Report, "suppressions", File).per_context()
+        .help("Leave out the findings that FILE lists")
+        => reports.suppressions: Suppressions = suppressions();
+    MaxErrors: Spec::new(Report, "max-errors", Named("N")).oclgrind()
         .help("Report at most N distinct findings [default: 1000]")
-        .oclgrind(),
-    option(Report, "journal", "FILE", |s, v| set(&mut s.reports.journal, v.path())),
-    switch(Tool, "inst-counts", |s, v| set(&mut s.tools.histogram, v.switch()))
+        => reports.max_errors: usize = number(0..=usize::MAX);
+    Journal: Spec::new(Report, "journal", File).internal()
+        => reports.journal: PathBuf = path();
+    InstCounts: Spec::new(Tool, "inst-counts", Switch).oclgrind()
         .help("Print how often each operation ran, after each launch")
-        .oclgrind(),
-    switch(Tool, "profile", |s, v| set(&mut s.tools.table, v.switch()))
-        .help("Print each line's operations, traffic, coalescing, bank conflicts and lane use"),
-    option(Tool, "profile-json", "FILE", |s, v| set(&mut s.tools.json, v.path()))
-        .help("Write the profile as JSON"),
-    option(Tool, "profile-html", "FILE", |s, v| set(&mut s.tools.html, v.path()))
-        .help("Write the profile as a page, with the source as a heat map"),
-    option(Tool, "warp-size", "N", |s, v| {
-        set(&mut s.tools.warp_size, v.power_of_two(Options::MAX_SUB_GROUP_SIZE))
-    })
-    .help("Work-items in a warp of the profile's model [default: 32]"),
-    option(Tool, "coverage", "FILE", |s, v| set(&mut s.tools.coverage, v.path()))
-        .help("Write line and branch coverage in lcov's format"),
-    option(Tool, "plugins", "LIBRARIES", |s, v| set(&mut s.tools.plugins, v.libraries()))
+        => tools.histogram: bool = switch();
+    Profile: Spec::new(Tool, "profile", Switch)
+        .help("Print each line's operations, traffic, coalescing, bank conflicts and lane use")
+        => tools.table: bool = switch();
+    ProfileJson: Spec::new(Tool, "profile-json", File)
+        .help("Write the profile as JSON")
+        => tools.json: PathBuf = path();
+    ProfileHtml: Spec::new(Tool, "profile-html", File)
+        .help("Write the profile as a page, with the source as a heat map")
+        => tools.html: PathBuf = path();
+    WarpSize: Spec::new(Tool, "warp-size", Named("N"))
+        .help("Work-items in a warp of the profile's model [default: 32]")
+        => tools.warp_size: u32 = power_of_two(Options::MAX_SUB_GROUP_SIZE);
+    Coverage: Spec::new(Tool, "coverage", File)
+        .help("Write line and branch coverage in lcov's format")
+        => tools.coverage: PathBuf = path();
+    Plugins: Spec::new(Tool, "plugins", Named("LIBRARIES")).oclgrind()
         .help("Load these shared libraries, separated as in PATH")
-        .oclgrind(),
+        => tools.plugins: Vec<PathBuf> = libraries();
+
     // These steer Oclgrind's use of LLVM, and mean nothing here.
-    switch(Build, "disable-pch", ignored).oclgrind(),
-    option(Build, "pch-dir", "DIR", ignored).oclgrind(),
-    switch(Build, "dump-spir", ignored).oclgrind(),
-];
-
-fn set<T>(field: &mut T, value: Result<T, String>) -> Result<(), String> {
-    *field = value?;
-    Ok(())
-}
-
-fn ignored(_: &mut Settings, _: Value<'_>) -> Result<(), String> {
-    Ok(())
-}
-
-const fn switch(topic: Topic, name: &'static str, apply: Apply) -> Setting {
-    Setting { name, short: None, value_name: None, help: None, topic, in_oclgrind: false, apply }
-}
-
-const fn option(topic: Topic, name: &'static str, value_name: &'static str, apply: Apply) -> Setting {
-    Setting { value_name: Some(value_name), ..switch(topic, name, apply) }
-}
-
-impl Setting {
-    const fn help(self, help: &'static str) -> Self {
-        Self { help: Some(help), ..self }
-    }
-
-    const fn short(self, letter: char) -> Self {
-        Self { short: Some(letter), ..self }
-    }
-
-    const fn oclgrind(self) -> Self {
-        Self { in_oclgrind: true, ..self }
+    @ignored {
+        DisablePch: Spec::new(Build, "disable-pch", Switch).oclgrind();
+        PchDir: Spec::new(Build, "pch-dir", Directory).oclgrind();
+        DumpSpir: Spec::new(Build, "dump-spir", Switch).oclgrind();
     }
 }

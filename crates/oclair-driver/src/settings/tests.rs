@@ -5,8 +5,9 @@ use oclair_sim::Checks;
 use super::*;
 
 fn read(variables: &[(&str, &str)]) -> (Settings, Vec<String>) {
-    let lookup =
-        |name: &str| variables.iter().find(|(known, _)| *known == name).map(|(_, value)| value.into());
+    let lookup = |variable: Variable| {
+        variables.iter().find(|(name, _)| *name == variable.to_string()).map(|(_, value)| value.into())
+    };
     let (settings, errors) = Settings::from_variables(lookup);
     (settings, errors.iter().map(ToString::to_string).collect())
 }

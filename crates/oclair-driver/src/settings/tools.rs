@@ -38,18 +38,18 @@ impl Default for Tools {
 }
 
 impl Tools {
-    fn profile(&self) -> bool {
+    fn wants_profile(&self) -> bool {
         self.table || self.json.is_some() || self.html.is_some()
     }
 
     /// Whether counts are needed after their launch.
-    pub(crate) fn keep_counts(&self) -> bool {
-        self.profile() || self.coverage.is_some()
+    pub(crate) fn needs_totals(&self) -> bool {
+        self.wants_profile() || self.coverage.is_some()
     }
 
     /// What launches must count for them.
     pub(super) fn counting(&self) -> Counting {
-        if self.profile() {
+        if self.wants_profile() {
             Counting::Warps(self.warp_size)
         } else if self.histogram || self.coverage.is_some() {
             Counting::WorkItems

@@ -4,7 +4,7 @@ pub use std::ffi::{CStr, CString, c_char, c_void};
 pub use std::ptr::{null, null_mut};
 use std::sync::Mutex;
 
-use oclair_driver::extension;
+use oclair_observe::extension;
 use oclair_report::{Finding, json_lines};
 pub use opencl_sys::*;
 
@@ -263,9 +263,9 @@ fn string(text: *const c_char) -> String {
 
 /// # Safety
 /// `F` is the type of the function of that name.
-pub unsafe fn extension<F>(name: &CStr) -> F {
-    let address =
-        cl!(clGetExtensionFunctionAddressForPlatform(oclair_driver::driver().platform, name.as_ptr()));
+pub unsafe fn extension<F>(name: &str) -> F {
+    let name = CString::new(name).unwrap();
+    let address = cl!(clGetExtensionFunctionAddressForPlatform(oclair_driver::platform(), name.as_ptr()));
     assert!(!address.is_null());
     // SAFETY: the caller's promise.
     unsafe { std::mem::transmute_copy(&address) }

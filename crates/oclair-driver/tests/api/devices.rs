@@ -4,7 +4,7 @@ use crate::client::*;
 fn devices_are_found_by_type() {
     let count = |wanted| {
         let mut count = 9;
-        (cl!(clGetDeviceIDs(oclair_driver::driver().platform, wanted, 0, null_mut(), &mut count)), count)
+        (cl!(clGetDeviceIDs(oclair_driver::platform(), wanted, 0, null_mut(), &mut count)), count)
     };
     for wanted in [CL_DEVICE_TYPE_GPU, CL_DEVICE_TYPE_DEFAULT, CL_DEVICE_TYPE_ALL, u64::MAX] {
         assert_eq!(count(wanted), (CL_SUCCESS, 1));
@@ -49,7 +49,7 @@ fn the_manual_lists_each_extension_and_feature() {
 
 #[test]
 fn contexts_and_queues_keep_their_properties() {
-    let (device, platform) = (Client::new().device, oclair_driver::driver().platform as isize);
+    let (device, platform) = (Client::new().device, oclair_driver::platform() as isize);
     let context =
         |list: &[isize]| create!(clCreateContext(list.as_ptr(), 2, [device; 2].as_ptr(), None, null_mut()));
     assert_eq!(context(&[CL_CONTEXT_PLATFORM, 8, 0]), Err(CL_INVALID_PLATFORM));

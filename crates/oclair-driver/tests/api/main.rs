@@ -23,4 +23,4 @@ mod programs;
 mod races;
 mod svm;
 mod threads;
-mod unset;
+mod uninitialised;

@@ -52,7 +52,7 @@ fn a_kernel_follows_the_hosts_pointers_until_one_is_freed() {
 
 #[test]
 fn a_confined_kernel_reaches_only_its_arguments() {
-    use oclair_driver::extension::{CONFINE_KERNELS, ConfineKernels};
+    use oclair_observe::extension::{CONFINE_KERNELS, ConfineKernels};
     let client = Client::new();
     // SAFETY: the type goes with the name, and the context is valid.
     assert_eq!(unsafe { extension::<ConfineKernels>(CONFINE_KERNELS)(client.context) }, CL_SUCCESS);

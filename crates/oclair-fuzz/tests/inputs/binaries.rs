@@ -42,7 +42,7 @@ impl Drop for Program {
 
 impl Client {
     fn new() -> Self {
-        let (platform, mut device) = (oclair_driver::driver().platform, null_mut());
+        let (platform, mut device) = (oclair_driver::platform(), null_mut());
         call!(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &mut device, null_mut()));
         Self { device, context: call!(clCreateContext(null(), 1, &device, None, null_mut(), null_mut())) }
     }

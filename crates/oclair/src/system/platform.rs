@@ -6,8 +6,8 @@ use std::ptr::NonNull;
 use opencl_sys::*;
 
 use super::{Property, Version, properties};
+use crate::Result;
 use crate::sys::{Api, DriverPointer, InfoBytes, RawHandle, debug_with, query};
-use crate::{Result, virtual_device};
 
 /// One vendor's driver. [`platforms`](crate::platforms) lists them.
 pub struct Platform {
@@ -55,7 +55,7 @@ impl Platform {
     }
 
     pub(crate) fn is_virtual(&self) -> bool {
-        self.extensions.iter().any(|name| name == virtual_device::EXTENSION)
+        self.extensions.iter().any(|name| name == oclair_observe::extension::NAME)
     }
 
     pub(crate) fn ask(&self, name: u32) -> Result<InfoBytes> {

@@ -2,26 +2,25 @@
 
 use std::sync::Arc;
 
+use oclair_api::{Error, HostMemory, Properties, RawHandle, Result, ensure, error, handle};
 use oclair_ir::ImageShape;
 use oclair_sim::image::{ChannelOrder, ChannelType, Format, Layout};
 use opencl_sys::*;
 
-use super::{Image, MAX_LAYERS, MAX_SIDE, MAX_SIDE_IN_3D, MAX_TEXELS_OVER_BUFFER, shape_of};
-use crate::api::client::{HostMemory, Properties};
+use super::{Image, shape_of};
 use crate::context::Context;
-use crate::error::{Error, Result};
-use crate::handle;
-use crate::memory::{Flags, Memory};
+use crate::memory::{Flags, Memory, host};
+use crate::platform::limits::{MAX_3D_IMAGE_SIDE, MAX_IMAGE_BUFFER_TEXELS, MAX_IMAGE_LAYERS, MAX_IMAGE_SIDE};
 use crate::settings::Settings;
 
-pub(crate) fn create(
+pub(super) fn create(
     context: Arc<Context>,
     properties: Properties<cl_mem_properties>,
     flags: cl_mem_flags,
     format: Option<&cl_image_format>,
     description: Option<&cl_image_desc>,
     host: Option<HostMemory>,
-) -> Result<cl_mem> {
+) -> Result<Arc<Memory>> {
     ensure!(properties.pairs().next().is_none(), CL_INVALID_PROPERTY, "an image has no properties");
     let (flags, format) = (Flags::new(flags)?, check_format(format)?);
     let description =
@@ -33,7 +32,7 @@ pub(crate) fn create(
         lay_out(description.image_type, Layout { shape, format, size, pitches: [0; 2] }, given)?;
 
     let mut memory = if shape == ImageShape::D1Buffer || !description.buffer.is_null() {
-        over_parent(&context, description.buffer, flags, &image, bytes)?
+        over_parent(&context, description.buffer.into(), flags, &image, bytes)?
     } else {
         let is_packed = given[0] == 0 && (given[1] == 0 || !image.has_slices());
         ensure!(
@@ -50,42 +49,12 @@ pub(crate) fn create(
         let memory = Memory::allocate(context, flags, bytes, host)?;
         if let Some(host) = host.filter(|_| flags.any(CL_MEM_COPY_HOST_PTR)) {
             let all = image.region([0; 3], size.map(|side| side as usize))?;
-            all.rows().try_for_each(|row| host.send(row, &memory.buffer, row, all.width))?;
+            all.rows().try_for_each(|row| host::copy_from(host, row, &memory.buffer, row, all.width))?;
         }
         memory
     };
     (memory.image, memory.properties) = (Some(image), properties);
-    Ok(handle::publish::<Memory>(memory))
-}
-
-/// `clCreateImage2D` and `clCreateImage3D`.
-pub(crate) fn create_plain(
-    context: Arc<Context>,
-    flags: cl_mem_flags,
-    format: Option<&cl_image_format>,
-    [image_width, image_height]: [usize; 2],
-    depth: Option<usize>,
-    [image_row_pitch, image_slice_pitch]: [usize; 2],
-    host: Option<HostMemory>,
-) -> Result<cl_mem> {
-    ensure!(depth != Some(1), CL_INVALID_IMAGE_SIZE, "the depth must be more than 1");
-    let description = cl_image_desc {
-        image_type: if depth.is_some() { CL_MEM_OBJECT_IMAGE3D } else { CL_MEM_OBJECT_IMAGE2D },
-        image_width,
-        image_height,
-        image_depth: depth.unwrap_or(0),
-        image_array_size: 0,
-        image_row_pitch,
-        image_slice_pitch,
-        num_mip_levels: 0,
-        num_samples: 0,
-        buffer: std::ptr::null_mut(),
-    };
-    let created = create(context, Properties::default(), flags, format, Some(&description), host);
-    created.map_err(|cause| match cause.status {
-        CL_INVALID_IMAGE_DESCRIPTOR => error!(CL_INVALID_IMAGE_SIZE, "{}", cause.reason),
-        _ => cause,
-    })
+    Ok(Arc::new(memory))
 }
 
 fn check_format(format: Option<&cl_image_format>) -> Result<Format> {
@@ -113,16 +82,16 @@ fn check_size(description: &cl_image_desc) -> Result<(ImageShape, [u32; 3])> {
         .ok_or_else(|| error!(CL_INVALID_IMAGE_DESCRIPTOR, "{kind:#x} is not an image type"))?;
     let is_plain = description.num_mip_levels == 0 && description.num_samples == 0;
     ensure!(is_plain, CL_INVALID_IMAGE_DESCRIPTOR, "`num_mip_levels` and `num_samples` must be 0");
-    let layers = ("array size", description.image_array_size, MAX_LAYERS);
-    let flat = [("width", width, MAX_SIDE), ("height", height, MAX_SIDE)];
+    let layers = ("array size", description.image_array_size, MAX_IMAGE_LAYERS);
+    let flat = [("width", width, MAX_IMAGE_SIDE), ("height", height, MAX_IMAGE_SIDE)];
     let sides: &[_] = match shape {
         ImageShape::D1 => &flat[..1],
-        ImageShape::D1Buffer => &[("width", width, MAX_TEXELS_OVER_BUFFER)],
+        ImageShape::D1Buffer => &[("width", width, MAX_IMAGE_BUFFER_TEXELS)],
         ImageShape::D1Array => &[flat[0], layers],
         ImageShape::D2 => &flat,
         ImageShape::D2Array => &[flat[0], flat[1], layers],
         ImageShape::D3 => &[("width", width), ("height", height), ("depth", depth)]
-            .map(|(name, side)| (name, side, MAX_SIDE_IN_3D)),
+            .map(|(name, side)| (name, side, MAX_3D_IMAGE_SIDE)),
     };
     let mut size = [1; 3];
     for (slot, &(name, side, limit)) in size.iter_mut().zip(sides) {
@@ -138,7 +107,7 @@ fn lay_out(kind: cl_mem_object_type, layout: Layout, given: [usize; 2]) -> Resul
     let (texel, size) = (layout.format.texel_size(), layout.size.map(|side| side as usize));
     let mut image = Image { kind, layout, row_pitch: 0, slice_pitch: 0 };
     let bad_pitch = |cause: Error| error!(CL_INVALID_IMAGE_DESCRIPTOR, "{}", cause.reason);
-    let [row, slice] = image.complete(size, given).map_err(bad_pitch)?;
+    let [row, slice] = image.resolve_pitches(size, given).map_err(bad_pitch)?;
     ensure!(
         row.is_multiple_of(texel),
         CL_INVALID_IMAGE_DESCRIPTOR,
@@ -164,20 +133,20 @@ fn lay_out(kind: cl_mem_object_type, layout: Layout, given: [usize; 2]) -> Resul
 /// An image of the bytes of a buffer, or of another image.
 fn over_parent(
     context: &Context,
-    parent: cl_mem,
+    parent: RawHandle,
     flags: Flags,
     image: &Image,
     bytes: usize,
 ) -> Result<Memory> {
     let bad_parent = |reason: &str| error!(CL_INVALID_IMAGE_DESCRIPTOR, "in `image_desc`, {reason}");
     let parent = handle::get::<Memory>(parent).map_err(|cause| bad_parent(&cause.reason))?;
-    context.owns(&parent.context, "the image's memory object")?;
+    context.check_owns(&parent.context, "the image's memory object")?;
     let fits = match (image.layout.shape, parent.image) {
         (ImageShape::D1Buffer | ImageShape::D2, None) => true,
         (ImageShape::D2, Some(other)) => {
-            let format = without_curve(other.layout.format);
+            let format = without_srgb(other.layout.format);
             Layout { format, ..other.layout }
-                == Layout { format: without_curve(image.layout.format), ..image.layout }
+                == Layout { format: without_srgb(image.layout.format), ..image.layout }
         }
         _ => false,
     };
@@ -188,11 +157,11 @@ fn over_parent(
     }
     let room = parent.buffer.size();
     ensure!(bytes <= room, CL_INVALID_IMAGE_SIZE, "the image takes {bytes} bytes, but the buffer has {room}");
-    Memory::within(parent.clone(), flags.under(parent.flags)?, 0, bytes)
+    Memory::within(parent.clone(), flags.inherit_from(parent.flags)?, 0, bytes)
 }
 
 /// The format with the same bits and no sRGB curve.
-fn without_curve(format: Format) -> Format {
+fn without_srgb(format: Format) -> Format {
     let order = match format.order() {
         ChannelOrder::Srgba => ChannelOrder::Rgba,
         ChannelOrder::Sbgra => ChannelOrder::Bgra,

@@ -1,26 +1,24 @@
-//! Images: their limits, their formats, and what can be asked of them.
+//! Images: their formats, and what can be asked of them.
 
-pub(crate) mod create;
-pub(crate) mod transfer;
+mod create;
+mod transfer;
 
+use std::ffi::c_void;
 use std::sync::Arc;
 
+use oclair_api::handle::Object;
+use oclair_api::{
+    Answer, HostMemory, ImageApi, Out, Properties, RawHandle, Rectangle, Result, ensure, error,
+};
 use oclair_ir::{Access, ImageShape};
 use oclair_sim::image::{Format, Layout};
 use opencl_sys::*;
 
 use super::{Flags, Memory};
-use crate::absent;
-use crate::api::Answer;
-use crate::api::client::Out;
+use crate::VirtualDriver;
+use crate::command::Command;
 use crate::context::Context;
-use crate::error::Result;
-use crate::handle::Object;
-
-const MAX_SIDE: usize = 16384;
-const MAX_SIDE_IN_3D: usize = 2048;
-const MAX_LAYERS: usize = 2048;
-const MAX_TEXELS_OVER_BUFFER: usize = 1 << 28;
+use crate::schedule::Usage;
 
 const SHAPES: [(cl_mem_object_type, ImageShape); 6] = [
     (CL_MEM_OBJECT_IMAGE1D, ImageShape::D1),
@@ -100,65 +98,131 @@ impl Memory {
     }
 }
 
-pub(crate) fn device_info(name: cl_device_info, answer: Answer) -> Result {
-    match name {
-        CL_DEVICE_IMAGE_SUPPORT => answer.boolean(true),
-        CL_DEVICE_MAX_READ_IMAGE_ARGS
-        | CL_DEVICE_MAX_WRITE_IMAGE_ARGS
-        | CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS => answer.uint(128),
-        CL_DEVICE_MAX_SAMPLERS => answer.uint(32),
-        CL_DEVICE_IMAGE_PITCH_ALIGNMENT | CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT => answer.uint(1),
-        CL_DEVICE_IMAGE2D_MAX_WIDTH | CL_DEVICE_IMAGE2D_MAX_HEIGHT => answer.size(MAX_SIDE),
-        CL_DEVICE_IMAGE3D_MAX_WIDTH..=CL_DEVICE_IMAGE3D_MAX_DEPTH => answer.size(MAX_SIDE_IN_3D),
-        CL_DEVICE_IMAGE_MAX_BUFFER_SIZE => answer.size(MAX_TEXELS_OVER_BUFFER),
-        CL_DEVICE_IMAGE_MAX_ARRAY_SIZE => answer.size(MAX_LAYERS),
-        _ => absent::device_info(name, answer),
-    }
-}
-
-fn for_client(format: Format) -> cl_image_format {
+fn to_cl_format(format: Format) -> cl_image_format {
     cl_image_format {
         image_channel_order: format.order() as u32,
         image_channel_data_type: format.ty() as u32,
     }
 }
 
-/// Every format serves every type of image and every access.
-pub(crate) fn list_formats(
-    _: Arc<Context>,
-    flags: cl_mem_flags,
-    kind: cl_mem_object_type,
-    formats: Out<cl_image_format>,
-    count: Out<cl_uint>,
-) -> Result {
-    Flags::new(flags & !CL_MEM_KERNEL_READ_AND_WRITE)?;
-    ensure!(shape_of(kind).is_some(), CL_INVALID_VALUE, "{kind:#x} is not an image type");
-    ensure!(formats.capacity() != Some(0), CL_INVALID_VALUE, "`num_entries` is 0, but a list is asked for");
-    let all: Vec<_> = Format::all().map(for_client).collect();
-    formats.fill(&all);
-    count.set(all.len() as cl_uint);
-    Ok(())
-}
+impl ImageApi for VirtualDriver {
+    /// Every format serves every type of image and every access.
+    fn image_formats(
+        _: Arc<Context>,
+        flags: cl_mem_flags,
+        kind: cl_mem_object_type,
+    ) -> Result<Vec<cl_image_format>> {
+        Flags::new(flags & !CL_MEM_KERNEL_READ_AND_WRITE)?;
+        ensure!(shape_of(kind).is_some(), CL_INVALID_VALUE, "{kind:#x} is not an image type");
+        Ok(Format::all().map(to_cl_format).collect())
+    }
 
-pub(crate) fn info(memory: Arc<Memory>, name: cl_image_info, answer: Answer) -> Result {
-    use ImageShape::*;
-    let image = memory.image()?;
-    let Layout { shape, format, size, .. } = image.layout;
-    match (name, shape) {
-        (CL_IMAGE_FORMAT, _) => answer.list(&[for_client(format)]),
-        (CL_IMAGE_ELEMENT_SIZE, _) => answer.size(format.texel_size()),
-        (CL_IMAGE_ROW_PITCH, _) => answer.size(image.row_pitch),
-        (CL_IMAGE_SLICE_PITCH, _) => answer.size(image.reported_slice_pitch()),
-        (CL_IMAGE_WIDTH, _) => answer.size(size[0] as usize),
-        (CL_IMAGE_HEIGHT, D2 | D2Array | D3) | (CL_IMAGE_ARRAY_SIZE, D1Array) => {
-            answer.size(size[1] as usize)
+    fn image_info(memory: Arc<Memory>, name: cl_image_info, answer: Answer) -> Result {
+        use ImageShape::*;
+        let image = memory.image()?;
+        let Layout { shape, format, size, .. } = image.layout;
+        match (name, shape) {
+            (CL_IMAGE_FORMAT, _) => answer.list(&[to_cl_format(format)]),
+            (CL_IMAGE_ELEMENT_SIZE, _) => answer.size(format.texel_size()),
+            (CL_IMAGE_ROW_PITCH, _) => answer.size(image.row_pitch),
+            (CL_IMAGE_SLICE_PITCH, _) => answer.size(image.reported_slice_pitch()),
+            (CL_IMAGE_WIDTH, _) => answer.size(size[0] as usize),
+            (CL_IMAGE_HEIGHT, D2 | D2Array | D3) | (CL_IMAGE_ARRAY_SIZE, D1Array) => {
+                answer.size(size[1] as usize)
+            }
+            (CL_IMAGE_DEPTH, D3) | (CL_IMAGE_ARRAY_SIZE, D2Array) => answer.size(size[2] as usize),
+            (CL_IMAGE_HEIGHT | CL_IMAGE_DEPTH | CL_IMAGE_ARRAY_SIZE, _) => answer.size(0),
+            (CL_IMAGE_BUFFER, _) => {
+                answer.handle(memory.parent.as_ref().map_or(RawHandle::NULL, |it| it.handle().raw()))
+            }
+            (CL_IMAGE_NUM_MIP_LEVELS | CL_IMAGE_NUM_SAMPLES, _) => answer.uint(0),
+            _ => answer.unknown(name),
         }
-        (CL_IMAGE_DEPTH, D3) | (CL_IMAGE_ARRAY_SIZE, D2Array) => answer.size(size[2] as usize),
-        (CL_IMAGE_HEIGHT | CL_IMAGE_DEPTH | CL_IMAGE_ARRAY_SIZE, _) => answer.size(0),
-        (CL_IMAGE_BUFFER, _) => {
-            answer.pointer(memory.parent.as_ref().map_or_else(std::ptr::null_mut, |it| it.handle().raw()))
-        }
-        (CL_IMAGE_NUM_MIP_LEVELS | CL_IMAGE_NUM_SAMPLES, _) => answer.uint(0),
-        _ => answer.unknown(name),
+    }
+
+    fn create_image(
+        context: Arc<Context>,
+        properties: Properties<cl_mem_properties>,
+        flags: cl_mem_flags,
+        format: Option<&cl_image_format>,
+        description: Option<&cl_image_desc>,
+        host: Option<HostMemory>,
+    ) -> Result<Arc<Memory>> {
+        create::create(context, properties, flags, format, description, host)
+    }
+
+    fn read_image(
+        command: Command,
+        image: Arc<Memory>,
+        blocking: bool,
+        side: Rectangle,
+        extent: Option<&[usize]>,
+        host: Option<HostMemory>,
+    ) -> Result {
+        transfer::with_host(command.blocking(blocking), Usage::Read, image, side, extent, host)
+    }
+
+    fn write_image(
+        command: Command,
+        image: Arc<Memory>,
+        blocking: bool,
+        side: Rectangle,
+        extent: Option<&[usize]>,
+        host: Option<HostMemory>,
+    ) -> Result {
+        transfer::with_host(command.blocking(blocking), Usage::Write, image, side, extent, host)
+    }
+
+    fn fill_image(
+        command: Command,
+        image: Arc<Memory>,
+        colour: Option<&[u8]>,
+        origin: Option<&[usize]>,
+        extent: Option<&[usize]>,
+    ) -> Result {
+        transfer::fill(command, image, colour, origin, extent)
+    }
+
+    fn copy_image(
+        command: Command,
+        images: [Arc<Memory>; 2],
+        origins: [Option<&[usize]>; 2],
+        extent: Option<&[usize]>,
+    ) -> Result {
+        transfer::copy(command, images, origins, extent)
+    }
+
+    fn copy_image_to_buffer(
+        command: Command,
+        image: Arc<Memory>,
+        buffer: Arc<Memory>,
+        origin: Option<&[usize]>,
+        extent: Option<&[usize]>,
+        offset: usize,
+    ) -> Result {
+        transfer::with_buffer(command, Usage::Read, [image, buffer], origin, extent, offset)
+    }
+
+    fn copy_buffer_to_image(
+        command: Command,
+        image: Arc<Memory>,
+        buffer: Arc<Memory>,
+        origin: Option<&[usize]>,
+        extent: Option<&[usize]>,
+        offset: usize,
+    ) -> Result {
+        transfer::with_buffer(command, Usage::Write, [image, buffer], origin, extent, offset)
+    }
+
+    fn map_image(
+        command: Command,
+        image: Arc<Memory>,
+        blocking: bool,
+        flags: cl_map_flags,
+        origin: Option<&[usize]>,
+        extent: Option<&[usize]>,
+        pitches: [Out<usize>; 2],
+    ) -> Result<*mut c_void> {
+        transfer::map(command.blocking(blocking), image, flags, origin, extent, pitches)
     }
 }

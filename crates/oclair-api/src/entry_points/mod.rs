@@ -1,0 +1,180 @@
+//! Turns the list of entry points into `extern "C"` functions, and those into the dispatch table. Each is generic
+//! over the driver, so a call reaches the driver's method directly.
+
+#![allow(non_snake_case)]
+
+mod adapt;
+#[macro_use]
+mod list;
+mod unsupported;
+
+use std::sync::Arc;
+
+use oclair_observe::abi::{ForeignPlugin, Plugin};
+use oclair_observe::extension;
+use opencl_sys::cl_icd::cl_icd_dispatch;
+use opencl_sys::*;
+
+pub use self::list::types;
+use self::types::*;
+use crate::callback::Callback;
+use crate::dispatch::{Dispatch, RawHandle};
+use crate::driver::Driver;
+use crate::error::{Error, Result, catch_panic};
+use crate::handle::{self, Kind, Object, get_all, release, retain};
+use crate::parameters::{
+    Answer, ArgumentValue, BuildRequest, HostMemory, NativeKernel, Out, Properties, Rectangle, WorkSizes,
+    array, binaries, list, strings, text,
+};
+
+/// Runs the body of an entry point, and reports its failure.
+fn call<D: Driver, T>(
+    function: &'static str,
+    first: RawHandle,
+    body: impl FnOnce() -> Result<T>,
+) -> Result<T> {
+    catch_panic(body).inspect_err(|error| report_failure::<D>(function, first, error))
+}
+
+#[cold]
+fn report_failure<D: Driver>(function: &str, first: RawHandle, error: &Error) {
+    let _ = catch_panic(|| {
+        let context = [first, error.handle].into_iter().find_map(handle::context_of);
+        D::report_failure(context, &format!("`{function}` returned {error}"), error);
+        Ok(())
+    });
+}
+
+/// The first argument of a call, which leads to its context if it is a handle.
+trait FirstArgument: Sized {
+    fn handle(self) -> RawHandle {
+        RawHandle::NULL
+    }
+}
+
+impl FirstArgument for Any {
+    fn handle(self) -> RawHandle {
+        self.into()
+    }
+}
+
+impl<T> FirstArgument for *const T {}
+impl FirstArgument for u32 {}
+
+/// What an entry point returns, made from the outcome of its body.
+trait ReturnValue: Sized {
+    type Success;
+    fn from_outcome(outcome: Result<Self::Success>) -> Self;
+}
+
+impl ReturnValue for cl_int {
+    type Success = ();
+    #[inline]
+    fn from_outcome(outcome: Result) -> Self {
+        status_of(&outcome)
+    }
+}
+
+impl ReturnValue for Any {
+    type Success = Self;
+    #[inline]
+    fn from_outcome(outcome: Result<Self>) -> Self {
+        outcome.unwrap_or_else(|error| error.returned.into())
+    }
+}
+
+impl ReturnValue for () {
+    type Success = ();
+    fn from_outcome(_: Result) {}
+}
+
+fn status_of<T>(outcome: &Result<T>) -> cl_int {
+    outcome.as_ref().map_or_else(|error| error.status, |_| CL_SUCCESS)
+}
+
+/// The object behind a handle.
+fn get<T: Object>(raw: Any) -> Result<Arc<T>> {
+    handle::get(raw.into())
+}
+
+/// Hands a new object to the client.
+fn publish<D: Driver>(object: Result<Arc<impl Object>>) -> Result<Any> {
+    Ok(handle::publish(object?, D::dispatch()).into())
+}
+
+/// Defines one function. The conversions in its body rely on the client to pass what the specification says.
+macro_rules! define {
+    ($name:ident($($parameter:ident: $type:ty),*) -> $returned:ty, $($errcode:ident)?, $body:expr) => {
+        #[allow(unused_unsafe, reason = "some bodies take no pointer")]
+        unsafe extern "C" fn $name<D: Driver>($($parameter: $type),*) -> $returned {
+            let _ = ($(&$parameter,)*);
+            // SAFETY: the client's promise, as above.
+            let outcome = call::<D, _>(stringify!($name), first!($($parameter)*), || unsafe { $body });
+            // SAFETY: the same.
+            $(unsafe { Out::one($errcode) }.set(status_of(&outcome));)?
+            ReturnValue::from_outcome(outcome)
+        }
+    };
+}
+
+macro_rules! first {
+    () => {
+        RawHandle::NULL
+    };
+    ($first:ident $($rest:ident)*) => {
+        FirstArgument::handle($first)
+    };
+}
+
+macro_rules! define_all {
+    ($($form:ident $name:ident $parameters:tt => $body:expr;)*) => {
+        $(expand_entry_point!(define, $form $name $parameters => $body);)*
+    };
+}
+
+macro_rules! define_table {
+    ($($form:ident $name:ident $parameters:tt => $body:expr;)*) => {
+        define_all! { $($form $name $parameters => $body;)* }
+
+        impl Dispatch {
+            /// The entry points that lead to the driver `D`.
+            pub const fn of<D: Driver>() -> Self {
+                Self(cl_icd_dispatch {
+                    $($name: Some($name::<D>),)*
+                    // SAFETY: the rest, for Direct3D, are optional functions and pointers, so zero is none.
+                    ..unsafe { std::mem::zeroed() }
+                })
+            }
+        }
+    };
+}
+
+entry_points!(define_table);
+
+// `cl_oclair_findings`, which has no place in the table.
+define_all! {
+    status clSetContextOptionOCLAIR(context: cl_context, name: *const c_char, value: *const c_char)
+        => adapt::set_option::<D>(get(context)?, text(name).as_deref(), text(value).as_deref());
+    status clAddPluginOCLAIR(context: cl_context, plugin: *mut Plugin)
+        => adapt::add_plugin::<D>(get(context)?, ForeignPlugin::new(plugin));
+    status clCaptureFindingsOCLAIR(context: cl_context) => D::capture_findings(get(context)?);
+    status clConfineKernelsOCLAIR(context: cl_context) => D::confine_kernels(get(context)?);
+    status clTakeFindingsOCLAIR(context: cl_context, receive: Option<extension::ReceiveFinding>, data: Any)
+        => D::take_findings(get(context)?, Callback::required(receive, data)?);
+}
+
+/// The function that `clGetExtensionFunctionAddress` gives for a name, or null.
+fn extension_function<D: Driver>(name: Option<&str>) -> Any {
+    match name.unwrap_or_default() {
+        "clIcdGetPlatformIDsKHR" => clGetPlatformIDs::<D> as _,
+        // Loaders ask for this one before they trust the table.
+        "clGetPlatformInfo" => clGetPlatformInfo::<D> as _,
+        "clGetKernelSubGroupInfoKHR" => clGetKernelSubGroupInfoKHR::<D> as _,
+        extension::SET_CONTEXT_OPTION => clSetContextOptionOCLAIR::<D> as extension::SetContextOption as _,
+        extension::ADD_PLUGIN => clAddPluginOCLAIR::<D> as extension::AddPlugin as _,
+        extension::CAPTURE_FINDINGS => clCaptureFindingsOCLAIR::<D> as extension::CaptureFindings as _,
+        extension::CONFINE_KERNELS => clConfineKernelsOCLAIR::<D> as extension::ConfineKernels as _,
+        extension::TAKE_FINDINGS => clTakeFindingsOCLAIR::<D> as extension::TakeFindings as _,
+        _ => std::ptr::null_mut(),
+    }
+}

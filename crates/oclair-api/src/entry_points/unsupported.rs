@@ -1,0 +1,27 @@
+//! Optional features that the traits have no methods for, refused as the specification says that they must be:
+//! sub-devices, device-side queues, pipes, and sharing with graphics APIs.
+
+use std::sync::Arc;
+
+use opencl_sys::cl_device_id;
+
+use crate::driver::Driver;
+use crate::error::Result;
+
+pub(super) fn partition<D: Driver>(device: cl_device_id) -> Result {
+    D::check_device(device.into())?;
+    Err(error!(CL_INVALID_VALUE, "{} cannot be partitioned", D::DEVICE))
+}
+
+pub(super) fn pipe_info<D: Driver>(_: Arc<D::Memory>) -> Result {
+    Err(error!(CL_INVALID_MEM_OBJECT, "the memory object is not a pipe"))
+}
+
+/// Any call that needs a context that shares objects with a graphics API.
+pub(super) fn graphics<T>() -> Result<T> {
+    Err(error!(CL_INVALID_CONTEXT, "the context shares nothing with a graphics API"))
+}
+
+pub(super) fn graphics_object<D: Driver>(_: Arc<D::Memory>) -> Result {
+    Err(error!(CL_INVALID_GL_OBJECT, "the memory object was not made from an OpenGL object"))
+}

@@ -1,0 +1,17 @@
+//! The client's pointers, as Rust values. Each constructor is `unsafe` and takes the client's word, as the
+//! specification does, that a pointer which is not null is good for what the call says. The methods are safe.
+
+mod answer;
+mod build;
+mod input;
+mod kernel;
+mod memory;
+mod output;
+
+pub use answer::Answer;
+pub use build::BuildRequest;
+pub use input::Properties;
+pub(crate) use input::{array, binaries, list, strings, text};
+pub use kernel::{ArgumentValue, NativeKernel, WorkSizes};
+pub use memory::{HostMemory, Rectangle};
+pub use output::{HandleOut, Out};

@@ -1,0 +1,40 @@
+//! Work for the end of the process.
+
+use std::sync::Once;
+
+use super::Locked;
+
+static HANDLERS: Locked<Vec<fn()>> = Locked::new(Vec::new());
+static ENABLED: Once = Once::new();
+
+// An `atexit` handler would run before the destructors of C++ objects that are older than the platform, and
+// take what they release for leaks. A library's finalisers run after them all.
+#[cfg(target_os = "linux")]
+#[used]
+#[unsafe(link_section = ".fini_array")]
+static FINALISER: extern "C" fn() = run_handlers;
+
+/// Has `handler` run when the process exits, if [`enable_handlers`] has been called by then.
+pub fn add_handler(handler: fn()) {
+    HANDLERS.with(|handlers| handlers.push(handler));
+}
+
+/// Says that the handlers may have something to do. Other processes exit without taking the global lock, which
+/// a signal handler that calls `exit` may have interrupted.
+pub fn enable_handlers() {
+    ENABLED.call_once(|| {
+        #[cfg(not(target_os = "linux"))]
+        // SAFETY: the handler takes no arguments and does not unwind.
+        unsafe {
+            libc::atexit(run_handlers);
+        }
+    });
+}
+
+extern "C" fn run_handlers() {
+    if ENABLED.is_completed() {
+        for handler in HANDLERS.with(std::mem::take) {
+            let _ = std::panic::catch_unwind(handler);
+        }
+    }
+}

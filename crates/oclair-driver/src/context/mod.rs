@@ -1,0 +1,167 @@
+//! Contexts. Each has its own settings, and decides where its findings go.
+
+mod allocations;
+mod report;
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use oclair_api::callback::{Callback, ContextFn, Destructors, ObjectFn};
+use oclair_api::handle::{Handle, Kind, Object};
+use oclair_api::process::Locked;
+use oclair_api::{Answer, ContextApi, Error, PlatformApi, Properties, RawHandle, Result, ensure, error};
+use oclair_report::Findings;
+use opencl_sys::*;
+
+use self::allocations::Allocations;
+pub(crate) use self::report::report_failure;
+use crate::VirtualDriver;
+use crate::output;
+use crate::platform::{self, Device, Platform};
+use crate::plugins;
+use crate::schedule::{Hazards, Scheduler};
+use crate::settings::Settings;
+
+pub(crate) struct Context {
+    handle: Handle,
+    pub platform: &'static Platform,
+    pub devices: Vec<&'static Device>,
+    pub scheduler: Scheduler,
+    hazards: Hazards,
+    pub allocations: Allocations,
+    properties: Properties<cl_context_properties>,
+    callback: Option<Callback<ContextFn>>,
+    destructors: Destructors,
+    pub settings: Locked<Arc<Settings>>,
+    /// The findings that the client has not taken yet, if it has asked to get them itself.
+    pub captured: Locked<Option<Findings>>,
+    /// Whether kernels reach only their arguments and their program's variables.
+    pub is_confined: AtomicBool,
+}
+
+impl Object for Context {
+    fn kind() -> Kind {
+        Kind::Context
+    }
+
+    fn handle(&self) -> &Handle {
+        &self.handle
+    }
+
+    fn context(self: Arc<Self>) -> Arc<dyn Object> {
+        self
+    }
+}
+
+impl Drop for Context {
+    fn drop(&mut self) {
+        self.report_remaining();
+        self.destructors.run(self.handle.raw());
+    }
+}
+
+impl Context {
+    pub fn settings(&self) -> Arc<Settings> {
+        self.settings.with(|settings| settings.clone())
+    }
+
+    /// Checks that `what`, which belongs to `other`, may be used here.
+    pub fn check_owns(&self, other: &Context, what: &str) -> Result {
+        ensure!(std::ptr::eq(self, other), CL_INVALID_CONTEXT, "{what} belongs to another context");
+        Ok(())
+    }
+
+    /// The device behind a handle, which must be one of its own.
+    pub fn device(&self, raw: RawHandle) -> Result<&'static Device> {
+        let device = self.platform.device(raw)?;
+        ensure!(self.devices.contains(&device), CL_INVALID_DEVICE, "the device is not one of the context's");
+        Ok(device)
+    }
+
+    /// Some of its devices, at least one.
+    pub fn select(&self, devices: &[RawHandle]) -> Result<Vec<&'static Device>> {
+        ensure!(!devices.is_empty(), CL_INVALID_VALUE, "there are no devices");
+        devices.iter().map(|&device| self.device(device)).collect()
+    }
+
+    /// Sends the observers an event for something that the host does with all of a buffer.
+    pub fn emit(&self, kind: oclair_observe::Kind, buffer: &oclair_sim::Buffer, flags: u32) {
+        self.settings().launch.observers.notify_host_event(kind, buffer.address(), buffer.size(), flags);
+    }
+}
+
+fn check_properties(properties: &Properties<cl_context_properties>) -> Result {
+    ensure!(!properties.repeats_a_name(), CL_INVALID_PROPERTY, "a property is given twice");
+    for (name, value) in properties.pairs() {
+        match name {
+            CL_CONTEXT_PLATFORM => VirtualDriver::check_platform(RawHandle::from_address(value as usize))?,
+            CL_CONTEXT_INTEROP_USER_SYNC if matches!(value, 0 | 1) => {}
+            _ => return Err(error!(CL_INVALID_PROPERTY, "the property {name:#x} cannot be {value:#x}")),
+        }
+    }
+    Ok(())
+}
+
+impl ContextApi for VirtualDriver {
+    fn create_context(
+        properties: Properties<cl_context_properties>,
+        devices: &[RawHandle],
+        callback: Option<Callback<ContextFn>>,
+    ) -> Result<Arc<Context>> {
+        check_properties(&properties)?;
+        ensure!(!devices.is_empty(), CL_INVALID_VALUE, "there are no devices");
+        let mut distinct = Vec::new();
+        for &device in devices {
+            let device = Self::platform().device(device)?;
+            distinct.extend((!distinct.contains(&device)).then_some(device));
+        }
+        let mut settings = Settings::global().clone();
+        settings.launch.observers = plugins::start(&settings.tools.plugins).map_err(|cause| {
+            output::warn(&cause);
+            error!(CL_OUT_OF_RESOURCES, "{cause}")
+        })?;
+        Ok(Arc::new(Context {
+            handle: Handle::new(),
+            platform: Self::platform(),
+            devices: distinct,
+            scheduler: Scheduler::default(),
+            hazards: Hazards::default(),
+            allocations: Allocations::default(),
+            properties,
+            callback,
+            destructors: Destructors::default(),
+            settings: Locked::new(Arc::new(settings)),
+            captured: Locked::new(None),
+            is_confined: AtomicBool::new(false),
+        }))
+    }
+
+    fn create_context_from_type(
+        properties: Properties<cl_context_properties>,
+        wanted: cl_device_type,
+        callback: Option<Callback<ContextFn>>,
+    ) -> Result<Arc<Context>> {
+        check_properties(&properties)?;
+        let devices: Vec<_> = Self::platform().devices_of_type(wanted)?.iter().map(Device::raw).collect();
+        Self::create_context(properties, &devices, callback)
+    }
+
+    fn context_info(context: Arc<Context>, name: cl_context_info, answer: Answer) -> Result {
+        match name {
+            CL_CONTEXT_REFERENCE_COUNT => answer.uint(context.handle.references()),
+            CL_CONTEXT_NUM_DEVICES => answer.uint(context.devices.len() as cl_uint),
+            CL_CONTEXT_DEVICES => answer.list(&platform::handles(&context.devices)),
+            CL_CONTEXT_PROPERTIES => answer.list(context.properties.as_given()),
+            _ => answer.unknown(name),
+        }
+    }
+
+    fn set_context_destructor(context: Arc<Context>, callback: Callback<ObjectFn>) -> Result {
+        context.destructors.add(callback);
+        Ok(())
+    }
+
+    fn report_failure(context: Option<Arc<Context>>, message: &str, error: &Error) {
+        report_failure(context.as_deref(), message, error);
+    }
+}

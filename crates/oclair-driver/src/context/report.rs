@@ -1,0 +1,72 @@
+//! Where a context's findings and failures go: to its observers, to the client, or to the reporter.
+
+use oclair_api::Error;
+use oclair_report::{Finding, Kind};
+use oclair_sim::Footprint;
+
+use super::Context;
+use crate::output;
+use crate::reporter::Reporter;
+use crate::schedule::CommandOrder;
+use crate::settings::Settings;
+
+impl Context {
+    pub fn report(&self, mut findings: Vec<Finding>) {
+        if findings.is_empty() {
+            return;
+        }
+        let settings = self.settings();
+        findings.retain(|finding| !settings.reports.suppressions.cover(finding));
+        findings.iter().for_each(|finding| settings.launch.observers.notify_finding(finding));
+        self.captured.with(|captured| {
+            if let Some(captured) = captured {
+                captured.extend(findings.drain(..));
+            }
+        });
+        Reporter::global().report(&findings);
+    }
+
+    /// Reports the findings that the client can no longer wait for or take.
+    pub fn report_remaining(&self) {
+        self.report_deferred();
+        let untaken = self.captured.with(|captured| captured.as_mut().map(std::mem::take));
+        Reporter::global().report(&untaken.unwrap_or_default().into_vec());
+    }
+
+    /// Reports the findings that were deferred. The host is about to learn that commands have ended.
+    pub fn report_deferred(&self) {
+        self.report(self.hazards.take_deferred());
+    }
+
+    /// Whether a command can race with another, so that its footprint is worth recording.
+    pub fn needs_footprint(&self, order: &CommandOrder) -> bool {
+        order.may_overlap && self.settings().launch.checks.races
+    }
+
+    /// Reports a command's findings, and its race with an earlier command if it has one.
+    pub fn report_command(&self, order: &CommandOrder, footprint: Footprint, mut findings: Vec<Finding>) {
+        self.hazards.check(order, footprint, &mut findings);
+        self.report(findings);
+    }
+
+    /// Prints the reason for a failure that is the device's doing, since its status code would not explain it.
+    pub fn warn(&self, message: &str) {
+        if self.captured.with(|captured| captured.is_none()) {
+            output::warn(message);
+        }
+    }
+}
+
+/// Reports a call or a command that failed, and passes the message to the context's callback.
+pub(crate) fn report_failure(context: Option<&Context>, message: &str, error: &Error) {
+    // Programs probe with calls that they expect to fail, so most failures are findings only on request.
+    let wanted = context.map_or(Settings::global().check_api, |context| context.settings().check_api);
+    let findings = Vec::from_iter(
+        (wanted || error.is_use_after_release).then(|| Finding::new(Kind::ApiMisuse, message)),
+    );
+    let Some(context) = context else { return Reporter::global().report(&findings) };
+    context.report(findings);
+    if let Some(callback) = &context.callback {
+        callback.call(message);
+    }
+}

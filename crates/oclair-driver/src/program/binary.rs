@@ -1,0 +1,67 @@
+//! Program binaries. One holds all that went into a build, and loading it builds again. That takes
+//! milliseconds, keeps findings at their source lines, and ties no binary to one version of the IR.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use oclair_api::{Result, ensure, error};
+use oclair_ir::Module;
+use serde::{Deserialize, Serialize};
+
+const MAGIC: &[u8; 8] = b"OCLAIRPB";
+const VERSION: u32 = 1;
+
+/// What `CL_PROGRAM_BINARY_TYPE` gives.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum BinaryType {
+    Object,
+    Library,
+    Executable,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Binary {
+    #[serde(rename = "stage")]
+    pub kind: BinaryType,
+    pub units: Vec<TranslationUnit>,
+}
+
+/// One source, with everything that compiling it read.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct TranslationUnit {
+    pub source: Arc<str>,
+    pub options: String,
+    /// The text at each path.
+    pub includes: BTreeMap<String, Arc<str>>,
+    /// What it compiles to, kept while it is still to be linked.
+    #[serde(skip)]
+    pub module: Option<Arc<Module>>,
+}
+
+impl Binary {
+    pub fn encode(&self) -> Vec<u8> {
+        // Strings and lists always serialise.
+        let body = serde_json::to_vec(self).unwrap_or_default();
+        [&MAGIC[..], &VERSION.to_le_bytes(), &crc32fast::hash(&body).to_le_bytes(), &body].concat()
+    }
+
+    pub fn decode(binary: &[u8]) -> Result<Self> {
+        let header = binary.strip_prefix(MAGIC).and_then(|rest| {
+            let (version, rest) = rest.split_first_chunk()?;
+            let (checksum, body) = rest.split_first_chunk()?;
+            Some((u32::from_le_bytes(*version), u32::from_le_bytes(*checksum), body))
+        });
+        let (version, checksum, body) =
+            header.ok_or_else(|| error!(CL_INVALID_BINARY, "the binary was not made by oclair"))?;
+        ensure!(
+            version == VERSION,
+            CL_INVALID_BINARY,
+            "this oclair reads version {VERSION} of the format, not version {version}; build from source again"
+        );
+        let is_whole = checksum == crc32fast::hash(body);
+        ensure!(is_whole, CL_INVALID_BINARY, "the binary is damaged: its checksum is wrong");
+        serde_json::from_slice(body)
+            .map_err(|cause| error!(CL_INVALID_BINARY, "the binary is damaged: {cause}"))
+    }
+}
