@@ -140,7 +140,7 @@ impl Args for Flags {
 
 // What the exit status says about findings. A doc comment here would become the commands' help.
 #[derive(Args, Clone, Copy, Debug)]
-pub struct Verdict {
+pub struct ErrorExitCode {
     /// The exit status when there are findings
     #[arg(long, value_name = "N", env = unless_empty("OCLAIR_ERROR_EXITCODE"), hide_env = true, default_value_t = 1)]
     #[arg(help_heading = heading(Topic::Report))]
@@ -152,7 +152,7 @@ fn unless_empty(variable: &str) -> Option<&str> {
     std::env::var_os(variable).is_some_and(|value| !value.is_empty()).then_some(variable)
 }
 
-impl Verdict {
+impl ErrorExitCode {
     /// The status of a run in which nothing else went wrong.
     pub fn status(self, has_findings: bool) -> ExitCode {
         if has_findings { self.error_exitcode.into() } else { ExitCode::SUCCESS }

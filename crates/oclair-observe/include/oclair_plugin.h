@@ -24,7 +24,7 @@ enum oclair_kind {
     OCLAIR_WORK_ITEM_BEGIN,
     OCLAIR_WORK_ITEM_END,
     OCLAIR_STATEMENT,
-    OCLAIR_OPERATION, /* A statement's operations are told before its accesses. */
+    OCLAIR_OPERATION, /* A statement's operations are reported before its accesses. */
     OCLAIR_BARRIER,   /* One for each work-item that arrives. */
     OCLAIR_LOAD,      /* An access out of bounds is a finding instead. */
     OCLAIR_STORE,

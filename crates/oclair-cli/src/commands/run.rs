@@ -14,7 +14,7 @@ use oclair_driver::reporter::{Sink, journal, profiles};
 use oclair_driver::settings::Topic::{Build, Device, Host, Launch, Report, Tool};
 use oclair_driver::settings::{Key, Tools, Variable};
 
-use crate::flags::{self, Flags, Verdict};
+use crate::flags::{self, ErrorExitCode, Flags};
 use crate::{child, output, redirect};
 
 /// How long a finding may wait in the journal before it is shown.
@@ -26,7 +26,7 @@ pub struct Run {
     #[command(flatten)]
     pub flags: Flags,
     #[command(flatten)]
-    verdict: Verdict,
+    exit_code: ErrorExitCode,
     /// The program and its arguments
     #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM")]
     #[arg(value_hint = ValueHint::CommandWithArguments)]
@@ -42,7 +42,7 @@ impl Run {
         let (status, written) = self.supervise(&mut sink, &settings.tools)?;
         let written = written.and(sink.finish()).map_err(anyhow::Error::from);
         if status.success() {
-            return written.map(|()| self.verdict.status(sink.has_findings()));
+            return written.map(|()| self.exit_code.status(sink.has_findings()));
         }
         // The program's own failure wins.
         if let Err(error) = written {

@@ -10,7 +10,7 @@ use oclair_driver::reporter::{Sink, profiles};
 use oclair_driver::settings::Topic::{Build, Launch, Report, Tool};
 use oclair_replay::Simulation;
 
-use crate::flags::{self, Flags, Verdict};
+use crate::flags::{self, ErrorExitCode, Flags};
 use crate::output;
 
 #[derive(Args)]
@@ -19,7 +19,7 @@ pub struct Sim {
     #[command(flatten)]
     pub flags: Flags,
     #[command(flatten)]
-    verdict: Verdict,
+    exit_code: ErrorExitCode,
     /// Print all global memory at the end
     #[arg(short, long)]
     global_mem: bool,
@@ -58,6 +58,6 @@ impl Sim {
         // One output that fails does not keep the others from being written.
         reported.and(profiles::publish(&settings.tools, &profile))?;
         printed?;
-        Ok(self.verdict.status(sink.has_findings()))
+        Ok(self.exit_code.status(sink.has_findings()))
     }
 }

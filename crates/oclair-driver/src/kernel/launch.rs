@@ -71,9 +71,8 @@ pub(super) fn enqueue(
     };
     if local_memory > limits.local_memory {
         let limit = limits.local_memory;
-        return Err(
-            launch.refusal(format!("it needs {local_memory} bytes of local memory, but there are {limit}"))
-        );
+        return Err(launch
+            .cannot_run(format!("it needs {local_memory} bytes of local memory, but there are {limit}")));
     }
     command.submit(kind, move |order| fork::inhibit(|| launch.run(&range, order)))
 }
@@ -124,7 +123,7 @@ impl Launch {
         let (size, limit) = (memory.buffer.size() as u64, self.settings.limits.constant_memory);
         match self.code.program().module().types[parameter.ty] {
             Type::Pointer { space: AddressSpace::Constant, .. } if size > limit => {
-                Err(self.refusal(format!(
+                Err(self.cannot_run(format!(
                     "the constant buffer `{}` has {size} bytes, but the limit is {limit}",
                     parameter.name
                 )))
@@ -133,7 +132,7 @@ impl Launch {
         }
     }
 
-    fn refusal(&self, cause: impl std::fmt::Display) -> Error {
+    fn cannot_run(&self, cause: impl std::fmt::Display) -> Error {
         error!(CL_OUT_OF_RESOURCES, "cannot run the kernel `{}`: {cause}", self.name())
     }
 
@@ -153,7 +152,7 @@ impl Launch {
         let launched = float_mode::with_default(|| {
             self.settings_for(order).run(&self.code, range, &self.arguments, &others)
         });
-        let mut outcome = launched.map_err(|cause| self.failure(cause))?;
+        let mut outcome = launched.map_err(|cause| self.warn_of(cause))?;
         write_to_stdout(&outcome.printed);
         if let Some(profile) = outcome.profile.take() {
             if self.settings.tools.histogram {
@@ -189,8 +188,8 @@ impl Launch {
     }
 
     /// The client could not have known of these limits from any query, so the user is told.
-    fn failure(&self, cause: LaunchError) -> Error {
-        let error = self.refusal(cause);
+    fn warn_of(&self, cause: LaunchError) -> Error {
+        let error = self.cannot_run(cause);
         self.context.warn(&error.reason);
         error
     }

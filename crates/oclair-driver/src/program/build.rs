@@ -30,7 +30,7 @@ fn run_build(
     request: &BuildRequest,
     program: &Program,
     positions: &[usize],
-    make: impl FnMut(&mut Toolchain, usize) -> Outcome,
+    make: impl FnMut(&mut Toolchain, usize) -> BuildResult,
     to_error: impl Fn(Failure, &str) -> Error,
 ) -> Result {
     let outcome = fork::inhibit(|| {
@@ -46,19 +46,19 @@ fn build_each(
     request: &BuildRequest,
     program: &Program,
     positions: &[usize],
-    mut make: impl FnMut(&mut Toolchain, usize) -> Outcome,
+    mut make: impl FnMut(&mut Toolchain, usize) -> BuildResult,
     to_error: impl Fn(Failure, &str) -> Error,
 ) -> Result {
     let mut outcome = Ok(());
     for &position in positions {
         let mut toolchain = Toolchain { target: &program.context.platform.target, log: String::new() };
-        let made = catch_panic(|| Ok(float_mode::with_default(|| make(&mut toolchain, position))))
+        let built = catch_panic(|| Ok(float_mode::with_default(|| make(&mut toolchain, position))))
             .unwrap_or_else(|panic| {
                 toolchain.log.push_str(&panic.reason);
                 Err(Failure::Source)
             });
         let mut build = Build { options: request.options.clone(), log: toolchain.log, ..Build::NONE };
-        match made {
+        match built {
             Ok(Artifact { binary, executable }) => {
                 build.has_argument_info = wants_argument_info(&request.options)
                     || binary.units.iter().any(|unit| wants_argument_info(&unit.options));
@@ -97,12 +97,12 @@ fn wants_argument_info(options: &str) -> bool {
     BuildOptions::parse(options).is_ok_and(|options| options.kernel_arg_info)
 }
 
-type Outcome = std::result::Result<Artifact, Failure>;
+type BuildResult = std::result::Result<Artifact, Failure>;
 
 /// Has `make` do its work for the first device, and copies that for the others.
 fn for_first_device(
-    make: impl Fn(&mut Toolchain) -> Outcome,
-) -> impl FnMut(&mut Toolchain, usize) -> Outcome {
+    make: impl Fn(&mut Toolchain) -> BuildResult,
+) -> impl FnMut(&mut Toolchain, usize) -> BuildResult {
     let mut first: Option<(Artifact, String)> = None;
     move |toolchain, _| match &first {
         Some((artifact, log)) => {
@@ -188,8 +188,8 @@ pub(super) fn link(
         if request.devices.is_empty() { context.devices.clone() } else { context.select(request.devices)? };
     ensure!(!inputs.is_empty(), CL_INVALID_VALUE, "there are no programs to link");
     let inputs = handle::get_all::<Program>(inputs)?;
-    let at_home = inputs.iter().all(|input| Arc::ptr_eq(&input.context, &context));
-    ensure!(at_home, CL_INVALID_PROGRAM, "a program belongs to another context");
+    let same_context = inputs.iter().all(|input| Arc::ptr_eq(&input.context, &context));
+    ensure!(same_context, CL_INVALID_PROGRAM, "a program belongs to another context");
     let options =
         LinkOptions::parse(&request.options).map_err(|cause| error!(CL_INVALID_LINKER_OPTIONS, "{cause}"))?;
     let binaries = devices.iter().map(|device| linkable(&inputs, device)).collect::<Result<Vec<_>>>()?;
