@@ -1,9 +1,9 @@
 //! Runs a program so that the command in between makes no difference to signals and exit statuses.
 
 #[cfg(unix)]
-pub use unix::{ask_to_end, pass_on, run};
+pub use unix::{exit_like, run, terminate};
 #[cfg(windows)]
-pub use windows::{ask_to_end, pass_on, run};
+pub use windows::{exit_like, run, terminate};
 
 #[cfg(unix)]
 mod unix {
@@ -45,7 +45,7 @@ mod unix {
     }
 
     /// Ends a child in a way that lets it tidy up. It must not have been waited for, or its id may be another's.
-    pub fn ask_to_end(child: &mut Child) {
+    pub fn terminate(child: &mut Child) {
         send(child, Some(Signal::SIGTERM));
     }
 
@@ -79,7 +79,7 @@ mod unix {
     }
 
     /// Ends as the child did: with its status, or by its signal.
-    pub fn pass_on(status: ExitStatus) -> ExitCode {
+    pub fn exit_like(status: ExitStatus) -> ExitCode {
         let Some(signal) = status.signal() else { return (status.code().unwrap_or(1) as u8).into() };
         // A core dump of ours would replace the child's.
         let _ = setrlimit(Resource::RLIMIT_CORE, 0, 0);
@@ -105,13 +105,13 @@ mod windows {
         child.wait()
     }
 
-    /// Windows has no gentle way.
-    pub fn ask_to_end(child: &mut Child) {
+    /// Windows has no signal that asks a process to end.
+    pub fn terminate(child: &mut Child) {
         let _ = child.kill();
     }
 
     /// Ends with the child's status, which may not fit an `ExitCode`.
-    pub fn pass_on(status: ExitStatus) -> ExitCode {
+    pub fn exit_like(status: ExitStatus) -> ExitCode {
         std::process::exit(status.code().unwrap_or(1))
     }
 }

@@ -1,4 +1,16 @@
 //! The `oclair` command.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `commands` | The arguments and the main function of each subcommand |
+//! | `oclgrind` | Behaves as Oclgrind's commands do, when it is run under their names |
+//! | `dap` | The debug adapter |
+//! | `bench` | The device benchmark |
+//! | `flags` | The flags that set the virtual device's options |
+//! | `redirect` | Redirects a program's OpenCL calls to the driver |
+//! | `icd` | Unpacks the embedded driver library |
+//! | `child` | Runs a child process, and forwards its signals and exit status |
+//! | `output` | Standard output and standard error |
 
 mod bench;
 mod child;
@@ -63,11 +75,11 @@ impl Command {
 
 fn main() -> ExitCode {
     oclgrind::stand_in()
-        .unwrap_or_else(|| conclude(Oclair::try_parse().map(|it| it.command.execute()), FAILURE))
+        .unwrap_or_else(|| report_outcome(Oclair::try_parse().map(|it| it.command.execute()), FAILURE))
 }
 
 /// Shows the help or the error that parsing or running a command led to, and gives the exit status.
-fn conclude(outcome: Result<Result<ExitCode>, clap::Error>, failure: u8) -> ExitCode {
+fn report_outcome(outcome: Result<Result<ExitCode>, clap::Error>, failure: u8) -> ExitCode {
     let status = outcome.unwrap_or_else(|message| match message.print() {
         _ if message.use_stderr() => Ok(failure.into()),
         printed => output::check_stdout(printed).map(|()| ExitCode::SUCCESS),

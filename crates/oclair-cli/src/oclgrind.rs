@@ -58,5 +58,5 @@ fn execute<C: Args>(
         }
         execute(command)
     });
-    crate::conclude(outcome, FAILURE)
+    crate::report_outcome(outcome, FAILURE)
 }

@@ -1,44 +1,48 @@
-//! The kernel debugger. It runs in the process that launches the kernel, and takes its orders from standard input
-//! or from `oclair dap`. The engine's part is [`oclair_sim::debug`].
+//! The kernel debugger. It runs in the process that launches the kernel, and is controlled from standard input
+//! or by `oclair dap`. The engine's part is [`oclair_sim::debug`].
 //!
 //! This crate is internal to oclair and has no stable interface.
+//!
+//! Each module uses only those above it.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `error` | The result type |
+//! | `source` | Matches a user's files, lines and functions to a program's statements |
+//! | `value` | Shows values, and lists their members and elements |
+//! | `scope` | Looks up names, and evaluates expressions |
+//! | `breakpoints` | The table of breakpoints and watches |
+//! | `shell` | The commands, such as `break` and `print` |
+//! | `console` | The front end on standard input and output |
+//! | [`protocol`] | The messages of the Debug Adapter Protocol (DAP) |
+//! | [`link`] | The connection between `oclair dap` and the debuggee |
+//! | `dap_session` | The front end that serves `oclair dap` during one launch |
 
 #![warn(clippy::panic, clippy::unwrap_used, clippy::print_stdout, clippy::print_stderr, clippy::exit)]
 
+mod breakpoints;
 mod console;
-mod dap;
-mod points;
+mod dap_session;
+mod error;
+mod launch;
+pub mod link;
+pub mod protocol;
 mod scope;
+mod shell;
 mod source;
 mod value;
 
-use std::sync::atomic::AtomicBool;
+use oclair_sim::{LaunchError, Outcome};
 
-use oclair_report::Suppressions;
-use oclair_sim::debug::Debugger;
-use oclair_sim::{Argument, Buffer, Kernel, LaunchError, NdRange, Options, Outcome};
+pub use launch::Launch;
 
-pub use dap::link::{Address, Link};
-
-/// Who gives the debugger its orders.
+/// What controls the debugger.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Frontend {
     /// Standard input.
     Console,
     /// The adapter that listens there.
-    Adapter(Address),
-}
-
-/// A launch, as [`Kernel::launch_among`] takes it.
-#[allow(missing_docs)]
-pub struct Launch<'a> {
-    pub kernel: &'a Kernel,
-    pub range: &'a NdRange,
-    pub arguments: &'a [Argument],
-    pub options: &'a Options,
-    pub others: &'a dyn Fn() -> Vec<Buffer>,
-    /// The findings not to stop at.
-    pub suppressions: &'a Suppressions,
+    Adapter(link::Address),
 }
 
 impl Launch<'_> {
@@ -47,23 +51,7 @@ impl Launch<'_> {
         match frontend {
             None => self.run_freely(),
             Some(Frontend::Console) => console::run(self),
-            Some(Frontend::Adapter(address)) => dap::run(self, address),
+            Some(Frontend::Adapter(address)) => dap_session::run(self, address),
         }
     }
-
-    fn run_freely(&self) -> Result<Outcome, LaunchError> {
-        self.kernel.launch_among(self.range, self.arguments, self.options, self.others)
-    }
-
-    fn run_under(&self, debugger: &mut dyn Debugger, interrupt: &AtomicBool) -> Result<Outcome, LaunchError> {
-        self.kernel.debug(self.range, self.arguments, self.options, self.others, debugger, interrupt)
-    }
-}
-
-/// A failure is one line for the user.
-type Answer<T> = Result<T, String>;
-
-/// A work-item's id or a size, as Oclgrind writes it.
-fn triple([x, y, z]: [u64; 3]) -> String {
-    format!("({x},{y},{z})")
 }

@@ -9,28 +9,28 @@ use oclair_sim::debug::Frame;
 /// A file as the user knows it. A host program passes its source as a string, so only the text can tell that
 /// `input.cl` is this file.
 #[derive(Clone, Debug, PartialEq)]
-pub struct File {
+pub struct UserFile {
     pub path: PathBuf,
     text: Option<Arc<str>>,
-    /// Whether it is a source of a program, which no other text can be.
-    is_exact: bool,
+    /// Whether it was taken from a program. It then matches only a source with exactly its text.
+    is_program_source: bool,
 }
 
 /// Where a breakpoint is.
 #[derive(Clone, Debug)]
-pub enum Place {
-    Line(File, u32),
+pub enum Location {
+    Line(UserFile, u32),
     Function(String),
 }
 
-impl File {
+impl UserFile {
     pub fn on_disk(path: &Path) -> Self {
         let text = path.is_file().then(|| oclair_clc::files::read_source(path).ok()).flatten();
-        Self { path: path.into(), text: text.map(Arc::from), is_exact: false }
+        Self { path: path.into(), text: text.map(Arc::from), is_program_source: false }
     }
 
     pub fn of_program(source: &SourceFile) -> Self {
-        Self { path: source.name.clone().into(), text: Some(source.text.clone()), is_exact: true }
+        Self { path: source.name.clone().into(), text: Some(source.text.clone()), is_program_source: true }
     }
 
     pub fn exists(&self) -> bool {
@@ -39,9 +39,9 @@ impl File {
 
     /// What to add to a line of this file to get the line of `source`, if one holds the other: a program may put
     /// text around a file, or have its kernel in a string.
-    pub fn shift_to(&self, source: &SourceFile) -> Option<i64> {
+    pub fn line_offset_in(&self, source: &SourceFile) -> Option<i64> {
         let text = self.text.as_ref()?;
-        if self.is_exact {
+        if self.is_program_source {
             return (*text == source.text).then_some(0);
         }
         let lines_before = |part: &str, whole: &str| {
@@ -56,15 +56,15 @@ impl File {
     }
 }
 
-impl Place {
+impl Location {
     /// The first statement of the place in each function that has one. A line without a statement stands for the
     /// next one in its function.
     pub fn statements(&self, module: &Module) -> Vec<Frame> {
         match self {
-            Place::Function(name) => first_statements(module, |function, _| function.name == *name),
-            Place::Line(file, line) => {
+            Location::Function(name) => first_statements(module, |function, _| function.name == *name),
+            Location::Line(file, line) => {
                 let lines = module.sources.iter().filter_map(|(id, source)| {
-                    Some((id, u32::try_from(i64::from(*line) + file.shift_to(source)?).ok()?))
+                    Some((id, u32::try_from(i64::from(*line) + file.line_offset_in(source)?).ok()?))
                 });
                 lines.flat_map(|(id, line)| statements_from(module, id, line)).collect()
             }

@@ -6,23 +6,23 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use oclair::{Buffer, Device, Kernel, Launch, Program, Source, Value, args};
 
-use super::{Figure, Sampler, Scalar};
+use super::{Measurement, Sampler, Scalar};
 
 pub const WIDTHS: [usize; 5] = [1, 2, 4, 8, 16];
 /// What one work-item reads at the widest type.
-pub const LEAST_BYTES: usize = READS * size_of::<[f64; 16]>();
+pub const MIN_BUFFER_BYTES: usize = READS * size_of::<[f64; 16]>();
 
 /// The elements that a work-item reads, and that it copies.
 const READS: usize = 16;
 const COPIES: usize = 4;
 /// Spreads an index over the high bits of a `uint`.
-const SCRAMBLE: u32 = 0x9E37_79B1;
+const HASH_MULTIPLIER: u32 = 0x9E37_79B1;
 /// The chains of multiply-adds in a work-item, and the steps of each in one round.
 const CHAINS: usize = 8;
 const STEPS: usize = 32;
 /// A chain counts its steps, and `half` counts exactly up to 2048.
-const MOST_ROUNDS: usize = 63;
-const MOST_GROUPS: usize = 1 << 18;
+const MAX_ROUNDS: usize = 63;
+const MAX_GROUPS: usize = 1 << 18;
 const GROUP_SIZE: usize = 256;
 /// How many results are checked in one place.
 const WINDOW: usize = 256;
@@ -63,7 +63,7 @@ impl Kernels {
             .define("COPIES", COPIES)
             .define("CHAINS", CHAINS)
             .define("STEPS", STEPS)
-            .define("SCRAMBLE", format!("{SCRAMBLE}u"));
+            .define("HASH_MULTIPLIER", format!("{HASH_MULTIPLIER}u"));
         let source = match scalar {
             Scalar::Half if device.info().fp16 => source.define("T", scalar).define("EXTENSION_FP16", 1),
             // This includes NVIDIA's unlisted `half`, since its compiler fails on these vectors.
@@ -75,7 +75,7 @@ impl Kernels {
             _ => source.define("T", format!("u{scalar}")),
         };
         // SAFETY: each launch below takes its size from the buffers, whose sizes are powers of two from
-        // `LEAST_BYTES` up, and no two work-items write one element.
+        // `MIN_BUFFER_BYTES` up, and no two work-items write one element.
         let program = unsafe { device.build(source) }?;
         Ok(Self { device: device.clone(), program, scalar, native_width })
     }
@@ -87,7 +87,7 @@ impl Kernels {
         Ok(kernel.launch(launch(&kernel, items), args![&mut buffers.input])?)
     }
 
-    pub fn read(&self, buffers: &mut Buffers, width: usize, sampler: &Sampler) -> Result<Figure> {
+    pub fn read(&self, buffers: &mut Buffers, width: usize, sampler: &Sampler) -> Result<Measurement> {
         let kernel = self.program.kernel(&format!("read{width}"))?;
         let (items, bytes) = (self.items(buffers, READS * width), buffers.bytes());
         let Buffers { input, output } = buffers;
@@ -100,16 +100,16 @@ impl Kernels {
             places.flat_map(|place| place * width..(place + 1) * width).map(pattern).sum()
         };
         check(output, items, |output| read(output, 0), |window| Ok(window.map(total).collect()))?;
-        Ok(Figure::rate(bytes as f64, &sampler.take(|| oclair::time(|| read(output, u32::MAX)))?))
+        Ok(Measurement::rate(bytes as f64, &sampler.sample(|| oclair::time(|| read(output, u32::MAX)))?))
     }
 
-    pub fn copy(&self, buffers: &mut Buffers, width: usize, sampler: &Sampler) -> Result<Figure> {
+    pub fn copy(&self, buffers: &mut Buffers, width: usize, sampler: &Sampler) -> Result<Measurement> {
         let kernel = self.program.kernel(&format!("copy{width}"))?;
         let (items, bytes) = (self.items(buffers, COPIES * width), buffers.bytes());
         let Buffers { input, output } = buffers;
         let copy = |output: &mut Buffer<u32>| kernel.launch(launch(&kernel, items), args![&*input, output]);
         check(output, input.len(), copy, |window| input.view(window)?.to_vec())?;
-        Ok(Figure::rate(2.0 * bytes as f64, &sampler.take(|| oclair::time(|| copy(output)))?))
+        Ok(Measurement::rate(2.0 * bytes as f64, &sampler.sample(|| oclair::time(|| copy(output)))?))
     }
 
     /// The time of one scalar copy, after one to warm up.
@@ -122,7 +122,7 @@ impl Kernels {
     }
 
     /// Doubles the work until a launch is long enough to time: first the rounds, and then the work-groups.
-    pub fn arithmetic(&self, buffers: &Buffers, sampler: &Sampler) -> Result<Figure> {
+    pub fn arithmetic(&self, buffers: &Buffers, sampler: &Sampler) -> Result<Measurement> {
         let kernel = self.program.kernel("arithmetic")?;
         let run = |output: &mut Buffer<u32>, rounds: usize| {
             let launch = launch(&kernel, output.len());
@@ -132,8 +132,8 @@ impl Kernels {
         run(&mut output, rounds)?;
         while oclair::time(|| run(&mut output, rounds))? < sampler.launch_time {
             match rounds {
-                ..MOST_ROUNDS => rounds = 2 * rounds + 1,
-                _ if output.len() < MOST_GROUPS * GROUP_SIZE => {
+                ..MAX_ROUNDS => rounds = 2 * rounds + 1,
+                _ if output.len() < MAX_GROUPS * GROUP_SIZE => {
                     output = self.device.buffer(2 * output.len())?
                 }
                 _ => break,
@@ -147,7 +147,7 @@ impl Kernels {
         };
         check(&mut output, items, |output| run(output, rounds), |window| Ok(window.map(total).collect()))?;
         let operations = 2.0 * items as f64 * (lanes * steps) as f64;
-        Ok(Figure::rate(operations, &sampler.take(|| oclair::time(|| run(&mut output, rounds)))?))
+        Ok(Measurement::rate(operations, &sampler.sample(|| oclair::time(|| run(&mut output, rounds)))?))
     }
 
     /// The work-items that cover a buffer when each takes this many scalars.
@@ -158,7 +158,7 @@ impl Kernels {
 
 /// What `set_pattern` stores at an index.
 fn pattern(index: usize) -> u32 {
-    (index as u32).wrapping_mul(SCRAMBLE) >> 29
+    (index as u32).wrapping_mul(HASH_MULTIPLIER) >> 29
 }
 
 /// The vector width that fills the device's registers. It is at least 2, which GPUs need for `half`.

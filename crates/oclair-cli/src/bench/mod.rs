@@ -11,14 +11,14 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
 use clap::ValueEnum;
-use host::{Memory, Pace};
+use host::{LaunchMode, Memory};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-pub use kernels::LEAST_BYTES;
+pub use kernels::MIN_BUFFER_BYTES;
 use kernels::{Buffers, Kernels, WIDTHS};
 use oclair::{Device, DeviceInfo, QueueOptions};
 pub use plot::plot;
 pub use report::Test;
-use report::{Figure, Outcome, Report, Row};
+use report::{Measurement, Outcome, Report, Row};
 use strum::VariantArray;
 pub use table::write_tables;
 
@@ -65,7 +65,7 @@ impl Plan {
 
     /// The cases of one type follow each other, since they share a build and the buffers' contents.
     fn cases(&self) -> Vec<Case> {
-        let mut cases: Vec<_> = Pace::VARIANTS.iter().copied().map(Case::Launch).collect();
+        let mut cases: Vec<_> = LaunchMode::VARIANTS.iter().copied().map(Case::Launch).collect();
         cases.extend(
             Memory::VARIANTS.iter().flat_map(|&memory| [Case::Upload(memory), Case::Download(memory)]),
         );
@@ -91,7 +91,7 @@ enum Case {
     Arithmetic(Scalar),
     Upload(Memory),
     Download(Memory),
-    Launch(Pace),
+    Launch(LaunchMode),
 }
 
 impl Case {
@@ -121,7 +121,7 @@ impl Case {
             Self::Read(scalar, width) | Self::Copy(scalar, width) => (scalar, Some(*width)),
             Self::Arithmetic(scalar) => (scalar, None),
             Self::Upload(memory) | Self::Download(memory) => (memory, None),
-            Self::Launch(pace) => (pace, None),
+            Self::Launch(mode) => (mode, None),
         };
         Row { test: self.test(), subject: subject.to_string(), width, unit: self.test().unit(), outcome }
     }
@@ -129,38 +129,43 @@ impl Case {
 
 /// Repeats one measurement for its share of the time.
 struct Sampler {
-    most: usize,
-    until: Instant,
+    max_samples: usize,
+    deadline: Instant,
     launch_time: Duration,
 }
 
 impl Sampler {
-    /// Fewer have no spread to speak of.
-    const LEAST: usize = 3;
+    /// Fewer give no useful interquartile range.
+    const MIN_SAMPLES: usize = 3;
 
-    fn take(&self, mut measure: impl FnMut() -> oclair::Result<Duration>) -> Result<Vec<Duration>> {
+    fn sample(&self, mut measure: impl FnMut() -> oclair::Result<Duration>) -> Result<Vec<Duration>> {
         let mut times = vec![measure()?];
-        while times.len() < self.most && (times.len() < Self::LEAST || Instant::now() < self.until) {
+        while times.len() < self.max_samples
+            && (times.len() < Self::MIN_SAMPLES || Instant::now() < self.deadline)
+        {
             times.push(measure()?);
         }
         Ok(times)
     }
 
-    fn warm_and_take(&self, mut measure: impl FnMut() -> oclair::Result<Duration>) -> Result<Vec<Duration>> {
+    fn warm_up_and_sample(
+        &self,
+        mut measure: impl FnMut() -> oclair::Result<Duration>,
+    ) -> Result<Vec<Duration>> {
         measure()?;
-        self.take(measure)
+        self.sample(measure)
     }
 }
 
 /// What the cases share.
-struct Rig {
+struct Fixture {
     device: Device,
     buffers: Buffers,
     /// The type that the buffers hold, and its kernels or why there are none.
     loaded: Option<(Scalar, Result<Kernels>)>,
 }
 
-impl Rig {
+impl Fixture {
     fn transfer_bytes(&self) -> usize {
         self.buffers.bytes().min(256 * MIB as usize)
     }
@@ -174,20 +179,20 @@ impl Rig {
         Ok((kernels.as_ref().map_err(|error| anyhow!("{error:#}"))?, &mut self.buffers))
     }
 
-    fn measure(&mut self, case: Case, sampler: &Sampler) -> Result<Figure> {
+    fn measure(&mut self, case: Case, sampler: &Sampler) -> Result<Measurement> {
         match case {
             Case::Read(scalar, width) => self.load(scalar).and_then(|(k, data)| k.read(data, width, sampler)),
             Case::Copy(scalar, width) => self.load(scalar).and_then(|(k, data)| k.copy(data, width, sampler)),
             Case::Arithmetic(scalar) => self.load(scalar).and_then(|(k, data)| k.arithmetic(data, sampler)),
             Case::Upload(memory) => host::upload(&self.device, memory, self.transfer_bytes(), sampler),
             Case::Download(memory) => host::download(&self.device, memory, self.transfer_bytes(), sampler),
-            Case::Launch(pace) => host::launch(&self.device, pace, sampler),
+            Case::Launch(mode) => host::launch(&self.device, mode, sampler),
         }
     }
 }
 
 /// Doubles the buffers until they dwarf the cache and a launch's fixed cost, or the device is too slow or small.
-fn fitting_buffers(device: &Device, launch_time: Duration) -> Result<Buffers> {
+fn choose_buffers(device: &Device, launch_time: Duration) -> Result<Buffers> {
     let info = device.info();
     // Drivers often report only an inner cache.
     let uncached = info.global_cache.saturating_mul(4).max(256 * MIB);
@@ -219,9 +224,9 @@ pub fn run(device: &Device, plan: &Plan) -> Result<Report> {
     let device = device.new_queue(QueueOptions::new().profiling())?.device();
     let buffers = match plan.bytes {
         Some(bytes) => Buffers::new(&device, bytes),
-        None => fitting_buffers(&device, plan.launch_time()),
+        None => choose_buffers(&device, plan.launch_time()),
     }?;
-    let mut rig = Rig { device, buffers, loaded: None };
+    let mut fixture = Fixture { device, buffers, loaded: None };
     let mut results = Vec::new();
     for (done, &case) in cases.iter().enumerate() {
         progress.set_message(case.test().to_string());
@@ -232,10 +237,10 @@ pub fn run(device: &Device, plan: &Plan) -> Result<Report> {
             Outcome::OutOfTime
         } else {
             // Half a fair share, which leaves time for builds and for cases that overrun.
-            let until = now + (end - now) / (2 * (cases.len() - done) as u32);
-            let sampler = Sampler { most: plan.samples, until, launch_time: plan.launch_time() };
+            let deadline = now + (end - now) / (2 * (cases.len() - done) as u32);
+            let sampler = Sampler { max_samples: plan.samples, deadline, launch_time: plan.launch_time() };
             let failed = |error| Outcome::Failed { error: format!("{error:#}") };
-            rig.measure(case, &sampler).map_or_else(failed, Outcome::Measured)
+            fixture.measure(case, &sampler).map_or_else(failed, Outcome::Measured)
         };
         results.push(case.row(outcome));
         progress.inc(1);
@@ -246,9 +251,9 @@ pub fn run(device: &Device, plan: &Plan) -> Result<Report> {
         device: &info.name,
         platform: &info.platform.name,
         driver: &info.driver_version,
-        buffer_bytes: rig.buffers.bytes(),
+        buffer_bytes: fixture.buffers.bytes(),
         cache_bytes: info.global_cache,
-        transfer_bytes: rig.transfer_bytes(),
+        transfer_bytes: fixture.transfer_bytes(),
         results,
     })
 }

@@ -61,7 +61,7 @@ impl Report {
 #[derive(Serialize)]
 pub struct Row {
     pub test: Test,
-    /// A type, a kind of host memory, or a pace of launches.
+    /// A type, a kind of host memory, or a launch mode.
     pub subject: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub width: Option<usize>,
@@ -82,7 +82,7 @@ impl Row {
 #[derive(Serialize)]
 #[serde(tag = "status", rename_all = "kebab-case")]
 pub enum Outcome {
-    Measured(Figure),
+    Measured(Measurement),
     Unsupported,
     OutOfTime,
     Failed { error: String },
@@ -106,14 +106,14 @@ pub fn rounded(value: f64) -> String {
 }
 
 #[derive(Debug, PartialEq, Serialize)]
-pub struct Figure {
+pub struct Measurement {
     median: f64,
     /// Half the interquartile range, as a fraction of the median.
     spread: f64,
     samples: usize,
 }
 
-impl Figure {
+impl Measurement {
     /// Billions per second, where each of the times was for `amount`.
     pub fn rate(amount: f64, times: &[Duration]) -> Self {
         Self::of(times, |nanoseconds| amount / nanoseconds)
@@ -143,13 +143,13 @@ mod tests {
     #[test]
     fn a_gigabyte_is_a_billion_bytes_and_outliers_do_not_count() {
         let times = [200, 1, 125, 9000, 250].map(Duration::from_millis);
-        assert_eq!(Figure::rate(1e9, &times), Figure { median: 5.0, spread: 0.4, samples: 5 });
+        assert_eq!(Measurement::rate(1e9, &times), Measurement { median: 5.0, spread: 0.4, samples: 5 });
     }
 
     #[test]
     fn the_median_of_two_is_between_them() {
         let times = [1, 3].map(Duration::from_micros);
-        assert_eq!(Figure::microseconds(&times), Figure { median: 2.0, spread: 0.25, samples: 2 });
+        assert_eq!(Measurement::microseconds(&times), Measurement { median: 2.0, spread: 0.25, samples: 2 });
     }
 
     #[test]

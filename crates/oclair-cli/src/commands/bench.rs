@@ -65,7 +65,7 @@ impl Bench {
 
 fn buffer_size(text: &str) -> Result<usize> {
     let bytes = usize::try_from(parse_size::Config::new().with_binary().parse_size(text)?)?;
-    let least = bench::LEAST_BYTES;
+    let least = bench::MIN_BUFFER_BYTES;
     ensure!(bytes.is_power_of_two() && bytes >= least, "it must be a power of two, {least} or more");
     Ok(bytes)
 }

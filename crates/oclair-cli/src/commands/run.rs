@@ -48,7 +48,7 @@ impl Run {
         if let Err(error) = written {
             output::show_error(&error);
         }
-        Ok(child::pass_on(status))
+        Ok(child::exit_like(status))
     }
 
     /// Runs the program, and moves its findings to `sink` as they come. Its counts are published at the end.

@@ -1,44 +1,60 @@
 //! The debug adapter. The debugger itself runs in the process that launches a kernel, and connects here for each
-//! launch. So the adapter keeps the editor's breakpoints, and answers whenever no launch is stopped.
+//! launch. So the adapter keeps the editor's breakpoints, and answers whenever no kernel is stopped.
 
 mod debuggee;
 mod wire;
 
 use std::collections::BTreeMap;
 use std::net::TcpListener;
+use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::sync::mpsc::{self, Sender};
 
 use anyhow::{Context, Result, bail};
-use oclair_debug::{Address, Link};
-use serde_json::{Value, json};
+use oclair_debug::link::{
+    AdapterEnd, Address, BreakpointLocation, EditorBreakpoint, StopSettings, ToAdapter, ToDebuggee,
+};
+use oclair_debug::protocol::{
+    Body, Breakpoint, Capabilities, Event, ExceptionBreakpointsFilter, KernelRequest, LaunchArguments,
+    Request, RequestId, Response, Thread,
+};
 
-use debuggee::{Configuration, Debuggee};
+use debuggee::{Debuggee, Output};
+use wire::Incoming;
 
 /// The exception filter that stands for findings.
-const FINDINGS: &str = "findings";
+const FINDINGS_FILTER: &str = "findings";
 
-enum News {
-    FromEditor(Result<Option<Value>>),
-    /// A launch has connected, or has ended.
-    Link(Option<Arc<Link>>),
-    FromLaunch(Value),
-    Output(&'static str, String),
-    OutputClosed,
+/// What the other threads send to the adapter's main loop.
+enum Input {
+    /// `None` is the end of the input.
+    FromEditor(Result<Option<Incoming>>),
+    KernelStarted(Arc<AdapterEnd>),
+    FromKernel(ToAdapter),
+    KernelEnded,
+    Output(Output),
+}
+
+/// The breakpoints that one request replaces.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum BreakpointGroup {
+    Path(String),
+    SourceReference(Option<u64>),
+    Functions,
 }
 
 struct Adapter {
     address: Address,
-    news: Sender<News>,
-    sequence: u64,
-    configuration: Option<Configuration>,
+    inputs: Sender<Input>,
+    editor: wire::Writer,
+    configuration: Option<LaunchArguments>,
     is_configured: bool,
     debuggee: Option<Debuggee>,
-    link: Option<Arc<Link>>,
+    /// The connection to the kernel that is running or stopped.
+    link: Option<Arc<AdapterEnd>>,
     is_stopped: bool,
-    /// The breakpoints of each source, and under `null` those at functions.
-    breakpoints: BTreeMap<String, Vec<Value>>,
-    last_breakpoint: u32,
+    breakpoints: BTreeMap<BreakpointGroup, Vec<EditorBreakpoint>>,
+    last_breakpoint_id: u32,
     stops_at_findings: bool,
     wants_pause: bool,
 }
@@ -46,195 +62,220 @@ struct Adapter {
 /// Talks to an editor on standard input and output, until it disconnects.
 pub fn serve() -> Result<()> {
     let (address, listener) = Address::listen().context("cannot listen on a local port")?;
-    let (news, received) = mpsc::channel();
-    let (from_editor, from_launches) = (news.clone(), news.clone());
+    let (inputs, received) = mpsc::channel();
+    let (from_editor, from_kernels) = (inputs.clone(), inputs.clone());
     std::thread::spawn(move || {
         let mut input = std::io::stdin().lock();
         let messages = std::iter::from_fn(|| wire::read(&mut input).transpose());
         let _ = messages
-            .map(|message| News::FromEditor(message.map(Some)))
-            .try_for_each(|it| from_editor.send(it));
-        let _ = from_editor.send(News::FromEditor(Ok(None)));
+            .map(|message| Input::FromEditor(message.map(Some)))
+            .try_for_each(|it| from_editor.send(it).ok());
+        let _ = from_editor.send(Input::FromEditor(Ok(None)));
     });
-    std::thread::spawn(move || accept_launches(address, &listener, &from_launches));
+    std::thread::spawn(move || accept_kernels(address, &listener, &from_kernels));
     let mut adapter = Adapter {
         address,
-        news,
-        sequence: 0,
+        inputs,
+        editor: wire::Writer::default(),
         configuration: None,
         is_configured: false,
         debuggee: None,
         link: None,
         is_stopped: false,
         breakpoints: BTreeMap::new(),
-        last_breakpoint: 0,
+        last_breakpoint_id: 0,
         stops_at_findings: true,
         wants_pause: false,
     };
-    while adapter.hear(received.recv()?)? {}
+    while adapter.handle(received.recv()?)?.is_continue() {}
     Ok(())
 }
 
 /// One at a time: a launch in another thread or process waits for its turn.
-fn accept_launches(address: Address, listener: &TcpListener, news: &Sender<News>) {
-    for link in listener.incoming().flatten().filter_map(|stream| address.admit(stream)).map(Arc::new) {
-        let all = [News::Link(Some(link.clone()))].into_iter().chain(link.messages().map(News::FromLaunch));
-        all.chain([News::Link(None)]).for_each(|it| _ = news.send(it));
+fn accept_kernels(address: Address, listener: &TcpListener, inputs: &Sender<Input>) {
+    for link in listener.incoming().flatten().filter_map(|stream| address.authenticate(stream)).map(Arc::new)
+    {
+        let _ = inputs.send(Input::KernelStarted(link.clone()));
+        link.messages().for_each(|message| _ = inputs.send(Input::FromKernel(message)));
+        let _ = inputs.send(Input::KernelEnded);
     }
 }
 
 impl Adapter {
-    fn send(&mut self, mut message: Value) -> Result<()> {
-        self.sequence += 1;
-        message["seq"] = self.sequence.into();
-        wire::write(&message)
-    }
-
-    /// Says whether to go on.
-    fn hear(&mut self, news: News) -> Result<bool> {
-        match news {
-            News::FromEditor(message) => return message?.map_or(Ok(false), |request| self.request(&request)),
-            News::Link(link) => {
-                (self.link, self.is_stopped) = (link, false);
-                self.send_orders();
+    fn handle(&mut self, input: Input) -> Result<ControlFlow<()>> {
+        match input {
+            Input::FromEditor(message) => {
+                return message?.map_or(Ok(ControlFlow::Break(())), |message| self.handle_request(message));
             }
-            News::FromLaunch(message) => {
-                self.note(&message);
-                self.send(message)?;
+            Input::KernelStarted(link) => {
+                self.link = Some(link);
+                self.send_settings();
             }
-            News::Output(category, text) => {
-                self.send(Link::event("output", json!({ "category": category, "output": text })))?
+            Input::FromKernel(message) => self.forward_to_editor(&message)?,
+            Input::KernelEnded => (self.link, self.is_stopped) = (None, false),
+            Input::Output(Output::Line(category, output)) => {
+                self.editor.event(&Event::Output { category, output })?;
             }
-            News::OutputClosed => {
+            Input::Output(Output::Closed) => {
                 if let Some(debuggee) = &mut self.debuggee
-                    && let Some(code) = debuggee.output_closed()?
+                    && let Some(exit_code) = debuggee.output_closed()?
                 {
                     self.debuggee = None;
-                    self.send(Link::event("exited", json!({ "exitCode": code })))?;
-                    self.send(Link::event("terminated", json!({})))?;
+                    self.editor.event(&Event::Exited { exit_code })?;
+                    self.editor.event(&Event::Terminated {})?;
                 }
             }
         }
-        Ok(true)
+        Ok(ControlFlow::Continue(()))
     }
 
-    /// Follows whether the launch is stopped.
-    fn note(&mut self, message: &Value) {
-        let resumes = ["continue", "next", "stepIn", "stepOut"].iter().any(|&it| message["command"] == it);
-        if message["event"] == "stopped" {
-            (self.is_stopped, self.wants_pause) = (true, false);
-        } else if message["event"] == "continued" || resumes && message["success"] == true {
-            self.is_stopped = false;
-        }
-    }
-
-    fn request(&mut self, request: &Value) -> Result<bool> {
-        let command = request["command"].as_str().unwrap_or_default();
-        match (self.answer(command, &request["arguments"]).transpose(), &self.link) {
-            (Some(answer), _) => {
-                self.send(Link::response(request, answer.map_err(|error| format!("{error:#}"))))?
+    /// Also keeps track of whether the kernel is stopped.
+    fn forward_to_editor(&mut self, message: &ToAdapter) -> Result<()> {
+        match message {
+            ToAdapter::Event(event) => {
+                match event {
+                    Event::Stopped(_) => (self.is_stopped, self.wants_pause) = (true, false),
+                    Event::Continued { .. } => self.is_stopped = false,
+                    _ => {}
+                }
+                self.editor.event(event)
             }
-            (None, link) => link.iter().for_each(|link| link.send(request)),
+            ToAdapter::Response(response) => {
+                if matches!(response.result, Ok(Body::Continue { .. } | Body::Step {})) {
+                    self.is_stopped = false;
+                }
+                self.editor.response(response)
+            }
         }
-        if command == "initialize" {
-            self.send(Link::event("initialized", json!({})))?;
-        }
-        Ok(command != "disconnect")
     }
 
-    /// `None` if the request is for the launch.
-    fn answer(&mut self, command: &str, arguments: &Value) -> Result<Option<Value>> {
-        let mut body = json!({});
-        match command {
-            "initialize" => body = capabilities(),
-            "launch" => {
-                let configuration: Configuration =
-                    serde_json::from_value(arguments.clone()).context("the configuration is wrong")?;
-                configuration.check()?;
+    fn handle_request(&mut self, Incoming { id, request }: Incoming) -> Result<ControlFlow<()>> {
+        let is_initialize = matches!(request, Ok(Request::Initialize));
+        let is_disconnect = matches!(request, Ok(Request::Disconnect));
+        match (request, &self.link) {
+            (Ok(Request::Kernel(request)), Some(link)) if self.is_stopped => {
+                link.send(&ToDebuggee::Request(id, request));
+            }
+            (request, _) => {
+                let result = request.and_then(|request| self.answer(request));
+                self.respond(id, result)?;
+            }
+        }
+        if is_initialize {
+            self.editor.event(&Event::Initialized {})?;
+        }
+        Ok(if is_disconnect { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
+    }
+
+    fn respond(&mut self, request: RequestId, result: Result<Body>) -> Result<()> {
+        self.editor.response(&Response { request, result: result.map_err(|error| format!("{error:#}")) })
+    }
+
+    /// Answers a request that no stopped kernel takes.
+    fn answer(&mut self, request: Request) -> Result<Body> {
+        match request {
+            Request::Initialize => return Ok(Body::Capabilities(capabilities())),
+            Request::Launch(configuration) => {
+                debuggee::check(&configuration)?;
                 self.configuration = Some(configuration);
-                self.start()?;
+                self.start_if_ready()?;
             }
-            "configurationDone" => {
+            Request::Attach => bail!("oclair cannot attach to a program; use `launch`"),
+            Request::ConfigurationDone => {
                 self.is_configured = true;
-                self.start()?;
+                self.start_if_ready()?;
             }
-            "setBreakpoints" | "setFunctionBreakpoints" => body = self.set_breakpoints(arguments),
-            "setExceptionBreakpoints" => {
-                self.stops_at_findings =
-                    arguments["filters"].as_array().is_some_and(|it| it.contains(&FINDINGS.into()));
-                self.send_orders();
+            Request::SetBreakpoints(arguments) => {
+                let source = arguments.source;
+                let by_reference = BreakpointGroup::SourceReference(source.source_reference);
+                let group = source.path.clone().map_or(by_reference, BreakpointGroup::Path);
+                let wanted = arguments.breakpoints.into_iter().flatten();
+                let wanted =
+                    wanted.map(|it| (BreakpointLocation::Line(source.clone(), it.line), it.condition));
+                return Ok(self.set_breakpoints(group, wanted));
             }
-            "pause" => {
+            Request::SetFunctionBreakpoints(arguments) => {
+                let wanted = arguments.breakpoints.into_iter().flatten();
+                let wanted = wanted.map(|it| (BreakpointLocation::Function(it.name), it.condition));
+                return Ok(self.set_breakpoints(BreakpointGroup::Functions, wanted));
+            }
+            Request::SetExceptionBreakpoints(arguments) => {
+                self.stops_at_findings = arguments.filters.iter().flatten().any(|it| it == FINDINGS_FILTER);
+                self.send_settings();
+            }
+            Request::Pause => {
                 self.wants_pause = !self.is_stopped;
-                self.send_orders();
+                self.send_settings();
             }
-            "terminate" | "disconnect" => self.debuggee.iter_mut().for_each(Debuggee::end),
-            "attach" => bail!("oclair cannot attach to a program; use `launch`"),
-            _ if self.is_stopped => return Ok(None),
-            "threads" => body = json!({ "threads": [{ "id": 1, "name": "program" }] }),
-            _ => bail!("no kernel is stopped"),
+            Request::Terminate | Request::Disconnect => {
+                self.debuggee.iter_mut().for_each(Debuggee::terminate)
+            }
+            Request::Kernel(KernelRequest::Threads) => {
+                return Ok(Body::Threads { threads: vec![Thread { id: 1, name: "program".into() }] });
+            }
+            Request::Kernel(_) => bail!("no kernel is stopped"),
         }
-        Ok(Some(body))
+        Ok(Body::Empty {})
     }
 
     /// Editors differ in whether `launch` or `configurationDone` comes last.
-    fn start(&mut self) -> Result<()> {
+    fn start_if_ready(&mut self) -> Result<()> {
         if let Some(configuration) = &self.configuration
             && self.is_configured
             && self.debuggee.is_none()
         {
-            self.debuggee = Some(configuration.start(self.address, &self.news)?);
+            let inputs = self.inputs.clone();
+            let on_output = move |output| _ = inputs.send(Input::Output(output));
+            self.debuggee = Some(Debuggee::start(configuration, self.address, on_output)?);
         }
         Ok(())
     }
 
-    /// A breakpoint counts as verified until a launch says otherwise, since its program may not be built yet.
-    fn set_breakpoints(&mut self, arguments: &Value) -> Value {
-        let source = &arguments["source"];
-        let asked = arguments["breakpoints"].as_array().into_iter().flatten();
-        let (kept, confirmed): (Vec<_>, Vec<_>) = asked
-            .map(|it| {
-                self.last_breakpoint += 1;
-                let id = self.last_breakpoint;
-                let mut confirmed = json!({ "id": id, "verified": true });
-                if it["line"].is_u64() {
-                    confirmed["line"] = it["line"].clone();
-                }
-                let kept = json!({
-                    "id": id,
-                    "source": source,
-                    "line": it["line"],
-                    "name": it["name"],
-                    "condition": it["condition"],
-                });
-                (kept, confirmed)
-            })
-            .unzip();
-        self.breakpoints.insert(source.get("path").unwrap_or(&source["sourceReference"]).to_string(), kept);
-        self.send_orders();
-        json!({ "breakpoints": confirmed })
+    /// Takes locations with their conditions. A breakpoint counts as verified until a kernel says otherwise,
+    /// since its program may not be built yet.
+    fn set_breakpoints(
+        &mut self,
+        group: BreakpointGroup,
+        wanted: impl Iterator<Item = (BreakpointLocation, Option<String>)>,
+    ) -> Body {
+        let (mut kept, mut breakpoints) = (Vec::new(), Vec::new());
+        for (location, condition) in wanted {
+            self.last_breakpoint_id += 1;
+            let id = self.last_breakpoint_id;
+            let line =
+                if let BreakpointLocation::Line(_, line) = location { Some(line.into()) } else { None };
+            breakpoints.push(Breakpoint { id, verified: true, line, message: None });
+            kept.push(EditorBreakpoint { id, location, condition });
+        }
+        self.breakpoints.insert(group, kept);
+        self.send_settings();
+        Body::Breakpoints { breakpoints }
     }
 
-    fn send_orders(&self) {
+    fn send_settings(&self) {
         let Some(link) = &self.link else { return };
-        let orders = json!({
-            "breakpoints": self.breakpoints.values().flatten().collect::<Vec<_>>(),
-            "stopOnEntry": self.configuration.as_ref().is_some_and(|it| it.stop_on_entry),
-            "stopAtFindings": self.stops_at_findings,
-            "pause": self.wants_pause,
-        });
-        link.send(&json!({ "command": "orders", "arguments": orders }));
+        link.send(&ToDebuggee::Settings(StopSettings {
+            breakpoints: self.breakpoints.values().flatten().cloned().collect(),
+            stop_on_entry: self.configuration.as_ref().is_some_and(|it| it.stop_on_entry),
+            stop_at_findings: self.stops_at_findings,
+            pause: self.wants_pause,
+        }));
     }
 }
 
-fn capabilities() -> Value {
-    json!({
-        "supportsConfigurationDoneRequest": true,
-        "supportsConditionalBreakpoints": true,
-        "supportsFunctionBreakpoints": true,
-        "supportsEvaluateForHovers": true,
-        "supportsSetVariable": true,
-        "supportsTerminateRequest": true,
-        "exceptionBreakpointFilters": [{ "filter": FINDINGS, "label": "Findings", "default": true }],
-    })
+fn capabilities() -> Capabilities {
+    let findings = ExceptionBreakpointsFilter {
+        filter: FINDINGS_FILTER.into(),
+        label: "Findings".into(),
+        default: true,
+    };
+    Capabilities {
+        supports_configuration_done_request: true,
+        supports_conditional_breakpoints: true,
+        supports_function_breakpoints: true,
+        supports_evaluate_for_hovers: true,
+        supports_set_variable: true,
+        supports_terminate_request: true,
+        exception_breakpoint_filters: vec![findings],
+    }
 }

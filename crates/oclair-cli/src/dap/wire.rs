@@ -1,12 +1,20 @@
-//! The framing of the Debug Adapter Protocol: headers, a blank line, and JSON.
+//! The Debug Adapter Protocol as an editor sees it: headers, a blank line, and JSON.
 
 use std::io::{BufRead, Read};
 
 use anyhow::{Context, Result};
-use serde_json::Value;
+use oclair_debug::protocol::{Event, KernelRequest, Request, RequestId, Response};
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value, json};
+
+/// A message from the editor. A request with bad arguments still gets a response, so it keeps its id.
+pub struct Incoming {
+    pub id: RequestId,
+    pub request: Result<Request>,
+}
 
 /// The next message, or `None` at the end of the input.
-pub fn read(input: &mut impl BufRead) -> Result<Option<Value>> {
+pub fn read(input: &mut impl BufRead) -> Result<Option<Incoming>> {
     let mut length = None;
     loop {
         let mut line = String::new();
@@ -23,12 +31,75 @@ pub fn read(input: &mut impl BufRead) -> Result<Option<Value>> {
         }
     }
     let body = input.take(length.context("a message has no Content-Length")?);
-    let message: serde_json::Map<_, _> =
-        serde_json::from_reader(body).context("a message is not a JSON object")?;
-    Ok(Some(message.into()))
+    let message: Map<_, _> = serde_json::from_reader(body).context("a message is not a JSON object")?;
+    let message = Value::from(message);
+    let command = message["command"].as_str().unwrap_or_default();
+    let id = RequestId { seq: message["seq"].as_i64(), command: command.into() };
+    Ok(Some(Incoming { id, request: parse_request(command, &message["arguments"]) }))
 }
 
-pub fn write(message: &Value) -> Result<()> {
-    let body = message.to_string();
-    crate::output::to_stdout(|out| write!(out, "Content-Length: {}\r\n\r\n{body}", body.len()))
+fn parse_request(command: &str, arguments: &Value) -> Result<Request> {
+    Ok(match command {
+        "initialize" => Request::Initialize,
+        "launch" => {
+            Request::Launch(serde_json::from_value(arguments.clone()).context("the configuration is wrong")?)
+        }
+        "attach" => Request::Attach,
+        "configurationDone" => Request::ConfigurationDone,
+        "setBreakpoints" => Request::SetBreakpoints(parse(arguments)?),
+        "setFunctionBreakpoints" => Request::SetFunctionBreakpoints(parse(arguments)?),
+        "setExceptionBreakpoints" => Request::SetExceptionBreakpoints(parse(arguments)?),
+        "pause" => Request::Pause,
+        "terminate" => Request::Terminate,
+        "disconnect" => Request::Disconnect,
+        _ => Request::Kernel(match command {
+            "continue" => KernelRequest::Continue,
+            "next" => KernelRequest::Next(parse(arguments)?),
+            "stepIn" => KernelRequest::StepIn(parse(arguments)?),
+            "stepOut" => KernelRequest::StepOut(parse(arguments)?),
+            "threads" => KernelRequest::Threads,
+            "stackTrace" => KernelRequest::StackTrace(parse(arguments)?),
+            "scopes" => KernelRequest::Scopes(parse(arguments)?),
+            "variables" => KernelRequest::Variables(parse(arguments)?),
+            "setVariable" => KernelRequest::SetVariable(parse(arguments)?),
+            "evaluate" => KernelRequest::Evaluate(parse(arguments)?),
+            "source" => KernelRequest::Source(parse(arguments)?),
+            _ => KernelRequest::Unsupported,
+        }),
+    })
+}
+
+/// No arguments at all count as an empty object.
+fn parse<T: DeserializeOwned>(arguments: &Value) -> Result<T> {
+    let parsed = if arguments.is_null() { T::deserialize(json!({})) } else { T::deserialize(arguments) };
+    parsed.context("the arguments are wrong")
+}
+
+/// Numbers the messages to the editor, and writes them to standard output.
+#[derive(Default)]
+pub struct Writer {
+    last_seq: u64,
+}
+
+impl Writer {
+    pub fn event(&mut self, event: &Event) -> Result<()> {
+        self.write("event", serde_json::to_value(event)?)
+    }
+
+    pub fn response(&mut self, Response { request, result }: &Response) -> Result<()> {
+        let mut message =
+            json!({ "request_seq": request.seq, "command": request.command, "success": result.is_ok() });
+        match result {
+            Ok(body) => message["body"] = serde_json::to_value(body)?["body"].take(),
+            Err(text) => message["message"] = text.as_str().into(),
+        }
+        self.write("response", message)
+    }
+
+    fn write(&mut self, ty: &str, mut message: Value) -> Result<()> {
+        self.last_seq += 1;
+        (message["type"], message["seq"]) = (ty.into(), self.last_seq.into());
+        let body = message.to_string();
+        crate::output::to_stdout(|out| write!(out, "Content-Length: {}\r\n\r\n{body}", body.len()))
+    }
 }

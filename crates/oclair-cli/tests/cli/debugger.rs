@@ -197,3 +197,16 @@ fn the_adapter_names_what_is_wrong_with_its_input() {
         with_input(&scratch, &["dap"], &format!("Content-Length: {}\r\n\r\n{launch}", launch.len())).clean();
     assert!(said.contains("there is no file no.sim"), "{said}");
 }
+
+#[test]
+fn a_request_with_bad_arguments_fails_and_the_adapter_goes_on() {
+    let requests = [
+        json!({ "seq": 1, "command": "setBreakpoints", "arguments": { "source": {}, "breakpoints": [{}] } }),
+        json!({ "seq": 2, "command": "threads" }),
+    ];
+    let framed =
+        requests.map(|it| it.to_string()).map(|it| format!("Content-Length: {}\r\n\r\n{it}", it.len()));
+    let said = with_input(&Scratch::new(), &["dap"], &framed.concat()).clean();
+    assert!(said.contains(r#"missing field `line`","request_seq":1,"seq":1,"success":false"#), "{said}");
+    assert!(said.contains(r#""request_seq":2,"seq":2,"success":true"#), "{said}");
+}

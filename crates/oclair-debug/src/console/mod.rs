@@ -1,8 +1,5 @@
 //! The debugger on standard input and output.
 
-mod breaks;
-mod commands;
-mod show;
 mod terminal;
 
 use std::cell::RefCell;
@@ -13,10 +10,11 @@ use oclair_report::{Colors, Suppressions};
 use oclair_sim::debug::{Debugger, Paused, Reason, Resume};
 use oclair_sim::{LaunchError, Outcome};
 
-pub use self::commands::{Shell, State};
 use self::terminal::{CtrlC, INTERRUPT, Input};
+use crate::launch::Launch;
+use crate::shell::{Shell, State};
 use crate::source::line_of;
-use crate::{Launch, triple};
+use crate::value::format_xyz;
 
 /// One for the process, as it has one standard input. Launches from several threads take turns.
 static CONSOLE: Mutex<Option<(Input, State)>> = Mutex::new(None);
@@ -28,8 +26,8 @@ pub fn run(launch: &Launch<'_>) -> Result<Outcome, LaunchError> {
         drop(console);
         return launch.run_freely();
     }
-    state.points.watches.clear();
-    state.is_chatty = input.is_terminal;
+    state.table.watches.clear();
+    state.confirms_breakpoints = input.is_terminal;
     let ctrl_c = Some(CtrlC::catch());
     let mut console = Console { input, state, suppressions: launch.suppressions, ctrl_c, last: None };
     launch.run_under(&mut console, &INTERRUPT)
@@ -48,17 +46,17 @@ impl Debugger for Console<'_> {
     fn stopped(&mut self, launch: &mut Paused<'_>, reason: Reason) -> Resume {
         terminal::write(launch.take_printed());
         if self.last.is_none() {
-            for (number, error) in self.state.points.install(launch) {
+            for (number, error) in self.state.table.install(launch) {
                 terminal::write(format!("Breakpoint {number} is left out of this kernel: {error}\n"));
             }
             self.last = Some((launch.current().id(), 1));
         }
         match &reason {
             Reason::Finding(finding) if self.suppressions.cover(finding) => return Resume::Ignore,
-            Reason::Start if self.state.passes_starts => return Resume::Continue,
-            _ => self.announce(launch, reason),
+            Reason::Start if self.state.skips_kernel_entry => return Resume::Continue,
+            _ => self.report_stop(launch, reason),
         }
-        let resume = self.take_commands(launch);
+        let resume = self.prompt_until_resumed(launch);
         self.last = Some((launch.current().id(), launch.current().frames().len()));
         INTERRUPT.store(false, Ordering::Relaxed);
         if resume == Resume::Detach {
@@ -69,9 +67,9 @@ impl Debugger for Console<'_> {
 }
 
 impl Console<'_> {
-    fn announce(&mut self, launch: &mut Paused<'_>, reason: Reason) {
+    fn report_stop(&mut self, launch: &mut Paused<'_>, reason: Reason) {
         let (module, item) = (launch.kernel().program().module(), launch.current());
-        let (id, frames) = (triple(item.id()), item.frames());
+        let (id, frames) = (format_xyz(item.id()), item.frames());
         let line = frames.first().map_or(0, |frame| line_of(module, frame.span));
         let hit = |what: &str, number: u32| format!("{what} {number} hit at line {line} by work-item {id}\n");
         let is_new_call =
@@ -86,19 +84,19 @@ impl Console<'_> {
                 format!("{}Its condition failed: {error}\n", hit("Breakpoint", number))
             }
             Reason::Watch(number, old) => {
-                format!("{}{}\n", hit("Watch", number), self.state.points.change(launch, number, old))
+                format!("{}{}\n", hit("Watch", number), self.state.table.describe_change(launch, number, old))
             }
             Reason::Finding(finding) => {
                 format!("{}\nStopped in work-item {id}\n", finding.render(Colors::Off).trim_end())
             }
         });
-        self.state.forget_position();
+        self.state.reset_position();
         let mut shell = Shell { launch, state: self.state, out: String::new(), confirm: &|_| false };
         shell.show_position(is_new_call);
         terminal::write(shell.out);
     }
 
-    fn take_commands(&mut self, launch: &mut Paused<'_>) -> Resume {
+    fn prompt_until_resumed(&mut self, launch: &mut Paused<'_>) -> Resume {
         let input = RefCell::new(&mut *self.input);
         let confirm = &|question: &str| {
             if !input.borrow().is_terminal {

@@ -1,13 +1,14 @@
-//! The commands that only look.
+//! The commands that show the launch, its source, its values and its memory.
 
 use oclair_clc::expression::Purpose;
 use oclair_ir::AddressSpace;
 use oclair_sim::debug::{Allocation, WorkItem};
 
-use super::commands::{Shell, number};
-use crate::scope::{Kind, Scope};
+use super::{Shell, parse_number};
+use crate::error::Result;
+use crate::scope::{Scope, VariableKind};
 use crate::source::line_of;
-use crate::{Answer, triple};
+use crate::value::format_xyz;
 
 const LISTED_LINES: u32 = 10;
 
@@ -22,13 +23,16 @@ impl Shell<'_, '_> {
             let _ = self.show_frame(self.state.depth);
         }
         let line = line_of(module, frame.span);
-        self.say(format!("{line}\t{}", module.sources[frame.span.file].line(line).unwrap_or_default()));
+        self.print_line(format!(
+            "{line}\t{}",
+            module.sources[frame.span.file].line(line).unwrap_or_default()
+        ));
     }
 
-    fn show_frame(&mut self, depth: usize) -> Answer<()> {
+    fn show_frame(&mut self, depth: usize) -> Result<()> {
         let item = self.launch.current();
         let scope @ Scope { module, frame } = Scope::of(self.launch, item, depth)?;
-        let parameters = scope.variables(item, Kind::Parameter);
+        let parameters = scope.variables(item, VariableKind::Parameter);
         let parameters: Vec<_> =
             parameters.iter().map(|(name, value)| format!("{name}={}", value.show(item))).collect();
         let is_elsewhere = frame.span.file != self.launch.kernel().signature().span.file;
@@ -38,7 +42,7 @@ impl Shell<'_, '_> {
             String::new()
         };
         let (number, name) = (item.frames().len() - 1 - depth, &module.functions[frame.function].name);
-        self.say(format!(
+        self.print_line(format!(
             "#{number} {name}({}) at line {}{file}",
             parameters.join(", "),
             line_of(module, frame.span)
@@ -46,16 +50,16 @@ impl Shell<'_, '_> {
         Ok(())
     }
 
-    pub(super) fn backtrace(&mut self) -> Answer<()> {
+    pub(super) fn backtrace(&mut self) -> Result<()> {
         (0..self.launch.current().frames().len()).try_for_each(|depth| self.show_frame(depth))
     }
 
-    pub(super) fn info(&mut self, topic: &str) -> Answer<()> {
+    pub(super) fn info(&mut self, topic: &str) -> Result<()> {
         match topic {
             "" => self.show_launch(),
             "b" | "break" | "breakpoints" | "watch" => self.list_breakpoints(),
-            "locals" => self.show_variables(Kind::Local)?,
-            "args" => self.show_variables(Kind::Parameter)?,
+            "locals" => self.show_variables(VariableKind::Local)?,
+            "args" => self.show_variables(VariableKind::Parameter)?,
             _ => return Err(format!("`info` knows `break`, `locals` and `args`, but not `{topic}`")),
         }
         Ok(())
@@ -63,28 +67,28 @@ impl Shell<'_, '_> {
 
     fn show_launch(&mut self) {
         let range = self.launch.range();
-        self.say(format!("Running kernel '{}'", self.launch.kernel().signature().name));
-        self.say(format!("-> Global work size:   {}", triple(range.global)));
-        self.say(format!("-> Global work offset: {}", triple(range.offset)));
-        self.say(format!("-> Local work size:    {}", triple(range.local)));
-        self.say(format!("\nCurrent work-item: {}", triple(self.launch.current().id())));
+        self.print_line(format!("Running kernel '{}'", self.launch.kernel().signature().name));
+        self.print_line(format!("-> Global work size:   {}", format_xyz(range.global)));
+        self.print_line(format!("-> Global work offset: {}", format_xyz(range.offset)));
+        self.print_line(format!("-> Local work size:    {}", format_xyz(range.local)));
+        self.print_line(format!("\nCurrent work-item: {}", format_xyz(self.launch.current().id())));
         self.show_position(true);
     }
 
-    fn show_variables(&mut self, kind: Kind) -> Answer<()> {
+    fn show_variables(&mut self, kind: VariableKind) -> Result<()> {
         let item = self.launch.current();
         let variables = self.scope()?.variables(item, kind);
         self.out.extend(variables.iter().map(|(name, value)| format!("{name} = {}\n", value.show(item))));
         Ok(())
     }
 
-    pub(super) fn list(&mut self, text: &str) -> Answer<()> {
+    pub(super) fn list(&mut self, text: &str) -> Result<()> {
         let Scope { module, frame } = self.scope()?;
         let here = line_of(module, frame.span);
         let first = match text {
-            "" => self.state.listed.map_or(here, |first| first + LISTED_LINES),
-            "-" => self.state.listed.unwrap_or(here).saturating_sub(LISTED_LINES),
-            _ => number::<u32>(text, "a line number")?.saturating_sub(LISTED_LINES / 2),
+            "" => self.state.listed_line.map_or(here, |first| first + LISTED_LINES),
+            "-" => self.state.listed_line.unwrap_or(here).saturating_sub(LISTED_LINES),
+            _ => parse_number::<u32>(text, "a line number")?.saturating_sub(LISTED_LINES / 2),
         };
         let (file, first) = (&module.sources[frame.span.file], first.max(1));
         let last = file.position(file.text.trim_end().len() as u32).line;
@@ -92,13 +96,13 @@ impl Shell<'_, '_> {
             return Err(format!("{} ends at line {last}", file.name));
         }
         for line in (first..=last).take(LISTED_LINES as usize) {
-            self.say(format!("{line}\t{}", file.line(line).unwrap_or_default()));
+            self.print_line(format!("{line}\t{}", file.line(line).unwrap_or_default()));
         }
-        self.state.listed = Some(first);
+        self.state.listed_line = Some(first);
         Ok(())
     }
 
-    pub(super) fn print(&mut self, text: &str) -> Answer<()> {
+    pub(super) fn print(&mut self, text: &str) -> Result<()> {
         let (scope, item) = (self.scope()?, self.launch.current());
         let is_name =
             |text: &str| !text.is_empty() && text.chars().all(|it| it.is_alphanumeric() || it == '_');
@@ -109,43 +113,43 @@ impl Shell<'_, '_> {
             }
             Err(error) => Err(error),
         };
-        // Oclgrind takes several expressions, parted by spaces.
+        // Oclgrind takes several expressions, separated by spaces.
         let each =
-            || text.split_whitespace().map(line).collect::<Answer<String>>().ok().filter(|it| !it.is_empty());
+            || text.split_whitespace().map(line).collect::<Result<String>>().ok().filter(|it| !it.is_empty());
         self.out += &line(text).or_else(|error| each().ok_or(error))?;
         Ok(())
     }
 
-    /// Neighbours that have the same to show share a line.
-    pub(super) fn across_group(&mut self, text: &str) -> Answer<()> {
-        let (module, compiled) = (self.module(), self.scope()?.compile(text, Purpose::Value)?);
+    /// Prints an expression for each work-item. Neighbours with the same result share a line.
+    pub(super) fn print_for_group(&mut self, text: &str) -> Result<()> {
+        let (module, prepared) = (self.module(), self.scope()?.prepare(text, Purpose::Value)?);
         let here = self.launch.current().frames();
         let describe = |item: WorkItem<'_, '_>| {
-            let value = match compiled.is_in_scope(module, item).then(|| compiled.evaluate(item)) {
+            let value = match prepared.is_in_scope(module, item).then(|| prepared.evaluate(item)) {
                 Some(Ok(value)) => format!("{text} = {}", value.show(item)),
                 Some(Err(error)) => error,
                 None => "not in scope".into(),
             };
-            let place = match item.frames().first() {
+            let location = match item.frames().first() {
                 _ if item.has_finished() => " (finished)".into(),
                 Some(frame) if item.frames() != here => format!(" (at line {})", line_of(module, frame.span)),
                 _ => String::new(),
             };
-            (triple(item.id()), value + &place)
+            (format_xyz(item.id()), value + &location)
         };
         let rows: Vec<_> = self.launch.group().map(describe).collect();
         for run in rows.chunk_by(|a, b| a.1 == b.1) {
             let (first, shown) = &run[0];
             let last = run[1..].last().map(|(last, _)| format!(" to {last}")).unwrap_or_default();
-            self.say(format!("{first}{last}: {shown}"));
+            self.print_line(format!("{first}{last}: {shown}"));
         }
         if rows.iter().any(|(_, shown)| shown.starts_with("not in scope (at")) {
-            self.say("`gather` runs the other work-items to this statement");
+            self.print_line("`gather` runs the other work-items to this statement");
         }
         Ok(())
     }
 
-    pub(super) fn memory(&mut self, space: AddressSpace, text: &str) -> Answer<()> {
+    pub(super) fn memory(&mut self, space: AddressSpace, text: &str) -> Result<()> {
         let item = self.launch.current();
         let is_in_space = |it: &Allocation| {
             it.space == space || (it.space, space) == (AddressSpace::Constant, AddressSpace::Global)
@@ -159,7 +163,7 @@ impl Shell<'_, '_> {
                 return Ok(());
             }
             [address] => (address, 8),
-            [address, size] => (address, number(size, "a number of bytes")?),
+            [address, size] => (address, parse_number(size, "a number of bytes")?),
             _ => return Err("give an address and a size, at most".into()),
         };
         let address = u64::from_str_radix(address.trim_start_matches("0x"), 16)
@@ -173,7 +177,7 @@ impl Shell<'_, '_> {
 }
 
 /// Four bytes to a line. An uninitialised byte shows as `??`.
-fn dump(item: WorkItem<'_, '_>, address: u64, size: u64) -> Answer<String> {
+fn dump(item: WorkItem<'_, '_>, address: u64, size: u64) -> Result<String> {
     let bytes = item.read(address, size.min(MAX_DUMPED_BYTES) as usize)?;
     let lines = bytes.chunks(4).zip((address..).step_by(4)).map(|(word, address)| {
         let bytes: String =

@@ -5,24 +5,24 @@ use std::collections::BTreeMap;
 use oclair_clc::expression::Purpose;
 use oclair_sim::debug::{Breakpoint, Breakpoints, Byte, Paused};
 
-use crate::Answer;
+use crate::error::Result;
 use crate::scope::Scope;
-use crate::source::Place;
+use crate::source::Location;
 use crate::value::{Content, Value};
 
 /// The most bytes that a watch compares after each statement.
 const MAX_WATCHED_BYTES: usize = 1 << 16;
 
 #[derive(Default)]
-pub struct Points {
-    pub breakpoints: BTreeMap<u32, Request>,
+pub struct BreakpointTable {
+    pub breakpoints: BTreeMap<u32, BreakpointSpec>,
     pub watches: BTreeMap<u32, Watch>,
     last_number: u32,
 }
 
 /// A breakpoint, which may apply to any program.
-pub struct Request {
-    pub place: Place,
+pub struct BreakpointSpec {
+    pub location: Location,
     pub condition: Option<String>,
 }
 
@@ -33,7 +33,7 @@ pub struct Watch {
     value: Value,
 }
 
-impl Points {
+impl BreakpointTable {
     pub fn next_number(&mut self) -> u32 {
         self.last_number += 1;
         self.last_number
@@ -46,10 +46,10 @@ impl Points {
         if !self.breakpoints.is_empty() {
             installed.module = module.clone();
         }
-        for (&number, request) in &self.breakpoints {
-            for frame in request.place.statements(module) {
+        for (&number, spec) in &self.breakpoints {
+            for frame in spec.location.statements(module) {
                 let add = |text| Scope { module, frame }.add(&mut installed.module, text, Purpose::Condition);
-                match request.condition.as_deref().map(add).transpose() {
+                match spec.condition.as_deref().map(add).transpose() {
                     Ok(condition) => {
                         let condition = condition.map(|(expression, _)| expression);
                         installed.list.push(Breakpoint {
@@ -68,9 +68,9 @@ impl Points {
     }
 
     /// Watches the memory that an expression names now.
-    pub fn watch(&mut self, launch: &mut Paused<'_>, scope: Scope<'_>, text: &str) -> Answer<u32> {
+    pub fn watch(&mut self, launch: &mut Paused<'_>, scope: Scope<'_>, text: &str) -> Result<u32> {
         let value = scope.evaluate(launch.current(), text)?;
-        let Content::At(address) = value.content else {
+        let Content::InMemory(address) = value.content else {
             return Err("only a variable, an element or a member can be watched".into());
         };
         if value.size() > MAX_WATCHED_BYTES {
@@ -83,9 +83,9 @@ impl Points {
     }
 
     /// Says how a watched value has changed.
-    pub fn change(&self, launch: &Paused<'_>, number: u32, old: Vec<Byte>) -> String {
+    pub fn describe_change(&self, launch: &Paused<'_>, number: u32, old: Vec<Byte>) -> String {
         let Some(Watch { text, address, value }) = self.watches.get(&number) else { return String::new() };
-        let [old, new] = [Content::Bytes(old), Content::At(*address)]
+        let [old, new] = [Content::Bytes(old), Content::InMemory(*address)]
             .map(|content| Value { content, ..value.clone() }.show(launch.current()));
         format!("{text} = {new} (was {old})")
     }
