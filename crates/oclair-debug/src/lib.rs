@@ -17,6 +17,7 @@
 //! | [`protocol`] | The messages of the Debug Adapter Protocol (DAP) |
 //! | [`link`] | The connection between `oclair dap` and the debuggee |
 //! | `dap_session` | The front end that serves `oclair dap` during one launch |
+//! | `hook` | [`Hook`], which plugs one of the front ends into a launch |
 
 #![warn(clippy::panic, clippy::unwrap_used, clippy::print_stdout, clippy::print_stderr, clippy::exit)]
 
@@ -24,7 +25,7 @@ mod breakpoints;
 mod console;
 mod dap_session;
 mod error;
-mod launch;
+mod hook;
 pub mod link;
 pub mod protocol;
 mod scope;
@@ -32,26 +33,4 @@ mod shell;
 mod source;
 mod value;
 
-use oclair_sim::{LaunchError, Outcome};
-
-pub use launch::Launch;
-
-/// What controls the debugger.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Frontend {
-    /// Standard input.
-    Console,
-    /// The adapter that listens there.
-    Adapter(link::Address),
-}
-
-impl Launch<'_> {
-    /// Runs the kernel to its end, under the debugger if there is one.
-    pub fn run(&self, frontend: Option<&Frontend>) -> Result<Outcome, LaunchError> {
-        match frontend {
-            None => self.run_freely(),
-            Some(Frontend::Console) => console::run(self),
-            Some(Frontend::Adapter(address)) => dap_session::run(self, address),
-        }
-    }
-}
+pub use hook::{Frontend, Hook};

@@ -48,15 +48,6 @@ impl Simulation {
 
     /// Launches the kernel. The file's options fill in those of `options` that are at their defaults.
     pub fn run(&self, options: &Options) -> Result<Outcome, LaunchError> {
-        self.run_with(options, Kernel::launch)
-    }
-
-    /// Like [`Self::run`], with another way to launch.
-    pub fn run_with(
-        &self,
-        options: &Options,
-        launch: impl FnOnce(&Kernel, &NdRange, &[Argument], &Options) -> Result<Outcome, LaunchError>,
-    ) -> Result<Outcome, LaunchError> {
         if self.range.global.contains(&0) {
             return Ok(Outcome::default());
         }
@@ -70,7 +61,7 @@ impl Simulation {
                 );
             }
         }
-        launch(&self.kernel, &self.range, &self.arguments, &self.with_file_options(options))
+        self.kernel.launch(&self.range, &self.arguments, &self.with_file_options(options))
     }
 
     fn with_file_options(&self, options: &Options) -> Options {

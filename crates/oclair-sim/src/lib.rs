@@ -44,6 +44,6 @@ pub use checkers::footprint::{Footprint, Overlap};
 pub use config::limits::LimitError;
 pub use config::{Checks, Counting, Engine, NdRange};
 pub use error::{LaunchError, ProgramError};
-pub use launch::{Argument, Kernel, Options, Outcome, Program};
+pub use launch::{Argument, DebugHook, Kernel, Launch, Options, Outcome, Program};
 pub use memory::{Buffer, OutOfMemory, OutOfRange, Snapshot, image};
 pub use trace::Observers;

@@ -37,12 +37,8 @@ impl Sim {
         sink.start()?;
         profiles::prepare(&settings.tools)?;
         settings.launch.observers = plugins::start(&settings.tools.plugins)?;
-        let outcome = simulation.run_with(&settings.launch, |kernel, range, arguments, options| {
-            let mut settings = settings.clone();
-            settings.launch = options.clone();
-            settings.run(kernel, range, arguments, &Vec::new)
-        });
-        let outcome = outcome.with_context(|| self.file.display().to_string())?;
+        let outcome =
+            simulation.run(&settings.launch_options()).with_context(|| self.file.display().to_string())?;
         let wanted = outcome.findings.iter().filter(|finding| !settings.reports.suppressions.cover(finding));
         wanted.for_each(|finding| settings.launch.observers.notify_finding(finding));
         let profile = outcome.profile.unwrap_or_default();

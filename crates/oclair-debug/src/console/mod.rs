@@ -8,10 +8,9 @@ use std::sync::{Mutex, PoisonError};
 
 use oclair_report::{Colors, Suppressions};
 use oclair_sim::debug::{Debugger, Paused, Reason, Resume};
-use oclair_sim::{LaunchError, Outcome};
+use oclair_sim::{Launch, LaunchError, Outcome};
 
 use self::terminal::{CtrlC, INTERRUPT, Input};
-use crate::launch::Launch;
 use crate::shell::{Shell, State};
 use crate::source::line_of;
 use crate::value::format_xyz;
@@ -19,18 +18,18 @@ use crate::value::format_xyz;
 /// One for the process, as it has one standard input. Launches from several threads take turns.
 static CONSOLE: Mutex<Option<(Input, State)>> = Mutex::new(None);
 
-pub fn run(launch: &Launch<'_>) -> Result<Outcome, LaunchError> {
+pub fn run(launch: &Launch<'_>, suppressions: &Suppressions) -> Result<Outcome, LaunchError> {
     let mut console = CONSOLE.lock().unwrap_or_else(PoisonError::into_inner);
     let (input, state) = console.get_or_insert_default();
     if state.has_quit {
         drop(console);
-        return launch.run_freely();
+        return launch.run();
     }
     state.table.watches.clear();
     state.confirms_breakpoints = input.is_terminal;
     let ctrl_c = Some(CtrlC::catch());
-    let mut console = Console { input, state, suppressions: launch.suppressions, ctrl_c, last: None };
-    launch.run_under(&mut console, &INTERRUPT)
+    let mut console = Console { input, state, suppressions, ctrl_c, last: None };
+    launch.debug(&mut console, &INTERRUPT)
 }
 
 struct Console<'a> {

@@ -10,11 +10,10 @@ use std::sync::mpsc::{self, Receiver};
 
 use oclair_report::{Colors, Suppressions};
 use oclair_sim::debug::{Debugger, Paused, Reason, Resume};
-use oclair_sim::{LaunchError, Outcome};
+use oclair_sim::{Launch, LaunchError, Outcome};
 
 use self::requests::{Handle, thread_id};
 use crate::breakpoints::BreakpointSpec;
-use crate::launch::Launch;
 use crate::link::{Address, BreakpointLocation, DebuggeeEnd, StopSettings, ToAdapter, ToDebuggee};
 use crate::protocol::{
     Body, Breakpoint, BreakpointReason, Event, OutputCategory, RequestId, Response, StopReason, Stopped,
@@ -26,8 +25,12 @@ use crate::source::{Location, UserFile, line_of};
 const FIRST_EDITOR_NUMBER: u32 = 1 << 20;
 
 /// If the adapter cannot be reached, the launch runs without a debugger.
-pub fn run(launch: &Launch<'_>, address: &Address) -> Result<Outcome, LaunchError> {
-    let Ok(link) = &address.connect() else { return launch.run_freely() };
+pub fn run(
+    launch: &Launch<'_>,
+    suppressions: &Suppressions,
+    address: &Address,
+) -> Result<Outcome, LaunchError> {
+    let Ok(link) = &address.connect() else { return launch.run() };
     let (interrupt, (sender, messages)) = (&AtomicBool::new(false), mpsc::channel());
     std::thread::scope(|scope| {
         let listen = move || {
@@ -39,13 +42,12 @@ pub fn run(launch: &Launch<'_>, address: &Address) -> Result<Outcome, LaunchErro
             }
         };
         if std::thread::Builder::new().spawn_scoped(scope, listen).is_err() {
-            return launch.run_freely();
+            return launch.run();
         }
         let (state, settings, files, handles) = Default::default();
-        let suppressions = launch.suppressions;
         let mut session =
             Session { link, messages, interrupt, suppressions, state, settings, files, handles };
-        let outcome = launch.run_under(&mut session, interrupt);
+        let outcome = launch.debug(&mut session, interrupt);
         link.close();
         outcome
     })

@@ -150,7 +150,7 @@ impl Launch {
             false => self.context.allocations.all(),
         };
         let launched = float_mode::with_default(|| {
-            self.settings_for(order).run(&self.code, range, &self.arguments, &others)
+            kernel.launch_among(range, arguments, &self.settings_for(order).launch_options(), &others)
         });
         let mut outcome = launched.map_err(|cause| self.warn_of(cause))?;
         write_to_stdout(&outcome.printed);

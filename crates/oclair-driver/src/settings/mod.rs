@@ -11,13 +11,14 @@ mod table;
 mod tests;
 mod tools;
 
+use std::borrow::Cow;
 use std::ffi::OsString;
 use std::path::PathBuf;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
-use oclair_debug::{Frontend, Launch};
+use oclair_debug::{Frontend, Hook};
 use oclair_report::Suppressions;
-use oclair_sim::{Argument, Buffer, Kernel, LaunchError, NdRange, Options, Outcome};
+use oclair_sim::Options;
 
 pub use spec::{Scope, Spec, Topic, ValueKind, Variable};
 pub use table::{Key, Setting};
@@ -130,16 +131,11 @@ pub struct SettingError {
 }
 
 impl Settings {
-    /// Runs a kernel as these settings say, and so perhaps under the debugger.
-    pub fn run(
-        &self,
-        kernel: &Kernel,
-        range: &NdRange,
-        arguments: &[Argument],
-        others: &dyn Fn() -> Vec<Buffer>,
-    ) -> Result<Outcome, LaunchError> {
-        let (options, suppressions) = (&self.launch, &self.reports.suppressions);
-        Launch { kernel, range, arguments, options, others, suppressions }.run(self.debugger.as_ref())
+    /// The options to launch with: [`Self::launch`], with the debugger plugged in if the user asked for it.
+    pub fn launch_options(&self) -> Cow<'_, Options> {
+        let Some(frontend) = self.debugger.clone() else { return Cow::Borrowed(&self.launch) };
+        let hook = Hook { frontend, suppressions: self.reports.suppressions.clone() };
+        Cow::Owned(Options { debugger: Some(Arc::new(hook)), ..self.launch.clone() })
     }
 
     /// The settings of this process, read from its environment on first use. A bad value is named on standard

@@ -11,36 +11,28 @@ use rustc_hash::FxHashSet;
 use super::Debugger;
 use super::groups::{Paused, RunPair};
 use crate::checkers::Checkers;
-use crate::config::{Counting, Engine, NdRange};
+use crate::config::{Counting, Engine};
 use crate::diagnostics::Symboliser;
 use crate::error::LaunchError;
 use crate::interpreter::code::{AccessCode, Code};
 use crate::interpreter::specialisation::SpecialisationKey;
 use crate::launch::launcher::{Launcher, sub_grids};
-use crate::launch::{Argument, Kernel, Options, Outcome};
-use crate::memory::Buffer;
+use crate::launch::{Launch, Options, Outcome};
 use crate::trace::Observers;
 
-impl Kernel {
-    /// Like [`Self::launch_among`] with no time limit, profile or observers.
+impl Launch<'_> {
+    /// Like [`Self::run`] with no time limit, profile or observers.
     /// `debugger` is called on this thread, first at the start.
     /// Setting `interrupt` stops the launch soon, which clears it.
-    pub fn debug(
-        &self,
-        range: &NdRange,
-        arguments: &[Argument],
-        options: &Options,
-        others: &dyn Fn() -> Vec<Buffer>,
-        debugger: &mut dyn Debugger,
-        interrupt: &AtomicBool,
-    ) -> Result<Outcome, LaunchError> {
+    pub fn debug(&self, debugger: &mut dyn Debugger, interrupt: &AtomicBool) -> Result<Outcome, LaunchError> {
+        let Self { kernel, range, arguments, options, others } = *self;
         let options = &Options {
             timeout: None,
             counting: Counting::Off,
             observers: Observers::default(),
             ..options.clone()
         };
-        let launcher = &self.launcher(range, arguments, options, others)?;
+        let launcher = &kernel.launcher(range, arguments, options, others)?;
         let sub_grids = sub_grids(range, options.quick);
         let mut codes =
             sub_grids.iter().map(|&groups| launcher.code(groups)).collect::<Result<Vec<_>, _>>()?;
@@ -70,7 +62,7 @@ impl Kernel {
         for (run, faults) in runs.iter().zip(&faults).rev() {
             launcher.update_initialised_bytes(run, faults, indirect);
         }
-        let (module, kernel) = (self.program().module(), self.signature());
+        let (module, kernel) = (kernel.program().module(), kernel.signature());
         let symbolisers: Vec<_> = runs.iter().map(|run| Symboliser { module, kernel, run }).collect();
         let findings: Findings = checkers.findings(&symbolisers, &faults).into_iter().collect();
         Ok(Outcome { findings: findings.into_vec(), printed, ..Outcome::default() })

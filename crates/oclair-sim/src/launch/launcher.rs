@@ -1,6 +1,8 @@
 //! Validates a launch, splits it into sub-grids of equally sized groups, runs each, and collects the outcome.
 
+use std::fmt;
 use std::num::NonZeroUsize;
+use std::panic::RefUnwindSafe;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
@@ -45,6 +47,34 @@ pub struct Launcher<'a> {
     deadline: Option<Instant>,
 }
 
+/// How a debugger plugs into launches, through [`Options::debugger`].
+pub trait DebugHook: fmt::Debug + Send + Sync + RefUnwindSafe {
+    /// Takes over a launch, and runs it with [`Launch::debug`] or [`Launch::run`].
+    fn run(&self, launch: &Launch<'_>) -> Result<Outcome, LaunchError>;
+}
+
+impl PartialEq for dyn DebugHook {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::addr_eq(self, other)
+    }
+}
+
+/// A launch that has not started: the arguments of [`Kernel::launch_among`].
+pub struct Launch<'a> {
+    pub(crate) kernel: &'a Kernel,
+    pub(crate) range: &'a NdRange,
+    pub(crate) arguments: &'a [Argument],
+    pub(crate) options: &'a Options,
+    pub(crate) others: &'a dyn Fn() -> Vec<Buffer>,
+}
+
+impl Launch<'_> {
+    /// Runs the kernel to its end, without a debugger.
+    pub fn run(&self) -> Result<Outcome, LaunchError> {
+        self.kernel.launcher(self.range, self.arguments, self.options, self.others)?.launch()
+    }
+}
+
 impl Kernel {
     /// Runs the kernel to its end, on the calling thread and others that end with it.
     pub fn launch(
@@ -65,7 +95,11 @@ impl Kernel {
         options: &Options,
         others: &dyn Fn() -> Vec<Buffer>,
     ) -> Result<Outcome, LaunchError> {
-        self.launcher(range, arguments, options, others)?.launch()
+        let launch = Launch { kernel: self, range, arguments, options, others };
+        match &options.debugger {
+            Some(debugger) => debugger.run(&launch),
+            None => launch.run(),
+        }
     }
 
     pub(crate) fn launcher<'a>(

@@ -8,6 +8,7 @@ mod size_estimate;
 use oclair_report::Finding;
 use oclair_report::profile::Profile;
 
+pub use self::launcher::{DebugHook, Launch};
 pub use self::options::Options;
 pub use self::program::{Kernel, Program};
 use crate::checkers::footprint::Footprint;

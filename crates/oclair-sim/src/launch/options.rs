@@ -1,8 +1,10 @@
 //! How launches are run and checked.
 
 use std::num::NonZeroUsize;
+use std::sync::Arc;
 use std::time::Duration;
 
+use super::DebugHook;
 use crate::checkers::CheckerOptions;
 use crate::config::{Checks, Counting, Engine, limits};
 use crate::trace::Observers;
@@ -30,6 +32,8 @@ pub struct Options {
     pub counting: Counting,
     /// The user's observers, which receive the kernel's events.
     pub observers: Observers,
+    /// The debugger to hand each launch over to.
+    pub debugger: Option<Arc<dyn DebugHook>>,
 }
 
 impl Options {
@@ -55,6 +59,7 @@ impl Default for Options {
             engine: Engine::Fast,
             counting: Counting::Off,
             observers: Observers::default(),
+            debugger: None,
         }
     }
 }
