@@ -18,8 +18,8 @@ impl Dispatch {
     }
 }
 
-/// A handle as the client holds it, such as a `cl_mem`. It may be null or invalid, so it is only ever compared and
-/// looked up, never dereferenced.
+/// A handle as the client holds it, such as a `cl_mem`. It may be null or invalid, so it is only ever
+/// compared and looked up, never dereferenced.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct RawHandle(pub(crate) *mut c_void);

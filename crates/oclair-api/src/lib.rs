@@ -1,8 +1,9 @@
-//! The C boundary of an OpenCL driver. It turns each C call into a call of a [`Driver`], which a device implements
-//! in safe Rust, and turns the result into a status code. It does not know which device that is, and it exports no
-//! symbol: `oclair-icd` does that.
+//! The C boundary of an OpenCL driver. It turns each C call into a call of a [`Driver`], which a device
+//! implements in safe Rust, and turns the result into a status code. It does not know which device that is,
+//! and it exports no symbol: `oclair-icd` does that.
 //!
-//! This crate is internal to oclair and has no stable interface. `tests/mock_driver.rs` has a small, whole driver.
+//! This crate is internal to oclair and has no stable interface. `tests/mock_driver.rs` has a small, whole
+//! driver.
 //!
 //! Each module uses only those above it:
 //!

@@ -74,7 +74,7 @@ impl Command {
 }
 
 fn main() -> ExitCode {
-    oclgrind::stand_in()
+    oclgrind::run_if_called_as_oclgrind()
         .unwrap_or_else(|| report_outcome(Oclair::try_parse().map(|it| it.command.execute()), FAILURE))
 }
 

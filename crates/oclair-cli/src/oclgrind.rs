@@ -25,7 +25,7 @@ const DEFAULTS: [(Key, &str); 5] = [
 ];
 
 /// Does the work of the Oclgrind command by whose name this one was called, if it was.
-pub fn stand_in() -> Option<ExitCode> {
+pub fn run_if_called_as_oclgrind() -> Option<ExitCode> {
     let called = std::env::args_os().next()?;
     Some(match Path::new(&called).file_stem()?.to_str()? {
         "oclgrind" => execute("oclgrind", |run: &mut Run| &mut run.flags, Run::execute),

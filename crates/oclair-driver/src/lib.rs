@@ -1,6 +1,6 @@
-//! The virtual device as an OpenCL driver: its objects and queues, in safe Rust behind the traits of `oclair-api`.
-//! This crate exports no symbol, so a program can link it beside any other OpenCL library; `oclair-icd` makes a
-//! shared library of it.
+//! The virtual device as an OpenCL driver: its objects and queues, in safe Rust behind the traits of
+//! `oclair-api`. This crate exports no symbol, so a program can link it beside any other OpenCL library;
+//! `oclair-icd` makes a shared library of it.
 //!
 //! This crate is internal to oclair and has no stable interface.
 //!

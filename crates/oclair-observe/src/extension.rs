@@ -1,8 +1,8 @@
 //! The C interface of the OpenCL extension `cl_oclair_findings`, with which a client sets a context's options and
 //! takes its findings itself. The driver and the host library both use these declarations.
 //!
-//! This module is internal to oclair. The functions come from `clGetExtensionFunctionAddressForPlatform`. Each takes a
-//! `cl_context`, and returns a status code.
+//! This module is internal to oclair. The functions come from `clGetExtensionFunctionAddressForPlatform`.
+//! Each takes a `cl_context`, and returns a status code.
 
 use std::ffi::{c_char, c_void};
 

@@ -12,7 +12,8 @@ pub mod abi;
 #[doc(hidden)]
 pub mod extension;
 
-/// Receives events about what the virtual device does. A closure that takes an [`Event`] is an observer of every kind.
+/// Receives events about what the virtual device does. A closure that takes an [`Event`] is an observer of
+/// every kind.
 ///
 /// Calls come one at a time, but from any thread. The events of one work-item keep their order, while those of
 /// different work-items interleave. An observer must not call OpenCL.

@@ -21,9 +21,10 @@ pub(crate) fn linked() -> Option<&'static Api> {
 /// A device that needs no driver, and checks kernels as it runs them. It dereferences to a [`Device`].
 ///
 /// It finds accesses out of bounds, data races, divergent barriers and uses of uninitialised values. The next
-/// call that waits, such as [`Buffer::to_vec`](crate::Buffer::to_vec) or [`Queue::finish`](crate::Queue::finish), then
-/// gives [`Error::Findings`]. Each one that is opened has its own findings, so tests can run side by side. Those
-/// that no call waits for are printed when the device is gone or the process exits.
+/// call that waits, such as [`Buffer::to_vec`](crate::Buffer::to_vec) or
+/// [`Queue::finish`](crate::Queue::finish), then gives [`Error::Findings`]. Each one that is opened has its
+/// own findings, so tests can run side by side. Those that no call waits for are printed when the device is
+/// gone or the process exits.
 ///
 /// ```
 /// # #[cfg(feature = "sim")] {

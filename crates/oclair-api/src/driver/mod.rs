@@ -1,9 +1,9 @@
 //! The traits that a device implements: one for each kind of object, and [`Driver`] for them all.
 //!
-//! A method stands for the OpenCL function of that name. It gets objects that have been looked up, and slices in
-//! place of pointers, with `None` for a null one. Everything else is for the driver to check. A deprecated function
-//! that is a special case of a newer one has no method of its own. As in a FUSE file system, a method that a driver
-//! leaves out refuses the call.
+//! A method stands for the OpenCL function of that name. It gets objects that have been looked up, and slices
+//! in place of pointers, with `None` for a null one. Everything else is for the driver to check. A deprecated
+//! function that is a special case of a newer one has no method of its own. As in a FUSE file system, a
+//! method that a driver leaves out refuses the call.
 
 #![allow(unused_variables, reason = "the default methods name their parameters for the documentation")]
 
@@ -36,7 +36,8 @@ pub trait Driver:
     + KernelApi
     + FindingsApi
 {
-    /// A `static` that holds [`Dispatch::of`] this driver. The driver declares it, since a `static` cannot be generic.
+    /// A `static` that holds [`Dispatch::of`] this driver. The driver declares it, since a `static` cannot be
+    /// generic.
     fn dispatch() -> &'static Dispatch;
 }
 

@@ -12,7 +12,8 @@ use crate::dispatch::RawHandle;
 use crate::error::{Error, Result};
 use crate::parameters::{Answer, Properties};
 
-/// Platforms and devices. Their handles are [uncounted](crate::handle::Handle::uncounted), so they come unchecked.
+/// Platforms and devices. Their handles are [uncounted](crate::handle::Handle::uncounted), so they come
+/// unchecked.
 pub trait PlatformApi: ObjectTypes {
     /// `clGetPlatformIDs`.
     fn platforms() -> Vec<RawHandle>;

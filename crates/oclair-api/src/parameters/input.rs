@@ -20,7 +20,7 @@ pub(crate) unsafe fn array<'a, T>(start: *const T, length: usize) -> Option<&'a 
 /// A list that comes as a count and a pointer, and is empty only if they are 0 and null.
 ///
 /// # Safety
-/// As for [`array`].
+/// As for [`array()`].
 pub(crate) unsafe fn list<'a, T>(name: &str, count: cl_uint, start: *const T) -> Result<&'a [T]> {
     ensure!(count == 0 || !start.is_null(), CL_INVALID_VALUE, "`{name}` is NULL, but its count is {count}");
     ensure!(count != 0 || start.is_null(), CL_INVALID_VALUE, "`{name}` is not NULL, but its count is 0");
@@ -40,7 +40,7 @@ pub(crate) unsafe fn text<'a>(start: *const c_char) -> Option<Cow<'a, str>> {
 /// A list of strings, each of the given length or, without one, up to its zero.
 ///
 /// # Safety
-/// As for [`list`], for both lists, and as for [`array`] or [`text`] for each string.
+/// As for [`list`], for both lists, and as for [`array()`] or [`text`] for each string.
 pub(crate) unsafe fn strings<'a>(
     name: &str,
     count: cl_uint,
@@ -64,7 +64,7 @@ pub(crate) unsafe fn strings<'a>(
 /// The binaries of `clCreateProgramWithBinary`. One that is null counts as empty.
 ///
 /// # Safety
-/// As for [`array`], for both lists and for each binary.
+/// As for [`array()`], for both lists and for each binary.
 pub(crate) unsafe fn binaries<'a>(
     count: cl_uint,
     starts: *const *const u8,

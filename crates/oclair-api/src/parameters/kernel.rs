@@ -20,7 +20,7 @@ pub struct ArgumentValue<'a> {
 
 impl<'a> ArgumentValue<'a> {
     /// # Safety
-    /// As for [`array`].
+    /// As for [`array()`].
     pub(crate) unsafe fn new(start: *const c_void, size: usize) -> Self {
         Self { start: start.cast(), size, bytes: PhantomData }
     }

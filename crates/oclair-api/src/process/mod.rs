@@ -1,5 +1,5 @@
-//! A driver lives in someone else's process. That may fork or exit at any time, and it has its own signal handlers,
-//! floating-point mode and buffered output.
+//! A driver lives in someone else's process. That may fork or exit at any time, and it has its own signal
+//! handlers, floating-point mode and buffered output.
 
 pub mod exit;
 pub mod float_mode;

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use oclair_debug::link::Address;
 use oclair_debug::protocol::{LaunchArguments, OutputCategory};
+use oclair_driver::settings::Key;
 
 use crate::child;
 
@@ -53,7 +54,7 @@ impl Debuggee {
         let mut command = Command::new(std::env::current_exe().context("cannot find the oclair command")?);
         command.arg(if is_sim_file(configuration) { "sim" } else { "run" }).args(options);
         command.arg("--").arg(program).args(args).envs(env);
-        command.envs((!no_debug).then(|| ("OCLAIR_DEBUG_ADAPTER", address.to_string())));
+        command.envs((!no_debug).then(|| (Key::DebugAdapter.variable().to_string(), address.to_string())));
         cwd.iter().for_each(|folder| _ = command.current_dir(folder));
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut child = command.spawn().context("cannot start oclair")?;

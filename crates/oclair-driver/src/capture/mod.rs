@@ -18,7 +18,7 @@ static HAS_SAVED: AtomicBool = AtomicBool::new(false);
 
 /// A launch that is about to run.
 #[derive(Clone, Copy)]
-pub(crate) struct Subject<'a> {
+pub(crate) struct PendingLaunch<'a> {
     pub binary: &'a Binary,
     pub kernel: &'a Kernel,
     pub range: &'a NdRange,
@@ -36,14 +36,14 @@ pub(crate) struct Capture<'a> {
 impl<'a> Capture<'a> {
     /// A launch of the kernel that the user named is saved at once, since it may never end. If they named
     /// none, the result is the launch, for [`Self::save_if_faulty`].
-    pub fn begin(subject: Subject<'a>) -> Option<Self> {
-        let (settings, name) = (subject.settings, &subject.kernel.signature().name);
+    pub fn begin(pending: PendingLaunch<'a>) -> Option<Self> {
+        let (settings, name) = (pending.settings, &pending.kernel.signature().name);
         let request = &settings.capture;
         let folder = request.folder.as_deref().filter(|_| !HAS_SAVED.load(Ordering::Relaxed))?;
         if request.kernel.as_ref().is_some_and(|wanted| wanted != name) {
             return None;
         }
-        let Subject { binary, kernel, range, arguments, .. } = subject;
+        let PendingLaunch { binary, kernel, range, arguments, .. } = pending;
         let launch = snapshot::take(binary, kernel, range, arguments, &settings.launch);
         let capture = Self { launch: launch.inspect_err(|cause| warn(name, cause)).ok()?, folder, settings };
         if request.kernel.is_none() {

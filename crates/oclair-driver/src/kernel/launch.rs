@@ -12,7 +12,7 @@ use opencl_sys::*;
 
 use super::argument::BoundArgument;
 use super::{Kernel, local_memory, range};
-use crate::capture::{Capture, Subject};
+use crate::capture::{Capture, PendingLaunch};
 use crate::command::Command;
 use crate::context::Context;
 use crate::memory::Memory;
@@ -144,7 +144,7 @@ impl Launch {
             .collect();
         let (kernel, arguments, settings) = (&self.code, &self.arguments, &self.settings);
         let capture = (self.binary.as_ref())
-            .and_then(|binary| Capture::begin(Subject { binary, kernel, range, arguments, settings }));
+            .and_then(|binary| Capture::begin(PendingLaunch { binary, kernel, range, arguments, settings }));
         let others = || match self.context.is_confined.load(Ordering::Relaxed) {
             true => Vec::new(),
             false => self.context.allocations.all(),

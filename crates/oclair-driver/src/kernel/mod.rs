@@ -21,12 +21,12 @@ use crate::VirtualDriver;
 use crate::command::Command;
 use crate::memory::{Memory, svm};
 use crate::platform::limits::preferred_group_multiple;
-use crate::program::{self, Attachment, Program};
+use crate::program::{self, KernelAttachment, Program};
 use crate::settings::Settings;
 
 pub(crate) struct Kernel {
     handle: Handle,
-    attachment: Attachment,
+    attachment: KernelAttachment,
     /// Its code for each of the program's devices.
     code: Vec<Option<oclair_sim::Kernel>>,
     /// Any one of those, since they agree on the parameters.

@@ -38,9 +38,10 @@ enum Origin {
 struct State {
     /// One for each device.
     builds: Vec<Arc<Build>>,
-    /// While it is being built: the [`generation`](oclair_api::process::fork::generation) of the process that does so.
+    /// While it is being built: the [`generation`](oclair_api::process::fork::generation) of the process that
+    /// does so.
     building_in: Option<u32>,
-    /// How many [`Attachment`]s there are.
+    /// How many [`KernelAttachment`]s there are.
     kernels: usize,
 }
 
@@ -82,13 +83,13 @@ impl Object for Program {
 }
 
 /// A kernel's hold on its program, which cannot be built again while there is one.
-pub(crate) struct Attachment {
+pub(crate) struct KernelAttachment {
     pub program: Arc<Program>,
     /// One for each of the program's devices.
     pub executables: Vec<Option<oclair_sim::Program>>,
 }
 
-impl Drop for Attachment {
+impl Drop for KernelAttachment {
     fn drop(&mut self) {
         self.program.state.with(|state| state.kernels -= 1);
     }
@@ -107,12 +108,12 @@ impl Program {
         Arc::new(Self { handle: Handle::new(), context, devices, origin, state })
     }
 
-    pub fn attach(self: Arc<Self>) -> Attachment {
+    pub fn attach(self: Arc<Self>) -> KernelAttachment {
         let executables = self.state.with(|state| {
             state.kernels += 1;
             state.builds.iter().map(|build| build.executable.clone()).collect()
         });
-        Attachment { program: self, executables }
+        KernelAttachment { program: self, executables }
     }
 
     /// Where a device stands in the program's lists.

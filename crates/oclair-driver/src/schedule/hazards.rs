@@ -19,8 +19,8 @@ const MAX_RECORDS: usize = 1024;
 #[derive(Default)]
 pub(crate) struct Hazards {
     records: Locked<VecDeque<Record>>,
-    /// Findings of uninitialised values, each with its launch. They wait for the host's next wait, since they may turn
-    /// out to follow from a race with a write that has not run yet.
+    /// Findings of uninitialised values, each with its launch. They wait for the host's next wait, since they
+    /// may turn out to follow from a race with a write that has not run yet.
     deferred: Locked<Vec<(CommandId, Finding)>>,
     has_deferred: AtomicBool,
 }

@@ -1,8 +1,9 @@
 //! Everything that a user can choose, as one value.
 //!
-//! Each option is one row of the table in `table.rs`. That gives it a [`Key`], a flag of the `oclair` command, an
-//! `OCLAIR_*` variable and, if Oclgrind has the option too, an `OCLGRIND_*` variable. Text from any of those, or from
-//! `clSetContextOptionOCLAIR`, is parsed once into a [`Setting`], which is then stored in the [`Settings`].
+//! Each option is one row of the table in `table.rs`. That gives it a [`Key`], a flag of the `oclair`
+//! command, an `OCLAIR_*` variable and, if Oclgrind has the option too, an `OCLGRIND_*` variable. Text from
+//! any of those, or from `clSetContextOptionOCLAIR`, is parsed once into a [`Setting`], which is then stored
+//! in the [`Settings`].
 
 mod parse;
 mod spec;

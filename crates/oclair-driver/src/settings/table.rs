@@ -16,8 +16,9 @@ use super::{Settings, Spec};
 
 const MAX_THREADS: NonZeroUsize = NonZeroUsize::MIN.saturating_add(4095);
 
-/// Makes [`Key`] and [`Setting`] from rows of the form `Variant: spec => field: Type = parser(arguments);`. The field
-/// is one of [`Settings`], which holds the type or an `Option` of it, and the parser is a method of [`Text`].
+/// Makes [`Key`] and [`Setting`] from rows of the form `Variant: spec => field: Type = parser(arguments);`.
+/// The field is one of [`Settings`], which holds the type or an `Option` of it, and the parser is a method of
+/// [`Text`].
 macro_rules! options {
     (
         $($key:ident: $spec:expr => $($field:ident).+: $type:ty = $parser:ident($($argument:expr),*);)*
