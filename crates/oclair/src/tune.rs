@@ -5,7 +5,7 @@ use std::fmt::Display;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use crate::program::cache::Entry;
+use crate::program::cache::CacheEntry;
 use crate::{Device, Dimensions, Error, Launch, Result, Source};
 
 /// Tries every combination of macro values and local sizes, and keeps the fastest for each device.
@@ -85,8 +85,8 @@ impl Tuner {
         let entry = self
             .folder
             .as_ref()
-            .map(|folder| Entry::new(folder, device.info(), &format!("tune {}", self.name), &key));
-        let stored = entry.as_ref().and_then(Entry::load).and_then(|bytes| bytes.try_into().ok());
+            .map(|folder| CacheEntry::new(folder, device.info(), &format!("tune {}", self.name), &key));
+        let stored = entry.as_ref().and_then(CacheEntry::load).and_then(|bytes| bytes.try_into().ok());
         if let Some(choice) = stored.and_then(|index| self.choices.get(u32::from_le_bytes(index) as usize)) {
             return Ok(choice.clone());
         }

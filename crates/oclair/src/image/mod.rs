@@ -93,7 +93,7 @@ impl Device {
         let size = size.padded(1);
         let bytes = Region::new([0; 3], size).volume().saturating_mul(format.pixel_bytes());
         if S::CODE == CL_MEM_OBJECT_IMAGE1D_BUFFER {
-            return Image::over(self.buffer::<u8>(bytes)?, format);
+            return Image::backed_by(self.buffer::<u8>(bytes)?, format);
         }
         let reservation = Reservation::new(&self.queue, bytes)?;
         let handle = self.new_image::<S>(size, format, null_mut())?;
@@ -174,12 +174,12 @@ impl Image<D1Buffer> {
     /// Turns a buffer into an image of as many pixels as it holds, without a copy. It keeps the buffer's
     /// [options](crate::BufferOptions).
     pub fn from_buffer<T: Element>(buffer: Buffer<T>, format: Format) -> Result<Self> {
-        Self::over(buffer, format)
+        Self::backed_by(buffer, format)
     }
 }
 
 impl<S: Shape> Image<S> {
-    fn over<T: Element>(buffer: Buffer<T>, format: Format) -> Result<Self> {
+    fn backed_by<T: Element>(buffer: Buffer<T>, format: Format) -> Result<Self> {
         let (size, queue) =
             ([buffer.untyped.bytes / format.pixel_bytes(), 1, 1], buffer.untyped.queue.clone());
         if !Arc::ptr_eq(queue.context(), buffer.untyped.tracker().context()) {

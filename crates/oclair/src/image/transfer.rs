@@ -3,7 +3,7 @@
 use opencl_sys::*;
 
 use super::{Color, Image, Pitch, Shape};
-use crate::memory::{Mapping, Unmap, zeroed_vec};
+use crate::memory::{MappedObject, Mapping, zeroed_vec};
 use crate::plural::counted;
 use crate::queue::{Command, EnqueueArgs, Tracker, Usage};
 use crate::sys::{DriverPointer, debug_with, enqueue, obtain};
@@ -171,7 +171,8 @@ impl<S: Shape> Image<S> {
         let is_empty = self.bytes_of(region)? == 0;
         let [width, rows, slices] = if is_empty { [0; 3] } else { region.size };
         let (row_bytes, mut row_pitch, mut slice_pitch) = (width * self.format.pixel_bytes(), 0, 0);
-        let owner = (!is_empty).then(|| Unmap::Object(self.memory.clone(), DriverPointer(self.as_raw())));
+        let owner =
+            (!is_empty).then(|| MappedObject::Object(self.memory.clone(), DriverPointer(self.as_raw())));
         // SAFETY: the region lies in the image, and the mapped bytes end with its last row.
         let pending = unsafe {
             Mapping::start(&self.queue, owner, |at| {

@@ -60,7 +60,7 @@ impl Kernel {
         match launch.queue {
             Some(queue) if !Arc::ptr_eq(queue.context(), own.context()) => Err(Error::foreign("queue")),
             Some(queue) if !std::ptr::eq(queue.info(), own.info()) => {
-                Err(self.refuse(format!("it was not built for {}", queue.info().name)))
+                Err(self.launch_error(format!("it was not built for {}", queue.info().name)))
             }
             queue => Ok(queue.unwrap_or(own)),
         }
@@ -70,7 +70,7 @@ impl Kernel {
     fn sizes(&self, launch: &Launch) -> Result<([usize; 3], Option<[usize; 3]>)> {
         let local = launch.local.or(self.info().required_local_size);
         if local.is_some_and(|local| local.contains(&0)) {
-            return Err(self.refuse("its local size is 0".into()));
+            return Err(self.launch_error("its local size is 0".into()));
         }
         if !launch.rounds_up {
             return Ok((launch.global, local));
@@ -78,7 +78,7 @@ impl Kernel {
         let local = local.unwrap_or_else(|| self.default_group(launch.dimensions));
         let mut global = launch.global;
         for (global, local) in global.iter_mut().zip(local) {
-            let too_large = || self.refuse("its global size is too large to round up".into());
+            let too_large = || self.launch_error("its global size is too large to round up".into());
             *global = global.checked_next_multiple_of(local).ok_or_else(too_large)?;
         }
         Ok((global, Some(local)))
@@ -145,8 +145,10 @@ impl Kernel {
         if bytes <= limit {
             return Ok(());
         }
-        Err(self
-            .refuse(format!("it needs {} of local memory, and the limit is {limit}", counted(bytes, "byte"))))
+        Err(self.launch_error(format!(
+            "it needs {} of local memory, and the limit is {limit}",
+            counted(bytes, "byte")
+        )))
     }
 
     #[cold]
@@ -166,7 +168,7 @@ impl Kernel {
         let Some(whole) = local.filter(|_| is_about_sizes) else { return error };
         let (local, KernelInfo { max_group_size, required_local_size, .. }) =
             (&whole[..global.len()], self.info());
-        self.refuse(match required_local_size {
+        self.launch_error(match required_local_size {
             Some(required) if *required != whole || whole[global.len()..].iter().any(|&size| size > 1) => {
                 format!("it requires the local size {required:?}, not {local:?}")
             }

@@ -162,7 +162,7 @@ impl Kernel {
         let (parameters, count) = (self.parameters().unwrap_or_default(), self.info().parameter_count);
         if args.len() != count {
             let names: Vec<_> = parameters.iter().map(|parameter| parameter.name.as_str()).collect();
-            return Err(self.refuse(format!(
+            return Err(self.launch_error(format!(
                 "it takes {} ({}), but got {}",
                 counted(count, "argument"),
                 names.join(", "),
@@ -178,7 +178,7 @@ impl Kernel {
     }
 
     #[cold]
-    fn refuse(&self, problem: String) -> Error {
+    fn launch_error(&self, problem: String) -> Error {
         Error::invalid(format!("launch kernel `{}`", self.info().name), problem)
     }
 

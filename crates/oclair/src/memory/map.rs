@@ -13,13 +13,13 @@ use crate::sys::{DriverPointer, debug_with, enqueue, obtain};
 use crate::{Element, Error, Event, Queue, Result};
 
 /// What a mapping belongs to.
-pub(crate) enum Unmap {
+pub(crate) enum MappedObject {
     /// The object that was mapped: the allocation's own, or that of an image in it, which the guard borrows.
     Object(Arc<Allocation>, DriverPointer),
     Svm(Arc<svm::SvmAllocation>),
 }
 
-impl Unmap {
+impl MappedObject {
     fn tracker(&self) -> &Tracker {
         match self {
             Self::Object(allocation, _) => &allocation.tracker,
@@ -35,7 +35,7 @@ pub(crate) struct Mapping {
     bytes: usize,
     queue: Queue,
     /// `None` if there are no bytes.
-    owner: Option<Unmap>,
+    owner: Option<MappedObject>,
 }
 
 /// A mapping that the host may not touch yet.
@@ -51,7 +51,7 @@ impl Mapping {
     /// That memory must be the host's to use from the command's end until `owner` is unmapped.
     pub unsafe fn start(
         queue: &Queue,
-        owner: Option<Unmap>,
+        owner: Option<MappedObject>,
         enqueue: impl FnOnce(EnqueueArgs) -> Result<(*mut std::ffi::c_void, usize)>,
     ) -> Result<PendingMapping> {
         let (mut start, mut bytes) = (null_mut(), 0);
@@ -71,15 +71,15 @@ impl Mapping {
         std::ptr::slice_from_raw_parts_mut(start.as_ptr(), self.bytes / size_of::<T>())
     }
 
-    fn unmap(&self, owner: &Unmap) -> Result<()> {
+    fn unmap(&self, owner: &MappedObject) -> Result<()> {
         let start = self.start.0;
         // SAFETY: this is the address that the map gave, and no reference into it outlives `self`.
         Command::using(&self.queue, &[(owner.tracker(), Usage::Unmap)])?.submit(|at| unsafe {
             match owner {
-                Unmap::Object(_, object) => {
+                MappedObject::Object(_, object) => {
                     enqueue!(at, clEnqueueUnmapMemObject(object.0, start))
                 }
-                Unmap::Svm(_) => enqueue!(at, clEnqueueSVMUnmap(start)),
+                MappedObject::Svm(_) => enqueue!(at, clEnqueueSVMUnmap(start)),
             }
         })
     }
@@ -158,7 +158,8 @@ impl UntypedBuffer {
     pub(super) fn map(&self, flags: cl_map_flags) -> Result<PendingMapping> {
         let Self { allocation, offset, bytes, queue, .. } = self;
         allocation.options.check_host(flags)?;
-        let owner = (*bytes > 0).then(|| Unmap::Object(allocation.clone(), DriverPointer(allocation.raw())));
+        let owner =
+            (*bytes > 0).then(|| MappedObject::Object(allocation.clone(), DriverPointer(allocation.raw())));
         // SAFETY: the range lies in the buffer, and this is the call that maps it.
         unsafe {
             Mapping::start(queue, owner, |at| {

@@ -16,7 +16,7 @@ pub(crate) use allocation::{Allocation, Reservation, byte_size, zeroed_vec};
 pub use array::Array;
 pub use buffer::{Access, Buffer, Exclusive, Owned, Shared, View, ViewMut, Writable};
 pub use map::{Mapped, MappedMut};
-pub(crate) use map::{Mapping, Unmap};
+pub(crate) use map::{MappedObject, Mapping};
 pub use options::BufferOptions;
 pub use pinned::{HostMemory, Pinned};
 pub use pool::Pool;

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use opencl_sys::*;
 
 use super::map::PendingMapping;
-use super::{Mapped, MappedMut, Mapping, Reservation, Unmap, byte_size};
+use super::{Mapped, MappedMut, MappedObject, Mapping, Reservation, byte_size};
 use crate::queue::{Command, Tracker, Usage};
 use crate::sys::{DriverPointer, RawHandle, check, debug_with, enqueue, entry};
 use crate::{Device, Element, Queue, Result};
@@ -94,7 +94,7 @@ impl<T: Element> Svm<T> {
 
     fn start_map(&self, flags: cl_map_flags) -> Result<PendingMapping> {
         let SvmAllocation { start, bytes, queue, .. } = &*self.allocation;
-        let owner = (*bytes > 0).then(|| Unmap::Svm(self.allocation.clone()));
+        let owner = (*bytes > 0).then(|| MappedObject::Svm(self.allocation.clone()));
         // SAFETY: the range is the whole allocation, and this is the call that maps it.
         unsafe {
             Mapping::start(queue, owner, |at| {

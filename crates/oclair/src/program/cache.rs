@@ -15,12 +15,12 @@ pub(crate) fn default_folder() -> Option<PathBuf> {
     std::env::var_os("OCLAIR_CACHE_DIR").filter(|folder| !folder.is_empty()).map(PathBuf::from)
 }
 
-pub(crate) struct Entry {
+pub(crate) struct CacheEntry {
     folder: PathBuf,
     key: Vec<u8>,
 }
 
-impl Entry {
+impl CacheEntry {
     pub fn new(folder: &Path, device: &DeviceInfo, options: &str, text: &str) -> Self {
         let DeviceInfo { name, driver_version, platform, .. } = device;
         let build = platform.ask(opencl_sys::CL_PLATFORM_VERSION).unwrap_or_default().text();

@@ -71,7 +71,7 @@ impl Device {
     pub unsafe fn build_binary(&self, binary: &[u8]) -> Result<Program> {
         let compiler = Compiler(&self.queue);
         // SAFETY: the caller guarantees this.
-        Ok(Program::bare(compiler.build(unsafe { compiler.binary(binary) }?, "")?, &self.queue))
+        Ok(Program::without_source(compiler.build(unsafe { compiler.binary(binary) }?, "")?, &self.queue))
     }
 
     /// Builds a SPIR-V module, if the device [takes those](crate::DeviceInfo::intermediate_languages).
@@ -81,7 +81,7 @@ impl Device {
     pub unsafe fn build_spirv(&self, module: &[u8]) -> Result<Program> {
         let compiler = Compiler(&self.queue);
         // SAFETY: the caller guarantees this.
-        Ok(Program::bare(compiler.build(unsafe { compiler.spirv(module) }?, "")?, &self.queue))
+        Ok(Program::without_source(compiler.build(unsafe { compiler.spirv(module) }?, "")?, &self.queue))
     }
 
     /// Compiles one unit, to be [linked](Self::link) with others.
@@ -91,7 +91,7 @@ impl Device {
 
     /// Joins objects into one, which may still lack functions.
     pub fn link_library(&self, objects: &[&Object]) -> Result<Object> {
-        Ok(Object { handle: self.join(objects, "-create-library")?, queue: self.queue.clone() })
+        Ok(Object { handle: self.link_objects(objects, "-create-library")?, queue: self.queue.clone() })
     }
 
     /// Links objects into a program.
@@ -100,10 +100,10 @@ impl Device {
     /// As for [`build`](Self::build). A driver may keep no [parameters](crate::Kernel::parameters) for such a
     /// program, and then each launch's arguments must fit.
     pub unsafe fn link(&self, objects: &[&Object]) -> Result<Program> {
-        Ok(Program::bare(self.join(objects, "")?, &self.queue))
+        Ok(Program::without_source(self.link_objects(objects, "")?, &self.queue))
     }
 
-    fn join(&self, objects: &[&Object], options: &str) -> Result<Handle> {
+    fn link_objects(&self, objects: &[&Object], options: &str) -> Result<Handle> {
         if objects.is_empty() {
             return Err(Error::invalid("link", "there are no objects"));
         }
@@ -146,10 +146,10 @@ impl Unit {
         }
         let (text, options) = (self.with_defines(&self.text)? + trailer, self.all_options(queue.info()));
         let folder = self.cache.as_ref().filter(|_| !reads_files(&text, &options));
-        let entry = folder.map(|folder| cache::Entry::new(folder, queue.info(), &options, &text));
+        let entry = folder.map(|folder| cache::CacheEntry::new(folder, queue.info(), &options, &text));
         // SAFETY: this driver made the binary, as its key and checksum show.
         let load = |binary: Vec<u8>| compiler.build(unsafe { compiler.binary(&binary) }.ok()?, &options).ok();
-        if let Some(program) = entry.as_ref().and_then(cache::Entry::load).and_then(load) {
+        if let Some(program) = entry.as_ref().and_then(cache::CacheEntry::load).and_then(load) {
             return Ok((program, true));
         }
         let program = compiler.build(compiler.text(&text)?, &options)?;
@@ -174,7 +174,7 @@ impl Program {
         Self(Arc::new(Shared { handle, queue: queue.clone(), unit, rebuilt, verdicts: Mutex::default() }))
     }
 
-    fn bare(handle: Handle, queue: &Queue) -> Self {
+    fn without_source(handle: Handle, queue: &Queue) -> Self {
         Self::new(handle, queue, None, false)
     }
 
@@ -222,7 +222,7 @@ impl Program {
     pub unsafe fn from_raw(device: &Device, program: RawHandle) -> Result<Self> {
         // SAFETY: the caller guarantees this.
         let handle = unsafe { retain!(device.queue.api(), clRetainProgram(program), clReleaseProgram) }?;
-        Ok(Self::bare(handle, &device.queue))
+        Ok(Self::without_source(handle, &device.queue))
     }
 
     #[inline]

@@ -70,11 +70,11 @@ impl<'a> Command<'a> {
 
     #[inline]
     pub fn submit(self, enqueue: impl FnOnce(EnqueueArgs) -> Result<()>) -> Result<()> {
-        if !self.queue.is_in_order() || record::is_on() {
+        if !self.queue.is_in_order() || record::is_active() {
             return self.submit_for_event(enqueue).map(drop);
         }
         self.enqueue(null_mut(), enqueue)?;
-        self.uses.iter().for_each(|&(tracker, how)| tracker.note(self.queue, how, None));
+        self.uses.iter().for_each(|&(tracker, how)| tracker.record_use(self.queue, how, None));
         Ok(())
     }
 
@@ -90,8 +90,8 @@ impl<'a> Command<'a> {
         // SAFETY: a command that was enqueued gives us a reference to its event.
         let handle = unsafe { Handle::new(raw, self.queue.api().clReleaseEvent) };
         let event = Event::new(handle, self.queue.context(), Some(self.queue));
-        self.uses.iter().for_each(|&(tracker, how)| tracker.note(self.queue, how, Some(&event)));
-        record::note(&event);
+        self.uses.iter().for_each(|&(tracker, how)| tracker.record_use(self.queue, how, Some(&event)));
+        record::push(&event);
         Ok(event)
     }
 

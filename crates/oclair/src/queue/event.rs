@@ -99,7 +99,7 @@ impl Event {
     /// Callbacks run one at a time on a thread of the library's, and may use the library. One that blocks holds up
     /// the other callbacks, and one that panics ends only itself. The process does not wait for them when it exits.
     pub fn on_complete(&self, callback: impl FnOnce(Result<()>) + Send + 'static) -> Result<()> {
-        self.then(&CALLBACKS, callback)
+        self.add_listener(&CALLBACKS, callback)
     }
 
     /// The `cl_event`.

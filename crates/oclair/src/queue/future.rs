@@ -16,13 +16,13 @@ use crate::{Error, Result};
 pub struct EventFuture {
     event: Event,
     /// Shared with the callback, from the first poll on.
-    waiting: Option<Arc<Mutex<Waiting>>>,
+    waiting: Option<Arc<Mutex<WakeState>>>,
 }
 
 #[derive(Debug)]
-enum Waiting {
-    For(Waker),
-    Over,
+enum WakeState {
+    Pending(Waker),
+    Done,
 }
 
 impl IntoFuture for Event {
@@ -40,16 +40,16 @@ impl Future for EventFuture {
     fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Result<()>> {
         let waker = context.waker().clone();
         let Some(waiting) = &self.waiting else {
-            let waiting = self.waiting.insert(Arc::new(Mutex::new(Waiting::For(waker)))).clone();
-            self.event.then(&WAKERS, move |_| {
-                let before = std::mem::replace(&mut *lock(&waiting), Waiting::Over);
-                if let Waiting::For(waker) = before {
+            let waiting = self.waiting.insert(Arc::new(Mutex::new(WakeState::Pending(waker)))).clone();
+            self.event.add_listener(&WAKERS, move |_| {
+                let before = std::mem::replace(&mut *lock(&waiting), WakeState::Done);
+                if let WakeState::Pending(waker) = before {
                     waker.wake();
                 }
             })?;
             return Poll::Pending;
         };
-        if let Waiting::For(known) = &mut *lock(waiting) {
+        if let WakeState::Pending(known) = &mut *lock(waiting) {
             *known = waker;
             return Poll::Pending;
         }
@@ -128,7 +128,7 @@ impl<H: Send + 'static> Drop for Transfer<H> {
             let host = ManuallyDrop::new(host);
             self.event
                 .context()
-                .defer(self.event.then(&CALLBACKS, move |_| drop(ManuallyDrop::into_inner(host))));
+                .defer(self.event.add_listener(&CALLBACKS, move |_| drop(ManuallyDrop::into_inner(host))));
         }
     }
 }

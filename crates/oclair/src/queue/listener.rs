@@ -60,7 +60,7 @@ impl Listeners {
 
 impl Event {
     /// Has `worker` run `job` once the event has completed or failed.
-    pub(super) fn then(
+    pub(super) fn add_listener(
         &self,
         worker: &'static WorkerThread,
         job: impl FnOnce(Result<()>) + Send + 'static,

@@ -8,7 +8,7 @@ use crate::Result;
 
 thread_local! {
     /// Separate from `EVENTS` and without a destructor, so that every command can afford to look.
-    static IS_ON: Cell<bool> = const { Cell::new(false) };
+    static IS_ACTIVE: Cell<bool> = const { Cell::new(false) };
     static EVENTS: RefCell<Vec<Event>> = const { RefCell::new(Vec::new()) };
 }
 
@@ -22,7 +22,7 @@ thread_local! {
 /// # oclair::Result::<()>::Ok(())
 /// ```
 pub fn record(commands: impl FnOnce() -> Result<()>) -> Result<Vec<Event>> {
-    let _scope = Scope::enter(true);
+    let _scope = RecordingGuard::enter(true);
     let start = EVENTS.with_borrow(Vec::len);
     commands()?;
     Ok(EVENTS.with_borrow(|events| events[start..].to_vec()))
@@ -45,38 +45,38 @@ pub fn time(commands: impl FnOnce() -> Result<()>) -> Result<Duration> {
 }
 
 #[inline]
-pub(super) fn is_on() -> bool {
-    IS_ON.get()
+pub(super) fn is_active() -> bool {
+    IS_ACTIVE.get()
 }
 
-pub(super) fn note(event: &Event) {
-    if is_on() {
+pub(super) fn push(event: &Event) {
+    if is_active() {
         EVENTS.with_borrow_mut(|events| events.push(event.clone()));
     }
 }
 
-/// Runs commands that the user did not ask for.
-pub(super) fn hidden<T>(commands: impl FnOnce() -> T) -> T {
-    let _scope = Scope::enter(false);
+/// Runs commands that the user did not ask for, without recording them.
+pub(super) fn suspended<T>(commands: impl FnOnce() -> T) -> T {
+    let _scope = RecordingGuard::enter(false);
     commands()
 }
 
 /// Turns recording on or off until it is dropped, which a panic does too.
-struct Scope {
-    was_on: bool,
+struct RecordingGuard {
+    was_active: bool,
     is_outermost_recording: bool,
 }
 
-impl Scope {
-    fn enter(is_on: bool) -> Self {
-        let was_on = IS_ON.replace(is_on);
-        Self { was_on, is_outermost_recording: is_on && !was_on }
+impl RecordingGuard {
+    fn enter(is_active: bool) -> Self {
+        let was_active = IS_ACTIVE.replace(is_active);
+        Self { was_active, is_outermost_recording: is_active && !was_active }
     }
 }
 
-impl Drop for Scope {
+impl Drop for RecordingGuard {
     fn drop(&mut self) {
-        IS_ON.set(self.was_on);
+        IS_ACTIVE.set(self.was_active);
         if self.is_outermost_recording {
             drop(EVENTS.take());
         }

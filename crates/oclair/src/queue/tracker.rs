@@ -90,7 +90,7 @@ impl Tracker {
     }
 
     /// Records a command that has been enqueued. One on an out-of-order queue comes with its event.
-    pub(super) fn note(&self, queue: &Queue, how: Usage, event: Option<&Event>) {
+    pub(super) fn record_use(&self, queue: &Queue, how: Usage, event: Option<&Event>) {
         let user = User { queue: queue.clone(), event: event.filter(|_| !queue.is_in_order()).cloned() };
         let users = &mut *lock(&self.users);
         self.end_sole_use(users);
@@ -141,7 +141,7 @@ impl User {
 
     /// An event that a command on `waiter` can wait for.
     fn completion(&self, waiter: &Queue) -> Result<Event> {
-        let event = self.event.clone().map_or_else(|| record::hidden(|| self.queue.marker()), Ok)?;
+        let event = self.event.clone().map_or_else(|| record::suspended(|| self.queue.marker()), Ok)?;
         if self.queue.id() != waiter.id() {
             self.queue.flush()?;
         }

@@ -43,7 +43,7 @@ pub enum Quirk {
     SlowFma,
 }
 
-struct Row {
+struct QuirkRule {
     quirk: Quirk,
     applies: fn(&DeviceInfo, InfoQuery) -> bool,
     correct: fn(&mut DeviceInfo, InfoQuery),
@@ -57,26 +57,26 @@ enum Remedy {
     OnRequest(fn(&DeviceInfo) -> String),
 }
 
-const TABLE: &[Row] = &[
-    Row {
+const TABLE: &[QuirkRule] = &[
+    QuirkRule {
         quirk: Quirk::HiddenLanguage,
         applies: |info, ask| info.version.major >= 3 && newest_language(ask) > info.c_version,
         correct: |info, ask| info.c_version = newest_language(ask),
         remedy: Remedy::OnRequest(|info| format!("-cl-std=CL{}", info.c_version)),
     },
-    Row {
+    QuirkRule {
         quirk: Quirk::OverstatedAllocation,
         applies: |info, _| info.max_allocation > info.global_memory,
         correct: |info, _| info.max_allocation = info.global_memory,
         remedy: Remedy::None,
     },
-    Row {
+    QuirkRule {
         quirk: Quirk::SlowDotProduct,
         applies: |info, ask| info.dp4a && (is(info, Vendor::Intel, DeviceKind::Cpu) || !has_fast_dot(ask)),
         correct: |info, _| info.dp4a = false,
         remedy: Remedy::None,
     },
-    Row {
+    QuirkRule {
         quirk: Quirk::PairedUnits,
         applies: |info, ask| {
             is(info, Vendor::Amd, DeviceKind::Gpu)
@@ -86,7 +86,7 @@ const TABLE: &[Row] = &[
         correct: |info, _| info.compute_units *= 2,
         remedy: Remedy::None,
     },
-    Row {
+    QuirkRule {
         quirk: Quirk::ChipName,
         applies: |info, ask| {
             is(info, Vendor::Amd, DeviceKind::Gpu) && !ask(CL_DEVICE_BOARD_NAME_AMD).text().is_empty()
@@ -94,7 +94,7 @@ const TABLE: &[Row] = &[
         correct: |info, ask| info.name = ask(CL_DEVICE_BOARD_NAME_AMD).text(),
         remedy: Remedy::None,
     },
-    Row {
+    QuirkRule {
         quirk: Quirk::CappedAllocation,
         applies: |info, _| {
             info.max_allocation < info.global_memory
@@ -104,13 +104,13 @@ const TABLE: &[Row] = &[
         correct: |_, _| {},
         remedy: Remedy::None,
     },
-    Row {
+    QuirkRule {
         quirk: Quirk::UnderstatedMemory,
         applies: |info, _| is(info, Vendor::Intel, DeviceKind::Gpu) && !info.zero_copy,
         correct: |info, _| info.global_memory += info.global_memory / if cfg!(windows) { 49 } else { 19 },
         remedy: Remedy::None,
     },
-    Row {
+    QuirkRule {
         quirk: Quirk::LargeBuffers,
         applies: |info, _| {
             is(info, Vendor::Intel, DeviceKind::Gpu)
@@ -120,7 +120,7 @@ const TABLE: &[Row] = &[
         correct: |info, ask| info.max_allocation = ask(CL_DEVICE_GLOBAL_MEM_SIZE).number(),
         remedy: Remedy::Always(|_| "-cl-intel-greater-than-4GB-buffer-required".into()),
     },
-    Row {
+    QuirkRule {
         quirk: Quirk::HiddenArchitecture,
         applies: |info, _| info.architecture.is_some(),
         correct: |_, _| {},
@@ -133,7 +133,7 @@ const TABLE: &[Row] = &[
             }
         }),
     },
-    Row {
+    QuirkRule {
         quirk: Quirk::UnlistedHalf,
         applies: |info, _| {
             !info.fp16 && is_nvidia_since(info, 6, 0) && Version::find_in(&info.driver_version).major >= 520
@@ -141,13 +141,13 @@ const TABLE: &[Row] = &[
         correct: |_, _| {},
         remedy: Remedy::OnRequest(|_| "-Dcl_khr_fp16".into()),
     },
-    Row {
+    QuirkRule {
         quirk: Quirk::UnlistedDotProduct,
         applies: |info, _| !info.dp4a && is_nvidia_since(info, 6, 1),
         correct: |info, _| info.dp4a = true,
         remedy: Remedy::None,
     },
-    Row {
+    QuirkRule {
         quirk: Quirk::IncoherentSharing,
         applies: |info, _| {
             info.zero_copy
@@ -157,7 +157,7 @@ const TABLE: &[Row] = &[
         correct: |info, _| info.zero_copy = false,
         remedy: Remedy::None,
     },
-    Row {
+    QuirkRule {
         quirk: Quirk::SlowFma,
         applies: |info, _| is(info, Vendor::Arm, DeviceKind::Gpu),
         correct: |_, _| {},
@@ -197,7 +197,7 @@ pub(super) fn correct(info: &mut DeviceInfo, ask: InfoQuery) {
 impl DeviceInfo {
     /// The build options that remedy this device's quirks.
     pub(crate) fn remedies(&self, requested: &[Quirk]) -> Vec<String> {
-        let option = |row: &Row| match row.remedy {
+        let option = |row: &QuirkRule| match row.remedy {
             Remedy::Always(option) => Some(option(self)),
             Remedy::OnRequest(option) if requested.contains(&row.quirk) => Some(option(self)),
             Remedy::OnRequest(_) | Remedy::None => None,
