@@ -93,7 +93,7 @@ impl Display for Instruction {
         match &self.op {
             Op::Constant(bits @ ..1024) => write!(f, "{bits}"),
             Op::Constant(bits) => write!(f, "{bits:#x}"),
-            Op::Unset => f.write_str("unset"),
+            Op::Uninitialised => f.write_str("uninitialised"),
             Op::Parameter(position) => write!(f, "parameter {position}"),
             Op::VariableAddress(variable) => write!(f, "&v{}", variable.index()),
             Op::GlobalAddress(global) => write!(f, "&g{}", global.index()),

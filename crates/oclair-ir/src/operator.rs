@@ -2,6 +2,8 @@
 
 use strum::{Display, EnumIter};
 
+use crate::Scalar;
+
 /// An operator of one operand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumIter)]
 #[strum(serialize_all = "snake_case")]
@@ -12,7 +14,17 @@ pub enum UnaryOp {
     Not,
 }
 
-/// An operator of two operands of one type. `bool` takes only `And`, `Or` and `Xor`.
+impl UnaryOp {
+    /// Whether the IR allows it on this type.
+    pub const fn accepts(self, ty: Scalar) -> bool {
+        match self {
+            Self::Neg => ty.is_integer() || ty.is_float(),
+            Self::Not => !ty.is_float(),
+        }
+    }
+}
+
+/// An operator of two operands of one type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumIter)]
 #[strum(serialize_all = "snake_case")]
 #[allow(missing_docs)]
@@ -31,6 +43,17 @@ pub enum BinaryOp {
     Shl,
     /// Arithmetic for a signed type, else logical. The count is taken modulo the width of the type.
     Shr,
+}
+
+impl BinaryOp {
+    /// Whether the IR allows it on this type.
+    pub const fn accepts(self, ty: Scalar) -> bool {
+        match self {
+            Self::Add | Self::Sub | Self::Mul | Self::Div => ty.is_integer() || ty.is_float(),
+            Self::Rem | Self::Shl | Self::Shr => ty.is_integer(),
+            Self::And | Self::Or | Self::Xor => !ty.is_float(),
+        }
+    }
 }
 
 /// A comparison of two operands of one type. With a NaN, only `Ne` is true.
@@ -61,4 +84,11 @@ pub enum Rounding {
     /// Towards negative infinity.
     #[strum(to_string = "rtn")]
     Down,
+}
+
+impl Rounding {
+    /// How a cast or an implicit conversion rounds: to the nearest float, or towards zero to an integer.
+    pub const fn of_cast_to(ty: Scalar) -> Self {
+        if ty.is_float() { Self::Even } else { Self::Zero }
+    }
 }

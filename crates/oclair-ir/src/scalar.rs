@@ -22,8 +22,10 @@ pub enum Scalar {
     Double,
 }
 
+// `eval` calls the inlined ones in vectorised loops of other crates.
 impl Scalar {
     /// The size in memory.
+    #[inline(always)]
     pub const fn bytes(self) -> u8 {
         match self {
             Self::Bool | Self::Char | Self::UChar => 1,
@@ -34,11 +36,13 @@ impl Scalar {
     }
 
     /// The size in memory, in bits.
+    #[inline(always)]
     pub const fn bits(self) -> u32 {
         self.bytes() as u32 * 8
     }
 
     /// Whether this is `half`, `float` or `double`.
+    #[inline(always)]
     pub const fn is_float(self) -> bool {
         matches!(self, Self::Half | Self::Float | Self::Double)
     }
@@ -49,6 +53,7 @@ impl Scalar {
     }
 
     /// Whether this is a signed integer.
+    #[inline(always)]
     pub const fn is_signed(self) -> bool {
         matches!(self, Self::Char | Self::Short | Self::Int | Self::Long)
     }

@@ -17,6 +17,7 @@
 //! | [`passes`] | Rewrites of MIR |
 //! | [`pipeline`] | The order of the passes |
 
+#![forbid(unsafe_code)]
 #![warn(clippy::panic, clippy::unwrap_used, clippy::print_stdout, clippy::print_stderr, clippy::exit)]
 // Nearly all of it is public, for the engine. Items are documented where their names do not say enough.
 #![allow(missing_docs)]

@@ -36,7 +36,7 @@ fn add_reached(function: &Function, reached: &mut FxHashSet<(Warning, Span)>) {
         pending.extend(block.terminator.successors().into_iter().filter(|&next| seen.insert(next)));
         for instruction in block.instructions.iter().map(|&value| &function.instructions[value]) {
             let warning = match instruction.op {
-                Op::Unset => Warning::ReturnType,
+                Op::Uninitialised => Warning::ReturnType,
                 Op::Binary(BinaryOp::Div | BinaryOp::Rem, _, divisor)
                     if matches!(function.instructions[divisor].op, Op::Constant(0)) =>
                 {

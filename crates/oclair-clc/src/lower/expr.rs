@@ -43,7 +43,7 @@ impl FunctionLowering<'_, '_> {
             value = self.evaluate(expr);
             self.depth -= 1;
         }
-        value.unwrap_or_else(|| self.builder.emit(Op::Unset, self.unit.types.value_type(ty), span))
+        value.unwrap_or_else(|| self.builder.emit(Op::Uninitialised, self.unit.types.value_type(ty), span))
     }
 
     fn value_unless_void(&mut self, expr: ExprId) -> Option<Value> {

@@ -61,7 +61,8 @@ impl<'a, 'unit> FunctionLowering<'a, 'unit> {
         let end = body.closing_brace;
         if this.builder.is_open() {
             let result = this.module.output.functions[lowered].result;
-            let value = (result != ValueType::Void).then(|| this.builder.emit(Op::Unset, result, end));
+            let value =
+                (result != ValueType::Void).then(|| this.builder.emit(Op::Uninitialised, result, end));
             this.builder.terminate(Terminator::Return(value), end);
         }
         let lowered = &mut this.module.output.functions[lowered];

@@ -1,10 +1,10 @@
 //! Conversions: from places to values, as if by assignment, and by casts.
 
-use oclair_ir::{AddressSpace, Comparison, Scalar, UnaryOp};
+use oclair_ir::{AddressSpace, Comparison, Rounding, Scalar, UnaryOp};
 
 use super::TypeChecker;
 use crate::token::Location;
-use crate::tree::{Expr, ExprId, ExprKind, Operation, Ty, TypeKind, implicit_rounding};
+use crate::tree::{Expr, ExprId, ExprKind, Operation, Ty, TypeKind};
 use crate::warnings::Warning;
 
 /// Why a value is converted as if by assignment.
@@ -137,7 +137,7 @@ impl TypeChecker<'_> {
     }
 
     fn conversion_node(&mut self, value: ExprId, scalar: Scalar, to: Ty) -> ExprId {
-        self.apply(Operation::Convert(implicit_rounding(scalar), false), &[value], to, self.at(value))
+        self.apply(Operation::Convert(Rounding::of_cast_to(scalar), false), &[value], to, self.at(value))
     }
 
     /// A `bool` for each component of a number or a pointer.

@@ -1,7 +1,7 @@
 //! Constant folding: which operations the front end computes itself. [`eval`] gives their results.
 
 use oclair_ir::eval::{self, Components};
-use oclair_ir::{BinaryOp, Rounding, Scalar, ValueType};
+use oclair_ir::{BinaryOp, Scalar, ValueType};
 
 use super::Operation;
 
@@ -38,9 +38,4 @@ pub fn fold(
         Operation::Bitcast => Some(eval::bitcast(from, to, width, first)),
         _ => (0..usize::from(width)).map(component).collect(),
     }
-}
-
-/// How C rounds when it converts to `scalar`.
-pub fn implicit_rounding(scalar: Scalar) -> Rounding {
-    if scalar.is_float() { Rounding::Even } else { Rounding::Zero }
 }

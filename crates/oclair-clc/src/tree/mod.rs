@@ -12,7 +12,7 @@ use std::ops::Index;
 use oclair_ir::{AddressSpace, Arena, BinaryOp, Comparison, Id, Linkage, RecordId, Rounding, Span, UnaryOp};
 
 pub use evaluate::{Constant, ConstantData};
-pub use fold::{fold, implicit_rounding};
+pub use fold::fold;
 pub use types::{Field, Qualifiers, Record, SCALARS, Signature, Ty, TypeKind, Types};
 
 use crate::builtins::Overload;

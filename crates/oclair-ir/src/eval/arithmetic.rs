@@ -13,7 +13,7 @@ pub fn unary(op: UnaryOp, ty: Scalar, a: u64) -> u64 {
     }
 }
 
-/// `a op b`. An operator that the IR does not allow on `ty` has a result too, but not a meaningful one.
+/// `a op b`. The result means nothing unless `op` [accepts](BinaryOp::accepts) `ty`.
 #[inline(always)]
 pub fn binary(op: BinaryOp, ty: Scalar, a: u64, b: u64) -> u64 {
     // Each type is computed at its own width, so that a vector register holds as many lanes as it can.

@@ -38,7 +38,7 @@
 //! The engine calls these functions once for each lane, with the operator and the types as constants. They
 //! are `#[inline(always)]` so that the `match` on those disappears, and what remains must have no branch and
 //! no call. That is why some are written with bit tricks where the standard library has a method. The
-//! exceptions are 64-bit division and directed rounding to a float.
+//! exceptions are 64-bit division, conversion to 64-bit integers, and directed rounding to a float.
 
 mod arithmetic;
 mod convert;
@@ -69,11 +69,11 @@ pub fn integer_value(ty: Scalar, bits: u64) -> i128 {
     if ty.is_signed() { ((bits << unused).cast_signed() >> unused).into() } else { bits.into() }
 }
 
-/// The least and the greatest value of an integer type.
+/// The least and the greatest value of an integer type or `bool`.
 #[inline(always)]
 pub fn integer_range(ty: Scalar) -> (i64, u64) {
-    let unused = 64 - ty.bits();
-    if ty.is_signed() { (i64::MIN >> unused, u64::MAX >> (unused + 1)) } else { (0, u64::MAX >> unused) }
+    let ones = integer_bits(ty, -1);
+    if ty.is_signed() { (i64::MIN >> (64 - ty.bits()), ones >> 1) } else { (0, ones) }
 }
 
 /// The bits of `value` rounded to the nearest number of a floating-point type.

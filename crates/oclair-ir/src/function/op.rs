@@ -15,7 +15,7 @@ pub enum Op {
     /// A number whose every component has these bits, with the unused high bits zero; or the null pointer.
     Constant(u64),
     /// An uninitialised value, such as the result of a function that ends without `return`.
-    Unset,
+    Uninitialised,
     /// The function's parameter at this position.
     Parameter(u32),
     /// A pointer to a private variable.
@@ -125,7 +125,7 @@ impl Op {
     pub fn operands(&self) -> Operands {
         match self {
             Self::Constant(_)
-            | Self::Unset
+            | Self::Uninitialised
             | Self::Parameter(_)
             | Self::VariableAddress(_)
             | Self::GlobalAddress(_)

@@ -4,8 +4,8 @@ use smallvec::SmallVec;
 
 use crate::ValueType::{Numeric, Pointer, Void};
 use crate::{
-    AtomicOp, BinaryOp, Builtin, Function, GroupFn, ImageFn, Instruction, Layout, MathOutputFn, Module, Op,
-    RelationalFn, Scalar, UnaryOp, ValueType,
+    AtomicOp, Builtin, Function, GroupFn, ImageFn, Instruction, Layout, MathOutputFn, Module, Op,
+    RelationalFn, Scalar, ValueType,
 };
 
 const BOOL: ValueType = ValueType::BOOL;
@@ -59,15 +59,16 @@ pub(super) fn is_well_typed(module: &Module, function: &Function, instruction: &
     }
     match &instruction.op {
         Op::Constant(bits) => fits(*bits, ty),
-        Op::Unset => ty != Void,
+        Op::Uninitialised => ty != Void,
         Op::Parameter(position) => function.parameters.get(*position as usize) == Some(&ty),
         Op::VariableAddress(variable) => function.variables.get(*variable).is_some() && ty == Pointer,
         Op::GlobalAddress(global) => module.globals.get(*global).is_some() && ty == Pointer,
         Op::Statement => ty == Void,
         Op::Declare(variable) => function.variables.get(*variable).is_some() && ty == Void,
-        Op::Unary(UnaryOp::Neg, _) => operands == [ty] && is_number(ty),
-        Op::Unary(UnaryOp::Not, _) => operands == [ty] && ty != Pointer && !is_float(ty),
-        Op::Binary(operator, ..) => operands == [ty, ty] && takes(*operator, ty),
+        Op::Unary(operator, _) => operands == [ty] && ty.scalar().is_some_and(|it| operator.accepts(it)),
+        Op::Binary(operator, ..) => {
+            operands == [ty, ty] && ty.scalar().is_some_and(|it| operator.accepts(it))
+        }
         Op::Compare(..) => is(&[operands[0]; 2], Numeric(Scalar::Bool, operands[0].width())),
         Op::Select { .. } => is(&[BOOL, ty, ty], ty) || is(&[Numeric(Scalar::Bool, ty.width()), ty, ty], ty),
         Op::Convert { .. } => match (operands[0], ty) {
@@ -99,14 +100,6 @@ pub(super) fn is_well_typed(module: &Module, function: &Function, instruction: &
             module.functions.get(*callee).is_some_and(|callee| is(&callee.parameters, callee.result))
         }
         Op::Builtin(builtin, _) => is_builtin_call(*builtin, operands, ty),
-    }
-}
-
-fn takes(operator: BinaryOp, ty: ValueType) -> bool {
-    match operator {
-        BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul | BinaryOp::Div => is_number(ty),
-        BinaryOp::Rem | BinaryOp::Shl | BinaryOp::Shr => is_integer(ty),
-        BinaryOp::And | BinaryOp::Or | BinaryOp::Xor => ty != Pointer && !is_float(ty),
     }
 }
 

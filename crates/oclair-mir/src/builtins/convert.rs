@@ -1,4 +1,5 @@
-//! Conversions of values between scalar types.
+//! Lowers the conversions between scalar types, as [`eval::convert`] defines them, to primitives and
+//! intrinsics.
 //!
 //! The processor rounds only to the nearest, so the other roundings look at which way that went and step to
 //! the neighbour. A conversion in two stages first *rounds to odd*: it truncates, and sets the last bit if
@@ -7,7 +8,7 @@
 use oclair_ir::BinaryOp::{Add, Sub};
 use oclair_ir::Comparison::{Gt, Lt, Ne};
 use oclair_ir::Scalar::{Bool, Double, Float, Half, Int, Long, UInt, ULong};
-use oclair_ir::{Rounding, Scalar};
+use oclair_ir::{Rounding, Scalar, eval};
 
 use super::float::{self, sign_bit};
 use crate::scalar::Intrinsic;
@@ -55,7 +56,7 @@ pub(super) fn saturating_resize(
     mut value: TypedValue,
     to: Scalar,
 ) -> TypedValue {
-    let ((least, greatest), (floor, ceiling)) = (range(value.ty), range(to));
+    let ((least, greatest), (floor, ceiling)) = (eval::integer_range(value.ty), eval::integer_range(to));
     if least < floor {
         let floor = emit.integer(value.ty, floor);
         value = emit.max(value, floor);
@@ -65,11 +66,6 @@ pub(super) fn saturating_resize(
         value = emit.min(value, ceiling);
     }
     emit.resize(value, to)
-}
-
-fn range(ty: Scalar) -> (i64, u64) {
-    let unused = 64 - ty.bits();
-    if ty.is_signed() { (i64::MIN >> unused, u64::MAX >> (unused + 1)) } else { (0, u64::MAX >> unused) }
 }
 
 /// Converts to `to`, or to `int` if `to` is smaller, and saturates.
@@ -115,7 +111,7 @@ fn float_to_float(
         return nearest;
     }
     let rounded = to_nearest(emit, nearest, value.ty);
-    redirect(emit, nearest, rounded, value, rounding)
+    round_directed(emit, nearest, rounded, value, rounding)
 }
 
 fn integer_to_float(
@@ -149,12 +145,12 @@ fn long_to_double(emit: &mut dyn ScalarBuilder, value: TypedValue, rounding: Rou
     }
     let error = emit.call(Intrinsic::RoundingError, &[nearest, value], Double);
     let zero = emit.float(Double, 0.0);
-    redirect(emit, nearest, error, zero, rounding)
+    round_directed(emit, nearest, error, zero, rounding)
 }
 
 /// Turns a result that was rounded to the nearest into one that is rounded in a direction. It compares
 /// with the true value as `rounded` does with `exact`.
-fn redirect(
+fn round_directed(
     emit: &mut dyn ScalarBuilder,
     nearest: TypedValue,
     rounded: TypedValue,

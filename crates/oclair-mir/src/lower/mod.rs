@@ -307,7 +307,7 @@ impl<'a> Lowerer<'a> {
         Ok(match *op {
             ir::Op::Constant(_) if *ty == ValueType::Pointer => self.start_of(Mir::NULL).into(),
             ir::Op::Constant(bits) => smallvec![self.build.bits(scalar, bits); ty.width().into()],
-            ir::Op::Unset => self.unset(*ty, Object::Expression(*span)),
+            ir::Op::Uninitialised => self.unset(*ty, Object::Expression(*span)),
             ir::Op::Parameter(position) => frame.call.arguments[position as usize].clone(),
             ir::Op::VariableAddress(variable) => match self.home(frame, variable) {
                 Home::Memory(region) => self.start_of(region).into(),

@@ -3,10 +3,11 @@
 use std::f64::consts::PI;
 
 use half::f16;
+use oclair_ir::{Scalar, eval};
 
-use super::convert::{float_to_half, half_to_float, nearest_double, round_to_odd_double, round_to_odd_float};
 use super::math::{elementary, precise};
 use super::texel::{from_srgb, quantise, to_srgb};
+use super::typed_eval::cast;
 use super::{ValueKind, Visitor};
 
 macro_rules! intrinsics {
@@ -64,42 +65,30 @@ macro_rules! periodic {
     };
 }
 
-/// What `$x as $integer` gives, in a form that the compiler turns into vector instructions.
-macro_rules! truncate {
-    ($x:ident: $float:ty => $integer:ty) => {{
-        let too_large = $x >= <$integer>::MAX as $float;
-        let raised = if $x > <$integer>::MIN as $float { $x } else { <$integer>::MIN as $float };
-        let inside = if too_large | $x.is_nan() { 0.0 } else { raised };
-        // SAFETY: `inside` is zero, or at least `MIN` and less than `MAX` rounded, which is at most `MAX + 1`.
-        let truncated: $integer = unsafe { inside.to_int_unchecked() };
-        if too_large { <$integer>::MAX } else { truncated }
-    }};
-}
-
 intrinsics! {
     |kind|
 
     // Conversions. Those to an integer truncate and saturate, and the others round to the nearest.
-    CharToInt => function!(|a: i8| -> i32 { a.into() }),
-    ShortToInt => function!(|a: i16| -> i32 { a.into() }),
-    HalfToFloat => function!(|a: f16| -> f32 { half_to_float(a) }),
-    FloatToHalf => function!(|a: f32| -> f16 { float_to_half(a) }),
-    FloatToDouble => function!(|x: f32| -> f64 { x.into() }),
-    DoubleToFloat => function!(|x: f64| -> f32 { x as f32 }),
-    IntToFloat => function!(|a: i32| -> f32 { a as f32 }),
-    UintToFloat => function!(|a: u32| -> f32 { a as f32 }),
-    IntToDouble => function!(|a: i32| -> f64 { a.into() }),
-    UintToDouble => function!(|a: u32| -> f64 { a.into() }),
-    LongToDouble => function!(|a: i64| -> f64 { nearest_double::<true>(a as u64) }),
-    UlongToDouble => function!(|a: u64| -> f64 { nearest_double::<false>(a) }),
-    TruncToInt => by_width!(kind, |x: F| -> i32 { truncate!(x: F => i32) }),
-    TruncToUint => by_width!(kind, |x: F| -> u32 { truncate!(x: F => u32) }),
-    TruncToLong => by_width!(kind, |x: F| -> i64 { x as i64 }),
-    TruncToUlong => by_width!(kind, |x: F| -> u64 { x as u64 }),
+    CharToInt => function!(|a: i8| -> i32 { cast(a) }),
+    ShortToInt => function!(|a: i16| -> i32 { cast(a) }),
+    HalfToFloat => function!(|a: f16| -> f32 { cast(a) }),
+    FloatToHalf => function!(|a: f32| -> f16 { cast(a) }),
+    FloatToDouble => function!(|x: f32| -> f64 { cast(x) }),
+    DoubleToFloat => function!(|x: f64| -> f32 { cast(x) }),
+    IntToFloat => function!(|a: i32| -> f32 { cast(a) }),
+    UintToFloat => function!(|a: u32| -> f32 { cast(a) }),
+    IntToDouble => function!(|a: i32| -> f64 { cast(a) }),
+    UintToDouble => function!(|a: u32| -> f64 { cast(a) }),
+    LongToDouble => function!(|a: i64| -> f64 { cast(a) }),
+    UlongToDouble => function!(|a: u64| -> f64 { cast(a) }),
+    TruncToInt => by_width!(kind, |x: F| -> i32 { cast(x) }),
+    TruncToUint => by_width!(kind, |x: F| -> u32 { cast(x) }),
+    TruncToLong => by_width!(kind, |x: F| -> i64 { cast(x) }),
+    TruncToUlong => by_width!(kind, |x: F| -> u64 { cast(x) }),
     /// Rounds to odd, as the first of two conversions.
-    DoubleToOddFloat => function!(|x: f64| -> f32 { round_to_odd_float(x) }),
-    LongToOddDouble => function!(|a: i64| -> f64 { round_to_odd_double::<true>(a as u64) }),
-    UlongToOddDouble => function!(|a: u64| -> f64 { round_to_odd_double::<false>(a) }),
+    DoubleToOddFloat => function!(|x: f64| -> f32 { eval::double_to_odd_float(x) }),
+    LongToOddDouble => function!(|a: i64| -> f64 { eval::long_to_odd_double(Scalar::Long, a as u64) }),
+    UlongToOddDouble => function!(|a: u64| -> f64 { eval::long_to_odd_double(Scalar::ULong, a) }),
     /// A `double` less the 64-bit integer that it was rounded from. That is small, so it is right even where
     /// 2^63 or 2^64 wraps.
     RoundingError => function!(per_lane |nearest: f64, a: u64| -> f64 {

@@ -5,12 +5,12 @@
 #[macro_use]
 mod function;
 
-mod convert;
 mod intrinsic;
 mod kind;
 mod math;
 mod primitive;
 mod texel;
+mod typed_eval;
 
 pub use function::{Arguments, Function, Lane, NoOperand, ScalarFunction, Signature, Visitor};
 pub use intrinsic::Intrinsic;

@@ -1,9 +1,12 @@
 //! The operations that the optimiser understands. Every other pure function is opaque to it.
 
+use oclair_ir::{BinaryOp, Comparison};
+
+use super::typed_eval::{binary, cast, compare};
 use super::{ScalarFunction, ValueKind, Visitor};
 
 /// An operation on bits, at the width of its operands. `And`, `Or`, `Xor` and `Select` also take truth
-/// values. Shifts take their count modulo the width, and dividing by zero gives zero.
+/// values. Those that the IR has too are defined by [`oclair_ir::eval`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::EnumString, strum::EnumIter)]
 #[strum(serialize_all = "snake_case")]
 pub enum Primitive {
@@ -59,62 +62,58 @@ impl Primitive {
     pub(super) fn visit<V: Visitor>(self, kind: ValueKind) -> V::Output {
         use Primitive::*;
         match (self, kind) {
-            (And, ValueKind::Bool) => function!(per_lane |a: bool, b: bool| -> bool { a & b }),
-            (Or, ValueKind::Bool) => function!(per_lane |a: bool, b: bool| -> bool { a | b }),
-            (Xor, ValueKind::Bool) => function!(per_lane |a: bool, b: bool| -> bool { a ^ b }),
+            (And, ValueKind::Bool) => {
+                function!(per_lane |a: bool, b: bool| -> bool { binary(BinaryOp::And, a, b) })
+            }
+            (Or, ValueKind::Bool) => {
+                function!(per_lane |a: bool, b: bool| -> bool { binary(BinaryOp::Or, a, b) })
+            }
+            (Xor, ValueKind::Bool) => {
+                function!(per_lane |a: bool, b: bool| -> bool { binary(BinaryOp::Xor, a, b) })
+            }
             (Select, ValueKind::Bool) => {
                 function!(per_lane |c: bool, a: bool, b: bool| -> bool { if c { a } else { b } })
             }
-            (SignedDiv, ValueKind::Bits32) => function!(|a: i32, b: i32| -> i32 {
-                quotient(a.unsigned_abs(), b.unsigned_abs(), a ^ b) as i32
-            }),
-            (UnsignedDiv, ValueKind::Bits32) => function!(|a: u32, b: u32| -> u32 { quotient(a, b, 0) }),
-            (SignedRem, ValueKind::Bits32) => function!(|a: i32, b: i32| -> u32 {
-                remainder(a as u32, b as u32, quotient(a.unsigned_abs(), b.unsigned_abs(), a ^ b))
-            }),
-            (UnsignedRem, ValueKind::Bits32) => {
-                function!(|a: u32, b: u32| -> u32 { remainder(a, b, quotient(a, b, 0)) })
-            }
-            (SignedDiv, _) => {
-                function!(|a: i64, b: i64| -> i64 { if b == 0 { 0 } else { a.wrapping_div(b) } })
-            }
-            (UnsignedDiv, _) => function!(|a: u64, b: u64| -> u64 { a.checked_div(b).unwrap_or(0) }),
-            (SignedRem, _) => function!(|a: i64, b: i64| -> i64 { a.checked_rem(b).unwrap_or(0) }),
-            (UnsignedRem, _) => function!(|a: u64, b: u64| -> u64 { a.checked_rem(b).unwrap_or(0) }),
-            (Add, _) => by_width!(kind, |a: U, b: U| -> U { a.wrapping_add(b) }),
-            (Sub, _) => by_width!(kind, |a: U, b: U| -> U { a.wrapping_sub(b) }),
-            (Mul, _) => by_width!(kind, |a: U, b: U| -> U { a.wrapping_mul(b) }),
-            (And, _) => by_width!(kind, |a: U, b: U| -> U { a & b }),
-            (Or, _) => by_width!(kind, |a: U, b: U| -> U { a | b }),
-            (Xor, _) => by_width!(kind, |a: U, b: U| -> U { a ^ b }),
-            (Shl, _) => by_width!(kind, |a: U, b: U| -> U { a.wrapping_shl(b as _) }),
-            (SignedShr, _) => by_width!(kind, |a: S, b: U| -> S { a.wrapping_shr(b as _) }),
-            (UnsignedShr, _) => by_width!(kind, |a: U, b: U| -> U { a.wrapping_shr(b as _) }),
+            (Add, _) => by_width!(kind, |a: U, b: U| -> U { binary(BinaryOp::Add, a, b) }),
+            (Sub, _) => by_width!(kind, |a: U, b: U| -> U { binary(BinaryOp::Sub, a, b) }),
+            (Mul, _) => by_width!(kind, |a: U, b: U| -> U { binary(BinaryOp::Mul, a, b) }),
+            (SignedDiv, _) => by_width!(kind, |a: S, b: S| -> S { binary(BinaryOp::Div, a, b) }),
+            (UnsignedDiv, _) => by_width!(kind, |a: U, b: U| -> U { binary(BinaryOp::Div, a, b) }),
+            (SignedRem, _) => by_width!(kind, |a: S, b: S| -> S { binary(BinaryOp::Rem, a, b) }),
+            (UnsignedRem, _) => by_width!(kind, |a: U, b: U| -> U { binary(BinaryOp::Rem, a, b) }),
+            (And, _) => by_width!(kind, |a: U, b: U| -> U { binary(BinaryOp::And, a, b) }),
+            (Or, _) => by_width!(kind, |a: U, b: U| -> U { binary(BinaryOp::Or, a, b) }),
+            (Xor, _) => by_width!(kind, |a: U, b: U| -> U { binary(BinaryOp::Xor, a, b) }),
+            (Shl, _) => by_width!(kind, |a: U, b: U| -> U { binary(BinaryOp::Shl, a, b) }),
+            (SignedShr, _) => by_width!(kind, |a: S, b: S| -> S { binary(BinaryOp::Shr, a, b) }),
+            (UnsignedShr, _) => by_width!(kind, |a: U, b: U| -> U { binary(BinaryOp::Shr, a, b) }),
             (SignedMin, _) => by_width!(kind, |a: S, b: S| -> S { a.min(b) }),
             (SignedMax, _) => by_width!(kind, |a: S, b: S| -> S { a.max(b) }),
             (UnsignedMin, _) => by_width!(kind, |a: U, b: U| -> U { a.min(b) }),
             (UnsignedMax, _) => by_width!(kind, |a: U, b: U| -> U { a.max(b) }),
-            (Equal, _) => by_width!(kind, |a: U, b: U| -> bool { a == b }),
-            (NotEqual, _) => by_width!(kind, |a: U, b: U| -> bool { a != b }),
-            (SignedLess, _) => by_width!(kind, |a: S, b: S| -> bool { a < b }),
-            (SignedLessEqual, _) => by_width!(kind, |a: S, b: S| -> bool { a <= b }),
-            (UnsignedLess, _) => by_width!(kind, |a: U, b: U| -> bool { a < b }),
-            (UnsignedLessEqual, _) => by_width!(kind, |a: U, b: U| -> bool { a <= b }),
-            (FloatAdd, _) => by_width!(kind, |a: F, b: F| -> F { a + b }),
-            (FloatSub, _) => by_width!(kind, |a: F, b: F| -> F { a - b }),
-            (FloatMul, _) => by_width!(kind, |a: F, b: F| -> F { a * b }),
-            (FloatDiv, _) => by_width!(kind, |a: F, b: F| -> F { a / b }),
-            (FloatMulAdd, _) => by_width!(kind, |a: F, b: F, c: F| -> F { a * b + c }),
-            (FloatEqual, _) => by_width!(kind, |a: F, b: F| -> bool { a == b }),
-            (FloatNotEqual, _) => by_width!(kind, |a: F, b: F| -> bool { a != b }),
-            (FloatLess, _) => by_width!(kind, |a: F, b: F| -> bool { a < b }),
-            (FloatLessEqual, _) => by_width!(kind, |a: F, b: F| -> bool { a <= b }),
+            (Equal, _) => by_width!(kind, |a: U, b: U| -> bool { compare(Comparison::Eq, a, b) }),
+            (NotEqual, _) => by_width!(kind, |a: U, b: U| -> bool { compare(Comparison::Ne, a, b) }),
+            (SignedLess, _) => by_width!(kind, |a: S, b: S| -> bool { compare(Comparison::Lt, a, b) }),
+            (SignedLessEqual, _) => by_width!(kind, |a: S, b: S| -> bool { compare(Comparison::Le, a, b) }),
+            (UnsignedLess, _) => by_width!(kind, |a: U, b: U| -> bool { compare(Comparison::Lt, a, b) }),
+            (UnsignedLessEqual, _) => by_width!(kind, |a: U, b: U| -> bool { compare(Comparison::Le, a, b) }),
+            (FloatAdd, _) => by_width!(kind, |a: F, b: F| -> F { binary(BinaryOp::Add, a, b) }),
+            (FloatSub, _) => by_width!(kind, |a: F, b: F| -> F { binary(BinaryOp::Sub, a, b) }),
+            (FloatMul, _) => by_width!(kind, |a: F, b: F| -> F { binary(BinaryOp::Mul, a, b) }),
+            (FloatDiv, _) => by_width!(kind, |a: F, b: F| -> F { binary(BinaryOp::Div, a, b) }),
+            (FloatMulAdd, _) => by_width!(kind, |a: F, b: F, c: F| -> F {
+                binary(BinaryOp::Add, binary(BinaryOp::Mul, a, b), c)
+            }),
+            (FloatEqual, _) => by_width!(kind, |a: F, b: F| -> bool { compare(Comparison::Eq, a, b) }),
+            (FloatNotEqual, _) => by_width!(kind, |a: F, b: F| -> bool { compare(Comparison::Ne, a, b) }),
+            (FloatLess, _) => by_width!(kind, |a: F, b: F| -> bool { compare(Comparison::Lt, a, b) }),
+            (FloatLessEqual, _) => by_width!(kind, |a: F, b: F| -> bool { compare(Comparison::Le, a, b) }),
             (Select, _) => {
                 by_width!(kind, |c: bool, a: U, b: U| -> U { std::hint::select_unpredictable(c, a, b) })
             }
-            (SignExtend, _) => function!(|a: i32| -> i64 { a.into() }),
-            (ZeroExtend, _) => function!(|a: u32| -> u64 { a.into() }),
-            (Truncate, _) => function!(|a: u64| -> u32 { a as u32 }),
+            (SignExtend, _) => function!(|a: i32| -> i64 { cast(a) }),
+            (ZeroExtend, _) => function!(|a: u32| -> u64 { cast(a) }),
+            (Truncate, _) => function!(|a: u64| -> u32 { cast(a) }),
         }
     }
 
@@ -125,24 +124,6 @@ impl Primitive {
             Add | Mul | And | Or | Xor | SignedMin | SignedMax | UnsignedMin | UnsignedMax | Equal | NotEqual
         )
     }
-}
-
-/// `a / b`, negated if `sign` is negative. Processors have no vector instruction to divide integers, but
-/// doubles hold these exactly.
-#[inline(always)]
-fn quotient(a: u32, b: u32, sign: i32) -> u32 {
-    // Adding 2^52 rounds to an integer, and leaves it in the low bits.
-    const TO_INTEGER: f64 = (1u64 << 52) as f64;
-    // This is less than half away from the quotient rounded down, and never by a tie.
-    let centred = (f64::from(a) + 0.5) / f64::from(b) - 0.5;
-    let magnitude = (centred + 1.5 * TO_INTEGER).to_bits() as u32;
-    let signed = if sign < 0 { magnitude.wrapping_neg() } else { magnitude };
-    if b == 0 { 0 } else { signed }
-}
-
-#[inline(always)]
-fn remainder(a: u32, b: u32, quotient: u32) -> u32 {
-    if b == 0 { 0 } else { a.wrapping_sub(quotient.wrapping_mul(b)) }
 }
 
 #[cfg(test)]

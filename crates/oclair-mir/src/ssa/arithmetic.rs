@@ -1,7 +1,6 @@
-//! Typed scalar arithmetic, in terms of primitives on 32 and 64 bits.
+//! Lowers the IR's operators, as [`eval`] defines them for every type, to primitives on 32 and 64 bits.
 
-use half::f16;
-use oclair_ir::{BinaryOp, Comparison, Scalar, UnaryOp};
+use oclair_ir::{BinaryOp, Comparison, Scalar, UnaryOp, eval};
 
 use super::{Primitive, ValueKind};
 use crate::scalar::Intrinsic;
@@ -33,18 +32,12 @@ pub trait ScalarBuilder {
 impl dyn ScalarBuilder + '_ {
     /// An integer constant, wrapped to the type.
     pub fn integer(&mut self, ty: Scalar, value: i64) -> TypedValue {
-        let bits = if ty == Scalar::Bool { 1 } else { ty.bits() };
-        self.bits(ty, value as u64 & u64::MAX >> (64 - bits))
+        self.bits(ty, eval::integer_bits(ty, value.into()))
     }
 
     /// A floating-point constant, rounded to the type.
     pub fn float(&mut self, ty: Scalar, value: f64) -> TypedValue {
-        let bits = match ty {
-            Scalar::Half => f16::from_f64(value).to_bits().into(),
-            Scalar::Float => (value as f32).to_bits().into(),
-            _ => value.to_bits(),
-        };
-        self.bits(ty, bits)
+        self.bits(ty, eval::float_bits(ty, value))
     }
 
     pub fn unary(&mut self, op: UnaryOp, a: TypedValue) -> TypedValue {

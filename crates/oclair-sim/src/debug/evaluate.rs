@@ -1,7 +1,6 @@
-//! Evaluates an expression for a stopped work-item, by walking its IR. The arithmetic is the engine's own.
+//! Evaluates an expression for a stopped work-item, by interpreting its IR with [`eval`].
 
-use oclair_ir::{self as ir, BinaryOp, Builtin, Op, Scalar, Terminator, ValueType, WorkItemFn};
-use smallvec::smallvec;
+use oclair_ir::{self as ir, BinaryOp, Builtin, Op, Scalar, Terminator, ValueType, WorkItemFn, eval};
 
 use super::{Byte, Expression, WorkItem};
 use oclair_mir::builtins::{self, Components};
@@ -29,7 +28,6 @@ struct Walk<'w, 'a> {
     arguments: Vec<u64>,
     values: SideTable<ir::Instruction, Value>,
     temporaries: Vec<Vec<Byte>>,
-    numbers: Evaluator,
 }
 
 impl WorkItem<'_, '_> {
@@ -61,8 +59,8 @@ impl WorkItem<'_, '_> {
             vec![None; module.types.layout(variable.ty).size.min(MAX_BYTES) as usize]
         };
         let temporaries = function.variables.values().map(room).collect();
-        let (values, numbers) = Default::default();
-        let result = Walk { item: *self, function, rights, arguments, values, temporaries, numbers }.run()?;
+        let values = SideTable::default();
+        let result = Walk { item: *self, function, rights, arguments, values, temporaries }.run()?;
         Ok(to_bytes(&result, function.result))
     }
 
@@ -152,7 +150,7 @@ impl Walk<'_, '_> {
         let one = |bits| vec![Some(bits)];
         Ok(match instruction.op {
             Op::Constant(bits) => vec![Some(bits); width],
-            Op::Unset => vec![None; width],
+            Op::Uninitialised => vec![None; width],
             Op::Statement | Op::Declare(_) => Vec::new(),
             Op::Parameter(position) => one(self.arguments[position as usize]),
             Op::VariableAddress(variable) => {
@@ -169,7 +167,7 @@ impl Walk<'_, '_> {
             }
             Op::Index { pointer, index, stride } => {
                 let (ty, index) = (scalar_of(self.type_of(index)), self.known(index)?);
-                let index = if ty == Scalar::Int { i64::from(index as i32) } else { index.cast_signed() };
+                let index = eval::integer_value(ty, index) as i64;
                 one(self.known(pointer)?.wrapping_add_signed(index.wrapping_mul(stride)))
             }
             Op::Member(pointer, offset) => one(self.known(pointer)?.wrapping_add(offset)),
@@ -202,42 +200,44 @@ impl Walk<'_, '_> {
         })
     }
 
-    fn arithmetic(&mut self, instruction: &ir::Instruction) -> Option<Value> {
-        let (scalar, ids) = (scalar_of(instruction.ty), instruction.op.operands());
-        let numbers = |&id: &ir::Value| {
-            let ty = scalar_of(self.function.instructions[id].ty);
-            self.values[id].iter().map(|bits| self.numbers.bits(ty, bits.unwrap_or(0))).collect()
+    /// The result of a pure operation, or `None` for any other.
+    fn arithmetic(&self, instruction: &ir::Instruction) -> Option<Value> {
+        let (to, ids) = (scalar_of(instruction.ty), instruction.op.operands());
+        let (from, first) = ids.first().map(|&id| (scalar_of(self.type_of(id)), &self.values[id]))?;
+        let each = |apply: &dyn Fn(u64) -> u64| first.iter().map(|a| a.map(apply)).collect();
+        let each_pair = |apply: &dyn Fn(u64, u64) -> u64| {
+            first.iter().zip(&self.values[ids[1]]).map(|(&a, &b)| Some(apply(a?, b?))).collect()
         };
-        let operands: Vec<Components> = ids.iter().map(numbers).collect();
-        let emit: &mut dyn ScalarBuilder = &mut self.numbers;
-        let pairs = || operands[0].iter().copied().zip(operands[1].iter().copied());
-        let result: Components = match instruction.op {
-            Op::Unary(op, _) => operands[0].iter().map(|&a| emit.unary(op, a)).collect(),
-            Op::Binary(op, ..) => pairs().map(|(a, b)| emit.binary(op, a, b)).collect(),
-            Op::Compare(comparison, ..) => pairs().map(|(a, b)| emit.compare(comparison, a, b)).collect(),
-            Op::Convert { .. } if operands[0][0].ty == scalar && operands[0].len() == 1 => {
-                smallvec![operands[0][0]]
-            }
+        // Every component of these results depends on every component of the operands.
+        let is_initialised = ids.iter().all(|&id| !self.values[id].contains(&None));
+        let whole = |bits: &[u64]| bits.iter().map(|&bits| is_initialised.then_some(bits)).collect();
+        Some(match instruction.op {
+            Op::Unary(op, _) => each(&|a| eval::unary(op, to, a)),
+            Op::Binary(op, ..) => each_pair(&|a, b| eval::binary(op, to, a, b)),
+            Op::Compare(comparison, ..) => each_pair(&|a, b| eval::compare(comparison, from, a, b).into()),
             Op::Convert { rounding, saturate, .. } => {
-                operands[0].iter().map(|&a| builtins::convert(emit, a, scalar, rounding, saturate)).collect()
+                each(&|a| eval::convert(from, to, rounding, saturate, a))
             }
-            Op::Bitcast(_) => builtins::bitcast(emit, &operands[0], scalar, instruction.ty.width()),
-            Op::Builtin(builtin, _) => builtins::expand(emit, builtin, &operands, scalar)?,
+            Op::Bitcast(value) => whole(&eval::bitcast(from, to, instruction.ty.width(), &self.bits(value))),
+            Op::Builtin(builtin, _) => whole(&self.builtin(builtin, &ids, to)?),
             _ => return None,
+        })
+    }
+
+    /// The bits of each component, with zero for one that is uninitialised.
+    fn bits(&self, value: ir::Value) -> Vec<u64> {
+        self.values[value].iter().map(|bits| bits.unwrap_or(0)).collect()
+    }
+
+    /// Lowers a pure built-in as for a kernel, but computes each operation at once.
+    fn builtin(&self, builtin: Builtin, arguments: &[ir::Value], result: Scalar) -> Option<Vec<u64>> {
+        let mut evaluator = Evaluator::default();
+        let constants = |&id: &ir::Value| {
+            self.bits(id).into_iter().map(|bits| evaluator.bits(scalar_of(self.type_of(id)), bits)).collect()
         };
-        let is_by_component = !matches!(instruction.op, Op::Bitcast(_) | Op::Builtin(..));
-        let is_uninit = |at: usize| {
-            ids.iter().any(|&id| {
-                if is_by_component { self.values[id][at].is_none() } else { self.values[id].contains(&None) }
-            })
-        };
-        Some(
-            result
-                .iter()
-                .enumerate()
-                .map(|(at, &number)| (!is_uninit(at)).then(|| self.numbers.value(number)))
-                .collect(),
-        )
+        let arguments: Vec<Components> = arguments.iter().map(constants).collect();
+        let components = builtins::expand(&mut evaluator, builtin, &arguments, result)?;
+        Some(components.iter().map(|&component| evaluator.value(component)).collect())
     }
 
     fn temporary(&mut self, address: u64, size: usize) -> Option<&mut [Byte]> {

@@ -3,6 +3,7 @@
 mod convert;
 mod integer;
 mod math;
+mod operators;
 mod reference;
 mod vector;
 
