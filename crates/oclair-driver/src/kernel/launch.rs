@@ -150,7 +150,12 @@ impl Launch {
             false => self.context.allocations.all(),
         };
         let launched = float_mode::with_default(|| {
-            kernel.launch_among(range, arguments, &self.settings_for(order).launch_options(), &others)
+            kernel.launch_with_indirect_buffers(
+                range,
+                arguments,
+                &self.settings_for(order).launch_options(),
+                &others,
+            )
         });
         let mut outcome = launched.map_err(|cause| self.warn_of(cause))?;
         write_to_stdout(&outcome.printed);

@@ -25,14 +25,14 @@ impl Launch<'_> {
     /// `debugger` is called on this thread, first at the start.
     /// Setting `interrupt` stops the launch soon, which clears it.
     pub fn debug(&self, debugger: &mut dyn Debugger, interrupt: &AtomicBool) -> Result<Outcome, LaunchError> {
-        let Self { kernel, range, arguments, options, others } = *self;
+        let Self { kernel, range, arguments, options, indirect_buffers } = *self;
         let options = &Options {
             timeout: None,
             counting: Counting::Off,
             observers: Observers::default(),
             ..options.clone()
         };
-        let launcher = &kernel.launcher(range, arguments, options, others)?;
+        let launcher = &kernel.launcher(range, arguments, options, indirect_buffers)?;
         let sub_grids = sub_grids(range, options.quick);
         let mut codes =
             sub_grids.iter().map(|&groups| launcher.code(groups)).collect::<Result<Vec<_>, _>>()?;

@@ -42,7 +42,7 @@ pub struct Launcher<'a> {
     arguments: &'a [Argument],
     /// A copy of each record that is passed by value.
     by_value_structs: Vec<Option<Buffer>>,
-    others: &'a dyn Fn() -> Vec<Buffer>,
+    indirect_buffers: &'a dyn Fn() -> Vec<Buffer>,
     pub options: &'a Options,
     deadline: Option<Instant>,
 }
@@ -59,19 +59,19 @@ impl PartialEq for dyn DebugHook {
     }
 }
 
-/// A launch that has not started: the arguments of [`Kernel::launch_among`].
+/// A launch that has not started: the arguments of [`Kernel::launch_with_indirect_buffers`].
 pub struct Launch<'a> {
     pub(crate) kernel: &'a Kernel,
     pub(crate) range: &'a NdRange,
     pub(crate) arguments: &'a [Argument],
     pub(crate) options: &'a Options,
-    pub(crate) others: &'a dyn Fn() -> Vec<Buffer>,
+    pub(crate) indirect_buffers: &'a dyn Fn() -> Vec<Buffer>,
 }
 
 impl Launch<'_> {
     /// Runs the kernel to its end, without a debugger.
     pub fn run(&self) -> Result<Outcome, LaunchError> {
-        self.kernel.launcher(self.range, self.arguments, self.options, self.others)?.launch()
+        self.kernel.launcher(self.range, self.arguments, self.options, self.indirect_buffers)?.launch()
     }
 }
 
@@ -83,19 +83,19 @@ impl Kernel {
         arguments: &[Argument],
         options: &Options,
     ) -> Result<Outcome, LaunchError> {
-        self.launch_among(range, arguments, options, &Vec::new)
+        self.launch_with_indirect_buffers(range, arguments, options, &Vec::new)
     }
 
-    /// Like [`Self::launch`], where a pointer that comes out of memory may also lead to one of the buffers that
-    /// `others` gives. That is called only for a kernel that has such pointers.
-    pub fn launch_among(
+    /// Like [`Self::launch`], but a pointer loaded from memory may also point into one of the buffers that
+    /// `indirect_buffers` returns. That is called only for a kernel that loads such pointers.
+    pub fn launch_with_indirect_buffers(
         &self,
         range: &NdRange,
         arguments: &[Argument],
         options: &Options,
-        others: &dyn Fn() -> Vec<Buffer>,
+        indirect_buffers: &dyn Fn() -> Vec<Buffer>,
     ) -> Result<Outcome, LaunchError> {
-        let launch = Launch { kernel: self, range, arguments, options, others };
+        let launch = Launch { kernel: self, range, arguments, options, indirect_buffers };
         match &options.debugger {
             Some(debugger) => debugger.run(&launch),
             None => launch.run(),
@@ -107,7 +107,7 @@ impl Kernel {
         range: &'a NdRange,
         arguments: &'a [Argument],
         options: &'a Options,
-        others: &'a dyn Fn() -> Vec<Buffer>,
+        indirect_buffers: &'a dyn Fn() -> Vec<Buffer>,
     ) -> Result<Launcher<'a>, LaunchError> {
         check_range(range)?;
         if !options.sub_group_size.is_power_of_two() || options.sub_group_size > Options::MAX_SUB_GROUP_SIZE {
@@ -126,7 +126,7 @@ impl Kernel {
             .map(|(parameter, argument)| check_argument(module, parameter, argument));
         let by_value_structs = by_value_structs.collect::<Result<_, _>>()?;
         let deadline = options.timeout.and_then(|timeout| Instant::now().checked_add(timeout));
-        Ok(Launcher { kernel: self, range, arguments, by_value_structs, others, options, deadline })
+        Ok(Launcher { kernel: self, range, arguments, by_value_structs, indirect_buffers, options, deadline })
     }
 }
 
@@ -252,7 +252,7 @@ impl Launcher<'_> {
     pub fn indirect(&self, codes: &[Arc<Code>]) -> Vec<Buffer> {
         let follows_pointers =
             codes.iter().flat_map(|code| &code.queries).any(|query| query.op == Op::FindRegion);
-        if follows_pointers { (self.others)() } else { Vec::new() }
+        if follows_pointers { (self.indirect_buffers)() } else { Vec::new() }
     }
 
     pub fn run<'r>(
