@@ -7,7 +7,7 @@ use oclair_ir::{AddressSpace, FileId, FunctionId, Module, Span};
 use oclair_mir::ssa::SiteId;
 use oclair_report::Finding;
 
-use super::evaluate::Rights;
+use super::evaluate::Permission;
 use super::groups::{GroupKey, Paused};
 use super::run_ahead::Purpose;
 use super::{Breakpoints, Byte, Debugger, Expression, Reason, Resume};
@@ -152,7 +152,7 @@ impl Paused<'_> {
     ) -> Result<(), String> {
         self.control.has_assigned = true;
         let item = self.group().find(|it| it.id() == item).ok_or("that work-item is in another group")?;
-        item.run(module, expression, function, Rights::Write).map(drop)
+        item.run(module, expression, function, Permission::Write).map(drop)
     }
 
     /// Removes a watchpoint.

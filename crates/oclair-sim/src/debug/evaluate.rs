@@ -13,7 +13,7 @@ const MAX_BYTES: u64 = 1 << 24;
 const TEMPORARIES: u64 = 0xffff << 48;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Rights {
+pub(super) enum Permission {
     Read,
     Write,
 }
@@ -21,10 +21,10 @@ pub(super) enum Rights {
 /// The bits of each component, unless it is uninitialised. A pointer is its address.
 type Value = Vec<Option<u64>>;
 
-struct Walk<'w, 'a> {
+struct Evaluation<'w, 'a> {
     item: WorkItem<'w, 'a>,
     function: &'w ir::Function,
-    rights: Rights,
+    permission: Permission,
     arguments: Vec<u64>,
     values: SideTable<ir::Instruction, Value>,
     temporaries: Vec<Vec<Byte>>,
@@ -39,7 +39,7 @@ impl WorkItem<'_, '_> {
         expression: &Expression,
         function: ir::FunctionId,
     ) -> Result<Vec<Byte>, String> {
-        self.run(module, expression, function, Rights::Read)
+        self.run(module, expression, function, Permission::Read)
     }
 
     pub(super) fn run(
@@ -47,7 +47,7 @@ impl WorkItem<'_, '_> {
         module: &ir::Module,
         expression: &Expression,
         frame: ir::FunctionId,
-        rights: Rights,
+        permission: Permission,
     ) -> Result<Vec<Byte>, String> {
         let function = &module.functions[expression.function];
         let arguments = expression
@@ -55,12 +55,13 @@ impl WorkItem<'_, '_> {
             .iter()
             .map(|&name| self.address_of(frame, name))
             .collect::<Result<_, _>>()?;
-        let room = |variable: &ir::Variable| {
+        let storage = |variable: &ir::Variable| {
             vec![None; module.types.layout(variable.ty).size.min(MAX_BYTES) as usize]
         };
-        let temporaries = function.variables.values().map(room).collect();
+        let temporaries = function.variables.values().map(storage).collect();
         let values = SideTable::default();
-        let result = Walk { item: *self, function, rights, arguments, values, temporaries }.run()?;
+        let result =
+            Evaluation { item: *self, function, permission, arguments, values, temporaries }.run()?;
         Ok(to_bytes(&result, function.result))
     }
 
@@ -111,7 +112,7 @@ fn from_bytes(bytes: &[Byte], scalar: Scalar) -> Value {
     bytes.chunks(scalar.bytes().into()).map(|bytes| bits(bytes).map(normal)).collect()
 }
 
-impl Walk<'_, '_> {
+impl Evaluation<'_, '_> {
     fn run(mut self) -> Result<Value, String> {
         let (function, mut block) = (self.function, ir::Function::ENTRY);
         loop {
@@ -255,10 +256,10 @@ impl Walk<'_, '_> {
     }
 
     fn write(&mut self, pointer: ir::Value, bytes: &[Byte]) -> Result<Value, String> {
-        let (address, item, rights) = (self.known(pointer)?, self.item, self.rights);
+        let (address, item, permission) = (self.known(pointer)?, self.item, self.permission);
         match self.temporary(address, bytes.len()) {
             Some(temporary) => temporary.copy_from_slice(bytes),
-            None if rights == Rights::Write => item.write(address, bytes)?,
+            None if permission == Permission::Write => item.write(address, bytes)?,
             None => return Err("only `set` may change a value".into()),
         }
         Ok(Vec::new())
