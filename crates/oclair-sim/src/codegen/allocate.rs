@@ -19,8 +19,8 @@ pub struct Allocation {
     pub counts: RegisterCounts,
     /// A register of each class that no value has, for breaking cycles of moves.
     spares: [u32; CLASSES],
-    lives: Lives,
-    sharing: Aliases,
+    liveness: Liveness,
+    coalesced: Aliases,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -56,14 +56,14 @@ impl Class {
 }
 
 impl Allocation {
-    /// When the step at a position in a block reads its operands. The block's exit comes after its nodes.
+    /// When the step at a position in a block reads its operands. The block's terminator comes after its nodes.
     pub fn time(&self, block: BlockId, position: usize) -> u32 {
-        self.lives.blocks[block].start + 2 * position as u32
+        self.liveness.blocks[block].start + 2 * position as u32
     }
 
     /// When a value's register is last read.
-    pub fn lasts_until(&self, value: NodeId) -> u32 {
-        self.lives.intervals[self.sharing.resolve(value)].end
+    pub fn last_use(&self, value: NodeId) -> u32 {
+        self.liveness.intervals[self.coalesced.resolve(value)].end
     }
 
     pub fn spare(&self, class: Class) -> Register {
@@ -79,13 +79,13 @@ struct Interval {
 }
 
 pub fn allocate(mir: &Mir, cfg: &Cfg, divergence: &Divergence, layout: &BatchLayout) -> Allocation {
-    let mut lives = Lives::of(mir, cfg);
-    let sharing = lives.share_with_parameters(mir, cfg, divergence);
+    let mut liveness = Liveness::of(mir, cfg);
+    let coalesced = liveness.coalesce_with_parameters(mir, cfg, divergence);
     let blocks = cfg.order.iter().map(|&block| &mir.blocks[block]);
     let mut values: Vec<_> =
         blocks.flat_map(|block| block.parameters.iter().chain(&block.nodes)).copied().collect();
     values.retain(|&value| mir[value].kind != ValueKind::Void);
-    values.sort_by_key(|&value| lives.intervals[value].start);
+    values.sort_by_key(|&value| liveness.intervals[value].start);
 
     let chunks = layout.lanes.div_ceil(CHUNK) as u32;
     let mut counts = RegisterCounts::RESERVED;
@@ -104,8 +104,8 @@ pub fn allocate(mir: &Mir, cfg: &Cfg, divergence: &Divergence, layout: &BatchLay
     let mut free: [Vec<u32>; CLASSES] = Default::default();
     let mut busy = BinaryHeap::<Reverse<(u32, usize, u32)>>::new();
     let mut registers = SideTable::<Node, Register>::default();
-    for &value in values.iter().filter(|&&value| sharing.resolve(value) == value) {
-        let Interval { start, end } = lives.intervals[value];
+    for &value in values.iter().filter(|&&value| coalesced.resolve(value) == value) {
+        let Interval { start, end } = liveness.intervals[value];
         while let Some(&Reverse((_, class, index))) = busy.peek().filter(|first| first.0.0 < start) {
             free[class].push(index);
             busy.pop();
@@ -116,11 +116,11 @@ pub fn allocate(mir: &Mir, cfg: &Cfg, divergence: &Divergence, layout: &BatchLay
         busy.push(Reverse((end, class as usize, index)));
         registers[value] = class.register(index);
     }
-    values.iter().for_each(|&value| registers[value] = registers[sharing.resolve(value)]);
+    values.iter().for_each(|&value| registers[value] = registers[coalesced.resolve(value)]);
     let spares =
         [Class::Scalar, Class::Mask, Class::Narrow, Class::Wide, Class::NarrowSplat, Class::WideSplat]
             .map(fresh);
-    Allocation { registers, counts, spares, lives, sharing }
+    Allocation { registers, counts, spares, liveness, coalesced }
 }
 
 /// Whether the moves at the end of `from` must spare lanes that have already arrived at `target`.
@@ -130,7 +130,7 @@ pub fn moves_are_masked(cfg: &Cfg, divergence: &Divergence, from: BlockId, targe
 }
 
 #[derive(Default)]
-struct Lives {
+struct Liveness {
     intervals: SideTable<Node, Interval>,
     /// For a parameter of a loop's header: when the loop last reads it.
     last_read: SideTable<Node, u32>,
@@ -138,39 +138,42 @@ struct Lives {
     blocks: SideTable<Block, Interval>,
 }
 
-impl Lives {
-    fn of(mir: &Mir, cfg: &Cfg) -> Lives {
-        let mut lives = Lives::default();
+impl Liveness {
+    fn of(mir: &Mir, cfg: &Cfg) -> Liveness {
+        let mut liveness = Liveness::default();
         let mut time = 0;
         for &block in &cfg.order {
             let start = time + 2;
             time = start + 2 * mir.blocks[block].nodes.len() as u32;
-            lives.blocks[block] = Interval { start, end: time };
+            liveness.blocks[block] = Interval { start, end: time };
         }
         for &block in &cfg.order {
-            let (body, Interval { start, end }) = (&mir.blocks[block], lives.blocks[block]);
-            let arrivals = cfg.predecessors(block).iter().map(|&from| lives.blocks[from].end + 1);
+            let (body, Interval { start, end }) = (&mir.blocks[block], liveness.blocks[block]);
+            let arrivals = cfg.predecessors(block).iter().map(|&from| liveness.blocks[from].end + 1);
             let written =
                 Interval { start: arrivals.clone().min().unwrap_or(0), end: arrivals.max().unwrap_or(0) };
-            body.parameters.iter().for_each(|&parameter| lives.intervals[parameter] = written);
+            body.parameters.iter().for_each(|&parameter| liveness.intervals[parameter] = written);
             for (&id, time) in body.nodes.iter().zip((start..).step_by(2)) {
                 // Only simple loops read each chunk of their operands before they write it.
                 let start = match mir[id].op {
                     Op::Primitive(_) | Op::Intrinsic(_) => time + 1,
-                    Op::Component(_) => lives.intervals[mir[id].operands[0]].start,
+                    Op::Component(_) => liveness.intervals[mir[id].operands[0]].start,
                     _ => time,
                 };
-                let is_for_good = block == Mir::PROLOGUE;
-                lives.intervals[id] = if is_for_good {
+                let lives_forever = block == Mir::PROLOGUE;
+                liveness.intervals[id] = if lives_forever {
                     Interval { start: 0, end: u32::MAX }
                 } else {
                     Interval { start, end: time + 1 }
                 };
-                mir[id].operands.iter().for_each(|&operand| lives.read(mir, cfg, operand, block, time));
+                mir[id].operands.iter().for_each(|&operand| liveness.read(mir, cfg, operand, block, time));
             }
-            body.terminator.operands().iter().for_each(|&operand| lives.read(mir, cfg, operand, block, end));
+            body.terminator
+                .operands()
+                .iter()
+                .for_each(|&operand| liveness.read(mir, cfg, operand, block, end));
         }
-        lives
+        liveness
     }
 
     fn read(&mut self, mir: &Mir, cfg: &Cfg, value: NodeId, block: BlockId, time: u32) {
@@ -194,9 +197,9 @@ impl Lives {
         }
     }
 
-    /// Lets a value be computed straight into the parameter that it is passed for, which saves a move.
-    fn share_with_parameters(&mut self, mir: &Mir, cfg: &Cfg, divergence: &Divergence) -> Aliases {
-        let mut sharing = Aliases::default();
+    /// Coalescing: lets a value be computed straight into the parameter that it is passed for, which saves a move.
+    fn coalesce_with_parameters(&mut self, mir: &Mir, cfg: &Cfg, divergence: &Divergence) -> Aliases {
+        let mut coalesced = Aliases::default();
         for &block in &cfg.order {
             let Terminator::Jump(target, arguments) = &mir.blocks[block].terminator else { continue };
             if moves_are_masked(cfg, divergence, block, *target) {
@@ -207,7 +210,7 @@ impl Lives {
             for (&argument, &parameter) in arguments.iter().zip(&mir.blocks[*target].parameters) {
                 let (own, theirs, home) =
                     (self.intervals[argument], self.intervals[parameter], mir[argument].block);
-                let is_free = sharing.resolve(argument) == argument
+                let is_free = coalesced.resolve(argument) == argument
                     && !matches!(mir[argument].op, Op::Parameter | Op::LiveOut)
                     && Class::of(mir, divergence, argument) == Class::of(mir, divergence, parameter);
                 let fits = if goes_back {
@@ -219,12 +222,12 @@ impl Lives {
                     home == block && own.end <= exit
                 };
                 if is_free && fits {
-                    sharing.insert(argument, parameter);
+                    coalesced.insert(argument, parameter);
                     self.intervals[parameter] =
                         Interval { start: own.start.min(theirs.start), end: own.end.max(theirs.end) };
                 }
             }
         }
-        sharing
+        coalesced
     }
 }

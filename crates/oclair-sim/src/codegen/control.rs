@@ -61,8 +61,8 @@ impl Emitter<'_> {
             std::mem::take(&mut bodies[block]).into_iter().for_each(|it| self.add(it));
             let is_next =
                 |target| kept.get(position + 1).map(|&next| (next, false)) == Some(destination(target));
-            let plain = |handler: Handler, meaning| {
-                (Instruction::new(handler, Register::default(), &[]), InstructionInfo::new(meaning, false, 0))
+            let plain = |handler: Handler, opcode| {
+                (Instruction::new(handler, Register::default(), &[]), InstructionInfo::new(opcode, false, 0))
             };
             // The instruction that ends the block, and the block whose successors are its targets.
             let (instruction, like) = match mir.blocks[block].terminator {
@@ -75,7 +75,7 @@ impl Emitter<'_> {
                     match self.fused_branch(header, true).filter(|_| lengths[header] == 1) {
                         _ if spins => (plain(control::spin, Opcode::Opaque), block),
                         Some(test) => (test, header),
-                        None => (plain(control::repeat, Opcode::Repeat), block),
+                        None => (plain(control::repeat, Opcode::BackEdge), block),
                     }
                 }
                 Terminator::Jump(target, _) if is_next(target) => continue,
@@ -117,7 +117,7 @@ impl Emitter<'_> {
     }
 
     /// One instruction for a block's last node and its exit, if that branches on a uniform comparison.
-    fn fused_branch(&self, block: BlockId, repeats: bool) -> Option<(Instruction, InstructionInfo)> {
+    fn fused_branch(&self, block: BlockId, uses_fuel: bool) -> Option<(Instruction, InstructionInfo)> {
         let Block { nodes, terminator: Terminator::Branch(condition, _), .. } = &self.mir.blocks[block]
         else {
             return None;
@@ -128,12 +128,13 @@ impl Emitter<'_> {
             return None;
         };
         let handlers = Handlers::of(primitive.at(self.mir[b].kind)).branches?;
-        let meaning = Opcode::CompareAndBranch { comparison: self.computation(*condition)?, repeats };
-        let info = InstructionInfo::new(meaning, false, self.allocation.time(block, nodes.len()));
-        let info = InstructionInfo { lasts_until: self.allocation.lasts_until(*condition), ..info };
+        let opcode = Opcode::CompareAndBranch { comparison: self.computation(*condition)?, uses_fuel };
+        let info = InstructionInfo::new(opcode, false, self.allocation.time(block, nodes.len()));
+        let info = InstructionInfo { last_use: self.allocation.last_use(*condition), ..info };
         let operands = [a, b, *condition].map(|node| self.register(node));
-        (nodes.last() == Some(condition) && !self.divergence.is_varying(*condition))
-            .then(|| (Instruction::new(handlers[usize::from(repeats)], Register::default(), &operands), info))
+        (nodes.last() == Some(condition) && !self.divergence.is_varying(*condition)).then(|| {
+            (Instruction::new(handlers[usize::from(uses_fuel)], Register::default(), &operands), info)
+        })
     }
 
     /// Passes a jump's values, in an order that reads each register before it is overwritten.

@@ -1,6 +1,7 @@
-//! Chooses the instruction for each node.
+//! Instruction selection: the handler and the operands for each node.
 
 use oclair_ir::{Collective, Scalar};
+use oclair_jit::bytecode::Computation;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -10,7 +11,7 @@ use crate::interpreter::lanes::Handlers;
 use oclair_mir::analysis::{AccessInfo, LaneStrides};
 
 use crate::interpreter::code::*;
-use crate::interpreter::instruction_info::{Computation, InstructionInfo, Opcode};
+use crate::interpreter::instruction_info::{InstructionInfo, Opcode};
 use crate::interpreter::registers::{Operand, Register};
 use crate::interpreter::{access, atomic, effects, moves, queries, sub_groups};
 use oclair_mir::ssa::{
@@ -24,7 +25,7 @@ pub struct Emitter<'a> {
     pub(super) allocation: &'a Allocation,
     pub(super) code: Code,
     pub(super) region_numbers: SideTable<oclair_mir::ssa::Region, u32>,
-    pub(super) sharing: FxHashMap<NodeId, AccessInfo>,
+    pub(super) access_info: FxHashMap<NodeId, AccessInfo>,
     pub(super) strides: &'a LaneStrides,
     pub(super) uses_avx2: bool,
 }
@@ -42,15 +43,15 @@ impl Emitter<'_> {
         Class::of(self.mir, self.divergence, node)
     }
 
-    fn source(&self, node: NodeId) -> Operand {
+    fn operand(&self, node: NodeId) -> Operand {
         match self.class(node) {
             Class::Scalar => Operand::Scalar(self.register(node).index),
             _ => Operand::Lanes(self.mir[node].kind, self.register(node)),
         }
     }
 
-    fn sources(&self, nodes: &[NodeId]) -> Vec<Operand> {
-        nodes.iter().map(|&node| self.source(node)).collect()
+    fn operands(&self, nodes: &[NodeId]) -> Vec<Operand> {
+        nodes.iter().map(|&node| self.operand(node)).collect()
     }
 
     /// The instructions for the nodes of a block.
@@ -63,7 +64,7 @@ impl Emitter<'_> {
                 self.divergence.is_varying(id),
                 self.allocation.time(block, position),
             );
-            Some((instruction, InstructionInfo { lasts_until: self.allocation.lasts_until(id), ..info }))
+            Some((instruction, InstructionInfo { last_use: self.allocation.last_use(id), ..info }))
         };
         nodes.iter().enumerate().filter_map(emit).collect()
     }
@@ -122,8 +123,8 @@ impl Emitter<'_> {
             Op::LocalId(_) | Op::RegionAddress | Op::FindRegion | Op::RegionIsIn(_) | Op::ImageQuery(_) => {
                 let query = QueryCode {
                     op,
-                    operand: operands.first().map(|&operand| self.source(operand)),
-                    result: self.source(id),
+                    operand: operands.first().map(|&operand| self.operand(operand)),
+                    result: self.operand(id),
                 };
                 (queries::query, push(&mut self.code.queries, query))
             }
@@ -145,8 +146,8 @@ impl Emitter<'_> {
                 let check = CheckCode {
                     defect,
                     site,
-                    condition: self.source(operands[0]),
-                    details: self.sources(&operands[1..]),
+                    condition: self.operand(operands[0]),
+                    details: self.operands(&operands[1..]),
                 };
                 (effects::check, push(&mut self.code.checks, check))
             }
@@ -158,7 +159,7 @@ impl Emitter<'_> {
                 };
                 let (index, flags) = (self.code.collectives.len(), flags.map(|flags| flags as u32));
                 let meet =
-                    CollectiveCode { index, op: collective, site, flags, operands: self.sources(operands) };
+                    CollectiveCode { index, op: collective, site, flags, operands: self.operands(operands) };
                 let is_sub_group = collective == CollectiveOp::Barrier(Collective::SubGroup);
                 (
                     if is_sub_group { sub_groups::barrier } else { effects::collective },
@@ -166,12 +167,12 @@ impl Emitter<'_> {
                 )
             }
             Op::Fence => {
-                let fence = [self.source(operands[0]), self.source(operands[1])];
+                let fence = [self.operand(operands[0]), self.operand(operands[1])];
                 (effects::fence, push(&mut self.code.fences, fence))
             }
             Op::Trace(trace) => (effects::trace, push(&mut self.code.traces, trace)),
             Op::Statement(site) => {
-                let statement = (site, self.source(operands[0]));
+                let statement = (site, self.operand(operands[0]));
                 (effects::statement, push(&mut self.code.statements, statement))
             }
             Op::Declare => {
@@ -183,7 +184,8 @@ impl Emitter<'_> {
             }
             Op::Printf(number) => {
                 let shapes: Vec<(Scalar, u8)> = self.mir.printfs[number as usize].clone();
-                let printf = PrintfCode { shapes, operands: self.sources(operands), result: self.source(id) };
+                let printf =
+                    PrintfCode { shapes, operands: self.operands(operands), result: self.operand(id) };
                 (effects::printf, push(&mut self.code.printfs, printf))
             }
         };
@@ -232,30 +234,30 @@ impl Emitter<'_> {
             index: self.code.accesses.len(),
             access,
             is_varying: self.divergence.is_varying(id),
-            info: self.sharing.get(&id)?.clone(),
+            info: self.access_info.get(&id)?.clone(),
             action: match op {
                 Op::Atomic(_, op, ty) => Action::Atomic(Box::new(AtomicCode {
                     op,
                     ty,
-                    operands: self.sources(rest),
-                    result: self.source(id),
+                    operands: self.operands(rest),
+                    result: self.operand(id),
                 })),
                 Op::Load(_) => Action::Load,
                 _ => Action::Store,
             },
-            region: self.source(operands[access_operand::REGION]),
+            region: self.operand(operands[access_operand::REGION]),
             offset: self.address(operands[access_operand::OFFSET])?,
-            index_step: self.strides.get(self.mir[operands[access_operand::OFFSET]].operands[1]),
+            index_stride: self.strides.get(self.mir[operands[access_operand::OFFSET]].operands[1]),
             leaves_subobject: (self.mir.as_constant(leaves_subobject) != Some(0))
-                .then(|| self.source(leaves_subobject)),
-            subobject: self.source(operands[access_operand::SUBOBJECT]),
+                .then(|| self.operand(leaves_subobject)),
+            subobject: self.operand(operands[access_operand::SUBOBJECT]),
             subobject_offset: self.address(operands[access_operand::SUBOBJECT_OFFSET])?,
             components: components
                 .iter()
                 .map(|&(k, node)| AccessComponent {
                     at: u32::from(k) * u32::from(access.size),
                     register: self.register(node),
-                    lasts_until: self.allocation.lasts_until(node),
+                    last_use: self.allocation.last_use(node),
                 })
                 .collect(),
         })
@@ -271,7 +273,7 @@ impl Emitter<'_> {
         Some(AddressCode::new(
             addressing,
             self.register(base).index,
-            self.source(index),
+            self.operand(index),
             is_wide,
             self.register(bias).index,
         ))

@@ -12,6 +12,7 @@ use crate::config::Engine;
 use crate::config::limits::{LimitError, MAX_RUNNING_PRIVATE_BYTES};
 use crate::error::LaunchError;
 use crate::interpreter::code::Code;
+use crate::interpreter::jit;
 use crate::interpreter::specialisation::{BatchLayout, SpecialisationKey};
 use oclair_mir::ssa::{Cfg, Mir};
 
@@ -19,17 +20,17 @@ pub fn generate(mut mir: Mir, module: &ir::Module, key: &SpecialisationKey) -> R
     let mir = &mut mir;
     let cfg = &Cfg::of(mir);
     let regions = regions::Regions::of(mir, module)?;
-    let sharing = access_info(mir, cfg, &regions.numbers, key.checks.races);
+    let access_info = access_info(mir, cfg, &regions.numbers, key.checks.races);
     let layout = BatchLayout::new(key, KernelTraits::of(mir, cfg), regions.private_bytes);
     let divergence = oclair_mir::pipeline::vectorise(mir, cfg, &key.mir, layout.batching());
     let allocation = allocate::allocate(mir, cfg, &divergence, &layout);
     let code =
         Code::new(*key, layout, allocation.counts, regions.used, regions.private_bytes, mir.sites.clone());
-    let strides = &if key.is_scalar {
-        LaneStrides::default()
-    } else {
-        LaneStrides::of(mir, cfg, &divergence, key.mir.local[0], crate::interpreter::mask::UNIT as u32)
-    };
+    // Only the JIT makes use of strides.
+    let strides =
+        &jit::target(key.engine).filter(|_| !key.is_scalar).map_or_else(LaneStrides::default, |target| {
+            LaneStrides::of(mir, cfg, &divergence, key.mir.local[0], target.vector_lanes as u32)
+        });
     let uses_avx2 =
         matches!(key.engine, Engine::Fast | Engine::Interpreted) && crate::interpreter::lanes::has_avx2();
     let (divergence, allocation, region_numbers) = (&divergence, &allocation, regions.numbers);
@@ -40,7 +41,7 @@ pub fn generate(mut mir: Mir, module: &ir::Module, key: &SpecialisationKey) -> R
         allocation,
         code,
         region_numbers,
-        sharing,
+        access_info,
         strides,
         uses_avx2,
     }

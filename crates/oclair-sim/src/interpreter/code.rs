@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use oclair_ir::{Arena, AtomicOp, Scalar};
+use oclair_ir::{AddressSpace, Arena, AtomicOp, Scalar};
 use oclair_mir::analysis::{AccessInfo, DataDependence};
 use oclair_mir::ssa::{
     Access, Addressing, CollectiveOp, Defect, Input, Object, Op, Region, RegionId, Site, SiteId, TracePoint,
@@ -10,7 +10,7 @@ use oclair_mir::ssa::{
 };
 
 use super::instruction_info::InstructionInfo;
-use super::jit::Translations;
+use super::jit::JitCache;
 use super::machine::Machine;
 use super::mask::{CHUNK, CHUNKS, Mask};
 use super::registers::{Operand, Register, RegisterCounts};
@@ -71,7 +71,7 @@ pub struct Code {
     pub instructions: Vec<Instruction>,
     /// One for each instruction.
     pub infos: Vec<InstructionInfo>,
-    pub translations: Translations,
+    pub jit_cache: JitCache,
     /// Where each work-item starts.
     pub start: usize,
     pub registers: RegisterCounts,
@@ -79,6 +79,7 @@ pub struct Code {
     pub presets: Vec<(u32, Preset)>,
     pub regions: Vec<RegionCode>,
     pub private_bytes: u64,
+    pub uses_local_memory: bool,
     pub may_spin: bool,
     /// Whether work-items pause at each statement, for the debugger.
     pub is_stepped: bool,
@@ -135,10 +136,11 @@ impl Code {
             layout,
             instructions: Vec::new(),
             infos: Vec::new(),
-            translations: Translations::default(),
+            jit_cache: JitCache::default(),
             start: 0,
             registers,
             presets: Vec::new(),
+            uses_local_memory: regions.iter().any(|it| it.region.space == AddressSpace::Local),
             regions,
             private_bytes,
             may_spin: false,
@@ -192,7 +194,7 @@ pub struct AccessCode {
     pub region: Operand,
     pub offset: AddressCode,
     /// The lane stride of the offset's index within one JIT vector, if it is known.
-    pub index_step: Option<u32>,
+    pub index_stride: Option<u32>,
     /// Whether the access leaves the member array or row that its pointer came from, if it may.
     pub leaves_subobject: Option<Operand>,
     pub subobject: Operand,
@@ -242,7 +244,7 @@ pub struct AccessComponent {
     pub at: u32,
     pub register: Register,
     /// When its value is last read; see [`InstructionInfo`].
-    pub lasts_until: u32,
+    pub last_use: u32,
 }
 
 #[derive(Debug)]

@@ -1,6 +1,7 @@
-//! What each instruction does, for those who cannot tell that from its handler.
+//! What each instruction does, for the JIT, which cannot tell that from its handler.
 
-use oclair_mir::scalar::{ScalarFunction, ValueKind};
+use oclair_jit::bytecode::Computation;
+use oclair_mir::scalar::ValueKind;
 
 #[derive(Clone, Copy, Debug)]
 pub struct InstructionInfo {
@@ -10,13 +11,13 @@ pub struct InstructionInfo {
     pub starts_block: bool,
     /// When it reads its operands, and when its result is last read. Times rise through the code.
     pub time: u32,
-    pub lasts_until: u32,
+    pub last_use: u32,
 }
 
 impl InstructionInfo {
     /// One whose result, if it has any, may be read at any time.
     pub fn new(opcode: Opcode, is_varying: bool, time: u32) -> Self {
-        Self { opcode, is_varying, starts_block: false, time, lasts_until: u32::MAX }
+        Self { opcode, is_varying, starts_block: false, time, last_use: u32::MAX }
     }
 }
 
@@ -33,17 +34,10 @@ pub enum Opcode {
     Access,
     Check,
     Jump,
-    Repeat,
+    BackEdge,
     Branch,
     CompareAndBranch {
         comparison: Computation,
-        repeats: bool,
+        uses_fuel: bool,
     },
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct Computation {
-    pub function: ScalarFunction,
-    /// The low bits of its second operand, if that is a constant.
-    pub constant_count: Option<u8>,
 }

@@ -3,10 +3,11 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
+use oclair_jit::frame::Frame;
 use oclair_mir::ssa::SiteId;
 
 use super::code::Code;
-use super::jit::{Frame, Native};
+use super::jit::JitCode;
 use super::mask::{Mask, SetBits};
 use super::observe::PackObservers;
 use super::registers::Registers;
@@ -70,7 +71,7 @@ pub struct Machine<'a> {
 
     pub code: &'a Code,
     /// The JIT's code, if there is any, and its frame for this machine.
-    pub native: Option<&'a Native>,
+    pub jit: Option<&'a JitCode>,
     pub frame: Frame,
     pub run: &'a Run<'a>,
     pub groups: GroupRange,
@@ -92,7 +93,7 @@ impl<'a> Machine<'a> {
     /// Makes a machine and runs its prologue.
     pub fn new(
         run: &'a Run<'a>,
-        native: Option<&'a Native>,
+        jit: Option<&'a JitCode>,
         batch: usize,
         local: Rc<Block>,
         private: Rc<Block>,
@@ -116,8 +117,8 @@ impl<'a> Machine<'a> {
             is_only_machine: true,
             has_split: false,
             code,
-            native,
-            frame: native.map(|native| native.frame.clone()).unwrap_or_default(),
+            jit,
+            frame: jit.map(JitCode::new_frame).unwrap_or_default(),
             run,
             groups: GroupRange::default(),
             batch,
@@ -149,7 +150,7 @@ impl<'a> Machine<'a> {
 
     /// Runs until the state changes.
     pub fn resume(&mut self) {
-        let instructions = self.native.map_or(&self.code.instructions[..], |native| &native.instructions);
+        let instructions = self.jit.map_or(&self.code.instructions[..], |jit| &jit.instructions);
         let mut pc = self.pc;
         while let Some(instruction) = instructions.get(pc) {
             // SAFETY: the code's handlers were chosen for this processor.

@@ -5,9 +5,6 @@ use std::ops::{BitAnd, BitOr, BitOrAssign, BitXor, Not, Sub};
 /// Lanes are processed in chunks of this many: one cache line of 32-bit values.
 pub const CHUNK: usize = 16;
 
-/// Machine code takes this many at a time: one vector of 32-bit values, and one byte of a mask.
-pub const UNIT: usize = 8;
-
 /// The most chunks in a batch.
 pub const CHUNKS: usize = 16;
 
@@ -28,11 +25,6 @@ impl Mask {
         Mask(std::array::from_fn(|chunk| {
             ((1u32 << count.saturating_sub(chunk * CHUNK).min(CHUNK)) - 1) as u16
         }))
-    }
-
-    /// All the lanes of some units.
-    pub fn of_units(units: u32) -> Mask {
-        (0..LANES).filter(|lane| units >> (lane / UNIT) & 1 != 0).collect()
     }
 
     #[inline(always)]

@@ -6,7 +6,7 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use super::faults::Fault;
-use super::jit::Native;
+use super::jit::JitCode;
 use super::machine::{GroupRange, Machine, State};
 use super::observe::{PackObserver, PackObservers};
 use super::run::{Run, ThreadOutput};
@@ -34,7 +34,7 @@ impl<'a> Pack<'a> {
 
     pub fn new(
         run: &'a Run<'a>,
-        native: Option<&'a Native>,
+        jit: Option<&'a JitCode>,
         output: &Rc<RefCell<ThreadOutput>>,
         pack_observers: &PackObservers<'a>,
     ) -> Result<Self, OutOfMemory> {
@@ -49,7 +49,7 @@ impl<'a> Pack<'a> {
             };
             machines.push(Machine::new(
                 run,
-                native,
+                jit,
                 batch,
                 local.clone(),
                 private,

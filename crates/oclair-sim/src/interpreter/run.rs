@@ -72,9 +72,9 @@ impl Run<'_> {
     pub fn execute(&self, threads: usize, observers: &[&dyn Observer]) -> Result<ThreadOutput, OutOfMemory> {
         let code = self.code;
         let wanted = self.wanted_by(observers);
-        let native = code.translations.get(code, &wanted);
+        let jit = code.jit_cache.get(code, &wanted);
         let new_pack = &|output: &_| {
-            Pack::new(self, native.as_deref(), output, &PackObservers::new(self, observers, &wanted))
+            Pack::new(self, jit.as_deref(), output, &PackObservers::new(self, observers, &wanted))
         };
         let threads = if observers.iter().any(|observer| observer.needs_one_thread()) { 1 } else { threads };
         let max_by_memory = MAX_RUNNING_PRIVATE_BYTES / code.private_bytes_per_pack().max(1);

@@ -1,64 +1,52 @@
-//! Turns a kernel's [code](crate::interpreter::code) into machine code for x86-64 with AVX2.
-//!
-//! Uniform operations and branches become a few instructions each. A [stretch](stretch) of operations on lanes
-//! becomes one loop, whose values stay in the processor's registers.
-//!
-//! Machine code does only what is sound and usual, and it calls nothing. For all else it returns, and the
-//! interpreter takes over in the same registers. So faults, watchers and waiting have one implementation.
+//! The interpreter's side of the JIT compiler in `oclair-jit`: describes the code to it, keeps what it compiles, and
+//! handles the side exits.
 
-#[macro_use]
-mod assembler;
-
-mod access;
-mod arithmetic;
-mod control;
-mod places;
-mod run;
-mod scalar;
-mod stretch;
-mod translate;
-mod vectors;
-mod window;
+mod describe;
+mod enter;
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-pub use self::places::Frame;
-pub use self::run::Native;
-use crate::config::Engine;
-use crate::interpreter::code::Code;
+use oclair_jit::target::Target;
 
-/// Longer code would take more time to translate than it is likely to run.
+pub use self::enter::JitCode;
+use super::code::Code;
+use crate::config::Engine;
+
+/// Longer code would take more time to compile than it is likely to run.
 const MAX_INSTRUCTIONS: usize = 1 << 17;
 
-/// A code's translations: one for each set of accesses that observers have wanted to hear of.
-#[derive(Debug, Default)]
-pub struct Translations(Mutex<Vec<Translation>>);
-
-#[derive(Debug)]
-struct Translation {
-    wanted: Vec<bool>,
-    native: Option<Arc<Native>>,
+/// The target that an engine compiles for, if it does on this processor.
+pub fn target(engine: Engine) -> Option<&'static Target> {
+    Target::host().filter(|_| engine == Engine::Fast)
 }
 
-impl Translations {
-    const MAX_KEPT: usize = 8;
+/// What has been compiled for one [`Code`], the latest first. Observed accesses are interpreted, so there is an entry
+/// for each set of them.
+#[derive(Debug, Default)]
+pub struct JitCache(Mutex<Vec<CacheEntry>>);
 
-    /// Gives `None` where the processor or the system does not allow machine code.
-    pub fn get(&self, code: &Code, wanted: &[bool]) -> Option<Arc<Native>> {
-        if code.key.engine != Engine::Fast
-            || !crate::interpreter::lanes::has_avx2()
-            || code.instructions.len() > MAX_INSTRUCTIONS
-        {
+#[derive(Debug)]
+struct CacheEntry {
+    observed: Vec<bool>,
+    compiled: Option<Arc<JitCode>>,
+}
+
+impl JitCache {
+    const MAX_ENTRIES: usize = 8;
+
+    /// `observed` has a flag for each access. Gives `None` where the code must be interpreted.
+    pub fn get(&self, code: &Code, observed: &[bool]) -> Option<Arc<JitCode>> {
+        if target(code.key.engine).is_none() || code.instructions.len() > MAX_INSTRUCTIONS {
             return None;
         }
-        let kept = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(known) = kept().iter().find(|known| known.wanted == wanted) {
-            return known.native.clone();
+        let entries = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(known) = entries().iter().find(|known| known.observed == observed) {
+            return known.compiled.clone();
         }
-        let native = translate::translate(code, wanted).map(Arc::new);
-        let mut kept = kept();
-        kept.insert(0, Translation { wanted: wanted.into(), native: native.clone() });
-        kept.truncate(Self::MAX_KEPT);
-        native
+        let compiled = JitCode::new(code, observed).map(Arc::new);
+        let mut entries = entries();
+        entries.insert(0, CacheEntry { observed: observed.into(), compiled: compiled.clone() });
+        entries.truncate(Self::MAX_ENTRIES);
+        compiled
     }
 }

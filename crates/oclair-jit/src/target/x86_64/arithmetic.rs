@@ -1,52 +1,52 @@
-//! The vector instructions for each pure operation. They give the same bits as its intrinsic does.
+//! The vector instructions for each pure operation. They give the same bits as the interpreter does.
 
 use iced_x86::Code::{self, *};
 
-use super::places::SPARE;
-use super::vectors::Input::{Anywhere, InRegister, LowHalf};
-use super::vectors::{Effect, Steps, Vector};
-use crate::interpreter::instruction_info::Computation;
-use crate::interpreter::mask::UNIT;
-use oclair_mir::scalar::Intrinsic;
-use oclair_mir::scalar::ScalarFunction;
-use oclair_mir::ssa::{Primitive, ValueKind};
+use oclair_mir::scalar::{Intrinsic, Primitive, ScalarFunction};
 
-/// A unit's values. Those of 64 bits take two vectors, and the others have one vector twice. A truth value is
+use super::LANES;
+use super::registers::SPARE;
+use super::steps::Input::{Anywhere, InRegister, LowHalf};
+use super::steps::{Effect, Steps, Ymm};
+use crate::bytecode::Computation;
+use crate::lir::Width;
+
+/// A vector's lanes. Those of 64 bits take two registers, and the others have one register twice. A truth value is
 /// all ones or all zeros.
-pub type Lanes = [Vector; 2];
+pub type Lanes = [Ymm; 2];
 
 /// An instruction for 32-bit lanes, and its twin for 64-bit ones.
-type Twins = [Code; 2];
+type NarrowAndWide = [Code; 2];
 
-const ADD: Twins = [VEX_Vpaddd_ymm_ymm_ymmm256, VEX_Vpaddq_ymm_ymm_ymmm256];
-pub const SUB: Twins = [VEX_Vpsubd_ymm_ymm_ymmm256, VEX_Vpsubq_ymm_ymm_ymmm256];
-pub const EQUAL: Twins = [VEX_Vpcmpeqd_ymm_ymm_ymmm256, VEX_Vpcmpeqq_ymm_ymm_ymmm256];
-const GREATER: Twins = [VEX_Vpcmpgtd_ymm_ymm_ymmm256, VEX_Vpcmpgtq_ymm_ymm_ymmm256];
-const FLOAT_ADD: Twins = [VEX_Vaddps_ymm_ymm_ymmm256, VEX_Vaddpd_ymm_ymm_ymmm256];
-const FLOAT_SUB: Twins = [VEX_Vsubps_ymm_ymm_ymmm256, VEX_Vsubpd_ymm_ymm_ymmm256];
-const FLOAT_MUL: Twins = [VEX_Vmulps_ymm_ymm_ymmm256, VEX_Vmulpd_ymm_ymm_ymmm256];
-const FLOAT_DIV: Twins = [VEX_Vdivps_ymm_ymm_ymmm256, VEX_Vdivpd_ymm_ymm_ymmm256];
-const FLOAT_MIN: Twins = [VEX_Vminps_ymm_ymm_ymmm256, VEX_Vminpd_ymm_ymm_ymmm256];
-const FLOAT_MAX: Twins = [VEX_Vmaxps_ymm_ymm_ymmm256, VEX_Vmaxpd_ymm_ymm_ymmm256];
-const FLOAT_COMPARE: Twins = [VEX_Vcmpps_ymm_ymm_ymmm256_imm8, VEX_Vcmppd_ymm_ymm_ymmm256_imm8];
-const FUSED_MUL_ADD: Twins = [VEX_Vfmadd231ps_ymm_ymm_ymmm256, VEX_Vfmadd231pd_ymm_ymm_ymmm256];
-const SQRT: Twins = [VEX_Vsqrtps_ymm_ymmm256, VEX_Vsqrtpd_ymm_ymmm256];
-const ROUND: Twins = [VEX_Vroundps_ymm_ymmm256_imm8, VEX_Vroundpd_ymm_ymmm256_imm8];
+const ADD: NarrowAndWide = [VEX_Vpaddd_ymm_ymm_ymmm256, VEX_Vpaddq_ymm_ymm_ymmm256];
+const SUB: NarrowAndWide = [VEX_Vpsubd_ymm_ymm_ymmm256, VEX_Vpsubq_ymm_ymm_ymmm256];
+const EQUAL: NarrowAndWide = [VEX_Vpcmpeqd_ymm_ymm_ymmm256, VEX_Vpcmpeqq_ymm_ymm_ymmm256];
+const GREATER: NarrowAndWide = [VEX_Vpcmpgtd_ymm_ymm_ymmm256, VEX_Vpcmpgtq_ymm_ymm_ymmm256];
+const FLOAT_ADD: NarrowAndWide = [VEX_Vaddps_ymm_ymm_ymmm256, VEX_Vaddpd_ymm_ymm_ymmm256];
+const FLOAT_SUB: NarrowAndWide = [VEX_Vsubps_ymm_ymm_ymmm256, VEX_Vsubpd_ymm_ymm_ymmm256];
+const FLOAT_MUL: NarrowAndWide = [VEX_Vmulps_ymm_ymm_ymmm256, VEX_Vmulpd_ymm_ymm_ymmm256];
+const FLOAT_DIV: NarrowAndWide = [VEX_Vdivps_ymm_ymm_ymmm256, VEX_Vdivpd_ymm_ymm_ymmm256];
+const FLOAT_MIN: NarrowAndWide = [VEX_Vminps_ymm_ymm_ymmm256, VEX_Vminpd_ymm_ymm_ymmm256];
+const FLOAT_MAX: NarrowAndWide = [VEX_Vmaxps_ymm_ymm_ymmm256, VEX_Vmaxpd_ymm_ymm_ymmm256];
+const FLOAT_COMPARE: NarrowAndWide = [VEX_Vcmpps_ymm_ymm_ymmm256_imm8, VEX_Vcmppd_ymm_ymm_ymmm256_imm8];
+const FUSED_MUL_ADD: NarrowAndWide = [VEX_Vfmadd231ps_ymm_ymm_ymmm256, VEX_Vfmadd231pd_ymm_ymm_ymmm256];
+const SQRT: NarrowAndWide = [VEX_Vsqrtps_ymm_ymmm256, VEX_Vsqrtpd_ymm_ymmm256];
+const ROUND: NarrowAndWide = [VEX_Vroundps_ymm_ymmm256_imm8, VEX_Vroundpd_ymm_ymmm256_imm8];
 pub const AND: Code = VEX_Vpand_ymm_ymm_ymmm256;
 pub const AND_NOT: Code = VEX_Vpandn_ymm_ymm_ymmm256;
 pub const OR: Code = VEX_Vpor_ymm_ymm_ymmm256;
 pub const XOR: Code = VEX_Vpxor_ymm_ymm_ymmm256;
-pub const MUL: Code = VEX_Vpmulld_ymm_ymm_ymmm256;
+const MUL: Code = VEX_Vpmulld_ymm_ymm_ymmm256;
 
 /// A shift by a constant, and by a count for each lane.
 #[derive(Clone, Copy)]
-pub struct Shift(Twins, Twins);
+struct Shift(NarrowAndWide, NarrowAndWide);
 
-pub const LEFT: Shift = Shift(
+const LEFT: Shift = Shift(
     [VEX_Vpslld_ymm_ymm_imm8, VEX_Vpsllq_ymm_ymm_imm8],
     [VEX_Vpsllvd_ymm_ymm_ymmm256, VEX_Vpsllvq_ymm_ymm_ymmm256],
 );
-pub const RIGHT: Shift = Shift(
+const RIGHT: Shift = Shift(
     [VEX_Vpsrld_ymm_ymm_imm8, VEX_Vpsrlq_ymm_ymm_imm8],
     [VEX_Vpsrlvd_ymm_ymm_ymmm256, VEX_Vpsrlvq_ymm_ymm_ymmm256],
 );
@@ -54,9 +54,9 @@ pub const RIGHT: Shift = Shift(
 const SIGNED_RIGHT: Shift = Shift([VEX_Vpsrad_ymm_ymm_imm8; 2], [VEX_Vpsravd_ymm_ymm_ymmm256; 2]);
 
 #[derive(Clone, Copy)]
-pub enum Count {
+enum Count {
     Constant(u8),
-    Lanes(Vector),
+    Lanes(Ymm),
 }
 
 /// What [`FLOAT_COMPARE`] tests.
@@ -69,36 +69,14 @@ enum Predicate {
     NotEqual = 4,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Width {
-    Narrow,
-    Wide,
-}
-
-impl Width {
-    pub fn of(kind: ValueKind) -> Width {
-        if kind == ValueKind::Bits64 { Width::Wide } else { Width::Narrow }
-    }
-
-    pub fn vectors(self) -> usize {
-        self as usize + 1
-    }
-
-    fn bits(self) -> u8 {
-        32 << self as u8
-    }
-
-    pub fn pick<T: Copy>(self, twins: [T; 2]) -> T {
-        twins[self as usize]
-    }
-}
-
-/// Whether [`Steps::compute`] can do it. The interpreter divides integers as fast as machine code would.
-pub fn is_computable(operation: ScalarFunction) -> bool {
+/// The interpreter divides the integers of many lanes as fast as compiled code would.
+pub fn can_compute(function: ScalarFunction, is_varying: bool) -> bool {
     use Intrinsic::*;
     use Primitive::*;
-    match operation {
-        ScalarFunction::Primitive(it, _) => !matches!(it, SignedDiv | UnsignedDiv | SignedRem | UnsignedRem),
+    match function {
+        ScalarFunction::Primitive(it, _) => {
+            !is_varying || !matches!(it, SignedDiv | UnsignedDiv | SignedRem | UnsignedRem)
+        }
         ScalarFunction::Intrinsic(it, _) => matches!(
             it,
             Sqrt | Rsqrt
@@ -147,13 +125,15 @@ impl Steps<'_> {
             }
             ScalarFunction::Intrinsic(Intrinsic::TruncToInt, _) => [self.truncate_to_int(from, a); 2],
             operation => {
-                let lanes = self.by_vectors(from, |steps, k| {
+                let lanes = self.by_halves(from, |steps, k| {
                     let count = computation.constant_count.map_or(Count::Lanes(b[k]), Count::Constant);
                     match operation {
                         ScalarFunction::Primitive(it, _) => {
                             steps.primitive(it, from, [a[k], b[k], c[k]], count)
                         }
-                        ScalarFunction::Intrinsic(it, _) => steps.recipe(it, from, [a[k], b[k], c[k]], count),
+                        ScalarFunction::Intrinsic(it, _) => {
+                            steps.intrinsic(it, from, [a[k], b[k], c[k]], count)
+                        }
                     }
                 });
                 if from == to { lanes } else { [self.low_words(lanes); 2] }
@@ -161,19 +141,14 @@ impl Steps<'_> {
         }
     }
 
-    pub fn by_vectors(&mut self, width: Width, mut each: impl FnMut(&mut Self, usize) -> Vector) -> Lanes {
+    /// Calls `each` for each register that the lanes of a width take.
+    pub fn by_halves(&mut self, width: Width, mut each: impl FnMut(&mut Self, usize) -> Ymm) -> Lanes {
         let first = each(self, 0);
         [first, if width == Width::Wide { each(self, 1) } else { first }]
     }
 
     /// An operation whose result has its operands' width.
-    fn primitive(
-        &mut self,
-        primitive: Primitive,
-        width: Width,
-        [a, b, c]: [Vector; 3],
-        count: Count,
-    ) -> Vector {
+    fn primitive(&mut self, primitive: Primitive, width: Width, [a, b, c]: [Ymm; 3], count: Count) -> Ymm {
         use Primitive::*;
         match (primitive, width) {
             (Add, _) => self.commutative(width.pick(ADD), a, b),
@@ -231,13 +206,13 @@ impl Steps<'_> {
             (FloatLessEqual, _) => self.compare(width, Predicate::LessEqual, a, b),
             (Truncate, _) => a,
             (Select | SignExtend | ZeroExtend | SignedDiv | UnsignedDiv | SignedRem | UnsignedRem, _) => {
-                unreachable!("{primitive:?} is not done vector by vector")
+                unreachable!("{primitive:?} is not done register by register")
             }
         }
     }
 
-    fn recipe(&mut self, recipe: Intrinsic, width: Width, [a, b, c]: [Vector; 3], count: Count) -> Vector {
-        match recipe {
+    fn intrinsic(&mut self, intrinsic: Intrinsic, width: Width, [a, b, c]: [Ymm; 3], count: Count) -> Ymm {
+        match intrinsic {
             Intrinsic::Sqrt => self.unary(width.pick(SQRT), a),
             Intrinsic::Rsqrt => {
                 let (one, root) = (self.float(width, 1.0), self.unary(width.pick(SQRT), a));
@@ -255,7 +230,7 @@ impl Steps<'_> {
             Intrinsic::Fmin | Intrinsic::Fmax => {
                 // The instruction gives its last operand unless the other is plainly beyond it.
                 let extreme = self.binary(
-                    width.pick(if recipe == Intrinsic::Fmin { FLOAT_MIN } else { FLOAT_MAX }),
+                    width.pick(if intrinsic == Intrinsic::Fmin { FLOAT_MIN } else { FLOAT_MAX }),
                     b,
                     a,
                 );
@@ -263,7 +238,7 @@ impl Steps<'_> {
                 self.blend(is_nan, b, extreme)
             }
             Intrinsic::Rint | Intrinsic::Floor | Intrinsic::Ceil | Intrinsic::Trunc => {
-                let mode = match recipe {
+                let mode = match intrinsic {
                     Intrinsic::Rint => 0,
                     Intrinsic::Floor => 1,
                     Intrinsic::Ceil => 2,
@@ -281,7 +256,7 @@ impl Steps<'_> {
                 self.primitive(Primitive::FloatMulAdd, width, [high, factor, low], count)
             }
             Intrinsic::CharToInt | Intrinsic::ShortToInt => {
-                let bits = if recipe == Intrinsic::CharToInt { 8 } else { 16 };
+                let bits = if intrinsic == Intrinsic::CharToInt { 8 } else { 16 };
                 let raised = self.shift(LEFT, width, a, Count::Constant(32 - bits));
                 self.shift(SIGNED_RIGHT, width, raised, Count::Constant(32 - bits))
             }
@@ -295,18 +270,17 @@ impl Steps<'_> {
                 self.commutative(OR, left, right)
             }
             _ => {
-                unreachable!("{recipe:?} is not done vector by vector")
+                unreachable!("{intrinsic:?} is not done register by register")
             }
         }
     }
 
     /// The processor gives the least integer for all that is out of range, where we saturate, and give 0 for NaN.
-    fn truncate_to_int(&mut self, width: Width, x: Lanes) -> Vector {
+    fn truncate_to_int(&mut self, width: Width, x: Lanes) -> Ymm {
         let limit = self.float(width, 2f32.powi(31));
         let too_large =
-            self.by_vectors(width, |steps, k| steps.compare(width, Predicate::LessEqual, limit, x[k]));
-        let is_nan =
-            self.by_vectors(width, |steps, k| steps.compare(width, Predicate::Unordered, x[k], x[k]));
+            self.by_halves(width, |steps, k| steps.compare(width, Predicate::LessEqual, limit, x[k]));
+        let is_nan = self.by_halves(width, |steps, k| steps.compare(width, Predicate::Unordered, x[k], x[k]));
         let [truncated, too_large, is_nan] = match width {
             Width::Narrow => [self.unary(VEX_Vcvttps2dq_ymm_ymmm256, x[0]), too_large[0], is_nan[0]],
             Width::Wide => [
@@ -319,7 +293,7 @@ impl Steps<'_> {
         self.binary(AND_NOT, is_nan, saturated)
     }
 
-    fn wide_product(&mut self, a: Vector, b: Vector) -> Vector {
+    fn wide_product(&mut self, a: Ymm, b: Ymm) -> Ymm {
         let [a_high, b_high] = [a, b].map(|it| self.shift(RIGHT, Width::Wide, it, Count::Constant(32)));
         let [low, first, second] = [(a, b), (a_high, b), (a, b_high)]
             .map(|(x, y)| self.commutative(VEX_Vpmuludq_ymm_ymm_ymmm256, x, y));
@@ -328,18 +302,18 @@ impl Steps<'_> {
         self.commutative(ADD[1], low, raised)
     }
 
-    fn less(&mut self, width: Width, is_signed: bool, a: Vector, b: Vector) -> Vector {
+    fn less(&mut self, width: Width, is_signed: bool, a: Ymm, b: Ymm) -> Ymm {
         let sign = self.splat(width, 1 << (width.bits() - 1));
         let [a, b] = [a, b].map(|it| if is_signed { it } else { self.commutative(XOR, it, sign) });
         self.binary(width.pick(GREATER), b, a)
     }
 
-    fn compare(&mut self, width: Width, predicate: Predicate, a: Vector, b: Vector) -> Vector {
+    fn compare(&mut self, width: Width, predicate: Predicate, a: Ymm, b: Ymm) -> Ymm {
         self.shuffle(width.pick(FLOAT_COMPARE), a, b, predicate as u8)
     }
 
     /// The count is taken modulo the width.
-    pub fn shift(&mut self, shift: Shift, width: Width, a: Vector, count: Count) -> Vector {
+    fn shift(&mut self, shift: Shift, width: Width, a: Ymm, count: Count) -> Ymm {
         match count {
             Count::Constant(count) => {
                 self.instruction(width.pick(shift.0), &[InRegister(a)], Some(count % width.bits()))
@@ -352,35 +326,35 @@ impl Steps<'_> {
         }
     }
 
-    pub fn select(&mut self, width: Width, condition: Vector, then: Lanes, otherwise: Lanes) -> Lanes {
+    fn select(&mut self, width: Width, condition: Ymm, then: Lanes, otherwise: Lanes) -> Lanes {
         let masks = if width == Width::Wide {
             self.widen(VEX_Vpmovsxdq_ymm_xmmm128, condition)
         } else {
             [condition; 2]
         };
-        self.by_vectors(width, |steps, k| steps.blend(masks[k], then[k], otherwise[k]))
+        self.by_halves(width, |steps, k| steps.blend(masks[k], then[k], otherwise[k]))
     }
 
-    fn blend(&mut self, mask: Vector, then: Vector, otherwise: Vector) -> Vector {
+    fn blend(&mut self, mask: Ymm, then: Ymm, otherwise: Ymm) -> Ymm {
         let inputs = [InRegister(otherwise), Anywhere(then), InRegister(mask)];
         self.instruction(VEX_Vblendvps_ymm_ymm_ymmm256_ymm, &inputs, None)
     }
 
     /// The truth values for the bits of the byte that `byte` starts with.
-    pub fn spread_bits(&mut self, byte: Vector) -> Vector {
+    pub fn spread_bits(&mut self, byte: Ymm) -> Ymm {
         let bits = self.constant(std::array::from_fn(|lane| 1 << lane));
         let bytes = self.instruction(VEX_Vpbroadcastb_ymm_xmmm8, &[LowHalf(byte)], None);
         let own = self.binary(AND, bytes, bits);
         self.binary(EQUAL[0], own, bits)
     }
 
-    fn widen(&mut self, code: Code, a: Vector) -> Lanes {
+    fn widen(&mut self, code: Code, a: Ymm) -> Lanes {
         let high_half = self.instruction(VEX_Vpermq_ymm_ymmm256_imm8, &[Anywhere(a)], Some(0b11_10_11_10));
         [a, high_half].map(|half| self.instruction(code, &[LowHalf(half)], None))
     }
 
     /// `code` makes half a vector of a whole one.
-    fn narrow(&mut self, code: Code, lanes: Lanes) -> Vector {
+    fn narrow(&mut self, code: Code, lanes: Lanes) -> Ymm {
         let [low, high] = lanes.map(|vector| {
             self.value(&[Anywhere(vector)], Effect::None, move |assembler, result, inputs| {
                 assembler.put(code, &[result.low_half(), inputs[0]])
@@ -389,55 +363,63 @@ impl Steps<'_> {
         self.shuffle(VEX_Vperm2f128_ymm_ymm_ymmm256_imm8, low, high, 0x20)
     }
 
-    pub fn low_words(&mut self, lanes: Lanes) -> Vector {
+    /// From 64 unsigned bits to 32, with all ones for what does not fit.
+    pub fn saturating_truncate(&mut self, lanes: Lanes) -> Ymm {
+        let (low, high, zero) = (self.low_words(lanes), self.high_words(lanes), self.splat(Width::Narrow, 0));
+        let fits = self.binary(EQUAL[0], high, zero);
+        let is_large = self.not(fits);
+        self.binary(OR, low, is_large)
+    }
+
+    fn low_words(&mut self, lanes: Lanes) -> Ymm {
         self.words(lanes, 0b10_00_10_00)
     }
 
-    pub fn high_words(&mut self, lanes: Lanes) -> Vector {
+    fn high_words(&mut self, lanes: Lanes) -> Ymm {
         self.words(lanes, 0b11_01_11_01)
     }
 
-    fn words(&mut self, [first, second]: Lanes, choice: u8) -> Vector {
+    fn words(&mut self, [first, second]: Lanes, choice: u8) -> Ymm {
         let mixed = self.shuffle(VEX_Vshufps_ymm_ymm_ymmm256_imm8, first, second, choice);
         self.instruction(VEX_Vpermq_ymm_ymmm256_imm8, &[Anywhere(mixed)], Some(0b11_01_10_00))
     }
 
     /// Transposes the 4 x 4 words in the low halves of four vectors, and those in their high halves.
-    pub fn transpose(&mut self, [a, b, c, d]: [Vector; 4]) -> [Vector; 4] {
+    pub fn transpose(&mut self, [a, b, c, d]: [Ymm; 4]) -> [Ymm; 4] {
         let [low, high] = [VEX_Vunpcklps_ymm_ymm_ymmm256, VEX_Vunpckhps_ymm_ymm_ymmm256]
             .map(|code| (self.binary(code, a, b), self.binary(code, c, d)));
         [(low, 0x44), (low, 0xee), (high, 0x44), (high, 0xee)]
             .map(|((x, y), choice)| self.shuffle(VEX_Vshufps_ymm_ymm_ymmm256_imm8, x, y, choice))
     }
 
-    pub fn splat(&mut self, width: Width, bits: u64) -> Vector {
-        self.constant(width.pick([[bits as u32; UNIT], bytemuck::cast([bits; UNIT / 2])]))
+    pub fn splat(&mut self, width: Width, bits: u64) -> Ymm {
+        self.constant(width.pick([[bits as u32; LANES], bytemuck::cast([bits; LANES / 2])]))
     }
 
-    fn float(&mut self, width: Width, value: f32) -> Vector {
+    fn float(&mut self, width: Width, value: f32) -> Ymm {
         self.splat(width, width.pick([value.to_bits().into(), f64::from(value).to_bits()]))
     }
 
-    pub fn negate(&mut self, width: Width, a: Vector) -> Vector {
+    pub fn negate(&mut self, width: Width, a: Ymm) -> Ymm {
         let zero = self.splat(width, 0);
         self.binary(width.pick(SUB), zero, a)
     }
 
-    pub fn not(&mut self, a: Vector) -> Vector {
+    fn not(&mut self, a: Ymm) -> Ymm {
         let ones = self.splat(Width::Wide, u64::MAX);
         self.binary(XOR, a, ones)
     }
 
-    fn unary(&mut self, code: Code, a: Vector) -> Vector {
+    fn unary(&mut self, code: Code, a: Ymm) -> Ymm {
         self.instruction(code, &[Anywhere(a)], None)
     }
 
-    pub fn binary(&mut self, code: Code, a: Vector, b: Vector) -> Vector {
+    fn binary(&mut self, code: Code, a: Ymm, b: Ymm) -> Ymm {
         self.instruction(code, &[InRegister(a), Anywhere(b)], None)
     }
 
     /// Only the last operand can be read straight from memory.
-    pub fn commutative(&mut self, code: Code, a: Vector, b: Vector) -> Vector {
+    fn commutative(&mut self, code: Code, a: Ymm, b: Ymm) -> Ymm {
         if self.is_in_memory(a) && !self.is_in_memory(b) {
             self.binary(code, b, a)
         } else {
@@ -445,7 +427,7 @@ impl Steps<'_> {
         }
     }
 
-    fn shuffle(&mut self, code: Code, a: Vector, b: Vector, immediate: u8) -> Vector {
+    fn shuffle(&mut self, code: Code, a: Ymm, b: Ymm, immediate: u8) -> Ymm {
         self.instruction(code, &[InRegister(a), Anywhere(b)], Some(immediate))
     }
 }

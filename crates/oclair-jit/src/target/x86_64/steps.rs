@@ -1,27 +1,29 @@
-//! What a loop does for one unit of lanes, as steps on vectors, and the choice of the processor's registers for them.
+//! A loop's body as steps on virtual `ymm` registers, with their scheduling and register allocation. A step is one
+//! instruction, or a few that share their inputs.
 
 use iced_x86::{Code, Register};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::assembler::{Address, Assembler, Operand};
-use super::places::{FrameLayout, SPARE};
-use crate::interpreter::mask::UNIT;
+use super::LANES;
+use super::assembler::{Assembler, Memory, Operand};
+use super::registers::SPARE;
+use crate::frame::FrameLayout;
 
-/// A vector of 256 bits.
+/// A virtual register of 256 bits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Vector(usize);
+pub struct Ymm(usize);
 
 /// An operand of a step.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Input {
-    InRegister(Vector),
-    Anywhere(Vector),
-    LowHalf(Vector),
+    InRegister(Ymm),
+    Anywhere(Ymm),
+    LowHalf(Ymm),
 }
 
 impl Input {
-    fn vector(self) -> Vector {
+    fn vector(self) -> Ymm {
         let (Input::InRegister(vector) | Input::Anywhere(vector) | Input::LowHalf(vector)) = self;
         vector
     }
@@ -31,8 +33,8 @@ impl Input {
 pub enum Effect {
     None,
     Writes,
-    /// It may leave the unit to the interpreter, which starts it again. So no register has been written yet.
-    MayGiveUp,
+    /// It may leave the vector to the interpreter, which starts it again. So no register has been written yet.
+    MayExit,
 }
 
 /// Adds a step's instructions, given where its result goes and where its inputs are. The result may take the
@@ -40,10 +42,10 @@ pub enum Effect {
 type Writer<'a> = Box<dyn FnOnce(&mut Assembler, Operand, &[Operand]) + 'a>;
 
 /// An instruction with its inputs and its immediate.
-type Computation = (Code, SmallVec<[Input; 3]>, Option<u8>);
+type Encoding = (Code, SmallVec<[Input; 3]>, Option<u8>);
 
 struct Step<'a> {
-    result: Option<Vector>,
+    result: Option<Ymm>,
     inputs: SmallVec<[Input; 3]>,
     effect: Effect,
     write: Writer<'a>,
@@ -53,11 +55,11 @@ pub struct Steps<'a> {
     pub frame: &'a FrameLayout,
     steps: Vec<Step<'a>>,
     /// Where each vector is in memory, if it is.
-    addresses: Vec<Option<Address>>,
-    in_memory: FxHashMap<Address, Vector>,
-    computed: FxHashMap<Computation, Vector>,
-    /// The steps that write the engine's registers, and where.
-    outputs: Vec<(Address, Step<'a>)>,
+    addresses: Vec<Option<Memory>>,
+    in_memory: FxHashMap<Memory, Ymm>,
+    computed: FxHashMap<Encoding, Ymm>,
+    /// The steps that write the interpreter's registers, and where.
+    outputs: Vec<(Memory, Step<'a>)>,
 }
 
 impl<'a> Steps<'a> {
@@ -66,31 +68,27 @@ impl<'a> Steps<'a> {
         Self { frame, steps: Vec::new(), addresses: Vec::new(), in_memory, computed, outputs: Vec::new() }
     }
 
-    pub fn has_effects(&self) -> bool {
-        !self.outputs.is_empty() || self.steps.iter().any(|step| step.effect != Effect::None)
+    pub fn may_exit(&self) -> bool {
+        self.steps.iter().any(|step| step.effect == Effect::MayExit)
     }
 
-    pub fn may_give_up(&self) -> bool {
-        self.steps.iter().any(|step| step.effect == Effect::MayGiveUp)
-    }
-
-    pub fn at(&mut self, address: Address) -> Vector {
+    pub fn at(&mut self, address: Memory) -> Ymm {
         *self.in_memory.entry(address).or_insert_with(|| {
             self.addresses.push(Some(address));
-            Vector(self.addresses.len() - 1)
+            Ymm(self.addresses.len() - 1)
         })
     }
 
-    pub fn is_in_memory(&self, vector: Vector) -> bool {
+    pub fn is_in_memory(&self, vector: Ymm) -> bool {
         self.addresses[vector.0].is_some()
     }
 
-    pub fn constant(&mut self, words: [u32; UNIT]) -> Vector {
-        self.at(self.frame.constant(words))
+    pub fn constant(&mut self, words: [u32; LANES]) -> Ymm {
+        self.at(self.frame.constant(bytemuck::bytes_of(&words)).into())
     }
 
     /// One instruction, whose first operand is its result.
-    pub fn instruction(&mut self, code: Code, inputs: &[Input], immediate: Option<u8>) -> Vector {
+    pub fn instruction(&mut self, code: Code, inputs: &[Input], immediate: Option<u8>) -> Ymm {
         let key = (code, inputs.into(), immediate);
         if let Some(&known) = self.computed.get(&key) {
             return known;
@@ -110,8 +108,8 @@ impl<'a> Steps<'a> {
         inputs: &[Input],
         effect: Effect,
         write: impl FnOnce(&mut Assembler, Operand, &[Operand]) + 'a,
-    ) -> Vector {
-        let result = Vector(self.addresses.len());
+    ) -> Ymm {
+        let result = Ymm(self.addresses.len());
         self.addresses.push(None);
         self.steps.push(Step { result: Some(result), inputs: inputs.into(), effect, write: Box::new(write) });
         result
@@ -127,12 +125,7 @@ impl<'a> Steps<'a> {
     }
 
     /// Has `write` put a vector at an address, once nothing needs what is there.
-    pub fn output(
-        &mut self,
-        address: Address,
-        vector: Vector,
-        write: impl FnOnce(&mut Assembler, Operand) + 'a,
-    ) {
+    pub fn output(&mut self, address: Memory, vector: Ymm, write: impl FnOnce(&mut Assembler, Operand) + 'a) {
         // Another output may overwrite the place that this one comes from.
         let vector = match self.is_in_memory(vector) {
             true => self.instruction(Code::VEX_Vmovdqu_ymm_ymmm256, &[Input::Anywhere(vector)], None),
@@ -169,7 +162,7 @@ impl<'a> Steps<'a> {
         for (address, output) in std::mem::take(&mut self.outputs) {
             let (old, new) = (self.in_memory.get(&address).copied(), output.inputs[0].vector());
             let must_precede = |step: &Step<'_>| {
-                step.effect == Effect::MayGiveUp
+                step.effect == Effect::MayExit
                     || step.result == Some(new)
                     || step.inputs.iter().any(|input| Some(input.vector()) == old)
             };
@@ -192,10 +185,10 @@ impl<'a> Step<'a> {
 
 struct Allocator<'a> {
     frame: &'a FrameLayout,
-    addresses: Vec<Option<Address>>,
+    addresses: Vec<Option<Memory>>,
     /// The positions of the steps that are yet to read each vector; the next is last.
     uses: Vec<SmallVec<[usize; 4]>>,
-    holders: [Option<Vector>; 16 - SPARE.len()],
+    holders: [Option<Ymm>; 16 - SPARE.len()],
 }
 
 impl Allocator<'_> {
@@ -218,7 +211,7 @@ impl Allocator<'_> {
         (step.write)(assembler, result.into(), &operands);
     }
 
-    fn place_of(&self, vector: Vector) -> Operand {
+    fn place_of(&self, vector: Ymm) -> Operand {
         match (self.holders.iter().position(|&held| held == Some(vector)), self.addresses[vector.0]) {
             (Some(number), _) => (Register::YMM0 + number as u32).into(),
             (None, Some(address)) => address.into(),
@@ -226,8 +219,8 @@ impl Allocator<'_> {
         }
     }
 
-    /// Takes the register whose vector is needed latest.
-    fn claim(&mut self, assembler: &mut Assembler, vector: Vector) -> Register {
+    /// Takes the register whose value is needed latest, as in Belady's algorithm.
+    fn claim(&mut self, assembler: &mut Assembler, vector: Ymm) -> Register {
         let next_use =
             |number: usize| self.holders[number].and_then(|held| self.uses[held.0].last().copied());
         let number =
@@ -237,7 +230,7 @@ impl Allocator<'_> {
             && is_needed
             && self.addresses[evicted.0].is_none()
         {
-            let slot = *self.addresses[evicted.0].insert(self.frame.scratch(1));
+            let slot = *self.addresses[evicted.0].insert(self.frame.scratch(1).into());
             x86!(assembler, VEX_Vmovdqu_ymmm256_ymm, slot, register);
         }
         register

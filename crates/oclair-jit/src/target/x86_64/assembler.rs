@@ -2,6 +2,10 @@
 
 use iced_x86::{Code, Encoder, Instruction, MemoryOperand, Register};
 
+use crate::abi::Address;
+use crate::lir::Label;
+use crate::target::Assembly;
+
 /// Adds one instruction, named by its [`Code`].
 macro_rules! x86 {
     ($assembler:expr, $code:ident $(, $operand:expr)*) => {
@@ -11,16 +15,20 @@ macro_rules! x86 {
 
 /// `base + index * scale + offset`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Address {
+pub struct Memory {
     base: Register,
     index: Register,
     scale: u32,
     offset: i64,
 }
 
-impl Address {
+impl Memory {
     pub fn new(base: Register) -> Self {
-        Self { base, index: Register::None, scale: 1, offset: 0 }
+        Self::with_offset(base, 0)
+    }
+
+    pub fn with_offset(base: Register, offset: i64) -> Self {
+        Self { base, index: Register::None, scale: 1, offset }
     }
 
     pub fn indexed(self, index: Register, scale: usize) -> Self {
@@ -30,14 +38,10 @@ impl Address {
     pub fn plus(self, bytes: usize) -> Self {
         Self { offset: self.offset + bytes as i64, ..self }
     }
-
-    pub fn minus(self, bytes: usize) -> Self {
-        Self { offset: self.offset - bytes as i64, ..self }
-    }
 }
 
-impl From<Address> for MemoryOperand {
-    fn from(Address { base, index, scale, offset }: Address) -> Self {
+impl From<Memory> for MemoryOperand {
+    fn from(Memory { base, index, scale, offset }: Memory) -> Self {
         // A size of 1 asks for the shortest form that holds the offset.
         MemoryOperand::with_base_index_scale_displ_size(base, index, scale, offset, (offset != 0).into())
     }
@@ -46,7 +50,7 @@ impl From<Address> for MemoryOperand {
 #[derive(Clone, Copy, Debug)]
 pub enum Operand {
     Register(Register),
-    Memory(Address),
+    Memory(Memory),
     Immediate(i32),
 }
 
@@ -68,9 +72,15 @@ impl From<Register> for Operand {
     }
 }
 
+impl From<Memory> for Operand {
+    fn from(address: Memory) -> Self {
+        Operand::Memory(address)
+    }
+}
+
 impl From<Address> for Operand {
     fn from(address: Address) -> Self {
-        Operand::Memory(address)
+        Operand::Memory(address.into())
     }
 }
 
@@ -79,9 +89,6 @@ impl From<i32> for Operand {
         Operand::Immediate(value)
     }
 }
-
-#[derive(Clone, Copy, Debug)]
-pub struct Label(usize);
 
 #[derive(Clone, Copy)]
 struct Position {
@@ -104,19 +111,12 @@ pub struct Assembler {
     has_failed: bool,
 }
 
-/// Finished code.
-pub struct Assembly {
-    pub bytes: Vec<u8>,
-    labels: Vec<Option<usize>>,
-}
-
-impl Assembly {
-    pub fn offset_of(&self, label: Label) -> Option<usize> {
-        self.labels[label.0]
-    }
-}
-
 impl Assembler {
+    /// So many labels are taken already.
+    pub fn new(labels: usize) -> Self {
+        Self { labels: vec![None; labels], ..Self::default() }
+    }
+
     pub fn put(&mut self, code: Code, operands: &[Operand]) {
         use Operand::{Immediate as I, Memory as M, Register as R};
         let at = MemoryOperand::from;
@@ -179,8 +179,8 @@ impl Assembler {
         label
     }
 
-    /// Adds code that lies elsewhere, and so must end with a jump or a return.
-    pub fn aside(&mut self, add: impl FnOnce(&mut Self)) -> Label {
+    /// Adds a rare path, which lies elsewhere and so must end with a jump or a return.
+    pub fn cold(&mut self, add: impl FnOnce(&mut Self)) -> Label {
         self.current += 1;
         let start = self.here();
         add(self);
