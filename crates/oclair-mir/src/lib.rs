@@ -8,14 +8,18 @@
 //! | Module | Its job |
 //! |---|---|
 //! | [`scalar`] | The pure functions, and what each gives |
-//! | [`ssa`] | The data structure, its builder and its control-flow MIR |
+//! | [`ssa`] | The data structure, its builder and its control-flow graph |
+//! | [`text`] | The text form: a printer and a parser |
 //! | [`builtins`] | OpenCL's pure built-in functions as scalar operations |
 //! | [`image`] | Image formats |
-//! | `specialisation` | What one kernel's MIR is specialised for |
+//! | `specialisation` | The facts about a launch that MIR is specialised for |
 //! | [`lower`] | IR to MIR |
-//! | [`analysis`] | What can be known of MIR |
+//! | [`analysis`] | Analyses of MIR |
+//! | `verify` | The verifier, which exists only with the `verify` feature |
 //! | [`passes`] | Rewrites of MIR |
-//! | [`pipeline`] | The order of the passes |
+//! | [`pipeline`] | The pass manager, and the order of the passes |
+//!
+//! To see a kernel's MIR after each pass, run `cargo run -p oclair-mir --example passes -- kernel.cl`.
 
 #![forbid(unsafe_code)]
 #![warn(clippy::panic, clippy::unwrap_used, clippy::print_stdout, clippy::print_stderr, clippy::exit)]
@@ -31,5 +35,8 @@ pub mod pipeline;
 pub mod scalar;
 mod specialisation;
 pub mod ssa;
+pub mod text;
+#[cfg(feature = "verify")]
+pub mod verify;
 
 pub use specialisation::Specialisation;

@@ -21,17 +21,36 @@ pub struct Specialisation {
     pub sub_group_size: u32,
     /// Whether to run the passes that only make it faster.
     pub optimises: bool,
-    /// Whether to report [trace points](crate::ssa::Trace).
+    /// Whether to report [trace points](crate::ssa::TracePoint).
     pub is_traced: bool,
     /// Whether to give each collective the iteration counts of the loops around it.
     pub counts_iterations: bool,
-    /// Whether to follow uninitialised values.
+    /// Whether to track uninitialised values.
     pub tracks_uninit: bool,
     /// One bit for each parameter whose buffer has uninitialised bytes. The last stands for all later ones too.
     pub uninit_parameters: u64,
 }
 
 impl Specialisation {
+    /// An optimised launch of uniform groups with small ids, and no images, offset, tracing or checks.
+    pub fn with_local_size(local: [u32; 3]) -> Self {
+        Self {
+            dimensions: local.iter().rposition(|&size| size > 1).map_or(1, |axis| axis as u32 + 1),
+            local,
+            enqueued: local,
+            has_small_ids: true,
+            has_offset: false,
+            has_inner_pointers: false,
+            image_formats: FormatSet::default(),
+            sub_group_size: 32,
+            optimises: true,
+            is_traced: false,
+            counts_iterations: false,
+            tracks_uninit: false,
+            uninit_parameters: 0,
+        }
+    }
+
     pub fn parameter_bit(position: usize) -> u64 {
         1 << position.min(63)
     }

@@ -1,11 +1,11 @@
-//! What observers need to know of each access to tell which others it can meet.
+//! What the checkers need to know about each access to tell which others it can conflict with.
 
 use std::sync::Arc;
 
 use oclair_ir::{AddressSpace, AtomicOp, Collective, fence};
 use rustc_hash::FxHashMap;
 
-use super::compare_exchange::Exchanges;
+use super::compare_exchange::CompareExchangeLoads;
 use super::group_invariance::GroupInvariance;
 use super::{PointsTo, SymbolicValue};
 use crate::ssa::{
@@ -14,7 +14,7 @@ use crate::ssa::{
 };
 use smallvec::SmallVec;
 
-/// What is known, before a launch, of the other accesses that one can meet.
+/// What is known statically about one access.
 #[derive(Clone, Debug)]
 pub struct AccessInfo {
     /// The numbers of the regions that it can touch, unless that can be any.
@@ -23,7 +23,7 @@ pub struct AccessInfo {
     pub has_constant_region: bool,
     /// Its offset, if races are checked and that follows from the launch and the work-item's ids.
     pub offset: Option<Arc<SymbolicValue>>,
-    /// A barrier on local memory lies between any two accesses of a group that differ in this.
+    /// A barrier on local memory lies between any two accesses of a group that are in different intervals.
     pub barrier_interval: u32,
     /// Whether the same work-items make it, at the same offsets and between the same barriers, in every group.
     pub is_group_invariant: bool,
@@ -40,46 +40,47 @@ pub fn access_info(
     region_numbers: &SideTable<Region, u32>,
     checks_races: bool,
 ) -> FxHashMap<NodeId, AccessInfo> {
-    let mut finder = PointsTo::default();
+    let mut points_to = PointsTo::default();
     let users = users(mir, cfg);
-    let stretches = stretches(mir, cfg);
+    let barrier_intervals = barrier_intervals(mir, cfg);
     let has_exchange =
         mir.nodes_in(cfg).any(|node| matches!(mir[node].op, Op::Atomic(_, AtomicOp::CompareExchange, _)));
-    let meetings =
+    let collectives =
         || mir.nodes_in(cfg).map(|node| &mir[node]).filter(|node| matches!(node.op, Op::Collective(..)));
     let uses_local_memory = mir.regions.values().any(|region| region.space == AddressSpace::Local);
     let invariance = (checks_races && uses_local_memory).then(|| GroupInvariance::of(mir, cfg));
-    let invariance = invariance.filter(|it| meetings().all(|node| it.holds(node.block, &node.operands[..1])));
+    let invariance =
+        invariance.filter(|it| collectives().all(|node| it.holds(node.block, &node.operands[..1])));
     let mut all = FxHashMap::default();
     for id in mir.nodes_in(cfg).filter(|&node| mir[node].op.access().is_some()) {
         let Node { op, operands, .. } = &mir[id];
-        let targets = finder.of(mir, cfg, operands[access_operand::REGION]);
-        let is_seen_by_others = |&region: &RegionId| {
+        let targets = points_to.of(mir, cfg, operands[access_operand::REGION]);
+        let is_shared = |&region: &RegionId| {
             matches!(mir.regions[region].space, AddressSpace::Global | AddressSpace::Local)
         };
-        // A group's copy belongs to no work-item, so its offset says nothing of who keeps to which bytes.
-        let can_keep_apart = checks_races
-            && targets.iter().flatten().any(is_seen_by_others)
+        // A group's copy belongs to no work-item, so its offset cannot show that work-items touch disjoint bytes.
+        let may_prove_disjoint = checks_races
+            && targets.iter().flatten().any(is_shared)
             && op.access().is_some_and(|it| !matches!(it.kind, AccessKind::Shadow | AccessKind::GroupCopy));
-        let sharing = AccessInfo {
+        let info = AccessInfo {
             targets: targets.as_ref().map(|all| all.iter().map(|&it| region_numbers[it]).collect()),
             has_constant_region: matches!(mir[operands[access_operand::REGION]].op, Op::Region(_)),
-            offset: can_keep_apart
+            offset: may_prove_disjoint
                 .then(|| SymbolicValue::of(mir, cfg, operands[access_operand::OFFSET], mir[id].block))
                 .flatten()
                 .map(Arc::new),
-            barrier_interval: stretches[id],
+            barrier_interval: barrier_intervals[id],
             is_group_invariant: invariance
                 .as_ref()
                 .is_some_and(|it| it.holds(mir[id].block, &operands[..=access_operand::LEAVES_SUBOBJECT])),
             feeds_compare_exchange: has_exchange
                 && matches!(op, Op::Load(_))
-                && Exchanges { mir, cfg, users: &users, finder: &mut finder }.are_fed_by(id),
+                && CompareExchangeLoads { mir, cfg, users: &users, points_to: &mut points_to }.contains(id),
             is_used: !users[id].is_empty(),
             is_relaxed: matches!(op, Op::Atomic(..))
                 && mir.as_constant(operands[operands.len() - 2]) == Some(0),
         };
-        all.insert(id, sharing);
+        all.insert(id, info);
     }
     all
 }
@@ -105,9 +106,9 @@ fn users(mir: &Mir, cfg: &Cfg) -> SideTable<Node, Vec<NodeId>> {
     users
 }
 
-/// Numbers the stretches of code between barriers on local memory. Two nodes are in one stretch if a chain
+/// Numbers the intervals between barriers on local memory. Two nodes are in one interval if a chain
 /// of edges, taken either way, joins them without passing such a barrier.
-fn stretches(mir: &Mir, cfg: &Cfg) -> SideTable<Node, u32> {
+fn barrier_intervals(mir: &Mir, cfg: &Cfg) -> SideTable<Node, u32> {
     let divides = |node: &Node| match node.op {
         Op::Collective(CollectiveOp::Barrier(Collective::WorkGroup), _) => {
             mir.as_constant(node.operands[0]).is_some_and(|flags| flags as u32 & fence::LOCAL != 0)
@@ -129,7 +130,7 @@ fn stretches(mir: &Mir, cfg: &Cfg) -> SideTable<Node, u32> {
     let mut parents: Vec<usize> = (0..count).collect();
     for &block in &cfg.order {
         for &next in mir.blocks[block].terminator.successors() {
-            let [a, b] = [ends[block][1], ends[next][0]].map(|stretch| root(&mut parents, stretch));
+            let [a, b] = [ends[block][1], ends[next][0]].map(|interval| root(&mut parents, interval));
             parents[b] = a;
         }
     }
@@ -137,10 +138,10 @@ fn stretches(mir: &Mir, cfg: &Cfg) -> SideTable<Node, u32> {
     numbers
 }
 
-fn root(parents: &mut [usize], mut stretch: usize) -> usize {
-    while parents[stretch] != stretch {
-        parents[stretch] = parents[parents[stretch]];
-        stretch = parents[stretch];
+fn root(parents: &mut [usize], mut interval: usize) -> usize {
+    while parents[interval] != interval {
+        parents[interval] = parents[parents[interval]];
+        interval = parents[interval];
     }
-    stretch
+    interval
 }

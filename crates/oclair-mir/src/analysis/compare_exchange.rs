@@ -8,68 +8,69 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use super::PointsTo;
 use crate::ssa::{Cfg, Mir, Node, NodeId, Op, RegionId, SideTable, access_operand};
 
-pub struct Exchanges<'a> {
+/// The set of those loads. Membership is computed on demand.
+pub struct CompareExchangeLoads<'a> {
     pub mir: &'a Mir,
     pub cfg: &'a Cfg,
     pub users: &'a SideTable<Node, Vec<NodeId>>,
-    pub finder: &'a mut PointsTo,
+    pub points_to: &'a mut PointsTo,
 }
 
-/// Where the value of a load goes.
+/// The transitive uses of a loaded value.
 #[derive(Default)]
-struct Fate {
+struct Uses {
     /// The swaps that expect it.
     swaps: Vec<NodeId>,
     /// Whether it is stored where others can see it.
     escapes: bool,
 }
 
-impl Exchanges<'_> {
-    pub fn are_fed_by(&mut self, load: NodeId) -> bool {
-        let mut swaps = self.fate(load, true).swaps;
+impl CompareExchangeLoads<'_> {
+    pub fn contains(&mut self, load: NodeId) -> bool {
+        let mut swaps = self.uses(load, true).swaps;
         swaps.retain(|&swap| self.may_share_address(load, swap));
         if swaps.is_empty() {
             return false;
         }
         // A value that a swap has confirmed may go anywhere: `do old = *p; while (swap(p, old, new) != old);`.
-        let direct = self.fate(load, false);
+        let direct = self.uses(load, false);
         !direct.escapes || direct.swaps.iter().any(|&swap| !self.users[swap].is_empty())
     }
 
-    /// Follows a value through arithmetic, and if `merges` also to where it may have been replaced.
-    fn fate(&mut self, load: NodeId, merges: bool) -> Fate {
+    /// Follows a value through arithmetic, and perhaps also through block parameters and private memory.
+    fn uses(&mut self, load: NodeId, through_merges: bool) -> Uses {
         let (mir, users) = (self.mir, self.users);
-        let (mut fate, mut seen, mut pending) = (Fate::default(), FxHashSet::default(), vec![load]);
+        let (mut uses, mut seen, mut pending) = (Uses::default(), FxHashSet::default(), vec![load]);
         while let Some(value) = pending.pop() {
             for &user in users[value].iter().filter(|&&user| seen.insert((value, user))) {
                 match mir[user].op {
                     Op::Atomic(_, AtomicOp::CompareExchange, _)
                         if mir[user].operands[access_operand::LEN] == value =>
                     {
-                        fate.swaps.push(user);
+                        uses.swaps.push(user);
                     }
                     // The usual loop on floats goes through a union, which may have stayed in memory.
                     Op::Store(_) => match self.private_targets(user) {
-                        Some(private) if merges => pending.extend(self.loads_of(&private)),
-                        Some(private) => fate.swaps.extend(self.swaps_fed_from(&private)),
-                        None => fate.escapes = true,
+                        Some(private) if through_merges => pending.extend(self.loads_of(&private)),
+                        Some(private) => uses.swaps.extend(self.swaps_fed_from(&private)),
+                        None => uses.escapes = true,
                     },
                     Op::Load(_) | Op::Atomic(..) => {}
-                    Op::Parameter if !merges => {}
+                    Op::Parameter if !through_merges => {}
                     _ => pending.push(user),
                 }
             }
         }
-        fate
+        uses
     }
 
     fn swaps_fed_from(&mut self, private: &[RegionId]) -> Vec<NodeId> {
-        self.loads_of(private).into_iter().flat_map(|load| self.fate(load, true).swaps).collect()
+        self.loads_of(private).into_iter().flat_map(|load| self.uses(load, true).swaps).collect()
     }
 
     fn targets(&mut self, access: NodeId) -> Option<Vec<RegionId>> {
         let region = self.mir[access].operands[access_operand::REGION];
-        self.finder.of(self.mir, self.cfg, region).as_ref().map(|all| all.to_vec())
+        self.points_to.of(self.mir, self.cfg, region).as_ref().map(|all| all.to_vec())
     }
 
     fn private_targets(&mut self, store: NodeId) -> Option<Vec<RegionId>> {
@@ -99,22 +100,24 @@ impl Exchanges<'_> {
 fn differ(mir: &Mir, values: [NodeId; 2]) -> bool {
     (0..8).any(|seed| {
         let [a, b] = values.map(|value| {
-            let mut trial = Trial { mir, seed, known: FxHashMap::default(), unknowns: FxHashSet::default() };
-            (trial.value(value, 0), trial.unknowns)
+            let mut evaluation =
+                RandomEvaluation { mir, seed, known: FxHashMap::default(), unknowns: FxHashSet::default() };
+            (evaluation.value(value, 0), evaluation.unknowns)
         });
         a.0 != b.0 && a.1 == b.1
     })
 }
 
-struct Trial<'a> {
+/// Evaluates a node, with pseudo-random numbers for what is unknown.
+struct RandomEvaluation<'a> {
     mir: &'a Mir,
     seed: u64,
     known: FxHashMap<NodeId, u64>,
-    /// The values that it made up, other than those which hold throughout a launch.
+    /// The values that were chosen at random, other than those which are fixed for a launch.
     unknowns: FxHashSet<NodeId>,
 }
 
-impl Trial<'_> {
+impl RandomEvaluation<'_> {
     const MAX_DEPTH: usize = 64;
 
     fn value(&mut self, id: NodeId, depth: usize) -> u64 {
@@ -124,16 +127,16 @@ impl Trial<'_> {
         let Node { op, kind, operands, .. } = &self.mir[id];
         let function = self.mir.function_of(id).filter(|_| depth < Self::MAX_DEPTH);
         // Small, so that no sum wraps in one spelling but not in another.
-        let made_up = |key: u64| (FxBuildHasher.hash_one((self.seed, key)) % 61) & kind.ones();
+        let random = |key: u64| (FxBuildHasher.hash_one((self.seed, key)) % 61) & kind.ones();
         let value = match (*op, function) {
             (_, Some(function)) => function.evaluate(
                 [0, 1, 2].map(|position| operands.get(position).map_or(0, |&it| self.value(it, depth + 1))),
             ),
             (Op::Constant(bits), _) => bits,
-            (Op::Input(_) | Op::LocalId(_) | Op::GroupId(_), _) => made_up(FxBuildHasher.hash_one(op)),
+            (Op::Input(_) | Op::LocalId(_) | Op::GroupId(_), _) => random(FxBuildHasher.hash_one(op)),
             _ => {
                 self.unknowns.insert(id);
-                made_up(id.index() as u64)
+                random(id.index() as u64)
             }
         };
         self.known.insert(id, value);

@@ -1,4 +1,4 @@
-//! Which places in the source a value can come from, so that a finding that follows from another is left out.
+//! Which places in the source a value depends on, so that a finding that another one caused can be left out.
 //!
 //! Values are followed through variables and through private and local memory, but not through branches.
 
@@ -13,17 +13,17 @@ use crate::ssa::{
 
 #[derive(Debug, Default)]
 pub struct DataDependence {
-    steps: SideTable<Node, Step>,
+    nodes: SideTable<Node, NodeInfo>,
     /// The stores and atomics that can write each private or local region.
     writers: SideTable<Region, Vec<NodeId>>,
     /// For each place, the values that decide whether it is at fault: addresses and divisors.
-    deciders: FxHashMap<Span, Vec<NodeId>>,
+    fault_operands: FxHashMap<Span, Vec<NodeId>>,
     /// For each place, the values that are stored there.
     stored: FxHashMap<Span, Vec<NodeId>>,
 }
 
 #[derive(Clone, Debug, Default)]
-struct Step {
+struct NodeInfo {
     inputs: Vec<NodeId>,
     /// The place of an access or a division.
     span: Option<Span>,
@@ -32,7 +32,7 @@ struct Step {
     reads_local: bool,
 }
 
-/// What an address or a divisor can come from.
+/// The backward slice of an address or a divisor.
 #[derive(Default)]
 pub struct Dependences {
     pub spans: FxHashSet<Span>,
@@ -41,29 +41,30 @@ pub struct Dependences {
 
 impl DataDependence {
     pub fn of(mir: &Mir, cfg: &Cfg) -> DataDependence {
-        let (mut dependence, mut finder) = (DataDependence::default(), PointsTo::default());
+        let (mut dependence, mut points_to) = (DataDependence::default(), PointsTo::default());
         let mut divisions = SideTable::<Node, Option<Span>>::default();
         for &block in &cfg.order {
             for (position, &parameter) in mir.blocks[block].parameters.iter().enumerate() {
                 let passed = |&from| mir.blocks[from].terminator.operands()[position];
-                dependence.steps[parameter].inputs = cfg.predecessors(block).iter().map(passed).collect();
+                dependence.nodes[parameter].inputs = cfg.predecessors(block).iter().map(passed).collect();
             }
         }
         for id in mir.nodes_in(cfg) {
             let Node { op, operands, .. } = &mir[id];
-            dependence.steps[id].inputs.extend(operands);
+            dependence.nodes[id].inputs.extend(operands);
             if let Some(access) = op.access() {
-                let targets = finder.of(mir, cfg, operands[access_operand::REGION]).iter().flatten().copied();
+                let targets =
+                    points_to.of(mir, cfg, operands[access_operand::REGION]).iter().flatten().copied();
                 dependence.add_access(mir, id, mir.sites[access.site].span, targets);
             } else if let Op::Check(Defect::DivisionByZero, site) = *op {
                 let span = mir.sites[site].span;
-                dependence.deciders.entry(span).or_default().push(operands[0]);
+                dependence.fault_operands.entry(span).or_default().push(operands[0]);
                 compared(mir, operands[0]).into_iter().for_each(|divisor| divisions[divisor] = Some(span));
             }
         }
         for id in mir.nodes_in(cfg) {
             if let Op::Primitive(SignedDiv | UnsignedDiv | SignedRem | UnsignedRem) = mir[id].op {
-                dependence.steps[id].span = divisions[mir[id].operands[1]];
+                dependence.nodes[id].span = divisions[mir[id].operands[1]];
             }
         }
         dependence
@@ -71,9 +72,9 @@ impl DataDependence {
 
     fn add_access(&mut self, mir: &Mir, id: NodeId, span: Span, targets: impl Iterator<Item = RegionId>) {
         let Node { op, operands, .. } = &mir[id];
-        self.deciders.entry(span).or_default().extend(&operands[..=access_operand::LEAVES_SUBOBJECT]);
+        self.fault_operands.entry(span).or_default().extend(&operands[..=access_operand::LEAVES_SUBOBJECT]);
         self.stored.entry(span).or_default().extend(&operands[access_operand::LEN..]);
-        self.steps[id].span = Some(span);
+        self.nodes[id].span = Some(span);
         for target in targets {
             let space = mir.regions[target].space;
             if !matches!(space, AddressSpace::Private | AddressSpace::Local) {
@@ -83,34 +84,35 @@ impl DataDependence {
                 self.writers[target].push(id);
             }
             if !matches!(op, Op::Store(_)) {
-                self.steps[id].reads.push(target);
-                self.steps[id].reads_local |= space == AddressSpace::Local;
+                self.nodes[id].reads.push(target);
+                self.nodes[id].reads_local |= space == AddressSpace::Local;
             }
         }
     }
 
-    /// What the addresses and divisors at some places can come from, and perhaps the stored values.
+    /// What the addresses and divisors at some places depend on; with `with_values`, the stored values too.
     pub fn dependences(&self, spans: &[Span], with_values: bool) -> Dependences {
-        let at =
-            |span| self.deciders.get(span).into_iter().chain(self.stored.get(span).filter(|_| with_values));
+        let at = |span| {
+            self.fault_operands.get(span).into_iter().chain(self.stored.get(span).filter(|_| with_values))
+        };
         let mut pending: Vec<_> = spans.iter().flat_map(at).flatten().copied().collect();
         let (mut dependences, mut seen, mut regions) =
             (Dependences::default(), FxHashSet::default(), FxHashSet::default());
         while let Some(node) = pending.pop() {
             if seen.insert(node) {
-                let step = &self.steps[node];
-                dependences.spans.extend(step.span);
-                dependences.has_local_memory |= step.reads_local;
-                pending.extend(&step.inputs);
-                let news = step.reads.iter().filter(|&&region| regions.insert(region));
-                pending.extend(news.flat_map(|&region| &self.writers[region]));
+                let info = &self.nodes[node];
+                dependences.spans.extend(info.span);
+                dependences.has_local_memory |= info.reads_local;
+                pending.extend(&info.inputs);
+                let unseen = info.reads.iter().filter(|&&region| regions.insert(region));
+                pending.extend(unseen.flat_map(|&region| &self.writers[region]));
             }
         }
         dependences
     }
 }
 
-/// The numbers that a truth value is made from.
+/// The numbers that a condition compares.
 fn compared(mir: &Mir, condition: NodeId) -> Vec<NodeId> {
     match mir[condition].kind {
         ValueKind::Bool => {

@@ -1,4 +1,4 @@
-//! Finds the values that are the same in every lane that computes them, and where lanes part and meet.
+//! Divergence analysis: which values are uniform across lanes, and where lanes diverge and reconverge.
 
 use std::collections::BTreeMap;
 
@@ -10,7 +10,8 @@ use crate::ssa::{
 };
 
 /// Which work-items run together as the lanes of one instruction.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumString)]
+#[strum(serialize_all = "snake_case")]
 pub enum Batching {
     /// None do, so every value is uniform.
     Scalar,
@@ -26,16 +27,16 @@ pub struct Divergence {
     /// For a region's number: whether lanes may see different bytes at one offset.
     per_lane_memory: SideTable<Node, bool>,
     joins: SideTable<Block, bool>,
-    parts: SideTable<Block, bool>,
-    ragged: SideTable<Loop, bool>,
+    divergent_branches: SideTable<Block, bool>,
+    has_divergent_exit: SideTable<Loop, bool>,
 }
 
 impl Divergence {
     pub fn of(mir: &Mir, cfg: &Cfg, batching: Batching) -> Divergence {
         let mut divergence = Divergence::default();
         if batching != Batching::Scalar {
-            let reach = Reach::of(mir, cfg);
-            while divergence.spread(mir, cfg, &reach, batching) {}
+            let regions = DominatedRegions::of(mir, cfg);
+            while divergence.propagate(mir, cfg, &regions, batching) {}
         }
         divergence
     }
@@ -49,23 +50,25 @@ impl Divergence {
         self.varying[node] = is_varying;
     }
 
-    /// Whether lanes that parted may arrive at this block by different ways.
+    /// Whether divergent lanes may reconverge at this block.
     pub fn is_join(&self, block: BlockId) -> bool {
         self.joins[block]
     }
 
-    /// Whether lanes leave, at different times, a loop that lies between a value and its use in `block`.
-    pub fn is_stale(&self, mir: &Mir, cfg: &Cfg, value: NodeId, block: BlockId) -> bool {
-        cfg.loops_between(mir[value].block, block).any(|left| self.ragged[left])
+    /// Temporal divergence: whether a value is defined in a loop that lanes leave in different iterations, and
+    /// `block` is outside that loop.
+    pub fn crosses_divergent_exit(&self, mir: &Mir, cfg: &Cfg, value: NodeId, block: BlockId) -> bool {
+        cfg.loops_between(mir[value].block, block).any(|left| self.has_divergent_exit[left])
     }
 
     /// Makes one pass, and says whether it found anything new.
-    fn spread(&mut self, mir: &Mir, cfg: &Cfg, reach: &Reach, batching: Batching) -> bool {
+    fn propagate(&mut self, mir: &Mir, cfg: &Cfg, regions: &DominatedRegions, batching: Batching) -> bool {
         let mut changed = false;
         for &block in &cfg.order {
-            let varies =
-                |this: &Self, value, block| this.varying[value] || this.is_stale(mir, cfg, value, block);
-            let mut note = |this: &mut Self, node: NodeId, varying: bool, per_lane: bool| {
+            let varies = |this: &Self, value, block| {
+                this.varying[value] || this.crosses_divergent_exit(mir, cfg, value, block)
+            };
+            let mut update = |this: &mut Self, node: NodeId, varying: bool, per_lane: bool| {
                 changed |= std::mem::replace(&mut this.varying[node], varying) != varying;
                 changed |= std::mem::replace(&mut this.per_lane_memory[node], per_lane) != per_lane;
             };
@@ -77,7 +80,7 @@ impl Divergence {
                 let varying =
                     self.joins[block] || passed.clone().any(|(value, from)| varies(self, value, from));
                 let per_lane = passed.any(|(value, _)| self.per_lane_memory[value]);
-                note(self, parameter, varying, per_lane);
+                update(self, parameter, varying, per_lane);
             }
             for &id in &mir.blocks[block].nodes {
                 let Node { op, operands, .. } = &mir[id];
@@ -98,62 +101,68 @@ impl Divergence {
                     Op::Primitive(_) => operands.iter().any(|&operand| self.per_lane_memory[operand]),
                     _ => false,
                 };
-                note(self, id, varying, per_lane);
+                update(self, id, varying, per_lane);
             }
             if let Terminator::Branch(condition, targets) = mir.blocks[block].terminator
-                && !self.parts[block]
+                && !self.divergent_branches[block]
                 && varies(self, condition, block)
             {
-                self.parts[block] = true;
-                self.follow_parting(mir, cfg, reach, targets.map(|target| (block, target)).into());
+                self.divergent_branches[block] = true;
+                self.find_joins(mir, cfg, regions, targets.map(|target| (block, target)).into());
                 changed = true;
             }
         }
         changed
     }
 
-    /// Follows lanes that take these edges at one time, until they have all met again.
-    fn follow_parting(&mut self, mir: &Mir, cfg: &Cfg, reach: &Reach, edges: Vec<(BlockId, BlockId)>) {
-        let mut partings = vec![edges];
-        while let Some(edges) = partings.pop() {
+    /// Follows lanes that diverge along these edges until they have all reconverged.
+    fn find_joins(
+        &mut self,
+        mir: &Mir,
+        cfg: &Cfg,
+        regions: &DominatedRegions,
+        edges: Vec<(BlockId, BlockId)>,
+    ) {
+        let mut worklist = vec![edges];
+        while let Some(edges) = worklist.pop() {
             let Some(&(origin, _)) = edges.first() else { continue };
-            // For each block that lanes are waiting at, by position: where their way began.
-            let mut ways = BTreeMap::new();
+            // For each block that lanes are waiting at, by position: where their path began.
+            let mut paths = BTreeMap::new();
             let mut arrivals: Vec<_> = edges.iter().map(|&(_, to)| (to, to)).collect();
             let mut departures = edges;
             loop {
                 let left = departures.drain(..).flat_map(|(from, to)| cfg.loops_between(from, to));
-                for left in left.filter(|&left| cfg.holds(left, origin)) {
-                    if !std::mem::replace(&mut self.ragged[left], true) {
-                        partings.push(exits(mir, cfg, left));
+                for left in left.filter(|&left| cfg.contains(left, origin)) {
+                    if !std::mem::replace(&mut self.has_divergent_exit[left], true) {
+                        worklist.push(exits(mir, cfg, left));
                     }
                 }
-                for (to, way) in arrivals.drain(..) {
-                    if *ways.entry(cfg.position(to)).or_insert(way) != way {
+                for (to, path) in arrivals.drain(..) {
+                    if *paths.entry(cfg.position(to)).or_insert(path) != path {
                         self.joins[to] = true;
-                        ways.insert(cfg.position(to), to);
+                        paths.insert(cfg.position(to), to);
                     }
                 }
-                let Some((position, way)) = ways.pop_first().filter(|_| !ways.is_empty()) else { break };
-                // No other way leads into the blocks that this one dominates, so they need no visit.
+                let Some((position, path)) = paths.pop_first().filter(|_| !paths.is_empty()) else { break };
+                // No other path leads into the blocks that this one dominates, so they need no visit.
                 let block = cfg.order[position as usize];
-                departures.push((block, cfg.order[reach.last[block] as usize]));
-                let onward = reach.frontiers[block].iter().filter(|&&to| cfg.position(to) > position);
-                arrivals.extend(onward.map(|&to| (to, way)));
+                departures.push((block, cfg.order[regions.last[block] as usize]));
+                let onward = regions.frontiers[block].iter().filter(|&&to| cfg.position(to) > position);
+                arrivals.extend(onward.map(|&to| (to, path)));
             }
         }
     }
 }
 
-/// Where lanes can get from a block, until they leave those that it dominates.
-struct Reach {
+/// For each block, where control can go on leaving the blocks that it dominates.
+struct DominatedRegions {
     frontiers: SideTable<Block, SmallVec<[BlockId; 2]>>,
-    /// The latest position.
+    /// The latest position among those blocks and their successors.
     last: SideTable<Block, u32>,
 }
 
-impl Reach {
-    fn of(mir: &Mir, cfg: &Cfg) -> Reach {
+impl DominatedRegions {
+    fn of(mir: &Mir, cfg: &Cfg) -> DominatedRegions {
         let mut last = SideTable::<Block, u32>::default();
         for &block in cfg.order.iter().rev() {
             let near = mir.blocks[block].terminator.successors().iter().chain([&block]);
@@ -162,7 +171,7 @@ impl Reach {
                 last[dominator] = last[dominator].max(last[block]);
             }
         }
-        Reach { frontiers: cfg.frontiers(), last }
+        DominatedRegions { frontiers: cfg.frontiers(), last }
     }
 }
 
@@ -171,5 +180,5 @@ fn exits(mir: &Mir, cfg: &Cfg, id: LoopId) -> Vec<(BlockId, BlockId)> {
         .blocks_of(id)
         .iter()
         .flat_map(|&from| mir.blocks[from].terminator.successors().iter().map(move |&to| (from, to)));
-    edges.filter(|&(_, to)| !cfg.holds(id, to)).collect()
+    edges.filter(|&(_, to)| !cfg.contains(id, to)).collect()
 }

@@ -1,4 +1,4 @@
-//! Finds what every group of a run does alike, because it depends on neither memory nor the group's id.
+//! Finds the values and blocks that are the same in every work-group, because they depend on neither memory nor the group's id.
 
 use crate::ssa::{Block, BlockId, Cfg, Mir, Node, NodeId, Op, SideTable, Terminator};
 
@@ -12,7 +12,7 @@ pub struct GroupInvariance {
 impl GroupInvariance {
     pub fn of(mir: &Mir, cfg: &Cfg) -> GroupInvariance {
         let mut invariance = GroupInvariance::default();
-        while invariance.spread(mir, cfg) {}
+        while invariance.propagate(mir, cfg) {}
         invariance
     }
 
@@ -22,18 +22,18 @@ impl GroupInvariance {
     }
 
     /// Makes one pass, and says whether it found anything new that an earlier block depends on.
-    fn spread(&mut self, mir: &Mir, cfg: &Cfg) -> bool {
+    fn propagate(&mut self, mir: &Mir, cfg: &Cfg) -> bool {
         let mut changed = false;
-        // Work-items that have parted at a differing branch are all together again at this position.
-        let mut collective = 0;
+        // Work-items that diverge at a differing branch have all reconverged by this position.
+        let mut reconvergence = 0;
         for (position, &block) in (0..).zip(&cfg.order) {
             let body = &mir.blocks[block];
-            self.differing_blocks[block] |= position < collective;
+            self.differing_blocks[block] |= position < reconvergence;
             if let Some(around) = cfg.loops_around(block).next()
                 && cfg.loops[around].header == block
                 && self.differing_blocks[block]
             {
-                collective = collective.max(cfg.position(cfg.latch(around)) + 1);
+                reconvergence = reconvergence.max(cfg.position(cfg.latch(around)) + 1);
             }
             for (k, &parameter) in body.parameters.iter().enumerate() {
                 let differs =
@@ -42,22 +42,23 @@ impl GroupInvariance {
             }
             for &id in &body.nodes {
                 let Node { op, ref operands, .. } = mir[id];
-                let is_fixed = op.is_leaf() || op.is_pure() && !matches!(op, Op::GroupId(_));
-                self.differing_values[id] = !is_fixed || operands.iter().any(|&it| self.differing_values[it]);
+                let is_invariant_op = op.is_leaf() || op.is_pure() && !matches!(op, Op::GroupId(_));
+                self.differing_values[id] =
+                    !is_invariant_op || operands.iter().any(|&it| self.differing_values[it]);
             }
-            let is_parted = match body.terminator {
+            let diverges = match body.terminator {
                 Terminator::Branch(condition, _) => !self.holds(block, &[condition]),
                 _ => self.differing_blocks[block],
             };
-            if is_parted && matches!(body.terminator, Terminator::Return) {
-                collective = u32::MAX;
+            if diverges && matches!(body.terminator, Terminator::Return) {
+                reconvergence = u32::MAX;
             }
             for &next in body.terminator.successors() {
-                if is_parted {
-                    collective = collective.max(cfg.position(next));
+                if diverges {
+                    reconvergence = reconvergence.max(cfg.position(next));
                 }
                 if cfg.position(next) <= position {
-                    changed |= is_parted && !std::mem::replace(&mut self.differing_blocks[next], true);
+                    changed |= diverges && !std::mem::replace(&mut self.differing_blocks[next], true);
                     let mut passed = body.terminator.operands().iter().zip(&mir.blocks[next].parameters);
                     changed |= passed
                         .any(|(&value, &to)| self.differing_values[value] && !self.differing_values[to]);

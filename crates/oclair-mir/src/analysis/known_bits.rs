@@ -4,7 +4,7 @@ use crate::Specialisation;
 use crate::ssa::{Cfg, Input, Mir, Node, NodeId, Op, Primitive, SideTable, ValueKind};
 
 #[derive(Clone, Copy, Debug)]
-pub struct Fact {
+pub struct Bounds {
     /// The greatest value, read as unsigned.
     pub max: u64,
     /// How many low bits are zero.
@@ -12,25 +12,25 @@ pub struct Fact {
 }
 
 pub struct KnownBits<'a> {
-    key: &'a Specialisation,
-    known: SideTable<Node, Option<Fact>>,
+    spec: &'a Specialisation,
+    known: SideTable<Node, Option<Bounds>>,
 }
 
 impl<'a> KnownBits<'a> {
-    pub fn new(key: &'a Specialisation) -> Self {
-        Self { key, known: SideTable::default() }
+    pub fn new(spec: &'a Specialisation) -> Self {
+        Self { spec, known: SideTable::default() }
     }
 
-    pub fn of(mir: &Mir, cfg: &Cfg, key: &'a Specialisation) -> Self {
-        let mut facts = Self::new(key);
-        mir.nodes_in(cfg).for_each(|node| facts.learn(mir, node));
-        facts
+    pub fn of(mir: &Mir, cfg: &Cfg, spec: &'a Specialisation) -> Self {
+        let mut known_bits = Self::new(spec);
+        mir.nodes_in(cfg).for_each(|node| known_bits.infer(mir, node));
+        known_bits
     }
 
-    pub fn get(&self, mir: &Mir, node: NodeId) -> Fact {
+    pub fn get(&self, mir: &Mir, node: NodeId) -> Bounds {
         match mir[node].op {
-            Op::Constant(bits) => Fact { max: bits, zeros: bits.trailing_zeros() as u8 },
-            _ => self.known[node].unwrap_or(Fact { max: mir[node].kind.ones(), zeros: 0 }),
+            Op::Constant(bits) => Bounds { max: bits, zeros: bits.trailing_zeros() as u8 },
+            _ => self.known[node].unwrap_or(Bounds { max: mir[node].kind.ones(), zeros: 0 }),
         }
     }
 
@@ -46,14 +46,14 @@ impl<'a> KnownBits<'a> {
         max.filter(|&max| max <= mir[a].kind.ones())
     }
 
-    /// Works out a node's fact from those of its operands.
-    pub fn learn(&mut self, mir: &Mir, id: NodeId) {
+    /// Infers a node's bounds from those of its operands.
+    pub fn infer(&mut self, mir: &Mir, id: NodeId) {
         let node = &mir[id];
-        let bounded = |max: u64| Fact { max, zeros: 0 };
-        let fact = match node.op {
-            Op::LocalId(axis) => bounded(u64::from(self.key.local[usize::from(axis)]) - 1),
-            Op::GroupId(axis) if self.key.has_small_ids => {
-                let size = u64::from(self.key.enqueued[usize::from(axis)]);
+        let bounded = |max: u64| Bounds { max, zeros: 0 };
+        let bounds = match node.op {
+            Op::LocalId(axis) => bounded(u64::from(self.spec.local[usize::from(axis)]) - 1),
+            Op::GroupId(axis) if self.spec.has_small_ids => {
+                let size = u64::from(self.spec.enqueued[usize::from(axis)]);
                 bounded((1 << 31) / size - 1)
             }
             Op::Input(Input::Argument { size, .. }) => bounded(u64::MAX >> (64 - 8 * size)),
@@ -65,10 +65,10 @@ impl<'a> KnownBits<'a> {
             Op::Primitive(primitive) => self.of_primitive(mir, primitive, &node.operands),
             _ => return,
         };
-        self.known[id] = Some(Fact { max: fact.max.min(node.kind.ones()), zeros: fact.zeros.min(64) });
+        self.known[id] = Some(Bounds { max: bounds.max.min(node.kind.ones()), zeros: bounds.zeros.min(64) });
     }
 
-    fn of_primitive(&self, mir: &Mir, primitive: Primitive, operands: &[NodeId]) -> Fact {
+    fn of_primitive(&self, mir: &Mir, primitive: Primitive, operands: &[NodeId]) -> Bounds {
         use Primitive::*;
         const ANY: u64 = u64::MAX;
         let (first, last) = (operands[usize::from(primitive == Select)], operands[operands.len() - 1]);
@@ -96,6 +96,6 @@ impl<'a> KnownBits<'a> {
             SignExtend => (ANY, a.zeros),
             _ => (ANY, 0),
         };
-        Fact { max, zeros }
+        Bounds { max, zeros }
     }
 }

@@ -1,4 +1,4 @@
-//! Which regions a pointer can lead to.
+//! Points-to analysis: which regions a pointer can point into.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
@@ -25,7 +25,7 @@ fn search(mir: &Mir, cfg: &Cfg, region: NodeId) -> Targets {
             _ if !seen.insert(id) => {}
             Op::Region(region) => targets.push(region),
             Op::Constant(_) | Op::Uninit(_) => {}
-            Op::Parameter => pending.extend(mir.passed_for(cfg, id)),
+            Op::Parameter => pending.extend(mir.incoming_values(cfg, id)),
             Op::Primitive(Primitive::Select) => pending.extend(&node.operands[1..]),
             Op::Primitive(Primitive::Truncate | Primitive::ZeroExtend) | Op::LiveOut | Op::Splat => {
                 pending.push(node.operands[0])

@@ -1,4 +1,4 @@
-//! A value as a small expression over what is known when a launch starts, the work-item's ids and the turns of
+//! A value as a small expression over what is known when a launch starts, the work-item's ids and the iterations of
 //! counted loops, with the conditions under which it is used.
 
 use crate::ssa::{BlockId, Cfg, LoopId, Mir, NodeId, Op, Primitive, Terminator, ValueKind};
@@ -23,7 +23,8 @@ pub enum Term {
     Leaf(Op, ValueKind),
     /// On its first and its last operand, which has this kind.
     Apply(Primitive, ValueKind, [usize; 2]),
-    /// How often a loop has turned. It goes on only while `start + turns * step` stands in this relation to both limits.
+    /// A loop's iteration number `i`. The loop continues only while `start + i * step` is in this relation to
+    /// both limits.
     Iterations { kind: ValueKind, start: usize, step: usize, relation: Relation, limits: [usize; 2] },
 }
 
@@ -43,21 +44,21 @@ pub enum Relation {
 }
 
 impl SymbolicValue {
-    /// The value as the block `place` sees it. Gives `None` if it depends on memory or on other control flow.
-    pub fn of(mir: &Mir, cfg: &Cfg, value: NodeId, place: BlockId) -> Option<SymbolicValue> {
-        let mut builder = Builder {
+    /// The value as `use_block` sees it. Gives `None` if it depends on memory or on other control flow.
+    pub fn of(mir: &Mir, cfg: &Cfg, value: NodeId, use_block: BlockId) -> Option<SymbolicValue> {
+        let mut builder = TermBuilder {
             mir,
             cfg,
-            place,
+            use_block,
             terms: Vec::new(),
-            are_turning: Vec::new(),
+            is_loop_variant: Vec::new(),
             nodes: Vec::new(),
             loops: Vec::new(),
             visits: 0,
         };
         let value = builder.add(value)?;
         let dominators =
-            std::iter::successors(Some(place), |&block| cfg.dominator(block)).take(MAX_DOMINATORS);
+            std::iter::successors(Some(use_block), |&block| cfg.dominator(block)).take(MAX_DOMINATORS);
         let guards = dominators.flat_map(|block| guards_on_entry(mir, cfg, block));
         let guards = guards.filter_map(|Guard { relation, kind, sides: [a, b] }| {
             Some(Guard { relation, kind, sides: [builder.add(a)?, builder.add(b)?] })
@@ -98,27 +99,27 @@ fn guards_on_entry(mir: &Mir, cfg: &Cfg, block: BlockId) -> Vec<Guard<NodeId>> {
     guards
 }
 
-struct Builder<'a> {
+struct TermBuilder<'a> {
     mir: &'a Mir,
     cfg: &'a Cfg,
-    place: BlockId,
+    use_block: BlockId,
     terms: Vec<Term>,
-    /// For each term, whether it depends on the turns of a loop.
-    are_turning: Vec<bool>,
-    /// The terms for nodes, and for the turns of loops.
+    /// For each term, whether it depends on a loop's iteration number.
+    is_loop_variant: Vec<bool>,
+    /// The terms for nodes, and for the iteration numbers of loops.
     nodes: Vec<(NodeId, usize)>,
     loops: Vec<(LoopId, usize)>,
     visits: usize,
 }
 
-/// A parameter of a loop's header that gains the same in each turn.
-struct Counter {
+/// A parameter of a loop's header that grows by the same step in each iteration.
+struct InductionVariable {
     of: LoopId,
     start: NodeId,
     step: NodeId,
 }
 
-impl Builder<'_> {
+impl TermBuilder<'_> {
     fn add(&mut self, id: NodeId) -> Option<usize> {
         if let Some(&(_, known)) = self.nodes.iter().find(|&&(node, _)| node == id) {
             return Some(known);
@@ -135,9 +136,10 @@ impl Builder<'_> {
                 Term::Apply(primitive, self.mir[b].kind, [self.add(a)?, self.add(b)?])
             }
             (Op::Parameter, _) => {
-                let Counter { of, start, step } = self.counter(id)?;
-                let gain = Term::Apply(Primitive::Mul, node.kind, [self.turns(of)?, self.add_step(step)?]);
-                Term::Apply(Primitive::Add, node.kind, [self.add(start)?, self.push(gain)])
+                let InductionVariable { of, start, step } = self.induction_variable(id)?;
+                let increase =
+                    Term::Apply(Primitive::Mul, node.kind, [self.iterations(of)?, self.add_step(step)?]);
+                Term::Apply(Primitive::Add, node.kind, [self.add(start)?, self.push(increase)])
             }
             _ => return None,
         };
@@ -146,57 +148,59 @@ impl Builder<'_> {
         Some(position)
     }
 
-    /// A step comes by the way back, where an inner loop's counter has gone past the turns that its term counts.
+    /// A step is used on the back edge, where an inner loop's induction variable is past the iterations that
+    /// its term describes.
     fn add_step(&mut self, step: NodeId) -> Option<usize> {
-        self.add(step).filter(|&term| !self.are_turning[term])
+        self.add(step).filter(|&term| !self.is_loop_variant[term])
     }
 
     fn push(&mut self, term: Term) -> usize {
-        self.are_turning.push(match term {
+        self.is_loop_variant.push(match term {
             Term::Leaf(..) => false,
-            Term::Apply(.., operands) => operands.iter().any(|&operand| self.are_turning[operand]),
+            Term::Apply(.., operands) => operands.iter().any(|&operand| self.is_loop_variant[operand]),
             Term::Iterations { .. } => true,
         });
         self.terms.push(term);
         self.terms.len() - 1
     }
 
-    fn counter(&self, parameter: NodeId) -> Option<Counter> {
+    fn induction_variable(&self, parameter: NodeId) -> Option<InductionVariable> {
         let (mir, cfg, header) = (self.mir, self.cfg, self.mir[parameter].block);
         let of = cfg
             .loops_around(header)
             .next()
             .filter(|&it| cfg.loops[it].header == header && mir[parameter].op == Op::Parameter)?;
-        let mut passed = mir.passed_for(cfg, parameter);
-        // Predecessors stand in the order of the blocks, so the way in comes before the way back.
+        let mut passed = mir.incoming_values(cfg, parameter);
+        // Predecessors are in block order, so the preheader comes before the latch.
         let (start, next, None) = (passed.next()?, passed.next()?, passed.next()) else { return None };
         match mir.as_primitive(next, Primitive::Add)? {
-            [same, step] | [step, same] if same == parameter => Some(Counter { of, start, step }),
+            [same, step] | [step, same] if same == parameter => Some(InductionVariable { of, start, step }),
             _ => None,
         }
     }
 
-    /// The turns are bounded only past the test in the loop's header.
-    fn turns(&mut self, id: LoopId) -> Option<usize> {
+    /// The iteration number is bounded only past the test in the loop's header.
+    fn iterations(&mut self, id: LoopId) -> Option<usize> {
         if let Some(&(_, known)) = self.loops.iter().find(|&&(known, _)| known == id) {
             return Some(known);
         }
         let (mir, cfg, header) = (self.mir, self.cfg, self.cfg.loops[id].header);
         let Terminator::Branch(_, [then, otherwise]) = mir.blocks[header].terminator else { return None };
-        if !cfg.holds(id, self.place)
-            || self.place == header
-            || cfg.holds(id, then) == cfg.holds(id, otherwise)
+        if !cfg.contains(id, self.use_block)
+            || self.use_block == header
+            || cfg.contains(id, then) == cfg.contains(id, otherwise)
         {
             return None;
         }
-        let body = if cfg.holds(id, then) { then } else { otherwise };
+        let body = if cfg.contains(id, then) { then } else { otherwise };
         let term = guards_on_entry(mir, cfg, body).into_iter().find_map(
             |Guard { relation, sides: [tested, limit], .. }| {
                 let extends =
                     matches!(mir[tested].op, Op::Primitive(Primitive::SignExtend | Primitive::ZeroExtend));
                 let tested = if extends { mir[tested].operands[0] } else { tested };
-                let Counter { start, step, .. } =
-                    self.counter(tested).filter(|it| it.of == id && relation != Relation::Equal)?;
+                let InductionVariable { start, step, .. } = self
+                    .induction_variable(tested)
+                    .filter(|it| it.of == id && relation != Relation::Equal)?;
                 let least = [Primitive::SignedMin, Primitive::UnsignedMin]
                     .into_iter()
                     .find_map(|it| mir.as_primitive(limit, it));

@@ -29,21 +29,21 @@ impl KernelTraits {
     }
 }
 
-/// The loops that may be waiting for another work-item: those that look at an atomic or volatile value.
+/// The loops that may be waiting for another work-item: those that use an atomic or volatile value.
 pub fn spinning_loops(mir: &Mir, cfg: &Cfg) -> Vec<LoopId> {
-    let is_watched = |node: NodeId| match mir[node].op {
+    let is_polled = |node: NodeId| match mir[node].op {
         Op::Component(_) => {
             matches!(mir[mir[node].operands[0]].op, Op::Load(Access { kind: AccessKind::Volatile, .. }))
         }
         op => matches!(op, Op::Atomic(..)),
     };
     let mut is_used = SideTable::<Node, bool>::default();
-    let exits = cfg.order.iter().flat_map(|&block| mir.blocks[block].terminator.operands());
-    for &operand in mir.nodes_in(cfg).flat_map(|node| &mir[node].operands).chain(exits) {
+    let terminators = cfg.order.iter().flat_map(|&block| mir.blocks[block].terminator.operands());
+    for &operand in mir.nodes_in(cfg).flat_map(|node| &mir[node].operands).chain(terminators) {
         is_used[operand] = true;
     }
-    let watching = mir.nodes_in(cfg).filter(|&node| is_used[node] && is_watched(node));
-    let mut loops: Vec<_> = watching.flat_map(|node| cfg.loops_around(mir[node].block)).collect();
+    let polled = mir.nodes_in(cfg).filter(|&node| is_used[node] && is_polled(node));
+    let mut loops: Vec<_> = polled.flat_map(|node| cfg.loops_around(mir[node].block)).collect();
     loops.sort_unstable();
     loops.dedup();
     loops

@@ -10,7 +10,7 @@ use crate::scalar::Intrinsic;
 use crate::ssa::{ScalarBuilder, TypedValue};
 
 pub fn expand(
-    emit: &mut dyn ScalarBuilder,
+    builder: &mut dyn ScalarBuilder,
     function: IntegerFn,
     operands: &[TypedValue],
     result: Scalar,
@@ -18,46 +18,46 @@ pub fn expand(
     let [a, b, c] = [0, 1, 2].map(|position| operands[position.min(operands.len() - 1)]);
     let value = match function {
         IntegerFn::Abs if a.ty.is_signed() => {
-            let negated = emit.unary(UnaryOp::Neg, a);
-            emit.max(a, negated)
+            let negated = builder.unary(UnaryOp::Neg, a);
+            builder.max(a, negated)
         }
         IntegerFn::Abs => a,
         IntegerFn::AbsDiff => {
-            let (greater, lesser) = (emit.max(a, b), emit.min(a, b));
-            emit.binary(Sub, greater, lesser)
+            let (greater, lesser) = (builder.max(a, b), builder.min(a, b));
+            builder.binary(Sub, greater, lesser)
         }
-        IntegerFn::AddSat => saturating(emit, Add, a, b),
-        IntegerFn::SubSat => saturating(emit, Sub, a, b),
-        IntegerFn::Hadd => average(emit, And, Add, a, b),
-        IntegerFn::Rhadd => average(emit, Or, Sub, a, b),
+        IntegerFn::AddSat => saturating(builder, Add, a, b),
+        IntegerFn::SubSat => saturating(builder, Sub, a, b),
+        IntegerFn::Hadd => average(builder, And, Add, a, b),
+        IntegerFn::Rhadd => average(builder, Or, Sub, a, b),
         IntegerFn::Clamp => {
-            let raised = emit.max(a, b);
-            emit.min(raised, c)
+            let raised = builder.max(a, b);
+            builder.min(raised, c)
         }
-        IntegerFn::Max => emit.max(a, b),
-        IntegerFn::Min => emit.min(a, b),
-        IntegerFn::Clz => leading_zeros(emit, a),
+        IntegerFn::Max => builder.max(a, b),
+        IntegerFn::Min => builder.min(a, b),
+        IntegerFn::Clz => leading_zeros(builder, a),
         IntegerFn::Ctz => {
-            let one = emit.bits(a.ty, 1);
-            let (flipped, less_one) = (emit.unary(UnaryOp::Not, a), emit.binary(Sub, a, one));
-            let below_lowest_one = emit.binary(And, flipped, less_one);
-            popcount(emit, below_lowest_one)
+            let one = builder.bits(a.ty, 1);
+            let (flipped, less_one) = (builder.unary(UnaryOp::Not, a), builder.binary(Sub, a, one));
+            let below_lowest_one = builder.binary(And, flipped, less_one);
+            popcount(builder, below_lowest_one)
         }
-        IntegerFn::Popcount => popcount(emit, a),
-        IntegerFn::MulHi => mul_hi(emit, a, b),
+        IntegerFn::Popcount => popcount(builder, a),
+        IntegerFn::MulHi => mul_hi(builder, a, b),
         IntegerFn::MadHi => {
-            let high = mul_hi(emit, a, b);
-            emit.binary(Add, high, c)
+            let high = mul_hi(builder, a, b);
+            builder.binary(Add, high, c)
         }
-        IntegerFn::MadSat => mad_sat(emit, [a, b, c]),
+        IntegerFn::MadSat => mad_sat(builder, [a, b, c]),
         // The result is left to the implementation if an operand does not fit in 24 bits.
-        IntegerFn::Mul24 => emit.binary(Mul, a, b),
+        IntegerFn::Mul24 => builder.binary(Mul, a, b),
         IntegerFn::Mad24 => {
-            let product = emit.binary(Mul, a, b);
-            emit.binary(Add, product, c)
+            let product = builder.binary(Mul, a, b);
+            builder.binary(Add, product, c)
         }
-        IntegerFn::Rotate => rotate(emit, unsigned(a), unsigned(b)),
-        IntegerFn::Upsample => join(emit, &[unsigned(b), unsigned(a)], result),
+        IntegerFn::Rotate => rotate(builder, unsigned(a), unsigned(b)),
+        IntegerFn::Upsample => join(builder, &[unsigned(b), unsigned(a)], result),
     };
     value.retype(result)
 }
@@ -67,11 +67,11 @@ fn unsigned(a: TypedValue) -> TypedValue {
 }
 
 /// Adds or subtracts.
-fn saturating(emit: &mut dyn ScalarBuilder, op: BinaryOp, a: TypedValue, b: TypedValue) -> TypedValue {
+fn saturating(builder: &mut dyn ScalarBuilder, op: BinaryOp, a: TypedValue, b: TypedValue) -> TypedValue {
     if a.ty.bits() < 32 {
-        let (x, y) = (emit.resize(a, Int), emit.resize(b, Int));
-        let exact = emit.binary(op, x, y);
-        return saturating_resize(emit, exact, a.ty);
+        let (x, y) = (builder.resize(a, Int), builder.resize(b, Int));
+        let exact = builder.binary(op, x, y);
+        return saturating_resize(builder, exact, a.ty);
     }
     let intrinsic = match (op, a.ty.is_signed()) {
         (Add, true) => Intrinsic::SignedAddSat,
@@ -79,52 +79,52 @@ fn saturating(emit: &mut dyn ScalarBuilder, op: BinaryOp, a: TypedValue, b: Type
         (_, true) => Intrinsic::SignedSubSat,
         (_, false) => Intrinsic::UnsignedSubSat,
     };
-    emit.call(intrinsic, &[a, b], a.ty)
+    builder.call(intrinsic, &[a, b], a.ty)
 }
 
 /// Halves a sum without overflow: `a + b` is both `2 (a & b) + (a ^ b)` and `2 (a | b) - (a ^ b)`.
 fn average(
-    emit: &mut dyn ScalarBuilder,
+    builder: &mut dyn ScalarBuilder,
     merge: BinaryOp,
     correct: BinaryOp,
     a: TypedValue,
     b: TypedValue,
 ) -> TypedValue {
-    let (merged, differing) = (emit.binary(merge, a, b), emit.binary(Xor, a, b));
-    let halved = shift(emit, Shr, differing, 1);
-    emit.binary(correct, merged, halved)
+    let (merged, differing) = (builder.binary(merge, a, b), builder.binary(Xor, a, b));
+    let halved = shift(builder, Shr, differing, 1);
+    builder.binary(correct, merged, halved)
 }
 
-fn leading_zeros(emit: &mut dyn ScalarBuilder, a: TypedValue) -> TypedValue {
-    let count = emit.call(Intrinsic::Clz, &[a], a.ty);
+fn leading_zeros(builder: &mut dyn ScalarBuilder, a: TypedValue) -> TypedValue {
+    let count = builder.call(Intrinsic::Clz, &[a], a.ty);
     if a.ty.bits() >= 32 {
         return count;
     }
-    let padding = emit.bits(a.ty, (32 - a.ty.bits()).into());
-    emit.binary(Sub, count, padding)
+    let padding = builder.bits(a.ty, (32 - a.ty.bits()).into());
+    builder.binary(Sub, count, padding)
 }
 
-fn popcount(emit: &mut dyn ScalarBuilder, a: TypedValue) -> TypedValue {
-    emit.call(Intrinsic::Popcount, &[a], a.ty)
+fn popcount(builder: &mut dyn ScalarBuilder, a: TypedValue) -> TypedValue {
+    builder.call(Intrinsic::Popcount, &[a], a.ty)
 }
 
-fn mul_hi(emit: &mut dyn ScalarBuilder, a: TypedValue, b: TypedValue) -> TypedValue {
+fn mul_hi(builder: &mut dyn ScalarBuilder, a: TypedValue, b: TypedValue) -> TypedValue {
     let intrinsic = match a.ty {
         Int => Intrinsic::IntMulHi,
         UInt => Intrinsic::UintMulHi,
         Long => Intrinsic::LongMulHi,
         ULong => Intrinsic::UlongMulHi,
         _ => {
-            let (x, y) = (emit.widen(a), emit.widen(b));
-            let product = emit.binary(Mul, x, y);
-            let high = shift(emit, Shr, product, a.ty.bits());
-            return emit.narrow(high, a.ty);
+            let (x, y) = (builder.widen(a), builder.widen(b));
+            let product = builder.binary(Mul, x, y);
+            let high = shift(builder, Shr, product, a.ty.bits());
+            return builder.narrow(high, a.ty);
         }
     };
-    emit.call(intrinsic, &[a, b], a.ty)
+    builder.call(intrinsic, &[a, b], a.ty)
 }
 
-fn mad_sat(emit: &mut dyn ScalarBuilder, operands: [TypedValue; 3]) -> TypedValue {
+fn mad_sat(builder: &mut dyn ScalarBuilder, operands: [TypedValue; 3]) -> TypedValue {
     let ty = operands[0].ty;
     let intrinsic = match ty {
         Long => Intrinsic::LongMadSat,
@@ -132,20 +132,20 @@ fn mad_sat(emit: &mut dyn ScalarBuilder, operands: [TypedValue; 3]) -> TypedValu
         _ => {
             let wide = if ty.bits() < 32 { Int } else { Long };
             let wide = if ty.is_signed() { wide } else { wide.to_unsigned() };
-            let [a, b, c] = operands.map(|operand| emit.resize(operand, wide));
-            let product = emit.binary(Mul, a, b);
-            let exact = emit.binary(Add, product, c);
-            return saturating_resize(emit, exact, ty);
+            let [a, b, c] = operands.map(|operand| builder.resize(operand, wide));
+            let product = builder.binary(Mul, a, b);
+            let exact = builder.binary(Add, product, c);
+            return saturating_resize(builder, exact, ty);
         }
     };
-    emit.call(intrinsic, &operands, ty)
+    builder.call(intrinsic, &operands, ty)
 }
 
-fn rotate(emit: &mut dyn ScalarBuilder, a: TypedValue, count: TypedValue) -> TypedValue {
+fn rotate(builder: &mut dyn ScalarBuilder, a: TypedValue, count: TypedValue) -> TypedValue {
     if a.ty.bits() >= 32 {
-        return emit.call(Intrinsic::RotateLeft, &[a, count], a.ty);
+        return builder.call(Intrinsic::RotateLeft, &[a, count], a.ty);
     }
-    let opposite = emit.unary(UnaryOp::Neg, count);
-    let (left, right) = (emit.binary(Shl, a, count), emit.binary(Shr, a, opposite));
-    emit.binary(Or, left, right)
+    let opposite = builder.unary(UnaryOp::Neg, count);
+    let (left, right) = (builder.binary(Shl, a, count), builder.binary(Shr, a, opposite));
+    builder.binary(Or, left, right)
 }

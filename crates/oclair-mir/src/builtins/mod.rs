@@ -25,30 +25,30 @@ pub type Components = SmallVec<[TypedValue; 4]>;
 
 /// Expands a pure built-in whose result has components of type `result`; `None` for any other built-in.
 pub fn expand(
-    emit: &mut dyn ScalarBuilder,
+    builder: &mut dyn ScalarBuilder,
     builtin: Builtin,
     arguments: &[Components],
     result: Scalar,
 ) -> Option<Components> {
     let each = by_component(arguments);
     Some(match builtin {
-        Builtin::Math(function) => each.map(|x| math::expand(emit, function, &x, result)).collect(),
-        Builtin::Integer(function) => each.map(|x| integer::expand(emit, function, &x, result)).collect(),
-        Builtin::Common(function) => each.map(|x| common::expand(emit, function, &x)).collect(),
-        Builtin::Geometric(function) => geometric::expand(emit, function, arguments),
-        Builtin::Relational(function) => relational::expand(emit, function, arguments, result),
-        Builtin::Shuffle => shuffle::expand(emit, arguments),
+        Builtin::Math(function) => each.map(|x| math::expand(builder, function, &x, result)).collect(),
+        Builtin::Integer(function) => each.map(|x| integer::expand(builder, function, &x, result)).collect(),
+        Builtin::Common(function) => each.map(|x| common::expand(builder, function, &x)).collect(),
+        Builtin::Geometric(function) => geometric::expand(builder, function, arguments),
+        Builtin::Relational(function) => relational::expand(builder, function, arguments, result),
+        Builtin::Shuffle => shuffle::expand(builder, arguments),
         _ => return None,
     })
 }
 
 /// Expands a function with an output pointer, given its other arguments: its result, and what it stores.
 pub fn expand_with_output(
-    emit: &mut dyn ScalarBuilder,
+    builder: &mut dyn ScalarBuilder,
     function: MathOutputFn,
     arguments: &[Components],
 ) -> (Components, Components) {
-    by_component(arguments).map(|operands| math::expand_with_output(emit, function, &operands)).unzip()
+    by_component(arguments).map(|operands| math::expand_with_output(builder, function, &operands)).unzip()
 }
 
 /// The first component of every argument, then the second of every argument, and so on.

@@ -99,7 +99,7 @@ impl Format {
         ChannelOrder::iter().flat_map(|order| ChannelType::iter().filter_map(move |ty| Self::new(order, ty)))
     }
 
-    /// Its channels.
+    /// Which channels it has.
     pub fn order(self) -> ChannelOrder {
         self.order
     }

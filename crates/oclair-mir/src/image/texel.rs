@@ -34,27 +34,27 @@ impl Format {
     }
 }
 
-pub fn decode(emit: &mut dyn ScalarBuilder, format: Format, words: &[TypedValue]) -> Components {
+pub fn decode(builder: &mut dyn ScalarBuilder, format: Format, words: &[TypedValue]) -> Components {
     let ty = format.component_type();
-    let one = if ty == Float { emit.float(ty, 1.0) } else { emit.bits(ty, 1) };
-    let zero = emit.bits(ty, 0);
+    let one = if ty == Float { builder.float(ty, 1.0) } else { builder.bits(ty, 1) };
+    let zero = builder.bits(ty, 0);
     let mut colour = Components::from([zero, zero, zero, one]);
     for channel in format.channels() {
-        let value = decode_channel(emit, channel, words[channel.at as usize / 32]).retype(ty);
+        let value = decode_channel(builder, channel, words[channel.at as usize / 32]).retype(ty);
         channel.components.iter().for_each(|&component| colour[component] = value);
     }
     colour
 }
 
-pub fn encode(emit: &mut dyn ScalarBuilder, format: Format, colour: &[TypedValue]) -> Components {
+pub fn encode(builder: &mut dyn ScalarBuilder, format: Format, colour: &[TypedValue]) -> Components {
     let (ty, count) = format.words();
-    let mut words = Components::from_elem(emit.bits(UInt, 0), count.into());
+    let mut words = Components::from_elem(builder.bits(UInt, 0), count.into());
     for channel in format.channels() {
-        let value = encode_channel(emit, channel, colour[channel.components[0]]).retype(UInt);
-        let field = with(emit, And, value, channel.mask());
-        let placed = with(emit, Shl, field, channel.at % 32);
+        let value = encode_channel(builder, channel, colour[channel.components[0]]).retype(UInt);
+        let field = with(builder, And, value, channel.mask());
+        let placed = with(builder, Shl, field, channel.at % 32);
         let word = &mut words[channel.at as usize / 32];
-        *word = emit.binary(Or, *word, placed);
+        *word = builder.binary(Or, *word, placed);
     }
     words.iter().map(|word| word.retype(ty)).collect()
 }
@@ -75,45 +75,45 @@ impl Channel {
     }
 }
 
-fn with(emit: &mut dyn ScalarBuilder, op: BinaryOp, a: TypedValue, constant: u32) -> TypedValue {
-    let constant = emit.bits(a.ty, constant.into());
-    emit.binary(op, a, constant)
+fn with(builder: &mut dyn ScalarBuilder, op: BinaryOp, a: TypedValue, constant: u32) -> TypedValue {
+    let constant = builder.bits(a.ty, constant.into());
+    builder.binary(op, a, constant)
 }
 
-fn decode_channel(emit: &mut dyn ScalarBuilder, channel: Channel, word: TypedValue) -> TypedValue {
+fn decode_channel(builder: &mut dyn ScalarBuilder, channel: Channel, word: TypedValue) -> TypedValue {
     let field = if channel.is_signed() {
-        let highest = with(emit, Shl, word.retype(Int), 32 - channel.at % 32 - channel.bits);
-        with(emit, Shr, highest, 32 - channel.bits)
+        let highest = with(builder, Shl, word.retype(Int), 32 - channel.at % 32 - channel.bits);
+        with(builder, Shr, highest, 32 - channel.bits)
     } else {
-        let lowest = with(emit, Shr, word.retype(UInt), channel.at % 32);
-        with(emit, And, lowest, channel.mask())
+        let lowest = with(builder, Shr, word.retype(UInt), channel.at % 32);
+        with(builder, And, lowest, channel.mask())
     };
     match channel.encoding {
         Encoding::Unorm | Encoding::Snorm => {
-            let greatest = emit.float(Float, channel.range()[1] as f64);
-            emit.call(Intrinsic::NormalisedToFloat, &[field, greatest], Float)
+            let greatest = builder.float(Float, channel.range()[1] as f64);
+            builder.call(Intrinsic::NormalisedToFloat, &[field, greatest], Float)
         }
-        Encoding::Srgb => emit.call(Intrinsic::SrgbToFloat, &[field], Float),
-        Encoding::Float if channel.bits == 16 => emit.widen(field.retype(Half)),
+        Encoding::Srgb => builder.call(Intrinsic::SrgbToFloat, &[field], Float),
+        Encoding::Float if channel.bits == 16 => builder.widen(field.retype(Half)),
         Encoding::Float | Encoding::Unsigned | Encoding::Signed => field,
     }
 }
 
 /// The result may have bits above the channel's.
-fn encode_channel(emit: &mut dyn ScalarBuilder, channel: Channel, value: TypedValue) -> TypedValue {
+fn encode_channel(builder: &mut dyn ScalarBuilder, channel: Channel, value: TypedValue) -> TypedValue {
     match channel.encoding {
         _ if channel.bits == 32 => value,
         Encoding::Unorm | Encoding::Snorm => {
-            let [least, greatest] = channel.range().map(|bound| emit.float(Float, bound as f64));
-            emit.call(Intrinsic::FloatToNormalised, &[value, least, greatest], UInt)
+            let [least, greatest] = channel.range().map(|bound| builder.float(Float, bound as f64));
+            builder.call(Intrinsic::FloatToNormalised, &[value, least, greatest], UInt)
         }
-        Encoding::Srgb => emit.call(Intrinsic::FloatToSrgb, &[value], UInt),
-        Encoding::Float => emit.narrow(value, Half),
+        Encoding::Srgb => builder.call(Intrinsic::FloatToSrgb, &[value], UInt),
+        Encoding::Float => builder.narrow(value, Half),
         Encoding::Unsigned | Encoding::Signed => {
             let ty = if channel.is_signed() { Int } else { UInt };
-            let [least, greatest] = channel.range().map(|bound| emit.integer(ty, bound));
-            let raised = emit.max(value.retype(ty), least);
-            emit.min(raised, greatest)
+            let [least, greatest] = channel.range().map(|bound| builder.integer(ty, bound));
+            let raised = builder.max(value.retype(ty), least);
+            builder.min(raised, greatest)
         }
     }
 }

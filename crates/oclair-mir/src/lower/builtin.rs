@@ -24,11 +24,11 @@ impl Lowerer<'_> {
         Ok(match builtin {
             Builtin::WorkItem(function) => {
                 let value = self.work_item(function, firsts(arguments).pop()).ok_or_else(unsupported)?;
-                smallvec![self.emit().resize(value, scalar)]
+                smallvec![self.scalar().resize(value, scalar)]
             }
             Builtin::MathWithOutput(function) => {
                 let (pointer, inputs) = arguments.split_last().ok_or_else(unsupported)?;
-                let (value, output) = builtins::expand_with_output(self.emit(), function, inputs);
+                let (value, output) = builtins::expand_with_output(self.scalar(), function, inputs);
                 let align = Layout::vector(output[0].ty, output.len() as u8).align as u32;
                 self.store(pointer.into(), &output, align, AccessKind::Plain, site);
                 value
@@ -43,15 +43,15 @@ impl Lowerer<'_> {
                     align: ty.bytes().into(),
                     kind: AccessKind::Plain,
                 };
-                let operands = self.place((&arguments[0]).into(), access, &operands);
-                smallvec![self.build.number(Op::Atomic(access, op, ty), ty, &operands)]
+                let operands = self.access_operands((&arguments[0]).into(), access, &operands);
+                smallvec![self.builder.value(Op::Atomic(access, op, ty), ty, &operands)]
             }
             Builtin::Barrier(collective) => {
-                self.build.effect(Op::Collective(CollectiveOp::Barrier(collective), site), &arguments[0]);
+                self.builder.effect(Op::Collective(CollectiveOp::Barrier(collective), site), &arguments[0]);
                 smallvec![]
             }
             Builtin::Fence => {
-                self.build.effect(Op::Fence, &firsts(arguments));
+                self.builder.effect(Op::Fence, &firsts(arguments));
                 smallvec![]
             }
             Builtin::AsyncCopy { element_size } => smallvec![self.async_copy(arguments, element_size, site)],
@@ -60,63 +60,64 @@ impl Lowerer<'_> {
                 smallvec![]
             }
             Builtin::Printf => smallvec![self.printf(arguments, types)],
-            Builtin::Image(function, key) => self.image(function, key, arguments, scalar, site),
+            Builtin::Image(function, shape) => self.image(function, shape, arguments, scalar, site),
             Builtin::Group(function, collective) => {
                 smallvec![self.group_function(function, collective, &firsts(arguments), site)]
             }
             Builtin::PointsInto(space) => {
-                smallvec![self.build.number(
+                smallvec![self.builder.value(
                     Op::RegionIsIn(space),
                     Scalar::Bool,
                     &[Pointer::from(&arguments[0]).region()]
                 )]
             }
-            _ => builtins::expand(self.emit(), builtin, arguments, scalar).ok_or_else(unsupported)?,
+            _ => builtins::expand(self.scalar(), builtin, arguments, scalar).ok_or_else(unsupported)?,
         })
     }
 
-    /// The work-items share out the elements and copy them at once, so the usual checks apply.
+    /// The work-items divide the elements between them and copy them at once, so the usual checks apply.
     fn async_copy(&mut self, arguments: &[Components], element_size: u32, site: SiteId) -> TypedValue {
         let (to, from) = (Pointer::from(&arguments[0]), Pointer::from(&arguments[1]));
         let [count, to_stride, from_stride, given] = [2, 3, 4, 5].map(|position| arguments[position][0]);
 
-        let last = self.build.get(self.last_event, Scalar::ULong);
-        let fresh = self.build.with_constant(BinaryOp::Add, last, 1);
-        self.build.set(self.last_event, fresh.node);
-        let is_given = self.build.compare_with(Comparison::Ne, given, 0);
-        let event = self.emit().select(is_given, given, fresh);
-        let size = self.build.bits(Scalar::ULong, element_size.into());
-        let agreed = [event, self.address_of(to), self.address_of(from), count, to_stride, from_stride, size];
-        self.build.effect(Op::Collective(CollectiveOp::AsyncCopy, site), &agreed);
+        let last = self.builder.get(self.last_event, Scalar::ULong);
+        let fresh = self.builder.with_constant(BinaryOp::Add, last, 1);
+        self.builder.set(self.last_event, fresh.node);
+        let is_given = self.builder.compare_with(Comparison::Ne, given, 0);
+        let event = self.scalar().select(is_given, given, fresh);
+        let size = self.builder.bits(Scalar::ULong, element_size.into());
+        let operands =
+            [event, self.address_of(to), self.address_of(from), count, to_stride, from_stride, size];
+        self.builder.effect(Op::Collective(CollectiveOp::AsyncCopy, site), &operands);
 
         let first = self.local_linear_id();
-        let elements = self.build.start_loop(first, count, site);
+        let elements = self.builder.start_loop(first, count, site);
         let [to, from] = [(to, to_stride), (from, from_stride)].map(|(pointer, stride)| {
-            let stride = self.build.with_constant(BinaryOp::Mul, stride, element_size.into());
-            let distance = self.emit().binary(BinaryOp::Mul, elements.index, stride);
+            let stride = self.builder.with_constant(BinaryOp::Mul, stride, element_size.into());
+            let distance = self.scalar().binary(BinaryOp::Mul, elements.index, stride);
             self.advance(pointer, distance)
         });
         self.copy(to, Some(from), element_size.into(), element_size, AccessKind::GroupCopy, site);
-        self.build.end_loop(elements, self.key.group_size() as u64);
+        self.builder.end_loop(elements, self.spec.group_size() as u64);
         event
     }
 
     fn wait(&mut self, count: TypedValue, events: Pointer, site: SiteId) {
         let wait_for = |this: &mut Self, index: TypedValue| {
-            let index = this.emit().resize(index, Scalar::ULong);
-            let distance = this.build.with_constant(BinaryOp::Mul, index, 8);
+            let index = this.scalar().resize(index, Scalar::ULong);
+            let distance = this.builder.with_constant(BinaryOp::Mul, index, 8);
             let pointer = this.advance(events, distance);
             let event = this.load(pointer, Scalar::ULong.into(), 8, AccessKind::Plain, site);
-            this.build.effect(Op::Collective(CollectiveOp::WaitEvent, site), &event);
+            this.builder.effect(Op::Collective(CollectiveOp::WaitEvent, site), &event);
         };
-        let zero = self.build.bits(count.ty, 0);
+        let zero = self.builder.bits(count.ty, 0);
         // Without a loop, the usual single event can live in a register.
-        if self.build.mir.as_constant(count.node) == Some(1) {
+        if self.builder.mir.as_constant(count.node) == Some(1) {
             return wait_for(self, zero);
         }
-        let each = self.build.start_loop(zero, count, site);
+        let each = self.builder.start_loop(zero, count, site);
         wait_for(self, each.index);
-        self.build.end_loop(each, 1);
+        self.builder.end_loop(each, 1);
     }
 
     fn printf(&mut self, arguments: &[Components], types: &[ValueType]) -> TypedValue {
@@ -128,7 +129,7 @@ impl Lowerer<'_> {
             }
             shapes.push((ty.scalar().unwrap_or(Scalar::ULong), ty.width()));
         }
-        self.build.mir.printfs.push(shapes.split_off(1));
-        self.build.number(Op::Printf(self.build.mir.printfs.len() as u32 - 1), Scalar::Int, &operands)
+        self.builder.mir.printfs.push(shapes.split_off(1));
+        self.builder.value(Op::Printf(self.builder.mir.printfs.len() as u32 - 1), Scalar::Int, &operands)
     }
 }

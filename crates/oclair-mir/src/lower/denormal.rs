@@ -2,7 +2,8 @@
 
 use oclair_ir::{self as ir, BinaryOp, Comparison, Scalar};
 
-use super::{Frame, Lowerer};
+use super::Lowerer;
+use super::inline::Frame;
 use crate::builtins::Components;
 use crate::ssa::TypedValue;
 
@@ -23,9 +24,9 @@ impl Lowerer<'_> {
         let flush = |component: &TypedValue| {
             let bits = component.retype(Scalar::UInt);
             let [sign, exponent] =
-                [SIGN, EXPONENT].map(|mask| self.build.with_constant(BinaryOp::And, bits, mask));
-            let is_tiny = self.build.compare_with(Comparison::Eq, exponent, 0);
-            self.emit().select(is_tiny, sign, bits).retype(Scalar::Float)
+                [SIGN, EXPONENT].map(|mask| self.builder.with_constant(BinaryOp::And, bits, mask));
+            let is_tiny = self.builder.compare_with(Comparison::Eq, exponent, 0);
+            self.scalar().select(is_tiny, sign, bits).retype(Scalar::Float)
         };
         value.iter().map(flush).collect()
     }

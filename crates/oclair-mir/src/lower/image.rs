@@ -18,7 +18,7 @@ pub struct ImageCall {
     pub axes: usize,
     /// How many of them are not the layer of an array.
     pub sides: usize,
-    /// The type that the components of colours are worked out in: `float`, or `uint` for any integer.
+    /// The type that the components of colours are computed in: `float`, or `uint` for any integer.
     pub component: Scalar,
     pub site: SiteId,
 }
@@ -26,9 +26,9 @@ pub struct ImageCall {
 impl Lowerer<'_> {
     pub(super) fn image_argument(&mut self, position: u32) -> TypedValue {
         let object = Object::Parameter(position);
-        let region = self.build.mir.regions.push(Region::new(object, AddressSpace::Global, None));
+        let region = self.builder.mir.regions.push(Region::new(object, AddressSpace::Global));
         let number = self.start_of(region).region();
-        self.emit().resize(number, ULong)
+        self.scalar().resize(number, ULong)
     }
 
     pub(super) fn image(
@@ -39,19 +39,19 @@ impl Lowerer<'_> {
         result: Scalar,
         site: SiteId,
     ) -> Components {
-        let region = self.emit().resize(arguments[0][0], UInt);
+        let region = self.scalar().resize(arguments[0][0], UInt);
         let (axes, sides) = image::axes(shape);
         let colour = if function == ImageFn::Write { arguments[2][0].ty } else { result };
         let call =
             ImageCall { region, axes, sides, component: if colour.is_float() { Float } else { UInt }, site };
-        let facts: &[ImageQuery] = match function {
+        let queries: &[ImageQuery] = match function {
             ImageFn::Read | ImageFn::Sample => {
                 self.check_colour_type(call);
                 let colour = match function {
                     ImageFn::Read => self.read_without_sampler(call, &arguments[1]),
                     _ => self.sample(call, arguments[1][0], &arguments[2]),
                 };
-                let convert = |&part| builtins::convert(self.emit(), part, result, Rounding::Even, false);
+                let convert = |&part| builtins::convert(self.scalar(), part, result, Rounding::Even, false);
                 return colour.iter().map(convert).collect();
             }
             ImageFn::Write => {
@@ -68,49 +68,49 @@ impl Lowerer<'_> {
             ImageFn::ChannelOrder => &[ImageQuery::ChannelOrder],
         };
         let mut answer = Components::new();
-        for &fact in facts {
-            let value = self.fact(call, fact);
-            answer.push(self.emit().resize(value, result));
+        for &query in queries {
+            let value = self.image_query(call, query);
+            answer.push(self.scalar().resize(value, result));
         }
-        // The three sides of a solid image come as an `int4`.
-        answer.extend((facts.len() == 3).then(|| self.build.bits(result, 0)));
+        // The three sides of a 3D image come as an `int4`.
+        answer.extend((queries.len() == 3).then(|| self.builder.bits(result, 0)));
         answer
     }
 
-    pub(super) fn fact(&mut self, call: ImageCall, fact: ImageQuery) -> TypedValue {
-        self.build.number(Op::ImageQuery(fact), UInt, &[call.region])
+    pub(super) fn image_query(&mut self, call: ImageCall, query: ImageQuery) -> TypedValue {
+        self.builder.value(Op::ImageQuery(query), UInt, &[call.region])
     }
 
     fn check_colour_type(&mut self, call: ImageCall) {
-        let holds_integers = self.fact(call, ImageQuery::HoldsIntegers);
+        let holds_integers = self.image_query(call, ImageQuery::HoldsIntegers);
         let differs =
-            self.build.compare_with(Comparison::Ne, holds_integers, (call.component == UInt).into());
-        self.build.effect(Op::Check(Defect::WrongColourType, call.site), &[differs, call.region]);
+            self.builder.compare_with(Comparison::Ne, holds_integers, (call.component == UInt).into());
+        self.builder.effect(Op::Check(Defect::WrongColourType, call.site), &[differs, call.region]);
     }
 
     /// Whether a coordinate names a texel.
     pub(super) fn is_inside(&mut self, call: ImageCall, axis: usize, coordinate: TypedValue) -> TypedValue {
-        let size = self.fact(call, ImageQuery::Size(axis as u8));
-        self.emit().compare(Comparison::Lt, coordinate.retype(UInt), size)
+        let size = self.image_query(call, ImageQuery::Size(axis as u8));
+        self.scalar().compare(Comparison::Lt, coordinate.retype(UInt), size)
     }
 
-    /// Reports coordinates that name no texel, unless `is_excused`. Gives whether they name one.
+    /// Reports coordinates that name no texel, unless `may_be_outside`. Gives whether they name one.
     pub(super) fn check_inside(
         &mut self,
         call: ImageCall,
         at: &[TypedValue],
-        is_excused: TypedValue,
+        may_be_outside: TypedValue,
         writes: bool,
     ) -> TypedValue {
-        let mut is_inside = self.build.bits(Bool, 1);
+        let mut is_inside = self.builder.bits(Bool, 1);
         for (axis, &coordinate) in at.iter().enumerate() {
             let along = self.is_inside(call, axis, coordinate);
-            is_inside = self.emit().binary(And, is_inside, along);
+            is_inside = self.scalar().binary(And, is_inside, along);
         }
-        let is_fine = self.emit().binary(Or, is_inside, is_excused);
-        let is_faulty = self.emit().unary(UnaryOp::Not, is_fine);
+        let is_fine = self.scalar().binary(Or, is_inside, may_be_outside);
+        let is_faulty = self.scalar().unary(UnaryOp::Not, is_fine);
         let operands = [&[is_faulty, call.region], at].concat();
-        self.build.effect(Op::Check(Defect::OutsideImage { writes }, call.site), &operands);
+        self.builder.effect(Op::Check(Defect::OutsideImage { writes }, call.site), &operands);
         is_inside
     }
 
@@ -122,62 +122,62 @@ impl Lowerer<'_> {
         is_inside: TypedValue,
     ) -> Components {
         let read = |this: &mut Self| {
-            this.by_format(call, 4, &|this, format| {
+            this.for_image_format(call, 4, &|this, format| {
                 let (pointer, (ty, count)) = (this.texel_pointer(call, format, at), format.words());
                 let words =
                     this.load(pointer, ValueType::Numeric(ty, count), 1, AccessKind::Plain, call.site);
-                texel::decode(this.emit(), format, &words)
+                texel::decode(this.scalar(), format, &words)
             })
         };
         let border = |this: &mut Self| {
             let (zero, alpha) =
-                (this.build.bits(call.component, 0), this.fact(call, ImageQuery::BorderAlpha));
+                (this.builder.bits(call.component, 0), this.image_query(call, ImageQuery::BorderAlpha));
             let alpha =
-                builtins::convert(this.emit(), alpha.retype(Int), call.component, Rounding::Even, false);
+                builtins::convert(this.scalar(), alpha.retype(Int), call.component, Rounding::Even, false);
             smallvec![zero, zero, zero, alpha]
         };
-        self.either(is_inside, call.site, read, border)
+        self.if_else(is_inside, call.site, read, border)
     }
 
     fn write(&mut self, call: ImageCall, at: &[TypedValue], colour: &[TypedValue]) {
-        let colour: Components = colour.iter().map(|&part| self.emit().widen(part)).collect();
-        let never = self.build.bits(Bool, 0);
+        let colour: Components = colour.iter().map(|&part| self.scalar().widen(part)).collect();
+        let never = self.builder.bits(Bool, 0);
         let is_inside = self.check_inside(call, at, never, true);
         let write = |this: &mut Self| {
-            this.by_format(call, 0, &|this, format| {
+            this.for_image_format(call, 0, &|this, format| {
                 let pointer = this.texel_pointer(call, format, at);
-                let words = texel::encode(this.emit(), format, &colour);
+                let words = texel::encode(this.scalar(), format, &colour);
                 this.store(pointer, &words, 1, AccessKind::Plain, call.site);
                 smallvec![]
             })
         };
-        self.either(is_inside, call.site, write, |_| smallvec![]);
+        self.if_else(is_inside, call.site, write, |_| smallvec![]);
     }
 
     fn texel_pointer(&mut self, call: ImageCall, format: Format, at: &[TypedValue]) -> Pointer {
         let mut index = at[0].retype(UInt);
         for (&coordinate, axis) in at[1..].iter().zip(1..) {
-            let pitch = self.fact(call, ImageQuery::Pitch(axis));
-            let skipped = self.emit().binary(Mul, coordinate.retype(UInt), pitch);
-            index = self.emit().binary(Add, index, skipped);
+            let pitch = self.image_query(call, ImageQuery::Pitch(axis));
+            let skipped = self.scalar().binary(Mul, coordinate.retype(UInt), pitch);
+            index = self.scalar().binary(Add, index, skipped);
         }
-        let index = self.emit().resize(index, ULong);
-        let distance = self.build.with_constant(Mul, index, format.texel_size() as u64);
+        let index = self.scalar().resize(index, ULong);
+        let distance = self.builder.with_constant(Mul, index, format.texel_size() as u64);
         let start = self.start_of_numbered(call.region);
         self.advance(start, distance)
     }
 
-    /// Builds `case` for each format of the launch that suits the call, and runs the image's own. If that
-    /// does not suit, the result is `width` zeros.
-    fn by_format(&mut self, call: ImageCall, width: usize, case: Case<'_, Self>) -> Components {
-        let mut formats: Vec<_> = self.key.image_formats.iter().collect();
+    /// Builds `case` for each format of the launch that has the call's colour type, and branches on the image's
+    /// format. If that has the other colour type, the result is `width` zeros.
+    fn for_image_format(&mut self, call: ImageCall, width: usize, case: Case<'_, Self>) -> Components {
+        let mut formats: Vec<_> = self.spec.image_formats.iter().collect();
         let all = formats.len();
         formats.retain(|format| format.holds_integers() == (call.component == UInt));
         let last = if formats.len() == all { formats.pop() } else { None };
-        self.among(call, &formats, last, width, case)
+        self.dispatch_formats(call, &formats, last, width, case)
     }
 
-    fn among(
+    fn dispatch_formats(
         &mut self,
         call: ImageCall,
         formats: &[Format],
@@ -186,16 +186,16 @@ impl Lowerer<'_> {
         case: Case<'_, Self>,
     ) -> Components {
         let Some((&first, rest)) = formats.split_first() else {
-            let zero = self.build.bits(call.component, 0);
+            let zero = self.builder.bits(call.component, 0);
             return last.map_or_else(|| smallvec![zero; width], |format| case(self, format));
         };
-        let actual = self.fact(call, ImageQuery::Format);
-        let is_first = self.build.compare_with(Comparison::Eq, actual, first.number().into());
-        self.either(
+        let actual = self.image_query(call, ImageQuery::Format);
+        let is_first = self.builder.compare_with(Comparison::Eq, actual, first.number().into());
+        self.if_else(
             is_first,
             call.site,
             |this| case(this, first),
-            |this| this.among(call, rest, last, width, case),
+            |this| this.dispatch_formats(call, rest, last, width, case),
         )
     }
 }

@@ -1,4 +1,4 @@
-//! The work-item functions, in terms of the local id, the group id and the launch's shape.
+//! The work-item functions, in terms of the local id, the group id and the launch's sizes.
 
 use oclair_ir::{BinaryOp, Comparison, Scalar, WorkItemFn};
 
@@ -14,21 +14,21 @@ impl Lowerer<'_> {
         use WorkItemFn::*;
         let Some(dimension) = dimension else {
             return match function {
-                WorkDim => Some(self.build.bits(Scalar::UInt, self.key.dimensions.into())),
+                WorkDim => Some(self.builder.bits(Scalar::UInt, self.spec.dimensions.into())),
                 LocalLinearId => Some(self.local_linear_id()),
                 GlobalLinearId => Some(self.global_linear_id()),
                 _ => self.sub_group_query(function),
             };
         };
         let is_size = matches!(function, GlobalSize | LocalSize | EnqueuedLocalSize | NumGroups);
-        let mut value = self.build.bits(Scalar::ULong, is_size.into());
-        let known = self.build.mir.as_constant(dimension.node);
+        let mut value = self.builder.bits(Scalar::ULong, is_size.into());
+        let known = self.builder.mir.as_constant(dimension.node);
         for axis in
-            (0..self.key.dimensions as u8).filter(|&axis| known.is_none_or(|known| known == u64::from(axis)))
+            (0..self.spec.dimensions as u8).filter(|&axis| known.is_none_or(|known| known == u64::from(axis)))
         {
-            let is_chosen = self.build.compare_with(Comparison::Eq, dimension, axis.into());
+            let is_chosen = self.builder.compare_with(Comparison::Eq, dimension, axis.into());
             let along = self.along(function, axis)?;
-            value = if known.is_some() { along } else { self.emit().select(is_chosen, along, value) };
+            value = if known.is_some() { along } else { self.scalar().select(is_chosen, along, value) };
         }
         Some(value)
     }
@@ -38,73 +38,75 @@ impl Lowerer<'_> {
             WorkItemFn::GlobalSize => self.input(Input::GlobalSize(axis)),
             WorkItemFn::NumGroups => self.input(Input::GroupCount(axis)),
             WorkItemFn::GlobalOffset => self.offset(axis),
-            WorkItemFn::LocalSize => self.build.bits(Scalar::UInt, self.key.local[usize::from(axis)].into()),
+            WorkItemFn::LocalSize => {
+                self.builder.bits(Scalar::UInt, self.spec.local[usize::from(axis)].into())
+            }
             WorkItemFn::EnqueuedLocalSize => {
-                self.build.bits(Scalar::UInt, self.key.enqueued[usize::from(axis)].into())
+                self.builder.bits(Scalar::UInt, self.spec.enqueued[usize::from(axis)].into())
             }
             WorkItemFn::LocalId => self.local_id(axis),
-            WorkItemFn::GroupId => self.build.number(Op::GroupId(axis), Scalar::UInt, &[]),
+            WorkItemFn::GroupId => self.builder.value(Op::GroupId(axis), Scalar::UInt, &[]),
             WorkItemFn::GlobalId => {
                 let offset = self.offset(axis);
                 self.position(axis, offset)
             }
             _ => return None,
         };
-        Some(self.emit().resize(narrow, Scalar::ULong))
+        Some(self.scalar().resize(narrow, Scalar::ULong))
     }
 
-    /// The type that global ids are worked out in: 32-bit lanes are twice as quick.
+    /// The type that global ids are computed in: 32-bit lanes are twice as quick.
     fn id_type(&self) -> Scalar {
-        if self.key.has_small_ids { Scalar::UInt } else { Scalar::ULong }
+        if self.spec.has_small_ids { Scalar::UInt } else { Scalar::ULong }
     }
 
     fn input(&mut self, input: Input) -> TypedValue {
-        self.build.number(Op::Input(input), self.id_type(), &[])
+        self.builder.value(Op::Input(input), self.id_type(), &[])
     }
 
     fn offset(&mut self, axis: u8) -> TypedValue {
-        if self.key.has_offset {
+        if self.spec.has_offset {
             self.input(Input::GlobalOffset(axis))
         } else {
-            self.build.bits(self.id_type(), 0)
+            self.builder.bits(self.id_type(), 0)
         }
     }
 
     fn local_id(&mut self, axis: u8) -> TypedValue {
-        let op = if self.key.local[usize::from(axis)] == 1 { Op::Constant(0) } else { Op::LocalId(axis) };
-        self.build.number(op, Scalar::UInt, &[])
+        let op = if self.spec.local[usize::from(axis)] == 1 { Op::Constant(0) } else { Op::LocalId(axis) };
+        self.builder.value(op, Scalar::UInt, &[])
     }
 
     /// The work-item's place along an axis, counted from `origin`.
     fn position(&mut self, axis: u8, origin: TypedValue) -> TypedValue {
         let ty = self.id_type();
-        let (group, local) = (self.build.number(Op::GroupId(axis), Scalar::UInt, &[]), self.local_id(axis));
-        let [group, local] = [group, local].map(|id| self.emit().resize(id, ty));
+        let (group, local) = (self.builder.value(Op::GroupId(axis), Scalar::UInt, &[]), self.local_id(axis));
+        let [group, local] = [group, local].map(|id| self.scalar().resize(id, ty));
         let start =
-            self.build.with_constant(BinaryOp::Mul, group, self.key.enqueued[usize::from(axis)].into());
-        let start = self.emit().binary(BinaryOp::Add, start, origin);
-        self.build.primitive(Primitive::Add, &[local, start], ty)
+            self.builder.with_constant(BinaryOp::Mul, group, self.spec.enqueued[usize::from(axis)].into());
+        let start = self.scalar().binary(BinaryOp::Add, start, origin);
+        self.builder.primitive(Primitive::Add, &[local, start], ty)
     }
 
     pub(super) fn local_linear_id(&mut self) -> TypedValue {
-        let mut linear = self.build.bits(Scalar::UInt, 0);
+        let mut linear = self.builder.bits(Scalar::UInt, 0);
         for axis in (0..3).rev() {
             let rows =
-                self.build.with_constant(BinaryOp::Mul, linear, self.key.local[usize::from(axis)].into());
+                self.builder.with_constant(BinaryOp::Mul, linear, self.spec.local[usize::from(axis)].into());
             let id = self.local_id(axis);
-            linear = self.emit().binary(BinaryOp::Add, rows, id);
+            linear = self.scalar().binary(BinaryOp::Add, rows, id);
         }
-        self.emit().resize(linear, Scalar::ULong)
+        self.scalar().resize(linear, Scalar::ULong)
     }
 
     fn global_linear_id(&mut self) -> TypedValue {
-        let mut linear = self.build.bits(Scalar::ULong, 0);
-        for axis in (0..self.key.dimensions as u8).rev() {
-            let origin = self.build.bits(self.id_type(), 0);
+        let mut linear = self.builder.bits(Scalar::ULong, 0);
+        for axis in (0..self.spec.dimensions as u8).rev() {
+            let origin = self.builder.bits(self.id_type(), 0);
             let parts = [self.input(Input::GlobalSize(axis)), self.position(axis, origin)];
-            let [size, position] = parts.map(|part| self.emit().resize(part, Scalar::ULong));
-            let rows = self.emit().binary(BinaryOp::Mul, linear, size);
-            linear = self.emit().binary(BinaryOp::Add, rows, position);
+            let [size, position] = parts.map(|part| self.scalar().resize(part, Scalar::ULong));
+            let rows = self.scalar().binary(BinaryOp::Mul, linear, size);
+            linear = self.scalar().binary(BinaryOp::Add, rows, position);
         }
         linear
     }

@@ -1,16 +1,18 @@
 //! Passes: each rewrites MIR. None adds, moves or drops a defect, a barrier, or an access that others can see.
 
-pub mod addressing;
-pub mod blocks;
-pub mod dead;
-pub mod hoist;
+pub mod address_modes;
+pub mod compact;
+pub mod dce;
+pub mod if_conversion;
 pub mod iteration_counts;
-pub mod lanes;
-pub mod loops;
-pub mod promote;
-mod rules;
-pub mod select;
+pub mod licm;
+pub mod live_out;
+pub mod loop_simplify;
 pub mod simplify;
-pub mod ssa;
+pub mod simplify_cfg;
+pub mod splat;
+pub mod sroa;
+pub mod ssa_construction;
+pub mod strength_reduction;
 pub mod uninit;
 pub mod unroll;

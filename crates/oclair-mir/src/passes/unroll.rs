@@ -1,49 +1,51 @@
-//! Unrolls short counted loops that index private arrays, so that those can move into registers.
+//! Unrolls short counted loops that index private arrays, so that SROA can replace those.
 
 use oclair_ir::AddressSpace;
 use rustc_hash::FxHashMap;
 
 use crate::ssa::*;
 
-const MAX_TURNS: usize = 64;
+const MAX_TRIP_COUNT: usize = 64;
 
 /// The most nodes that one loop may become, and that all of a kernel's loops may add.
 const MAX_UNROLLED: usize = 6_000;
 pub const MAX_GROWTH: usize = 600_000;
 
-/// Says whether it unrolled any. If so, the MIR must be put in SSA form again. `room` is the growth that is left.
-pub fn unroll(mir: &mut Mir, cfg: &Cfg, room: &mut usize) -> bool {
+/// Says whether it unrolled any. If so, SSA form must be constructed again. `budget` is the growth left.
+pub fn unroll(mir: &mut Mir, cfg: &Cfg, budget: &mut usize) -> bool {
     let mut has_inner = SideTable::<Loop, bool>::default();
     cfg.loops.values().filter_map(|it| it.parent).for_each(|parent| has_inner[parent] = true);
     let mut chosen = Vec::new();
-    for id in cfg.loops.ids().filter(|&id| !has_inner[id] && is_worth_it(mir, cfg, id)) {
+    for id in cfg.loops.ids().filter(|&id| !has_inner[id] && is_profitable(mir, cfg, id)) {
         let size: usize = cfg.blocks_of(id).iter().map(|&block| mir.blocks[block].nodes.len() + 1).sum();
-        if let Some(turns) = turns(mir, cfg, id).filter(|turns| turns * size <= MAX_UNROLLED.min(*room)) {
-            *room -= turns * size;
-            chosen.push((id, turns));
+        if let Some(trips) =
+            max_trip_count(mir, cfg, id).filter(|trips| trips * size <= MAX_UNROLLED.min(*budget))
+        {
+            *budget -= trips * size;
+            chosen.push((id, trips));
         }
     }
     if chosen.is_empty() {
         return false;
     }
     pass_results_in_variables(mir, cfg, &chosen);
-    chosen.into_iter().for_each(|(id, turns)| peel(mir, cfg, id, turns));
+    chosen.into_iter().for_each(|(id, trips)| peel(mir, cfg, id, trips));
     true
 }
 
-fn is_worth_it(mir: &Mir, cfg: &Cfg, id: LoopId) -> bool {
+fn is_profitable(mir: &Mir, cfg: &Cfg, id: LoopId) -> bool {
     let nodes =
         || cfg.blocks_of(id).iter().flat_map(|&block| &mir.blocks[block].nodes).map(|&node| &mir[node]);
-    let walks_private_array = |node: &Node| {
+    let indexes_private_array = |node: &Node| {
         node.op.access().is_some()
             && matches!(mir[node.operands[access_operand::REGION]].op, Op::Region(region) if mir.regions[region].space == AddressSpace::Private)
-            && cfg.holds(id, mir[node.operands[access_operand::OFFSET]].block)
+            && cfg.contains(id, mir[node.operands[access_operand::OFFSET]].block)
     };
-    nodes().any(walks_private_array) && !nodes().any(|node| matches!(node.op, Op::Collective(..)))
+    nodes().any(indexes_private_array) && !nodes().any(|node| matches!(node.op, Op::Collective(..)))
 }
 
-/// How often the loop goes round at most, if its header tests only values that start as constants.
-fn turns(mir: &Mir, cfg: &Cfg, id: LoopId) -> Option<usize> {
+/// The most iterations that the loop makes, if its header tests only values that start as constants.
+fn max_trip_count(mir: &Mir, cfg: &Cfg, id: LoopId) -> Option<usize> {
     let header = &mir.blocks[cfg.loops[id].header];
     let Terminator::Branch(condition, [then, otherwise]) = header.terminator else { return None };
     let passed = |from: BlockId, known: &FxHashMap<NodeId, u64>| -> FxHashMap<NodeId, u64> {
@@ -53,9 +55,9 @@ fn turns(mir: &Mir, cfg: &Cfg, id: LoopId) -> Option<usize> {
             .collect()
     };
     let mut known = passed(cfg.preheader(id), &FxHashMap::default());
-    for turns in 0..=MAX_TURNS {
-        if !cfg.holds(id, if evaluate(mir, condition, &known, 6)? != 0 { then } else { otherwise }) {
-            return Some(turns);
+    for trips in 0..=MAX_TRIP_COUNT {
+        if !cfg.contains(id, if evaluate(mir, condition, &known, 6)? != 0 { then } else { otherwise }) {
+            return Some(trips);
         }
         known = passed(cfg.latch(id), &known);
     }
@@ -84,15 +86,15 @@ fn pass_results_in_variables(mir: &mut Mir, cfg: &Cfg, chosen: &[(LoopId, usize)
         let used = body.nodes.iter().flat_map(|&node| &mir[node].operands).chain(body.terminator.operands());
         let results: Vec<_> = used
             .copied()
-            .filter(|&value| loops[mir[value].block].is_some_and(|id| !cfg.holds(id, block)))
+            .filter(|&value| loops[mir[value].block].is_some_and(|id| !cfg.contains(id, block)))
             .collect();
         let mut gets = FxHashMap::default();
         for value in results {
-            let Node { kind, block: home, .. } = mir[value];
+            let Node { kind, block: defined_in, .. } = mir[value];
             let variable = *variables[value].get_or_insert_with(|| {
                 let initial = mir.constant(kind, 0);
                 let variable = mir.variables.push(Variable { initial });
-                mir.append(home, Op::Set(variable), ValueKind::Void, &[value]);
+                mir.append(defined_in, Op::Set(variable), ValueKind::Void, &[value]);
                 variable
             });
             gets.entry(value).or_insert_with(|| mir.append(block, Op::Get(variable), kind, &[]));
@@ -104,30 +106,31 @@ fn pass_results_in_variables(mir: &mut Mir, cfg: &Cfg, chosen: &[(LoopId, usize)
     }
 }
 
-/// Puts a copy of the loop before it for each turn, and one for the last test. Folding then finds that the loop
+/// Puts a copy of the loop before it for each iteration, and one for the last test. Folding then finds that the loop
 /// itself is never reached.
-fn peel(mir: &mut Mir, cfg: &Cfg, id: LoopId, turns: usize) {
+fn peel(mir: &mut Mir, cfg: &Cfg, id: LoopId, trips: usize) {
     let (blocks, header) = (cfg.blocks_of(id), cfg.loops[id].header);
-    // The target of a branch can have no other predecessor, so each way out gets a block of its own.
-    let mut doors = Vec::new();
+    // The target of a branch can have no other predecessor, so each exit edge gets a block of its own.
+    let mut exits = Vec::new();
     for &block in blocks {
         if let Terminator::Branch(condition, targets) = mir.blocks[block].terminator {
-            let mut door_to = |target| {
-                doors.push(
+            let mut exit_to = |target| {
+                exits.push(
                     mir.blocks.push(Block { terminator: Terminator::jump(target), ..Block::default() }),
                 );
-                doors[doors.len() - 1]
+                exits[exits.len() - 1]
             };
-            let targets = targets.map(|target| if cfg.holds(id, target) { target } else { door_to(target) });
+            let targets =
+                targets.map(|target| if cfg.contains(id, target) { target } else { exit_to(target) });
             mir.blocks[block].terminator = Terminator::Branch(condition, targets);
         }
     }
     let mut entering = cfg.preheader(id);
-    for _ in 0..=turns {
+    for _ in 0..=trips {
         let copies: FxHashMap<_, _> =
-            blocks.iter().chain(&doors).map(|&block| (block, mir.add_block())).collect();
+            blocks.iter().chain(&exits).map(|&block| (block, mir.add_block())).collect();
         let mut values = FxHashMap::<NodeId, NodeId>::default();
-        for &block in blocks.iter().chain(&doors) {
+        for &block in blocks.iter().chain(&exits) {
             let (Block { parameters, nodes, mut terminator, site }, copy) =
                 (mir.blocks[block].clone(), copies[&block]);
             values.extend(

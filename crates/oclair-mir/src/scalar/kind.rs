@@ -3,13 +3,16 @@
 use oclair_ir::Scalar;
 
 /// The type of a value: only its width, since each operation says how it reads the bits.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::EnumString)]
+#[strum(serialize_all = "lowercase")]
 pub enum ValueKind {
     /// No value.
     Void,
     Bool,
     /// A number of up to 32 bits, extended with zeros.
+    #[strum(serialize = "b32")]
     Bits32,
+    #[strum(serialize = "b64")]
     Bits64,
 }
 

@@ -5,8 +5,8 @@ use oclair_ir::{BinaryOp, Comparison};
 use super::typed_eval::{binary, cast, compare};
 use super::{ScalarFunction, ValueKind, Visitor};
 
-/// An operation on bits, at the width of its operands. `And`, `Or`, `Xor` and `Select` also take truth
-/// values. Those that the IR has too are defined by [`oclair_ir::eval`].
+/// An operation on bits, at the width of its operands. `And`, `Or`, `Xor` and `Select` also take
+/// booleans. Those that the IR has too are defined by [`oclair_ir::eval`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::EnumString, strum::EnumIter)]
 #[strum(serialize_all = "snake_case")]
 pub enum Primitive {
@@ -43,7 +43,7 @@ pub enum Primitive {
     FloatNotEqual,
     FloatLess,
     FloatLessEqual,
-    /// Takes a truth value and two values of any kind.
+    /// Takes a boolean and two values of any kind.
     Select,
     /// From 32 bits to 64.
     SignExtend,

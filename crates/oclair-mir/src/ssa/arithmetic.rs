@@ -19,7 +19,7 @@ impl TypedValue {
     }
 }
 
-/// Somewhere to put pure operations. The MIR's builder is one, and the evaluator another.
+/// Takes pure operations: `Builder` adds them to MIR, and `Evaluator` computes them at once.
 pub trait ScalarBuilder {
     /// A constant. Its bits above the type's size are zero.
     fn bits(&mut self, ty: Scalar, bits: u64) -> TypedValue;

@@ -16,7 +16,7 @@ pub struct Builder {
 
 impl Builder {
     /// The typed arithmetic of [`ScalarBuilder`].
-    pub fn emit(&mut self) -> &mut dyn ScalarBuilder {
+    pub fn scalar(&mut self) -> &mut dyn ScalarBuilder {
         self
     }
 
@@ -24,11 +24,13 @@ impl Builder {
         if op.is_leaf() { self.mir.leaf(op, kind) } else { self.mir.append(self.block, op, kind, operands) }
     }
 
-    pub fn number(&mut self, op: Op, ty: Scalar, operands: &[TypedValue]) -> TypedValue {
+    /// Adds a node that has a result.
+    pub fn value(&mut self, op: Op, ty: Scalar, operands: &[TypedValue]) -> TypedValue {
         let operands: Operands = operands.iter().map(|operand| operand.node).collect();
         TypedValue { node: self.node(op, ty.into(), &operands), ty }
     }
 
+    /// Adds a node that has no result.
     pub fn effect(&mut self, op: Op, operands: &[TypedValue]) -> NodeId {
         let operands: Operands = operands.iter().map(|operand| operand.node).collect();
         self.node(op, ValueKind::Void, &operands)
@@ -36,14 +38,14 @@ impl Builder {
 
     /// `a op constant`.
     pub fn with_constant(&mut self, op: BinaryOp, a: TypedValue, constant: u64) -> TypedValue {
-        let constant = self.emit().integer(a.ty, constant as i64);
-        self.emit().binary(op, a, constant)
+        let constant = self.scalar().integer(a.ty, constant as i64);
+        self.scalar().binary(op, a, constant)
     }
 
     /// `a comparison constant`.
     pub fn compare_with(&mut self, comparison: Comparison, a: TypedValue, constant: u64) -> TypedValue {
-        let constant = self.emit().integer(a.ty, constant as i64);
-        self.emit().compare(comparison, a, constant)
+        let constant = self.scalar().integer(a.ty, constant as i64);
+        self.scalar().compare(comparison, a, constant)
     }
 
     pub fn variable(&mut self, initial: NodeId) -> VariableId {
@@ -51,7 +53,7 @@ impl Builder {
     }
 
     pub fn get(&mut self, variable: VariableId, ty: Scalar) -> TypedValue {
-        self.number(Op::Get(variable), ty, &[])
+        self.value(Op::Get(variable), ty, &[])
     }
 
     pub fn set(&mut self, variable: VariableId, value: NodeId) {
@@ -107,8 +109,8 @@ impl Builder {
         self.jump(header, Some(site));
         self.block = header;
         let index = self.get(counter, start.ty);
-        let goes_on = self.emit().compare(Comparison::Lt, index, end);
-        let [body, after] = self.branch(goes_on, Some(site));
+        let continues = self.scalar().compare(Comparison::Lt, index, end);
+        let [body, after] = self.branch(continues, Some(site));
         self.block = body;
         CountedLoop { index, counter, header, after, site }
     }
@@ -120,9 +122,9 @@ impl Builder {
         self.block = counted.after;
     }
 
-    fn end(&mut self, exit: Terminator, site: Option<SiteId>) {
+    fn end(&mut self, terminator: Terminator, site: Option<SiteId>) {
         let block = &mut self.mir.blocks[self.block];
-        (block.terminator, block.site) = (exit, site);
+        (block.terminator, block.site) = (terminator, site);
     }
 }
 
@@ -141,10 +143,10 @@ impl ScalarBuilder for Builder {
     }
 
     fn primitive(&mut self, primitive: Primitive, operands: &[TypedValue], ty: Scalar) -> TypedValue {
-        self.number(Op::Primitive(primitive), ty, operands)
+        self.value(Op::Primitive(primitive), ty, operands)
     }
 
     fn call(&mut self, intrinsic: Intrinsic, operands: &[TypedValue], ty: Scalar) -> TypedValue {
-        self.number(Op::Intrinsic(intrinsic), ty, operands)
+        self.value(Op::Intrinsic(intrinsic), ty, operands)
     }
 }

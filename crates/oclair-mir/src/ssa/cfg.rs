@@ -1,4 +1,4 @@
-//! The shape of MIR's control flow: order, dominators and loops.
+//! The control-flow graph: block order, dominators and natural loops.
 
 use oclair_ir::{Arena, Id};
 use smallvec::SmallVec;
@@ -15,22 +15,22 @@ pub struct Loop {
     len: u32,
 }
 
-/// What is known of the blocks that can be reached.
-#[derive(Debug, Default)]
+/// The control-flow graph of the reachable blocks.
+#[derive(Clone, Debug, Default)]
 pub struct Cfg {
-    /// Every edge goes forward, except to a loop's header, and a loop's blocks stand together. So if the
-    /// earliest block that lanes wait at always runs next, lanes that parted meet again as soon as they can.
+    /// Every edge goes forward, except to a loop's header, and a loop's blocks are contiguous. So if the
+    /// earliest block that lanes wait at always runs next, divergent lanes reconverge as soon as they can.
     pub order: Vec<BlockId>,
     /// Inner loops come before the loops around them.
     pub loops: Arena<Loop>,
-    /// The target of the first edge that enters a cycle by a side door. If there is one, the order is only a
+    /// The first block of an irreducible cycle: one with several entries. If there is one, the order is only a
     /// reverse postorder, and there are no loops.
     pub irreducible: Option<BlockId>,
-    blocks: SideTable<Block, BlockFlow>,
+    blocks: SideTable<Block, BlockInfo>,
 }
 
 #[derive(Clone, Debug, Default)]
-struct BlockFlow {
+struct BlockInfo {
     position: u32,
     predecessors: SmallVec<[BlockId; 2]>,
     dominator: Option<BlockId>,
@@ -79,12 +79,12 @@ impl Cfg {
             }
         }
         cfg.find_dominators(&order);
-        let has_side_door = |&block: &BlockId| cfg.latches(block).any(|latch| !cfg.dominates(block, latch));
-        cfg.irreducible = order.iter().copied().find(has_side_door);
+        let is_irreducible = |&block: &BlockId| cfg.latches(block).any(|latch| !cfg.dominates(block, latch));
+        cfg.irreducible = order.iter().copied().find(is_irreducible);
         cfg.order = order;
         if cfg.irreducible.is_none() {
             cfg.find_loops();
-            cfg.gather_loops();
+            cfg.make_loops_contiguous();
         }
         cfg
     }
@@ -97,7 +97,7 @@ impl Cfg {
         &self.blocks[block].predecessors
     }
 
-    /// The predecessors that do not come before the block.
+    /// The sources of the back edges to a block.
     pub fn latches(&self, block: BlockId) -> impl Iterator<Item = BlockId> {
         self.predecessors(block)
             .iter()
@@ -105,7 +105,7 @@ impl Cfg {
             .filter(move |&from| self.position(from) >= self.position(block))
     }
 
-    /// The nearest other block that every path to this one passes.
+    /// The immediate dominator.
     pub fn dominator(&self, block: BlockId) -> Option<BlockId> {
         self.blocks[block].dominator
     }
@@ -114,7 +114,7 @@ impl Cfg {
         self.blocks[b].preorder.wrapping_sub(self.blocks[a].preorder) < self.blocks[a].dominated
     }
 
-    /// For each block, where the edges lead that leave the blocks it dominates, or go back to itself.
+    /// The dominance frontier of each block.
     pub fn frontiers(&self) -> SideTable<Block, SmallVec<[BlockId; 2]>> {
         let mut frontiers = SideTable::<Block, SmallVec<_>>::default();
         for &block in &self.order {
@@ -138,17 +138,17 @@ impl Cfg {
         blocks
     }
 
-    /// The loops that hold a block, innermost first.
+    /// The loops that contain a block, innermost first.
     pub fn loops_around(&self, block: BlockId) -> impl Iterator<Item = LoopId> {
         std::iter::successors(self.blocks[block].innermost, |&inner| self.loops[inner].parent)
     }
 
-    /// The loops that hold `block` but not `other`, innermost first.
+    /// The loops that contain `block` but not `other`, innermost first.
     pub fn loops_between(&self, block: BlockId, other: BlockId) -> impl Iterator<Item = LoopId> {
-        self.loops_around(block).take_while(move |&around| !self.holds(around, other))
+        self.loops_around(block).take_while(move |&around| !self.contains(around, other))
     }
 
-    pub fn holds(&self, id: LoopId, block: BlockId) -> bool {
+    pub fn contains(&self, id: LoopId, block: BlockId) -> bool {
         self.position(block).wrapping_sub(self.position(self.loops[id].header)) < self.loops[id].len
     }
 
@@ -157,17 +157,17 @@ impl Cfg {
         &self.order[self.position(self.loops[id].header) as usize..][..self.loops[id].len as usize]
     }
 
-    /// The last block of a loop, which is its only latch once the MIR is tidy.
+    /// The last block of a loop, which is its only latch once loops are canonical.
     pub fn latch(&self, id: LoopId) -> BlockId {
         self.blocks_of(id)[self.loops[id].len as usize - 1]
     }
 
-    /// The block that a loop is entered from, once the MIR is tidy.
+    /// The block that a loop is entered from, once loops are canonical.
     pub fn preheader(&self, id: LoopId) -> BlockId {
         self.dominator(self.loops[id].header).unwrap_or(Mir::PROLOGUE)
     }
 
-    /// Edges that go back cannot change dominators in MIR without side doors, so one pass is enough.
+    /// Back edges cannot change the dominators of a reducible graph, so one pass is enough.
     fn find_dominators(&mut self, order: &[BlockId]) {
         // A block with many predecessors must not climb the same path for each.
         let mut climbed_for = SideTable::<Block, Option<BlockId>>::default();
@@ -228,7 +228,7 @@ impl Cfg {
     }
 
     /// Moves the blocks of each loop up to its header.
-    fn gather_loops(&mut self) {
+    fn make_loops_contiguous(&mut self) {
         let slot = |id: Option<LoopId>| id.map_or(0, |id| id.index() + 1);
         let mut next = vec![0; self.loops.len() + 1];
         for block in self.order.clone() {

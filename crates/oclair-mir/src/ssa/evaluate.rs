@@ -1,4 +1,4 @@
-//! Runs code that is written for MIR, without one.
+//! A [`ScalarBuilder`] that evaluates operations instead of building MIR.
 
 use oclair_ir::Scalar;
 

@@ -1,9 +1,8 @@
-//! The operations of the MIR.
+//! MIR's operations.
 
 use oclair_ir::{self as ir, AtomicOp, Collective, Scalar};
 
-use super::TracePoint;
-use super::{Object, Primitive, RegionId, SiteId, VariableId};
+use super::{Object, Primitive, RegionId, SiteId, TracePoint, VariableId};
 use crate::scalar::Intrinsic;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -17,8 +16,9 @@ pub enum Op {
     LocalId(u8),
     GroupId(u8),
 
-    /// A parameter of its block.
+    /// A parameter of its block: the equivalent of a phi node.
     Parameter,
+    /// Reads a variable. SSA form has neither this nor [`Op::Set`].
     Get(VariableId),
     Set(VariableId),
 
@@ -33,21 +33,22 @@ pub enum Op {
     /// Something about the image that a region holds.
     ImageQuery(ImageQuery),
 
-    /// Takes a [place](access_operand). Its results are the [`Op::Component`]s that follow it.
+    /// Takes a [pointer](access_operand). Its results are the [`Op::Component`]s that follow it.
     Load(Access),
     /// One component of a load.
     Component(u8),
-    /// Takes a [place](access_operand), then each component.
+    /// Takes a [pointer](access_operand), then each component.
     Store(Access),
-    /// Takes a [place](access_operand), then the operands of [`ir::Builtin::Atomic`] after its pointer.
+    /// Takes a [pointer](access_operand), then the operands of [`ir::Builtin::Atomic`] after its pointer.
     Atomic(Access, AtomicOp, Scalar),
-    /// Reports a defect wherever its first operand is true. The others serve to word the finding.
+    /// Reports a defect wherever its first operand is true. The others are details for the finding.
     Check(Defect, SiteId),
-    /// A branch of the source is taken by its first operand, where the second is true.
+    /// The source branches on its first operand, in the lanes where the second is true. The `uninit` pass
+    /// turns it into a check.
     BranchUse(SiteId),
     /// A private region's declaration is reached, so it is uninitialised again.
     Declare,
-    /// A point that a whole group passes together, with equal operands.
+    /// A barrier or a group copy. Every work-item of the group must reach it with equal operands.
     Collective(CollectiveOp, SiteId),
     /// Takes the operands of [`ir::Builtin::Fence`].
     Fence,
@@ -56,15 +57,15 @@ pub enum Op {
     Printf(u32),
     /// Only for the debugger: a statement starts. It counts in the lanes where its operand is true.
     Statement(SiteId),
-    /// Tells watchers that the active lanes pass a point of the source.
+    /// Tells observers that the active lanes pass a point of the source.
     Trace(TracePoint),
 
-    /// Its operand as each lane last saw it, for use after a loop that lanes leave at different times.
+    /// Its operand as each lane last saw it, for use after a loop with a divergent exit.
     LiveOut,
     /// A uniform value, repeated over a chunk of lanes.
     Splat,
-    /// `base + constant + extend(index + bias) * scale`, worked out by the access that uses it. Its operands
-    /// are `base`, and unless it is uniform `index` and `bias`. Only the index varies.
+    /// `base + constant + extend(index + bias) * scale`, computed by the access that uses it. Its operands
+    /// are `base`, `index` and `bias`. Only the index may vary between lanes.
     Address(Addressing),
 }
 
@@ -112,6 +113,16 @@ impl Op {
         }
     }
 
+    /// Its place in the source, if it can cause a finding or a stop.
+    pub fn site(self) -> Option<SiteId> {
+        match self {
+            Op::Check(_, site) | Op::BranchUse(site) | Op::Collective(_, site) | Op::Statement(site) => {
+                Some(site)
+            }
+            _ => self.access().map(|access| access.site),
+        }
+    }
+
     pub fn access(self) -> Option<Access> {
         match self {
             Op::Load(access) | Op::Store(access) | Op::Atomic(access, ..) => Some(access),
@@ -134,7 +145,7 @@ pub enum Input {
     GroupCount(u8),
 }
 
-/// Something that a kernel's code asks of an image.
+/// A property of an image.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum ImageQuery {
     Size(u8),
@@ -153,7 +164,7 @@ pub mod access_operand {
     pub const OFFSET: usize = 1;
     /// Whether the access leaves the inner array that its pointer is confined to.
     pub const LEAVES_SUBOBJECT: usize = 2;
-    /// That array, as a [`Subobject`](super::Window), and the offset in it. They serve only to word a finding.
+    /// That array, as a [`Subobject`](super::Subobject), and the offset in it. Only findings use them.
     pub const SUBOBJECT: usize = 3;
     pub const SUBOBJECT_OFFSET: usize = 4;
     pub const LEN: usize = 5;
@@ -194,16 +205,17 @@ impl Access {
 }
 
 /// Why an access is made.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::EnumString)]
+#[strum(serialize_all = "snake_case")]
 pub enum AccessKind {
     Plain,
     /// A load that may be waiting for another work-item.
     Volatile,
     /// Part of the copy of a record or an array.
-    Bytes,
+    Aggregate,
     /// A work-item's share of an asynchronous copy.
     GroupCopy,
-    /// To the shadow of the region. It is never a fault, and nobody watches it.
+    /// To the shadow of the region. It is never a fault, and no observer sees it.
     Shadow,
 }
 
@@ -216,7 +228,7 @@ pub enum Defect {
     UninitStore {
         may_be_copy: bool,
     },
-    /// Not a defect, but a clue: something uninitialised from one region is stored in another.
+    /// Not a defect: records that an uninitialised value from one region is stored in another.
     UninitPropagated,
     /// Comes with the image's region and the coordinates.
     OutsideImage {
@@ -241,7 +253,7 @@ pub enum CollectiveOp {
 impl CollectiveOp {
     pub const FENCE_BITS: u64 = 8;
 
-    /// How many of its operands come before the counts of loops' turns.
+    /// How many of its operands come before the iteration counts of the enclosing loops.
     pub fn arguments(self) -> usize {
         if self == CollectiveOp::AsyncCopy { 7 } else { 1 }
     }

@@ -3,7 +3,7 @@
 use oclair_ir::Id;
 
 /// A value for each node or block. It reads as the default where nothing was written, so it needs no
-/// resizing when the MIR grows.
+/// resizing when the arena grows.
 #[derive(Clone, Debug)]
 pub struct SideTable<K, V> {
     values: Vec<V>,

@@ -22,19 +22,19 @@ pub struct TracedBlock {
 }
 
 impl TracedBlock {
-    /// The stretch that starts at a position in a block, if one does.
+    /// The traced block that starts at a position in a block, if one does.
     pub fn starting(
         module: &ir::Module,
         function: ir::FunctionId,
         block: ir::BlockId,
         position: usize,
     ) -> Option<Self> {
-        let stretch = Self { function, block, start: position as u32 };
-        let op = |position| stretch.instruction(module, position).map(|it| &it.op);
+        let traced = Self { function, block, start: position as u32 };
+        let op = |position| traced.instruction(module, position).map(|it| &it.op);
         let starts = position == 0
             || matches!(op(position), Some(ir::Op::Statement))
             || matches!(op(position - 1), Some(ir::Op::Call(..)));
-        starts.then_some(stretch)
+        starts.then_some(traced)
     }
 
     pub fn instruction(self, module: &ir::Module, position: usize) -> Option<&ir::Instruction> {

@@ -28,57 +28,57 @@ enum Method {
 }
 
 pub fn expand(
-    emit: &mut dyn ScalarBuilder,
+    builder: &mut dyn ScalarBuilder,
     function: MathFn,
     operands: &[TypedValue],
     result: Scalar,
 ) -> TypedValue {
     match method(function, operands[0].ty) {
-        Method::Steps(steps) => steps(emit, operands),
-        Method::Direct(intrinsic) => apply(emit, intrinsic, operands),
-        Method::InDouble(intrinsic) => in_double(emit, intrinsic, operands, result),
+        Method::Steps(steps) => steps(builder, operands),
+        Method::Direct(intrinsic) => apply(builder, intrinsic, operands),
+        Method::InDouble(intrinsic) => in_double(builder, intrinsic, operands, result),
     }
 }
 
 /// Calls an intrinsic whose floating-point operands and result are `double`.
 fn in_double(
-    emit: &mut dyn ScalarBuilder,
+    builder: &mut dyn ScalarBuilder,
     intrinsic: Intrinsic,
     operands: &[TypedValue],
     result: Scalar,
 ) -> TypedValue {
     let promoted = |ty: Scalar| if ty.is_float() { Double } else { ty };
-    let operands: Components = operands.iter().map(|&x| to_nearest(emit, x, promoted(x.ty))).collect();
-    let value = emit.call(intrinsic, &operands, promoted(result));
-    to_nearest(emit, value, result)
+    let operands: Components = operands.iter().map(|&x| to_nearest(builder, x, promoted(x.ty))).collect();
+    let value = builder.call(intrinsic, &operands, promoted(result));
+    to_nearest(builder, value, result)
 }
 
 fn method(function: MathFn, ty: Scalar) -> Method {
     use MathFn::*;
     use Method::{Direct, InDouble, Steps};
     match function {
-        Fabs => Steps(|emit, x| fabs(emit, x[0])),
-        Copysign => Steps(|emit, x| copysign(emit, x[0], x[1])),
-        Fmax => Steps(|emit, x| fmax(emit, x[0], x[1])),
-        Fmin => Steps(|emit, x| fmin(emit, x[0], x[1])),
-        Maxmag => Steps(|emit, x| by_magnitude(emit, Gt, fmax, x[0], x[1])),
-        Minmag => Steps(|emit, x| by_magnitude(emit, Lt, fmin, x[0], x[1])),
-        Fdim => Steps(|emit, x| fdim(emit, x[0], x[1])),
-        Nan => Steps(|emit, x| nan(emit, x[0])),
-        Nextafter => Steps(|emit, x| nextafter(emit, x[0], x[1])),
-        Ceil => Steps(|emit, x| float::round(emit, x[0], Rounding::Up)),
-        Floor => Steps(|emit, x| float::round(emit, x[0], Rounding::Down)),
-        Rint => Steps(|emit, x| float::round(emit, x[0], Rounding::Even)),
-        Trunc => Steps(|emit, x| float::round(emit, x[0], Rounding::Zero)),
+        Fabs => Steps(|builder, x| fabs(builder, x[0])),
+        Copysign => Steps(|builder, x| copysign(builder, x[0], x[1])),
+        Fmax => Steps(|builder, x| fmax(builder, x[0], x[1])),
+        Fmin => Steps(|builder, x| fmin(builder, x[0], x[1])),
+        Maxmag => Steps(|builder, x| by_magnitude(builder, Gt, fmax, x[0], x[1])),
+        Minmag => Steps(|builder, x| by_magnitude(builder, Lt, fmin, x[0], x[1])),
+        Fdim => Steps(|builder, x| fdim(builder, x[0], x[1])),
+        Nan => Steps(|builder, x| nan(builder, x[0])),
+        Nextafter => Steps(|builder, x| nextafter(builder, x[0], x[1])),
+        Ceil => Steps(|builder, x| float::round(builder, x[0], Rounding::Up)),
+        Floor => Steps(|builder, x| float::round(builder, x[0], Rounding::Down)),
+        Rint => Steps(|builder, x| float::round(builder, x[0], Rounding::Even)),
+        Trunc => Steps(|builder, x| float::round(builder, x[0], Rounding::Zero)),
         Round => Direct(Intrinsic::Round),
 
-        Divide => Steps(|emit, x| emit.binary(Div, x[0], x[1])),
-        Recip => Steps(|emit, x| recip(emit, x[0])),
-        Mad => Steps(|emit, x| mad(emit, x[0], x[1], x[2])),
+        Divide => Steps(|builder, x| builder.binary(Div, x[0], x[1])),
+        Recip => Steps(|builder, x| recip(builder, x[0])),
+        Mad => Steps(|builder, x| mad(builder, x[0], x[1], x[2])),
         // Going through `float` would round twice.
         Fma if ty == Half => InDouble(Intrinsic::Fma),
         Fma => Direct(Intrinsic::Fma),
-        Sqrt => Steps(|emit, x| float::sqrt(emit, x[0])),
+        Sqrt => Steps(|builder, x| float::sqrt(builder, x[0])),
         Rsqrt => Direct(Intrinsic::Rsqrt),
         Cbrt => Direct(Intrinsic::Cbrt),
         Hypot => Direct(Intrinsic::Hypot),
@@ -109,7 +109,7 @@ fn method(function: MathFn, ty: Scalar) -> Method {
         Tanpi => InDouble(Intrinsic::Tanpi),
         Asin => Direct(Intrinsic::Asin),
         Acos => Direct(Intrinsic::Acos),
-        Atan => Steps(|emit, x| atan(emit, x[0])),
+        Atan => Steps(|builder, x| atan(builder, x[0])),
         Atan2 => Direct(Intrinsic::Atan2),
         Asinpi => InDouble(Intrinsic::Asinpi),
         Acospi => InDouble(Intrinsic::Acospi),
@@ -129,70 +129,70 @@ fn method(function: MathFn, ty: Scalar) -> Method {
     }
 }
 
-fn mad(emit: &mut dyn ScalarBuilder, a: TypedValue, b: TypedValue, c: TypedValue) -> TypedValue {
-    let product = emit.binary(Mul, a, b);
-    emit.binary(Add, product, c)
+fn mad(builder: &mut dyn ScalarBuilder, a: TypedValue, b: TypedValue, c: TypedValue) -> TypedValue {
+    let product = builder.binary(Mul, a, b);
+    builder.binary(Add, product, c)
 }
 
-fn recip(emit: &mut dyn ScalarBuilder, x: TypedValue) -> TypedValue {
-    let one = emit.float(x.ty, 1.0);
-    emit.binary(Div, one, x)
+fn recip(builder: &mut dyn ScalarBuilder, x: TypedValue) -> TypedValue {
+    let one = builder.float(x.ty, 1.0);
+    builder.binary(Div, one, x)
 }
 
-fn atan(emit: &mut dyn ScalarBuilder, x: TypedValue) -> TypedValue {
-    let one = emit.float(x.ty, 1.0);
-    expand(emit, MathFn::Atan2, &[x, one], x.ty)
+fn atan(builder: &mut dyn ScalarBuilder, x: TypedValue) -> TypedValue {
+    let one = builder.float(x.ty, 1.0);
+    expand(builder, MathFn::Atan2, &[x, one], x.ty)
 }
 
-fn fdim(emit: &mut dyn ScalarBuilder, x: TypedValue, y: TypedValue) -> TypedValue {
-    let (is_not_above, difference) = (emit.compare(Le, x, y), emit.binary(Sub, x, y));
-    let zero = emit.float(x.ty, 0.0);
-    emit.select(is_not_above, zero, difference)
+fn fdim(builder: &mut dyn ScalarBuilder, x: TypedValue, y: TypedValue) -> TypedValue {
+    let (is_not_above, difference) = (builder.compare(Le, x, y), builder.binary(Sub, x, y));
+    let zero = builder.float(x.ty, 0.0);
+    builder.select(is_not_above, zero, difference)
 }
 
 /// The number whose magnitude wins the comparison, or else what `break_tie` gives.
 fn by_magnitude(
-    emit: &mut dyn ScalarBuilder,
+    builder: &mut dyn ScalarBuilder,
     comparison: Comparison,
     break_tie: fn(&mut dyn ScalarBuilder, TypedValue, TypedValue) -> TypedValue,
     x: TypedValue,
     y: TypedValue,
 ) -> TypedValue {
-    let (x_size, y_size) = (fabs(emit, x), fabs(emit, y));
+    let (x_size, y_size) = (fabs(builder, x), fabs(builder, y));
     let (x_wins, y_wins) =
-        (emit.compare(comparison, x_size, y_size), emit.compare(comparison, y_size, x_size));
-    let tie = break_tie(emit, x, y);
-    let unless_x = emit.select(y_wins, y, tie);
-    emit.select(x_wins, x, unless_x)
+        (builder.compare(comparison, x_size, y_size), builder.compare(comparison, y_size, x_size));
+    let tie = break_tie(builder, x, y);
+    let unless_x = builder.select(y_wins, y, tie);
+    builder.select(x_wins, x, unless_x)
 }
 
 /// A quiet NaN with as much of `code` as fits in its fraction.
-fn nan(emit: &mut dyn ScalarBuilder, code: TypedValue) -> TypedValue {
+fn nan(builder: &mut dyn ScalarBuilder, code: TypedValue) -> TypedValue {
     let ty = match code.ty.bytes() {
         2 => Half,
         4 => Scalar::Float,
         _ => Double,
     };
     let payload_mask = (1 << (fraction_bits(ty) - 1)) - 1;
-    let (mask, quiet) = (emit.bits(ty, payload_mask), emit.integer(ty, !payload_mask as i64));
-    let (payload, positive) = (emit.binary(And, code.retype(ty), mask), fabs(emit, quiet));
-    emit.binary(Or, payload, positive)
+    let (mask, quiet) = (builder.bits(ty, payload_mask), builder.integer(ty, !payload_mask as i64));
+    let (payload, positive) = (builder.binary(And, code.retype(ty), mask), fabs(builder, quiet));
+    builder.binary(Or, payload, positive)
 }
 
 /// Numbers of one sign are ordered as their bits are, so a neighbour's bits differ by one.
-fn nextafter(emit: &mut dyn ScalarBuilder, x: TypedValue, target: TypedValue) -> TypedValue {
+fn nextafter(builder: &mut dyn ScalarBuilder, x: TypedValue, target: TypedValue) -> TypedValue {
     let bits = x.retype(x.ty.to_signed());
-    let (strides, is_negative) = (emit.compare(Lt, x, target), compare_with(emit, Lt, x, 0.0));
-    let grows = emit.binary(Xor, strides, is_negative);
-    let (one, minus_one) = (emit.integer(bits.ty, 1), emit.integer(bits.ty, -1));
-    let step = emit.select(grows, one, minus_one);
-    let neighbour = emit.binary(Add, bits, step).retype(x.ty);
+    let (is_upward, is_negative) = (builder.compare(Lt, x, target), compare_with(builder, Lt, x, 0.0));
+    let grows = builder.binary(Xor, is_upward, is_negative);
+    let (one, minus_one) = (builder.integer(bits.ty, 1), builder.integer(bits.ty, -1));
+    let step = builder.select(grows, one, minus_one);
+    let neighbour = builder.binary(Add, bits, step).retype(x.ty);
     let exceptions = [
-        (compare_with(emit, Eq, x, 0.0), copysign(emit, one.retype(x.ty), target)),
-        (emit.compare(Eq, x, target), target),
-        (is_unordered(emit, x, target), emit.binary(Add, x, target)),
+        (compare_with(builder, Eq, x, 0.0), copysign(builder, one.retype(x.ty), target)),
+        (builder.compare(Eq, x, target), target),
+        (is_unordered(builder, x, target), builder.binary(Add, x, target)),
     ];
     exceptions
         .into_iter()
-        .fold(neighbour, |otherwise, (applies, value)| emit.select(applies, value, otherwise))
+        .fold(neighbour, |otherwise, (applies, value)| builder.select(applies, value, otherwise))
 }

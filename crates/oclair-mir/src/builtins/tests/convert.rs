@@ -10,8 +10,9 @@ use super::*;
 use crate::builtins::{bitcast, convert};
 
 fn converted(from: Scalar, bits: u64, to: Scalar, rounding: Rounding, saturate: bool) -> u64 {
-    let result =
-        evaluate(&[(from, &[bits])], |emit, x| smallvec![convert(emit, x[0][0], to, rounding, saturate)]);
+    let result = evaluate(&[(from, &[bits])], |builder, x| {
+        smallvec![convert(builder, x[0][0], to, rounding, saturate)]
+    });
     assert_eq!(result[0].0, to);
     result[0].1
 }
@@ -141,7 +142,7 @@ fn bitcasts_keep_the_bytes() {
         ((UInt, &[1, 2, 3, 4, 5, 6, 7, 8]), (ULong, &[0x2_0000_0001, 0x4_0000_0003, 0x6_0000_0005])),
     ];
     for (value, (to, bits)) in cases {
-        let actual = evaluate(&[value], |emit, x| bitcast(emit, &x[0], to, bits.len() as u8));
+        let actual = evaluate(&[value], |builder, x| bitcast(builder, &x[0], to, bits.len() as u8));
         assert_eq!(actual, bits.iter().map(|&bits| (to, bits)).collect::<Vec<_>>(), "{value:x?}");
     }
 }

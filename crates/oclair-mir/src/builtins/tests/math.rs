@@ -30,8 +30,8 @@ fn compute(function: MathFn, ty: Scalar, [x, y, z]: [f64; 3]) -> f64 {
 fn compute_with_output(function: MathOutputFn, ty: Scalar, operands: &[f64]) -> Vec<f64> {
     let bits: Vec<[u64; 1]> = operands.iter().map(|&x| [float_bits(ty, x)]).collect();
     let arguments: Vec<Vector<'_>> = bits.iter().map(|bits| (ty, &bits[..])).collect();
-    let results = evaluate(&arguments, |emit, arguments| {
-        let (result, stored) = expand_with_output(emit, function, arguments);
+    let results = evaluate(&arguments, |builder, arguments| {
+        let (result, stored) = expand_with_output(builder, function, arguments);
         result.into_iter().chain(stored).collect()
     });
     results.into_iter().map(|(ty, bits)| value_of(ty, bits)).collect()

@@ -1,4 +1,4 @@
-//! Runs the built-ins through an [`ScalarBuilder`] that computes each operation at once.
+//! Runs the built-ins through a [`ScalarBuilder`] that computes each operation at once.
 
 mod convert;
 mod integer;
@@ -35,7 +35,7 @@ fn evaluate(
 }
 
 fn call(builtin: Builtin, arguments: &[Vector<'_>], result: Scalar) -> Vec<u64> {
-    evaluate(arguments, |emit, arguments| super::expand(emit, builtin, arguments, result).unwrap())
+    evaluate(arguments, |builder, arguments| super::expand(builder, builtin, arguments, result).unwrap())
         .into_iter()
         .map(|(ty, bits)| {
             assert_eq!((ty, bits), (result, wrap(result, bits.into())), "{builtin:?}");
@@ -67,7 +67,7 @@ fn float_value(ty: Scalar, bits: u64) -> f64 {
 }
 
 fn float_bits(ty: Scalar, value: f64) -> u64 {
-    evaluate(&[], |emit, _| [emit.float(ty, value)].into_iter().collect())[0].1
+    evaluate(&[], |builder, _| [builder.float(ty, value)].into_iter().collect())[0].1
 }
 
 /// Tells zeros apart by their sign, and takes every NaN for the same.

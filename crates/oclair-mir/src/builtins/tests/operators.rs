@@ -14,7 +14,7 @@ fn folded<const N: usize>(
     operands: [u64; N],
     lower: impl FnOnce(&mut dyn ScalarBuilder, &[TypedValue]) -> TypedValue,
 ) -> (Scalar, u64) {
-    evaluate(&[(ty, &operands)], |emit, operands| smallvec![lower(emit, &operands[0])])[0]
+    evaluate(&[(ty, &operands)], |builder, operands| smallvec![lower(builder, &operands[0])])[0]
 }
 
 /// With both signs: the neighbours of the limits of every integer type and of every float's precision, and the
@@ -45,7 +45,7 @@ fn edge_pairs(ty: Scalar) -> Vec<[u64; 2]> {
 fn unary_operators_lower_to_what_the_ir_defines() {
     for (ty, op) in Scalar::iter().flat_map(|ty| UnaryOp::iter().map(move |op| (ty, op))) {
         for a in edges(ty).into_iter().filter(|_| op.accepts(ty)) {
-            let actual = folded(ty, [a], |emit, x| emit.unary(op, x[0]));
+            let actual = folded(ty, [a], |builder, x| builder.unary(op, x[0]));
             assert_eq!(actual, (ty, eval::unary(op, ty, a)), "{ty}: {op} {a:#x}");
         }
     }
@@ -57,7 +57,7 @@ fn binary_operators_lower_to_what_the_ir_defines() {
         let is_nan = |bits| eval::compare(Comparison::Ne, ty, bits, bits);
         for [a, b] in edge_pairs(ty) {
             for op in BinaryOp::iter().filter(|op| op.accepts(ty)) {
-                let actual = folded(ty, [a, b], |emit, x| emit.binary(op, x[0], x[1]));
+                let actual = folded(ty, [a, b], |builder, x| builder.binary(op, x[0], x[1]));
                 // Which of two NaNs wins depends on the order in which the compiler passes them.
                 let is_other_nan = is_nan(a) && is_nan(b) && is_nan(actual.1);
                 let expected = if is_other_nan { actual.1 } else { eval::binary(op, ty, a, b) };
@@ -72,7 +72,7 @@ fn comparisons_lower_to_what_the_ir_defines() {
     for ty in Scalar::iter() {
         for [a, b] in edge_pairs(ty) {
             for comparison in Comparison::iter() {
-                let actual = folded(ty, [a, b], |emit, x| emit.compare(comparison, x[0], x[1]));
+                let actual = folded(ty, [a, b], |builder, x| builder.compare(comparison, x[0], x[1]));
                 let expected = eval::compare(comparison, ty, a, b).into();
                 assert_eq!(actual, (Scalar::Bool, expected), "{ty}: {a:#x} {comparison} {b:#x}");
             }
@@ -87,7 +87,7 @@ fn conversions_lower_to_what_the_ir_defines() {
         for (bits, (rounding, saturate)) in
             edges(from).into_iter().flat_map(|x| modes().map(move |it| (x, it)))
         {
-            let actual = folded(from, [bits], |emit, x| convert(emit, x[0], to, rounding, saturate));
+            let actual = folded(from, [bits], |builder, x| convert(builder, x[0], to, rounding, saturate));
             let expected = eval::convert(from, to, rounding, saturate, bits);
             assert_eq!(actual, (to, expected), "{from} {bits:#x} to {to}, {rounding}, saturate: {saturate}");
         }
@@ -103,7 +103,7 @@ fn bitcasts_lower_to_what_the_ir_defines() {
     for &(from, count) in &types {
         let components: Vec<_> = (0..count).map(|_| wrap(from, rng.u64(..).into())).collect();
         for &(to, width) in types.iter().filter(|&&target| size(target) == size((from, count))) {
-            let actual = evaluate(&[(from, &components)], |emit, x| bitcast(emit, &x[0], to, width));
+            let actual = evaluate(&[(from, &components)], |builder, x| bitcast(builder, &x[0], to, width));
             let expected: Vec<_> =
                 eval::bitcast(from, to, width, &components).iter().map(|&x| (to, x)).collect();
             assert_eq!(actual, expected, "{from}{count} as {to}{width}");

@@ -11,61 +11,62 @@ use crate::ssa::Primitive::*;
 use crate::ssa::*;
 
 /// Takes MIR in SSA form. Afterwards it has no [`Op::BranchUse`], and an [`Op::Uninit`] is a plain zero.
-pub fn instrument(mir: &mut Mir, key: &Specialisation) {
-    let cfg = &Cfg::of(mir);
-    let taint = Taint::of(mir, cfg, key);
-    let build = Builder { mir: std::mem::replace(mir, Mir::new()), block: Mir::PROLOGUE };
-    let mut it = Instrumenter {
-        build,
+pub fn instrument(mir: &mut Mir, cfg: &Cfg, spec: &Specialisation) {
+    let taint = Taint::of(mir, cfg, spec);
+    let builder = Builder { mir: std::mem::take(mir), block: Mir::PROLOGUE };
+    let mut pass = Instrumenter {
+        builder,
         cfg,
         taint,
         shadows: FxHashMap::default(),
         shadow_loads: FxHashMap::default(),
         aliases: Aliases::default(),
     };
-    for id in it.build.mir.blocks[Mir::PROLOGUE].nodes.clone() {
-        if let Node { op: Op::Uninit(_), kind, .. } = it.build.mir[id] {
-            let [yes, no] = [true, false].map(|value| it.build.truth(value));
-            let (bits, origin) = (it.build.mir.constant(kind, u64::MAX), it.origin_of(id));
-            it.shadows.insert(id, Shadow { any: yes, bits, origin, is_whole: yes, is_copy: no });
-            it.aliases.insert(id, it.build.mir.constant(kind, 0));
+    for id in pass.builder.mir.blocks[Mir::PROLOGUE].nodes.clone() {
+        if let Node { op: Op::Uninit(_), kind, .. } = pass.builder.mir[id] {
+            let [yes, no] = [true, false].map(|value| pass.builder.boolean(value));
+            let (bits, origin) = (pass.builder.mir.constant(kind, u64::MAX), pass.origin_of(id));
+            pass.shadows.insert(id, Shadow { any: yes, bits, origin, is_whole: yes, is_copy: no });
+            pass.aliases.insert(id, pass.builder.mir.constant(kind, 0));
         }
     }
     let parameters = |mir: &Mir, block: BlockId| mir.blocks[block].parameters.clone();
-    let tainted: Vec<Vec<_>> = it
-        .build
+    let tainted: Vec<Vec<_>> = pass
+        .builder
         .mir
         .blocks
         .ids()
         .map(|block| {
-            parameters(&it.build.mir, block)
+            parameters(&pass.builder.mir, block)
                 .into_iter()
                 .enumerate()
-                .filter(|&(_, parameter)| it.taint.levels[parameter] != Level::Set)
+                .filter(|&(_, parameter)| pass.taint.levels[parameter] != Level::Clean)
                 .collect()
         })
         .collect();
     for &block in &cfg.order[1..] {
-        it.build.block = block;
+        pass.builder.block = block;
         for &(_, parameter) in &tainted[block.index()] {
-            let parts = Shadow::kinds(it.build.mir[parameter].kind)
-                .map(|kind| it.build.mir.add_parameter(block, kind));
-            it.remember(parameter, Shadow::from_parts(parts));
+            let fields = Shadow::kinds(pass.builder.mir[parameter].kind)
+                .map(|kind| pass.builder.mir.add_parameter(block, kind));
+            pass.remember(parameter, Shadow::from_fields(fields));
         }
-        std::mem::take(&mut it.build.mir.blocks[block].nodes).into_iter().for_each(|node| it.node(node));
-        if let Terminator::Jump(target, mut arguments) = it.build.mir.blocks[block].terminator.clone() {
+        std::mem::take(&mut pass.builder.mir.blocks[block].nodes)
+            .into_iter()
+            .for_each(|node| pass.node(node));
+        if let Terminator::Jump(target, mut arguments) = pass.builder.mir.blocks[block].terminator.clone() {
             for &(position, parameter) in &tainted[target.index()] {
-                arguments.extend(it.passed(arguments[position], parameter).parts());
+                arguments.extend(pass.passed(arguments[position], parameter).fields());
             }
-            it.build.mir.blocks[block].terminator = Terminator::Jump(target, arguments);
+            pass.builder.mir.blocks[block].terminator = Terminator::Jump(target, arguments);
         }
     }
-    *mir = it.build.mir;
-    cfg.order.iter().for_each(|&block| mir.replace_operands(block, |operand| it.aliases.resolve(operand)));
+    *mir = pass.builder.mir;
+    cfg.order.iter().for_each(|&block| mir.replace_operands(block, |operand| pass.aliases.resolve(operand)));
 }
 
 struct Instrumenter<'a> {
-    build: Builder,
+    builder: Builder,
     cfg: &'a Cfg,
     taint: Taint,
     shadows: FxHashMap<NodeId, Shadow>,
@@ -78,7 +79,9 @@ struct Instrumenter<'a> {
 impl Instrumenter<'_> {
     /// The sole origin of a value, or else any.
     fn origin_of(&mut self, value: NodeId) -> NodeId {
-        self.build.mir.leaf(Op::Region(self.taint.sole_origin(value).unwrap_or(Mir::NULL)), ValueKind::Bits32)
+        self.builder
+            .mir
+            .leaf(Op::Region(self.taint.sole_origin(value).unwrap_or(Mir::NULL)), ValueKind::Bits32)
     }
 
     fn remember(&mut self, value: NodeId, shadow: Shadow) {
@@ -92,19 +95,20 @@ impl Instrumenter<'_> {
         if let Some(&shadow) = self.shadows.get(&value) {
             return shadow;
         }
-        let kind = self.build.mir[parameter].kind;
+        let kind = self.builder.mir[parameter].kind;
         let origin = self.origin_of(parameter);
-        self.build.set_shadow(kind, origin)
+        self.builder.clean_shadow(kind, origin)
     }
 
     fn node(&mut self, id: NodeId) {
-        let Node { op, operands, .. } = self.build.mir[id].clone();
-        let given: Vec<_> = operands.iter().map(|operand| self.shadows.get(operand).copied()).collect();
-        match (op, &given[..]) {
+        let Node { op, operands, .. } = self.builder.mir[id].clone();
+        let operand_shadows: Vec<_> =
+            operands.iter().map(|operand| self.shadows.get(operand).copied()).collect();
+        match (op, &operand_shadows[..]) {
             (Op::BranchUse(site), [condition, _]) => {
                 if let Some(condition) = condition {
-                    let is_made_blindly = self.build.apply(And, &[condition.any, operands[1]]);
-                    self.check(Defect::UninitBranch, site, &[is_made_blindly, condition.origin]);
+                    let is_reported = self.builder.apply(And, &[condition.any, operands[1]]);
+                    self.check(Defect::UninitBranch, site, &[is_reported, condition.origin]);
                 }
                 return;
             }
@@ -114,38 +118,45 @@ impl Instrumenter<'_> {
                     self.remember(id, shadows[usize::from(k)]);
                 }
             }
-            (Op::Declare, _) if !self.taint.touches_shadow(&self.build.mir, self.cfg, id) => return,
+            (Op::Declare, _) if !self.taint.touches_shadow(&self.builder.mir, self.cfg, id) => return,
             // A divisor that is uninitialised only happens to be zero.
             (Op::Check(..), [Some(condition), ..]) => {
-                let is_known = self.build.invert(condition.any);
-                self.build.mir.nodes[id].operands[0] = self.build.apply(And, &[operands[0], is_known]);
+                let is_known = self.builder.invert(condition.any);
+                self.builder.mir.nodes[id].operands[0] = self.builder.apply(And, &[operands[0], is_known]);
             }
             _ => {}
         }
         if let Some(access) = op.access() {
-            self.access(id, access, &operands, &given);
+            self.access(id, access, &operands, &operand_shadows);
         }
-        self.build.mir.blocks[self.build.block].nodes.push(id);
-        if op.is_pure() && given.iter().any(Option::is_some) {
-            let shadow = self.build.shadow_of(id, &given);
+        self.builder.mir.blocks[self.builder.block].nodes.push(id);
+        if op.is_pure() && operand_shadows.iter().any(Option::is_some) {
+            let shadow = self.builder.shadow_of(id, &operand_shadows);
             self.remember(id, shadow);
         }
     }
 
     fn check(&mut self, defect: Defect, site: SiteId, operands: &[NodeId]) {
-        self.build.node(Op::Check(defect, site), ValueKind::Void, operands);
+        self.builder.node(Op::Check(defect, site), ValueKind::Void, operands);
     }
 
-    /// Everything goes before the access itself, since the parts of a load must follow it directly.
-    fn access(&mut self, id: NodeId, access: Access, operands: &[NodeId], given: &[Option<Shadow>]) {
-        let address: Vec<_> = given[..=access_operand::OFFSET].iter().rev().flatten().copied().collect();
+    /// Everything goes before the access itself, since the components of a load must follow it directly.
+    fn access(
+        &mut self,
+        id: NodeId,
+        access: Access,
+        operands: &[NodeId],
+        operand_shadows: &[Option<Shadow>],
+    ) {
+        let address: Vec<_> =
+            operand_shadows[..=access_operand::OFFSET].iter().rev().flatten().copied().collect();
         if !address.is_empty() {
-            let (any, origin) = self.build.merge(&address);
+            let (any, origin) = self.builder.merge(&address);
             self.check(Defect::UninitAddress, access.site, &[any, origin]);
         }
-        let is_shadowed = self.taint.touches_shadow(&self.build.mir, self.cfg, id);
-        let stored = &given[access_operand::LEN..];
-        match self.build.mir[id].op {
+        let is_shadowed = self.taint.touches_shadow(&self.builder.mir, self.cfg, id);
+        let stored = &operand_shadows[access_operand::LEN..];
+        match self.builder.mir[id].op {
             Op::Load(_) if is_shadowed => {
                 let shadows = self.load_shadow(access, operands);
                 self.shadow_loads.insert(id, shadows);
@@ -163,11 +174,11 @@ impl Instrumenter<'_> {
         operands: &[NodeId],
         values: &[NodeId],
     ) -> NodeId {
-        let (no, zero) = (self.build.truth(false), self.build.mir.constant(ValueKind::Bits64, 0));
+        let (no, zero) = (self.builder.boolean(false), self.builder.mir.constant(ValueKind::Bits64, 0));
         let operands =
             [&[operands[access_operand::REGION], operands[access_operand::OFFSET], no, zero, zero], values]
                 .concat();
-        self.build.node(
+        self.builder.node(
             op(Access { kind: AccessKind::Shadow, align: 1, ..access }),
             ValueKind::Void,
             &operands,
@@ -177,47 +188,48 @@ impl Instrumenter<'_> {
     fn load_shadow(&mut self, access: Access, operands: &[NodeId]) -> Vec<Shadow> {
         let (load, origin) =
             (self.shadow_access(Op::Load, access, operands, &[]), operands[access_operand::REGION]);
-        let parts: Vec<_> = (0..access.count)
-            .map(|k| self.build.node(Op::Component(k), ValueKind::of_size(access.size), &[load]))
+        let components: Vec<_> = (0..access.count)
+            .map(|k| self.builder.node(Op::Component(k), ValueKind::of_size(access.size), &[load]))
             .collect();
         let [global, constant] = [AddressSpace::Global, AddressSpace::Constant]
-            .map(|space| self.build.node(Op::RegionIsIn(space), ValueKind::Bool, &[origin]));
-        let is_copy = self.build.apply(Or, &[global, constant]);
+            .map(|space| self.builder.node(Op::RegionIsIn(space), ValueKind::Bool, &[origin]));
+        let is_copy = self.builder.apply(Or, &[global, constant]);
         let shadow = |bits| {
-            let is_whole = self.build.is_uninit_in_every_byte(bits, access.size);
-            Shadow { any: self.build.apply_with(NotEqual, bits, 0), bits, origin, is_whole, is_copy }
+            let is_whole = self.builder.is_uninit_in_every_byte(bits, access.size);
+            Shadow { any: self.builder.apply_with(NotEqual, bits, 0), bits, origin, is_whole, is_copy }
         };
-        parts.into_iter().map(shadow).collect()
+        components.into_iter().map(shadow).collect()
     }
 
     fn store(&mut self, access: Access, operands: &[NodeId], stored: &[Option<Shadow>], is_shadowed: bool) {
         let (region, zero) =
-            (operands[access_operand::REGION], self.build.mir.constant(ValueKind::of_size(access.size), 0));
+            (operands[access_operand::REGION], self.builder.mir.constant(ValueKind::of_size(access.size), 0));
         let tainted: Vec<_> = stored.iter().flatten().copied().collect();
         let mut bits: Vec<_> =
             stored.iter().map(|shadow| shadow.map_or(zero, |shadow| shadow.bits)).collect();
         if !tainted.is_empty() {
-            let (mut is_carried, origin) = self.build.merge(&tainted);
+            let (mut is_propagated, origin) = self.builder.merge(&tainted);
             if tainted.len() == stored.len() && access.kind == AccessKind::Plain {
                 let may_be_partial = operands[access_operand::LEN..]
                     .iter()
                     .any(|&value| self.taint.levels[value] == Level::Any);
                 let is_global =
-                    self.build.node(Op::RegionIsIn(AddressSpace::Global), ValueKind::Bool, &[region]);
+                    self.builder.node(Op::RegionIsIn(AddressSpace::Global), ValueKind::Bool, &[region]);
                 let is_reported = self.is_reported(access, is_global, &tainted, may_be_partial);
                 self.check(
                     Defect::UninitStore { may_be_copy: may_be_partial },
                     access.site,
                     &[is_reported, origin],
                 );
-                // What has been reported counts as set from here on.
-                let is_set = if may_be_partial || access.count > 1 { is_reported } else { is_global };
-                bits.iter_mut().for_each(|bits| *bits = self.build.apply(Select, &[is_set, zero, *bits]));
-                let is_let_through = self.build.invert(is_set);
-                is_carried = self.build.apply(And, &[is_carried, is_let_through]);
+                // What has been reported counts as initialised from here on.
+                let is_cleared = if may_be_partial || access.count > 1 { is_reported } else { is_global };
+                bits.iter_mut()
+                    .for_each(|bits| *bits = self.builder.apply(Select, &[is_cleared, zero, *bits]));
+                let is_kept = self.builder.invert(is_cleared);
+                is_propagated = self.builder.apply(And, &[is_propagated, is_kept]);
             }
             if is_shadowed {
-                self.check(Defect::UninitPropagated, access.site, &[is_carried, origin, region]);
+                self.check(Defect::UninitPropagated, access.site, &[is_propagated, origin, region]);
             }
         }
         if is_shadowed {
@@ -238,12 +250,12 @@ impl Instrumenter<'_> {
             let is_whole = if !may_be_partial {
                 shadow.any
             } else {
-                let in_every_byte = self.build.is_uninit_in_every_byte(shadow.bits, access.size);
-                self.build.apply(Or, &[shadow.is_whole, in_every_byte])
+                let in_every_byte = self.builder.is_uninit_in_every_byte(shadow.bits, access.size);
+                self.builder.apply(Or, &[shadow.is_whole, in_every_byte])
             };
-            let is_changed = self.build.invert(shadow.is_copy);
-            let counts = self.build.apply(And, &[is_whole, is_changed]);
-            is_reported = self.build.apply(And, &[is_reported, counts]);
+            let is_changed = self.builder.invert(shadow.is_copy);
+            let counts = self.builder.apply(And, &[is_whole, is_changed]);
+            is_reported = self.builder.apply(And, &[is_reported, counts]);
         }
         is_reported
     }
@@ -267,13 +279,13 @@ impl Instrumenter<'_> {
             }
             _ => operand.into_iter().chain(old).collect(),
         };
-        let targets = self.taint.targets(&self.build.mir, self.cfg, id);
+        let targets = self.taint.targets(&self.builder.mir, self.cfg, id);
         let may_be_global =
-            targets.iter().any(|&region| self.build.mir.regions[region].space == AddressSpace::Global);
-        // In local memory, a set operand leaves the word as set or uninitialised as it was.
+            targets.iter().any(|&region| self.builder.mir.regions[region].space == AddressSpace::Global);
+        // In local memory, an initialised operand leaves the word's shadow as it was.
         if !inputs.is_empty() && (operand.is_some() || may_be_global) {
-            let (any, origin) = self.build.merge(&inputs);
-            let new = self.build.whole_shadow(kind, any, origin);
+            let (any, origin) = self.builder.merge(&inputs);
+            let new = self.builder.whole_shadow(kind, any, origin);
             self.store(
                 access,
                 &[&operands[..access_operand::LEN], &[any]].concat(),

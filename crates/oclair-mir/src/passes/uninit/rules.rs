@@ -16,18 +16,18 @@ pub struct Shadow {
     pub bits: NodeId,
     /// The region that it came from, if it is uninitialised.
     pub origin: NodeId,
-    /// Whether nothing that was set has been merged into it.
+    /// Whether nothing initialised has been merged into it.
     pub is_whole: NodeId,
     /// Whether it was read from global memory and not changed since.
     pub is_copy: NodeId,
 }
 
 impl Shadow {
-    pub fn parts(self) -> [NodeId; 5] {
+    pub fn fields(self) -> [NodeId; 5] {
         [self.any, self.bits, self.origin, self.is_whole, self.is_copy]
     }
 
-    pub fn from_parts([any, bits, origin, is_whole, is_copy]: [NodeId; 5]) -> Shadow {
+    pub fn from_fields([any, bits, origin, is_whole, is_copy]: [NodeId; 5]) -> Shadow {
         Shadow { any, bits, origin, is_whole, is_copy }
     }
 
@@ -47,7 +47,7 @@ impl Builder {
         self.apply(primitive, &[a, constant])
     }
 
-    pub(super) fn truth(&mut self, value: bool) -> NodeId {
+    pub(super) fn boolean(&mut self, value: bool) -> NodeId {
         self.mir.constant(ValueKind::Bool, value.into())
     }
 
@@ -55,13 +55,13 @@ impl Builder {
         self.apply_with(Xor, a, u64::MAX)
     }
 
-    /// The shadow of a value that is set. Its origin says nothing, so any will do.
-    pub(super) fn set_shadow(&mut self, kind: ValueKind, origin: NodeId) -> Shadow {
-        let no = self.truth(false);
+    /// The shadow of an initialised value. Its origin says nothing, so any will do.
+    pub(super) fn clean_shadow(&mut self, kind: ValueKind, origin: NodeId) -> Shadow {
+        let no = self.boolean(false);
         Shadow { any: no, bits: self.mir.constant(kind, 0), origin, is_whole: no, is_copy: no }
     }
 
-    /// The shadow of a value that is all uninitialised, or all set.
+    /// The shadow of a value that is all uninitialised, or all initialised.
     pub(super) fn whole_shadow(&mut self, kind: ValueKind, any: NodeId, origin: NodeId) -> Shadow {
         let [ones, zeros] = [u64::MAX, 0].map(|bits| self.mir.constant(kind, bits));
         Shadow {
@@ -69,7 +69,7 @@ impl Builder {
             bits: self.apply(Select, &[any, ones, zeros]),
             origin,
             is_whole: any,
-            is_copy: self.truth(false),
+            is_copy: self.boolean(false),
         }
     }
 
@@ -93,21 +93,24 @@ impl Builder {
     }
 
     /// The shadow of a pure node, given that of each operand that can be uninitialised.
-    pub(super) fn shadow_of(&mut self, id: NodeId, given: &[Option<Shadow>]) -> Shadow {
+    pub(super) fn shadow_of(&mut self, id: NodeId, operand_shadows: &[Option<Shadow>]) -> Shadow {
         let (op, kind, operands) = (self.mir[id].op, self.mir[id].kind, self.mir[id].operands.clone());
-        let tainted: Vec<_> = given.iter().flatten().copied().collect();
+        let tainted: Vec<_> = operand_shadows.iter().flatten().copied().collect();
         let (any, origin) = self.merge(&tainted);
         let shadow = |(shadow, &operand): (&Option<Shadow>, &NodeId)| {
-            shadow.unwrap_or_else(|| self.set_shadow(self.mir[operand].kind, origin))
+            shadow.unwrap_or_else(|| self.clean_shadow(self.mir[operand].kind, origin))
         };
-        let shadows: Vec<_> = given.iter().zip(&operands).map(shadow).collect();
+        let shadows: Vec<_> = operand_shadows.iter().zip(&operands).map(shadow).collect();
         match (op, &shadows[..]) {
             (Op::Primitive(Select), &[condition, a, b]) => {
-                let (a, b, unknown) =
-                    (a.parts(), b.parts(), self.whole_shadow(kind, condition.any, condition.origin).parts());
-                Shadow::from_parts(std::array::from_fn(|k| {
-                    let chosen = match (k, given[1], given[2]) {
-                        // The origin of a side that is always set says nothing.
+                let (a, b, unknown) = (
+                    a.fields(),
+                    b.fields(),
+                    self.whole_shadow(kind, condition.any, condition.origin).fields(),
+                );
+                Shadow::from_fields(std::array::from_fn(|k| {
+                    let chosen = match (k, operand_shadows[1], operand_shadows[2]) {
+                        // The origin of a side that is always initialised says nothing.
                         (2, Some(only), None) | (2, None, Some(only)) => only.origin,
                         _ => self.apply(Select, &[operands[0], a[k], b[k]]),
                     };
@@ -123,7 +126,7 @@ impl Builder {
                     (And | Or, [b]) => {
                         let extracts = primitive == And && is_extracting_mask(&self.mir, operands[1]);
                         let bits = self.masked_bits(primitive, [operands[0], operands[1]], [a.bits, b.bits]);
-                        (bits, if extracts { a.is_whole } else { self.truth(false) })
+                        (bits, if extracts { a.is_whole } else { self.boolean(false) })
                     }
                     (Xor, [b]) => {
                         (self.apply(Or, &[a.bits, b.bits]), self.apply(Or, &[a.is_whole, b.is_whole]))
@@ -143,21 +146,21 @@ impl Builder {
                     bits,
                     origin,
                     is_whole: self.apply(And, &[is_whole, any]),
-                    is_copy: self.truth(false),
+                    is_copy: self.boolean(false),
                 }
             }
             _ => self.whole_shadow(kind, any, origin),
         }
     }
 
-    /// A bit of `And` is set where either operand has a zero that is set, and of `Or` where either has a one.
-    fn masked_bits(&mut self, primitive: Primitive, values: [NodeId; 2], unset: [NodeId; 2]) -> NodeId {
+    /// A bit of `And` is initialised where either operand has an initialised zero, and of `Or` where either has a one.
+    fn masked_bits(&mut self, primitive: Primitive, values: [NodeId; 2], uninit: [NodeId; 2]) -> NodeId {
         let [open_a, open_b] = [0, 1].map(|k| {
             let lets_through = if primitive == And { values[k] } else { self.invert(values[k]) };
-            self.apply(Or, &[lets_through, unset[k]])
+            self.apply(Or, &[lets_through, uninit[k]])
         });
         let [from_a, from_b] =
-            [(unset[0], open_b), (unset[1], open_a)].map(|(unset, open)| self.apply(And, &[unset, open]));
+            [(uninit[0], open_b), (uninit[1], open_a)].map(|(uninit, open)| self.apply(And, &[uninit, open]));
         self.apply(Or, &[from_a, from_b])
     }
 }

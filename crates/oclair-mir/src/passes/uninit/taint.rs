@@ -9,11 +9,12 @@ use crate::analysis::PointsTo;
 use crate::scalar::Intrinsic;
 use crate::ssa::*;
 
+/// How uninitialised a value can be.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Level {
     #[default]
-    Set,
-    /// It is either set, or uninitialised in a way that is reported if it is stored to global memory.
+    Clean,
+    /// It is either initialised, or uninitialised in a way that is reported if it is stored to global memory.
     Whole,
     /// It may be partly uninitialised, or a plain copy of uninitialised memory.
     Any,
@@ -41,7 +42,7 @@ impl Origins {
 pub struct Taint {
     pub levels: SideTable<Node, Level>,
     origins: SideTable<Node, Origins>,
-    finder: PointsTo,
+    points_to: PointsTo,
 }
 
 /// Operations that pass on only some of the uninitialised bits of their operands.
@@ -58,29 +59,29 @@ pub fn is_bitwise(mir: &Mir, node: NodeId) -> bool {
 
 impl Taint {
     /// Also marks the regions that need a shadow.
-    pub fn of(mir: &mut Mir, cfg: &Cfg, key: &Specialisation) -> Taint {
+    pub fn of(mir: &mut Mir, cfg: &Cfg, spec: &Specialisation) -> Taint {
         for region in mir.regions.values_mut() {
             region.is_shadowed = match region.object {
                 Object::Scratch(_) => false,
                 _ if region.space == AddressSpace::Local => true,
-                Object::Parameter(position) => key.may_be_uninit(position),
+                Object::Parameter(position) => spec.may_be_uninit(position),
                 _ => false,
             };
         }
         let mut taint = Taint {
             levels: SideTable::default(),
             origins: SideTable::default(),
-            finder: PointsTo::default(),
+            points_to: PointsTo::default(),
         };
         // An origin is a region's number, so a variable in a register gets an empty region to name it.
         let mut names = FxHashMap::default();
         for &id in &mir.blocks[Mir::PROLOGUE].nodes {
             if let Op::Uninit(object) = mir.nodes[id].op {
-                let name = || mir.regions.push(Region::new(object, AddressSpace::Private, None));
+                let name = || mir.regions.push(Region::new(object, AddressSpace::Private));
                 taint.origins[id] = Origins::One(*names.entry(object).or_insert_with(name));
             }
         }
-        while taint.spread(mir, cfg) {}
+        while taint.propagate(mir, cfg) {}
         taint
     }
 
@@ -91,7 +92,7 @@ impl Taint {
 
     /// The regions that an access can touch.
     pub fn targets(&mut self, mir: &Mir, cfg: &Cfg, access: NodeId) -> Vec<RegionId> {
-        let targets = self.finder.of(mir, cfg, mir[access].operands[access_operand::REGION]);
+        let targets = self.points_to.of(mir, cfg, mir[access].operands[access_operand::REGION]);
         targets.as_ref().map_or_else(|| mir.regions.ids().collect(), |targets| targets.to_vec())
     }
 
@@ -103,7 +104,7 @@ impl Taint {
         nodes.into_iter().map(|node| self.levels[node]).max().unwrap_or_default()
     }
 
-    fn spread(&mut self, mir: &mut Mir, cfg: &Cfg) -> bool {
+    fn propagate(&mut self, mir: &mut Mir, cfg: &Cfg) -> bool {
         let mut changed = false;
         for &block in &cfg.order {
             for (position, &parameter) in mir.blocks[block].parameters.iter().enumerate() {
@@ -111,12 +112,12 @@ impl Taint {
                     .predecessors(block)
                     .iter()
                     .map(|&from| mir.blocks[from].terminator.operands()[position]);
-                changed |= self.note(parameter, self.highest(passed.clone()), self.all_origins(passed));
+                changed |= self.update(parameter, self.highest(passed.clone()), self.all_origins(passed));
             }
             for id in mir.blocks[block].nodes.clone() {
                 changed |= self.shadow_targets(mir, cfg, id);
                 let (level, origins) = self.taint(mir, cfg, id);
-                changed |= self.note(id, level, origins);
+                changed |= self.update(id, level, origins);
             }
         }
         changed
@@ -126,8 +127,8 @@ impl Taint {
         nodes.into_iter().map(|node| self.origins[node]).fold(Origins::None, Origins::join)
     }
 
-    /// Says whether that is news.
-    fn note(&mut self, node: NodeId, level: Level, origins: Origins) -> bool {
+    /// Says whether anything changed.
+    fn update(&mut self, node: NodeId, level: Level, origins: Origins) -> bool {
         let before = (
             std::mem::replace(&mut self.levels[node], level),
             std::mem::replace(&mut self.origins[node], origins),
@@ -145,11 +146,11 @@ impl Taint {
                     self.targets(mir, cfg, id).into_iter().filter(|&region| mir.regions[region].is_shadowed);
                 (Level::Any, shadowed.map(Origins::One).fold(Origins::None, Origins::join))
             }
-            Op::Intrinsic(Intrinsic::Freeze) => (Level::Set, Origins::None),
+            Op::Intrinsic(Intrinsic::Freeze) => (Level::Clean, Origins::None),
             Op::Component(_) | Op::Primitive(Primitive::Select) => (highest, origins),
-            _ if highest != Level::Set && is_bitwise(mir, id) => (Level::Any, origins),
+            _ if highest != Level::Clean && is_bitwise(mir, id) => (Level::Any, origins),
             op if op.is_pure() => (highest.min(Level::Whole), origins),
-            _ => (Level::Set, Origins::None),
+            _ => (Level::Clean, Origins::None),
         }
     }
 
@@ -158,10 +159,10 @@ impl Taint {
         let stored = self.highest(mir[id].operands.iter().skip(access_operand::LEN).copied());
         let is_always_reported = match mir[id].op {
             Op::Declare => false,
-            Op::Store(access) if stored != Level::Set => {
+            Op::Store(access) if stored != Level::Clean => {
                 stored == Level::Whole && access.count == 1 && access.kind == AccessKind::Plain
             }
-            Op::Atomic(..) if stored != Level::Set => true,
+            Op::Atomic(..) if stored != Level::Clean => true,
             _ => return false,
         };
         let mut changed = false;
