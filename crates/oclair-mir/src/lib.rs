@@ -1,5 +1,5 @@
-//! MIR, the mid-level IR: a kernel as scalar operations in SSA form, with its lowering, passes and analyses. It
-//! knows nothing of threads, device memory or findings.
+//! MIR, the mid-level IR: a kernel as scalar operations in SSA form, with its lowering, passes and analyses.
+//! It knows nothing of threads, device memory or findings.
 //!
 //! This crate is internal to oclair and has no stable interface.
 //!

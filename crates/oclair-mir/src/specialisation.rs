@@ -27,7 +27,8 @@ pub struct Specialisation {
     pub counts_iterations: bool,
     /// Whether to track uninitialised values.
     pub tracks_uninit: bool,
-    /// One bit for each parameter whose buffer has uninitialised bytes. The last stands for all later ones too.
+    /// One bit for each parameter whose buffer has uninitialised bytes. The last stands for all later ones
+    /// too.
     pub uninit_parameters: u64,
 }
 

@@ -25,7 +25,8 @@ pub struct AccessInfo {
     pub offset: Option<Arc<SymbolicValue>>,
     /// A barrier on local memory lies between any two accesses of a group that are in different intervals.
     pub barrier_interval: u32,
-    /// Whether the same work-items make it, at the same offsets and between the same barriers, in every group.
+    /// Whether the same work-items make it, at the same offsets and between the same barriers, in every
+    /// group.
     pub is_group_invariant: bool,
     /// Whether it is a load of the value that a compare-and-swap then expects.
     pub feeds_compare_exchange: bool,
@@ -58,7 +59,8 @@ pub fn access_info(
         let is_shared = |&region: &RegionId| {
             matches!(mir.regions[region].space, AddressSpace::Global | AddressSpace::Local)
         };
-        // A group's copy belongs to no work-item, so its offset cannot show that work-items touch disjoint bytes.
+        // A group's copy belongs to no work-item, so its offset cannot show that work-items touch disjoint
+        // bytes.
         let may_prove_disjoint = checks_races
             && targets.iter().flatten().any(is_shared)
             && op.access().is_some_and(|it| !matches!(it.kind, AccessKind::Shadow | AccessKind::GroupCopy));

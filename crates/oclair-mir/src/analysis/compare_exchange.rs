@@ -32,7 +32,8 @@ impl CompareExchangeLoads<'_> {
         if swaps.is_empty() {
             return false;
         }
-        // A value that a swap has confirmed may go anywhere: `do old = *p; while (swap(p, old, new) != old);`.
+        // A value that a swap has confirmed may go anywhere: `do old = *p; while (swap(p, old, new) !=
+        // old);`.
         let direct = self.uses(load, false);
         !direct.escapes || direct.swaps.iter().any(|&swap| !self.users[swap].is_empty())
     }

@@ -55,8 +55,8 @@ impl Divergence {
         self.joins[block]
     }
 
-    /// Temporal divergence: whether a value is defined in a loop that lanes leave in different iterations, and
-    /// `block` is outside that loop.
+    /// Temporal divergence: whether a value is defined in a loop that lanes leave in different iterations,
+    /// and `block` is outside that loop.
     pub fn crosses_divergent_exit(&self, mir: &Mir, cfg: &Cfg, value: NodeId, block: BlockId) -> bool {
         cfg.loops_between(mir[value].block, block).any(|left| self.has_divergent_exit[left])
     }

@@ -1,4 +1,5 @@
-//! Finds the values and blocks that are the same in every work-group, because they depend on neither memory nor the group's id.
+//! Finds the values and blocks that are the same in every work-group, because they depend on neither memory
+//! nor the group's id.
 
 use crate::ssa::{Block, BlockId, Cfg, Mir, Node, NodeId, Op, SideTable, Terminator};
 

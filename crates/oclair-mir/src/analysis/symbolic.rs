@@ -1,5 +1,5 @@
-//! A value as a small expression over what is known when a launch starts, the work-item's ids and the iterations of
-//! counted loops, with the conditions under which it is used.
+//! A value as a small expression over what is known when a launch starts, the work-item's ids and the
+//! iterations of counted loops, with the conditions under which it is used.
 
 use crate::ssa::{BlockId, Cfg, LoopId, Mir, NodeId, Op, Primitive, Terminator, ValueKind};
 

@@ -17,8 +17,8 @@ pub fn fraction_bits(ty: Scalar) -> u32 {
     }
 }
 
-/// Calls an intrinsic of `float` or `double`, whose result has its first operand's type. A `half` goes through
-/// `float`.
+/// Calls an intrinsic of `float` or `double`, whose result has its first operand's type. A `half` goes
+/// through `float`.
 pub fn apply(builder: &mut dyn ScalarBuilder, intrinsic: Intrinsic, operands: &[TypedValue]) -> TypedValue {
     let wide = widen_all(builder, operands);
     let result = builder.call(intrinsic, &wide, wide[0].ty);

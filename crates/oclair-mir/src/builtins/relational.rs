@@ -1,4 +1,5 @@
-//! Tests and selections. They are built from primitives, so an uninitialised value spreads only where it matters.
+//! Tests and selections. They are built from primitives, so an uninitialised value spreads only where it
+//! matters.
 
 use oclair_ir::BinaryOp::{self, And, Or};
 use oclair_ir::Comparison::{Eq, Ge, Gt, Le, Lt, Ne};

@@ -118,7 +118,8 @@ impl Lowerer<'_> {
         GroupCall { collective, ty, first, size, values, results: self.advance_by(values, bytes), site }
     }
 
-    /// A barrier at which every work-item must pass the same `agreed`. It orders none of the kernel's own accesses.
+    /// A barrier at which every work-item must pass the same `agreed`. It orders none of the kernel's own
+    /// accesses.
     fn barrier(&mut self, call: GroupCall, agreed: Option<TypedValue>) {
         let agreed = agreed.unwrap_or_else(|| self.builder.bits(UInt, 0));
         let operands = [self.builder.with_constant(Shl, agreed, CollectiveOp::FENCE_BITS)];

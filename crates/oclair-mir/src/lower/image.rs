@@ -167,8 +167,8 @@ impl Lowerer<'_> {
         self.advance(start, distance)
     }
 
-    /// Builds `case` for each format of the launch that has the call's colour type, and branches on the image's
-    /// format. If that has the other colour type, the result is `width` zeros.
+    /// Builds `case` for each format of the launch that has the call's colour type, and branches on the
+    /// image's format. If that has the other colour type, the result is `width` zeros.
     fn for_image_format(&mut self, call: ImageCall, width: usize, case: Case<'_, Self>) -> Components {
         let mut formats: Vec<_> = self.spec.image_formats.iter().collect();
         let all = formats.len();

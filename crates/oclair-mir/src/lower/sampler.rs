@@ -145,7 +145,8 @@ impl Lowerer<'_> {
         })
     }
 
-    /// A texel without weight is not read, so it cannot race, be uninitialised, or spoil the sum by being infinite.
+    /// A texel without weight is not read, so it cannot race, be uninitialised, or spoil the sum by being
+    /// infinite.
     fn filter(
         &mut self,
         call: ImageCall,

@@ -1,4 +1,5 @@
-//! If-conversion: replaces a branch around a little arithmetic by both sides and a select, which needs no masks.
+//! If-conversion: replaces a branch around a little arithmetic by both sides and a select, which needs no
+//! masks.
 
 use crate::scalar::Intrinsic;
 use crate::ssa::{Cfg, Mir, Op, Primitive, Terminator, ValueKind};
@@ -6,7 +7,8 @@ use crate::ssa::{Cfg, Mir, Op, Primitive, Terminator, ValueKind};
 /// The most operations and selects that cost less than diverging and reconverging.
 const MAX_COST: usize = 8;
 
-/// Says whether it replaced any. `freezes_conditions` is for MIR that the `uninit` pass has yet to instrument.
+/// Says whether it replaced any. `freezes_conditions` is for MIR that the `uninit` pass has yet to
+/// instrument.
 pub fn convert_branches(mir: &mut Mir, cfg: &Cfg, freezes_conditions: bool) -> bool {
     let mut changed = false;
     for &block in &cfg.order {

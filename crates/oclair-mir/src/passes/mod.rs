@@ -1,4 +1,5 @@
-//! Passes: each rewrites MIR. None adds, moves or drops a defect, a barrier, or an access that others can see.
+//! Passes: each rewrites MIR. None adds, moves or drops a defect, a barrier, or an access that others can
+//! see.
 
 pub mod address_modes;
 pub mod compact;

@@ -125,7 +125,8 @@ fn unsigned(bytes: u64) -> Scalar {
 }
 
 impl Slices {
-    /// For each slice of the `size` bytes at `offset`: its variable, its distance from `offset`, and its size.
+    /// For each slice of the `size` bytes at `offset`: its variable, its distance from `offset`, and its
+    /// size.
     fn covered(&mut self, builder: &mut Builder, offset: u64, size: u8) -> Vec<(VariableId, u64, u64)> {
         let [first, end] =
             [offset, offset + u64::from(size)].map(|at| self.cuts.partition_point(|&cut| cut < at));

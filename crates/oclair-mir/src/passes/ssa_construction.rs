@@ -1,4 +1,5 @@
-//! SSA construction: turns variables into values and block parameters, by dominance frontiers (Cytron et al., 1991).
+//! SSA construction: turns variables into values and block parameters, by dominance frontiers (Cytron et al.,
+//! 1991).
 
 use smallvec::SmallVec;
 

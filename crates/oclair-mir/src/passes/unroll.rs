@@ -106,8 +106,8 @@ fn pass_results_in_variables(mir: &mut Mir, cfg: &Cfg, chosen: &[(LoopId, usize)
     }
 }
 
-/// Puts a copy of the loop before it for each iteration, and one for the last test. Folding then finds that the loop
-/// itself is never reached.
+/// Puts a copy of the loop before it for each iteration, and one for the last test. Folding then finds that
+/// the loop itself is never reached.
 fn peel(mir: &mut Mir, cfg: &Cfg, id: LoopId, trips: usize) {
     let (blocks, header) = (cfg.blocks_of(id), cfg.loops[id].header);
     // The target of a branch can have no other predecessor, so each exit edge gets a block of its own.

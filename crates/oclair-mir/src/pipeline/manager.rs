@@ -105,7 +105,8 @@ impl<'a> PassManager<'a> {
         if pass.changes_cfg() && (progressed || pass == Pass::Simplify) {
             self.cfg = None;
         }
-        // The analysis cannot tell that a `LiveOut` varies, so vector passes keep its result up to date instead.
+        // The analysis cannot tell that a `LiveOut` varies, so vector passes keep its result up to date
+        // instead.
         if self.stage != Stage::Vector {
             self.divergence = None;
         }

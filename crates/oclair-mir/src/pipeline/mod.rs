@@ -10,8 +10,8 @@ use crate::analysis::{Batching, Divergence};
 use crate::lower::{LowerError, StopPoints, lower};
 use crate::ssa::{Cfg, Mir, Stage};
 
-/// Each round can enable another. Real kernels reach a fixed point in two or three, and as many again for each
-/// level of loops that is unrolled.
+/// Each round can enable another. Real kernels reach a fixed point in two or three, and as many again for
+/// each level of loops that is unrolled.
 const MAX_ROUNDS: usize = 24;
 
 /// Lowers a kernel and [optimises](PassManager::optimise) it.
@@ -26,8 +26,8 @@ pub fn build(
     Ok(mir)
 }
 
-/// [Vectorises](PassManager::vectorise) what [`build`] gave. The blocks stay as they are, so `cfg` is still valid
-/// afterwards.
+/// [Vectorises](PassManager::vectorise) what [`build`] gave. The blocks stay as they are, so `cfg` is still
+/// valid afterwards.
 pub fn vectorise(mir: &mut Mir, cfg: &Cfg, spec: &Specialisation, batching: Batching) -> Divergence {
     PassManager::new(mir, spec, Stage::Ssa).with_cfg(cfg).with_batching(batching).vectorise()
 }

@@ -8,9 +8,9 @@ use half::f16;
 
 use super::{Intrinsic, Primitive, ValueKind};
 
-/// Defines a [`Function`] from what looks like a closure, and passes it to the [`Visitor`] type `V` that is in
-/// scope. Its types are `bool`, Rust's integers of 8 to 64 bits, `f16`, `f32` and `f64`. It cannot capture, and
-/// it must not panic on any input.
+/// Defines a [`Function`] from what looks like a closure, and passes it to the [`Visitor`] type `V` that is
+/// in scope. Its types are `bool`, Rust's integers of 8 to 64 bits, `f16`, `f32` and `f64`. It cannot
+/// capture, and it must not panic on any input.
 ///
 /// - `function!(|a: u32, b: u32| -> u32 { a.min(b) })` is compiled into a loop of vector instructions, and
 ///   also runs on the garbage in inactive lanes. Keep it free of branches, and mark what it calls

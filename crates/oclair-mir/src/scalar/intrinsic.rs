@@ -12,8 +12,8 @@ use super::{ValueKind, Visitor};
 
 macro_rules! intrinsics {
     (|$kind:ident| $($(#[$doc:meta])* $name:ident => $definition:expr,)+) => {
-        /// A pure function that the passes can fold, share and move, but know nothing else of. Those that take
-        /// several widths follow their first operand's. Most are the OpenCL built-ins of the same name.
+        /// A pure function that the passes can fold, share and move, but know nothing else of. Those that
+        /// take several widths follow their first operand's. Most are the OpenCL built-ins of the same name.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::EnumString, strum::EnumIter)]
         #[strum(serialize_all = "snake_case")]
         pub enum Intrinsic {
@@ -230,8 +230,8 @@ intrinsics! {
     LessHalfTexel => function!(|u: f32| -> f32 { if u.is_nan() { 0.0 } else { (u - 0.5).clamp(-1e9, 1e9) } }),
 
     // The shadows of uninitialised values.
-    /// Gives a branch's condition as a value that counts as initialised. An uninitialised condition is reported
-    /// at its branch, so a select that has replaced the branch must not pass it on.
+    /// Gives a branch's condition as a value that counts as initialised. An uninitialised condition is
+    /// reported at its branch, so a select that has replaced the branch must not pass it on.
     Freeze => function!(|condition: bool| -> bool { condition }),
     NoZeroByteIn1 => function!(|bits: u8| -> bool { bits != 0 }),
     NoZeroByteIn2 => function!(|bits: u32| -> bool { has_no_zero_byte(bits | 0xffff_0000) }),

@@ -149,7 +149,7 @@ impl dyn ScalarBuilder + '_ {
         self.call(intrinsic, &[a], widened(a.ty))
     }
 
-    /// Undoes [`Self::widen`], wrapping an integer and rounding a `float` to the nearest `half`.
+    /// Undoes `widen`, wrapping an integer and rounding a `float` to the nearest `half`.
     pub fn narrow(&mut self, wide: TypedValue, ty: Scalar) -> TypedValue {
         if ty == Scalar::Half {
             return self.call(Intrinsic::FloatToHalf, &[wide], ty);

@@ -23,8 +23,8 @@ pub struct Cfg {
     pub order: Vec<BlockId>,
     /// Inner loops come before the loops around them.
     pub loops: Arena<Loop>,
-    /// The first block of an irreducible cycle: one with several entries. If there is one, the order is only a
-    /// reverse postorder, and there are no loops.
+    /// The first block of an irreducible cycle: one with several entries. If there is one, the order is only
+    /// a reverse postorder, and there are no loops.
     pub irreducible: Option<BlockId>,
     blocks: SideTable<Block, BlockInfo>,
 }

@@ -34,8 +34,8 @@ pub enum Object {
     Parameter(u32),
     Global(ir::GlobalId),
     Variable(ir::FunctionId, ir::VariableId),
-    /// Only as the origin of an uninitialised value: a function that ended without one, or a component that a vector
-    /// does not have.
+    /// Only as the origin of an uninitialised value: a function that ended without one, or a component that a
+    /// vector does not have.
     Expression(Span),
     /// Local memory that a built-in function needs, of so many bytes.
     Scratch(u64),

@@ -39,9 +39,9 @@
 //! | Node | `[NAME[: KIND] =] OPERATION[(IMMEDIATE, ...)] OPERAND, ... [@SITE]` |
 //! | Terminator | `jump BLOCK[(ARGUMENT, ...)]`, `branch CONDITION, BLOCK, BLOCK` or `return`, then `[@SITE]` |
 //!
-//! An operand is the name of a node or a region, or a constant: `true`, `7`, `-1` or `0xff`, with an `L` for 64
-//! bits. A pointer is `[REGION, OFFSET]`, or all five [operands](crate::ssa::access_operand) in brackets if it is
-//! confined to a subobject. A node without `@SITE` is at an empty span.
+//! An operand is the name of a node or a region, or a constant: `true`, `7`, `-1` or `0xff`, with an `L` for
+//! 64 bits. A pointer is `[REGION, OFFSET]`, or all five [operands](crate::ssa::access_operand) in brackets
+//! if it is confined to a subobject. A node without `@SITE` is at an empty span.
 //!
 //! Operations have the names of their [`Op`](crate::ssa::Op) or [`Primitive`](crate::ssa::Primitive) in snake
 //! case, and an intrinsic is `call(sqrt)`. `tests/filetests/text/every_operation.mir` shows them all.

@@ -14,7 +14,8 @@ pub trait Context {
     fn add_printf(&mut self, arguments: Vec<(Scalar, u8)>) -> u32;
 }
 
-/// An operation without its operands and its site. It must not panic, since the verifier quotes invalid nodes.
+/// An operation without its operands and its site. It must not panic, since the verifier quotes invalid
+/// nodes.
 pub fn print(op: Op, mir: &Mir, variable: impl Fn(VariableId) -> String) -> String {
     let flag = |is_set: bool, name: &str| if is_set { format!(", {name}") } else { String::new() };
     match op {

@@ -1,4 +1,5 @@
-//! Checks the invariants that the passes and the code generator rely on, in time about linear in the MIR's size.
+//! Checks the invariants that the passes and the code generator rely on, in time about linear in the MIR's
+//! size.
 //!
 //! Only reachable blocks count, since passes leave unreachable ones behind in any state.
 

@@ -65,8 +65,8 @@ fn load_of(mir: &Mir, component: &Node) -> Option<Access> {
     mir[*component.operands.first()?].op.access()
 }
 
-/// The kinds of operands that a node should have, and of its result. Where its operation allows several, these are
-/// the nearest to what it has.
+/// The kinds of operands that a node should have, and of its result. Where its operation allows several,
+/// these are the nearest to what it has.
 fn signature(mir: &Mir, node: &Node) -> (Kinds, ValueKind) {
     let given = |position: usize| node.operands.get(position).map_or(Void, |&operand| mir[operand].kind);
     let any_value = |kind| if kind == Void { Bits32 } else { kind };

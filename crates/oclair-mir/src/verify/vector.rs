@@ -1,4 +1,5 @@
-//! Checks that vectorised MIR has uniform values, vectors and addresses where the code generator expects each.
+//! Checks that vectorised MIR has uniform values, vectors and addresses where the code generator expects
+//! each.
 
 use super::{Problem, Verdict, at_block, at_node, require};
 use crate::analysis::Divergence;

@@ -1,12 +1,13 @@
-//! File tests: text in, text out. Each `.mir` or `.cl` file in a folder here is a case, and the `.snap` file beside it
-//! is its expected output. After adding a case or changing a pass, update the outputs and read the diff:
+//! File tests: text in, text out. Each `.mir` or `.cl` file in a folder here is a case, and the `.snap` file
+//! beside it is its expected output. After adding a case or changing a pass, update the outputs and read the
+//! diff:
 //!
 //! ```sh
 //! INSTA_UPDATE=always cargo test -p oclair-mir --test filetests
 //! ```
 //!
-//! A case runs the pass or the analysis that its folder is named after. An OpenCL C file is lowered first. The output
-//! of a pass is the MIR, or `unchanged`. Comments can change the defaults:
+//! A case runs the pass or the analysis that its folder is named after. An OpenCL C file is lowered first.
+//! The output of a pass is the MIR, or `unchanged`. Comments can change the defaults:
 //!
 //! | Comment | Meaning |
 //! |---|---|

@@ -1,6 +1,7 @@
 //! Floating-point functions of one component.
 //!
-//! A function is a few primitives where it can be, and otherwise an [`Intrinsic`]. `half` goes through `float`.
+//! A function is a few primitives where it can be, and otherwise an [`Intrinsic`]. `half` goes through
+//! `float`.
 
 mod output;
 

@@ -1,4 +1,5 @@
-//! Lowering an operation of the IR to primitives and intrinsics must give the bits that `oclair_ir::eval` does.
+//! Lowering an operation of the IR to primitives and intrinsics must give the bits that `oclair_ir::eval`
+//! does.
 
 use oclair_ir::{BinaryOp, Comparison, Rounding, UnaryOp, eval};
 use smallvec::smallvec;
@@ -17,8 +18,8 @@ fn folded<const N: usize>(
     evaluate(&[(ty, &operands)], |builder, operands| smallvec![lower(builder, &operands[0])])[0]
 }
 
-/// With both signs: the neighbours of the limits of every integer type and of every float's precision, and the
-/// special floats.
+/// With both signs: the neighbours of the limits of every integer type and of every float's precision, and
+/// the special floats.
 fn edges(ty: Scalar) -> Vec<u64> {
     let powers = [0, 3, 4, 5, 6, 7, 8, 11, 15, 16, 24, 31, 32, 53, 63, 64].map(|exponent| 1i128 << exponent);
     let near = powers.into_iter().flat_map(|power| [power - 1, power, power + 1]);

@@ -1,6 +1,7 @@
 //! Algebra on integers and booleans. Every rule is exact, wrapping included; floats are left alone.
 //!
-//! The canonical form has a constant as the last operand, adds it last, and multiplies instead of shifting left.
+//! The canonical form has a constant as the last operand, adds it last, and multiplies instead of shifting
+//! left.
 
 use super::Simplifier;
 use crate::ssa::Primitive::{self, *};

@@ -237,7 +237,8 @@ impl Instrumenter<'_> {
         }
     }
 
-    /// Whether a store puts a wholly uninitialised value in global memory, other than by a plain copy from there.
+    /// Whether a store puts a wholly uninitialised value in global memory, other than by a plain copy from
+    /// there.
     fn is_reported(
         &mut self,
         access: Access,

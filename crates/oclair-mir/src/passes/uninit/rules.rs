@@ -10,7 +10,8 @@ use crate::ssa::{Builder, Mir, NodeId, Op, ValueKind};
 /// What is known of one value. Its users each need only some of this, and the rest is dropped as dead code.
 #[derive(Clone, Copy)]
 pub struct Shadow {
-    /// Whether any of it is uninitialised. Most operations need only this, which for a whole batch is one mask.
+    /// Whether any of it is uninitialised. Most operations need only this, which for a whole batch is one
+    /// mask.
     pub any: NodeId,
     /// Which bits are.
     pub bits: NodeId,
@@ -84,7 +85,8 @@ impl Builder {
         self.node(Op::Intrinsic(intrinsic), Scalar::Bool.into(), &[bits])
     }
 
-    /// Whether any of some values is uninitialised, and the origin of the first that is. There is at least one.
+    /// Whether any of some values is uninitialised, and the origin of the first that is. There is at least
+    /// one.
     pub(super) fn merge(&mut self, shadows: &[Shadow]) -> (NodeId, NodeId) {
         let last = shadows[shadows.len() - 1];
         shadows.iter().rev().skip(1).fold((last.any, last.origin), |(any, origin), shadow| {
@@ -153,7 +155,8 @@ impl Builder {
         }
     }
 
-    /// A bit of `And` is initialised where either operand has an initialised zero, and of `Or` where either has a one.
+    /// A bit of `And` is initialised where either operand has an initialised zero, and of `Or` where either
+    /// has a one.
     fn masked_bits(&mut self, primitive: Primitive, values: [NodeId; 2], uninit: [NodeId; 2]) -> NodeId {
         let [open_a, open_b] = [0, 1].map(|k| {
             let lets_through = if primitive == And { values[k] } else { self.invert(values[k]) };

@@ -85,7 +85,8 @@ impl Taint {
         taint
     }
 
-    /// The only region that a value can be uninitialised from, which then need not be tracked as the kernel runs.
+    /// The only region that a value can be uninitialised from, which then need not be tracked as the kernel
+    /// runs.
     pub fn sole_origin(&self, node: NodeId) -> Option<RegionId> {
         if let Origins::One(region) = self.origins[node] { Some(region) } else { None }
     }

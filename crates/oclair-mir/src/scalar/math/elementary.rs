@@ -1,8 +1,9 @@
 //! The functions that kernels use most, without branches or tables, so that they compile to vector
 //! instructions.
 //!
-//! Each reduces its argument to a short interval, and evaluates a polynomial there. Every `if` chooses between
-//! values that are already computed. The fused multiply-adds are needed: reductions rely on exact products.
+//! Each reduces its argument to a short interval, and evaluates a polynomial there. Every `if` chooses
+//! between values that are already computed. The fused multiply-adds are needed: reductions rely on exact
+//! products.
 
 use std::f64::consts::{FRAC_2_PI, FRAC_PI_2, LN_2, LOG2_10, LOG2_E, LOG10_E, PI};
 
