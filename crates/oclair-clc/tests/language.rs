@@ -230,7 +230,7 @@ fn a_place_on_a_long_line_keeps_its_column() {
 }
 
 #[test]
-fn folded_constants_have_the_values_that_the_device_computes() {
+fn constants_are_folded_alike_on_every_host() {
     let folded = |ty: &str, expression: &str| {
         let source =
             format!("#pragma OPENCL EXTENSION cl_khr_fp16 : enable\nconstant {ty} x = {expression};");
@@ -238,19 +238,18 @@ fn folded_constants_have_the_values_that_the_device_computes() {
         let bytes = &module.globals.values().next().unwrap().bytes;
         Some(bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte)))
     };
-    let zero = || std::hint::black_box(0.0f32);
     for (ty, expression, expected) in [
-        ("uchar", "300.0f", 44),
-        ("ushort", "-1.0f", 0xffff),
+        ("uchar", "300.0f", 255),
+        ("ushort", "-1.0f", 0),
         ("int", "1e30f", 0x7fff_ffff),
         ("uint", "-1.0f", 0),
         ("int", "1 << 33", 2),
         ("int", "INT_MIN / -1", 0x8000_0000),
         ("half", "1.0 + 0x1p-11 + 0x1p-40", 0x3c01),
         ("float", "NAN", 0x7fc0_0000),
-        ("float", "as_float(0x7fc01234) + 1.0f", 0x7fc0_1234),
+        ("float", "as_float(0x7fc01234) + 1.0f", 0x7fc0_0000),
         ("float", "as_half((ushort)0x7d55)", 0x7faa_a000),
-        ("float", "0.0f / 0.0f", (zero() / zero()).to_bits().into()),
+        ("float", "0.0f / 0.0f", 0x7fc0_0000),
     ] {
         assert_eq!(folded(ty, expression), Some(expected), "{ty} x = {expression}");
     }

@@ -1,11 +1,14 @@
 //! Constant folding: which operations the front end computes itself. [`eval`] gives their results.
+//!
+//! Where C leaves a result open, a constant gets the one that other compilers give it, on any host: a NaN is
+//! positive, and a float that is too large for an integer type saturates.
 
 use oclair_ir::eval::{self, Components};
-use oclair_ir::{BinaryOp, Scalar, ValueType};
+use oclair_ir::{BinaryOp, Rounding, Scalar, ValueType};
 
 use super::Operation;
 
-/// Applies `primitive` to constants. Returns `None` if that is not a constant expression.
+/// Applies an operation to constants. Returns `None` if that is not a constant expression.
 pub fn fold(
     operation: Operation,
     operands: &[(Scalar, Components)],
@@ -13,6 +16,7 @@ pub fn fold(
 ) -> Option<Components> {
     let ValueType::Numeric(to, width) = result else { return None };
     let &(from, ref first) = operands.first()?;
+    let cast_rounding = if to.is_float() { Rounding::Even } else { Rounding::Zero };
     let component = |at: usize| {
         let operand = |number: usize| {
             let components = &operands.get(number)?.1;
@@ -22,11 +26,14 @@ pub fn fold(
             Operation::Unary(op) => Some(eval::unary(op, to, operand(0)?)),
             // Left to run time, where it is reported.
             Operation::Binary(BinaryOp::Div | BinaryOp::Rem) if !to.is_float() && operand(1)? == 0 => None,
-            Operation::Binary(op) => Some(eval::binary(op, to, operand(0)?, operand(1)?)),
+            Operation::Binary(op) => {
+                Some(with_canonical_nan(to, eval::binary(op, to, operand(0)?, operand(1)?)))
+            }
             Operation::Compare(op) => Some(eval::compare(op, from, operand(0)?, operand(1)?).into()),
             Operation::Select => operand(if operand(0)? != 0 { 1 } else { 2 }),
-            Operation::Convert(rounding, saturate) => {
-                Some(eval::convert(from, to, rounding, saturate, operand(0)?))
+            // Only a cast is a constant expression, and not a `convert_` function that rounds or saturates.
+            Operation::Convert(rounding, false) if rounding == cast_rounding => {
+                Some(eval::convert(from, to, rounding, from.is_float(), operand(0)?))
             }
             Operation::Swizzle(selection) => first.get(usize::from(selection.get(at as u8))).copied(),
             Operation::Retype => operand(0),
@@ -38,4 +45,8 @@ pub fn fold(
         Operation::Bitcast => Some(eval::bitcast(from, to, width, first)),
         _ => (0..usize::from(width)).map(component).collect(),
     }
+}
+
+fn with_canonical_nan(ty: Scalar, bits: u64) -> u64 {
+    if ty.is_float() && eval::float_value(ty, bits).is_nan() { eval::float_bits(ty, f64::NAN) } else { bits }
 }

@@ -1,5 +1,5 @@
 //! The results of the IR's operations on scalars. The front end's constant folder, the engine and the
-//! debugger all compute with these functions, so an expression has the same value wherever it is evaluated.
+//! debugger all compute with these functions.
 //!
 //! A value is passed as its bits in a `u64`. The bits above its type's size are zero, whatever its sign.
 //!
