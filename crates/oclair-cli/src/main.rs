@@ -1,16 +1,18 @@
 //! The `oclair` command.
 //!
+//! Each module uses only those above it:
+//!
 //! | Module | Job |
 //! |---|---|
-//! | `commands` | The arguments and the main function of each subcommand |
-//! | `oclgrind` | Behaves as Oclgrind's commands do, when it is run under their names |
-//! | `dap` | The debug adapter |
-//! | `bench` | The device benchmark |
-//! | `flags` | The flags that set the virtual device's options |
-//! | `redirect` | Redirects a program's OpenCL calls to the driver |
-//! | `icd` | Unpacks the embedded driver library |
-//! | `child` | Runs a child process, and forwards its signals and exit status |
 //! | `output` | Standard output and standard error |
+//! | `child` | Runs a child process, and forwards its signals and exit status |
+//! | `icd` | Unpacks the embedded driver library |
+//! | `redirect` | Redirects a program's OpenCL calls to the driver |
+//! | `flags` | The flags that set the virtual device's options |
+//! | `bench` | The device benchmark |
+//! | `dap` | The debug adapter |
+//! | `oclgrind` | Behaves as Oclgrind's commands do, when it is run under their names |
+//! | `commands` | The arguments and the main function of each subcommand |
 
 mod bench;
 mod child;
