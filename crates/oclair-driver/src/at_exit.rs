@@ -8,7 +8,7 @@ use oclair_api::process::exit;
 use oclair_report::{Finding, Kind};
 
 use crate::context::Context;
-use crate::reporter::{Reporter, running_profile};
+use crate::reporter::{Reporter, profile_accumulator};
 use crate::settings::Settings;
 
 /// The most descriptions under one finding of leaks.
@@ -30,7 +30,7 @@ fn report() {
     if Settings::global().leaks {
         Reporter::global().report(&leaks(&unreleased));
     }
-    running_profile::finish();
+    profile_accumulator::finish();
 }
 
 /// One finding for each kind of object.

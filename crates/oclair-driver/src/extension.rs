@@ -32,7 +32,7 @@ impl FindingsApi for VirtualDriver {
     }
 
     fn capture_findings(context: Arc<Context>) -> Result {
-        context.captured.with(|captured| _ = captured.get_or_insert_default());
+        context.client_findings.with(|kept| _ = kept.get_or_insert_default());
         exit::enable_handlers();
         Ok(())
     }
@@ -40,8 +40,8 @@ impl FindingsApi for VirtualDriver {
     fn take_findings(context: Arc<Context>, receive: Callback<ReceiveFinding>) -> Result {
         context.report_deferred();
         let findings: Findings = context
-            .captured
-            .with(|captured| captured.as_mut().map(std::mem::take))
+            .client_findings
+            .with(|kept| kept.as_mut().map(std::mem::take))
             .ok_or_else(|| error!(CL_INVALID_OPERATION, "the context does not capture its findings"))?;
         for finding in findings.iter() {
             receive.call(&json_lines::render([finding]), &finding.render(Colors::Off));

@@ -13,7 +13,7 @@ pub struct Program<'a> {
     pub start: usize,
     /// The scalar registers that hold a constant.
     pub constants: FxHashMap<u32, u64>,
-    /// More than every [`Access::index`].
+    /// An upper bound on [`Access::index`].
     pub accesses: usize,
     /// Which of the batch's work-groups each lane is in.
     pub lane_groups: &'a [u32],
@@ -27,14 +27,14 @@ pub enum Register {
     Scalar(u32),
     /// A truth value for each lane.
     Mask(u32),
-    /// A number for each lane, from this line on.
+    /// A number for each lane, starting at this cache line.
     Lanes(ValueKind, u32),
-    /// A uniform number that is repeated as if for each lane, from this line on.
+    /// A uniform number that is repeated as if for each lane, starting at this cache line.
     Splat(ValueKind, u32),
 }
 
 impl Register {
-    /// The position of a register that is known to be a scalar, or else its position in its own file.
+    /// Its index in its register file.
     pub fn index(self) -> u32 {
         let (Self::Scalar(index) | Self::Mask(index) | Self::Lanes(_, index) | Self::Splat(_, index)) = self;
         index
@@ -104,7 +104,7 @@ pub enum Op {
 pub struct Computation {
     pub function: ScalarFunction,
     /// The low bits of its second operand, if that is a constant. Shifts and rotations make use of it.
-    pub constant_count: Option<u8>,
+    pub constant_shift: Option<u8>,
 }
 
 /// A load, a store or an atomic, of `count` components that have `size` bytes each.
@@ -157,7 +157,7 @@ pub enum Storage {
         /// Whether other threads may use it.
         is_shared: bool,
     },
-    /// Private memory: the copies of each 32-bit word that so many lanes have lie side by side.
+    /// Private memory: each 32-bit word has `lanes` consecutive copies, one for each lane.
     Interleaved { lanes: usize },
 }
 

@@ -46,6 +46,7 @@ impl CompiledCode {
             .map(|(exit, resume)| Some((exit, resume.map_or(Some(Entry(0)), entry)?)));
         let mut writable = MmapMut::map_anon(assembly.bytes.len()).ok()?;
         writable.copy_from_slice(&assembly.bytes);
+        // x86-64 keeps its instruction cache coherent. A target such as AArch64 must flush it here.
         Some(Self {
             text: writable.make_exec().ok()?,
             vector_lanes: target.vector_lanes,

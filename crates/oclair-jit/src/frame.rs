@@ -67,7 +67,7 @@ impl FrameLayout {
         Address { base: Base::Frame, offset: -(((position + 1) * self.slot_bytes) as i64) }
     }
 
-    /// So many slots in a row, until [`Self::free_scratch`].
+    /// Allocates consecutive slots, which are in use until [`Self::free_scratch`].
     pub fn scratch(&self, slots: usize) -> Address {
         let first = self.scratch.replace(self.scratch.get() + slots);
         self.most_scratch.update(|most| most.max(first + slots));

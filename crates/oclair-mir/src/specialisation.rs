@@ -15,7 +15,7 @@ pub struct Specialisation {
     pub has_small_ids: bool,
     pub has_offset: bool,
     /// Whether an argument points into the middle of a buffer.
-    pub has_inner_pointers: bool,
+    pub has_interior_pointers: bool,
     pub image_formats: FormatSet,
     /// A power of two.
     pub sub_group_size: u32,
@@ -41,7 +41,7 @@ impl Specialisation {
             enqueued: local,
             has_small_ids: true,
             has_offset: false,
-            has_inner_pointers: false,
+            has_interior_pointers: false,
             image_formats: FormatSet::default(),
             sub_group_size: 32,
             optimises: true,

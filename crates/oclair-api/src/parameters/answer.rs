@@ -30,7 +30,7 @@ impl Answer {
 
     /// Answers with an array.
     pub fn list<T: Copy>(self, values: &[T]) -> Result {
-        self.reserve(size_of_val(values))?;
+        self.check_and_report_size(size_of_val(values))?;
         // SAFETY: there is room, as promised to `new` and just checked.
         unsafe { Out::many(self.value.cast(), values.len()) }.fill(values);
         Ok(())
@@ -93,7 +93,7 @@ impl Answer {
 
     /// Answers `CL_PROGRAM_BINARIES`, whose value is a list of places to write to.
     pub fn binaries(self, binaries: &[Vec<u8>]) -> Result {
-        self.reserve(binaries.len() * size_of::<*mut u8>())?;
+        self.check_and_report_size(binaries.len() * size_of::<*mut u8>())?;
         for (index, binary) in binaries.iter().enumerate().filter(|_| !self.value.is_null()) {
             // SAFETY: the list is long enough, as just checked, and the specification has the client size
             // each place by `CL_PROGRAM_BINARY_SIZES` or leave it null.
@@ -108,7 +108,7 @@ impl Answer {
         Err(error!(CL_INVALID_VALUE, "{name:#x} is not a `param_name` of this query"))
     }
 
-    fn reserve(&self, size: usize) -> Result {
+    fn check_and_report_size(&self, size: usize) -> Result {
         let capacity = self.capacity;
         let fits = self.value.is_null() || size <= capacity;
         ensure!(

@@ -21,14 +21,16 @@ pub fn inhibit<T>(work: impl FnOnce() -> T) -> T {
         fn drop(&mut self) {
             let mut threads = lock();
             // It is 0 in a child that this very work forked.
-            threads.busy = threads.busy.saturating_sub(1);
+            threads.inhibiting_fork = threads.inhibiting_fork.saturating_sub(1);
             if threads.forking > 0 {
                 CHANGED.notify_all();
             }
         }
     }
-    CHANGED.wait_while(lock(), |threads| threads.forking > 0).unwrap_or_else(PoisonError::into_inner).busy +=
-        1;
+    CHANGED
+        .wait_while(lock(), |threads| threads.forking > 0)
+        .unwrap_or_else(PoisonError::into_inner)
+        .inhibiting_fork += 1;
     let _busy = Busy;
     work()
 }
@@ -53,7 +55,7 @@ pub fn install_handlers() {
     extern "C" fn prepare() {
         let mut threads = lock();
         threads.forking += 1;
-        let waited = CHANGED.wait_timeout_while(threads, TIMEOUT, |threads| threads.busy > 0);
+        let waited = CHANGED.wait_timeout_while(threads, TIMEOUT, |threads| threads.inhibiting_fork > 0);
         let (mut threads, _) = waited.unwrap_or_else(PoisonError::into_inner);
         threads.forking -= 1;
         HELD.set(Some(ManuallyDrop::new(threads)));

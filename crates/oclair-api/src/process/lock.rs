@@ -16,13 +16,13 @@ pub(super) struct Threads {
     /// In [`Locked::wait_for`].
     sleeping: usize,
     /// In [`inhibit`](super::fork::inhibit).
-    pub busy: usize,
+    pub inhibiting_fork: usize,
     /// Waiting to fork.
     pub forking: usize,
 }
 
 impl Threads {
-    pub const NONE: Self = Self { sleeping: 0, busy: 0, forking: 0 };
+    pub const NONE: Self = Self { sleeping: 0, inhibiting_fork: 0, forking: 0 };
 }
 
 #[inline]
@@ -48,7 +48,7 @@ impl<T> Locked<T> {
 
     /// Accesses the value while holding the lock.
     pub fn with<R>(&self, access: impl FnOnce(&mut T) -> R) -> R {
-        self.under(&mut lock(), access)
+        self.with_guard(&mut lock(), access)
     }
 
     /// Makes a change that a thread in [`Self::wait_for`] may be waiting for.
@@ -57,14 +57,14 @@ impl<T> Locked<T> {
         if threads.sleeping > 0 {
             CHANGED.notify_all();
         }
-        self.under(&mut threads, change)
+        self.with_guard(&mut threads, change)
     }
 
     /// Sleeps until `poll` gives something.
     pub fn wait_for<R>(&self, mut poll: impl FnMut(&mut T) -> Option<R>) -> R {
         let mut threads = lock();
         loop {
-            if let Some(found) = self.under(&mut threads, &mut poll) {
+            if let Some(found) = self.with_guard(&mut threads, &mut poll) {
                 return found;
             }
             threads.sleeping += 1;
@@ -78,7 +78,7 @@ impl<T> Locked<T> {
         self.0.get_mut()
     }
 
-    fn under<R>(&self, _held: &mut MutexGuard<'static, Threads>, access: impl FnOnce(&mut T) -> R) -> R {
+    fn with_guard<R>(&self, _held: &mut MutexGuard<'static, Threads>, access: impl FnOnce(&mut T) -> R) -> R {
         // SAFETY: the only guard of `LOCK` is borrowed for as long as the reference lives.
         access(unsafe { &mut *self.0.get() })
     }

@@ -34,7 +34,7 @@ pub(crate) struct Context {
     destructors: Destructors,
     pub settings: Locked<Arc<Settings>>,
     /// The findings that the client has not taken yet, if it has asked to get them itself.
-    pub captured: Locked<Option<Findings>>,
+    pub client_findings: Locked<Option<Findings>>,
     /// Whether kernels reach only their arguments and their program's variables.
     pub is_confined: AtomicBool,
 }
@@ -131,7 +131,7 @@ impl ContextApi for VirtualDriver {
             callback,
             destructors: Destructors::default(),
             settings: Locked::new(Arc::new(settings)),
-            captured: Locked::new(None),
+            client_findings: Locked::new(None),
             is_confined: AtomicBool::new(false),
         }))
     }

@@ -18,9 +18,9 @@ impl Context {
         let settings = self.settings();
         findings.retain(|finding| !settings.reports.suppressions.cover(finding));
         findings.iter().for_each(|finding| settings.launch.observers.notify_finding(finding));
-        self.captured.with(|captured| {
-            if let Some(captured) = captured {
-                captured.extend(findings.drain(..));
+        self.client_findings.with(|kept| {
+            if let Some(kept) = kept {
+                kept.extend(findings.drain(..));
             }
         });
         Reporter::global().report(&findings);
@@ -29,7 +29,7 @@ impl Context {
     /// Reports the findings that the client can no longer wait for or take.
     pub fn report_remaining(&self) {
         self.report_deferred();
-        let untaken = self.captured.with(|captured| captured.as_mut().map(std::mem::take));
+        let untaken = self.client_findings.with(|kept| kept.as_mut().map(std::mem::take));
         Reporter::global().report(&untaken.unwrap_or_default().into_vec());
     }
 
@@ -51,7 +51,7 @@ impl Context {
 
     /// Prints the reason for a failure that is the device's doing, since its status code would not explain it.
     pub fn warn(&self, message: &str) {
-        if self.captured.with(|captured| captured.is_none()) {
+        if self.client_findings.with(|kept| kept.is_none()) {
             output::warn(message);
         }
     }

@@ -1,4 +1,4 @@
-//! BoundArgument a kernel's arguments.
+//! Setting a kernel's arguments.
 
 use std::sync::{Arc, Weak};
 

@@ -17,7 +17,7 @@ use crate::command::Command;
 use crate::context::Context;
 use crate::memory::Memory;
 use crate::program;
-use crate::reporter::running_profile;
+use crate::reporter::profile_accumulator;
 use crate::schedule::CommandOrder;
 use crate::settings::Settings;
 
@@ -163,7 +163,7 @@ impl Launch {
             if self.settings.tools.histogram {
                 write_to_stdout(profile.histogram().as_bytes());
             }
-            running_profile::record(profile);
+            profile_accumulator::record(profile);
         }
         if !self.released.is_empty() {
             // They follow from the null that stands in for a released buffer.

@@ -5,8 +5,8 @@
 //! sink. Either way the findings have left the process when the call returns, so a crash loses none.
 
 pub mod journal;
+pub(crate) mod profile_accumulator;
 pub mod profiles;
-pub(crate) mod running_profile;
 mod sink;
 #[cfg(test)]
 mod tests;

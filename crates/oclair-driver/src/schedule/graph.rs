@@ -8,7 +8,7 @@ use oclair_api::process::fork;
 use opencl_sys::{CL_RUNNING, cl_int};
 use rustc_hash::FxHashMap;
 
-use super::order::{CommandId, CommandOrder, VectorClock};
+use super::happens_before::{CommandId, CommandOrder, VectorClock};
 use super::{CommandQueue, CommandState, StatusCallback, Work};
 
 /// User events are numbered as the commands of this queue, which orders nothing.

@@ -10,7 +10,7 @@ use oclair_report::{Finding, Kind};
 use oclair_sim::{Buffer, Footprint};
 use opencl_sys::*;
 
-use super::order::{CommandId, CommandOrder};
+use super::happens_before::{CommandId, CommandOrder};
 
 /// A host that never waits must not fill the memory, so the oldest commands are forgotten.
 const MAX_RECORDS: usize = 1024;

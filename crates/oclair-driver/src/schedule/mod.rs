@@ -3,8 +3,8 @@
 //! costs no context switch.
 
 mod graph;
+mod happens_before;
 mod hazards;
-mod order;
 
 use std::sync::atomic::{AtomicI32, AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
@@ -15,9 +15,9 @@ use opencl_sys::*;
 
 pub(crate) use self::graph::Placement;
 use self::graph::{DependencyGraph, Job};
+use self::happens_before::VectorClock;
+pub(crate) use self::happens_before::{CommandId, CommandOrder};
 pub(crate) use self::hazards::{Hazards, TransferFootprint, Usage};
-use self::order::VectorClock;
-pub(crate) use self::order::{CommandId, CommandOrder};
 use crate::clock;
 
 /// What a command does. It owns what it needs, so that the client may release that at once. It is

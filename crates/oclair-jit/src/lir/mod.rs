@@ -12,7 +12,7 @@ use oclair_mir::scalar::ValueKind;
 
 pub use self::vector::{AccessSite, Component, Expression, Statement, Value, VectorLoop, VectorPlace};
 use crate::abi::{Address, Temporary};
-use crate::bounds::Geometry;
+use crate::bounds::AccessShape;
 use crate::bytecode::{Computation, Register};
 use crate::frame::FrameLayout;
 
@@ -20,7 +20,7 @@ pub struct Function {
     pub hot: Vec<Instruction>,
     /// The rare paths, which should lie out of the way. Nothing falls into them or out of them.
     pub cold: Vec<Instruction>,
-    /// More than the number of every label.
+    /// An upper bound on the labels' numbers.
     pub labels: usize,
     /// The positions in the bytecode at which compiled code can start.
     pub entries: Vec<(usize, Label)>,
@@ -42,7 +42,7 @@ pub enum SideExit {
     /// The active lanes go to this position, but diverged lanes wait to run first.
     Yield(usize),
     /// The access with this index has a new region or base. Compiled code resumes once its window is refreshed.
-    RefreshBounds(usize, Geometry),
+    RefreshBounds(usize, AccessShape),
     /// A vector loop could not go on. The interpreter runs these instructions for the lanes that are left, and keeps
     /// what the other lanes hold in these registers. Then compiled code resumes.
     FinishLoop(Range<usize>, Vec<Register>),
@@ -81,12 +81,12 @@ pub enum Instruction {
         to: Operand,
         operand: Operand,
     },
-    /// A pure function of scalars. It may jump to `if_unable` instead, with nothing changed.
+    /// A pure function of scalars. It may jump to `side_exit` instead, with nothing changed.
     Compute {
         computation: Computation,
         operands: [Address; 3],
         result: Address,
-        if_unable: Label,
+        side_exit: Label,
     },
 
     /// Fills a slot of the frame with copies of a scalar: one vector's worth, or for a truth value a mask.
@@ -95,7 +95,7 @@ pub enum Instruction {
         from: Address,
         to: Address,
     },
-    /// Fills so many bytes with copies of the vector that [`Instruction::Splat`] has made.
+    /// Fills `bytes` bytes with copies of the vector that [`Instruction::Splat`] has made.
     Fill {
         from: Address,
         to: Address,

@@ -8,12 +8,12 @@ use crate::abi::Address;
 use crate::bytecode::Computation;
 
 /// Runs its body for each vector that has an active lane, lowest first. A vector has as many lanes as the target
-/// says, whatever their width; how many of the processor's registers it takes is the target's affair.
+/// says, whatever their width; how many of the processor's registers it takes is up to the target.
 #[derive(Debug)]
 pub struct VectorLoop {
     /// In SSA form. Only the last access can write memory, and nothing after that can take the side exit.
     pub body: Vec<Statement>,
-    /// More than the number of every value.
+    /// An upper bound on the values' numbers.
     pub values: usize,
     /// These happen as if all at once, after the body. They write inactive lanes too.
     pub outputs: Vec<(VectorPlace, Value)>,
@@ -43,7 +43,7 @@ pub enum Statement {
     Define(Value, Expression),
     /// Takes the side exit if this holds in an active lane.
     ExitIf(Value),
-    /// Reads 1, 2, 4 or 8 bytes for each lane, so far from the start of the access.
+    /// Reads 1, 2, 4 or 8 bytes for each lane, `at` bytes from the start of the access.
     LoadWord {
         site: AccessSite,
         size: usize,
@@ -120,7 +120,7 @@ impl AccessSite {
         self.host_bytes(self.scale)
     }
 
-    /// How far apart the host has two words of one lane that lie so far apart for the kernel.
+    /// How far apart the host has two words of one lane that are `distance` bytes apart for the kernel.
     pub fn host_bytes(&self, distance: usize) -> usize {
         distance * self.interleaving.unwrap_or(1)
     }

@@ -10,7 +10,7 @@ use super::fusion::LoopBuilder;
 use super::scalar::is_zero;
 use crate::abi::Temporary::{self, A, B};
 use crate::abi::{Address, Base, SCALAR_BYTES};
-use crate::bounds::{BoundsWindow, Geometry};
+use crate::bounds::{AccessShape, BoundsWindow};
 use crate::bytecode::{Access, Action, Definition, Offset, Register, Storage};
 use crate::frame::FrameLayout;
 use crate::lir::Width::{Narrow, Wide};
@@ -54,7 +54,7 @@ impl Lowerer<'_> {
                 access.size == 4
                     && interleaving(access).is_none()
                     && !matches!(access.offset.index, Register::Scalar(_))
-                    && (self.target.can_update)(op, result.is_some())
+                    && (self.target.can_compile_atomic)(op, result.is_some())
             }
             _ => access.size == 4 || interleaving(access).is_none(),
         };
@@ -72,7 +72,7 @@ impl Lowerer<'_> {
         if let Some(is_faulty) = access.is_faulty {
             self.jump_unless(is_zero(self.read(is_faulty.index())), side_exit);
         }
-        let geometry = Geometry {
+        let shape = AccessShape {
             constant: 0,
             scale: 1,
             is_wide: true,
@@ -82,7 +82,7 @@ impl Lowerer<'_> {
             contiguous_span: None,
             interleaving: None,
         };
-        let (window, if_outside) = self.open_window(access, None, geometry, side_exit);
+        let (window, if_outside) = self.ensure_window(access, None, shape, side_exit);
         self.load_uniform_index(offset);
         if offset.sign_flip != 0 {
             self.alu(AluOp::SignExtend, Wide, A, A);
@@ -130,13 +130,14 @@ impl Lowerer<'_> {
         }
     }
 
-    /// Has an access's window refreshed if its region or base has changed. Gives the window, and where to jump if an
-    /// index is outside it. That jump is all it takes to open a window that never changes, since it starts empty.
-    fn open_window(
+    /// Emits code that refreshes an access's window if its region or base has changed. Gives the window, and where to
+    /// jump if an index is outside it. A window that never changes is refreshed only on that path: it starts empty, so
+    /// its first bounds check fails.
+    fn ensure_window(
         &mut self,
         access: &Access,
         base: Option<u32>,
-        geometry: Geometry,
+        shape: AccessShape,
         side_exit: Label,
     ) -> (Address, Label) {
         let (window, region) = (FrameLayout::window(access.index), access.region.index());
@@ -144,10 +145,10 @@ impl Lowerer<'_> {
         let keys = [Some(region_key), base.map(|base| (self.read(base), field!(window, base)))]
             .into_iter()
             .flatten();
-        let is_open = self.new_label();
+        let is_refreshed = self.new_label();
         let refresh = self.cold(|this| {
             keys.clone().for_each(|(value, key)| this.copy_scalar(value, key));
-            this.exit_here(SideExit::RefreshBounds(access.index, geometry), Some(is_open));
+            this.exit_here(SideExit::RefreshBounds(access.index, shape), Some(is_refreshed));
         });
         let check_keys = |this: &mut Self| {
             for (value, key) in keys {
@@ -164,7 +165,7 @@ impl Lowerer<'_> {
             check_keys(self);
             side_exit
         };
-        self.place(is_open);
+        self.place(is_refreshed);
         (window, if_outside)
     }
 
@@ -272,7 +273,7 @@ impl LoopBuilder<'_, '_> {
         };
         let is_atomic = matches!(access.action, Action::Atomic { .. });
         let align = access.align.max(if interleaving.is_some() || is_atomic { 4 } else { 1 });
-        let geometry = Geometry {
+        let shape = AccessShape {
             constant: offset.constant,
             scale: scale as i64,
             is_wide: offset.is_wide,
@@ -283,7 +284,7 @@ impl LoopBuilder<'_, '_> {
             interleaving,
         };
         let base = (self.lowerer.constant(offset.base) != Some(0)).then_some(offset.base);
-        let (window, if_outside) = self.lowerer.open_window(access, base, geometry, self.preheader_exit);
+        let (window, if_outside) = self.lowerer.ensure_window(access, base, shape, self.preheader_exit);
         self.lowerer.jump_if(is_zero(field!(window, count)), if_outside);
 
         let unproven = (u32::from(offset.trailing_zeros) < align.ilog2()).then_some(align);
@@ -312,7 +313,11 @@ impl LoopBuilder<'_, '_> {
             lowerer.exit_unless_aligned(B, align, side_exit);
         }
         lowerer.alu(AluOp::Sub, Wide, A, field!(window, lowest));
-        lowerer.push(Instruction::Load { to: B, from: field!(window, last), size: size_of::<u32>() });
+        lowerer.push(Instruction::Load {
+            to: B,
+            from: field!(window, last_position),
+            size: size_of::<u32>(),
+        });
         lowerer.jump_unless(Condition::Compare(Comparison::LessEqual, Wide, A.into(), B.into()), side_exit);
         lowerer.push(Instruction::Store { to: field!(window, shift), from: A, size: size_of::<u32>() });
         self.define(Expression::Constant(0))

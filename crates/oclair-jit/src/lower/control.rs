@@ -48,7 +48,7 @@ impl Lowerer<'_> {
         // The jump is taken to a loop's header, or else away from the code that follows.
         let when = then != next && (otherwise >= next || then < next);
         let (far, near) = if when { (then, otherwise) } else { (otherwise, then) };
-        // Lanes wait only at later positions, so nobody is overtaken on the way back.
+        // Diverged lanes wait only at later positions, so a backward jump need not yield to them.
         let target = match self.may_diverge && far >= next {
             true => self.cold(|this| this.go_to(far, usize::MAX)),
             false => Label(far),

@@ -11,7 +11,7 @@ use std::ops::Range;
 use oclair_mir::scalar::{Primitive, ScalarFunction, ValueKind};
 
 use super::scalar::is_zero;
-use super::{Lowerer, Treatment};
+use super::{InstructionClass, Lowerer};
 use crate::abi::{Address, LINE_BYTES};
 use crate::bytecode::{Computation, Definition, Op, Register};
 use crate::lir::{
@@ -57,14 +57,14 @@ impl Lowerer<'_> {
     fn end_of_loop(&self, start: usize) -> usize {
         let (mut end, mut operations, mut has_written, mut is_in_lockstep) = (start, 0, false, false);
         for (pc, instruction) in self.program.instructions.iter().enumerate().skip(start) {
-            let treatment = self.treatment(pc);
+            let class = self.classify(pc);
             let access = if let Op::Access(access) = &instruction.op { Some(access) } else { None };
             let writes = access.is_some_and(|access| access.writes());
-            if !matches!(treatment, Treatment::Scalar | Treatment::Vector)
+            if !matches!(class, InstructionClass::Scalar | InstructionClass::Vector)
                 || instruction.starts_block && pc > start
                 || operations == MAX_OPERATIONS
                 || has_written && matches!(instruction.op, Op::Access(_) | Op::Check(_))
-                || writes && (treatment == Treatment::Scalar || is_in_lockstep)
+                || writes && (class == InstructionClass::Scalar || is_in_lockstep)
             {
                 break;
             }
@@ -72,7 +72,7 @@ impl Lowerer<'_> {
             // Code that counts on a warp's lanes to run in lockstep says `volatile`, and gets that.
             is_in_lockstep |= access.is_some_and(|access| access.is_volatile);
             operations += usize::from(instruction.is_varying);
-            end = if treatment == Treatment::Vector { pc + 1 } else { end };
+            end = if class == InstructionClass::Vector { pc + 1 } else { end };
         }
         end
     }
@@ -81,7 +81,7 @@ impl Lowerer<'_> {
 impl LoopBuilder<'_, '_> {
     fn instruction(&mut self, pc: usize) {
         let (definition, content) = match self.lowerer.program.instructions[pc].op {
-            _ if self.lowerer.treatment(pc) == Treatment::Scalar => {
+            _ if self.lowerer.classify(pc) == InstructionClass::Scalar => {
                 return self.lowerer.scalar(pc, self.preheader_exit);
             }
             Op::Compute { computation, ref operands, result } => {
@@ -113,14 +113,14 @@ impl LoopBuilder<'_, '_> {
     }
 
     pub fn apply(&mut self, primitive: Primitive, kind: ValueKind, operands: &[Value]) -> Value {
-        let computation = Computation { function: primitive.at(kind), constant_count: None };
+        let computation = Computation { function: primitive.at(kind), constant_shift: None };
         self.define(Expression::Compute(computation, operands.into()))
     }
 
     /// On 32 bits.
     pub fn apply_with_constant(&mut self, primitive: Primitive, a: Value, constant: u32) -> Value {
         let computation =
-            Computation { function: primitive.at(ValueKind::Bits32), constant_count: Some(constant as u8) };
+            Computation { function: primitive.at(ValueKind::Bits32), constant_shift: Some(constant as u8) };
         let operands = [a, self.define(Expression::Constant(constant))];
         self.define(Expression::Compute(computation, operands[..].into()))
     }

@@ -45,9 +45,9 @@ struct Lowerer<'a> {
     pending_scalars: Option<FxHashMap<u32, (Address, u32)>>,
 }
 
-/// What becomes of an instruction.
+/// How an instruction is compiled, if it is.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Treatment {
+enum InstructionClass {
     Interpreted,
     Control,
     Scalar,
@@ -59,41 +59,43 @@ impl Lowerer<'_> {
         let (mut pc, mut is_reached) = (self.program.start, false);
         while let Some(instruction) = self.program.instructions.get(pc) {
             self.place(Label(pc));
-            let (treatment, mut next) = (self.treatment(pc), pc + 1);
-            match treatment {
-                Treatment::Interpreted if is_reached || instruction.starts_block => {
+            let (class, mut next) = (self.classify(pc), pc + 1);
+            match class {
+                InstructionClass::Interpreted if is_reached || instruction.starts_block => {
                     self.exit_here(SideExit::Interpret(pc), None)
                 }
-                Treatment::Interpreted => {}
-                Treatment::Control => self.control(pc),
-                Treatment::Scalar => {
+                InstructionClass::Interpreted => {}
+                InstructionClass::Control => self.control(pc),
+                InstructionClass::Scalar => {
                     let side_exit = self.side_exit(SideExit::Interpret(pc));
                     self.scalar(pc, side_exit);
                 }
-                Treatment::Vector => next = self.fuse_from(pc),
+                InstructionClass::Vector => next = self.fuse_from(pc),
             }
-            is_reached = treatment != Treatment::Interpreted;
+            is_reached = class != InstructionClass::Interpreted;
             self.function.entries.extend(is_reached.then_some((pc, Label(pc))));
             pc = next;
         }
     }
 
-    fn treatment(&self, pc: usize) -> Treatment {
+    fn classify(&self, pc: usize) -> InstructionClass {
         let instruction = &self.program.instructions[pc];
         match &instruction.op {
-            Op::Opaque => Treatment::Interpreted,
+            Op::Opaque => InstructionClass::Interpreted,
             Op::Jump(_) | Op::BackEdge(_) | Op::Branch { .. } | Op::CompareAndBranch { .. } => {
-                Treatment::Control
+                InstructionClass::Control
             }
             Op::Compute { computation, .. }
                 if !(self.target.can_compute)(computation.function, instruction.is_varying) =>
             {
-                Treatment::Interpreted
+                InstructionClass::Interpreted
             }
-            Op::Access(access) if !self.can_compile(access, instruction.is_varying) => Treatment::Interpreted,
-            Op::Splat { .. } => Treatment::Vector,
-            _ if instruction.is_varying => Treatment::Vector,
-            _ => Treatment::Scalar,
+            Op::Access(access) if !self.can_compile(access, instruction.is_varying) => {
+                InstructionClass::Interpreted
+            }
+            Op::Splat { .. } => InstructionClass::Vector,
+            _ if instruction.is_varying => InstructionClass::Vector,
+            _ => InstructionClass::Scalar,
         }
     }
 

@@ -19,7 +19,7 @@ impl Lowerer<'_> {
                 let operands =
                     [0, 1, 2].map(|position| self.read(operands[position.min(operands.len() - 1)].index()));
                 let (computation, result) = (*computation, self.write(*result));
-                self.push(Instruction::Compute { computation, operands, result, if_unable: side_exit });
+                self.push(Instruction::Compute { computation, operands, result, side_exit });
             }
             Op::Copy { from, to, .. } => {
                 let (from, to) = (self.read(from.index()), self.write(*to));

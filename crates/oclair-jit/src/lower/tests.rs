@@ -18,7 +18,7 @@ fn lanes(number: u32) -> Register {
 fn compute(function: ScalarFunction, to: u32, last_use: u32) -> Op {
     let operands = function.signature().operands.iter().map(|_| lanes(to - 1)).collect();
     let result = Definition { register: lanes(to), last_use };
-    Op::Compute { computation: Computation { function, constant_count: None }, operands, result }
+    Op::Compute { computation: Computation { function, constant_shift: None }, operands, result }
 }
 
 fn add(to: u32, last_use: u32) -> Op {
@@ -67,7 +67,10 @@ fn lowered(vector_lanes: usize, ops: impl IntoIterator<Item = Op>) -> Function {
         state: StateLayout { active: 0, fuel: 32, next_waiting: 40 },
     };
     let can_compute = |function, _| matches!(function, ScalarFunction::Primitive(..));
-    lower(&program, &Target { vector_lanes, can_compute, can_update: |_, _| false, assemble: |_| None })
+    lower(
+        &program,
+        &Target { vector_lanes, can_compute, can_compile_atomic: |_, _| false, assemble: |_| None },
+    )
 }
 
 fn loops(function: &Function) -> Vec<&VectorLoop> {
@@ -109,7 +112,7 @@ fn the_vector_width_decides_the_bounds_and_each_vectors_group() {
         let function =
             lowered(vector_lanes, [store(Storage::Linear { is_per_group: true, is_shared: false })]);
         let span = function.exits.iter().find_map(|(exit, _)| match exit {
-            SideExit::RefreshBounds(_, geometry) => geometry.contiguous_span,
+            SideExit::RefreshBounds(_, shape) => shape.contiguous_span,
             _ => None,
         });
         assert_eq!(span, Some(vector_lanes as u32 - 1));

@@ -27,7 +27,7 @@ pub struct Target {
     /// Whether it has code for a pure function: across lanes if `is_varying`, and else on scalars.
     pub can_compute: fn(function: ScalarFunction, is_varying: bool) -> bool,
     /// Whether it has code for an atomic on 32-bit integers.
-    pub can_update: fn(op: AtomicOp, is_result_used: bool) -> bool,
+    pub can_compile_atomic: fn(op: AtomicOp, is_result_used: bool) -> bool,
     /// Gives `None` if something cannot be encoded, as when an offset is too large.
     pub(crate) assemble: fn(&Function) -> Option<Assembly>,
 }

@@ -17,11 +17,11 @@ use smallvec::SmallVec;
 /// What is known statically about one access.
 #[derive(Clone, Debug)]
 pub struct AccessInfo {
-    /// The numbers of the regions that it can touch, unless that can be any.
+    /// The numbers of the regions that it can touch; `None` if it can touch any.
     pub targets: Option<SmallVec<[u32; 2]>>,
-    /// Whether its region is a constant, and so the only one of those.
+    /// Whether its region is a constant, so that `targets` has just that one.
     pub has_constant_region: bool,
-    /// Its offset, if races are checked and that follows from the launch and the work-item's ids.
+    /// Its offset in terms of the launch and the work-item's ids, if it has such a form and races are checked.
     pub offset: Option<Arc<SymbolicValue>>,
     /// A barrier on local memory lies between any two accesses of a group that are in different intervals.
     pub barrier_interval: u32,
@@ -31,7 +31,7 @@ pub struct AccessInfo {
     /// Whether it is a load of the value that a compare-and-swap then expects.
     pub feeds_compare_exchange: bool,
     /// For an atomic: whether its result is used, and whether it is known to order nothing.
-    pub is_used: bool,
+    pub is_result_used: bool,
     pub is_relaxed: bool,
 }
 
@@ -51,7 +51,7 @@ pub fn access_info(
     let uses_local_memory = mir.regions.values().any(|region| region.space == AddressSpace::Local);
     let invariance = (checks_races && uses_local_memory).then(|| GroupInvariance::of(mir, cfg));
     let invariance =
-        invariance.filter(|it| collectives().all(|node| it.holds(node.block, &node.operands[..1])));
+        invariance.filter(|it| collectives().all(|node| it.is_invariant(node.block, &node.operands[..1])));
     let mut all = FxHashMap::default();
     for id in mir.nodes_in(cfg).filter(|&node| mir[node].op.access().is_some()) {
         let Node { op, operands, .. } = &mir[id];
@@ -72,13 +72,13 @@ pub fn access_info(
                 .flatten()
                 .map(Arc::new),
             barrier_interval: barrier_intervals[id],
-            is_group_invariant: invariance
-                .as_ref()
-                .is_some_and(|it| it.holds(mir[id].block, &operands[..=access_operand::LEAVES_SUBOBJECT])),
+            is_group_invariant: invariance.as_ref().is_some_and(|it| {
+                it.is_invariant(mir[id].block, &operands[..=access_operand::LEAVES_SUBOBJECT])
+            }),
             feeds_compare_exchange: has_exchange
                 && matches!(op, Op::Load(_))
                 && CompareExchangeLoads { mir, cfg, users: &users, points_to: &mut points_to }.contains(id),
-            is_used: !users[id].is_empty(),
+            is_result_used: !users[id].is_empty(),
             is_relaxed: matches!(op, Op::Atomic(..))
                 && mir.as_constant(operands[operands.len() - 2]) == Some(0),
         };
@@ -111,7 +111,7 @@ fn users(mir: &Mir, cfg: &Cfg) -> SideTable<Node, Vec<NodeId>> {
 /// Numbers the intervals between barriers on local memory. Two nodes are in one interval if a chain
 /// of edges, taken either way, joins them without passing such a barrier.
 fn barrier_intervals(mir: &Mir, cfg: &Cfg) -> SideTable<Node, u32> {
-    let divides = |node: &Node| match node.op {
+    let is_local_barrier = |node: &Node| match node.op {
         Op::Collective(CollectiveOp::Barrier(Collective::WorkGroup), _) => {
             mir.as_constant(node.operands[0]).is_some_and(|flags| flags as u32 & fence::LOCAL != 0)
         }
@@ -123,7 +123,7 @@ fn barrier_intervals(mir: &Mir, cfg: &Cfg) -> SideTable<Node, u32> {
     for &block in &cfg.order {
         let first = count;
         for &node in &mir.blocks[block].nodes {
-            count += usize::from(divides(&mir[node]));
+            count += usize::from(is_local_barrier(&mir[node]));
             numbers[node] = count as u32;
         }
         ends[block] = [first, count];
@@ -132,15 +132,15 @@ fn barrier_intervals(mir: &Mir, cfg: &Cfg) -> SideTable<Node, u32> {
     let mut parents: Vec<usize> = (0..count).collect();
     for &block in &cfg.order {
         for &next in mir.blocks[block].terminator.successors() {
-            let [a, b] = [ends[block][1], ends[next][0]].map(|interval| root(&mut parents, interval));
+            let [a, b] = [ends[block][1], ends[next][0]].map(|interval| find_root(&mut parents, interval));
             parents[b] = a;
         }
     }
-    mir.nodes_in(cfg).for_each(|node| numbers[node] = root(&mut parents, numbers[node] as usize) as u32);
+    mir.nodes_in(cfg).for_each(|node| numbers[node] = find_root(&mut parents, numbers[node] as usize) as u32);
     numbers
 }
 
-fn root(parents: &mut [usize], mut interval: usize) -> usize {
+fn find_root(parents: &mut [usize], mut interval: usize) -> usize {
     while parents[interval] != interval {
         parents[interval] = parents[parents[interval]];
         interval = parents[interval];

@@ -18,7 +18,7 @@ impl GroupInvariance {
     }
 
     /// Whether the same work-items run a block in every group, and see the same in these values.
-    pub fn holds(&self, block: BlockId, values: &[NodeId]) -> bool {
+    pub fn is_invariant(&self, block: BlockId, values: &[NodeId]) -> bool {
         !self.differing_blocks[block] && !values.iter().any(|&value| self.differing_values[value])
     }
 
@@ -37,8 +37,9 @@ impl GroupInvariance {
                 reconvergence = reconvergence.max(cfg.position(cfg.latch(around)) + 1);
             }
             for (k, &parameter) in body.parameters.iter().enumerate() {
-                let differs =
-                    |&from: &BlockId| !self.holds(from, &mir.blocks[from].terminator.operands()[k..=k]);
+                let differs = |&from: &BlockId| {
+                    !self.is_invariant(from, &mir.blocks[from].terminator.operands()[k..=k])
+                };
                 self.differing_values[parameter] = cfg.predecessors(block).iter().any(differs);
             }
             for &id in &body.nodes {
@@ -48,7 +49,7 @@ impl GroupInvariance {
                     !is_invariant_op || operands.iter().any(|&it| self.differing_values[it]);
             }
             let diverges = match body.terminator {
-                Terminator::Branch(condition, _) => !self.holds(block, &[condition]),
+                Terminator::Branch(condition, _) => !self.is_invariant(block, &[condition]),
                 _ => self.differing_blocks[block],
             };
             if diverges && matches!(body.terminator, Terminator::Return) {

@@ -137,7 +137,7 @@ impl Lowerer<'_> {
             .regions
             .push(Region::new(Object::Parameter(position), space).with_type(ty, &self.module.types));
         let start = self.start_of(region);
-        if !self.spec.has_inner_pointers || space == AddressSpace::Local || ty == parameter.ty {
+        if !self.spec.has_interior_pointers || space == AddressSpace::Local || ty == parameter.ty {
             return start.into();
         }
         let offset = Input::Argument { parameter: position, offset: 0, size: 8 };

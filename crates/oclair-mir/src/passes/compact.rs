@@ -1,11 +1,11 @@
-//! Renumbers the nodes densely, if a third or more are no longer in use. Passes over a large kernel are bound
-//! by the cache.
+//! Renumbers the nodes densely, if a third or more are no longer in use. On a large kernel, cache misses
+//! dominate the passes' time.
 
 use oclair_ir::Arena;
 
 use crate::ssa::{Block, Cfg, Mir, Node, NodeId, SideTable};
 
-/// Takes SSA form, since it drops the variables.
+/// Needs SSA form, since it drops the variables.
 pub fn compact(mir: &mut Mir, cfg: &Cfg) {
     let blocks = cfg.order.iter().map(|&block| &mir.blocks[block]);
     let used = blocks.flat_map(|block| block.parameters.iter().chain(&block.nodes));

@@ -21,7 +21,7 @@ pub fn hoist_invariants(mir: &mut Mir, cfg: &Cfg, is_varying: impl Fn(NodeId) ->
                 varying_in_prologue += usize::from(is_varying(node));
                 Mir::PROLOGUE
             } else {
-                outside_loops(mir, cfg, node)
+                hoist_target(mir, cfg, node)
             };
             mir.nodes[node].block = target;
             mir.blocks[target].nodes.push(node);
@@ -29,7 +29,7 @@ pub fn hoist_invariants(mir: &mut Mir, cfg: &Cfg, is_varying: impl Fn(NodeId) ->
     }
 }
 
-fn outside_loops(mir: &Mir, cfg: &Cfg, id: NodeId) -> BlockId {
+fn hoist_target(mir: &Mir, cfg: &Cfg, id: NodeId) -> BlockId {
     let node = &mir[id];
     let mut target = node.block;
     for around in cfg.loops_around(node.block) {

@@ -30,7 +30,7 @@ pub enum Pass {
 }
 
 impl Pass {
-    /// The stage that it leaves MIR at, unless that is the stage that it found.
+    /// The stage of MIR after it; `None` if it keeps the stage.
     fn next_stage(self) -> Option<Stage> {
         match self {
             Pass::LoopSimplify | Pass::Sroa | Pass::Unroll => Some(Stage::Canonical),
@@ -40,6 +40,7 @@ impl Pass {
         }
     }
 
+    /// Whether it invalidates the cached [`Cfg`].
     fn changes_cfg(self) -> bool {
         use Pass::*;
         matches!(self, LoopSimplify | SimplifyCfg | Simplify | IfConversion | Unroll)
@@ -95,7 +96,7 @@ impl<'a> PassManager<'a> {
         Self { observer: Some(observer), ..self }
     }
 
-    /// Runs a pass. It gives `false` if the pass reports that it has left nothing new for the others to do.
+    /// Runs a pass. It gives `false` if the pass reports no progress; one that does not report gives `true`.
     pub fn run(&mut self, pass: Pass) -> bool {
         let progressed = self.dispatch(pass);
         if progressed {

@@ -222,7 +222,7 @@ pub enum AccessKind {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Defect {
     DivisionByZero,
-    /// These three come with the region that the value stems from.
+    /// This and the next two come with the region that the uninitialised value originates in.
     UninitBranch,
     UninitAddress,
     UninitStore {

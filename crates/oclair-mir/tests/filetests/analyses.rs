@@ -35,8 +35,8 @@ pub fn report(
         "group_invariance" => {
             let invariance = GroupInvariance::of(mir, cfg);
             let (invariant, differing) =
-                case.values().partition(|&node| invariance.holds(Mir::PROLOGUE, &[node]));
-            let blocks = cfg.order.iter().copied().filter(|&block| !invariance.holds(block, &[]));
+                case.values().partition(|&node| invariance.is_invariant(Mir::PROLOGUE, &[node]));
+            let blocks = cfg.order.iter().copied().filter(|&block| !invariance.is_invariant(block, &[]));
             vec![
                 format!("invariant: {}", case.names(invariant)),
                 format!("differing: {}", case.names(differing)),
@@ -150,7 +150,7 @@ impl Case<'_> {
                 (info.has_constant_region, "constant region"),
                 (info.offset.is_some(), "symbolic offset"),
                 (info.is_group_invariant, "group-invariant"),
-                (info.is_used && matches!(self.mir[node].op, Op::Atomic(..)), "used"),
+                (info.is_result_used && matches!(self.mir[node].op, Op::Atomic(..)), "used"),
                 (info.is_relaxed, "relaxed"),
             ];
             let flags = list(flags.into_iter().filter(|flag| flag.0).map(|flag| flag.1.into()));

@@ -101,7 +101,7 @@ impl PackObserver for ArrivalTracker<'_> {
         let is_whole = machine.active == machine.starting_lanes
             && collective.operands.iter().all(|it| matches!(it, Operand::Scalar(_)));
         if is_whole && !self.is_pending {
-            if machine.is_only_machine {
+            if machine.is_only_batch {
                 return;
             }
             let own = arrival(0);
@@ -115,7 +115,7 @@ impl PackObserver for ArrivalTracker<'_> {
             let agree = |&operand: &Operand| {
                 machine.registers.first_value(operand, lanes).is_none_or(|(_, same)| same == lanes)
             };
-            let is_all_here = machine.is_only_machine
+            let is_all_here = machine.is_only_batch
                 && lanes == machine.starting_lanes & group.lanes
                 && collective.operands.iter().all(agree);
             if !is_all_here || group.divergence.is_some() {

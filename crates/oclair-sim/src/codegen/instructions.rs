@@ -86,7 +86,7 @@ impl Emitter<'_> {
     pub(super) fn computation(&self, id: NodeId) -> Option<Computation> {
         let (function, operands) = (self.mir.function_of(id)?, &self.mir[id].operands);
         let count = operands.get(1).and_then(|&count| self.mir.as_constant(self.mir.unsplat(count)));
-        Some(Computation { function, constant_count: count.map(|bits| bits as u8) })
+        Some(Computation { function, constant_shift: count.map(|bits| bits as u8) })
     }
 
     fn node(&mut self, id: NodeId, following: &[NodeId]) -> Option<Instruction> {

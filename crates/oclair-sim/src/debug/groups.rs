@@ -288,7 +288,7 @@ impl<'a> Paused<'a> {
             .code
             .accesses
             .iter()
-            .any(|code| matches!(code.action, Action::Atomic(_)) && code.info.is_used);
+            .any(|code| matches!(code.action, Action::Atomic(_)) && code.info.is_result_used);
         Ok(run.execute(if is_racy { 1 } else { self.launcher.options.threads.get() }, observers)?)
     }
 

@@ -8,30 +8,30 @@ use crate::memory::{FIRST_LAUNCH_ADDRESS, SPACING};
 
 /// How far outside a shared allocation a pointer still counts as its own. These lie among the host's objects,
 /// so anything further is more likely a pointer to one of those, or to freed memory.
-const NEAR_IN_HOST: u64 = 4096;
+const MAX_SVM_DISTANCE: u64 = 4096;
 
 /// No host has objects below this, so such an address is null with an offset.
-const NEAR_NULL: u64 = 4 << 20;
+const NULL_OFFSET_LIMIT: u64 = 4 << 20;
 
 #[derive(Clone, Copy)]
 struct AddressRange {
     start: u64,
     end: u64,
     number: u32,
-    is_restricted: bool,
+    is_read_or_write_only: bool,
 }
 
 pub struct AddressMap {
-    /// The regions that have an address, sorted by it. With each goes the position of the one that ends last
-    /// among it and those before it.
+    /// The regions that have an address, sorted by it. Each is paired with the index of the range with the
+    /// greatest end so far, which bounds the search among overlapping ranges.
     ranges: Vec<(AddressRange, usize)>,
 }
 
 impl AddressMap {
     pub fn new(regions: &[Region<'_>]) -> Self {
         let range = |(region, number): (&Region<'_>, u32)| {
-            let (start, is_restricted) = (region.address, region.access != Access::ReadWrite);
-            (AddressRange { start, end: start + region.size as u64, number, is_restricted }, 0)
+            let (start, is_read_or_write_only) = (region.address, region.access != Access::ReadWrite);
+            (AddressRange { start, end: start + region.size as u64, number, is_read_or_write_only }, 0)
         };
         let mut ranges: Vec<_> =
             regions.iter().zip(0..).filter(|(it, _)| it.address != 0).map(range).collect();
@@ -58,11 +58,12 @@ impl AddressMap {
         let distance = |range: &AddressRange| {
             range.start.saturating_sub(address).max(address.saturating_add(1).saturating_sub(range.end))
         };
-        let near = if address < FIRST_LAUNCH_ADDRESS / 2 { NEAR_IN_HOST } else { SPACING / 2 };
+        let near = if address < FIRST_LAUNCH_ADDRESS / 2 { MAX_SVM_DISTANCE } else { SPACING / 2 };
         // Views of one buffer may overlap, so the one that allows the most is taken.
         let best = (around.chain(neighbours).chain(next).filter(|range| distance(range) <= near))
-            .min_by_key(|range| (distance(range), range.is_restricted, !range.end, range.number));
-        let unowned = if (address as i64).unsigned_abs() < NEAR_NULL { Mir::NULL } else { Mir::INVALID };
+            .min_by_key(|range| (distance(range), range.is_read_or_write_only, !range.end, range.number));
+        let unowned =
+            if (address as i64).unsigned_abs() < NULL_OFFSET_LIMIT { Mir::NULL } else { Mir::INVALID };
         best.map_or(unowned.index() as u32, |range| range.number)
     }
 }

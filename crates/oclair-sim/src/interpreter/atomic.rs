@@ -5,7 +5,7 @@ use oclair_ir::{AtomicOp, Scalar};
 use super::access::{Index, Offsets, Word};
 use super::code::{AccessCode, Action, AtomicCode, Instruction};
 use super::machine::Machine;
-use super::mask::{CHUNK, Mask, SetBits, pack};
+use super::mask::{CHUNK, Mask, SetBits, movemask};
 use super::region::{Memory, Region, Storage};
 use super::registers::Operand;
 
@@ -41,7 +41,7 @@ fn apply<W: Word, I: Index>(
     let (offsets, memory) = (Offsets::<I>::new(&code.offset, registers), machine.memory(region));
     let adds = atomic.op == AtomicOp::Add && !atomic.ty.is_float();
     let (result, operands) =
-        (code.info.is_used.then_some(atomic.result), [atomic.operands[0], atomic.operands[1]]);
+        (code.info.is_result_used.then_some(atomic.result), [atomic.operands[0], atomic.operands[1]]);
     let update_lane = move |old: u64, lane: usize| {
         if let Some(result) = result {
             registers.set(result, lane, old);
@@ -57,7 +57,7 @@ fn apply<W: Word, I: Index>(
     let expects = |old: u64, chunk: usize| match operands[0] {
         Operand::Scalar(_) => registers.get(operands[0], 0) == old,
         Operand::Lanes(kind, register) => {
-            pack(registers.view(kind, register).chunk::<W>(chunk).map(|it| it.to_bits() == old))
+            movemask(registers.view(kind, register).chunk::<W>(chunk).map(|it| it.to_bits() == old))
                 & lanes.0[chunk]
                 != 0
         }

@@ -27,7 +27,7 @@ pub fn collective(machine: &mut Machine<'_>, instruction: &Instruction, pc: usiz
     machine.pack_observers.notify(|pack_observer| {
         pack_observer.collective(machine, &machine.code.collectives[instruction.detail as usize])
     });
-    if !machine.is_only_machine {
+    if !machine.is_only_batch {
         return machine.pause(State::AtBarrier, pc + 1);
     }
     // Lanes reconverge as early as they can, so a group that fits in one batch has already arrived.

@@ -6,7 +6,7 @@ use oclair_mir::ssa::ValueKind;
 use super::code::{Handler, Instruction, Variants};
 use super::control;
 use super::machine::Machine;
-use super::mask::{CHUNK, SetBits, pack};
+use super::mask::{CHUNK, SetBits, movemask};
 use super::registers::RegisterView;
 use crate::memory::raw::{Isa, Portable};
 
@@ -154,7 +154,7 @@ impl<F: Function> HandlerBody for Chunkwise<F> {
             }
             result.set_chunk(chunk, outputs);
             if F::HAS_SLOW_PATH {
-                for lane in SetBits(pack(needs_slow_path) & machine.active.0[chunk]) {
+                for lane in SetBits(movemask(needs_slow_path) & machine.active.0[chunk]) {
                     let arguments = F::Arguments::new(a[lane], b[lane], c[lane]);
                     result.set(chunk, lane, F::slow_path(arguments).to_bits());
                 }

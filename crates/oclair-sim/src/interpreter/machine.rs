@@ -64,8 +64,8 @@ pub struct Machine<'a> {
     pub collectives_passed: u32,
     pub state: State,
     pc: usize,
-    /// Whether it is the only machine of its pack, so that it need not stop at a barrier.
-    pub is_only_machine: bool,
+    /// Whether it is the only batch of its pack, so that it need not stop at a barrier.
+    pub is_only_batch: bool,
     /// Whether other machines have some of its batch's lanes.
     pub has_split: bool,
 
@@ -114,7 +114,7 @@ impl<'a> Machine<'a> {
             collectives_passed: 0,
             state: State::Ready,
             pc: 0,
-            is_only_machine: true,
+            is_only_batch: true,
             has_split: false,
             code,
             jit,
@@ -145,7 +145,7 @@ impl<'a> Machine<'a> {
         self.starting_lanes = self.active;
         (self.groups, self.pc, self.state, self.collectives_passed) =
             (groups, self.code.start, State::Ready, 0);
-        (self.is_only_machine, self.has_split) = (layout.batches_per_pack == 1, false);
+        (self.is_only_batch, self.has_split) = (layout.batches_per_pack == 1, false);
     }
 
     /// Runs until the state changes.
@@ -225,7 +225,7 @@ impl<'a> Machine<'a> {
         if self.waiting.is_empty() {
             return None;
         }
-        (self.is_only_machine, self.has_split) = (false, true);
+        (self.is_only_batch, self.has_split) = (false, true);
         let mut rest = self.clone();
         (self.waiting, self.next_waiting) = (Vec::new(), Self::STOP);
         (rest.pc, rest.state) = (rest.resume_waiting(), State::Ready);

@@ -53,7 +53,7 @@ impl Mask {
         for (used, word) in used.iter_mut().zip(self.0) {
             *used = word != 0;
         }
-        SetBits(pack(used))
+        SetBits(movemask(used))
     }
 
     /// The chunks whose lanes are all in the set.
@@ -145,9 +145,9 @@ impl Iterator for SetBits {
     }
 }
 
-/// One bit for each flag.
+/// One bit for each flag, lowest first.
 #[inline(always)]
-pub fn pack(flags: [bool; CHUNK]) -> u16 {
+pub fn movemask(flags: [bool; CHUNK]) -> u16 {
     #[cfg(target_arch = "x86_64")]
     {
         // The compiler does not find this one instruction by itself.

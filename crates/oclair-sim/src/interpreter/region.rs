@@ -278,7 +278,7 @@ impl Machine<'_> {
             Storage::Shared(all) => linear(all, 0),
             Storage::Local(start) => linear(
                 self.local.bytes().after(start),
-                if self.code.layout.is_shared() { self.run.regions.local_bytes } else { 0 },
+                if self.code.layout.has_several_groups() { self.run.regions.local_bytes } else { 0 },
             ),
             Storage::Private(start) => match self.code.layout.lanes {
                 1 => linear(self.private.bytes().after(start), 0),

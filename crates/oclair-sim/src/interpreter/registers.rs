@@ -8,7 +8,7 @@ use std::cell::Cell;
 use oclair_mir::scalar::Lane;
 use oclair_mir::ssa::ValueKind;
 
-use super::mask::{CHUNK, CHUNKS, LANES, Mask, pack};
+use super::mask::{CHUNK, CHUNKS, LANES, Mask, movemask};
 
 /// A chunk of 32-bit lanes, or half a chunk of 64-bit ones.
 #[derive(Clone, Debug, Default)]
@@ -131,9 +131,9 @@ impl Registers {
             for chunk in lanes.chunks() {
                 lanes.0[chunk] &= match view {
                     RegisterView::Narrow(..) => {
-                        pack(view.chunk::<u32>(chunk).map(|bits| bits == value as u32))
+                        movemask(view.chunk::<u32>(chunk).map(|bits| bits == value as u32))
                     }
-                    _ => pack(view.chunk::<u64>(chunk).map(|bits| bits == value)),
+                    _ => movemask(view.chunk::<u64>(chunk).map(|bits| bits == value)),
                 };
             }
         }
@@ -256,7 +256,7 @@ impl RegisterView<'_> {
                 for lane in 0..CHUNK {
                     flags[lane] = values[lane].to_bits() != 0;
                 }
-                words[chunk].set(pack(flags));
+                words[chunk].set(movemask(flags));
             }
             RegisterView::Narrow(lines, _) => {
                 let mut words = [0; CHUNK];

@@ -15,7 +15,7 @@ pub struct SpecialisationKey {
     pub is_scalar: bool,
     /// Whether there are enough groups for several to share a batch without idling a core.
     pub has_many_groups: bool,
-    /// So many consecutive work-items must share a batch. It is a power of two, and at most [`LANES`].
+    /// The number of consecutive work-items that must share a batch. It is a power of two, and at most [`LANES`].
     pub warp_size: u32,
     pub engine: Engine,
     pub checks: Checks,
@@ -88,21 +88,21 @@ impl BatchLayout {
     }
 
     pub fn batching(&self) -> Batching {
-        match (self.is_scalar(), self.is_shared()) {
+        match (self.is_scalar(), self.has_several_groups()) {
             (true, _) => Batching::Scalar,
             (false, false) => Batching::WithinGroup,
             (false, true) => Batching::AcrossGroups,
         }
     }
 
-    pub fn is_shared(&self) -> bool {
+    pub fn has_several_groups(&self) -> bool {
         self.groups_per_pack > 1
     }
 
     /// Which of its pack's groups a lane is in, and its linear position in that group.
     #[inline]
     pub fn locate(&self, batch: usize, lane: usize) -> (usize, usize) {
-        if self.is_shared() {
+        if self.has_several_groups() {
             (lane / self.group_stride, lane % self.group_stride)
         } else {
             (0, batch * self.lanes + lane)

@@ -363,7 +363,7 @@ impl Launcher<'_> {
             enqueued: local.map(|size| size as u32),
             has_small_ids: (0..3).all(fits_an_int),
             has_offset: offset != [0; 3],
-            has_inner_pointers: self.arguments.iter().any(|it| matches!(it, Argument::Inside(_, 1..))),
+            has_interior_pointers: self.arguments.iter().any(|it| matches!(it, Argument::Inside(_, 1..))),
             image_formats: self.arguments.iter().filter_map(format).collect(),
             sub_group_size: self.options.sub_group_size,
             is_traced: self.options.counting != Counting::Off || self.options.observers.want_kernel_events(),

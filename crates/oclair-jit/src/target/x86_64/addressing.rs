@@ -116,7 +116,7 @@ impl Site {
         let count = if pattern == Pattern::Contiguous {
             offset_of!(BoundsWindow, contiguous_count)
         } else {
-            offset_of!(BoundsWindow, lane_count)
+            offset_of!(BoundsWindow, narrow_count)
         };
         x86!(assembler, Cmp_r32_rm32, EAX, self.access.window.plus(count));
         assembler.jump_if(Jae_rel32_64, if_outside);
@@ -138,7 +138,7 @@ impl Site {
             assembler,
             VEX_Vpbroadcastd_ymm_xmmm32,
             inside,
-            self.access.window.plus(offset_of!(BoundsWindow, last))
+            self.access.window.plus(offset_of!(BoundsWindow, last_position))
         );
         x86!(assembler, VEX_Vpminud_ymm_ymm_ymmm256, inside, inside, position);
         x86!(assembler, VEX_Vmovdqu_ymmm256_ymm, self.positions, inside);

@@ -126,7 +126,7 @@ impl Steps<'_> {
             ScalarFunction::Intrinsic(Intrinsic::TruncToInt, _) => [self.truncate_to_int(from, a); 2],
             operation => {
                 let lanes = self.by_halves(from, |steps, k| {
-                    let count = computation.constant_count.map_or(Count::Lanes(b[k]), Count::Constant);
+                    let count = computation.constant_shift.map_or(Count::Lanes(b[k]), Count::Constant);
                     match operation {
                         ScalarFunction::Primitive(it, _) => {
                             steps.primitive(it, from, [a[k], b[k], c[k]], count)

@@ -35,8 +35,8 @@ fn instruction(assembler: &mut Assembler, function: &Function, instruction: &Ins
         Instruction::Load { to, from, size } => load(assembler, to, from.into(), size),
         Instruction::Store { to, from, size } => store(assembler, to.into(), from, size),
         Instruction::Alu { op, width, to, operand } => alu(assembler, op, width, to, operand),
-        Instruction::Compute { computation, operands, result, if_unable } => {
-            scalar::compute(assembler, &function.frame, &computation, operands, result, if_unable)
+        Instruction::Compute { computation, operands, result, side_exit } => {
+            scalar::compute(assembler, &function.frame, &computation, operands, result, side_exit)
         }
         Instruction::Splat { kind, from, to } => {
             let broadcast = Width::of(kind).pick([VEX_Vpbroadcastd_ymm_xmmm32, VEX_Vpbroadcastq_ymm_xmmm64]);

@@ -28,7 +28,7 @@ const XMM_BYTES: usize = 16;
 static AVX2: Target = Target {
     vector_lanes: LANES,
     can_compute: arithmetic::can_compute,
-    can_update: |op, is_result_used| store::atomic_instruction(op, is_result_used).is_some(),
+    can_compile_atomic: |op, is_result_used| store::atomic_instruction(op, is_result_used).is_some(),
     assemble: instructions::assemble,
 };
 

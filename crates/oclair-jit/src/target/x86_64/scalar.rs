@@ -19,7 +19,7 @@ pub fn compute(
     computation: &Computation,
     [a, b, c]: [Address; 3],
     result: Address,
-    if_unable: Label,
+    side_exit: Label,
 ) {
     use Primitive::*;
     let ScalarFunction::Primitive(primitive, _) = computation.function else {
@@ -66,7 +66,7 @@ pub fn compute(
             x86!(assembler, Mov_r64_rm64, RAX, b);
             assembler.put(width.pick([Inc_rm32, Inc_rm64]), &[ax.into()]);
             x86!(assembler, Cmp_rm64_imm8, RAX, 1);
-            assembler.jump_if(Jbe_rel32_64, if_unable);
+            assembler.jump_if(Jbe_rel32_64, side_exit);
             x86!(assembler, Mov_r64_rm64, RAX, a);
             x86!(assembler, Mov_r64_rm64, RCX, b);
             if matches!(primitive, SignedDiv | SignedRem) {

@@ -1,16 +1,16 @@
 //! The bytes of global memory that a command used, for finding races between commands.
 
-mod accessors;
 mod byte_set;
 mod record;
+mod work_item_index;
 
 use std::ops::Range;
 
 use oclair_report::{Finding, Kind, Location};
 
-use self::accessors::AccessorIndex;
 use self::byte_set::ByteSet;
 pub(super) use self::record::FootprintRecorder;
+use self::work_item_index::WorkItemIndex;
 use super::access_class::AccessClass;
 use crate::config::NdRange;
 use crate::diagnostics::work_item;
@@ -43,7 +43,7 @@ struct KernelSite {
     location: Location,
     name: String,
     range: NdRange,
-    accessors: AccessorIndex,
+    work_items: WorkItemIndex,
 }
 
 /// Two commands that must be ordered, since one writes bytes that the other uses.
@@ -128,11 +128,11 @@ fn finding(sides: [(&Footprint, &BufferAccess); 2], address: u64) -> Finding {
     let mut finding = Finding::new(Kind::DataRace, format!("{sort} race between {a} and {b}"));
     for (Footprint { command, .. }, access) in sides {
         let action = format!("{} byte {}", access.verb(), address - access.base);
-        let Some(KernelSite { location, name, range, accessors }) = &access.site else {
+        let Some(KernelSite { location, name, range, work_items }) = &access.site else {
             finding.notes.push(format!("`{command}` {action} of its buffer"));
             continue;
         };
-        let id = global_id(range, accessors.item_at(address).unwrap_or(0));
+        let id = global_id(range, work_items.item_at(address).unwrap_or(0));
         if finding.locations.is_empty() {
             (finding.kernel, finding.work_item) = (command.clone(), Some(id));
         }

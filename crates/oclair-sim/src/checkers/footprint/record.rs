@@ -6,8 +6,8 @@ use std::sync::{Mutex, PoisonError};
 use oclair_ir::{AddressSpace, Span};
 use oclair_mir::ssa::{AccessKind, Object};
 
-use super::accessors::AccessorIndex;
 use super::byte_set::ByteSet;
+use super::work_item_index::WorkItemIndex;
 use super::{BufferAccess, Footprint, KernelSite};
 use crate::checkers::access_class::AccessClass;
 use crate::diagnostics::Symboliser;
@@ -28,12 +28,12 @@ struct SiteAccesses {
     object: Object,
     bytes: ByteSet,
     /// Only the accesses that touched new bytes, so that loops over the same data take no memory.
-    accessors: AccessorIndex,
+    work_items: WorkItemIndex,
 }
 
 impl SiteAccesses {
     fn new(object: Object) -> Self {
-        Self { object, bytes: ByteSet::default(), accessors: AccessorIndex::default() }
+        Self { object, bytes: ByteSet::default(), work_items: WorkItemIndex::default() }
     }
 }
 
@@ -93,7 +93,7 @@ impl SiteAccesses {
             for lane in SetBits(new) {
                 let (group, item) = machine.code.layout.locate(machine.batch, chunk * CHUNK + lane);
                 let number = super::number(machine.run.range, machine.group_id(group), item);
-                self.accessors.push(address(lane), bytes as u32, number);
+                self.work_items.push(address(lane), bytes as u32, number);
             }
         }
     }
@@ -105,14 +105,14 @@ impl Drop for PackRecorder<'_> {
         for (key, own) in std::mem::take(&mut self.sites) {
             let site = all.entry(key).or_insert_with(|| SiteAccesses::new(own.object));
             site.bytes.merge(own.bytes);
-            site.accessors.merge(own.accessors);
+            site.work_items.merge(own.work_items);
         }
     }
 }
 
 impl FootprintRecorder {
     pub fn take(&self, symboliser: &Symboliser<'_>) -> Footprint {
-        let access = |((span, class, base), SiteAccesses { object, bytes, accessors }): (
+        let access = |((span, class, base), SiteAccesses { object, bytes, work_items }): (
             Key,
             SiteAccesses,
         )| {
@@ -120,7 +120,7 @@ impl FootprintRecorder {
                 location: oclair_report::Location::new(&symboliser.module.sources, span, ""),
                 name: symboliser.name(object),
                 range: *symboliser.run.range,
-                accessors,
+                work_items,
             };
             let may_be_uninit = matches!(object, Object::Parameter(position) if symboliser.run.code.key.mir.may_be_uninit(position));
             BufferAccess { class, base, bytes, may_be_uninit, site: Some(site) }

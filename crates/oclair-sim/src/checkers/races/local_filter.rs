@@ -9,7 +9,7 @@ use super::observer::GROUP_SHIFT;
 use super::shadow::ChunkAccess;
 use crate::checkers::access_class::AccessClass;
 use crate::interpreter::lanes::vectorised;
-use crate::interpreter::mask::{CHUNK, SetBits, pack};
+use crate::interpreter::mask::{CHUNK, SetBits, movemask};
 use crate::interpreter::region::Storage;
 use crate::interpreter::run::Run;
 
@@ -23,9 +23,9 @@ pub struct LocalFilter<'a> {
     first_tag: u32,
 }
 
-/// What a pass over the log does with the tags of the words that it accesses.
+/// What a scan of the log does with the tags of the words that it accesses.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Pass {
+enum TagAction {
     Claim,
     Check,
     /// Sets a tag that belongs to no work-item, so that any later check fails.
@@ -57,28 +57,29 @@ impl<'a> LocalFilter<'a> {
         vectorised(
             #[inline(always)]
             || {
-                self.pass(log, classes & AccessClass::Write.bits(), Pass::Claim)
-                    && self.pass(log, classes & atomics, Pass::Check)
-                    && (!has_reads || self.pass(log, classes & AccessClass::AtomicWrite.bits(), Pass::Poison))
-                    && self.pass(log, classes & AccessClass::Read.bits(), Pass::Check)
+                self.scan(log, classes & AccessClass::Write.bits(), TagAction::Claim)
+                    && self.scan(log, classes & atomics, TagAction::Check)
+                    && (!has_reads
+                        || self.scan(log, classes & AccessClass::AtomicWrite.bits(), TagAction::Poison))
+                    && self.scan(log, classes & AccessClass::Read.bits(), TagAction::Check)
             },
         )
     }
 
     /// Returns whether the accesses of some classes found no other work-item's tag.
     #[inline(always)]
-    fn pass(&mut self, log: &Log, classes: u8, pass: Pass) -> bool {
+    fn scan(&mut self, log: &Log, classes: u8, action: TagAction) -> bool {
         let mut is_clear = true;
         for (site, entry, addresses) in log.accesses(self.checker).take_while(|_| classes != 0) {
             if site.class.bits() & classes != 0 {
-                is_clear &= self.visit(entry, addresses, site.bytes, pass);
+                is_clear &= self.visit(entry, addresses, site.bytes, action);
             }
         }
         is_clear
     }
 
     #[inline(always)]
-    fn visit(&mut self, entry: &ChunkAccess, addresses: &[u64], bytes: usize, pass: Pass) -> bool {
+    fn visit(&mut self, entry: &ChunkAccess, addresses: &[u64], bytes: usize, action: TagAction) -> bool {
         let (region, stride) = (self.run.regions.get(entry.region.into()), usize::from(entry.stride));
         let (Storage::Local(start), Some(&first)) = (region.storage, addresses.first()) else { return false };
         // The lanes of an entry belong to one group, so one offset maps all their addresses to tags.
@@ -95,14 +96,14 @@ impl<'a> LocalFilter<'a> {
         let own = first_tag + 1 + self.checker.format.item.get(entry.epoch) as u32;
         let touch = |tag: &mut u32, own: u32, is_active: bool| {
             let is_another = (*tag >= first_tag) & (*tag != own);
-            if pass != Pass::Check {
+            if action != TagAction::Check {
                 *tag = std::hint::select_unpredictable(
                     is_active,
-                    if pass == Pass::Claim { own } else { first_tag },
+                    if action == TagAction::Claim { own } else { first_tag },
                     *tag,
                 );
             }
-            is_another & (pass != Pass::Poison)
+            is_another & (action != TagAction::Poison)
         };
         let are_whole_words = bytes == 1 << word_shift
             && addresses.iter().fold(0, |bits, it| bits | it) as usize & (bytes - 1) == 0;
@@ -115,7 +116,7 @@ impl<'a> LocalFilter<'a> {
                 conflicts[lane] =
                     touch(&mut tags[lane], own + lane as u32, u32::from(entry.lanes) & 1 << lane != 0);
             }
-            return pack(conflicts) & entry.lanes == 0;
+            return movemask(conflicts) & entry.lanes == 0;
         }
         let mut has_conflict = false;
         if are_whole_words && stride == 0 {

@@ -271,7 +271,7 @@ impl<'a> RaceObserver<'a> {
             };
             let location = (owner, access.region.address + code.offset.of_lane(&machine.registers, lane));
             let mut sync_clocks = lock(&self.checker.sync_clocks);
-            if code.info.is_used {
+            if code.info.is_result_used {
                 self.acquired[position] = self.acquired[position].max(sync_clocks.acquire(location));
             }
             if code.action.writes() {

@@ -72,7 +72,7 @@ impl RaceChecker<'_> {
             .map(|it| &self.analysis.sites[self.format.site.get(it) as usize]);
         let is_acquire = |site: &&AccessSite| {
             let code = &self.runs[site.run].code.accesses[site.index];
-            matches!(code.action, Action::Atomic(_)) && code.info.is_used
+            matches!(code.action, Action::Atomic(_)) && code.info.is_result_used
         };
         sites.iter().any(|site| site.class == AccessClass::Write) && sites.iter().any(is_acquire)
     }
@@ -160,7 +160,7 @@ impl RaceChecker<'_> {
             .code
             .accesses
             .iter()
-            .any(|code| matches!(code.action, Action::Atomic(_)) && code.info.is_used);
+            .any(|code| matches!(code.action, Action::Atomic(_)) && code.info.is_result_used);
         if has_atomics {
             finding.notes.push(format!(
                 "an atomic releases only the accesses before a `mem_fence({name})` or a barrier"

@@ -14,7 +14,7 @@ use super::epoch::{Epoch, EpochFormat, VARIED_IN_GROUP, VARIED_IN_INTERVAL};
 use super::shadow::ChunkAccess;
 use crate::checkers::access_class::AccessClass;
 use crate::interpreter::lanes::{prefetch, vectorised};
-use crate::interpreter::mask::{CHUNK, SetBits, pack};
+use crate::interpreter::mask::{CHUNK, SetBits, movemask};
 
 pub const PAGE: usize = 4096;
 
@@ -306,7 +306,7 @@ impl ShadowPage {
                         may_race[lane] |= are_concurrent::<LOCAL>(&format, old[lane], new[lane]);
                     }
                 }
-                if pack(may_race) & entry.lanes != 0 {
+                if movemask(may_race) & entry.lanes != 0 {
                     return false;
                 }
                 let mut kept = [self.epochs(own, first, step), self.epochs(own + 1, first, step)];
@@ -319,7 +319,7 @@ impl ShadowPage {
                     for (lane, rewrites) in rewrites.iter_mut().enumerate() {
                         *rewrites = flags(lane, false) != 0;
                     }
-                    if pack(rewrites) & entry.lanes != 0 {
+                    if movemask(rewrites) & entry.lanes != 0 {
                         let same =
                             SetBits(entry.lanes).zip(places.clone()).fold(0, |same, (lane, (at, value))| {
                                 same | u16::from(self.holds(at, value)) << lane

@@ -154,7 +154,7 @@ impl StaticAnalysis {
         let has_global_barriers =
             collectives().any(|collective| collective.flags.is_none_or(|flags| flags & fence::GLOBAL != 0));
         let has_release_acquire = atomics()
-            .filter(|(.., code)| code.info.is_used)
+            .filter(|(.., code)| code.info.is_result_used)
             .any(|(run, _, code)| has_fences || has_global_barriers && is_global(run, code));
         let has_sub_group_barriers =
             collectives().any(|collective| collective.op == CollectiveOp::Barrier(Collective::SubGroup));

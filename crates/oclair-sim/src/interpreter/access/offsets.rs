@@ -5,7 +5,7 @@ use std::ops::{BitOr, BitXor};
 use oclair_mir::scalar::Lane;
 
 use crate::interpreter::code::{AccessCode, AddressCode};
-use crate::interpreter::mask::{CHUNK, SetBits, pack};
+use crate::interpreter::mask::{CHUNK, SetBits, movemask};
 use crate::interpreter::registers::{FlatLanes, Operand, Register, RegisterView, Registers};
 
 impl AddressCode {
@@ -152,7 +152,7 @@ impl<'r, I: Index> Offsets<'r, I> {
             for lane in 0..CHUNK {
                 agrees[lane] = indices[lane] == first.plus(strides[lane]);
             }
-            pack(agrees) & lanes == lanes
+            movemask(agrees) & lanes == lanes
         };
         let index = I::from_bits(self.index.get(chunk, lowest));
         if let Some(Ramp(ramp)) = ramp {

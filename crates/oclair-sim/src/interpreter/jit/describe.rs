@@ -98,7 +98,10 @@ fn access(code: &Code, access: &AccessCode, last_use: u32) -> Option<jit::Access
         Action::Atomic(atomic) => jit::Action::Atomic {
             op: atomic.op,
             operand: register(atomic.operands[0]),
-            result: access.info.is_used.then(|| Definition { register: register(atomic.result), last_use }),
+            result: access
+                .info
+                .is_result_used
+                .then(|| Definition { register: register(atomic.result), last_use }),
         },
     };
     let offset = &access.offset;
@@ -135,7 +138,7 @@ fn storage(code: &Code, access: &AccessCode) -> Storage {
         return Storage::Interleaved { lanes: code.layout.lanes };
     }
     Storage::Linear {
-        is_per_group: code.layout.is_shared()
+        is_per_group: code.layout.has_several_groups()
             && code.uses_local_memory
             && !is_always_in(AddressSpace::Global),
         is_shared: !is_always_in(AddressSpace::Local),

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use oclair_jit::abi::Pointers;
-use oclair_jit::bounds::{Geometry, HostMemory};
+use oclair_jit::bounds::{AccessShape, HostMemory};
 use oclair_jit::frame::Frame;
 use oclair_jit::lir::SideExit;
 use oclair_jit::{CompiledCode, Entry, bytecode};
@@ -48,10 +48,10 @@ fn enter(machine: &mut Machine<'_>, instruction: &Instruction, _: usize) -> usiz
         match exited.exit {
             SideExit::Interpret(pc) => return machine.interpret(*pc),
             SideExit::Yield(target) => return machine.go_to(*target),
-            SideExit::RefreshBounds(access, geometry) => {
+            SideExit::RefreshBounds(access, shape) => {
                 let window = *machine.frame.window(*access);
-                let memory = host_memory(machine, &machine.code.accesses[*access], window.region, geometry);
-                *machine.frame.window(*access) = window.refreshed(geometry, memory);
+                let memory = host_memory(machine, &machine.code.accesses[*access], window.region, shape);
+                *machine.frame.window(*access) = window.refreshed(shape, memory);
             }
             SideExit::FinishLoop(positions, outputs) => {
                 finish_loop(machine, positions.clone(), outputs, exited.first_unfinished_lane)
@@ -66,13 +66,13 @@ fn host_memory(
     machine: &Machine<'_>,
     code: &AccessCode,
     number: u64,
-    geometry: &Geometry,
+    shape: &AccessShape,
 ) -> Option<HostMemory> {
     let (region, layout) = (machine.run.regions.for_access(code, number), &machine.code.layout);
     if code.action.writes() && !region.allows(true) || code.action.reads() && !region.allows(false) {
         return None;
     }
-    let (bytes, group_stride) = match (machine.memory(region), geometry.interleaving) {
+    let (bytes, group_stride) = match (machine.memory(region), shape.interleaving) {
         (Memory::Linear(memory), None) => {
             memory.of_group(layout.groups_per_pack as u32 - 1).range(0, region.size)?;
             (memory.of_group(0), memory.group_stride)

@@ -2,7 +2,7 @@
 
 /// Accesses in the order they were made, run-length encoded as arithmetic progressions.
 #[derive(Clone, Debug, Default)]
-pub struct AccessorIndex(Vec<Progression>);
+pub struct WorkItemIndex(Vec<Progression>);
 
 #[derive(Clone, Copy, Debug)]
 struct Progression {
@@ -37,14 +37,14 @@ impl Progression {
     }
 }
 
-impl AccessorIndex {
+impl WorkItemIndex {
     pub fn push(&mut self, address: u64, bytes: u32, item: u64) {
         if !self.0.last_mut().is_some_and(|last| last.bytes == bytes && last.extend([address, item])) {
             self.0.push(Progression { first: [address, item], step: [1, 0], len: 1, bytes });
         }
     }
 
-    pub fn merge(&mut self, other: AccessorIndex) {
+    pub fn merge(&mut self, other: WorkItemIndex) {
         self.0.extend(other.0);
     }
 

@@ -13,13 +13,13 @@ use super::profiles;
 use crate::output::warn;
 use crate::settings::Settings;
 
-/// Writing may take this long, and beyond that one part in [`SHARE`] of the time since the first launch.
-const ALLOWANCE: Duration = Duration::from_secs(1);
-const SHARE: u32 = 5;
+/// Writing may take this long in all, plus the time since the first launch divided by [`WRITE_BUDGET_DIVISOR`].
+const BASE_WRITE_BUDGET: Duration = Duration::from_secs(1);
+const WRITE_BUDGET_DIVISOR: u32 = 5;
 
-static PROFILE: Locked<Option<RunningProfile>> = Locked::new(None);
+static PROFILE: Locked<Option<ProfileAccumulator>> = Locked::new(None);
 
-struct RunningProfile {
+struct ProfileAccumulator {
     /// A forked child leaves what its parent counted to its parent.
     generation: u32,
     /// What has not been flushed yet.
@@ -30,11 +30,11 @@ struct RunningProfile {
     spent_writing: Duration,
 }
 
-fn with_profile<R>(access: impl FnOnce(&mut RunningProfile) -> R) -> R {
-    PROFILE.with(|running| {
+fn with_profile<R>(access: impl FnOnce(&mut ProfileAccumulator) -> R) -> R {
+    PROFILE.with(|accumulator| {
         let generation = fork::generation();
-        running.take_if(|running| running.generation != generation);
-        access(running.get_or_insert_with(|| RunningProfile {
+        accumulator.take_if(|accumulator| accumulator.generation != generation);
+        access(accumulator.get_or_insert_with(|| ProfileAccumulator {
             generation,
             pending: Profile::default(),
             total: Profile::default(),
@@ -51,12 +51,12 @@ pub(crate) fn record(profile: Profile) {
         return;
     }
     exit::enable_handlers();
-    let has_time = with_profile(|running| {
+    let has_time = with_profile(|accumulator| {
         if reports.journal.is_none() {
-            running.total.merge(profile.clone());
+            accumulator.total.merge(profile.clone());
         }
-        running.pending.merge(profile);
-        running.spent_writing < ALLOWANCE + running.opened.elapsed() / SHARE
+        accumulator.pending.merge(profile);
+        accumulator.spent_writing < BASE_WRITE_BUDGET + accumulator.opened.elapsed() / WRITE_BUDGET_DIVISOR
     });
     if has_time {
         flush();
@@ -66,7 +66,8 @@ pub(crate) fn record(profile: Profile) {
 fn flush() {
     static WARNED: AtomicBool = AtomicBool::new(false);
     let Settings { tools, reports, .. } = Settings::global();
-    let (pending, started) = (with_profile(|running| std::mem::take(&mut running.pending)), Instant::now());
+    let (pending, started) =
+        (with_profile(|accumulator| std::mem::take(&mut accumulator.pending)), Instant::now());
     if pending.is_empty() {
         return;
     }
@@ -79,13 +80,13 @@ fn flush() {
     {
         warn(error);
     }
-    with_profile(|running| running.spent_writing += started.elapsed());
+    with_profile(|accumulator| accumulator.spent_writing += started.elapsed());
 }
 
 /// Flushes the rest, and shows what can be shown only once.
 pub(crate) fn finish() {
     flush();
-    let total = with_profile(|running| std::mem::take(&mut running.total));
+    let total = with_profile(|accumulator| std::mem::take(&mut accumulator.total));
     if !total.is_empty() {
         profiles::show(&Settings::global().tools, &total).unwrap_or_else(warn);
     }

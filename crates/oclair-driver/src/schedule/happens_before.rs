@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-/// A chain of commands in an out-of-order queue needs a run for each that has another's command before it.
-const MAX_RUNS: usize = 128;
+/// A chain of commands in an out-of-order queue needs a new range each time another chain's command
+/// comes in between.
+const MAX_RANGES: usize = 128;
 
 /// Names a command within its context: the queue, and how many commands that queue had before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -20,23 +21,23 @@ impl CommandId {
     }
 }
 
-/// A set of commands, as sorted runs that do not touch. An in-order queue never needs more than one run, so
+/// A set of commands, as sorted ranges that do not touch. An in-order queue never needs more than one range, so
 /// this is a vector clock that also serves out-of-order queues.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct VectorClock(SmallVec<[(CommandId, CommandId); 2]>);
 
 impl VectorClock {
     pub fn insert(&mut self, id: CommandId) {
-        self.insert_run(id, id.next());
+        self.insert_range(id, id.next());
     }
 
     pub fn join(&mut self, other: &VectorClock) {
-        other.0.iter().for_each(|&(start, end)| self.insert_run(start, end));
+        other.0.iter().for_each(|&(start, end)| self.insert_range(start, end));
     }
 
-    fn insert_run(&mut self, start: CommandId, end: CommandId) {
-        let first = self.0.partition_point(|run| run.1 < start);
-        let past = self.0.partition_point(|run| run.0 <= end);
+    fn insert_range(&mut self, start: CommandId, end: CommandId) {
+        let first = self.0.partition_point(|range| range.1 < start);
+        let past = self.0.partition_point(|range| range.0 <= end);
         if first == past {
             self.0.insert(first, (start, end));
         } else {
@@ -50,27 +51,27 @@ impl VectorClock {
     }
 
     fn covers(&self, start: CommandId, end: CommandId) -> bool {
-        let run = self.0.get(self.0.partition_point(|run| run.1 <= start));
-        run.is_some_and(|run| run.0 <= start && end <= run.1)
+        let range = self.0.get(self.0.partition_point(|range| range.1 <= start));
+        range.is_some_and(|range| range.0 <= start && end <= range.1)
     }
 
-    /// Notes that a queue has no command from `end` on. If it holds all before that, the queue needs no run of
+    /// Notes that a queue has no command from `end` on. If it holds all before that, the queue needs no range of
     /// its own any more.
     pub fn close_queue(&mut self, end: CommandId) {
         let start = CommandId { index: 0, ..end };
         if start == end || self.covers(start, end) {
-            self.insert_run(start, CommandId { queue: end.queue + 1, index: 0 });
+            self.insert_range(start, CommandId { queue: end.queue + 1, index: 0 });
         }
     }
 
-    /// Keeps it cheap to copy. It drops runs that every later command happens_after anyway, and then fills the
+    /// Keeps it cheap to copy. It drops ranges that happen before every later command anyway, and then fills the
     /// oldest gaps within queues, which can hide a race but never makes one up.
     pub fn shorten(&mut self, seen_by_host: &VectorClock) {
         if !self.0.spilled() {
             return;
         }
         self.0.retain(|&mut (start, end)| !seen_by_host.covers(start, end));
-        let mut excess = self.0.len().saturating_sub(MAX_RUNS);
+        let mut excess = self.0.len().saturating_sub(MAX_RANGES);
         self.0.dedup_by(|later, earlier| {
             let is_filled = excess > 0 && earlier.1.queue == later.0.queue;
             if is_filled {
@@ -116,7 +117,7 @@ mod tests {
             chain.insert(CommandId { queue: 1, index });
             chain.shorten(&seen);
         }
-        assert_eq!(chain.0.len(), MAX_RUNS);
+        assert_eq!(chain.0.len(), MAX_RANGES);
         assert!((0..2000).step_by(2).all(|index| chain.contains(CommandId { queue: 1, index })));
         assert!(!chain.contains(CommandId { queue: 1, index: 1801 }));
 
@@ -127,7 +128,7 @@ mod tests {
         }
         seen.close_queue(CommandId { queue: 1, index: 2000 });
         chain.shorten(&seen);
-        assert_eq!((chain.0.len(), seen.0.len()), (MAX_RUNS, 1));
+        assert_eq!((chain.0.len(), seen.0.len()), (MAX_RANGES, 1));
         assert!([1, 1000].iter().all(|&queue| !seen.contains(CommandId { queue, index: 0 })));
     }
 
