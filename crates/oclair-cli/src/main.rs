@@ -11,8 +11,8 @@
 //! | `flags` | The flags that set the virtual device's options |
 //! | `bench` | The device benchmark |
 //! | `dap` | The debug adapter |
-//! | `oclgrind` | Behaves as Oclgrind's commands do, when it is run under their names |
 //! | `commands` | The arguments and the main function of each subcommand |
+//! | `oclgrind` | Behaves as Oclgrind's commands do, when it is run under their names |
 
 mod bench;
 mod child;
