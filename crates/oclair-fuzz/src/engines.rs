@@ -11,7 +11,7 @@ use oclair_sim::{Argument, Buffer, Checks, Engine, Kernel, Options, Program};
 
 use crate::{Case, Mode};
 
-const MEMORY_ONLY: Checks = Checks { memory: true, races: false, barriers: false, uninitialized: false };
+const MEMORY_ONLY: Checks = Checks { memory: true, ..Checks::NONE };
 
 /// The configurations that must agree with the reference engine, with their numbers of threads.
 const CONFIGURATIONS: [(Engine, Checks, usize); 6] = [

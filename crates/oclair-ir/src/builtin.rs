@@ -28,10 +28,10 @@ pub enum Builtin {
     /// `shuffle` with two operands, and `shuffle2` with three.
     Shuffle,
     /// Takes a pointer, the operands of [`AtomicOp`], a `uint` [`memory_order`] and a `uint`
-    /// [`memory_scope`]. Gives the old value, or nothing for a store. The `atomic_` and `atom_` functions
-    /// of OpenCL C 1.2 are relaxed and have device scope.
+    /// [`memory_scope`]. A compare-and-swap then takes the order that it has when it fails. Gives the old value,
+    /// or nothing for a store.
     Atomic(AtomicOp),
-    /// Takes `uint` [`fence`] flags.
+    /// Takes `uint` [`fence`] flags, and perhaps a [`memory_scope`].
     Barrier(Collective),
     /// Takes `uint` [`fence`] flags, a [`memory_order`] and a [`memory_scope`].
     Fence,
@@ -197,6 +197,9 @@ pub mod memory_order {
     pub const RELEASE: u32 = 3;
     pub const ACQ_REL: u32 = 4;
     pub const SEQ_CST: u32 = 5;
+    /// For the `atomic_` and `atom_` functions of OpenCL C 1.2. They are relaxed, but programs that use them had no
+    /// way to ask for more.
+    pub const LEGACY: u32 = 0x10;
 }
 
 /// The work-items that an atomic access or a fence synchronises with.

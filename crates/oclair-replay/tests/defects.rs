@@ -5,30 +5,35 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use oclair_replay::Simulation;
-use oclair_report::{Colors, Finding, Kind};
+use oclair_report::{Colors, Finding, Kind, Severity};
 use oclair_sim::{Engine, Options};
 
 const ENGINES: [Engine; 3] = [Engine::Fast, Engine::Portable, Engine::Reference];
 
-/// The first line of a case: `# expect: KIND LINE,LINE`.
+/// The first line of a case: `# expect: [warning] KIND LINE,LINE`.
 #[derive(Debug)]
 struct Label {
     /// A clean case has none.
     kind: Option<Kind>,
+    severity: Severity,
     lines: Vec<u32>,
 }
 
 impl Label {
     fn of(case: &Path) -> Self {
         let text = std::fs::read_to_string(case).unwrap();
-        let mut words = text.lines().next().unwrap().strip_prefix("# expect: ").unwrap().split([' ', ',']);
+        let mut words =
+            text.lines().next().unwrap().strip_prefix("# expect: ").unwrap().split([' ', ',']).peekable();
+        let severity =
+            if words.next_if_eq(&"warning").is_some() { Severity::Warning } else { Severity::Error };
         let kind =
             Some(words.next().unwrap()).filter(|&kind| kind != "clean").map(|kind| kind.parse().unwrap());
-        Self { kind, lines: words.map(|line| line.parse().unwrap()).collect() }
+        Self { kind, severity, lines: words.map(|line| line.parse().unwrap()).collect() }
     }
 
     fn describes(&self, finding: &Finding) -> bool {
-        Some(finding.kind) == self.kind && finding.locations.iter().any(|at| self.lines.contains(&at.line))
+        (Some(finding.kind), finding.severity) == (self.kind, self.severity)
+            && finding.locations.iter().any(|at| self.lines.contains(&at.line))
     }
 }
 
@@ -48,11 +53,9 @@ fn render(findings: &[Finding]) -> String {
 /// The case's findings on one engine, if the run agrees with its label.
 fn findings(case: &Path, label: &Label, engine: Engine) -> Result<Vec<Finding>> {
     let (findings, output) = run(case, "", engine).context(engine)?;
-    if label.kind.is_none() {
-        ensure!(
-            output == std::fs::read_to_string(case.with_extension("out"))?,
-            "{engine}: wrong dump\n{output}"
-        );
+    let dump = case.with_extension("out");
+    if label.kind.is_none() || dump.exists() {
+        ensure!(output == std::fs::read_to_string(dump)?, "{engine}: wrong dump\n{output}");
     }
     ensure!(
         findings.len() == usize::from(label.kind.is_some()) && findings.iter().all(|it| label.describes(it)),

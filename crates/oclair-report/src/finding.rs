@@ -47,6 +47,28 @@ pub enum Kind {
     Leak,
     /// A launch that ran past the time limit.
     Timeout,
+    /// Signed integer overflow, or a conversion from floating point that does not fit.
+    Overflow,
+    /// A built-in function that is called outside the conditions that the specification gives it.
+    BuiltinMisuse,
+    /// A use of a variable after its block or function has ended.
+    DanglingPointer,
+    /// A NaN or an infinity that is made from finite values.
+    Nan,
+}
+
+/// Whether a [`Finding`] fails the run.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display,
+)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Severity {
+    /// What is implementation-defined, or usually harmless.
+    Warning,
+    /// What is undefined, or wrong on some device.
+    #[default]
+    Error,
 }
 
 /// A defect. Repeats at one place are one finding.
@@ -54,6 +76,9 @@ pub enum Kind {
 pub struct Finding {
     /// What sort of defect it is.
     pub kind: Kind,
+    /// Reports from before this field existed have only errors.
+    #[serde(default)]
+    pub severity: Severity,
     /// One line that says what happened.
     pub message: String,
     /// The kernel's name; empty for a defect of the host program.
@@ -74,10 +99,11 @@ pub struct Finding {
 }
 
 impl Finding {
-    /// A finding that happened once, at no place yet.
+    /// An error that happened once, at no place yet.
     pub fn new(kind: Kind, message: impl Into<String>) -> Self {
         Self {
             kind,
+            severity: Severity::Error,
             message: message.into(),
             kernel: String::new(),
             count: 1,

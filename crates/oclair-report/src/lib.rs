@@ -15,7 +15,7 @@ mod suppress;
 mod tests;
 mod text;
 
-pub use finding::{Finding, Kind, Location};
+pub use finding::{Finding, Kind, Location, Severity};
 pub use merge::Findings;
 pub use suppress::{SuppressionError, Suppressions};
 pub use text::Colors;

@@ -3,7 +3,7 @@
 //! A kernel is called `test`, and is OpenCL C 3.0 unless it has a line `// options: ...`.
 //! Its line `// launch: 600/100 20x30/5x6+7x0` lists global sizes,
 //! each with a local size and perhaps an offset. A pointer parameter gets zeros, and any other gets the bytes 1, 2,
-//! 3 and so on. The expected text is what it prints, its findings, and the `long`s of its first buffer up to the
+//! 3 and so on. The expected text is what it prints, its errors, and the `long`s of its first buffer up to the
 //! last that is not zero.
 
 use std::fmt::Write;
@@ -13,10 +13,11 @@ use std::time::Duration;
 
 use oclair_clc::{BuildOptions, NoIncludes, Target};
 use oclair_ir::{Access, AddressSpace, Type};
+use oclair_report::Severity;
 use oclair_sim::{Argument, Buffer, Checks, Counting, Engine, Kernel, NdRange, Options, Program};
 
 const BUFFER_BYTES: usize = 1 << 15;
-const MEMORY_ONLY: Checks = Checks { memory: true, races: false, barriers: false, uninitialized: false };
+const MEMORY_ONLY: Checks = Checks { memory: true, ..Checks::NONE };
 
 /// The checks, threads and counting that each engine runs with.
 const WAYS: [(Checks, usize, Counting); 5] = [
@@ -55,7 +56,7 @@ fn run(kernel: &Kernel, range: &NdRange, options: &Options) -> String {
     let arguments = arguments(kernel);
     let outcome = kernel.launch(range, &arguments, options).unwrap();
     let mut text = String::from_utf8(outcome.printed).unwrap();
-    for finding in outcome.findings {
+    for finding in outcome.findings.iter().filter(|finding| finding.severity == Severity::Error) {
         let line = finding.locations.first().map_or(0, |location| location.line);
         writeln!(text, "{} at line {line}, {} times", finding.kind, finding.count).unwrap();
     }

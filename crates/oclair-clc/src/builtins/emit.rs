@@ -114,9 +114,9 @@ impl Call<'_> {
                 self.convert(old, Rounding::Zero, ValueType::BOOL)
             }
             Lowering::ClearFlag => self.flag(AtomicOp::Store, 0, ValueType::Void),
-            Lowering::Barrier(group) => self.builtin(Builtin::Barrier(group), arguments[..1].into()),
+            Lowering::Barrier(group) => self.builtin(Builtin::Barrier(group), arguments.into()),
             Lowering::Fence(order) => {
-                let operands = smallvec![arguments[0], self.uint(order), self.uint(memory_scope::DEVICE)];
+                let operands = smallvec![arguments[0], self.uint(order), self.uint(memory_scope::WORK_GROUP)];
                 self.builtin(Builtin::Fence, operands)
             }
             Lowering::AsyncCopy => self.async_copy()?,
@@ -225,13 +225,15 @@ impl Call<'_> {
         &mut self,
         op: AtomicOp,
         values: &[Value],
-        given: [Option<&Value>; 2],
+        given: [Option<&Value>; 3],
         order: u32,
         ty: ValueType,
     ) -> Value {
         let mut operands: Operands = smallvec![self.arguments[0]];
         operands.extend_from_slice(values);
-        for (given, usual) in given.into_iter().zip([order, memory_scope::DEVICE]) {
+        // The order, the scope, and for a compare-and-swap the order on failure.
+        let count = 2 + usize::from(op == AtomicOp::CompareExchange);
+        for (given, usual) in given.into_iter().zip([order, memory_scope::DEVICE, order]).take(count) {
             operands.push(given.copied().unwrap_or_else(|| self.uint(usual)));
         }
         self.out.emit(Op::Builtin(Builtin::Atomic(op), operands), ty)
@@ -243,23 +245,22 @@ impl Call<'_> {
             Some(values) => values.into(),
             None => smallvec![self.constant(1, self.result.scalar()?)],
         };
-        Some(self.atomic(op, &values, [arguments.get(end), arguments.get(end + 1)], order, self.result))
+        Some(self.atomic(op, &values, [arguments.get(end), arguments.get(end + 1), None], order, self.result))
     }
 
     fn flag(&mut self, op: AtomicOp, state: u64, ty: ValueType) -> Value {
         let (arguments, state) = (self.arguments, self.constant(state, Scalar::Int));
-        self.atomic(op, &[state], [arguments.get(1), arguments.get(2)], memory_order::SEQ_CST, ty)
+        self.atomic(op, &[state], [arguments.get(1), arguments.get(2), None], memory_order::SEQ_CST, ty)
     }
 
-    /// It compares bits, even of floats. The order for failure is never the stronger, so that for success
-    /// serves for both.
+    /// It compares bits, even of floats.
     fn compare_exchange(&mut self) -> Option<Value> {
         let arguments = self.arguments;
         let bits = self.pointee(0)?.0.to_unsigned();
         let (pointer, align, ty) = (arguments[1], bits.bytes().into(), bits.into());
         let expected = self.out.emit(Op::Load { pointer, align, volatile: false }, ty);
         let desired = self.out.emit(Op::Bitcast(arguments[2]), ty);
-        let given = [arguments.get(3), arguments.get(5)];
+        let given = [arguments.get(3), arguments.get(5), arguments.get(4)];
         let found =
             self.atomic(AtomicOp::CompareExchange, &[expected, desired], given, memory_order::SEQ_CST, ty);
         let [succeeded, failed] = [Comparison::Eq, Comparison::Ne]

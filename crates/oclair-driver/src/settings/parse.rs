@@ -56,12 +56,12 @@ impl Text<'_> {
     }
 
     pub fn checks(self) -> Result<Checks, String> {
-        const NONE: Checks = Checks { memory: false, races: false, barriers: false, uninitialized: false };
         self.parse("all, none, or a list from memory,races,barriers,uninitialized", |text| {
-            text.split(',').try_fold(NONE, |checks, name| match name.trim() {
+            text.split(',').try_fold(Checks::NONE, |checks, name| match name.trim() {
                 "memory" => Some(Checks { memory: true, ..checks }),
                 "races" => Some(Checks { races: true, ..checks }),
                 "barriers" => Some(Checks { barriers: true, ..checks }),
+                "arithmetic" => Some(Checks { arithmetic: true, ..checks }),
                 "uninitialized" => Some(Checks { uninitialized: true, ..checks }),
                 "all" => Some(Checks::ALL),
                 "none" => Some(checks),

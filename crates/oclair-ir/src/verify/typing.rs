@@ -132,12 +132,16 @@ fn is_builtin_call(builtin: Builtin, operands: &[ValueType], ty: ValueType) -> b
             _ => false,
         },
         Builtin::Atomic(op) => {
+            let operands = match (op, operands) {
+                (AtomicOp::CompareExchange, [rest @ .., UINT]) => rest,
+                _ => operands,
+            };
             let [Pointer, values @ .., UINT, UINT] = operands else { return false };
             let value = values.first().copied().unwrap_or(ty);
             let result = if op == AtomicOp::Store { Void } else { value };
             is_word(value) && values == &[value; 2][..op.value_count()] && ty == result
         }
-        Builtin::Barrier(_) => is(&[UINT], Void),
+        Builtin::Barrier(_) => is(&[UINT], Void) || is(&[UINT; 2], Void),
         Builtin::Fence => is(&[UINT; 3], Void),
         Builtin::AsyncCopy { .. } => is(&[Pointer, Pointer, ULONG, ULONG, ULONG, ULONG], ULONG),
         Builtin::WaitEvents => is(&[INT, Pointer], Void),

@@ -30,9 +30,8 @@ pub struct AccessInfo {
     pub is_group_invariant: bool,
     /// Whether it is a load of the value that a compare-and-swap then expects.
     pub feeds_compare_exchange: bool,
-    /// For an atomic: whether its result is used, and whether it is known to order nothing.
+    /// For an atomic: whether its result is used.
     pub is_result_used: bool,
-    pub is_relaxed: bool,
 }
 
 pub fn access_info(
@@ -56,9 +55,7 @@ pub fn access_info(
     for id in mir.nodes_in(cfg).filter(|&node| mir[node].op.access().is_some()) {
         let Node { op, operands, .. } = &mir[id];
         let targets = points_to.of(mir, cfg, operands[access_operand::REGION]);
-        let is_shared = |&region: &RegionId| {
-            matches!(mir.regions[region].space, AddressSpace::Global | AddressSpace::Local)
-        };
+        let is_shared = |&region: &RegionId| mir.regions[region].space != AddressSpace::Private;
         // A group's copy belongs to no work-item, so its offset cannot show that work-items touch disjoint
         // bytes.
         let may_prove_disjoint = checks_races
@@ -79,8 +76,6 @@ pub fn access_info(
                 && matches!(op, Op::Load(_))
                 && CompareExchangeLoads { mir, cfg, users: &users, points_to: &mut points_to }.contains(id),
             is_result_used: !users[id].is_empty(),
-            is_relaxed: matches!(op, Op::Atomic(..))
-                && mir.as_constant(operands[operands.len() - 2]) == Some(0),
         };
         all.insert(id, info);
     }

@@ -1,6 +1,6 @@
 //! The built-in functions that touch memory or other work-items. The pure ones are in `builtins`.
 
-use oclair_ir::{BinaryOp, Builtin, Comparison, Layout, Scalar, ValueType};
+use oclair_ir::{AtomicOp, BinaryOp, Builtin, Comparison, Layout, Scalar, ValueType};
 use smallvec::smallvec;
 
 use super::LowerError;
@@ -34,7 +34,11 @@ impl Lowerer<'_> {
                 value
             }
             Builtin::Atomic(op) => {
-                let operands = firsts(&arguments[1..]);
+                let mut operands = firsts(&arguments[1..]);
+                if let (AtomicOp::CompareExchange, [_, _, order, _, on_failure]) = (op, &mut operands[..]) {
+                    *order = self.pack_fields(*order, *on_failure, FAILURE_ORDER_SHIFT);
+                    operands.pop();
+                }
                 let ty = result.scalar().unwrap_or(operands[0].ty);
                 let access = Access {
                     site,
@@ -47,7 +51,11 @@ impl Lowerer<'_> {
                 smallvec![self.builder.value(Op::Atomic(access, op, ty), ty, &operands)]
             }
             Builtin::Barrier(collective) => {
-                self.builder.effect(Op::Collective(CollectiveOp::Barrier(collective), site), &arguments[0]);
+                let operand = match firsts(arguments)[..] {
+                    [flags, scope] => self.pack_fields(flags, scope, CollectiveOp::SCOPE_SHIFT),
+                    _ => arguments[0][0],
+                };
+                self.builder.effect(Op::Collective(CollectiveOp::Barrier(collective), site), &[operand]);
                 smallvec![]
             }
             Builtin::Fence => {
@@ -73,6 +81,15 @@ impl Lowerer<'_> {
             }
             _ => builtins::expand(self.scalar(), builtin, arguments, scalar).ok_or_else(unsupported)?,
         })
+    }
+
+    /// `low | high << shift`. Constants stay constant even without the optimiser, so that checkers know them.
+    fn pack_fields(&mut self, low: TypedValue, high: TypedValue, shift: u32) -> TypedValue {
+        if let [Some(low), Some(high)] = [low, high].map(|it| self.builder.mir.as_constant(it.node)) {
+            return self.builder.bits(Scalar::UInt, low | high << shift);
+        }
+        let raised = self.builder.with_constant(BinaryOp::Shl, high, shift.into());
+        self.scalar().binary(BinaryOp::Or, low, raised)
     }
 
     /// The work-items divide the elements between them and copy them at once, so the usual checks apply.

@@ -69,6 +69,9 @@ pub enum Op {
     Address(Addressing),
 }
 
+/// The order operand of a compare-and-swap has its order on failure from this bit up.
+pub const FAILURE_ORDER_SHIFT: u32 = 8;
+
 impl Op {
     /// Whether it has no operands, and one value in a lane throughout a launch.
     pub fn is_leaf(self) -> bool {
@@ -242,7 +245,7 @@ pub enum Defect {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum CollectiveOp {
-    /// Its first operand has the fence flags in its low bits, and above them the source of a broadcast.
+    /// Its first operand has the fence flags in its low bits, then any memory scope, and then the source of a broadcast.
     Barrier(Collective),
     /// Its first operand is the copy's event, then come its arguments and the size of an element.
     AsyncCopy,
@@ -251,6 +254,8 @@ pub enum CollectiveOp {
 }
 
 impl CollectiveOp {
+    pub const SCOPE_SHIFT: u32 = 4;
+    /// The bits of a barrier's flags and scope together.
     pub const FENCE_BITS: u64 = 8;
 
     /// How many of its operands come before the iteration counts of the enclosing loops.

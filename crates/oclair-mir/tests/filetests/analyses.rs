@@ -151,7 +151,6 @@ impl Case<'_> {
                 (info.offset.is_some(), "symbolic offset"),
                 (info.is_group_invariant, "group-invariant"),
                 (info.is_result_used && matches!(self.mir[node].op, Op::Atomic(..)), "used"),
-                (info.is_relaxed, "relaxed"),
             ];
             let flags = list(flags.into_iter().filter(|flag| flag.0).map(|flag| flag.1.into()));
             format!("targets {targets}; interval {}; {flags}", info.barrier_interval)

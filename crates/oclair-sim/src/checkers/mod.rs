@@ -37,6 +37,8 @@ pub struct CheckerOptions {
     pub checks: Checks,
     /// Whether unordered writes of one value count as a race.
     pub uniform_writes: bool,
+    /// Whether the work-items of a sub-group cannot race with each other.
+    pub assume_lockstep: bool,
     pub records_footprint: bool,
 }
 
@@ -57,7 +59,7 @@ impl<'a> Checkers<'a> {
             reports_memory: checks.memory,
             barriers: (checks.barriers && has_collectives).then(BarrierChecker::default),
             copies: (checks.barriers && has_collectives).then(AsyncCopyChecker::default),
-            races: checks.races.then(|| RaceChecker::new(runs, options.uniform_writes)).flatten(),
+            races: checks.races.then(|| RaceChecker::new(runs, options)).flatten(),
             recorder: options.records_footprint.then(FootprintRecorder::default),
         }
     }

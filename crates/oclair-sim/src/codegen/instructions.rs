@@ -50,6 +50,13 @@ impl Emitter<'_> {
         }
     }
 
+    fn maybe_constant(&self, node: NodeId) -> MaybeConstant {
+        MaybeConstant {
+            operand: self.operand(node),
+            constant: self.mir.as_constant(node).map(|bits| bits as u32),
+        }
+    }
+
     fn operands(&self, nodes: &[NodeId]) -> Vec<Operand> {
         nodes.iter().map(|&node| self.operand(node)).collect()
     }
@@ -167,7 +174,8 @@ impl Emitter<'_> {
                 )
             }
             Op::Fence => {
-                let fence = [self.operand(operands[0]), self.operand(operands[1])];
+                let [flags, order, scope] = [0, 1, 2].map(|position| self.maybe_constant(operands[position]));
+                let fence = FenceCode { flags, order, scope };
                 (effects::fence, push(&mut self.code.fences, fence))
             }
             Op::Trace(trace) => (effects::trace, push(&mut self.code.traces, trace)),
@@ -241,6 +249,8 @@ impl Emitter<'_> {
                     ty,
                     operands: self.operands(rest),
                     result: self.operand(id),
+                    order: self.maybe_constant(rest[rest.len() - 2]),
+                    scope: self.maybe_constant(rest[rest.len() - 1]),
                 })),
                 Op::Load(_) => Action::Load,
                 _ => Action::Store,

@@ -37,11 +37,31 @@ pub struct Checks {
     pub barriers: bool,
     /// Uses of uninitialised values.
     pub uninitialized: bool,
+    /// Overflow, and built-in functions that are called outside their conditions.
+    pub arithmetic: bool,
+    /// Operations that make a NaN or an infinity from finite values.
+    pub nan: bool,
 }
 
 impl Checks {
-    /// Every checker.
-    pub const ALL: Checks = Checks { memory: true, races: true, barriers: true, uninitialized: true };
+    /// Every checker. The search for NaNs is not one of them, since right programs make NaNs too.
+    pub const ALL: Checks = Checks {
+        memory: true,
+        races: true,
+        barriers: true,
+        uninitialized: true,
+        arithmetic: true,
+        nan: false,
+    };
+    /// No checker.
+    pub const NONE: Checks = Checks {
+        memory: false,
+        races: false,
+        barriers: false,
+        uninitialized: false,
+        arithmetic: false,
+        nan: false,
+    };
 }
 
 /// A way to run a kernel. All give the same results and findings for a kernel without races.

@@ -40,8 +40,9 @@ fn apply<W: Word, I: Index>(
     let registers = &machine.registers;
     let (offsets, memory) = (Offsets::<I>::new(&code.offset, registers), machine.memory(region));
     let adds = atomic.op == AtomicOp::Add && !atomic.ty.is_float();
-    let (result, operands) =
-        (code.info.is_result_used.then_some(atomic.result), [atomic.operands[0], atomic.operands[1]]);
+    // Observers tell from the result whether a compare-and-swap has failed.
+    let has_result = code.info.is_result_used || atomic.op == AtomicOp::CompareExchange;
+    let (result, operands) = (has_result.then_some(atomic.result), [atomic.operands[0], atomic.operands[1]]);
     let update_lane = move |old: u64, lane: usize| {
         if let Some(result) = result {
             registers.set(result, lane, old);

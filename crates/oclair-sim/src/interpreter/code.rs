@@ -91,8 +91,7 @@ pub struct Code {
 
     pub accesses: Vec<AccessCode>,
     pub checks: Vec<CheckCode>,
-    /// The flags and the order of each fence.
-    pub fences: Vec<[Operand; 2]>,
+    pub fences: Vec<FenceCode>,
     /// The position of the last instruction of each loop, and its place in the source.
     pub loops: Vec<(usize, Option<SiteId>)>,
     pub collectives: Vec<CollectiveCode>,
@@ -253,12 +252,23 @@ pub struct AtomicCode {
     pub ty: Scalar,
     pub operands: Vec<Operand>,
     pub result: Operand,
+    /// A [`memory_order`](oclair_ir::memory_order); see also [`FAILURE_ORDER_SHIFT`](oclair_mir::ssa::FAILURE_ORDER_SHIFT).
+    pub order: MaybeConstant,
+    pub scope: MaybeConstant,
 }
 
-impl AtomicCode {
-    pub fn order(&self) -> Operand {
-        self.operands[self.operands.len() - 2]
-    }
+#[derive(Debug)]
+pub struct FenceCode {
+    pub flags: MaybeConstant,
+    pub order: MaybeConstant,
+    pub scope: MaybeConstant,
+}
+
+/// An operand of 32 bits that is nearly always a constant.
+#[derive(Clone, Copy, Debug)]
+pub struct MaybeConstant {
+    pub operand: Operand,
+    pub constant: Option<u32>,
 }
 
 /// An [`Op::Address`], with a signed index made unsigned: `base + constant + (index + bias + flip) * scale`.

@@ -36,9 +36,9 @@ pub fn collective(machine: &mut Machine<'_>, instruction: &Instruction, pc: usiz
 }
 
 pub fn fence(machine: &mut Machine<'_>, instruction: &Instruction, pc: usize) -> usize {
-    let [flags, order] = machine.code.fences[instruction.detail as usize];
+    let fence = &machine.code.fences[instruction.detail as usize];
     std::sync::atomic::fence(std::sync::atomic::Ordering::SeqCst);
-    machine.pack_observers.notify(|pack_observer| pack_observer.fence(machine, flags, order));
+    machine.pack_observers.notify(|pack_observer| pack_observer.fence(machine, fence));
     pc + 1
 }
 

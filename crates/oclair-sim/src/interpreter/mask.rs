@@ -33,11 +33,6 @@ impl Mask {
     }
 
     #[inline(always)]
-    pub fn contains(&self, lane: usize) -> bool {
-        self.0[lane / CHUNK % CHUNKS] >> (lane % CHUNK) & 1 != 0
-    }
-
-    #[inline(always)]
     pub fn insert(&mut self, lane: usize) {
         self.0[lane / CHUNK % CHUNKS] |= 1 << (lane % CHUNK);
     }

@@ -5,11 +5,10 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use super::code::{AccessCode, CollectiveCode};
+use super::code::{AccessCode, CollectiveCode, FenceCode};
 use super::machine::Machine;
 use super::mask::Mask;
 use super::region::Region;
-use super::registers::Operand;
 use super::run::Run;
 
 /// Observes one launch, on every thread.
@@ -45,8 +44,11 @@ pub trait PackObserver {
     /// Every work-item that will reach the pending collectives has arrived, and they are about to resume.
     fn barrier_complete(&mut self, _machine: &Machine<'_>) {}
 
+    /// Every work-item of the active lanes' sub-groups that will reach the pending sub-group barrier has arrived.
+    fn sub_group_barrier_complete(&mut self, _machine: &Machine<'_>) {}
+
     /// Lanes pass a fence.
-    fn fence(&mut self, _machine: &Machine<'_>, _flags: Operand, _order: Operand) {}
+    fn fence(&mut self, _machine: &Machine<'_>, _fence: &FenceCode) {}
 
     /// Some lanes come to a marked statement.
     fn statement(&mut self, _machine: &Machine<'_>) {}

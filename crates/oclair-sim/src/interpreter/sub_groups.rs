@@ -14,7 +14,11 @@ pub fn barrier(machine: &mut Machine<'_>, instruction: &Instruction, pc: usize) 
         pack_observer.collective(machine, &machine.code.collectives[instruction.detail as usize])
     });
     let is_spread = machine.has_split || machine.code.layout.is_scalar();
-    if is_spread { machine.pause(State::AtSubGroupBarrier, pc + 1) } else { pc + 1 }
+    if is_spread {
+        return machine.pause(State::AtSubGroupBarrier, pc + 1);
+    }
+    machine.pack_observers.notify(|pack_observer| pack_observer.sub_group_barrier_complete(machine));
+    pc + 1
 }
 
 /// Resumes the sub-groups that have no work-item still spinning, and returns whether there were any. Every
@@ -43,6 +47,7 @@ pub fn release(machines: &mut Vec<Machine<'_>>) -> bool {
             held
         });
         machine.activate(free);
+        machine.pack_observers.notify(|pack_observer| pack_observer.sub_group_barrier_complete(machine));
         (machine.state, any) = (State::Ready, true);
         machines.extend(held);
     }

@@ -16,6 +16,12 @@ pub struct Options {
     pub checks: Checks,
     /// Whether unordered writes of one value count as a race.
     pub uniform_writes: bool,
+    /// Whether the work-items of a sub-group are taken to run in lockstep, so that they cannot race with each other.
+    pub assume_lockstep: bool,
+    /// Picks the schedule of a launch in which atomics decide who does what. Zero is the default schedule.
+    pub seed: u64,
+    /// How many schedules to run such a launch under, each from the same memory.
+    pub explore: NonZeroUsize,
     /// Whether to record which bytes of global memory the launch uses.
     pub records_footprint: bool,
     /// The most threads to use.
@@ -41,8 +47,8 @@ impl Options {
     pub const MAX_SUB_GROUP_SIZE: u32 = limits::MAX_SUB_GROUP_SIZE;
 
     pub(crate) fn for_checkers(&self) -> CheckerOptions {
-        let Self { checks, uniform_writes, records_footprint, .. } = *self;
-        CheckerOptions { checks, uniform_writes, records_footprint }
+        let Self { checks, uniform_writes, assume_lockstep, records_footprint, .. } = *self;
+        CheckerOptions { checks, uniform_writes, assume_lockstep, records_footprint }
     }
 }
 
@@ -51,6 +57,9 @@ impl Default for Options {
         Self {
             checks: Checks::ALL,
             uniform_writes: false,
+            assume_lockstep: false,
+            seed: 0,
+            explore: NonZeroUsize::MIN,
             records_footprint: false,
             threads: std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN),
             quick: false,

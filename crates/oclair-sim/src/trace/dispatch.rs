@@ -132,7 +132,7 @@ impl PackObserver for EventDispatcher<'_> {
             let mut event =
                 self.event_at(Kind::Barrier, site.span, &self.module.functions[site.function].name);
             for (flags, lanes) in machine.registers.by_value(collective.operands[0], machine.active) {
-                event.flags = flags as u32;
+                event.flags = flags as u32 % (1 << CollectiveOp::SCOPE_SHIFT);
                 self.notify_lanes(machine, lanes, event);
             }
         }

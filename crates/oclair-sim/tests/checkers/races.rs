@@ -105,7 +105,9 @@ fn compare(seed: u64, script: &Script) -> Vec<[BTreeSet<bool>; 2]> {
     let (kernel, checks) = (compile(&source), Checks { uninitialized: false, ..Checks::ALL });
     let compare = |(engine, uniform_writes)| {
         let options = Options { engine, uniform_writes, checks, ..Options::default() };
-        let found = findings(&kernel, [script.groups, script.size], &script.buffers(), &options);
+        let mut found = findings(&kernel, [script.groups, script.size], &script.buffers(), &options);
+        // The scripts synchronise groups in the way of OpenCL C 1.2, which is a warning.
+        found.retain(|finding| finding.severity == oclair_report::Severity::Error);
         for finding in &found {
             assert!(
                 verdict.unordered.contains(&pair(finding)),

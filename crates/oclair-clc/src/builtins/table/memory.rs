@@ -73,7 +73,7 @@ fn half_access(table: &mut Table) {
 fn atomics(table: &mut Table, prefix: &str, integers: &'static [Scalar], exchangeable: &'static [Scalar]) {
     const OBJECT: TypePattern = TypePattern::Pointer(Spaces::Shared, Volatile, TO_T);
     let mut add = |name: &str, op, scalars, parameters: &[TypePattern]| {
-        let lowering = Lowering::Atomic(op, memory_order::RELAXED);
+        let lowering = Lowering::Atomic(op, memory_order::LEGACY);
         table.function(format!("{prefix}_{name}"), lowering).over(scalars, SCALAR, parameters, T);
     };
     UPDATES.into_iter().for_each(|op| add(&op.to_string(), op, integers, &[OBJECT, T]));

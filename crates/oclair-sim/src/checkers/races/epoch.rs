@@ -2,6 +2,7 @@
 //!
 //! A barrier interval is the part of a group's execution between two consecutive barriers.
 
+use super::scope::Scope;
 use crate::config::NdRange;
 
 /// Zero stands for no access.
@@ -42,34 +43,54 @@ impl BitField {
     }
 }
 
-/// The layout of an epoch. The ids are as wide as the launch needs, and the two counters share the other
-/// bits.
+/// The layout of an epoch. The ids are as wide as the launch needs, and the counter gets the other bits.
 #[derive(Clone, Copy, Debug)]
 pub struct EpochFormat {
     pub site: BitField,
     /// The work-item's linear id in its group. The maximum stands for the group's asynchronous copies.
     pub item: BitField,
-    /// The logical time of the work-item's last fence or sub-group barrier.
-    pub clock: BitField,
-    /// Its barrier interval: how many work-group barriers it has passed.
+    /// Its barrier interval, counted from 1. With vector clocks, it is the group's logical time instead.
     pub interval: BitField,
     /// One more than the group's linear id.
     pub group: BitField,
+    /// The bits of `item` that tell sub-groups apart.
+    sub_group: BitField,
+    /// The bits of `item` in which two work-items must differ to race.
+    racing_items: u64,
 }
 
 impl EpochFormat {
-    pub fn new(range: &NdRange, sites: usize, needs_clocks: bool) -> EpochFormat {
+    pub fn new(range: &NdRange, sites: usize, sub_group_size: u32, assume_lockstep: bool) -> EpochFormat {
         let bits = |greatest: u64| u64::BITS - greatest.leading_zeros();
-        let [site, item, group] =
-            [sites as u64, range.local.iter().product(), range.groups().iter().product()].map(bits);
+        // Copies get a sub-group of their own.
+        let items = range.local.iter().product::<u64>().next_multiple_of(sub_group_size.into());
+        let [site, item, group] = [sites as u64, items, range.groups().iter().product()].map(bits);
         let spare = 62u32.saturating_sub(site + item + group).max(8);
-        let clock = if needs_clocks { spare / 2 } else { 0 };
         let mut shift = 2;
-        let [site, item, clock, interval, group] = [site, item, clock, spare - clock, group].map(|width| {
+        let [site, item, interval, group] = [site, item, spare, group].map(|width| {
             shift += width;
             BitField { shift: shift - width, mask: ((1u64 << width) - 1) << (shift - width) }
         });
-        EpochFormat { site, item, clock, interval, group }
+        let shift = item.shift + sub_group_size.ilog2();
+        let sub_group = BitField { shift, mask: item.mask >> shift << shift };
+        let racing_items = if assume_lockstep { sub_group.mask } else { item.mask };
+        EpochFormat { site, item, interval, group, sub_group, racing_items }
+    }
+
+    /// The number of the work-item's sub-group in its group.
+    pub fn sub_group(&self, epoch: Epoch) -> u64 {
+        self.sub_group.get(epoch)
+    }
+
+    /// The narrowest scope that has the work-items of both accesses.
+    #[inline(always)]
+    pub fn distance(&self, a: Epoch, b: Epoch) -> Scope {
+        match a ^ b {
+            differing if differing & self.group.mask != 0 => Scope::Device,
+            differing if differing & self.sub_group.mask != 0 => Scope::WorkGroup,
+            differing if differing & self.item.mask != 0 => Scope::SubGroup,
+            _ => Scope::WorkItem,
+        }
     }
 
     #[inline(always)]
@@ -80,7 +101,7 @@ impl EpochFormat {
     /// Whether different work-items of one group made the accesses in the same barrier interval.
     #[inline(always)]
     pub fn are_concurrent_in_group(&self, a: Epoch, b: Epoch) -> bool {
-        self.are_in_same_interval(a, b) & ((a ^ b) & self.item.mask != 0)
+        self.are_in_same_interval(a, b) & ((a ^ b) & self.racing_items != 0)
     }
 
     #[inline(always)]

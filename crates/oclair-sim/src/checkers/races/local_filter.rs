@@ -4,8 +4,8 @@
 //! their words with the writer, and all other accesses only check the tags.
 
 use super::RaceChecker;
+use super::lanes::GROUP_SHIFT;
 use super::log::Log;
-use super::observer::GROUP_SHIFT;
 use super::shadow::ChunkAccess;
 use crate::checkers::access_class::AccessClass;
 use crate::interpreter::lanes::vectorised;

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::sync::Mutex;
 use std::time::Duration;
 
-use super::epoch::Epoch;
+use super::conflict::Conflicts;
 use super::first_touch::FirstTouchBitmap;
-use super::shadow::{AccessData, ChunkAccess, Conflicts, ShadowMemory};
+use super::shadow::{AccessData, ChunkAccess, ShadowMemory};
 use super::static_analysis::AccessSite;
 use super::{RaceChecker, lock};
 use crate::interpreter::run::Run;
@@ -30,10 +30,9 @@ impl Log {
         &mut self,
         shadow: &mut ShadowMemory<LOCAL>,
         checker: &RaceChecker<'_>,
-        is_ordered: &dyn Fn(Epoch, Epoch) -> bool,
     ) {
         let mut data = AccessData { addresses: &self.addresses, values: &self.values };
-        self.entries.iter().for_each(|&entry| shadow.add(checker, entry, &mut data, is_ordered));
+        self.entries.iter().for_each(|&entry| shadow.add(checker, entry, &mut data));
         self.clear();
     }
 
@@ -90,15 +89,15 @@ struct GlobalState {
 }
 
 impl GlobalState {
-    fn take(&mut self, checker: &RaceChecker<'_>, log: &mut Log, is_ordered: &dyn Fn(Epoch, Epoch) -> bool) {
+    fn take(&mut self, checker: &RaceChecker<'_>, log: &mut Log) {
         if !self.uses_shadow {
             if checker.analysis.uses_fast_paths && self.first_touch.admit(checker, log) {
                 return;
             }
             self.uses_shadow = true;
-            std::mem::take(&mut self.first_touch).log.drain_into(&mut self.shadow, checker, is_ordered);
+            std::mem::take(&mut self.first_touch).log.drain_into(&mut self.shadow, checker);
         }
-        log.drain_into(&mut self.shadow, checker, is_ordered);
+        log.drain_into(&mut self.shadow, checker);
     }
 }
 
@@ -115,8 +114,8 @@ struct Queue {
 
 impl RaceChecker<'_> {
     /// Checks a log now, regardless of pack order.
-    pub(super) fn check_now(&self, log: &mut Log, is_ordered: &dyn Fn(Epoch, Epoch) -> bool) {
-        lock(&self.logs.checked).take(self, log, is_ordered);
+    pub(super) fn check_now(&self, log: &mut Log) {
+        lock(&self.logs.checked).take(self, log);
     }
 
     /// Checks a pack's log so far, after waiting for the logs of all earlier packs.
@@ -124,7 +123,7 @@ impl RaceChecker<'_> {
         while self.catch_up() < pack && !run.was_stopped() {
             std::thread::sleep(Duration::from_micros(50));
         }
-        self.check_now(log, &|old, new| self.is_ordered_in_group(old, new));
+        self.check_now(log);
     }
 
     /// Queues the log of a finished pack, and leaves an empty one in its place.
@@ -157,7 +156,7 @@ impl RaceChecker<'_> {
             let Some(mut log) = queue.waiting.remove(&next_pack) else { return next_pack };
             (queue.next_pack, queue.bytes) = (next_pack + 1, queue.bytes - log.bytes());
             drop(queue);
-            checked.take(self, &mut log, &|old, new| self.is_ordered_in_group(old, new));
+            checked.take(self, &mut log);
             emptied = Some(log);
         }
     }
@@ -176,7 +175,7 @@ impl RaceChecker<'_> {
 
     fn check_waiting(&self) {
         for mut log in std::mem::take(&mut lock(&self.logs.queue).waiting).into_values() {
-            self.check_now(&mut log, &|old, new| self.is_ordered_in_group(old, new));
+            self.check_now(&mut log);
         }
     }
 

@@ -10,45 +10,51 @@
 //! - the same work-group made both, with a barrier on their address space between them; or
 //! - a release after the first synchronises with an acquire before the second.
 //!
-//! # Epochs and shadow memory
+//! # Two shadow memories
 //!
 //! An [epoch](epoch::Epoch) packs an access's work-group, work-item, barrier interval and site into 64 bits. The
-//! first two rules need only compare two epochs, so there are no vector clocks. [Shadow memory](shadow) keeps two
-//! epochs for each access class and each byte, chosen so that whatever races with any earlier access of the class
-//! races with one of the two. So far the checker is exact. The third rule uses the scalar clocks of
-//! [`happens_before`], which may miss a race but never report a false one.
+//! first two rules need only compare two epochs. Where they are all that orders a memory, [shadow memory](shadow) keeps
+//! two epochs for each access class and each byte, chosen so that whatever races with any earlier access of the class
+//! races with one of the two. Release and acquire, narrow scopes, sub-group barriers and images that are read and
+//! written need [`vector_clocks`] instead, which are slower. Both are exact.
 //!
 //! # Steps
 //!
-//! 1. [`static_analysis`] leaves out the accesses that cannot race, some by a [`disjointness`] proof.
-//! 2. The [`observer`] gives each remaining access its epoch, and appends it to a [`log`].
-//! 3. The thread that runs a group checks its local memory. The [`local_filter`] clears most barrier intervals,
-//!    and the rest go to shadow memory.
-//! 4. The logs of global memory are checked in the order of their packs, so findings do not depend on the number
-//!    of threads. The [`first_touch`] bitmap defers shadow memory until some word is accessed twice.
-//! 5. [`report`] turns conflicts into findings.
+//! 1. [`static_analysis`] leaves out the accesses that cannot race, some by a [`disjointness`] proof, and picks the
+//!    shadow memory for global and for local memory.
+//! 2. The [`observer`] gives each remaining access its epoch, and appends it to a [`log`] or passes it to the vector clocks.
+//! 3. Filters clear most logs. The thread that runs a group checks its local memory, through the [`local_filter`]. The
+//!    logs of global memory go through the [`first_touch`] bitmap in the order of their packs, so findings do not
+//!    depend on the number of threads.
+//! 4. Shadow memory checks the rest, and [`report`] turns its conflicts into findings.
 
 mod affine;
+mod conflict;
 mod disjointness;
 mod epoch;
 mod first_touch;
-mod happens_before;
+mod lanes;
 mod local_filter;
 mod log;
 mod observer;
 mod report;
+mod scope;
 mod shadow;
 mod shadow_page;
 mod static_analysis;
+mod synchronisation_use;
+mod vector_clocks;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use self::conflict::Conflicts;
 use self::epoch::EpochFormat;
-use self::happens_before::SyncClocks;
 use self::log::Logs;
-use self::shadow::Conflicts;
+use self::scope::Scope;
 use self::static_analysis::StaticAnalysis;
+use self::vector_clocks::MemoryState;
+use super::CheckerOptions;
 use crate::interpreter::observe::{Observer, PackObserver};
 use crate::interpreter::run::Run;
 
@@ -56,10 +62,10 @@ pub struct RaceChecker<'a> {
     runs: &'a [Run<'a>],
     analysis: StaticAnalysis,
     format: EpochFormat,
-    /// Whether unordered writes of one value count.
-    uniform_writes: bool,
+    options: CheckerOptions,
     logs: Logs,
-    sync_clocks: Mutex<SyncClocks>,
+    /// Global memory, as the vector clocks see it.
+    clocked_global: Mutex<MemoryState>,
     /// The conflicts found in local memory so far.
     local: Mutex<Conflicts>,
     /// Whether any access to local memory has got past the filter to shadow memory.
@@ -75,16 +81,18 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 impl<'a> RaceChecker<'a> {
     /// Returns `None` if no two accesses of the launch can race.
-    pub fn new(runs: &'a [Run<'a>], uniform_writes: bool) -> Option<Self> {
+    pub fn new(runs: &'a [Run<'a>], options: CheckerOptions) -> Option<Self> {
         let analysis = StaticAnalysis::new(runs)?;
-        let format = EpochFormat::new(runs[0].range, analysis.sites.len(), analysis.needs_clocks());
+        let sub_group_size = runs[0].code.key.mir.sub_group_size;
+        let format =
+            EpochFormat::new(runs[0].range, analysis.sites.len(), sub_group_size, options.assume_lockstep);
         Some(Self {
             runs,
             analysis,
             format,
-            uniform_writes,
+            options,
             logs: Logs::default(),
-            sync_clocks: Mutex::default(),
+            clocked_global: Mutex::new(MemoryState::new(format)),
             local: Mutex::default(),
             has_used_local_shadow: false.into(),
             is_local_race_free: runs.iter().map(|_| false.into()).collect(),
@@ -104,6 +112,11 @@ impl<'a> RaceChecker<'a> {
             .store(!self.has_used_local_shadow.load(Ordering::Relaxed), Ordering::Relaxed);
     }
 
+    /// Work-items that are no further apart than this cannot race.
+    fn lockstep_scope(&self) -> Scope {
+        if self.options.assume_lockstep { Scope::SubGroup } else { Scope::WorkItem }
+    }
+
     fn is_known_race_free(&self, run: &Run<'_>) -> bool {
         self.is_local_race_free[run.number].load(Ordering::Relaxed)
     }
@@ -117,11 +130,11 @@ impl Observer for RaceChecker<'_> {
     }
 
     fn needs_one_thread(&self) -> bool {
-        self.analysis.has_release_acquire
+        self.analysis.needs_one_thread()
     }
 
     fn pack_observer<'a>(&'a self, run: &'a Run<'a>) -> Option<Box<dyn PackObserver + 'a>> {
-        (self.analysis.checks_global || !self.is_known_race_free(run))
+        (self.analysis.logs_global() || self.analysis.clocked_memories != 0 || !self.is_known_race_free(run))
             .then(|| Box::new(observer::RaceObserver::new(self, run)) as _)
     }
 }

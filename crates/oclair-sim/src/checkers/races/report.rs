@@ -1,13 +1,15 @@
-//! Turns conflicts into findings: one for each set of source locations that race with each other.
+//! Turns conflicts into findings. Races are one finding if they share a source location, or if they are on one object
+//! and for the same reason.
 
 use oclair_ir::{Span, fence};
-use oclair_mir::ssa::{CollectiveOp, SiteId};
-use oclair_report::{Finding, Kind};
+use oclair_mir::ssa::{CollectiveOp, Object, SiteId};
+use oclair_report::{Finding, Kind, Severity};
 
+use super::conflict::{Cause, Conflict};
 use super::epoch::Epoch;
-use super::observer::GROUP_SHIFT;
-use super::shadow::Conflict;
-use super::static_analysis::AccessSite;
+use super::lanes::GROUP_SHIFT;
+use super::scope::Scope;
+use super::static_analysis::{AccessSite, memory_of};
 use super::{RaceChecker, lock};
 use crate::checkers::access_class::AccessClass;
 use crate::checkers::root_causes::{Candidate, RootCauses};
@@ -25,56 +27,103 @@ struct RacingAccess<'d> {
     who: String,
 }
 
+/// The conflicts that make up one finding.
+struct Race {
+    finding: Finding,
+    first: Conflict,
+    spans: Vec<Span>,
+    /// Each object that is raced on, with the cause and whether the work-items are in different groups.
+    reasons: Vec<(Object, Cause, bool)>,
+    widest: Scope,
+    is_between_writes: bool,
+}
+
 impl RaceChecker<'_> {
     pub fn candidates(self, symbolisers: &[Symboliser<'_>], causes: &mut RootCauses) -> Vec<Candidate> {
-        let mut conflicts: Vec<_> = self.close_logs().drain().chain(lock(&self.local).drain()).collect();
+        let all = [
+            self.close_logs(),
+            std::mem::take(&mut lock(&self.clocked_global).conflicts),
+            std::mem::take(&mut lock(&self.local)),
+        ];
+        let mut conflicts: Vec<_> = all.into_iter().flat_map(|it| it.into_conflicts()).collect();
         conflicts.retain(|it| {
             !(causes.has_collective_misuse && self.format.are_in_same_group(it.earlier, it.later))
         });
-        if self.analysis.has_release_acquire && conflicts.iter().any(|it| self.overwrites_sync_variable(it)) {
-            conflicts.retain(|it| self.overwrites_sync_variable(it));
+        if self.analysis.synchronises() && conflicts.iter().any(|it| self.breaks_sync_variable(it)) {
+            conflicts.retain(|it| self.breaks_sync_variable(it));
         }
-        conflicts.sort_unstable_by_key(|it| it.rank(&self.format));
+        let is_warning = |it: &Conflict| it.cause == Cause::LegacySynchronisation;
+        conflicts.sort_unstable_by_key(|it| (is_warning(it), it.rank(&self.format)));
 
-        let mut candidates: Vec<Candidate> = Vec::new();
+        let mut races: Vec<Race> = Vec::new();
         for conflict in conflicts {
             let accesses = [conflict.later, conflict.earlier].map(|epoch| self.access(symbolisers, epoch));
             let object = accesses[0].symboliser.run.regions.get(conflict.region.into()).object;
-            causes.corrupted.push((object, accesses.each_ref().map(|access| access.span)));
-            let is_linked =
-                |race: &&mut Candidate| accesses.iter().any(|access| race.spans.contains(&access.span));
-            let Some(Candidate { finding: Some(finding), spans, .. }) = candidates.iter_mut().find(is_linked)
-            else {
-                candidates.push(Candidate {
-                    finding: Some(self.finding(&conflict, &accesses)),
+            causes
+                .corrupted
+                .extend((!is_warning(&conflict)).then(|| (object, accesses.each_ref().map(|it| it.span))));
+            let reason =
+                (object, conflict.cause, !self.format.are_in_same_group(conflict.earlier, conflict.later));
+            let is_linked = |race: &&mut Race| {
+                race.reasons.contains(&reason)
+                    || is_warning(&race.first)
+                    || accesses.iter().any(|access| race.spans.contains(&access.span))
+            };
+            let Some(race) = races.iter_mut().find(is_linked) else {
+                races.push(Race {
+                    finding: self.finding(&conflict, &accesses),
+                    first: conflict,
                     spans: accesses.iter().map(|access| access.span).collect(),
-                    corrupts: true,
-                    depends_on_values: accesses.iter().all(|access| access.class == AccessClass::Write),
+                    reasons: vec![reason],
+                    widest: conflict.widest,
+                    is_between_writes: accesses.iter().all(|access| access.class == AccessClass::Write),
                 });
                 continue;
             };
-            finding.count += conflict.count;
+            // An error at the same place says all that the warning would.
+            if is_warning(&conflict) != is_warning(&race.first) {
+                continue;
+            }
+            race.finding.count += conflict.count;
+            race.widest = race.widest.max(conflict.widest);
+            race.reasons.extend((!race.reasons.contains(&reason)).then_some(reason));
             for access in &accesses {
-                if !spans.contains(&access.span) {
-                    spans.push(access.span);
+                if !race.spans.contains(&access.span) {
+                    race.spans.push(access.span);
                     let label = format!("also {} here", access.verb);
-                    finding.locations.push(access.symboliser.location(access.site, label));
+                    race.finding.locations.push(access.symboliser.location(access.site, label));
                 }
             }
         }
-        candidates
+        let candidate = |mut race: Race| {
+            if self.format.distance(race.first.earlier, race.first.later) == Scope::SubGroup {
+                race.finding.notes.push(sub_group_note(race.widest).into());
+            }
+            let corrupts = !is_warning(&race.first);
+            Candidate {
+                finding: Some(race.finding),
+                spans: race.spans,
+                corrupts,
+                depends_on_values: race.is_between_writes,
+            }
+        };
+        races.into_iter().map(candidate).collect()
     }
 
-    /// Whether a non-atomic write races with a lock or a flag. Races on the data that it guards are then only
-    /// symptoms.
-    fn overwrites_sync_variable(&self, conflict: &Conflict) -> bool {
+    /// Whether a lock or a flag is itself raced on, by a write that is not atomic or by an atomic of too narrow a scope.
+    /// Races on the data that it guards are then only symptoms.
+    fn breaks_sync_variable(&self, conflict: &Conflict) -> bool {
         let sites = [conflict.earlier, conflict.later]
             .map(|it| &self.analysis.sites[self.format.site.get(it) as usize]);
         let is_acquire = |site: &&AccessSite| {
             let code = &self.runs[site.run].code.accesses[site.index];
             matches!(code.action, Action::Atomic(_)) && code.info.is_result_used
         };
-        sites.iter().any(|site| site.class == AccessClass::Write) && sites.iter().any(is_acquire)
+        let is_broken = match conflict.cause {
+            Cause::Unordered => sites.iter().any(|site| site.class == AccessClass::Write),
+            cause => cause == Cause::NarrowScope,
+        };
+        is_broken && sites.iter().any(is_acquire)
     }
 
     fn access<'d>(&self, symbolisers: &'d [Symboliser<'d>], epoch: Epoch) -> RacingAccess<'d> {
@@ -121,52 +170,84 @@ impl RaceChecker<'_> {
         finding.locations.push(earlier.symboliser.location(earlier.site, label(earlier)));
         finding.count = conflict.count;
 
-        let (flag, name) = if conflict.is_local {
-            (fence::LOCAL, "CLK_LOCAL_MEM_FENCE")
-        } else {
-            (fence::GLOBAL, "CLK_GLOBAL_MEM_FENCE")
-        };
-        let mut barriers = symboliser
-            .run
-            .code
-            .collectives
-            .iter()
-            .filter(|collective| matches!(collective.op, CollectiveOp::Barrier(_)));
-        let (why, help) = if !self.format.are_in_same_group(conflict.earlier, conflict.later) {
-            let help =
-                "use atomics for both accesses, give each group its own data, or split the kernel in two";
-            ("they are in different work-groups, which no barrier can order".into(), help.into())
-        } else if writes(later) && writes(earlier) {
-            (
-                format!("they are in one work-group, with no `barrier({name})` between the accesses"),
-                "use atomics, let one work-item write, or put a barrier between them".into(),
-            )
-        } else if barriers.clone().count() > 0
-            && barriers.all(|collective| collective.flags.is_some_and(|flags| flags & flag == 0))
-        {
-            (
-                format!("they are in one work-group, but no barrier of the kernel has `{name}`"),
-                format!("add `{name}` to the barrier's flags"),
-            )
-        } else {
-            (
-                format!("they are in one work-group, with no `barrier({name})` between the accesses"),
-                "put a barrier between them".into(),
-            )
-        };
-        finding.notes.push(why);
-        let has_atomics = symboliser
-            .run
-            .code
-            .accesses
-            .iter()
-            .any(|code| matches!(code.action, Action::Atomic(_)) && code.info.is_result_used);
-        if has_atomics {
-            finding.notes.push(format!(
-                "an atomic releases only the accesses before a `mem_fence({name})` or a barrier"
-            ));
-        }
+        let (notes, help) =
+            self.explanation(conflict, symboliser, memory_of(region), writes(later) && writes(earlier));
+        finding.notes.extend(notes);
         finding.help = Some(help);
+        if conflict.cause == Cause::LegacySynchronisation {
+            finding.severity = Severity::Warning;
+        }
         finding
+    }
+
+    /// Why two accesses to a memory race, and the remedy.
+    fn explanation(
+        &self,
+        conflict: &Conflict,
+        symboliser: &Symboliser<'_>,
+        memory: u32,
+        are_writes: bool,
+    ) -> (Vec<String>, String) {
+        let flag = match memory {
+            fence::LOCAL => "CLK_LOCAL_MEM_FENCE",
+            fence::IMAGE => "CLK_IMAGE_MEM_FENCE",
+            _ => "CLK_GLOBAL_MEM_FENCE",
+        };
+        let (code, distance) = (symboliser.run.code, self.format.distance(conflict.earlier, conflict.later));
+        let scope = if distance == Scope::Device { "memory_scope_device" } else { "memory_scope_work_group" };
+        let mut barriers = code.collectives.iter().filter(|it| matches!(it.op, CollectiveOp::Barrier(_)));
+        let no_barrier =
+            format!("they are in one work-group, with no `barrier({flag})` between the accesses");
+        let (why, help) = match conflict.cause {
+            Cause::NarrowScope => (
+                "both are atomic, but the scope of one does not include the other's work-item".into(),
+                format!("give both `{scope}`"),
+            ),
+            Cause::NoImageFence => (
+                "a work-item does not see its own writes to an image until it passes an image fence".into(),
+                format!("call `atomic_work_item_fence({flag}, memory_order_acq_rel, memory_scope_work_item)` between them"),
+            ),
+            Cause::LegacySynchronisation => (
+                "they are in different work-groups; `mem_fence` and `barrier` order accesses only within a group, and \
+                 `atomic_` functions without a memory order acquire nothing, so some GPUs give a stale value".into(),
+                format!(
+                    "call `atomic_work_item_fence({flag}, memory_order_acq_rel, memory_scope_device)` before the atomic that \
+                     signals and after the one that waits, with `barrier({flag})` where a whole group takes part; in OpenCL C 1.2 \
+                     on NVIDIA, the fence is `asm volatile(\"membar.gl;\")`"
+                ),
+            ),
+            Cause::Unordered if distance == Scope::Device => (
+                "they are in different work-groups, which no barrier can order".into(),
+                "use atomics for both accesses, give each group its own data, or split the kernel in two".into(),
+            ),
+            Cause::Unordered if are_writes => {
+                (no_barrier, "use atomics, let one work-item write, or put a barrier between them".into())
+            }
+            Cause::Unordered if barriers.clone().count() > 0 && barriers.all(|it| it.flags.is_some_and(|flags| flags & memory == 0)) => (
+                format!("they are in one work-group, but no barrier of the kernel has `{flag}`"),
+                format!("add `{flag}` to the barrier's flags"),
+            ),
+            Cause::Unordered => (no_barrier, "put a barrier between them".into()),
+        };
+        let mut notes = vec![why];
+        let waits_on_atomics =
+            code.accesses.iter().any(|it| matches!(it.action, Action::Atomic(_)) && it.info.is_result_used);
+        if conflict.cause == Cause::Unordered && waits_on_atomics && memory != fence::IMAGE {
+            notes.push(match self.analysis.synchronisation.has_legacy_atomics {
+                true => format!("an atomic releases only the accesses before a `mem_fence({flag})` or a barrier"),
+                false => format!("atomics order them only if an acquire reads what a later release wrote, both with `{scope}`"),
+            });
+        }
+        (notes, help)
+    }
+}
+
+fn sub_group_note(widest: Scope) -> &'static str {
+    match widest {
+        Scope::SubGroup => {
+            "both are in one sub-group, which need not run in lockstep; for code that is written for warps, \
+             `--assume-lockstep` accepts this"
+        }
+        _ => "these two are in one sub-group, but work-items of different sub-groups race here too",
     }
 }

@@ -4,6 +4,7 @@
 use rustc_hash::FxHashMap;
 
 use super::RaceChecker;
+use super::conflict::{Cause, Conflict, Conflicts};
 use super::epoch::{Epoch, EpochFormat};
 use super::shadow_page::{LaneAccess, PAGE, ShadowPage};
 use super::static_analysis::AccessSite;
@@ -36,43 +37,6 @@ pub struct AccessData<'d> {
     pub values: &'d [u8],
 }
 
-#[derive(Clone, Copy, Debug)]
-pub struct Conflict {
-    pub earlier: Epoch,
-    pub later: Epoch,
-    pub is_local: bool,
-    pub region: u32,
-    pub address: u64,
-    /// Orders the conflicts of one group.
-    pub sequence: u64,
-    pub count: u64,
-}
-
-/// For each pair of sites, the first conflict of the lowest group.
-#[derive(Debug, Default)]
-pub struct Conflicts(FxHashMap<[u64; 2], Conflict>);
-
-impl Conflict {
-    pub fn rank(&self, format: &EpochFormat) -> (u64, bool, u64) {
-        (format.group.get(self.later), self.is_local, self.sequence)
-    }
-}
-
-impl Conflicts {
-    pub fn add(&mut self, format: &EpochFormat, conflict: Conflict) {
-        let sites = [conflict.earlier, conflict.later].map(|epoch| format.site.get(epoch));
-        let known = self.0.entry(sites).or_insert(Conflict { count: 0, ..conflict });
-        *known = Conflict {
-            count: known.count + conflict.count,
-            ..std::cmp::min_by_key(*known, conflict, |it| it.rank(format))
-        };
-    }
-
-    pub fn drain(&mut self) -> impl Iterator<Item = Conflict> {
-        self.0.drain().map(|(_, conflict)| conflict)
-    }
-}
-
 /// Up to this many pages fit in the cache, and need no prefetching.
 const CACHED_PAGES: usize = 128;
 
@@ -81,20 +45,12 @@ const CACHED_PAGES: usize = 128;
 pub struct ShadowMemory<const LOCAL: bool> {
     pages: Vec<ShadowPage>,
     numbers: FxHashMap<u64, usize>,
-    sequence: u64,
     pub conflicts: Conflicts,
 }
 
 impl<const LOCAL: bool> ShadowMemory<LOCAL> {
-    /// Checks and records an entry, consuming its part of `data`. `is_ordered` supplies the happens-before
-    /// edges that comparing epochs does not show.
-    pub fn add(
-        &mut self,
-        checker: &RaceChecker<'_>,
-        entry: ChunkAccess,
-        data: &mut AccessData<'_>,
-        is_ordered: &dyn Fn(Epoch, Epoch) -> bool,
-    ) {
+    /// Checks and records an entry, consuming its part of `data`.
+    pub fn add(&mut self, checker: &RaceChecker<'_>, entry: ChunkAccess, data: &mut AccessData<'_>) {
         let AccessSite { class, bytes, .. } =
             checker.analysis.sites[checker.format.site.get(entry.epoch) as usize];
         let count = entry.lanes.count_ones() as usize;
@@ -128,11 +84,9 @@ impl<const LOCAL: bool> ShadowMemory<LOCAL> {
         let data = AccessData { addresses, values };
         // The usual cases are compiled with their class and size known.
         match (class, bytes) {
-            (AccessClass::Read, 4) => self.add_lanes(checker, entry, AccessClass::Read, 4, data, is_ordered),
-            (AccessClass::Write, 4) => {
-                self.add_lanes(checker, entry, AccessClass::Write, 4, data, is_ordered)
-            }
-            _ => self.add_lanes(checker, entry, class, bytes, data, is_ordered),
+            (AccessClass::Read, 4) => self.add_lanes(checker, entry, AccessClass::Read, 4, data),
+            (AccessClass::Write, 4) => self.add_lanes(checker, entry, AccessClass::Write, 4, data),
+            _ => self.add_lanes(checker, entry, class, bytes, data),
         }
     }
 
@@ -144,7 +98,6 @@ impl<const LOCAL: bool> ShadowMemory<LOCAL> {
         class: AccessClass,
         bytes: usize,
         data: AccessData<'_>,
-        is_ordered: &dyn Fn(Epoch, Epoch) -> bool,
     ) {
         let format = checker.format;
         for (k, (lane, &address)) in SetBits(entry.lanes).zip(data.addresses).enumerate() {
@@ -152,8 +105,7 @@ impl<const LOCAL: bool> ShadowMemory<LOCAL> {
             let access = LaneAccess {
                 class,
                 epoch: entry.epoch + format.item.of(lane as u64),
-                uniform_writes: checker.uniform_writes,
-                is_ordered,
+                uniform_writes: checker.options.uniform_writes,
             };
             let offset = address as usize % PAGE;
             let page = self.page(address, (offset | bytes).trailing_zeros(), false);
@@ -162,12 +114,9 @@ impl<const LOCAL: bool> ShadowMemory<LOCAL> {
                 false => self.add_across_cells(&format, address, bytes, access, value),
             };
             if let Some(earlier) = found {
-                self.sequence += 1;
-                let (later, region, sequence) = (access.epoch, entry.region, self.sequence);
-                self.conflicts.add(
-                    &format,
-                    Conflict { earlier, later, is_local: LOCAL, region, address, sequence, count: 1 },
-                );
+                let conflict =
+                    Conflict::new([earlier, access.epoch], Cause::Unordered, LOCAL, entry.region, address);
+                self.conflicts.add_new(&format, conflict);
             }
         }
     }
@@ -178,7 +127,7 @@ impl<const LOCAL: bool> ShadowMemory<LOCAL> {
         format: &EpochFormat,
         start: u64,
         bytes: usize,
-        access: LaneAccess<'_>,
+        access: LaneAccess,
         value: &[u8],
     ) -> Option<Epoch> {
         let (mut done, mut found) = (0, None);

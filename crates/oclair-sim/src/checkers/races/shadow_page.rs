@@ -32,11 +32,10 @@ pub struct ShadowPage {
 
 /// One lane's access.
 #[derive(Clone, Copy)]
-pub struct LaneAccess<'v> {
+pub struct LaneAccess {
     pub class: AccessClass,
     pub epoch: Epoch,
     pub uniform_writes: bool,
-    pub is_ordered: &'v dyn Fn(Epoch, Epoch) -> bool,
 }
 
 /// Whether neither a barrier nor program order orders two accesses.
@@ -154,7 +153,7 @@ impl ShadowPage {
         &mut self,
         format: &EpochFormat,
         offset: usize,
-        access: LaneAccess<'_>,
+        access: LaneAccess,
         value: &[u8],
     ) -> Option<Epoch> {
         let (LaneAccess { class, epoch: mut new, .. }, cell) = (access, offset >> self.cell_shift);
@@ -174,6 +173,14 @@ impl ShadowPage {
                 | varied_flags::<LOCAL>(format, self.epoch(1, cell), new, is_same);
             self.store_value(offset, value);
         }
+        if format.is_copy(new) {
+            // Whether the group's later accesses wait for a copy is for the checker of copies to find. So a copy is kept
+            // as if a barrier followed it, and does not displace the accesses that no barrier has followed.
+            if format.are_in_same_interval(self.epoch(2 * class as usize, cell), new) {
+                return found;
+            }
+            new -= format.interval.of(1);
+        }
         self.insert_epoch::<LOCAL>(format, cell, class, new);
         found
     }
@@ -183,7 +190,7 @@ impl ShadowPage {
         &self,
         format: &EpochFormat,
         offset: usize,
-        access: LaneAccess<'_>,
+        access: LaneAccess,
         value: &[u8],
     ) -> Option<Epoch> {
         let new = access.epoch;
@@ -194,7 +201,9 @@ impl ShadowPage {
                 access.class == AccessClass::Write && AccessClass::Write.bits() >> plane & 1 != 0;
             let agrees =
                 are_writes && !access.uniform_writes && old & varied == 0 && self.holds(offset, value);
-            are_concurrent::<LOCAL>(format, old, new) && !agrees && !(access.is_ordered)(old, new)
+            // A count of barriers that has saturated may stand for more of them.
+            let may_be_ordered = format.are_in_same_group(old, new) && format.interval.is_saturated(new);
+            are_concurrent::<LOCAL>(format, old, new) && !agrees && !may_be_ordered
         };
         let conflicting = SetBits((self.present & access.class.conflicting()).into());
         conflicting

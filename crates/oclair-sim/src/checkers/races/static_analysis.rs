@@ -3,12 +3,14 @@
 //! Most cannot: those to a buffer that nothing writes or that only atomics touch, those to local memory that
 //! nothing writes in the same barrier interval, and those that are proved disjoint between work-items.
 
-use oclair_ir::{AddressSpace, Collective, fence};
-use oclair_mir::ssa::{AccessKind, CollectiveOp, Object};
+use oclair_ir::{AddressSpace, AtomicOp, fence};
+use oclair_mir::ssa::{AccessKind, Object};
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
 use super::disjointness::AffineRange;
+use super::scope::Scope;
+use super::synchronisation_use::{SynchronisationUse, least_scope};
 use crate::checkers::access_class::AccessClass;
 use crate::config::Engine;
 use crate::interpreter::code::{AccessCode, Action};
@@ -19,7 +21,13 @@ use crate::memory::SPACING;
 /// Regions of local memory start at multiples of 64 bytes, so a larger word could span two.
 const MAX_WORD_SHIFT: u32 = 6;
 
-/// An instrumented access in the code.
+/// The history of a word holds its value in 32 bits.
+const MAX_CLOCKED_WORD_SHIFT: u32 = 2;
+
+/// The memories that all work-groups share.
+const GLOBAL_MEMORIES: u32 = fence::GLOBAL | fence::IMAGE;
+
+/// An instrumented access in the code. A compare-and-swap has a second one, right after its own, for when it fails.
 #[derive(Clone, Copy, Debug)]
 pub struct AccessSite {
     pub run: usize,
@@ -36,9 +44,13 @@ pub struct StaticAnalysis {
     pub sites: Vec<AccessSite>,
     /// For each run and each of its accesses, the index in `sites`.
     numbers: Vec<Vec<Option<u32>>>,
-    /// Whether a release can synchronise with an acquire.
-    pub has_release_acquire: bool,
-    pub has_sub_group_barriers: bool,
+    pub synchronisation: SynchronisationUse,
+    /// The [`fence`] flags of the memories in which accesses can race: those that only work-group barriers order, whose
+    /// accesses are logged, and those that need vector clocks.
+    pub logged_memories: u32,
+    pub clocked_memories: u32,
+    /// Log2 of the word size for the latter. Every access is aligned to it.
+    pub clocked_word_shift: u32,
     /// Log2 of the word size: the largest power of two that divides the size of every access.
     pub word_shift: u32,
     /// False for the reference engine, so that comparing the engines tests the fast paths.
@@ -46,7 +58,6 @@ pub struct StaticAnalysis {
     /// Whether accesses to local memory go through the filter first.
     pub uses_filter: bool,
     pub may_spin: bool,
-    pub checks_global: bool,
 }
 
 /// Two accesses can conflict only if they share an alias set.
@@ -60,9 +71,47 @@ enum AliasSet {
 }
 
 pub fn is_checked(region: &Region<'_>) -> bool {
-    matches!(region.space, AddressSpace::Global | AddressSpace::Local)
-        && region.size > 0
-        && !matches!(region.object, Object::Scratch(_))
+    let is_shared = match region.space {
+        // The same buffer may be passed as `global` too.
+        AddressSpace::Constant => matches!(region.object, Object::Parameter(_)),
+        space => space != AddressSpace::Private,
+    };
+    is_shared && region.size > 0 && !matches!(region.object, Object::Scratch(_))
+}
+
+/// The [`fence`] flag that orders the accesses to a checked region.
+#[inline(always)]
+pub fn memory_of(region: &Region<'_>) -> u32 {
+    match region.space {
+        AddressSpace::Local => fence::LOCAL,
+        _ if region.image.is_some() => fence::IMAGE,
+        _ => fence::GLOBAL,
+    }
+}
+
+/// The flags of the checked memories that an access can touch.
+fn memories(run: &Run<'_>, code: &AccessCode) -> u32 {
+    let Some(targets) = &code.info.targets else {
+        let has_images = run.code.key.mir.image_formats != Default::default();
+        return fence::GLOBAL | fence::LOCAL | if has_images { fence::IMAGE } else { 0 };
+    };
+    let regions = targets.iter().map(|&number| run.regions.get(number.into()));
+    regions.filter(|region| is_checked(region)).fold(0, |flags, region| flags | memory_of(region))
+}
+
+/// Whether an access is atomic in a scope that may leave out some work-items that can reach its memory.
+fn is_narrow_atomic(run: &Run<'_>, code: &AccessCode) -> bool {
+    let is_local = || memories(run, code) & fence::GLOBAL == 0;
+    matches!(&code.action, Action::Atomic(it) if least_scope(it.scope) < Scope::Device && least_scope(it.scope) < Scope::of_memory(is_local()))
+}
+
+/// The class that conflicts with all that an access can race with.
+fn widest_class(run: &Run<'_>, code: &AccessCode) -> AccessClass {
+    match AccessClass::of(code) {
+        class if !is_narrow_atomic(run, code) => class,
+        class if class.writes() => AccessClass::Write,
+        _ => AccessClass::Read,
+    }
 }
 
 fn alias_sets(run: &Run<'_>, code: &AccessCode) -> SmallVec<[AliasSet; 2]> {
@@ -90,7 +139,10 @@ impl AliasSet {
 
 impl StaticAnalysis {
     pub fn new(runs: &[Run<'_>]) -> Option<StaticAnalysis> {
-        if runs.first()?.range.global == [1; 3] {
+        // A lone work-item can race only with itself, through an image.
+        if runs.first()?.range.global == [1; 3]
+            && runs[0].regions.all().iter().all(|region| region.image.is_none())
+        {
             return None;
         }
         let accesses = || {
@@ -103,8 +155,8 @@ impl StaticAnalysis {
             (FxHashMap::<AliasSet, u8>::default(), FxHashMap::<AliasSet, u8>::default());
         for (run, _, code) in accesses() {
             for set in alias_sets(run, code) {
-                *named.entry(set).or_default() |= AccessClass::of(code).bits();
-                *within.entry(set.any()).or_default() |= AccessClass::of(code).bits();
+                *named.entry(set).or_default() |= widest_class(run, code).bits();
+                *within.entry(set.any()).or_default() |= widest_class(run, code).bits();
             }
         }
         let classes_in = |set: AliasSet| match set == set.any() {
@@ -118,7 +170,10 @@ impl StaticAnalysis {
             for set in
                 alias_sets(run, code).into_iter().filter(|&set| AccessClass::has_conflict(classes_in(set)))
             {
-                let own = || uses_fast_paths.then(|| AffineRange::of(run, code))?;
+                let own = || {
+                    (uses_fast_paths && memories(run, code) != fence::IMAGE)
+                        .then(|| AffineRange::of(run, code))?
+                };
                 let join = |known: &mut Option<AffineRange>| {
                     *known = known.take().and_then(|known| known.join(own()?))
                 };
@@ -139,39 +194,41 @@ impl StaticAnalysis {
         let can_race = |run, code| {
             alias_sets(run, code)
                 .into_iter()
-                .any(|set| classes_in(set) & AccessClass::of(code).conflicting() != 0 && is_shared(set))
+                .any(|set| classes_in(set) & widest_class(run, code).conflicting() != 0 && is_shared(set))
         };
         if !accesses().any(|(run, _, code)| can_race(run, code)) {
             return None;
         }
 
-        let is_global =
-            |run, code| alias_sets(run, code).iter().any(|set| matches!(set, AliasSet::Global(_)));
-        let atomics = || accesses().filter(|(.., code)| matches!(code.action, Action::Atomic(_)));
-        let collectives = || runs.iter().flat_map(|run| &run.code.collectives);
-        let has_fences = runs.iter().any(|run| !run.code.fences.is_empty())
-            || atomics().any(|(.., code)| !code.info.is_relaxed);
-        let has_global_barriers =
-            collectives().any(|collective| collective.flags.is_none_or(|flags| flags & fence::GLOBAL != 0));
-        let has_release_acquire = atomics()
-            .filter(|(.., code)| code.info.is_result_used)
-            .any(|(run, _, code)| has_fences || has_global_barriers && is_global(run, code));
-        let has_sub_group_barriers =
-            collectives().any(|collective| collective.op == CollectiveOp::Barrier(Collective::SubGroup));
+        let synchronisation = SynchronisationUse::of(runs, memories);
+        let mut racing_memories = 0;
+        let mut clocked_memories = synchronisation.released_memories | synchronisation.sub_group_memories;
+        for (run, _, code) in accesses().filter(|&(run, _, code)| can_race(run, code)) {
+            let own = memories(run, code);
+            racing_memories |= own;
+            clocked_memories |= if is_narrow_atomic(run, code) { own } else { 0 };
+            // An image that is both read and written needs a fence even within a work-item.
+            clocked_memories |= if code.action.reads() { own & fence::IMAGE } else { 0 };
+        }
+        // An image may be made from a buffer, so the two need the same shadow memory.
+        if clocked_memories & racing_memories & GLOBAL_MEMORIES != 0 {
+            clocked_memories |= GLOBAL_MEMORIES;
+        }
+        clocked_memories &= racing_memories;
         let mut analysis = StaticAnalysis {
             sites: Vec::new(),
             numbers: vec![Vec::new(); runs.len()],
-            has_release_acquire,
-            has_sub_group_barriers,
+            synchronisation,
+            logged_memories: racing_memories & !clocked_memories,
+            clocked_memories,
+            clocked_word_shift: MAX_CLOCKED_WORD_SHIFT,
             word_shift: MAX_WORD_SHIFT,
             uses_fast_paths,
-            uses_filter: uses_fast_paths
-                && !has_release_acquire
-                && !has_sub_group_barriers
-                && !runs[0].code.is_stepped,
+            uses_filter: uses_fast_paths && clocked_memories & fence::LOCAL == 0 && !runs[0].code.is_stepped,
             may_spin: runs.iter().any(|run| run.code.may_spin),
-            checks_global: accesses().any(|(run, _, code)| is_global(run, code) && can_race(run, code)),
         };
+        let is_global =
+            |run, code| alias_sets(run, code).iter().any(|set| matches!(set, AliasSet::Global(_)));
         let is_local = |run, code| alias_sets(run, code).iter().any(|set| matches!(set, AliasSet::Local(..)));
         let mut is_group_invariant = vec![analysis.uses_filter && !analysis.may_spin; runs.len()];
         for (run, _, code) in accesses().filter(|&(run, _, code)| is_local(run, code) && can_race(run, code))
@@ -179,26 +236,48 @@ impl StaticAnalysis {
             is_group_invariant[run.number] &= code.info.is_group_invariant && !is_global(run, code);
         }
         for (run, index, code) in accesses() {
+            let atomic = if let Action::Atomic(atomic) = &code.action { Some(atomic.op) } else { None };
+            let is_synchronising = atomic.is_some() && analysis.synchronises();
             let site = AccessSite {
                 run: run.number,
                 index,
                 class: AccessClass::of(code),
                 bytes: code.access.bytes(),
                 can_race: can_race(run, code),
-                is_group_invariant: is_group_invariant[run.number] && is_local(run, code),
+                is_group_invariant: is_group_invariant[run.number]
+                    && is_local(run, code)
+                    && !is_synchronising,
             };
-            let is_instrumented =
-                site.can_race || has_release_acquire && matches!(code.action, Action::Atomic(_));
+            let is_instrumented = site.can_race || is_synchronising;
             analysis.numbers[run.number].push(is_instrumented.then_some(analysis.sites.len() as u32));
             analysis.sites.extend(is_instrumented.then_some(site));
+            if is_instrumented && atomic == Some(AtomicOp::CompareExchange) {
+                analysis.sites.push(AccessSite { class: AccessClass::AtomicRead, ..site });
+            }
+            if site.can_race && clocked_memories != 0 && memories(run, code) & clocked_memories != 0 {
+                let size_and_alignment = site.bytes as u32 | code.access.align;
+                analysis.clocked_word_shift =
+                    analysis.clocked_word_shift.min(size_and_alignment.trailing_zeros());
+            }
         }
         analysis.word_shift =
             analysis.sites.iter().map(|site| site.bytes.trailing_zeros()).fold(MAX_WORD_SHIFT, u32::min);
         Some(analysis)
     }
 
-    pub fn needs_clocks(&self) -> bool {
-        self.has_release_acquire || self.has_sub_group_barriers
+    /// Whether a release and an acquire can order accesses that might otherwise race.
+    pub fn synchronises(&self) -> bool {
+        self.synchronisation.released_memories & self.clocked_memories != 0
+    }
+
+    pub fn logs_global(&self) -> bool {
+        self.logged_memories & GLOBAL_MEMORIES != 0
+    }
+
+    /// Whether the vector clocks of different groups depend on each other.
+    pub fn needs_one_thread(&self) -> bool {
+        self.clocked_memories & GLOBAL_MEMORIES != 0
+            || self.synchronises() && self.synchronisation.has_global_atomics
     }
 
     pub fn site_of(&self, run: &Run<'_>, index: usize) -> Option<u32> {

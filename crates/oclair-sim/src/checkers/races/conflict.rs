@@ -1,0 +1,94 @@
+//! Pairs of accesses that race.
+
+use rustc_hash::FxHashMap;
+
+use super::epoch::{Epoch, EpochFormat};
+use super::scope::Scope;
+
+/// Why two accesses race.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Cause {
+    /// Nothing orders them.
+    Unordered,
+    /// Both are atomic, but the scope of one leaves out the other's work-item.
+    NarrowScope,
+    /// A work-item reads a texel that it has written, with no fence between.
+    NoImageFence,
+    /// They are in different groups, and only what OpenCL C 1.2 programs count on orders them.
+    LegacySynchronisation,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Conflict {
+    pub earlier: Epoch,
+    pub later: Epoch,
+    pub cause: Cause,
+    pub is_local: bool,
+    pub region: u32,
+    pub address: u64,
+    /// Orders the conflicts of one group.
+    sequence: u64,
+    pub count: u64,
+    /// The greatest distance between the two work-items, over all that are counted.
+    pub widest: Scope,
+}
+
+impl Conflict {
+    pub fn new(
+        [earlier, later]: [Epoch; 2],
+        cause: Cause,
+        is_local: bool,
+        region: u32,
+        address: u64,
+    ) -> Self {
+        Self {
+            earlier,
+            later,
+            cause,
+            is_local,
+            region,
+            address,
+            sequence: 0,
+            count: 1,
+            widest: Scope::WorkItem,
+        }
+    }
+
+    pub fn rank(&self, format: &EpochFormat) -> (u64, bool, u64) {
+        (format.group.get(self.later), self.is_local, self.sequence)
+    }
+}
+
+/// For each pair of sites and each cause, the first conflict of the lowest group.
+#[derive(Debug, Default)]
+pub struct Conflicts {
+    first: FxHashMap<([u64; 2], Cause), Conflict>,
+    found: u64,
+}
+
+impl Conflicts {
+    /// Adds a conflict that has just been found.
+    pub fn add_new(&mut self, format: &EpochFormat, conflict: Conflict) {
+        self.found += 1;
+        let widest = format.distance(conflict.earlier, conflict.later);
+        self.add(format, Conflict { sequence: self.found, widest, ..conflict });
+    }
+
+    pub fn merge(&mut self, format: &EpochFormat, other: Conflicts) {
+        other.into_conflicts().for_each(|conflict| self.add(format, conflict));
+    }
+
+    fn add(&mut self, format: &EpochFormat, conflict: Conflict) {
+        let sites = [conflict.earlier, conflict.later].map(|epoch| format.site.get(epoch));
+        let known = self.first.entry((sites, conflict.cause)).or_insert(Conflict { count: 0, ..conflict });
+        *known = Conflict {
+            count: known.count + conflict.count,
+            widest: known.widest.max(conflict.widest),
+            ..std::cmp::min_by_key(*known, conflict, |it| it.rank(format))
+        };
+    }
+
+    pub fn into_conflicts(self) -> impl Iterator<Item = Conflict> {
+        self.first.into_values()
+    }
+}

@@ -1,0 +1,106 @@
+//! Finds, before a launch, how its code can synchronise other than by work-group barriers.
+
+use oclair_ir::{AtomicOp, Collective, fence};
+use oclair_mir::ssa::CollectiveOp;
+
+use super::scope::{Order, Scope};
+use crate::interpreter::code::{AccessCode, Action, AtomicCode, MaybeConstant};
+use crate::interpreter::run::Run;
+
+/// Each field errs on the side of "may", where an order, a scope or a flag is not a constant.
+#[derive(Clone, Copy, Debug)]
+pub struct SynchronisationUse {
+    /// The [`fence`] flags of the memories in which a release can synchronise with an acquire.
+    pub released_memories: u32,
+    /// The flags of the memories that a sub-group barrier can order.
+    pub sub_group_memories: u32,
+    /// The narrowest scope, wider than a work-item, of any atomic or fence.
+    pub narrowest_scope: Scope,
+    /// Whether the result of an atomic of OpenCL C 1.2 is used.
+    pub has_legacy_atomics: bool,
+    pub has_acquire_fences: bool,
+    /// Whether an atomic store may release less than an earlier operation of its work-item has.
+    pub has_weak_stores: bool,
+    pub has_global_atomics: bool,
+}
+
+/// The narrowest scope that an operand can name.
+pub fn least_scope(scope: MaybeConstant) -> Scope {
+    scope.constant.map_or(Scope::WorkItem, Scope::decode)
+}
+
+/// Whether either of the orders that an operand can name passes a test.
+fn may_be(order: MaybeConstant, test: impl Fn(Order) -> bool) -> bool {
+    order.constant.is_none_or(|bits| test(Order::decode(bits, false)) || test(Order::decode(bits, true)))
+}
+
+impl SynchronisationUse {
+    /// `memories` gives the flags of the memories that an access can touch.
+    pub fn of(runs: &[Run<'_>], memories: impl Fn(&Run<'_>, &AccessCode) -> u32) -> Self {
+        let mut found = Self {
+            released_memories: 0,
+            sub_group_memories: 0,
+            narrowest_scope: Scope::Device,
+            has_legacy_atomics: false,
+            has_acquire_fences: false,
+            has_weak_stores: false,
+            has_global_atomics: false,
+        };
+        let (mut uses_result, mut uses_legacy_global_result) = (false, false);
+        for (run, code) in runs.iter().flat_map(|run| run.code.accesses.iter().map(move |code| (run, code))) {
+            let Action::Atomic(atomic) = &code.action else { continue };
+            let (memories, is_used) = (memories(run, code), code.info.is_result_used);
+            found.add_atomic(atomic, memories);
+            let is_legacy = is_used && may_be(atomic.order, Order::is_legacy);
+            uses_result |= is_used;
+            uses_legacy_global_result |= is_legacy && memories & fence::GLOBAL != 0;
+            found.has_legacy_atomics |= is_legacy;
+        }
+        for fence in runs.iter().flat_map(|run| &run.code.fences) {
+            if may_be(fence.order, |order| order.acquires() || order.releases()) {
+                found.released_memories |= fence.flags.constant.unwrap_or(u32::MAX);
+            }
+            found.has_acquire_fences |= may_be(fence.order, Order::acquires);
+            found.add_scope(least_scope(fence.scope));
+        }
+        for collective in runs.iter().flat_map(|run| &run.code.collectives) {
+            let CollectiveOp::Barrier(group) = collective.op else { continue };
+            let memories = collective.flags.unwrap_or(u32::MAX) % (1 << CollectiveOp::SCOPE_SHIFT);
+            let own = if group == Collective::SubGroup { Scope::SubGroup } else { Scope::WorkGroup };
+            // A barrier is also a fence, which matters only to work-items that do not pass it.
+            if memories != 0 && collective.flags.is_none_or(|flags| barrier_scope(flags) > own) {
+                found.released_memories |= memories;
+                found.has_acquire_fences = true;
+                found.add_scope(collective.flags.map_or(Scope::WorkItem, barrier_scope));
+            }
+            found.released_memories |= if uses_legacy_global_result { memories & fence::GLOBAL } else { 0 };
+            found.sub_group_memories |= if group == Collective::SubGroup { memories } else { 0 };
+        }
+        // A kernel that looks at no atomic's result cannot know of any synchronisation, so none may excuse a race.
+        found.released_memories &= if uses_result { fence::GLOBAL | fence::LOCAL | fence::IMAGE } else { 0 };
+        found
+    }
+
+    fn add_atomic(&mut self, atomic: &AtomicCode, memories: u32) {
+        if may_be(atomic.order, Order::is_sequential) {
+            self.released_memories |= fence::GLOBAL | fence::LOCAL;
+        } else if may_be(atomic.order, Order::releases) {
+            self.released_memories |= memories;
+        }
+        let is_full_release =
+            atomic.order.constant.is_some_and(|bits| Order::decode(bits, false).is_sequential())
+                && least_scope(atomic.scope) == Scope::Device;
+        self.has_weak_stores |= atomic.op == AtomicOp::Store && !is_full_release;
+        self.has_global_atomics |= memories & fence::GLOBAL != 0;
+        self.add_scope(least_scope(atomic.scope));
+    }
+
+    fn add_scope(&mut self, scope: Scope) {
+        self.narrowest_scope = self.narrowest_scope.min(scope.max(Scope::SubGroup));
+    }
+}
+
+/// The scope in a barrier's first operand. It is a work-item's if the call names none.
+pub fn barrier_scope(operand: u32) -> Scope {
+    Scope::decode((operand % (1 << CollectiveOp::FENCE_BITS)) >> CollectiveOp::SCOPE_SHIFT)
+}

@@ -1,0 +1,319 @@
+//! One happens-before relation among the work-items of a pack, and the rules by which fences, atomics and barriers
+//! extend it.
+//!
+//! The memory model has a relation for each of global memory, local memory and images. A launch that uses the atomics
+//! of OpenCL C 1.2 also gets a *legacy* relation for each, which holds what such programs count on:
+//!
+//! - Any fence or barrier releases to the whole device, through any such atomic that follows.
+//! - Using such an atomic's result acquires, without a fence.
+//! - Any barrier shares, within its group, what the work-items have acquired and what they have fenced.
+
+use oclair_ir::fence;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::clock::{Time, VectorClock};
+use crate::checkers::races::scope::{Order, Scope};
+use crate::checkers::races::synchronisation_use::{SynchronisationUse, barrier_scope};
+
+/// Three memories, and the legacy relations of two.
+pub const MAX_RELATIONS: usize = 5;
+
+/// The entries of a vector clock that cover one work-item's accesses. A barrier raises a whole group's with one.
+#[derive(Clone, Copy)]
+pub struct Keys {
+    pub group: u64,
+    pub sub_group: u64,
+    pub item: u64,
+    /// For the group's asynchronous copies.
+    pub copies: u64,
+}
+
+/// The work-item that does something.
+#[derive(Clone, Copy)]
+pub struct Actor {
+    /// Its place among those of the pack.
+    pub position: usize,
+    pub keys: Keys,
+    /// One more than the time of its latest checked access, or zero.
+    pub accessed_until: Time,
+}
+
+/// What happens before a point in one work-item.
+#[derive(Clone, Default)]
+pub struct View {
+    pub known: VectorClock,
+    /// The times of its own group's, sub-group's and copies' keys. They are put into a clock only when released.
+    pub barrier: Time,
+    pub sub_group_barrier: Time,
+    pub copies: Time,
+    own: Time,
+}
+
+/// One lane's atomic operation.
+#[derive(Clone, Copy)]
+pub struct Atomic {
+    pub address: u64,
+    /// The [`fence`] flag of its address space.
+    pub memory: u32,
+    pub order: Order,
+    /// No wider than its address space.
+    pub scope: Scope,
+    pub reads: bool,
+    pub is_result_used: bool,
+    /// Whether its location may also have accesses that are not atomic.
+    pub can_race: bool,
+}
+
+/// The state of one atomic location.
+#[derive(Default)]
+pub struct Location {
+    /// Its own entry in vector clocks, whose time is how many of its writes are known of. The model has a single
+    /// order of writes for each location, so those before one that was acquired are over too.
+    pub key: u64,
+    pub writes: Time,
+    /// How many stores it has had. Each ends the release sequences that other work-items began.
+    pub stores: u32,
+    /// For each relation, what the current release sequences have released to the whole device.
+    pub released: [VectorClock; MAX_RELATIONS],
+}
+
+#[derive(Default)]
+struct WorkItem {
+    view: View,
+    /// Its release fences, the latest last, each with its flags and scope.
+    fences: SmallVec<[(u32, Scope, View); 1]>,
+    /// What its next legacy atomic releases.
+    legacy_release: Option<View>,
+    /// What relaxed reads have seen, for an acquire fence that names this address space and has this scope.
+    unacquired: SmallVec<[(u32, Scope, VectorClock); 1]>,
+    /// The time of its latest fence, of any order and scope.
+    last_fence: Time,
+}
+
+pub struct Relation {
+    /// The [`fence`] flag of the memory that it orders.
+    pub memory: u32,
+    pub is_legacy: bool,
+    /// Its place in [`Location::released`].
+    number: usize,
+    uses: SynchronisationUse,
+    items: Vec<WorkItem>,
+    /// What has been released at an address to the group or sub-group with a key, as of so many stores.
+    narrow_releases: FxHashMap<(u64, u64), (u32, VectorClock)>,
+    /// The latest release of the work-item at a position, at an address and in a scope, as of so many stores.
+    own_releases: FxHashMap<(usize, u64, Scope), (u32, View)>,
+    /// The operands and the result of the last join by an acquire. Neighbouring lanes mostly repeat it.
+    last_join: [VectorClock; 3],
+}
+
+impl View {
+    fn add_to(&self, keys: &Keys, clock: &mut VectorClock) {
+        clock.join(&self.known);
+        clock.raise(keys.group, self.barrier);
+        for (key, time) in
+            [(keys.sub_group, self.sub_group_barrier), (keys.copies, self.copies), (keys.item, self.own)]
+        {
+            clock.raise(key, if time > self.barrier { time } else { 0 });
+        }
+    }
+}
+
+impl Keys {
+    /// The key of the group or sub-group that a scope below the device stands for.
+    fn instance(&self, scope: Scope) -> u64 {
+        if scope == Scope::WorkGroup { self.group } else { self.sub_group }
+    }
+}
+
+impl WorkItem {
+    fn view_for_release(&self, actor: &Actor) -> View {
+        View { own: actor.accessed_until, ..self.view.clone() }
+    }
+
+    fn acquire_fence(&mut self, flags: u32, scope: Scope) {
+        for (_, _, clock) in self.unacquired.iter().filter(|it| it.0 & flags != 0 && it.1 <= scope) {
+            self.view.known.join(clock);
+        }
+        self.unacquired.retain(|it| it.0 & flags == 0 || it.1 > scope);
+    }
+
+    fn release_fence(&mut self, actor: &Actor, flags: u32, scope: Scope) {
+        if scope > Scope::WorkItem {
+            self.fences.retain(|older| older.0 & !flags != 0 || older.1 > scope);
+            self.fences.push((flags, scope, self.view_for_release(actor)));
+        }
+    }
+}
+
+impl Relation {
+    pub fn new(number: usize, memory: u32, is_legacy: bool, uses: SynchronisationUse, items: usize) -> Self {
+        let (narrow_releases, own_releases, last_join) = Default::default();
+        let items = std::iter::repeat_with(WorkItem::default).take(items).collect();
+        Self { memory, is_legacy, number, uses, items, narrow_releases, own_releases, last_join }
+    }
+
+    /// Forgets the work-items, for the next groups.
+    pub fn restart(&mut self) {
+        self.items.fill_with(WorkItem::default);
+        self.narrow_releases.clear();
+        self.own_releases.clear();
+    }
+
+    pub fn view(&self, position: usize) -> &View {
+        &self.items[position].view
+    }
+
+    pub fn last_fence(&self, position: usize) -> Time {
+        self.items[position].last_fence
+    }
+
+    /// A fence on images reaches no further than the work-group.
+    fn fence_scope(&self, scope: Scope) -> Scope {
+        if self.memory == fence::IMAGE { scope.min(Scope::WorkGroup) } else { scope }
+    }
+
+    pub fn fence(&mut self, actor: &Actor, flags: u32, order: Order, scope: Scope, now: Time) {
+        if flags & self.memory == 0 {
+            return;
+        }
+        let (scope, item) = (self.fence_scope(scope), &mut self.items[actor.position]);
+        item.last_fence = now;
+        if order.acquires() {
+            item.acquire_fence(flags, scope);
+        }
+        if order.releases() {
+            item.release_fence(actor, flags, scope);
+            item.legacy_release = self.is_legacy.then(|| item.view_for_release(actor));
+        }
+    }
+
+    /// The work-items of one group or sub-group, each with its first operand, pass a barrier.
+    pub fn barrier(&mut self, members: &[(Actor, u32)], is_of_sub_group: bool, now: Time) {
+        let mut shared = VectorClock::default();
+        for &(actor, operand) in members {
+            let (scope, item) = (self.fence_scope(barrier_scope(operand)), &mut self.items[actor.position]);
+            if operand & self.memory != 0 {
+                item.acquire_fence(operand, scope);
+            } else if !self.is_legacy {
+                continue;
+            } else if let Some(fenced) = &item.legacy_release {
+                fenced.add_to(&actor.keys, &mut shared);
+            }
+            shared.join(&item.view.known);
+        }
+        for &(actor, operand) in members {
+            let (scope, item) = (self.fence_scope(barrier_scope(operand)), &mut self.items[actor.position]);
+            if operand & self.memory != 0 {
+                *(if is_of_sub_group { &mut item.view.sub_group_barrier } else { &mut item.view.barrier }) =
+                    now;
+                item.view.known = shared.clone();
+                item.release_fence(&actor, operand, scope);
+                item.legacy_release = self.is_legacy.then(|| item.view.clone());
+            } else if self.is_legacy && !shared.is_empty() {
+                item.view.known = shared.clone();
+                item.legacy_release = Some(item.view.clone());
+            }
+        }
+    }
+
+    pub fn wait_for_copies(&mut self, position: usize, now: Time) {
+        self.items[position].view.copies = now;
+    }
+
+    /// The scopes in which an atomic can release or acquire, of those that any operation of the kernel has.
+    fn scopes(&self, atomic: &Atomic) -> impl Iterator<Item = Scope> + use<> {
+        let narrowest = self.uses.narrowest_scope.min(Scope::of_memory(atomic.memory == fence::LOCAL));
+        let range = narrowest..=atomic.scope;
+        Scope::ALL.into_iter().filter(move |scope| range.contains(scope))
+    }
+
+    /// Whether an atomic's own order applies to this relation. Only sequential consistency spans address spaces.
+    fn is_ordered_by(&self, atomic: &Atomic) -> bool {
+        atomic.memory == self.memory || atomic.order.is_sequential() && self.memory != fence::IMAGE
+    }
+
+    /// An atomic reads a location.
+    pub fn acquire(&mut self, actor: &Actor, atomic: &Atomic, location: &Location) {
+        let acquires_now = atomic.order.acquires() && self.is_ordered_by(atomic)
+            || self.is_legacy && atomic.order.is_legacy() && atomic.is_result_used;
+        if !acquires_now && !self.uses.has_acquire_fences {
+            return;
+        }
+        for scope in self.scopes(atomic) {
+            let released = match self.narrow_releases.get(&(atomic.address, actor.keys.instance(scope))) {
+                _ if scope == Scope::Device => &location.released[self.number],
+                Some((stores, clock)) if *stores == location.stores => clock,
+                _ => continue,
+            };
+            if released.is_empty() {
+                continue;
+            }
+            let item = &mut self.items[actor.position];
+            let clock = match item.unacquired.iter().position(|it| (it.0, it.1) == (atomic.memory, scope)) {
+                _ if acquires_now => &mut item.view.known,
+                Some(position) => &mut item.unacquired[position].2,
+                None => {
+                    item.unacquired.push((atomic.memory, scope, released.clone()));
+                    continue;
+                }
+            };
+            let [first, second, result] = &mut self.last_join;
+            if clock.is_same(first) && released.is_same(second) {
+                clock.clone_from(result);
+            } else if !clock.is_same(released) {
+                (*first, *second) = (clock.clone(), released.clone());
+                clock.join(released);
+                result.clone_from(clock);
+            }
+        }
+    }
+
+    /// An atomic has written a location, whose counts already include it.
+    pub fn release(&mut self, actor: &Actor, atomic: &Atomic, location: &mut Location) {
+        let releases_itself = atomic.order.releases() && self.is_ordered_by(atomic);
+        let (scopes, item) = (self.scopes(atomic), &self.items[actor.position]);
+        let own = releases_itself.then(|| item.view_for_release(actor));
+        for scope in scopes {
+            let fenced = item
+                .fences
+                .iter()
+                .rev()
+                .find(|it| it.0 & atomic.memory != 0 && it.1 >= scope)
+                .map(|it| &it.2);
+            let legacy = item.legacy_release.as_ref().filter(|_| atomic.order.is_legacy());
+            // A work-item's own stores go on with the release sequence that it began.
+            let mut continued = None;
+            let own_key = (actor.position, atomic.address, scope);
+            if let Some(own) = own.as_ref().filter(|_| self.uses.has_weak_stores) {
+                self.own_releases.insert(own_key, (location.stores, own.clone()));
+            } else if let Some((stores, view)) = self.own_releases.get_mut(&own_key).filter(|_| !atomic.reads)
+                && *stores + 1 == location.stores
+            {
+                *stores = location.stores;
+                continued = Some(&*view);
+            }
+            let mut views = [own.as_ref().or(legacy).or(fenced), continued].into_iter().flatten().peekable();
+            if views.peek().is_none() {
+                continue;
+            }
+            let clock = if scope == Scope::Device {
+                &mut location.released[self.number]
+            } else {
+                let (stores, clock) =
+                    self.narrow_releases.entry((atomic.address, actor.keys.instance(scope))).or_default();
+                if std::mem::replace(stores, location.stores) != location.stores {
+                    *clock = VectorClock::default();
+                }
+                clock
+            };
+            views.for_each(|view| view.add_to(&actor.keys, clock));
+            clock.raise(location.key, if atomic.can_race { location.writes } else { 0 });
+        }
+        // The rest of its group learns at their next barrier that this write is over too.
+        let is_legacy_update = self.is_legacy && atomic.order.is_legacy() && atomic.is_result_used;
+        if is_legacy_update && atomic.can_race && self.items[actor.position].legacy_release.is_some() {
+            self.items[actor.position].view.known.raise(location.key, location.writes);
+        }
+    }
+}
