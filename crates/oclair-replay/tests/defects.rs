@@ -84,6 +84,8 @@ fn each_case_gets_its_verdict_and_the_engines_agree() {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/defects");
     let paths = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
     let mut cases: Vec<_> = paths.filter(|path| path.extension().is_some_and(|end| end == "sim")).collect();
+    let wanted = std::env::var("DEFECTS").unwrap_or_default();
+    cases.retain(|case| case.file_stem().unwrap().to_string_lossy().contains(&wanted));
     assert!(!cases.is_empty());
     cases.sort();
     let failures: Vec<String> = cases
