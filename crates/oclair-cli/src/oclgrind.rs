@@ -46,7 +46,9 @@ fn execute<C: Args>(
         .disable_version_flag(true)
         .args_override_self(true)
         .mut_arg("error_exitcode", |flag| flag.default_value("0"))
-        .mut_arg(Key::Checks.name(), |flag| flag.help("Run these checkers [default: memory,barriers]"))
+        .mut_arg(Key::Checks.name(), |flag| {
+            flag.help("Run these checkers [default: memory,barriers,arithmetic]")
+        })
         .mut_arg(Key::DataRaces.name(), |flag| flag.help("Check for data races").hide(false))
         .mut_arg(Key::Uninitialized.name(), |flag| {
             flag.help("Check for uses of uninitialised values").hide(false)

@@ -85,6 +85,8 @@ pub struct Reports {
     pub sarif: Option<PathBuf>,
     /// The most distinct findings to report.
     pub max_errors: usize,
+    /// Whether a warning fails the run, as an error does.
+    pub deny_warnings: bool,
     /// The findings to leave out.
     pub suppressions: Suppressions,
     /// The file through which a parent `oclair run` takes the findings.
@@ -114,6 +116,7 @@ impl Default for Settings {
                 json_lines: None,
                 sarif: None,
                 max_errors: 1000,
+                deny_warnings: false,
                 suppressions: Suppressions::default(),
                 journal: None,
             },
@@ -132,6 +135,15 @@ pub struct SettingError {
 }
 
 impl Settings {
+    /// Stores the value of one option.
+    pub fn set(&mut self, mut setting: Setting) {
+        // A list of checkers says nothing about NaNs, so the two options can come in either order.
+        if let Setting::Checks(checks) = &mut setting {
+            checks.nan = self.launch.checks.nan;
+        }
+        self.store(setting);
+    }
+
     /// The options to launch with: [`Self::launch`], with the debugger plugged in if the user asked for it.
     pub fn launch_options(&self) -> Cow<'_, Options> {
         let Some(frontend) = self.debugger.clone() else { return Cow::Borrowed(&self.launch) };

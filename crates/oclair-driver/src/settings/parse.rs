@@ -56,7 +56,7 @@ impl Text<'_> {
     }
 
     pub fn checks(self) -> Result<Checks, String> {
-        self.parse("all, none, or a list from memory,races,barriers,uninitialized", |text| {
+        self.parse("all, none, or a list from memory,races,barriers,uninitialized,arithmetic", |text| {
             text.split(',').try_fold(Checks::NONE, |checks, name| match name.trim() {
                 "memory" => Some(Checks { memory: true, ..checks }),
                 "races" => Some(Checks { races: true, ..checks }),

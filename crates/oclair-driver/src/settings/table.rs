@@ -63,8 +63,7 @@ macro_rules! options {
         }
 
         impl Settings {
-            /// Stores the value of one option.
-            pub fn set(&mut self, setting: Setting) {
+            pub(super) fn store(&mut self, setting: Setting) {
                 match setting {
                     $(Setting::$key(value) => self.$($field).+ = value.into(),)*
                     Setting::Ignored => {}
@@ -79,15 +78,27 @@ options! {
         .help("Add these options to every build")
         => build_options: String = build_options();
     Checks: Spec::new(Launch, "checks", Named("LIST"))
-        .help("Run only these checkers: memory,races,barriers,uninitialized [default: all]")
+        .help("Run only these checkers: memory,races,barriers,uninitialized,arithmetic [default: all]")
         => launch.checks: Checks = checks();
     DataRaces: Spec::new(Launch, "data-races", Switch).oclgrind()
         => launch.checks.races: bool = switch();
     Uninitialized: Spec::new(Launch, "uninitialized", Switch).oclgrind()
         => launch.checks.uninitialized: bool = switch();
+    CheckNan: Spec::new(Launch, "check-nan", Switch)
+        .help("Also report where a NaN or an infinity is first made from finite values")
+        => launch.checks.nan: bool = switch();
     UniformWrites: Spec::new(Launch, "uniform-writes", Switch).oclgrind()
         .help("Count unordered writes of one value as a race")
         => launch.uniform_writes: bool = switch();
+    AssumeLockstep: Spec::new(Launch, "assume-lockstep", Switch)
+        .help("Accept races between the work-items of one sub-group")
+        => launch.assume_lockstep: bool = switch();
+    Seed: Spec::new(Launch, "seed", Named("N"))
+        .help("Pick another schedule, where atomics decide who does what [default: 0]")
+        => launch.seed: u64 = number(0..=u64::MAX);
+    Explore: Spec::new(Launch, "explore", Named("N"))
+        .help("Run each such launch under N schedules, from the same memory [default: 1]")
+        => launch.explore: NonZeroUsize = number(NonZeroUsize::MIN..=NonZeroUsize::MAX);
     Timeout: Spec::new(Launch, "timeout", Named("TIME"))
         .help("Stop and report a launch that takes longer (seconds, or 200ms, 2min)")
         => launch.timeout: Option<Duration> = time_limit();
@@ -149,6 +160,9 @@ options! {
     Suppressions: Spec::new(Report, "suppressions", File).per_context()
         .help("Leave out the findings that FILE lists")
         => reports.suppressions: Suppressions = suppressions();
+    DenyWarnings: Spec::new(Report, "deny-warnings", Switch).per_context()
+        .help("Fail for warnings, as for errors")
+        => reports.deny_warnings: bool = switch();
     MaxErrors: Spec::new(Report, "max-errors", Named("N")).oclgrind()
         .help("Report at most N distinct findings [default: 1000]")
         => reports.max_errors: usize = number(0..=usize::MAX);

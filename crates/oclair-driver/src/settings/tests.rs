@@ -39,7 +39,23 @@ fn an_oclgrind_switch_is_on_only_at_1() {
 #[test]
 fn checks_keep_only_those_listed() {
     let (settings, _) = read(&[("OCLAIR_CHECKS", "races, memory")]);
-    assert_eq!(settings.launch.checks, Checks { barriers: false, uninitialized: false, ..Checks::ALL });
+    assert_eq!(settings.launch.checks, Checks { races: true, memory: true, ..Checks::NONE });
+}
+
+#[test]
+fn the_search_for_nans_is_independent_of_the_checkers() {
+    let (mut settings, _) =
+        read(&[("OCLAIR_CHECK_NAN", "1"), ("OCLAIR_CHECKS", "arithmetic"), ("OCLAIR_DATA_RACES", "1")]);
+    assert_eq!(settings.launch.checks, Checks { nan: true, arithmetic: true, races: true, ..Checks::NONE });
+    settings.set(Key::Checks.parse("none".as_ref()).unwrap());
+    assert_eq!(settings.launch.checks, Checks { nan: true, ..Checks::NONE });
+}
+
+#[test]
+fn schedules_and_lockstep_reach_the_launch() {
+    let (Settings { launch, .. }, _) =
+        read(&[("OCLAIR_SEED", "7"), ("OCLAIR_EXPLORE", "3"), ("OCLAIR_ASSUME_LOCKSTEP", "1")]);
+    assert_eq!((launch.seed, launch.explore.get(), launch.assume_lockstep), (7, 3, true));
 }
 
 #[test]
@@ -48,6 +64,7 @@ fn a_bad_value_is_named_and_changes_nothing() {
         ("OCLGRIND_NUM_THREADS", "0", "expected a whole number from 1 to 4096, found `0`"),
         ("OCLAIR_CHECKS", "memory,race", "expected all, none, or a list"),
         ("OCLAIR_TIMEOUT", "-1", "expected a time"),
+        ("OCLAIR_EXPLORE", "0", "expected a whole number from 1"),
         ("OCLAIR_LEAKS", "2", "expected 1 or 0"),
         ("OCLAIR_LOCAL_MEM_SIZE", "0", "expected a size above 0"),
         ("OCLAIR_SUPPRESSIONS", "no such file", "cannot read no such file"),
