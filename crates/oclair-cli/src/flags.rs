@@ -141,7 +141,7 @@ impl Args for Flags {
 // What the exit status says about findings. A doc comment here would become the commands' help.
 #[derive(Args, Clone, Copy, Debug)]
 pub struct ErrorExitCode {
-    /// The exit status when there are findings
+    /// The exit status when there are errors, or denied warnings
     #[arg(long, value_name = "N", env = unless_empty("OCLAIR_ERROR_EXITCODE"), hide_env = true, default_value_t = 1)]
     #[arg(help_heading = heading(Topic::Report))]
     error_exitcode: u8,
@@ -154,7 +154,7 @@ fn unless_empty(variable: &str) -> Option<&str> {
 
 impl ErrorExitCode {
     /// The status of a run in which nothing else went wrong.
-    pub fn status(self, has_findings: bool) -> ExitCode {
-        if has_findings { self.error_exitcode.into() } else { ExitCode::SUCCESS }
+    pub fn status(self, has_failed: bool) -> ExitCode {
+        if has_failed { self.error_exitcode.into() } else { ExitCode::SUCCESS }
     }
 }

@@ -1,6 +1,6 @@
 //! Plugs the debugger into launches.
 
-use oclair_report::Suppressions;
+use oclair_report::{Finding, Suppressions};
 use oclair_sim::{DebugHook, Launch, LaunchError, Outcome};
 
 use crate::link::Address;
@@ -22,13 +22,18 @@ pub struct Hook {
     pub frontend: Frontend,
     /// The findings not to stop at.
     pub suppressions: Suppressions,
+    /// Whether to stop at warnings too.
+    pub deny_warnings: bool,
 }
 
 impl DebugHook for Hook {
     fn run(&self, launch: &Launch<'_>) -> Result<Outcome, LaunchError> {
+        let stops_at = &|finding: &Finding| {
+            finding.severity.fails(self.deny_warnings) && !self.suppressions.cover(finding)
+        };
         match &self.frontend {
-            Frontend::Console => console::run(launch, &self.suppressions),
-            Frontend::Adapter(address) => dap_session::run(launch, &self.suppressions, address),
+            Frontend::Console => console::run(launch, stops_at),
+            Frontend::Adapter(address) => dap_session::run(launch, stops_at, address),
         }
     }
 }

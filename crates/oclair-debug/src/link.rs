@@ -38,7 +38,7 @@ pub struct StopSettings {
     pub breakpoints: Vec<EditorBreakpoint>,
     /// At its first statement.
     pub stop_on_entry: bool,
-    /// At each finding that is not suppressed.
+    /// At each finding that fails the run.
     pub stop_at_findings: bool,
     /// As soon as it can.
     pub pause: bool,

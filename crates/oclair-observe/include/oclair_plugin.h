@@ -47,7 +47,8 @@ enum oclair_space { OCLAIR_GLOBAL = 1, OCLAIR_CONSTANT, OCLAIR_LOCAL, OCLAIR_PRI
  * valid only during the call. */
 typedef struct oclair_event {
     uint32_t kind;
-    uint32_t flags; /* Barrier: 1 orders local memory, 2 global. Map and unmap: 1 if the host may write. */
+    uint32_t flags; /* Barrier: 1 orders local memory, 2 global. Map and unmap: 1 if the host may write.
+                     * Finding: 1 if it is a warning. */
     const char *kernel;
     uint64_t global_size[3];
     uint64_t local_size[3];

@@ -31,8 +31,9 @@ pub type SetContextOption =
     unsafe extern "C" fn(context: *mut c_void, name: *const c_char, value: *const c_char) -> i32;
 
 /// From now on, keeps a context's findings for [`TakeFindings`] instead of printing and reporting them.
-/// Nothing else is printed for the context either, but for what its kernels `printf`. Findings that are still
-/// kept when the context or the process ends are reported after all.
+/// Warnings are kept only if `deny-warnings` is set, and are otherwise reported as usual. Nothing else is printed
+/// for the context, but for what its kernels `printf`. Findings that are still kept when
+/// the context or the process ends are reported after all.
 pub type CaptureFindings = unsafe extern "C" fn(context: *mut c_void) -> i32;
 
 /// Calls `receive` for each finding that has been kept, and forgets them. They are merged and sorted.

@@ -131,7 +131,7 @@ pub struct Event<'a> {
     /// What a load read, a store wrote, or an atomic access found.
     pub data: &'a [u8],
     /// For a barrier, 1 if it orders local memory plus 2 if it orders global memory. For a map and its unmap,
-    /// 1 if the host may write.
+    /// 1 if the host may write. For a finding, 1 if it is a warning.
     pub flags: u32,
 }
 

@@ -70,6 +70,13 @@ impl Simulation {
             options.sub_group_size = file.sub_group_size.unwrap_or(options.sub_group_size);
         }
         options.uniform_writes |= file.uniform_writes;
+        options.checks.nan |= file.check_nan;
+        options.assume_lockstep |= file.assume_lockstep;
+        // A seed that a finding names must pick that one schedule, so the two go together.
+        if (options.seed, options.explore.get()) == (0, 1) {
+            options.seed = file.seed.unwrap_or(options.seed);
+            options.explore = file.explore.unwrap_or(options.explore);
+        }
         options.timeout = options.timeout.or(file.timeout);
         options
     }

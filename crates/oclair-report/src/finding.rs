@@ -1,5 +1,7 @@
 //! One defect, with all that is needed to show it.
 
+use std::collections::BTreeSet;
+
 use oclair_ir::{Sources, Span};
 use serde::{Deserialize, Serialize};
 
@@ -71,6 +73,13 @@ pub enum Severity {
     Error,
 }
 
+impl Severity {
+    /// Whether a finding of this severity fails the run.
+    pub fn fails(self, deny_warnings: bool) -> bool {
+        self == Self::Error || deny_warnings
+    }
+}
+
 /// A defect. Repeats at one place are one finding.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Finding {
@@ -83,6 +92,12 @@ pub struct Finding {
     pub message: String,
     /// The kernel's name; empty for a defect of the host program.
     pub kernel: String,
+    /// The kernels of other names that have it too, in [variants](crate::Variants) of the program.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub other_kernels: BTreeSet<String>,
+    /// Tells the programs of one run apart. Reports leave it out, since generated source can differ between runs.
+    #[serde(default, skip_serializing)]
+    pub program: Option<u64>,
     /// How many times it happened.
     pub count: u64,
     /// Where it happened, the main place first. A defect of the host program has none.
@@ -106,6 +121,8 @@ impl Finding {
             severity: Severity::Error,
             message: message.into(),
             kernel: String::new(),
+            other_kernels: BTreeSet::new(),
+            program: None,
             count: 1,
             locations: Vec::new(),
             work_item: None,

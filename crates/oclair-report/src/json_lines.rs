@@ -11,14 +11,24 @@ const VERSION: u32 = 1;
 struct Line<'a> {
     #[serde(flatten)]
     finding: &'a Finding,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    program: Option<u64>,
     version: u32,
 }
 
 /// The report of these findings, which is empty if there are none.
 pub fn render<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> String {
-    let line = |finding| serde_json::to_string(&Line { finding, version: VERSION });
+    join(findings.into_iter().map(|finding| Line { finding, program: None, version: VERSION }))
+}
+
+/// Like [`render`], with each [`Finding::program`], for another process to merge.
+pub fn render_with_programs(findings: &[Finding]) -> String {
+    join(findings.iter().map(|finding| Line { finding, program: finding.program, version: VERSION }))
+}
+
+fn join<'a>(lines: impl Iterator<Item = Line<'a>>) -> String {
     // Strings, integers and lists of them always serialise.
-    findings.into_iter().flat_map(line).map(|line| line + "\n").collect()
+    lines.flat_map(|line| serde_json::to_string(&line)).map(|line| line + "\n").collect()
 }
 
 /// Reads a report back. Each line has its own result, so a line cut short by a crash does not lose the

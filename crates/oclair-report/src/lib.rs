@@ -14,8 +14,10 @@ mod suppress;
 #[cfg(test)]
 mod tests;
 mod text;
+mod variants;
 
 pub use finding::{Finding, Kind, Location, Severity};
 pub use merge::Findings;
 pub use suppress::{SuppressionError, Suppressions};
 pub use text::Colors;
+pub use variants::Variants;

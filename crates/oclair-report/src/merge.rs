@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 
-use super::{Finding, Kind};
+use super::{Finding, Kind, Severity};
 
 /// Distinct findings, sorted by place. What it holds does not depend on the order of adding.
 #[derive(Clone, Debug, Default)]
@@ -11,24 +11,32 @@ pub struct Findings(BTreeMap<Identity, Finding>);
 
 /// What repeats of one defect share. The fields are in sorting order.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-struct Identity {
+pub(super) struct Identity {
     /// File, line, column and text. The text distinguishes programs that were built under one name.
     places: Vec<(String, u32, u32, String)>,
     kind: Kind,
+    /// An error is news even where there has been a warning.
+    severity: Severity,
     kernel: String,
     /// Only for a finding without a place.
     message: Option<String>,
 }
 
 impl Identity {
-    fn of(finding: &Finding) -> Self {
+    pub fn of(finding: &Finding) -> Self {
         let places = finding.locations.iter();
         let mut places: Vec<_> =
             places.map(|at| (at.file.clone(), at.line, at.column, at.source.clone())).collect();
         // Either access of a race may come first.
         places.sort();
         let message = places.is_empty().then(|| finding.message.clone());
-        Self { places, kind: finding.kind, kernel: finding.kernel.clone(), message }
+        Self {
+            places,
+            kind: finding.kind,
+            severity: finding.severity,
+            kernel: finding.kernel.clone(),
+            message,
+        }
     }
 }
 
@@ -40,7 +48,7 @@ fn rank(finding: &Finding) -> impl Ord {
 
 impl Findings {
     /// Adds a finding. A repeat adds to the count, and the lowest work-item gives the details.
-    pub fn add(&mut self, finding: Finding) {
+    pub fn add(&mut self, mut finding: Finding) {
         match self.0.entry(Identity::of(&finding)) {
             Entry::Vacant(entry) => {
                 entry.insert(finding);
@@ -49,8 +57,9 @@ impl Findings {
                 let known = entry.into_mut();
                 let count = known.count.saturating_add(finding.count);
                 if rank(&finding) < rank(known) {
-                    *known = finding;
+                    std::mem::swap(known, &mut finding);
                 }
+                known.other_kernels.append(&mut finding.other_kernels);
                 known.count = count;
             }
         }

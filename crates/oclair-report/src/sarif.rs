@@ -43,7 +43,7 @@ fn result(finding: &Finding) -> Value {
     let mut locations = finding.locations.iter().enumerate().map(location);
     json!({
         "ruleId": finding.kind,
-        "level": "error",
+        "level": finding.severity,
         "message": message(&lines.join("\n")),
         "locations": Value::from_iter(locations.next()),
         "relatedLocations": Value::from_iter(locations),

@@ -146,3 +146,77 @@ fn a_bad_suppression_names_its_line_and_cause() {
         assert!(error.starts_with(expected), "{error}");
     }
 }
+
+fn warning() -> Finding {
+    Finding { severity: Severity::Warning, ..overrun() }
+}
+
+#[test]
+fn every_format_shows_the_severity_and_old_reports_hold_errors() {
+    assert!(warning().to_string().starts_with("warning[out-of-bounds]: write"));
+    let log: Value = serde_json::from_str(&sarif::render(&Findings::from_iter([warning(), race()]))).unwrap();
+    assert_eq!([0, 1].map(|at| &log["runs"][0]["results"][at]["level"]), ["warning", "error"]);
+    let new = json_lines::render([&warning()]);
+    let old = new.replace(r#""severity":"warning","#, "");
+    assert_eq!(Vec::from_iter(json_lines::parse(&(new + &old)).flatten()), [warning(), overrun()]);
+}
+
+#[test]
+fn a_warning_and_an_error_at_one_place_stay_apart() {
+    assert_eq!(Findings::from_iter([overrun(), warning()]).into_vec(), [warning(), overrun()]);
+}
+
+#[test]
+fn every_kind_has_a_sarif_rule_and_can_be_suppressed() {
+    for kind in <Kind as strum::IntoEnumIterator>::iter() {
+        let finding = Finding { kind, ..warning() };
+        assert!(format!("oclair-suppressions 1\n{kind}").parse::<Suppressions>().unwrap().cover(&finding));
+        let log: Value = serde_json::from_str(&sarif::render(&Findings::from_iter([finding]))).unwrap();
+        let rule = &log["runs"][0]["tool"]["driver"]["rules"][0];
+        assert_eq!(rule["id"], kind.to_string());
+        assert_ne!(rule["shortDescription"]["text"], "");
+    }
+}
+
+/// The overrun, at another line of another program.
+fn variant(program: u64, kernel: &str, line: u32) -> Finding {
+    let locations = vec![at(line, 2..6, "\tc[i] = a[i]+b[i];", "")];
+    Finding { program: Some(program), kernel: kernel.into(), locations, ..overrun() }
+}
+
+fn merged_variants(findings: &[Finding]) -> Vec<Finding> {
+    let mut variants = Variants::default();
+    findings.iter().map(|finding| variants.resolve(finding).into_owned()).collect::<Findings>().into_vec()
+}
+
+#[test]
+fn one_line_in_several_programs_is_one_finding() {
+    let first = Finding { program: Some(1), ..overrun() };
+    let bytes =
+        Finding { message: "write of 1 byte past the end of `c`".into(), ..variant(3, "add_char", 9) };
+    let merged =
+        merged_variants(&[first.clone(), variant(2, "vecadd", 7), bytes.clone(), bytes, first.clone()]);
+    assert_eq!(merged, [Finding { count: 5 * 24, other_kernels: ["add_char".into()].into(), ..first }]);
+    assert!(merged[0].to_string().contains("note: other programs have the same line in `add_char`"));
+}
+
+#[test]
+fn distinct_defects_are_not_taken_for_variants() {
+    let other = || variant(2, "k", 7);
+    let placed = |location| Finding { locations: vec![location], ..other() };
+    for second in [
+        variant(1, "k", 7),
+        variant(1, "other", 4),
+        Finding { severity: Severity::Warning, ..other() },
+        Finding { kind: Kind::Misaligned, ..other() },
+        Finding { message: "write of 4 bytes before the start of `c`".into(), ..other() },
+        placed(at(7, 1..5, "c[i] = a[i] - b[i];", "")),
+        placed(at(7, 8..12, "c[i] = a[i] + b[i];", "")),
+        placed(Location { file: "other.cl".into(), ..other().locations.remove(0) }),
+    ] {
+        assert_eq!(merged_variants(&[variant(1, "k", 4), second.clone()]).len(), 2, "{second:?}");
+    }
+    let pairs = [variant(1, "a", 4), variant(1, "b", 8), variant(2, "b", 19), variant(2, "a", 15)];
+    let merged = merged_variants(&pairs);
+    assert_eq!(Vec::from_iter(merged.iter().map(|it| (it.count, it.other_kernels.len()))), [(48, 0); 2]);
+}

@@ -5,7 +5,7 @@ use std::fmt;
 use annotate_snippets::renderer::{DEFAULT_LINE_NUM_STYLE, Style};
 use annotate_snippets::{Annotation, AnnotationKind, Level, Renderer, Snippet};
 
-use super::{Finding, Location};
+use super::{Finding, Location, Severity};
 
 /// A longer source line is cut down to the part around the place.
 const LINE_WIDTH: usize = 160;
@@ -26,7 +26,11 @@ impl Finding {
             Colors::Off => (Renderer::plain(), Style::new()),
             Colors::On => (Renderer::styled(), DEFAULT_LINE_NUM_STYLE),
         };
-        let title = Level::ERROR.primary_title(&self.message).id(self.kind.to_string());
+        let level = match self.severity {
+            Severity::Warning => Level::WARNING,
+            Severity::Error => Level::ERROR,
+        };
+        let title = level.primary_title(&self.message).id(self.kind.to_string());
         let mut text = renderer.term_width(LINE_WIDTH).render(&[title.elements(self.snippets())]);
         let gutter = self.locations.iter().map(|at| at.line.to_string().len()).max().unwrap_or(1);
         for footnote in self.footnotes() {
@@ -45,7 +49,10 @@ impl Finding {
             None => format!("{} times", self.count),
         });
         let summary = [kernel, work_item, repeats].into_iter().flatten().reduce(|a, b| format!("{a}, {b}"));
-        let notes = self.notes.iter().map(|note| format!("note: {note}"));
+        let kernels =
+            self.other_kernels.iter().map(|name| format!("`{name}`")).reduce(|a, b| format!("{a}, {b}"));
+        let variants = kernels.map(|kernels| format!("other programs have the same line in {kernels}"));
+        let notes = self.notes.iter().cloned().chain(variants).map(|note| format!("note: {note}"));
         summary.into_iter().chain(notes).chain(self.help.iter().map(|help| format!("help: {help}")))
     }
 

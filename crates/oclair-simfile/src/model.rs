@@ -1,6 +1,7 @@
 //! The contents of a `.sim` file, as plain data.
 
 use std::collections::BTreeMap;
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -81,6 +82,14 @@ pub struct Options {
     pub sub_group_size: Option<u32>,
     /// Whether unordered writes of one value count as a race.
     pub uniform_writes: bool,
+    /// Whether to report where NaNs and infinities are made.
+    pub check_nan: bool,
+    /// Whether races within a sub-group are accepted.
+    pub assume_lockstep: bool,
+    /// Picks the schedule.
+    pub seed: Option<u64>,
+    /// How many schedules to run.
+    pub explore: Option<NonZeroUsize>,
     /// How long the launch may run.
     pub timeout: Option<Duration>,
 }

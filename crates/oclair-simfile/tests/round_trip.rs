@@ -102,6 +102,10 @@ fn every_kind_of_argument_survives() {
         options: Options {
             sub_group_size: Some(4),
             uniform_writes: true,
+            check_nan: true,
+            assume_lockstep: true,
+            seed: Some(u64::MAX),
+            explore: std::num::NonZeroUsize::new(3),
             timeout: Some(Duration::from_millis(1500)),
         },
         variables: vec![("total".into(), initialised(vec![1, 2, 3, 4]))],

@@ -97,7 +97,7 @@ pub use queue::{
     Event, EventFuture, EventStatus, Profile, Queue, QueueOptions, Transfer, TransferFuture, UserEvent,
     record, time,
 };
-pub use report::{Finding, Location, Report};
+pub use report::{Finding, Location, Report, Severity};
 pub use status::Status;
 pub use sys::RawHandle;
 pub use system::{

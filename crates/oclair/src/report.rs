@@ -18,6 +18,8 @@ pub struct Report {
 pub struct Finding {
     /// Its kind as reports spell it, such as `out-of-bounds`, `data-race` or `uninitialized`.
     pub kind: String,
+    /// A warning is only in a report if the option `deny-warnings` is set.
+    pub severity: Severity,
     /// One line that says what happened.
     pub message: String,
     /// The kernel's name.
@@ -29,6 +31,16 @@ pub struct Finding {
     /// The global id of the lowest work-item that it happened to.
     pub work_item: Option<[u64; 3]>,
     text: String,
+}
+
+/// How serious a [`Finding`] is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Severity {
+    /// What is implementation-defined, or usually harmless.
+    Warning,
+    /// What is undefined, or wrong on some device.
+    Error,
 }
 
 /// A place in a kernel's source.
@@ -50,6 +62,7 @@ impl Finding {
         #[serde(default)]
         struct Fields {
             kind: String,
+            severity: String,
             message: String,
             kernel: String,
             count: u64,
@@ -62,11 +75,12 @@ impl Finding {
             line: u32,
             column: u32,
         }
-        let Fields { kind, message, kernel, count, locations, work_item } =
+        let Fields { kind, severity, message, kernel, count, locations, work_item } =
             serde_json::from_slice(json).unwrap_or_default();
         let locations =
             locations.into_iter().map(|Place { file, line, column }| Location { file, line, column });
-        Self { kind, message, kernel, count, locations: locations.collect(), work_item, text }
+        let severity = if severity == "warning" { Severity::Warning } else { Severity::Error };
+        Self { kind, severity, message, kernel, count, locations: locations.collect(), work_item, text }
     }
 }
 

@@ -24,7 +24,8 @@ pub(crate) fn linked() -> Option<&'static Api> {
 /// call that waits, such as [`Buffer::to_vec`](crate::Buffer::to_vec) or
 /// [`Queue::finish`](crate::Queue::finish), then gives [`Error::Findings`]. Each one that is opened has its
 /// own findings, so tests can run side by side. Those that no call waits for are printed when the device is
-/// gone or the process exits.
+/// gone or the process exits. Warnings are printed once, and give no error unless the [option](Self::set_option)
+/// `deny-warnings` is set.
 ///
 /// ```
 /// # #[cfg(feature = "sim")] {

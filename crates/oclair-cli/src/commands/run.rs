@@ -42,7 +42,7 @@ impl Run {
         let (status, written) = self.supervise(&mut sink, &settings.tools)?;
         let written = written.and(sink.finish()).map_err(anyhow::Error::from);
         if status.success() {
-            return written.map(|()| self.exit_code.status(sink.has_findings()));
+            return written.map(|()| self.exit_code.status(sink.has_failed()));
         }
         // The program's own failure wins.
         if let Err(error) = written {

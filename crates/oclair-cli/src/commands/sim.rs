@@ -54,6 +54,6 @@ impl Sim {
         // One output that fails does not keep the others from being written.
         reported.and(profiles::publish(&settings.tools, &profile))?;
         printed?;
-        Ok(self.exit_code.status(sink.has_findings()))
+        Ok(self.exit_code.status(sink.has_failed()))
     }
 }

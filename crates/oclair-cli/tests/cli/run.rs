@@ -185,3 +185,13 @@ fn a_closed_pipe_or_a_full_disk_does_not_harm_the_program() {
     let ran = overrun_through_loader(&scratch, &[("OCLAIR_REPORT", "/dev/full")], &["close-stderr", "9"]);
     assert_eq!(ran.clean(), "8\n");
 }
+
+#[test]
+fn one_line_in_generated_programs_is_one_finding() {
+    let Some(scratch) = with_pyopencl() else { return };
+    let ran =
+        run(scratch.command(OCLAIR).args(["run", "--report", "r", PYTHON]).arg(data("programs/variants.py")));
+    assert_eq!(ran.ends(1, "`fill_char`").stderr.matches("error[").count(), 1);
+    assert_eq!(counts(&scratch, "r"), [3]);
+    assert_eq!(scratch.report("r")[0]["other_kernels"], serde_json::json!(["fill_int", "fill_long"]));
+}

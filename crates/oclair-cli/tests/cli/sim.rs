@@ -146,3 +146,60 @@ fn as_oclgrind_kernel_findings_leave_the_status_and_failures_are_1() {
     run(scratch.linked_as("oclgrind-kernel").arg("none.sim")).ends(1, "cannot read none.sim");
     run(scratch.linked_as("oclgrind-kernel").arg("--nonsense")).ends(1, "--nonsense");
 }
+
+#[test]
+fn a_warning_sets_the_status_and_stops_the_debugger_only_if_denied() {
+    let scratch = Scratch::new();
+    scratch.write(
+        "k.cl",
+        "kernel void last(global int *parts, global int *done) {
+    parts[get_group_id(0)] = 1;
+    mem_fence(CLK_GLOBAL_MEM_FENCE);
+    if (atomic_inc(done) == 1) {
+        mem_fence(CLK_GLOBAL_MEM_FENCE);
+        parts[2] = parts[0] + parts[1];
+    }
+}",
+    );
+    scratch.write("k.sim", "k.cl last 2 1 1 1 1 1 <size=12 fill=0> <size=4 fill=0>");
+    scratch.oclair(&["sim", "k.sim", "--report", "r"]).ends(0, "warning[data-race]");
+    assert_eq!(scratch.report("r")[0]["severity"], "warning");
+    scratch.oclair(&["sim", "k.sim", "--deny-warnings"]).ends(1, "warning[data-race]");
+
+    scratch.write("input", "c\nc\n");
+    for (deny, status) in [("0", 0), ("1", 1)] {
+        let mut command = scratch.command(OCLAIR);
+        command.args(["sim", "-i", "k.sim"]).env("OCLAIR_DENY_WARNINGS", deny);
+        let ran = run(command.stdin(fs::File::open(scratch.path("input")).unwrap()));
+        assert_eq!(ran.ends(status, "warning[data-race]").stdout.contains("Stopped in"), status == 1);
+    }
+}
+
+#[test]
+fn the_help_tells_a_wrong_element_size_from_a_wrong_global_size() {
+    let scratch = Scratch::new();
+    let (guarded, unguarded) = ("if (i < 100) p[i] += 1;", "p[i] = 1;");
+    for (parameter, body, bytes, help) in [
+        (
+            "global double",
+            unguarded,
+            512,
+            "4 bytes for each of the 128 elements in use, but `double` takes 8",
+        ),
+        ("global double", guarded, 400, "4 bytes for each of the 100 elements"),
+        ("global long", "if (i == 0) for (int k = 0; k < 10; k++) p[k] = 1;", 40, "each of the 10 elements"),
+        ("global float3", unguarded, 1536, "a vector of 3 takes the room of 4"),
+        ("global int", unguarded, 128, "give the size in bytes"),
+        ("global Pair", "p[i].b = 1;", 640, "5 bytes for each of the 128 elements"),
+        ("local double", "p[get_local_id(0)] = 1;", 128, "4 bytes for each of the 32 elements"),
+        ("global int", unguarded, 400, "the global size 128 is larger"),
+        ("global int", unguarded, 384, "the global size 128 is larger"),
+    ] {
+        let kernel = format!("kernel void k({parameter} *p) {{ int i = get_global_id(0); {body} }}");
+        scratch.write("k.cl", format!("typedef struct {{ char a; int b; }} Pair;\n{kernel}"));
+        let fill = if parameter.starts_with("local") { "" } else { " uchar fill=0" };
+        scratch.write("k.sim", format!("k.cl k 128 1 1 32 1 1 <size={bytes}{fill}>"));
+        let ran = scratch.oclair(&["sim", "k.sim"]).ends(1, help);
+        assert_eq!(ran.stderr.contains("global size"), help.contains("global size"), "{ran:?}");
+    }
+}

@@ -6,7 +6,7 @@ use std::cell::RefCell;
 use std::sync::atomic::Ordering;
 use std::sync::{Mutex, PoisonError};
 
-use oclair_report::{Colors, Suppressions};
+use oclair_report::{Colors, Finding};
 use oclair_sim::debug::{Debugger, Paused, Reason, Resume};
 use oclair_sim::{Launch, LaunchError, Outcome};
 
@@ -18,7 +18,7 @@ use crate::value::format_xyz;
 /// One for the process, as it has one standard input. Launches from several threads take turns.
 static CONSOLE: Mutex<Option<(Input, State)>> = Mutex::new(None);
 
-pub fn run(launch: &Launch<'_>, suppressions: &Suppressions) -> Result<Outcome, LaunchError> {
+pub fn run(launch: &Launch<'_>, stops_at: &dyn Fn(&Finding) -> bool) -> Result<Outcome, LaunchError> {
     let mut console = CONSOLE.lock().unwrap_or_else(PoisonError::into_inner);
     let (input, state) = console.get_or_insert_default();
     if state.has_quit {
@@ -28,14 +28,14 @@ pub fn run(launch: &Launch<'_>, suppressions: &Suppressions) -> Result<Outcome, 
     state.table.watches.clear();
     state.confirms_breakpoints = input.is_terminal;
     let ctrl_c = Some(CtrlC::catch());
-    let mut console = Console { input, state, suppressions, ctrl_c, last: None };
+    let mut console = Console { input, state, stops_at, ctrl_c, last: None };
     launch.debug(&mut console, &INTERRUPT)
 }
 
 struct Console<'a> {
     input: &'a mut Input,
     state: &'a mut State,
-    suppressions: &'a Suppressions,
+    stops_at: &'a dyn Fn(&Finding) -> bool,
     ctrl_c: Option<CtrlC>,
     /// The work-item and the depth of its calls when the launch was last resumed.
     last: Option<([u64; 3], usize)>,
@@ -51,7 +51,7 @@ impl Debugger for Console<'_> {
             self.last = Some((launch.current().id(), 1));
         }
         match &reason {
-            Reason::Finding(finding) if self.suppressions.cover(finding) => return Resume::Ignore,
+            Reason::Finding(finding) if !(self.stops_at)(finding) => return Resume::Ignore,
             Reason::Start if self.state.skips_kernel_entry => return Resume::Continue,
             _ => self.report_stop(launch, reason),
         }

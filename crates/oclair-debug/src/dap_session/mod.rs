@@ -8,7 +8,7 @@ mod requests;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver};
 
-use oclair_report::{Colors, Suppressions};
+use oclair_report::{Colors, Finding};
 use oclair_sim::debug::{Debugger, Paused, Reason, Resume};
 use oclair_sim::{Launch, LaunchError, Outcome};
 
@@ -27,7 +27,7 @@ const FIRST_EDITOR_NUMBER: u32 = 1 << 20;
 /// If the adapter cannot be reached, the launch runs without a debugger.
 pub fn run(
     launch: &Launch<'_>,
-    suppressions: &Suppressions,
+    stops_at: &dyn Fn(&Finding) -> bool,
     address: &Address,
 ) -> Result<Outcome, LaunchError> {
     let Ok(link) = &address.connect() else { return launch.run() };
@@ -45,8 +45,7 @@ pub fn run(
             return launch.run();
         }
         let (state, settings, files, handles) = Default::default();
-        let mut session =
-            Session { link, messages, interrupt, suppressions, state, settings, files, handles };
+        let mut session = Session { link, messages, interrupt, stops_at, state, settings, files, handles };
         let outcome = launch.debug(&mut session, interrupt);
         link.close();
         outcome
@@ -58,7 +57,7 @@ struct Session<'a> {
     messages: Receiver<ToDebuggee>,
     /// Set when new settings come, so that a running launch stops to apply them.
     interrupt: &'a AtomicBool,
-    suppressions: &'a Suppressions,
+    stops_at: &'a dyn Fn(&Finding) -> bool,
     state: State,
     /// The latest, once any have come.
     settings: Option<StopSettings>,
@@ -139,9 +138,7 @@ impl Session<'_> {
             Reason::Watch(number, old) => {
                 explained(StopReason::DataBreakpoint, self.state.table.describe_change(launch, number, old))
             }
-            Reason::Finding(finding)
-                if wants(|it| it.stop_at_findings) && !self.suppressions.cover(&finding) =>
-            {
+            Reason::Finding(finding) if wants(|it| it.stop_at_findings) && (self.stops_at)(&finding) => {
                 explained(StopReason::Exception, finding.render(Colors::Off))
             }
             _ if wants(|it| it.pause) => plain(StopReason::Pause),

@@ -53,9 +53,9 @@ impl<'a> Capture<'a> {
         None
     }
 
-    /// Saves the launch if it had a finding that is not suppressed.
+    /// Saves the launch if it had a finding that fails the run.
     pub fn save_if_faulty(self, findings: &[Finding]) {
-        if findings.iter().any(|finding| !self.settings.reports.suppressions.cover(finding)) {
+        if findings.iter().any(|finding| self.settings.reports.fails(finding)) {
             self.save();
         }
     }

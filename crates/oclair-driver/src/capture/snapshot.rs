@@ -50,6 +50,10 @@ pub(super) fn take(
         options: simfile::Options {
             sub_group_size: Some(options.sub_group_size),
             uniform_writes: options.uniform_writes,
+            check_nan: options.checks.nan,
+            assume_lockstep: options.assume_lockstep,
+            seed: Some(options.seed).filter(|&seed| seed != 0),
+            explore: Some(options.explore).filter(|schedules| schedules.get() > 1),
             timeout: options.timeout,
         },
         variables: variables.collect::<Result<_, OutOfMemory>>()?,

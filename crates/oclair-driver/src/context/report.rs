@@ -20,7 +20,9 @@ impl Context {
         findings.iter().for_each(|finding| settings.launch.observers.notify_finding(finding));
         self.client_findings.with(|kept| {
             if let Some(kept) = kept {
-                kept.extend(findings.drain(..));
+                // A client takes what it gets for a failure, so mere warnings go to the reporter.
+                let fails = |finding: &mut Finding| finding.severity.fails(settings.reports.deny_warnings);
+                kept.extend(findings.extract_if(.., fails));
             }
         });
         Reporter::global().report(&findings);

@@ -1,5 +1,6 @@
 //! Launching a kernel.
 
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
@@ -179,8 +180,20 @@ impl Launch {
             finding.kernel = self.name().into();
             outcome.findings.push(finding);
         }
+        if !outcome.findings.is_empty() {
+            let program = self.program_id();
+            outcome.findings.iter_mut().for_each(|finding| finding.program = Some(program));
+        }
         self.context.report_command(order, outcome.footprint, outcome.findings);
         Ok(())
+    }
+
+    /// Equal for builds of one text that give the same kernels, in any process.
+    fn program_id(&self) -> u64 {
+        let (module, mut hasher) = (self.code.program().module(), DefaultHasher::new());
+        module.sources.values().for_each(|file| file.text.hash(&mut hasher));
+        module.kernels.iter().for_each(|kernel| kernel.name.hash(&mut hasher));
+        hasher.finish()
     }
 
     /// Its settings, which ask for its footprint if another command can race with it.

@@ -11,7 +11,7 @@ use crate::output::{WriteError, with_locked};
 /// Adds findings. The parent made the file, so it is an error if the file is gone.
 pub(super) fn append(journal: &Path, findings: &[Finding]) -> Result<(), WriteError> {
     // The first line break ends whatever a process that was killed left unfinished.
-    let text = format!("\n{}", json_lines::render(findings));
+    let text = format!("\n{}", json_lines::render_with_programs(findings));
     // Windows locks only a file that is open for reading too.
     let options = File::options().read(true).append(true).clone();
     with_locked(journal, &options, |file| file.write_all(text.as_bytes()))

@@ -1,11 +1,13 @@
 //! Merges findings, and keeps the text and the report files up to date.
 
+use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use oclair_report::{Colors, Finding, Findings, Suppressions, json_lines, sarif};
+use oclair_report::{Colors, Finding, Findings, Severity, Suppressions, Variants, json_lines, sarif};
 
 use super::journal::read_findings;
 use crate::output::{self, WriteError, is_stream, rewrite, to_stderr};
@@ -18,7 +20,16 @@ pub struct Sink {
     prints: bool,
     suppressions: Suppressions,
     max_errors: usize,
+    deny_warnings: bool,
+    variants: Variants,
     kept: Findings,
+    /// Each severity that has occurred. It has the whole limit to itself, so warnings cannot crowd out an error.
+    tallies: BTreeMap<Severity, Tally>,
+}
+
+#[derive(Debug, Default)]
+struct Tally {
+    kept: usize,
     overflowed: bool,
 }
 
@@ -45,9 +56,9 @@ enum Format {
 #[derive(Default)]
 struct Batch<'a> {
     /// All that are to be reported, repeats included.
-    kept: Vec<&'a Finding>,
-    new: Vec<&'a Finding>,
-    /// The line that says that `--max-errors` has been reached, if this batch reached it.
+    kept: Vec<Cow<'a, Finding>>,
+    new: Vec<Cow<'a, Finding>>,
+    /// The lines that say that `--max-errors` has been reached, if this batch reached it.
     limit_notice: String,
 }
 
@@ -67,8 +78,10 @@ impl Sink {
             prints: reports.log.is_none(),
             suppressions: reports.suppressions.clone(),
             max_errors: reports.max_errors,
+            deny_warnings: reports.deny_warnings,
+            variants: Variants::default(),
             kept: Findings::default(),
-            overflowed: false,
+            tallies: BTreeMap::new(),
         }
     }
 
@@ -109,9 +122,9 @@ impl Sink {
         self.each_file(|file| file.update(&batch, &self.kept))
     }
 
-    /// Whether there was a finding that is not suppressed, shown or not.
-    pub fn has_findings(&self) -> bool {
-        self.overflowed || !self.kept.is_empty()
+    /// Whether there was a finding that fails the run and is not suppressed, shown or not.
+    pub fn has_failed(&self) -> bool {
+        self.tallies.keys().any(|severity| severity.fails(self.deny_warnings))
     }
 
     /// Writes what can be written only once: SARIF that goes to a pipe.
@@ -125,17 +138,23 @@ impl Sink {
     fn admit<'a>(&mut self, findings: &'a [Finding]) -> Batch<'a> {
         let mut batch = Batch::default();
         for finding in findings.iter().filter(|finding| !self.suppressions.cover(finding)) {
-            let is_new = !self.kept.contains(finding);
-            if is_new && self.kept.len() >= self.max_errors {
-                if !std::mem::replace(&mut self.overflowed, true) {
-                    batch.limit_notice =
-                        format!("oclair: more findings than --max-errors {} allows\n", self.max_errors);
+            let finding = self.variants.resolve(finding);
+            let tally = self.tallies.entry(finding.severity).or_default();
+            if !self.kept.contains(&finding) {
+                if tally.kept >= self.max_errors {
+                    if !std::mem::replace(&mut tally.overflowed, true) {
+                        let what =
+                            if finding.severity == Severity::Warning { "warnings" } else { "findings" };
+                        batch.limit_notice +=
+                            &format!("oclair: more {what} than --max-errors {} allows\n", self.max_errors);
+                    }
+                    continue;
                 }
-                continue;
+                tally.kept += 1;
+                batch.new.push(finding.clone());
             }
-            self.kept.add(finding.clone());
+            self.kept.add(Finding::clone(&finding));
             batch.kept.push(finding);
-            batch.new.extend(is_new.then_some(finding));
         }
         batch
     }
@@ -181,10 +200,10 @@ impl Output {
     fn update(&self, batch: &Batch<'_>, all: &Findings) -> Result<(), WriteError> {
         match (self.format, self.is_stream) {
             (Format::Text, _) => self.append(&batch.text(Colors::Off)).inspect_err(|_| batch.print()),
-            (Format::JsonLines, true) => self.append(&json_lines::render(batch.new.iter().copied())),
+            (Format::JsonLines, true) => self.append(&json_lines::render(batch.new.iter().map(Cow::as_ref))),
             // Forked processes share the file, so it may hold more than `all`.
             (Format::JsonLines, false) => rewrite(&self.path, |file| {
-                let added = batch.kept.iter().copied().cloned();
+                let added = batch.kept.iter().cloned().map(Cow::into_owned);
                 let merged: Findings = read_findings(file)?.into_iter().chain(added).collect();
                 Ok(json_lines::render(merged.iter()))
             }),

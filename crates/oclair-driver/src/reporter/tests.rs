@@ -1,7 +1,7 @@
 use std::fs;
 use std::path::Path;
 
-use oclair_report::{Kind, json_lines};
+use oclair_report::{Kind, Severity, json_lines};
 
 use super::*;
 
@@ -48,7 +48,7 @@ fn the_limit_drops_findings_but_no_counts_and_suppressed_ones_do_not_use_it_up()
     let suppressions = "oclair-suppressions 1\ntimeout".parse().unwrap();
     let mut sink = Sink::new(&Reports { max_errors: 1, suppressions, ..reports_in(folder.path(), "report") });
     sink.add(&[Finding::new(Kind::Timeout, "slow")]).unwrap();
-    assert!(!sink.has_findings());
+    assert!(!sink.has_failed());
     sink.add(&[leak("a"), leak("b"), leak("c"), leak("a")]).unwrap();
     assert_eq!(counts(&folder.path().join("report")), ["2 a"]);
     let log = fs::read_to_string(folder.path().join("log")).unwrap();
@@ -103,4 +103,22 @@ fn a_named_pipe_stays_open_for_its_reader_and_is_an_error_without_one() {
     assert_eq!(text, json_lines::render([&leak("a")]));
     drop(reader);
     assert!(sink.add(&[leak("b")]).unwrap_err().to_string().ends_with("the pipe has no reader"));
+}
+
+#[test]
+fn warnings_fail_only_if_denied_and_leave_room_for_errors() {
+    let warnings = ["a", "b"].map(|what| Finding { severity: Severity::Warning, ..leak(what) });
+    for deny_warnings in [false, true] {
+        let folder = tempfile::tempdir().unwrap();
+        let mut sink =
+            Sink::new(&Reports { max_errors: 1, deny_warnings, ..reports_in(folder.path(), "report") });
+        sink.add(&warnings).unwrap();
+        assert_eq!(sink.has_failed(), deny_warnings);
+        sink.add(&[leak("c")]).unwrap();
+        assert!(sink.has_failed());
+        assert_eq!(
+            fs::read_to_string(folder.path().join("log")).unwrap(),
+            "warning[leak]: a\n\noclair: more warnings than --max-errors 1 allows\nerror[leak]: c\n\n"
+        );
+    }
 }

@@ -18,7 +18,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use oclair_debug::{Frontend, Hook};
-use oclair_report::Suppressions;
+use oclair_report::{Finding, Suppressions};
 use oclair_sim::Options;
 
 pub use spec::{Scope, Spec, Topic, ValueKind, Variable};
@@ -70,7 +70,7 @@ pub struct Limits {
 pub struct CaptureRequest {
     /// An absolute path. Without one, nothing is saved.
     pub folder: Option<PathBuf>,
-    /// The kernel whose first launch to save, in place of the first launch that has a finding.
+    /// The kernel whose first launch to save, in place of the first launch that fails.
     pub kernel: Option<String>,
 }
 
@@ -83,7 +83,7 @@ pub struct Reports {
     pub json_lines: Option<PathBuf>,
     /// The file for SARIF.
     pub sarif: Option<PathBuf>,
-    /// The most distinct findings to report.
+    /// The most distinct findings of each severity to report.
     pub max_errors: usize,
     /// Whether a warning fails the run, as an error does.
     pub deny_warnings: bool,
@@ -91,6 +91,13 @@ pub struct Reports {
     pub suppressions: Suppressions,
     /// The file through which a parent `oclair run` takes the findings.
     pub journal: Option<PathBuf>,
+}
+
+impl Reports {
+    /// Whether a finding fails the run.
+    pub fn fails(&self, finding: &Finding) -> bool {
+        finding.severity.fails(self.deny_warnings) && !self.suppressions.cover(finding)
+    }
 }
 
 impl Default for Settings {
@@ -147,7 +154,8 @@ impl Settings {
     /// The options to launch with: [`Self::launch`], with the debugger plugged in if the user asked for it.
     pub fn launch_options(&self) -> Cow<'_, Options> {
         let Some(frontend) = self.debugger.clone() else { return Cow::Borrowed(&self.launch) };
-        let hook = Hook { frontend, suppressions: self.reports.suppressions.clone() };
+        let Reports { suppressions, deny_warnings, .. } = &self.reports;
+        let hook = Hook { frontend, suppressions: suppressions.clone(), deny_warnings: *deny_warnings };
         Cow::Owned(Options { debugger: Some(Arc::new(hook)), ..self.launch.clone() })
     }
 

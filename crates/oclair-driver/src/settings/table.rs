@@ -125,7 +125,7 @@ options! {
         .help("Report objects that are never released")
         => leaks: bool = switch();
     Capture: Spec::new(Host, "capture", Directory)
-        .help("Save the first launch that has a finding, for `oclair sim` to replay")
+        .help("Save the first launch that has an error, for `oclair sim` to replay")
         => capture.folder: PathBuf = path();
     CaptureKernel: Spec::new(Host, "capture-kernel", Named("NAME"))
         .help("Make --capture save the first launch of this kernel instead")
@@ -164,7 +164,7 @@ options! {
         .help("Fail for warnings, as for errors")
         => reports.deny_warnings: bool = switch();
     MaxErrors: Spec::new(Report, "max-errors", Named("N")).oclgrind()
-        .help("Report at most N distinct findings [default: 1000]")
+        .help("Report at most N distinct errors, and N warnings [default: 1000]")
         => reports.max_errors: usize = number(0..=usize::MAX);
     Journal: Spec::new(Report, "journal", File).internal()
         => reports.journal: PathBuf = path();

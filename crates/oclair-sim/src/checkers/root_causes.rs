@@ -62,8 +62,12 @@ impl RootCauses {
             .collect();
         let depends_on =
             |effect: usize, spans: &[Span]| spans.iter().any(|it| dependences[effect].spans.contains(it));
+        // A warning does not fail the run, so it cannot stand for an error.
+        let severity = |at: usize| candidates[at].finding.as_ref().map(|it| it.severity).unwrap_or_default();
         let follows = |effect: usize, cause: usize| {
-            candidates[cause].corrupts && depends_on(effect, &candidates[cause].spans)
+            candidates[cause].corrupts
+                && severity(cause) >= severity(effect)
+                && depends_on(effect, &candidates[cause].spans)
         };
         let is_explained = |effect: usize| {
             self.has_collective_misuse && dependences[effect].has_local_memory

@@ -1,5 +1,6 @@
 //! Steps the live groups, and decides when to stop.
 
+use std::cmp::Reverse;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
@@ -86,7 +87,7 @@ pub(super) struct Trap {
 
 fn is_same_place(a: &Finding, b: &Finding) -> bool {
     let place = |it: &Finding| it.locations.first().map(|at| (at.file.clone(), at.line, at.column));
-    a.kind == b.kind && place(a) == place(b)
+    (a.kind, a.severity) == (b.kind, b.severity) && place(a) == place(b)
 }
 
 impl RunControl {
@@ -176,7 +177,7 @@ impl Paused<'_> {
 
     fn resume(&mut self, resume: Resume) -> Result<(), LaunchError> {
         // What the debugger has changed itself is no reason to stop.
-        while self.changed_watchpoint().is_some() {}
+        while resume != Resume::Ignore && self.changed_watchpoint().is_some() {}
         let (item, from, depth) = (self.key(), self.current().site, self.current().frames().len());
         self.control.goal = match (resume, from) {
             (Resume::Detach, _) => Goal::Detached,
@@ -354,7 +355,11 @@ impl Paused<'_> {
         let output = pair.output.borrow();
         let findings = Checkers::new(&[], self.launcher.options.for_checkers())
             .findings(&[symboliser], std::slice::from_ref(&output.faults));
-        findings.into_iter().find(|finding| self.control.is_new(finding))
+        // The debugger may pass over a warning, which must not stand in for an error of the same statement.
+        findings
+            .into_iter()
+            .filter(|finding| self.control.is_new(finding))
+            .min_by_key(|it| Reverse(it.severity))
     }
 
     fn changed_watchpoint(&mut self) -> Option<Reason> {

@@ -1,5 +1,6 @@
 //! Describes a run's sites, objects and faults in terms of the source, for findings.
 
+mod buffer_size;
 mod image;
 
 use oclair_ir::{self as ir, AddressSpace, Type};
@@ -240,17 +241,7 @@ impl Symboliser<'_> {
             access.bytes as u64,
             region.size as u64,
         );
-        let stride = element.map_or(1, |element| self.module.types.layout(element).size).max(1);
-        let (range, is_indexed_by_id) = (self.run.range, access.offset / stride == record.work_item[0]);
-        if is_indexed_by_id
-            && region.space == AddressSpace::Global
-            && range.global[0] > region.size as u64 / stride
-        {
-            wording.help = Some(format!(
-                "the global size {} is larger than the buffer; guard with `if (i < n)`",
-                range.global[0]
-            ));
-        }
+        wording.help = self.size_help(region, access.offset, record);
         wording
     }
 

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use oclair_observe::abi::Kinds;
 use oclair_observe::{Event, Kind, Observer, Space};
-use oclair_report::Finding;
+use oclair_report::{Finding, Severity};
 
 /// Observers, each with the kinds of event that it wants. Clones share them.
 #[derive(Clone, Default)]
@@ -48,6 +48,7 @@ impl Observers {
         let (mut event, kind) = (Event::new(Kind::Finding), finding.kind.to_string());
         (event.kernel, event.name, event.message) = (&finding.kernel, &kind, &finding.message);
         (event.work_item, event.size) = (finding.work_item.unwrap_or_default(), finding.count);
+        event.flags = (finding.severity == Severity::Warning).into();
         if let Some(place) = finding.locations.first() {
             (event.file, event.line, event.column) = (&place.file, place.line, place.column);
         }

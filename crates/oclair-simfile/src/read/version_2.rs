@@ -86,6 +86,14 @@ pub fn options(tokens: &mut Tokens<'_>) -> Result<Options> {
             options.timeout = Some(time.context("expected a number of seconds")?);
         } else if tokens.eat("uniform-writes") {
             options.uniform_writes = true;
+        } else if tokens.eat("check-nan") {
+            options.check_nan = true;
+        } else if tokens.eat("assume-lockstep") {
+            options.assume_lockstep = true;
+        } else if tokens.eat("seed") {
+            options.seed = Some(tokens.number().context("expected a seed")?);
+        } else if tokens.eat("explore") {
+            options.explore = Some(tokens.number().context("expected a number of schedules above 0")?);
         } else {
             return Ok(options);
         }

@@ -71,6 +71,10 @@ impl Writer<'_> {
         }
         self.lines.extend(options.sub_group_size.map(|size| format!("sub-group-size {size}")));
         self.lines.extend(options.uniform_writes.then(|| "uniform-writes".into()));
+        self.lines.extend(options.check_nan.then(|| "check-nan".into()));
+        self.lines.extend(options.assume_lockstep.then(|| "assume-lockstep".into()));
+        self.lines.extend(options.seed.map(|seed| format!("seed {seed}")));
+        self.lines.extend(options.explore.map(|schedules| format!("explore {schedules}")));
         self.lines.extend(options.timeout.map(|time| format!("timeout {}", time.as_secs_f64())));
     }
 

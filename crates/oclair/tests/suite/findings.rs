@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use oclair::{BufferOptions, Error, Finding, Result, VirtualDevice};
+use oclair::{BufferOptions, Error, Finding, Launch, Result, Severity, VirtualDevice, args};
 
 use crate::{assert_fails, basic, in_child};
 
@@ -106,5 +106,32 @@ fn findings_that_no_call_waits_for_are_printed() {
     });
     if let Some(printed) = printed {
         assert!(printed.contains("kernel `increase`") && printed.contains("kernel `copy`"), "{printed}");
+    }
+}
+
+#[test]
+fn a_warning_is_printed_once_and_is_an_error_only_if_denied() {
+    const SOURCE: &str = "kernel void last(global int *parts, global int *done) {
+    parts[get_group_id(0)] = 1;
+    mem_fence(CLK_GLOBAL_MEM_FENCE);
+    if (atomic_inc(done) == 1) {
+        mem_fence(CLK_GLOBAL_MEM_FENCE);
+        parts[2] = parts[0] + parts[1];
+    }
+}";
+    let printed = in_child(&[], || {
+        let device = VirtualDevice::new().unwrap();
+        let kernel = device.build(SOURCE).unwrap().kernel("last").unwrap();
+        let launch = || {
+            let (mut parts, mut done) = (device.buffer_from(&[0; 3])?, device.buffer_from(&[0])?);
+            kernel.launch(Launch::new(2).local(1), args![&mut parts, &mut done])?;
+            device.queue().finish()
+        };
+        launch().and_then(|()| launch()).unwrap();
+        device.set_option("deny-warnings", 1).unwrap();
+        assert_eq!(only_finding(launch()).severity, Severity::Warning);
+    });
+    if let Some(printed) = printed {
+        assert_eq!(printed.matches("warning[data-race]").count(), 1, "{printed}");
     }
 }
