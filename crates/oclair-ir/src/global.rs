@@ -12,6 +12,8 @@ pub struct Global {
     pub name: String,
     /// Its type.
     pub ty: TypeId,
+    /// The alignment that its declaration promises.
+    pub align: u64,
     /// `Constant`, `Global` or `Local`.
     pub space: AddressSpace,
     /// Who can refer to it.

@@ -42,7 +42,8 @@ pub use builtin::{
     RelationalFn, WorkItemFn, fence, memory_order, memory_scope, sampler,
 };
 pub use function::{
-    Block, BlockId, Function, FunctionId, Instruction, Op, Operands, Terminator, Value, Variable, VariableId,
+    Block, BlockId, Function, FunctionId, Instruction, Lifetime, Op, Operands, Terminator, Value, Variable,
+    VariableId,
 };
 pub use global::{Global, GlobalId, Relocation};
 pub use layout::{Layout, RecordLayout};

@@ -66,6 +66,7 @@ fn add_global(module: &mut Module, name: &str, linkage: Linkage, scalar: Scalar,
     module.globals.push(Global {
         name: name.into(),
         ty,
+        align: scalar.bytes().into(),
         space,
         linkage,
         bytes,

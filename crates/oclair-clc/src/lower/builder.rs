@@ -1,6 +1,6 @@
 //! Collects one function's blocks, and numbers them in the order in which they are placed.
 
-use oclair_ir::{Arena, Block, BlockId, Instruction, Op, Span, Terminator, Value, ValueType};
+use oclair_ir::{Arena, Block, BlockId, Instruction, Op, Span, Terminator, Value, ValueType, VariableId};
 
 use crate::tree::Label;
 
@@ -48,6 +48,21 @@ impl Builder {
         let value = self.instructions.push(Instruction { op, ty, span });
         self.open.get_or_insert_default().push(value);
         value
+    }
+
+    /// The value that the next instruction will have.
+    pub fn next_value(&self) -> Value {
+        Value::new(self.instructions.len())
+    }
+
+    /// The open block, and the position in it of the next instruction.
+    pub fn position(&self) -> Option<(BlockId, usize)> {
+        Some((BlockId::new(self.blocks.len()), self.open.as_ref()?.len()))
+    }
+
+    /// The variable that `pointer` is the address of.
+    pub fn variable_at(&self, pointer: Value) -> Option<VariableId> {
+        if let Op::VariableAddress(variable) = self.instructions[pointer].op { Some(variable) } else { None }
     }
 
     pub fn type_of(&self, value: Value) -> ValueType {

@@ -1,6 +1,6 @@
 //! Expressions.
 
-use oclair_ir::{BinaryOp, Comparison, Op, Operands, Scalar, Span, Terminator, Value, ValueType};
+use oclair_ir::{BinaryOp, Comparison, Lifetime, Op, Operands, Scalar, Span, Terminator, Value, ValueType};
 use smallvec::SmallVec;
 
 use super::builder::Builder;
@@ -95,8 +95,12 @@ impl FunctionLowering<'_, '_> {
                 self.builtin(&self.unit.overloads[overload], &self.unit[arguments], is_atomic, span)?
             }
             ExprKind::StatementExpr(block, result) => {
-                self.statements(&self.unit.blocks[block]);
-                self.value_unless_void(result)?
+                let inside = |this: &mut Self| {
+                    this.statements_in_open_block(&this.unit.blocks[block]);
+                    this.value_unless_void(result)
+                };
+                // A record is copied out later, perhaps from one of the block's own objects.
+                if self.unit.types.is_aggregate(ty) { inside(self) } else { self.block(inside) }?
             }
             ExprKind::MemIntrinsic { to, source, count, may_overlap } => {
                 self.mem_intrinsic([to, source, count], may_overlap, span)
@@ -301,13 +305,21 @@ impl FunctionLowering<'_, '_> {
     fn call(&mut self, function: FunctionId, arguments: &[ExprId], ty: Ty, span: Span) -> Value {
         let result = self.unit.types.is_aggregate(ty).then(|| self.temporary(ty, span).pointer);
         let mut operands: Operands = result.into_iter().collect();
+        let (start, mut copies) = (self.builder.next_value(), Vec::new());
         for &argument in arguments {
             let is_record = self.unit.types.is_aggregate(self.unit[argument].ty);
-            operands.push(if is_record { self.spill(argument).pointer } else { self.value(argument) });
+            let operand = if is_record { self.spill(argument).pointer } else { self.value(argument) };
+            copies.extend(self.builder.variable_at(operand).filter(|_| is_record));
+            operands.push(operand);
         }
         let callee = self.module.function(function, span);
         let returned = self.module.output.functions[callee].result;
         let value = self.builder.emit(Op::Call(callee, operands), returned, span);
+        // The copy of a record is the callee's parameter, and so ends with the call.
+        for copy in copies {
+            let instructions = start..self.builder.next_value();
+            self.variables[copy].lifetime = Some(Lifetime { instructions, entry: None });
+        }
         result.unwrap_or(value)
     }
 }

@@ -18,7 +18,9 @@ pub struct FunctionLowering<'a, 'unit> {
     pub unit: &'unit Unit,
     pub module: &'a mut Lowering<'unit>,
     pub builder: Builder,
-    variables: Arena<ir::Variable>,
+    pub variables: Arena<ir::Variable>,
+    /// The variables of the blocks that are being lowered, outermost first.
+    declared: Vec<VariableId>,
     slots: FxHashMap<ObjectId, Slot>,
     /// The values of the placeholders met so far.
     pub placeholders: FxHashMap<ExprId, Value>,
@@ -50,6 +52,7 @@ impl<'a, 'unit> FunctionLowering<'a, 'unit> {
             module,
             builder: Builder::new(body.label_count),
             variables: Arena::default(),
+            declared: Vec::new(),
             slots: FxHashMap::default(),
             placeholders: FxHashMap::default(),
             result: None,
@@ -57,7 +60,7 @@ impl<'a, 'unit> FunctionLowering<'a, 'unit> {
             body,
         };
         this.receive_parameters(function, lowered);
-        this.statements(&body.statements);
+        this.statements_in_open_block(&body.statements);
         let end = body.closing_brace;
         if this.builder.is_open() {
             let result = this.module.output.functions[lowered].result;
@@ -106,13 +109,16 @@ impl<'a, 'unit> FunctionLowering<'a, 'unit> {
 
     fn named_variable(&mut self, id: ObjectId, ty: ir::TypeId) -> VariableId {
         let object = &self.unit.objects[id];
+        let is_reference = ty != self.unit.types.lower(object.ty);
         self.variables.push(ir::Variable {
             name: self.module.name(object.name),
             ty,
             is_parameter: object.storage == Storage::Parameter,
-            is_reference: ty != self.unit.types.lower(object.ty),
+            is_reference,
             span: object.span,
             scope: object.scope.unwrap_or(self.body.span),
+            align: if is_reference { ir::Layout::POINTER.align } else { self.unit.align_of(id) },
+            lifetime: None,
         })
     }
 
@@ -147,6 +153,8 @@ impl<'a, 'unit> FunctionLowering<'a, 'unit> {
             is_reference: false,
             span,
             scope: span,
+            align: self.unit.types.align(ty),
+            lifetime: None,
         };
         let op = Op::VariableAddress(self.variables.push(variable));
         Address { pointer: self.builder.emit(op, ValueType::Pointer, span), align: self.unit.types.align(ty) }
@@ -155,6 +163,7 @@ impl<'a, 'unit> FunctionLowering<'a, 'unit> {
     pub fn initialize(&mut self, id: ObjectId, initializer: &Initializer) -> Address {
         let (ty, span) = (self.unit.objects[id].ty, self.unit.objects[id].span);
         let slot = self.object_address(id, span);
+        self.declared.extend(self.builder.variable_at(slot.pointer));
         let is_aggregate = self.unit.types.is_aggregate(ty);
         if initializer.is_partial && is_aggregate {
             let (size, align) = (self.unit.types.size(ty), self.access_align(slot, ty));
@@ -177,7 +186,22 @@ impl<'a, 'unit> FunctionLowering<'a, 'unit> {
         self.builder.emit(Op::Statement, ValueType::Void, span);
     }
 
-    pub fn statements(&mut self, statements: &[Stmt]) {
+    /// Lowers a block. The objects that are declared in it end with it.
+    pub fn block<T>(&mut self, inside: impl FnOnce(&mut Self) -> T) -> T {
+        let (outer, start, entry) = (self.declared.len(), self.builder.next_value(), self.builder.position());
+        let result = inside(self);
+        let lifetime = ir::Lifetime { instructions: start..self.builder.next_value(), entry };
+        for variable in self.declared.drain(outer..) {
+            self.variables[variable].lifetime = Some(lifetime.clone());
+        }
+        result
+    }
+
+    fn statements(&mut self, statements: &[Stmt]) {
+        self.block(|this| this.statements_in_open_block(statements));
+    }
+
+    pub fn statements_in_open_block(&mut self, statements: &[Stmt]) {
         self.depth += 1;
         for statement in statements {
             self.statement(statement);
@@ -188,12 +212,14 @@ impl<'a, 'unit> FunctionLowering<'a, 'unit> {
     fn statement(&mut self, statement: &Stmt) {
         match *statement {
             Stmt::Expr(expr) => self.expression_statement(expr),
+            Stmt::Block(ref statements) => self.statements(statements),
             Stmt::Declare(id, Some(initializer)) => {
                 self.mark_statement(self.unit.objects[id].span);
                 self.initialize(id, &self.unit.initializers[initializer]);
             }
             Stmt::Declare(id, None) => {
                 if let Slot::Variable(variable) = self.slot(id) {
+                    self.declared.push(variable);
                     self.builder.emit(Op::Declare(variable), ValueType::Void, self.unit.objects[id].span);
                 }
             }

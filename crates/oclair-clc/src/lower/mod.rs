@@ -201,6 +201,7 @@ impl Lowering<'_> {
         let lowered = self.output.globals.push(ir::Global {
             name: self.name(object.name),
             ty: self.unit.types.lower(object.ty),
+            align: self.unit.align_of(id),
             space: object.ty.space.unwrap_or(AddressSpace::Constant),
             linkage,
             bytes: Vec::new(),

@@ -119,16 +119,20 @@ impl Parser<'_, '_> {
         self.jumps.cases = cases;
         self.jumps.enclosing.pop();
         outcome?;
-        // Only an expression that ends the block itself counts, and not one in an inner block.
-        let ends_in_expression = !self.tokens[self.position - 2].is(Punct::RightBrace);
         self.expect(Punct::RightParen)?;
         let at = self.since(start);
-        let result = match statements.pop_if(|last| ends_in_expression && matches!(last, Stmt::Expr(_))) {
+        let result = match statements.pop_if(|last| matches!(last, Stmt::Expr(_))) {
             Some(Stmt::Expr(last)) => last,
             _ => self.sema.constant(0, Ty::VOID, at),
         };
         let block = self.sema.unit.blocks.push(statements);
         Ok(self.sema.push(ExprKind::StatementExpr(block, result), self.sema.ty(result), at))
+    }
+
+    fn block(&mut self, items: impl FnOnce(&mut Self, &mut Vec<Stmt>) -> Parsed<()>) -> Parsed<Stmt> {
+        let mut statements = Vec::new();
+        self.scoped(|parser| items(parser, &mut statements))?;
+        Ok(Stmt::Block(statements))
     }
 
     /// The body of an `if`, a loop or a `switch`.
@@ -153,7 +157,7 @@ impl Parser<'_, '_> {
             Some(Keyword::Switch) => self.switch()?,
             Some(Keyword::While) => self.while_loop()?,
             Some(Keyword::Do) => self.do_loop()?,
-            Some(Keyword::For) => self.scoped(|parser| parser.for_loop(out))?,
+            Some(Keyword::For) => self.block(Self::for_loop)?,
             Some(keyword @ (Keyword::Goto | Keyword::Break | Keyword::Continue)) => self.jump(keyword)?,
             Some(Keyword::Return) => {
                 let start = self.bump();
@@ -162,7 +166,7 @@ impl Parser<'_, '_> {
                 self.expect_semicolon().map(|()| statement)?
             }
             Some(Keyword::Asm) => return self.empty_assembly(),
-            _ if self.at(Punct::LeftBrace) => return self.scoped(|parser| parser.block_items(out)),
+            _ if self.at(Punct::LeftBrace) => self.block(Self::block_items)?,
             _ => return self.expression_statement(out),
         };
         out.push(statement);
@@ -235,7 +239,7 @@ impl Parser<'_, '_> {
         Ok(Stmt::Loop(Box::new(Loop { condition, tests_first: false, ..body })))
     }
 
-    fn for_loop(&mut self, out: &mut Vec<Stmt>) -> Parsed<Stmt> {
+    fn for_loop(&mut self, out: &mut Vec<Stmt>) -> Parsed<()> {
         let start = self.bump();
         self.expect(Punct::LeftParen)?;
         if self.starts_declaration() {
@@ -247,7 +251,8 @@ impl Parser<'_, '_> {
         self.expect(Punct::Semicolon)?;
         let step = self.optional_expression(Punct::RightParen)?.map(|expr| self.sema.value(expr));
         self.expect(Punct::RightParen)?;
-        Ok(Stmt::Loop(Box::new(Loop { condition, step, ..self.loop_body(start)? })))
+        out.push(Stmt::Loop(Box::new(Loop { condition, step, ..self.loop_body(start)? })));
+        Ok(())
     }
 
     fn jump(&mut self, keyword: Keyword) -> Parsed<Stmt> {

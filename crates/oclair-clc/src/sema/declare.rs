@@ -64,12 +64,16 @@ impl TypeChecker<'_> {
                 (Ty::ERROR, Storage::Automatic)
             }
         };
-        let object = Object { name: Some(name), ty, span: at.span, scope: None, storage, data: None };
-        if self.scopes.depth() == 0 || declaration.storage == Some(StorageClass::Extern) {
-            return self.declare_linked(name, object, has_initializer, at);
-        }
-        let id = self.unit.objects.push(object);
-        self.bind_new(name, Binding::Object(id), at);
+        let object =
+            Object { name: Some(name), ty, span: at.span, scope: None, align: None, storage, data: None };
+        let id = if self.scopes.depth() == 0 || declaration.storage == Some(StorageClass::Extern) {
+            self.declare_linked(name, object, has_initializer, at)
+        } else {
+            let id = self.unit.objects.push(object);
+            self.bind_new(name, Binding::Object(id), at);
+            id
+        };
+        self.unit.objects[id].align = self.unit.objects[id].align.max(declaration.attributes.align);
         id
     }
 

@@ -213,6 +213,7 @@ impl TypeChecker<'_> {
             ty,
             span: at.span,
             scope: None,
+            align: None,
             storage: Storage::Parameter,
             data: None,
         });

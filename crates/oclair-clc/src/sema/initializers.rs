@@ -413,6 +413,7 @@ impl TypeChecker<'_> {
             ty,
             span: at.span,
             scope: None,
+            align: None,
             storage,
             data: None,
         });

@@ -93,8 +93,15 @@ impl<'a> TypeChecker<'a> {
             .array(Ty::scalar(Scalar::Char).in_space(AddressSpace::Constant), Some(bytes.len() as u64));
         let data = Some(Box::new(ConstantData { bytes, ..ConstantData::default() }));
         let storage = Storage::Static(Linkage::Internal);
-        let object =
-            self.unit.objects.push(Object { name: None, ty, span: at.span, scope: None, storage, data });
+        let object = self.unit.objects.push(Object {
+            name: None,
+            ty,
+            span: at.span,
+            scope: None,
+            align: None,
+            storage,
+            data,
+        });
         self.push(ExprKind::Object(object), ty, at)
     }
 }

@@ -55,6 +55,12 @@ pub struct ExprList {
 }
 
 impl Unit {
+    /// The alignment that an object's type and attributes promise.
+    pub fn align_of(&self, object: ObjectId) -> u64 {
+        let Object { ty, align, .. } = self.objects[object];
+        self.types.align(ty).max(align.unwrap_or(1))
+    }
+
     pub fn list(&mut self, items: &[ExprId]) -> ExprList {
         let start = self.lists.len() as u32;
         self.lists.extend_from_slice(items);
@@ -245,6 +251,8 @@ pub struct Object {
     /// The part of a function that can see it.
     pub scope: Option<Span>,
     pub storage: Storage,
+    /// The alignment that an attribute on its declaration asks for.
+    pub align: Option<u64>,
     /// Its initial value, if that is known and it is static or can never change.
     pub data: Option<Box<ConstantData>>,
 }
@@ -309,10 +317,11 @@ pub struct Body {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Label(pub u32);
 
-/// A statement. A block is spliced into the list around it, since names are already resolved.
+/// A statement. Each list of them inside another is a block, whose objects end with it.
 #[derive(Debug)]
 pub enum Stmt {
     Expr(ExprId),
+    Block(Vec<Stmt>),
     Declare(ObjectId, Option<Id<Initializer>>),
     /// Runs the first arm whose condition holds, or else the last list.
     If(Vec<(ExprId, Vec<Stmt>)>, Vec<Stmt>),

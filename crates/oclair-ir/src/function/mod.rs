@@ -2,6 +2,8 @@
 
 mod op;
 
+use std::ops::Range;
+
 pub use op::{Op, Operands};
 use smallvec::{SmallVec, smallvec};
 
@@ -65,6 +67,19 @@ pub struct Variable {
     pub span: Span,
     /// The part of the source that can see it.
     pub scope: Span,
+    /// The alignment that its declaration promises.
+    pub align: u64,
+    /// When it exists; `None` for the whole call.
+    pub lifetime: Option<Lifetime>,
+}
+
+/// The part of a function in which a [`Variable`] exists.
+#[derive(Clone, Debug)]
+pub struct Lifetime {
+    /// It exists while one of these runs, or a function that they call.
+    pub instructions: Range<Value>,
+    /// A block and a position in it. Each time control passes there, the variable is a new object.
+    pub entry: Option<(BlockId, usize)>,
 }
 
 /// One operation, with the type of its result and its place in the source.

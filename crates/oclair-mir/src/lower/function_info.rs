@@ -9,13 +9,15 @@ pub struct FunctionInfo {
     pub order: Vec<ir::BlockId>,
     /// Whether a variable's address escapes: whether it is used for more than loading and storing all of it.
     pub is_in_memory: SideTable<ir::Variable, bool>,
+    /// The variables in memory that become new objects in each block, with the positions where they do.
+    pub entries: SideTable<ir::Block, Vec<(usize, ir::VariableId)>>,
 }
 
 impl FunctionInfo {
     pub fn new(module: &ir::Module, function: &ir::Function) -> FunctionInfo {
         let order =
             reverse_postorder(ir::Function::ENTRY, |block| function.blocks[block].terminator.successors());
-        let mut is_in_memory = SideTable::default();
+        let mut is_in_memory = SideTable::<ir::Variable, bool>::default();
         let mut note_use = |value: ir::Value, accessed_as: Option<ir::ValueType>| {
             if let Op::VariableAddress(variable) = function.instructions[value].op {
                 is_in_memory[variable] |=
@@ -35,6 +37,11 @@ impl FunctionInfo {
             }
             block.terminator.operand().into_iter().for_each(|operand| note_use(operand, None));
         }
-        FunctionInfo { order, is_in_memory }
+        let mut entries = SideTable::<ir::Block, Vec<_>>::default();
+        for (id, variable) in function.variables.iter().filter(|&(id, _)| is_in_memory[id]) {
+            let entry = variable.lifetime.as_ref().map_or(Some((ir::Function::ENTRY, 0)), |it| it.entry);
+            entry.into_iter().for_each(|(block, position)| entries[block].push((position, id)));
+        }
+        FunctionInfo { order, is_in_memory, entries }
     }
 }

@@ -81,12 +81,15 @@ impl Lowerer<'_> {
             let block = &function.blocks[id];
             self.builder.block = block_for(&mut self.builder.mir, id);
             for (position, &value) in block.instructions.iter().enumerate() {
+                self.note_entries(&mut frame, id, position);
                 self.trace_block(frame.call.function, id, position);
                 frame.values[value] = self.instruction(&mut frame, &function.instructions[value])?;
+                self.lifetimes.note_sites(&self.builder.mir, value);
                 if self.builder.mir.nodes.len() > MAX_OPERATIONS {
                     return Err(LowerError::TooManyOperations);
                 }
             }
+            self.note_entries(&mut frame, id, block.instructions.len());
             let mut targets: Vec<_> = block
                 .terminator
                 .successors()

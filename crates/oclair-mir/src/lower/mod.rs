@@ -8,6 +8,7 @@ mod image;
 mod inline;
 mod instruction;
 mod memory;
+mod pointer_checks;
 mod sampler;
 mod stop_point;
 mod trace;
@@ -23,6 +24,8 @@ use smallvec::smallvec;
 use self::function_info::FunctionInfo;
 use self::inline::Call;
 use self::memory::Pointer;
+use self::pointer_checks::Lifetimes;
+pub use self::pointer_checks::PADDING_SHADOW;
 pub use self::stop_point::{Breakpoint, Expression, Name, StopPoints};
 use crate::Specialisation;
 use crate::builtins::Components;
@@ -62,6 +65,7 @@ pub fn lower(
         globals: FxHashMap::default(),
         scratch: FxHashMap::default(),
         last_event,
+        lifetimes: Lifetimes::default(),
     };
     let arguments = kernel
         .parameters
@@ -86,6 +90,7 @@ pub fn lower(
         lowerer.inline(call)?;
     }
     lowerer.add_reachable_globals();
+    lowerer.check_pointers();
     Ok(lowerer.builder.mir)
 }
 
@@ -102,6 +107,7 @@ struct Lowerer<'a> {
     scratch: FxHashMap<(ir::Collective, u8), RegionId>,
     /// The event of the work-item's latest asynchronous copy.
     last_event: VariableId,
+    lifetimes: Lifetimes,
 }
 
 /// The types of the scalars that a value is split into.

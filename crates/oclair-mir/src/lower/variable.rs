@@ -57,6 +57,7 @@ impl Lowerer<'_> {
                 }
                 None => Storage::Memory(self.builder.mir.regions.push(region)),
             };
+            self.lifetimes.note_variable(&self.module.types, frame, id);
         }
         frame.storage[id].clone()
     }

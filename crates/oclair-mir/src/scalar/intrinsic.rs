@@ -233,6 +233,8 @@ intrinsics! {
     /// Gives a branch's condition as a value that counts as initialised. An uninitialised condition is
     /// reported at its branch, so a select that has replaced the branch must not pass it on.
     Freeze => function!(|condition: bool| -> bool { condition }),
+    /// The same for a number.
+    FreezeBits => function!(|bits: u64| -> u64 { bits }),
     NoZeroByteIn1 => function!(|bits: u8| -> bool { bits != 0 }),
     NoZeroByteIn2 => function!(|bits: u32| -> bool { has_no_zero_byte(bits | 0xffff_0000) }),
     NoZeroByteIn4 => function!(|bits: u32| -> bool { has_no_zero_byte(bits) }),

@@ -225,8 +225,9 @@ pub enum AccessKind {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Defect {
     DivisionByZero,
-    /// This and the next two come with the region that the uninitialised value originates in.
+    /// This and the next three come with the region that the uninitialised value originates in.
     UninitBranch,
+    UninitCompareExchange,
     UninitAddress,
     UninitStore {
         may_be_copy: bool,
@@ -241,6 +242,17 @@ pub enum Defect {
     WrongColourType,
     /// A broadcast from a work-item that the group does not have. Comes with its ids.
     NoSuchWorkItem(Collective),
+    /// An access to a variable whose block or function has ended.
+    Dangling {
+        object: Object,
+        writes: bool,
+    },
+    /// An access that needs more alignment than its object is declared to have.
+    Underaligned {
+        object: Object,
+        declared: u32,
+        needed: u32,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -52,6 +52,13 @@ pub fn print(op: Op, mir: &Mir, variable: impl Fn(VariableId) -> String) -> Stri
         Op::Check(defect, _) => match defect {
             Defect::DivisionByZero => "check(division_by_zero)".into(),
             Defect::UninitBranch => "check(uninit_branch)".into(),
+            Defect::UninitCompareExchange => "check(uninit_compare_exchange)".into(),
+            Defect::Dangling { object, writes } => {
+                format!("check(dangling, {}{})", print_object(object), flag(writes, "writes"))
+            }
+            Defect::Underaligned { object, declared, needed } => {
+                format!("check(underaligned, {}, declared={declared}, needed={needed})", print_object(object))
+            }
             Defect::UninitAddress => "check(uninit_address)".into(),
             Defect::UninitStore { may_be_copy } => {
                 format!("check(uninit_store{})", flag(may_be_copy, "may_be_copy"))
@@ -243,6 +250,15 @@ fn parse_defect(cursor: &mut Cursor<'_>) -> Parse<Defect> {
     Ok(match cursor.name().unwrap_or_default() {
         "division_by_zero" => Defect::DivisionByZero,
         "uninit_branch" => Defect::UninitBranch,
+        "uninit_compare_exchange" => Defect::UninitCompareExchange,
+        "dangling" => {
+            Defect::Dangling { object: parse_object(cursor.comma()?)?, writes: parse_flag(cursor, "writes")? }
+        }
+        "underaligned" => Defect::Underaligned {
+            object: parse_object(cursor.comma()?)?,
+            declared: parse_field(cursor.comma()?, "declared")?,
+            needed: parse_field(cursor.comma()?, "needed")?,
+        },
         "uninit_address" => Defect::UninitAddress,
         "uninit_store" => Defect::UninitStore { may_be_copy: parse_flag(cursor, "may_be_copy")? },
         "uninit_propagated" => Defect::UninitPropagated,

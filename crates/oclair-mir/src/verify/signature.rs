@@ -111,7 +111,9 @@ fn signature(mir: &Mir, node: &Node) -> (Kinds, ValueKind) {
             let axes = |first: usize| first..node.operands.len().clamp(first + 1, first + 3);
             let operands = match defect {
                 Defect::DivisionByZero => smallvec![Bool],
+                Defect::Dangling { .. } | Defect::Underaligned { .. } => smallvec![Bool],
                 Defect::UninitBranch
+                | Defect::UninitCompareExchange
                 | Defect::UninitAddress
                 | Defect::UninitStore { .. }
                 | Defect::WrongColourType => {

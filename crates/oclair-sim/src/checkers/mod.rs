@@ -120,6 +120,7 @@ impl<'a> Checkers<'a> {
 
         let mut records: Vec<_> = records(symbolisers, faults).collect();
         records.sort_by_key(|(_, record)| ([2, 1, 0].map(|axis| record.work_item[axis]), record.sequence));
+        let mut underaligned = Vec::new();
         for &(symboliser, record) in &records {
             let span = symboliser.run.code.sites[record.site].span;
             if let Fault::Defect(Defect::UninitAddress, _) = record.fault {
@@ -134,6 +135,16 @@ impl<'a> Checkers<'a> {
                     causes.corrupted.push((object, [span; 2]));
                     !matches!(access.error, AccessError::Forbidden | AccessError::Misaligned { .. })
                 }
+                Fault::Defect(Defect::Dangling { object, .. }, _) => {
+                    causes.corrupted.push((object, [span; 2]));
+                    true
+                }
+                Fault::Defect(Defect::Underaligned { object, .. }, _) => {
+                    if underaligned.iter().all(|&(known, _)| known != object) {
+                        underaligned.push((object, symboliser.fault(record)));
+                    }
+                    continue;
+                }
                 _ => true,
             };
             let finding = self.reports_memory.then(|| symboliser.fault(record)).flatten();
@@ -142,6 +153,10 @@ impl<'a> Checkers<'a> {
         findings.extend(
             symbolisers.first().map(|it| causes.keep_root_causes(it, candidates)).unwrap_or_default(),
         );
+        // An access that really is misaligned, or worse, says more than the warning would.
+        underaligned
+            .retain(|(object, _)| self.reports_memory && causes.corrupted.iter().all(|it| it.0 != *object));
+        findings.extend(underaligned.into_iter().filter_map(|(_, finding)| finding));
         findings.extend(uninit::findings(records.into_iter(), &causes));
         findings
     }

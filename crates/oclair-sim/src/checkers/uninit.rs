@@ -72,6 +72,7 @@ fn finding(it: Use<'_>, origin: &Region<'_>, steps: &[&Use<'_>]) -> Finding {
     let (symboliser, name) = (it.symboliser, it.symboliser.name(origin.object));
     let what = match it.defect {
         Defect::UninitBranch => "decides a branch",
+        Defect::UninitCompareExchange => "decides a compare-and-swap",
         Defect::UninitAddress => "decides an address",
         _ => "is stored to global memory",
     };

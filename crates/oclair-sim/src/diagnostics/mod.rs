@@ -2,6 +2,7 @@
 
 mod buffer_size;
 mod image;
+mod variables;
 
 use oclair_ir::{self as ir, AddressSpace, Type};
 use oclair_mir::ssa::{Defect, Object, SiteId, Subobject};
@@ -80,6 +81,9 @@ impl Symboliser<'_> {
         let mut finding =
             self.finding(record.fault.kind(), wording.message, record.site, wording.label, record.work_item);
         (finding.count, finding.help) = (record.count, wording.help);
+        if let Fault::Defect(defect, _) = record.fault {
+            self.add_declaration(&mut finding, defect);
+        }
         Some(finding)
     }
 
@@ -89,11 +93,14 @@ impl Symboliser<'_> {
         Some(match (defect, region.image) {
             (
                 Defect::UninitBranch
+                | Defect::UninitCompareExchange
                 | Defect::UninitAddress
                 | Defect::UninitStore { .. }
                 | Defect::UninitPropagated,
                 _,
             ) => return None,
+            (Defect::Dangling { object, writes }, _) => self.dangling(object, writes),
+            (Defect::Underaligned { object, needed, .. }, _) => self.underaligned(object, needed),
             (Defect::DivisionByZero, _) => wording("integer division by zero", "the divisor is zero".into()),
             (Defect::NoSuchWorkItem(collective), _) => {
                 let (group, axes) = match collective {

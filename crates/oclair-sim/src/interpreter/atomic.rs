@@ -123,7 +123,7 @@ fn apply<W: Word, I: Index>(
 
 /// The new value of a word, before truncation.
 #[inline(always)]
-fn combine(atomic: &AtomicCode, old: u64, operand: u64, replacement: u64) -> u64 {
+pub fn combine(atomic: &AtomicCode, old: u64, operand: u64, replacement: u64) -> u64 {
     let key = |bits: u64| if atomic.ty.is_signed() { bits ^ 1 << (atomic.ty.bits() - 1) } else { bits };
     let floats = |apply: fn(f64, f64) -> f64| match atomic.ty {
         Scalar::Float => (apply(f32::from_bits(old as u32).into(), f32::from_bits(operand as u32).into())

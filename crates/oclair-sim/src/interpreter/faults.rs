@@ -58,9 +58,12 @@ impl Fault {
             },
             Fault::Defect(Defect::DivisionByZero, _) => Kind::DivisionByZero,
             Fault::Defect(Defect::OutsideImage { .. } | Defect::NoSuchWorkItem(_), _) => Kind::OutOfBounds,
+            Fault::Defect(Defect::Dangling { .. }, _) => Kind::DanglingPointer,
+            Fault::Defect(Defect::Underaligned { .. }, _) => Kind::Misaligned,
             Fault::Defect(Defect::WrongColourType, _) => Kind::ApiMisuse,
             Fault::Defect(
                 Defect::UninitBranch
+                | Defect::UninitCompareExchange
                 | Defect::UninitAddress
                 | Defect::UninitStore { .. }
                 | Defect::UninitPropagated,
@@ -96,6 +99,7 @@ impl Faults {
         let kind = record.fault.kind();
         let origin = match record.fault {
             Fault::Defect(defect, details) if kind == Kind::Uninitialized => Some((defect, details)),
+            Fault::Defect(defect @ Defect::Underaligned { .. }, details) => Some((defect, details)),
             _ => None,
         };
         self.recorded += 1;
@@ -163,6 +167,7 @@ impl Machine<'_> {
             } else {
                 return true;
             };
+            self.access_parent(code, region, offset, lane);
             let writes =
                 code.action.writes() && !(matches!(error, AccessError::Forbidden) && is_forbidden(false));
             let region = registers.get(code.region, lane) as u32;

@@ -25,5 +25,6 @@ pub mod region;
 pub mod registers;
 pub mod run;
 pub mod specialisation;
+mod sub_buffers;
 pub mod sub_groups;
 mod worker_pool;

@@ -26,6 +26,8 @@ pub struct Region<'a> {
     pub object: Object,
     pub ty: Option<ir::TypeId>,
     pub image: Option<&'a image::Layout>,
+    /// The buffer that the launch binds to it.
+    pub buffer: Option<&'a Buffer>,
 }
 
 impl Region<'_> {
@@ -78,6 +80,7 @@ impl<'a> Regions<'a> {
             let address = FIRST_LAUNCH_ADDRESS + used.id.index() as u64 % (1 << 19) * SPACING;
             let binding = bind(object);
             let image = if let Binding::Image(image) = binding { Some(&image.layout) } else { None };
+            let buffer = if let Binding::Buffer(buffer) = binding { Some(buffer) } else { None };
             let (storage, size, address, access) = match (binding, space) {
                 (Binding::Buffer(buffer) | Binding::Image(Image { buffer, .. }), _) => {
                     (Storage::Shared(buffer.bytes()), buffer.size() as u64, buffer.address(), buffer.access())
@@ -94,7 +97,17 @@ impl<'a> Regions<'a> {
                 }
                 _ => (Storage::Shared(Bytes::EMPTY), 0, 0, Access::ReadWrite),
             };
-            all.push(Region { storage, size: size as usize, address, access, space, object, ty, image });
+            all.push(Region {
+                storage,
+                size: size as usize,
+                address,
+                access,
+                space,
+                object,
+                ty,
+                image,
+                buffer,
+            });
         }
         if local_bytes > MAX_LOCAL_BYTES {
             return Err(LimitError::LocalMemory.into());
@@ -125,6 +138,7 @@ impl<'a> Regions<'a> {
             object: Object::Indirect(buffer.address()),
             ty: None,
             image: None,
+            buffer: Some(buffer),
         }));
         let local_bytes = unshadowed_local_bytes << u32::from(is_checked);
         let addresses = AddressMap::new(&all);

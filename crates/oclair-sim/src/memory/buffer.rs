@@ -175,6 +175,20 @@ impl Buffer {
         self.allocation.block.bytes().range(self.range.start, self.size()).unwrap_or(Bytes::EMPTY)
     }
 
+    /// The bytes at an offset from a sub-buffer's start, which may be negative, if its parent has them. Those
+    /// that are to be written count as initialised.
+    pub(crate) fn bytes_in_parent(&self, offset: i64, size: usize, writes: bool) -> Option<Bytes<'_>> {
+        let Allocation { block, slot, uninit } = &*self.allocation;
+        // What lies around shared virtual memory is only a margin.
+        slot.as_ref()?;
+        let start = self.range.start.checked_add_signed(offset.try_into().ok()?)?;
+        let bytes = block.bytes().range(start, size)?;
+        if writes {
+            uninit.mark_initialised(start..start + size);
+        }
+        Some(bytes)
+    }
+
     fn slice(&self, offset: usize, size: usize) -> Result<Bytes<'_>, OutOfRange> {
         self.bytes().range(offset, size).ok_or(OutOfRange)
     }

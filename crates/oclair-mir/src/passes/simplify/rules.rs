@@ -19,6 +19,11 @@ impl Simplifier<'_> {
                 _ => None,
             },
             (Op::FindRegion, &[address]) => self.find_region(address),
+            (Op::Primitive(Equal), &[a, b])
+                if let (Op::Region(a), Op::Region(b)) = (self.mir[a].op, self.mir[b].op) =>
+            {
+                Some(self.boolean(a == b))
+            }
             (Op::Primitive(Select), &[condition, a, b]) => self.select(condition, a, b),
             (Op::Primitive(primitive), &[a]) => self.resize(primitive, a),
             (Op::Primitive(primitive), &[a, b]) => {

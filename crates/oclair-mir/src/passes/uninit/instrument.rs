@@ -112,7 +112,9 @@ impl Instrumenter<'_> {
                 }
                 return;
             }
-            (Op::Intrinsic(Intrinsic::Freeze), _) => return self.aliases.insert(id, operands[0]),
+            (Op::Intrinsic(Intrinsic::Freeze | Intrinsic::FreezeBits), _) => {
+                return self.aliases.insert(id, operands[0]);
+            }
             (Op::Component(k), _) => {
                 if let Some(shadows) = self.shadow_loads.get(&operands[0]) {
                     self.remember(id, shadows[usize::from(k)]);
@@ -162,7 +164,7 @@ impl Instrumenter<'_> {
                 self.shadow_loads.insert(id, shadows);
             }
             Op::Store(_) => self.store(access, operands, stored, is_shadowed),
-            Op::Atomic(_, op, _) => self.atomic(id, access, op, operands, stored[0], is_shadowed),
+            Op::Atomic(_, op, _) => self.atomic(id, access, op, operands, stored, is_shadowed),
             _ => {}
         }
     }
@@ -267,12 +269,22 @@ impl Instrumenter<'_> {
         access: Access,
         op: AtomicOp,
         operands: &[NodeId],
-        operand: Option<Shadow>,
+        given: &[Option<Shadow>],
         is_shadowed: bool,
     ) {
+        let mut operand = given[0];
         let old = is_shadowed.then(|| self.load_shadow(access, operands)[0]);
         self.shadows.extend(old.map(|old| (id, old)));
         let kind = ValueKind::of_size(access.size);
+        if op == AtomicOp::CompareExchange {
+            // The comparison decides whether the word is written, even if nothing looks at the result.
+            let compared: Vec<_> = old.into_iter().chain(operand).collect();
+            if !compared.is_empty() {
+                let (any, origin) = self.builder.merge(&compared);
+                self.check(Defect::UninitCompareExchange, access.site, &[any, origin]);
+            }
+            operand = given[1];
+        }
         let inputs: Vec<_> = match op {
             AtomicOp::Load => return,
             AtomicOp::Store | AtomicOp::Exchange => {

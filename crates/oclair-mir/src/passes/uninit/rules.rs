@@ -3,6 +3,7 @@
 use oclair_ir::Scalar;
 
 use super::taint::is_bitwise;
+use crate::lower::PADDING_SHADOW;
 use crate::scalar::Intrinsic;
 use crate::ssa::Primitive::{self, *};
 use crate::ssa::{Builder, Mir, NodeId, Op, ValueKind};
@@ -74,7 +75,7 @@ impl Builder {
         }
     }
 
-    /// Whether each of the first `size` bytes has a bit that is uninitialised.
+    /// Whether each of the first `size` bytes has a bit that is uninitialised, and they are not padding.
     pub(super) fn is_uninit_in_every_byte(&mut self, bits: NodeId, size: u8) -> NodeId {
         let intrinsic = match size {
             1 => Intrinsic::NoZeroByteIn1,
@@ -82,7 +83,13 @@ impl Builder {
             4 => Intrinsic::NoZeroByteIn4,
             _ => Intrinsic::NoZeroByteIn8,
         };
-        self.node(Op::Intrinsic(intrinsic), Scalar::Bool.into(), &[bits])
+        let in_every_byte = self.node(Op::Intrinsic(intrinsic), Scalar::Bool.into(), &[bits]);
+        if size > 1 {
+            return in_every_byte;
+        }
+        let byte = self.apply_with(And, bits, u8::MAX.into());
+        let is_not_padding = self.apply_with(NotEqual, byte, PADDING_SHADOW);
+        self.apply(And, &[in_every_byte, is_not_padding])
     }
 
     /// Whether any of some values is uninitialised, and the origin of the first that is. There is at least

@@ -147,7 +147,7 @@ impl Taint {
                     self.targets(mir, cfg, id).into_iter().filter(|&region| mir.regions[region].is_shadowed);
                 (Level::Any, shadowed.map(Origins::One).fold(Origins::None, Origins::join))
             }
-            Op::Intrinsic(Intrinsic::Freeze) => (Level::Clean, Origins::None),
+            Op::Intrinsic(Intrinsic::Freeze | Intrinsic::FreezeBits) => (Level::Clean, Origins::None),
             Op::Component(_) | Op::Primitive(Primitive::Select) => (highest, origins),
             _ if highest != Level::Clean && is_bitwise(mir, id) => (Level::Any, origins),
             op if op.is_pure() => (highest.min(Level::Whole), origins),
