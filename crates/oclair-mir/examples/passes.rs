@@ -48,6 +48,7 @@ fn main() -> Result<()> {
     let kernel = module.kernels.iter().find(|it| is_chosen(&it.name)).context("there is no such kernel")?;
     let spec = Specialisation {
         counts_iterations: checks,
+        keeps_rewrites: checks,
         tracks_uninit: checks,
         // One format is enough to show an image access.
         image_formats: Format::all().take(1).collect(),

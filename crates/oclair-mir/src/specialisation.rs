@@ -25,6 +25,8 @@ pub struct Specialisation {
     pub is_traced: bool,
     /// Whether to give each collective the iteration counts of the loops around it.
     pub counts_iterations: bool,
+    /// Whether a copy onto itself is made, which only the race checker can notice.
+    pub keeps_rewrites: bool,
     /// Whether to track uninitialised values.
     pub tracks_uninit: bool,
     /// One bit for each parameter whose buffer has uninitialised bytes. The last stands for all later ones
@@ -47,6 +49,7 @@ impl Specialisation {
             optimises: true,
             is_traced: false,
             counts_iterations: false,
+            keeps_rewrites: false,
             tracks_uninit: false,
             uninit_parameters: 0,
         }

@@ -201,6 +201,12 @@ impl FunctionLowering<'_, '_> {
         match (kind, operand) {
             (ExprKind::Components(vector, selection), Operand::Value(value)) => {
                 self.write_components(address, self.unit[vector].ty, selection, value, span);
+                if selection.count() > 1
+                    && self.unit[vector].ty.space() != AddressSpace::Private
+                    && !self.is_unshared(vector)
+                {
+                    self.rewrite_other_components(address, self.unit[vector].ty, selection, span);
+                }
             }
             _ => self.write(address, operand, ty, span),
         }
@@ -222,6 +228,17 @@ impl FunctionLowering<'_, '_> {
                 _ => self.builder.emit(Op::Swizzle(all, SmallVec::from_slice(&[from])), scalar.into(), span),
             };
             self.builder.emit(Op::Store { pointer, value, align }, ValueType::Void, span);
+        }
+    }
+
+    /// GPU compilers make a store to several components a load and a store of the whole vector.
+    fn rewrite_other_components(&mut self, address: Address, whole: Ty, written: SwizzleMask, span: Span) {
+        let width = self.unit.types.value_type(whole).width();
+        let others: Vec<u8> = (0..width).filter(|&at| written.iter().all(|to| to != at)).collect();
+        for run in others.chunk_by(|&at, &next| at + 1 == next) {
+            let (pointer, align, scalar) = self.component(address, whole, run[0], span);
+            let size = run.len() as u64 * u64::from(scalar.bytes());
+            self.builder.emit(Op::Copy { to: pointer, from: pointer, size, align }, ValueType::Void, span);
         }
     }
 

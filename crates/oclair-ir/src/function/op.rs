@@ -93,7 +93,7 @@ pub enum Op {
         /// The alignment that the address must have.
         align: u32,
     },
-    /// Copies the bytes of a record or array, initialised or not.
+    /// Copies bytes, such as those of a record, initialised or not. A copy onto itself is a write that can race.
     Copy {
         /// Where to.
         to: Value,

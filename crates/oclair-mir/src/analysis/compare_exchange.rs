@@ -1,5 +1,7 @@
 //! Finds the plain loads that only feed a compare-and-swap on the same address, and so count as atomic.
 
+mod confirmation;
+
 use std::hash::BuildHasher;
 
 use oclair_ir::{AddressSpace, AtomicOp};
@@ -29,13 +31,14 @@ impl CompareExchangeLoads<'_> {
     pub fn contains(&mut self, load: NodeId) -> bool {
         let mut swaps = self.uses(load, true).swaps;
         swaps.retain(|&swap| self.may_share_address(load, swap));
-        if swaps.is_empty() {
+        if swaps.is_empty() || self.is_used_unconfirmed(load, &swaps) {
             return false;
         }
         // A value that a swap has confirmed may go anywhere: `do old = *p; while (swap(p, old, new) !=
         // old);`.
         let direct = self.uses(load, false);
-        !direct.escapes || direct.swaps.iter().any(|&swap| !self.users[swap].is_empty())
+        // A swap in a later iteration confirms another value than the one that was loaded before the loop.
+        !direct.escapes || !direct.swaps.is_empty()
     }
 
     /// Follows a value through arithmetic, and perhaps also through block parameters and private memory.

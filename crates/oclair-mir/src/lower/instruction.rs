@@ -170,14 +170,16 @@ impl<'a> Lowerer<'a> {
                 }
                 smallvec![]
             }
+            ir::Op::Copy { to, from, .. } if to == from && !self.spec.keeps_rewrites => smallvec![],
             ir::Op::Copy { to, from, size, align } => {
                 let site = self.site(frame, *span);
+                let kind = if to == from { AccessKind::Rewrite } else { AccessKind::Aggregate };
                 self.copy(
                     Pointer::from(&values[to]),
                     Some(Pointer::from(&values[from])),
                     size,
                     align,
-                    AccessKind::Aggregate,
+                    kind,
                     site,
                 );
                 smallvec![]

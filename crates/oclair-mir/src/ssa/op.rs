@@ -218,6 +218,8 @@ pub enum AccessKind {
     Aggregate,
     /// A work-item's share of an asynchronous copy.
     GroupCopy,
+    /// Part of a copy onto itself: how a store to several components treats the rest of the vector.
+    Rewrite,
     /// To the shadow of the region. It is never a fault, and no observer sees it.
     Shadow,
 }

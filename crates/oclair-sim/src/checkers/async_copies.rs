@@ -85,8 +85,8 @@ fn has_copies(run: &Run<'_>) -> bool {
 
 impl Observer for AsyncCopyChecker {
     fn wants_access(&self, run: &Run<'_>, index: usize) -> bool {
-        !matches!(run.code.accesses[index].access.kind, AccessKind::GroupCopy | AccessKind::Shadow)
-            && has_copies(run)
+        let code = &run.code.accesses[index];
+        code.access.kind != AccessKind::GroupCopy && !code.is_internal() && has_copies(run)
     }
 
     fn pack_observer<'a>(&'a self, run: &'a Run<'a>) -> Option<Box<dyn PackObserver + 'a>> {

@@ -5,8 +5,8 @@ use std::sync::OnceLock;
 use oclair_ir::{AddressSpace, Arena, AtomicOp, Scalar};
 use oclair_mir::analysis::{AccessInfo, DataDependence};
 use oclair_mir::ssa::{
-    Access, Addressing, CollectiveOp, Defect, Input, Object, Op, Region, RegionId, Site, SiteId, TracePoint,
-    ValueKind,
+    Access, AccessKind, Addressing, CollectiveOp, Defect, Input, Object, Op, Region, RegionId, Site, SiteId,
+    TracePoint, ValueKind,
 };
 
 use super::instruction_info::InstructionInfo;
@@ -203,6 +203,15 @@ pub struct AccessCode {
 }
 
 impl AccessCode {
+    /// Whether only the engine needs it, so that it is never a fault and no checker sees it.
+    #[inline(always)]
+    pub fn is_internal(&self) -> bool {
+        match self.access.kind {
+            AccessKind::Rewrite => matches!(self.action, Action::Load),
+            kind => kind == AccessKind::Shadow,
+        }
+    }
+
     #[inline(always)]
     pub fn operand_of(&self, component: &AccessComponent) -> Operand {
         if self.is_varying {

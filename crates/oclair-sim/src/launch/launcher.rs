@@ -369,6 +369,7 @@ impl Launcher<'_> {
             is_traced: self.options.counting != Counting::Off || self.options.observers.want_kernel_events(),
             optimises: self.options.engine != Engine::Reference,
             counts_iterations: self.options.checks.barriers,
+            keeps_rewrites: self.options.checks.races,
             tracks_uninit: self.options.checks.uninitialized,
             uninit_parameters: (self
                 .buffers()

@@ -25,7 +25,7 @@ use crate::interpreter::observe::Observer;
 
 /// Whether the kernel's source makes this access, and not the instrumentation.
 fn is_kernel_access(code: &AccessCode) -> bool {
-    code.access.kind != AccessKind::Shadow
+    !matches!(code.access.kind, AccessKind::Shadow | AccessKind::Rewrite)
 }
 
 /// The tracers of one launch: the profile's counter, and the dispatcher of events to users' observers.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::{Mutex, PoisonError};
 
 use oclair_ir::{AddressSpace, Span};
-use oclair_mir::ssa::{AccessKind, Object};
+use oclair_mir::ssa::Object;
 
 use super::byte_set::ByteSet;
 use super::work_item_index::WorkItemIndex;
@@ -46,8 +46,7 @@ impl Observer for FootprintRecorder {
     fn wants_access(&self, run: &Run<'_>, index: usize) -> bool {
         let code = &run.code.accesses[index];
         let is_recorded = |&number: &u32| outlives_launch(run.regions.get(number.into()));
-        code.access.kind != AccessKind::Shadow
-            && code.info.targets.as_ref().is_none_or(|all| all.iter().any(is_recorded))
+        !code.is_internal() && code.info.targets.as_ref().is_none_or(|all| all.iter().any(is_recorded))
     }
 
     fn pack_observer<'a>(&'a self, _: &'a Run<'a>) -> Option<Box<dyn PackObserver + 'a>> {
@@ -63,7 +62,7 @@ struct PackRecorder<'a> {
 impl PackObserver for PackRecorder<'_> {
     fn access(&mut self, machine: &Machine<'_>, access: &AccessEvent<'_>) {
         let AccessEvent { code, region, .. } = access;
-        if code.access.kind == AccessKind::Shadow || !outlives_launch(region) {
+        if code.is_internal() || !outlives_launch(region) {
             return;
         }
         let key = (machine.code.sites[code.access.site].span, AccessClass::of(code), region.address);

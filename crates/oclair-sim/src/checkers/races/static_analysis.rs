@@ -4,7 +4,7 @@
 //! nothing writes in the same barrier interval, and those that are proved disjoint between work-items.
 
 use oclair_ir::{AddressSpace, AtomicOp, fence};
-use oclair_mir::ssa::{AccessKind, Object};
+use oclair_mir::ssa::Object;
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
@@ -122,7 +122,7 @@ fn alias_sets(run: &Run<'_>, code: &AccessCode) -> SmallVec<[AliasSet; 2]> {
         region => Some(AliasSet::Global(Some(region.address / SPACING))),
     };
     match &code.info.targets {
-        _ if code.access.kind == AccessKind::Shadow => SmallVec::new(),
+        _ if code.is_internal() => SmallVec::new(),
         Some(targets) => targets.iter().filter_map(set).collect(),
         None => smallvec![AliasSet::Global(None), local(None)],
     }

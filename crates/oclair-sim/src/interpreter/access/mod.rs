@@ -14,7 +14,6 @@ use std::marker::PhantomData;
 
 use bytemuck::Pod;
 use oclair_mir::scalar::Lane;
-use oclair_mir::ssa::AccessKind;
 
 pub use self::offsets::{Index, Offsets, Pattern};
 pub use self::uniform::FastPath;
@@ -172,11 +171,7 @@ impl<'a> Machine<'a> {
 
     #[inline(never)]
     fn diagnose_and_notify(&self, code: &AccessCode, region: &Region<'_>, lanes: Mask, may_fault: bool) {
-        let lanes = if may_fault && code.access.kind != AccessKind::Shadow {
-            self.diagnose(code, region, lanes)
-        } else {
-            lanes
-        };
+        let lanes = if may_fault && !code.is_internal() { self.diagnose(code, region, lanes) } else { lanes };
         if self.pack_observers.want_access(code.index) {
             self.pack_observers
                 .notify(|pack_observer| pack_observer.access(self, &AccessEvent { code, region, lanes }));

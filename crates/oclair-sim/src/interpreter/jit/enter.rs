@@ -69,7 +69,8 @@ fn host_memory(
     shape: &AccessShape,
 ) -> Option<HostMemory> {
     let (region, layout) = (machine.run.regions.for_access(code, number), &machine.code.layout);
-    if code.action.writes() && !region.allows(true) || code.action.reads() && !region.allows(false) {
+    let reads = code.action.reads() && !code.is_internal();
+    if code.action.writes() && !region.allows(true) || reads && !region.allows(false) {
         return None;
     }
     let (bytes, group_stride) = match (machine.memory(region), shape.interleaving) {
