@@ -15,7 +15,7 @@ use crate::{AddressSpace, ImageShape};
 pub enum Builtin {
     /// Takes a `uint` dimension if the source function does, and gives a `ulong` or a `uint` as it does.
     WorkItem(WorkItemFn),
-    /// A `native_` or `half_` function arrives as the precise one.
+    /// A `native_` or `half_` function arrives as the precise one, unless it has a range of its own.
     Math(MathFn),
     /// Takes the source function's arguments, its output pointer last.
     MathWithOutput(MathOutputFn),
@@ -81,7 +81,7 @@ family! {
         Cos, Cosh, Cospi, Divide, Erf, Erfc, Exp, Exp2, Exp10, Expm1, Fabs, Fdim, Floor, Fma, Fmax, Fmin, Fmod,
         Hypot, Ilogb, Ldexp, Lgamma, Log, Log2, Log10, Log1p, Logb, Mad, Maxmag, Minmag, Nan, Nextafter, Pow,
         Pown, Powr, Recip, Remainder, Rint, Rootn, Round, Rsqrt, Sin, Sinh, Sinpi, Sqrt, Tan, Tanh, Tanpi,
-        Tgamma, Trunc,
+        Tgamma, Trunc, HalfCos, HalfSin, HalfTan,
     }
 }
 

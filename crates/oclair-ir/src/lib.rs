@@ -13,7 +13,7 @@
 //! | `arena`, `source` | Typed indices; source files and spans |
 //! | `scalar`, `layout`, `types` | Types, with their sizes and alignments |
 //! | `operator`, [`eval`] | The operators on scalars, and the evaluator that defines their results |
-//! | `builtin` | The built-in functions |
+//! | `builtin`, `misuse` | The built-in functions, and the conditions that a call can break |
 //! | `linkage`, `global`, `function`, `module` | Globals, functions with their instructions, and programs |
 //! | `display`, `verify`, `link` | The printer, the verifier and the linker |
 
@@ -29,6 +29,7 @@ mod global;
 mod layout;
 mod link;
 mod linkage;
+mod misuse;
 mod module;
 mod operator;
 mod scalar;
@@ -49,6 +50,7 @@ pub use global::{Global, GlobalId, Relocation};
 pub use layout::{Layout, RecordLayout};
 pub use link::{LinkError, LinkKind, LinkProblem, link};
 pub use linkage::Linkage;
+pub use misuse::Misuse;
 pub use module::{Kernel, KernelParameter, Module};
 pub use operator::{BinaryOp, Comparison, Rounding, UnaryOp};
 pub use scalar::Scalar;

@@ -31,6 +31,8 @@ pub struct Kernel {
     pub parameters: Vec<KernelParameter>,
     /// The local size that it must be launched with.
     pub required_local_size: Option<[u64; 3]>,
+    /// The size that its sub-groups must have.
+    pub required_sub_group_size: Option<u32>,
     /// Its attributes as `CL_KERNEL_ATTRIBUTES` lists them, such as `work_group_size_hint(1,1,1)`.
     pub attributes: Vec<String>,
     /// Whether the local size must divide the global size.

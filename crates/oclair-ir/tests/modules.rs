@@ -51,6 +51,7 @@ fn module(file: &str, functions: impl IntoIterator<Item = Function>) -> Module {
         function,
         parameters: Vec::new(),
         required_local_size: None,
+        required_sub_group_size: None,
         attributes: Vec::new(),
         uniform_groups: true,
         span: SPAN,

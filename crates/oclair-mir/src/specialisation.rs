@@ -23,6 +23,8 @@ pub struct Specialisation {
     pub optimises: bool,
     /// Whether to report [trace points](crate::ssa::TracePoint).
     pub is_traced: bool,
+    /// Whether to check the arguments of built-in functions.
+    pub checks_builtins: bool,
     /// Whether to give each collective the iteration counts of the loops around it.
     pub counts_iterations: bool,
     /// Whether a copy onto itself is made, which only the race checker can notice.
@@ -48,6 +50,7 @@ impl Specialisation {
             sub_group_size: 32,
             optimises: true,
             is_traced: false,
+            checks_builtins: false,
             counts_iterations: false,
             keeps_rewrites: false,
             tracks_uninit: false,

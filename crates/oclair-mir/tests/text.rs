@@ -33,8 +33,13 @@ fn real_kernels_round_trip_after_every_pass() {
         image_formats: Format::all().step_by(50).collect(),
         ..Specialisation::with_local_size([16, 4, 1])
     };
-    let checked =
-        Specialisation { tracks_uninit: true, counts_iterations: true, uninit_parameters: 1, ..plain };
+    let checked = Specialisation {
+        checks_builtins: true,
+        tracks_uninit: true,
+        counts_iterations: true,
+        uninit_parameters: 1,
+        ..plain
+    };
     let debugged = Specialisation {
         is_traced: true,
         optimises: false,

@@ -8,6 +8,7 @@
 mod finding;
 pub mod json_lines;
 mod merge;
+mod misuse;
 pub mod profile;
 pub mod sarif;
 mod suppress;
@@ -18,6 +19,7 @@ mod variants;
 
 pub use finding::{Finding, Kind, Location, Severity};
 pub use merge::Findings;
+pub use misuse::MisuseText;
 pub use suppress::{SuppressionError, Suppressions};
 pub use text::Colors;
 pub use variants::Variants;

@@ -2,7 +2,7 @@
 
 use oclair_mir::lower::LowerError;
 
-use crate::config::limits::LimitError;
+use crate::config::limits::{LimitError, MAX_SUB_GROUP_SIZE};
 use crate::memory::OutOfMemory;
 
 /// Why a module cannot be run.
@@ -14,6 +14,11 @@ pub enum ProgramError {
     /// The kernel of this name is past one of the device's limits.
     #[error("the kernel `{0}` is too large: {1}")]
     Limit(String, LimitError),
+    /// The kernel of this name requires a size of sub-group that the device cannot give.
+    #[error(
+        "the kernel `{0}` has `intel_reqd_sub_group_size({1})`, but the size must be a power of two up to {MAX_SUB_GROUP_SIZE}"
+    )]
+    SubGroupSize(String, u32),
     /// The host has too little memory for the program's constants.
     #[error(transparent)]
     OutOfMemory(#[from] OutOfMemory),

@@ -140,6 +140,7 @@ impl Lowering<'_> {
             parameters: body.parameters.iter().zip(&kernel.type_names).map(parameter).collect(),
             function: self.function(id, body.span),
             required_local_size: kernel.required_local_size,
+            required_sub_group_size: kernel.required_sub_group_size,
             attributes: kernel.attributes.clone(),
             uniform_groups: dialect.uniform_groups,
             span: body.span,

@@ -14,7 +14,7 @@ const DEFAULT_ALIGN: u64 = 16;
 const MAX_ALIGN: u64 = 1 << 28;
 
 /// Attributes that clang knows and that change nothing on the virtual device.
-const HINTS: [&str; 42] = [
+const HINTS: [&str; 41] = [
     "always_inline",
     "annotate",
     "artificial",
@@ -29,7 +29,6 @@ const HINTS: [&str; 42] = [
     "format",
     "gnu_inline",
     "hot",
-    "intel_reqd_sub_group_size",
     "internal_linkage",
     "leaf",
     "malloc",
@@ -65,6 +64,7 @@ const HINTS: [&str; 42] = [
 enum Attribute {
     Aligned,
     ExtVectorType,
+    IntelReqdSubGroupSize,
     Overloadable,
     Packed,
     ReqdWorkGroupSize,
@@ -150,6 +150,11 @@ impl Parser<'_, '_> {
                 if attribute == Attribute::ReqdWorkGroupSize {
                     attributes.required_local_size = Some([x, y, z]);
                 }
+            }
+            Attribute::IntelReqdSubGroupSize => {
+                let size = self.parenthesized(Self::positive)?;
+                attributes.for_kernel.push(format!("{name}({size})"));
+                attributes.required_sub_group_size = Some(size as u32);
             }
             Attribute::VecTypeHint => {
                 let ty = self.parenthesized(Self::type_name)?;

@@ -21,6 +21,7 @@ pub struct Attributes {
     pub align: Option<u64>,
     pub overloadable: bool,
     pub required_local_size: Option<[u64; 3]>,
+    pub required_sub_group_size: Option<u32>,
     /// A kernel's attributes, as the host can query them.
     pub for_kernel: Vec<String>,
 }

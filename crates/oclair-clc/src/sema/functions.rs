@@ -81,6 +81,8 @@ impl TypeChecker<'_> {
         match &mut function.kernel {
             Some(kernel) => {
                 kernel.required_local_size = attributes.required_local_size.or(kernel.required_local_size);
+                kernel.required_sub_group_size =
+                    attributes.required_sub_group_size.or(kernel.required_sub_group_size);
                 kernel.attributes.retain(|known| !attributes.for_kernel.contains(known));
                 kernel.attributes.extend_from_slice(&attributes.for_kernel);
             }

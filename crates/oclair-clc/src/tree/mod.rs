@@ -298,6 +298,7 @@ pub struct Function {
 #[derive(Debug, Default)]
 pub struct Kernel {
     pub required_local_size: Option<[u64; 3]>,
+    pub required_sub_group_size: Option<u32>,
     pub attributes: Vec<String>,
     /// The types of its parameters as the definition spells them.
     pub type_names: Vec<String>,

@@ -12,9 +12,11 @@ pub(super) fn info(
     input: Option<&[u8]>,
     answer: Answer,
 ) -> Result {
-    let required = kernel.code_for_query(device)?.signature().required_local_size;
+    let code = kernel.code_for_query(device)?;
+    let required = code.signature().required_local_size;
     let settings = kernel.program().context.settings();
-    let (width, limit) = (settings.launch.sub_group_size as usize, settings.limits.work_group_size as usize);
+    let (width, limit) =
+        (code.sub_group_size(&settings.launch) as usize, settings.limits.work_group_size as usize);
     let product = |most: usize| {
         let sizes = input.filter(|bytes| (1..=most).any(|count| bytes.len() == count * size_of::<usize>()));
         let sizes = sizes
@@ -36,6 +38,9 @@ pub(super) fn info(
         }
         CL_KERNEL_MAX_NUM_SUB_GROUPS => answer.size(limit.div_ceil(width)),
         CL_KERNEL_COMPILE_NUM_SUB_GROUPS => answer.size(0),
+        CL_KERNEL_COMPILE_SUB_GROUP_SIZE_INTEL => {
+            answer.size(code.signature().required_sub_group_size.unwrap_or(0) as usize)
+        }
         _ => answer.unknown(name),
     }
 }

@@ -64,6 +64,31 @@ features!(
 );
 
 #[test]
+fn a_kernel_gets_the_size_of_sub_group_that_it_requires() {
+    let client = Client::new();
+    assert_eq!(client.set_option(c"build-options", c"-cl-std=CL3.0"), CL_SUCCESS);
+    let source = "__attribute__((intel_reqd_sub_group_size(8)))
+        kernel void k(global int *out) { out[get_global_id(0)] = sub_group_reduce_add(1); }";
+    let out = client.buffer(&[0; 20]);
+    let kernel = client.kernel(source, &[out]);
+    assert_eq!(client.launch(kernel, &[20], &[20]), CL_SUCCESS);
+    assert_eq!(client.read::<i32>(out), [&[8; 16][..], &[4; 4]].concat());
+    for (name, expected) in [
+        (CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE, 8),
+        (CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE, 3),
+        (CL_KERNEL_COMPILE_SUB_GROUP_SIZE_INTEL, 8),
+    ] {
+        let (local, mut answer) = (20usize, 0usize);
+        let (input, place) = ((&raw const local).cast(), (&raw mut answer).cast());
+        let status = cl!(clGetKernelSubGroupInfo(kernel, null_mut(), name, 8, input, 8, place, null_mut()));
+        assert_eq!((status, answer), (CL_SUCCESS, expected));
+    }
+    let program = client.source(&source.replace("size(8)", "size(24)"));
+    assert_eq!(build(program, c""), CL_BUILD_PROGRAM_FAILURE);
+    assert!(client.log(program).contains("`intel_reqd_sub_group_size(24)`"));
+}
+
+#[test]
 fn the_host_is_told_of_sub_groups_as_kernels_see_them() {
     let client = Client::new();
     let kernel = client.kernel("kernel void k() {}", &[]);

@@ -56,6 +56,8 @@ impl DataDependence {
                 let targets =
                     points_to.of(mir, cfg, operands[access_operand::REGION]).iter().flatten().copied();
                 dependence.add_access(mir, id, mir.sites[access.site].span, targets);
+            } else if let Op::Check(Defect::Misuse(..), site) = *op {
+                dependence.fault_operands.entry(mir.sites[site].span).or_default().push(operands[0]);
             } else if let Op::Check(Defect::DivisionByZero, site) = *op {
                 let span = mir.sites[site].span;
                 dependence.fault_operands.entry(span).or_default().push(operands[0]);

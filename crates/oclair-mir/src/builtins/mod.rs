@@ -17,6 +17,7 @@ use smallvec::SmallVec;
 
 pub use bitcast::bitcast;
 pub use convert::convert;
+pub use float::fabs;
 
 use crate::ssa::{ScalarBuilder, TypedValue};
 

@@ -21,6 +21,7 @@ impl Lowerer<'_> {
         let scalar = result.scalar().unwrap_or(Scalar::ULong);
         let firsts =
             |arguments: &[Components]| arguments.iter().map(|argument| argument[0]).collect::<Components>();
+        self.check_builtin(builtin, arguments, scalar, site);
         Ok(match builtin {
             Builtin::WorkItem(function) => {
                 let value = self.work_item(function, firsts(arguments).pop()).ok_or_else(unsupported)?;

@@ -3,10 +3,10 @@
 //! Each work-item stores its value in scratch local memory. Between two barriers the group's first work-item
 //! combines them in the order of their ids, so the result does not depend on how the group is run.
 
-use oclair_ir::BinaryOp::{Add, And, Div, Mul, Or, Rem, Shl, Sub};
+use oclair_ir::BinaryOp::{Add, And, Div, Mul, Or, Rem, Sub};
 use oclair_ir::Comparison::{Eq, Ge, Ne};
 use oclair_ir::Scalar::{Bool, UInt, ULong};
-use oclair_ir::{AddressSpace, Builtin, Collective, GroupFn, MathFn, Scalar, WorkItemFn};
+use oclair_ir::{AddressSpace, Builtin, Collective, GroupFn, MathFn, Misuse, Scalar, UnaryOp, WorkItemFn};
 use smallvec::smallvec;
 
 use super::{Lowerer, Pointer};
@@ -26,6 +26,15 @@ struct GroupCall {
     values: Pointer,
     results: Pointer,
     site: SiteId,
+}
+
+/// What a piece of scratch memory holds.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Scratch {
+    /// Values and results of so many bytes.
+    Values(u8),
+    /// The source that each work-item names in a broadcast.
+    Sources,
 }
 
 #[derive(Clone, Copy)]
@@ -79,14 +88,14 @@ impl Lowerer<'_> {
         let is_scan =
             is_exclusive || matches!(function, ScanInclusiveAdd | ScanInclusiveMin | ScanInclusiveMax);
 
-        self.barrier(call, None);
+        self.barrier(call);
         let leads = self.scalar().compare(Eq, own, call.first);
         let lead = |this: &mut Self| {
             this.accumulate(call, reduction, is_scan.then_some(is_exclusive));
             smallvec![]
         };
         self.if_else(leads, site, lead, |_| smallvec![]);
-        self.barrier(call, None);
+        self.barrier(call);
         self.load_slot(call, call.results, if is_scan { own } else { call.first })
     }
 
@@ -111,18 +120,21 @@ impl Lowerer<'_> {
     /// Sub-groups may be in different calls at once, so calls share memory only if their slots coincide.
     fn group_call(&mut self, collective: Collective, ty: Scalar, site: SiteId) -> GroupCall {
         let bytes = self.spec.group_size() as u64 * u64::from(ty.bytes());
-        let region = Region::new(Object::Scratch(2 * bytes), AddressSpace::Local);
-        let regions = &mut self.builder.mir.regions;
-        let region = *self.scratch.entry((collective, ty.bytes())).or_insert_with(|| regions.push(region));
-        let (values, (first, size)) = (self.start_of(region), self.extent(collective));
+        let values = self.scratch(collective, Scratch::Values(ty.bytes()), 2 * bytes);
+        let (first, size) = self.extent(collective);
         GroupCall { collective, ty, first, size, values, results: self.advance_by(values, bytes), site }
     }
 
-    /// A barrier at which every work-item must pass the same `agreed`. It orders none of the kernel's own
-    /// accesses.
-    fn barrier(&mut self, call: GroupCall, agreed: Option<TypedValue>) {
-        let agreed = agreed.unwrap_or_else(|| self.builder.bits(UInt, 0));
-        let operands = [self.builder.with_constant(Shl, agreed, CollectiveOp::FENCE_BITS)];
+    fn scratch(&mut self, collective: Collective, contents: Scratch, bytes: u64) -> Pointer {
+        let region = Region::new(Object::Scratch(bytes), AddressSpace::Local);
+        let regions = &mut self.builder.mir.regions;
+        let region = *self.scratch.entry((collective, contents)).or_insert_with(|| regions.push(region));
+        self.start_of(region)
+    }
+
+    /// A barrier that orders none of the kernel's own accesses.
+    fn barrier(&mut self, call: GroupCall) {
+        let operands = [self.builder.bits(UInt, 0)];
         self.builder.effect(Op::Collective(CollectiveOp::Barrier(call.collective), call.site), &operands);
     }
 
@@ -157,13 +169,40 @@ impl Lowerer<'_> {
         }
         let defect = Defect::NoSuchWorkItem(call.collective);
         self.builder.effect(Op::Check(defect, call.site), &[&[is_outside], ids].concat());
-        let source = self.scalar().binary(Add, call.first, source);
-        let source = self.scalar().select(is_outside, call.first, source);
+        let slot = self.scalar().binary(Add, call.first, source);
+        let slot = self.scalar().select(is_outside, call.first, slot);
 
-        self.barrier(call, Some(source));
-        let value = self.load_slot(call, call.values, source);
-        self.barrier(call, None);
+        let may_differ = ids.iter().any(|id| self.builder.mir.as_constant(id.node).is_none());
+        let sources = (self.spec.checks_builtins && may_differ).then(|| self.publish_source(call, source));
+        self.barrier(call);
+        if let Some(sources) = sources {
+            self.check_source(sources, source, is_outside);
+        }
+        let value = self.load_slot(call, call.values, slot);
+        self.barrier(call);
         value
+    }
+
+    /// Stores the source that this work-item names, and gives the call with the sources as its values.
+    fn publish_source(&mut self, call: GroupCall, source: TypedValue) -> GroupCall {
+        let bytes = self.spec.group_size() as u64 * u64::from(UInt.bytes());
+        let call =
+            GroupCall { ty: UInt, values: self.scratch(call.collective, Scratch::Sources, bytes), ..call };
+        let own = self.linear_id();
+        self.store_slot(call, call.values, own, source);
+        call
+    }
+
+    /// A source outside the group has been reported already.
+    fn check_source(&mut self, sources: GroupCall, source: TypedValue, is_outside: TypedValue) {
+        let of_first = self.load_slot(sources, sources.values, sources.first);
+        let is_first_outside = self.scalar().compare(Ge, of_first, sources.size);
+        let is_reported = self.scalar().binary(Or, is_outside, is_first_outside);
+        let (differs, is_new) =
+            (self.scalar().compare(Ne, source, of_first), self.scalar().unary(UnaryOp::Not, is_reported));
+        let operands = [self.scalar().binary(And, differs, is_new), source, of_first];
+        self.builder
+            .effect(Op::Check(Defect::Misuse(Misuse::BroadcastSources, UInt), sources.site), &operands);
     }
 
     /// What the first work-item does. A scan, which may be exclusive, leaves a result in every slot, and a

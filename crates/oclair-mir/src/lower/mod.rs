@@ -8,6 +8,7 @@ mod image;
 mod inline;
 mod instruction;
 mod memory;
+mod misuse;
 mod pointer_checks;
 mod sampler;
 mod stop_point;
@@ -22,6 +23,7 @@ use rustc_hash::FxHashMap;
 use smallvec::smallvec;
 
 use self::function_info::FunctionInfo;
+use self::group::Scratch;
 use self::inline::Call;
 use self::memory::Pointer;
 use self::pointer_checks::Lifetimes;
@@ -103,8 +105,8 @@ struct Lowerer<'a> {
     calls: Vec<Call>,
     function_infos: FxHashMap<ir::FunctionId, Rc<FunctionInfo>>,
     globals: FxHashMap<ir::GlobalId, RegionId>,
-    /// The scratch memory of the collective functions, for each size of value.
-    scratch: FxHashMap<(ir::Collective, u8), RegionId>,
+    /// The scratch memory of the collective functions.
+    scratch: FxHashMap<(ir::Collective, Scratch), RegionId>,
     /// The event of the work-item's latest asynchronous copy.
     last_event: VariableId,
     lifetimes: Lifetimes,

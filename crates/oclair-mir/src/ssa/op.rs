@@ -1,6 +1,6 @@
 //! MIR's operations.
 
-use oclair_ir::{self as ir, AtomicOp, Collective, Scalar};
+use oclair_ir::{self as ir, AtomicOp, Collective, Misuse, Scalar};
 
 use super::{Object, Primitive, RegionId, SiteId, TracePoint, VariableId};
 use crate::scalar::Intrinsic;
@@ -255,11 +255,13 @@ pub enum Defect {
         declared: u32,
         needed: u32,
     },
+    /// Comes with up to three operands of this type.
+    Misuse(Misuse, Scalar),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum CollectiveOp {
-    /// Its first operand has the fence flags in its low bits, then any memory scope, and then the source of a broadcast.
+    /// Its first operand has the fence flags in its low bits, and then any memory scope.
     Barrier(Collective),
     /// Its first operand is the copy's event, then come its arguments and the size of an element.
     AsyncCopy,
@@ -269,8 +271,6 @@ pub enum CollectiveOp {
 
 impl CollectiveOp {
     pub const SCOPE_SHIFT: u32 = 4;
-    /// The bits of a barrier's flags and scope together.
-    pub const FENCE_BITS: u64 = 8;
 
     /// How many of its operands come before the iteration counts of the enclosing loops.
     pub fn arguments(self) -> usize {

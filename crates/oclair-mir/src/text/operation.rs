@@ -65,6 +65,7 @@ pub fn print(op: Op, mir: &Mir, variable: impl Fn(VariableId) -> String) -> Stri
             }
             Defect::UninitPropagated => "check(uninit_propagated)".into(),
             Defect::OutsideImage { writes } => format!("check(outside_image{})", flag(writes, "writes")),
+            Defect::Misuse(misuse, ty) => format!("check(misuse, {misuse}, {ty})"),
             Defect::WrongColourType => "check(wrong_colour_type)".into(),
             Defect::NoSuchWorkItem(scope) => format!("check(no_such_work_item, {scope})"),
         },
@@ -263,6 +264,10 @@ fn parse_defect(cursor: &mut Cursor<'_>) -> Parse<Defect> {
         "uninit_store" => Defect::UninitStore { may_be_copy: parse_flag(cursor, "may_be_copy")? },
         "uninit_propagated" => Defect::UninitPropagated,
         "outside_image" => Defect::OutsideImage { writes: parse_flag(cursor, "writes")? },
+        "misuse" => Defect::Misuse(
+            cursor.comma()?.one_of("a misuse", oclair_ir::Misuse::iter())?,
+            cursor.comma()?.one_of("a scalar type", Scalar::iter())?,
+        ),
         "wrong_colour_type" => Defect::WrongColourType,
         "no_such_work_item" => Defect::NoSuchWorkItem(parse_scope(cursor.comma()?)?),
         _ => return Err(start.expected("a defect")),

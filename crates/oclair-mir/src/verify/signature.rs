@@ -119,6 +119,10 @@ fn signature(mir: &Mir, node: &Node) -> (Kinds, ValueKind) {
                 | Defect::WrongColourType => {
                     smallvec![Bool, Bits32]
                 }
+                Defect::Misuse(_, ty) => [Bool]
+                    .into_iter()
+                    .chain(repeat_n(ty.into(), node.operands.len().clamp(1, 4) - 1))
+                    .collect(),
                 Defect::UninitPropagated => smallvec![Bool, Bits32, Bits32],
                 Defect::OutsideImage { .. } => {
                     [Bool, Bits32].into_iter().chain(axes(2).map(|_| Bits32)).collect()

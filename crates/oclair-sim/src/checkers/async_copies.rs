@@ -1,4 +1,4 @@
-//! Asynchronous copies that are never waited for, or whose data is touched before the wait.
+//! Asynchronous copies that are never waited for, or whose data is touched before the wait, and waits for no copy.
 
 use std::collections::BTreeMap;
 use std::sync::{Mutex, PoisonError};
@@ -21,9 +21,34 @@ pub struct AsyncCopyChecker(Mutex<BTreeMap<Span, (Misuse, u64)>>);
 struct Misuse {
     run: usize,
     work_item: [u64; 3],
-    copy: SiteId,
-    /// An access before the wait, and whether it writes. `None` means that the copy was never waited for.
-    early_access: Option<(SiteId, bool)>,
+    error: CopyError,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum CopyError {
+    NeverWaitedFor {
+        copy: SiteId,
+    },
+    EarlyAccess {
+        access: SiteId,
+        writes: bool,
+        copy: SiteId,
+    },
+    /// The event is zero, or was never given out.
+    WaitForNoCopy {
+        wait: SiteId,
+    },
+}
+
+impl CopyError {
+    /// The lowest stands for all errors at a place.
+    fn rank(self) -> u8 {
+        match self {
+            Self::NeverWaitedFor { .. } => 0,
+            Self::EarlyAccess { .. } => 1,
+            Self::WaitForNoCopy { .. } => 2,
+        }
+    }
 }
 
 /// A copy that a work-item has started and not waited for.
@@ -71,6 +96,13 @@ impl Elements {
 }
 
 impl PendingCopy {
+    fn error(&self) -> CopyError {
+        match self.early_access {
+            Some((access, writes)) => CopyError::EarlyAccess { access, writes, copy: self.site },
+            None => CopyError::NeverWaitedFor { copy: self.site },
+        }
+    }
+
     /// Records an access if it should have waited for this copy.
     fn check_access(&mut self, site: SiteId, address: u64, bytes: u64, writes: bool) {
         if self.to.overlap(address, bytes) || writes && self.from.overlap(address, bytes) {
@@ -80,7 +112,7 @@ impl PendingCopy {
 }
 
 fn has_copies(run: &Run<'_>) -> bool {
-    run.code.collectives.iter().any(|collective| collective.op == CollectiveOp::AsyncCopy)
+    run.code.collectives.iter().any(|it| matches!(it.op, CollectiveOp::AsyncCopy | CollectiveOp::WaitEvent))
 }
 
 impl Observer for AsyncCopyChecker {
@@ -92,7 +124,12 @@ impl Observer for AsyncCopyChecker {
     fn pack_observer<'a>(&'a self, run: &'a Run<'a>) -> Option<Box<dyn PackObserver + 'a>> {
         let lanes = run.code.layout.lanes * run.code.layout.batches_per_pack;
         has_copies(run).then(|| {
-            Box::new(CopyTracker { copies: self, pending: vec![Vec::new(); lanes], pending_count: 0 }) as _
+            Box::new(CopyTracker {
+                copies: self,
+                pending: vec![Vec::new(); lanes],
+                pending_count: 0,
+                last_events: vec![0; lanes],
+            }) as _
         })
     }
 }
@@ -104,35 +141,42 @@ struct CopyTracker<'a> {
     pending: Vec<Vec<PendingCopy>>,
     /// How many are pending in all.
     pending_count: usize,
+    /// For each lane of each batch, the highest event that a copy has returned. Events count from 1.
+    last_events: Vec<u64>,
 }
 
 impl CopyTracker<'_> {
     /// A kernel that starts copies without end must not fill the memory.
     const MAX_PENDING: usize = 64;
 
-    fn record(&self, machine: &Machine<'_>, position: usize, copy: &PendingCopy, blamed: SiteId) {
+    fn record(&self, machine: &Machine<'_>, position: usize, error: CopyError, blamed: SiteId) {
         let layout = &machine.code.layout;
         let (group, item) = layout.locate(position / layout.lanes, position % layout.lanes);
         let work_item = machine.run.global_id(machine.group_id(group), item);
-        let misuse =
-            Misuse { run: machine.run.number, work_item, copy: copy.site, early_access: copy.early_access };
+        let misuse = Misuse { run: machine.run.number, work_item, error };
         let mut found = self.copies.0.lock().unwrap_or_else(PoisonError::into_inner);
         let (known, count) = found.entry(machine.code.sites[blamed].span).or_insert((misuse, 0));
         *known = std::cmp::min_by_key(*known, misuse, |it| {
-            let sites = (it.early_access.map(|(site, _)| site), Some(it.copy));
-            (it.early_access.is_some(), [2, 1, 0].map(|axis| it.work_item[axis]), sites)
+            (it.error.rank(), [2, 1, 0].map(|axis| it.work_item[axis]), it.error)
         });
         *count += 1;
     }
 }
 
 impl PackObserver for CopyTracker<'_> {
+    fn start(&mut self, _machine: &Machine<'_>) {
+        self.last_events.fill(0);
+    }
+
     fn collective(&mut self, machine: &Machine<'_>, collective: &CollectiveCode) {
         for lane in machine.active.lanes() {
             let position = machine.batch * machine.code.layout.lanes + lane;
             let operand = |position: usize| machine.registers.get(collective.operands[position], lane);
             let mut pending = std::mem::take(&mut self.pending[position]);
             self.pending_count -= pending.len();
+            if collective.op == CollectiveOp::AsyncCopy {
+                self.last_events[position] = self.last_events[position].max(operand(0));
+            }
             match collective.op {
                 CollectiveOp::AsyncCopy if pending.len() < Self::MAX_PENDING => {
                     let [event, to, from, count, to_stride, from_stride, size] = std::array::from_fn(operand);
@@ -151,12 +195,20 @@ impl PackObserver for CopyTracker<'_> {
                     }
                     pending.push(PendingCopy { site: collective.site, event, to, from, early_access: None });
                 }
+                CollectiveOp::WaitEvent if !(1..=self.last_events[position]).contains(&operand(0)) => {
+                    self.record(
+                        machine,
+                        position,
+                        CopyError::WaitForNoCopy { wait: collective.site },
+                        collective.site,
+                    );
+                }
                 CollectiveOp::WaitEvent => {
                     for copy in pending
                         .extract_if(.., |copy| copy.event == operand(0))
                         .filter(|copy| copy.early_access.is_some())
                     {
-                        self.record(machine, position, &copy, collective.site);
+                        self.record(machine, position, copy.error(), collective.site);
                     }
                 }
                 _ => {}
@@ -188,7 +240,7 @@ impl PackObserver for CopyTracker<'_> {
             for copy in
                 std::mem::take(&mut self.pending[position]).iter().filter(|_| !machine.run.was_stopped())
             {
-                self.record(machine, position, copy, copy.site);
+                self.record(machine, position, copy.error(), copy.site);
             }
         }
     }
@@ -197,17 +249,24 @@ impl PackObserver for CopyTracker<'_> {
 impl AsyncCopyChecker {
     pub fn findings(self, symbolisers: &[Symboliser<'_>]) -> Vec<Finding> {
         let finding = |(misuse, count): (Misuse, u64)| {
-            let Misuse { run, work_item, copy, early_access } = misuse;
+            let Misuse { run, work_item, error } = misuse;
             let symboliser = &symbolisers[run];
-            let mut finding = match early_access {
-                None => symboliser.finding(
+            let mut finding = match error {
+                CopyError::WaitForNoCopy { wait } => symboliser.finding(
+                    Kind::AsyncCopy,
+                    "wait for an event that no copy returned",
+                    wait,
+                    "an event in this list is zero or uninitialised",
+                    work_item,
+                ),
+                CopyError::NeverWaitedFor { copy } => symboliser.finding(
                     Kind::AsyncCopy,
                     "this copy is never waited for",
                     copy,
                     "the kernel may end before it does",
                     work_item,
                 ),
-                Some((site, writes)) => {
+                CopyError::EarlyAccess { access: site, writes, copy } => {
                     let verb = if writes { "written" } else { "read" };
                     let message = format!("the data of a copy is {verb} before the copy is waited for");
                     let mut finding =
@@ -217,9 +276,18 @@ impl AsyncCopyChecker {
                 }
             };
             finding.count = count;
-            finding.help = Some("pass the copy's event to `wait_group_events` first".into());
+            finding.help = Some(match error {
+                CopyError::WaitForNoCopy { .. } => {
+                    "wait only for the events of copies that were started".into()
+                }
+                _ => "pass the copy's event to `wait_group_events` first".into(),
+            });
             finding
         };
-        self.0.into_inner().unwrap_or_else(PoisonError::into_inner).into_values().map(finding).collect()
+        // A wait for the wrong event leaves a copy without its wait, and that says more.
+        let found = self.0.into_inner().unwrap_or_else(PoisonError::into_inner).into_values();
+        let (waits, copies): (Vec<_>, Vec<_>) =
+            found.partition(|it| matches!(it.0.error, CopyError::WaitForNoCopy { .. }));
+        if copies.is_empty() { waits } else { copies }.into_iter().map(finding).collect()
     }
 }

@@ -7,18 +7,21 @@ mod access_class;
 mod async_copies;
 mod barriers;
 pub mod footprint;
+mod image_aliases;
 mod races;
 mod root_causes;
 mod uninit;
 
 use std::sync::atomic::Ordering;
 
+use oclair_ir::Misuse;
 use oclair_mir::ssa::Defect;
 use oclair_report::{Finding, Kind};
 
 use self::async_copies::AsyncCopyChecker;
 use self::barriers::BarrierChecker;
 use self::footprint::{Footprint, FootprintRecorder};
+use self::image_aliases::ImageAliasChecker;
 use self::races::RaceChecker;
 use self::root_causes::{Candidate, RootCauses};
 use crate::config::Checks;
@@ -47,6 +50,7 @@ pub struct Checkers<'a> {
     reports_memory: bool,
     barriers: Option<BarrierChecker>,
     copies: Option<AsyncCopyChecker>,
+    images: Option<ImageAliasChecker>,
     races: Option<RaceChecker<'a>>,
     recorder: Option<FootprintRecorder>,
 }
@@ -59,15 +63,17 @@ impl<'a> Checkers<'a> {
             reports_memory: checks.memory,
             barriers: (checks.barriers && has_collectives).then(BarrierChecker::default),
             copies: (checks.barriers && has_collectives).then(AsyncCopyChecker::default),
+            images: runs.first().filter(|_| checks.arithmetic).and_then(ImageAliasChecker::new),
             races: checks.races.then(|| RaceChecker::new(runs, options)).flatten(),
             recorder: options.records_footprint.then(FootprintRecorder::default),
         }
     }
 
     pub fn observers(&self) -> Vec<&dyn Observer> {
-        let all: [Option<&dyn Observer>; 4] = [
+        let all: [Option<&dyn Observer>; 5] = [
             self.barriers.as_ref().map(|it| it as _),
             self.copies.as_ref().map(|it| it as _),
+            self.images.as_ref().map(|it| it as _),
             self.races.as_ref().map(|it| it as _),
             self.recorder.as_ref().map(|it| it as _),
         ];
@@ -117,8 +123,19 @@ impl<'a> Checkers<'a> {
         }
         let mut causes = RootCauses { has_collective_misuse: !findings.is_empty(), ..RootCauses::default() };
         let mut candidates = self.races.map(|it| it.candidates(symbolisers, &mut causes)).unwrap_or_default();
+        findings.extend(self.images.into_iter().flat_map(|it| it.findings(symbolisers, &mut candidates)));
 
         let mut records: Vec<_> = records(symbolisers, faults).collect();
+        // An atomic with a wrong order explains the races. A race says more than that a scope is too narrow.
+        let misuse = |record: &FaultRecord| match record.fault {
+            Fault::Defect(Defect::Misuse(misuse, _), _) => Some(misuse),
+            _ => None,
+        };
+        if records.iter().any(|it| matches!(misuse(it.1), Some(Misuse::LoadOrder | Misuse::StoreOrder))) {
+            candidates.clear();
+        } else if !candidates.is_empty() {
+            records.retain(|it| !matches!(misuse(it.1), Some(Misuse::WorkItemScope | Misuse::EmptyFence)));
+        }
         records.sort_by_key(|(_, record)| ([2, 1, 0].map(|axis| record.work_item[axis]), record.sequence));
         let mut underaligned = Vec::new();
         for &(symboliser, record) in &records {
@@ -145,9 +162,11 @@ impl<'a> Checkers<'a> {
                     }
                     continue;
                 }
+                Fault::Defect(Defect::Misuse(..), _) => false,
                 _ => true,
             };
-            let finding = self.reports_memory.then(|| symboliser.fault(record)).flatten();
+            let finding =
+                (self.reports_memory || misuse(record).is_some()).then(|| symboliser.fault(record)).flatten();
             candidates.push(Candidate { finding, spans: vec![span], corrupts, depends_on_values: false });
         }
         findings.extend(

@@ -6,7 +6,7 @@ mod variables;
 
 use oclair_ir::{self as ir, AddressSpace, Type};
 use oclair_mir::ssa::{Defect, Object, SiteId, Subobject};
-use oclair_report::{Finding, Kind, Location};
+use oclair_report::{Finding, Kind, Location, MisuseText, Severity};
 
 use crate::interpreter::faults::{AccessError, BadAccess, Fault, FaultRecord};
 use crate::interpreter::region::Region;
@@ -84,6 +84,9 @@ impl Symboliser<'_> {
         if let Fault::Defect(defect, _) = record.fault {
             self.add_declaration(&mut finding, defect);
         }
+        if let Fault::Defect(Defect::Misuse(misuse, _), _) = record.fault {
+            finding.severity = Severity::of_misuse(misuse);
+        }
         Some(finding)
     }
 
@@ -102,6 +105,10 @@ impl Symboliser<'_> {
             (Defect::Dangling { object, writes }, _) => self.dangling(object, writes),
             (Defect::Underaligned { object, needed, .. }, _) => self.underaligned(object, needed),
             (Defect::DivisionByZero, _) => wording("integer division by zero", "the divisor is zero".into()),
+            (Defect::Misuse(misuse, ty), _) => {
+                let MisuseText { message, label, help } = MisuseText::new(misuse, ty, details);
+                Wording { help: Some(help.into()), ..wording(message, label) }
+            }
             (Defect::NoSuchWorkItem(collective), _) => {
                 let (group, axes) = match collective {
                     ir::Collective::WorkGroup => ("work-group", self.run.range.dimensions as usize),

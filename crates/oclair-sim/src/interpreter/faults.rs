@@ -60,6 +60,7 @@ impl Fault {
             Fault::Defect(Defect::OutsideImage { .. } | Defect::NoSuchWorkItem(_), _) => Kind::OutOfBounds,
             Fault::Defect(Defect::Dangling { .. }, _) => Kind::DanglingPointer,
             Fault::Defect(Defect::Underaligned { .. }, _) => Kind::Misaligned,
+            Fault::Defect(Defect::Misuse(..), _) => Kind::BuiltinMisuse,
             Fault::Defect(Defect::WrongColourType, _) => Kind::ApiMisuse,
             Fault::Defect(
                 Defect::UninitBranch
@@ -85,7 +86,8 @@ pub struct FaultRecord {
     pub sequence: u64,
 }
 
-/// Faults with equal keys are merged. Uninitialised values of different origins have different keys.
+/// Faults with equal keys are merged. Uninitialised values of different origins have different keys, and so have
+/// different misuses of one call.
 type Key = (Span, Kind, Option<(Defect, [u64; 4])>);
 
 #[derive(Debug, Default)]
@@ -100,6 +102,7 @@ impl Faults {
         let origin = match record.fault {
             Fault::Defect(defect, details) if kind == Kind::Uninitialized => Some((defect, details)),
             Fault::Defect(defect @ Defect::Underaligned { .. }, details) => Some((defect, details)),
+            Fault::Defect(defect @ Defect::Misuse(..), _) => Some((defect, [0; 4])),
             _ => None,
         };
         self.recorded += 1;

@@ -110,7 +110,7 @@ impl Kernel {
         indirect_buffers: &'a dyn Fn() -> Vec<Buffer>,
     ) -> Result<Launcher<'a>, LaunchError> {
         check_range(range)?;
-        if !options.sub_group_size.is_power_of_two() || options.sub_group_size > Options::MAX_SUB_GROUP_SIZE {
+        if !Options::is_sub_group_size(options.sub_group_size) {
             return Err(LaunchError::Unsupported(format!(
                 "sub-groups of {} work-items",
                 options.sub_group_size
@@ -365,9 +365,10 @@ impl Launcher<'_> {
             has_offset: offset != [0; 3],
             has_interior_pointers: self.arguments.iter().any(|it| matches!(it, Argument::Inside(_, 1..))),
             image_formats: self.arguments.iter().filter_map(format).collect(),
-            sub_group_size: self.options.sub_group_size,
+            sub_group_size: self.kernel.sub_group_size(self.options),
             is_traced: self.options.counting != Counting::Off || self.options.observers.want_kernel_events(),
             optimises: self.options.engine != Engine::Reference,
+            checks_builtins: self.options.checks.arithmetic,
             counts_iterations: self.options.checks.barriers,
             keeps_rewrites: self.options.checks.races,
             tracks_uninit: self.options.checks.uninitialized,

@@ -46,6 +46,10 @@ impl Options {
     /// The most work-items that a sub-group can hold.
     pub const MAX_SUB_GROUP_SIZE: u32 = limits::MAX_SUB_GROUP_SIZE;
 
+    pub(crate) fn is_sub_group_size(size: u32) -> bool {
+        size.is_power_of_two() && size <= Self::MAX_SUB_GROUP_SIZE
+    }
+
     pub(crate) fn for_checkers(&self) -> CheckerOptions {
         let Self { checks, uniform_writes, assume_lockstep, records_footprint, .. } = *self;
         CheckerOptions { checks, uniform_writes, assume_lockstep, records_footprint }

@@ -6,6 +6,7 @@ use oclair_ir::{self as ir, Access, AddressSpace};
 use oclair_mir::lower::StopPoints;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::Options;
 use super::size_estimate::SizeEstimates;
 use crate::error::{LaunchError, ProgramError};
 use crate::interpreter::code::Code;
@@ -64,6 +65,11 @@ impl Program {
     fn within_limits(self) -> Result<Self, ProgramError> {
         let estimates = SizeEstimates::of(self.module());
         for (index, signature) in self.module().kernels.iter().enumerate() {
+            if let Some(size) =
+                signature.required_sub_group_size.filter(|&size| !Options::is_sub_group_size(size))
+            {
+                return Err(ProgramError::SubGroupSize(signature.name.clone(), size));
+            }
             if let Some(limit_error) = estimates.limit_error(&Kernel { program: self.clone(), index }) {
                 return Err(ProgramError::Limit(signature.name.clone(), limit_error));
             }
@@ -115,6 +121,11 @@ impl Kernel {
     /// Its name, parameters and attributes.
     pub fn signature(&self) -> &ir::Kernel {
         &self.program.module().kernels[self.index]
+    }
+
+    /// The work-items in each of its full sub-groups. Its attribute overrides the options.
+    pub fn sub_group_size(&self, options: &Options) -> u32 {
+        self.signature().required_sub_group_size.unwrap_or(options.sub_group_size)
     }
 
     /// The bytes of the `local` variables that it declares, not counting its arguments.

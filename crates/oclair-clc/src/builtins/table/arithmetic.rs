@@ -36,19 +36,18 @@ fn maths(table: &mut Table) {
             Nan => &[UNSIGNED],
             _ => &[T; 3][..function.arity()],
         };
-        if [Cos, Divide, Exp, Exp2, Exp10, Log, Log2, Log10, Powr, Recip, Rsqrt, Sin, Sqrt, Tan]
-            .contains(&function)
-        {
-            for prefix in ["half", "native"] {
-                table.function(format!("{prefix}_{function}"), lowering).over(
-                    &[Float],
-                    ANY_WIDTH,
-                    parameters,
-                    T,
-                );
+        let prefixes: &[_] = match function {
+            Divide | Exp | Exp2 | Exp10 | Log | Log2 | Log10 | Powr | Recip | Rsqrt | Sqrt => {
+                &["half_", "native_"]
             }
+            Cos | Sin | Tan => &["native_"],
+            HalfCos | HalfSin | HalfTan => &[""],
+            _ => &[],
+        };
+        for prefix in prefixes {
+            table.function(format!("{prefix}{function}"), lowering).over(&[Float], ANY_WIDTH, parameters, T);
         }
-        if matches!(function, Divide | Recip) {
+        if matches!(function, Divide | Recip | HalfCos | HalfSin | HalfTan) {
             continue;
         }
         let result = if function == Ilogb { INT_N } else { T };

@@ -102,9 +102,9 @@ fn method(function: MathFn, ty: Scalar) -> Method {
         Powr => Direct(Intrinsic::Powr),
         Rootn => InDouble(Intrinsic::Rootn),
 
-        Sin => Direct(Intrinsic::Sin),
-        Cos => Direct(Intrinsic::Cos),
-        Tan => Direct(Intrinsic::Tan),
+        Sin | HalfSin => Direct(Intrinsic::Sin),
+        Cos | HalfCos => Direct(Intrinsic::Cos),
+        Tan | HalfTan => Direct(Intrinsic::Tan),
         Sinpi => InDouble(Intrinsic::Sinpi),
         Cospi => InDouble(Intrinsic::Cospi),
         Tanpi => InDouble(Intrinsic::Tanpi),

@@ -102,5 +102,5 @@ impl SynchronisationUse {
 
 /// The scope in a barrier's first operand. It is a work-item's if the call names none.
 pub fn barrier_scope(operand: u32) -> Scope {
-    Scope::decode((operand % (1 << CollectiveOp::FENCE_BITS)) >> CollectiveOp::SCOPE_SHIFT)
+    Scope::decode(operand >> CollectiveOp::SCOPE_SHIFT)
 }

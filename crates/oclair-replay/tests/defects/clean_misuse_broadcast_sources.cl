@@ -1,0 +1,5 @@
+kernel void k(global const int *in, global int *out)
+{
+    int i = get_global_id(0);
+    out[i] = sub_group_broadcast(in[i], in[0]);
+}

@@ -1,0 +1,5 @@
+kernel void k(read_only image2d_t image, global int *out)
+{
+    int i = get_global_id(0);
+    out[i] = read_imageui(image, (int2)(i, 0)).x;
+}
