@@ -50,4 +50,6 @@ pub enum Misuse {
     EmptyFence,
     /// An asynchronous copy has a stride of zero.
     ZeroStride,
+    /// The format of `printf` is invalid, or does not match the arguments.
+    PrintfFormat,
 }

@@ -20,7 +20,9 @@ impl Severity {
     pub fn of_misuse(misuse: Misuse) -> Self {
         use Misuse::*;
         match misuse {
-            WideFactor | SignedColour | UnsignedColour | WorkItemScope | EmptyFence => Self::Warning,
+            WideFactor | SignedColour | UnsignedColour | WorkItemScope | EmptyFence | PrintfFormat => {
+                Self::Warning
+            }
             _ => Self::Error,
         }
     }
@@ -139,6 +141,11 @@ impl MisuseText {
             Misuse::EmptyFence => {
                 ("the fence names no address space", "its flags are 0, so it orders nothing".into(), FLAGS)
             }
+            Misuse::PrintfFormat => (
+                "the format of `printf` is invalid, or does not match the arguments",
+                "the output stops at the conversion that is wrong".into(),
+                "a vector needs a size and a length, as in `%v4hlf`, and a 64-bit integer needs `%ld` or `%lu`",
+            ),
             Misuse::ZeroStride => (
                 "an asynchronous copy has a stride of zero",
                 "the result is undefined".into(),

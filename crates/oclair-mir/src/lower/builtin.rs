@@ -68,7 +68,11 @@ impl Lowerer<'_> {
                 self.wait(arguments[0][0], (&arguments[1]).into(), site);
                 smallvec![]
             }
-            Builtin::Printf => smallvec![self.printf(arguments, types)],
+            Builtin::Printf => {
+                let status = self.printf(arguments, types);
+                self.check_printf(status, site);
+                smallvec![status]
+            }
             Builtin::Image(function, shape) => self.image(function, shape, arguments, scalar, site),
             Builtin::Group(function, collective) => {
                 smallvec![self.group_function(function, collective, &firsts(arguments), site)]

@@ -77,6 +77,14 @@ impl Lowerer<'_> {
             _ => {}
         }
     }
+
+    /// `printf` fails only if its format does not suit its arguments.
+    pub(super) fn check_printf(&mut self, status: TypedValue, site: SiteId) {
+        if self.spec.checks_builtins {
+            let has_failed = self.builder.compare_with(Ne, status, 0);
+            CallChecks { builder: &mut self.builder, site }.report(Misuse::PrintfFormat, has_failed, &[]);
+        }
+    }
 }
 
 fn is_too_wide(builder: &mut dyn ScalarBuilder, [factor]: [TypedValue; 1]) -> TypedValue {
