@@ -27,7 +27,7 @@ struct Arguments {
     /// The work-group size.
     #[arg(long, default_value = "64", value_delimiter = ',', value_parser = clap::value_parser!(u32).range(1..=1024))]
     local: Vec<u32>,
-    /// Compile in the checks for barriers and uninitialised values.
+    /// Compile in the checks for barriers, arithmetic and uninitialised values.
     #[arg(long)]
     checks: bool,
 }
@@ -50,6 +50,7 @@ fn main() -> Result<()> {
         counts_iterations: checks,
         keeps_rewrites: checks,
         tracks_uninit: checks,
+        checks_arithmetic: checks,
         // One format is enough to show an image access.
         image_formats: Format::all().take(1).collect(),
         ..Specialisation::with_local_size([0, 1, 2].map(|axis| local.get(axis).copied().unwrap_or(1)))

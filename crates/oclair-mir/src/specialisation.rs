@@ -23,20 +23,30 @@ pub struct Specialisation {
     pub optimises: bool,
     /// Whether to report [trace points](crate::ssa::TracePoint).
     pub is_traced: bool,
-    /// Whether to check the arguments of built-in functions.
-    pub checks_builtins: bool,
     /// Whether to give each collective the iteration counts of the loops around it.
     pub counts_iterations: bool,
     /// Whether a copy onto itself is made, which only the race checker can notice.
     pub keeps_rewrites: bool,
+    /// Whether to check for overflow, and for misuse of built-in functions.
+    pub checks_arithmetic: bool,
     /// Whether to track uninitialised values.
     pub tracks_uninit: bool,
     /// One bit for each parameter whose buffer has uninitialised bytes. The last stands for all later ones
     /// too.
     pub uninit_parameters: u64,
+    /// Whether to check for NaNs and infinities that are made from finite values.
+    pub checks_nan: bool,
+    /// Along each axis, no global id or size is above two to this power. This and the next field only serve to
+    /// remove checks for overflow. They are coarse, since each change compiles the kernel again.
+    pub id_bits: [u8; 3],
+    /// One bit for each integer parameter whose magnitude is at most [`Self::SMALL_ARGUMENT`].
+    pub small_parameters: u64,
 }
 
 impl Specialisation {
+    /// `y * width + x` fits an `int` if none of the three is larger.
+    pub const SMALL_ARGUMENT: u32 = 1 << 15;
+
     /// An optimised launch of uniform groups with small ids, and no images, offset, tracing or checks.
     pub fn with_local_size(local: [u32; 3]) -> Self {
         Self {
@@ -50,11 +60,14 @@ impl Specialisation {
             sub_group_size: 32,
             optimises: true,
             is_traced: false,
-            checks_builtins: false,
             counts_iterations: false,
             keeps_rewrites: false,
+            checks_arithmetic: false,
             tracks_uninit: false,
             uninit_parameters: 0,
+            checks_nan: false,
+            id_bits: [64; 3],
+            small_parameters: 0,
         }
     }
 
@@ -64,6 +77,16 @@ impl Specialisation {
 
     pub fn may_be_uninit(&self, parameter: u32) -> bool {
         self.uninit_parameters & Self::parameter_bit(parameter as usize) != 0
+    }
+
+    /// An entry of [`Self::id_bits`], for ids that end here. The steps suit the side of a matrix, and an index
+    /// that is scaled by a small constant.
+    pub fn id_bits_for(end: u64) -> u8 {
+        [15, 26].into_iter().find(|bits| end <= 1 << bits).unwrap_or(64)
+    }
+
+    pub fn is_small(&self, parameter: u32) -> bool {
+        self.small_parameters.checked_shr(parameter).is_some_and(|bits| bits & 1 != 0)
     }
 
     pub fn group_size(&self) -> usize {

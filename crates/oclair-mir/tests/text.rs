@@ -34,7 +34,7 @@ fn real_kernels_round_trip_after_every_pass() {
         ..Specialisation::with_local_size([16, 4, 1])
     };
     let checked = Specialisation {
-        checks_builtins: true,
+        checks_arithmetic: true,
         tracks_uninit: true,
         counts_iterations: true,
         uninit_parameters: 1,

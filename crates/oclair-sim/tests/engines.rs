@@ -214,7 +214,8 @@ fn accesses_agree() {
                     }}
                 }}"
             );
-            assert_eq!(compare(&source, &[[1, 1], [520, 260], [512, 32]], &input), []);
+            let findings = compare(&source, &[[1, 1], [520, 260], [512, 32]], &input);
+            assert!(findings.iter().all(|it| it.kind == oclair_report::Kind::Overflow), "{findings:?}");
         }
     }
 }

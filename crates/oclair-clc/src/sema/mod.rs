@@ -38,7 +38,7 @@ pub use scope::{Binding, Tag};
 use crate::diagnostics::Diagnostics;
 use crate::target::Dialect;
 use crate::token::{Location, Symbol, Symbols};
-use crate::tree::{DeferredWarning, Expr, ExprId, ExprKind, Operation, Ty, Unit, fold};
+use crate::tree::{DeferredWarning, Expr, ExprId, ExprKind, Operation, Ty, Unit, fold, overflows};
 use crate::warnings::Warning;
 use scope::Scopes;
 
@@ -173,6 +173,10 @@ impl<'a> TypeChecker<'a> {
         self.literal_bits(operands[0])?;
         let numbers: SmallVec<[_; 2]> = operands.iter().map(number).collect::<Option<_>>()?;
         let (scalar, width) = self.unit.types.as_numeric(ty)?;
+        // Left to run time, where it is reported.
+        if overflows(operation, &numbers, scalar) {
+            return None;
+        }
         let result = fold(operation, &numbers, ValueType::Numeric(scalar, width))?;
         result.iter().all(|&bits| bits == result[0]).then_some(result[0])
     }

@@ -4,7 +4,7 @@
 //! positive, and a float that is too large for an integer type saturates.
 
 use oclair_ir::eval::{self, Components};
-use oclair_ir::{BinaryOp, Rounding, Scalar, ValueType};
+use oclair_ir::{BinaryOp, Rounding, Scalar, UnaryOp, ValueType};
 
 use super::Operation;
 
@@ -45,6 +45,30 @@ pub fn fold(
         Operation::Bitcast => Some(eval::bitcast(from, to, width, first)),
         _ => (0..usize::from(width)).map(component).collect(),
     }
+}
+
+/// Whether the first component of signed arithmetic, or of a cast from floating point, does not fit in `to`.
+/// Casts to `char` and `short` are left out, since a constant saturates there but other values wrap.
+pub fn overflows(operation: Operation, operands: &[(Scalar, Components)], to: Scalar) -> bool {
+    let integer = |position: usize| eval::integer_value(to, operands[position].1[0]);
+    let exact = match (operation, operands) {
+        _ if !to.is_integer() => return false,
+        (Operation::Convert(..), [(from, bits)]) if from.is_float() && to.bits() >= 32 => {
+            let value = eval::float_value(*from, bits[0]);
+            if value.is_nan() { i128::MAX } else { value as i128 }
+        }
+        _ if !to.is_signed() => return false,
+        (Operation::Unary(UnaryOp::Neg), _) => -integer(0),
+        (Operation::Binary(BinaryOp::Add), _) => integer(0) + integer(1),
+        (Operation::Binary(BinaryOp::Sub), _) => integer(0) - integer(1),
+        (Operation::Binary(BinaryOp::Mul), _) => integer(0) * integer(1),
+        (Operation::Binary(BinaryOp::Div | BinaryOp::Rem), _) => {
+            integer(0).checked_div(integer(1)).unwrap_or(0)
+        }
+        _ => return false,
+    };
+    let (least, greatest) = eval::integer_range(to);
+    !(least.into()..=greatest.into()).contains(&exact)
 }
 
 fn with_canonical_nan(ty: Scalar, bits: u64) -> u64 {

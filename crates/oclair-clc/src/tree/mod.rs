@@ -12,7 +12,7 @@ use std::ops::Index;
 use oclair_ir::{AddressSpace, Arena, BinaryOp, Comparison, Id, Linkage, RecordId, Rounding, Span, UnaryOp};
 
 pub use evaluate::{Constant, ConstantData};
-pub use fold::fold;
+pub use fold::{fold, overflows};
 pub use types::{Field, Qualifiers, Record, SCALARS, Signature, Ty, TypeKind, Types};
 
 use crate::builtins::Overload;

@@ -130,7 +130,10 @@ fn launch(kernel: &Kernel, engine: Engine, rng: &mut Rng) -> Result<Option<Launc
         Err(LaunchError::Limit(_) | LaunchError::OutOfMemory(_)) => return Ok(None),
         outcome => outcome?.findings,
     };
-    ensure!(findings.iter().all(|it| it.to_string().starts_with("error[")), "a finding cannot be shown");
+    ensure!(
+        findings.iter().all(|it| it.to_string().starts_with(&format!("{}[", it.severity))),
+        "a finding cannot be shown"
+    );
     let contents = |buffer: &Buffer| {
         let mut bytes = vec![0; buffer.size()];
         buffer.read(0, &mut bytes).map(|()| bytes)

@@ -69,6 +69,7 @@ impl Lowerer<'_> {
                 InstructionClass::Scalar => {
                     let side_exit = self.side_exit(SideExit::Interpret(pc));
                     self.scalar(pc, side_exit);
+                    next += usize::from(self.is_fused_with_check(pc));
                 }
                 InstructionClass::Vector => next = self.fuse_from(pc),
             }

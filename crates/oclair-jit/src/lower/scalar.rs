@@ -1,8 +1,10 @@
 //! Instructions on scalar registers, which stay in memory.
 
+use oclair_mir::scalar::{Primitive, ScalarFunction};
+
 use super::Lowerer;
 use crate::abi::{Address, SCALAR_BYTES, Temporary::A};
-use crate::bytecode::{Definition, Op};
+use crate::bytecode::{Definition, Op, Register};
 use crate::lir::{Comparison, Condition, Instruction, Label, Width};
 
 pub(super) fn is_zero(address: Address) -> Condition {
@@ -14,6 +16,14 @@ impl Lowerer<'_> {
     pub(super) fn scalar(&mut self, pc: usize, side_exit: Label) {
         match &self.program.instructions[pc].op {
             Op::Access(access) => self.uniform_access(access, side_exit),
+            Op::Compute { computation, operands, .. } if self.is_fused_with_check(pc) => {
+                let operands = [0, 1].map(|position| self.read(operands[position].index()));
+                self.jump_if(
+                    Condition::Computed { comparison: *computation, operands, result: None },
+                    side_exit,
+                );
+            }
+            Op::Check(_) if pc > 0 && self.is_fused_with_check(pc - 1) => {}
             Op::Check(condition) => self.jump_unless(is_zero(self.read(condition.index())), side_exit),
             Op::Compute { computation, operands, result } => {
                 let operands =
@@ -27,6 +37,25 @@ impl Lowerer<'_> {
             }
             op => unreachable!("{op:?} does not work on scalars"),
         }
+    }
+
+    /// Whether this is a uniform test for overflow that only the next instruction checks. The two become one
+    /// branch on the processor's flags.
+    pub(super) fn is_fused_with_check(&self, pc: usize) -> bool {
+        use Primitive::{AddOverflows, MulOverflows, SignedLess, SubOverflows};
+        let [test, check, ..] = &self.program.instructions[pc..] else { return false };
+        let (Op::Compute { computation, result, .. }, &Op::Check(condition @ Register::Scalar(_))) =
+            (&test.op, &check.op)
+        else {
+            return false;
+        };
+        matches!(
+            computation.function,
+            ScalarFunction::Primitive(AddOverflows | SubOverflows | MulOverflows | SignedLess, _)
+        ) && result.register == condition
+            && result.last_use <= check.time
+            && !check.starts_block
+            && !check.is_varying
     }
 
     pub(super) fn copy_scalar(&mut self, from: Address, to: Address) {

@@ -18,7 +18,7 @@ pub struct DataDependence {
     writers: SideTable<Region, Vec<NodeId>>,
     /// For each place, the values that decide whether it is at fault: addresses and divisors.
     fault_operands: FxHashMap<Span, Vec<NodeId>>,
-    /// For each place, the values that are stored there.
+    /// For each place, the values that are stored there, or that a checked calculation takes.
     stored: FxHashMap<Span, Vec<NodeId>>,
 }
 
@@ -27,6 +27,8 @@ struct NodeInfo {
     inputs: Vec<NodeId>,
     /// The place of an access or a division.
     span: Option<Span>,
+    /// The places of the checked calculations that give it.
+    calculated_at: Vec<Span>,
     /// The private and local regions that it can read.
     reads: Vec<RegionId>,
     reads_local: bool,
@@ -36,6 +38,8 @@ struct NodeInfo {
 #[derive(Default)]
 pub struct Dependences {
     pub spans: FxHashSet<Span>,
+    /// The places of the checked calculations in it.
+    pub calculations: FxHashSet<Span>,
     pub has_local_memory: bool,
 }
 
@@ -62,6 +66,12 @@ impl DataDependence {
                 let span = mir.sites[site].span;
                 dependence.fault_operands.entry(span).or_default().push(operands[0]);
                 compared(mir, operands[0]).into_iter().for_each(|divisor| divisions[divisor] = Some(span));
+            } else if let Op::Check(Defect::Overflow(..) | Defect::NotFinite(..), site) = *op {
+                let span = mir.sites[site].span;
+                dependence.stored.entry(span).or_default().extend(&operands[2..]);
+                if !mir[operands[1]].op.is_leaf() {
+                    dependence.nodes[operands[1]].calculated_at.push(span);
+                }
             }
         }
         for id in mir.nodes_in(cfg) {
@@ -104,6 +114,7 @@ impl DataDependence {
             if seen.insert(node) {
                 let info = &self.nodes[node];
                 dependences.spans.extend(info.span);
+                dependences.calculations.extend(&info.calculated_at);
                 dependences.has_local_memory |= info.reads_local;
                 pending.extend(&info.inputs);
                 let unseen = info.reads.iter().filter(|&&region| regions.insert(region));

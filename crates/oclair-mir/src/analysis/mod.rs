@@ -10,6 +10,7 @@ mod lane_stride;
 mod points_to;
 mod symbolic;
 mod traits;
+mod value_range;
 
 pub use access_info::{AccessInfo, access_info};
 pub use data_dependence::{DataDependence, Dependences};
@@ -20,3 +21,4 @@ pub use lane_stride::LaneStrides;
 pub use points_to::PointsTo;
 pub use symbolic::{Guard, Relation, SymbolicValue, Term};
 pub use traits::{KernelTraits, spinning_loops};
+pub use value_range::{Range, ValueRanges};

@@ -3,7 +3,7 @@
 mod bitcast;
 mod common;
 mod convert;
-mod float;
+pub(crate) mod float;
 mod geometric;
 mod integer;
 mod math;

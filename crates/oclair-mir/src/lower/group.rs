@@ -173,7 +173,7 @@ impl Lowerer<'_> {
         let slot = self.scalar().select(is_outside, call.first, slot);
 
         let may_differ = ids.iter().any(|id| self.builder.mir.as_constant(id.node).is_none());
-        let sources = (self.spec.checks_builtins && may_differ).then(|| self.publish_source(call, source));
+        let sources = (self.spec.checks_arithmetic && may_differ).then(|| self.publish_source(call, source));
         self.barrier(call);
         if let Some(sources) = sources {
             self.check_source(sources, source, is_outside);

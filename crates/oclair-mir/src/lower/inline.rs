@@ -84,6 +84,7 @@ impl Lowerer<'_> {
                 self.note_entries(&mut frame, id, position);
                 self.trace_block(frame.call.function, id, position);
                 frame.values[value] = self.instruction(&mut frame, &function.instructions[value])?;
+                self.check_result(&frame, value);
                 self.lifetimes.note_sites(&self.builder.mir, value);
                 if self.builder.mir.nodes.len() > MAX_OPERATIONS {
                     return Err(LowerError::TooManyOperations);

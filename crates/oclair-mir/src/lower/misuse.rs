@@ -31,7 +31,7 @@ impl Lowerer<'_> {
         result: Scalar,
         site: SiteId,
     ) {
-        if !self.spec.checks_builtins {
+        if !self.spec.checks_arithmetic {
             return;
         }
         let mut call = CallChecks { builder: &mut self.builder, site };
@@ -80,7 +80,7 @@ impl Lowerer<'_> {
 
     /// `printf` fails only if its format does not suit its arguments.
     pub(super) fn check_printf(&mut self, status: TypedValue, site: SiteId) {
-        if self.spec.checks_builtins {
+        if self.spec.checks_arithmetic {
             let has_failed = self.builder.compare_with(Ne, status, 0);
             CallChecks { builder: &mut self.builder, site }.report(Misuse::PrintfFormat, has_failed, &[]);
         }

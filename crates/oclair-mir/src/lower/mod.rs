@@ -10,6 +10,7 @@ mod instruction;
 mod memory;
 mod misuse;
 mod pointer_checks;
+mod result_checks;
 mod sampler;
 mod stop_point;
 mod trace;

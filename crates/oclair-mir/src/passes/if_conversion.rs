@@ -20,33 +20,39 @@ pub fn convert_branches(mir: &mut Mir, cfg: &Cfg, freezes_conditions: bool) -> b
             continue;
         };
         let nodes = then.nodes.iter().chain(&otherwise.nodes);
-        let work = nodes.clone().filter(|&&node| !matches!(mir[node].op, Op::BranchUse(_)));
+        let is_free = |op: Op| matches!(op, Op::BranchUse(_)) || op.checks_result();
+        let work = nodes.clone().filter(|&&node| !is_free(mir[node].op));
         let cost = work.clone().count() + if_true.iter().zip(if_false).filter(|(a, b)| a != b).count();
         if target != other || cost > MAX_COST || !work.clone().all(|&node| mir.is_cheap(node)) {
             continue;
         }
         let (target, nodes): (_, Vec<_>) = (*target, nodes.copied().collect());
         let choices: Vec<_> = if_true.iter().copied().zip(if_false.iter().copied()).collect();
+        let frozen = |mir: &mut Mir| match freezes_conditions {
+            true => mir.append(block, Op::Intrinsic(Intrinsic::Freeze), ValueKind::Bool, &[condition]),
+            false => condition,
+        };
         for node in nodes {
-            // A nested branch still counts only in the lanes that would have reached it.
-            if let Op::BranchUse(_) = mir[node].op {
-                let (guard, never) = (mir[node].operands[1], mir.constant(ValueKind::Bool, 0));
+            // A nested branch or a check still counts only in the lanes that would have reached it.
+            let guarded = match mir[node].op {
+                Op::BranchUse(_) => Some((1, condition)),
+                Op::Check(..) => Some((0, frozen(mir))),
+                _ => None,
+            };
+            if let Some((position, condition)) = guarded {
+                let (guard, never) = (mir[node].operands[position], mir.constant(ValueKind::Bool, 0));
                 let guards = if mir[node].block == sides[0] {
                     [condition, guard, never]
                 } else {
                     [condition, never, guard]
                 };
-                mir.nodes[node].operands[1] =
+                mir.nodes[node].operands[position] =
                     mir.append(block, Op::Primitive(Primitive::Select), ValueKind::Bool, &guards);
             }
             mir.nodes[node].block = block;
             mir.blocks[block].nodes.push(node);
         }
-        let condition = if freezes_conditions {
-            mir.append(block, Op::Intrinsic(Intrinsic::Freeze), ValueKind::Bool, &[condition])
-        } else {
-            condition
-        };
+        let condition = frozen(mir);
         let choose = |(a, b)| {
             if a == b {
                 a

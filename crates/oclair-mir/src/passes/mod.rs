@@ -9,6 +9,7 @@ pub mod iteration_counts;
 pub mod licm;
 pub mod live_out;
 pub mod loop_simplify;
+pub mod overflow_checks;
 pub mod simplify;
 pub mod simplify_cfg;
 pub mod splat;

@@ -17,7 +17,8 @@ pub fn unroll(mir: &mut Mir, cfg: &Cfg, budget: &mut usize) -> bool {
     cfg.loops.values().filter_map(|it| it.parent).for_each(|parent| has_inner[parent] = true);
     let mut chosen = Vec::new();
     for id in cfg.loops.ids().filter(|&id| !has_inner[id] && is_profitable(mir, cfg, id)) {
-        let size: usize = cfg.blocks_of(id).iter().map(|&block| mir.blocks[block].nodes.len() + 1).sum();
+        let work = |block: BlockId| mir.blocks[block].nodes.iter().filter(|&&it| !mir[it].op.checks_result());
+        let size: usize = cfg.blocks_of(id).iter().map(|&block| work(block).count() + 1).sum();
         if let Some(trips) =
             max_trip_count(mir, cfg, id).filter(|trips| trips * size <= MAX_UNROLLED.min(*budget))
         {

@@ -21,6 +21,7 @@ pub enum Pass {
     Sroa,
     IfConversion,
     Unroll,
+    OverflowChecks,
     Uninit,
     Licm,
     LiveOut,
@@ -136,6 +137,7 @@ impl<'a> PassManager<'a> {
                 return if_conversion::convert_branches(mir, cfg, self.awaits_instrumentation);
             }
             Pass::Unroll => return unroll::unroll(mir, cfg, &mut self.unroll_budget),
+            Pass::OverflowChecks => return overflow_checks::reduce_overflow_checks(mir, cfg, spec),
             Pass::Uninit => {
                 uninit::instrument(mir, cfg, spec);
                 self.awaits_instrumentation = false;

@@ -42,9 +42,13 @@ impl PassManager<'_> {
         self.run(Pass::SsaConstruction);
         // A traced launch reports its private accesses too, so those must stay.
         self.simplify_to_fixed_point(!self.spec.is_traced);
+        let has_new_tests =
+            self.spec.optimises && self.spec.checks_arithmetic && self.run(Pass::OverflowChecks);
         // Instrumenting optimised code needs fewer shadows. They are then optimised in their turn.
         if self.spec.tracks_uninit {
             self.run(Pass::Uninit);
+        }
+        if self.spec.tracks_uninit || has_new_tests {
             self.simplify_to_fixed_point(false);
         }
         self.run(Pass::Dce);

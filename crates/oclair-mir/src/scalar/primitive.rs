@@ -33,6 +33,10 @@ pub enum Primitive {
     SignedLessEqual,
     UnsignedLess,
     UnsignedLessEqual,
+    /// This and the next two test whether the exact result of signed operands does not fit.
+    AddOverflows,
+    SubOverflows,
+    MulOverflows,
     FloatAdd,
     FloatSub,
     FloatMul,
@@ -97,6 +101,15 @@ impl Primitive {
             (SignedLessEqual, _) => by_width!(kind, |a: S, b: S| -> bool { compare(Comparison::Le, a, b) }),
             (UnsignedLess, _) => by_width!(kind, |a: U, b: U| -> bool { compare(Comparison::Lt, a, b) }),
             (UnsignedLessEqual, _) => by_width!(kind, |a: U, b: U| -> bool { compare(Comparison::Le, a, b) }),
+            (AddOverflows, _) => by_width!(kind, |a: S, b: S| -> bool { (a.wrapping_add(b) < a) != (b < 0) }),
+            (SubOverflows, _) => by_width!(kind, |a: S, b: S| -> bool { (a.wrapping_sub(b) > a) != (b < 0) }),
+            (MulOverflows, ValueKind::Bits64) => {
+                function!(|a: i64, b: i64| -> bool { a.overflowing_mul(b).1 })
+            }
+            // Wrapping moves a product by 2^32 or more, and rounding moves one that fits by far less.
+            (MulOverflows, _) => function!(|a: i32, b: i32| -> bool {
+                (a as f32 * b as f32 - a.wrapping_mul(b) as f32).abs() > (1 << 30) as f32
+            }),
             (FloatAdd, _) => by_width!(kind, |a: F, b: F| -> F { binary(BinaryOp::Add, a, b) }),
             (FloatSub, _) => by_width!(kind, |a: F, b: F| -> F { binary(BinaryOp::Sub, a, b) }),
             (FloatMul, _) => by_width!(kind, |a: F, b: F| -> F { binary(BinaryOp::Mul, a, b) }),
@@ -117,10 +130,20 @@ impl Primitive {
         }
     }
 
+    /// The operation whose overflow it tests.
+    pub fn tested_for_overflow(self) -> Option<Primitive> {
+        match self {
+            Self::AddOverflows => Some(Self::Add),
+            Self::SubOverflows => Some(Self::Sub),
+            Self::MulOverflows => Some(Self::Mul),
+            _ => None,
+        }
+    }
+
     pub fn is_commutative(self) -> bool {
         use Primitive::*;
         matches!(
-            self,
+            self.tested_for_overflow().unwrap_or(self),
             Add | Mul | And | Or | Xor | SignedMin | SignedMax | UnsignedMin | UnsignedMax | Equal | NotEqual
         )
     }

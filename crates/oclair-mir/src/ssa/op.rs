@@ -2,7 +2,7 @@
 
 use oclair_ir::{self as ir, AtomicOp, Collective, Misuse, Scalar};
 
-use super::{Object, Primitive, RegionId, SiteId, TracePoint, VariableId};
+use super::{Calculation, Object, Primitive, RegionId, SiteId, TracePoint, VariableId};
 use crate::scalar::Intrinsic;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -113,6 +113,15 @@ impl Op {
                     | Statement(_)
                     | Set(_)
             ),
+        }
+    }
+
+    /// Whether it is a check of a calculation's result, or a test for overflow. Passes leave these out of their
+    /// estimates of cost, so that code keeps its shape when it is checked.
+    pub fn checks_result(self) -> bool {
+        match self {
+            Op::Primitive(primitive) => primitive.tested_for_overflow().is_some(),
+            _ => matches!(self, Op::Check(Defect::Overflow(..) | Defect::NotFinite(..), _)),
         }
     }
 
@@ -227,6 +236,10 @@ pub enum AccessKind {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Defect {
     DivisionByZero,
+    /// The result does not fit this integer type. This and the next come with the result, then the operands.
+    Overflow(Calculation, Scalar),
+    /// The result, of this type, is a NaN or an infinity although the operands are finite.
+    NotFinite(Calculation, Scalar),
     /// This and the next three come with the region that the uninitialised value originates in.
     UninitBranch,
     UninitCompareExchange,

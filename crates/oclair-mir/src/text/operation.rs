@@ -51,6 +51,8 @@ pub fn print(op: Op, mir: &Mir, variable: impl Fn(VariableId) -> String) -> Stri
         Op::Atomic(access, op, ty) => format!("atomic({op}, {ty}{})", print_access(access)),
         Op::Check(defect, _) => match defect {
             Defect::DivisionByZero => "check(division_by_zero)".into(),
+            Defect::Overflow(calculation, ty) => format!("check(overflow, {calculation}, {ty})"),
+            Defect::NotFinite(calculation, ty) => format!("check(not_finite, {calculation}, {ty})"),
             Defect::UninitBranch => "check(uninit_branch)".into(),
             Defect::UninitCompareExchange => "check(uninit_compare_exchange)".into(),
             Defect::Dangling { object, writes } => {
@@ -250,6 +252,11 @@ fn parse_defect(cursor: &mut Cursor<'_>) -> Parse<Defect> {
     let start = *cursor;
     Ok(match cursor.name().unwrap_or_default() {
         "division_by_zero" => Defect::DivisionByZero,
+        name @ ("overflow" | "not_finite") => {
+            let defect = if name == "overflow" { Defect::Overflow } else { Defect::NotFinite };
+            let calculation = cursor.comma()?.one_of("a calculation", Calculation::all())?;
+            defect(calculation, cursor.comma()?.one_of("a scalar type", Scalar::iter())?)
+        }
         "uninit_branch" => Defect::UninitBranch,
         "uninit_compare_exchange" => Defect::UninitCompareExchange,
         "dangling" => {

@@ -112,6 +112,10 @@ fn signature(mir: &Mir, node: &Node) -> (Kinds, ValueKind) {
             let operands = match defect {
                 Defect::DivisionByZero => smallvec![Bool],
                 Defect::Dangling { .. } | Defect::Underaligned { .. } => smallvec![Bool],
+                Defect::Overflow(calculation, ty) | Defect::NotFinite(calculation, ty) => {
+                    let operands = calculation.operand_types(ty).into_iter().map(ValueKind::from);
+                    [Bool, ty.into()].into_iter().chain(operands).collect()
+                }
                 Defect::UninitBranch
                 | Defect::UninitCompareExchange
                 | Defect::UninitAddress

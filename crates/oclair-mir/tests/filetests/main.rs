@@ -49,6 +49,8 @@ fn specialisation(changes: &str) -> Specialisation {
             "tracks_uninit" => spec.tracks_uninit = true,
             "counts_iterations" => spec.counts_iterations = true,
             "is_traced" => spec.is_traced = true,
+            "checks_arithmetic" => spec.checks_arithmetic = true,
+            "small_launch" => (spec.id_bits, spec.small_parameters) = ([15; 3], u64::MAX),
             "unoptimised" => spec.optimises = false,
             "odd_groups" => spec.local = [63, 1, 1],
             _ => panic!("`with` has no option `{change}`"),

@@ -146,6 +146,11 @@ impl<'a> Checkers<'a> {
             if matches!(record.fault.kind(), Kind::Uninitialized | Kind::Timeout) {
                 continue;
             }
+            if matches!(record.fault.kind(), Kind::Overflow | Kind::Nan) {
+                let (finding, spans) = (symboliser.fault(record), vec![span]);
+                candidates.push(Candidate { finding, spans, corrupts: false, depends_on_values: true });
+                continue;
+            }
             let corrupts = match record.fault {
                 Fault::Access(access) => {
                     let object = symboliser.run.regions.get(access.region.into()).object;

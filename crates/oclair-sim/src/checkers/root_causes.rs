@@ -6,7 +6,7 @@ use oclair_mir::Specialisation;
 use oclair_mir::analysis::DataDependence;
 use oclair_mir::lower::StopPoints;
 use oclair_mir::ssa::{Cfg, Object};
-use oclair_report::Finding;
+use oclair_report::{Finding, Kind};
 
 use crate::diagnostics::Symboliser;
 
@@ -22,7 +22,7 @@ pub struct RootCauses {
     pub uninit_addresses: Vec<Span>,
 }
 
-/// A race, a bad access or a division by zero, which is reported unless another defect explains it.
+/// A race, a bad access or a bad calculation, which is reported unless another defect explains it.
 pub struct Candidate {
     /// `None` if its checker is off. It can still explain other findings.
     pub finding: Option<Finding>,
@@ -65,9 +65,18 @@ impl RootCauses {
         // A warning does not fail the run, so it cannot stand for an error.
         let severity = |at: usize| candidates[at].finding.as_ref().map(|it| it.severity).unwrap_or_default();
         let follows = |effect: usize, cause: usize| {
-            candidates[cause].corrupts
-                && severity(cause) >= severity(effect)
-                && depends_on(effect, &candidates[cause].spans)
+            let Candidate { finding, spans, corrupts, .. } = &candidates[cause];
+            let is_calculation = |it: &Finding| matches!(it.kind, Kind::Overflow | Kind::Nan);
+            // A wrong number explains only other wrong numbers.
+            let explains = if [finding, &candidates[effect].finding]
+                .iter()
+                .all(|it| it.as_ref().is_some_and(is_calculation))
+            {
+                spans.iter().any(|it| dependences[effect].calculations.contains(it))
+            } else {
+                *corrupts && depends_on(effect, spans)
+            };
+            explains && severity(cause) >= severity(effect)
         };
         let is_explained = |effect: usize| {
             self.has_collective_misuse && dependences[effect].has_local_memory

@@ -1,6 +1,7 @@
 //! Describes a run's sites, objects and faults in terms of the source, for findings.
 
 mod buffer_size;
+mod calculation;
 mod image;
 mod variables;
 
@@ -87,6 +88,9 @@ impl Symboliser<'_> {
         if let Fault::Defect(Defect::Misuse(misuse, _), _) = record.fault {
             finding.severity = Severity::of_misuse(misuse);
         }
+        if finding.kind == Kind::Overflow {
+            finding.severity = Severity::Warning;
+        }
         Some(finding)
     }
 
@@ -104,6 +108,8 @@ impl Symboliser<'_> {
             ) => return None,
             (Defect::Dangling { object, writes }, _) => self.dangling(object, writes),
             (Defect::Underaligned { object, needed, .. }, _) => self.underaligned(object, needed),
+            (Defect::Overflow(it, ty), _) => calculation::overflow(it, ty, details),
+            (Defect::NotFinite(it, ty), _) => calculation::not_finite(it, ty, details),
             (Defect::DivisionByZero, _) => wording("integer division by zero", "the divisor is zero".into()),
             (Defect::Misuse(misuse, ty), _) => {
                 let MisuseText { message, label, help } = MisuseText::new(misuse, ty, details);

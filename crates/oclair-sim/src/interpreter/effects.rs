@@ -2,10 +2,10 @@
 
 use oclair_mir::ssa::Defect;
 
-use super::code::Instruction;
+use super::code::{CheckCode, Instruction};
 use super::faults::Fault;
 use super::machine::{Machine, State};
-use super::mask::LANES;
+use super::mask::{LANES, Mask};
 use super::printf::{self, PrintfArgument};
 use super::region::Memory;
 use super::run::Printed;
@@ -14,12 +14,31 @@ pub fn check(machine: &mut Machine<'_>, instruction: &Instruction, pc: usize) ->
     let check = &machine.code.checks[instruction.detail as usize];
     let failing = machine.registers.where_true(check.condition, machine.active);
     if !failing.is_empty() {
-        for lane in failing.lanes().take(if check.defect == Defect::UninitPropagated { 1 } else { LANES }) {
-            let detail = |k| check.details.get(k).map_or(0, |&source| machine.registers.get(source, lane));
-            machine.record(check.site, lane, Fault::Defect(check.defect, [0, 1, 2, 3].map(detail)));
-        }
+        record_defects(machine, check, failing);
     }
     pc + 1
+}
+
+#[cold]
+fn record_defects(machine: &Machine<'_>, check: &CheckCode, mut failing: Mask) {
+    let fault = |lane| {
+        let detail = |k| check.details.get(k).map_or(0, |&source| machine.registers.get(source, lane));
+        Fault::Defect(check.defect, [0, 1, 2, 3].map(detail))
+    };
+    if !matches!(check.defect, Defect::Overflow(..) | Defect::NotFinite(..)) {
+        for lane in failing.lanes().take(if check.defect == Defect::UninitPropagated { 1 } else { LANES }) {
+            machine.record(check.site, lane, fault(lane));
+        }
+        return;
+    }
+    // A hash may overflow in every lane, all the time. Within a group, the first lane is the lowest work-item.
+    let layout = &machine.code.layout;
+    let stride = if layout.has_several_groups() { layout.group_stride } else { LANES };
+    while let Some(lane) = failing.lanes().next() {
+        let later = failing - Mask::first((lane / stride + 1) * stride);
+        machine.record_many(check.site, lane, fault(lane), (failing - later).count() as u64);
+        failing = later;
+    }
 }
 
 pub fn collective(machine: &mut Machine<'_>, instruction: &Instruction, pc: usize) -> usize {

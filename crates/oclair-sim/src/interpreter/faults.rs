@@ -57,6 +57,8 @@ impl Fault {
                 AccessError::Misaligned { .. } => Kind::Misaligned,
             },
             Fault::Defect(Defect::DivisionByZero, _) => Kind::DivisionByZero,
+            Fault::Defect(Defect::Overflow(..), _) => Kind::Overflow,
+            Fault::Defect(Defect::NotFinite(..), _) => Kind::Nan,
             Fault::Defect(Defect::OutsideImage { .. } | Defect::NoSuchWorkItem(_), _) => Kind::OutOfBounds,
             Fault::Defect(Defect::Dangling { .. }, _) => Kind::DanglingPointer,
             Fault::Defect(Defect::Underaligned { .. }, _) => Kind::Misaligned,
@@ -136,9 +138,14 @@ impl Faults {
 impl Machine<'_> {
     #[cold]
     pub fn record(&self, site: SiteId, lane: usize, fault: Fault) {
+        self.record_many(site, lane, fault, 1);
+    }
+
+    /// Records the fault of a lane, and counts with it those of higher work-items at the same site.
+    pub fn record_many(&self, site: SiteId, lane: usize, fault: Fault, count: u64) {
         let faults = &mut self.output.borrow_mut().faults;
         let record =
-            FaultRecord { fault, site, work_item: self.global_id(lane), count: 1, sequence: faults.recorded };
+            FaultRecord { fault, site, work_item: self.global_id(lane), count, sequence: faults.recorded };
         faults.add(self.code.sites[site].span, record);
     }
 

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
-use oclair_ir::{self as ir, Access, AddressSpace, Type};
+use oclair_ir::{self as ir, Access, AddressSpace, Type, eval};
 use oclair_mir::Specialisation;
 use oclair_mir::ssa::{Defect, Input, Object, Op};
 use oclair_report::{Finding, Findings, Kind};
@@ -368,14 +368,20 @@ impl Launcher<'_> {
             sub_group_size: self.kernel.sub_group_size(self.options),
             is_traced: self.options.counting != Counting::Off || self.options.observers.want_kernel_events(),
             optimises: self.options.engine != Engine::Reference,
-            checks_builtins: self.options.checks.arithmetic,
             counts_iterations: self.options.checks.barriers,
             keeps_rewrites: self.options.checks.races,
+            checks_arithmetic: self.options.checks.arithmetic,
             tracks_uninit: self.options.checks.uninitialized,
             uninit_parameters: (self
                 .buffers()
                 .filter(|(_, buffer)| self.options.checks.uninitialized && buffer.may_be_uninit()))
             .fold(0, |bits, (position, _)| bits | Specialisation::parameter_bit(position)),
+            checks_nan: self.options.checks.nan,
+            id_bits: [0, 1, 2].map(|axis| match self.options.checks.arithmetic {
+                true => Specialisation::id_bits_for(offset[axis].saturating_add(global[axis])),
+                false => 64,
+            }),
+            small_parameters: if self.options.checks.arithmetic { self.small_parameters() } else { 0 },
         };
         SpecialisationKey {
             mir,
@@ -386,6 +392,19 @@ impl Launcher<'_> {
             engine: self.options.engine,
             checks: self.options.checks,
         }
+    }
+
+    fn small_parameters(&self) -> u64 {
+        let types = &self.kernel.program().module().types;
+        let is_small = |(parameter, argument): (&ir::KernelParameter, &Argument)| {
+            let (Type::Numeric(ty, 1), Argument::Value(bytes)) = (types[parameter.ty], argument) else {
+                return false;
+            };
+            let value = || eval::integer_value(ty.to_signed(), eval::from_le_bytes(ty, 1, bytes)[0]);
+            ty.is_integer() && ty.bits() >= 32 && value().abs() <= Specialisation::SMALL_ARGUMENT.into()
+        };
+        let parameters = self.kernel.signature().parameters.iter().zip(self.arguments);
+        parameters.zip(0..64).fold(0, |bits, (it, position)| bits | u64::from(is_small(it)) << position)
     }
 
     fn binding(&self, object: Object) -> Binding<'_> {

@@ -2,7 +2,7 @@
 
 use iced_x86::Code::{self, *};
 
-use oclair_mir::scalar::{Intrinsic, Primitive, ScalarFunction};
+use oclair_mir::scalar::{Intrinsic, Primitive, ScalarFunction, ValueKind};
 
 use super::LANES;
 use super::registers::SPARE;
@@ -74,6 +74,7 @@ pub fn can_compute(function: ScalarFunction, is_varying: bool) -> bool {
     use Intrinsic::*;
     use Primitive::*;
     match function {
+        ScalarFunction::Primitive(MulOverflows, ValueKind::Bits64) => !is_varying,
         ScalarFunction::Primitive(it, _) => {
             !is_varying || !matches!(it, SignedDiv | UnsignedDiv | SignedRem | UnsignedRem)
         }
@@ -191,6 +192,26 @@ impl Steps<'_> {
             (SignedLessEqual | UnsignedLessEqual, _) => {
                 let is_greater = self.less(width, primitive == SignedLessEqual, b, a);
                 self.not(is_greater)
+            }
+            (AddOverflows | SubOverflows, _) => {
+                let (lesser, greater) = match primitive {
+                    AddOverflows => (self.commutative(width.pick(ADD), a, b), a),
+                    _ => (a, self.binary(width.pick(SUB), a, b)),
+                };
+                let zero = self.splat(width, 0);
+                let [has_moved, is_negative] =
+                    [(greater, lesser), (zero, b)].map(|(x, y)| self.binary(width.pick(GREATER), x, y));
+                self.commutative(XOR, has_moved, is_negative)
+            }
+            (MulOverflows, _) => {
+                let wrapped = self.commutative(MUL, a, b);
+                let [a, b, wrapped] = [a, b, wrapped].map(|it| self.unary(VEX_Vcvtdq2ps_ymm_ymmm256, it));
+                let product = self.commutative(FLOAT_MUL[0], a, b);
+                let error = self.binary(FLOAT_SUB[0], product, wrapped);
+                let (all_but_sign, limit) =
+                    (self.splat(width, 0x7fff_ffff), self.float(width, 2f32.powi(30)));
+                let magnitude = self.commutative(AND, error, all_but_sign);
+                self.binary(GREATER[0], magnitude, limit)
             }
             (FloatAdd, _) => self.commutative(width.pick(FLOAT_ADD), a, b),
             (FloatSub, _) => self.binary(width.pick(FLOAT_SUB), a, b),

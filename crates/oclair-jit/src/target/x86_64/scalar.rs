@@ -112,6 +112,7 @@ pub fn compare(
         ScalarFunction::Primitive(SignedLessEqual, _) => (Setle_rm8, Jle_rel32_64),
         ScalarFunction::Primitive(UnsignedLess, _) => (Setb_rm8, Jb_rel32_64),
         ScalarFunction::Primitive(UnsignedLessEqual, _) => (Setbe_rm8, Jbe_rel32_64),
+        ScalarFunction::Primitive(AddOverflows | SubOverflows | MulOverflows, _) => (Seto_rm8, Jo_rel32_64),
         ScalarFunction::Primitive(logic @ (And | Or | Xor), _) => {
             let code = if logic == And {
                 And_r32_rm32
@@ -131,8 +132,13 @@ pub fn compare(
         }
     };
     let width = Width::of(comparison.function.signature().operands[0]);
+    let codes = match comparison.function {
+        ScalarFunction::Primitive(AddOverflows, _) => [Add_r32_rm32, Add_r64_rm64],
+        ScalarFunction::Primitive(MulOverflows, _) => [Imul_r32_rm32, Imul_r64_rm64],
+        _ => COMPARE,
+    };
     x86!(assembler, Mov_r64_rm64, RAX, a);
-    assembler.put(width.pick(COMPARE), &[width.pick([EAX, RAX]).into(), b.into()]);
+    assembler.put(width.pick(codes), &[width.pick([EAX, RAX]).into(), b.into()]);
     if let Some(result) = result {
         assembler.put(set, &[AL.into()]);
         x86!(assembler, Movzx_r32_rm8, EAX, AL);
