@@ -83,7 +83,7 @@ pub fn access_info(
 }
 
 /// For each value, the nodes and parameters that take it. A branch counts as the value itself.
-fn users(mir: &Mir, cfg: &Cfg) -> SideTable<Node, Vec<NodeId>> {
+pub(super) fn users(mir: &Mir, cfg: &Cfg) -> SideTable<Node, Vec<NodeId>> {
     let mut users = SideTable::<Node, Vec<NodeId>>::default();
     if !mir.nodes_in(cfg).any(|node| matches!(mir[node].op, Op::Atomic(..))) {
         return users;

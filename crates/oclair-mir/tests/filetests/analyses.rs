@@ -62,6 +62,13 @@ pub fn report(
         }),
         "access_info" | "compare_exchange" => case.access_info(analysis == "compare_exchange"),
         "data_dependence" => case.data_dependence(),
+        "schedule_dependence" => {
+            let describe = |atomic: SharedAtomic| match atomic.yield_point {
+                YieldPoint::Before(_) => format!("{:?}", atomic.influence),
+                YieldPoint::StartOf(_) => format!("{:?}, in a loop that only polls", atomic.influence),
+            };
+            shared_atomics(mir, cfg).into_iter().map(describe).collect()
+        }
         "traits" => {
             let headers = spinning_loops(mir, cfg).into_iter().map(|id| cfg.loops[id].header);
             vec![

@@ -8,12 +8,12 @@ use smallvec::SmallVec;
 use super::Divergence;
 use super::allocate::{Allocation, Class};
 use crate::interpreter::lanes::Handlers;
-use oclair_mir::analysis::{AccessInfo, LaneStrides};
+use oclair_mir::analysis::{AccessInfo, LaneStrides, YieldPoint};
 
 use crate::interpreter::code::*;
 use crate::interpreter::instruction_info::{InstructionInfo, Opcode};
 use crate::interpreter::registers::{Operand, Register};
-use crate::interpreter::{access, atomic, effects, moves, queries, sub_groups};
+use crate::interpreter::{access, atomic, control, effects, moves, queries, sub_groups};
 use oclair_mir::ssa::{
     BlockId, Cfg, CollectiveOp, Mir, Node, NodeId, Op, Primitive, SideTable, ValueKind, access_operand,
 };
@@ -64,16 +64,30 @@ impl Emitter<'_> {
     /// The instructions for the nodes of a block.
     pub(super) fn body(&mut self, block: BlockId) -> Vec<(Instruction, InstructionInfo)> {
         let nodes = &self.mir.blocks[block].nodes;
-        let emit = |(position, &id)| {
-            let instruction = self.node(id, &nodes[position + 1..])?;
+        let mut body = Vec::from_iter(self.yield_at(YieldPoint::StartOf(block), block, 0));
+        for (position, &id) in nodes.iter().enumerate() {
+            body.extend(self.yield_at(YieldPoint::Before(id), block, position));
+            let Some(instruction) = self.node(id, &nodes[position + 1..]) else { continue };
             let info = InstructionInfo::new(
                 self.opcode(id),
                 self.divergence.is_varying(id),
                 self.allocation.time(block, position),
             );
-            Some((instruction, InstructionInfo { last_use: self.allocation.last_use(id), ..info }))
-        };
-        nodes.iter().enumerate().filter_map(emit).collect()
+            body.push((instruction, InstructionInfo { last_use: self.allocation.last_use(id), ..info }));
+        }
+        body
+    }
+
+    fn yield_at(
+        &self,
+        point: YieldPoint,
+        block: BlockId,
+        position: usize,
+    ) -> Option<(Instruction, InstructionInfo)> {
+        (block != Mir::PROLOGUE && self.code.schedule.yield_points.contains(&point)).then(|| {
+            let info = InstructionInfo::new(Opcode::Opaque, false, self.allocation.time(block, position));
+            (Instruction::new(control::yield_turn, Register::default(), &[]), info)
+        })
     }
 
     fn opcode(&self, id: NodeId) -> Opcode {

@@ -6,13 +6,14 @@ mod instructions;
 mod regions;
 
 use oclair_ir as ir;
-use oclair_mir::analysis::{Divergence, KernelTraits, LaneStrides, access_info};
+use oclair_mir::analysis::{Divergence, KernelTraits, LaneStrides, access_info, shared_atomics};
 
 use crate::config::Engine;
 use crate::config::limits::{LimitError, MAX_RUNNING_PRIVATE_BYTES};
 use crate::error::LaunchError;
 use crate::interpreter::code::Code;
 use crate::interpreter::jit;
+use crate::interpreter::schedule::{Schedule, Scheduling};
 use crate::interpreter::specialisation::{BatchLayout, SpecialisationKey};
 use oclair_mir::ssa::{Cfg, Mir};
 
@@ -21,11 +22,22 @@ pub fn generate(mut mir: Mir, module: &ir::Module, key: &SpecialisationKey) -> R
     let cfg = &Cfg::of(mir);
     let regions = regions::Regions::of(mir, module)?;
     let access_info = access_info(mir, cfg, &regions.numbers, key.checks.races);
-    let layout = BatchLayout::new(key, KernelTraits::of(mir, cfg), regions.private_bytes);
+    let schedule = match key.scheduling {
+        Scheduling::Free => Schedule::default(),
+        scheduling => Schedule::new(scheduling, &shared_atomics(mir, cfg)),
+    };
+    let layout = BatchLayout::new(key, KernelTraits::of(mir, cfg), &schedule, regions.private_bytes);
     let divergence = oclair_mir::pipeline::vectorise(mir, cfg, &key.mir, layout.batching());
     let allocation = allocate::allocate(mir, cfg, &divergence, &layout);
-    let code =
-        Code::new(*key, layout, allocation.counts, regions.used, regions.private_bytes, mir.sites.clone());
+    let code = Code::new(
+        *key,
+        layout,
+        schedule,
+        allocation.counts,
+        regions.used,
+        regions.private_bytes,
+        mir.sites.clone(),
+    );
     // Only the JIT makes use of strides.
     let strides =
         &jit::target(key.engine).filter(|_| !key.is_scalar).map_or_else(LaneStrides::default, |target| {

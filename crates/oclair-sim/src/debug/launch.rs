@@ -15,6 +15,7 @@ use crate::config::{Counting, Engine};
 use crate::diagnostics::Symboliser;
 use crate::error::LaunchError;
 use crate::interpreter::code::{AccessCode, Code};
+use crate::interpreter::schedule::Scheduling;
 use crate::interpreter::specialisation::SpecialisationKey;
 use crate::launch::launcher::{Launcher, sub_grids};
 use crate::launch::{Launch, Options, Outcome};
@@ -32,7 +33,10 @@ impl Launch<'_> {
             observers: Observers::default(),
             ..options.clone()
         };
-        let launcher = &kernel.launcher(range, arguments, options, indirect_buffers)?;
+        let mut launcher = kernel.launcher(range, arguments, options, indirect_buffers)?;
+        // The user decides which group runs next.
+        launcher.scheduling = Scheduling::Free;
+        let launcher = &launcher;
         let sub_grids = sub_grids(range, options.quick);
         let mut codes =
             sub_grids.iter().map(|&groups| launcher.code(groups)).collect::<Result<Vec<_>, _>>()?;

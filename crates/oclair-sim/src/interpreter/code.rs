@@ -14,6 +14,7 @@ use super::jit::JitCache;
 use super::machine::Machine;
 use super::mask::{CHUNK, CHUNKS, Mask};
 use super::registers::{Operand, Register, RegisterCounts};
+use super::schedule::Schedule;
 use super::specialisation::{BatchLayout, SpecialisationKey};
 
 /// Runs one instruction, at position `pc`, and returns the position of the next.
@@ -81,6 +82,7 @@ pub struct Code {
     pub private_bytes: u64,
     pub uses_local_memory: bool,
     pub may_spin: bool,
+    pub schedule: Schedule,
     /// Whether work-items pause at each statement, for the debugger.
     pub is_stepped: bool,
     pub sites: Arena<Site>,
@@ -107,7 +109,10 @@ pub struct Code {
 impl Code {
     /// Whether the batches of a pack run one after another to their ends, and so can use the same private memory.
     pub fn is_sequential(&self) -> bool {
-        self.collectives.is_empty() && !self.may_spin && !self.is_stepped
+        self.collectives.is_empty()
+            && !self.may_spin
+            && self.schedule.yield_points.is_empty()
+            && !self.is_stepped
     }
 
     pub fn private_bytes_per_pack(&self) -> u64 {
@@ -124,6 +129,7 @@ impl Code {
     pub fn new(
         key: SpecialisationKey,
         layout: BatchLayout,
+        schedule: Schedule,
         registers: RegisterCounts,
         regions: Vec<RegionCode>,
         private_bytes: u64,
@@ -143,6 +149,7 @@ impl Code {
             regions,
             private_bytes,
             may_spin: false,
+            schedule,
             is_stepped: false,
             sites,
             occupied_lanes: (0..layout.batches_per_pack).map(|batch| layout.occupied_lanes(batch)).collect(),

@@ -54,6 +54,11 @@ pub fn spin(machine: &mut Machine<'_>, instruction: &Instruction, pc: usize) -> 
     machine.pause(State::Spinning, pc)
 }
 
+/// Lets other batches and packs run before an atomic.
+pub fn yield_turn(machine: &mut Machine<'_>, _: &Instruction, pc: usize) -> usize {
+    machine.pause(State::Yielded, pc + 1)
+}
+
 pub fn uniform_branch(machine: &mut Machine<'_>, instruction: &Instruction, _: usize) -> usize {
     let holds = machine.registers.scalar(instruction.operands[0]).get() != 0;
     branch_on(holds, machine, instruction)

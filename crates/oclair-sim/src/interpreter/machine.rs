@@ -24,6 +24,8 @@ pub enum State {
     AtSubGroupBarrier,
     /// It is in what may be a spin-wait, and yields to the other machines.
     Spinning,
+    /// It has had its turn, and is about to make an atomic access.
+    Yielded,
     /// It has used up its fuel, in this loop, and pauses so that the time limit can be checked.
     OutOfFuel(Option<SiteId>),
     /// It is being stepped, and is about to run this statement.
@@ -218,6 +220,11 @@ impl<'a> Machine<'a> {
         self.activate(lanes);
         self.spins = 0;
         target
+    }
+
+    /// The active lanes, and those that wait to reconverge with them.
+    pub fn live_lanes(&self) -> Mask {
+        self.waiting.iter().fold(self.active, |all, &(_, lanes)| all | lanes)
     }
 
     /// Moves the waiting lanes to a machine of their own, so that the active ones cannot hold them up.

@@ -24,6 +24,7 @@ pub mod queries;
 pub mod region;
 pub mod registers;
 pub mod run;
+pub mod schedule;
 pub mod specialisation;
 mod sub_buffers;
 pub mod sub_groups;

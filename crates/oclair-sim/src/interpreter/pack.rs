@@ -5,6 +5,8 @@ pub mod stepping;
 use std::cell::RefCell;
 use std::rc::Rc;
 
+use fastrand::Rng;
+
 use super::faults::Fault;
 use super::jit::JitCode;
 use super::machine::{GroupRange, Machine, State};
@@ -17,8 +19,9 @@ pub struct Pack<'a> {
     run: &'a Run<'a>,
     /// One for each batch, and then any that have split off.
     machines: Vec<Machine<'a>>,
-
     is_sequential: bool,
+    /// Picks which machines run, if the schedule has a seed.
+    random: Option<Rng>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,6 +29,8 @@ pub enum Progress {
     Done,
     /// It seems to be waiting for another pack.
     Stalled,
+    /// It has had its turn. Only packs that are interleaved take turns.
+    Yielded,
 }
 
 impl<'a> Pack<'a> {
@@ -57,12 +62,14 @@ impl<'a> Pack<'a> {
                 pack_observers.clone(),
             ));
         }
-        Ok(Self { run, machines, is_sequential })
+        Ok(Self { run, machines, is_sequential, random: None })
     }
 
     /// Memory starts as zeros, so that uninitialised reads give the same on any number of threads.
     pub fn restart(&mut self, groups: GroupRange) {
         self.machines.truncate(self.run.code.layout.batches_per_pack);
+        self.random = (self.run.code.schedule.is_seeded)
+            .then(|| Rng::with_seed(Rng::with_seed(self.run.seed).u64(..) ^ groups.first));
         self.run.regions.clear_local(self.machines[0].local.bytes());
         for machine in &mut self.machines {
             machine.restart(groups);
@@ -73,7 +80,7 @@ impl<'a> Pack<'a> {
         self.notify(|pack_observer, machine| pack_observer.start(machine));
     }
 
-    /// Runs until the pack ends or stalls. Calls `on_refuel` whenever a machine runs out of fuel.
+    /// Runs until the pack ends, stalls or yields. Calls `on_refuel` whenever a machine runs out of fuel.
     pub fn advance(&mut self, on_refuel: &mut dyn FnMut()) -> Progress {
         let progress = self.schedule(on_refuel);
         if progress == Progress::Done {
@@ -89,24 +96,36 @@ impl<'a> Pack<'a> {
     fn schedule(&mut self, on_refuel: &mut dyn FnMut()) -> Progress {
         let mut idle_rounds = 0;
         loop {
-            let (mut is_spinning, mut is_at_barrier) = (false, false);
+            let (mut is_spinning, mut has_yielded, mut is_at_barrier) = (false, false, false);
             idle_rounds += 1;
             let mut next = 0;
             while next < self.machines.len() {
-                if matches!(self.machines[next].state, State::Ready | State::Spinning) {
-                    let Some(state) = self.run_machine(next, on_refuel) else { return Progress::Done };
-                    if state != State::Spinning {
-                        idle_rounds = 0;
+                if matches!(self.machines[next].state, State::Ready | State::Spinning | State::Yielded) {
+                    // Machines that miss their turns at random run in every order.
+                    if self.random.as_mut().is_some_and(Rng::bool) {
+                        self.machines[next].state = State::Yielded;
+                    } else {
+                        let Some(state) = self.run_machine(next, on_refuel) else { return Progress::Done };
+                        if !matches!(state, State::Spinning | State::Yielded) {
+                            idle_rounds = 0;
+                        }
                     }
                 }
+                has_yielded |= self.machines[next].state == State::Yielded;
                 is_spinning |= self.machines[next].state == State::Spinning;
                 is_at_barrier |= self.machines[next].state == State::AtBarrier;
                 next += 1;
             }
-            if sub_groups::release(&mut self.machines) {
+            let has_released = sub_groups::release(&mut self.machines);
+            if has_yielded && self.run.code.schedule.interleaves_packs() {
+                return Progress::Yielded;
+            }
+            if has_released {
                 continue;
             }
-            if is_spinning {
+            if has_yielded && !is_spinning {
+                idle_rounds -= u32::from(idle_rounds > 0);
+            } else if is_spinning {
                 if idle_rounds >= Self::MAX_IDLE_ROUNDS {
                     return Progress::Stalled;
                 }

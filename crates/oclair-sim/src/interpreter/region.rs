@@ -178,6 +178,14 @@ impl<'a> Regions<'a> {
         &self.tables[0]
     }
 
+    /// The bytes of a region or of its shadow, if all groups share them.
+    pub fn shared_bytes(&self, number: u32, is_shadow: bool) -> Option<Bytes<'a>> {
+        match self.look_up(is_shadow, number.into()).storage {
+            Storage::Shared(bytes) if bytes.len() > 0 => Some(bytes),
+            _ => None,
+        }
+    }
+
     /// The bytes of each region and shadow that all groups share, with the region's number.
     pub fn shared_mut(&mut self) -> impl Iterator<Item = (u32, &mut Bytes<'a>)> {
         let regions = self.tables.iter_mut().flat_map(|table| (0..).zip(table));

@@ -1,11 +1,15 @@
 //! Runs: executes a sub-grid of equally sized work-groups, on as many threads as are worth starting.
 
+mod interleave;
+
 use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::ops::Range;
 use std::rc::Rc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::Instant;
+
+use oclair_mir::analysis::Influence;
 
 use super::code::Code;
 use super::faults::Faults;
@@ -21,6 +25,9 @@ use crate::memory::OutOfMemory;
 /// The most packs that one thread keeps waiting while it starts later ones.
 const MAX_STALLED: usize = 256;
 
+/// Without loops, so few work-items end too soon to gain much from threads.
+const MAX_ITEMS_IN_ORDER: u64 = 1 << 14;
+
 type NewPack<'f, 'a> = dyn Fn(&Rc<RefCell<ThreadOutput>>) -> Result<Pack<'a>, OutOfMemory> + Sync + 'f;
 
 pub struct Run<'a> {
@@ -32,6 +39,8 @@ pub struct Run<'a> {
     pub presets: Vec<(u32, u64)>,
     pub first_group: [u32; 3],
     pub group_counts: [u32; 3],
+    /// Picks the schedule, if the code has a seeded one.
+    pub seed: u64,
     pub deadline: Option<Instant>,
     /// Shared by the runs of a launch.
     pub is_stopped: &'a AtomicBool,
@@ -76,8 +85,13 @@ impl Run<'_> {
         let new_pack = &|output: &_| {
             Pack::new(self, jit.as_deref(), output, &PackObservers::new(self, observers, &wanted))
         };
-        let threads = if observers.iter().any(|observer| observer.needs_one_thread()) { 1 } else { threads };
+        let needs_one_thread =
+            self.deals_slots_in_order() || observers.iter().any(|it| it.needs_one_thread());
+        let threads = if needs_one_thread { 1 } else { threads };
         let max_by_memory = MAX_RUNNING_PRIVATE_BYTES / code.private_bytes_per_pack().max(1);
+        if code.schedule.interleaves_packs() {
+            return self.interleave(max_by_memory, new_pack);
+        }
         let threads = (threads as u64).min(self.packs()).min(max_by_memory).max(1);
         std::thread::scope(|scope| {
             // A thread that cannot be started only leaves more for the others.
@@ -95,6 +109,13 @@ impl Run<'_> {
             }
             Ok(output)
         })
+    }
+
+    /// Whether it costs next to nothing to give each work-item the same slot every time.
+    fn deals_slots_in_order(&self) -> bool {
+        self.code.schedule.global_influence == Influence::Slot
+            && self.code.loops.is_empty()
+            && self.groups() * self.code.layout.group_size as u64 <= MAX_ITEMS_IN_ORDER
     }
 
     /// For each access of the code, whether any observer wants its events.
@@ -138,7 +159,7 @@ impl Run<'_> {
                 }
                 match pack.advance(&mut || on_progress(finished)) {
                     Progress::Done => idle = Some(pack),
-                    Progress::Stalled => stalled.push_back(pack),
+                    Progress::Stalled | Progress::Yielded => stalled.push_back(pack),
                 }
                 finished += 1;
             } else if stalled.is_empty() {
@@ -146,7 +167,7 @@ impl Run<'_> {
             }
             if !stalled.is_empty() {
                 std::thread::yield_now();
-                stalled.retain_mut(|pack| pack.advance(&mut || on_progress(finished)) == Progress::Stalled);
+                stalled.retain_mut(|pack| pack.advance(&mut || on_progress(finished)) != Progress::Done);
             }
         }
         Ok(())

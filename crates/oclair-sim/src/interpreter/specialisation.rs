@@ -4,6 +4,7 @@ use oclair_mir::Specialisation;
 use oclair_mir::analysis::{Batching, KernelTraits};
 
 use super::mask::{CHUNK, LANES, Mask};
+use super::schedule::{Schedule, Scheduling};
 use crate::config::{Checks, Engine};
 
 /// All the facts about a launch that its code depends on. Launches with equal keys share their code.
@@ -19,6 +20,7 @@ pub struct SpecialisationKey {
     pub warp_size: u32,
     pub engine: Engine,
     pub checks: Checks,
+    pub scheduling: Scheduling,
 }
 
 /// How work-items map to lanes. A pack is what a thread runs at a time: one group in one or more batches, or
@@ -38,7 +40,12 @@ impl BatchLayout {
     /// Batches shrink to keep their private memory within this, and so within the caches.
     const PRIVATE_BYTES_PER_BATCH: u64 = 1 << 20;
 
-    pub fn new(key: &SpecialisationKey, traits: KernelTraits, private_bytes: u64) -> BatchLayout {
+    pub fn new(
+        key: &SpecialisationKey,
+        traits: KernelTraits,
+        schedule: &Schedule,
+        private_bytes: u64,
+    ) -> BatchLayout {
         let group_size = key.mir.group_size();
         if key.is_scalar {
             return BatchLayout {
@@ -51,16 +58,20 @@ impl BatchLayout {
         }
         let max_by_memory = (Self::PRIVATE_BYTES_PER_BATCH / private_bytes.max(1)).min(LANES as u64);
         // A sub-group that lies in one batch need not pause at its barriers.
-        let unit =
-            if traits.has_sub_group_barriers { CHUNK.max(key.mir.sub_group_size as usize) } else { CHUNK };
+        let has_whole_sub_groups = traits.has_sub_group_barriers || schedule.is_seeded;
+        let unit = if has_whole_sub_groups { CHUNK.max(key.mir.sub_group_size as usize) } else { CHUNK };
         let unit = unit.max(key.warp_size as usize);
-        let max_lanes = (max_by_memory as usize / unit).max(1) * unit;
+        // A seed picks the order of the batches, so each holds as little as it can.
+        let max_lanes = if schedule.is_seeded { unit } else { (max_by_memory as usize / unit).max(1) * unit };
         // A chunk of lanes must lie in one group's local memory.
         let padded = group_size.next_multiple_of(CHUNK);
         let stride = if traits.uses_local_memory { padded } else { group_size };
+        // Packs that take turns have one thread, and their schedule must not depend on the number of cores.
+        let has_many_groups = key.has_many_groups || schedule.interleaves_packs();
         // A batch that splits can no longer tell when each of several groups is at a barrier.
-        let may_share =
-            (key.has_many_groups || stride < CHUNK) && !(traits.has_collectives && traits.may_spin);
+        let may_share = (has_many_groups || stride < CHUNK)
+            && !schedule.is_seeded
+            && !(traits.has_collectives && traits.may_spin);
         if may_share && stride * 2 <= max_lanes {
             let groups_per_pack = max_lanes / stride;
             let lanes = (groups_per_pack * stride).next_multiple_of(CHUNK);

@@ -21,15 +21,16 @@ pub fn barrier(machine: &mut Machine<'_>, instruction: &Instruction, pc: usize) 
     pc + 1
 }
 
-/// Resumes the sub-groups that have no work-item still spinning, and returns whether there were any. Every
+/// Resumes the sub-groups that have no work-item still running, and returns whether there were any. Every
 /// machine must have run until it paused.
 pub fn release(machines: &mut Vec<Machine<'_>>) -> bool {
     if !machines.iter().any(|machine| machine.state == State::AtSubGroupBarrier) {
         return false;
     }
-    let spinning = machines.iter().filter(|machine| machine.state == State::Spinning);
-    let awaited: FxHashSet<_> =
-        spinning.flat_map(|machine| machine.active.lanes().map(|lane| machine.sub_group(lane))).collect();
+    let running = machines.iter().filter(|machine| matches!(machine.state, State::Spinning | State::Yielded));
+    let awaited: FxHashSet<_> = running
+        .flat_map(|machine| machine.live_lanes().lanes().map(|lane| machine.sub_group(lane)))
+        .collect();
     let mut any = false;
     for index in 0..machines.len() {
         let machine = &mut machines[index];

@@ -9,9 +9,11 @@ use std::time::Instant;
 
 use oclair_ir::{self as ir, Access, AddressSpace, Type, eval};
 use oclair_mir::Specialisation;
+use oclair_mir::analysis::Influence;
 use oclair_mir::ssa::{Defect, Input, Object, Op};
 use oclair_report::{Finding, Findings, Kind};
 
+use super::explore::{SavedMemory, Writes};
 use super::{Argument, Kernel, Options, Outcome};
 use crate::checkers::{Checkers, records};
 use crate::config::{Counting, Engine, NdRange};
@@ -22,6 +24,7 @@ use crate::interpreter::faults::{Fault, Faults};
 use crate::interpreter::mask::LANES;
 use crate::interpreter::region::{Binding, Regions};
 use crate::interpreter::run::Run;
+use crate::interpreter::schedule::Scheduling;
 use crate::interpreter::specialisation::SpecialisationKey;
 use crate::memory::Buffer;
 use crate::trace::Tracers;
@@ -44,6 +47,7 @@ pub struct Launcher<'a> {
     by_value_structs: Vec<Option<Buffer>>,
     indirect_buffers: &'a dyn Fn() -> Vec<Buffer>,
     pub options: &'a Options,
+    pub scheduling: Scheduling,
     deadline: Option<Instant>,
 }
 
@@ -71,7 +75,12 @@ pub struct Launch<'a> {
 impl Launch<'_> {
     /// Runs the kernel to its end, without a debugger.
     pub fn run(&self) -> Result<Outcome, LaunchError> {
-        self.kernel.launcher(self.range, self.arguments, self.options, self.indirect_buffers)?.launch()
+        let launcher =
+            self.kernel.launcher(self.range, self.arguments, self.options, self.indirect_buffers)?;
+        if self.options.explore.get() > 1 && launcher.depends_on_schedule()? {
+            return self.explore();
+        }
+        launcher.launch(Writes::Kept)
     }
 }
 
@@ -126,7 +135,16 @@ impl Kernel {
             .map(|(parameter, argument)| check_argument(module, parameter, argument));
         let by_value_structs = by_value_structs.collect::<Result<_, _>>()?;
         let deadline = options.timeout.and_then(|timeout| Instant::now().checked_add(timeout));
-        Ok(Launcher { kernel: self, range, arguments, by_value_structs, indirect_buffers, options, deadline })
+        Ok(Launcher {
+            kernel: self,
+            range,
+            arguments,
+            by_value_structs,
+            indirect_buffers,
+            options,
+            scheduling: options.scheduling(),
+            deadline,
+        })
     }
 }
 
@@ -209,7 +227,13 @@ fn timeout(symbolisers: &[Symboliser<'_>], faults: &[Faults]) -> Finding {
 }
 
 impl Launcher<'_> {
-    fn launch(&self) -> Result<Outcome, LaunchError> {
+    fn depends_on_schedule(&self) -> Result<bool, LaunchError> {
+        sub_grids(self.range, self.options.quick).into_iter().try_fold(false, |depends, groups| {
+            Ok(depends || self.code(groups)?.schedule.influence != Influence::None)
+        })
+    }
+
+    pub(super) fn launch(&self, writes: Writes) -> Result<Outcome, LaunchError> {
         let sub_grids = sub_grids(self.range, self.options.quick);
         let codes = sub_grids.iter().map(|&groups| self.code(groups)).collect::<Result<Vec<_>, _>>()?;
         let indirect = self.indirect(&codes);
@@ -220,6 +244,7 @@ impl Launcher<'_> {
             .enumerate()
             .map(|(number, (&groups, code))| self.run(number, groups, code, &indirect, is_stopped));
         let runs = runs.collect::<Result<Vec<_>, _>>()?;
+        let saved = (writes == Writes::Undone).then(|| SavedMemory::of(&runs)).transpose()?;
 
         let checkers = Checkers::new(&runs, self.options.for_checkers());
         let (module, kernel) = (self.kernel.program().module(), self.kernel.signature());
@@ -231,9 +256,12 @@ impl Launcher<'_> {
         for run in &runs {
             let mut output = checkers.execute(run, self.options.threads.get(), &observers)?;
             printed.extend(output.take_printed());
-            self.update_initialised_bytes(run, &output.faults, &indirect);
+            if writes == Writes::Kept {
+                self.update_initialised_bytes(run, &output.faults, &indirect);
+            }
             faults.push(output.faults);
         }
+        saved.into_iter().for_each(SavedMemory::restore);
 
         let symbolisers: Vec<_> = runs.iter().map(|run| Symboliser { module, kernel, run }).collect();
         let footprint = checkers.footprint(&symbolisers);
@@ -271,6 +299,7 @@ impl Launcher<'_> {
             presets: code.presets.iter().map(|&(register, preset)| (register, self.preset(preset))).collect(),
             first_group: groups.first.map(|id| id as u32),
             group_counts: groups.counts.map(|count| count as u32),
+            seed: self.options.seed,
             deadline: self.deadline,
             is_stopped,
             next_pack: 0.into(),
@@ -391,6 +420,7 @@ impl Launcher<'_> {
             warp_size,
             engine: self.options.engine,
             checks: self.options.checks,
+            scheduling: self.scheduling,
         }
     }
 

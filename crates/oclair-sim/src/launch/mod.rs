@@ -1,5 +1,6 @@
 //! Loads programs and launches their kernels: what goes into a launch, and what comes out.
 
+mod explore;
 pub mod launcher;
 mod options;
 mod program;

@@ -7,6 +7,7 @@ use std::time::Duration;
 use super::DebugHook;
 use crate::checkers::CheckerOptions;
 use crate::config::{Checks, Counting, Engine, limits};
+use crate::interpreter::schedule::Scheduling;
 use crate::trace::Observers;
 
 /// Everything that a user can choose about a launch.
@@ -48,6 +49,14 @@ impl Options {
 
     pub(crate) fn is_sub_group_size(size: u32) -> bool {
         size.is_power_of_two() && size <= Self::MAX_SUB_GROUP_SIZE
+    }
+
+    pub(crate) fn scheduling(&self) -> Scheduling {
+        match self.seed {
+            0 if self.checks.races || self.explore.get() > 1 => Scheduling::RoundRobin,
+            0 => Scheduling::Free,
+            _ => Scheduling::Seeded,
+        }
     }
 
     pub(crate) fn for_checkers(&self) -> CheckerOptions {

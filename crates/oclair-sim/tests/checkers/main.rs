@@ -3,6 +3,7 @@
 mod disjointness;
 mod mutants;
 mod races;
+mod schedules;
 mod script;
 
 use oclair_clc::{BuildOptions, NoIncludes, Target};

@@ -66,9 +66,9 @@ impl<'a> RaceObserver<'a> {
         }
     }
 
-    /// Whether packs may wait for each other, so that their logs cannot wait to be checked in pack order.
+    /// Whether packs may wait for each other or take turns, so that their logs cannot wait to be checked in pack order.
     fn checks_eagerly(&self) -> bool {
-        self.checker.analysis.may_spin || self.run.code.is_stepped
+        self.checker.analysis.may_spin || self.checker.analysis.interleaves_packs || self.run.code.is_stepped
     }
 
     fn pass_barrier(&mut self, machine: &Machine<'_>, collective: &CollectiveCode) {

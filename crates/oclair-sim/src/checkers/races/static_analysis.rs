@@ -58,6 +58,7 @@ pub struct StaticAnalysis {
     /// Whether accesses to local memory go through the filter first.
     pub uses_filter: bool,
     pub may_spin: bool,
+    pub interleaves_packs: bool,
 }
 
 /// Two accesses can conflict only if they share an alias set.
@@ -226,6 +227,7 @@ impl StaticAnalysis {
             uses_fast_paths,
             uses_filter: uses_fast_paths && clocked_memories & fence::LOCAL == 0 && !runs[0].code.is_stepped,
             may_spin: runs.iter().any(|run| run.code.may_spin),
+            interleaves_packs: runs.iter().any(|run| run.code.schedule.interleaves_packs()),
         };
         let is_global =
             |run, code| alias_sets(run, code).iter().any(|set| matches!(set, AliasSet::Global(_)));

@@ -1,0 +1,79 @@
+//! Runs packs as a GPU runs work-groups: several are resident at once, and take turns. One thread does it all, so the
+//! schedule is the same each time.
+
+use std::rc::Rc;
+
+use fastrand::Rng;
+
+use super::{NewPack, Run, ThreadOutput};
+use crate::interpreter::pack::{Pack, Progress};
+use crate::memory::OutOfMemory;
+
+/// The work-items that are resident at first, and the fewest and the most packs that they may be in.
+const RESIDENT_ITEMS: usize = 2048;
+const MIN_RESIDENT: usize = 4;
+const MAX_RESIDENT: usize = 1024;
+
+/// After this many sweeps in which no pack ends, one more becomes resident, in case they are waiting for it.
+const SWEEPS_BEFORE_GROWTH: u32 = 64;
+
+impl Run<'_> {
+    /// Packs become resident in order, so a group may wait for an earlier one. `room` is how many fit in memory.
+    pub(super) fn interleave(
+        &self,
+        room: u64,
+        new_pack: &NewPack<'_, '_>,
+    ) -> Result<ThreadOutput, OutOfMemory> {
+        let layout = &self.code.layout;
+        let mut random = self.code.schedule.is_seeded.then(|| Rng::with_seed(self.seed));
+        let max_window = room.clamp(1, MAX_RESIDENT as u64) as usize;
+        let usual = (RESIDENT_ITEMS / (layout.group_size * layout.groups_per_pack)).max(MIN_RESIDENT);
+        let usual = random.as_mut().map_or(usual, |random| random.usize(MIN_RESIDENT..=4 * usual));
+
+        let output = Rc::default();
+        let (mut resident, mut idle) = (Vec::<Pack<'_>>::new(), Vec::new());
+        let (mut claimed, mut window, mut sweeps) = (0..0, usual, 0);
+        while !self.was_stopped() {
+            while resident.len() < window.min(max_window) {
+                if claimed.is_empty() {
+                    claimed = self.claim(1);
+                }
+                let Some(number) = claimed.next() else { break };
+                let mut pack = idle.pop().map_or_else(|| new_pack(&output), Ok)?;
+                pack.restart(self.groups_of(number));
+                resident.push(pack);
+            }
+            if resident.is_empty() {
+                break;
+            }
+            random.iter_mut().for_each(|random| random.shuffle(&mut resident));
+            let (count, mut stalled) = (resident.len(), 0);
+            idle.extend(resident.extract_if(.., |pack| {
+                let turns = random.as_mut().map_or(1, random_turns);
+                let mut progress = (0..turns).map(|_| pack.advance(&mut || {}));
+                let progress = progress.find(|&it| it != Progress::Yielded);
+                stalled += usize::from(progress == Some(Progress::Stalled));
+                progress == Some(Progress::Done)
+            }));
+            if resident.len() < count {
+                (window, sweeps) = (usual.max(resident.len()), 0);
+                continue;
+            }
+            sweeps += 1;
+            if stalled == count || sweeps == SWEEPS_BEFORE_GROWTH {
+                (window, sweeps) = (window + 1, 0);
+            }
+            // Otherwise the same pack would win every contest.
+            resident.rotate_left(1);
+        }
+        // A pack's observers report when they are dropped.
+        drop((resident, idle));
+        Ok(output.take())
+    }
+}
+
+/// Mostly a few, so that groups interleave closely; sometimes none or many, so that one falls behind or runs ahead.
+fn random_turns(random: &mut Rng) -> u32 {
+    let most = 1 << random.u32(..5);
+    random.u32(..=most)
+}
