@@ -105,6 +105,16 @@ impl<'a> Analysis<'a> {
         self.may_be_in(access, AddressSpace::Global) || self.may_be_in(access, AddressSpace::Local)
     }
 
+    /// OpenCL C 1.2 has no atomic load, so programs add zero instead.
+    fn only_reads(&self, node: NodeId) -> bool {
+        match self.mir[node].op {
+            Op::Atomic(_, AtomicOp::Add | AtomicOp::Or, _) => {
+                self.mir.as_constant(self.mir[node].operands[access_operand::LEN]) == Some(0)
+            }
+            op => matches!(op, Op::Load(_) | Op::Atomic(_, AtomicOp::Load, _)),
+        }
+    }
+
     fn address(&self, access: NodeId) -> &[NodeId] {
         &self.mir[access].operands[..=access_operand::OFFSET]
     }
@@ -150,9 +160,7 @@ impl<'a> Analysis<'a> {
         };
         let varying = self.slice(self.nodes_of(id).filter(changes), self.cfg.loops[id].header);
         self.nodes_of(id).all(|node| match self.mir[node].op {
-            Op::Atomic(_, AtomicOp::Add | AtomicOp::Sub, _) => {
-                self.mir.as_constant(self.mir[node].operands[access_operand::LEN]) == Some(0)
-            }
+            Op::Atomic(_, AtomicOp::Add | AtomicOp::Sub, _) if !self.only_reads(node) => false,
             Op::Atomic(..) => !self.address(node).iter().any(|it| varying.contains(it)),
             Op::Store(_) => !self.is_shared(node),
             Op::Collective(..) | Op::Printf(_) => false,
@@ -165,7 +173,7 @@ impl<'a> Analysis<'a> {
         let (mir, cfg) = (self.mir, self.cfg);
         let operations = || {
             self.nodes_of(id).filter_map(|node| match mir[node].op {
-                Op::Atomic(_, op, _) if op != AtomicOp::Load => {
+                Op::Atomic(_, op, _) if !self.only_reads(node) => {
                     Some((op, mir[node].operands[access_operand::LEN]))
                 }
                 _ => None,
@@ -199,9 +207,7 @@ impl<'a> Analysis<'a> {
     fn stays_within(&self, slice: &Slice, loops: &[LoopId]) -> bool {
         let is_inside = |block| loops.iter().any(|&id| self.cfg.contains(id, block));
         let is_seen = |node: NodeId| match self.mir[node].op {
-            Op::Load(_) | Op::Atomic(_, AtomicOp::Load, _) => {
-                self.address(node).iter().any(|it| slice.contains(it))
-            }
+            _ if self.only_reads(node) => self.address(node).iter().any(|it| slice.contains(it)),
             Op::Store(_) => self.is_shared(node),
             op => matches!(op, Op::Atomic(..) | Op::Collective(..) | Op::Printf(_)),
         };
@@ -215,7 +221,7 @@ impl<'a> Analysis<'a> {
             return Influence::None;
         }
         let slice = &self.slice([atomic], Mir::PROLOGUE);
-        if matches!(op, Op::Atomic(_, AtomicOp::Load, _)) && self.stays_within(slice, &self.retry_loops) {
+        if self.only_reads(atomic) && self.stays_within(slice, &self.retry_loops) {
             return Influence::None;
         }
         let deals_slots = matches!(op, Op::Atomic(_, AtomicOp::Add | AtomicOp::Sub, _))

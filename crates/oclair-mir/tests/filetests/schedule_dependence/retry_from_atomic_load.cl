@@ -1,6 +1,8 @@
 // run: optimise schedule_dependence
-// with: tracks_uninit
-kernel void test(global atomic_int *product) {
-    int old = atomic_load(product);
-    while (!atomic_compare_exchange_weak(product, &old, old * 3)) {}
+kernel void test(global int *a, global int *b) {
+    for (int old = atomic_or(a, 0), seen; (seen = atomic_cmpxchg(a, old, old * 3)) != old;) old = seen;
+
+    int old;
+    do old = atomic_add(b, 0);
+    while (atomic_cmpxchg(b, old, old * 3) != old);
 }

@@ -4,6 +4,7 @@
 //! nothing writes in the same barrier interval, and those that are proved disjoint between work-items.
 
 use oclair_ir::{AddressSpace, AtomicOp, fence};
+use oclair_mir::analysis::Influence;
 use oclair_mir::ssa::Object;
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
@@ -59,6 +60,8 @@ pub struct StaticAnalysis {
     pub uses_filter: bool,
     pub may_spin: bool,
     pub interleaves_packs: bool,
+    /// Whether an atomic, even a local one, decides who does what.
+    deals_out_work: bool,
 }
 
 /// Two accesses can conflict only if they share an alias set.
@@ -228,6 +231,7 @@ impl StaticAnalysis {
             uses_filter: uses_fast_paths && clocked_memories & fence::LOCAL == 0 && !runs[0].code.is_stepped,
             may_spin: runs.iter().any(|run| run.code.may_spin),
             interleaves_packs: runs.iter().any(|run| run.code.schedule.interleaves_packs()),
+            deals_out_work: runs.iter().any(|run| run.code.schedule.influence == Influence::Work),
         };
         let is_global =
             |run, code| alias_sets(run, code).iter().any(|set| matches!(set, AliasSet::Global(_)));
@@ -276,10 +280,12 @@ impl StaticAnalysis {
         self.logged_memories & GLOBAL_MEMORIES != 0
     }
 
-    /// Whether the vector clocks of different groups depend on each other.
+    /// Whether the vector clocks of different groups depend on each other, or the threads would otherwise decide the
+    /// order in which the logs of a work queue are checked.
     pub fn needs_one_thread(&self) -> bool {
         self.clocked_memories & GLOBAL_MEMORIES != 0
             || self.synchronises() && self.synchronisation.has_global_atomics
+            || self.deals_out_work && self.may_spin && self.logs_global()
     }
 
     pub fn site_of(&self, run: &Run<'_>, index: usize) -> Option<u32> {
