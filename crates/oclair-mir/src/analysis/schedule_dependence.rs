@@ -36,6 +36,8 @@ pub struct SharedAtomic {
     /// Whether it may be on global memory.
     pub is_global: bool,
     pub is_in_loop: bool,
+    /// Whether it is a store in effect, such as the release of a lock.
+    pub only_stores: bool,
     /// A loop that only retries or waits counts as one operation, so its atomics yield before it.
     pub yield_point: YieldPoint,
 }
@@ -52,6 +54,8 @@ pub fn shared_atomics(mir: &Mir, cfg: &Cfg) -> Vec<SharedAtomic> {
             influence: analysis.influence(atomic),
             is_global: analysis.may_be_in(atomic, AddressSpace::Global),
             is_in_loop: innermost.is_some(),
+            only_stores: analysis.users[atomic].is_empty()
+                && matches!(mir[atomic].op, Op::Atomic(_, AtomicOp::Store | AtomicOp::Exchange, _)),
             yield_point: (innermost.filter(|&it| analysis.only_polls(it)))
                 .map_or(YieldPoint::Before(atomic), |it| YieldPoint::StartOf(cfg.preheader(it))),
         }

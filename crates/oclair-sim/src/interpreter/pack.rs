@@ -101,8 +101,7 @@ impl<'a> Pack<'a> {
             let mut next = 0;
             while next < self.machines.len() {
                 if matches!(self.machines[next].state, State::Ready | State::Spinning | State::Yielded) {
-                    // Machines that miss their turns at random run in every order.
-                    if self.random.as_mut().is_some_and(Rng::bool) {
+                    if self.misses_turn(next) {
                         self.machines[next].state = State::Yielded;
                     } else {
                         let Some(state) = self.run_machine(next, on_refuel) else { return Progress::Done };
@@ -135,6 +134,22 @@ impl<'a> Pack<'a> {
                 return Progress::Done;
             }
         }
+    }
+
+    /// Machines that miss their turns at random run in every order. Lanes that have just split off may hold a lock, and
+    /// those that spin must be seen to stall, so neither wait.
+    fn misses_turn(&mut self, index: usize) -> bool {
+        let Some(random) = &mut self.random else { return false };
+        let may_wait = match self.machines[index].state {
+            State::Ready => index < self.run.code.layout.batches_per_pack,
+            state => state == State::Yielded,
+        };
+        may_wait && random.bool()
+    }
+
+    /// The linear id of its first group.
+    pub fn first_group(&self) -> u64 {
+        self.machines[0].groups.first
     }
 
     /// Resumes the machines at a barrier. Those that have ended or are at another barrier are not waited for.

@@ -10,7 +10,7 @@ pub enum Scheduling {
     Free,
     /// Work-items take turns at the atomics that decide who does what.
     RoundRobin,
-    /// They take turns at every atomic, in an order that a seed picks.
+    /// They take turns at nearly every atomic, in an order that a seed picks.
     Seeded,
 }
 
@@ -29,9 +29,11 @@ impl Schedule {
         let influence = atomics.iter().map(|it| it.influence).max().unwrap_or_default();
         let global = atomics.iter().filter(|it| it.is_global);
         let is_seeded = scheduling == Scheduling::Seeded && influence != Influence::None;
-        // A group's batches share out what a local atomic deals, unless a loop lets the first come back for more.
-        let yields = |it: &&SharedAtomic| {
-            is_seeded || it.influence == Influence::Work && (it.is_global || it.is_in_loop)
+        let yields = |it: &&SharedAtomic| match is_seeded {
+            // To yield just before releasing a lock would only keep all others spinning.
+            true => !it.only_stores,
+            // A group's batches share out what a local atomic deals, unless a loop lets the first come back for more.
+            false => it.influence == Influence::Work && (it.is_global || it.is_in_loop),
         };
         Self {
             influence,

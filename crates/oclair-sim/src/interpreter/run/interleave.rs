@@ -14,6 +14,9 @@ const RESIDENT_ITEMS: usize = 2048;
 const MIN_RESIDENT: usize = 4;
 const MAX_RESIDENT: usize = 1024;
 
+/// The most that a seed picks to be resident at first.
+const MAX_SEEDED_RESIDENT: usize = 64;
+
 /// After this many sweeps in which no pack ends, one more becomes resident, in case they are waiting for it.
 const SWEEPS_BEFORE_GROWTH: u32 = 64;
 
@@ -28,11 +31,11 @@ impl Run<'_> {
         let mut random = self.code.schedule.is_seeded.then(|| Rng::with_seed(self.seed));
         let max_window = room.clamp(1, MAX_RESIDENT as u64) as usize;
         let usual = (RESIDENT_ITEMS / (layout.group_size * layout.groups_per_pack)).max(MIN_RESIDENT);
-        let usual = random.as_mut().map_or(usual, |random| random.usize(MIN_RESIDENT..=4 * usual));
+        let usual = random.as_mut().map_or(usual, |random| random.usize(MIN_RESIDENT..=MAX_SEEDED_RESIDENT));
 
         let output = Rc::default();
         let (mut resident, mut idle) = (Vec::<Pack<'_>>::new(), Vec::new());
-        let (mut claimed, mut window, mut sweeps) = (0..0, usual, 0);
+        let (mut claimed, mut window, mut sweeps, mut are_waiting) = (0..0, usual, 0, false);
         while !self.was_stopped() {
             while resident.len() < window.min(max_window) {
                 if claimed.is_empty() {
@@ -46,15 +49,22 @@ impl Run<'_> {
             if resident.is_empty() {
                 break;
             }
-            random.iter_mut().for_each(|random| random.shuffle(&mut resident));
+            // Groups mostly wait for earlier ones, and then one sweep in order frees them all.
+            let mut random = random.as_mut().filter(|_| !are_waiting);
+            match &mut random {
+                Some(random) => random.shuffle(&mut resident),
+                None if are_waiting => resident.sort_by_key(Pack::first_group),
+                None => {}
+            }
             let (count, mut stalled) = (resident.len(), 0);
             idle.extend(resident.extract_if(.., |pack| {
-                let turns = random.as_mut().map_or(1, random_turns);
+                let turns = random.as_deref_mut().map_or(1, random_turns);
                 let mut progress = (0..turns).map(|_| pack.advance(&mut || {}));
                 let progress = progress.find(|&it| it != Progress::Yielded);
                 stalled += usize::from(progress == Some(Progress::Stalled));
                 progress == Some(Progress::Done)
             }));
+            are_waiting = 2 * stalled > count;
             if resident.len() < count {
                 (window, sweeps) = (usual.max(resident.len()), 0);
                 continue;
