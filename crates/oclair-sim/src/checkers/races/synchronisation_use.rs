@@ -16,7 +16,7 @@ pub struct SynchronisationUse {
     pub sub_group_memories: u32,
     /// The narrowest scope, wider than a work-item, of any atomic or fence.
     pub narrowest_scope: Scope,
-    /// Whether the result of an atomic of OpenCL C 1.2 is used.
+    /// Whether there is an atomic of OpenCL C 1.2, and the result of any atomic is used.
     pub has_legacy_atomics: bool,
     pub has_acquire_fences: bool,
     /// Whether an atomic store may release less than an earlier operation of its work-item has.
@@ -46,16 +46,16 @@ impl SynchronisationUse {
             has_weak_stores: false,
             has_global_atomics: false,
         };
-        let (mut uses_result, mut uses_legacy_global_result) = (false, false);
+        // The memories of the atomics whose results are used, and of those of OpenCL C 1.2.
+        let (mut observed, mut legacy) = (0, 0);
         for (run, code) in runs.iter().flat_map(|run| run.code.accesses.iter().map(move |code| (run, code))) {
             let Action::Atomic(atomic) = &code.action else { continue };
-            let (memories, is_used) = (memories(run, code), code.info.is_result_used);
+            let memories = memories(run, code);
             found.add_atomic(atomic, memories);
-            let is_legacy = is_used && may_be(atomic.order, Order::is_legacy);
-            uses_result |= is_used;
-            uses_legacy_global_result |= is_legacy && memories & fence::GLOBAL != 0;
-            found.has_legacy_atomics |= is_legacy;
+            observed |= if code.info.is_result_used { memories } else { 0 };
+            legacy |= if may_be(atomic.order, Order::is_legacy) { memories } else { 0 };
         }
+        found.has_legacy_atomics = legacy != 0 && observed != 0;
         for fence in runs.iter().flat_map(|run| &run.code.fences) {
             if may_be(fence.order, |order| order.acquires() || order.releases()) {
                 found.released_memories |= fence.flags.constant.unwrap_or(u32::MAX);
@@ -73,11 +73,15 @@ impl SynchronisationUse {
                 found.has_acquire_fences = true;
                 found.add_scope(collective.flags.map_or(Scope::WorkItem, barrier_scope));
             }
-            found.released_memories |= if uses_legacy_global_result { memories & fence::GLOBAL } else { 0 };
-            found.sub_group_memories |= if group == Collective::SubGroup { memories } else { 0 };
+            found.released_memories |= memories & observed & legacy & fence::GLOBAL;
+            if group == Collective::SubGroup {
+                found.sub_group_memories |= memories;
+                found.released_memories |= if found.has_legacy_atomics { memories } else { 0 };
+            }
         }
         // A kernel that looks at no atomic's result cannot know of any synchronisation, so none may excuse a race.
-        found.released_memories &= if uses_result { fence::GLOBAL | fence::LOCAL | fence::IMAGE } else { 0 };
+        found.released_memories &=
+            if observed != 0 { fence::GLOBAL | fence::LOCAL | fence::IMAGE } else { 0 };
         found
     }
 

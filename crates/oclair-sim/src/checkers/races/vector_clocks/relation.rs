@@ -5,8 +5,9 @@
 //! of OpenCL C 1.2 also gets a *legacy* relation for each, which holds what such programs count on:
 //!
 //! - Any fence or barrier releases to the whole device, through any such atomic that follows.
-//! - Using such an atomic's result acquires, without a fence.
-//! - Any barrier shares, within its group, what the work-items have acquired and what they have fenced.
+//! - Using such an atomic's result acquires, without a fence. That includes what the atomic itself releases.
+//! - After a barrier with any flags, all its work-items know what such atomics have acquired, and each can release what
+//!   any has fenced.
 
 use oclair_ir::fence;
 use rustc_hash::FxHashMap;
@@ -85,6 +86,10 @@ struct WorkItem {
     fences: SmallVec<[(u32, Scope, View); 1]>,
     /// What its next legacy atomic releases.
     legacy_release: Option<View>,
+    /// What it releases besides: what others had fenced before a barrier that does not name this memory.
+    fenced_by_others: VectorClock,
+    /// What legacy atomics have acquired that the rest of its group may not know of yet.
+    legacy_acquired: VectorClock,
     /// What relaxed reads have seen, for an acquire fence that names this address space and has this scope.
     unacquired: SmallVec<[(u32, Scope, VectorClock); 1]>,
     /// The time of its latest fence, of any order and scope.
@@ -103,8 +108,24 @@ pub struct Relation {
     narrow_releases: FxHashMap<(u64, u64), (u32, VectorClock)>,
     /// The latest release of the work-item at a position, at an address and in a scope, as of so many stores.
     own_releases: FxHashMap<(usize, u64, Scope), (u32, View)>,
-    /// The operands and the result of the last join by an acquire. Neighbouring lanes mostly repeat it.
-    last_join: [VectorClock; 3],
+    last_join: LastJoin,
+}
+
+/// The operands and the result of a join. Neighbouring lanes mostly repeat it.
+#[derive(Default)]
+struct LastJoin([VectorClock; 3]);
+
+impl LastJoin {
+    fn join(&mut self, clock: &mut VectorClock, other: &VectorClock) {
+        let [first, second, result] = &mut self.0;
+        if clock.is_same(first) && other.is_same(second) {
+            clock.clone_from(result);
+        } else if !clock.is_same(other) && !other.is_empty() {
+            (*first, *second) = (clock.clone(), other.clone());
+            clock.join(other);
+            result.clone_from(clock);
+        }
+    }
 }
 
 impl View {
@@ -190,17 +211,19 @@ impl Relation {
 
     /// The work-items of one group or sub-group, each with its first operand, pass a barrier.
     pub fn barrier(&mut self, members: &[(Actor, u32)], is_of_sub_group: bool, now: Time) {
-        let mut shared = VectorClock::default();
+        let (mut shared, mut acquired, mut fenced) = <(VectorClock, VectorClock, VectorClock)>::default();
+        let mut has_fenced = false;
         for &(actor, operand) in members {
             let (scope, item) = (self.fence_scope(barrier_scope(operand)), &mut self.items[actor.position]);
             if operand & self.memory != 0 {
                 item.acquire_fence(operand, scope);
-            } else if !self.is_legacy {
-                continue;
-            } else if let Some(fenced) = &item.legacy_release {
-                fenced.add_to(&actor.keys, &mut shared);
+                shared.join(&item.view.known);
+            } else if let Some(view) = &item.legacy_release {
+                view.add_to(&actor.keys, &mut fenced);
+                has_fenced = true;
             }
-            shared.join(&item.view.known);
+            fenced.join(&item.fenced_by_others);
+            acquired.join(&std::mem::take(&mut item.legacy_acquired));
         }
         for &(actor, operand) in members {
             let (scope, item) = (self.fence_scope(barrier_scope(operand)), &mut self.items[actor.position]);
@@ -210,9 +233,15 @@ impl Relation {
                 item.view.known = shared.clone();
                 item.release_fence(&actor, operand, scope);
                 item.legacy_release = self.is_legacy.then(|| item.view.clone());
-            } else if self.is_legacy && !shared.is_empty() {
-                item.view.known = shared.clone();
-                item.legacy_release = Some(item.view.clone());
+            } else if self.is_legacy {
+                self.last_join.join(&mut item.view.known, &acquired);
+                if has_fenced {
+                    item.legacy_release.get_or_insert_default();
+                }
+            }
+            item.fenced_by_others = fenced.clone();
+            if is_of_sub_group {
+                item.legacy_acquired = acquired.clone();
             }
         }
     }
@@ -233,10 +262,14 @@ impl Relation {
         atomic.memory == self.memory || atomic.order.is_sequential() && self.memory != fence::IMAGE
     }
 
+    fn is_legacy_acquire(&self, atomic: &Atomic) -> bool {
+        self.is_legacy && atomic.order.is_legacy() && atomic.is_result_used
+    }
+
     /// An atomic reads a location.
     pub fn acquire(&mut self, actor: &Actor, atomic: &Atomic, location: &Location) {
-        let acquires_now = atomic.order.acquires() && self.is_ordered_by(atomic)
-            || self.is_legacy && atomic.order.is_legacy() && atomic.is_result_used;
+        let is_legacy = self.is_legacy_acquire(atomic);
+        let acquires_now = atomic.order.acquires() && self.is_ordered_by(atomic) || is_legacy;
         if !acquires_now && !self.uses.has_acquire_fences {
             return;
         }
@@ -250,6 +283,9 @@ impl Relation {
                 continue;
             }
             let item = &mut self.items[actor.position];
+            if is_legacy {
+                item.legacy_acquired.join(released);
+            }
             let clock = match item.unacquired.iter().position(|it| (it.0, it.1) == (atomic.memory, scope)) {
                 _ if acquires_now => &mut item.view.known,
                 Some(position) => &mut item.unacquired[position].2,
@@ -258,14 +294,7 @@ impl Relation {
                     continue;
                 }
             };
-            let [first, second, result] = &mut self.last_join;
-            if clock.is_same(first) && released.is_same(second) {
-                clock.clone_from(result);
-            } else if !clock.is_same(released) {
-                (*first, *second) = (clock.clone(), released.clone());
-                clock.join(released);
-                result.clone_from(clock);
-            }
+            self.last_join.join(clock, released);
         }
     }
 
@@ -308,12 +337,14 @@ impl Relation {
                 clock
             };
             views.for_each(|view| view.add_to(&actor.keys, clock));
+            if legacy.is_some() {
+                clock.join(&item.fenced_by_others);
+            }
             clock.raise(location.key, if atomic.can_race { location.writes } else { 0 });
         }
-        // The rest of its group learns at their next barrier that this write is over too.
-        let is_legacy_update = self.is_legacy && atomic.order.is_legacy() && atomic.is_result_used;
-        if is_legacy_update && atomic.can_race && self.items[actor.position].legacy_release.is_some() {
-            self.items[actor.position].view.known.raise(location.key, location.writes);
+        // The last group to take a ticket may go on to use its own data too, and to reset the counter.
+        if self.is_legacy_acquire(atomic) && item.legacy_release.is_some() {
+            self.acquire(actor, atomic, location);
         }
     }
 }

@@ -1,0 +1,10 @@
+kernel void pass_on(global int *data, global int *ready, global int *out)
+{
+    if (get_global_id(0) == 0) {
+        *data = 42;
+        atomic_xchg(ready, 1);
+    } else {
+        while (!atomic_load((global atomic_int *)ready)) {}
+        *out = *data;
+    }
+}
