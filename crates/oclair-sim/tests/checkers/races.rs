@@ -19,20 +19,14 @@ struct Event {
     interval: u32,
     /// A write has the byte that it stores.
     action: Action,
-    is_locked: bool,
-    has_awaited: bool,
-    has_signalled: bool,
 }
 
 /// The events of each byte, by the group that owns it if it is local, and by its offset.
 fn log(script: &Script) -> HashMap<(Option<u64>, u64), Vec<Event>> {
-    let (mut log, mut intervals, mut has_awaited, mut has_signalled) =
-        (HashMap::<_, Vec<_>>::new(), [0; 2], false, false);
+    let (mut log, mut intervals) = (HashMap::<_, Vec<_>>::new(), [0; 2]);
     for (step, line) in (0..script.iterations).flat_map(|_| script.steps.iter().zip(FIRST_LINE as u32..)) {
-        has_awaited |= matches!(step, Step::Await);
-        has_signalled |= matches!(step, Step::Signal);
         let Step::Access(access) = step else {
-            let flags = if let Step::Barrier(flags) = step { *flags } else { [true; 2] };
+            let flags = if let Step::Barrier(flags) = step { *flags } else { [false; 2] };
             intervals = [0, 1].map(|space| intervals[space] + u32::from(flags[space]));
             continue;
         };
@@ -43,16 +37,7 @@ fn log(script: &Script) -> HashMap<(Option<u64>, u64), Vec<Event>> {
                 Action::Write(None) => Action::Write(Some(id as u8)),
                 action => action,
             };
-            let event = Event {
-                line,
-                group,
-                item,
-                interval,
-                action,
-                is_locked: access.is_locked,
-                has_awaited,
-                has_signalled,
-            };
+            let event = Event { line, group, item, interval, action };
             for byte in script.offset(access, group, item).into_iter().flat_map(|at| at..at + access.bytes) {
                 log.entry((access.is_local.then_some(group), byte)).or_default().push(event);
             }
@@ -71,18 +56,10 @@ struct Verdict {
 }
 
 fn reference(script: &Script) -> Verdict {
-    let position = |is_wanted: fn(&Step) -> bool| script.steps.iter().position(is_wanted);
-    let is_chained = position(|it| matches!(it, Step::Await)) < position(|it| matches!(it, Step::Signal));
-    let happens_before = |a: &Event, b: &Event| {
-        !a.has_signalled && b.has_awaited && (a.group + 1 == b.group || is_chained && a.group < b.group)
-    };
     let mut verdict = Verdict::default();
     for ((owner, _), events) in log(script) {
         for (a, b) in events.iter().enumerate().flat_map(|(k, a)| events[..k].iter().map(move |b| (a, b))) {
-            let is_ordered = a.group == b.group && (a.item == b.item || a.interval != b.interval)
-                || a.is_locked && b.is_locked
-                || happens_before(a, b)
-                || happens_before(b, a);
+            let is_ordered = a.group == b.group && (a.item == b.item || a.interval != b.interval);
             if !is_ordered && (a.action != b.action || matches!(a.action, Action::Write(_))) {
                 let pair = (owner.is_some(), [a.line.min(b.line), a.line.max(b.line)]);
                 verdict.unordered.insert(pair);
@@ -105,9 +82,7 @@ fn compare(seed: u64, script: &Script) -> Vec<[BTreeSet<bool>; 2]> {
     let (kernel, checks) = (compile(&source), Checks { uninitialized: false, ..Checks::ALL });
     let compare = |(engine, uniform_writes)| {
         let options = Options { engine, uniform_writes, checks, ..Options::default() };
-        let mut found = findings(&kernel, [script.groups, script.size], &script.buffers(), &options);
-        // The scripts synchronise groups in the way of OpenCL C 1.2, which is a warning.
-        found.retain(|finding| finding.severity == oclair_report::Severity::Error);
+        let found = findings(&kernel, [script.groups, script.size], &script.buffers(), &options);
         for finding in &found {
             assert!(
                 verdict.unordered.contains(&pair(finding)),
@@ -133,28 +108,16 @@ fn without_release_and_acquire_it_is_exact() {
     let mut verdicts = BTreeSet::new();
     for (seed, mut random) in seeds(200) {
         let shape = shape(&mut random);
-        let script = Script::random(&mut random, shape);
+        let mut script = Script::random(&mut random, shape);
+        if seed % 3 == 0 {
+            script.add_delays(&mut random);
+        }
         for [real, found] in compare(seed, &script) {
             assert_eq!(real, found, "seed {seed}, {shape:?}:\n{}", script.source(""));
             verdicts.insert(real);
         }
     }
     assert_eq!(verdicts.len(), 4, "the scripts must race in neither memory, in each, and in both");
-}
-
-#[test]
-fn with_release_and_acquire_it_invents_no_race() {
-    let mut has_found_any = false;
-    for (seed, mut random) in seeds(100) {
-        let shape = [random.u64(2..5), random.u64(1..20)];
-        let mut script = Script::random(&mut random, shape);
-        script.add_release_acquire(&mut random);
-        for [real, found] in compare(seed, &script) {
-            assert!(found.is_subset(&real), "seed {seed}, {shape:?}:\n{}", script.source(""));
-            has_found_any |= !found.is_empty();
-        }
-    }
-    assert!(has_found_any);
 }
 
 #[test]

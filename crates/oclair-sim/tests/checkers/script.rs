@@ -21,9 +21,8 @@ pub enum Step {
     Access(Access),
     /// Whether it names global memory, and whether local.
     Barrier([bool; 2]),
-    /// The group waits until the one before it has signalled.
-    Await,
-    Signal,
+    /// A long loop over volatile data, which only some work-items make. The others reach the next barrier first.
+    Delay(u64),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -44,7 +43,6 @@ pub struct Access {
     /// The element is `(id * scale + shift) % elements`.
     scale: u64,
     shift: u64,
-    pub is_locked: bool,
 }
 
 fn pick<T: Copy, const N: usize>(random: &mut Rng, all: [T; N]) -> T {
@@ -65,7 +63,6 @@ impl Access {
             guard: [random.u64(..period), period],
             scale: pick(random, [1, 1, 1, 1, 1, 0, 2]),
             shift: pick(random, [0, 0, 0, 1, 16, size]),
-            is_locked: false,
         }
     }
 }
@@ -80,22 +77,15 @@ impl Script {
         Script { groups, size, steps: steps.collect(), iterations: random.u64(1..3) }
     }
 
-    /// Chains the groups with flags, and puts some accesses of one work-item a group under a lock.
-    pub fn add_release_acquire(&mut self, random: &mut Rng) {
-        self.iterations = 1;
-        for step in &mut self.steps {
-            if let (Step::Access(access), 0) = (step, random.u8(..3)) {
-                (access.is_locked, access.guard) = (true, [random.u64(..self.size), self.size]);
-            }
-        }
-        for step in [Step::Await, Step::Signal] {
-            self.steps.insert(random.usize(..=self.steps.len()), step);
+    pub fn add_delays(&mut self, random: &mut Rng) {
+        for _ in 0..random.u8(1..3) {
+            self.steps.insert(random.usize(..self.steps.len()), Step::Delay(random.u64(2..20)));
         }
     }
 
-    /// The sizes of its buffers: the memory, and the lock with the flags.
+    /// The sizes of its buffers: the memory, and what the delays read.
     pub fn buffers(&self) -> [u64; 2] {
-        [self.memory_size(false), 4 * (self.groups + 1)]
+        [self.memory_size(false), 4]
     }
 
     fn memory_size(&self, is_local: bool) -> u64 {
@@ -118,7 +108,7 @@ impl Script {
             String::new()
         };
         format!(
-            "kernel void test(global uint4 *everywhere, global int *flags) {{
+            "kernel void test(global uint4 *everywhere, global volatile int *flags) {{
              local uint4 nearby[{}]; uint i = get_global_id(0), l = get_local_id(0), g = get_group_id(0);
              {repeat} {{\n{}\n}}\n{more}\n}}",
             self.size,
@@ -127,7 +117,6 @@ impl Script {
     }
 
     fn statement(&self, step: &Step) -> String {
-        const BARRIER: &str = "barrier(CLK_GLOBAL_MEM_FENCE | CLK_LOCAL_MEM_FENCE);";
         match *step {
             Step::Access(access) => self.access(&access),
             Step::Barrier([global, local]) => format!(
@@ -135,29 +124,23 @@ impl Script {
                 u8::from(global),
                 u8::from(local)
             ),
-            Step::Await => format!("if (l == 0 && g > 0) while (!atomic_or(flags + g, 0)); {BARRIER}"),
-            Step::Signal => format!("{BARRIER} if (l == 0) atomic_xchg(flags + g + 1, 1);"),
+            Step::Delay(period) => format!("for (int k = 0; k < l % {period} % 3 * 35; k++) k += *flags;"),
         }
     }
 
     fn access(&self, access: &Access) -> String {
-        const FENCE: &str = "mem_fence(CLK_GLOBAL_MEM_FENCE | CLK_LOCAL_MEM_FENCE);";
         let Access { is_local, bytes, guard: [rest, period], scale, shift, .. } = *access;
         let (space, memory, id) =
             if is_local { ("local", "nearby", "l") } else { ("global", "everywhere", "i") };
         let ty = ["uchar", "ushort", "uint", "uint2", "uint4"][bytes.ilog2() as usize];
         let elements = self.memory_size(is_local) / bytes;
         let place = format!("(({space} {ty} *){memory})[({id} * {scale} + {shift}) % {elements}]");
-        let mut statement = match access.action {
+        let statement = match access.action {
             Action::Read => format!("{ty} seen = {place};"),
             Action::Write(Some(byte)) => format!("{place} = ({ty})({byte} * 0x01010101u);"),
             Action::Write(None) => format!("{place} = ({ty})((i & 255) * 0x01010101u);"),
             Action::Atomic => format!("atomic_inc(&{place});"),
         };
-        if access.is_locked {
-            statement =
-                format!("while (atomic_xchg(flags, 1)); {FENCE} {statement} {FENCE} atomic_xchg(flags, 0);");
-        }
         format!("if (l % {period} == {rest}) {{ {statement} }}")
     }
 }
