@@ -178,6 +178,11 @@ impl<'a> Regions<'a> {
         &self.tables[0]
     }
 
+    /// From now on, accesses that leave a sub-buffer are dropped, even inside its parent.
+    pub fn confine_to_sub_buffers(&mut self) {
+        self.tables.iter_mut().flatten().for_each(|region| region.buffer = None);
+    }
+
     /// The bytes of a region or of its shadow, if all groups share them.
     pub fn shared_bytes(&self, number: u32, is_shadow: bool) -> Option<Bytes<'a>> {
         match self.look_up(is_shadow, number.into()).storage {

@@ -63,9 +63,11 @@ pub struct SavedMemory<'a>(Vec<(Bytes<'a>, Block)>);
 impl<'a> SavedMemory<'a> {
     const PAGE: usize = 4096;
 
-    pub fn of(runs: &[Run<'a>]) -> Result<Self, OutOfMemory> {
+    /// Also keeps the runs from writing anything else.
+    pub fn of(runs: &mut [Run<'a>]) -> Result<Self, OutOfMemory> {
         let (mut saved, mut seen) = (Vec::new(), FxHashSet::default());
         for run in runs {
+            run.regions.confine_to_sub_buffers();
             for code in run.code.accesses.iter().filter(|code| code.action.writes()) {
                 let is_target =
                     |number: &u32| code.info.targets.as_ref().is_none_or(|it| it.contains(number));

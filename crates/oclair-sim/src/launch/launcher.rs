@@ -243,8 +243,8 @@ impl Launcher<'_> {
             .zip(&codes)
             .enumerate()
             .map(|(number, (&groups, code))| self.run(number, groups, code, &indirect, is_stopped));
-        let runs = runs.collect::<Result<Vec<_>, _>>()?;
-        let saved = (writes == Writes::Undone).then(|| SavedMemory::of(&runs)).transpose()?;
+        let mut runs = runs.collect::<Result<Vec<_>, _>>()?;
+        let saved = (writes == Writes::Undone).then(|| SavedMemory::of(&mut runs)).transpose()?;
 
         let checkers = Checkers::new(&runs, self.options.for_checkers());
         let (module, kernel) = (self.kernel.program().module(), self.kernel.signature());

@@ -17,8 +17,11 @@ const MAX_RESIDENT: usize = 1024;
 /// The most that a seed picks to be resident at first.
 const MAX_SEEDED_RESIDENT: usize = 64;
 
-/// After this many sweeps in which no pack ends, one more becomes resident, in case they are waiting for it.
-const SWEEPS_BEFORE_GROWTH: u32 = 64;
+/// After this many sweeps for each resident pack, with none ending, more become resident, in case they are waiting for those.
+const SWEEPS_BEFORE_GROWTH: usize = 16;
+
+/// While most packs only spin, sweeps are costly, so the others get further in each.
+const TURNS_WHILE_OTHERS_WAIT: u32 = 32;
 
 impl Run<'_> {
     /// Packs become resident in order, so a group may wait for an earlier one. `room` is how many fit in memory.
@@ -56,9 +59,10 @@ impl Run<'_> {
                 None if are_waiting => resident.sort_by_key(Pack::first_group),
                 None => {}
             }
+            let usual_turns = if are_waiting { TURNS_WHILE_OTHERS_WAIT } else { 1 };
             let (count, mut stalled) = (resident.len(), 0);
             idle.extend(resident.extract_if(.., |pack| {
-                let turns = random.as_deref_mut().map_or(1, random_turns);
+                let turns = random.as_deref_mut().map_or(usual_turns, random_turns);
                 let mut progress = (0..turns).map(|_| pack.advance(&mut || {}));
                 let progress = progress.find(|&it| it != Progress::Yielded);
                 stalled += usize::from(progress == Some(Progress::Stalled));
@@ -70,8 +74,8 @@ impl Run<'_> {
                 continue;
             }
             sweeps += 1;
-            if stalled == count || sweeps == SWEEPS_BEFORE_GROWTH {
-                (window, sweeps) = (window + 1, 0);
+            if stalled == count || sweeps >= SWEEPS_BEFORE_GROWTH * window {
+                (window, sweeps) = ((window + window / 4).min(max_window), 0);
             }
             // Otherwise the same pack would win every contest.
             resident.rotate_left(1);
