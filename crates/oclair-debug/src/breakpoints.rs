@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use crate::stepping::{Breakpoint, Breakpoints, Byte, Paused};
 use oclair_clc::expression::Purpose;
-use oclair_sim::debug::{Breakpoint, Breakpoints, Byte, Paused};
 
 use crate::error::Result;
 use crate::scope::Scope;

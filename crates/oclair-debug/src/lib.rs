@@ -1,5 +1,5 @@
 //! The kernel debugger. It runs in the process that launches the kernel, and is controlled from standard input
-//! or by `oclair dap`. The engine's part is [`oclair_sim::debug`].
+//! or by `oclair dap`.
 //!
 //! This crate is internal to oclair and has no stable interface.
 //!
@@ -8,6 +8,7 @@
 //! | Module | Job |
 //! |---|---|
 //! | `error` | The result type |
+//! | `stepping` | Runs a launch statement by statement, and runs ahead to the next breakpoint |
 //! | `source` | Matches a user's files, lines and functions to a program's statements |
 //! | `value` | Shows values, and lists their members and elements |
 //! | `scope` | Looks up names, and evaluates expressions |
@@ -31,6 +32,7 @@ pub mod protocol;
 mod scope;
 mod shell;
 mod source;
+mod stepping;
 mod value;
 
 pub use hook::{Frontend, Hook};

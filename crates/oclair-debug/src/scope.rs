@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
+use crate::stepping::{Expression, Frame, Name, Paused, WorkItem};
 use oclair_clc::expression::{self, CompiledExpression, Purpose, VisibleObject};
 use oclair_ir::{AddressSpace, Module, Span, Type};
-use oclair_sim::debug::{Expression, Frame, Name, Paused, WorkItem};
 
 use crate::error::Result;
 use crate::value::{Content, Value};

@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use crate::stepping::Frame;
 use oclair_ir::{FileId, Module, Op, SourceFile, Span};
-use oclair_sim::debug::Frame;
 
 /// A file as the user knows it. A host program passes its source as a string, so only the text can tell that
 /// `input.cl` is this file.

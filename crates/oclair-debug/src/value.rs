@@ -3,8 +3,8 @@
 use std::fmt::{Display, LowerExp};
 use std::sync::Arc;
 
+use crate::stepping::{Byte, WorkItem};
 use oclair_ir::{Scalar, Type, TypeId, Types};
-use oclair_sim::debug::{Byte, WorkItem};
 
 use crate::error::Result;
 

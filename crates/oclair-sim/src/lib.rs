@@ -25,19 +25,24 @@
 //! | `checkers` | Finds races, barrier divergence, misused copies and uses of uninitialised values |
 //! | `trace` | Counts for profiles, and events for users' observers |
 //! | `launch` | Programs, kernels and options, and the steps of a launch |
-//! | [`debug`] | Runs a launch under a debugger |
+//!
+//! The modules are public only so that `oclair-debug` can step through a launch. Others use the names at the root.
 
 #![warn(clippy::panic, clippy::unwrap_used, clippy::print_stdout, clippy::print_stderr, clippy::exit)]
 
-mod checkers;
+#[doc(hidden)]
+pub mod checkers;
 mod codegen;
 mod config;
-pub mod debug;
-mod diagnostics;
+#[doc(hidden)]
+pub mod diagnostics;
 mod error;
-mod interpreter;
-mod launch;
-mod memory;
+#[doc(hidden)]
+pub mod interpreter;
+#[doc(hidden)]
+pub mod launch;
+#[doc(hidden)]
+pub mod memory;
 mod trace;
 
 pub use checkers::footprint::{Footprint, Overlap};

@@ -6,8 +6,8 @@ use std::cell::RefCell;
 use std::sync::atomic::Ordering;
 use std::sync::{Mutex, PoisonError};
 
+use crate::stepping::{Debugger, Paused, Reason, Resume};
 use oclair_report::{Colors, Finding};
-use oclair_sim::debug::{Debugger, Paused, Reason, Resume};
 use oclair_sim::{Launch, LaunchError, Outcome};
 
 use self::terminal::{CtrlC, INTERRUPT, Input};
@@ -29,7 +29,7 @@ pub fn run(launch: &Launch<'_>, stops_at: &dyn Fn(&Finding) -> bool) -> Result<O
     state.confirms_breakpoints = input.is_terminal;
     let ctrl_c = Some(CtrlC::catch());
     let mut console = Console { input, state, stops_at, ctrl_c, last: None };
-    launch.debug(&mut console, &INTERRUPT)
+    crate::stepping::debug(launch, &mut console, &INTERRUPT)
 }
 
 struct Console<'a> {

@@ -8,8 +8,8 @@ mod requests;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver};
 
+use crate::stepping::{Debugger, Paused, Reason, Resume};
 use oclair_report::{Colors, Finding};
-use oclair_sim::debug::{Debugger, Paused, Reason, Resume};
 use oclair_sim::{Launch, LaunchError, Outcome};
 
 use self::requests::{Handle, thread_id};
@@ -46,7 +46,7 @@ pub fn run(
         }
         let (state, settings, files, handles) = Default::default();
         let mut session = Session { link, messages, interrupt, stops_at, state, settings, files, handles };
-        let outcome = launch.debug(&mut session, interrupt);
+        let outcome = crate::stepping::debug(launch, &mut session, interrupt);
         link.close();
         outcome
     })

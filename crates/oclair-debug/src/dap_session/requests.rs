@@ -2,8 +2,8 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
+use crate::stepping::{Paused, Resume, WorkItem};
 use oclair_ir::SourceFile;
-use oclair_sim::debug::{Paused, Resume, WorkItem};
 
 use super::Session;
 use crate::error::Result;

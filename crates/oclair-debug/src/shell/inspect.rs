@@ -1,8 +1,8 @@
 //! The commands that show the launch, its source, its values and its memory.
 
+use crate::stepping::{Allocation, WorkItem};
 use oclair_clc::expression::Purpose;
 use oclair_ir::AddressSpace;
-use oclair_sim::debug::{Allocation, WorkItem};
 
 use super::{Shell, parse_number};
 use crate::error::Result;

@@ -3,8 +3,8 @@
 mod breakpoints;
 mod inspect;
 
+use crate::stepping::{Paused, Resume};
 use oclair_ir::{AddressSpace, Module};
-use oclair_sim::debug::{Paused, Resume};
 
 use crate::breakpoints::BreakpointTable;
 use crate::error::Result;

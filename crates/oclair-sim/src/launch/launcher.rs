@@ -65,11 +65,11 @@ impl PartialEq for dyn DebugHook {
 
 /// A launch that has not started: the arguments of [`Kernel::launch_with_indirect_buffers`].
 pub struct Launch<'a> {
-    pub(crate) kernel: &'a Kernel,
-    pub(crate) range: &'a NdRange,
-    pub(crate) arguments: &'a [Argument],
-    pub(crate) options: &'a Options,
-    pub(crate) indirect_buffers: &'a dyn Fn() -> Vec<Buffer>,
+    pub kernel: &'a Kernel,
+    pub range: &'a NdRange,
+    pub arguments: &'a [Argument],
+    pub options: &'a Options,
+    pub indirect_buffers: &'a dyn Fn() -> Vec<Buffer>,
 }
 
 impl Launch<'_> {
@@ -111,7 +111,7 @@ impl Kernel {
         }
     }
 
-    pub(crate) fn launcher<'a>(
+    pub fn launcher<'a>(
         &'a self,
         range: &'a NdRange,
         arguments: &'a [Argument],

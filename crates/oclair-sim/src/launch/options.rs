@@ -59,7 +59,7 @@ impl Options {
         }
     }
 
-    pub(crate) fn for_checkers(&self) -> CheckerOptions {
+    pub fn for_checkers(&self) -> CheckerOptions {
         let Self { checks, uniform_writes, assume_lockstep, records_footprint, .. } = *self;
         CheckerOptions { checks, uniform_writes, assume_lockstep, records_footprint }
     }

@@ -168,7 +168,7 @@ impl Kernel {
     }
 
     /// `module` is the program's own, or one that adds to it.
-    pub(crate) fn compile(
+    pub fn compile(
         &self,
         module: &ir::Module,
         key: &SpecialisationKey,

@@ -3,7 +3,7 @@
 mod addresses;
 mod buffer;
 pub mod image;
-pub(crate) mod raw;
+pub mod raw;
 mod snapshot;
 mod uninit;
 

@@ -90,6 +90,7 @@ unsafe impl Sync for Bytes<'_> {}
 impl<'a> Bytes<'a> {
     pub const EMPTY: Bytes<'static> = Bytes { start: NonNull::dangling(), len: 0, block: PhantomData };
 
+    #[expect(clippy::len_without_is_empty, reason = "nothing asks")]
     #[inline(always)]
     pub fn len(self) -> usize {
         self.len

@@ -14,15 +14,15 @@ use oclair_report::{Finding, Kind, Location};
 use super::control::{Trap, Watchpoint};
 use super::groups::{GroupKey, Paused};
 use super::inspect::read_bytes;
-use crate::checkers::Checkers;
-use crate::diagnostics::Symboliser;
-use crate::error::LaunchError;
-use crate::interpreter::code::Code;
-use crate::interpreter::machine::Machine;
-use crate::interpreter::observe::{Observer, PackObserver};
-use crate::interpreter::run::Run;
-use crate::memory::OutOfMemory;
-use crate::memory::raw::{Block, Bytes};
+use oclair_sim::LaunchError;
+use oclair_sim::checkers::Checkers;
+use oclair_sim::diagnostics::Symboliser;
+use oclair_sim::interpreter::code::Code;
+use oclair_sim::interpreter::machine::Machine;
+use oclair_sim::interpreter::observe::{Observer, PackObserver};
+use oclair_sim::interpreter::run::Run;
+use oclair_sim::memory::OutOfMemory;
+use oclair_sim::memory::raw::{Block, Bytes};
 
 /// Run-ahead starts no more packs after this long. That bounds the time for which normal code, which cannot
 /// be interrupted, then runs the same packs.

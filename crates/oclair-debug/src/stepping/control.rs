@@ -12,11 +12,11 @@ use super::evaluate::Permission;
 use super::groups::{GroupKey, Paused};
 use super::run_ahead::Purpose;
 use super::{Breakpoints, Byte, Debugger, Expression, Reason, Resume};
-use crate::checkers::Checkers;
-use crate::diagnostics::Symboliser;
-use crate::error::LaunchError;
-use crate::interpreter::machine::State;
-use crate::interpreter::pack::stepping::NextStep;
+use oclair_sim::LaunchError;
+use oclair_sim::checkers::Checkers;
+use oclair_sim::diagnostics::Symboliser;
+use oclair_sim::interpreter::machine::State;
+use oclair_sim::interpreter::pack::stepping::NextStep;
 
 /// After spinning for this many rounds, a group is assumed to be waiting for another.
 const MAX_IDLE_ROUNDS: u32 = 64;

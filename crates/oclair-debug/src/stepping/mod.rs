@@ -18,6 +18,7 @@ use oclair_report::Finding;
 
 pub use self::groups::Paused;
 pub use self::inspect::{Allocation, Frame, WorkItem};
+pub use self::launch::debug;
 
 /// Decides what a launch does whenever it stops.
 pub trait Debugger {

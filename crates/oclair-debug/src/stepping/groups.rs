@@ -12,18 +12,18 @@ use oclair_mir::ssa::SiteId;
 use super::WorkItem;
 use super::control::RunControl;
 use super::run_ahead::Purpose;
-use crate::checkers::Checkers;
-use crate::config::NdRange;
-use crate::error::LaunchError;
-use crate::interpreter::code::{Action, Code};
-use crate::interpreter::faults::Faults;
-use crate::interpreter::machine::State;
-use crate::interpreter::observe::{Observer, PackObservers};
-use crate::interpreter::pack::Pack;
-use crate::interpreter::run::{Run, ThreadOutput};
-use crate::launch::Kernel;
-use crate::launch::launcher::{Launcher, SubGrid};
-use crate::memory::Buffer;
+use oclair_sim::LaunchError;
+use oclair_sim::NdRange;
+use oclair_sim::checkers::Checkers;
+use oclair_sim::interpreter::code::{Action, Code};
+use oclair_sim::interpreter::faults::Faults;
+use oclair_sim::interpreter::machine::State;
+use oclair_sim::interpreter::observe::{Observer, PackObservers};
+use oclair_sim::interpreter::pack::Pack;
+use oclair_sim::interpreter::run::{Run, ThreadOutput};
+use oclair_sim::launch::Kernel;
+use oclair_sim::launch::launcher::{Launcher, SubGrid};
+use oclair_sim::memory::Buffer;
 
 /// A launch under a debugger.
 pub struct Paused<'a> {
