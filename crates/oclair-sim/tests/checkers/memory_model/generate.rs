@@ -275,13 +275,16 @@ impl Generator<'_> {
             }
             self.add(&only(from), Operation::Signal(atomic, signal, Some(value)));
             let mut has_others = false;
-            for _ in 0..self.pick([0, 0, 1, 1, 2]) {
+            for _ in 0..self.pick([0, 1, 1, 2]) {
                 let next = if self.random.bool() { from } else { self.random.usize(team.clone()) };
                 if next != writer {
                     self.wait(next, flag, value, Poll::Load);
                     has_others = true;
                 }
-                let (atomic, signal) = self.signal(flag);
+                let (mut atomic, signal) = self.signal(flag);
+                if atomic.order != Order::Legacy && !self.one_in(4) {
+                    atomic.order = Order::Relaxed;
+                }
                 (value, writer) = (value + 1, next);
                 self.add(&only(writer), Operation::Signal(atomic, signal, Some(value)));
             }
@@ -289,6 +292,12 @@ impl Generator<'_> {
             let to = self.random.usize(team.clone());
             let poll =
                 self.pick([Poll::Load, Poll::FailedSwap, if has_others { Poll::Load } else { Poll::OrZero }]);
+            // Unless it is held back, it is likely to see the first write too.
+            if value > 1 && !self.one_in(4) {
+                let gate = Atomic { flag: self.object(true), order: Order::Relaxed, scope: Scope::Device };
+                self.add(&only(writer), Operation::Signal(gate, Signal::Store, Some(1)));
+                self.add(&only(to), Operation::Wait(gate, Poll::Load, 1));
+            }
             self.delay(&only(to));
             // One that does not wait may or may not see the signal.
             let least = if self.one_in(12) { 0 } else { value };
