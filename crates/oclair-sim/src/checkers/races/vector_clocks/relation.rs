@@ -107,7 +107,8 @@ pub struct Relation {
     /// What has been released at an address to the group or sub-group with a key, as of so many stores.
     narrow_releases: FxHashMap<(u64, u64), (u32, VectorClock)>,
     /// The latest release of the work-item at a position, at an address and in a scope, as of so many stores.
-    own_releases: FxHashMap<(usize, u64, Scope), (u32, View)>,
+    /// With it is its place among the location's writes.
+    own_releases: FxHashMap<(usize, u64, Scope), (u32, View, Time)>,
     last_join: LastJoin,
 }
 
@@ -315,15 +316,16 @@ impl Relation {
             let mut continued = None;
             let own_key = (actor.position, atomic.address, scope);
             if let Some(own) = own.as_ref().filter(|_| self.uses.has_weak_stores) {
-                self.own_releases.insert(own_key, (location.stores, own.clone()));
-            } else if let Some((stores, view)) = self.own_releases.get_mut(&own_key).filter(|_| !atomic.reads)
+                self.own_releases.insert(own_key, (location.stores, own.clone(), location.writes));
+            } else if let Some((stores, view, writes)) =
+                self.own_releases.get_mut(&own_key).filter(|_| !atomic.reads)
                 && *stores + 1 == location.stores
             {
                 *stores = location.stores;
-                continued = Some(&*view);
+                continued = Some((&*view, *writes));
             }
-            let mut views = [own.as_ref().or(legacy).or(fenced), continued].into_iter().flatten().peekable();
-            if views.peek().is_none() {
+            let head = own.as_ref().or(legacy).or(fenced).map(|view| (view, location.writes));
+            if head.is_none() && continued.is_none() {
                 continue;
             }
             let clock = if scope == Scope::Device {
@@ -336,11 +338,13 @@ impl Relation {
                 }
                 clock
             };
-            views.for_each(|view| view.add_to(&actor.keys, clock));
+            for (view, writes) in head.into_iter().chain(continued) {
+                view.add_to(&actor.keys, clock);
+                clock.raise(location.key, if atomic.can_race { writes } else { 0 });
+            }
             if legacy.is_some() {
                 clock.join(&item.fenced_by_others);
             }
-            clock.raise(location.key, if atomic.can_race { location.writes } else { 0 });
         }
         // The last group to take a ticket may go on to use its own data too, and to reset the counter.
         if self.is_legacy_acquire(atomic) && item.legacy_release.is_some() {
