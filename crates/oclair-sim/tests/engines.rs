@@ -296,7 +296,8 @@ fn a_fault_in_any_lane_leaves_the_others_alone() {
     for (fault, bad) in FAULTS.iter().flat_map(|fault| [0, 9, 16, 63, 200].map(|bad| (fault, bad))) {
         let source = format!(
             "kernel void test(global long *out, global const int *in) {{
-                int i = get_global_id(0), bad = {bad}, sum = i, turns = 0;
+                int i = get_global_id(0), bad = {bad}, turns = 0;
+                uint sum = i;
                 global const int (*rows)[8] = (global const int (*)[8])in;
                 long wide = i;
                 bool flag = i % 2;

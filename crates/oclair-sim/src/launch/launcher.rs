@@ -53,7 +53,7 @@ pub struct Launcher<'a> {
 
 /// How a debugger plugs into launches, through [`Options::debugger`].
 pub trait DebugHook: fmt::Debug + Send + Sync + RefUnwindSafe {
-    /// Takes over a launch, and runs it with [`Launch::debug`] or [`Launch::run`].
+    /// Takes over a launch, and steps through it or calls [`Launch::run`].
     fn run(&self, launch: &Launch<'_>) -> Result<Outcome, LaunchError>;
 }
 

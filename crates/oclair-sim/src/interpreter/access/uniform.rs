@@ -5,7 +5,7 @@ use crate::interpreter::code::{AccessCode, AddressCode, Instruction};
 use crate::interpreter::machine::Machine;
 use crate::interpreter::region::{Memory, Regions, Storage};
 
-/// What [`one_word`] needs to know of an access, worked out once for a run.
+/// What `one_word` needs to know of an access, worked out once for a run.
 #[derive(Clone, Copy)]
 pub struct FastPath<'a> {
     storage: Storage<'a>,

@@ -16,7 +16,7 @@ use crate::interpreter::region::Memory;
 
 #[derive(Debug)]
 pub struct JitCode {
-    /// The code's instructions, with [`enter`] as the handler wherever compiled code can start.
+    /// The code's instructions, with `enter` as the handler wherever compiled code can start.
     pub instructions: Vec<Instruction>,
     compiled: CompiledCode,
 }
