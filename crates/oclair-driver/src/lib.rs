@@ -22,6 +22,7 @@
 //! | [`settings`] | The options: their table, their parsing and their values |
 //! | [`plugins`] | Loading the libraries of `--plugins` |
 //! | [`reporter`] | Taking findings and profiles to the terminal, to files or to `oclair run` |
+//! | `call_site` | Where the client called the driver |
 //! | `platform` | The platform and its devices, with their limits |
 //! | `schedule` | Running commands in dependency order, happens-before between them, and their races |
 //! | `context` | Contexts, with their allocations and findings |
@@ -37,6 +38,7 @@
 #![deny(unsafe_code)]
 
 mod at_exit;
+mod call_site;
 mod capture;
 mod clock;
 mod command;

@@ -100,7 +100,7 @@ pub struct Finding {
     pub program: Option<u64>,
     /// How many times it happened.
     pub count: u64,
-    /// Where it happened, the main place first. A defect of the host program has none.
+    /// Where it happened, the main place first.
     pub locations: Vec<Location>,
     /// The global id of the lowest work-item that it happened to.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -130,14 +130,20 @@ impl Finding {
             help: None,
         }
     }
+
+    /// Whether one of its places is in a kernel's source.
+    pub fn is_in_kernel_source(&self) -> bool {
+        self.locations.iter().any(|at| !at.host)
+    }
 }
 
 /// A range of one source line. It carries the line's text, so a finding can be shown without its program.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Location {
     /// The file's name.
     pub file: String,
-    /// The line, counted from 1.
+    /// The line, counted from 1. It is 0 for a call without debug information, whose file is its executable
+    /// or library.
     pub line: u32,
     /// The first character, counted from 1.
     pub column: u32,
@@ -147,6 +153,12 @@ pub struct Location {
     pub source: String,
     /// The label to show under the range.
     pub label: String,
+    /// Whether it is a call in the host program.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub host: bool,
+    /// The function that made a call whose line is not known.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub function: Option<String>,
 }
 
 impl Location {
@@ -163,6 +175,7 @@ impl Location {
             end_column,
             source: source.into(),
             label: label.into(),
+            ..Self::default()
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 
-use super::{Finding, Kind, Severity};
+use super::{Finding, Kind, Location, Severity};
 
 /// Distinct findings, sorted by place. What it holds does not depend on the order of adding.
 #[derive(Clone, Debug, Default)]
@@ -18,18 +18,18 @@ pub(super) struct Identity {
     /// An error is news even where there has been a warning.
     severity: Severity,
     kernel: String,
-    /// Only for a finding without a place.
+    /// Only for a defect of the host program, since one call can be wrong in many ways.
     message: Option<String>,
 }
 
 impl Identity {
     pub fn of(finding: &Finding) -> Self {
+        let text = |at: &Location| at.function.as_ref().unwrap_or(&at.source).clone();
         let places = finding.locations.iter();
-        let mut places: Vec<_> =
-            places.map(|at| (at.file.clone(), at.line, at.column, at.source.clone())).collect();
+        let mut places: Vec<_> = places.map(|at| (at.file.clone(), at.line, at.column, text(at))).collect();
         // Either access of a race may come first.
         places.sort();
-        let message = places.is_empty().then(|| finding.message.clone());
+        let message = (!finding.is_in_kernel_source()).then(|| finding.message.clone());
         Self {
             places,
             kind: finding.kind,

@@ -4,7 +4,15 @@ use super::*;
 
 fn at(line: u32, columns: std::ops::Range<u32>, source: &str, label: &str) -> Location {
     let (file, source, label) = ("src/vec add.cl".into(), source.into(), label.into());
-    Location { file, line, column: columns.start, end_column: columns.end, source, label }
+    Location {
+        file,
+        line,
+        column: columns.start,
+        end_column: columns.end,
+        source,
+        label,
+        ..Location::default()
+    }
 }
 
 fn overrun() -> Finding {

@@ -10,6 +10,8 @@ use super::{Finding, Location, Severity};
 /// A longer source line is cut down to the part around the place.
 const LINE_WIDTH: usize = 160;
 
+const BUILD_WITH_LINES: &str = "to see the line of a call, build the program with debug information (`-g`)";
+
 /// Whether text carries a terminal's colour codes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Colors {
@@ -52,14 +54,17 @@ impl Finding {
         let kernels =
             self.other_kernels.iter().map(|name| format!("`{name}`")).reduce(|a, b| format!("{a}, {b}"));
         let variants = kernels.map(|kernels| format!("other programs have the same line in {kernels}"));
-        let notes = self.notes.iter().cloned().chain(variants).map(|note| format!("note: {note}"));
-        summary.into_iter().chain(notes).chain(self.help.iter().map(|help| format!("help: {help}")))
+        let calls = self.locations.iter().filter(|at| at.line == 0).map(Location::describe_call);
+        let notes = calls.chain(self.notes.iter().cloned()).chain(variants).map(|it| format!("note: {it}"));
+        let lacks_line = self.locations.iter().any(|at| at.line == 0 && at.function.is_some());
+        let help = self.help.as_deref().into_iter().chain(lacks_line.then_some(BUILD_WITH_LINES));
+        summary.into_iter().chain(notes).chain(help.map(|help| format!("help: {help}")))
     }
 
     /// One snippet for each source line, with all of that line's places marked.
     fn snippets(&self) -> Vec<Snippet<'_, Annotation<'_>>> {
         let mut lines: Vec<(&Location, Vec<Annotation<'_>>)> = Vec::new();
-        for (index, at) in self.locations.iter().enumerate() {
+        for (index, at) in self.locations.iter().filter(|at| at.line != 0).enumerate() {
             let mark = at.mark(if index == 0 { AnnotationKind::Primary } else { AnnotationKind::Context });
             match lines.iter_mut().find(|(first, _)| first.is_on_line_of(at)) {
                 Some((_, marks)) => marks.push(mark),
@@ -71,6 +76,14 @@ impl Finding {
 }
 
 impl Location {
+    /// What is known of a call without a line.
+    fn describe_call(&self) -> String {
+        let module = std::path::Path::new(&self.file).file_name().unwrap_or_default().to_string_lossy();
+        let function = self.function.as_ref().map(|name| format!("`{name}` of ")).unwrap_or_default();
+        let label = if self.label.is_empty() { "the call is" } else { &format!("{},", self.label) };
+        format!("{label} in {function}`{module}`")
+    }
+
     fn is_on_line_of(&self, other: &Location) -> bool {
         (&self.file, self.line, &self.source) == (&other.file, other.line, &other.source)
     }

@@ -36,7 +36,7 @@ struct Fingerprint {
 impl Variants {
     /// `finding` itself or, if another program had the same defect first, a repeat of that program's finding.
     pub fn resolve<'a>(&mut self, finding: &'a Finding) -> Cow<'a, Finding> {
-        let Some(program) = finding.program.filter(|_| !finding.locations.is_empty()) else {
+        let Some(program) = finding.program.filter(|_| finding.is_in_kernel_source()) else {
             return Cow::Borrowed(finding);
         };
         let identity = Identity::of(finding);

@@ -1,0 +1,56 @@
+//! This thread's stack, and the executables and libraries that its addresses lie in.
+
+#![allow(unsafe_code)]
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+/// Enough to get past the driver and a wrapper. Each costs some 100 ns, and without inlining there are more.
+const MAX_FRAMES: usize = if cfg!(debug_assertions) { 64 } else { 20 };
+
+/// Those of the innermost frames.
+pub(super) fn return_addresses() -> Arc<[usize]> {
+    let (mut addresses, mut count) = ([0; MAX_FRAMES], 0);
+    let visit = |frame: &backtrace::Frame| {
+        addresses[count] = frame.ip() as usize;
+        count += 1;
+        count < MAX_FRAMES
+    };
+    if cfg!(unix) {
+        // SAFETY: the system's unwinder is thread-safe. The crate's lock could be held across a `fork`.
+        unsafe { backtrace::trace_unsynchronized(visit) }
+    } else {
+        backtrace::trace(visit);
+    }
+    addresses[..count].into()
+}
+
+/// An executable or a shared library.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct Module {
+    pub path: PathBuf,
+    /// Where it is loaded.
+    pub base: usize,
+}
+
+impl Module {
+    #[cfg(unix)]
+    pub fn containing(address: usize) -> Option<Self> {
+        use std::ffi::{CStr, OsStr};
+        use std::os::unix::ffi::OsStrExt;
+
+        // SAFETY: `Dl_info` is plain pointers. `dladdr` takes any address, and gives a C string or null.
+        unsafe {
+            let mut info: libc::Dl_info = std::mem::zeroed();
+            (libc::dladdr(address as _, &mut info) != 0 && !info.dli_fname.is_null()).then(|| Self {
+                path: OsStr::from_bytes(CStr::from_ptr(info.dli_fname).to_bytes()).into(),
+                base: info.dli_fbase as usize,
+            })
+        }
+    }
+
+    #[cfg(not(unix))]
+    pub fn containing(_: usize) -> Option<Self> {
+        None
+    }
+}

@@ -1,0 +1,113 @@
+//! Tells the client's frames from those of the driver, the loader and wrappers.
+
+use std::path::{Path, PathBuf};
+
+use super::stack::Module;
+
+/// The starts of the file names of the driver's library, of loaders and of the C and C++ libraries.
+const SYSTEM_MODULES: &[&str] = &[
+    "liboclair",
+    "libOpenCL",
+    "OpenCL",
+    "libc.",
+    "libc-",
+    "libpthread",
+    "libstdc++",
+    "libc++",
+    "libsystem_",
+    "libdyld",
+    "libffi",
+    "ld-",
+];
+
+/// Rust crates that only pass a call on.
+const WRAPPER_CRATES: &[&str] = &[
+    "oclair",
+    "oclair_api",
+    "oclair_driver",
+    "oclair_icd",
+    "backtrace",
+    "opencl3",
+    "cl3",
+    "ocl",
+    "ocl_core",
+    "std",
+    "core",
+    "alloc",
+];
+
+/// Parts of the paths of headers that only pass a call on.
+const WRAPPER_HEADERS: &[&str] =
+    &["/opencl.hpp", "/cl2.hpp", "/cl.hpp", "/boost/compute/", "/include/c++/", "/rustc/", "/rustlib/"];
+
+/// The same by namespace, as the Itanium C++ ABI spells `cl`, `boost::compute` and `std`.
+const WRAPPER_NAMESPACES: &[&str] = &["2cl", "5boost7compute", "St"];
+
+/// A call, which may have been inlined.
+#[derive(Debug, Default)]
+pub(super) struct Frame {
+    pub module: Option<PathBuf>,
+    pub function: Option<String>,
+    pub line: Option<(PathBuf, u32)>,
+}
+
+/// The innermost frame that is the client's own.
+pub(super) fn client_frame(return_addresses: &[usize]) -> Option<Frame> {
+    let own = Module::containing(client_frame as *const () as usize);
+    let mut frames = return_addresses.iter().filter(|&&address| address != 0).flat_map(|&address| {
+        let module = Module::containing(address - 1);
+        let name = module.as_ref().and_then(|module| module.path.file_name()?.to_str()).unwrap_or_default();
+        if SYSTEM_MODULES.iter().any(|start| name.starts_with(start)) {
+            return Vec::new();
+        }
+        let mut frames = resolve(address);
+        // An address in the driver's module may be the driver's own.
+        if frames.is_empty() && module != own {
+            let function = module.as_ref().map(|module| format!("+{:#x}", address - 1 - module.base));
+            frames.push(Frame { function, ..Frame::default() });
+        }
+        frames.iter_mut().for_each(|frame| frame.module = module.as_ref().map(|it| it.path.clone()));
+        frames
+    });
+    frames.find(|frame| !frame.is_wrapper())
+}
+
+/// The calls at an address, innermost first.
+fn resolve(return_address: usize) -> Vec<Frame> {
+    let mut frames = Vec::new();
+    backtrace::resolve(return_address as _, |symbol| {
+        frames.push(Frame {
+            module: None,
+            function: symbol.name().map(|name| format!("{name:#}")),
+            line: symbol.filename().map(Path::to_path_buf).zip(symbol.lineno().filter(|&line| line > 0)),
+        });
+    });
+    frames
+}
+
+impl Frame {
+    fn is_wrapper(&self) -> bool {
+        match (&self.line, &self.function) {
+            (Some((file, _)), _) => is_wrapper_file(&file.to_string_lossy().replace('\\', "/")),
+            (None, Some(function)) => is_wrapper_function(function),
+            (None, None) => false,
+        }
+    }
+}
+
+fn is_wrapper_file(path: &str) -> bool {
+    let package = path.rsplit_once("/src/").and_then(|(package, _)| package.rsplit('/').next());
+    let is_version = |it: &str| it.starts_with(|it: char| it.is_ascii_digit());
+    let name = package.map(|it| it.split('-').take_while(|it| !is_version(it)).collect::<Vec<_>>().join("_"));
+    WRAPPER_HEADERS.iter().any(|part| path.contains(part))
+        || path.ends_with(".rs") && name.is_some_and(|name| WRAPPER_CRATES.contains(&name.as_str()))
+}
+
+fn is_wrapper_function(name: &str) -> bool {
+    if let Some(mangled) = name.strip_prefix("_Z") {
+        let path = mangled.trim_start_matches(['Z', 'N', 'K']);
+        return WRAPPER_NAMESPACES.iter().any(|namespace| path.starts_with(namespace));
+    }
+    let package = name.trim_start_matches(['<', '&']).split_once("::");
+    name.starts_with("__rust") || package.is_some_and(|(package, _)| WRAPPER_CRATES.contains(&package))
+}
