@@ -10,7 +10,7 @@
 use std::any::Any;
 use std::collections::{HashMap, VecDeque};
 use std::sync::atomic::{AtomicPtr, Ordering};
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, OnceLock, Weak};
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
@@ -142,6 +142,13 @@ impl Drop for Handle {
     }
 }
 
+static CREATION_HOOK: OnceLock<fn(RawHandle)> = OnceLock::new();
+
+/// Has `hook` hear of each new handle, inside the call that makes it. Only the first hook counts.
+pub fn on_creation(hook: fn(RawHandle)) {
+    let _ = CREATION_HOOK.set(hook);
+}
+
 /// Gives the client its first reference to an object.
 pub(crate) fn publish<T: Object>(object: Arc<T>, dispatch: &'static Dispatch) -> RawHandle {
     object.handle().point_to(dispatch);
@@ -155,6 +162,7 @@ pub(crate) fn publish<T: Object>(object: Arc<T>, dispatch: &'static Dispatch) ->
         generation: fork::generation(),
     };
     REGISTRY.with(|registry| registry.entries.insert(raw, entry));
+    CREATION_HOOK.get().inspect(|hook| hook(raw));
     raw
 }
 

@@ -42,9 +42,8 @@ pub struct Place {
 
 impl Place {
     fn new(span: Span, sources: &Sources) -> Option<Self> {
-        let file = sources.get(span.file)?;
-        let position = file.position(span.start);
-        Some(Self { file: file.name.clone(), line: position.line, column: position.column, span })
+        let place = sources.get(span.file)?.presumed(span.start..span.end);
+        Some(Self { file: place.file.into(), line: place.start.line, column: place.start.column, span })
     }
 }
 

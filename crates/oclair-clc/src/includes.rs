@@ -5,6 +5,8 @@ use std::hash::BuildHasher;
 use std::io;
 use std::sync::Arc;
 
+use oclair_ir::FindExcerpts;
+
 /// A source of included files. Closures, maps from path to text and `files::FileSystem` implement it.
 ///
 /// For each `#include` the compiler tries paths in turn: the name in the including file's folder (if it is
@@ -12,6 +14,11 @@ use std::sync::Arc;
 pub trait Includes: Send {
     /// The text at `path`, or `None` if there is no such file.
     fn read(&mut self, path: &str) -> io::Result<Option<String>>;
+
+    /// What finds the files that the main source was copied from, if it is no file itself.
+    fn excerpt_finder(&self) -> Option<FindExcerpts> {
+        None
+    }
 }
 
 /// Finds no file.

@@ -60,4 +60,5 @@ pub use includes::{IncludedFile, Includes, NoIncludes};
 pub use options::{BuildOptions, LinkOptions, MacroOption, OptionError, Version};
 pub use pipeline::{Compilation, build, compile, link};
 pub use severity::Severity;
+pub use stack::on_deep_stack;
 pub use target::Target;

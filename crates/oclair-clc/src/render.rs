@@ -37,9 +37,10 @@ fn groups<'a>(diagnostic: &'a Diagnostic, sources: &'a Sources) -> Vec<Group<'a>
 
 /// The first line of a place, with the place underlined.
 fn snippet<'a>(place: &'a Place, sources: &'a Sources) -> Snippet<'a, annotate_snippets::Annotation<'a>> {
-    let line = sources[place.span.file].line(place.line).unwrap_or_default();
-    let start = line.char_indices().nth(place.column as usize - 1).map_or(line.len(), |(at, _)| at);
-    let end = line.ceil_char_boundary(start + place.span.end.saturating_sub(place.span.start) as usize);
+    let shown = sources[place.span.file].presumed(place.span.start..place.span.end);
+    let line = shown.text;
+    let [start, end] = [shown.start.column, shown.end_column.max(shown.start.column)]
+        .map(|column| line.char_indices().nth(column as usize - 1).map_or(line.len(), |(at, _)| at));
     // The renderer shows nothing of an empty text, not even the position.
     Snippet::source(if line.is_empty() { " " } else { line })
         .path(&place.file)

@@ -2,8 +2,8 @@
 
 use crate::limits;
 
-/// The parser recurses as deeply as the limits allow, and the caller's stack may be tiny.
-pub(crate) fn on_deep_stack<T: Send>(work: impl FnOnce() -> T + Send) -> Result<T, String> {
+/// Does some work on such a thread. The parser recurses as deeply as the limits allow, and the caller's stack may be tiny.
+pub fn on_deep_stack<T: Send>(work: impl FnOnce() -> T + Send) -> Result<T, String> {
     std::thread::scope(|scope| {
         let thread = std::thread::Builder::new().name("oclair-clc".into()).stack_size(limits::STACK_BYTES);
         match thread.spawn_scoped(scope, work) {

@@ -148,7 +148,7 @@ pub struct ErrorExitCode {
 }
 
 /// An empty variable counts as unset, but clap would read it as a value.
-fn unless_empty(variable: &str) -> Option<&str> {
+pub fn unless_empty(variable: &str) -> Option<&str> {
     std::env::var_os(variable).is_some_and(|value| !value.is_empty()).then_some(variable)
 }
 

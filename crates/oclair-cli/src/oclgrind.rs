@@ -28,7 +28,14 @@ const DEFAULTS: [(Key, &str); 5] = [
 pub fn run_if_called_as_oclgrind() -> Option<ExitCode> {
     let called = std::env::args_os().next()?;
     Some(match Path::new(&called).file_stem()?.to_str()? {
-        "oclgrind" => execute("oclgrind", |run: &mut Run| &mut run.flags, Run::execute),
+        "oclgrind" => execute(
+            "oclgrind",
+            |run: &mut Run| &mut run.flags,
+            |mut run| {
+                run.accepts_no_launch = true;
+                run.execute()
+            },
+        ),
         "oclgrind-kernel" => execute("oclgrind-kernel", |sim: &mut Sim| &mut sim.flags, Sim::execute),
         _ => return None,
     })

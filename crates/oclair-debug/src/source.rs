@@ -57,6 +57,15 @@ impl UserFile {
 }
 
 impl Location {
+    /// The line that a `#line` has given this file and number.
+    pub fn renamed_line(module: &Module, name: &str, number: u32) -> Option<Self> {
+        module.sources.values().find_map(|source| {
+            // A `#line` is itself the last line of what comes before it, so a later match is better.
+            let lines = source.renamed_lines().filter(|it| it.2 == number && Path::new(it.1).ends_with(name));
+            Some(Self::Line(UserFile::of_program(source), lines.last()?.0))
+        })
+    }
+
     /// The first statement of the place in each function that has one. A line without a statement stands for the
     /// next one in its function.
     pub fn statements(&self, module: &Module) -> Vec<Frame> {

@@ -20,6 +20,7 @@
 //! | [`output`] | Writing to files and to standard error from inside the client's process |
 //! | `clock` | The timer of the host and of every device |
 //! | [`settings`] | The options: their table, their parsing and their values |
+//! | `workspace` | The working folder: paths from it, and the files in it that programs were read from |
 //! | [`plugins`] | Loading the libraries of `--plugins` |
 //! | [`reporter`] | Taking findings and profiles to the terminal, to files or to `oclair run` |
 //! | `call_site` | Where the client called the driver |
@@ -56,6 +57,7 @@ pub mod reporter;
 mod sampler;
 mod schedule;
 pub mod settings;
+mod workspace;
 
 use std::sync::OnceLock;
 
@@ -84,6 +86,7 @@ impl VirtualDriver {
         PLATFORM.get_or_init(|| {
             // A clean run leaves empty reports, not those of an earlier run.
             reporter::Reporter::global();
+            reporter::summary::start();
             #[cfg(unix)]
             oclair_api::process::fork::install_handlers();
             at_exit::install();

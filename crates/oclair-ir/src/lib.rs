@@ -54,7 +54,9 @@ pub use misuse::Misuse;
 pub use module::{Kernel, KernelParameter, Module};
 pub use operator::{BinaryOp, Comparison, Rounding, UnaryOp};
 pub use scalar::Scalar;
-pub use source::{FileId, Position, SourceFile, Sources, Span};
+pub use source::{
+    Excerpt, FileId, FindExcerpts, LineDirective, Position, PresumedPlace, SourceFile, Sources, Span,
+};
 pub use types::{
     Access, AddressSpace, ImageShape, InnerArray, InnerArrayId, Member, Record, RecordId, Type, TypeId,
     Types, ValueType,

@@ -1,5 +1,6 @@
 //! Source text, and places in it.
 
+use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use crate::{Arena, Id};
@@ -48,12 +49,136 @@ pub struct SourceFile {
     /// The text as written.
     pub text: Arc<str>,
     line_starts: OnceLock<Vec<u32>>,
+    /// Sorted by offset.
+    line_directives: Vec<LineDirective>,
+    /// For a text that is no file itself. Clones share the result of the search.
+    excerpts: Option<(FindExcerpts, Arc<OnceLock<Vec<Excerpt>>>)>,
+}
+
+/// What a `#line` says about the lines after it.
+#[derive(Clone, Debug)]
+pub struct LineDirective {
+    /// Where the directive ends.
+    pub offset: u32,
+    /// What to add to the number of a line.
+    pub shift: i64,
+    /// The file's name, if this directive or an earlier one gave it.
+    pub name: Option<String>,
+}
+
+/// A part of a text that was copied from a file.
+#[derive(Clone, Debug)]
+pub struct Excerpt {
+    /// Its bytes in the text.
+    pub range: Range<u32>,
+    /// The file.
+    pub original: Arc<SourceFile>,
+    /// Where it starts in the file.
+    pub offset: u32,
+}
+
+/// Finds the excerpts in a text, in order.
+pub type FindExcerpts = fn(&str) -> Vec<Excerpt>;
+
+/// A range of one line as its author knows it: by what `#line` says, or in the file that it was copied from.
+#[derive(Clone, Copy, Debug)]
+pub struct PresumedPlace<'a> {
+    /// The file's name.
+    pub file: &'a str,
+    /// The first character.
+    pub start: Position,
+    /// One past the last character.
+    pub end_column: u32,
+    /// The text of the line.
+    pub text: &'a str,
+    /// The file that has this very line, unless `#line` has made up its name or its number.
+    pub source: Option<&'a SourceFile>,
 }
 
 impl SourceFile {
     /// Wraps a file's text.
     pub fn new(name: impl Into<String>, text: impl Into<Arc<str>>) -> Self {
-        Self { name: name.into(), text: text.into(), line_starts: OnceLock::new() }
+        let (name, text) = (name.into(), text.into());
+        Self { name, text, line_starts: OnceLock::new(), line_directives: Vec::new(), excerpts: None }
+    }
+
+    /// Has `find` say where the text came from, once a place in it is to be shown.
+    pub fn find_excerpts_with(&mut self, find: FindExcerpts) {
+        self.excerpts = Some((find, Arc::default()));
+    }
+
+    /// Records a `#line`. Of several readings of one header, the first counts.
+    pub fn add_line_directive(&mut self, directive: LineDirective) {
+        if let Err(at) = self.line_directives.binary_search_by_key(&directive.offset, |known| known.offset) {
+            self.line_directives.insert(at, directive);
+        }
+    }
+
+    /// The place to show for a range of bytes, cut off at the end of its first line.
+    pub fn presumed(&self, range: Range<u32>) -> PresumedPlace<'_> {
+        let directive = self.directive_before(range.start);
+        let name = directive.and_then(|directive| directive.name.as_deref());
+        let excerpt = if name.is_none() { self.excerpt_at(range.start) } else { None };
+        let shifted = |place: PresumedPlace<'_>| {
+            let line = directive.map(|directive| directive.apply(self.line_at(range.start)));
+            Position { line: line.unwrap_or(place.start.line), ..place.start }
+        };
+        let Some(excerpt) = excerpt else {
+            let place = self.physical(range.clone());
+            let source = place.source.filter(|_| directive.is_none());
+            return PresumedPlace {
+                file: name.unwrap_or(&self.name),
+                start: shifted(place),
+                source,
+                ..place
+            };
+        };
+        let in_original = |offset: u32| {
+            let other = self.excerpt_at(offset).filter(|it| Arc::ptr_eq(&it.original, &excerpt.original))?;
+            Some(other.offset + (offset - other.range.start))
+        };
+        let start = excerpt.offset + (range.start - excerpt.range.start);
+        let last = range.end.checked_sub(1).filter(|&last| last >= range.start).and_then(in_original);
+        let place = excerpt.original.physical(start..last.map_or(start, |last| start.max(last + 1)));
+        // A `#line` that the host put before the file only tries to restore the file's own numbers.
+        match directive.and_then(|directive| self.last_word_before(directive.offset)).and_then(in_original) {
+            Some(_) => PresumedPlace { start: shifted(place), source: None, ..place },
+            None => place,
+        }
+    }
+
+    /// Each line for which a `#line` has named a file: its own number, that file, and its number there.
+    pub fn renamed_lines(&self) -> impl Iterator<Item = (u32, &str, u32)> {
+        let starts = if self.line_directives.is_empty() { &[] } else { self.line_starts() };
+        (1..).zip(starts).filter_map(|(line, &start)| {
+            let directive = self.directive_before(start)?;
+            Some((line, directive.name.as_deref()?, directive.apply(line)))
+        })
+    }
+
+    fn physical(&self, range: Range<u32>) -> PresumedPlace<'_> {
+        let (start, end) = (self.position(range.start), self.position(range.end));
+        let text = self.line(start.line).unwrap_or_default();
+        let end_column = if end.line == start.line { end.column } else { text.chars().count() as u32 + 1 };
+        PresumedPlace { file: &self.name, start, end_column, text, source: Some(self) }
+    }
+
+    fn directive_before(&self, offset: u32) -> Option<&LineDirective> {
+        self.line_directives[..self.line_directives.partition_point(|it| it.offset < offset)].last()
+    }
+
+    fn last_word_before(&self, offset: u32) -> Option<u32> {
+        (self.text.get(..offset as usize)?.trim_end().len() as u32).checked_sub(1)
+    }
+
+    fn excerpt_at(&self, offset: u32) -> Option<&Excerpt> {
+        let (find, found) = self.excerpts.as_ref()?;
+        // Not `get_or_init`, whose lock a forked child could inherit held.
+        if found.get().is_none() {
+            let _ = found.set(find(&self.text));
+        }
+        let all = found.get()?;
+        all.get(all.partition_point(|it| it.range.end <= offset)).filter(|it| it.range.contains(&offset))
     }
 
     /// The line and column of the byte at `offset`.
@@ -84,6 +209,12 @@ impl SourceFile {
                 |&at: &usize| bytes[at] == b'\n' || bytes[at] == b'\r' && bytes.get(at + 1) != Some(&b'\n');
             std::iter::once(0).chain((0..bytes.len()).filter(ends_line).map(|at| at as u32 + 1)).collect()
         })
+    }
+}
+
+impl LineDirective {
+    fn apply(&self, line: u32) -> u32 {
+        (i64::from(line) + self.shift).clamp(1, i32::MAX.into()) as u32
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use oclair_ir::{Sources, Span};
+use oclair_ir::{Position, Sources, Span};
 use serde::{Deserialize, Serialize};
 
 /// What sort of defect a [`Finding`] is. It displays as it is spelled in reports.
@@ -57,6 +57,8 @@ pub enum Kind {
     DanglingPointer,
     /// A NaN or an infinity that is made from finite values.
     Nan,
+    /// A kernel that was to be checked did not run.
+    Unchecked,
 }
 
 /// Whether a [`Finding`] fails the run.
@@ -159,23 +161,45 @@ pub struct Location {
     /// The function that made a call whose line is not known.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub function: Option<String>,
+    /// Where it is in the text that the compiler got, if `#line` or a recognised file makes that differ.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub compiled_as: Option<CompiledPlace>,
+}
+
+/// A position in the text that the compiler got.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct CompiledPlace {
+    /// The text's name.
+    pub file: String,
+    /// The line, counted from 1.
+    pub line: u32,
+    /// The column, counted from 1.
+    pub column: u32,
 }
 
 impl Location {
     /// The place of `span`, cut off at the end of its first line.
     pub fn new(sources: &Sources, span: Span, label: impl Into<String>) -> Self {
         let file = &sources[span.file];
-        let (start, end) = (file.position(span.start), file.position(span.end));
-        let source = file.line(start.line).unwrap_or_default();
-        let end_column = if end.line == start.line { end.column } else { source.chars().count() as u32 + 1 };
+        let (place, own) = (file.presumed(span.start..span.end), file.position(span.start));
+        let compiled = || CompiledPlace { file: file.name.clone(), line: own.line, column: own.column };
         Self {
-            file: file.name.clone(),
-            line: start.line,
-            column: start.column,
-            end_column,
-            source: source.into(),
+            file: place.file.into(),
+            line: place.start.line,
+            column: place.start.column,
+            end_column: place.end_column,
+            source: place.text.into(),
             label: label.into(),
+            compiled_as: ((place.file, place.start) != (&file.name, own)).then(compiled),
             ..Self::default()
+        }
+    }
+
+    /// The file and the position in the text that the compiler got.
+    pub fn as_compiled(&self) -> (&str, Position) {
+        match &self.compiled_as {
+            Some(at) => (&at.file, Position { line: at.line, column: at.column }),
+            None => (&self.file, Position { line: self.line, column: self.column }),
         }
     }
 }

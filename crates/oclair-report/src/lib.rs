@@ -17,7 +17,7 @@ mod tests;
 mod text;
 mod variants;
 
-pub use finding::{Finding, Kind, Location, Severity};
+pub use finding::{CompiledPlace, Finding, Kind, Location, Severity};
 pub use merge::Findings;
 pub use misuse::MisuseText;
 pub use suppress::{SuppressionError, Suppressions};

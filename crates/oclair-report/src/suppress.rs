@@ -100,7 +100,16 @@ impl Rule {
     }
 
     fn covers_place(&self, at: &Location) -> bool {
-        self.line.is_none_or(|line| line == at.line)
-            && self.file.as_ref().is_none_or(|file| file.matches(&format!("/{}", at.file.replace('\\', "/"))))
+        let (compiled_file, compiled) = at.as_compiled();
+        let covers = |(name, number): (&str, u32)| {
+            self.line.is_none_or(|line| line == number)
+                && self
+                    .file
+                    .as_ref()
+                    .is_none_or(|file| file.matches(&format!("/{}", name.replace('\\', "/"))))
+        };
+        // A line alone means a kernel's.
+        (self.file.is_some() || !at.host)
+            && [(at.file.as_str(), at.line), (compiled_file, compiled.line)].into_iter().any(covers)
     }
 }

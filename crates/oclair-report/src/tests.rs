@@ -111,14 +111,21 @@ fn json_lines_read_back_and_a_cut_line_spoils_no_other() {
     assert_eq!(read, [None, Some(overrun()), Some(race())]);
 }
 
+fn sarif_of(findings: impl IntoIterator<Item = Finding>) -> Value {
+    serde_json::from_str(&sarif::render(&Findings::from_iter(findings), str::to_owned)).unwrap()
+}
+
 #[test]
 fn sarif_has_one_main_place_and_escapes_text() {
-    let log: Value = serde_json::from_str(&sarif::render(&Findings::from_iter([race()]))).unwrap();
+    let log = sarif_of([race()]);
     let result = &log["runs"][0]["results"][0];
     assert_eq!(result["ruleId"], log["runs"][0]["tool"]["driver"]["rules"][0]["id"]);
     let place = &result["locations"][0]["physicalLocation"];
     assert_eq!(place["artifactLocation"]["uri"], "src/vec%20add.cl");
-    assert_eq!(place["region"], json!({ "startLine": 12, "startColumn": 14, "endColumn": 18 }));
+    assert_eq!(
+        place["region"],
+        json!({ "startLine": 12, "startColumn": 14, "endLine": 12, "endColumn": 18 })
+    );
     assert_eq!(result["relatedLocations"][0]["message"]["text"], "{{0}}");
 }
 
@@ -162,7 +169,7 @@ fn warning() -> Finding {
 #[test]
 fn every_format_shows_the_severity_and_old_reports_hold_errors() {
     assert!(warning().to_string().starts_with("warning[out-of-bounds]: write"));
-    let log: Value = serde_json::from_str(&sarif::render(&Findings::from_iter([warning(), race()]))).unwrap();
+    let log = sarif_of([warning(), race()]);
     assert_eq!([0, 1].map(|at| &log["runs"][0]["results"][at]["level"]), ["warning", "error"]);
     let new = json_lines::render([&warning()]);
     let old = new.replace(r#""severity":"warning","#, "");
@@ -175,14 +182,122 @@ fn a_warning_and_an_error_at_one_place_stay_apart() {
 }
 
 #[test]
-fn every_kind_has_a_sarif_rule_and_can_be_suppressed() {
+fn every_kind_can_be_suppressed() {
     for kind in <Kind as strum::IntoEnumIterator>::iter() {
         let finding = Finding { kind, ..warning() };
         assert!(format!("oclair-suppressions 1\n{kind}").parse::<Suppressions>().unwrap().cover(&finding));
-        let log: Value = serde_json::from_str(&sarif::render(&Findings::from_iter([finding]))).unwrap();
-        let rule = &log["runs"][0]["tool"]["driver"]["rules"][0];
-        assert_eq!(rule["id"], kind.to_string());
-        assert_ne!(rule["shortDescription"]["text"], "");
+    }
+}
+
+fn call_without_line() -> Location {
+    let file = std::path::absolute("/usr/bin/player").unwrap().display().to_string();
+    Location { file, function: Some("main".into()), host: true, ..Location::default() }
+}
+
+fn misuse(message: &str, location: Location) -> Finding {
+    Finding { locations: vec![Location { host: true, ..location }], ..Finding::new(Kind::ApiMisuse, message) }
+}
+
+/// The required properties and the limits of "SARIF support for code scanning", in GitHub's documentation.
+fn assert_github_takes(log: &Value) {
+    let is_text = |value: &Value, limit| value.as_str().is_some_and(|it| (1..=limit).contains(&it.len()));
+    assert!(is_text(&log["$schema"], 1024) && log["version"] == "2.1.0");
+    let (driver, results) =
+        (&log["runs"][0]["tool"]["driver"], log["runs"][0]["results"].as_array().unwrap());
+    let (rules, mut fingerprints) = (driver["rules"].as_array().unwrap(), std::collections::BTreeSet::new());
+    assert!(is_text(&driver["name"], 255) && results.len() <= 25_000);
+    for rule in rules {
+        let texts = ["shortDescription", "fullDescription", "help"].map(|name| &rule[name]["text"]);
+        assert!(texts.iter().all(|text| is_text(text, 1024)) && is_text(&rule["name"], 255), "{rule}");
+    }
+    for result in results {
+        assert!(rules.iter().any(|rule| rule["id"] == result["ruleId"]));
+        assert!(is_text(&result["message"]["text"], usize::MAX));
+        assert!(
+            fingerprints.insert(result["partialFingerprints"]["primaryLocationLineHash"].as_str().unwrap())
+        );
+        let [main, related] = ["locations", "relatedLocations"].map(|name| result[name].as_array().unwrap());
+        assert!(main.len() == 1 && related.len() < 1000, "{result}");
+        for place in main.iter().chain(related).map(|location| &location["physicalLocation"]) {
+            let uri = place["artifactLocation"]["uri"].as_str().unwrap();
+            assert!(!uri.is_empty() && !uri.starts_with('/') && !uri.contains([':', ' ', '<']), "{uri}");
+            let [line, column, end_line, end_column] = ["startLine", "startColumn", "endLine", "endColumn"]
+                .map(|name| place["region"][name].as_u64().unwrap());
+            assert!(line >= 1 && column >= 1 && end_line >= line && end_column >= column, "{place}");
+        }
+    }
+}
+
+#[test]
+fn github_takes_the_sarif_of_every_kind_at_every_sort_of_place() {
+    let places = [
+        overrun().locations,
+        Vec::new(),
+        vec![call_without_line()],
+        vec![Location { file: "<build options>".into(), ..at(1, 0..0, "", "") }],
+        Vec::from_iter((1..1200).map(|line| at(line, 1..2, "x", ""))),
+    ];
+    let kinds = <Kind as strum::IntoEnumIterator>::iter();
+    let findings = kinds
+        .clone()
+        .flat_map(|kind| places.clone().map(|locations| Finding { kind, locations, ..overrun() }));
+    let log = sarif_of(findings);
+    assert_github_takes(&log);
+    assert_eq!(log["runs"][0]["results"].as_array().unwrap().len(), kinds.count() * places.len());
+}
+
+#[test]
+fn sarif_with_too_many_results_keeps_the_errors() {
+    let warnings = (0..25_000)
+        .map(|it| Finding { severity: Severity::Warning, ..Finding::new(Kind::Leak, it.to_string()) });
+    let log = sarif_of(warnings.chain([overrun()]));
+    assert_github_takes(&log);
+    assert_eq!(log["runs"][0]["results"][0]["level"], "error");
+}
+
+#[test]
+fn a_fingerprint_outlives_a_move_of_its_line() {
+    let of = |location| {
+        let log = sarif_of([Finding { locations: vec![location], ..overrun() }]);
+        log["runs"][0]["results"][0]["partialFingerprints"].clone()
+    };
+    assert_eq!(of(at(4, 1..5, "c[i] = 0;", "")), of(at(9, 2..6, "\tc[i]=0;", "")));
+    assert_ne!(of(at(4, 1..5, "c[i] = 0;", "")), of(at(4, 1..5, "d[i] = 0;", "")));
+}
+
+#[test]
+fn findings_at_one_call_merge_only_if_they_say_the_same() {
+    let call = |line| at(line, 1..5, "clFinish(queue);", "");
+    let merged = Findings::from_iter(
+        [("a", 3), ("b", 3), ("a", 3), ("a", 4)].map(|(message, line)| misuse(message, call(line))),
+    );
+    assert_eq!(Vec::from_iter(merged.iter().map(|finding| finding.count)), [2, 1, 1]);
+}
+
+#[test]
+fn a_call_without_a_line_is_named_by_its_function() {
+    let expected = "\
+error[api-misuse]: wrong
+  = note: in `main` of `player`
+  = help: to see the line of a call, build the program with debug information (`-g`)";
+    assert_eq!(misuse("wrong", call_without_line()).to_string(), expected);
+}
+
+#[test]
+fn suppressions_match_the_shown_place_and_the_compiled_one() {
+    let mut kernel = overrun();
+    kernel.locations[0].compiled_as = Some(CompiledPlace { file: "input.cl".into(), line: 7, column: 5 });
+    let call = misuse("wrong", Location { file: "main.c".into(), ..at(7, 1..2, "f();", "") });
+    for (rule, covered) in [
+        ("* * input.cl:7", [true, false]),
+        ("* * 7", [true, false]),
+        ("* * vec add.cl:4", [true, false]),
+        ("* * input.cl:4", [false, false]),
+        ("api-misuse", [false, true]),
+        ("* * main.c:7", [false, true]),
+    ] {
+        let suppressions: Suppressions = format!("oclair-suppressions 1\n{rule}").parse().unwrap();
+        assert_eq!([&kernel, &call].map(|finding| suppressions.cover(finding)), covered, "{rule}");
     }
 }
 

@@ -79,9 +79,11 @@ impl Location {
     /// What is known of a call without a line.
     fn describe_call(&self) -> String {
         let module = std::path::Path::new(&self.file).file_name().unwrap_or_default().to_string_lossy();
-        let function = self.function.as_ref().map(|name| format!("`{name}` of ")).unwrap_or_default();
-        let label = if self.label.is_empty() { "the call is" } else { &format!("{},", self.label) };
-        format!("{label} in {function}`{module}`")
+        let place = match &self.function {
+            Some(function) => format!("in `{function}` of `{module}`"),
+            None => format!("in `{module}`"),
+        };
+        if self.label.is_empty() { place } else { format!("{}, {place}", self.label) }
     }
 
     fn is_on_line_of(&self, other: &Location) -> bool {

@@ -79,7 +79,9 @@ impl Fingerprint {
             kind: finding.kind,
             severity: finding.severity,
             message: words.map(|word| if word == "byte" { "bytes" } else { word }.into()).collect(),
-            lines: main_places(finding).map(|at| (at.file.clone(), without_spaces(&at.source))).collect(),
+            lines: main_places(finding)
+                .map(|at| (at.as_compiled().0.into(), without_spaces(&at.source)))
+                .collect(),
         }
     }
 }

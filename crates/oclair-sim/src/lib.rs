@@ -49,6 +49,7 @@ pub use checkers::footprint::{Footprint, Overlap};
 pub use config::limits::LimitError;
 pub use config::{Checks, Counting, Engine, NdRange};
 pub use error::{LaunchError, ProgramError};
+pub use interpreter::stopwatch::{Activity, Stopwatch};
 pub use launch::{Argument, DebugHook, Kernel, Launch, Options, Outcome, Program};
 pub use memory::{Buffer, OutOfMemory, OutOfRange, Snapshot, image};
 pub use trace::Observers;

@@ -43,13 +43,13 @@ pub enum Severity {
     Error,
 }
 
-/// A place in a kernel's source.
+/// A place in a kernel's source, or a call in the host program.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Location {
     /// The file's name. For source inside `kernels!` it is the Rust file.
     pub file: String,
-    /// The line, from 1.
+    /// The line, from 1. It is 0 for a call without debug information, whose file is the executable.
     pub line: u32,
     /// The column, from 1.
     pub column: u32,

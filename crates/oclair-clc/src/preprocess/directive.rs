@@ -2,6 +2,7 @@
 
 use std::str::FromStr;
 
+use oclair_ir::LineDirective;
 use strum::{Display, EnumString};
 
 use super::include::IncludeGuard;
@@ -211,8 +212,7 @@ impl Preprocessor<'_> {
         }
     }
 
-    /// Handles `#line` or a line marker. It changes `__LINE__` and `__FILE__`; diagnostics and findings keep
-    /// the real lines, which they can show.
+    /// Handles `#line` or a line marker.
     fn line_directive(&mut self, number: Token) -> Result<(), PreprocessError> {
         let Ok(line) = self.spelling(&number).parse::<u32>() else {
             return error_at(&number, "`#line` needs a line number");
@@ -226,6 +226,18 @@ impl Preprocessor<'_> {
         let here = self.frame.lexer.here();
         let next_line = self.unit.sources[here.file].position(here.start).line + 1;
         self.frame.line_shift = i64::from(line) - i64::from(next_line);
+        let name = self.frame.presumed_name.map(|name| file_name(&self.unit.symbols[name]));
+        self.unit.sources[here.file].add_line_directive(LineDirective {
+            offset: here.start,
+            shift: self.frame.line_shift,
+            name: name.filter(|name| !name.is_empty()),
+        });
         Ok(())
     }
+}
+
+/// The name in a string literal. Generators forget to escape the backslashes of Windows, so lone ones stay.
+fn file_name(literal: &str) -> String {
+    let inside = literal.split_once('"').map_or(literal, |(_, rest)| rest.strip_suffix('"').unwrap_or(rest));
+    inside.replace("\\\"", "\"").replace("\\\\", "\\")
 }

@@ -164,6 +164,9 @@ impl<'a> Preprocessor<'a> {
         let [defined, pragma, va_args, va_opt] =
             ["defined", "_Pragma", "__VA_ARGS__", "__VA_OPT__"].map(|name| unit.symbols.intern(name));
         let main = File::new(name, source, &mut unit.sources);
+        if let Some(find) = includes.excerpt_finder() {
+            unit.sources[main.id].find_excerpts_with(find);
+        }
         let frame = IncludeFrame::new(unit.sources[main.id].text.clone(), main.id, Some(0), 0);
         let mut preprocessor = Self {
             dialect,

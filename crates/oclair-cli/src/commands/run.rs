@@ -8,8 +8,10 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
+use clap::builder::NonEmptyStringValueParser;
 use clap::{Args, ValueHint};
 use oclair_driver::output::WriteError;
+use oclair_driver::reporter::summary::Summary;
 use oclair_driver::reporter::{Sink, journal, profiles};
 use oclair_driver::settings::Topic::{Build, Device, Host, Launch, Report, Tool};
 use oclair_driver::settings::{Key, Tools, Variable};
@@ -27,6 +29,13 @@ pub struct Run {
     pub flags: Flags,
     #[command(flatten)]
     exit_code: ErrorExitCode,
+    /// Fail unless a kernel of this name is launched (with * and ?; may be repeated)
+    #[arg(long, value_name = "PATTERN", env = flags::unless_empty("OCLAIR_REQUIRE_KERNEL"), hide_env = true)]
+    #[arg(value_delimiter = ',', value_parser = NonEmptyStringValueParser::new(), help_heading = "Checking")]
+    require_kernel: Vec<String>,
+    /// Oclgrind's users take any text on standard error for a defect.
+    #[arg(skip)]
+    pub accepts_no_launch: bool,
     /// The program and its arguments
     #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM")]
     #[arg(value_hint = ValueHint::CommandWithArguments)]
@@ -39,8 +48,19 @@ impl Run {
         let mut sink = Sink::for_parent(&settings.reports);
         sink.start()?;
         profiles::prepare(&settings.tools)?;
-        let (status, written) = self.supervise(&mut sink, &settings.tools)?;
-        let written = written.and(sink.finish()).map_err(anyhow::Error::from);
+        let mut summary = Summary::default();
+        let (status, written) = self.supervise(&mut sink, &mut summary, &settings.tools)?;
+        let missing = summary.missing_kernels(&self.require_kernel, self.command[0].as_ref());
+        let written = written.and(sink.add(&missing)).and(sink.finish()).map_err(anyhow::Error::from);
+        if settings.summary {
+            output::to_stderr(summary.table());
+        }
+        if summary.launched().next().is_none() && missing.is_empty() && !self.accepts_no_launch {
+            output::to_stderr(format_args!(
+                "warning: no kernel was launched, so none was checked: {}\n",
+                summary.progress()
+            ));
+        }
         if status.success() {
             return written.map(|()| self.exit_code.status(sink.has_failed()));
         }
@@ -52,7 +72,12 @@ impl Run {
     }
 
     /// Runs the program, and moves its findings to `sink` as they come. Its counts are published at the end.
-    fn supervise(&self, sink: &mut Sink, tools: &Tools) -> Result<(ExitStatus, Result<(), WriteError>)> {
+    fn supervise(
+        &self,
+        sink: &mut Sink,
+        summary: &mut Summary,
+        tools: &Tools,
+    ) -> Result<(ExitStatus, Result<(), WriteError>)> {
         let scratch = tempfile::Builder::new().prefix("oclair-").tempdir();
         let scratch = scratch.context("cannot create a temporary folder")?;
         let journal = scratch.path().join("findings.jsonl");
@@ -63,7 +88,12 @@ impl Run {
         command
             .args(arguments)
             .envs(self.flags.variables())
-            .env(Key::Journal.variable().to_string(), &journal);
+            .env(Key::Journal.variable().to_string(), &journal)
+            .envs(
+                std::env::current_dir()
+                    .ok()
+                    .map(|folder| (Key::WorkingFolder.variable().to_string(), folder)),
+            );
         if !tools.plugins.is_empty() {
             // These paths are absolute, and the program may change its directory.
             command
@@ -75,7 +105,7 @@ impl Run {
         let mut written = Ok(());
         let status = std::thread::scope(|scope| {
             let (_running, ended) = mpsc::channel();
-            scope.spawn(|| written = drain_until_ended(&journal, sink, ended));
+            scope.spawn(|| written = drain_until_ended(&journal, sink, summary, ended));
             child::run(&mut command)
         });
         let status = status.map_err(|cause| not_started(program.as_ref(), &cause))?;
@@ -98,11 +128,17 @@ fn not_started(program: &Path, cause: &io::Error) -> anyhow::Error {
 }
 
 /// Empties the journal again and again, a last time when `ended` hangs up. It returns the first failure.
-fn drain_until_ended(journal: &Path, sink: &mut Sink, ended: Receiver<()>) -> Result<(), WriteError> {
+fn drain_until_ended(
+    journal: &Path,
+    sink: &mut Sink,
+    summary: &mut Summary,
+    ended: Receiver<()>,
+) -> Result<(), WriteError> {
     let mut written = Ok(());
     loop {
         let is_last = ended.recv_timeout(POLL_INTERVAL) != Err(RecvTimeoutError::Timeout);
         written = written.and(journal::drain(journal).and_then(|findings| sink.add(&findings)));
+        summary.drain(journal);
         if is_last {
             return written;
         }

@@ -9,6 +9,8 @@ mod devices;
 #[cfg(target_os = "linux")]
 mod limits;
 #[cfg(target_os = "linux")]
+mod places;
+#[cfg(target_os = "linux")]
 mod plugins;
 mod profile;
 #[cfg(target_os = "linux")]

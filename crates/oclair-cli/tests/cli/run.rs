@@ -46,8 +46,9 @@ fn clinfo_sees_one_platform_with_the_sizes_asked_for() {
         let lines = info.lines().filter(|line| line.split_whitespace().any(|word| word == name));
         lines.map(|line| line.split_whitespace().last().unwrap().to_owned()).collect::<Vec<_>>()
     };
-    let info =
-        scratch.oclair(&["run", "--devices", "2", "--local-mem-size", "48K", "clinfo", "--raw"]).clean();
+    let info = scratch
+        .oclair(&["run", "--devices", "2", "--local-mem-size", "48K", "clinfo", "--raw"])
+        .unchecked("");
     assert_eq!(value(&info, "#PLATFORMS"), ["1"]);
     assert_eq!(value(&info, "CL_DEVICE_LOCAL_MEM_SIZE"), ["49152"; 2]);
     assert!(!info.contains(" : error "), "{info}");
@@ -72,7 +73,10 @@ fn the_driver_stands_in_for_a_loader_that_cannot_be_loaded() {
 #[test]
 fn the_program_keeps_its_arguments_and_its_status() {
     let scratch = Scratch::new();
-    assert_eq!(scratch.oclair(&["run", "-q", "echo", "a b", "--report", "-q"]).clean(), "a b --report -q\n");
+    assert_eq!(
+        scratch.oclair(&["run", "-q", "echo", "a b", "--report", "-q"]).unchecked("did not load"),
+        "a b --report -q\n"
+    );
     scratch.oclair(&["run", "sh", "-c", "exit 42"]).ends(42, "");
     assert_eq!(scratch.oclair(&["run", "sh", "-c", "kill -SEGV $$"]).status.signal(), Some(11));
     scratch.oclair(&["run", "./missing"]).ends(2, "cannot run `./missing`");
@@ -94,7 +98,7 @@ fn libraries_that_the_user_added_to_the_loader_are_hidden() {
     for variable in ["OCL_ICD_FILENAMES", "OCLAIR_LOADER"] {
         let script = format!("echo ${{{variable}-unset}}");
         let ran = run(scratch.command(OCLAIR).args(["run", "sh", "-c", &script]).env(variable, "other.so"));
-        assert_eq!(ran.clean(), "unset\n");
+        assert_eq!(ran.unchecked("did not load"), "unset\n");
     }
 }
 
@@ -102,7 +106,9 @@ fn libraries_that_the_user_added_to_the_loader_are_hidden() {
 fn a_user_without_a_cache_can_run_programs() {
     let scratch = Scratch::new();
     scratch.write("cache", "a file is in the way");
-    scratch.oclair(&["run", "sh", "-c", "test -s \"$(cat \"$OCL_ICD_VENDORS\"*.icd)\""]).clean();
+    scratch
+        .oclair(&["run", "sh", "-c", "test -s \"$(cat \"$OCL_ICD_VENDORS\"*.icd)\""])
+        .unchecked("did not load");
 }
 
 #[test]
@@ -113,15 +119,20 @@ fn a_cache_that_cannot_stand_in_for_the_loader_is_passed_over() {
     std::fs::write(Path::new(&library).with_file_name("as-libOpenCL.so.1"), "a file is in the way").unwrap();
     let mut command = scratch.command(OCLAIR);
     command.args(["run", "sh", "-c", "test -s \"${LD_LIBRARY_PATH%%:*}/libOpenCL.so.1\""]);
-    run(command.env("LD_LIBRARY_PATH", scratch.path(""))).clean();
+    run(command.env("LD_LIBRARY_PATH", scratch.path(""))).unchecked("did not load");
 }
 
 #[test]
 fn signals_reach_the_program() {
     let script = "trap 'exit 5' TERM; echo ready; while :; do sleep 0.05; done";
     let scratch = Scratch::new();
-    let mut oclair =
-        scratch.command(OCLAIR).args(["run", "sh", "-c", script]).stdout(Stdio::piped()).spawn().unwrap();
+    let mut oclair = scratch
+        .command(OCLAIR)
+        .args(["run", "sh", "-c", script])
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
     BufReader::new(oclair.stdout.take().unwrap()).read_line(&mut String::new()).unwrap();
     kill(Pid::from_raw(oclair.id().cast_signed()), Signal::SIGTERM).unwrap();
     assert_eq!(oclair.wait().unwrap().code(), Some(5));

@@ -98,6 +98,15 @@ impl Ran {
         self.stdout
     }
 
+    /// Asserts status 0 and only the warning that no kernel was launched, and returns standard output.
+    #[track_caller]
+    pub fn unchecked(self, cause: &str) -> String {
+        let is_warning =
+            self.stderr.starts_with("warning: no kernel was launched") && self.stderr.lines().count() == 1;
+        assert!(is_warning, "{self:#?}");
+        self.ends(0, cause).stdout
+    }
+
     /// Asserts the status, and that standard error holds `message`.
     #[track_caller]
     pub fn ends(self, status: i32, message: &str) -> Self {

@@ -58,6 +58,9 @@ impl Shell<'_, '_> {
     fn location(&self, text: &str) -> Result<Location> {
         let (module, line) = (self.module(), |text| parse_number(text, "a line number"));
         if let Some((name, text)) = text.rsplit_once(':') {
+            if let Some(renamed) = Location::renamed_line(module, name, line(text)?) {
+                return Ok(renamed);
+            }
             let known = module.sources.values().find(|source| Path::new(&source.name).ends_with(name));
             let file = known.map_or_else(|| UserFile::on_disk(name.as_ref()), UserFile::of_program);
             return if file.exists() {

@@ -36,17 +36,14 @@ impl Shell<'_, '_> {
         let parameters: Vec<_> =
             parameters.iter().map(|(name, value)| format!("{name}={}", value.show(item))).collect();
         let is_elsewhere = frame.span.file != self.launch.kernel().signature().span.file;
-        let file = if is_elsewhere {
-            format!(" of {}", module.sources[frame.span.file].name)
-        } else {
-            String::new()
+        let (source, line) = (&module.sources[frame.span.file], line_of(module, frame.span));
+        let file = match source.renamed_lines().find(|renamed| renamed.0 == line) {
+            Some((_, name, number)) => format!(" ({name}:{number})"),
+            None if is_elsewhere => format!(" of {}", source.name),
+            None => String::new(),
         };
         let (number, name) = (item.frames().len() - 1 - depth, &module.functions[frame.function].name);
-        self.print_line(format!(
-            "#{number} {name}({}) at line {}{file}",
-            parameters.join(", "),
-            line_of(module, frame.span)
-        ));
+        self.print_line(format!("#{number} {name}({}) at line {line}{file}", parameters.join(", "),));
         Ok(())
     }
 

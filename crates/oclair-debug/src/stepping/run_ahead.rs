@@ -7,7 +7,7 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use oclair_ir::{AddressSpace, Module, Position, Span};
+use oclair_ir::{AddressSpace, Module, Span};
 use oclair_mir::lower::StopPoints;
 use oclair_report::{Finding, Kind, Location};
 
@@ -132,9 +132,10 @@ impl Paused<'_> {
 
     fn statement_around(&self, pair: usize, at: &Location) -> Option<Span> {
         let (code, sources) = (self.pairs[pair].stepped.code, &self.kernel().program().module().sources);
+        let (name, position) = at.as_compiled();
         let starts_before = |span: &Span| {
             let file = &sources[span.file];
-            file.name == at.file && file.position(span.start) <= Position { line: at.line, column: at.column }
+            file.name == name && file.position(span.start) <= position
         };
         code.statements.iter().map(|&(site, _)| code.sites[site].span).filter(starts_before).max()
     }

@@ -2,28 +2,32 @@
 //!
 //! Noting a call takes only return addresses. They are looked up if a finding needs them.
 
-#![allow(dead_code)]
-
+mod python;
 mod stack;
 mod symbols;
 
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::sync::Arc;
 
 use oclair_api::process::{Locked, fork};
 use oclair_report::Location;
+
+use crate::workspace;
 
 /// One call of the client's.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct CallSite {
     /// Innermost first.
     return_addresses: Arc<[usize]>,
+    /// The file and the line, if this thread runs Python.
+    script: Option<(Arc<str>, u32)>,
 }
 
 impl CallSite {
     /// The call that this thread is in. It takes no lock.
     pub fn here() -> Self {
-        Self { return_addresses: stack::return_addresses() }
+        Self { return_addresses: stack::return_addresses(), script: python::current_line() }
     }
 
     /// The call's line or, without debug information, its function. It takes the global lock, and the first
@@ -41,22 +45,33 @@ impl CallSite {
 
     fn resolve(&self) -> Location {
         let frame = symbols::client_frame(&self.return_addresses).unwrap_or_default();
-        let Some((path, line)) = frame.line else {
-            let module = frame.module.or_else(|| std::env::current_exe().ok()).unwrap_or_default();
-            let file = module.to_string_lossy().into();
-            return Location { file, function: frame.function, host: true, ..Location::default() };
-        };
-        let text = std::fs::read_to_string(&path).unwrap_or_default();
-        let source = text.lines().nth(line as usize - 1).unwrap_or_default();
-        let column = |text: &str| text.chars().count() as u32 + 1;
-        Location {
-            file: path.to_string_lossy().into(),
-            line,
-            column: column(source) + 1 - column(source.trim_start()),
-            end_column: column(source.trim_end()),
-            source: source.into(),
-            host: true,
-            ..Location::default()
+        let script = self.script.as_ref().map(|(file, line)| (Path::new(&**file), *line));
+        // An extension or the interpreter may have debug information too, but only the user's own has its source.
+        let native = frame.line.as_ref().map(|(file, line)| (file.as_path(), *line));
+        match native.filter(|(file, _)| script.is_none() || file.is_file()).or(script) {
+            Some((file, line)) => line_of(file, line),
+            None => {
+                let module = frame.module.or_else(|| std::env::current_exe().ok()).unwrap_or_default();
+                let file = workspace::name_of(&module);
+                Location { file, function: frame.function, host: true, ..Location::default() }
+            }
         }
+    }
+}
+
+/// All of a line but its indentation. Compilers disagree on which column stands for a call.
+fn line_of(file: &Path, line: u32) -> Location {
+    let text =
+        file.is_file().then(|| oclair_clc::files::read_source(file).ok()).flatten().unwrap_or_default();
+    let source = text.lines().nth(line as usize - 1).unwrap_or_default().trim_end();
+    let length = |text: &str| text.chars().count() as u32;
+    Location {
+        file: workspace::name_of(file),
+        line,
+        column: length(source) - length(source.trim_start()) + 1,
+        end_column: length(source) + 1,
+        source: source.into(),
+        host: true,
+        ..Location::default()
     }
 }

@@ -34,6 +34,12 @@ pub(super) struct Module {
 }
 
 impl Module {
+    /// Its file. The loader knows an executable only by the name that it was started with.
+    pub fn file(&self) -> PathBuf {
+        let is_executable = std::env::args_os().next().is_some_and(|name| name == self.path);
+        is_executable.then(|| std::env::current_exe().ok()).flatten().unwrap_or_else(|| self.path.clone())
+    }
+
     #[cfg(unix)]
     pub fn containing(address: usize) -> Option<Self> {
         use std::ffi::{CStr, OsStr};

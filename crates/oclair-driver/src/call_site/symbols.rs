@@ -53,46 +53,43 @@ pub(super) struct Frame {
 
 /// The innermost frame that is the client's own.
 pub(super) fn client_frame(return_addresses: &[usize]) -> Option<Frame> {
+    // On this thread, since it may hold the dynamic linker's lock.
     let own = Module::containing(client_frame as *const () as usize);
-    let mut frames = return_addresses.iter().filter(|&&address| address != 0).flat_map(|&address| {
-        let module = Module::containing(address - 1);
+    let addresses = return_addresses.iter().filter(|&&address| address != 0);
+    let calls = Vec::from_iter(addresses.map(|&address| (address, Module::containing(address - 1))));
+    let client_frame = |(address, module): &(usize, Option<Module>)| {
         let name = module.as_ref().and_then(|module| module.path.file_name()?.to_str()).unwrap_or_default();
         if SYSTEM_MODULES.iter().any(|start| name.starts_with(start)) {
-            return Vec::new();
+            return None;
         }
-        let mut frames = resolve(address);
-        // An address in the driver's module may be the driver's own.
-        if frames.is_empty() && module != own {
-            let function = module.as_ref().map(|module| format!("+{:#x}", address - 1 - module.base));
-            frames.push(Frame { function, ..Frame::default() });
-        }
-        frames.iter_mut().for_each(|frame| frame.module = module.as_ref().map(|it| it.path.clone()));
-        frames
-    });
-    frames.find(|frame| !frame.is_wrapper())
+        let frame = match resolve(*address) {
+            // In a stripped executable that has the driver linked in, there is no telling whose an address is.
+            frames if frames.is_empty() && *module != own => {
+                let function = module.as_ref().map(|module| format!("+{:#x}", address - 1 - module.base));
+                Frame { function, ..Frame::default() }
+            }
+            frames => frames.into_iter().flatten().next()?,
+        };
+        Some(Frame { module: module.as_ref().map(Module::file), ..frame })
+    };
+    // The client's thread may have too small a stack for reading debug information.
+    oclair_clc::on_deep_stack(|| calls.iter().find_map(client_frame)).ok()?
 }
 
-/// The calls at an address, innermost first.
-fn resolve(return_address: usize) -> Vec<Frame> {
+/// The calls at an address, innermost first. Those in wrappers are `None`.
+fn resolve(return_address: usize) -> Vec<Option<Frame>> {
     let mut frames = Vec::new();
     backtrace::resolve(return_address as _, |symbol| {
-        frames.push(Frame {
-            module: None,
-            function: symbol.name().map(|name| format!("{name:#}")),
-            line: symbol.filename().map(Path::to_path_buf).zip(symbol.lineno().filter(|&line| line > 0)),
-        });
+        let function = symbol.name().map(|name| format!("{name:#}"));
+        let line = symbol.filename().map(Path::to_path_buf).zip(symbol.lineno().filter(|&line| line > 0));
+        let mangled = symbol.name().and_then(|name| name.as_str());
+        let is_wrapper = match &line {
+            Some((file, _)) => is_wrapper_file(&file.to_string_lossy().replace('\\', "/")),
+            None => mangled.is_some_and(is_cpp_wrapper) || function.as_deref().is_some_and(is_rust_wrapper),
+        };
+        frames.push((!is_wrapper).then_some(Frame { module: None, function, line }));
     });
     frames
-}
-
-impl Frame {
-    fn is_wrapper(&self) -> bool {
-        match (&self.line, &self.function) {
-            (Some((file, _)), _) => is_wrapper_file(&file.to_string_lossy().replace('\\', "/")),
-            (None, Some(function)) => is_wrapper_function(function),
-            (None, None) => false,
-        }
-    }
 }
 
 fn is_wrapper_file(path: &str) -> bool {
@@ -103,11 +100,12 @@ fn is_wrapper_file(path: &str) -> bool {
         || path.ends_with(".rs") && name.is_some_and(|name| WRAPPER_CRATES.contains(&name.as_str()))
 }
 
-fn is_wrapper_function(name: &str) -> bool {
-    if let Some(mangled) = name.strip_prefix("_Z") {
-        let path = mangled.trim_start_matches(['Z', 'N', 'K']);
-        return WRAPPER_NAMESPACES.iter().any(|namespace| path.starts_with(namespace));
-    }
+fn is_cpp_wrapper(mangled: &str) -> bool {
+    let path = mangled.strip_prefix("_Z").unwrap_or_default().trim_start_matches(['Z', 'N', 'K']);
+    WRAPPER_NAMESPACES.iter().any(|namespace| path.starts_with(namespace))
+}
+
+fn is_rust_wrapper(name: &str) -> bool {
     let package = name.trim_start_matches(['<', '&']).split_once("::");
     name.starts_with("__rust") || package.is_some_and(|(package, _)| WRAPPER_CRATES.contains(&package))
 }

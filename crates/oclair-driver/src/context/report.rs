@@ -5,7 +5,7 @@ use oclair_report::{Finding, Kind};
 use oclair_sim::Footprint;
 
 use super::Context;
-use crate::output;
+use crate::call_site::CallSite;
 use crate::reporter::Reporter;
 use crate::schedule::CommandOrder;
 use crate::settings::Settings;
@@ -15,6 +15,7 @@ impl Context {
         if findings.is_empty() {
             return;
         }
+        place_at_this_call(&mut findings);
         let settings = self.settings();
         findings.retain(|finding| !settings.reports.suppressions.cover(finding));
         findings.iter().for_each(|finding| settings.launch.observers.notify_finding(finding));
@@ -50,12 +51,12 @@ impl Context {
         self.hazards.check(order, footprint, &mut findings);
         self.report(findings);
     }
+}
 
-    /// Prints the reason for a failure that is the device's doing, since its status code would not explain it.
-    pub fn warn(&self, message: &str) {
-        if self.client_findings.with(|kept| kept.is_none()) {
-            output::warn(message);
-        }
+/// Gives the findings that have no place that of the client's call.
+fn place_at_this_call(findings: &mut [Finding]) {
+    for finding in findings.iter_mut().filter(|finding| finding.locations.is_empty()) {
+        finding.locations.push(CallSite::here().location(""));
     }
 }
 
@@ -63,10 +64,13 @@ impl Context {
 pub(crate) fn report_failure(context: Option<&Context>, message: &str, error: &Error) {
     // Programs probe with calls that they expect to fail, so most failures are findings only on request.
     let wanted = context.map_or(Settings::global().check_api, |context| context.settings().check_api);
-    let findings = Vec::from_iter(
+    let mut findings = Vec::from_iter(
         (wanted || error.is_use_after_release).then(|| Finding::new(Kind::ApiMisuse, message)),
     );
-    let Some(context) = context else { return Reporter::global().report(&findings) };
+    let Some(context) = context else {
+        place_at_this_call(&mut findings);
+        return Reporter::global().report(&findings);
+    };
     context.report(findings);
     if let Some(callback) = &context.callback {
         callback.call(message);

@@ -7,18 +7,19 @@ use std::sync::atomic::Ordering;
 use oclair_api::process::{float_mode, fork, write_to_stdout};
 use oclair_api::{Error, Result, WorkSizes, error};
 use oclair_ir::{AddressSpace, KernelParameter, Type};
-use oclair_report::{Finding, Kind};
+use oclair_report::{Finding, Kind, Location};
 use oclair_sim::{Argument, LaunchError, NdRange};
 use opencl_sys::*;
 
 use super::argument::BoundArgument;
 use super::{Kernel, local_memory, range};
+use crate::call_site::CallSite;
 use crate::capture::{Capture, PendingLaunch};
 use crate::command::Command;
 use crate::context::Context;
 use crate::memory::Memory;
 use crate::program;
-use crate::reporter::profile_accumulator;
+use crate::reporter::{profile_accumulator, summary};
 use crate::schedule::CommandOrder;
 use crate::settings::Settings;
 
@@ -34,6 +35,8 @@ struct Launch {
     buffers: Vec<(usize, Arc<Memory>)>,
     /// The indexes of those that the client has released since it set them.
     released: Vec<usize>,
+    /// The call that enqueued it, if there are such buffers.
+    call: Option<CallSite>,
 }
 
 pub(super) fn enqueue(
@@ -62,10 +65,12 @@ pub(super) fn enqueue(
         arguments,
         buffers: Vec::new(),
         released: Vec::new(),
+        call: None,
     };
     for (parameter, bound) in code.signature().parameters.iter().zip(given) {
         launch.bind(parameter, bound)?;
     }
+    launch.call = (!launch.released.is_empty()).then(CallSite::here);
     let limits = launch.settings.limits;
     let Some(range) = range::resolve(&sizes, code.signature(), limits.work_group_size)? else {
         return command.submit_empty(kind);
@@ -150,15 +155,17 @@ impl Launch {
             true => Vec::new(),
             false => self.context.allocations.all(),
         };
-        let launched = float_mode::with_default(|| {
-            kernel.launch_with_indirect_buffers(
-                range,
-                arguments,
-                &self.settings_for(order).launch_options(),
-                &others,
-            )
+        let launched = summary::launch(self.name(), |stopwatch| {
+            let settings = self.settings_for(order);
+            let mut options = settings.launch_options();
+            if stopwatch.is_some() {
+                options.to_mut().stopwatch = stopwatch;
+            }
+            float_mode::with_default(|| {
+                kernel.launch_with_indirect_buffers(range, arguments, &options, &others)
+            })
         });
-        let mut outcome = launched.map_err(|cause| self.warn_of(cause))?;
+        let mut outcome = launched.map_err(|cause| self.report_refusal(cause))?;
         write_to_stdout(&outcome.printed);
         if let Some(profile) = outcome.profile.take() {
             if self.settings.tools.histogram {
@@ -175,7 +182,8 @@ impl Launch {
         }
         let parameter = |index: usize| &self.code.signature().parameters[index].name;
         let mapped = snapshots.iter().filter_map(|(index, snapshot)| snapshot.check(parameter(*index)));
-        for mut finding in mapped.chain(self.released.iter().map(|&index| released_buffer(parameter(index))))
+        for mut finding in mapped
+            .chain(self.released.iter().map(|&index| released_buffer(parameter(index), self.call.as_ref())))
         {
             finding.kernel = self.name().into();
             outcome.findings.push(finding);
@@ -205,17 +213,24 @@ impl Launch {
         settings
     }
 
-    /// The client could not have known of these limits from any query, so the user is told.
-    fn warn_of(&self, cause: LaunchError) -> Error {
+    /// The client could not have known of these limits from any query, and may fall back to other code in silence.
+    fn report_refusal(&self, cause: LaunchError) -> Error {
         let error = self.cannot_run(cause);
-        self.context.warn(&error.reason);
+        let place = Location::new(&self.code.program().module().sources, self.code.signature().span, "");
+        self.context.report(vec![Finding {
+            kernel: self.name().into(),
+            locations: vec![place],
+            notes: vec!["the limit is oclair's own, so this launch was not checked".into()],
+            ..Finding::new(Kind::Unchecked, &*error.reason)
+        }]);
         error
     }
 }
 
-fn released_buffer(parameter: &str) -> Finding {
+fn released_buffer(parameter: &str, call: Option<&CallSite>) -> Finding {
     let mut finding =
         Finding::new(Kind::ApiMisuse, format!("the buffer for `{parameter}` has been released"));
+    finding.locations.extend(call.map(|call| call.location("")));
     finding.help =
         Some("`clSetKernelArg` does not retain a buffer; release it after the launch is enqueued".into());
     finding

@@ -6,11 +6,13 @@ use std::sync::Arc;
 
 use oclair_clc::files::FileSystem;
 use oclair_clc::{BuildOptions, Compilation, Includes, LinkOptions, Target};
-use oclair_ir::Module;
+use oclair_ir::{FindExcerpts, Module};
 
 use super::binary::{Binary, BinaryType, TranslationUnit};
+use crate::reporter::summary;
+use crate::workspace;
 
-/// What messages and findings call a program's source.
+/// What messages and findings call a program's source, unless they know better.
 pub(crate) const SOURCE_NAME: &str = "input.cl";
 
 /// Named texts that `#include` finds before any file.
@@ -28,6 +30,19 @@ pub(super) enum Failure {
 pub(super) struct Artifact {
     pub binary: Arc<Binary>,
     pub executable: Option<oclair_sim::Program>,
+}
+
+/// The includes of a source that the client passed as a string.
+struct FromString<'a>(&'a mut dyn Includes);
+
+impl Includes for FromString<'_> {
+    fn read(&mut self, path: &str) -> std::io::Result<Option<String>> {
+        self.0.read(path)
+    }
+
+    fn excerpt_finder(&self) -> Option<FindExcerpts> {
+        Some(workspace::find_excerpts)
+    }
 }
 
 pub(super) struct Toolchain {
@@ -83,7 +98,8 @@ impl Toolchain {
         includes: &mut dyn Includes,
     ) -> Result<TranslationUnit, Failure> {
         let parsed = self.logged(BuildOptions::parse(&options), Failure::Options)?;
-        let mut compiled = oclair_clc::compile(SOURCE_NAME, source, &parsed, self.target, includes);
+        let mut compiled =
+            oclair_clc::compile(SOURCE_NAME, source, &parsed, self.target, &mut FromString(includes));
         let includes = compiled.included.drain(..).map(|file| (file.path, file.text)).collect();
         Ok(TranslationUnit {
             source: source.clone(),
@@ -111,7 +127,9 @@ impl Toolchain {
         let (kind, executable) = if options.create_library {
             (BinaryType::Library, None)
         } else {
-            (BinaryType::Executable, Some(self.load(module)?))
+            let program = self.load(module)?;
+            summary::built(program.module());
+            (BinaryType::Executable, Some(program))
         };
         Ok(Artifact { binary: Arc::new(Binary { kind, units }), executable })
     }

@@ -8,6 +8,7 @@ pub mod journal;
 pub(crate) mod profile_accumulator;
 pub mod profiles;
 mod sink;
+pub mod summary;
 #[cfg(test)]
 mod tests;
 

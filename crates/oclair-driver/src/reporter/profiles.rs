@@ -8,6 +8,7 @@ use oclair_report::profile::Profile;
 
 use crate::output::{WriteError, append, is_stream, rewrite, to_stderr, with_locked};
 use crate::settings::Tools;
+use crate::workspace;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Format {
@@ -118,9 +119,15 @@ fn write_text(path: &Path, text: &str) -> Result<(), WriteError> {
 
 /// Coverage tools read the source from disk. A program that was built from a string is saved for them.
 fn source_file(name: &str, id: u32, text: &str, tracefile: &Path) -> Result<PathBuf, WriteError> {
-    let is_own =
-        |path: &PathBuf| path.is_file() && oclair_clc::files::read_source(path).is_ok_and(|it| it == text);
-    if let Some(own) = std::path::absolute(name).ok().filter(is_own) {
+    // A file that `#line` names may be in the program only in part.
+    let agrees = |file: String| {
+        let mut own = file.lines();
+        text.lines().all(|line| own.next() == Some(line) || line.is_empty())
+    };
+    let is_own = |path: &PathBuf| path.is_file() && oclair_clc::files::read_source(path).is_ok_and(agrees);
+    if let Some(own) =
+        [name.as_ref(), &*workspace::root().join(name)].into_iter().flat_map(std::path::absolute).find(is_own)
+    {
         return Ok(own);
     }
     let beside = if is_stream(tracefile) { Path::new("coverage") } else { tracefile };

@@ -12,6 +12,7 @@ use oclair_report::{Colors, Finding, Findings, Severity, Suppressions, Variants,
 use super::journal::read_findings;
 use crate::output::{self, WriteError, is_stream, rewrite, to_stderr};
 use crate::settings::Reports;
+use crate::workspace::name_in_repository;
 
 /// Where findings end up: standard error, and the report files.
 #[derive(Debug)]
@@ -130,7 +131,7 @@ impl Sink {
     /// Writes what can be written only once: SARIF that goes to a pipe.
     pub fn finish(&self) -> Result<(), WriteError> {
         self.each_file(|file| match file.format {
-            Format::Sarif if file.is_stream => file.append(&sarif::render(&self.kept)),
+            Format::Sarif if file.is_stream => file.append(&sarif::render(&self.kept, name_in_repository)),
             _ => Ok(()),
         })
     }
@@ -192,7 +193,9 @@ impl Output {
         match self.format {
             // The reader of a named pipe must see even a clean run end, but it may come later.
             _ if self.is_stream => self.append("").or(Ok(())),
-            Format::Sarif => rewrite(&self.path, |_| Ok(sarif::render(&Findings::default()))),
+            Format::Sarif => {
+                rewrite(&self.path, |_| Ok(sarif::render(&Findings::default(), name_in_repository)))
+            }
             Format::Text | Format::JsonLines => rewrite(&self.path, |_| Ok(String::new())),
         }
     }
@@ -208,7 +211,7 @@ impl Output {
                 Ok(json_lines::render(merged.iter()))
             }),
             (Format::Sarif, true) => Ok(()),
-            (Format::Sarif, false) => rewrite(&self.path, |_| Ok(sarif::render(all))),
+            (Format::Sarif, false) => rewrite(&self.path, |_| Ok(sarif::render(all, name_in_repository))),
         }
     }
 

@@ -42,6 +42,8 @@ pub struct Settings {
     pub check_api: bool,
     /// Whether each object that is never released is a finding.
     pub leaks: bool,
+    /// Whether to list the kernels at the end, with their times.
+    pub summary: bool,
     /// Which launch to save for replay.
     pub capture: CaptureRequest,
     /// Where findings go.
@@ -91,6 +93,8 @@ pub struct Reports {
     pub suppressions: Suppressions,
     /// The file through which a parent `oclair run` takes the findings.
     pub journal: Option<PathBuf>,
+    /// The working folder of a parent `oclair run`.
+    pub working_folder: Option<PathBuf>,
 }
 
 impl Reports {
@@ -116,6 +120,7 @@ impl Default for Settings {
             build_options: String::new(),
             check_api: false,
             leaks: false,
+            summary: false,
             capture: CaptureRequest::default(),
             tools: Tools::default(),
             reports: Reports {
@@ -126,6 +131,7 @@ impl Default for Settings {
                 deny_warnings: false,
                 suppressions: Suppressions::default(),
                 journal: None,
+                working_folder: None,
             },
         }
     }

@@ -124,6 +124,9 @@ options! {
     Leaks: Spec::new(Host, "leaks", Switch)
         .help("Report objects that are never released")
         => leaks: bool = switch();
+    Summary: Spec::new(Host, "summary", Switch)
+        .help("List the kernels that were built and launched, with the time that they took")
+        => summary: bool = switch();
     Capture: Spec::new(Host, "capture", Directory)
         .help("Save the first launch that has an error, for `oclair sim` to replay")
         => capture.folder: PathBuf = path();
@@ -168,6 +171,8 @@ options! {
         => reports.max_errors: usize = number(0..=usize::MAX);
     Journal: Spec::new(Report, "journal", File).internal()
         => reports.journal: PathBuf = path();
+    WorkingFolder: Spec::new(Report, "working-folder", Directory).internal()
+        => reports.working_folder: PathBuf = path();
     InstCounts: Spec::new(Tool, "inst-counts", Switch).oclgrind()
         .help("Print how often each operation ran, after each launch")
         => tools.histogram: bool = switch();

@@ -367,7 +367,7 @@ fn texels_race_and_are_unset_as_bytes_are() {
         let [fresh, to] = [(); 2].map(|()| client.try_image::<u8>(0, FLOATS, flat(2, 2), &[]).unwrap());
         client.launch(client.kernel(source, &[fresh, to, client.buffer(&[0f32])]), &[4], &[]);
         let findings = client.findings();
-        let lines = findings.iter().map(|it| (it.kind, it.locations[0].line));
+        let lines = findings.iter().map(|it| (it.kind, it.locations[0].as_compiled().1.line));
         assert_eq!(Vec::from_iter(lines), [(Kind::DataRace, 2), (Kind::Uninitialized, 3)]);
     });
 }

@@ -1,8 +1,9 @@
 //! Output that cannot be written, in a process that has its signals as a C program does.
 
 use std::os::fd::{AsFd, AsRawFd};
+use std::process::Command;
 
-use crate::child::in_child;
+use crate::child::{in_child, run_in_child};
 use crate::client::*;
 
 const FILES: [&str; 6] = [
@@ -35,9 +36,13 @@ fn with_tiny_files() {
 
 #[test]
 fn a_full_disk_is_named_once_for_findings_and_once_for_counts() {
-    let Some((_, stderr)) = in_child(&FILES.map(|name| (name, "/dev/full")), print_and_overrun) else {
-        return;
-    };
+    // Coverage that goes to a device has its sources saved in the working folder.
+    let folder = tempfile::tempdir().unwrap();
+    let prepare =
+        |command: &mut Command| _ = command.envs(FILES.map(|name| (name, "/dev/full"))).current_dir(&folder);
+    let Some(output) = run_in_child(prepare, print_and_overrun) else { return };
+    let stderr = String::from_utf8_lossy(&output.stderr);
+    assert!(output.status.success(), "{stderr}");
     assert_eq!(stderr.matches("error[out-of-bounds]").count(), 1, "{stderr}");
     assert_eq!(stderr.matches("cannot write /dev/full: No space left").count(), 2, "{stderr}");
 }

@@ -134,3 +134,19 @@ fn a_callback_can_exit_with_work_in_flight() {
         ok!(clSetEventCallback(event, CL_COMPLETE, Some(call), lend(&exit)));
     });
 }
+
+#[test]
+fn a_linked_in_driver_names_the_clients_call_and_sums_up_by_itself() {
+    let scenario = || {
+        let client = Client::printing();
+        client.launch(client.kernel("kernel void k() {}", &[]), &[1], &[]);
+        ok!(clFinish(client.queue));
+        let buffer = client.buffer(&[0]);
+        ok!(clReleaseMemObject(buffer));
+        assert_eq!(cl!(clReleaseMemObject(buffer)), CL_INVALID_MEM_OBJECT);
+    };
+    let Some((_, stderr)) = in_child(&[("OCLAIR_SUMMARY", "1")], scenario) else { return };
+    // Which of the two depends on whether the test has debug information.
+    assert!(stderr.contains("--> tests/api/") || stderr.contains("in `api::process::"), "{stderr}");
+    assert!(stderr.contains("Summary: 1 kernel built, 1 launched"), "{stderr}");
+}

@@ -69,7 +69,11 @@ fn a_failed_build_has_a_log_and_can_be_tried_again() {
     let program = client.source("kernel void k(global int *a) {\n  *a = N;\n}");
     assert_eq!(build(program, c"-frobnicate"), CL_INVALID_BUILD_OPTIONS);
     assert_eq!(build(program, c""), CL_BUILD_PROGRAM_FAILURE);
-    assert!(client.log(program).contains("input.cl:2:8"), "{}", client.log(program));
+    assert!(
+        client.log(program).contains("undeclared identifier `N`\n  --> tests"),
+        "{}",
+        client.log(program)
+    );
     assert_eq!(
         query!(i32, clGetProgramBuildInfo(program, client.device, CL_PROGRAM_BUILD_STATUS)),
         Ok(vec![CL_BUILD_ERROR])
@@ -132,7 +136,7 @@ fn a_binary_outlives_the_files_that_it_included() {
     assert_eq!(build(loaded, c""), CL_SUCCESS);
     assert_eq!(binary(loaded), binary(program));
     assert_eq!(result(client, loaded), 3);
-    assert_eq!(client.findings()[0].locations[0].line, 2);
+    assert_eq!(client.findings()[0].locations[0].as_compiled().1.line, 2);
 }
 
 /// Users' caches hold such binaries, so every later release must load this one.

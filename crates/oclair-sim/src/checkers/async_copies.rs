@@ -12,6 +12,7 @@ use crate::interpreter::code::CollectiveCode;
 use crate::interpreter::machine::Machine;
 use crate::interpreter::observe::{AccessEvent, Observer, PackObserver};
 use crate::interpreter::run::Run;
+use crate::interpreter::stopwatch::Activity;
 
 /// For each late wait, or copy without a wait: the misuse by the lowest work-item, and the number of misuses.
 #[derive(Default)]
@@ -116,6 +117,10 @@ fn has_copies(run: &Run<'_>) -> bool {
 }
 
 impl Observer for AsyncCopyChecker {
+    fn activity(&self) -> Option<Activity> {
+        Some(Activity::Barriers)
+    }
+
     fn wants_access(&self, run: &Run<'_>, index: usize) -> bool {
         let code = &run.code.accesses[index];
         code.access.kind != AccessKind::GroupCopy && !code.is_internal() && has_copies(run)

@@ -19,6 +19,7 @@ use crate::interpreter::mask::Mask;
 use crate::interpreter::observe::{Observer, PackObserver};
 use crate::interpreter::registers::Operand;
 use crate::interpreter::run::Run;
+use crate::interpreter::stopwatch::Activity;
 
 /// For each source location: the first divergence of the lowest group, and how many groups diverged there.
 #[derive(Default)]
@@ -51,6 +52,10 @@ struct Divergence {
 }
 
 impl Observer for BarrierChecker {
+    fn activity(&self) -> Option<Activity> {
+        Some(Activity::Barriers)
+    }
+
     fn pack_observer<'a>(&'a self, run: &'a Run<'a>) -> Option<Box<dyn PackObserver + 'a>> {
         let stride = run.code.layout.group_stride;
         let lanes = |group: usize| Mask::first((group + 1) * stride) - Mask::first(group * stride);

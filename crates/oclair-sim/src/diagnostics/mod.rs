@@ -143,9 +143,9 @@ impl Symboliser<'_> {
     }
 
     pub fn position_of(&self, span: ir::Span) -> String {
-        let file = &self.module.sources[span.file];
-        let ir::Position { line, column } = file.position(span.start);
-        format!("{}:{line}:{column}", file.name)
+        let ir::PresumedPlace { file, start, .. } =
+            self.module.sources[span.file].presumed(span.start..span.end);
+        format!("{file}:{}:{}", start.line, start.column)
     }
 
     /// Names the element of a region that holds the byte at `offset`, such as `` `tile[2][3]` ``.

@@ -26,6 +26,7 @@ pub mod registers;
 pub mod run;
 pub mod schedule;
 pub mod specialisation;
+pub mod stopwatch;
 mod sub_buffers;
 pub mod sub_groups;
 mod worker_pool;

@@ -4,12 +4,14 @@
 
 use std::cell::RefCell;
 use std::rc::Rc;
+use std::time::{Duration, Instant};
 
 use super::code::{AccessCode, CollectiveCode, FenceCode};
 use super::machine::Machine;
 use super::mask::Mask;
 use super::region::Region;
 use super::run::Run;
+use super::stopwatch::{Activity, Stopwatch};
 
 /// Observes one launch, on every thread.
 pub trait Observer: Sync {
@@ -21,6 +23,11 @@ pub trait Observer: Sync {
     /// Whether it needs events in the very order in which they happen.
     fn needs_one_thread(&self) -> bool {
         false
+    }
+
+    /// What its time counts as.
+    fn activity(&self) -> Option<Activity> {
+        None
     }
 
     /// The observer for one pack, which is reused for many groups, one after another.
@@ -64,7 +71,18 @@ pub struct AccessEvent<'e> {
     pub lanes: Mask,
 }
 
-type AnyPackObserver<'a> = Box<dyn PackObserver + 'a>;
+struct AnyPackObserver<'a> {
+    observer: Box<dyn PackObserver + 'a>,
+    /// Where its time goes, if that is measured.
+    stopwatch: Option<(&'a Stopwatch, Activity)>,
+    spent: Duration,
+}
+
+impl Drop for AnyPackObserver<'_> {
+    fn drop(&mut self) {
+        self.stopwatch.into_iter().for_each(|(stopwatch, activity)| stopwatch.add(activity, self.spent));
+    }
+}
 
 /// The observers of one pack.
 #[derive(Clone)]
@@ -76,7 +94,11 @@ pub struct PackObservers<'a> {
 
 impl<'a> PackObservers<'a> {
     pub fn new(run: &'a Run<'a>, observers: &'a [&'a dyn Observer], wanted: &'a [bool]) -> Self {
-        let all: Vec<_> = observers.iter().filter_map(|observer| observer.pack_observer(run)).collect();
+        let for_pack = |observer: &&'a dyn Observer| {
+            let stopwatch = run.stopwatch.zip(observer.activity());
+            Some(AnyPackObserver { observer: observer.pack_observer(run)?, stopwatch, spent: Duration::ZERO })
+        };
+        let all: Vec<_> = observers.iter().filter_map(for_pack).collect();
         Self { all: (!all.is_empty()).then(|| Rc::new(RefCell::new(all))), wanted }
     }
 
@@ -88,7 +110,13 @@ impl<'a> PackObservers<'a> {
     #[inline]
     pub fn notify(&self, mut event: impl FnMut(&mut dyn PackObserver)) {
         if let Some(all) = &self.all {
-            all.borrow_mut().iter_mut().for_each(|pack_observer| event(pack_observer.as_mut()));
+            for AnyPackObserver { observer, stopwatch, spent } in all.borrow_mut().iter_mut() {
+                let started = stopwatch.map(|_| Instant::now());
+                event(observer.as_mut());
+                if let Some(started) = started {
+                    *spent += started.elapsed();
+                }
+            }
         }
     }
 }

@@ -42,6 +42,7 @@ pub struct Run<'a> {
     /// Picks the schedule, if the code has a seeded one.
     pub seed: u64,
     pub deadline: Option<Instant>,
+    pub stopwatch: Option<&'a super::stopwatch::Stopwatch>,
     /// Shared by the runs of a launch.
     pub is_stopped: &'a AtomicBool,
     /// Packs are taken in order, so a group may wait for an earlier one.

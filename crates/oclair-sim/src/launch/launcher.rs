@@ -11,7 +11,7 @@ use oclair_ir::{self as ir, Access, AddressSpace, Type, eval};
 use oclair_mir::Specialisation;
 use oclair_mir::analysis::Influence;
 use oclair_mir::ssa::{Defect, Input, Object, Op};
-use oclair_report::{Finding, Findings, Kind};
+use oclair_report::{Finding, Findings, Kind, Location};
 
 use super::explore::{SavedMemory, Writes};
 use super::{Argument, Kernel, Options, Outcome};
@@ -26,6 +26,7 @@ use crate::interpreter::region::{Binding, Regions};
 use crate::interpreter::run::Run;
 use crate::interpreter::schedule::Scheduling;
 use crate::interpreter::specialisation::SpecialisationKey;
+use crate::interpreter::stopwatch::{Activity, Stopwatch};
 use crate::memory::Buffer;
 use crate::trace::Tracers;
 
@@ -219,9 +220,11 @@ fn timeout(symbolisers: &[Symboliser<'_>], faults: &[Faults]) -> Finding {
     let stop = records(symbolisers, faults)
         .filter(|(_, record)| matches!(record.fault, Fault::Timeout))
         .min_by_key(|(_, record)| record.work_item);
-    let mut finding = stop
-        .and_then(|(symboliser, record)| symboliser.fault(record))
-        .unwrap_or_else(|| Finding::new(Kind::Timeout, TIMEOUT));
+    let mut finding =
+        stop.and_then(|(symboliser, record)| symboliser.fault(record)).unwrap_or_else(|| Finding {
+            locations: vec![Location::new(&symbolisers[0].module.sources, symbolisers[0].kernel.span, "")],
+            ..Finding::new(Kind::Timeout, TIMEOUT)
+        });
     (finding.kernel, finding.count) = (symbolisers[0].kernel.name.clone(), 1);
     finding
 }
@@ -301,6 +304,7 @@ impl Launcher<'_> {
             group_counts: groups.counts.map(|count| count as u32),
             seed: self.options.seed,
             deadline: self.deadline,
+            stopwatch: self.options.stopwatch.as_deref(),
             is_stopped,
             next_pack: 0.into(),
             pack_limit: u64::MAX.into(),
@@ -316,7 +320,10 @@ impl Launcher<'_> {
     }
 
     pub fn code(&self, groups: SubGrid) -> Result<Arc<Code>, LaunchError> {
-        self.code_from(self.key(groups), |key| self.kernel.code(key))
+        let stopwatch = self.options.stopwatch.as_deref();
+        Stopwatch::time(stopwatch, Activity::Compiling, || {
+            self.code_from(self.key(groups), |key| self.kernel.code(key))
+        })
     }
 
     pub fn code_from(

@@ -8,6 +8,7 @@ use super::DebugHook;
 use crate::checkers::CheckerOptions;
 use crate::config::{Checks, Counting, Engine, limits};
 use crate::interpreter::schedule::Scheduling;
+use crate::interpreter::stopwatch::Stopwatch;
 use crate::trace::Observers;
 
 /// Everything that a user can choose about a launch.
@@ -39,6 +40,8 @@ pub struct Options {
     pub counting: Counting,
     /// The user's observers, which receive the kernel's events.
     pub observers: Observers,
+    /// What times the parts of the launch.
+    pub stopwatch: Option<Arc<Stopwatch>>,
     /// The debugger to hand each launch over to.
     pub debugger: Option<Arc<dyn DebugHook>>,
 }
@@ -81,6 +84,7 @@ impl Default for Options {
             engine: Engine::Fast,
             counting: Counting::Off,
             observers: Observers::default(),
+            stopwatch: None,
             debugger: None,
         }
     }

@@ -46,9 +46,10 @@ impl<'a> EventDispatcher<'a> {
     }
 
     fn event_at(self, kind: Kind, span: ir::Span, name: &'a str) -> Event<'a> {
-        let (mut event, file) = (self.event(kind), &self.module.sources[span.file]);
-        ir::Position { line: event.line, column: event.column } = file.position(span.start);
-        (event.file, event.name) = (&file.name, name);
+        let (mut event, place) =
+            (self.event(kind), self.module.sources[span.file].presumed(span.start..span.end));
+        ir::Position { line: event.line, column: event.column } = place.start;
+        (event.file, event.name) = (place.file, name);
         event
     }
 

@@ -16,15 +16,18 @@ use super::operation::Operation;
 struct ProfileBuilder<'a> {
     module: &'a ir::Module,
     counts: &'a Counts,
-    /// The files that have code.
-    sources: BTreeMap<ir::FileId, SourceCoverage>,
+    /// The files that have code, each by the source that its code is in, and by its name.
+    sources: BTreeMap<(ir::FileId, &'a str), SourceCoverage>,
+    /// What [`renamed_files`] gives for each source.
+    renamed: FxHashMap<ir::FileId, BTreeMap<&'a str, Option<String>>>,
     /// How many branches have been seen at each position.
     branches: FxHashMap<(ir::FileId, u32), u32>,
 }
 
 pub fn of_launch(module: &ir::Module, kernel: &ir::Kernel, warp_size: u32, counts: &Counts) -> Profile {
+    let renamed = module.sources.iter().map(|(id, file)| (id, renamed_files(file))).collect();
     let mut builder =
-        ProfileBuilder { module, counts, sources: BTreeMap::new(), branches: FxHashMap::default() };
+        ProfileBuilder { module, counts, sources: BTreeMap::new(), renamed, branches: FxHashMap::default() };
     let kernels = vec![builder.kernel(kernel, warp_size)];
     module.functions.ids().for_each(|function| builder.cover(function));
     let mut sources = Vec::new();
@@ -35,13 +38,19 @@ pub fn of_launch(module: &ir::Module, kernel: &ir::Kernel, warp_size: u32, count
 impl ProfileBuilder<'_> {
     fn locate(&mut self, span: Span) -> (&mut SourceCoverage, ir::Position) {
         let file = &self.module.sources[span.file];
-        let source = self.sources.entry(span.file).or_insert_with(|| SourceCoverage {
-            id: checksum(file),
-            name: file.name.clone(),
-            text: file.text.to_string(),
+        let place = file.presumed(span.start..span.start);
+        let renamed = || self.renamed.get(&span.file)?.get(place.file)?.as_deref();
+        let (name, text, position) = match place.source.map(|source| &*source.text).or_else(renamed) {
+            Some(text) => (place.file, text, place.start),
+            None => (file.name.as_str(), &*file.text, file.position(span.start)),
+        };
+        let source = self.sources.entry((span.file, name)).or_insert_with(|| SourceCoverage {
+            id: checksum(name, text),
+            name: name.into(),
+            text: text.into(),
             ..SourceCoverage::default()
         });
-        (source, file.position(span.start))
+        (source, position)
     }
 
     fn work_items(&self, trace: TracePoint) -> u64 {
@@ -129,8 +138,33 @@ impl ProfileBuilder<'_> {
     }
 }
 
-fn checksum(file: &ir::SourceFile) -> SourceId {
+/// The text of each file that `#line` names, as far as the source has it. A file has none if its lines
+/// contradict each other, or if their numbers are too large to be true.
+fn renamed_files(source: &ir::SourceFile) -> BTreeMap<&str, Option<String>> {
+    const MAX_LINES: usize = 1 << 20;
+    let mut files = BTreeMap::<_, Option<Vec<&str>>>::new();
+    for (own, name, number) in source.renamed_lines() {
+        let (text, number) = (source.line(own).unwrap_or_default(), number as usize);
+        let directive = text.trim_start().strip_prefix('#').unwrap_or_default().trim_start();
+        let is_line_directive = directive.starts_with("line") || directive.starts_with(char::is_numeric);
+        if is_line_directive || text.trim().is_empty() {
+            continue;
+        }
+        let file = files.entry(name).or_insert(Some(Vec::new()));
+        let fits = |lines: &Vec<&str>| lines.get(number - 1).is_none_or(|it| it.is_empty() || *it == text);
+        match file {
+            Some(lines) if number <= MAX_LINES && name != source.name && fits(lines) => {
+                lines.resize(lines.len().max(number), "");
+                lines[number - 1] = text;
+            }
+            _ => *file = None,
+        }
+    }
+    files.into_iter().map(|(name, lines)| (name, lines.map(|lines| lines.join("\n") + "\n"))).collect()
+}
+
+fn checksum(name: &str, text: &str) -> SourceId {
     let mut hasher = crc32fast::Hasher::new();
-    [file.name.as_str(), "\0", &file.text].iter().for_each(|part| hasher.update(part.as_bytes()));
+    [name, "\0", text].iter().for_each(|part| hasher.update(part.as_bytes()));
     hasher.finalize()
 }

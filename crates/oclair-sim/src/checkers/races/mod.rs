@@ -57,6 +57,7 @@ use self::vector_clocks::MemoryState;
 use super::CheckerOptions;
 use crate::interpreter::observe::{Observer, PackObserver};
 use crate::interpreter::run::Run;
+use crate::interpreter::stopwatch::Activity;
 
 pub struct RaceChecker<'a> {
     runs: &'a [Run<'a>],
@@ -123,6 +124,10 @@ impl<'a> RaceChecker<'a> {
 }
 
 impl Observer for RaceChecker<'_> {
+    fn activity(&self) -> Option<Activity> {
+        Some(Activity::Races)
+    }
+
     fn wants_access(&self, run: &Run<'_>, index: usize) -> bool {
         self.analysis.site_of(run, index).is_some_and(|site| {
             !(self.analysis.sites[site as usize].is_group_invariant && self.is_known_race_free(run))
