@@ -57,7 +57,7 @@ mod warnings;
 
 pub use diagnostics::{Diagnostic, Note, Place};
 pub use includes::{IncludedFile, Includes, NoIncludes};
-pub use options::{BuildOptions, LinkOptions, MacroOption, OptionError, Version};
+pub use options::{BuildOptions, LinkOptions, MacroOption, OptionError, Vendor, Version};
 pub use pipeline::{Compilation, build, compile, link};
 pub use severity::Severity;
 pub use stack::on_deep_stack;

@@ -21,7 +21,35 @@ pub enum Version {
 }
 
 impl Version {
-    pub(crate) const ALL: [Version; 5] = [Self::V1_0, Self::V1_1, Self::V1_2, Self::V2_0, Self::V3_0];
+    /// From the oldest to the newest.
+    pub const ALL: [Version; 5] = [Self::V1_0, Self::V1_1, Self::V1_2, Self::V2_0, Self::V3_0];
+}
+
+/// A maker of compilers that take options of their own. Those only steer its code generator, so they are ignored.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum Vendor {
+    Amd,
+    Arm,
+    Intel,
+    Nvidia,
+    Qualcomm,
+}
+
+impl Vendor {
+    /// Each of them.
+    pub const ALL: [Vendor; 5] = [Self::Amd, Self::Arm, Self::Intel, Self::Nvidia, Self::Qualcomm];
+
+    fn has_option(self, flag: &str) -> bool {
+        let starts: &[&str] = match self {
+            Self::Amd => &["-fbin-", "-fno-bin-", "-save-temps", "-legacy", "-mcumode", "-mwavefrontsize64"],
+            Self::Arm => &["-cl-arm-"],
+            Self::Intel => &["-cl-intel-", "-ze-"],
+            Self::Nvidia => &["-cl-nv-", "-nv-"],
+            Self::Qualcomm => &["-qcom-"],
+        };
+        starts.iter().any(|start| flag.starts_with(start))
+    }
 }
 
 /// What is wrong with an option string.
@@ -67,7 +95,7 @@ pub struct BuildOptions {
     /// `-I`, in order.
     pub include_dirs: Vec<String>,
     /// `-cl-std=`.
-    pub version: Version,
+    pub version: Option<Version>,
     /// `-w`.
     pub no_warnings: bool,
     /// `-Werror`.
@@ -111,9 +139,19 @@ const WITHOUT_EFFECT: [&str; 5] = [
 impl BuildOptions {
     /// Reads an option string. Double quotes keep a value with spaces in one piece, and `\"` is a quote.
     pub fn parse(text: &str) -> Result<Self, OptionError> {
+        Self::parse_for(text, None)
+    }
+
+    /// Reads an option string that may also hold a vendor's own options.
+    pub fn parse_for(text: &str, vendor: Option<Vendor>) -> Result<Self, OptionError> {
         let mut options = Self::default();
-        let mut words = split(text)?.into_iter();
+        let mut words = split(text)?.into_iter().peekable();
         while let Some(word) = words.next() {
+            if vendor.is_some_and(|vendor| vendor.has_option(&word)) {
+                // Its value, as in `-cl-nv-arch sm_90`.
+                words.next_if(|next| !next.starts_with('-'));
+                continue;
+            }
             let Some(flag @ ("-D" | "-U" | "-I")) = word.get(..2) else {
                 options.set_flag(&word)?;
                 continue;
@@ -138,7 +176,7 @@ impl BuildOptions {
         if let Some(name) = flag.strip_prefix("-cl-std=") {
             let named = |version: &Version| name.eq_ignore_ascii_case(&format!("CL{version}"));
             let version = Version::ALL.into_iter().find(named);
-            self.version = version.ok_or_else(|| OptionError::UnknownVersion(name.into()))?;
+            self.version = Some(version.ok_or_else(|| OptionError::UnknownVersion(name.into()))?);
             return Ok(());
         }
         match flag {

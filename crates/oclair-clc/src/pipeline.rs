@@ -43,7 +43,14 @@ pub fn compile(
     target: &Target,
     includes: &mut dyn Includes,
 ) -> Compilation {
-    let outcome = on_deep_stack(|| compile_on_this_thread(name, source, options, target, includes));
+    let outcome = match options.version.filter(|version| !target.versions.contains(version)) {
+        Some(version) => {
+            let known =
+                Vec::from_iter(target.versions.iter().map(|version| format!("CL{version}"))).join(", ");
+            Err(format!("the device does not support `-cl-std=CL{version}`, only {known}"))
+        }
+        None => on_deep_stack(|| compile_on_this_thread(name, source, options, target, includes)),
+    };
     outcome.unwrap_or_else(|message| {
         let error = Diagnostic { severity: Severity::Error, message, place: None, notes: Vec::new() };
         Compilation::new(None, vec![error], &Sources::default())

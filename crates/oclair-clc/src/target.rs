@@ -2,7 +2,7 @@
 
 use oclair_ir::Scalar;
 
-use crate::{BuildOptions, Version};
+use crate::{BuildOptions, Vendor, Version};
 
 /// The optional parts of OpenCL C that a device has. Every target is little-endian with 64-bit addresses.
 /// The default is the virtual device.
@@ -14,6 +14,16 @@ pub struct Target {
     pub extensions: Vec<String>,
     /// Features, such as `__opencl_c_images`. Each is defined as a macro from OpenCL C 2.0 on.
     pub features: Vec<String>,
+    /// What `-cl-std=` can name, oldest first.
+    pub versions: Vec<Version>,
+    /// The language without that option.
+    pub default_version: Version,
+    /// Whether the last work-group may be smaller than the others, from OpenCL C 2.0 on.
+    pub non_uniform_groups: bool,
+    /// Further macros with their bodies, in place of the usual ones. One without a body is not defined.
+    pub macros: Vec<(String, Option<String>)>,
+    /// Whose own build options are accepted.
+    pub vendor: Option<Vendor>,
 }
 
 const EXTENSIONS: [&str; 13] = [
@@ -56,6 +66,11 @@ impl Default for Target {
             opencl_version: 300,
             extensions: EXTENSIONS.map(String::from).into(),
             features: FEATURES.map(String::from).into(),
+            versions: Version::ALL.into(),
+            default_version: Version::default(),
+            non_uniform_groups: true,
+            macros: Vec::new(),
+            vendor: None,
         }
     }
 }
@@ -85,13 +100,20 @@ pub(crate) struct Dialect<'a> {
     pub work_group_functions: bool,
     pub sub_groups: bool,
     pub integer_dot_product: bool,
+    /// Whether `atom_add` and its kin take 64-bit integers.
+    pub int64_base_atomics: bool,
+    /// Whether `atom_min`, `atom_max` and the bitwise ones do.
+    pub int64_extended_atomics: bool,
+    pub atomic_order_seq_cst: bool,
+    pub atomic_scope_device: bool,
+    pub atomic_scope_all_devices: bool,
     /// Whether the local size must divide the global size.
     pub uniform_groups: bool,
 }
 
 impl<'a> Dialect<'a> {
     pub fn new(options: &'a BuildOptions, target: &'a Target) -> Self {
-        let version = options.version;
+        let version = options.version.unwrap_or(target.default_version);
         let since_2_0 = |feature| version == Version::V2_0 || version > Version::V2_0 && target.has(feature);
         Self {
             options,
@@ -105,9 +127,17 @@ impl<'a> Dialect<'a> {
             generic_address_space: since_2_0("__opencl_c_generic_address_space"),
             program_scope_variables: since_2_0("__opencl_c_program_scope_global_variables"),
             work_group_functions: since_2_0("__opencl_c_work_group_collective_functions"),
-            sub_groups: target.has("cl_khr_subgroups") || since_2_0("__opencl_c_subgroups"),
+            sub_groups: target.has("cl_khr_subgroups")
+                || version >= Version::V2_0 && target.has("__opencl_c_subgroups"),
             integer_dot_product: target.has("cl_khr_integer_dot_product"),
-            uniform_groups: version < Version::V2_0 || options.uniform_work_group_size,
+            int64_base_atomics: target.has("cl_khr_int64_base_atomics"),
+            int64_extended_atomics: target.has("cl_khr_int64_extended_atomics"),
+            atomic_order_seq_cst: since_2_0("__opencl_c_atomic_order_seq_cst"),
+            atomic_scope_device: since_2_0("__opencl_c_atomic_scope_device"),
+            atomic_scope_all_devices: since_2_0("__opencl_c_atomic_scope_all_devices"),
+            uniform_groups: version < Version::V2_0
+                || version > Version::V2_0 && !target.non_uniform_groups
+                || options.uniform_work_group_size,
         }
     }
 

@@ -5,11 +5,14 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
+use std::path::Path;
 use std::process::ExitCode;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use clap::{Arg, ArgAction, ArgMatches, Args, FromArgMatches, ValueHint, value_parser};
 use oclair_driver::settings::{Key, SettingError, Settings, Topic, ValueKind, Variable};
+
+use crate::output;
 
 /// A flag for every option. Help lists those of the given topics.
 pub fn listing(topics: &[Topic]) -> impl Iterator<Item = Arg> {
@@ -36,7 +39,7 @@ fn heading(topic: Topic) -> &'static str {
     match topic {
         Topic::Build => "Building",
         Topic::Launch | Topic::Host => "Checking",
-        Topic::Device => "Device",
+        Topic::Identity | Topic::Device => "Device",
         Topic::Report => "Reports",
         Topic::Tool => "Profiling and plugins",
     }
@@ -58,11 +61,28 @@ impl Flags {
         }
     }
 
-    /// The environment's settings, changed by the flags.
+    /// Whether a flag was given.
+    pub fn any_given(&self) -> bool {
+        !self.given.is_empty()
+    }
+
+    /// Whether a flag or the environment names a device to pose as.
+    pub fn has_like(&self) -> bool {
+        self.lookup(Key::Like.variable()).is_some()
+    }
+
+    /// The environment's settings, changed by the flags. It shows what there is to say about the device.
     pub fn settings(&self) -> Result<Settings> {
         let (settings, errors) = Settings::from_variables(|variable| self.lookup(variable));
         match errors.into_iter().next() {
-            None => check_conflicts(settings),
+            None => {
+                settings
+                    .device
+                    .notes
+                    .iter()
+                    .for_each(|note| output::to_stderr(format_args!("oclair: {note}\n")));
+                check_conflicts(settings)
+            }
             Some(SettingError { variable, cause }) if self.given.contains_key(&variable) => {
                 bail!("--{}: {cause}", variable.key().name())
             }
@@ -71,14 +91,24 @@ impl Flags {
     }
 
     /// The variables that give another process the same settings, whatever its directory.
-    pub fn variables(&self) -> BTreeMap<String, OsString> {
+    ///
+    /// The device to pose as goes into a file in `scratch`. Its own file may be a pipe, and each process that read
+    /// that would repeat the notes about it.
+    pub fn variables(&self, settings: &Settings, scratch: &Path) -> Result<BTreeMap<String, OsString>> {
+        let mut like = None;
+        if let Some(device) = &settings.like {
+            let path = std::path::absolute(scratch.join("device.json"))?;
+            std::fs::write(&path, device.to_json())
+                .with_context(|| format!("cannot write {}", path.display()))?;
+            like = Some((Key::Like.variable(), path.into()));
+        }
         let is_path = |it: &Variable| matches!(it.key().spec().value, ValueKind::File | ValueKind::Directory);
         let paths = Variable::all().filter(is_path).filter_map(|variable| {
             let path = std::path::absolute(self.lookup(variable)?).ok()?;
             Some((variable, path.into()))
         });
-        let all = self.defaults.clone().into_iter().chain(self.given.clone()).chain(paths);
-        all.map(|(variable, value)| (variable.to_string(), value)).collect()
+        let all = self.defaults.clone().into_iter().chain(self.given.clone()).chain(paths).chain(like);
+        Ok(all.map(|(variable, value)| (variable.to_string(), value)).collect())
     }
 
     fn lookup(&self, variable: Variable) -> Option<OsString> {
@@ -91,6 +121,7 @@ impl Flags {
 fn check_conflicts(settings: Settings) -> Result<Settings> {
     let Settings { capture, reports, tools, .. } = &settings;
     ensure!(capture.kernel.is_none() || capture.folder.is_some(), "--capture-kernel needs --capture DIR");
+    settings.check_build_options().context("--build-options")?;
     let outputs = [
         (Key::Log, &reports.log),
         (Key::Report, &reports.json_lines),

@@ -9,6 +9,7 @@
 //! | `icd` | Unpacks the embedded driver library |
 //! | `redirect` | Redirects a program's OpenCL calls to the driver |
 //! | `flags` | The flags that set the virtual device's options |
+//! | `probe` | Finds what no query tells of a device, for `--like` |
 //! | `bench` | The device benchmark |
 //! | `dap` | The debug adapter |
 //! | `commands` | The arguments and the main function of each subcommand |
@@ -22,6 +23,7 @@ mod flags;
 mod icd;
 mod oclgrind;
 mod output;
+mod probe;
 mod redirect;
 
 use std::process::ExitCode;

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{Arg, ArgAction, Args, Command};
-use oclair_driver::settings::{Key, Variable};
+use oclair_driver::settings::{Key, Topic, Variable};
 
 use crate::commands::{Run, Sim};
 use crate::flags::Flags;
@@ -63,7 +63,10 @@ fn execute<C: Args>(
     let command = parser.try_get_matches().and_then(|matches| C::from_arg_matches(&matches));
     let outcome = command.map(|mut command| {
         for (key, value) in DEFAULTS {
-            flags(&mut command).set_default(Variable::Oclgrind(key), value);
+            let flags = flags(&mut command);
+            if key.spec().topic != Topic::Device || !flags.has_like() {
+                flags.set_default(Variable::Oclgrind(key), value);
+            }
         }
         execute(command)
     });

@@ -24,7 +24,7 @@
 //! | [`plugins`] | Loading the libraries of `--plugins` |
 //! | [`reporter`] | Taking findings and profiles to the terminal, to files or to `oclair run` |
 //! | `call_site` | Where the client called the driver |
-//! | `platform` | The platform and its devices, with their limits |
+//! | `platform` | The platform and its devices, which `oclair-device` describes |
 //! | `schedule` | Running commands in dependency order, happens-before between them, and their races |
 //! | `context` | Contexts, with their allocations and findings |
 //! | `extension` | `cl_oclair_findings` |
@@ -113,5 +113,9 @@ impl Driver for VirtualDriver {
     fn dispatch() -> &'static Dispatch {
         static DISPATCH: Dispatch = Dispatch::of::<VirtualDriver>();
         &DISPATCH
+    }
+
+    fn missing_feature(function: &str) -> Option<&'static str> {
+        platform::description().missing_feature(function)
     }
 }

@@ -10,7 +10,6 @@ use opencl_sys::*;
 use crate::VirtualDriver;
 use crate::context::{self, Context};
 use crate::platform::Device;
-use crate::platform::limits::QUEUE_PROPERTIES;
 use crate::schedule::CommandQueue;
 
 pub(crate) struct Queue {
@@ -85,10 +84,12 @@ impl CommandQueue for Queue {
 
 fn check_flags(flags: cl_command_queue_properties) -> Result {
     ensure!(
-        flags & !QUEUE_PROPERTIES == 0,
+        flags & !(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE) == 0,
         CL_INVALID_VALUE,
         "{flags:#x} are not properties of a host queue"
     );
+    let missing = flags & !crate::platform::description().limits.queue_properties;
+    ensure!(missing == 0, CL_INVALID_QUEUE_PROPERTIES, "the device lacks the queue properties {missing:#x}");
     Ok(())
 }
 

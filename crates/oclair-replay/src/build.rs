@@ -7,21 +7,38 @@ use std::path::Path;
 use anyhow::{Context, Result, bail};
 use oclair_clc::files::{FileSystem, read_source};
 use oclair_clc::{BuildOptions, Compilation, Includes, LinkOptions, Target};
+use oclair_device::Description;
+use oclair_ir::Module;
 use oclair_sim::Program;
 use oclair_simfile::Source;
 
-/// Builds a source file. `log` gets the compiler's errors and warnings.
-pub fn build_file(path: &Path, options: &str, log: &mut dyn FnMut(&str)) -> Result<Program> {
+/// Builds a source file, for the device to pose as if there is one. `log` gets the compiler's errors and warnings.
+pub fn build_file(
+    path: &Path,
+    options: &str,
+    like: Option<&Description>,
+    log: &mut dyn FnMut(&str),
+) -> Result<Program> {
     let name = path.to_string_lossy();
     if let Some(format) = binary_format(path) {
         bail!("{name} is {format}, which oclair does not read; give the OpenCL C source instead");
     }
     let source = read_source(path).with_context(|| format!("cannot read {name}"))?;
-    let options = BuildOptions::parse(options)?;
-    let built = oclair_clc::build(&name, &source, &options, &Target::default(), &mut FileSystem);
+    let target = target(like);
+    let options = BuildOptions::parse_for(options, target.vendor)?;
+    let built = oclair_clc::build(&name, &source, &options, &target, &mut FileSystem);
     log(&built.log);
     let failed = || format!("could not build {name}");
-    Program::new(built.module.with_context(failed)?).with_context(failed)
+    load(built.module.with_context(failed)?, like).with_context(failed)
+}
+
+fn target(like: Option<&Description>) -> Target {
+    like.map_or_else(Target::default, |device| device.target.clone())
+}
+
+fn load(module: Module, like: Option<&Description>) -> Result<Program> {
+    like.map_or(Ok(()), |device| device.limits.check_program(&module))?;
+    Ok(Program::new(module)?)
 }
 
 /// What the file is, if it is a compiled program.
@@ -37,18 +54,24 @@ fn binary_format(path: &Path) -> Option<&'static str> {
 }
 
 /// Compiles each source with its own options and then `options`, and links them.
-pub fn build_sources(sources: &[Source], options: &str, log: &mut dyn FnMut(&str)) -> Result<Program> {
+pub fn build_sources(
+    sources: &[Source],
+    options: &str,
+    like: Option<&Description>,
+    log: &mut dyn FnMut(&str),
+) -> Result<Program> {
     const FAILED: &str = "could not build the program";
+    let target = target(like);
     let mut module = |compiled: Compilation| {
         log(&compiled.log);
         compiled.module.context(FAILED)
     };
     let compile = |source: &Source| {
-        let options = BuildOptions::parse(&format!("{} {options}", source.options))?;
+        let options = BuildOptions::parse_for(&format!("{} {options}", source.options), target.vendor)?;
         let includes: &mut dyn Includes =
             if source.includes.is_empty() { &mut FileSystem } else { &mut source.includes.clone() };
-        module(oclair_clc::compile(&source.name, &source.text, &options, &Target::default(), includes))
+        module(oclair_clc::compile(&source.name, &source.text, &options, &target, includes))
     };
     let modules = sources.iter().map(compile).collect::<Result<_>>()?;
-    Program::new(module(oclair_clc::link(modules, &LinkOptions::default()))?).context(FAILED)
+    load(module(oclair_clc::link(modules, &LinkOptions::default()))?, like).context(FAILED)
 }

@@ -3,7 +3,8 @@
 use std::io::{self, Write};
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow, ensure};
+use oclair_device::{Description, Sizes};
 use oclair_ir::AddressSpace;
 use oclair_sim::image::{Image, Layout};
 use oclair_sim::{Argument, Buffer, Kernel, LaunchError, NdRange, Options, Outcome, Program};
@@ -26,10 +27,29 @@ impl Simulation {
     /// Reads a `.sim` file, and builds the program that it names. `log` gets the lines of the compiler's
     /// messages, and of warnings about the file.
     pub fn load(path: &Path, build_options: &str, log: &mut dyn FnMut(&str)) -> Result<Self> {
+        Self::load_like(path, build_options, None, Sizes::default(), log)
+    }
+
+    /// Loads a file for the device `like`, or else for the one that the file names. The launch must fit that device,
+    /// with `sizes` in place of its own. Without a device, only the simulator's limits hold.
+    pub fn load_like(
+        path: &Path,
+        build_options: &str,
+        like: Option<&Description>,
+        sizes: Sizes,
+        log: &mut dyn FnMut(&str),
+    ) -> Result<Self> {
         let reader = Reader::open(path)?;
+        let named = reader.device().filter(|_| like.is_none()).map(|text| Description::parse(text, None));
+        let named = named
+            .transpose()
+            .map_err(|cause| anyhow!("{}: the file after `like`: {cause}", path.display()))?;
+        named.iter().flat_map(|device| &device.notes).for_each(|note| log(&format!("oclair: {note}\n")));
+        let device = like.or(named.as_ref()).map(|device| device.resized(sizes, device.sub_group_size()));
+        let like = device.as_ref();
         let built = match reader.program() {
-            simfile::Program::File(path) => build_file(path, build_options, log),
-            simfile::Program::Sources(sources) => build_sources(sources, build_options, log),
+            simfile::Program::File(path) => build_file(path, build_options, like, log),
+            simfile::Program::Sources(sources) => build_sources(sources, build_options, like, log),
         };
         let program = built.with_context(|| reader.location())?;
         let launch = reader.finish(&Simulator(&program), |warning| log(&format!("warning: {warning}\n")))?;
@@ -37,13 +57,38 @@ impl Simulation {
         let simfile::NdRange { dimensions, offset, global, local } = launch.range;
         let dumps = launch.arguments.iter().map(|it| it.dump).collect();
         let arguments = launch.arguments.into_iter().map(|it| argument(it.value, &launch.allocations));
-        Ok(Self {
+        let sub_group_size = launch.options.sub_group_size.or(named.map(|device| device.sub_group_size()));
+        let simulation = Self {
             kernel: program.kernel(&launch.kernel).context("the program lacks the kernel")?,
             range: NdRange { dimensions, offset, global, local },
             arguments: arguments.collect::<Result<_>>()?,
             dumps,
-            file_options: launch.options,
-        })
+            file_options: simfile::Options { sub_group_size, ..launch.options },
+        };
+        like.map_or(Ok(()), |device| simulation.check_fits(device))
+            .with_context(|| path.display().to_string())?;
+        Ok(simulation)
+    }
+
+    /// Refuses what the device would refuse of a host program.
+    fn check_fits(&self, device: &Description) -> Result<()> {
+        let limits = &device.limits;
+        for (parameter, argument) in self.kernel.signature().parameters.iter().zip(&self.arguments) {
+            let (name, limit) = (&parameter.name, limits.allocation);
+            let size = argument.buffer().map_or(0, |buffer| buffer.size() as u64);
+            ensure!(size <= limit, "`{name}` has {size} bytes, but the device's largest buffer has {limit}");
+            if let Argument::Image(Image { layout: Layout { shape, format, size, .. }, .. }) = *argument {
+                let most = limits.image_size(shape);
+                let fits = (0..3).all(|axis| size[axis] <= most[axis]);
+                ensure!(fits, "the image `{name}` has the size {size:?}, but the device's limit is {most:?}");
+                ensure!(
+                    device.has_image_format_for_any_use(format),
+                    "the device lacks the format of the image `{name}`"
+                );
+            }
+        }
+        limits.check_group(self.range.local)?;
+        Ok(limits.check_launch(&self.kernel, &self.arguments)?)
     }
 
     /// Launches the kernel. The file's options fill in those of `options` that are at their defaults.

@@ -15,6 +15,8 @@ use crate::element::Element;
 /// the device's memory.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Launch<M = Contents> {
+    /// The text of a file for `--like`, if the launch is for such a device.
+    pub device: Option<String>,
     /// What to build.
     pub program: Program,
     /// The kernel's name.

@@ -88,6 +88,7 @@ fn every_kind_of_argument_survives() {
     arguments[0].dump = Some(Element { ty: Scalar::UShort, hex: true });
     let pattern = |period: u64| (0..LARGE).map(|index| (index % period) as u8).collect();
     let launch = Launch {
+        device: Some("{}".into()),
         program: Program::Sources(vec![
             Source {
                 name: "my \"k\u{e9}rnel\" #1.cl".into(),

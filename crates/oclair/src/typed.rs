@@ -37,7 +37,12 @@ pub fn kernel(program: &Program, name: &str, expected: &[Expected]) -> Result<Ke
     }
     let differs = |&(found, &(kind, type_name)): &(&Parameter, &Expected)| {
         let is_other_type = is_built_in(&found.type_name) && type_name != Some(&found.type_name);
-        found.kind != kind || is_other_type
+        match kind {
+            ParameterKind::Sampler if found.may_be_sampler() => {
+                program.is_sampler(&found.type_name) == Some(false)
+            }
+            _ => found.kind != kind || is_other_type,
+        }
     };
     let parameters = kernel.known_parameters().unwrap_or_default();
     match parameters.iter().zip(expected).enumerate().find(|(_, pair)| differs(pair)) {

@@ -39,6 +39,11 @@ pub trait Driver:
     /// A `static` that holds [`Dispatch::of`] this driver. The driver declares it, since a `static` cannot be
     /// generic.
     fn dispatch() -> &'static Dispatch;
+
+    /// The feature that the device would need to have this function, if it lacks that. The call is then refused.
+    fn missing_feature(function: &str) -> Option<&'static str> {
+        None
+    }
 }
 
 /// The types of a driver's objects.

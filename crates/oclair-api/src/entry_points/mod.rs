@@ -33,7 +33,8 @@ fn call<D: Driver, T>(
     first: RawHandle,
     body: impl FnOnce() -> Result<T>,
 ) -> Result<T> {
-    catch_panic(body).inspect_err(|error| report_failure::<D>(function, first, error))
+    catch_panic(|| D::missing_feature(function).map_or_else(body, D::unsupported))
+        .inspect_err(|error| report_failure::<D>(function, first, error))
 }
 
 #[cold]

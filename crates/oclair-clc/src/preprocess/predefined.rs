@@ -67,7 +67,12 @@ fn dialect_definitions(dialect: &Dialect) -> String {
         values.extend(target.features.iter().map(|name| (name.as_str(), 1)));
     }
     let lines = values.into_iter().map(|(name, value)| format!("#define {name} {value}\n"));
-    lines.collect::<String>() + include_str!("predefined.h")
+    let replace = |(name, body): &(String, Option<String>)| match body {
+        Some(body) => format!("#undef {name}\n#define {name} {body}\n"),
+        None => format!("#undef {name}\n"),
+    };
+    let replacements: String = target.macros.iter().map(replace).collect();
+    lines.collect::<String>() + include_str!("predefined.h") + &replacements
 }
 
 fn option_directive(option: &MacroOption) -> String {

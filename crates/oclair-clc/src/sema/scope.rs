@@ -222,20 +222,30 @@ impl TypeChecker<'_> {
     }
 
     fn predeclare_atomics(&mut self) {
+        let dialect = *self.dialect;
         let wide = SCALARS
             .into_iter()
-            .filter(|scalar| scalar.bytes() >= 4)
+            .filter(|&scalar| scalar.bytes() >= 4 && dialect.has_scalar(scalar))
             .map(|scalar| (scalar.to_string(), scalar));
         let others = POINTER_SIZED.into_iter().chain([("flag", Scalar::Int)]);
         for (name, scalar) in wide.chain(others.map(|(name, scalar)| (name.into(), scalar))) {
-            self.predeclare_type(&format!("atomic_{name}"), TypeKind::Atomic(scalar), Qualifiers::NONE);
+            if scalar.bytes() == 4 || dialect.int64_base_atomics && dialect.int64_extended_atomics {
+                self.predeclare_type(&format!("atomic_{name}"), TypeKind::Atomic(scalar), Qualifiers::NONE);
+            }
         }
         for name in ["memory_order", "memory_scope"].into_iter().filter_map(|name| self.symbols.get(name)) {
             self.scopes.names.bind(name, Binding::Typedef(Ty::UINT), None);
             self.scopes.tags.bind(name, Tag::Enum(Some(Ty::UINT)), None);
         }
         for (name, value) in ENUMERATORS {
-            if let Some(name) = self.symbols.get(name) {
+            let is_there = match name {
+                "memory_order_seq_cst" => dialect.atomic_order_seq_cst,
+                "memory_scope_all_svm_devices" | "memory_scope_all_devices" => {
+                    dialect.atomic_scope_all_devices
+                }
+                _ => true,
+            };
+            if let Some(name) = self.symbols.get(name).filter(|_| is_there) {
                 self.scopes.names.bind(name, Binding::Enumerator(value.into(), Ty::INT), None);
             }
         }

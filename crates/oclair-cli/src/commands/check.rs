@@ -12,7 +12,7 @@ use crate::output;
 
 #[derive(Args)]
 #[command(after_help = "Example: oclair check --build-options '-D N=4 -I include' blur.cl")]
-#[command(args = flags::listing(&[Topic::Build]).filter(|flag| !flag.is_hide_set()))]
+#[command(args = flags::listing(&[Topic::Build, Topic::Identity]).filter(|flag| !flag.is_hide_set()))]
 pub struct Check {
     #[command(flatten)]
     flags: Flags,
@@ -24,9 +24,10 @@ pub struct Check {
 impl Check {
     pub fn execute(self) -> Result<ExitCode> {
         let settings = self.flags.settings()?;
+        let like = settings.like.as_ref().map(|_| &*settings.device);
         let mut status = ExitCode::SUCCESS;
         let build = |file: &PathBuf| {
-            oclair_replay::build_file(file, &settings.build_options, &mut |log| output::to_stderr(log))
+            oclair_replay::build_file(file, &settings.build_options, like, &mut |log| output::to_stderr(log))
         };
         for error in self.files.iter().filter_map(|file| build(file).err()) {
             output::show_error(&error);

@@ -4,17 +4,23 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use clap::Args;
 use oclair::{DeviceInfo, Problem, Property, Selector};
+use oclair_driver::settings::Topic;
 use serde_json::{Value, json};
 
+use crate::flags::{self, Flags};
 use crate::output::{self, Format};
+use crate::probe;
 
 const JSON_VERSION: u32 = 1;
 
 #[derive(Args)]
+#[command(args = flags::listing(&[Topic::Identity, Topic::Device]).filter(|flag| !flag.is_hide_set()))]
 pub struct Info {
+    #[command(flatten)]
+    flags: Flags,
     /// Also print the answer to every query of each device and its platform
     #[arg(long)]
     all: bool,
@@ -25,6 +31,7 @@ pub struct Info {
 
 impl Info {
     pub fn execute(self) -> Result<ExitCode> {
+        let _scratch = self.flags.any_given().then(|| self.set_up_virtual_device()).transpose()?;
         let default = Selector::from_env().unwrap_or(Selector::Fastest).find();
         let default = default.inspect_err(|error| output::to_stderr(format_args!("warning: {error}\n")));
         let default = default.ok().map(|device| device.index);
@@ -41,7 +48,17 @@ impl Info {
         Ok(ExitCode::SUCCESS)
     }
 
-    fn describe(&self, device: &DeviceInfo, default: Option<usize>) -> Value {
+    /// The driver is in this process, and reads the environment when it starts. It needs the folder until then.
+    fn set_up_virtual_device(&self) -> Result<tempfile::TempDir> {
+        let scratch = tempfile::tempdir().context("cannot create a temporary folder")?;
+        for (name, value) in self.flags.variables(&self.flags.settings()?, scratch.path())? {
+            // SAFETY: no driver has been loaded, so this is the only thread.
+            unsafe { std::env::set_var(name, value) };
+        }
+        Ok(scratch)
+    }
+
+    fn describe(&self, device: &'static DeviceInfo, default: Option<usize>) -> Value {
         let mut facts = json!({
             "index": device.index,
             "default": default == Some(device.index),
@@ -61,6 +78,12 @@ impl Info {
         if self.all {
             let queries: BTreeMap<_, _> = queries(device).map(|query| (query.name, query.value)).collect();
             facts["queries"] = json!(queries);
+        }
+        if self.all && matches!(self.format, Format::Json) {
+            let name = &device.name;
+            if let Err(error) = probe::add_to(&mut facts, device) {
+                output::to_stderr(format_args!("warning: cannot probe {name}: {error}\n"));
+            }
         }
         facts
     }

@@ -13,8 +13,8 @@ use clap::{Args, ValueHint};
 use oclair_driver::output::WriteError;
 use oclair_driver::reporter::summary::Summary;
 use oclair_driver::reporter::{Sink, journal, profiles};
-use oclair_driver::settings::Topic::{Build, Device, Host, Launch, Report, Tool};
-use oclair_driver::settings::{Key, Tools, Variable};
+use oclair_driver::settings::Topic::{Build, Device, Host, Identity, Launch, Report, Tool};
+use oclair_driver::settings::{Key, Settings, Variable};
 
 use crate::flags::{self, ErrorExitCode, Flags};
 use crate::{child, output, redirect};
@@ -23,7 +23,7 @@ use crate::{child, output, redirect};
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
 #[derive(Args)]
-#[command(args = flags::listing(&[Build, Launch, Host, Device, Report, Tool]))]
+#[command(args = flags::listing(&[Build, Launch, Host, Identity, Device, Report, Tool]))]
 pub struct Run {
     #[command(flatten)]
     pub flags: Flags,
@@ -49,7 +49,7 @@ impl Run {
         sink.start()?;
         profiles::prepare(&settings.tools)?;
         let mut summary = Summary::default();
-        let (status, written) = self.supervise(&mut sink, &mut summary, &settings.tools)?;
+        let (status, written) = self.supervise(&mut sink, &mut summary, &settings)?;
         let missing = summary.missing_kernels(&self.require_kernel, self.command[0].as_ref());
         let written = written.and(sink.add(&missing)).and(sink.finish()).map_err(anyhow::Error::from);
         if settings.summary {
@@ -76,8 +76,9 @@ impl Run {
         &self,
         sink: &mut Sink,
         summary: &mut Summary,
-        tools: &Tools,
+        settings: &Settings,
     ) -> Result<(ExitStatus, Result<(), WriteError>)> {
+        let tools = &settings.tools;
         let scratch = tempfile::Builder::new().prefix("oclair-").tempdir();
         let scratch = scratch.context("cannot create a temporary folder")?;
         let journal = scratch.path().join("findings.jsonl");
@@ -87,7 +88,7 @@ impl Run {
         let mut command = Command::new(program);
         command
             .args(arguments)
-            .envs(self.flags.variables())
+            .envs(self.flags.variables(settings, scratch.path())?)
             .env(Key::Journal.variable().to_string(), &journal)
             .envs(
                 std::env::current_dir()

@@ -7,14 +7,14 @@ use anyhow::{Context, Result};
 use clap::Args;
 use oclair_driver::plugins;
 use oclair_driver::reporter::{Sink, profiles};
-use oclair_driver::settings::Topic::{Build, Launch, Report, Tool};
+use oclair_driver::settings::Topic::{Build, Identity, Launch, Report, Tool};
 use oclair_replay::Simulation;
 
 use crate::flags::{self, ErrorExitCode, Flags};
 use crate::output;
 
 #[derive(Args)]
-#[command(args = flags::listing(&[Build, Launch, Report, Tool]))]
+#[command(args = flags::listing(&[Build, Launch, Identity, Report, Tool]))]
 pub struct Sim {
     #[command(flatten)]
     pub flags: Flags,
@@ -31,8 +31,13 @@ pub struct Sim {
 impl Sim {
     pub fn execute(self) -> Result<ExitCode> {
         let mut settings = self.flags.settings()?;
-        let simulation =
-            Simulation::load(&self.file, &settings.build_options, &mut |log| output::to_stderr(log))?;
+        let simulation = Simulation::load_like(
+            &self.file,
+            &settings.build_options,
+            settings.like.as_deref(),
+            settings.sizes,
+            &mut |log| output::to_stderr(log),
+        )?;
         let mut sink = Sink::new(&settings.reports);
         sink.start()?;
         profiles::prepare(&settings.tools)?;

@@ -6,6 +6,7 @@ mod commands;
 #[cfg(target_os = "linux")]
 mod debugger;
 mod devices;
+mod like;
 #[cfg(target_os = "linux")]
 mod limits;
 #[cfg(target_os = "linux")]

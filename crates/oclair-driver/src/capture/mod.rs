@@ -60,10 +60,11 @@ impl<'a> Capture<'a> {
         }
     }
 
-    fn save(self) {
+    fn save(mut self) {
         if HAS_SAVED.swap(true, Ordering::Relaxed) {
             return;
         }
+        self.launch.device = self.settings.like.as_ref().map(|_| self.settings.device.to_json());
         let name = &self.launch.kernel;
         match without_signals(|| oclair_simfile::write(&self.launch, self.folder)) {
             Ok(path) => {

@@ -44,6 +44,7 @@ pub(super) fn take(
     });
     let variables = program.variables().map(|(name, buffer)| Ok((name.into(), copy(&[buffer])?.0)));
     Ok(Launch {
+        device: None,
         program: sources(binary),
         kernel: signature.name.clone(),
         range: simfile::NdRange { dimensions, offset, global, local },

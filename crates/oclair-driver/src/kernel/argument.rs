@@ -81,6 +81,7 @@ fn interpret(kernel: &Kernel, parameter: &KernelParameter, value: ArgumentValue)
     match (ty, value.bytes()) {
         (Type::Pointer { .. }, _) if value.handle().is_null() => Ok(BoundArgument::Null),
         (Type::Pointer { .. }, _) => memory(kernel, value.handle(), Memory::check_is_buffer),
+        (Type::Sampler, None) => Err(error!(CL_INVALID_SAMPLER, "`arg_value` is NULL")),
         (_, None) => Err(error!(CL_INVALID_ARG_VALUE, "`arg_value` is NULL")),
         (Type::Image(shape, access), _) => {
             memory(kernel, value.handle(), |it| it.check_is_image(shape, access))

@@ -6,13 +6,13 @@ use std::sync::atomic::Ordering;
 
 use oclair_api::process::{float_mode, fork, write_to_stdout};
 use oclair_api::{Error, Result, WorkSizes, error};
-use oclair_ir::{AddressSpace, KernelParameter, Type};
+use oclair_ir::{KernelParameter, Type};
 use oclair_report::{Finding, Kind, Location};
 use oclair_sim::{Argument, LaunchError, NdRange};
 use opencl_sys::*;
 
 use super::argument::BoundArgument;
-use super::{Kernel, local_memory, range};
+use super::{Kernel, range};
 use crate::call_site::CallSite;
 use crate::capture::{Capture, PendingLaunch};
 use crate::command::Command;
@@ -49,7 +49,6 @@ pub(super) fn enqueue(
     context.check_owns(&kernel.program().context, "the kernel")?;
     let code = kernel.code_for(command.queue.device.raw()).ok_or_else(program::not_built)?;
     let given = kernel.arguments.with(|arguments| arguments.clone());
-    let local_memory = local_memory(code, &given);
 
     let arguments = Vec::with_capacity(given.len());
     let settings = context.settings();
@@ -71,15 +70,11 @@ pub(super) fn enqueue(
         launch.bind(parameter, bound)?;
     }
     launch.call = (!launch.released.is_empty()).then(CallSite::here);
-    let limits = launch.settings.limits;
-    let Some(range) = range::resolve(&sizes, code.signature(), limits.work_group_size)? else {
+    let limits = &launch.settings.device.limits;
+    let Some(range) = range::resolve(&sizes, code.signature(), limits)? else {
         return command.submit_empty(kind);
     };
-    if local_memory > limits.local_memory {
-        let limit = limits.local_memory;
-        return Err(launch
-            .cannot_run(format!("it needs {local_memory} bytes of local memory, but there are {limit}")));
-    }
+    limits.check_launch(code, &launch.arguments).map_err(crate::platform::refusal)?;
     command.submit(kind, move |order| fork::inhibit(|| launch.run(&range, order)))
 }
 
@@ -106,7 +101,6 @@ impl Launch {
             },
             BoundArgument::Memory(memory) => match memory.upgrade() {
                 Some(memory) => {
-                    self.check_constant_size(parameter, &memory)?;
                     let argument = memory.argument();
                     self.buffers.push((index, memory));
                     argument
@@ -123,19 +117,6 @@ impl Launch {
         };
         self.arguments.push(argument);
         Ok(())
-    }
-
-    fn check_constant_size(&self, parameter: &KernelParameter, memory: &Memory) -> Result {
-        let (size, limit) = (memory.buffer.size() as u64, self.settings.limits.constant_memory);
-        match self.code.program().module().types[parameter.ty] {
-            Type::Pointer { space: AddressSpace::Constant, .. } if size > limit => {
-                Err(self.cannot_run(format!(
-                    "the constant buffer `{}` has {size} bytes, but the limit is {limit}",
-                    parameter.name
-                )))
-            }
-            _ => Ok(()),
-        }
     }
 
     fn cannot_run(&self, cause: impl std::fmt::Display) -> Error {

@@ -20,9 +20,8 @@ use self::argument::BoundArgument;
 use crate::VirtualDriver;
 use crate::command::Command;
 use crate::memory::{Memory, svm};
-use crate::platform::limits::preferred_group_multiple;
+use crate::platform::description;
 use crate::program::{self, KernelAttachment, Program};
-use crate::settings::Settings;
 
 pub(crate) struct Kernel {
     handle: Handle,
@@ -202,16 +201,22 @@ impl KernelApi for VirtualDriver {
         match name {
             CL_KERNEL_WORK_GROUP_SIZE => {
                 // Clients launch with this size, so it is the required one if there is one.
-                let required = code.signature().required_local_size.unwrap_or([u64::MAX; 3]);
-                let most = required.into_iter().fold(1, u64::saturating_mul);
-                answer.size(most.min(Settings::global().limits.work_group_size) as usize)
+                let required = code.signature().required_local_size;
+                let required = required.map(|sides| sides.into_iter().fold(1, u64::saturating_mul));
+                let most = required.unwrap_or(description().kernel_group_size());
+                answer.size(most.min(description().limits.work_group_size) as usize)
             }
             CL_KERNEL_COMPILE_WORK_GROUP_SIZE => answer
                 .list(&code.signature().required_local_size.unwrap_or_default().map(|size| size as usize)),
             CL_KERNEL_LOCAL_MEM_SIZE => {
                 answer.ulong(local_memory(code, &kernel.arguments.with(|all| all.clone())))
             }
-            CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => answer.size(preferred_group_multiple()),
+            CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => {
+                answer.size(description().kernel_group_multiple() as usize)
+            }
+            CL_KERNEL_SPILL_MEM_SIZE_INTEL if description().target.has("cl_intel_required_subgroup_size") => {
+                answer.ulong(0)
+            }
             CL_KERNEL_PRIVATE_MEM_SIZE => answer.ulong(code.private_memory_size()),
             _ => answer.unknown(name),
         }

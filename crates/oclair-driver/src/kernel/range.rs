@@ -1,14 +1,17 @@
 //! The sizes of a launch: checked, and chosen where the client leaves them open.
 
 use oclair_api::{Result, WorkSizes, ensure};
+use oclair_device::Limits;
 use oclair_ir as ir;
 use oclair_sim::NdRange;
+
+use crate::platform::refusal;
 
 /// The most work-items in a group that the driver chooses: one batch of the engine.
 const CHOSEN_GROUP_SIZE: u64 = 256;
 
 /// The range to run, or `None` if it has no work-items.
-pub(super) fn resolve(sizes: &WorkSizes, kernel: &ir::Kernel, limit: u64) -> Result<Option<NdRange>> {
+pub(super) fn resolve(sizes: &WorkSizes, kernel: &ir::Kernel, limits: &Limits) -> Result<Option<NdRange>> {
     let dimensions = sizes.dimensions;
     ensure!((1..=3).contains(&dimensions), CL_INVALID_WORK_DIMENSION, "`work_dim` is {dimensions}");
     let global = sizes.global.map_or([0; 3], |global| padded(global, 1));
@@ -21,8 +24,10 @@ pub(super) fn resolve(sizes: &WorkSizes, kernel: &ir::Kernel, limit: u64) -> Res
     }
     ensure!(product(global).is_some(), CL_INVALID_GLOBAL_WORK_SIZE, "the global size {global:?} overflows");
     let given = sizes.local.map(|local| padded(local, 1)).or(kernel.required_local_size);
-    let local = given.unwrap_or_else(|| choose(global, CHOSEN_GROUP_SIZE.min(limit)));
-    check_local(kernel, global, local, limit)?;
+    let local = given.unwrap_or_else(|| {
+        choose(global, CHOSEN_GROUP_SIZE.min(limits.work_group_size), limits.work_item_sizes)
+    });
+    check_local(kernel, global, local, limits)?;
     Ok(Some(NdRange { dimensions, offset, global, local }))
 }
 
@@ -34,15 +39,12 @@ fn product(sizes: [u64; 3]) -> Option<u64> {
     sizes.into_iter().try_fold(1, u64::checked_mul)
 }
 
-fn check_local(kernel: &ir::Kernel, global: [u64; 3], local: [u64; 3], limit: u64) -> Result {
+fn check_local(kernel: &ir::Kernel, global: [u64; 3], local: [u64; 3], limits: &Limits) -> Result {
     if let Some(required) = kernel.required_local_size {
         let matches = local == required;
         ensure!(matches, CL_INVALID_WORK_GROUP_SIZE, "the local size is {local:?}, but must be {required:?}");
     }
-    let sides_fit = local.iter().all(|&side| side <= limit);
-    ensure!(sides_fit, CL_INVALID_WORK_ITEM_SIZE, "a side of the local size {local:?} is more than {limit}");
-    let fits = product(local).is_some_and(|size| (1..=limit).contains(&size));
-    ensure!(fits, CL_INVALID_WORK_GROUP_SIZE, "the local size {local:?} is not of 1 to {limit} work-items");
+    limits.check_group(local).map_err(refusal)?;
     ensure!(
         !kernel.uniform_groups || (0..3).all(|axis| global[axis].is_multiple_of(local[axis])),
         CL_INVALID_WORK_GROUP_SIZE,
@@ -52,9 +54,11 @@ fn check_local(kernel: &ir::Kernel, global: [u64; 3], local: [u64; 3], limit: u6
 }
 
 /// The largest divisor that fits in each dimension, the first dimension first.
-fn choose(global: [u64; 3], mut room: u64) -> [u64; 3] {
-    global.map(|size| {
-        let side = (1..=room.min(size)).rev().find(|&side| size.is_multiple_of(side)).unwrap_or(1);
+fn choose(global: [u64; 3], mut room: u64, limits: [u64; 3]) -> [u64; 3] {
+    [0, 1, 2].map(|axis| {
+        let size = global[axis];
+        let side =
+            (1..=room.min(size).min(limits[axis])).rev().find(|&side| size.is_multiple_of(side)).unwrap_or(1);
         room /= side;
         side
     })
@@ -66,9 +70,10 @@ mod tests {
 
     #[test]
     fn chooses_the_largest_divisors() {
-        assert_eq!(choose([1 << 20, 1, 1], 256), [256, 1, 1]);
-        assert_eq!(choose([1000, 7, 1], 256), [250, 1, 1]);
-        assert_eq!(choose([257, 512, 2], 256), [1, 256, 1]);
-        assert_eq!(choose([10, 6, 100], 256), [10, 6, 4]);
+        assert_eq!(choose([1 << 20, 1, 1], 256, [1024; 3]), [256, 1, 1]);
+        assert_eq!(choose([1000, 7, 1], 256, [1024; 3]), [250, 1, 1]);
+        assert_eq!(choose([257, 512, 2], 256, [1024; 3]), [1, 256, 1]);
+        assert_eq!(choose([10, 6, 100], 256, [1024; 3]), [10, 6, 4]);
+        assert_eq!(choose([1, 1, 256], 256, [1024, 1024, 64]), [1, 1, 64]);
     }
 }

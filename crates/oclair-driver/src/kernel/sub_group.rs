@@ -16,7 +16,7 @@ pub(super) fn info(
     let required = code.signature().required_local_size;
     let settings = kernel.program().context.settings();
     let (width, limit) =
-        (code.sub_group_size(&settings.launch) as usize, settings.limits.work_group_size as usize);
+        (code.sub_group_size(&settings.launch) as usize, settings.device.limits.work_group_size as usize);
     let product = |most: usize| {
         let sizes = input.filter(|bytes| (1..=most).any(|count| bytes.len() == count * size_of::<usize>()));
         let sizes = sizes

@@ -24,7 +24,6 @@ use self::map::Mappings;
 use crate::VirtualDriver;
 use crate::command::Command;
 use crate::context::Context;
-use crate::platform::limits::BASE_ALIGNMENT;
 use crate::schedule::Usage;
 use crate::settings::Settings;
 
@@ -163,7 +162,7 @@ impl BufferApi for VirtualDriver {
     ) -> Result<Arc<Memory>> {
         ensure!(properties.pairs().next().is_none(), CL_INVALID_PROPERTY, "a buffer has no properties");
         let flags = Flags::new(flags)?;
-        let limit = Settings::global().limits.global_memory;
+        let limit = Settings::global().device.limits.allocation;
         let possible = (1..=limit).contains(&(size as u64));
         ensure!(possible, CL_INVALID_BUFFER_SIZE, "the size is {size}, but must be from 1 to {limit} bytes");
         flags.check_host_pointer(host.is_some())?;
@@ -193,10 +192,11 @@ impl BufferApi for VirtualDriver {
             region.ok_or_else(|| error!(CL_INVALID_VALUE, "`buffer_create_info` is NULL"))?;
         ensure!(size != 0, CL_INVALID_BUFFER_SIZE, "the size is 0");
         region::Region::linear(origin, size).check_within(&parent)?;
+        let alignment = Settings::global().device.limits.base_alignment;
         ensure!(
-            origin.is_multiple_of(BASE_ALIGNMENT),
+            origin.is_multiple_of(alignment),
             CL_MISALIGNED_SUB_BUFFER_OFFSET,
-            "the origin {origin} is not a multiple of {BASE_ALIGNMENT} (CL_DEVICE_MEM_BASE_ADDR_ALIGN)"
+            "the origin {origin} is not a multiple of {alignment} (CL_DEVICE_MEM_BASE_ADDR_ALIGN)"
         );
         Memory::within(parent, flags, origin, size).map(Arc::new)
     }

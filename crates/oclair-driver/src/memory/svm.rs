@@ -75,7 +75,7 @@ impl SvmApi for VirtualDriver {
             CL_INVALID_VALUE,
             "{others:#x} are not flags of coarse-grained SVM, the only kind here"
         );
-        let limit = Settings::global().limits.global_memory;
+        let limit = Settings::global().device.limits.allocation;
         ensure!(
             (1..=limit).contains(&(size as u64)),
             CL_INVALID_VALUE,

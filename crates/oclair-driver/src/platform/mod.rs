@@ -1,11 +1,10 @@
 //! The one platform, and its devices.
 
 mod device;
-pub(crate) mod limits;
 
 use oclair_api::handle::Handle;
-use oclair_api::{Answer, Dispatch, PlatformApi, RawHandle, Result, ensure, error};
-use oclair_clc::Target;
+use oclair_api::{Answer, Dispatch, Error, PlatformApi, RawHandle, Result, ensure, error};
+use oclair_device::{Description, Exceeded};
 use opencl_sys::*;
 
 pub(crate) use self::device::{Device, handles};
@@ -13,23 +12,30 @@ use crate::VirtualDriver;
 use crate::clock;
 use crate::settings::Settings;
 
-const NAME: &str = "oclair";
-const PROFILE: &str = "FULL_PROFILE";
-const VERSION: &str = concat!("OpenCL 3.0 oclair ", env!("CARGO_PKG_VERSION"));
-const NUMERIC_VERSION: cl_version = make_version(3, 0, 0);
-const EXTENSIONS: [&str; 2] = ["cl_khr_icd", oclair_observe::extension::NAME];
+/// What every device of the platform is like.
+pub(crate) fn description() -> &'static Description {
+    &Settings::global().device
+}
+
+/// The error of a call that exceeds a limit of the device.
+pub(crate) fn refusal(exceeded: Exceeded) -> Error {
+    match exceeded {
+        Exceeded::WorkItems(reason) => error!(CL_INVALID_WORK_ITEM_SIZE, "{reason}"),
+        Exceeded::WorkGroup(reason) => error!(CL_INVALID_WORK_GROUP_SIZE, "{reason}"),
+        Exceeded::Resources(reason) => error!(CL_OUT_OF_RESOURCES, "{reason}"),
+    }
+}
 
 pub(crate) struct Platform {
     handle: Handle,
     devices: Vec<Device>,
-    /// The language of every device.
-    pub target: Target,
 }
 
 impl Platform {
     pub fn new(dispatch: &'static Dispatch) -> Self {
+        description().notes.iter().for_each(|note| crate::output::warn(format_args!("{note}")));
         let devices = (0..Settings::global().devices).map(|index| Device::new(index, dispatch)).collect();
-        Self { handle: Handle::uncounted(dispatch), devices, target: Target::default() }
+        Self { handle: Handle::uncounted(dispatch), devices }
     }
 
     pub fn raw(&self) -> RawHandle {
@@ -48,10 +54,17 @@ impl Platform {
         let all = wanted & CL_DEVICE_TYPE_ALL == CL_DEVICE_TYPE_ALL;
         let known = all || wanted != 0 && wanted & !KNOWN == 0;
         ensure!(known, CL_INVALID_DEVICE_TYPE, "{wanted:#x} is not a device type");
+        let own = description().device_type() & !CL_DEVICE_TYPE_DEFAULT;
+        let name = match own {
+            _ if own & CL_DEVICE_TYPE_GPU != 0 => "GPU",
+            _ if own & CL_DEVICE_TYPE_CPU != 0 => "CPU",
+            _ if own & CL_DEVICE_TYPE_CUSTOM != 0 => "CUSTOM",
+            _ => "ACCELERATOR",
+        };
         match wanted {
-            _ if wanted & CL_DEVICE_TYPE_GPU != 0 => Ok(&self.devices),
+            _ if all || wanted & own != 0 => Ok(&self.devices),
             _ if wanted & CL_DEVICE_TYPE_DEFAULT != 0 => Ok(&self.devices[..1]),
-            _ => Err(error!(CL_DEVICE_NOT_FOUND, "the virtual device is of type CL_DEVICE_TYPE_GPU")),
+            _ => Err(error!(CL_DEVICE_NOT_FOUND, "the virtual device is of type CL_DEVICE_TYPE_{name}")),
         }
     }
 }
@@ -76,16 +89,9 @@ impl PlatformApi for VirtualDriver {
 
     fn platform_info(platform: RawHandle, name: cl_platform_info, answer: Answer) -> Result {
         platform_or_default(platform)?;
-        match name {
-            CL_PLATFORM_PROFILE => answer.text(PROFILE),
-            CL_PLATFORM_VERSION => answer.text(VERSION),
-            CL_PLATFORM_NUMERIC_VERSION => answer.uint(NUMERIC_VERSION),
-            CL_PLATFORM_NAME | CL_PLATFORM_VENDOR => answer.text(NAME),
-            CL_PLATFORM_EXTENSIONS => answer.text(EXTENSIONS.join(" ")),
-            CL_PLATFORM_EXTENSIONS_WITH_VERSION => answer.versioned(EXTENSIONS.map(device::with_version)),
-            CL_PLATFORM_HOST_TIMER_RESOLUTION => answer.ulong(1),
-            CL_PLATFORM_ICD_SUFFIX_KHR => answer.text("OCLAIR"),
-            _ => answer.unknown(name),
+        match description().platform_info(name) {
+            Some(bytes) => answer.list(&bytes),
+            None => answer.unknown(name),
         }
     }
 

@@ -11,7 +11,7 @@ use super::binary::{Binary, BinaryType};
 use super::toolchain::{Artifact, Failure, Headers, Toolchain};
 use super::{Build, Origin, Program};
 use crate::context::Context;
-use crate::platform::Device;
+use crate::platform::{Device, description};
 
 fn device_positions(request: &BuildRequest, program: &Program) -> Result<Vec<usize>> {
     match request.devices {
@@ -51,7 +51,7 @@ fn build_each(
 ) -> Result {
     let mut outcome = Ok(());
     for &position in positions {
-        let mut toolchain = Toolchain { target: &program.context.platform.target, log: String::new() };
+        let mut toolchain = Toolchain { device: description(), log: String::new() };
         let built = catch_panic(|| Ok(float_mode::with_default(|| make(&mut toolchain, position))))
             .unwrap_or_else(|panic| {
                 toolchain.log.push_str(&panic.reason);
@@ -94,7 +94,7 @@ fn begin(request: &BuildRequest, program: &Program, positions: &[usize]) -> Resu
 }
 
 fn wants_argument_info(options: &str) -> bool {
-    BuildOptions::parse(options).is_ok_and(|options| options.kernel_arg_info)
+    BuildOptions::parse_for(options, description().target.vendor).is_ok_and(|options| options.kernel_arg_info)
 }
 
 type BuildResult = std::result::Result<Artifact, Failure>;

@@ -5,7 +5,8 @@ use std::fmt::Display;
 use std::sync::Arc;
 
 use oclair_clc::files::FileSystem;
-use oclair_clc::{BuildOptions, Compilation, Includes, LinkOptions, Target};
+use oclair_clc::{BuildOptions, Compilation, Includes, LinkOptions};
+use oclair_device::Description;
 use oclair_ir::{FindExcerpts, Module};
 
 use super::binary::{Binary, BinaryType, TranslationUnit};
@@ -46,7 +47,7 @@ impl Includes for FromString<'_> {
 }
 
 pub(super) struct Toolchain {
-    pub target: &'static Target,
+    pub device: &'static Description,
     pub log: String,
 }
 
@@ -77,7 +78,7 @@ impl Toolchain {
 
     /// Builds a binary. Options can change nothing in it, but must still be valid.
     pub fn rebuild(&mut self, binary: &Binary, options: &str) -> Result<Artifact, Failure> {
-        self.logged(BuildOptions::parse(options), Failure::Options)?;
+        self.logged(BuildOptions::parse_for(options, self.device.target.vendor), Failure::Options)?;
         self.link_units(binary.units.clone(), &LinkOptions::default())
     }
 
@@ -97,9 +98,9 @@ impl Toolchain {
         options: String,
         includes: &mut dyn Includes,
     ) -> Result<TranslationUnit, Failure> {
-        let parsed = self.logged(BuildOptions::parse(&options), Failure::Options)?;
+        let parsed = self.logged(BuildOptions::parse_for(&options, self.device.target.vendor), Failure::Options)?;
         let mut compiled =
-            oclair_clc::compile(SOURCE_NAME, source, &parsed, self.target, &mut FromString(includes));
+            oclair_clc::compile(SOURCE_NAME, source, &parsed, &self.device.target, &mut FromString(includes));
         let includes = compiled.included.drain(..).map(|file| (file.path, file.text)).collect();
         Ok(TranslationUnit {
             source: source.clone(),
@@ -140,6 +141,7 @@ impl Toolchain {
     }
 
     fn load(&mut self, module: Module) -> Result<oclair_sim::Program, Failure> {
+        self.logged(self.device.limits.check_program(&module), Failure::Source)?;
         self.logged(oclair_sim::Program::new(module), Failure::Source)
     }
 

@@ -17,7 +17,9 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
+use oclair_clc::{BuildOptions, OptionError};
 use oclair_debug::{Frontend, Hook};
+use oclair_device::{Description, Sizes};
 use oclair_report::{Finding, Suppressions};
 use oclair_sim::Options;
 
@@ -34,8 +36,12 @@ pub struct Settings {
     pub debugger: Option<Frontend>,
     /// How many devices the platform has.
     pub devices: usize,
-    /// What each device offers.
-    pub limits: Limits,
+    /// The device to pose as.
+    pub like: Option<Arc<Description>>,
+    /// The sizes that the user has set.
+    pub sizes: Sizes,
+    /// What each device offers, which follows from those two.
+    pub device: Arc<Description>,
     /// Appended to the options of every build.
     pub build_options: String,
     /// Whether each failing API call is a finding.
@@ -50,21 +56,6 @@ pub struct Settings {
     pub reports: Reports,
     /// What else watches launches.
     pub tools: Tools,
-}
-
-/// The sizes that a device reports and enforces. None is zero.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Limits {
-    /// The number of compute units to report, if not the number of threads.
-    pub compute_units: Option<u32>,
-    /// Bytes of global memory, which is also the size of the largest buffer.
-    pub global_memory: u64,
-    /// Bytes of the largest constant buffer.
-    pub constant_memory: u64,
-    /// Bytes of local memory for each work-group.
-    pub local_memory: u64,
-    /// Work-items in the largest work-group.
-    pub work_group_size: u64,
 }
 
 /// Which launch to save, and where.
@@ -110,13 +101,9 @@ impl Default for Settings {
             launch: Options::default(),
             debugger: None,
             devices: 1,
-            limits: Limits {
-                compute_units: None,
-                global_memory: 4 << 30,
-                constant_memory: 64 << 20,
-                local_memory: 64 << 10,
-                work_group_size: 1024,
-            },
+            like: None,
+            sizes: Sizes::default(),
+            device: Arc::default(),
             build_options: String::new(),
             check_api: false,
             leaks: false,
@@ -154,6 +141,11 @@ impl Settings {
         if let Setting::Checks(checks) = &mut setting {
             checks.nan = self.launch.checks.nan;
         }
+        // This option comes before those for the two sizes, so they still win.
+        if let Setting::Like(device) = &setting {
+            (self.launch.sub_group_size, self.tools.warp_size) =
+                (device.sub_group_size(), device.sub_group_size());
+        }
         self.store(setting);
     }
 
@@ -190,6 +182,18 @@ impl Settings {
             }
         }
         settings.launch.counting = settings.tools.counting();
+        settings.device = Arc::new(settings.describe_device());
         (settings, errors)
+    }
+
+    /// Checks that the device knows the options to add to each build, some of which may be a vendor's.
+    pub fn check_build_options(&self) -> Result<(), OptionError> {
+        BuildOptions::parse_for(&self.build_options, self.device.target.vendor).map(drop)
+    }
+
+    fn describe_device(&self) -> Description {
+        let threads = self.like.is_none().then_some(self.launch.threads.get() as u32);
+        let sizes = Sizes { compute_units: self.sizes.compute_units.or(threads), ..self.sizes };
+        self.like.as_ref().unwrap_or(&self.device).resized(sizes, self.launch.sub_group_size)
     }
 }

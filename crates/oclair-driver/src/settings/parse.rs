@@ -5,10 +5,12 @@ use std::fmt::Display;
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
+use std::sync::Arc;
 use std::time::Duration;
 
-use oclair_clc::BuildOptions;
+use oclair_clc::{BuildOptions, Vendor};
 use oclair_debug::Frontend;
+use oclair_device::Description;
 use oclair_report::Suppressions;
 use oclair_sim::{Checks, Engine};
 
@@ -89,8 +91,15 @@ impl Text<'_> {
 
     pub fn build_options(self) -> Result<String, String> {
         let text = self.parse("text", |text| Some(text.to_owned()))?;
-        BuildOptions::parse(&text).map_err(|error| error.to_string())?;
+        // Which vendor's options are right depends on another option.
+        if !Vendor::ALL.into_iter().any(|vendor| BuildOptions::parse_for(&text, Some(vendor)).is_ok()) {
+            BuildOptions::parse(&text).map_err(|error| error.to_string())?;
+        }
         Ok(text)
+    }
+
+    pub fn device(self) -> Result<Arc<Description>, String> {
+        Description::load(self.0).map(Arc::new)
     }
 
     /// Absolute, because the program may change its directory before it has a finding.

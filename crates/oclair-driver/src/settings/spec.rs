@@ -14,6 +14,8 @@ pub enum Topic {
     Launch,
     /// The host program's calls.
     Host,
+    /// Which device to pose as.
+    Identity,
     /// The sizes that devices report.
     Device,
     /// Where findings go.

@@ -3,13 +3,15 @@
 use std::ffi::OsStr;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use oclair_debug::Frontend;
+use oclair_device::Description;
 use oclair_report::Suppressions;
 use oclair_sim::{Checks, Engine, NdRange, Options};
 
-use super::Topic::{Build, Device, Host, Launch, Report, Tool};
+use super::Topic::{Build, Device, Host, Identity, Launch, Report, Tool};
 use super::ValueKind::{Directory, File, Named, Switch};
 use super::parse::Text;
 use super::{Settings, Spec};
@@ -74,6 +76,9 @@ macro_rules! options {
 }
 
 options! {
+    Like: Spec::new(Identity, "like", Named("DEVICE"))
+        .help("Pose as minimum, h100, intel-cpu, pocl, or a device in the JSON of `oclair info --all` or `clinfo`")
+        => like: Arc<Description> = device();
     BuildOptions: Spec::new(Build, "build-options", Named("OPTIONS")).oclgrind()
         .help("Add these options to every build")
         => build_options: String = build_options();
@@ -138,19 +143,19 @@ options! {
         => devices: usize = number(1..=64);
     ComputeUnits: Spec::new(Device, "compute-units", Named("N")).oclgrind()
         .help("Report N compute units [default: the number of threads]")
-        => limits.compute_units: u32 = number(1..=u32::MAX);
+        => sizes.compute_units: u32 = number(1..=u32::MAX);
     GlobalMemSize: Spec::new(Device, "global-mem-size", Named("BYTES")).oclgrind()
         .help("Size of global memory [default: 4G]")
-        => limits.global_memory: u64 = bytes();
+        => sizes.global_memory: u64 = bytes();
     ConstantMemSize: Spec::new(Device, "constant-mem-size", Named("BYTES")).oclgrind()
         .help("Size of the largest constant buffer [default: 64M]")
-        => limits.constant_memory: u64 = bytes();
+        => sizes.constant_memory: u64 = bytes();
     LocalMemSize: Spec::new(Device, "local-mem-size", Named("BYTES")).oclgrind()
         .help("Size of local memory [default: 64K]")
-        => limits.local_memory: u64 = bytes();
+        => sizes.local_memory: u64 = bytes();
     MaxWorkGroupSize: Spec::new(Device, "max-wgsize", Named("N")).oclgrind()
         .help("Work-items in the largest work-group [default: 1024]")
-        => limits.work_group_size: u64 = number(1..=NdRange::MAX_GROUP_SIZE);
+        => sizes.work_group_size: u64 = number(1..=NdRange::MAX_GROUP_SIZE);
     Log: Spec::new(Report, "log", File).oclgrind()
         .help("Write the text of findings to FILE, not to standard error")
         => reports.log: PathBuf = path();

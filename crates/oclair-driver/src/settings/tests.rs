@@ -24,7 +24,7 @@ fn our_variables_win_over_oclgrinds() {
     ]);
     assert_eq!(errors, [""; 0]);
     assert_eq!((settings.reports.max_errors, settings.devices), (0, 1));
-    assert_eq!((settings.limits.local_memory, settings.limits.global_memory), (1024, 8 << 30));
+    assert_eq!((settings.device.limits.local_memory, settings.device.limits.allocation), (1024, 8 << 30));
     assert_eq!(settings.launch.timeout, Some(Duration::from_millis(250)));
 }
 

@@ -354,6 +354,31 @@ fn bad_images_samplers_and_arguments_are_refused() {
         .kernel("kernel void k(image2d_t a, write_only image1d_t b, global int *c, sampler_t d) {}", &[]);
     let refusals = [CL_INVALID_ARG_VALUE, CL_INVALID_ARG_VALUE, CL_INVALID_MEM_OBJECT, CL_INVALID_SAMPLER];
     assert_eq!([0, 1, 2, 3].map(|index| set(kernel, index, &image)), refusals);
+    assert_eq!(set(kernel, 3, &null::<u8>()), CL_INVALID_SAMPLER);
+    assert_eq!(cl!(clSetKernelArg(kernel, 3, size_of::<cl_sampler>(), null())), CL_INVALID_SAMPLER);
+    let named = client.kernel("typedef sampler_t lookup; kernel void k(lookup a) {}", &[]);
+    assert_eq!([set(named, 0, &sampler), set(named, 0, &image)], [CL_SUCCESS, CL_INVALID_SAMPLER]);
+}
+
+/// "Determining the border color or value", in the specification of OpenCL C.
+#[test]
+fn the_border_is_transparent_for_the_orders_with_an_x() {
+    let source = "kernel void k(image2d_t image, global float *out) {
+        *out = read_imagef(image, CLK_ADDRESS_CLAMP | CLK_FILTER_NEAREST, (int2)(-1, 0)).w;
+    }";
+    let client = Client::new();
+    for (orders, ty) in [
+        ([CL_R, CL_Rx], CL_UNORM_INT8),
+        ([CL_RG, CL_RGx], CL_UNORM_INT8),
+        ([CL_RGB, CL_RGBx], CL_UNORM_SHORT_565),
+    ] {
+        let alphas = orders.map(|order| {
+            let (image, out) = (client.image((order, ty), flat(1, 1), &[0u16]), client.buffer(&[9f32]));
+            client.launch(client.kernel(source, &[image, out]), &[1], &[]);
+            client.read::<f32>(out)[0]
+        });
+        assert_eq!(alphas, [1.0, 0.0]);
+    }
 }
 
 #[test]

@@ -16,6 +16,7 @@ mod growth;
 mod handles;
 mod images;
 mod kernels;
+mod like;
 #[cfg(target_os = "linux")]
 mod outputs;
 mod process;

@@ -35,6 +35,7 @@ pub struct Reader<'a> {
     text: String,
     /// How many bytes of the text have been parsed.
     position: usize,
+    device: Option<String>,
     program: Program,
 }
 
@@ -47,10 +48,15 @@ impl<'a> Reader<'a> {
             let folder = path.parent().unwrap_or(path);
             (Version::Two { folder }, version_2::program(&mut tokens, folder))
         } else {
-            (Version::One, version_1::program(&mut tokens, path))
+            (Version::One, version_1::program(&mut tokens, path).map(|program| (None, program)))
         };
-        let program = program.with_context(|| location(path, &tokens))?;
-        Ok(Self { path, version, position: tokens.position(), text, program })
+        let (device, program) = program.with_context(|| location(path, &tokens))?;
+        Ok(Self { path, version, position: tokens.position(), text, device, program })
+    }
+
+    /// The text of the file that `like` names.
+    pub fn device(&self) -> Option<&str> {
+        self.device.as_deref()
     }
 
     /// What to build.
@@ -79,7 +85,7 @@ impl<'a> Reader<'a> {
                 anyhow!("found {token} after all {count} arguments of `{name}`").context(here(&tokens))
             );
         }
-        Ok(launch)
+        Ok(Launch { device: self.device, ..launch })
     }
 }
 
@@ -123,7 +129,7 @@ fn launch<T: Target>(
     });
     let arguments = arguments.collect::<Result<_>>()?;
     let (kernel, allocations) = (kernel.name.clone(), memories.allocations);
-    Ok(Launch { program, kernel, range, options, variables, allocations, arguments })
+    Ok(Launch { device: None, program, kernel, range, options, variables, allocations, arguments })
 }
 
 fn find_kernel<'m>(module: &'m Module, name: &str) -> Result<&'m Kernel> {

@@ -11,13 +11,18 @@ use super::target::Target;
 use super::tokens::Tokens;
 use crate::model::{NdRange, Options, Program, Source};
 
-/// Reads from after the word `version` to the word `kernel`. Paths start at `folder`.
-pub fn program(tokens: &mut Tokens<'_>, folder: &Path) -> Result<Program> {
+/// Reads from after the word `version` to the word `kernel`. Paths start at `folder`. It gives the text that
+/// describes the device, if there is any, and the program.
+pub fn program(tokens: &mut Tokens<'_>, folder: &Path) -> Result<(Option<String>, Program)> {
     let version = tokens.word("a version")?;
     ensure!(version == "2", "this oclair reads version 2 of the format, not version {version:.60}");
+    let device = match tokens.eat("like") {
+        true => Some(read_source(&folder.join(tokens.string("the path of a device's JSON")?))?.text),
+        false => None,
+    };
     let sources = sources(tokens, folder)?;
     expect(tokens, "kernel")?;
-    Ok(Program::Sources(sources))
+    Ok((device, Program::Sources(sources)))
 }
 
 fn expect(tokens: &mut Tokens<'_>, keyword: &str) -> Result<()> {

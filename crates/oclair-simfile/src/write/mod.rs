@@ -18,6 +18,9 @@ use crate::model::{
 pub fn write(launch: &Launch, parent: &Path) -> io::Result<PathBuf> {
     let mut writer =
         Writer { folder: Folder::create(parent, &launch.kernel)?, lines: vec!["version 2".into()] };
+    if let Some(device) = &launch.device {
+        writer.lines.push(format!("like {}", writer.folder.add("device.json", device.as_bytes())?));
+    }
     match &launch.program {
         Program::File(path) => {
             let (name, text) = (path.to_string_lossy().into(), oclair_clc::files::read_source(path)?);

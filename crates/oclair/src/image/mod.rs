@@ -108,6 +108,15 @@ impl Device {
 
     /// The formats in which this device has images of the shape `S`.
     pub fn image_formats<S: Shape>(&self) -> Result<Vec<Format>> {
+        Ok(self
+            .raw_image_formats::<S>(CL_MEM_READ_WRITE)?
+            .into_iter()
+            .filter_map(Format::from_codes)
+            .collect())
+    }
+
+    /// The channel orders and types that `clGetSupportedImageFormats` gives for these `cl_mem_flags`.
+    pub fn raw_image_formats<S: Shape>(&self, flags: u64) -> Result<Vec<[u32; 2]>> {
         let ask = |room, formats: *mut [u32; 2], count| {
             // SAFETY: there is room for as many formats as it says, and a format is two codes.
             unsafe {
@@ -115,7 +124,7 @@ impl Device {
                     self.queue.api(),
                     clGetSupportedImageFormats(
                         self.as_raw_context(),
-                        CL_MEM_READ_WRITE,
+                        flags,
                         S::CODE,
                         room,
                         formats.cast(),
@@ -132,7 +141,7 @@ impl Device {
         if count > 0 {
             ask(count, codes.as_mut_ptr(), null_mut())?;
         }
-        Ok(codes.into_iter().filter_map(Format::from_codes).collect())
+        Ok(codes)
     }
 
     fn new_image<S: Shape>(&self, size: [usize; 3], format: Format, buffer: RawHandle) -> Result<Handle> {

@@ -135,10 +135,12 @@ impl Kernel {
             let again = self.0.program.rebuild_if_cached()?.create_kernel(&self.info().name).ok()?;
             self.query_parameters(&again)
         };
-        self.0
-            .parameters
-            .get_or_init(|| self.query_parameters(&self.0.handle).or_else(from_source))
-            .as_deref()
+        let find = || {
+            let mut parameters = self.query_parameters(&self.0.handle).or_else(from_source)?;
+            Parameter::find_samplers(&mut parameters, &self.0.program);
+            Some(parameters)
+        };
+        self.0.parameters.get_or_init(find).as_deref()
     }
 
     /// The `cl_kernel`. Setting its arguments races with launches on other threads.

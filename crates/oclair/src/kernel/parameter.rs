@@ -64,6 +64,23 @@ impl Parameter {
         Ok(Self { name: ask(CL_KERNEL_ARG_NAME)?.text(), kind, type_name, is_written })
     }
 
+    /// A driver describes a typedef of `sampler_t` as it does any other typedef.
+    pub(crate) fn may_be_sampler(&self) -> bool {
+        self.kind == ParameterKind::Value && !is_built_in(&self.type_name) && !self.type_name.contains(' ')
+    }
+
+    /// Asks the compiler which typedefs are samplers. Each takes a build, so it is only done where there is an image
+    /// to sample.
+    pub(super) fn find_samplers(parameters: &mut [Self], program: &Program) {
+        if parameters.iter().any(|parameter| parameter.kind == ParameterKind::Image) {
+            for parameter in parameters.iter_mut().filter(|parameter| parameter.may_be_sampler()) {
+                if program.is_sampler(&parameter.type_name) == Some(true) {
+                    parameter.kind = ParameterKind::Sampler;
+                }
+            }
+        }
+    }
+
     /// What is wrong with passing `arg`, if anything.
     pub(super) fn problem(&self, arg: &Arg, program: &Program) -> Result<Option<String>> {
         use ParameterKind::*;
@@ -81,6 +98,9 @@ impl Parameter {
                     || !self.type_name.ends_with("_t")
             }
             (Sampler, Given::Sampler(_)) => true,
+            (Value, Given::Sampler(_)) => {
+                self.may_be_sampler() && program.is_sampler(&self.type_name) != Some(false)
+            }
             _ => false,
         };
         Ok(match arg.0 {

@@ -30,6 +30,18 @@ pub(super) fn same_layout(index: usize, name: &str, element: &ElementType, is_vi
     format!("\n\n{}{members}", require("size_of", format!("sizeof({name}) == {}", element.size)))
 }
 
+/// The kernel of [`is_sampler`].
+pub(super) const SAMPLER_KERNEL: &str = "oclair_is_sampler";
+
+/// A kernel that requires work-groups of 2 if `name` is a typedef of `sampler_t`, and else of 1. It compiles either
+/// way, since some drivers print each failure.
+pub(super) fn is_sampler(name: &str) -> String {
+    let size = format!("1 + __builtin_types_compatible_p({name}, sampler_t)");
+    format!(
+        "\n\nkernel __attribute__((reqd_work_group_size({size}, 1, 1))) void {SAMPLER_KERNEL}(void) {{}}\n"
+    )
+}
+
 /// A declaration that compiles if `name` is a typedef of `built_in`: only pointers to one type can be subtracted.
 pub(super) fn same_type(name: &str, built_in: &str) -> String {
     format!("\n\ntypedef char type_{MARKER}[sizeof(({name} *)0 - ({built_in} *)0)];\n")

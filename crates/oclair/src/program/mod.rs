@@ -6,6 +6,7 @@ mod file;
 mod layout_probe;
 mod source;
 
+use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use compiler::Compiler;
@@ -30,6 +31,8 @@ struct Shared {
     rebuilt: Option<OnceLock<Option<Program>>>,
     /// What the compiler said about named types.
     verdicts: Mutex<Vec<(String, ElementType, bool)>>,
+    /// Which named types it said are `sampler_t`.
+    samplers: Mutex<BTreeMap<String, Option<bool>>>,
 }
 
 /// A compiled unit or a library, for [`Device::link`].
@@ -171,7 +174,14 @@ fn reads_files(text: &str, options: &str) -> bool {
 impl Program {
     fn new(handle: Handle, queue: &Queue, unit: Option<Unit>, is_cached: bool) -> Self {
         let rebuilt = is_cached.then(OnceLock::new);
-        Self(Arc::new(Shared { handle, queue: queue.clone(), unit, rebuilt, verdicts: Mutex::default() }))
+        Self(Arc::new(Shared {
+            handle,
+            queue: queue.clone(),
+            unit,
+            rebuilt,
+            verdicts: Mutex::default(),
+            samplers: Mutex::default(),
+        }))
     }
 
     fn without_source(handle: Handle, queue: &Queue) -> Self {
@@ -238,6 +248,24 @@ impl Program {
     pub(crate) fn rebuild_if_cached(&self) -> Option<&Program> {
         let rebuild = || Self::build(self.queue(), self.0.unit.clone()?.without_cache(), "").ok();
         self.0.rebuilt.as_ref()?.get_or_init(rebuild).as_ref()
+    }
+
+    /// Whether the type that the source calls `name` is `sampler_t`. Without source, or with a compiler that cannot
+    /// say, this is not known.
+    pub(crate) fn is_sampler(&self, name: &str) -> Option<bool> {
+        if let Some(&verdict) = lock(&self.0.samplers).get(name) {
+            return verdict;
+        }
+        let ask = || {
+            let (handle, _) =
+                self.0.unit.as_ref()?.build(self.queue(), &layout_probe::is_sampler(name)).ok()?;
+            let kernel =
+                Self::without_source(handle, self.queue()).kernel(layout_probe::SAMPLER_KERNEL).ok()?;
+            Some(kernel.info().required_local_size == Some([2, 1, 1]))
+        };
+        let verdict = ask();
+        lock(&self.0.samplers).insert(name.into(), verdict);
+        verdict
     }
 
     /// Whether the type that the source calls `name` is `element`. Without source this cannot be checked, and

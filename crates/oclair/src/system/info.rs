@@ -250,7 +250,7 @@ impl DeviceInfo {
 
     /// The driver's own answer to every standard query, and to the vendor queries that it knows.
     pub fn properties(&self) -> Vec<Property> {
-        properties::collect(properties::DEVICE, |name| self.ask(name))
+        properties::collect(oclair_queries::DEVICE, |name| self.ask(name))
     }
 
     /// The bytes that `clGetDeviceInfo` gives for any query.

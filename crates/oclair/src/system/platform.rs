@@ -65,7 +65,7 @@ impl Platform {
 
     /// The answer to every standard query that the platform knows.
     pub fn properties(&self) -> Vec<Property> {
-        properties::collect(properties::PLATFORM, |name| self.ask(name))
+        properties::collect(oclair_queries::PLATFORM, |name| self.ask(name))
     }
 
     /// The address of an extension's function, if the platform has it.

@@ -118,6 +118,32 @@ fn an_image_in_a_buffer_keeps_its_options() {
 }
 
 #[test]
+fn a_typedef_of_sampler_t_is_a_sampler() {
+    kernels!(mod named = {
+        typedef sampler_t lookup;
+        typedef int index;
+        kernel void at(image1d_t image, lookup sampler, index i, global int *out) {
+            *out = read_imagei(image, sampler, i).x;
+        }
+        kernel void unused(lookup sampler, index i) {}
+    });
+    with_images(|device| {
+        // SAFETY: the kernels stay in bounds.
+        let (kernels, mut out) = (unsafe { named::load(device) }?, device.buffer::<i32>(1)?);
+        let sampler = device.sampler(Coordinates::Pixels, Addressing::ClampToEdge, Filter::Nearest)?;
+        kernels.at(1, &counting::<D1>(device, 2, 7)?, &sampler, 9, &mut out)?;
+        assert_eq!(out.to_vec()?, [7]);
+
+        let kinds = Vec::from_iter(kernels.kernel("at")?.parameters().unwrap().iter().map(|it| it.kind));
+        assert_eq!(kinds[1..3], [oclair::ParameterKind::Sampler, oclair::ParameterKind::Value]);
+        let unused = kernels.kernel("unused")?;
+        unused.launch(1, &[(&sampler).into(), 1i32.into()])?;
+        assert!(unused.launch(1, &[(&sampler).into(), (&sampler).into()]).is_err());
+        Ok(())
+    });
+}
+
+#[test]
 fn a_sampler_and_an_image_can_be_dropped_before_their_launch_runs() {
     oclair::kernels!(mod edge = {
         kernel void beyond(image1d_t image, sampler_t sampler, global int *out) {

@@ -15,6 +15,8 @@ use crate::builtins::signature::{Element, Spaces, Target, TypePattern, Width};
 use crate::builtins::{ArgType, Pointee};
 use crate::target::Dialect;
 
+type Condition = fn(&Dialect) -> bool;
+
 const TO_T: Target = Target::Number(Element::Same, Width::Same);
 
 const UPDATES: [AtomicOp; 7] = {
@@ -25,8 +27,11 @@ const UPDATES: [AtomicOp; 7] = {
 pub(super) fn add_to(table: &mut Table) {
     vector_access(table);
     half_access(table);
-    atomics(table, "atomic", INTEGERS_32, &[Int, UInt, Float]);
-    atomics(table, "atom", INTEGERS_32_64, INTEGERS_32_64);
+    atomics(table, "atomic", INTEGERS_32, &[Int, UInt, Float], [|_| true; 2]);
+    atomics(table, "atom", INTEGERS_32, INTEGERS_32, [|_| true; 2]);
+    let (wide, with_extensions): (_, [Condition; 2]) =
+        (&[Long, ULong], [|dialect| dialect.int64_base_atomics, |dialect| dialect.int64_extended_atomics]);
+    atomics(table, "atom", wide, wide, with_extensions);
     c11_atomics(table);
     copies(table);
     address_spaces(table);
@@ -70,11 +75,20 @@ fn half_access(table: &mut Table) {
 }
 
 /// The atomics of OpenCL C 1.2 and of its extensions.
-fn atomics(table: &mut Table, prefix: &str, integers: &'static [Scalar], exchangeable: &'static [Scalar]) {
+fn atomics(
+    table: &mut Table,
+    prefix: &str,
+    integers: &'static [Scalar],
+    exchangeable: &'static [Scalar],
+    [base, extended]: [Condition; 2],
+) {
     const OBJECT: TypePattern = TypePattern::Pointer(Spaces::Shared, Volatile, TO_T);
     let mut add = |name: &str, op, scalars, parameters: &[TypePattern]| {
         let lowering = Lowering::Atomic(op, memory_order::LEGACY);
-        table.function(format!("{prefix}_{name}"), lowering).over(scalars, SCALAR, parameters, T);
+        let is_base =
+            matches!(op, AtomicOp::Add | AtomicOp::Sub | AtomicOp::Exchange | AtomicOp::CompareExchange);
+        let entry = table.function(format!("{prefix}_{name}"), lowering);
+        entry.when(if is_base { base } else { extended }).over(scalars, SCALAR, parameters, T);
     };
     UPDATES.into_iter().for_each(|op| add(&op.to_string(), op, integers, &[OBJECT, T]));
     add("inc", AtomicOp::Add, integers, &[OBJECT]);
@@ -95,15 +109,17 @@ fn c11_atomics(table: &mut Table) {
         VOID,
     );
 
-    // Each has an `_explicit` form that takes its orders, and then perhaps a scope.
+    // Each has an `_explicit` form that takes its orders, and then perhaps a scope. A form needs what it implies.
     let mut add = |name: &str, lowering, scalars, parameters: &[TypePattern], result| {
         table
             .function(format!("atomic_{name}"), lowering)
-            .when(since_2_0)
+            .when(|dialect| dialect.atomic_order_seq_cst && dialect.atomic_scope_device)
             .over(scalars, SCALAR, parameters, result);
         let orders = if matches!(lowering, Lowering::CompareExchange) { 2 } else { 1 };
-        for extra in [orders, orders + 1] {
-            let explicit = table.function(format!("atomic_{name}_explicit"), lowering).when(since_2_0);
+        let forms: [(_, Condition); 2] =
+            [(orders, |dialect| dialect.atomic_scope_device), (orders + 1, since_2_0)];
+        for (extra, condition) in forms {
+            let explicit = table.function(format!("atomic_{name}_explicit"), lowering).when(condition);
             explicit.over(scalars, SCALAR, &[parameters, &[UINT; 3][..extra]].concat(), result);
         }
     };

@@ -10,7 +10,6 @@ use opencl_sys::*;
 use super::{Image, shape_of};
 use crate::context::Context;
 use crate::memory::{Flags, Memory, host};
-use crate::platform::limits::{MAX_3D_IMAGE_SIDE, MAX_IMAGE_BUFFER_TEXELS, MAX_IMAGE_LAYERS, MAX_IMAGE_SIDE};
 use crate::settings::Settings;
 
 pub(super) fn create(
@@ -22,7 +21,14 @@ pub(super) fn create(
     host: Option<HostMemory>,
 ) -> Result<Arc<Memory>> {
     ensure!(properties.pairs().next().is_none(), CL_INVALID_PROPERTY, "an image has no properties");
-    let (flags, format) = (Flags::new(flags)?, check_format(format)?);
+    let (flags_given, flags, format) = (flags, Flags::new(flags)?, check_format(format)?);
+    ensure!(
+        Settings::global().device.has_image_format(flags_given, format),
+        CL_IMAGE_FORMAT_NOT_SUPPORTED,
+        "the device has no images of the format {}:{} with these flags",
+        format.order(),
+        format.ty()
+    );
     let description =
         description.ok_or_else(|| error!(CL_INVALID_IMAGE_DESCRIPTOR, "`image_desc` is NULL"))?;
     let (shape, size) = check_size(description)?;
@@ -40,7 +46,7 @@ pub(super) fn create(
             CL_INVALID_IMAGE_DESCRIPTOR,
             "there is a pitch, but no `host_ptr`"
         );
-        let limit = Settings::global().limits.global_memory;
+        let limit = Settings::global().device.limits.allocation;
         ensure!(
             bytes as u64 <= limit,
             CL_MEM_OBJECT_ALLOCATION_FAILURE,
@@ -82,21 +88,24 @@ fn check_size(description: &cl_image_desc) -> Result<(ImageShape, [u32; 3])> {
         .ok_or_else(|| error!(CL_INVALID_IMAGE_DESCRIPTOR, "{kind:#x} is not an image type"))?;
     let is_plain = description.num_mip_levels == 0 && description.num_samples == 0;
     ensure!(is_plain, CL_INVALID_IMAGE_DESCRIPTOR, "`num_mip_levels` and `num_samples` must be 0");
-    let layers = ("array size", description.image_array_size, MAX_IMAGE_LAYERS);
-    let flat = [("width", width, MAX_IMAGE_SIDE), ("height", height, MAX_IMAGE_SIDE)];
+    let layers = ("array size", description.image_array_size);
+    let flat = [("width", width), ("height", height)];
     let sides: &[_] = match shape {
-        ImageShape::D1 => &flat[..1],
-        ImageShape::D1Buffer => &[("width", width, MAX_IMAGE_BUFFER_TEXELS)],
+        ImageShape::D1 | ImageShape::D1Buffer => &flat[..1],
         ImageShape::D1Array => &[flat[0], layers],
         ImageShape::D2 => &flat,
         ImageShape::D2Array => &[flat[0], flat[1], layers],
-        ImageShape::D3 => &[("width", width), ("height", height), ("depth", depth)]
-            .map(|(name, side)| (name, side, MAX_3D_IMAGE_SIDE)),
+        ImageShape::D3 => &[flat[0], flat[1], ("depth", depth)],
     };
     let mut size = [1; 3];
-    for (slot, &(name, side, limit)) in size.iter_mut().zip(sides) {
+    let limits = Settings::global().device.limits.image_size(shape);
+    for ((slot, &(name, side)), limit) in size.iter_mut().zip(sides).zip(limits) {
         ensure!(side != 0, CL_INVALID_IMAGE_DESCRIPTOR, "the {name} is 0");
-        ensure!(side <= limit, CL_INVALID_IMAGE_SIZE, "the {name} is {side}, but the limit is {limit}");
+        ensure!(
+            side <= limit as usize,
+            CL_INVALID_IMAGE_SIZE,
+            "the {name} is {side}, but the limit is {limit}"
+        );
         *slot = side as u32;
     }
     Ok((shape, size))
@@ -142,7 +151,8 @@ fn over_parent(
     let parent = handle::get::<Memory>(parent).map_err(|cause| bad_parent(&cause.reason))?;
     context.check_owns(&parent.context, "the image's memory object")?;
     let fits = match (image.layout.shape, parent.image) {
-        (ImageShape::D1Buffer | ImageShape::D2, None) => true,
+        (ImageShape::D1Buffer, None) => true,
+        (ImageShape::D2, None) => check_pitch_over_buffer(image).map(|()| true)?,
         (ImageShape::D2, Some(other)) => {
             let format = without_srgb(other.layout.format);
             Layout { format, ..other.layout }
@@ -158,6 +168,18 @@ fn over_parent(
     let room = parent.buffer.size();
     ensure!(bytes <= room, CL_INVALID_IMAGE_SIZE, "the image takes {bytes} bytes, but the buffer has {room}");
     Memory::within(parent.clone(), flags.inherit_from(parent.flags)?, 0, bytes)
+}
+
+fn check_pitch_over_buffer(image: &Image) -> Result {
+    let (pitch, alignment) =
+        (image.layout.pitches[0] as usize, Settings::global().device.limits.image_pitch_alignment);
+    ensure!(alignment != 0, CL_INVALID_OPERATION, "the device cannot make a 2-D image from a buffer");
+    ensure!(
+        pitch.is_multiple_of(alignment),
+        CL_INVALID_IMAGE_FORMAT_DESCRIPTOR,
+        "the row pitch of {pitch} texels is not a multiple of {alignment} (CL_DEVICE_IMAGE_PITCH_ALIGNMENT)"
+    );
+    Ok(())
 }
 
 /// The format with the same bits and no sRGB curve.

@@ -114,7 +114,8 @@ impl ImageApi for VirtualDriver {
     ) -> Result<Vec<cl_image_format>> {
         Flags::new(flags & !CL_MEM_KERNEL_READ_AND_WRITE)?;
         ensure!(shape_of(kind).is_some(), CL_INVALID_VALUE, "{kind:#x} is not an image type");
-        Ok(Format::all().map(to_cl_format).collect())
+        let device = crate::platform::description();
+        Ok(Format::all().filter(|&format| device.has_image_format(flags, format)).map(to_cl_format).collect())
     }
 
     fn image_info(memory: Arc<Memory>, name: cl_image_info, answer: Answer) -> Result {

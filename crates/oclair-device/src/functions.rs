@@ -1,0 +1,54 @@
+//! The functions of the API that a device lacks.
+
+use std::collections::BTreeMap;
+
+use opencl_sys::*;
+
+use crate::record::Answers;
+
+const SVM: &str =
+    "clSVMAlloc clSVMFree clEnqueueSVMFree clEnqueueSVMMap clEnqueueSVMMemcpy clEnqueueSVMMemFill
+    clEnqueueSVMMigrateMem clEnqueueSVMUnmap clSetKernelArgSVMPointer clSetKernelExecInfo";
+
+const IMAGES: &str =
+    "clCreateImage clCreateImage2D clCreateImage3D clCreateImageWithProperties clCreateSampler
+    clCreateSamplerWithProperties";
+
+const OPENCL_1_2: &str = "clCompileProgram clCreateImage clEnqueueBarrierWithWaitList clEnqueueFillBuffer
+    clEnqueueFillImage clEnqueueMarkerWithWaitList clEnqueueMigrateMemObjects clGetKernelArgInfo clLinkProgram
+    clUnloadPlatformCompiler";
+
+const OPENCL_2_0: &str = "clCreateCommandQueueWithProperties clCreateSamplerWithProperties";
+
+const OPENCL_2_1: &str = "clCloneKernel clEnqueueSVMMigrateMem clGetKernelSubGroupInfo";
+
+const OPENCL_3_0: &str =
+    "clCreateBufferWithProperties clCreateImageWithProperties clSetContextDestructorCallback";
+
+/// Each function that the device lacks, with the feature that it belongs to.
+pub(crate) fn missing(answers: &Answers) -> BTreeMap<&'static str, &'static str> {
+    let (version, has) = (answers.version(CL_PLATFORM_VERSION), |code| answers.number(code) != 0);
+    let features = [
+        ("OpenCL 1.2", version >= 120, OPENCL_1_2),
+        ("OpenCL 2.0", version >= 200, OPENCL_2_0),
+        ("OpenCL 2.1", version >= 210, OPENCL_2_1),
+        ("OpenCL 3.0", version >= 300, OPENCL_3_0),
+        ("shared virtual memory", has(CL_DEVICE_SVM_CAPABILITIES), SVM),
+        ("images", has(CL_DEVICE_IMAGE_SUPPORT), IMAGES),
+        (
+            "sub-groups",
+            has(CL_DEVICE_MAX_NUM_SUB_GROUPS) || answers.has_extension("cl_khr_subgroups"),
+            "clGetKernelSubGroupInfo clGetKernelSubGroupInfoKHR",
+        ),
+        ("a host timer", has(CL_PLATFORM_HOST_TIMER_RESOLUTION), "clGetDeviceAndHostTimer clGetHostTimer"),
+        (
+            "native kernels",
+            answers.number(CL_DEVICE_EXECUTION_CAPABILITIES) & CL_EXEC_NATIVE_KERNEL != 0,
+            "clEnqueueNativeKernel",
+        ),
+    ];
+    let lacking = features.into_iter().filter(|&(_, is_there, _)| !is_there);
+    lacking
+        .flat_map(|(feature, _, names)| names.split_whitespace().map(move |name| (name, feature)))
+        .collect()
+}

@@ -1,0 +1,205 @@
+//! Makes a device's answers those that the virtual device can stand behind.
+
+use oclair_clc::Target;
+use oclair_queries::Requirement;
+use oclair_sim::NdRange;
+use opencl_sys::*;
+
+use crate::own;
+use crate::record::{Answers, Value, queries};
+
+/// Extensions that only add queries or build options. The device has those that the other device has.
+pub(crate) const API_EXTENSIONS: [&str; 6] = [
+    "cl_amd_device_attribute_query",
+    "cl_intel_device_attribute_query",
+    "cl_khr_device_uuid",
+    "cl_khr_pci_bus_info",
+    "cl_nv_compiler_options",
+    "cl_nv_device_attribute_query",
+];
+
+/// Vendors' names for what oclair's compiler takes anyway.
+const LANGUAGE_EXTENSIONS: [&str; 4] =
+    ["cl_amd_printf", "cl_intel_printf", "cl_intel_required_subgroup_size", "cl_nv_pragma_unroll"];
+
+/// Queries whose answers stay the virtual device's own.
+const OWN_ANSWERS: &[cl_uint] = &[
+    CL_DEVICE_AVAILABLE,
+    CL_DEVICE_COMPILER_AVAILABLE,
+    CL_DEVICE_LINKER_AVAILABLE,
+    CL_DEVICE_ENDIAN_LITTLE,
+    CL_DEVICE_ADDRESS_BITS,
+    CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS,
+    CL_DEVICE_PIPE_SUPPORT,
+    CL_DEVICE_MAX_PIPE_ARGS,
+    CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS,
+    CL_DEVICE_PIPE_MAX_PACKET_SIZE,
+    CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES,
+    CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES,
+    CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE,
+    CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE,
+    CL_DEVICE_MAX_ON_DEVICE_QUEUES,
+    CL_DEVICE_MAX_ON_DEVICE_EVENTS,
+    CL_DEVICE_PARTITION_MAX_SUB_DEVICES,
+    CL_DEVICE_PARTITION_PROPERTIES,
+    CL_DEVICE_PARTITION_AFFINITY_DOMAIN,
+    CL_DEVICE_IL_VERSION,
+    CL_DEVICE_ILS_WITH_VERSION,
+    CL_DEVICE_BUILT_IN_KERNELS,
+    CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION,
+];
+
+/// Bit fields that keep only the bits that the virtual device has.
+const OWN_BITS: [cl_uint; 3] =
+    [CL_DEVICE_SVM_CAPABILITIES, CL_DEVICE_QUEUE_ON_HOST_PROPERTIES, CL_DEVICE_EXECUTION_CAPABILITIES];
+
+/// The answers that are zero without an extension.
+const OF_EXTENSIONS: [(&str, [cl_uint; 3]); 2] = [
+    (
+        "cl_khr_fp64",
+        [
+            CL_DEVICE_DOUBLE_FP_CONFIG,
+            CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE,
+            CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE,
+        ],
+    ),
+    (
+        "cl_khr_fp16",
+        [CL_DEVICE_HALF_FP_CONFIG, CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF, CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF],
+    ),
+];
+
+/// The answers that are zero without images.
+const OF_IMAGES: [cl_uint; 13] = [
+    CL_DEVICE_MAX_READ_IMAGE_ARGS,
+    CL_DEVICE_MAX_WRITE_IMAGE_ARGS,
+    CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS,
+    CL_DEVICE_MAX_SAMPLERS,
+    CL_DEVICE_IMAGE2D_MAX_WIDTH,
+    CL_DEVICE_IMAGE2D_MAX_HEIGHT,
+    CL_DEVICE_IMAGE3D_MAX_WIDTH,
+    CL_DEVICE_IMAGE3D_MAX_HEIGHT,
+    CL_DEVICE_IMAGE3D_MAX_DEPTH,
+    CL_DEVICE_IMAGE_MAX_BUFFER_SIZE,
+    CL_DEVICE_IMAGE_MAX_ARRAY_SIZE,
+    CL_DEVICE_IMAGE_PITCH_ALIGNMENT,
+    CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT,
+];
+
+/// Refuses answers with which no kernel could run.
+pub(crate) fn validate(given: &Answers) -> Result<(), String> {
+    for query in queries().filter(|query| given.has(query.code)) {
+        let fault = match query.code {
+            CL_PLATFORM_VERSION | CL_DEVICE_VERSION | CL_DEVICE_OPENCL_C_VERSION => {
+                (given.version(query.code) < 100).then_some("has no version such as 1.2")
+            }
+            CL_DEVICE_TYPE
+            | CL_DEVICE_MAX_WORK_GROUP_SIZE
+            | CL_DEVICE_MAX_MEM_ALLOC_SIZE
+            | CL_DEVICE_MAX_PARAMETER_SIZE
+            | CL_DEVICE_MAX_COMPUTE_UNITS => (given.number(query.code) == 0).then_some("is 0"),
+            CL_DEVICE_MAX_WORK_ITEM_SIZES => {
+                let sizes = given.numbers(query.code);
+                (sizes.is_empty() || sizes.contains(&0)).then_some("is not a list of sizes above 0")
+            }
+            _ => None,
+        };
+        if let Some(fault) = fault {
+            return Err(format!("{} {fault}", query.name));
+        }
+    }
+    Ok(())
+}
+
+/// An answer for each query that a device of the given version and extensions knows. The virtual device's own answers
+/// stand in for those that are not given, and for what it cannot do.
+pub(crate) fn merge(given: &Answers) -> Answers {
+    let own = own::answers();
+    let mut merged = own.clone();
+    merged.0.extend(given.0.clone().into_iter().filter(|(code, _)| !OWN_ANSWERS.contains(code)));
+    OWN_BITS.into_iter().for_each(|code| merged.update(code, |bits| bits & own.number(code)));
+    keep_supported(&mut merged);
+
+    let mut absent: Vec<_> = OF_EXTENSIONS
+        .into_iter()
+        .filter(|(name, _)| !merged.has_extension(name))
+        .flat_map(|it| it.1)
+        .collect();
+    absent.extend(OF_IMAGES.into_iter().filter(|_| merged.number(CL_DEVICE_IMAGE_SUPPORT) == 0));
+    absent.into_iter().filter(|&code| !given.has(code)).for_each(|code| merged.update(code, |_| 0));
+
+    merged.update(CL_DEVICE_MAX_WORK_GROUP_SIZE, |size| size.min(NdRange::MAX_GROUP_SIZE));
+    if let Some(Value::Numbers(sides)) = merged.0.get_mut(&CL_DEVICE_MAX_WORK_ITEM_SIZES) {
+        sides.resize(3, 1);
+    }
+    let [platform, device] =
+        [(CL_PLATFORM_VERSION, CL_PLATFORM_NUMERIC_VERSION), (CL_DEVICE_VERSION, CL_DEVICE_NUMERIC_VERSION)]
+            .map(|(text, numeric)| {
+                let version = merged.version(text);
+                merged
+                    .0
+                    .entry(numeric)
+                    .or_insert(Value::Number(make_version(version / 100, version / 10 % 10, 0).into()));
+                version
+            });
+
+    let answer = |query: &oclair_queries::Query| {
+        let version = if query.code < CL_DEVICE_TYPE { platform } else { device };
+        let is_known = match query.requirement {
+            Requirement::Since(first) => version >= first || given.has(query.code),
+            Requirement::Extension(name) => merged.has_extension(name),
+        };
+        is_known
+            .then(|| (query.code, merged.0.get(&query.code).cloned().unwrap_or(Value::empty(query.encoding))))
+    };
+    Answers(queries().filter_map(answer).collect())
+}
+
+/// Drops the extensions, the features and the versions of OpenCL C that oclair lacks.
+fn keep_supported(answers: &mut Answers) {
+    let own = Target::default();
+    for (list, with_versions) in [
+        (CL_PLATFORM_EXTENSIONS, CL_PLATFORM_EXTENSIONS_WITH_VERSION),
+        (CL_DEVICE_EXTENSIONS, CL_DEVICE_EXTENSIONS_WITH_VERSION),
+    ] {
+        let listed = answers.text(list).split_whitespace();
+        let kept = listed.filter(|name| {
+            own.has(name) || API_EXTENSIONS.contains(name) || LANGUAGE_EXTENSIONS.contains(name)
+        });
+        let kept: Vec<_> = kept.chain(own::EXTENSIONS).map(String::from).collect();
+        let with_version = |name: &String| {
+            let given = answers.versioned(with_versions).iter().find(|(known, _)| known == name);
+            let major = if name == "cl_khr_integer_dot_product" { 2 } else { 1 };
+            given.cloned().unwrap_or((name.clone(), make_version(major, 0, 0)))
+        };
+        let versions = Value::Versioned(kept.iter().map(with_version).collect());
+        answers.0.extend([(list, Value::Text(kept.join(" "))), (with_versions, versions)]);
+    }
+    if let Some(Value::Versioned(features)) = answers.0.get_mut(&CL_DEVICE_OPENCL_C_FEATURES) {
+        features.retain(|(name, _)| own.has(name));
+    }
+    if let Some(Value::Versioned(languages)) = answers.0.get_mut(&CL_DEVICE_OPENCL_C_ALL_VERSIONS) {
+        languages.retain(|&(_, version)| version < make_version(3, 1, 0));
+    }
+}
+
+/// The names of what the given device has, and the merged one does not.
+pub(crate) fn left_out(given: &Answers, merged: &Answers) -> Vec<String> {
+    let extensions =
+        given.text(CL_DEVICE_EXTENSIONS).split_whitespace().filter(|name| !merged.has_extension(name));
+    let kept = merged.versioned(CL_DEVICE_OPENCL_C_FEATURES);
+    let features = given.versioned(CL_DEVICE_OPENCL_C_FEATURES).iter().filter(|it| !kept.contains(it));
+    let differs = |code| given.has(code) && given.number(code) != merged.number(code);
+    let others = [
+        ("fine-grained SVM", differs(CL_DEVICE_SVM_CAPABILITIES)),
+        ("pipes", differs(CL_DEVICE_MAX_PIPE_ARGS)),
+        ("device-side enqueue", differs(CL_DEVICE_MAX_ON_DEVICE_QUEUES)),
+        ("sub-devices", given.number(CL_DEVICE_PARTITION_MAX_SUB_DEVICES) > 1),
+        ("SPIR-V", !given.text(CL_DEVICE_IL_VERSION).is_empty()),
+        ("built-in kernels", !given.text(CL_DEVICE_BUILT_IN_KERNELS).is_empty()),
+        ("32-bit addresses", differs(CL_DEVICE_ADDRESS_BITS)),
+        ("big-endian memory", differs(CL_DEVICE_ENDIAN_LITTLE)),
+    ];
+    let others = others.into_iter().filter_map(|(name, is_left_out)| is_left_out.then_some(name));
+    extensions.chain(features.map(|(name, _)| name.as_str())).chain(others).map(String::from).collect()
+}
