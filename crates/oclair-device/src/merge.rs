@@ -128,6 +128,14 @@ pub(crate) fn merge(given: &Answers) -> Answers {
     absent.extend(OF_IMAGES.into_iter().filter(|_| merged.number(CL_DEVICE_IMAGE_SUPPORT) == 0));
     absent.into_iter().filter(|&code| !given.has(code)).for_each(|code| merged.update(code, |_| 0));
 
+    // The specification puts a space after the number, and the host library trims it.
+    for code in [CL_PLATFORM_VERSION, CL_DEVICE_VERSION, CL_DEVICE_OPENCL_C_VERSION] {
+        if let Some(Value::Text(text)) = merged.0.get_mut(&code)
+            && text.trim_start_matches(|c: char| !c.is_ascii_digit()).len() == "1.2".len()
+        {
+            text.push(' ');
+        }
+    }
     merged.update(CL_DEVICE_MAX_WORK_GROUP_SIZE, |size| size.min(NdRange::MAX_GROUP_SIZE));
     if let Some(Value::Numbers(sides)) = merged.0.get_mut(&CL_DEVICE_MAX_WORK_ITEM_SIZES) {
         sides.resize(3, 1);

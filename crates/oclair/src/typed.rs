@@ -49,7 +49,17 @@ pub fn kernel(program: &Program, name: &str, expected: &[Expected]) -> Result<Ke
         Some((index, (found, _))) => {
             Err(kernel.bad_argument(index, format!("is `{found}` on this device, unlike in Rust; {CAUSE}")))
         }
-        None => Ok(kernel),
+        None => {
+            let samplers = parameters
+                .iter()
+                .zip(expected)
+                .enumerate()
+                .filter(|(_, it)| it.1.0 == ParameterKind::Sampler);
+            let problems =
+                samplers.filter_map(|(index, (found, _))| Some((index, found.sampler_problem(program)?)));
+            let error = problems.map(|(index, problem)| kernel.bad_argument(index, problem)).next();
+            error.map_or(Ok(kernel), Err)
+        }
     }
 }
 

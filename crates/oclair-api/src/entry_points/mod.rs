@@ -33,8 +33,11 @@ fn call<D: Driver, T>(
     first: RawHandle,
     body: impl FnOnce() -> Result<T>,
 ) -> Result<T> {
-    catch_panic(|| D::missing_feature(function).map_or_else(body, D::unsupported))
-        .inspect_err(|error| report_failure::<D>(function, first, error))
+    let outcome = match catch_panic(|| D::missing_feature(function).map_or(Ok(()), D::unsupported)) {
+        Ok(()) => catch_panic(body),
+        Err(error) => Err(error),
+    };
+    outcome.inspect_err(|error| report_failure::<D>(function, first, error))
 }
 
 #[cold]

@@ -7,7 +7,7 @@ use opencl_sys::*;
 use super::arg::{Arg, Contents, Value as Given};
 use crate::element::is_built_in;
 use crate::sys::{Api, RawHandle, query};
-use crate::{ElementType, Program, Result};
+use crate::{ElementType, Program, Quirk, Result};
 
 /// One parameter of a [`Kernel`](crate::Kernel), as the driver describes it. It displays as its type.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -81,6 +81,15 @@ impl Parameter {
         }
     }
 
+    /// Why the driver cannot take a sampler for this parameter, which is one.
+    pub(crate) fn sampler_problem(&self, program: &Program) -> Option<String> {
+        let crashes =
+            self.type_name != "sampler_t" && program.queue().info().quirks.contains(&Quirk::SamplerTypedef);
+        crashes.then(|| {
+            format!("is `{self}`, and this driver crashes on a typedef of `sampler_t`; use that type itself")
+        })
+    }
+
     /// What is wrong with passing `arg`, if anything.
     pub(super) fn problem(&self, arg: &Arg, program: &Program) -> Result<Option<String>> {
         use ParameterKind::*;
@@ -105,6 +114,7 @@ impl Parameter {
         };
         Ok(match arg.0 {
             _ if !fits => Some(format!("is `{self}`, but the argument is {arg:?}")),
+            Given::Sampler(_) => self.sampler_problem(program),
             Given::Memory { writes: false, .. } if self.is_written => {
                 Some(format!("is `{self}`, which the kernel may write; pass `&mut`, or declare it read-only"))
             }

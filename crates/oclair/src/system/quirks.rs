@@ -41,6 +41,9 @@ pub enum Quirk {
     IncoherentSharing,
     /// `fma` is very slow on an Arm GPU. On request, it multiplies and adds, which rounds twice.
     SlowFma,
+    /// PoCL takes a parameter whose type is a typedef of `sampler_t` for a buffer, and crashes when it gets a sampler.
+    /// Such an argument is refused.
+    SamplerTypedef,
 }
 
 struct QuirkRule {
@@ -162,6 +165,14 @@ const TABLE: &[QuirkRule] = &[
         applies: |info, _| is(info, Vendor::Arm, DeviceKind::Gpu),
         correct: |_, _| {},
         remedy: Remedy::OnRequest(|_| "-Dfma(a,b,c)=((a)*(b)+(c))".into()),
+    },
+    QuirkRule {
+        quirk: Quirk::SamplerTypedef,
+        applies: |info, _| {
+            info.kind != DeviceKind::Virtual && info.platform.name == "Portable Computing Language"
+        },
+        correct: |_, _| {},
+        remedy: Remedy::None,
     },
 ];
 

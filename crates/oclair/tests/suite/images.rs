@@ -119,7 +119,7 @@ fn an_image_in_a_buffer_keeps_its_options() {
 
 #[test]
 fn a_typedef_of_sampler_t_is_a_sampler() {
-    kernels!(mod named = {
+    oclair::kernels!(mod named = {
         typedef sampler_t lookup;
         typedef int index;
         kernel void at(image1d_t image, lookup sampler, index i, global int *out) {
@@ -128,7 +128,14 @@ fn a_typedef_of_sampler_t_is_a_sampler() {
         kernel void unused(lookup sampler, index i) {}
     });
     with_images(|device| {
-        // SAFETY: the kernels stay in bounds.
+        if device.info().quirks.contains(&oclair::Quirk::SamplerTypedef) {
+            assert_fails(unsafe { named::load(device) }.map(drop), "crashes on a typedef of `sampler_t`");
+            let program =
+                unsafe { device.build("typedef sampler_t lookup; kernel void k(lookup sampler) {}") }?;
+            let sampler = device.sampler(Coordinates::Pixels, Addressing::None, Filter::Nearest)?;
+            assert_fails(program.kernel("k")?.launch(1, &[(&sampler).into()]), "crashes on a typedef");
+            return Ok(());
+        }
         let (kernels, mut out) = (unsafe { named::load(device) }?, device.buffer::<i32>(1)?);
         let sampler = device.sampler(Coordinates::Pixels, Addressing::ClampToEdge, Filter::Nearest)?;
         kernels.at(1, &counting::<D1>(device, 2, 7)?, &sampler, 9, &mut out)?;
