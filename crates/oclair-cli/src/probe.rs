@@ -9,7 +9,7 @@ use oclair_queries::{CHANNEL_ORDERS, CHANNEL_TYPES, IMAGE_ACCESSES, name_of};
 use serde_json::{Value, json};
 
 /// OpenCL cannot list a compiler's macros, so these are tried: those by which kernels tell devices apart.
-const MACROS: &str = "__OPENCL_VERSION__ __OPENCL_C_VERSION__ CL_VERSION_1_1 CL_VERSION_1_2 CL_VERSION_2_0
+const MACROS: &str = "__OPENCL_C_VERSION__ CL_VERSION_1_1 CL_VERSION_1_2 CL_VERSION_2_0
     CL_VERSION_3_0 __EMBEDDED_PROFILE__ FP_FAST_FMA FP_FAST_FMAF FP_FAST_FMA_HALF
     __clang__ __clang_major__ __clang_minor__ __clang_patchlevel__ __llvm__ __GNUC__ __APPLE__
     __NV_CL_C_VERSION __NV_CL_C_VERSION_1_0 __NV_CL_C_VERSION_1_1 __NV_CL_C_VERSION_1_2 __NV_CL_C_VERSION_2_0

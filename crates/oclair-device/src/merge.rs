@@ -6,7 +6,7 @@ use oclair_sim::NdRange;
 use opencl_sys::*;
 
 use crate::own;
-use crate::record::{Answers, Value, queries};
+use crate::record::{Answers, Value, parse_version, queries};
 
 /// Extensions that only add queries or build options. The device has those that the other device has.
 pub(crate) const API_EXTENSIONS: [&str; 6] = [
@@ -128,14 +128,7 @@ pub(crate) fn merge(given: &Answers) -> Answers {
     absent.extend(OF_IMAGES.into_iter().filter(|_| merged.number(CL_DEVICE_IMAGE_SUPPORT) == 0));
     absent.into_iter().filter(|&code| !given.has(code)).for_each(|code| merged.update(code, |_| 0));
 
-    // The specification puts a space after the number, and the host library trims it.
-    for code in [CL_PLATFORM_VERSION, CL_DEVICE_VERSION, CL_DEVICE_OPENCL_C_VERSION] {
-        if let Some(Value::Text(text)) = merged.0.get_mut(&code)
-            && text.trim_start_matches(|c: char| !c.is_ascii_digit()).len() == "1.2".len()
-        {
-            text.push(' ');
-        }
-    }
+    limit_versions(&mut merged);
     merged.update(CL_DEVICE_MAX_WORK_GROUP_SIZE, |size| size.min(NdRange::MAX_GROUP_SIZE));
     if let Some(Value::Numbers(sides)) = merged.0.get_mut(&CL_DEVICE_MAX_WORK_ITEM_SIZES) {
         sides.resize(3, 1);
@@ -154,6 +147,9 @@ pub(crate) fn merge(given: &Answers) -> Answers {
     let answer = |query: &oclair_queries::Query| {
         let version = if query.code < CL_DEVICE_TYPE { platform } else { device };
         let is_known = match query.requirement {
+            _ if query.code == CL_DEVICE_HALF_FP_CONFIG => {
+                given.has(query.code) || merged.has_extension("cl_khr_fp16")
+            }
             Requirement::Since(first) => version >= first || given.has(query.code),
             Requirement::Extension(name) => merged.has_extension(name),
         };
@@ -161,6 +157,27 @@ pub(crate) fn merge(given: &Answers) -> Answers {
             .then(|| (query.code, merged.0.get(&query.code).cloned().unwrap_or(Value::empty(query.encoding))))
     };
     Answers(queries().filter_map(answer).collect())
+}
+
+/// A program would call the functions of a later OpenCL through entries that the driver's table lacks.
+fn limit_versions(answers: &mut Answers) {
+    for code in [CL_PLATFORM_VERSION, CL_DEVICE_VERSION, CL_DEVICE_OPENCL_C_VERSION] {
+        let is_later = answers.version(code) > 300;
+        let mut words = Vec::from_iter(answers.text(code).split(' '));
+        let Some(number) = words.iter().position(|word| parse_version(word).is_some()) else { continue };
+        if is_later {
+            words[number] = "3.0";
+        }
+        // The specification puts a space after the number, and the host library trims it.
+        words.resize(words.len().max(number + 2), "");
+        let text = words.join(" ");
+        answers.0.insert(code, Value::Text(text));
+    }
+    for code in [CL_PLATFORM_NUMERIC_VERSION, CL_DEVICE_NUMERIC_VERSION] {
+        answers.update(code, |version| {
+            if version < make_version(3, 1, 0).into() { version } else { make_version(3, 0, 0).into() }
+        });
+    }
 }
 
 /// Drops the extensions, the features and the versions of OpenCL C that oclair lacks.
@@ -196,9 +213,13 @@ pub(crate) fn left_out(given: &Answers, merged: &Answers) -> Vec<String> {
     let extensions =
         given.text(CL_DEVICE_EXTENSIONS).split_whitespace().filter(|name| !merged.has_extension(name));
     let kept = merged.versioned(CL_DEVICE_OPENCL_C_FEATURES);
-    let features = given.versioned(CL_DEVICE_OPENCL_C_FEATURES).iter().filter(|it| !kept.contains(it));
+    let features = given
+        .versioned(CL_DEVICE_OPENCL_C_FEATURES)
+        .iter()
+        .filter(|it| !kept.contains(it) && !given.has_extension(&it.0));
     let differs = |code| given.has(code) && given.number(code) != merged.number(code);
     let others = [
+        ("OpenCL after 3.0", given.version(CL_DEVICE_VERSION) > 300),
         ("fine-grained SVM", differs(CL_DEVICE_SVM_CAPABILITIES)),
         ("pipes", differs(CL_DEVICE_MAX_PIPE_ARGS)),
         ("device-side enqueue", differs(CL_DEVICE_MAX_ON_DEVICE_QUEUES)),

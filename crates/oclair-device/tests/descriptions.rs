@@ -116,11 +116,25 @@ fn bad_files_are_refused_with_the_cause() {
 #[test]
 fn a_device_knows_only_the_queries_of_its_version_and_its_extensions() {
     let minimum = preset("minimum");
-    for code in [CL_DEVICE_SVM_CAPABILITIES, CL_DEVICE_NUMERIC_VERSION, CL_DEVICE_WARP_SIZE_NV] {
+    for code in [
+        CL_DEVICE_SVM_CAPABILITIES,
+        CL_DEVICE_NUMERIC_VERSION,
+        CL_DEVICE_WARP_SIZE_NV,
+        CL_DEVICE_HALF_FP_CONFIG,
+    ] {
         assert_eq!(minimum.device_info(code), None);
     }
     assert_eq!(minimum.device_info(CL_DEVICE_DOUBLE_FP_CONFIG), Some(vec![0; 8]));
     assert_eq!(minimum.device_info(CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE), Some(vec![0; 4]));
+}
+
+#[test]
+fn no_version_is_later_than_the_driver() {
+    let intel = preset("intel-cpu");
+    assert_eq!(intel.platform_info(CL_PLATFORM_VERSION).unwrap(), b"OpenCL 3.0 LINUX\0");
+    assert_eq!(intel.device_info(CL_DEVICE_NUMERIC_VERSION).unwrap(), make_version(3, 0, 0).to_ne_bytes());
+    assert_eq!(intel.target.opencl_version, 300);
+    assert!(intel.notes[0].contains("OpenCL after 3.0"));
 }
 
 #[test]

@@ -98,7 +98,8 @@ impl Toolchain {
         options: String,
         includes: &mut dyn Includes,
     ) -> Result<TranslationUnit, Failure> {
-        let parsed = self.logged(BuildOptions::parse_for(&options, self.device.target.vendor), Failure::Options)?;
+        let parsed =
+            self.logged(BuildOptions::parse_for(&options, self.device.target.vendor), Failure::Options)?;
         let mut compiled =
             oclair_clc::compile(SOURCE_NAME, source, &parsed, &self.device.target, &mut FromString(includes));
         let includes = compiled.included.drain(..).map(|file| (file.path, file.text)).collect();
