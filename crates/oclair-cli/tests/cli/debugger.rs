@@ -210,3 +210,14 @@ fn a_request_with_bad_arguments_fails_and_the_adapter_goes_on() {
     assert!(said.contains(r#"missing field `line`","request_seq":1,"seq":1,"success":false"#), "{said}");
     assert!(said.contains(r#""request_seq":2,"seq":2,"success":true"#), "{said}");
 }
+
+#[test]
+fn a_breakpoint_can_be_where_a_line_directive_says() {
+    let scratch = Scratch::new();
+    scratch.write("k.cl", "#line 40 \"src/fill.cl\"\nkernel void k(global int *a) {\n*a = 1;\n*a = 2;\n}\n");
+    scratch.write("k.sim", "k.cl k 1 1 1 1 1 1 <size=4 fill=0>");
+    let file = scratch.path("k.sim");
+    let commands = "break fill.cl:42\ncontinue\nbacktrace\n";
+    let said = with_input(&scratch, &["sim", "-i", file.to_str().unwrap()], commands).clean();
+    assert!(said.contains("at line 4 (src/fill.cl:42)"), "{said}");
+}

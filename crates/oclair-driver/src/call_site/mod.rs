@@ -25,9 +25,18 @@ pub(crate) struct CallSite {
 }
 
 impl CallSite {
-    /// The call that this thread is in. It takes no lock.
+    /// The call that this thread is in, seen from near its entry point. It takes no lock.
     pub fn here() -> Self {
-        Self { return_addresses: stack::return_addresses(), script: python::current_line() }
+        Self::within(stack::FEW_FRAMES)
+    }
+
+    /// The location of the call that this thread is in, seen from any depth.
+    pub fn current_location() -> Location {
+        Self::within(stack::MAX_FRAMES).location("")
+    }
+
+    fn within(frames: usize) -> Self {
+        Self { return_addresses: stack::return_addresses(frames), script: python::current_line() }
     }
 
     /// The call's line or, without debug information, its function. It takes the global lock, and the first

@@ -5,16 +5,18 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-/// Enough to get past the driver and a wrapper. Each costs some 100 ns, and without inlining there are more.
-const MAX_FRAMES: usize = if cfg!(debug_assertions) { 64 } else { 20 };
+/// Enough to get from anywhere in the driver past a wrapper.
+pub(super) const MAX_FRAMES: usize = 96;
+/// Enough from near an entry point. Each frame costs some 0.4 µs, and without inlining there are more.
+pub(super) const FEW_FRAMES: usize = if cfg!(debug_assertions) { 48 } else { 14 };
 
 /// Those of the innermost frames.
-pub(super) fn return_addresses() -> Arc<[usize]> {
+pub(super) fn return_addresses(limit: usize) -> Arc<[usize]> {
     let (mut addresses, mut count) = ([0; MAX_FRAMES], 0);
     let visit = |frame: &backtrace::Frame| {
         addresses[count] = frame.ip() as usize;
         count += 1;
-        count < MAX_FRAMES
+        count < limit.min(MAX_FRAMES)
     };
     if cfg!(unix) {
         // SAFETY: the system's unwinder is thread-safe. The crate's lock could be held across a `fork`.

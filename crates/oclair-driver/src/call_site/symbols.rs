@@ -31,9 +31,6 @@ const WRAPPER_CRATES: &[&str] = &[
     "cl3",
     "ocl",
     "ocl_core",
-    "std",
-    "core",
-    "alloc",
 ];
 
 /// Parts of the paths of headers that only pass a call on.
@@ -106,6 +103,34 @@ fn is_cpp_wrapper(mangled: &str) -> bool {
 }
 
 fn is_rust_wrapper(name: &str) -> bool {
-    let package = name.trim_start_matches(['<', '&']).split_once("::");
-    name.starts_with("__rust") || package.is_some_and(|(package, _)| WRAPPER_CRATES.contains(&package))
+    // In `<T as a::Trait>::method`, the trait tells whose it is.
+    let package = name.split_once("::").and_then(|(start, _)| start.rsplit(['<', '&', ' ', '*']).next());
+    let is_wrapper =
+        |package| WRAPPER_CRATES.contains(&package) || matches!(package, "std" | "core" | "alloc");
+    name.starts_with("__rust") || package.is_some_and(is_wrapper)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn wrappers_are_told_from_the_clients_own_code() {
+        for (path, expected) in [
+            ("/usr/include/CL/opencl.hpp", true),
+            ("/home/a/.cargo/registry/src/index/ocl-core-0.11.5/src/functions.rs", true),
+            ("/a/crates/oclair/src/buffer/mod.rs", true),
+            ("/rustc/59807616e/library/core/src/ops/function.rs", true),
+            ("/a/core/src/lib.rs", false),
+            ("/a/ocl/src/main.c", false),
+            ("/a/crates/oclair-course/src/add.rs", false),
+        ] {
+            assert_eq!(is_wrapper_file(path), expected, "{path}");
+        }
+        assert!(["opencl3::kernel::run", "<T as oclair::Element>::read"].into_iter().all(is_rust_wrapper));
+        assert!(!["main", "<app::Job as core::ops::Drop>::drop"].into_iter().any(is_rust_wrapper));
+        assert!(
+            is_cpp_wrapper("_ZNK2cl12CommandQueue6finishEv") && !is_cpp_wrapper("_ZN3app2goEN2cl6BufferE")
+        );
+    }
 }

@@ -56,7 +56,7 @@ impl Context {
 /// Gives the findings that have no place that of the client's call.
 fn place_at_this_call(findings: &mut [Finding]) {
     for finding in findings.iter_mut().filter(|finding| finding.locations.is_empty()) {
-        finding.locations.push(CallSite::here().location(""));
+        finding.locations.push(CallSite::current_location());
     }
 }
 
