@@ -30,9 +30,9 @@ fn folders_may_have_spaces_and_backslashes() {
 #[test]
 fn flags_set_their_fields() {
     assert_eq!(BuildOptions::parse("-cl-mad-enable -g -O3 -cl-opt-disable"), Ok(BuildOptions::default()));
-    assert_eq!(BuildOptions::default().version, Version::V1_2);
+    assert_eq!(BuildOptions::default().version, None);
     let options = BuildOptions::parse("-cl-std=CL3.0 -cl-fast-relaxed-math -Werror").unwrap();
-    assert_eq!(options.version, Version::V3_0);
+    assert_eq!(options.version, Some(Version::V3_0));
     assert!(options.fast_relaxed_math && options.finite_math_only && options.warnings_are_errors);
     assert!(LinkOptions::parse("-create-library -enable-link-options").unwrap().create_library);
     assert!(!LinkOptions::parse("-cl-fast-relaxed-math").unwrap().create_library);

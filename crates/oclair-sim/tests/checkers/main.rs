@@ -19,7 +19,7 @@ fn compile(source: &str) -> Kernel {
 
 fn compile_as(source: &str, version: Version) -> Kernel {
     let mut options = BuildOptions::default();
-    options.version = version;
+    options.version = Some(version);
     let built = oclair_clc::build("test.cl", source, &options, &Target::default(), &mut NoIncludes);
     Program::new(built.module.unwrap_or_else(|| panic!("{}", built.log))).unwrap().kernel("test").unwrap()
 }
