@@ -14,7 +14,7 @@ use oclair_sim::{Argument, Buffer, Kernel, NdRange, Options, Program};
 
 /// Compiles the kernel `test`.
 fn compile(source: &str) -> Kernel {
-    compile_as(source, BuildOptions::default().version)
+    compile_as(source, Version::default())
 }
 
 fn compile_as(source: &str, version: Version) -> Kernel {
