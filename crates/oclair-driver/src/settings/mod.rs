@@ -97,13 +97,15 @@ impl Reports {
 
 impl Default for Settings {
     fn default() -> Self {
+        let launch = Options::default();
+        let device = describe_device(None, Sizes::default(), &launch);
         Self {
-            launch: Options::default(),
+            launch,
             debugger: None,
             devices: 1,
             like: None,
             sizes: Sizes::default(),
-            device: Arc::default(),
+            device,
             build_options: String::new(),
             check_api: false,
             leaks: false,
@@ -182,7 +184,7 @@ impl Settings {
             }
         }
         settings.launch.counting = settings.tools.counting();
-        settings.device = Arc::new(settings.describe_device());
+        settings.device = describe_device(settings.like.as_deref(), settings.sizes, &settings.launch);
         (settings, errors)
     }
 
@@ -190,10 +192,13 @@ impl Settings {
     pub fn check_build_options(&self) -> Result<(), OptionError> {
         BuildOptions::parse_for(&self.build_options, self.device.target.vendor).map(drop)
     }
+}
 
-    fn describe_device(&self) -> Description {
-        let threads = self.like.is_none().then_some(self.launch.threads.get() as u32);
-        let sizes = Sizes { compute_units: self.sizes.compute_units.or(threads), ..self.sizes };
-        self.like.as_ref().unwrap_or(&self.device).resized(sizes, self.launch.sub_group_size)
-    }
+/// As itself, the device has a compute unit for each thread.
+fn describe_device(like: Option<&Description>, mut sizes: Sizes, launch: &Options) -> Arc<Description> {
+    let Some(device) = like else {
+        sizes.compute_units.get_or_insert(launch.threads.get() as u32);
+        return Arc::new(Description::default().resized(sizes, launch.sub_group_size));
+    };
+    Arc::new(device.resized(sizes, launch.sub_group_size))
 }
