@@ -52,6 +52,11 @@ pub enum LaunchError {
     /// The kernel uses something that the device does not have.
     #[error("the virtual device does not support {0}")]
     Unsupported(String),
+    /// The host has too little memory for the race checker, so the launch was stopped.
+    #[error(
+        "the race checker {0} for its shadow memory; use smaller buffers, or leave `races` out of `--checks`"
+    )]
+    ShadowMemory(OutOfMemory),
     /// The host has too little memory.
     #[error(transparent)]
     OutOfMemory(#[from] OutOfMemory),

@@ -62,6 +62,7 @@ pub fn debug(
     launch.run(debugger)?;
     let printed = launch.take_printed();
     let faults = launch.into_faults();
+    checkers.status()?;
 
     // Stepped runs come first: they may track a shadow that normal code wrote past without updating.
     for (run, faults) in runs.iter().zip(&faults).rev() {

@@ -1,16 +1,19 @@
 //! What the checkers need to know about each access to tell which others it can conflict with.
 
+use std::cell::LazyCell;
 use std::sync::Arc;
 
 use oclair_ir::{AddressSpace, AtomicOp, Collective, fence};
 use rustc_hash::FxHashMap;
 
 use super::compare_exchange::CompareExchangeLoads;
+use super::copies::{accesses_during_copies, leading_copies};
 use super::group_invariance::GroupInvariance;
-use super::{PointsTo, SymbolicValue};
+use super::{KnownBits, PointsTo, SymbolicValue, ValueRanges};
+use crate::Specialisation;
 use crate::ssa::{
-    AccessKind, Block, Cfg, CollectiveOp, Mir, Node, NodeId, Op, Region, RegionId, SideTable, Terminator,
-    access_operand,
+    Access, AccessKind, Block, Cfg, CollectiveOp, Mir, Node, NodeId, Op, Region, RegionId, SideTable,
+    Terminator, access_operand,
 };
 use smallvec::SmallVec;
 
@@ -23,11 +26,21 @@ pub struct AccessInfo {
     pub has_constant_region: bool,
     /// Its offset in terms of the launch and the work-item's ids, if it has such a form and races are checked.
     pub offset: Option<Arc<SymbolicValue>>,
+    /// How many low bits of its offset are known to be zero, if races are checked.
+    pub offset_zeros: u8,
     /// A barrier on local memory lies between any two accesses of a group that are in different intervals.
     pub barrier_interval: u32,
     /// Whether the same work-items make it, at the same offsets and between the same barriers, in every
     /// group.
     pub is_group_invariant: bool,
+    /// Whether what it stores may differ between groups.
+    pub stores_group_values: bool,
+    /// Whether it is part of a group's copy, and only copies can have touched local memory since the last barrier.
+    pub is_leading_copy: bool,
+    /// Whether a copy that its work-item has started may not have been waited for.
+    pub may_precede_wait: bool,
+    /// For a load and a later store of the same bytes by the same work-items, with no synchronisation between: the load.
+    pub update: Option<NodeId>,
     /// Whether it is a load of the value that a compare-and-swap then expects.
     pub feeds_compare_exchange: bool,
     /// For an atomic: whether its result is used.
@@ -37,6 +50,7 @@ pub struct AccessInfo {
 pub fn access_info(
     mir: &Mir,
     cfg: &Cfg,
+    spec: &Specialisation,
     region_numbers: &SideTable<Region, u32>,
     checks_races: bool,
 ) -> FxHashMap<NodeId, AccessInfo> {
@@ -51,27 +65,39 @@ pub fn access_info(
     let invariance = (checks_races && uses_local_memory).then(|| GroupInvariance::of(mir, cfg));
     let invariance =
         invariance.filter(|it| collectives().all(|node| it.is_invariant(node.block, &node.operands[..1])));
+    let (ranges, known_bits) =
+        (LazyCell::new(|| ValueRanges::of(mir, cfg, spec)), LazyCell::new(|| KnownBits::of(mir, cfg, spec)));
+    let leading_copies = leading_copies(mir, cfg, &mut points_to);
+    let during_copies = accesses_during_copies(mir, cfg);
+    let updates = if checks_races { updates(mir, cfg) } else { FxHashMap::default() };
     let mut all = FxHashMap::default();
     for id in mir.nodes_in(cfg).filter(|&node| mir[node].op.access().is_some()) {
         let Node { op, operands, .. } = &mir[id];
         let targets = points_to.of(mir, cfg, operands[access_operand::REGION]);
         let is_shared = |&region: &RegionId| mir.regions[region].space != AddressSpace::Private;
-        // A group's copy belongs to no work-item, so its offset cannot show that work-items touch disjoint
-        // bytes.
-        let may_prove_disjoint = checks_races
-            && targets.iter().flatten().any(is_shared)
-            && op.access().is_some_and(|it| !matches!(it.kind, AccessKind::Shadow | AccessKind::GroupCopy));
+        let may_race = checks_races
+            && targets.as_ref().is_none_or(|all| all.iter().any(is_shared))
+            && op.access().is_some_and(|it| it.kind != AccessKind::Shadow);
+        let offset = operands[access_operand::OFFSET];
         let info = AccessInfo {
             targets: targets.as_ref().map(|all| all.iter().map(|&it| region_numbers[it]).collect()),
             has_constant_region: matches!(mir[operands[access_operand::REGION]].op, Op::Region(_)),
-            offset: may_prove_disjoint
-                .then(|| SymbolicValue::of(mir, cfg, operands[access_operand::OFFSET], mir[id].block))
+            offset_zeros: if may_race { known_bits.get(mir, offset).zeros } else { 0 },
+            offset: (may_race && targets.is_some() && spec.optimises)
+                .then(|| SymbolicValue::of(mir, cfg, &ranges, offset, mir[id].block))
                 .flatten()
                 .map(Arc::new),
             barrier_interval: barrier_intervals[id],
             is_group_invariant: invariance.as_ref().is_some_and(|it| {
                 it.is_invariant(mir[id].block, &operands[..=access_operand::LEAVES_SUBOBJECT])
             }),
+            stores_group_values: matches!(op, Op::Store(_))
+                && invariance
+                    .as_ref()
+                    .is_none_or(|it| !it.is_invariant(mir[id].block, &operands[access_operand::LEN..])),
+            is_leading_copy: spec.optimises && leading_copies.contains(&id),
+            may_precede_wait: !spec.optimises || during_copies.contains(&id),
+            update: updates.get(&id).copied(),
             feeds_compare_exchange: has_exchange
                 && matches!(op, Op::Load(_))
                 && CompareExchangeLoads { mir, cfg, users: &users, points_to: &mut points_to }.contains(id),
@@ -80,6 +106,29 @@ pub fn access_info(
         all.insert(id, info);
     }
     all
+}
+
+/// [`AccessInfo::update`] of each access that has one.
+fn updates(mir: &Mir, cfg: &Cfg) -> FxHashMap<NodeId, NodeId> {
+    let mut updates = FxHashMap::default();
+    for &block in &cfg.order {
+        let mut loads = FxHashMap::default();
+        for &id in &mir.blocks[block].nodes {
+            let place =
+                |access: Access| (&mir[id].operands[..access_operand::LEN], access.bytes(), access.align);
+            match mir[id].op {
+                op if op
+                    .access()
+                    .is_some_and(|it| matches!(it.kind, AccessKind::Shadow | AccessKind::GroupCopy)) => {}
+                Op::Load(access) if access.kind != AccessKind::Rewrite => _ = loads.insert(place(access), id),
+                Op::Store(access) => updates
+                    .extend(loads.remove(&place(access)).into_iter().flat_map(|it| [(it, it), (id, it)])),
+                Op::Atomic(..) | Op::Collective(..) | Op::Fence => loads = FxHashMap::default(),
+                _ => {}
+            }
+        }
+    }
+    updates
 }
 
 /// For each value, the nodes and parameters that take it. A branch counts as the value itself.
@@ -103,22 +152,21 @@ pub(super) fn users(mir: &Mir, cfg: &Cfg) -> SideTable<Node, Vec<NodeId>> {
     users
 }
 
+pub(super) fn is_local_barrier(mir: &Mir, node: NodeId) -> bool {
+    matches!(mir[node].op, Op::Collective(CollectiveOp::Barrier(Collective::WorkGroup), _))
+        && mir.as_constant(mir[node].operands[0]).is_some_and(|flags| flags as u32 & fence::LOCAL != 0)
+}
+
 /// Numbers the intervals between barriers on local memory. Two nodes are in one interval if a chain
 /// of edges, taken either way, joins them without passing such a barrier.
 fn barrier_intervals(mir: &Mir, cfg: &Cfg) -> SideTable<Node, u32> {
-    let is_local_barrier = |node: &Node| match node.op {
-        Op::Collective(CollectiveOp::Barrier(Collective::WorkGroup), _) => {
-            mir.as_constant(node.operands[0]).is_some_and(|flags| flags as u32 & fence::LOCAL != 0)
-        }
-        _ => false,
-    };
     let mut numbers = SideTable::<Node, u32>::default();
     let mut ends = SideTable::<Block, [usize; 2]>::default();
     let mut count = 0;
     for &block in &cfg.order {
         let first = count;
         for &node in &mir.blocks[block].nodes {
-            count += usize::from(is_local_barrier(&mir[node]));
+            count += usize::from(is_local_barrier(mir, node));
             numbers[node] = count as u32;
         }
         ends[block] = [first, count];

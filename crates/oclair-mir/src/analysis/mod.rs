@@ -1,8 +1,11 @@
 //! Analyses: each reads MIR and changes nothing.
 
 mod access_info;
+mod affine;
 mod compare_exchange;
+mod copies;
 mod data_dependence;
+mod disjointness;
 mod divergence;
 mod group_invariance;
 mod known_bits;
@@ -14,7 +17,9 @@ mod traits;
 mod value_range;
 
 pub use access_info::{AccessInfo, access_info};
+pub use affine::Grid;
 pub use data_dependence::{DataDependence, Dependences};
+pub use disjointness::AffineRange;
 pub use divergence::{Batching, Divergence};
 pub use group_invariance::GroupInvariance;
 pub use known_bits::{Bounds, KnownBits};

@@ -1,10 +1,14 @@
-//! A value as a small expression over what is known when a launch starts, the work-item's ids and the
-//! iterations of counted loops, with the conditions under which it is used.
+//! A value as a small expression over what is known when a launch starts, the work-item's ids, the
+//! iterations of counted loops and values of which only the range is known, with the conditions under which it is used.
 
+use super::{Range, ValueRanges};
 use crate::ssa::{BlockId, Cfg, LoopId, Mir, NodeId, Op, Primitive, Terminator, ValueKind};
 
 /// Larger expressions are seldom simple enough to be of use.
 const MAX_VISITS: usize = 128;
+
+/// The largest expression of constants and inputs that is followed through other than linear operations.
+const MAX_CONSTANT_NODES: usize = 32;
 
 /// Guards lie close to what they guard.
 const MAX_DOMINATORS: usize = 16;
@@ -21,6 +25,8 @@ pub struct SymbolicValue {
 pub enum Term {
     /// A constant, an input or an id.
     Leaf(Op, ValueKind),
+    /// Some value in a range. It may differ between work-items, and from one time to the next.
+    Unknown(Range),
     /// On its first and its last operand, which has this kind.
     Apply(Primitive, ValueKind, [usize; 2]),
     /// A loop's iteration number `i`. The loop continues only while `start + i * step` is in this relation to
@@ -44,11 +50,18 @@ pub enum Relation {
 }
 
 impl SymbolicValue {
-    /// The value as `use_block` sees it. Gives `None` if it depends on memory or on other control flow.
-    pub fn of(mir: &Mir, cfg: &Cfg, value: NodeId, use_block: BlockId) -> Option<SymbolicValue> {
+    /// The value as `use_block` sees it. Gives `None` if it is too large.
+    pub fn of(
+        mir: &Mir,
+        cfg: &Cfg,
+        ranges: &ValueRanges<'_>,
+        value: NodeId,
+        use_block: BlockId,
+    ) -> Option<SymbolicValue> {
         let mut builder = TermBuilder {
             mir,
             cfg,
+            ranges,
             use_block,
             terms: Vec::new(),
             is_loop_variant: Vec::new(),
@@ -102,9 +115,10 @@ fn guards_on_entry(mir: &Mir, cfg: &Cfg, block: BlockId) -> Vec<Guard<NodeId>> {
 struct TermBuilder<'a> {
     mir: &'a Mir,
     cfg: &'a Cfg,
+    ranges: &'a ValueRanges<'a>,
     use_block: BlockId,
     terms: Vec<Term>,
-    /// For each term, whether it depends on a loop's iteration number.
+    /// For each term, whether it may depend on a loop's iteration number.
     is_loop_variant: Vec<bool>,
     /// The terms for nodes, and for the iteration numbers of loops.
     nodes: Vec<(NodeId, usize)>,
@@ -125,27 +139,57 @@ impl TermBuilder<'_> {
             return Some(known);
         }
         self.visits += 1;
-        let node = &self.mir[id];
-        let term = match (node.op, &node.operands[..]) {
-            _ if self.visits > MAX_VISITS => return None,
-            (Op::Constant(_) | Op::Input(_) | Op::LocalId(_) | Op::GroupId(_), _) => {
-                Term::Leaf(node.op, node.kind)
-            }
-            (Op::Primitive(primitive), &[a]) => Term::Apply(primitive, self.mir[a].kind, [self.add(a)?; 2]),
-            (Op::Primitive(primitive), &[a, b]) => {
-                Term::Apply(primitive, self.mir[b].kind, [self.add(a)?, self.add(b)?])
-            }
-            (Op::Parameter, _) => {
-                let InductionVariable { of, start, step } = self.induction_variable(id)?;
-                let increase =
-                    Term::Apply(Primitive::Mul, node.kind, [self.iterations(of)?, self.add_step(step)?]);
-                Term::Apply(Primitive::Add, node.kind, [self.add(start)?, self.push(increase)])
-            }
-            _ => return None,
-        };
+        if self.visits > MAX_VISITS {
+            return None;
+        }
+        let (terms, nodes, loops) = (self.terms.len(), self.nodes.len(), self.loops.len());
+        let term = self.exact(id).unwrap_or_else(|| {
+            self.terms.truncate(terms);
+            self.is_loop_variant.truncate(terms);
+            self.nodes.truncate(nodes);
+            self.loops.truncate(loops);
+            Term::Unknown(self.ranges.at(self.mir, id, self.mir[id].block))
+        });
         let position = self.push(term);
         self.nodes.push((id, position));
         Some(position)
+    }
+
+    /// The term for a node, if it may be affine.
+    fn exact(&mut self, id: NodeId) -> Option<Term> {
+        use Primitive::*;
+        let node = &self.mir[id];
+        Some(match (node.op, &node.operands[..]) {
+            (Op::Constant(_) | Op::Input(_) | Op::LocalId(_) | Op::GroupId(_), _) => {
+                Term::Leaf(node.op, node.kind)
+            }
+            (Op::Primitive(primitive), &[a] | &[a, _]) => {
+                let last = node.operands[node.operands.len() - 1];
+                let is_linear = matches!(primitive, Add | Sub | Mul | Truncate | SignExtend | ZeroExtend);
+                if !is_linear && !self.may_be_constant(id, &mut { MAX_CONSTANT_NODES }) {
+                    return None;
+                }
+                Term::Apply(primitive, self.mir[last].kind, [self.add(a)?, self.add(last)?])
+            }
+            (Op::Parameter, _) => {
+                let InductionVariable { of, start, step } = self.induction_variable(id)?;
+                let increase = Term::Apply(Mul, node.kind, [self.iterations(of)?, self.add_step(step)?]);
+                Term::Apply(Add, node.kind, [self.add(start)?, self.push(increase)])
+            }
+            _ => return None,
+        })
+    }
+
+    /// Whether a value depends only on what is known when a launch starts.
+    fn may_be_constant(&self, id: NodeId, budget: &mut usize) -> bool {
+        *budget = budget.saturating_sub(1);
+        match self.mir[id].op {
+            Op::Constant(_) | Op::Input(_) => true,
+            Op::Primitive(_) => {
+                *budget > 0 && self.mir[id].operands.iter().all(|&it| self.may_be_constant(it, budget))
+            }
+            _ => false,
+        }
     }
 
     /// A step is used on the back edge, where an inner loop's induction variable is past the iterations that
@@ -158,7 +202,7 @@ impl TermBuilder<'_> {
         self.is_loop_variant.push(match term {
             Term::Leaf(..) => false,
             Term::Apply(.., operands) => operands.iter().any(|&operand| self.is_loop_variant[operand]),
-            Term::Iterations { .. } => true,
+            Term::Iterations { .. } | Term::Unknown(_) => true,
         });
         self.terms.push(term);
         self.terms.len() - 1

@@ -12,7 +12,7 @@ pub fn report(
     spec: &Specialisation,
     batching: Batching,
 ) -> String {
-    let case = Case { mir, cfg: &Cfg::of(mir), printer };
+    let case = Case { mir, cfg: &Cfg::of(mir), spec, printer };
     let cfg = case.cfg;
     let lines = match analysis {
         "cfg" => case.control_flow(),
@@ -56,8 +56,13 @@ pub fn report(
             targets.map_or("any".into(), |all| list(all.iter().map(|&region| printer.region(region))))
         }),
         "symbolic" => case.each(case.accesses(), |node| {
-            let offset =
-                SymbolicValue::of(mir, cfg, mir[node].operands[access_operand::OFFSET], mir[node].block);
+            let offset = SymbolicValue::of(
+                mir,
+                cfg,
+                &ValueRanges::of(mir, cfg, spec),
+                mir[node].operands[access_operand::OFFSET],
+                mir[node].block,
+            );
             offset.as_ref().map_or("unknown".into(), symbolic)
         }),
         "access_info" | "compare_exchange" => case.access_info(analysis == "compare_exchange"),
@@ -89,6 +94,7 @@ fn list(items: impl IntoIterator<Item = String>) -> String {
 struct Case<'a> {
     mir: &'a Mir,
     cfg: &'a Cfg,
+    spec: &'a Specialisation,
     printer: &'a Printer<'a>,
 }
 
@@ -145,7 +151,7 @@ impl Case<'_> {
     fn access_info(&self, only_compare_exchange: bool) -> Vec<String> {
         let mut numbers = SideTable::<Region, u32>::default();
         self.mir.regions.ids().for_each(|region| numbers[region] = region.index() as u32);
-        let infos = access_info(self.mir, self.cfg, &numbers, true);
+        let infos = access_info(self.mir, self.cfg, self.spec, &numbers, true);
         self.each(self.accesses(), |node| {
             let info = &infos[&node];
             if only_compare_exchange {
@@ -193,6 +199,7 @@ fn term(terms: &[Term], position: usize) -> String {
     match terms[position] {
         Term::Leaf(Op::Constant(bits), _) => bits.to_string(),
         Term::Leaf(Op::Input(Input::Argument { parameter, .. }), _) => format!("Argument({parameter})"),
+        Term::Unknown(range) => format!("unknown({}..={})", range.min, range.max),
         Term::Leaf(op, _) => format!("{op:?}"),
         Term::Apply(primitive, kind, [a, _]) if primitive.at(kind).signature().operands.len() == 1 => {
             format!("{primitive}({})", show(a))

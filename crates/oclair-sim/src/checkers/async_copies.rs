@@ -8,8 +8,11 @@ use oclair_mir::ssa::{AccessKind, CollectiveOp, SiteId};
 use oclair_report::{Finding, Kind};
 
 use crate::diagnostics::Symboliser;
+use crate::interpreter::access::{Index, Offsets};
 use crate::interpreter::code::CollectiveCode;
+use crate::interpreter::lanes::vectorised;
 use crate::interpreter::machine::Machine;
+use crate::interpreter::mask::{CHUNK, Mask, SetBits, movemask};
 use crate::interpreter::observe::{AccessEvent, Observer, PackObserver};
 use crate::interpreter::run::Run;
 use crate::interpreter::stopwatch::Activity;
@@ -52,9 +55,10 @@ impl CopyError {
     }
 }
 
-/// A copy that a work-item has started and not waited for.
+/// A copy that some lanes of a batch have started and not waited for.
 #[derive(Clone, Copy)]
 struct PendingCopy {
+    lanes: Mask,
     site: SiteId,
     event: u64,
     to: Elements,
@@ -85,6 +89,29 @@ impl Elements {
         })
     }
 
+    /// The lanes whose accesses overlap an element.
+    #[inline(always)]
+    fn touched_by<I: Index>(self, machine: &Machine<'_>, access: &AccessEvent<'_>, mut lanes: Mask) -> Mask {
+        let (region, bytes) = (access.region, access.code.access.bytes() as u64);
+        if !self.overlap(region.address, region.size as u64) {
+            return Mask::NONE;
+        }
+        let reach =
+            self.count.saturating_mul(self.stride.max(1)).saturating_mul(self.size).saturating_add(bytes);
+        let offsets = Offsets::<I>::new(&access.code.offset, &machine.registers);
+        for chunk in lanes.chunks() {
+            let (addresses, mut is_near) = (offsets.of_chunk(chunk, region.address), [false; CHUNK]);
+            for lane in 0..CHUNK {
+                is_near[lane] =
+                    (addresses[lane].wrapping_add(bytes - 1)).wrapping_sub(self.address) < reach - 1;
+            }
+            let touching =
+                SetBits(movemask(is_near) & lanes.0[chunk]).filter(|&it| self.overlap(addresses[it], bytes));
+            lanes.0[chunk] = touching.fold(0, |all, lane| all | 1 << lane);
+        }
+        lanes
+    }
+
     fn overlap(self, address: u64, bytes: u64) -> bool {
         let (start, step) = (
             i128::from(address) - i128::from(self.address),
@@ -104,11 +131,9 @@ impl PendingCopy {
         }
     }
 
-    /// Records an access if it should have waited for this copy.
-    fn check_access(&mut self, site: SiteId, address: u64, bytes: u64, writes: bool) {
-        if self.to.overlap(address, bytes) || writes && self.from.overlap(address, bytes) {
-            self.early_access.get_or_insert((site, writes));
-        }
+    /// Whether an access to a range should have waited for this copy.
+    fn is_disturbed_by(&self, (address, bytes): (u64, u64), writes: bool) -> bool {
+        self.to.overlap(address, bytes) || writes && self.from.overlap(address, bytes)
     }
 }
 
@@ -123,129 +148,152 @@ impl Observer for AsyncCopyChecker {
 
     fn wants_access(&self, run: &Run<'_>, index: usize) -> bool {
         let code = &run.code.accesses[index];
-        code.access.kind != AccessKind::GroupCopy && !code.is_internal() && has_copies(run)
+        code.access.kind != AccessKind::GroupCopy
+            && !code.is_internal()
+            && code.info.may_precede_wait
+            && has_copies(run)
     }
 
     fn pack_observer<'a>(&'a self, run: &'a Run<'a>) -> Option<Box<dyn PackObserver + 'a>> {
-        let lanes = run.code.layout.lanes * run.code.layout.batches_per_pack;
-        has_copies(run).then(|| {
-            Box::new(CopyTracker {
-                copies: self,
-                pending: vec![Vec::new(); lanes],
-                pending_count: 0,
-                last_events: vec![0; lanes],
-            }) as _
-        })
+        let batches = || vec![Batch::default(); run.code.layout.batches_per_pack];
+        has_copies(run).then(|| Box::new(CopyTracker { copies: self, batches: batches() }) as _)
     }
 }
 
 /// Tracks the pending copies of one pack.
 struct CopyTracker<'a> {
     copies: &'a AsyncCopyChecker,
-    /// For each lane of each batch.
-    pending: Vec<Vec<PendingCopy>>,
-    /// How many are pending in all.
-    pending_count: usize,
-    /// For each lane of each batch, the highest event that a copy has returned. Events count from 1.
-    last_events: Vec<u64>,
+    batches: Vec<Batch>,
 }
 
-impl CopyTracker<'_> {
+#[derive(Clone, Default)]
+struct Batch {
+    pending: Vec<PendingCopy>,
+    /// The highest event that a copy has returned to some lanes. Events count from 1.
+    last_events: Vec<(Mask, u64)>,
+}
+
+impl Batch {
     /// A kernel that starts copies without end must not fill the memory.
     const MAX_PENDING: usize = 64;
 
-    fn record(&self, machine: &Machine<'_>, position: usize, error: CopyError, blamed: SiteId) {
-        let layout = &machine.code.layout;
-        let (group, item) = layout.locate(position / layout.lanes, position % layout.lanes);
-        let work_item = machine.run.global_id(machine.group_id(group), item);
+    /// `disturbing` gives the lanes whose access should have waited for a copy, and whether they write.
+    fn check(&mut self, site: SiteId, disturbing: impl Fn(&PendingCopy) -> (Mask, bool)) {
+        for position in 0..self.pending.len() {
+            let copy = &mut self.pending[position];
+            if copy.early_access.is_none()
+                && let (lanes, writes) = disturbing(copy)
+                && !lanes.is_empty()
+            {
+                copy.lanes = copy.lanes - lanes;
+                let disturbed = PendingCopy { lanes, early_access: Some((site, writes)), ..*copy };
+                self.pending.push(disturbed);
+            }
+        }
+    }
+
+    fn start_copy(&mut self, machine: &Machine<'_>, copy: PendingCopy) {
+        for (lanes, _) in self.last_events.iter_mut().filter(|it| it.1 <= copy.event) {
+            *lanes = *lanes - copy.lanes;
+        }
+        self.last_events.retain(|it| !it.0.is_empty());
+        self.last_events.push((copy.lanes, copy.event));
+        let Some(lane) = copy.lanes.lanes().next() else { return };
+        let first = Mask::from_iter([lane]);
+        if self.pending.iter().filter(|it| !(it.lanes & first).is_empty()).count() >= Self::MAX_PENDING {
+            return;
+        }
+        // The group makes one copy, so its first work-item stands for all.
+        if machine.code.layout.locate(machine.batch, lane).1 == 0 {
+            for (elements, writes) in [(copy.from, false), (copy.to, true)] {
+                self.check(copy.site, |earlier| {
+                    let lanes = earlier.lanes & first;
+                    let disturbs =
+                        !lanes.is_empty() && elements.ranges().any(|it| earlier.is_disturbed_by(it, writes));
+                    (if disturbs { lanes } else { Mask::NONE }, writes)
+                });
+            }
+        }
+        self.pending.push(copy);
+    }
+}
+
+impl AsyncCopyChecker {
+    fn record(&self, machine: &Machine<'_>, batch: usize, lanes: Mask, error: CopyError, blamed: SiteId) {
+        let Some((_, work_item)) = machine.lowest_work_item(batch, lanes) else { return };
         let misuse = Misuse { run: machine.run.number, work_item, error };
-        let mut found = self.copies.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut found = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let (known, count) = found.entry(machine.code.sites[blamed].span).or_insert((misuse, 0));
         *known = std::cmp::min_by_key(*known, misuse, |it| {
             (it.error.rank(), [2, 1, 0].map(|axis| it.work_item[axis]), it.error)
         });
-        *count += 1;
+        *count += lanes.count() as u64;
     }
 }
 
 impl PackObserver for CopyTracker<'_> {
-    fn start(&mut self, _machine: &Machine<'_>) {
-        self.last_events.fill(0);
-    }
-
     fn collective(&mut self, machine: &Machine<'_>, collective: &CollectiveCode) {
-        for lane in machine.active.lanes() {
-            let position = machine.batch * machine.code.layout.lanes + lane;
-            let operand = |position: usize| machine.registers.get(collective.operands[position], lane);
-            let mut pending = std::mem::take(&mut self.pending[position]);
-            self.pending_count -= pending.len();
+        if matches!(collective.op, CollectiveOp::Barrier(_)) {
+            return;
+        }
+        let (batch, site) = (&mut self.batches[machine.batch], collective.site);
+        let operands = &collective.operands[..collective.op.arguments()];
+        for (lane, lanes) in machine.registers.by_values(operands, machine.active) {
+            let operand = |position: usize| machine.registers.get(operands[position], lane);
             if collective.op == CollectiveOp::AsyncCopy {
-                self.last_events[position] = self.last_events[position].max(operand(0));
+                let [event, to, from, count, to_stride, from_stride, size] = std::array::from_fn(operand);
+                let [to, from] = [(to, to_stride), (from, from_stride)].map(|(address, stride)| Elements {
+                    address,
+                    count,
+                    stride,
+                    size,
+                });
+                batch.start_copy(machine, PendingCopy { lanes, site, event, to, from, early_access: None });
+                continue;
             }
-            match collective.op {
-                CollectiveOp::AsyncCopy if pending.len() < Self::MAX_PENDING => {
-                    let [event, to, from, count, to_stride, from_stride, size] = std::array::from_fn(operand);
-                    let [to, from] = [(to, to_stride), (from, from_stride)]
-                        .map(|(address, stride)| Elements { address, count, stride, size });
-                    // The group makes one copy, so its first work-item stands for all.
-                    if machine.code.layout.locate(machine.batch, lane).1 == 0 {
-                        for earlier in &mut pending {
-                            from.ranges().for_each(|(at, bytes)| {
-                                earlier.check_access(collective.site, at, bytes, false)
-                            });
-                            to.ranges().for_each(|(at, bytes)| {
-                                earlier.check_access(collective.site, at, bytes, true)
-                            });
-                        }
-                    }
-                    pending.push(PendingCopy { site: collective.site, event, to, from, early_access: None });
+            let given = batch.last_events.iter().filter(|it| (1..=it.1).contains(&operand(0)));
+            let waiting = lanes & given.fold(Mask::NONE, |all, it| all | it.0);
+            self.copies.record(
+                machine,
+                machine.batch,
+                lanes - waiting,
+                CopyError::WaitForNoCopy { wait: site },
+                site,
+            );
+            for copy in batch.pending.iter_mut().filter(|copy| copy.event == operand(0)) {
+                if copy.early_access.is_some() {
+                    self.copies.record(machine, machine.batch, copy.lanes & waiting, copy.error(), site);
                 }
-                CollectiveOp::WaitEvent if !(1..=self.last_events[position]).contains(&operand(0)) => {
-                    self.record(
-                        machine,
-                        position,
-                        CopyError::WaitForNoCopy { wait: collective.site },
-                        collective.site,
-                    );
-                }
-                CollectiveOp::WaitEvent => {
-                    for copy in pending
-                        .extract_if(.., |copy| copy.event == operand(0))
-                        .filter(|copy| copy.early_access.is_some())
-                    {
-                        self.record(machine, position, copy.error(), collective.site);
-                    }
-                }
-                _ => {}
+                copy.lanes = copy.lanes - waiting;
             }
-            self.pending_count += pending.len();
-            self.pending[position] = pending;
+            batch.pending.retain(|copy| !copy.lanes.is_empty());
         }
     }
 
     fn access(&mut self, machine: &Machine<'_>, access: &AccessEvent<'_>) {
-        let code = access.code;
-        if self.pending_count == 0 || code.access.kind == AccessKind::GroupCopy {
+        let (code, writes) = (access.code, access.code.action.writes());
+        if code.access.kind == AccessKind::GroupCopy {
             return;
         }
-        let (bytes, writes) = (code.access.bytes() as u64, code.action.writes());
-        for lane in access.lanes.lanes() {
-            let address = access.region.address + code.offset.of_lane(&machine.registers, lane);
-            for copy in &mut self.pending[machine.batch * machine.code.layout.lanes + lane] {
-                copy.check_access(code.access.site, address, bytes, writes);
-            }
-        }
+        self.batches[machine.batch].check(code.access.site, |copy| {
+            let touching = |elements: Elements| {
+                vectorised(
+                    #[inline(always)]
+                    || match code.offset.has_wide_lanes() {
+                        true => elements.touched_by::<u64>(machine, access, access.lanes & copy.lanes),
+                        false => elements.touched_by::<u32>(machine, access, access.lanes & copy.lanes),
+                    },
+                )
+            };
+            (touching(copy.to) | if writes { touching(copy.from) } else { Mask::NONE }, writes)
+        });
     }
 
     fn end(&mut self, machine: &Machine<'_>) {
-        if std::mem::take(&mut self.pending_count) == 0 {
-            return;
-        }
-        for position in 0..self.pending.len() {
-            for copy in
-                std::mem::take(&mut self.pending[position]).iter().filter(|_| !machine.run.was_stopped())
-            {
-                self.record(machine, position, copy.error(), copy.site);
+        for (number, batch) in self.batches.iter_mut().enumerate() {
+            batch.last_events.clear();
+            for copy in batch.pending.drain(..).filter(|_| !machine.run.was_stopped()) {
+                self.copies.record(machine, number, copy.lanes, copy.error(), copy.site);
             }
         }
     }

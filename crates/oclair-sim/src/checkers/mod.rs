@@ -26,6 +26,7 @@ use self::races::RaceChecker;
 use self::root_causes::{Candidate, RootCauses};
 use crate::config::Checks;
 use crate::diagnostics::Symboliser;
+use crate::error::LaunchError;
 use crate::interpreter::faults::{AccessError, Fault, FaultRecord, Faults};
 use crate::interpreter::observe::Observer;
 use crate::interpreter::run::{Run, ThreadOutput};
@@ -43,6 +44,7 @@ pub struct CheckerOptions {
     /// Whether the work-items of a sub-group cannot race with each other.
     pub assume_lockstep: bool,
     pub records_footprint: bool,
+    pub threads: usize,
 }
 
 /// The checkers of one launch.
@@ -102,6 +104,14 @@ impl<'a> Checkers<'a> {
         run.pack_limit.store(u64::MAX, Ordering::Relaxed);
         output.merge(run.execute(threads, observers)?);
         Ok(output)
+    }
+
+    /// Fails if a checker has had to stop the launch.
+    pub fn status(&self) -> Result<(), LaunchError> {
+        self.races
+            .as_ref()
+            .and_then(RaceChecker::failure)
+            .map_or(Ok(()), |it| Err(LaunchError::ShadowMemory(it)))
     }
 
     /// Tells the checkers that a run continues at this pack, whether or not the earlier ones ran.

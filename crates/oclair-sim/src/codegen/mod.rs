@@ -21,7 +21,7 @@ pub fn generate(mut mir: Mir, module: &ir::Module, key: &SpecialisationKey) -> R
     let mir = &mut mir;
     let cfg = &Cfg::of(mir);
     let regions = regions::Regions::of(mir, module)?;
-    let access_info = access_info(mir, cfg, &regions.numbers, key.checks.races);
+    let access_info = access_info(mir, cfg, &key.mir, &regions.numbers, key.checks.races);
     let schedule = match key.scheduling {
         Scheduling::Free => Schedule::default(),
         scheduling => Schedule::new(scheduling, &shared_atomics(mir, cfg)),

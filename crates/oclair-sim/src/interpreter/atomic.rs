@@ -7,7 +7,7 @@ use super::code::{AccessCode, Action, AtomicCode, Instruction};
 use super::machine::Machine;
 use super::mask::{CHUNK, Mask, SetBits, movemask};
 use super::region::{Memory, Region, Storage};
-use super::registers::Operand;
+use super::registers::{Operand, Register};
 
 pub fn atomic(machine: &mut Machine<'_>, instruction: &Instruction, pc: usize) -> usize {
     let code = &machine.code.accesses[instruction.detail as usize];
@@ -37,23 +37,49 @@ fn apply<W: Word, I: Index>(
     region: &Region<'_>,
     lanes: Mask,
 ) -> bool {
+    // What locks and retry loops repeat has a loop of its own.
+    macro_rules! with {
+        ($combine:expr) => {
+            apply_with::<W, I>(machine, code, atomic, region, lanes, $combine)
+        };
+    }
+    match atomic.op {
+        AtomicOp::Add if !atomic.ty.is_float() => with!(|old, operand, _| old.wrapping_add(operand)),
+        AtomicOp::Store | AtomicOp::Exchange => with!(|_, operand, _| operand),
+        AtomicOp::CompareExchange => with!(|old, expected, new| if old == expected { new } else { old }),
+        _ => with!(|old, operand, replacement| combine(atomic, old, operand, replacement)),
+    }
+}
+
+#[inline(never)]
+fn apply_with<W: Word, I: Index>(
+    machine: &Machine<'_>,
+    code: &AccessCode,
+    atomic: &AtomicCode,
+    region: &Region<'_>,
+    lanes: Mask,
+    combine: impl Fn(u64, u64, u64) -> u64,
+) -> bool {
     let registers = &machine.registers;
     let (offsets, memory) = (Offsets::<I>::new(&code.offset, registers), machine.memory(region));
-    let adds = atomic.op == AtomicOp::Add && !atomic.ty.is_float();
     // Observers tell from the result whether a compare-and-swap has failed.
     let has_result = code.info.is_result_used || atomic.op == AtomicOp::CompareExchange;
     let (result, operands) = (has_result.then_some(atomic.result), [atomic.operands[0], atomic.operands[1]]);
-    let update_lane = move |old: u64, lane: usize| {
-        if let Some(result) = result {
-            registers.set(result, lane, old);
+    // A uniform operand is its bits, or-ed with lanes of zeros.
+    let sources = operands.map(|operand| match operand {
+        Operand::Scalar(index) => (registers.flat(Register::ZEROS), registers.scalar(index).get()),
+        Operand::Lanes(_, register) => (registers.flat(register), 0),
+    });
+    let result_lanes = if let Some(Operand::Lanes(_, it)) = result { Some(registers.flat(it)) } else { None };
+    let update_lane = |old: u64, lane: usize| {
+        let operand = |k: usize| sources[k].0.get::<W>(lane) | sources[k].1;
+        let new = W::from_bits(combine(old, operand(0), operand(1))).to_bits();
+        match (result_lanes, result) {
+            (Some(lanes), _) => lanes.set::<W>(lane, old),
+            (_, Some(result)) => registers.set(result, lane, old),
+            _ => {}
         }
-        let operand = registers.get(operands[0], lane);
-        W::from_bits(if adds {
-            old.wrapping_add(operand)
-        } else {
-            combine(atomic, old, operand, registers.get(operands[1], lane))
-        })
-        .to_bits()
+        new
     };
     let expects = |old: u64, chunk: usize| match operands[0] {
         Operand::Scalar(_) => registers.get(operands[0], 0) == old,
@@ -90,12 +116,16 @@ fn apply<W: Word, I: Index>(
     };
     match (region.storage, memory) {
         (Storage::Shared(bytes), _) => {
-            lanes.for_each(|lane| {
-                check(
-                    W::update(bytes, offsets.of_lane(lane) as usize, |old| update_lane(old, lane)).map(drop),
-                    lane,
-                )
-            });
+            lanes.for_each(
+                #[inline(always)]
+                |lane| {
+                    check(
+                        W::update(bytes, offsets.of_lane(lane) as usize, |old| update_lane(old, lane))
+                            .map(drop),
+                        lane,
+                    )
+                },
+            );
         }
         // No other thread can see the rest.
         (_, Memory::Linear(memory)) => lanes.for_each(|lane| {

@@ -1,11 +1,9 @@
 //! Instructions with other side effects: checks, collectives, fences, trace points and `printf`.
 
-use oclair_mir::ssa::Defect;
-
 use super::code::{CheckCode, Instruction};
 use super::faults::Fault;
 use super::machine::{Machine, State};
-use super::mask::{LANES, Mask};
+use super::mask::Mask;
 use super::printf::{self, PrintfArgument};
 use super::region::Memory;
 use super::run::Printed;
@@ -20,24 +18,15 @@ pub fn check(machine: &mut Machine<'_>, instruction: &Instruction, pc: usize) ->
 }
 
 #[cold]
-fn record_defects(machine: &Machine<'_>, check: &CheckCode, mut failing: Mask) {
+fn record_defects(machine: &Machine<'_>, check: &CheckCode, failing: Mask) {
     let fault = |lane| {
         let detail = |k| check.details.get(k).map_or(0, |&source| machine.registers.get(source, lane));
         Fault::Defect(check.defect, [0, 1, 2, 3].map(detail))
     };
-    if !matches!(check.defect, Defect::Overflow(..) | Defect::NotFinite(..)) {
-        for lane in failing.lanes().take(if check.defect == Defect::UninitPropagated { 1 } else { LANES }) {
-            machine.record(check.site, lane, fault(lane));
-        }
-        return;
-    }
-    // A hash may overflow in every lane, all the time. Within a group, the first lane is the lowest work-item.
-    let layout = &machine.code.layout;
-    let stride = if layout.has_several_groups() { layout.group_stride } else { LANES };
-    while let Some(lane) = failing.lanes().next() {
-        let later = failing - Mask::first((lane / stride + 1) * stride);
-        machine.record_many(check.site, lane, fault(lane), (failing - later).count() as u64);
-        failing = later;
+    // A defect may be in every lane, all the time, so the lanes whose faults would be merged are recorded as one.
+    let distinguishing = if fault(0).is_told_apart_by_values() { &check.details[..] } else { &[] };
+    for (_, lanes) in machine.registers.by_values(distinguishing, failing) {
+        machine.record(check.site, lanes, fault);
     }
 }
 

@@ -7,11 +7,13 @@ use oclair_ir::Span;
 use oclair_mir::ssa::{Defect, SiteId};
 use oclair_report::Kind;
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use super::code::AccessCode;
 use super::machine::Machine;
 use super::mask::Mask;
 use super::region::Region;
+use crate::memory::Buffer;
 
 #[derive(Clone, Copy, Debug)]
 pub enum Fault {
@@ -48,6 +50,11 @@ pub enum AccessError {
 }
 
 impl Fault {
+    /// Whether it is merged only with faults that have the same values.
+    pub fn is_told_apart_by_values(&self) -> bool {
+        self.kind() == Kind::Uninitialized || matches!(self, Fault::Defect(Defect::Underaligned { .. }, _))
+    }
+
     pub fn kind(&self) -> Kind {
         match self {
             Fault::Access(access) => match access.error {
@@ -102,8 +109,9 @@ impl Faults {
     pub fn add(&mut self, span: Span, record: FaultRecord) {
         let kind = record.fault.kind();
         let origin = match record.fault {
-            Fault::Defect(defect, details) if kind == Kind::Uninitialized => Some((defect, details)),
-            Fault::Defect(defect @ Defect::Underaligned { .. }, details) => Some((defect, details)),
+            Fault::Defect(defect, details) if record.fault.is_told_apart_by_values() => {
+                Some((defect, details))
+            }
             Fault::Defect(defect @ Defect::Misuse(..), _) => Some((defect, [0; 4])),
             _ => None,
         };
@@ -136,16 +144,11 @@ impl Faults {
 }
 
 impl Machine<'_> {
-    #[cold]
-    pub fn record(&self, site: SiteId, lane: usize, fault: Fault) {
-        self.record_many(site, lane, fault, 1);
-    }
-
-    /// Records the fault of a lane, and counts with it those of higher work-items at the same site.
-    pub fn record_many(&self, site: SiteId, lane: usize, fault: Fault, count: u64) {
-        let faults = &mut self.output.borrow_mut().faults;
-        let record =
-            FaultRecord { fault, site, work_item: self.global_id(lane), count, sequence: faults.recorded };
+    /// Records the fault of the lowest work-item among some lanes, and counts the others with it.
+    pub fn record(&self, site: SiteId, lanes: Mask, fault: impl FnOnce(usize) -> Fault) {
+        let Some((lane, work_item)) = self.lowest_work_item(self.batch, lanes) else { return };
+        let (faults, count) = (&mut self.output.borrow_mut().faults, lanes.count() as u64);
+        let record = FaultRecord { fault: fault(lane), site, work_item, count, sequence: faults.recorded };
         faults.add(self.code.sites[site].span, record);
     }
 
@@ -153,11 +156,11 @@ impl Machine<'_> {
     #[cold]
     pub fn diagnose(&self, code: &AccessCode, region: &Region<'_>, lanes: Mask) -> Mask {
         let (registers, bytes, align) = (&self.registers, code.access.bytes(), code.access.align);
-        let is_valid = |&lane: &usize| {
-            let offset = code.offset.of_lane(registers, lane);
-            let is_forbidden = |writing| {
-                !region.allows(writing) && if writing { code.action.writes() } else { code.action.reads() }
-            };
+        let is_forbidden = |writing| {
+            !region.allows(writing) && if writing { code.action.writes() } else { code.action.reads() }
+        };
+        let (is_read_forbidden, is_write_forbidden) = (is_forbidden(false), is_forbidden(true));
+        let fault_of = |lane: usize, offset: u64| {
             let error = if region.address == 0 && region.object != oclair_mir::ssa::Object::Invalid {
                 AccessError::Null
             } else if code
@@ -170,24 +173,36 @@ impl Machine<'_> {
                 }
             } else if offset.saturating_add(bytes as u64) > region.size as u64 {
                 AccessError::OutOfBounds
-            } else if is_forbidden(true) || is_forbidden(false) {
+            } else if is_read_forbidden || is_write_forbidden {
                 AccessError::Forbidden
-            } else if !region.address.wrapping_add(offset).is_multiple_of(align.into()) {
+            } else if region.address.wrapping_add(offset) & u64::from(align - 1) != 0 {
                 AccessError::Misaligned { align }
             } else {
-                return true;
+                return None;
             };
-            self.access_parent(code, region, offset, lane);
             let writes =
-                code.action.writes() && !(matches!(error, AccessError::Forbidden) && is_forbidden(false));
+                code.action.writes() && !(matches!(error, AccessError::Forbidden) && is_read_forbidden);
             let region = registers.get(code.region, lane) as u32;
-            self.record(
-                code.access.site,
-                lane,
-                Fault::Access(BadAccess { error, writes, bytes, region, offset }),
-            );
-            false
+            Some(Fault::Access(BadAccess { error, writes, bytes, region, offset }))
         };
-        lanes.lanes().filter(is_valid).collect()
+        // The lanes with each kind of fault.
+        let (mut faulty, mut valid) = (SmallVec::<[(Fault, Mask); 1]>::new(), lanes);
+        lanes.for_each(|lane| {
+            let offset = code.offset.of_lane(registers, lane);
+            let Some(fault) = fault_of(lane, offset) else { return };
+            match faulty.iter_mut().find(|it| it.0.kind() == fault.kind()) {
+                Some((_, lanes)) => lanes.insert(lane),
+                None => faulty.push((fault, Mask::from_iter([lane]))),
+            }
+        });
+        for (first, lanes) in faulty {
+            let offset = |lane| code.offset.of_lane(registers, lane);
+            self.record(code.access.site, lanes, |lane| fault_of(lane, offset(lane)).unwrap_or(first));
+            if region.buffer.is_some_and(Buffer::is_sub_buffer) {
+                lanes.for_each(|lane| self.access_parent(code, region, offset(lane), lane));
+            }
+            valid = valid - lanes;
+        }
+        valid
     }
 }

@@ -46,15 +46,13 @@ pub fn vectorised<T>(work: impl FnOnce() -> T) -> T {
     work()
 }
 
-/// Starts to bring a value into the cache, where the processor has a way to ask for that.
+/// Starts to bring an address into the cache, where the processor has a way to ask for that.
 #[inline(always)]
-pub fn prefetch<T>(_value: &T) {
+pub fn prefetch(_at: *const u8) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: every x86-64 processor has SSE, and this reads nothing.
     unsafe {
-        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(
-            std::ptr::from_ref(_value).cast(),
-        );
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(_at.cast());
     }
 }
 

@@ -249,6 +249,21 @@ impl<'a> Machine<'a> {
         [0, 1, 2].map(|axis| self.run.first_group[axis] + within[axis])
     }
 
+    /// Of some lanes of one of the pack's batches, the one with the lowest global id, and that id.
+    pub fn lowest_work_item(&self, batch: usize, mut lanes: Mask) -> Option<(usize, [u64; 3])> {
+        let layout = &self.code.layout;
+        // Within a group, and along a single axis, the first lane is the lowest work-item.
+        let is_ordered = !layout.has_several_groups() || self.run.range.global[1..] == [1, 1];
+        let firsts = std::iter::from_fn(|| {
+            let lane = lanes.lanes().next()?;
+            let (group, item) = layout.locate(batch, lane);
+            lanes =
+                if is_ordered { Mask::NONE } else { lanes - Mask::first((group + 1) * layout.group_stride) };
+            Some((lane, self.run.global_id(self.group_id(group), item)))
+        });
+        firsts.min_by_key(|&(_, [x, y, z])| [z, y, x])
+    }
+
     /// The global id of the work-item in a lane.
     pub fn global_id(&self, lane: usize) -> [u64; 3] {
         let (group, item) = self.code.layout.locate(self.batch, lane);

@@ -172,8 +172,8 @@ impl<'a> Pack<'a> {
             machine.resume();
             let State::OutOfFuel(site) = machine.state else { break };
             if self.run.is_out_of_time() {
-                if let Some((site, lane)) = site.zip(machine.active.lanes().next()) {
-                    machine.record(site, lane, Fault::Timeout);
+                if let Some(site) = site {
+                    machine.record(site, machine.active.lanes().take(1).collect(), |_| Fault::Timeout);
                 }
                 return None;
             }

@@ -145,6 +145,17 @@ impl Registers {
         std::iter::from_fn(move || self.first_value(operand, rest).inspect(|&(_, lanes)| rest = rest - lanes))
     }
 
+    /// Each set of the lanes that agree on all of some operands, after the first lane of the set.
+    pub fn by_values(&self, operands: &[Operand], mut rest: Mask) -> impl Iterator<Item = (usize, Mask)> {
+        std::iter::from_fn(move || {
+            let lane = rest.lanes().next()?;
+            let varying = operands.iter().filter(|it| matches!(it, Operand::Lanes(..)));
+            let lanes = varying.fold(rest, |lanes, &it| self.first_value(it, lanes).map_or(lanes, |it| it.1));
+            rest = rest - lanes;
+            Some((lane, lanes))
+        })
+    }
+
     /// The lanes of a varying number or a splat, for loops that go one lane at a time.
     #[inline(always)]
     pub fn flat(&self, register: Register) -> FlatLanes<'_> {

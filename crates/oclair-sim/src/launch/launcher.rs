@@ -265,6 +265,7 @@ impl Launcher<'_> {
             faults.push(output.faults);
         }
         saved.into_iter().for_each(SavedMemory::restore);
+        checkers.status()?;
 
         let symbolisers: Vec<_> = runs.iter().map(|run| Symboliser { module, kernel, run }).collect();
         let footprint = checkers.footprint(&symbolisers);

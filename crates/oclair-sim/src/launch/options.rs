@@ -64,7 +64,13 @@ impl Options {
 
     pub fn for_checkers(&self) -> CheckerOptions {
         let Self { checks, uniform_writes, assume_lockstep, records_footprint, .. } = *self;
-        CheckerOptions { checks, uniform_writes, assume_lockstep, records_footprint }
+        CheckerOptions {
+            checks,
+            uniform_writes,
+            assume_lockstep,
+            records_footprint,
+            threads: self.threads.get(),
+        }
     }
 }
 

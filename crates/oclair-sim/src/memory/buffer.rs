@@ -153,6 +153,10 @@ impl Buffer {
         Ok(())
     }
 
+    pub(crate) fn is_sub_buffer(&self) -> bool {
+        self.size() < self.allocation.block.bytes().len()
+    }
+
     pub(crate) fn may_be_uninit(&self) -> bool {
         !self.allocation.uninit.is_all_initialised()
     }

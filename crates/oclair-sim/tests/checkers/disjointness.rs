@@ -119,10 +119,68 @@ fn it_hides_no_race() {
     assert_eq!(verdicts.len(), 2);
 }
 
+/// Rows of a table, one after another or interleaved, whose indices are known only to lie in a range.
+#[test]
+fn ranges_of_unknown_values_hide_no_race() {
+    const UNKNOWN: [&str; 7] = [
+        "(r & 3)",
+        "(r & 7)",
+        "(r % 5)",
+        "(r >> 30)",
+        "(r & 3) + (r >> 31)",
+        "((int)r % 3)",
+        "min(r & 7, 3u)",
+    ];
+    let options = Options { checks: Checks { uninitialized: false, ..Checks::ALL }, ..Options::default() };
+    let mut verdicts = BTreeSet::new();
+    for (seed, mut random) in seeds(300) {
+        let layout = pick(
+            &mut random,
+            &[
+                "x * 4 + (U)",
+                "x * 5 + (U)",
+                "x * 8 - (U)",
+                "(U) * 8 + x",
+                "(U) * 7 + x",
+                "(U) * 16 + x * 2",
+                "x * 8 + (U) * 2",
+            ],
+        );
+        let statement = |_| {
+            let index = layout.replace('U', pick(&mut random, &UNKNOWN));
+            let shift = pick(&mut random, &["0", "0", "0", "1", "2", "8", "32", "-8", "-15", "33"]);
+            format!("out[INDEX(64 + {shift} + {index})] = x; r = r * 1664525 + 1013904223; r ^= r >> 15;\n")
+        };
+        let body: String = (0..1 + seed % 3).map(statement).collect();
+        let [proven, checked] = ["(i)", "((i) ^ *zero)"].map(|index| {
+            let kernel = compile(&format!(
+                "#define INDEX(i) {index}
+                kernel void test(global int *out, global const int *zero) {{
+                    uint x = get_global_id(0), r = x + *zero;
+                    for (int k = 0; k < 64 + *zero; k++) {{ {body} }}
+                }}"
+            ));
+            findings(&kernel, [2, 4], &[4096, 4], &options)
+                .iter()
+                .any(|finding| finding.kind == Kind::DataRace)
+        });
+        assert_eq!(proven, checked, "seed {seed}:\n{body}");
+        verdicts.insert(checked);
+    }
+    assert_eq!(verdicts.len(), 2);
+}
+
 /// Each looks as if its work-items' accesses were disjoint.
 #[test]
 fn races_near_the_edge_of_a_fast_path_are_found() {
-    const BODIES: [&str; 2] = [
+    const BODIES: [&str; 5] = [
+        "local int t[64]; out[g] = 0; barrier(CLK_GLOBAL_MEM_FENCE); t[g] = 1;
+        event_t e = async_work_group_copy(t, out, 64, 0); wait_group_events(1, &e);",
+        "local int t[64];
+        for (int k = 0; k < 2; k++) {
+            event_t e = async_work_group_copy(t, out, 64, 0); wait_group_events(1, &e); out[64 + g] = t[g];
+        }",
+        "int old = out[g == 9 ? 8 : g]; out[g == 9 ? 8 : g] = old * 0 + 1;",
         "local int t[64]; t[g] = g; event_t e = async_work_group_copy(out, t, 64, 0); wait_group_events(1, &e);",
         "int m = get_num_groups(0), p = 0, j;
         for (int r = 0; r < m + 1; r++) { for (j = 0; j < m; j++) out[g + p + j] = g; p += j; }",

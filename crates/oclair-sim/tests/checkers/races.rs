@@ -5,10 +5,10 @@ use std::num::NonZeroUsize;
 
 use fastrand::Rng;
 use oclair_report::{Finding, Kind};
-use oclair_sim::{Checks, Engine, Options};
+use oclair_sim::{Argument, Checks, Engine, Options};
 
 use crate::script::{Action, FIRST_LINE, Script, Step};
-use crate::{compile, findings, seeds};
+use crate::{along_x, compile, findings, seeds, zeros};
 
 #[derive(Clone, Copy)]
 struct Event {
@@ -141,10 +141,54 @@ fn findings_are_the_same_on_any_number_of_threads() {
     }
 }
 
+/// The buffer is large enough for several shards, and its accesses cross their stripes.
+#[test]
+fn shards_agree_on_scattered_races() {
+    const BODIES: [&str; 5] = [
+        "out[at] += i;",
+        "out[at] = at; if (i % 5000 == 4999) out[at + 1] = 0;",
+        "vstore3((int3)i, 0, out + at);",
+        "out[i] = i; barrier(CLK_GLOBAL_MEM_FENCE); ((global uchar *)out)[at * 4] |= 1;",
+        "atomic_inc(&out[at]); if (i % 16 == 0) out[i] = out[at + 2];",
+    ];
+    for body in BODIES {
+        let kernel = compile(&format!(
+            "kernel void test(global int *out) {{
+                uint i = get_global_id(0), at = i * 2654435761u >> 15 ^ i % 3;
+                {body}
+            }}"
+        ));
+        let [one, two, eight] = [1, 2, 8].map(|threads| {
+            let options = Options { threads: NonZeroUsize::new(threads).unwrap(), ..Options::default() };
+            findings(&kernel, [512, 128], &[(4 << 17) + 64], &options)
+        });
+        assert_eq!(Vec::from_iter(one.iter().map(|it| it.kind)), [Kind::DataRace], "{body}");
+        assert_eq!([&one, &one], [&two, &eight], "{body}");
+    }
+}
+
+/// Shadow memory is passed on from launch to launch, and its stamps run out after some.
+#[test]
+fn earlier_launches_leave_no_trace() {
+    let kernel = compile(
+        "kernel void test(global int *out, global int *shift) {
+            if (get_local_id(0) == 0 && get_group_id(0) < 64) out[get_group_id(0) ^ *shift] = get_group_id(0);
+        }",
+    );
+    for launch in 0..100u32 {
+        let shift = zeros(4);
+        shift.write(0, &(launch % 64).to_le_bytes()).unwrap();
+        let arguments = [zeros(256), shift].map(Argument::Buffer);
+        let shape = [1 << [6, 14, 9][launch as usize % 3], 64];
+        assert_eq!(kernel.launch(&along_x(shape), &arguments, &Options::default()).unwrap().findings, []);
+    }
+}
+
 /// The first group is clean in each, so none of these may count as the same in every group.
 #[test]
 fn a_race_that_only_a_later_group_has_is_found() {
-    const BODIES: [&str; 10] = [
+    const BODIES: [&str; 11] = [
+        "tile[0] = late ? l : 0;",
         "for (int k = 0;; k++) { if (l < 300 - k) out[i] = k; tile[(l ^ 1) + k] = l; if (k >= late) break; }",
         "tile[l >> late] = l;",
         "tile[l >> data[late]] = l;",

@@ -54,8 +54,14 @@ impl Conflict {
         }
     }
 
-    pub fn rank(&self, format: &EpochFormat) -> (u64, bool, u64) {
-        (format.group.get(self.later), self.is_local, self.sequence)
+    pub fn rank(&self, format: &EpochFormat) -> impl Ord + use<> {
+        (
+            format.group.get(self.later),
+            self.is_local,
+            self.sequence,
+            format.item.get(self.later),
+            self.address,
+        )
     }
 }
 
@@ -70,8 +76,17 @@ impl Conflicts {
     /// Adds a conflict that has just been found.
     pub fn add_new(&mut self, format: &EpochFormat, conflict: Conflict) {
         self.found += 1;
+        self.add_at(format, conflict, self.found, 1);
+    }
+
+    /// Adds a conflict that several lanes have, at this place among the accesses of their group.
+    pub fn add_at(&mut self, format: &EpochFormat, conflict: Conflict, sequence: u64, count: u64) {
         let widest = format.distance(conflict.earlier, conflict.later);
-        self.add(format, Conflict { sequence: self.found, widest, ..conflict });
+        self.add(format, Conflict { sequence, widest, count, ..conflict });
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.first.is_empty()
     }
 
     pub fn merge(&mut self, format: &EpochFormat, other: Conflicts) {

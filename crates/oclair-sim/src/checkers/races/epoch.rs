@@ -8,12 +8,6 @@ use crate::config::NdRange;
 /// Zero stands for no access.
 pub type Epoch = u64;
 
-/// Set on a write if an earlier write in the same barrier interval stored a different value.
-pub const VARIED_IN_INTERVAL: Epoch = 1;
-
-/// Set on a write if an earlier write of the same group stored a different value.
-pub const VARIED_IN_GROUP: Epoch = 2;
-
 #[derive(Clone, Copy, Debug)]
 pub struct BitField {
     shift: u32,
@@ -55,8 +49,8 @@ pub struct EpochFormat {
     pub group: BitField,
     /// The bits of `item` that tell sub-groups apart.
     sub_group: BitField,
-    /// The bits of `item` in which two work-items must differ to race.
-    racing_items: u64,
+    /// The lowest bit of `item` in which two work-items can differ and race.
+    pub racing_item: u64,
 }
 
 impl EpochFormat {
@@ -66,6 +60,7 @@ impl EpochFormat {
         let items = range.local.iter().product::<u64>().next_multiple_of(sub_group_size.into());
         let [site, item, group] = [sites as u64, items, range.groups().iter().product()].map(bits);
         let spare = 62u32.saturating_sub(site + item + group).max(8);
+        // The lowest two bits are for the flags of stamps.
         let mut shift = 2;
         let [site, item, interval, group] = [site, item, spare, group].map(|width| {
             shift += width;
@@ -73,8 +68,8 @@ impl EpochFormat {
         });
         let shift = item.shift + sub_group_size.ilog2();
         let sub_group = BitField { shift, mask: item.mask >> shift << shift };
-        let racing_items = if assume_lockstep { sub_group.mask } else { item.mask };
-        EpochFormat { site, item, interval, group, sub_group, racing_items }
+        let racing_item = 1 << if assume_lockstep { shift } else { item.shift };
+        EpochFormat { site, item, interval, group, sub_group, racing_item }
     }
 
     /// The number of the work-item's sub-group in its group.
@@ -96,17 +91,6 @@ impl EpochFormat {
     #[inline(always)]
     pub fn are_in_same_group(&self, a: Epoch, b: Epoch) -> bool {
         (a ^ b) & self.group.mask == 0
-    }
-
-    /// Whether different work-items of one group made the accesses in the same barrier interval.
-    #[inline(always)]
-    pub fn are_concurrent_in_group(&self, a: Epoch, b: Epoch) -> bool {
-        self.are_in_same_interval(a, b) & ((a ^ b) & self.racing_items != 0)
-    }
-
-    #[inline(always)]
-    pub fn are_in_same_interval(&self, a: Epoch, b: Epoch) -> bool {
-        (a ^ b) & (self.group.mask | self.interval.mask) == 0
     }
 
     pub fn is_copy(&self, epoch: Epoch) -> bool {

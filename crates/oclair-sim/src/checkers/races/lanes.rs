@@ -4,36 +4,80 @@ use oclair_ir::AtomicOp;
 
 use crate::interpreter::code::AtomicCode;
 use crate::interpreter::machine::Machine;
+use crate::interpreter::mask::{CHUNK, CHUNKS, Mask};
 use crate::interpreter::specialisation::BatchLayout;
 
-/// In a pack's shadow memory, the local memory of group `g` starts at `g << GROUP_SHIFT`.
+/// For the vector clocks, the local memory of group `g` starts at `g << GROUP_SHIFT`.
 pub const GROUP_SHIFT: u32 = 30;
 
 /// A *position* counts the lanes of all the batches of a pack.
 pub struct PackLanes {
-    /// Which of the pack's groups is at each position.
-    groups: Vec<usize>,
-    batch_lanes: usize,
+    layout: BatchLayout,
+    /// For each batch.
+    parts: Vec<Vec<Part>>,
+}
+
+/// The lanes of a chunk that are in one group.
+#[derive(Clone, Copy)]
+pub struct Part {
+    pub chunk: usize,
+    /// Which of the pack's groups it is.
+    pub group: usize,
+    /// The work-item that the chunk's first lane would hold. It wraps if the group starts later.
+    pub first_item: u64,
+    pub lanes: u16,
 }
 
 impl PackLanes {
     pub fn new(layout: &BatchLayout) -> Self {
-        let groups_in = |batch| (0..layout.lanes).map(move |lane| layout.locate(batch, lane).0);
-        Self { groups: (0..layout.batches_per_pack).flat_map(groups_in).collect(), batch_lanes: layout.lanes }
+        let parts_of = |batch: usize| {
+            let (mut parts, mut lane) = (Vec::new(), 0);
+            while lane < layout.lanes {
+                let ((group, item), start) = (layout.locate(batch, lane), lane % CHUNK);
+                let end = (start + layout.group_stride - item).min(CHUNK);
+                let (first_item, lanes) =
+                    ((item as u64).wrapping_sub(start as u64), (1u32 << end) - (1 << start));
+                if group < layout.groups_per_pack {
+                    parts.push(Part { chunk: lane / CHUNK, group, first_item, lanes: lanes as u16 });
+                }
+                lane += end - start;
+            }
+            parts
+        };
+        Self { layout: *layout, parts: (0..layout.batches_per_pack).map(parts_of).collect() }
     }
 
     pub fn len(&self) -> usize {
-        self.groups.len()
+        self.layout.lanes * self.layout.batches_per_pack
     }
 
     #[inline(always)]
     pub fn position(&self, machine: &Machine<'_>, lane: usize) -> usize {
-        machine.batch * self.batch_lanes + lane
+        machine.batch * self.layout.lanes + lane
+    }
+
+    /// Which of the pack's groups is at a position, and which of its work-items.
+    #[inline(always)]
+    pub fn locate(&self, position: usize) -> (usize, usize) {
+        self.layout.locate(0, position)
     }
 
     #[inline(always)]
-    pub fn group(&self, position: usize) -> usize {
-        self.groups[position]
+    pub fn parts(&self, batch: usize) -> &[Part] {
+        &self.parts[batch]
+    }
+
+    /// Visits each group that has some of the lanes.
+    pub fn for_each_group(&self, batch: usize, lanes: Mask, mut visit: impl FnMut(usize)) {
+        if !self.layout.has_several_groups() {
+            return visit(0);
+        }
+        let mut last = usize::MAX;
+        for part in self.parts[batch].iter().filter(|part| part.lanes & lanes.0[part.chunk % CHUNKS] != 0) {
+            if std::mem::replace(&mut last, part.group) != part.group {
+                visit(part.group);
+            }
+        }
     }
 }
 

@@ -14,66 +14,68 @@
 //!
 //! An [epoch](epoch::Epoch) packs an access's work-group, work-item, barrier interval and site into 64 bits. The
 //! first two rules need only compare two epochs. Where they are all that orders a memory, [shadow memory](shadow) keeps
-//! two epochs for each access class and each byte, chosen so that whatever races with any earlier access of the class
-//! races with one of the two. Release and acquire, narrow scopes, sub-group barriers and images that are read and
+//! two [stamps](stamp) for each access class and each cell, chosen so that whatever races with any earlier access of the
+//! class races with one of the two. Release and acquire, narrow scopes, sub-group barriers and images that are read and
 //! written need [`vector_clocks`] instead, which are slower. Both are exact.
 //!
 //! # Steps
 //!
-//! 1. [`static_analysis`] leaves out the accesses that cannot race, some by a [`disjointness`] proof, and picks the
+//! 1. [`static_analysis`] leaves out the accesses that cannot race, some by a disjointness proof, and picks the
 //!    shadow memory for global and for local memory.
-//! 2. The [`observer`] gives each remaining access its epoch, and appends it to a [`log`] or passes it to the vector clocks.
-//! 3. Filters clear most logs. The thread that runs a group checks its local memory, through the [`local_filter`]. The
-//!    logs of global memory go through the [`first_touch`] bitmap in the order of their packs, so findings do not
-//!    depend on the number of threads.
-//! 4. Shadow memory checks the rest, and [`report`] turns its conflicts into findings.
+//! 2. The [`observer`] appends each remaining access to a [`log`], or passes it to the vector clocks.
+//! 3. The thread that runs a group checks its local memory at once. The logs of global memory go to the [`shards`] in
+//!    the order of their packs, so findings do not depend on the number of threads.
+//! 4. [`report`] turns the conflicts into findings.
 
-mod affine;
 mod conflict;
-mod disjointness;
 mod epoch;
-mod first_touch;
 mod lanes;
-mod local_filter;
 mod log;
 mod observer;
+mod planes;
 mod report;
 mod scope;
 mod shadow;
-mod shadow_page;
+mod shards;
+mod stamp;
 mod static_analysis;
 mod synchronisation_use;
+mod targets;
 mod vector_clocks;
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use self::conflict::Conflicts;
 use self::epoch::EpochFormat;
-use self::log::Logs;
 use self::scope::Scope;
+use self::shards::Shards;
+use self::stamp::StampFormat;
 use self::static_analysis::StaticAnalysis;
 use self::vector_clocks::MemoryState;
 use super::CheckerOptions;
 use crate::interpreter::observe::{Observer, PackObserver};
 use crate::interpreter::run::Run;
 use crate::interpreter::stopwatch::Activity;
+use crate::memory::OutOfMemory;
 
 pub struct RaceChecker<'a> {
     runs: &'a [Run<'a>],
     analysis: StaticAnalysis,
     format: EpochFormat,
     options: CheckerOptions,
-    logs: Logs,
+    /// The shadow of global memory, if its accesses are logged.
+    shards: Option<Shards>,
     /// Global memory, as the vector clocks see it.
     clocked_global: Mutex<MemoryState>,
     /// The conflicts found in local memory so far.
     local: Mutex<Conflicts>,
-    /// Whether any access to local memory has got past the filter to shadow memory.
-    has_used_local_shadow: AtomicBool,
+    /// Whether only their values have kept writes to local memory from racing.
+    has_shared_local_writes: AtomicBool,
     /// For each run: whether its first pack showed that its group-invariant accesses to local memory do not
     /// race.
     is_local_race_free: Vec<AtomicBool>,
+    failure: OnceLock<OutOfMemory>,
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -87,15 +89,22 @@ impl<'a> RaceChecker<'a> {
         let sub_group_size = runs[0].code.key.mir.sub_group_size;
         let format =
             EpochFormat::new(runs[0].range, analysis.sites.len(), sub_group_size, options.assume_lockstep);
+        let shards = analysis.logs_global().then(|| {
+            let stamps = StampFormat::global(&format, options.uniform_writes, analysis.has_global_intervals);
+            let is_parallel = !analysis.needs_one_thread() && !analysis.interleaves_packs;
+            let threads = if is_parallel { runs[0].packs().min(options.threads as u64) } else { 1 };
+            Shards::new(&analysis.targets.all[0], stamps, threads)
+        });
         Some(Self {
             runs,
             analysis,
             format,
             options,
-            logs: Logs::default(),
+            shards,
+            failure: OnceLock::new(),
             clocked_global: Mutex::new(MemoryState::new(format)),
             local: Mutex::default(),
-            has_used_local_shadow: false.into(),
+            has_shared_local_writes: false.into(),
             is_local_race_free: runs.iter().map(|_| false.into()).collect(),
         })
     }
@@ -106,11 +115,34 @@ impl<'a> RaceChecker<'a> {
         self.analysis.sites.iter().any(|site| site.run == run.number && site.is_group_invariant)
     }
 
-    /// If the filter cleared the first pack, it would clear the others too, since it ignores the values
-    /// stored.
+    /// If the first pack has no race, the others have none either, unless that depends on values which may differ.
     pub fn first_pack_done(&self, run: &Run<'_>) {
+        let mut sites = self.analysis.sites.iter().filter(|it| it.run == run.number && it.is_group_invariant);
+        let are_alike = !self.has_shared_local_writes.load(Ordering::Relaxed)
+            || sites.all(|site| !run.code.accesses[site.index].info.stores_group_values);
         self.is_local_race_free[run.number]
-            .store(!self.has_used_local_shadow.load(Ordering::Relaxed), Ordering::Relaxed);
+            .store(are_alike && lock(&self.local).is_empty(), Ordering::Relaxed);
+    }
+
+    /// The number of a run's pack among those of the launch.
+    fn number_of(&self, run: &Run<'_>, pack: u64) -> u64 {
+        self.runs[..run.number].iter().map(Run::packs).sum::<u64>() + pack
+    }
+
+    /// Stops waiting for the packs before this one. No pack is running.
+    pub fn skip_to(&self, run: &Run<'_>, pack: u64) {
+        self.shards.iter().for_each(|shards| shards.skip_to(self, self.number_of(run, pack)));
+    }
+
+    /// Stops the launch, whose accesses can no longer be checked.
+    #[cold]
+    fn fail(&self, cause: OutOfMemory) {
+        self.failure.get_or_init(|| cause);
+        self.runs[0].is_stopped.store(true, Ordering::Relaxed);
+    }
+
+    pub fn failure(&self) -> Option<OutOfMemory> {
+        self.failure.get().copied()
     }
 
     /// Work-items that are no further apart than this cannot race.

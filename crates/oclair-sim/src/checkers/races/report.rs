@@ -41,7 +41,7 @@ struct Race {
 impl RaceChecker<'_> {
     pub fn candidates(self, symbolisers: &[Symboliser<'_>], causes: &mut RootCauses) -> Vec<Candidate> {
         let all = [
-            self.close_logs(),
+            self.shards.as_ref().map(|it| it.finish(&self)).unwrap_or_default(),
             std::mem::take(&mut lock(&self.clocked_global).conflicts),
             std::mem::take(&mut lock(&self.local)),
         ];

@@ -3,24 +3,21 @@
 //! Most cannot: those to a buffer that nothing writes or that only atomics touch, those to local memory that
 //! nothing writes in the same barrier interval, and those that are proved disjoint between work-items.
 
-use oclair_ir::{AddressSpace, AtomicOp, fence};
-use oclair_mir::analysis::Influence;
-use oclair_mir::ssa::Object;
-use rustc_hash::FxHashMap;
+use oclair_ir::{AddressSpace, AtomicOp, Collective, fence};
+use oclair_mir::analysis::{AffineRange, Grid, Influence};
+use oclair_mir::ssa::{AccessKind, CollectiveOp, Object};
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::{SmallVec, smallvec};
 
-use super::disjointness::AffineRange;
 use super::scope::Scope;
 use super::synchronisation_use::{SynchronisationUse, least_scope};
+use super::targets::{Target, Targets};
 use crate::checkers::access_class::AccessClass;
 use crate::config::Engine;
-use crate::interpreter::code::{AccessCode, Action};
+use crate::interpreter::code::{AccessCode, Action, Preset};
 use crate::interpreter::region::Region;
 use crate::interpreter::run::Run;
 use crate::memory::SPACING;
-
-/// Regions of local memory start at multiples of 64 bytes, so a larger word could span two.
-const MAX_WORD_SHIFT: u32 = 6;
 
 /// The history of a word holds its value in 32 bits.
 const MAX_CLOCKED_WORD_SHIFT: u32 = 2;
@@ -34,7 +31,11 @@ pub struct AccessSite {
     pub run: usize,
     pub index: usize,
     pub class: AccessClass,
+    pub kind: AccessKind,
     pub bytes: usize,
+    /// For a store that updates a value: the site of the load before it, which is not observed. The store races with
+    /// all that the load would, whatever it stores.
+    pub load: Option<u32>,
     /// If false, it is an atomic that is instrumented only for release and acquire.
     pub can_race: bool,
     /// Whether it is to local memory, and every group of its run makes the same accesses there.
@@ -52,12 +53,9 @@ pub struct StaticAnalysis {
     pub clocked_memories: u32,
     /// Log2 of the word size for the latter. Every access is aligned to it.
     pub clocked_word_shift: u32,
-    /// Log2 of the word size: the largest power of two that divides the size of every access.
-    pub word_shift: u32,
-    /// False for the reference engine, so that comparing the engines tests the fast paths.
-    pub uses_fast_paths: bool,
-    /// Whether accesses to local memory go through the filter first.
-    pub uses_filter: bool,
+    pub targets: Targets,
+    /// Whether the logged accesses to global memory need barrier intervals.
+    pub has_global_intervals: bool,
     pub may_spin: bool,
     pub interleaves_packs: bool,
     /// Whether an atomic, even a local one, decides who does what.
@@ -122,7 +120,9 @@ fn alias_sets(run: &Run<'_>, code: &AccessCode) -> SmallVec<[AliasSet; 2]> {
     let local = |number| AliasSet::Local(number, run.number, code.info.barrier_interval);
     let set = |&number: &u32| match run.regions.get(number.into()) {
         region if !is_checked(region) => None,
-        region if region.space == AddressSpace::Local => Some(local(Some(number))),
+        region if region.space == AddressSpace::Local => {
+            (!code.info.is_leading_copy).then(|| local(Some(number)))
+        }
         region => Some(AliasSet::Global(Some(region.address / SPACING))),
     };
     match &code.info.targets {
@@ -130,6 +130,28 @@ fn alias_sets(run: &Run<'_>, code: &AccessCode) -> SmallVec<[AliasSet; 2]> {
         Some(targets) => targets.iter().filter_map(set).collect(),
         None => smallvec![AliasSet::Global(None), local(None)],
     }
+}
+
+/// The checked regions that an access can touch.
+fn regions<'r>(run: &'r Run<'_>, code: &'r AccessCode) -> impl Iterator<Item = &'r Region<'r>> {
+    let named = code.info.targets.iter().flatten().map(|&number| run.regions.get(number.into()));
+    named.chain(if code.info.targets.is_none() { run.regions.all() } else { &[] }).filter(|it| is_checked(it))
+}
+
+fn grid(run: &Run<'_>) -> Grid {
+    Grid { global: run.range.global, local: run.range.local, groups: run.range.groups() }
+}
+
+/// The bytes that an access touches, if its address is affine.
+fn affine_range(run: &Run<'_>, code: &AccessCode) -> Option<AffineRange> {
+    let (offset, &[region]) = (code.info.offset.as_deref()?, &code.info.targets.as_ref()?[..]) else {
+        return None;
+    };
+    let input = |input| {
+        let is_it = |&(_, preset): &(u32, Preset)| matches!(preset, Preset::Input(it) if it == input);
+        Some(run.presets[run.code.presets.iter().position(is_it)?].1)
+    };
+    AffineRange::of(&grid(run), &input, run.regions.get(region.into()).address, offset, code.access)
 }
 
 impl AliasSet {
@@ -168,31 +190,28 @@ impl StaticAnalysis {
             false => named[&set] | named.get(&set.any()).unwrap_or(&0),
         };
 
+        // The reference engine takes no shortcuts, so that comparing the engines tests them.
         let uses_fast_paths = runs[0].code.key.engine != Engine::Reference;
-        let mut ranges = FxHashMap::<AliasSet, Option<AffineRange>>::default();
+        let mut ranges = FxHashMap::<AliasSet, Option<Vec<AffineRange>>>::default();
         for (run, _, code) in accesses() {
             for set in
                 alias_sets(run, code).into_iter().filter(|&set| AccessClass::has_conflict(classes_in(set)))
             {
-                let own = || {
-                    (uses_fast_paths && memories(run, code) != fence::IMAGE)
-                        .then(|| AffineRange::of(run, code))?
-                };
-                let join = |known: &mut Option<AffineRange>| {
-                    *known = known.take().and_then(|known| known.join(own()?))
-                };
-                ranges.entry(set).and_modify(join).or_insert_with(own);
+                let known = ranges.entry(set).or_insert(Some(Vec::new()));
+                *known = known
+                    .take()
+                    .filter(|_| uses_fast_paths && memories(run, code) != fence::IMAGE)
+                    .and_then(|mut known| {
+                        known.push(affine_range(run, code)?);
+                        Some(known)
+                    });
             }
         }
-        let prove_disjoint = |(&set, range): (&AliasSet, &Option<AffineRange>)| {
-            (
-                set,
-                range
-                    .as_ref()
-                    .is_some_and(|range| range.is_disjoint(&runs[0], matches!(set, AliasSet::Local(..)))),
-            )
+        let prove_disjoint = |(set, ranges): (AliasSet, Option<Vec<AffineRange>>)| {
+            let is_local = matches!(set, AliasSet::Local(..));
+            (set, ranges.is_some_and(|ranges| AffineRange::are_disjoint(ranges, &grid(&runs[0]), is_local)))
         };
-        let are_disjoint: FxHashMap<AliasSet, bool> = ranges.iter().map(prove_disjoint).collect();
+        let are_disjoint: FxHashMap<AliasSet, bool> = ranges.into_iter().map(prove_disjoint).collect();
         let is_shared =
             |set: AliasSet| are_disjoint.contains_key(&set.any()) || are_disjoint.get(&set) == Some(&false);
         let can_race = |run, code| {
@@ -214,6 +233,20 @@ impl StaticAnalysis {
             // An image that is both read and written needs a fence even within a work-item.
             clocked_memories |= if code.action.reads() { own & fence::IMAGE } else { 0 };
         }
+        let racing = || accesses().filter(|&(run, _, code)| can_race(run, code));
+        let touched =
+            || racing().flat_map(|(run, _, code)| regions(run, code).map(move |region| (code, region)));
+        let targets = Targets::new(runs, touched());
+        if !targets.all[0].iter().all(Target::is_small) {
+            clocked_memories |= GLOBAL_MEMORIES;
+        }
+        let mut barriers = runs.iter().flat_map(|run| &run.code.collectives);
+        let has_global_intervals = barriers.any(|it| {
+            it.op == CollectiveOp::Barrier(Collective::WorkGroup)
+                && it.flags.is_none_or(|it| it & GLOBAL_MEMORIES != 0)
+        }) || touched().any(|(code, region)| {
+            code.access.kind == AccessKind::GroupCopy && region.space != AddressSpace::Local
+        });
         // An image may be made from a buffer, so the two need the same shadow memory.
         if clocked_memories & racing_memories & GLOBAL_MEMORIES != 0 {
             clocked_memories |= GLOBAL_MEMORIES;
@@ -226,9 +259,8 @@ impl StaticAnalysis {
             logged_memories: racing_memories & !clocked_memories,
             clocked_memories,
             clocked_word_shift: MAX_CLOCKED_WORD_SHIFT,
-            word_shift: MAX_WORD_SHIFT,
-            uses_fast_paths,
-            uses_filter: uses_fast_paths && clocked_memories & fence::LOCAL == 0 && !runs[0].code.is_stepped,
+            targets,
+            has_global_intervals,
             may_spin: runs.iter().any(|run| run.code.may_spin),
             interleaves_packs: runs.iter().any(|run| run.code.schedule.interleaves_packs()),
             deals_out_work: runs.iter().any(|run| run.code.schedule.influence == Influence::Work),
@@ -236,18 +268,28 @@ impl StaticAnalysis {
         let is_global =
             |run, code| alias_sets(run, code).iter().any(|set| matches!(set, AliasSet::Global(_)));
         let is_local = |run, code| alias_sets(run, code).iter().any(|set| matches!(set, AliasSet::Local(..)));
-        let mut is_group_invariant = vec![analysis.uses_filter && !analysis.may_spin; runs.len()];
+        let may_sample = uses_fast_paths && clocked_memories & fence::LOCAL == 0 && !runs[0].code.is_stepped;
+        let mut is_group_invariant = vec![may_sample && !analysis.may_spin; runs.len()];
         for (run, _, code) in accesses().filter(|&(run, _, code)| is_local(run, code) && can_race(run, code))
         {
             is_group_invariant[run.number] &= code.info.is_group_invariant && !is_global(run, code);
         }
+        // What is released in an allocation matters only if something there can acquire it.
+        let allocations = |run, code| regions(run, code).map(|region| region.address / SPACING);
+        let acquires =
+            accesses().filter(|&(run, _, code)| synchronisation.may_acquire(code, memories(run, code)));
+        let acquired: FxHashSet<_> = acquires.flat_map(|(run, _, code)| allocations(run, code)).collect();
         for (run, index, code) in accesses() {
             let atomic = if let Action::Atomic(atomic) = &code.action { Some(atomic.op) } else { None };
-            let is_synchronising = atomic.is_some() && analysis.synchronises();
+            let is_synchronising = atomic.is_some()
+                && analysis.synchronises()
+                && allocations(run, code).any(|it| acquired.contains(&it));
             let site = AccessSite {
                 run: run.number,
                 index,
                 class: AccessClass::of(code),
+                kind: code.access.kind,
+                load: None,
                 bytes: code.access.bytes(),
                 can_race: can_race(run, code),
                 is_group_invariant: is_group_invariant[run.number]
@@ -266,9 +308,29 @@ impl StaticAnalysis {
                     analysis.clocked_word_shift.min(size_and_alignment.trailing_zeros());
             }
         }
-        analysis.word_shift =
-            analysis.sites.iter().map(|site| site.bytes.trailing_zeros()).fold(MAX_WORD_SHIFT, u32::min);
+        runs.iter().filter(|_| uses_fast_paths).for_each(|run| analysis.join_updates(run));
         Some(analysis)
+    }
+
+    /// Lets each store stand for a load of the same bytes just before it.
+    fn join_updates(&mut self, run: &Run<'_>) {
+        let mut loads = FxHashMap::default();
+        for code in &run.code.accesses {
+            let (Some(update), Some(number)) = (code.info.update, self.site_of(run, code.index)) else {
+                continue;
+            };
+            let is_writable = regions(run, code).all(|region| region.allows(true) && region.allows(false));
+            match AccessClass::of(code) {
+                _ if !is_writable || memories(run, code) & self.clocked_memories != 0 => {}
+                AccessClass::Read => _ = loads.insert(update, code.index),
+                AccessClass::Write => {
+                    let load = loads.remove(&update);
+                    self.sites[number as usize].load =
+                        load.and_then(|it| self.numbers[run.number][it].take());
+                }
+                _ => {}
+            }
+        }
     }
 
     /// Whether a release and an acquire can order accesses that might otherwise race.

@@ -19,6 +19,8 @@ pub struct SynchronisationUse {
     /// Whether there is an atomic of OpenCL C 1.2, and the result of any atomic is used.
     pub has_legacy_atomics: bool,
     pub has_acquire_fences: bool,
+    /// The flags of the memories whose atomics a later fence or barrier can make acquire.
+    pub fenced_memories: u32,
     /// Whether an atomic store may release less than an earlier operation of its work-item has.
     pub has_weak_stores: bool,
     pub has_global_atomics: bool,
@@ -34,7 +36,19 @@ fn may_be(order: MaybeConstant, test: impl Fn(Order) -> bool) -> bool {
     order.constant.is_none_or(|bits| test(Order::decode(bits, false)) || test(Order::decode(bits, true)))
 }
 
+fn is_always(order: MaybeConstant, test: impl Fn(Order) -> bool) -> bool {
+    order.constant.is_some_and(|bits| test(Order::decode(bits, false)))
+}
+
 impl SynchronisationUse {
+    /// Whether an access to some memories may acquire, by itself or with a fence.
+    pub fn may_acquire(&self, code: &AccessCode, memories: u32) -> bool {
+        matches!(&code.action, Action::Atomic(atomic) if code.action.reads()
+            && (may_be(atomic.order, Order::acquires)
+                || code.info.is_result_used && may_be(atomic.order, Order::is_legacy)
+                || self.has_acquire_fences && self.fenced_memories & memories != 0))
+    }
+
     /// `memories` gives the flags of the memories that an access can touch.
     pub fn of(runs: &[Run<'_>], memories: impl Fn(&Run<'_>, &AccessCode) -> u32) -> Self {
         let mut found = Self {
@@ -43,24 +57,34 @@ impl SynchronisationUse {
             narrowest_scope: Scope::Device,
             has_legacy_atomics: false,
             has_acquire_fences: false,
+            fenced_memories: 0,
             has_weak_stores: false,
             has_global_atomics: false,
         };
         // The memories of the atomics whose results are used, and of those of OpenCL C 1.2.
         let (mut observed, mut legacy) = (0, 0);
+        let (mut has_sequential, mut has_other_stores) = (false, false);
         for (run, code) in runs.iter().flat_map(|run| run.code.accesses.iter().map(move |code| (run, code))) {
             let Action::Atomic(atomic) = &code.action else { continue };
             let memories = memories(run, code);
             found.add_atomic(atomic, memories);
+            // Only a sequential order releases both memories.
+            has_sequential |= may_be(atomic.order, Order::is_sequential);
+            has_other_stores |=
+                atomic.op == AtomicOp::Store && !is_always(atomic.order, Order::is_sequential);
             observed |= if code.info.is_result_used { memories } else { 0 };
             legacy |= if may_be(atomic.order, Order::is_legacy) { memories } else { 0 };
         }
+        found.has_weak_stores |= has_sequential && has_other_stores;
         found.has_legacy_atomics = legacy != 0 && observed != 0;
         for fence in runs.iter().flat_map(|run| &run.code.fences) {
             if may_be(fence.order, |order| order.acquires() || order.releases()) {
                 found.released_memories |= fence.flags.constant.unwrap_or(u32::MAX);
             }
-            found.has_acquire_fences |= may_be(fence.order, Order::acquires);
+            if may_be(fence.order, Order::acquires) {
+                found.has_acquire_fences = true;
+                found.fenced_memories |= fence.flags.constant.unwrap_or(u32::MAX);
+            }
             found.add_scope(least_scope(fence.scope));
         }
         for collective in runs.iter().flat_map(|run| &run.code.collectives) {
@@ -72,6 +96,9 @@ impl SynchronisationUse {
                 found.released_memories |= memories;
                 found.has_acquire_fences = true;
                 found.add_scope(collective.flags.map_or(Scope::WorkItem, barrier_scope));
+            }
+            if collective.flags.is_none_or(|flags| barrier_scope(flags) > Scope::WorkItem) {
+                found.fenced_memories |= memories;
             }
             found.released_memories |= memories & observed & legacy & fence::GLOBAL;
             if group == Collective::SubGroup {
@@ -92,8 +119,7 @@ impl SynchronisationUse {
             self.released_memories |= memories;
         }
         let is_full_release =
-            atomic.order.constant.is_some_and(|bits| Order::decode(bits, false).is_sequential())
-                && least_scope(atomic.scope) == Scope::Device;
+            is_always(atomic.order, Order::releases) && least_scope(atomic.scope) == Scope::Device;
         self.has_weak_stores |= atomic.op == AtomicOp::Store && !is_full_release;
         self.has_global_atomics |= memories & fence::GLOBAL != 0;
         self.add_scope(least_scope(atomic.scope));

@@ -185,6 +185,22 @@ impl<'r, I: Index> Offsets<'r, I> {
         offsets
     }
 
+    /// The low 32 bits of [`Self::of_chunk`] in units of `1 << shift` bytes, to which those are aligned. They are right
+    /// if they fit 32 bits in units of that or of the scale, whichever is smaller.
+    #[inline(always)]
+    pub fn in_units(&self, chunk: usize, origin: u64, shift: u32) -> [u32; CHUNK] {
+        let (indices, early, mut offsets) =
+            (self.index.chunk::<I>(chunk), shift.min(self.scale.trailing_zeros()), [0; CHUNK]);
+        let (start, scale) =
+            ((self.start.wrapping_add(origin) >> early) as u32, (self.scale >> early) as u32);
+        let start = start.wrapping_add((self.bias.to_bits() as u32).wrapping_mul(scale));
+        for lane in 0..CHUNK {
+            offsets[lane] =
+                (indices[lane].to_bits() as u32).wrapping_mul(scale).wrapping_add(start) >> (shift - early);
+        }
+        offsets
+    }
+
     /// A conservative test: always true if an active lane's address is misaligned.
     #[inline(always)]
     pub fn may_be_misaligned(&self, address: u64, code: &AccessCode, chunks: SetBits) -> bool {

@@ -11,6 +11,7 @@ use crate::checkers::access_class::AccessClass;
 use crate::checkers::races::conflict::Cause;
 use crate::checkers::races::epoch::{Epoch, EpochFormat};
 use crate::checkers::races::scope::Scope;
+use crate::memory::OutOfMemory;
 
 const PAGE_WORDS: usize = 1024;
 
@@ -82,7 +83,7 @@ pub struct Verdict {
 
 pub struct History {
     format: EpochFormat,
-    pages: Vec<Box<[Word; PAGE_WORDS]>>,
+    pages: Vec<Vec<Word>>,
     page_numbers: FxHashMap<u64, usize>,
     last_page: Option<(u64, usize)>,
     entries: Vec<Entry>,
@@ -119,16 +120,23 @@ impl History {
     }
 
     #[inline(always)]
-    fn page_of(&mut self, word: u64) -> usize {
+    fn page_of(&mut self, word: u64) -> Result<usize, OutOfMemory> {
         let key = word / PAGE_WORDS as u64;
         if let Some((_, page)) = self.last_page.filter(|last| last.0 == key) {
-            return page;
+            return Ok(page);
         }
-        let page = *self.page_numbers.entry(key).or_insert_with(|| {
-            self.pages.push(Box::new([Word::default(); PAGE_WORDS]));
-            self.pages.len() - 1
-        });
-        self.last_page.insert((key, page)).1
+        if !self.page_numbers.contains_key(&key) {
+            let (mut page, failed) =
+                (Vec::new(), OutOfMemory { bytes: size_of::<[Word; PAGE_WORDS]>() as u64 });
+            page.try_reserve_exact(PAGE_WORDS)
+                .and(self.pages.try_reserve(1))
+                .and(self.page_numbers.try_reserve(1))
+                .map_err(|_| failed)?;
+            page.resize(PAGE_WORDS, Word::default());
+            self.page_numbers.insert(key, self.pages.len());
+            self.pages.push(page);
+        }
+        Ok(self.last_page.insert((key, self.page_numbers[&key])).1)
     }
 
     /// Records an access to the word with a number, and gives the earlier access with the gravest race. `judge` is given
@@ -138,9 +146,12 @@ impl History {
         number: u64,
         access: &WordAccess,
         judge: &impl Fn(Epoch, Time) -> Verdict,
-    ) -> Option<(Epoch, Cause)> {
+    ) -> Result<Option<(Epoch, Cause)>, OutOfMemory> {
         use AccessClass::{AtomicRead, AtomicWrite, Read, Write};
-        let page = self.page_of(number);
+        let page = self.page_of(number)?;
+        self.entries
+            .try_reserve(1)
+            .map_err(|_| OutOfMemory { bytes: 2 * size_of_val(&self.entries[..]) as u64 })?;
         let mut word = self.pages[page][number as usize % PAGE_WORDS];
         let [writes, reads, atomic_writes, atomic_reads] = word.lists;
         let is_repeat = access.class == Write && writes != 0 && access.value == Some(word.value);
@@ -171,7 +182,7 @@ impl History {
         }
         word.lists[access.class as usize] = self.push(word.lists[access.class as usize], access);
         self.pages[page][number as usize % PAGE_WORDS] = word;
-        found
+        Ok(found)
     }
 
     /// Whether one barrier lies between all of a list and an access.

@@ -25,8 +25,10 @@ use super::{RaceChecker, lock};
 use crate::checkers::access_class::AccessClass;
 use crate::interpreter::code::{AccessCode, Action, CollectiveCode, FenceCode};
 use crate::interpreter::machine::Machine;
+use crate::interpreter::mask::{CHUNK, Mask};
 use crate::interpreter::observe::AccessEvent;
 use crate::interpreter::run::Run;
+use crate::interpreter::specialisation::BatchLayout;
 
 /// What is known of the global memory of a launch, or of the local memory of a pack.
 pub struct MemoryState {
@@ -51,8 +53,11 @@ pub struct VectorClockObserver<'a> {
     global: &'a Mutex<MemoryState>,
     local: MemoryState,
     clocks: PackClocks,
-    /// The positions that wait at a work-group barrier and at a sub-group barrier, each with its first operand.
-    waiting: [Vec<(usize, u32)>; 2],
+    /// The batches and lanes that wait at a work-group barrier, each with its first operand.
+    at_barrier: Vec<(usize, Mask, u32)>,
+    /// The positions that wait for copies, and those at a sub-group barrier, each with its first operand.
+    at_wait: Vec<usize>,
+    at_sub_group_barrier: Vec<(usize, u32)>,
 }
 
 /// What the work-items of a pack know of.
@@ -62,8 +67,10 @@ struct PackClocks {
     keys_per_group: u64,
     group_size: u64,
     relations: Vec<Relation>,
-    /// For each position: its group and work-item, and [`Actor::accessed_until`].
-    ids: Vec<Epoch>,
+    layout: BatchLayout,
+    /// The `group` field of the epochs of each group.
+    groups: Vec<Epoch>,
+    /// For each position, [`Actor::accessed_until`].
     accessed_until: Vec<Time>,
     now: Time,
     /// Whether an access has been made at the time `now`.
@@ -83,8 +90,14 @@ impl PackClocks {
         }
     }
 
+    /// The epoch of a position's accesses, without the time and the site.
+    fn id(&self, position: usize) -> Epoch {
+        let (group, item) = self.layout.locate(0, position);
+        self.groups[group] | self.format.item.of(item as u64)
+    }
+
     fn actor(&self, position: usize) -> Actor {
-        Actor { position, keys: self.keys(self.ids[position]), accessed_until: self.accessed_until[position] }
+        Actor { position, keys: self.keys(self.id(position)), accessed_until: self.accessed_until[position] }
     }
 
     /// A time that is later than every access so far, and no later than any to come.
@@ -127,15 +140,19 @@ impl<'a> VectorClockObserver<'a> {
         let is_needed = |&(memory, is_legacy): &(u32, bool)| {
             checker.analysis.clocked_memories & memory != 0 && (!is_legacy || uses.has_legacy_atomics)
         };
-        let relation =
-            |(number, (memory, is_legacy))| Relation::new(number, memory, is_legacy, uses, positions);
+        let layout = run.code.layout;
+        let relation = |(number, (memory, is_legacy))| {
+            let groups = (0..positions).map(|position| lanes.locate(position).0);
+            Relation::new(number, memory, is_legacy, uses, groups, layout.groups_per_pack)
+        };
         let group_size: u64 = run.range.local.iter().product();
         let clocks = PackClocks {
             format,
             keys_per_group: group_size + 2 + group_size.div_ceil(run.code.key.mir.sub_group_size.into()),
             group_size,
             relations: wanted.into_iter().filter(is_needed).enumerate().map(relation).collect(),
-            ids: vec![0; positions],
+            layout,
+            groups: Vec::new(),
             accessed_until: vec![0; positions],
             now: 0,
             is_now_used: false,
@@ -145,20 +162,24 @@ impl<'a> VectorClockObserver<'a> {
             global: &checker.clocked_global,
             local: MemoryState::new(format),
             clocks,
-            waiting: Default::default(),
+            at_barrier: Vec::new(),
+            at_wait: Vec::new(),
+            at_sub_group_barrier: Vec::new(),
         }
     }
 
-    /// `ids` has the group and the work-item at each position.
-    pub fn start(&mut self, ids: &[Epoch]) {
+    /// `groups` has the `group` field of the epochs of each group of the pack.
+    pub fn start(&mut self, groups: &[Epoch]) {
         let clocks = &mut self.clocks;
-        clocks.ids.copy_from_slice(ids);
+        groups.clone_into(&mut clocks.groups);
         clocks.accessed_until.fill(0);
         (clocks.now, clocks.is_now_used) = (0, false);
         clocks.relations.iter_mut().for_each(Relation::restart);
         self.local.history.clear();
         self.local.locations.clear();
-        self.waiting.iter_mut().for_each(Vec::clear);
+        self.at_barrier.clear();
+        self.at_wait.clear();
+        self.at_sub_group_barrier.clear();
     }
 
     /// Checks an access if `is_checked`, and lets it synchronise if it is atomic. `number` is that of its site.
@@ -184,7 +205,7 @@ impl<'a> VectorClockObserver<'a> {
             machine.run.range.groups().iter().product::<u64>() * self.clocks.keys_per_group;
         for lane in access.lanes.lanes() {
             let (registers, position) = (&machine.registers, lanes.position(machine, lane));
-            let copy = if is_local { (lanes.group(position) as u64) << GROUP_SHIFT } else { 0 };
+            let copy = if is_local { (lanes.locate(position).0 as u64) << GROUP_SHIFT } else { 0 };
             let address = (access.region.address + copy).wrapping_add(code.offset.of_lane(registers, lane));
             let mut lane_access = LaneAccess {
                 lane,
@@ -266,32 +287,53 @@ impl<'a> VectorClockObserver<'a> {
         }
     }
 
-    pub fn collective(&mut self, machine: &Machine<'_>, lanes: &PackLanes, collective: &CollectiveCode) {
-        let active = machine.active.lanes().map(|lane| (lane, lanes.position(machine, lane)));
+    pub fn collective(&mut self, machine: &Machine<'_>, collective: &CollectiveCode) {
+        let first = machine.batch * machine.code.layout.lanes;
+        let by_operand = machine.registers.by_value(collective.operands[0], machine.active);
         match collective.op {
-            CollectiveOp::Barrier(group) => {
-                let arrivals = active.map(|(lane, position)| {
-                    (position, machine.registers.get(collective.operands[0], lane) as u32)
-                });
-                self.waiting[usize::from(group == Collective::SubGroup)].extend(arrivals);
+            CollectiveOp::Barrier(Collective::SubGroup) => {
+                self.at_sub_group_barrier.extend(by_operand.flat_map(|(operand, lanes)| {
+                    lanes.lanes().map(move |lane| (first + lane, operand as u32))
+                }))
             }
+            CollectiveOp::Barrier(_) => self
+                .at_barrier
+                .extend(by_operand.map(|(operand, lanes)| (machine.batch, lanes, operand as u32))),
             // The rest of the group may have yet to make its share of the copies.
-            CollectiveOp::WaitEvent => {
-                self.waiting[0].extend(active.map(|(_, position)| (position, WAITS_FOR_COPIES)))
-            }
+            CollectiveOp::WaitEvent => self.at_wait.extend(machine.active.lanes().map(|lane| first + lane)),
             CollectiveOp::AsyncCopy => {}
         }
     }
 
-    pub fn barrier_complete(&mut self) {
-        let mut waiting = std::mem::take(&mut self.waiting[0]);
-        let now = self.clocks.tick();
-        for (position, _) in waiting.extract_if(.., |&mut (_, operand)| operand == WAITS_FOR_COPIES) {
-            self.clocks.relations.iter_mut().for_each(|relation| relation.wait_for_copies(position, now));
+    pub fn barrier_complete(&mut self, lanes: &PackLanes) {
+        let (clocks, arrivals) = (&mut self.clocks, &self.at_barrier);
+        let now = clocks.tick();
+        for position in self.at_wait.drain(..) {
+            clocks.relations.iter_mut().for_each(|relation| relation.wait_for_copies(position, now));
         }
-        self.clocks.pass_barrier(&waiting, false);
-        waiting.clear();
-        self.waiting[0] = waiting;
+        for number in 0..clocks.relations.len() {
+            let (relation, mut members) = (&clocks.relations[number], Vec::new());
+            for &(batch, arrived, operand) in
+                arrivals.iter().filter(|it| relation.is_changed_by_barrier(it.2))
+            {
+                lanes.for_each_group(batch, arrived, |group| {
+                    let keys = clocks.keys(clocks.groups[group]);
+                    members.push((Actor { position: lanes.len() + group, keys, accessed_until: 0 }, operand));
+                });
+                let has_arrived = |position: &usize| {
+                    let lane = position.wrapping_sub(batch * clocks.layout.lanes);
+                    lane < clocks.layout.lanes && arrived.0[lane / CHUNK] >> (lane % CHUNK) & 1 != 0
+                };
+                members
+                    .extend(relation.exceptions().filter(has_arrived).map(|it| (clocks.actor(it), operand)));
+            }
+            members.sort_by_key(|(actor, _)| (actor.keys.group, actor.position));
+            members.dedup_by_key(|(actor, _)| actor.position);
+            for members in members.chunk_by(|a, b| a.0.keys.group == b.0.keys.group) {
+                clocks.relations[number].barrier(members, false, now);
+            }
+        }
+        self.at_barrier.clear();
     }
 
     pub fn sub_group_barrier_complete(&mut self, machine: &Machine<'_>, lanes: &PackLanes) {
@@ -300,18 +342,22 @@ impl<'a> VectorClockObserver<'a> {
         let mut complete: Vec<_> =
             machine.active.lanes().map(|lane| sub_group(lanes.position(machine, lane))).collect();
         complete.dedup();
-        let passing: Vec<_> =
-            self.waiting[1].extract_if(.., |it| complete.contains(&sub_group(it.0))).collect();
-        self.clocks.pass_barrier(&passing, true);
+        let passing = self.at_sub_group_barrier.extract_if(.., |it| complete.contains(&sub_group(it.0)));
+        let mut members: Vec<_> =
+            passing.map(|(position, operand)| (clocks.actor(position), operand)).collect();
+        members.sort_by_key(|(actor, _)| actor.position);
+        let now = self.clocks.tick();
+        for members in members.chunk_by(|a, b| a.0.keys.sub_group == b.0.keys.sub_group) {
+            let is_changed =
+                |it: &&mut Relation| members.iter().any(|member| it.is_changed_by_barrier(member.1));
+            self.clocks.relations.iter_mut().filter(is_changed).for_each(|it| it.barrier(members, true, now));
+        }
     }
 
     pub fn take_local_conflicts(&mut self) -> Conflicts {
         std::mem::take(&mut self.local.conflicts)
     }
 }
-
-/// Stands in the place of a barrier's operand. No barrier has all these flags.
-const WAITS_FOR_COPIES: u32 = u32::MAX;
 
 /// One lane's access.
 struct LaneAccess {
@@ -325,17 +371,6 @@ struct LaneAccess {
 }
 
 impl PackClocks {
-    fn pass_barrier(&mut self, arrivals: &[(usize, u32)], is_of_sub_group: bool) {
-        let now = self.tick();
-        let mut members: Vec<_> =
-            arrivals.iter().map(|&(position, operand)| (self.actor(position), operand)).collect();
-        members.sort_by_key(|(actor, _)| actor.position);
-        let instance = |actor: &Actor| if is_of_sub_group { actor.keys.sub_group } else { actor.keys.group };
-        for members in members.chunk_by(|a, b| instance(&a.0) == instance(&b.0)) {
-            self.relations.iter_mut().for_each(|relation| relation.barrier(members, is_of_sub_group, now));
-        }
-    }
-
     /// Compares an access with the earlier ones to each of its words, and records it.
     fn check(
         &mut self,
@@ -347,7 +382,7 @@ impl PackClocks {
     ) {
         let (format, sites, position) = (self.format, &checker.analysis.sites, access.position);
         let (site, is_copy) = (&sites[access.site as usize], code.access.kind == AccessKind::GroupCopy);
-        let epoch = format.interval.with(self.ids[position], self.now.into())
+        let epoch = format.interval.with(self.id(position), self.now.into())
             | format.site.of(access.site.into())
             | if is_copy { format.item.mask } else { 0 };
         self.is_now_used = true;
@@ -405,7 +440,10 @@ impl PackClocks {
                 value: is_exempt.then(|| stored_word(machine, code, access.lane, at, 1 << shift)),
                 barrier: strict.view(position).barrier,
             };
-            let found = history.add(address >> shift, &word, &judge);
+            let found = history.add(address >> shift, &word, &judge).unwrap_or_else(|cause| {
+                checker.fail(cause);
+                None
+            });
             if worst.is_none_or(|(_, cause)| cause == Cause::LegacySynchronisation) {
                 worst = found.filter(|it| worst.is_none() || it.1 != Cause::LegacySynchronisation).or(worst);
             }

@@ -79,7 +79,7 @@ pub struct Location {
     pub released: [VectorClock; MAX_RELATIONS],
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct WorkItem {
     view: View,
     /// Its release fences, the latest last, each with its flags and scope.
@@ -103,13 +103,42 @@ pub struct Relation {
     /// Its place in [`Location::released`].
     number: usize,
     uses: SynchronisationUse,
-    items: Vec<WorkItem>,
+    items: WorkItems,
+    /// Whether any work-item has something that a barrier passes on whatever its flags.
+    has_legacy_state: bool,
     /// What has been released at an address to the group or sub-group with a key, as of so many stores.
     narrow_releases: FxHashMap<(u64, u64), (u32, VectorClock)>,
     /// The latest release of the work-item at a position, at an address and in a scope, as of so many stores.
     /// With it is its place among the location's writes.
     own_releases: FxHashMap<(usize, u64, Scope), (u32, View, Time)>,
     last_join: LastJoin,
+}
+
+/// The work-items of a pack. Most only pass barriers, so a group's share one state until they do something else.
+struct WorkItems {
+    /// One for each group, and then one for each of `owners`.
+    states: Vec<WorkItem>,
+    /// For each position, its state. After the pack's positions comes one for each group, which stands for its shared state.
+    slots: Vec<u32>,
+    /// The positions that have states of their own, each with its group.
+    owners: Vec<(usize, u32)>,
+    groups: usize,
+}
+
+impl WorkItems {
+    fn get(&self, position: usize) -> &WorkItem {
+        &self.states[self.slots[position] as usize]
+    }
+
+    fn get_mut(&mut self, position: usize) -> &mut WorkItem {
+        let slot = self.slots[position];
+        if (slot as usize) < self.groups && position < self.slots.len() - self.groups {
+            self.slots[position] = self.states.len() as u32;
+            self.states.push(self.states[slot as usize].clone());
+            self.owners.push((position, slot));
+        }
+        &mut self.states[self.slots[position] as usize]
+    }
 }
 
 /// The operands and the result of a join. Neighbouring lanes mostly repeat it.
@@ -169,25 +198,57 @@ impl WorkItem {
 }
 
 impl Relation {
-    pub fn new(number: usize, memory: u32, is_legacy: bool, uses: SynchronisationUse, items: usize) -> Self {
-        let (narrow_releases, own_releases, last_join) = Default::default();
-        let items = std::iter::repeat_with(WorkItem::default).take(items).collect();
-        Self { memory, is_legacy, number, uses, items, narrow_releases, own_releases, last_join }
+    /// `groups` has the group at each position, of `count`.
+    pub fn new(
+        number: usize,
+        memory: u32,
+        is_legacy: bool,
+        uses: SynchronisationUse,
+        groups: impl Iterator<Item = usize>,
+        count: usize,
+    ) -> Self {
+        let (narrow_releases, own_releases, last_join, has_legacy_state) = Default::default();
+        let slots = groups.chain(0..count).map(|group| group.min(count - 1) as u32).collect();
+        let items = WorkItems { states: Vec::new(), slots, owners: Vec::new(), groups: count };
+        Self {
+            memory,
+            is_legacy,
+            number,
+            uses,
+            items,
+            has_legacy_state,
+            narrow_releases,
+            own_releases,
+            last_join,
+        }
     }
 
     /// Forgets the work-items, for the next groups.
     pub fn restart(&mut self) {
-        self.items.fill_with(WorkItem::default);
+        let WorkItems { states, slots, owners, groups } = &mut self.items;
+        owners.drain(..).for_each(|(position, group)| slots[position] = group);
+        states.clear();
+        states.resize_with(*groups, WorkItem::default);
+        self.has_legacy_state = false;
         self.narrow_releases.clear();
         self.own_releases.clear();
     }
 
+    /// The positions that differ from the rest of their groups.
+    pub fn exceptions(&self) -> impl Iterator<Item = usize> {
+        self.items.owners.iter().map(|it| it.0)
+    }
+
+    pub fn is_changed_by_barrier(&self, operand: u32) -> bool {
+        operand & self.memory != 0 || self.has_legacy_state
+    }
+
     pub fn view(&self, position: usize) -> &View {
-        &self.items[position].view
+        &self.items.get(position).view
     }
 
     pub fn last_fence(&self, position: usize) -> Time {
-        self.items[position].last_fence
+        self.items.get(position).last_fence
     }
 
     /// A fence on images reaches no further than the work-group.
@@ -199,8 +260,8 @@ impl Relation {
         if flags & self.memory == 0 {
             return;
         }
-        let (scope, item) = (self.fence_scope(scope), &mut self.items[actor.position]);
-        item.last_fence = now;
+        let (scope, item) = (self.fence_scope(scope), self.items.get_mut(actor.position));
+        (item.last_fence, self.has_legacy_state) = (now, self.is_legacy);
         if order.acquires() {
             item.acquire_fence(flags, scope);
         }
@@ -214,8 +275,10 @@ impl Relation {
     pub fn barrier(&mut self, members: &[(Actor, u32)], is_of_sub_group: bool, now: Time) {
         let (mut shared, mut acquired, mut fenced) = <(VectorClock, VectorClock, VectorClock)>::default();
         let mut has_fenced = false;
+        self.has_legacy_state = self.is_legacy;
         for &(actor, operand) in members {
-            let (scope, item) = (self.fence_scope(barrier_scope(operand)), &mut self.items[actor.position]);
+            let (scope, item) =
+                (self.fence_scope(barrier_scope(operand)), self.items.get_mut(actor.position));
             if operand & self.memory != 0 {
                 item.acquire_fence(operand, scope);
                 shared.join(&item.view.known);
@@ -227,7 +290,8 @@ impl Relation {
             acquired.join(&std::mem::take(&mut item.legacy_acquired));
         }
         for &(actor, operand) in members {
-            let (scope, item) = (self.fence_scope(barrier_scope(operand)), &mut self.items[actor.position]);
+            let (scope, item) =
+                (self.fence_scope(barrier_scope(operand)), self.items.get_mut(actor.position));
             if operand & self.memory != 0 {
                 *(if is_of_sub_group { &mut item.view.sub_group_barrier } else { &mut item.view.barrier }) =
                     now;
@@ -248,7 +312,7 @@ impl Relation {
     }
 
     pub fn wait_for_copies(&mut self, position: usize, now: Time) {
-        self.items[position].view.copies = now;
+        self.items.get_mut(position).view.copies = now;
     }
 
     /// The scopes in which an atomic can release or acquire, of those that any operation of the kernel has.
@@ -283,9 +347,10 @@ impl Relation {
             if released.is_empty() {
                 continue;
             }
-            let item = &mut self.items[actor.position];
+            let item = self.items.get_mut(actor.position);
             if is_legacy {
                 item.legacy_acquired.join(released);
+                self.has_legacy_state = true;
             }
             let clock = match item.unacquired.iter().position(|it| (it.0, it.1) == (atomic.memory, scope)) {
                 _ if acquires_now => &mut item.view.known,
@@ -302,7 +367,7 @@ impl Relation {
     /// An atomic has written a location, whose counts already include it.
     pub fn release(&mut self, actor: &Actor, atomic: &Atomic, location: &mut Location) {
         let releases_itself = atomic.order.releases() && self.is_ordered_by(atomic);
-        let (scopes, item) = (self.scopes(atomic), &self.items[actor.position]);
+        let (scopes, item) = (self.scopes(atomic), self.items.get(actor.position));
         let own = releases_itself.then(|| item.view_for_release(actor));
         for scope in scopes {
             let fenced = item

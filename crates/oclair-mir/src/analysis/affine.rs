@@ -1,19 +1,28 @@
-//! Evaluates a [`SymbolicValue`] for one launch, as an affine function of ids and loop iteration numbers.
+//! Evaluates a [`SymbolicValue`] for one launch, as an affine function of ids, iteration numbers and unknown values.
 
 use std::ops::RangeInclusive;
 
-use oclair_mir::analysis::{Relation, SymbolicValue, Term};
-use oclair_mir::ssa::{Op, Primitive, ValueKind};
 use smallvec::SmallVec;
 
-use crate::interpreter::code::Preset;
-use crate::interpreter::run::Run;
+use super::{Range, Relation, SymbolicValue, Term};
+use crate::ssa::{Input, Op, Primitive, ValueKind};
+
+/// The sizes of a launch along each axis.
+#[derive(Clone, Copy)]
+pub struct Grid {
+    pub global: [u64; 3],
+    pub local: [u64; 3],
+    pub groups: [u64; 3],
+}
+
+/// Gives the bits of a launch's inputs.
+pub type Inputs<'a> = &'a dyn Fn(Input) -> Option<u64>;
 
 /// The first variables: the local id along each axis, and then the group id along each.
 pub const IDS: usize = 6;
 
-/// The ids, and the iteration numbers of up to three loops.
-const VARIABLES: usize = IDS + 3;
+/// The ids, and a few iteration numbers of loops or unknown values.
+const VARIABLES: usize = IDS + 4;
 
 /// The bound on constants and coefficients, so that no product or sum can overflow.
 pub const MAX_MAGNITUDE: i128 = 1 << 60;
@@ -34,11 +43,11 @@ pub struct AffineTerms {
 }
 
 impl AffineTerms {
-    pub fn of(run: &Run<'_>, symbolic: &SymbolicValue) -> AffineTerms {
-        let extents = run.range.local.into_iter().chain(run.range.groups()).map(i128::from).collect();
+    pub fn of(grid: &Grid, inputs: Inputs<'_>, symbolic: &SymbolicValue) -> AffineTerms {
+        let extents = grid.local.into_iter().chain(grid.groups).map(i128::from).collect();
         let mut values = AffineTerms { terms: SmallVec::new(), extents };
         for &term in &symbolic.terms {
-            let value = values.evaluate(run, term);
+            let value = values.evaluate(inputs, term);
             values.terms.push(value.filter(|it| {
                 it.coefficients.iter().chain([&it.constant]).all(|it| it.abs() <= MAX_MAGNITUDE)
             }));
@@ -61,16 +70,19 @@ impl AffineTerms {
         reaches.fold([value.constant; 2], |[low, high], reach| [low + reach.min(0), high + reach.max(0)])
     }
 
-    fn evaluate(&mut self, run: &Run<'_>, term: Term) -> Option<Affine> {
+    fn evaluate(&mut self, inputs: Inputs<'_>, term: Term) -> Option<Affine> {
         match term {
             Term::Leaf(Op::Constant(bits), kind) => Some(Affine::constant(bits, kind)),
-            Term::Leaf(Op::Input(input), kind) => {
-                let is_it = |&(_, preset): &(u32, Preset)| matches!(preset, Preset::Input(it) if it == input);
-                Some(Affine::constant(run.presets[run.code.presets.iter().position(is_it)?].1, kind))
-            }
+            Term::Leaf(Op::Input(input), kind) => Some(Affine::constant(inputs(input)?, kind)),
             Term::Leaf(Op::LocalId(axis), _) => Some(self.variable(axis.into())),
             Term::Leaf(Op::GroupId(axis), _) => Some(self.variable(usize::from(axis) + 3)),
-            Term::Leaf(..) => None,
+            Term::Unknown(Range { min, max })
+                if self.extents.len() < VARIABLES && max - min <= MAX_MAGNITUDE =>
+            {
+                self.extents.push(max - min + 1);
+                Some(Affine { constant: min, ..self.variable(self.extents.len() - 1) })
+            }
+            Term::Leaf(..) | Term::Unknown(_) => None,
             Term::Apply(primitive, kind, operands) => self.apply(primitive, kind, operands),
             Term::Iterations { kind, start, step, relation, limits } => {
                 let step = self.terms[step]?

@@ -1,15 +1,14 @@
 //! The disjointness proof: shows that no two work-items access the same bytes, as in `out[y * width + x]` or
 //! a grid-stride loop. Such accesses need no checking at run time.
 
-use oclair_mir::analysis::{Guard, Relation};
 use smallvec::SmallVec;
 
-use super::affine::{Affine, AffineTerms, IDS, MAX_MAGNITUDE};
-use crate::interpreter::code::AccessCode;
-use crate::interpreter::run::Run;
+use super::affine::{Affine, AffineTerms, Grid, IDS, Inputs, MAX_MAGNITUDE};
+use super::{Guard, Relation, SymbolicValue};
+use crate::ssa::{Access, AccessKind};
 
-/// The bytes that a work-item accesses: `start..end`, offset by `coefficients · ids` and by the iterations of
-/// `loops`.
+/// The bytes that a work-item accesses: `start..end`, offset by `coefficients · ids` and by `loops`, which are
+/// iteration numbers or unknown values.
 #[derive(Clone)]
 pub struct AffineRange {
     start: i128,
@@ -19,6 +18,7 @@ pub struct AffineRange {
     /// Inclusive bounds on each local and group id, among the work-items that pass the guards. Then the same
     /// for each global id, without its offset.
     bounds: [[i128; 2]; IDS + 3],
+    is_copy: bool,
 }
 
 /// A variable that takes `extent` values, and moves an access by `step` bytes for each.
@@ -29,23 +29,26 @@ struct Dimension {
 }
 
 impl AffineRange {
-    /// The bytes that an access touches, if its address is affine.
-    pub fn of(run: &Run<'_>, code: &AccessCode) -> Option<AffineRange> {
-        let (symbolic, &[region]) = (code.info.offset.as_deref()?, &code.info.targets.as_ref()?[..]) else {
-            return None;
-        };
-        let values = AffineTerms::of(run, symbolic);
+    /// The bytes that an access touches in the region at `address`, if its offset is affine.
+    pub fn of(
+        grid: &Grid,
+        inputs: Inputs<'_>,
+        address: u64,
+        symbolic: &SymbolicValue,
+        access: Access,
+    ) -> Option<Self> {
+        let values = AffineTerms::of(grid, inputs, symbolic);
         let Affine { constant, coefficients } =
             values.within(symbolic.value, -MAX_MAGNITUDE..=MAX_MAGNITUDE)?;
-        let start = i128::from(run.regions.get(region.into()).address) + constant;
-        let extent =
-            |id: usize| if id < IDS { values.extents[id] } else { run.range.global[id - IDS].into() };
+        let start = i128::from(address) + constant;
+        let extent = |id: usize| if id < IDS { values.extents[id] } else { grid.global[id - IDS].into() };
         let mut range = AffineRange {
             start,
-            end: start + code.access.bytes() as i128,
+            end: start + access.bytes() as i128,
             coefficients: *coefficients.first_chunk()?,
             loops: SmallVec::new(),
             bounds: std::array::from_fn(|id| [0, extent(id) - 1]),
+            is_copy: access.kind == AccessKind::GroupCopy,
         };
         coefficients
             .iter()
@@ -58,6 +61,9 @@ impl AffineRange {
 
     fn add_loop(&mut self, step: i128, extent: i128) {
         let reach = step * (extent - 1);
+        if reach == 0 {
+            return;
+        }
         // A loop with a smaller step than any id's only widens the work-item's own range.
         if self.coefficients.iter().all(|&it| it == 0 || step.abs() < it.abs()) {
             (self.start, self.end) = (self.start + reach.min(0), self.end + reach.max(0));
@@ -99,31 +105,52 @@ impl AffineRange {
         Some(())
     }
 
-    /// A range that covers both, if they have the same coefficients.
-    pub fn join(mut self, other: AffineRange) -> Option<AffineRange> {
-        (self.start, self.end) = (self.start.min(other.start), self.end.max(other.end));
+    /// Whether no two work-items' parts of some ranges overlap. Each group has its own local memory.
+    pub fn are_disjoint(mut ranges: Vec<AffineRange>, grid: &Grid, is_local: bool) -> bool {
+        // The loops of one range can take in the distances between the others.
+        ranges.sort_by_key(|range| range.loops.len());
+        let all = ranges.pop().and_then(|last| ranges.into_iter().try_rfold(last, AffineRange::join));
+        all.is_some_and(|all| all.is_disjoint(grid, is_local))
+    }
+
+    /// A range that covers both, if they have the same coefficients. A group's copy belongs to no work-item, so it
+    /// may race with any other access of the group.
+    fn join(mut self, mut other: AffineRange) -> Option<AffineRange> {
         for ([least, greatest], theirs) in self.bounds.iter_mut().zip(other.bounds) {
             (*least, *greatest) = (theirs[0].min(*least), theirs[1].max(*greatest));
         }
-        let mut unmatched = other.loops;
-        for own in &mut self.loops {
-            if let Some(position) = unmatched.iter().position(|it| it.step == own.step) {
-                own.extent = own.extent.max(unmatched.swap_remove(position).extent);
-            }
+        self.loops.sort_unstable();
+        for own in self.loops.iter_mut().rev() {
+            let position = other.loops.iter().position(|it| it.step == own.step);
+            let extent = position.map_or(1, |position| other.loops.swap_remove(position).extent);
+            // Whole steps between the two starts lengthen the loop, and do not widen the range.
+            let steps = (other.start - self.start) / own.step;
+            let (low, high) = (steps.min(0), own.extent.max(steps + extent));
+            (self.start, self.end) = (self.start + low * own.step, self.end + low * own.step);
+            (other.start, other.end) =
+                (other.start - (steps - low) * own.step, other.end - (steps - low) * own.step);
+            own.extent = high - low;
         }
-        self.loops.extend(unmatched);
-        (self.coefficients == other.coefficients).then_some(self)
+        (self.start, self.end) = (self.start.min(other.start), self.end.max(other.end));
+        self.loops.extend(other.loops);
+        ((self.coefficients, self.is_copy) == (other.coefficients, other.is_copy)).then_some(self)
     }
 
-    /// Whether no two work-items' ranges overlap. Each group has its own local memory.
-    pub fn is_disjoint(&self, run: &Run<'_>, is_local: bool) -> bool {
+    fn is_disjoint(&self, grid: &Grid, is_local: bool) -> bool {
         let extent = |id: usize| self.bounds[id][1] - self.bounds[id][0] + 1;
         let mut dimensions: SmallVec<[Dimension; 8]> = self.loops.iter().copied().collect();
+        dimensions.sort_unstable();
+        // A work-item may come to the same bytes twice, so loops that overlap are one loop.
+        dimensions.dedup_by(|next, inner| {
+            let overlaps = next.step % inner.step == 0 && next.step < inner.step * inner.extent;
+            inner.extent += if overlaps { next.step / inner.step * (next.extent - 1) } else { 0 };
+            overlaps
+        });
         for axis in 0..3 {
             let [local, group] = [axis, axis + 3]
                 .map(|id| Dimension { step: self.coefficients[id].abs(), extent: extent(id) });
             let follows_global_id =
-                self.coefficients[axis + 3] == self.coefficients[axis] * i128::from(run.range.local[axis]);
+                self.coefficients[axis + 3] == self.coefficients[axis] * i128::from(grid.local[axis]);
             if is_local {
                 dimensions.push(local);
             } else if extent(IDS + axis) == 1 || follows_global_id && local.step != 0 {
