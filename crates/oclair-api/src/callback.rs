@@ -35,6 +35,11 @@ unsafe impl<F> Send for Callback<F> {}
 unsafe impl<F> Sync for Callback<F> {}
 
 impl<F> Callback<F> {
+    /// The address in its `user_data`.
+    pub fn data_address(&self) -> usize {
+        self.user_data.addr()
+    }
+
     /// # Safety
     /// The function can be called as the specification says, for as long as the specification says.
     pub(crate) unsafe fn optional(function: Option<F>, user_data: *mut c_void) -> Result<Option<Self>> {
@@ -117,6 +122,11 @@ impl Destructors {
     /// Adds one.
     pub fn add(&self, callback: Callback<ObjectFn>) {
         self.0.with(|callbacks| callbacks.push(callback));
+    }
+
+    /// Whether there are none.
+    pub fn is_empty(&self) -> bool {
+        self.0.with(|callbacks| callbacks.is_empty())
     }
 
     /// Calls them, the latest first.

@@ -20,8 +20,8 @@ pub struct Error {
     pub reason: String,
     /// The handle at fault, if it is not the call's first argument. It leads to the context to notify.
     pub handle: RawHandle,
-    /// Whether the client used an object after releasing it, which no program does on purpose.
-    pub is_use_after_release: bool,
+    /// Whether no program makes such a call on purpose, as with an object that it has released.
+    pub is_misuse: bool,
     /// A handle that the call returns although it failed.
     pub(crate) returned: RawHandle,
 }
@@ -31,7 +31,7 @@ impl Error {
     #[cold]
     pub fn new(status: cl_int, name: &'static str, reason: impl fmt::Display) -> Self {
         let (handle, returned) = (RawHandle::NULL, RawHandle::NULL);
-        Self { status, name, reason: reason.to_string(), handle, is_use_after_release: false, returned }
+        Self { status, name, reason: reason.to_string(), handle, is_misuse: false, returned }
     }
 
     /// Names the handle at fault.
@@ -39,9 +39,9 @@ impl Error {
         Self { handle, ..self }
     }
 
-    /// Marks it as the use of an object after its release.
-    pub fn use_after_release(self) -> Self {
-        Self { is_use_after_release: true, ..self }
+    /// Marks it as something that no program does on purpose.
+    pub fn misuse(self) -> Self {
+        Self { is_misuse: true, ..self }
     }
 }
 

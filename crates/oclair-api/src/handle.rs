@@ -52,7 +52,7 @@ impl Kind {
     }
 
     fn released(self) -> Error {
-        self.invalid("has been released").use_after_release()
+        self.invalid("has been released").misuse()
     }
 }
 
@@ -68,6 +68,9 @@ pub trait Object: Any + Send + Sync {
 
     /// The context that it belongs to, or itself if it is one.
     fn context(self: Arc<Self>) -> Arc<dyn Object>;
+
+    /// The client has released its last reference. Other objects may keep it alive.
+    fn released(&self) {}
 
     /// What distinguishes it from others of its kind in a report of leaks.
     fn describe(&self) -> Option<String> {
@@ -207,7 +210,9 @@ pub(crate) fn release(raw: RawHandle, kind: Kind) -> Result {
         entry.references = entry.references.checked_sub(1)?;
         Some(entry.held.take_if(|_| entry.references == 0))
     })?;
-    drop(last_reference);
+    if let Some(object) = last_reference {
+        object.released();
+    }
     Ok(())
 }
 

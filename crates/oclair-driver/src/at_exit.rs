@@ -33,10 +33,13 @@ pub(crate) fn install() {
 
 fn report() {
     let mut unreleased = handle::unreleased();
+    let mut contexts = BTreeMap::new();
     // Another driver in this process reports its own objects.
     unreleased.retain(|(_, object)| {
-        handle::downcast::<Context>(object.clone().context()).inspect(|it| it.report_remaining()).is_some()
+        let context = handle::downcast::<Context>(object.clone().context());
+        context.map(|context| contexts.insert(context.scheduler.context, context)).is_some()
     });
+    contexts.values().for_each(|context| context.report_remaining());
     if Settings::global().leaks {
         Reporter::global().report(&leaks(&unreleased));
     }

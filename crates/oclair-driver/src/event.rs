@@ -48,13 +48,6 @@ impl Event {
         let context = queue.context.clone();
         Arc::new(Self { handle: Handle::new(), context, queue: Some(queue), command, state })
     }
-
-    /// Its status, which the host may act on from now on.
-    fn status_for_host(&self) -> cl_int {
-        let status = self.context.scheduler.poll_and_run_ready(&self.state);
-        self.context.report_deferred();
-        status
-    }
 }
 
 impl EventApi for VirtualDriver {
@@ -80,11 +73,10 @@ impl EventApi for VirtualDriver {
         let first = events.first().ok_or_else(|| error!(CL_INVALID_VALUE, "there are no events"))?;
         let wait_for_all = || {
             events.iter().try_for_each(|event| first.context.check_owns(&event.context, "an event"))?;
-            // A failure does not cut the wait short.
+            // A failure does not cut the wait short. The last event mostly stands for the others.
             let outcomes: Vec<_> =
-                events.iter().map(|event| event.context.scheduler.wait(&event.state)).collect();
-            first.context.report_deferred();
-            outcomes.into_iter().collect::<Result>()
+                events.iter().rev().map(|event| event.context.wait(&event.state)).collect();
+            outcomes.into_iter().rev().collect::<Result>()
         };
         wait_for_all().map_err(|error| error.about(first.handle.raw()))
     }
@@ -93,13 +85,18 @@ impl EventApi for VirtualDriver {
         let known = matches!(status, CL_SUBMITTED | CL_RUNNING | CL_COMPLETE);
         ensure!(known, CL_INVALID_VALUE, "there is no callback for the status {status}");
         // It keeps the event's handle valid until the call.
-        let kept = event.clone();
+        let (kept, delayed) = (event.clone(), event.context.checks_host().then(|| callback.data_address()));
         let call = Box::new(move || {
-            let reached = kept.context.scheduler.poll(&kept.state);
-            kept.context.report_deferred();
-            callback.call(kept.handle.raw(), if reached < 0 { reached } else { status });
+            let Event { context, state, handle, .. } = &*kept;
+            let reached = Some(state.status()).filter(|&real| real < 0).unwrap_or(status);
+            match reached {
+                CL_SUBMITTED => {}
+                CL_RUNNING => context.scheduler.host_sees_start(state),
+                _ => context.host_sees(state),
+            }
+            callback.call(handle.raw(), reached);
         });
-        event.context.scheduler.add_callback(&event.state, StatusCallback { status, call });
+        event.context.scheduler.add_callback(&event.state, StatusCallback { status, call, delayed });
         Ok(())
     }
 
@@ -111,7 +108,7 @@ impl EventApi for VirtualDriver {
             },
             CL_EVENT_CONTEXT => answer.handle(event.context.handle().raw()),
             CL_EVENT_COMMAND_TYPE => answer.uint(event.command),
-            CL_EVENT_COMMAND_EXECUTION_STATUS => answer.list(&[event.status_for_host()]),
+            CL_EVENT_COMMAND_EXECUTION_STATUS => answer.list(&[event.context.poll(&event.state)]),
             CL_EVENT_REFERENCE_COUNT => answer.uint(event.handle.references()),
             _ => answer.unknown(name),
         }
@@ -119,7 +116,7 @@ impl EventApi for VirtualDriver {
 
     fn event_profiling_info(event: Arc<Event>, name: cl_profiling_info, answer: Answer) -> Result {
         // A host that gets the times knows that the command has ended.
-        let is_complete = event.status_for_host() == CL_COMPLETE;
+        let is_complete = event.context.poll(&event.state) == CL_COMPLETE;
         let Some([queued, start, end]) = event.state.times().filter(|_| is_complete) else {
             let reason = "times exist only for a complete command of a queue with CL_QUEUE_PROFILING_ENABLE";
             return Err(error!(CL_PROFILING_INFO_NOT_AVAILABLE, "{reason}"));

@@ -38,6 +38,7 @@ impl FindingsApi for VirtualDriver {
     }
 
     fn take_findings(context: Arc<Context>, receive: Callback<ReceiveFinding>) -> Result {
+        context.scheduler.release_held();
         context.report_deferred();
         let findings: Findings = context
             .client_findings

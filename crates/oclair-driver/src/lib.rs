@@ -25,7 +25,12 @@
 //! | [`reporter`] | Taking findings and profiles to the terminal, to files or to `oclair run` |
 //! | `call_site` | Where the client called the driver |
 //! | `platform` | The platform and its devices, which `oclair-device` describes |
-//! | `schedule` | Running commands in dependency order, happens-before between them, and their races |
+//! | `region`, `interval_index` | The bytes that a transfer names; finding ranges that overlap |
+//! | `happens_before` | Which commands must end before which |
+//! | `transfer` | A transfer while it runs |
+//! | `host_memory` | Transfers in flight, and the host's copies of allocations |
+//! | `schedule` | Running commands in dependency order, their races, polls and callbacks |
+//! | `storage` | An allocation with its maps, under buffers, images or shared virtual memory |
 //! | `context` | Contexts, with their allocations and findings |
 //! | `extension` | `cl_oclair_findings` |
 //! | `queue`, `event`, `command` | Queues, events, and what all `clEnqueue...` calls share |
@@ -46,6 +51,9 @@ mod command;
 mod context;
 mod event;
 mod extension;
+mod happens_before;
+mod host_memory;
+mod interval_index;
 mod kernel;
 mod memory;
 pub mod output;
@@ -53,10 +61,13 @@ mod platform;
 pub mod plugins;
 mod program;
 mod queue;
+mod region;
 pub mod reporter;
 mod sampler;
 mod schedule;
 pub mod settings;
+mod storage;
+mod transfer;
 mod workspace;
 
 use std::sync::OnceLock;

@@ -34,6 +34,10 @@ impl Object for Queue {
     fn context(self: Arc<Self>) -> Arc<dyn Object> {
         self.context.clone()
     }
+
+    fn released(&self) {
+        self.context.scheduler.release_held();
+    }
 }
 
 impl Drop for Queue {
@@ -132,7 +136,7 @@ impl QueueApi for VirtualDriver {
         let before = queue.flags();
         let after = if enable { before | flags } else { before & !flags };
         if (before ^ after) & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0 {
-            queue.context.scheduler.drain(queue.id);
+            queue.context.finish(queue.id)?;
         }
         queue.flags.store(after, Ordering::Relaxed);
         Ok(before)
@@ -151,14 +155,12 @@ impl QueueApi for VirtualDriver {
         }
     }
 
-    /// There is nothing to do: a command that can run has run.
-    fn flush(_: Arc<Queue>) -> Result {
+    fn flush(queue: Arc<Queue>) -> Result {
+        queue.context.flush(queue.id);
         Ok(())
     }
 
     fn finish(queue: Arc<Queue>) -> Result {
-        queue.context.scheduler.drain(queue.id);
-        queue.context.report_deferred();
-        Ok(())
+        queue.context.finish(queue.id)
     }
 }

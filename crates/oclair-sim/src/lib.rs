@@ -45,7 +45,8 @@ pub mod launch;
 pub mod memory;
 mod trace;
 
-pub use checkers::footprint::{Footprint, Overlap};
+pub use checkers::VectorClock;
+pub use checkers::footprint::{BufferAccess, Footprint};
 pub use config::limits::LimitError;
 pub use config::{Checks, Counting, Engine, NdRange};
 pub use error::{LaunchError, ProgramError};

@@ -43,7 +43,7 @@ pub(super) fn command<D: Driver>(
 ) -> Result<D::Command> {
     let wait_list = wait_list.and_then(handle::get_all).map_err(|cause| {
         let mut error = error!(CL_INVALID_EVENT_WAIT_LIST, "in the wait list, {}", cause.reason);
-        error.is_use_after_release = cause.is_use_after_release;
+        error.is_misuse = cause.is_misuse;
         error
     })?;
     D::command(queue, wait_list, HandleOut::new(event, D::dispatch()))

@@ -134,7 +134,8 @@ macro_rules! entry_points {
             context: cl_context, device: cl_device_id, properties: *const cl_queue_properties
         ) => D::create_queue_with_properties(get(context)?, device.into(), Properties::new(properties));
         status clRetainCommandQueue(queue: cl_command_queue) => retain(queue.into(), Kind::Queue);
-        status clReleaseCommandQueue(queue: cl_command_queue) => release(queue.into(), Kind::Queue);
+        status clReleaseCommandQueue(queue: cl_command_queue)
+            => D::flush(get(queue)?).and(release(queue.into(), Kind::Queue));
         query clGetCommandQueueInfo(queue: cl_command_queue, name: cl_command_queue_info; answer)
             => D::queue_info(get(queue)?, name, answer);
         status clSetCommandQueueProperty(

@@ -31,6 +31,12 @@ pub fn enable_handlers() {
     });
 }
 
+/// Has `handler` run when the process exits, before what the client has set up until now is torn down.
+pub fn add_early_handler(handler: extern "C" fn()) {
+    // SAFETY: the handler takes no arguments and cannot unwind.
+    unsafe { libc::atexit(handler) };
+}
+
 extern "C" fn run_handlers() {
     if ENABLED.is_completed() {
         for handler in HANDLERS.with(std::mem::take) {

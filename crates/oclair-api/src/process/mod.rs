@@ -5,9 +5,12 @@ pub mod exit;
 pub mod float_mode;
 pub mod fork;
 mod lock;
+mod memory;
 mod signals;
 mod stdout;
+pub mod thread;
 
 pub use lock::Locked;
+pub use memory::is_mapped;
 pub use signals::without_signals;
 pub use stdout::write_to_stdout;

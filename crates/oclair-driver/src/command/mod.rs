@@ -4,6 +4,7 @@
 mod tests;
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use oclair_api::process::fork;
 use oclair_api::{CommandApi, HandleOut, Result};
@@ -11,8 +12,12 @@ use opencl_sys::*;
 
 use crate::VirtualDriver;
 use crate::event::Event;
+use crate::happens_before::CommandOrder;
 use crate::queue::Queue;
-use crate::schedule::{CommandOrder, CommandState, Placement, TransferFootprint};
+use crate::region::Usage;
+use crate::schedule::{CommandState, Origin, Placement, Timing};
+use crate::storage::Storage;
+use crate::transfer::{Call, Transfer};
 
 /// A command that is about to be enqueued: its queue, its wait list, and where its event goes.
 pub(crate) struct Command {
@@ -20,6 +25,8 @@ pub(crate) struct Command {
     wait_list: Vec<Arc<CommandState>>,
     event: HandleOut<Event>,
     blocking: bool,
+    /// The shared virtual memory that it uses.
+    svm: Vec<Arc<Storage>>,
 }
 
 impl Command {
@@ -28,24 +35,63 @@ impl Command {
         Self { blocking, ..self }
     }
 
+    /// Notes that the command uses an allocation.
+    pub fn uses(&mut self, storage: &Arc<Storage>, usage: Usage) {
+        if storage.has_host_copy() {
+            self.svm.extend(storage.is_svm.then(|| storage.clone()));
+            self.queue.context.report(storage.note_use(usage).into_iter().collect());
+        }
+    }
+
+    fn timing(&self, kind: cl_command_type) -> Timing {
+        let context = &self.queue.context;
+        let may_be_held = || {
+            let checks = context.settings.with(|settings| settings.launch.checks);
+            checks.host && checks.races && !context.has_memory_destructors.load(Ordering::Relaxed)
+        };
+        match kind {
+            CL_COMMAND_NDRANGE_KERNEL | CL_COMMAND_TASK if self.queue.is_in_order() && may_be_held() => {
+                Timing::Holdable
+            }
+            CL_COMMAND_WRITE_BUFFER
+            | CL_COMMAND_WRITE_BUFFER_RECT
+            | CL_COMMAND_WRITE_IMAGE
+            | CL_COMMAND_UNMAP_MEM_OBJECT
+            | CL_COMMAND_SVM_UNMAP
+            | CL_COMMAND_SVM_MEMCPY
+            | CL_COMMAND_SVM_FREE
+            | CL_COMMAND_NATIVE_KERNEL
+                if !self.blocking =>
+            {
+                Timing::Prompt
+            }
+            _ => Timing::Patient,
+        }
+    }
+
     /// Enqueues the command. `work` runs when all that it waits for has ended.
     pub fn submit(
         self,
         kind: cl_command_type,
         work: impl FnMut(&CommandOrder) -> Result + Send + 'static,
     ) -> Result {
-        let Self { queue, wait_list, event, blocking } = self;
+        let timing = self.timing(kind);
+        let Self { queue, wait_list, event, blocking, svm } = self;
         let in_order = queue.is_in_order();
         let placement = Placement {
             waits_for_all: in_order
                 || matches!(kind, CL_COMMAND_MARKER | CL_COMMAND_BARRIER) && wait_list.is_empty(),
             is_barrier: in_order || kind == CL_COMMAND_BARRIER,
+            timing,
         };
         let scheduler = &queue.context.scheduler;
         let state = scheduler.submit(&queue, placement, &wait_list, Box::new(work))?;
+        for storage in svm {
+            let is_seen = scheduler.seen_by_host();
+            storage.users.with(|users| users.push(state.clone(), in_order, &is_seen));
+        }
         if blocking {
-            scheduler.wait(&state)?;
-            queue.context.report_deferred();
+            queue.context.wait(&state)?;
         }
         event.set_with(|| Event::of_command(queue, kind, state));
         Ok(())
@@ -55,13 +101,28 @@ impl Command {
     pub fn submit_transfer(
         self,
         kind: cl_command_type,
-        mut work: impl FnMut(&mut TransferFootprint) -> Result + Send + 'static,
+        mut work: impl FnMut(&mut Transfer) -> Result + Send + 'static,
     ) -> Result {
-        let context = self.queue.context.clone();
+        let (context, device) = (self.queue.context.clone(), self.queue.device.raw());
+        let checks = context.settings.with(|settings| settings.launch.checks);
+        let (call, is_asynchronous) =
+            (Call::here(kind, checks.host || checks.races), checks.host && !self.blocking);
         self.submit(kind, move |order| {
-            let mut footprint = TransferFootprint::new(kind, context.needs_footprint(order));
-            fork::inhibit(|| work(&mut footprint))?;
-            context.report_command(order, footprint.finish(), Vec::new());
+            let footprint = context.needs_footprint(order).then(Vec::new);
+            let mut transfer =
+                Transfer { order, call: &call, is_asynchronous, footprint, findings: Vec::new() };
+            let outcome = fork::inhibit(|| work(&mut transfer));
+            let origin = Origin { device, call: Some(call.clone()) };
+            context.report_command(order, origin, transfer.footprint.unwrap_or_default(), transfer.findings);
+            outcome
+        })
+    }
+
+    /// Like [`Self::submit`], for work that calls the client's code.
+    pub fn submit_host_code(self, kind: cl_command_type, mut code: impl FnMut() + Send + 'static) -> Result {
+        let queue = self.queue.clone();
+        self.submit(kind, move |order| {
+            queue.context.run_host_code(order, queue.is_in_order(), &mut code);
             Ok(())
         })
     }
@@ -78,7 +139,7 @@ impl CommandApi for VirtualDriver {
             .iter()
             .try_for_each(|event| queue.context.check_owns(&event.context, "an awaited event"))?;
         let wait_list = wait_list.iter().map(|event| event.state.clone()).collect();
-        Ok(Command { queue, wait_list, event, blocking: false })
+        Ok(Command { queue, wait_list, event, blocking: false, svm: Vec::new() })
     }
 
     fn enqueue_marker(command: Command) -> Result {

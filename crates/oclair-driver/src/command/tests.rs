@@ -11,7 +11,6 @@ use super::Command;
 use crate::VirtualDriver;
 use crate::event::Event;
 use crate::queue::Queue;
-use crate::schedule::CommandId;
 
 fn queues(flags: cl_command_queue_properties) -> [Arc<Queue>; 2] {
     let context =
@@ -34,13 +33,13 @@ fn enqueue(queue: &Arc<Queue>, kind: cl_command_type, after: &[Arc<Event>]) -> A
 }
 
 fn task(queue: &Arc<Queue>) -> Arc<Event> {
-    enqueue(queue, CL_COMMAND_TASK, &[])
+    enqueue(queue, CL_COMMAND_NATIVE_KERNEL, &[])
 }
 
 /// Whether a command that is enqueued now follows `earlier`.
 fn follows(queue: &Arc<Queue>, after: &[Arc<Event>], earlier: &Event) -> bool {
-    let ((sender, receiver), earlier): (_, CommandId) = (mpsc::channel(), earlier.state.id);
-    let sent = command(queue, after, Out::NONE).submit(CL_COMMAND_TASK, move |order| {
+    let ((sender, receiver), earlier) = (mpsc::channel(), earlier.state.epoch().unwrap());
+    let sent = command(queue, after, Out::NONE).submit(CL_COMMAND_NATIVE_KERNEL, move |order| {
         sender.send(order.happens_after(earlier)).unwrap();
         Ok(())
     });

@@ -1,48 +1,41 @@
 //! The device memory of a context, by address.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use oclair_api::process::Locked;
-use oclair_api::{Result, error};
-use oclair_ir::Access;
 use oclair_sim::Buffer;
+
+use crate::storage::Storage;
 
 /// A context's live allocations, SVM or not, by their addresses on the device. A pointer that a kernel
 /// loads from memory may lead to any of them.
 #[derive(Default)]
-pub(crate) struct Allocations(Locked<BTreeMap<u64, Buffer>>);
+pub(crate) struct Allocations(Locked<BTreeMap<u64, Arc<Storage>>>);
 
 impl Allocations {
     pub fn all(&self) -> Vec<Buffer> {
-        self.0.with(|all| all.values().cloned().collect())
+        self.0.with(|all| all.values().map(|storage| storage.device.clone()).collect())
     }
 
-    pub fn insert(&self, buffer: Buffer) {
-        self.0.with(|all| all.insert(buffer.address(), buffer));
+    pub fn all_svm(&self) -> Vec<Arc<Storage>> {
+        self.0.with(|all| all.values().filter(|storage| storage.is_svm).cloned().collect())
     }
 
-    pub fn remove(&self, address: u64) -> Option<Buffer> {
+    pub fn insert(&self, storage: Arc<Storage>) {
+        self.0.with(|all| all.insert(storage.device.address(), storage));
+    }
+
+    pub fn remove(&self, address: u64) -> Option<Arc<Storage>> {
         self.0.with(|all| all.remove(&address))
     }
 
     /// The SVM allocation that a host address is in, or just past, and its offset there.
-    pub fn find_svm(&self, address: usize) -> Option<(Buffer, usize)> {
-        let buffer = self.0.with(|all| all.range(..=address as u64).next_back().map(|(_, it)| it.clone()))?;
-        let offset = address.wrapping_sub(buffer.host_pointer().addr().get());
-        (offset <= buffer.size()).then_some((buffer, offset))
-    }
-
-    /// The `size` bytes at a host address, if that is in an SVM allocation.
-    pub fn svm_view(&self, address: usize, size: usize, access: Access) -> Result<Option<Buffer>> {
-        let view = |(buffer, offset): (Buffer, usize)| {
-            buffer.view(offset, size, access).map_err(|_| {
-                let all = buffer.size();
-                error!(
-                    CL_INVALID_VALUE,
-                    "{size} bytes at {offset} do not lie in an SVM allocation of {all} bytes"
-                )
-            })
-        };
-        self.find_svm(address).map(view).transpose()
+    pub fn find_svm(&self, address: usize) -> Option<(Arc<Storage>, usize)> {
+        self.0.with(|all| {
+            let (&start, storage) = all.range(..=address as u64).next_back()?;
+            let offset = address - start as usize;
+            (storage.is_svm && offset <= storage.device.size()).then(|| (storage.clone(), offset))
+        })
     }
 }

@@ -2,6 +2,7 @@
 
 mod allocations;
 mod report;
+mod waiting;
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -19,7 +20,8 @@ use crate::VirtualDriver;
 use crate::output;
 use crate::platform::{self, Device, Platform};
 use crate::plugins;
-use crate::schedule::{Hazards, Scheduler};
+use crate::region::Region;
+use crate::schedule::{Hazards, Scheduler, callback_thread};
 use crate::settings::Settings;
 
 pub(crate) struct Context {
@@ -37,6 +39,8 @@ pub(crate) struct Context {
     pub client_findings: Locked<Option<Findings>>,
     /// Whether kernels reach only their arguments and their program's variables.
     pub is_confined: AtomicBool,
+    /// Whether a memory object has had a destructor callback, which the host may wait for instead of a command.
+    pub has_memory_destructors: AtomicBool,
 }
 
 impl Object for Context {
@@ -51,10 +55,17 @@ impl Object for Context {
     fn context(self: Arc<Self>) -> Arc<dyn Object> {
         self
     }
+
+    fn released(&self) {
+        callback_thread::hurry();
+    }
 }
 
 impl Drop for Context {
     fn drop(&mut self) {
+        if !self.destructors.is_empty() {
+            self.complete_transfers();
+        }
         self.report_remaining();
         self.destructors.run(self.handle.raw());
     }
@@ -87,6 +98,23 @@ impl Context {
     /// Sends the observers an event for something that the host does with all of a buffer.
     pub fn emit(&self, kind: oclair_observe::Kind, buffer: &oclair_sim::Buffer, flags: u32) {
         self.settings().launch.observers.notify_host_event(kind, buffer.address(), buffer.size(), flags);
+    }
+
+    /// The same for each row of a region.
+    pub fn emit_rows(
+        &self,
+        kind: oclair_observe::Kind,
+        buffer: &oclair_sim::Buffer,
+        region: Region,
+        flags: u32,
+    ) {
+        let observers = &self.settings().launch.observers;
+        if observers.want(kind) {
+            let start = buffer.address();
+            region
+                .rows()
+                .for_each(|row| observers.notify_host_event(kind, start + row as u64, region.width, flags));
+        }
     }
 }
 
@@ -124,7 +152,7 @@ impl ContextApi for VirtualDriver {
             handle: Handle::new(),
             platform: Self::platform(),
             devices: distinct,
-            scheduler: Scheduler::default(),
+            scheduler: Scheduler::new(),
             hazards: Hazards::default(),
             allocations: Allocations::default(),
             properties,
@@ -133,6 +161,7 @@ impl ContextApi for VirtualDriver {
             settings: Locked::new(Arc::new(settings)),
             client_findings: Locked::new(None),
             is_confined: AtomicBool::new(false),
+            has_memory_destructors: AtomicBool::new(false),
         }))
     }
 

@@ -6,8 +6,9 @@ use oclair_sim::Footprint;
 
 use super::Context;
 use crate::call_site::CallSite;
+use crate::happens_before::CommandOrder;
 use crate::reporter::Reporter;
-use crate::schedule::CommandOrder;
+use crate::schedule::Origin;
 use crate::settings::Settings;
 
 impl Context {
@@ -31,6 +32,7 @@ impl Context {
 
     /// Reports the findings that the client can no longer wait for or take.
     pub fn report_remaining(&self) {
+        self.end_remaining();
         self.report_deferred();
         let untaken = self.client_findings.with(|kept| kept.as_mut().map(std::mem::take));
         Reporter::global().report(&untaken.unwrap_or_default().into_vec());
@@ -47,8 +49,15 @@ impl Context {
     }
 
     /// Reports a command's findings, and its race with an earlier command if it has one.
-    pub fn report_command(&self, order: &CommandOrder, footprint: Footprint, mut findings: Vec<Finding>) {
-        self.hazards.check(order, footprint, &mut findings);
+    pub fn report_command(
+        &self,
+        order: &CommandOrder,
+        origin: Origin,
+        footprint: Footprint,
+        mut findings: Vec<Finding>,
+    ) {
+        let is_suppressed = |finding: &Finding| self.settings().reports.suppressions.cover(finding);
+        self.hazards.check(order, origin, footprint, &mut findings, is_suppressed);
         self.report(findings);
     }
 }
@@ -64,9 +73,8 @@ fn place_at_this_call(findings: &mut [Finding]) {
 pub(crate) fn report_failure(context: Option<&Context>, message: &str, error: &Error) {
     // Programs probe with calls that they expect to fail, so most failures are findings only on request.
     let wanted = context.map_or(Settings::global().check_api, |context| context.settings().check_api);
-    let mut findings = Vec::from_iter(
-        (wanted || error.is_use_after_release).then(|| Finding::new(Kind::ApiMisuse, message)),
-    );
+    let mut findings =
+        Vec::from_iter((wanted || error.is_misuse).then(|| Finding::new(Kind::ApiMisuse, message)));
     let Some(context) = context else {
         place_at_this_call(&mut findings);
         return Reporter::global().report(&findings);

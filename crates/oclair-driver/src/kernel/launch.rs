@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use oclair_api::process::{float_mode, fork, write_to_stdout};
-use oclair_api::{Error, Result, WorkSizes, error};
-use oclair_ir::{KernelParameter, Type};
+use oclair_api::{Error, RawHandle, Result, WorkSizes, error};
+use oclair_ir::{Access, AddressSpace, KernelParameter, Type};
 use oclair_report::{Finding, Kind, Location};
 use oclair_sim::{Argument, LaunchError, NdRange};
 use opencl_sys::*;
@@ -17,30 +17,44 @@ use crate::call_site::CallSite;
 use crate::capture::{Capture, PendingLaunch};
 use crate::command::Command;
 use crate::context::Context;
+use crate::happens_before::CommandOrder;
 use crate::memory::Memory;
 use crate::program;
+use crate::region::{Region, Usage};
 use crate::reporter::{profile_accumulator, summary};
-use crate::schedule::CommandOrder;
+use crate::schedule::Origin;
 use crate::settings::Settings;
+use crate::storage::{MapSnapshot, Storage};
 
 /// A launch as it stood when it was enqueued. The client may change or release the kernel after that.
 struct Launch {
     context: Arc<Context>,
+    device: RawHandle,
     settings: Arc<Settings>,
     code: oclair_sim::Kernel,
     /// What the code was built from, if launches are being captured.
     binary: Option<Arc<program::Binary>>,
     arguments: Vec<Argument>,
-    /// The buffers among the arguments, each with its index.
-    buffers: Vec<(usize, Arc<Memory>)>,
+    buffers: Vec<BufferArgument>,
     /// The indexes of those that the client has released since it set them.
     released: Vec<usize>,
-    /// The call that enqueued it, if there are such buffers.
+    /// The call that enqueued it, if the host may be at fault.
     call: Option<CallSite>,
 }
 
+/// The memory of an argument.
+struct BufferArgument {
+    index: usize,
+    storage: Arc<Storage>,
+    /// The bytes of that which it names, and those which the kernel can reach through it.
+    given: Region,
+    reach: Region,
+    /// Its destructor's callback must wait for the launch.
+    _owner: Option<Arc<Memory>>,
+}
+
 pub(super) fn enqueue(
-    command: Command,
+    mut command: Command,
     kind: cl_command_type,
     kernel: Arc<Kernel>,
     sizes: WorkSizes,
@@ -60,6 +74,7 @@ pub(super) fn enqueue(
             .and_then(|_| kernel.program().binary(command.queue.device.raw())),
         settings,
         context,
+        device: command.queue.device.raw(),
         code: code.clone(),
         arguments,
         buffers: Vec::new(),
@@ -69,12 +84,21 @@ pub(super) fn enqueue(
     for (parameter, bound) in code.signature().parameters.iter().zip(given) {
         launch.bind(parameter, bound)?;
     }
-    launch.call = (!launch.released.is_empty()).then(CallSite::here);
+    let is_shared = launch.buffers.iter().any(|buffer| buffer.storage.has_host_copy());
+    launch.call = (is_shared || !launch.released.is_empty()).then(CallSite::here);
     let limits = &launch.settings.device.limits;
     let Some(range) = range::resolve(&sizes, code.signature(), limits)? else {
         return command.submit_empty(kind);
     };
     limits.check_launch(code, &launch.arguments).map_err(crate::platform::refusal)?;
+    launch.buffers.iter().for_each(|buffer| command.uses(&buffer.storage, launch.usage(buffer.index)));
+    for address in kernel.indirect_svm.with(|addresses| addresses.clone()) {
+        launch
+            .context
+            .allocations
+            .find_svm(address)
+            .inspect(|(storage, _)| command.uses(storage, Usage::Write));
+    }
     command.submit(kind, move |order| fork::inhibit(|| launch.run(&range, order)))
 }
 
@@ -93,7 +117,15 @@ impl Launch {
             BoundArgument::Null => Argument::Null,
             BoundArgument::Local(bytes) => Argument::Local(bytes),
             BoundArgument::Svm(address) => match self.context.allocations.find_svm(address) {
-                Some((buffer, offset)) => Argument::Inside(buffer, offset as u64),
+                Some((storage, offset)) => {
+                    let buffer = storage.device.clone();
+                    // Programs divide one allocation among several arrays, and map each on its own.
+                    let (given, reach) = (Region::linear(offset, 1), Region::linear(0, buffer.size()));
+                    if storage.has_host_copy() {
+                        self.buffers.push(BufferArgument { index, storage, given, reach, _owner: None });
+                    }
+                    Argument::Inside(buffer, offset as u64)
+                }
                 None => {
                     self.released.push(index);
                     Argument::Null
@@ -102,12 +134,19 @@ impl Launch {
             BoundArgument::Memory(memory) => match memory.upgrade() {
                 Some(memory) => {
                     let argument = memory.argument();
-                    self.buffers.push((index, memory));
+                    let (storage, given) = (memory.storage.clone(), memory.extent());
+                    self.buffers.push(BufferArgument {
+                        index,
+                        storage,
+                        given,
+                        reach: given,
+                        _owner: Some(memory),
+                    });
                     argument
                 }
                 None if matches!(self.code.program().module().types[parameter.ty], Type::Image(..)) => {
                     let error = error!(CL_INVALID_KERNEL_ARGS, "the image for `{name}` has been released");
-                    return Err(error.use_after_release());
+                    return Err(error.misuse());
                 }
                 None => {
                     self.released.push(index);
@@ -119,16 +158,29 @@ impl Launch {
         Ok(())
     }
 
+    /// What the kernel may do with an argument's memory.
+    fn usage(&self, index: usize) -> Usage {
+        let parameter = &self.code.signature().parameters[index];
+        let is_read_only = parameter.is_const
+            || self.arguments[index].buffer().is_some_and(|buffer| buffer.access() == Access::ReadOnly)
+            || matches!(
+                self.code.program().module().types[parameter.ty],
+                Type::Pointer { space: AddressSpace::Constant, .. } | Type::Image(_, Access::ReadOnly)
+            );
+        if is_read_only { Usage::Read } else { Usage::Write }
+    }
+
     fn cannot_run(&self, cause: impl std::fmt::Display) -> Error {
         error!(CL_OUT_OF_RESOURCES, "cannot run the kernel `{}`: {cause}", self.name())
     }
 
     fn run(&self, range: &NdRange, order: &CommandOrder) -> Result {
-        let snapshots: Vec<_> = self
-            .buffers
-            .iter()
-            .flat_map(|(index, it)| it.snapshot_maps().map(|snapshot| (*index, snapshot)))
-            .collect();
+        let parameter = |index: usize| &self.code.signature().parameters[index].name;
+        let (mut snapshots, mut of_host) = (Vec::<(usize, MapSnapshot)>::new(), Vec::new());
+        for &BufferArgument { index, ref storage, given, reach, .. } in &self.buffers {
+            snapshots.extend(storage.snapshot_maps(given, reach).map(|snapshot| (index, snapshot)));
+            of_host.extend(storage.check_argument(reach, parameter(index)));
+        }
         let (kernel, arguments, settings) = (&self.code, &self.arguments, &self.settings);
         let capture = (self.binary.as_ref())
             .and_then(|binary| Capture::begin(PendingLaunch { binary, kernel, range, arguments, settings }));
@@ -161,11 +213,10 @@ impl Launch {
         if let Some(capture) = capture {
             capture.save_if_faulty(&outcome.findings);
         }
-        let parameter = |index: usize| &self.code.signature().parameters[index].name;
-        let mapped = snapshots.iter().filter_map(|(index, snapshot)| snapshot.check(parameter(*index)));
-        for mut finding in mapped
-            .chain(self.released.iter().map(|&index| released_buffer(parameter(index), self.call.as_ref())))
-        {
+        of_host.extend(snapshots.iter().filter_map(|(index, snapshot)| snapshot.check(parameter(*index))));
+        of_host.extend(self.released.iter().map(|&index| released_buffer(parameter(index))));
+        for mut finding in of_host {
+            finding.locations.extend(self.call.as_ref().map(|call| call.location("")));
             finding.kernel = self.name().into();
             outcome.findings.push(finding);
         }
@@ -173,7 +224,12 @@ impl Launch {
             let program = self.program_id();
             outcome.findings.iter_mut().for_each(|finding| finding.program = Some(program));
         }
-        self.context.report_command(order, outcome.footprint, outcome.findings);
+        self.context.report_command(
+            order,
+            Origin { device: self.device, call: None },
+            outcome.footprint,
+            outcome.findings,
+        );
         Ok(())
     }
 
@@ -208,10 +264,9 @@ impl Launch {
     }
 }
 
-fn released_buffer(parameter: &str, call: Option<&CallSite>) -> Finding {
+fn released_buffer(parameter: &str) -> Finding {
     let mut finding =
         Finding::new(Kind::ApiMisuse, format!("the buffer for `{parameter}` has been released"));
-    finding.locations.extend(call.map(|call| call.location("")));
     finding.help =
         Some("`clSetKernelArg` does not retain a buffer; release it after the launch is enqueued".into());
     finding

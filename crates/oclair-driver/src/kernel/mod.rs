@@ -31,6 +31,8 @@ pub(crate) struct Kernel {
     /// Any one of those, since they agree on the parameters.
     any_code: oclair_sim::Kernel,
     arguments: Locked<Vec<Option<BoundArgument>>>,
+    /// The shared virtual memory that it is said to reach through other pointers.
+    indirect_svm: Locked<Vec<usize>>,
 }
 
 impl Object for Kernel {
@@ -70,7 +72,14 @@ impl Kernel {
             "`{name}` differs between the program's devices"
         );
         let arguments = Locked::new(vec![None; any_code.signature().parameters.len()]);
-        Ok(Self { handle: Handle::new(), attachment, code, any_code, arguments })
+        Ok(Self {
+            handle: Handle::new(),
+            attachment,
+            code,
+            any_code,
+            arguments,
+            indirect_svm: Locked::default(),
+        })
     }
 
     fn program(&self) -> &Arc<Program> {
@@ -131,6 +140,7 @@ impl KernelApi for VirtualDriver {
     fn clone_kernel(original: Arc<Kernel>) -> Result<Arc<Kernel>> {
         let mut kernel = Kernel::new(original.program().clone(), &original.any_code.signature().name)?;
         *kernel.arguments.get_mut() = original.arguments.with(|arguments| arguments.clone());
+        *kernel.indirect_svm.get_mut() = original.indirect_svm.with(|addresses| addresses.clone());
         Ok(Arc::new(kernel))
     }
 
@@ -241,7 +251,10 @@ impl KernelApi for VirtualDriver {
     }
 
     fn set_exec_info(kernel: Arc<Kernel>, name: cl_kernel_exec_info, value: Option<&[u8]>) -> Result {
-        svm::check_exec_info(&kernel.program().context, name, value)
+        if let Some(addresses) = svm::exec_info(&kernel.program().context, name, value)? {
+            kernel.indirect_svm.with(|kept| *kept = addresses);
+        }
+        Ok(())
     }
 
     fn enqueue_kernel(

@@ -1,31 +1,31 @@
 //! Memory objects: buffers, sub-buffers and images.
 
 mod flags;
-mod host;
 mod image;
 mod map;
-mod region;
 pub(crate) mod svm;
 mod transfer;
 
 use std::ffi::c_void;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use oclair_api::callback::{Callback, Destructors, ObjectFn};
 use oclair_api::handle::{Handle, Kind, Object};
-use oclair_api::{Answer, BufferApi, Error, HostMemory, Properties, Rectangle, Result, ensure, error};
+use oclair_api::{Answer, BufferApi, HostMemory, Properties, Rectangle, Result, ensure, error};
 use oclair_observe::Kind as EventKind;
-use oclair_sim::{Buffer, OutOfMemory, OutOfRange};
+use oclair_sim::Buffer;
 use opencl_sys::*;
 
 use self::flags::Flags;
 use self::image::Image;
-use self::map::Mappings;
 use crate::VirtualDriver;
 use crate::command::Command;
 use crate::context::Context;
-use crate::schedule::Usage;
+use crate::host_memory::{HostBytes, HostCopy};
+use crate::region::{Region, Usage, out_of_memory, out_of_range};
 use crate::settings::Settings;
+use crate::storage::Storage;
 
 pub(crate) struct Memory {
     handle: Handle,
@@ -35,10 +35,9 @@ pub(crate) struct Memory {
     pub buffer: Buffer,
     parent: Option<Arc<Memory>>,
     image: Option<Image>,
-    /// Where it starts in the first object that had its bytes.
+    pub storage: Arc<Storage>,
+    /// Where it starts in that.
     origin: usize,
-    /// One list for a buffer and all its sub-buffers.
-    mappings: Arc<Mappings>,
     destructors: Destructors,
 }
 
@@ -66,31 +65,58 @@ impl Object for Memory {
 
 impl Drop for Memory {
     fn drop(&mut self) {
-        self.forget_mappings();
+        self.storage.forget_mappings(self.handle.raw());
         if self.has_own_address() {
             self.context.allocations.remove(self.buffer.address());
             self.context.emit(EventKind::Free, &self.buffer, 0);
+        }
+        if !self.destructors.is_empty() {
+            self.context.complete_transfers();
         }
         self.destructors.run(self.handle.raw());
     }
 }
 
 impl Memory {
-    /// A buffer of new bytes, or with `CL_MEM_USE_HOST_PTR` of the host's.
-    fn allocate(context: Arc<Context>, flags: Flags, size: usize, host: Option<HostMemory>) -> Result<Self> {
-        let buffer = match host {
-            Some(host) if flags.any(CL_MEM_USE_HOST_PTR) => {
-                host::as_buffer(host, &context, size, flags.access())?
-            }
-            _ => Buffer::new(size as u64, flags.access()).map_err(out_of_memory)?,
-        };
-        let memory = Self::over(context, flags, buffer);
-        if memory.has_own_address() {
-            memory.context.allocations.insert(memory.buffer.clone());
-            memory.context.emit(EventKind::Allocate, &memory.buffer, 0);
+    /// An object of `size` bytes. The `host`, if the flags call for one, has only those of `extent`.
+    fn allocate(
+        context: Arc<Context>,
+        flags: Flags,
+        size: usize,
+        extent: Region,
+        host: Option<HostMemory>,
+    ) -> Result<Self> {
+        let (access, array) = (flags.access(), host.filter(|_| flags.any(CL_MEM_USE_HOST_PTR)));
+        if let Some((storage, origin)) = array.and_then(|array| context.allocations.find_svm(array.address()))
+        {
+            let room = storage.device.size() - origin;
+            let too_large = |_| {
+                error!(
+                    CL_INVALID_BUFFER_SIZE,
+                    "the size is {size}, but the SVM allocation has {room} bytes left"
+                )
+            };
+            let buffer = storage.device.view(origin, size, access).map_err(too_large)?;
+            return Ok(Self::over(context, flags, buffer, storage, origin));
         }
-        if flags.any(CL_MEM_COPY_HOST_PTR) {
+        let new = || Buffer::new(size as u64, access).map_err(out_of_memory);
+        let storage = Arc::new(match array {
+            Some(array) if context.checks_host() => {
+                let device = new()?;
+                let copy = HostCopy::of_array(HostBytes::new(array, extent), extent, &device)?;
+                device.mark_written(0, size).map_err(out_of_range)?;
+                Storage::with_host(device, Some(copy), false)
+            }
+            Some(array) => Storage::with_host(HostBytes::as_buffer(array, size, access)?, None, false),
+            None => Storage::new(new()?),
+        });
+        context.scheduler.note_allocation(size);
+        context.allocations.insert(storage.clone());
+        context.emit(EventKind::Allocate, &storage.device, 0);
+        let memory = Self::over(context, flags, storage.device.clone(), storage, 0);
+        if let Some(host) = host.filter(|_| flags.any(CL_MEM_COPY_HOST_PTR)) {
             memory.context.emit(EventKind::HostWrite, &memory.buffer, 0);
+            HostBytes::new(host, extent).copy_to(&memory.buffer, extent)?;
         }
         Ok(memory)
     }
@@ -98,13 +124,19 @@ impl Memory {
     /// A buffer of some of its parent's bytes.
     fn within(parent: Arc<Memory>, flags: Flags, origin: usize, size: usize) -> Result<Self> {
         let view = parent.buffer.view(origin, size, flags.access()).map_err(out_of_range)?;
-        let mut memory = Self::over(parent.context.clone(), flags, view);
-        (memory.origin, memory.mappings) = (parent.origin + origin, parent.mappings.clone());
+        let mut memory =
+            Self::over(parent.context.clone(), flags, view, parent.storage.clone(), parent.origin + origin);
         memory.parent = Some(parent);
         Ok(memory)
     }
 
-    fn over(context: Arc<Context>, flags: Flags, buffer: Buffer) -> Self {
+    fn over(
+        context: Arc<Context>,
+        flags: Flags,
+        buffer: Buffer,
+        storage: Arc<Storage>,
+        origin: usize,
+    ) -> Self {
         Self {
             handle: Handle::new(),
             context,
@@ -113,43 +145,21 @@ impl Memory {
             buffer,
             parent: None,
             image: None,
-            origin: 0,
-            mappings: Arc::default(),
+            storage,
+            origin,
             destructors: Destructors::default(),
         }
     }
 
-    /// Sends the observers an event for something that the host does with each row of a region.
-    fn emit(&self, kind: EventKind, region: region::Region, flags: u32) {
-        let observers = &self.context.settings().launch.observers;
-        if observers.want(kind) {
-            let start = self.buffer.address();
-            region
-                .rows()
-                .for_each(|row| observers.notify_host_event(kind, start + row as u64, region.width, flags));
-        }
-    }
-
-    fn is_svm(&self) -> bool {
-        self.buffer.address() == self.buffer.host_pointer().addr().get() as u64
+    /// Its bytes in its storage, without the padding of an image's rows.
+    pub fn extent(&self) -> Region {
+        self.image.map_or(Region::linear(0, self.buffer.size()), |image| image.extent()).moved_by(self.origin)
     }
 
     /// Whether it is more than a view of another allocation of its context.
     fn has_own_address(&self) -> bool {
-        self.parent.is_none() && !self.is_svm()
+        self.parent.is_none() && !self.storage.is_svm
     }
-
-    fn shares_bytes_with(&self, other: &Memory) -> bool {
-        Arc::ptr_eq(&self.mappings, &other.mappings)
-    }
-}
-
-pub(crate) fn out_of_range(cause: OutOfRange) -> Error {
-    error!(CL_INVALID_VALUE, "{cause}")
-}
-
-fn out_of_memory(cause: OutOfMemory) -> Error {
-    error!(CL_MEM_OBJECT_ALLOCATION_FAILURE, "{cause}")
 }
 
 impl BufferApi for VirtualDriver {
@@ -166,10 +176,7 @@ impl BufferApi for VirtualDriver {
         let possible = (1..=limit).contains(&(size as u64));
         ensure!(possible, CL_INVALID_BUFFER_SIZE, "the size is {size}, but must be from 1 to {limit} bytes");
         flags.check_host_pointer(host.is_some())?;
-        let mut memory = Memory::allocate(context, flags, size, host)?;
-        if let Some(host) = host.filter(|_| flags.any(CL_MEM_COPY_HOST_PTR)) {
-            host::copy_from(host, 0, &memory.buffer, 0, size)?;
-        }
+        let mut memory = Memory::allocate(context, flags, size, Region::linear(0, size), host)?;
         memory.properties = properties;
         Ok(Arc::new(memory))
     }
@@ -191,7 +198,7 @@ impl BufferApi for VirtualDriver {
         let &cl_buffer_region { origin, size } =
             region.ok_or_else(|| error!(CL_INVALID_VALUE, "`buffer_create_info` is NULL"))?;
         ensure!(size != 0, CL_INVALID_BUFFER_SIZE, "the size is 0");
-        region::Region::linear(origin, size).check_within(&parent)?;
+        Region::linear(origin, size).check_within(parent.buffer.size())?;
         let alignment = Settings::global().device.limits.base_alignment;
         ensure!(
             origin.is_multiple_of(alignment),
@@ -206,19 +213,21 @@ impl BufferApi for VirtualDriver {
             CL_MEM_TYPE => answer.uint(memory.image.map_or(CL_MEM_OBJECT_BUFFER, |image| image.kind)),
             CL_MEM_FLAGS => answer.ulong(memory.flags.bits()),
             CL_MEM_SIZE => answer.size(memory.buffer.size()),
-            CL_MEM_HOST_PTR if memory.flags.any(CL_MEM_USE_HOST_PTR) => {
-                answer.pointer(memory.buffer.host_pointer().as_ptr().cast())
-            }
+            CL_MEM_HOST_PTR if memory.flags.any(CL_MEM_USE_HOST_PTR) => answer.pointer(
+                std::ptr::with_exposed_provenance_mut(memory.storage.host_address() + memory.origin),
+            ),
             CL_MEM_HOST_PTR => answer.null(),
-            CL_MEM_MAP_COUNT => answer.uint(memory.map_count()),
+            CL_MEM_MAP_COUNT => answer.uint(memory.storage.map_count(memory.handle.raw()) as cl_uint),
             CL_MEM_REFERENCE_COUNT => answer.uint(memory.handle.references()),
             CL_MEM_CONTEXT => answer.handle(memory.context.handle().raw()),
             CL_MEM_ASSOCIATED_MEMOBJECT => match &memory.parent {
                 Some(parent) => answer.handle(parent.handle.raw()),
                 None => answer.null(),
             },
-            CL_MEM_OFFSET => answer.size(if memory.image.is_some() { 0 } else { memory.origin }),
-            CL_MEM_USES_SVM_POINTER => answer.boolean(memory.is_svm()),
+            CL_MEM_OFFSET => {
+                answer.size(memory.parent.as_ref().map_or(0, |parent| memory.origin - parent.origin))
+            }
+            CL_MEM_USES_SVM_POINTER => answer.boolean(memory.storage.is_svm),
             CL_MEM_PROPERTIES => answer.list(memory.properties.as_given()),
             _ => answer.unknown(name),
         }
@@ -226,6 +235,8 @@ impl BufferApi for VirtualDriver {
 
     fn set_memory_destructor(memory: Arc<Memory>, callback: Callback<ObjectFn>) -> Result {
         memory.destructors.add(callback);
+        memory.context.has_memory_destructors.store(true, Ordering::Relaxed);
+        memory.context.scheduler.release_held();
         Ok(())
     }
 

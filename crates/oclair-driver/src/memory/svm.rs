@@ -5,35 +5,101 @@ use std::sync::Arc;
 
 use oclair_api::callback::{Callback, SvmFreeFn};
 use oclair_api::handle::Object;
-use oclair_api::{Error, HostMemory, ObjectTypes, Result, SvmApi, ensure, error};
+use oclair_api::process::exit;
+use oclair_api::{Error, HostMemory, ObjectTypes, RawHandle, Result, SvmApi, ensure, error};
 use oclair_ir::Access;
+use oclair_report::{Finding, Kind};
 use oclair_sim::Buffer;
 use opencl_sys::*;
 
-use super::{EventKind, Flags, host, out_of_memory, out_of_range, transfer};
+use super::{EventKind, Flags, map, transfer};
 use crate::VirtualDriver;
 use crate::command::Command;
 use crate::context::Context;
-use crate::schedule::Usage;
+use crate::host_memory::{self, HostBytes, HostCopy};
+use crate::region::{Region, Usage, out_of_memory, out_of_range};
+use crate::schedule::CommandState;
 use crate::settings::Settings;
+use crate::storage::{Mapping, Storage};
+use crate::transfer::Transfer;
 
-impl Context {
-    /// The `size` bytes at an address, which must lie in one SVM allocation.
-    fn svm_bytes(&self, address: usize, size: usize) -> Result<Buffer> {
-        self.allocations.svm_view(address, size, Access::ReadWrite)?.ok_or_else(|| not_svm(address))
+/// Bytes of an SVM allocation.
+struct SvmRegion {
+    storage: Arc<Storage>,
+    region: Region,
+}
+
+/// The side of a transfer that is given as a pointer, which may lead to the host's own memory or to SVM.
+pub(super) struct Pointer {
+    host: HostBytes,
+    svm: Option<SvmRegion>,
+}
+
+impl Pointer {
+    pub fn new(command: &mut Command, host: HostMemory, region: Region, usage: Usage) -> Result<Self> {
+        let svm = command.queue.context.find_svm_region(host.address(), region)?;
+        svm.iter().for_each(|svm| command.uses(&svm.storage, usage));
+        Ok(Self { host: HostBytes::new(host, region), svm })
     }
 
-    fn free_svm(&self, address: usize) -> Result {
+    /// Starts to use the bytes, and gives the device's if it is the device that has them.
+    fn begin(&self, transfer: &mut Transfer, usage: Usage) -> Option<(&Buffer, Region)> {
+        let SvmRegion { storage, region } =
+            self.svm.as_ref().filter(|it| !it.storage.is_with_host(it.region))?;
+        transfer.uses(&storage.device, region.ranges(), usage);
+        storage.check_host_writes(*region, "the pointer").into_iter().for_each(|it| transfer.report(it));
+        Some((&storage.device, *region))
+    }
+
+    pub fn copy_to(&self, transfer: &mut Transfer, to: &Buffer, region: Region) -> Result {
+        match self.begin(transfer, Usage::Read) {
+            Some((from, own)) => transfer::copy_rows(from, own, to, region),
+            None => host_memory::upload(transfer, self.host, to, region),
+        }
+    }
+
+    pub fn copy_from(&self, transfer: &mut Transfer, from: &Buffer, region: Region) -> Result {
+        match self.begin(transfer, Usage::Write) {
+            Some((to, own)) => transfer::copy_rows(from, region, to, own),
+            None => host_memory::download(transfer, from, region, self.host),
+        }
+    }
+}
+
+impl Context {
+    /// A region at an address, if that is in an SVM allocation.
+    fn find_svm_region(&self, address: usize, region: Region) -> Result<Option<SvmRegion>> {
+        let Some((storage, offset)) = self.allocations.find_svm(address) else { return Ok(None) };
+        let (region, all) = (region.moved_by(offset), storage.device.size());
+        let span = region.span();
+        ensure!(
+            span.end <= all,
+            CL_INVALID_VALUE,
+            "{} bytes at {} do not lie in an SVM allocation of {all} bytes",
+            span.len(),
+            span.start
+        );
+        Ok(Some(SvmRegion { storage, region }))
+    }
+
+    /// The `size` bytes at an address, which must lie in one SVM allocation.
+    fn svm_region(&self, address: usize, size: usize) -> Result<SvmRegion> {
+        self.find_svm_region(address, Region::linear(0, size))?.ok_or_else(|| not_svm(address))
+    }
+
+    /// The free happens after the commands that `has_ended`.
+    fn free_svm(&self, address: usize, has_ended: impl Fn(&CommandState) -> bool) -> Result {
         match self.allocations.find_svm(address) {
-            Some((buffer, 0)) => {
+            Some((storage, 0)) => {
+                self.report(storage.check_free(has_ended).into_iter().collect());
                 self.allocations.remove(address as u64);
-                self.emit(EventKind::Free, &buffer, 0);
+                self.emit(EventKind::Free, &storage.device, 0);
             }
             // No program frees such a pointer on purpose.
             _ if address != 0 => {
                 let error =
                     error!(CL_INVALID_VALUE, "{address:#x} is not the start of a live SVM allocation");
-                return Err(error.use_after_release());
+                return Err(error.misuse());
             }
             _ => {}
         }
@@ -45,16 +111,25 @@ fn not_svm(address: usize) -> Error {
     error!(CL_INVALID_VALUE, "{address:#x} is not in an SVM allocation of the context")
 }
 
-/// `clSetKernelExecInfo`. A kernel can reach every allocation, so there is nothing to keep.
-pub(crate) fn check_exec_info(context: &Context, name: cl_kernel_exec_info, value: Option<&[u8]>) -> Result {
+/// `clSetKernelExecInfo`. It gives the pointers that the kernel is said to follow, if that is what is set.
+pub(crate) fn exec_info(
+    context: &Context,
+    name: cl_kernel_exec_info,
+    value: Option<&[u8]>,
+) -> Result<Option<Vec<usize>>> {
     match (name, value) {
         (CL_KERNEL_EXEC_INFO_SVM_PTRS, Some(bytes)) if bytes.len().is_multiple_of(size_of::<usize>()) => {
-            let mut addresses = bytes.chunks(size_of::<usize>()).map(bytemuck::pod_read_unaligned::<usize>);
-            let stray =
-                addresses.find(|&address| address != 0 && context.allocations.find_svm(address).is_none());
-            stray.map_or(Ok(()), |address| Err(not_svm(address)))
+            let addresses: Vec<usize> =
+                bytes.chunks(size_of::<usize>()).map(bytemuck::pod_read_unaligned).collect();
+            let is_stray =
+                |&&address: &&usize| address != 0 && context.allocations.find_svm(address).is_none();
+            addresses
+                .iter()
+                .find(is_stray)
+                .copied()
+                .map_or(Ok(Some(addresses)), |address| Err(not_svm(address)))
         }
-        (CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM, Some([0, 0, 0, 0])) => Ok(()),
+        (CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM, Some([0, 0, 0, 0])) => Ok(None),
         (CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM, Some([_, _, _, _])) => {
             VirtualDriver::unsupported("fine-grained SVM")
         }
@@ -88,14 +163,23 @@ impl SvmApi for VirtualDriver {
         );
         let buffer =
             Buffer::shared(size, alignment as usize, Flags::new(flags)?.access()).map_err(out_of_memory)?;
-        let pointer = buffer.host_pointer().as_ptr().cast();
-        context.emit(EventKind::Allocate, &buffer, 0);
-        context.allocations.insert(buffer);
+        let storage = if context.checks_host() {
+            let device = buffer.device_copy().map_err(out_of_memory)?;
+            let copy = HostCopy::of_shared(buffer, &device)?;
+            exit::enable_handlers();
+            Storage::with_host(device, Some(copy), true)
+        } else {
+            Storage::with_host(buffer, None, true)
+        };
+        let pointer = std::ptr::with_exposed_provenance_mut(storage.host_address());
+        context.emit(EventKind::Allocate, &storage.device, 0);
+        context.allocations.insert(Arc::new(storage));
         Ok(pointer)
     }
 
     fn svm_free(context: Arc<Context>, address: usize) -> Result {
-        context.free_svm(address)
+        let is_seen = context.scheduler.seen_by_host();
+        context.free_svm(address, |user| user.epoch().is_some_and(&is_seen))
     }
 
     fn enqueue_svm_free(
@@ -104,18 +188,20 @@ impl SvmApi for VirtualDriver {
         callback: Option<Callback<SvmFreeFn>>,
     ) -> Result {
         let queue = command.queue.clone();
-        command.submit(CL_COMMAND_SVM_FREE, move |_| {
-            let Some(callback) = &callback else {
-                return addresses.iter().try_for_each(|&address| queue.context.free_svm(address));
-            };
-            callback.call(queue.handle().raw(), &addresses);
-            Ok(())
-        })
+        match callback {
+            Some(callback) => command.submit_host_code(CL_COMMAND_SVM_FREE, move || {
+                callback.call(queue.handle().raw(), &addresses)
+            }),
+            None => command.submit(CL_COMMAND_SVM_FREE, move |order| {
+                let has_ended = |user: &CommandState| user.epoch().is_some_and(|it| order.happens_after(it));
+                addresses.iter().try_for_each(|&address| queue.context.free_svm(address, has_ended))
+            }),
+        }
     }
 
     /// Either side may be the host's own memory.
     fn svm_copy(
-        command: Command,
+        mut command: Command,
         blocking: bool,
         to: Option<HostMemory>,
         from: Option<HostMemory>,
@@ -127,51 +213,56 @@ impl SvmApi for VirtualDriver {
             CL_MEM_COPY_OVERLAP,
             "source and destination overlap"
         );
-        let [to, from] =
-            [to, from].map(|side| host::as_buffer(side, &command.queue.context, size, Access::ReadWrite));
-        let (to, from) = (to?, from?);
-        let context = command.queue.context.clone();
+        let (whole, context) = (Region::linear(0, size), command.queue.context.clone());
+        let to = Pointer::new(&mut command, to, whole, Usage::Write)?;
+        let from = Pointer::new(&mut command, from, whole, Usage::Read)?;
         command.blocking(blocking).submit_transfer(CL_COMMAND_SVM_MEMCPY, move |transfer| {
-            transfer.uses_all(&from, Usage::Read);
-            transfer.uses_all(&to, Usage::Write);
             for (kind, side) in [(EventKind::HostRead, &from), (EventKind::HostWrite, &to)] {
-                if context.allocations.find_svm(side.host_pointer().addr().get()).is_some() {
-                    context.emit(kind, side, 0);
-                }
+                side.svm.iter().for_each(|svm| context.emit_rows(kind, &svm.storage.device, svm.region, 0));
             }
-            to.copy_from(0, &from, 0, size).map_err(out_of_range)
+            if let Some((buffer, region)) = from.begin(transfer, Usage::Read) {
+                return to.copy_from(transfer, buffer, region);
+            }
+            if let Some((buffer, region)) = to.begin(transfer, Usage::Write) {
+                return host_memory::upload(transfer, from.host, buffer, region);
+            }
+            let staging = Buffer::new(size as u64, Access::ReadWrite).map_err(out_of_memory)?;
+            host_memory::upload(transfer, from.host, &staging, whole)?;
+            host_memory::download(transfer, &staging, whole, to.host)
         })
     }
 
-    fn svm_fill(command: Command, address: usize, pattern: Option<&[u8]>, size: usize) -> Result {
-        let buffer = command.queue.context.svm_bytes(address, size)?;
-        let pattern = transfer::check_pattern(pattern, address, size)?;
+    fn svm_fill(mut command: Command, address: usize, pattern: Option<&[u8]>, size: usize) -> Result {
         let context = command.queue.context.clone();
+        let SvmRegion { storage, region } = context.svm_region(address, size)?;
+        let pattern = transfer::check_pattern(pattern, address, size)?;
+        command.uses(&storage, Usage::Write);
         command.submit_transfer(CL_COMMAND_SVM_MEMFILL, move |transfer| {
-            transfer.uses_all(&buffer, Usage::Write);
-            context.emit(EventKind::HostWrite, &buffer, 0);
-            buffer.fill(0, size, &pattern).map_err(out_of_range)
+            transfer.uses(&storage.device, region.ranges(), Usage::Write);
+            let mapped = storage.check_transfer(region, Usage::Write).filter(|_| storage.has_host_copy());
+            mapped.into_iter().for_each(|finding| transfer.report(finding));
+            context.emit_rows(EventKind::HostWrite, &storage.device, region, 0);
+            storage.device.fill(region.span().start, size, &pattern).map_err(out_of_range)
         })
     }
 
     fn svm_map(command: Command, blocking: bool, flags: cl_map_flags, address: usize, size: usize) -> Result {
         ensure!(size != 0, CL_INVALID_VALUE, "the size is 0");
-        let (buffer, usage) = (command.queue.context.svm_bytes(address, size)?, Usage::of_map(flags)?);
-        let context = command.queue.context.clone();
-        command.blocking(blocking).submit_transfer(CL_COMMAND_SVM_MAP, move |transfer| {
-            transfer.uses_all(&buffer, usage);
-            context.emit(EventKind::Map, &buffer, usage.flags());
-            buffer.mark_written(0, if usage == Usage::Write { size } else { 0 }).map_err(out_of_range)
-        })
+        let SvmRegion { storage, region } = command.queue.context.svm_region(address, size)?;
+        let mapping = Mapping::new(RawHandle::NULL, region, flags)?;
+        map::submit_map(command.blocking(blocking), CL_COMMAND_SVM_MAP, &storage, mapping, None)
     }
 
     fn svm_unmap(command: Command, address: usize) -> Result {
-        let context = command.queue.context.clone();
-        let start = context.svm_bytes(address, 0)?;
-        command.submit(CL_COMMAND_SVM_UNMAP, move |_| {
-            context.emit(EventKind::Unmap, &start, 0);
-            Ok(())
-        })
+        let storage = command.queue.context.svm_region(address, 0)?.storage;
+        if let Some(mapping) = storage.close_mapping(RawHandle::NULL, address) {
+            return map::submit_unmap(command, CL_COMMAND_SVM_UNMAP, storage, mapping, None);
+        }
+        if storage.has_host_copy() {
+            let message = "`clEnqueueSVMUnmap` is given a pointer at which no map starts";
+            command.queue.context.report(vec![Finding::new(Kind::ApiMisuse, message)]);
+        }
+        command.submit_empty(CL_COMMAND_SVM_UNMAP)
     }
 
     fn svm_migrate(
@@ -182,7 +273,7 @@ impl SvmApi for VirtualDriver {
     ) -> Result {
         ensure!(!addresses.is_empty(), CL_INVALID_VALUE, "there are no pointers");
         for (position, &address) in addresses.iter().enumerate() {
-            command.queue.context.svm_bytes(address, sizes.map_or(0, |sizes| sizes[position]))?;
+            command.queue.context.svm_region(address, sizes.map_or(0, |sizes| sizes[position]))?;
         }
         transfer::check_migration_flags(flags)?;
         command.submit_empty(CL_COMMAND_SVM_MIGRATE_MEM)

@@ -3,12 +3,14 @@
 use std::sync::Arc;
 
 use oclair_api::{HostMemory, Rectangle, Result, ensure, error};
+use oclair_sim::Buffer;
 use opencl_sys::*;
 
-use super::region::Region;
-use super::{EventKind, Memory, host, out_of_range};
+use super::svm::Pointer;
+use super::{EventKind, Memory};
 use crate::command::Command;
-use crate::schedule::{TransferFootprint, Usage};
+use crate::region::{Region, Usage, out_of_range};
+use crate::transfer::Transfer;
 
 /// Bytes of a buffer that a command may use.
 pub(super) struct BufferRegion {
@@ -20,16 +22,27 @@ impl BufferRegion {
     pub fn new(command: &Command, memory: Arc<Memory>, region: Region) -> Result<Self> {
         memory.check_is_buffer()?;
         command.queue.context.check_owns(&memory.context, "the buffer")?;
-        region.check_within(&memory)?;
+        region.check_within(memory.buffer.size())?;
         Ok(Self { memory, region })
     }
 
+    pub fn in_storage(&self) -> Region {
+        self.region.moved_by(self.memory.origin)
+    }
+
     /// The transfer starts to use the bytes.
-    fn begin(&self, transfer: &mut TransferFootprint, usage: Usage) {
+    fn begin(&self, transfer: &mut Transfer, usage: Usage) {
+        let Memory { context, buffer, storage, .. } = &*self.memory;
         let kind = if usage == Usage::Read { EventKind::HostRead } else { EventKind::HostWrite };
-        self.memory.emit(kind, self.region, 0);
-        self.memory.check_transfer(self.region, usage);
-        transfer.uses(&self.memory.buffer, self.region.ranges(), usage);
+        context.emit_rows(kind, buffer, self.region, 0);
+        storage.check_transfer(self.in_storage(), usage).into_iter().for_each(|it| transfer.report(it));
+        transfer.uses(buffer, self.region.ranges(), usage);
+    }
+
+    /// Reports bytes that the host has written without a map, and that the transfer is about to miss.
+    fn check_host_writes(&self, transfer: &mut Transfer) {
+        let finding = self.memory.storage.check_host_writes(self.in_storage(), "the source");
+        finding.into_iter().for_each(|finding| transfer.report(finding));
     }
 }
 
@@ -60,7 +73,7 @@ pub(super) fn rectangular(
 }
 
 pub(super) fn with_host(
-    command: Command,
+    mut command: Command,
     kind: cl_command_type,
     usage: Usage,
     bytes: BufferRegion,
@@ -68,16 +81,23 @@ pub(super) fn with_host(
     in_host: Region,
 ) -> Result {
     let host = host.ok_or_else(|| error!(CL_INVALID_VALUE, "`ptr` is NULL"))?;
-    let copy = match usage {
-        Usage::Read => {
-            bytes.memory.flags.check_host_read().map(|()| host::copy_to as fn(_, _, &_, _, _) -> _)
-        }
-        Usage::Write => bytes.memory.flags.check_host_write().map(|()| host::copy_from as _),
+    match usage {
+        Usage::Read => bytes.memory.flags.check_host_read(),
+        Usage::Write => bytes.memory.flags.check_host_write(),
     }?;
+    let is_own_array =
+        host.address().wrapping_sub(bytes.memory.storage.host_address()) < bytes.memory.storage.device.size();
+    let pointer = Pointer::new(&mut command, host, in_host, usage.opposite())?;
+    command.uses(&bytes.memory.storage, usage);
     command.submit_transfer(kind, move |transfer| {
         bytes.begin(transfer, usage);
-        let mut rows = in_host.rows().zip(bytes.region.rows());
-        rows.try_for_each(|(at, offset)| copy(host, at, &bytes.memory.buffer, offset, in_host.width))
+        if usage == Usage::Write {
+            return pointer.copy_to(transfer, &bytes.memory.buffer, bytes.region);
+        }
+        if !is_own_array {
+            bytes.check_host_writes(transfer);
+        }
+        pointer.copy_from(transfer, &bytes.memory.buffer, bytes.region)
     })
 }
 
@@ -110,25 +130,28 @@ fn copy_between(
 }
 
 pub(super) fn copy_region(
-    command: Command,
+    mut command: Command,
     kind: cl_command_type,
     from: BufferRegion,
     to: BufferRegion,
 ) -> Result {
-    let overlap = from.memory.shares_bytes_with(&to.memory)
-        && from.region.in_parent_of(&from.memory).overlaps(to.region.in_parent_of(&to.memory));
+    let overlap =
+        Arc::ptr_eq(&from.memory.storage, &to.memory.storage) && from.in_storage().overlaps(to.in_storage());
     ensure!(!overlap, CL_MEM_COPY_OVERLAP, "source and destination overlap");
+    command.uses(&from.memory.storage, Usage::Read);
+    command.uses(&to.memory.storage, Usage::Write);
     command.submit_transfer(kind, move |transfer| {
         from.begin(transfer, Usage::Read);
+        from.check_host_writes(transfer);
         to.begin(transfer, Usage::Write);
-        for (source, target) in from.region.rows().zip(to.region.rows()) {
-            to.memory
-                .buffer
-                .copy_from(target, &from.memory.buffer, source, to.region.width)
-                .map_err(out_of_range)?;
-        }
-        Ok(())
+        copy_rows(&from.memory.buffer, from.region, &to.memory.buffer, to.region)
     })
+}
+
+/// Copies between two regions of one shape.
+pub(super) fn copy_rows(from: &Buffer, source: Region, to: &Buffer, target: Region) -> Result {
+    let mut rows = source.rows().zip(target.rows());
+    rows.try_for_each(|(read, written)| to.copy_from(written, from, read, target.width)).map_err(out_of_range)
 }
 
 pub(super) fn fill(
@@ -157,11 +180,12 @@ pub(super) fn check_pattern(pattern: Option<&[u8]>, offset: usize, size: usize) 
 }
 
 pub(super) fn fill_region(
-    command: Command,
+    mut command: Command,
     kind: cl_command_type,
     bytes: BufferRegion,
     pattern: Vec<u8>,
 ) -> Result {
+    command.uses(&bytes.memory.storage, Usage::Write);
     command.submit_transfer(kind, move |transfer| {
         bytes.begin(transfer, Usage::Write);
         bytes
@@ -172,7 +196,7 @@ pub(super) fn fill_region(
     })
 }
 
-/// All devices share the host's memory, so there is nothing to move.
+/// All devices share one memory, so there is nothing to move.
 pub(super) fn migrate(command: Command, objects: &[Arc<Memory>], flags: cl_mem_migration_flags) -> Result {
     ensure!(!objects.is_empty(), CL_INVALID_VALUE, "there are no memory objects");
     for memory in objects {

@@ -7,43 +7,46 @@ use std::sync::Arc;
 use oclair_api::process::fork;
 use opencl_sys::{CL_RUNNING, cl_int};
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
-use super::happens_before::{CommandId, CommandOrder, VectorClock};
-use super::{CommandQueue, CommandState, StatusCallback, Work};
+use super::holding::Holding;
+use super::polling::{Answer, FirstPolls, Polls};
+use super::{CommandQueue, CommandState, Outstanding, Placement, StatusCallback, Work};
+use crate::clock;
+use crate::happens_before::{Chains, CommandId, CommandOrder, Past};
 
 /// User events are numbered as the commands of this queue, which orders nothing.
 const USER_EVENTS: u64 = 0;
 
-/// How a command is ordered within its queue.
-#[derive(Clone, Copy)]
-pub(crate) struct Placement {
-    /// It waits for every earlier command.
-    pub waits_for_all: bool,
-    /// Every later command waits for it.
-    pub is_barrier: bool,
-}
-
 #[derive(Default)]
-pub(crate) struct DependencyGraph {
+pub(super) struct DependencyGraph {
+    /// See [`CommandOrder::context`].
+    pub context: u64,
     nodes: BTreeMap<CommandId, Node>,
     queues: FxHashMap<u64, QueueHistory>,
     last_queue: u64,
     open_queues: usize,
+    /// How many commands it has had.
+    enqueued: u64,
     /// Commands that wait for nothing but a thread.
     ready: VecDeque<CommandId>,
-    seen_by_host: Arc<VectorClock>,
+    pub chains: Chains,
+    pub holding: Holding,
+    first_polls: FirstPolls,
 }
 
-/// What has been enqueued in one queue, and what has finished.
+/// What has been enqueued in one queue.
 #[derive(Default)]
 struct QueueHistory {
     issued: u64,
-    last_wait_for_all: u64,
-    last_barrier: Option<u64>,
-    /// Its finished commands, and all that happened before them.
-    finished: VectorClock,
-    /// The same for its barriers alone.
-    finished_barriers: VectorClock,
+    /// Each of its commands is one of these, or happens before one, or has been seen to end.
+    latest: Outstanding,
+    last_barrier: Option<Arc<CommandState>>,
+    /// How many of its commands have been flushed, and when the last of those was.
+    flushed: u64,
+    flushed_at: u64,
+    /// The host has been warned that it polls without a flush.
+    flushes_itself: bool,
 }
 
 pub(super) struct Node {
@@ -54,28 +57,22 @@ pub(super) struct Node {
     work: Option<Work>,
     /// The [`fork::generation`] of the process in which it started.
     started_in: Option<u32>,
+    /// What its queue orders it after, and then its wait list.
+    predecessors: SmallVec<[Arc<CommandState>; 2]>,
+    wait_list_len: usize,
+    /// How many of those have not ended.
     blockers: usize,
-    /// Whether an event in its wait list failed.
-    dependency_failed: bool,
-    after: VectorClock,
-    dependents: Vec<Dependent>,
+    dependents: Vec<CommandId>,
     pub callbacks: Vec<StatusCallback>,
-}
-
-struct Dependent {
-    id: CommandId,
-    /// Whether it named the event in its wait list. Only then does it share a failure.
-    is_in_wait_list: bool,
 }
 
 /// A command that a thread is about to run.
 pub(super) struct Job {
     pub queue: Option<Arc<dyn CommandQueue>>,
     pub work: Option<Work>,
+    /// Whether an event in its wait list failed.
     pub dependency_failed: bool,
     pub order: CommandOrder,
-    /// The callbacks for its start.
-    pub callbacks: Vec<StatusCallback>,
 }
 
 impl Node {
@@ -86,9 +83,9 @@ impl Node {
             is_barrier: false,
             work: None,
             started_in: None,
+            predecessors: SmallVec::new(),
+            wait_list_len: 0,
             blockers: 0,
-            dependency_failed: false,
-            after: VectorClock::default(),
             dependents: Vec::new(),
             callbacks: Vec::new(),
         }
@@ -97,6 +94,7 @@ impl Node {
 
 impl DependencyGraph {
     pub fn open_queue(&mut self) -> u64 {
+        self.holding.note_thread();
         self.open_queues += 1;
         self.last_queue += 1;
         self.last_queue
@@ -104,8 +102,6 @@ impl DependencyGraph {
 
     pub fn close_queue(&mut self, queue: u64) {
         self.open_queues -= 1;
-        let end = self.next_id(queue);
-        Arc::make_mut(&mut self.seen_by_host).close_queue(end);
         self.queues.remove(&queue);
     }
 
@@ -119,13 +115,13 @@ impl DependencyGraph {
     }
 
     /// Drops a user event that can no longer end, unless a command waits for it.
-    pub(super) fn forget_unawaited(&mut self, id: CommandId) -> Option<Node> {
+    pub fn forget_unawaited(&mut self, id: CommandId) -> Option<Node> {
         self.nodes.get(&id).filter(|node| node.dependents.is_empty())?;
         self.nodes.remove(&id)
     }
 
-    /// Adds a command, and starts it if it waits for nothing.
-    pub(super) fn add(
+    /// Adds a command, and starts it if it waits for nothing and is not held back.
+    pub fn add(
         &mut self,
         queue: &Arc<impl CommandQueue>,
         placement: Placement,
@@ -133,132 +129,124 @@ impl DependencyGraph {
         work: Work,
     ) -> (Arc<CommandState>, Option<Job>) {
         let history = self.queues.entry(queue.id()).or_default();
-        let at = |index| CommandId { queue: queue.id(), index };
-        let id = at(history.issued);
+        let id = CommandId { queue: queue.id(), index: history.issued };
         let state = Arc::new(CommandState::new(id, queue.is_profiling()));
-        let (earlier, after) = match history.last_barrier {
-            _ if placement.waits_for_all => (at(history.last_wait_for_all)..id, history.finished.clone()),
-            Some(barrier) => (at(barrier)..at(barrier + 1), history.finished_barriers.clone()),
-            None => (id..id, VectorClock::default()),
+        let mut predecessors: SmallVec<_> = match placement.waits_for_all {
+            true => history.latest.drain().collect(),
+            false => history.last_barrier.iter().cloned().collect(),
         };
         history.issued += 1;
-        if placement.waits_for_all {
-            history.last_wait_for_all = id.index;
-        }
+        history.latest.push(state.clone(), false, |epoch| self.chains.host_has_seen(epoch));
         if placement.is_barrier {
-            history.last_barrier = Some(id.index);
+            history.last_barrier = Some(state.clone());
         }
+        self.enqueued += 1;
 
-        let (queue, work, is_barrier) = (Some(queue.clone() as _), Some(work), placement.is_barrier);
-        let mut node = Node { queue, work, is_barrier, after, ..Node::new(state.clone()) };
-        for (_, blocker) in self.nodes.range_mut(earlier) {
-            blocker.dependents.push(Dependent { id, is_in_wait_list: false });
-            node.blockers += 1;
-        }
-        for awaited in wait_list {
-            if let Some(blocker) = self.nodes.get_mut(&awaited.id) {
-                blocker.dependents.push(Dependent { id, is_in_wait_list: true });
-                node.blockers += 1;
-            } else if let Some(past) = awaited.past.get() {
-                node.after.join(past);
-                node.dependency_failed |= awaited.has_failed();
+        let is_alone = || {
+            let previous = predecessors.first().and_then(|it: &Arc<CommandState>| it.epoch());
+            self.open_queues > 1 && self.nodes.is_empty() && self.chains.host_has_seen_all_but(previous)
+        };
+        let is_held = self.holding.admit(id, placement.timing, is_alone);
+
+        predecessors.extend(wait_list.iter().cloned());
+        let mut blockers = 0;
+        for predecessor in predecessors.iter().filter(|it| !it.has_ended()) {
+            if let Some(blocker) = self.nodes.get_mut(&predecessor.id) {
+                blocker.dependents.push(id);
+                blockers += 1;
             }
         }
-        let is_ready = node.blockers == 0;
-        self.nodes.insert(id, node);
-        (state, is_ready.then(|| self.start(id)).flatten())
+        let (queue, work, is_barrier) = (Some(queue.clone() as _), Some(work), placement.is_barrier);
+        let (wait_list_len, new) = (wait_list.len(), Node::new(state.clone()));
+        self.nodes.insert(id, Node { queue, work, is_barrier, predecessors, wait_list_len, blockers, ..new });
+        (state, (blockers == 0 && !is_held).then(|| self.start(id, None)).flatten())
     }
 
-    pub(super) fn start_next(&mut self) -> Option<Job> {
-        self.ready.pop_front().and_then(|id| self.start(id))
+    /// Lets the commands that are held back run.
+    pub fn release_held(&mut self) {
+        self.ready.extend(self.holding.release());
     }
 
-    pub(super) fn has_ready(&self) -> bool {
+    /// Starts a ready command, on a thread that may be waiting for `awaited`.
+    pub fn start_next(&mut self, awaited: Option<CommandId>) -> Option<Job> {
+        self.ready.pop_front().and_then(|id| self.start(id, awaited))
+    }
+
+    pub fn has_ready(&self) -> bool {
         !self.ready.is_empty()
     }
 
-    fn start(&mut self, id: CommandId) -> Option<Job> {
+    fn start(&mut self, id: CommandId, awaited: Option<CommandId>) -> Option<Job> {
         let node = self.nodes.get_mut(&id)?;
+        let predecessors = std::mem::take(&mut node.predecessors);
+        let wait_list = &predecessors[predecessors.len() - node.wait_list_len..];
+        let order = CommandOrder {
+            context: self.context,
+            id,
+            may_overlap: (self.open_queues > 1 || !node.is_barrier) && !self.holding.runs_alone(id, awaited),
+            host_has_seen_all: self.chains.host_has_seen_all_but(None),
+            seen_by_host: self.chains.seen_by_host(),
+            past: self.chains.place(predecessors.iter().filter_map(|it| it.past())),
+        };
         node.started_in = Some(fork::generation());
+        node.state.past.get_or_init(|| order.past.clone());
         node.state.advance(CL_RUNNING);
-        let (dependency_failed, may_overlap) =
-            (node.dependency_failed, self.open_queues > 1 || !node.is_barrier);
-        Some(Job {
-            queue: node.queue.clone(),
-            work: node.work.take(),
-            dependency_failed,
-            order: CommandOrder {
-                id,
-                may_overlap,
-                after: node.after.clone(),
-                seen_by_host: self.seen_by_host.clone(),
-            },
-            callbacks: node
-                .callbacks
-                .extract_if(.., |it| !dependency_failed && it.status == CL_RUNNING)
-                .collect(),
-        })
+        let dependency_failed = wait_list.iter().any(|it| it.status() < 0);
+        Some(Job { queue: node.queue.clone(), work: node.work.take(), dependency_failed, order })
     }
 
     /// Ends a command or a user event, unless it has ended already.
-    pub(super) fn finish(&mut self, id: CommandId, status: cl_int) -> Option<Node> {
-        let mut node = self.nodes.remove(&id)?;
-        let mut past = std::mem::take(&mut node.after);
-        if let Some(history) = self.queues.get_mut(&id.queue).filter(|_| id.queue != USER_EVENTS) {
-            past.shorten(&self.seen_by_host);
-            past.insert(id);
-            for clock in [&mut history.finished]
-                .into_iter()
-                .chain(node.is_barrier.then_some(&mut history.finished_barriers))
-            {
-                clock.shorten(&self.seen_by_host);
-                clock.join(&past);
-            }
-        }
-        for &Dependent { id, is_in_wait_list } in &node.dependents {
+    pub fn finish(&mut self, id: CommandId, status: cl_int) -> Option<Node> {
+        let node = self.nodes.remove(&id)?;
+        for &id in &node.dependents {
             let Some(dependent) = self.nodes.get_mut(&id) else { continue };
-            dependent.after.join(&past);
-            dependent.dependency_failed |= is_in_wait_list && status < 0;
             dependent.blockers -= 1;
             if dependent.blockers == 0 {
                 self.ready.push_back(id);
             }
         }
-        node.state.past.get_or_init(|| past);
         node.state.advance(status);
         Some(node)
     }
 
-    /// Keeps a callback for later, or gives it back if its status has been reached.
+    /// Keeps a callback until the command ends, or gives it back if it has.
     pub fn add_callback(&mut self, state: &CommandState, callback: StatusCallback) -> Option<StatusCallback> {
-        match self.nodes.get_mut(&state.id) {
-            Some(node) if state.status() > callback.status => node.callbacks.push(callback),
-            _ => return Some(callback),
-        }
+        let Some(node) = self.nodes.get_mut(&state.id) else { return Some(callback) };
+        node.callbacks.push(callback);
         None
     }
 
-    /// Notes that the host knows of a command's end, if it has ended.
-    pub fn host_observes(&mut self, state: &CommandState) -> bool {
-        state.past.get().map(|past| Arc::make_mut(&mut self.seen_by_host).join(past)).is_some()
-    }
-
-    /// The id that a queue's next command will get.
-    pub(super) fn next_id(&self, queue: u64) -> CommandId {
-        CommandId { queue, index: self.queues.get(&queue).map_or(0, |history| history.issued) }
-    }
-
-    /// Like [`Self::host_observes`], for all of a queue's commands before `end`.
-    pub(super) fn host_observes_until(&mut self, end: CommandId) -> bool {
-        let finished = self.nodes.range(CommandId { index: 0, ..end }..end).next().is_none();
-        if let Some(history) = self.queues.get(&end.queue).filter(|_| finished) {
-            Arc::make_mut(&mut self.seen_by_host).join(&history.finished);
+    pub fn flush(&mut self, queue: u64) {
+        if let Some(history) = self.queues.get_mut(&queue).filter(|it| it.flushed < it.issued) {
+            (history.flushed, history.flushed_at) = (history.issued, clock::now());
         }
-        finished
+    }
+
+    /// The commands of a queue that the host must wait for, to have seen all of them end.
+    pub fn latest(&mut self, queue: u64) -> SmallVec<[Arc<CommandState>; 2]> {
+        let Some(history) = self.queues.get_mut(&queue) else { return SmallVec::new() };
+        history.latest.prune(|epoch| self.chains.host_has_seen(epoch));
+        history.latest.commands().into()
+    }
+
+    pub fn host_sees(&mut self, past: &Past) {
+        self.chains.host_sees(past);
+        self.first_polls = FirstPolls::default();
+    }
+
+    /// Counts a poll of a command.
+    pub fn poll(&mut self, id: CommandId, polls: &mut Polls) -> Answer {
+        let Some(history) = self.queues.get_mut(&id.queue).filter(|_| id.queue != USER_EVENTS) else {
+            return Answer::Ended;
+        };
+        let flushed = (id.index < history.flushed || history.flushes_itself).then_some(history.flushed_at);
+        let answer = polls.next(self.enqueued, flushed, &mut self.first_polls);
+        history.flushes_itself |= matches!(answer, Answer::NeedsFlush);
+        answer
     }
 
     /// A command that another thread was running when the process forked. Here it will never end.
-    pub(super) fn orphan(&self) -> Option<CommandId> {
+    pub fn orphan(&self) -> Option<CommandId> {
         let now = Some(fork::generation()).filter(|&generation| generation > 0)?;
         let is_orphan = |node: &Node| node.started_in.is_some_and(|generation| generation != now);
         self.nodes.iter().find_map(|(&id, node)| is_orphan(node).then_some(id))

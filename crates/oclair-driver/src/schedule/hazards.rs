@@ -1,80 +1,114 @@
 //! Races between commands: two that nothing orders use the same bytes, and one of them writes.
 
-use std::collections::VecDeque;
-use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use oclair_api::RawHandle;
 use oclair_api::process::{Locked, exit};
 use oclair_report::{Finding, Kind};
-use oclair_sim::{Buffer, Footprint};
-use opencl_sys::*;
+use oclair_sim::{BufferAccess, Footprint};
 
-use super::happens_before::{CommandId, CommandOrder};
+use crate::happens_before::{CommandId, CommandOrder, Epoch};
+use crate::interval_index::IntervalIndex;
+use crate::transfer::Call;
 
-/// A host that never waits must not fill the memory, so the oldest commands are forgotten.
-const MAX_RECORDS: usize = 1024;
+/// A host that never waits must not fill the memory, so at this size the oldest accesses are forgotten.
+const MAX_BYTES: usize = 256 << 20;
+/// How many similar reads a new one may replace. Each queue that repeats a read has one.
+const MAX_REPEATS: usize = 8;
 
-/// The commands of a context that a later one can still race with.
+/// The accesses of a context's commands that a later command can still race with.
 #[derive(Default)]
 pub(crate) struct Hazards {
-    records: Locked<VecDeque<Record>>,
+    records: Locked<Records>,
     /// Findings of uninitialised values, each with its launch. They wait for the host's next wait, since they
     /// may turn out to follow from a race with a write that has not run yet.
     deferred: Locked<Vec<(CommandId, Finding)>>,
     has_deferred: AtomicBool,
 }
 
-#[derive(Clone)]
+/// Where a command ran, and for a transfer the call that enqueued it.
+pub(crate) struct Origin {
+    pub device: RawHandle,
+    pub call: Option<Call>,
+}
+
+#[derive(Default)]
+struct Records {
+    /// The reads, and the writes, by their addresses on the device.
+    by_address: [IntervalIndex<Arc<Record>>; 2],
+    commands: u64,
+    /// About how much memory they take, and took after the last sweep.
+    bytes: usize,
+    swept_bytes: usize,
+}
+
 struct Record {
+    command: Arc<Recorded>,
+    access: BufferAccess,
+    bytes: usize,
+}
+
+struct Recorded {
     id: CommandId,
-    footprint: Arc<Footprint>,
+    epoch: Epoch,
+    origin: Origin,
+    /// How many commands were recorded before it.
+    serial: u64,
 }
 
-/// What a command, or the host through a map, does with bytes.
-#[derive(Clone, Copy, PartialEq, Eq, strum::Display)]
-pub(crate) enum Usage {
-    #[strum(to_string = "reading")]
-    Read,
-    #[strum(to_string = "writing")]
-    Write,
-}
-
-/// The footprint of a running transfer, if one is wanted.
-pub(crate) struct TransferFootprint(Option<Footprint>);
-
-impl TransferFootprint {
-    pub fn new(kind: cl_command_type, is_wanted: bool) -> Self {
-        Self(is_wanted.then(|| Footprint::of_transfer(function_name(kind))))
-    }
-
-    pub fn finish(self) -> Footprint {
-        self.0.unwrap_or_default()
-    }
-
-    pub fn uses(&mut self, buffer: &Buffer, ranges: impl IntoIterator<Item = Range<usize>>, usage: Usage) {
-        if let Some(footprint) = &mut self.0 {
-            footprint.add(buffer, ranges.into_iter(), usage == Usage::Write);
-        }
-    }
-
-    pub fn uses_all(&mut self, buffer: &Buffer, usage: Usage) {
-        self.uses(buffer, std::iter::once(0..buffer.size()), usage);
+impl Record {
+    fn shares_device_with(&self, other: &Record) -> bool {
+        self.command.origin.device == other.command.origin.device
     }
 }
 
 impl Hazards {
     /// Records a command that has run. It adds to its `findings` the race with an earlier command, if there is
     /// one, and takes out those that must be deferred.
-    pub fn check(&self, order: &CommandOrder, footprint: Footprint, findings: &mut Vec<Finding>) {
-        if footprint.may_read_uninit() {
+    pub fn check(
+        &self,
+        order: &CommandOrder,
+        origin: Origin,
+        footprint: Footprint,
+        findings: &mut Vec<Finding>,
+        is_suppressed: impl Fn(&Finding) -> bool,
+    ) {
+        if footprint.is_empty() {
+            return;
+        }
+        if footprint.iter().any(BufferAccess::may_read_uninit) {
             let uninitialised = findings.extract_if(.., |finding| finding.kind == Kind::Uninitialized);
             self.deferred.with(|deferred| deferred.extend(uninitialised.map(|finding| (order.id, finding))));
             self.has_deferred.store(true, Ordering::Release);
             exit::enable_handlers();
         }
-        if !footprint.is_empty() {
-            findings.extend(self.add(order, Arc::new(footprint)));
+        let unordered = self.records.with(|records| records.add(order, origin, footprint));
+        let conflicts = unordered.iter().filter_map(|[own, earlier]| {
+            let address = own.access.conflict(&earlier.access, own.shares_device_with(earlier))?;
+            Some(([&**own, &**earlier], address))
+        });
+        let mut conflicts: Vec<_> = conflicts.collect();
+        let reads = conflicts.iter().flat_map(|(pair, _)| pair).filter(|it| it.access.may_read_uninit());
+        let explained: Vec<_> = reads.map(|record| record.command.id).collect();
+        if !explained.is_empty() {
+            self.deferred.with(|deferred| deferred.retain(|(id, _)| !explained.contains(id)));
+        }
+        // With one missing wait, a command races with a whole chain of others. The last stands for them all.
+        let last = conflicts.iter().map(|([_, earlier], _)| earlier.command.serial).max();
+        conflicts.retain(|([_, earlier], _)| Some(earlier.command.serial) == last);
+        // Which pair is shown must not depend on which command ran first.
+        conflicts.iter_mut().for_each(|(pair, _)| pair.sort_by_key(|record| record.access.rank()));
+        let shown = conflicts.into_iter().min_by_key(|(pair, _)| {
+            (pair.iter().filter(|it| !it.access.writes()).count(), pair.map(|it| it.access.rank()))
+        });
+        if let Some((pair, address)) = shown {
+            let finding = race(pair, address);
+            // The finding has one kernel's name, but a suppression may name the other.
+            let mut kernels = pair.iter().filter_map(|side| side.access.kernel());
+            if !kernels.any(|kernel| is_suppressed(&Finding { kernel: kernel.into(), ..finding.clone() })) {
+                findings.push(finding);
+            }
         }
     }
 
@@ -85,72 +119,80 @@ impl Hazards {
         }
         self.deferred.with(std::mem::take).into_iter().map(|(_, finding)| finding).collect()
     }
+}
 
-    fn add(&self, order: &CommandOrder, footprint: Arc<Footprint>) -> Vec<Finding> {
-        let unordered: Vec<_> = self.records.with(|records| {
-            records.retain_mut(|record| record.prune(order, &footprint));
-            let unordered =
-                records.iter().filter(|record| !order.happens_after(record.id)).cloned().collect();
-            if records.len() == MAX_RECORDS {
-                records.pop_front();
+impl Records {
+    /// Adds a command's accesses, and pairs each with those that may conflict with it and are not ordered before it.
+    fn add(&mut self, order: &CommandOrder, origin: Origin, footprint: Footprint) -> Vec<[Arc<Record>; 2]> {
+        if order.host_has_seen_all || self.bytes > (2 * self.swept_bytes).min(MAX_BYTES) {
+            self.sweep(order);
+        }
+        let command =
+            Arc::new(Recorded { id: order.id, epoch: order.past.last, origin, serial: self.commands });
+        self.commands += 1;
+        let record =
+            |access: BufferAccess| Record { command: command.clone(), bytes: access.heap_size(), access };
+        let new: Vec<_> = footprint.into_iter().map(record).map(Arc::new).collect();
+        let mut unordered = Vec::new();
+        for own in &new {
+            let span = own.access.span();
+            for (index, holds_writes) in self.by_address.iter_mut().zip([false, true]) {
+                let may_conflict = holds_writes || own.access.writes();
+                let near: Vec<_> = match may_conflict {
+                    true => index.overlapping(span.clone()).collect(),
+                    false => index.like(span.clone()).take(MAX_REPEATS).collect(),
+                };
+                let mut repeated = Vec::new();
+                for (key, old) in near {
+                    if !order.happens_after(old.command.epoch) {
+                        unordered.extend(may_conflict.then(|| [own.clone(), old.clone()]));
+                    } else if old.access.is_repeated_by(&own.access, old.shares_device_with(own)) {
+                        repeated.push(key);
+                    }
+                }
+                self.bytes -= repeated
+                    .into_iter()
+                    .filter_map(|key| index.remove(key))
+                    .map(|old| old.bytes)
+                    .sum::<usize>();
             }
-            records.push_back(Record { id: order.id, footprint: footprint.clone() });
-            unordered
-        });
-        let race = |earlier: Record| {
-            let overlap = footprint.overlap(&earlier.footprint)?;
-            let ids = [order.id, earlier.id];
-            let is_explained = |id| ids.into_iter().zip(overlap.explains_uninit).any(|it| it == (id, true));
-            self.deferred.with(|deferred| deferred.retain(|&(id, _)| !is_explained(id)));
-            Some(with_advice(overlap.finding, ids))
-        };
-        // With one missing wait, a command races with a whole chain of others. The last stands for them all.
-        let mut races: Vec<_> = unordered.into_iter().filter_map(race).collect();
-        races.split_off(races.len().saturating_sub(1))
-    }
-}
-
-impl Record {
-    /// Drops what is of no more use now that another command has run, and says whether anything is left.
-    fn prune(&mut self, order: &CommandOrder, footprint: &Footprint) -> bool {
-        if order.seen_by_host.contains(self.id) {
-            return false;
         }
-        if let Some(own) = Arc::get_mut(&mut self.footprint).filter(|_| order.happens_after(self.id)) {
-            own.forget_repeats(footprint);
+        for own in new {
+            self.bytes += own.bytes;
+            self.by_address[usize::from(own.access.writes())].insert(own.access.span(), own);
         }
-        !self.footprint.is_empty()
+        unordered
+    }
+
+    /// Drops what the host has seen end, and then the oldest accesses if they are still too many.
+    fn sweep(&mut self, order: &CommandOrder) {
+        self.retain(|record| !order.host_has_seen(record.command.epoch));
+        while self.bytes > MAX_BYTES / 2 {
+            let serials = self.by_address.iter().flat_map(IntervalIndex::values).map(|it| it.command.serial);
+            let middle = serials.min().unwrap_or(0).midpoint(self.commands);
+            if middle + 1 >= self.commands {
+                break;
+            }
+            self.retain(|record| record.command.serial > middle);
+        }
+        self.swept_bytes = self.bytes;
+    }
+
+    fn retain(&mut self, keep: impl Fn(&Record) -> bool) {
+        self.by_address.iter_mut().for_each(|index| index.retain(|record| keep(record)));
+        self.bytes = self.by_address.iter().flat_map(IntervalIndex::values).map(|record| record.bytes).sum();
     }
 }
 
-/// The function that enqueues a transfer.
-fn function_name(kind: cl_command_type) -> &'static str {
-    match kind {
-        CL_COMMAND_READ_BUFFER => "clEnqueueReadBuffer",
-        CL_COMMAND_WRITE_BUFFER => "clEnqueueWriteBuffer",
-        CL_COMMAND_COPY_BUFFER => "clEnqueueCopyBuffer",
-        CL_COMMAND_FILL_BUFFER => "clEnqueueFillBuffer",
-        CL_COMMAND_READ_BUFFER_RECT => "clEnqueueReadBufferRect",
-        CL_COMMAND_WRITE_BUFFER_RECT => "clEnqueueWriteBufferRect",
-        CL_COMMAND_COPY_BUFFER_RECT => "clEnqueueCopyBufferRect",
-        CL_COMMAND_READ_IMAGE => "clEnqueueReadImage",
-        CL_COMMAND_WRITE_IMAGE => "clEnqueueWriteImage",
-        CL_COMMAND_COPY_IMAGE => "clEnqueueCopyImage",
-        CL_COMMAND_FILL_IMAGE => "clEnqueueFillImage",
-        CL_COMMAND_COPY_IMAGE_TO_BUFFER => "clEnqueueCopyImageToBuffer",
-        CL_COMMAND_COPY_BUFFER_TO_IMAGE => "clEnqueueCopyBufferToImage",
-        CL_COMMAND_MAP_BUFFER => "clEnqueueMapBuffer",
-        CL_COMMAND_MAP_IMAGE => "clEnqueueMapImage",
-        CL_COMMAND_UNMAP_MEM_OBJECT => "clEnqueueUnmapMemObject",
-        CL_COMMAND_SVM_MEMCPY => "clEnqueueSVMMemcpy",
-        CL_COMMAND_SVM_MEMFILL => "clEnqueueSVMMemFill",
-        CL_COMMAND_SVM_MAP => "clEnqueueSVMMap",
-        _ => "clEnqueue...",
+fn race(sides: [&Record; 2], address: u64) -> Finding {
+    let mut finding = BufferAccess::race(sides.map(|record| &record.access), address);
+    for side in sides {
+        if let Some(call) = &side.command.origin.call {
+            let verb = if side.access.writes() { "writes" } else { "reads" };
+            call.point_at(&mut finding, &format!("`{}` {verb} the buffer", call.function));
+        }
     }
-}
-
-fn with_advice(mut finding: Finding, [own, other]: [CommandId; 2]) -> Finding {
-    let (why, help) = if own.queue == other.queue {
+    let (why, help) = if sides[0].command.id.queue == sides[1].command.id.queue {
         ("in one out-of-order queue, and no event, barrier", "enqueue a barrier")
     } else {
         ("in different queues, and no event", "call `clFinish`")

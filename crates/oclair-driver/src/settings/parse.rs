@@ -58,12 +58,13 @@ impl Text<'_> {
     }
 
     pub fn checks(self) -> Result<Checks, String> {
-        self.parse("all, none, or a list from memory,races,barriers,uninitialized,arithmetic", |text| {
+        self.parse("all, none, or a list from memory,races,barriers,uninitialized,arithmetic,host", |text| {
             text.split(',').try_fold(Checks::NONE, |checks, name| match name.trim() {
                 "memory" => Some(Checks { memory: true, ..checks }),
                 "races" => Some(Checks { races: true, ..checks }),
                 "barriers" => Some(Checks { barriers: true, ..checks }),
                 "arithmetic" => Some(Checks { arithmetic: true, ..checks }),
+                "host" => Some(Checks { host: true, ..checks }),
                 "uninitialized" => Some(Checks { uninitialized: true, ..checks }),
                 "all" => Some(Checks::ALL),
                 "none" => Some(checks),

@@ -83,7 +83,7 @@ options! {
         .help("Add these options to every build")
         => build_options: String = build_options();
     Checks: Spec::new(Launch, "checks", Named("LIST"))
-        .help("Run only these checkers: memory,races,barriers,uninitialized,arithmetic [default: all]")
+        .help("Run only these checkers: memory,races,barriers,uninitialized,arithmetic,host [default: all]")
         => launch.checks: Checks = checks();
     DataRaces: Spec::new(Launch, "data-races", Switch).oclgrind()
         => launch.checks.races: bool = switch();

@@ -27,6 +27,7 @@ fn a_sub_buffer_is_part_of_its_parent() {
     assert_eq!(query!(u64, clGetMemObjectInfo(part, CL_MEM_FLAGS)), Ok(vec![flags]));
     assert_eq!(client.map(part, CL_MAP_WRITE, 0, 4), Err(CL_INVALID_OPERATION));
     client.store(part, 7, &[]);
+    assert_eq!(client.map(part, CL_MAP_READ, 0, 8), Ok(lend(&host[32])));
     assert_eq!(host[31..34], [0, 7, 0]);
     assert_eq!(query!(Handle, clGetMemObjectInfo(part, CL_MEM_HOST_PTR)), Ok(vec![lend(&host[32])]));
     assert_eq!(
@@ -55,7 +56,7 @@ fn transfers_stay_inside_the_buffer() {
 
 #[test]
 fn a_buffer_can_be_read_into_the_memory_under_it() {
-    let client = Client::new();
+    let client = Client::immediate();
     let mut host = [1u8, 2, 3, 4];
     let start = host.as_mut_ptr().cast();
     let buffer = create!(clCreateBuffer(client.context, CL_MEM_USE_HOST_PTR, 4, start)).unwrap();
@@ -116,7 +117,7 @@ fn rectangles_follow_their_pitches() {
 }
 
 #[test]
-fn a_map_is_the_buffer_itself() {
+fn a_map_is_counted_and_unmapped_once() {
     let client = Client::new();
     let buffer = client.buffer(&[1, 2]);
     assert_eq!(client.map(buffer, CL_MAP_READ | CL_MAP_WRITE_INVALIDATE_REGION, 0, 4), Err(CL_INVALID_VALUE));

@@ -17,7 +17,7 @@ extern "C" fn hear_event(event: Handle, _: cl_int, action: Handle) {
 
 #[test]
 fn an_event_callback_can_release_its_event_and_wait_or_poll_for_what_that_set_free() {
-    let client = Client::new();
+    let client = Client::immediate();
     let waits: [&dyn Fn(Handle); 3] =
         [&|_| ok!(clFinish(client.queue)), &|event| ok!(clWaitForEvents(1, &event)), &|event| {
             assert_eq!(status(event), CL_COMPLETE)
@@ -139,7 +139,7 @@ fn a_command_that_fails_after_its_call_has_returned_is_explained() {
     let expected = [format!(
         "a command ended with CL_INVALID_VALUE: {stray:p} is not the start of a live SVM allocation"
     )];
-    assert_eq!(status(event), CL_INVALID_VALUE);
+    assert_eq!(end_status(event), CL_INVALID_VALUE);
     assert_eq!(*client.heard.lock().unwrap(), expected);
     assert_eq!(client.messages(), expected);
 }

@@ -90,6 +90,16 @@ impl Client {
         client
     }
 
+    /// One without the `host` checker, so that it shares memory with the device and sees each command end at once.
+    pub fn immediate() -> Self {
+        let client = Self::new();
+        assert_eq!(
+            client.set_option(c"checks", c"memory,races,barriers,uninitialized,arithmetic"),
+            CL_SUCCESS
+        );
+        client
+    }
+
     /// One that leaves its findings to the driver.
     pub fn printing() -> Self {
         extern "C" fn hear(message: *const c_char, _: *const c_void, _: usize, heard: Handle) {
@@ -243,6 +253,22 @@ pub fn sub_buffer(parent: Handle, flags: cl_mem_flags, origin: usize, size: usiz
 
 pub fn status(event: Handle) -> cl_int {
     query!(cl_int, clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS)).unwrap()[0]
+}
+
+/// Flushes an event's queue, and polls until the event has ended.
+pub fn end_status(event: Handle) -> cl_int {
+    let queue = query!(Handle, clGetEventInfo(event, CL_EVENT_COMMAND_QUEUE)).unwrap()[0];
+    ok!(clFlush(queue));
+    wait_until(|| status(event) <= CL_COMPLETE);
+    status(event)
+}
+
+pub fn wait_until(is_over: impl Fn() -> bool) {
+    let start = std::time::Instant::now();
+    while !is_over() {
+        assert!(start.elapsed().as_secs() < 120, "it never happens");
+        std::thread::sleep(std::time::Duration::from_micros(100));
+    }
 }
 
 /// A reference as `user_data`.

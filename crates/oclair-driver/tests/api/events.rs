@@ -11,7 +11,7 @@ fn a_user_event_holds_up_an_in_order_queue() {
     assert_eq!(events.map(status), [CL_SUBMITTED; 2]);
     assert_eq!(client.with_queue(0).read::<i32>(buffer), [0]);
     ok!(clSetUserEventStatus(gate, CL_COMPLETE));
-    assert_eq!(events.map(status), [CL_COMPLETE; 2]);
+    assert_eq!(events.map(end_status), [CL_COMPLETE; 2]);
     assert_eq!(client.read::<i32>(buffer), [2]);
     assert_eq!(cl!(clSetUserEventStatus(gate, CL_COMPLETE)), CL_INVALID_OPERATION);
     assert_eq!(cl!(clSetUserEventStatus(events[0], CL_COMPLETE)), CL_INVALID_EVENT);
@@ -23,12 +23,12 @@ fn out_of_order_commands_pass_a_held_one_up_to_a_barrier() {
     let (buffer, gate) = (client.buffer(&[0]), client.user_event());
     let held = client.store(buffer, 1, &[gate]);
     let marker = enqueue!(clEnqueueMarkerWithWaitList(client.queue)).unwrap();
-    assert_eq!(status(client.store(buffer, 2, &[])), CL_COMPLETE);
+    assert_eq!(end_status(client.store(buffer, 2, &[])), CL_COMPLETE);
     ok!(clEnqueueBarrier(client.queue));
     let events = [held, marker, client.store(buffer, 3, &[])];
     assert_eq!(events.map(status), [CL_SUBMITTED; 3]);
     ok!(clSetUserEventStatus(gate, CL_COMPLETE));
-    assert_eq!(events.map(status), [CL_COMPLETE; 3]);
+    assert_eq!(events.map(end_status), [CL_COMPLETE; 3]);
     assert_eq!(client.read::<i32>(buffer), [3]);
 }
 
@@ -39,7 +39,7 @@ fn a_failure_ends_the_commands_that_wait_for_it() {
     let first = client.store(buffer, 1, &[gate]);
     let second = client.store(buffer, 2, &[first]);
     ok!(clSetUserEventStatus(gate, -7));
-    assert!(status(gate) == -7 && status(second) < 0);
+    assert!(status(gate) == -7 && end_status(second) < 0);
     assert_eq!(cl!(clWaitForEvents(1, &second)), CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
     let blocking = enqueue!(clEnqueueWriteBuffer(client.queue, buffer, CL_TRUE, 0, 4, lend(&3)), &[gate]);
     assert_eq!(blocking, Err(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST));
@@ -51,7 +51,7 @@ fn callbacks_hear_each_status_of_a_released_event() {
     extern "C" fn note(event: Handle, reached: cl_int, all: Handle) {
         borrow::<Mutex<Vec<_>>>(all).lock().unwrap().push((reached, status(event)));
     }
-    let (client, all) = (Client::new(), Mutex::new(Vec::<(cl_int, cl_int)>::new()));
+    let (client, all) = (Client::immediate(), Mutex::new(Vec::<(cl_int, cl_int)>::new()));
     let gate = client.user_event();
     let event = client.store(client.buffer(&[0]), 1, &[gate]);
     for status in [CL_COMPLETE, CL_RUNNING, CL_SUBMITTED] {
@@ -59,7 +59,10 @@ fn callbacks_hear_each_status_of_a_released_event() {
     }
     ok!(clReleaseEvent(event));
     ok!(clSetUserEventStatus(gate, CL_COMPLETE));
-    assert_eq!(*all.lock().unwrap(), [CL_SUBMITTED, CL_RUNNING, CL_COMPLETE].map(|it| (it, it)));
+    assert_eq!(
+        *all.lock().unwrap(),
+        [(CL_SUBMITTED, CL_SUBMITTED), (CL_RUNNING, CL_COMPLETE), (CL_COMPLETE, CL_COMPLETE)]
+    );
 }
 
 #[test]
@@ -72,16 +75,19 @@ fn long_chains_need_no_stack() {
             ok!(clReleaseEvent(event));
         }
     }
-    let chains = || {
-        let client = Client::new();
-        let gate = client.user_event();
-        let last = (0..20_000)
-            .fold(gate, |last, _| enqueue!(clEnqueueMarkerWithWaitList(client.queue), &[last]).unwrap());
-        ok!(clSetEventCallback(last, CL_COMPLETE, Some(again), client.queue));
-        ok!(clSetUserEventStatus(gate, CL_COMPLETE));
-    };
-    std::thread::Builder::new().stack_size(128 << 10).spawn(chains).unwrap().join().unwrap();
-    assert_eq!(LEFT.load(Ordering::Relaxed), 0);
+    for new in [Client::new, Client::immediate] {
+        LEFT.store(20_000, Ordering::Relaxed);
+        let chains = move || {
+            let client = new();
+            let gate = client.user_event();
+            let last = (0..20_000)
+                .fold(gate, |last, _| enqueue!(clEnqueueMarkerWithWaitList(client.queue), &[last]).unwrap());
+            ok!(clSetEventCallback(last, CL_COMPLETE, Some(again), client.queue));
+            ok!(clSetUserEventStatus(gate, CL_COMPLETE));
+        };
+        std::thread::Builder::new().stack_size(128 << 10).spawn(chains).unwrap().join().unwrap();
+        wait_until(|| LEFT.load(Ordering::Relaxed) == 0);
+    }
 }
 
 #[test]
@@ -89,7 +95,7 @@ fn a_callback_can_wait_for_what_its_event_set_free() {
     extern "C" fn finish(_: Handle, _: cl_int, queue: Handle) {
         ok!(clFinish(queue));
     }
-    let client = Client::new();
+    let client = Client::immediate();
     let gate = client.user_event();
     let event = client.store(client.buffer(&[0]), 1, &[gate]);
     ok!(clSetEventCallback(gate, CL_COMPLETE, Some(finish), client.queue));
@@ -108,6 +114,7 @@ fn times_exist_for_complete_profiled_commands() {
         assert_eq!(time(event, CL_PROFILING_COMMAND_END), Err(CL_PROFILING_INFO_NOT_AVAILABLE));
     }
     ok!(clSetUserEventStatus(gate, CL_COMPLETE));
+    ok!(clWaitForEvents(1, &event));
     assert!(
         (CL_PROFILING_COMMAND_QUEUED..=CL_PROFILING_COMMAND_COMPLETE)
             .map(|name| time(event, name).unwrap())

@@ -2,7 +2,7 @@
 
 use std::io::Write;
 use std::sync::Barrier;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 
 use crate::child::in_child;
 use crate::client::*;
@@ -42,7 +42,7 @@ fn a_command_that_another_thread_was_running_fails_in_the_child() {
         let gate = gate.expose_provenance();
         std::thread::spawn(move || cl!(clSetUserEventStatus(std::ptr::with_exposed_provenance_mut(gate), 0)));
         MEETING.wait();
-        assert!(succeeds_in_fork(|| status(command.unwrap()) < 0));
+        assert!(succeeds_in_fork(|| end_status(command.unwrap()) < 0));
         assert!(succeeds_in_fork(|| client.read::<i32>(client.buffer(&[4])) == [4]));
         MEETING.wait();
         ok!(clWaitForEvents(1, &command.unwrap()));
@@ -69,5 +69,30 @@ fn a_child_can_use_what_other_threads_were_building_and_launching() {
             all
         });
         assert!(forks_work);
+    });
+}
+
+#[test]
+fn a_child_gets_the_reads_in_flight_and_callbacks_of_its_own() {
+    static CALLS: AtomicU32 = AtomicU32::new(0);
+    extern "C" fn count(_: Handle, _: cl_int, _: Handle) {
+        CALLS.fetch_add(1, Ordering::Relaxed);
+    }
+    in_child(&[], || {
+        let (client, out) = (Client::new(), AtomicU32::new(0));
+        let read =
+            enqueue!(clEnqueueReadBuffer(client.queue, client.buffer(&[5]), CL_FALSE, 0, 4, lend(&out)))
+                .unwrap();
+        ok!(clSetEventCallback(read, CL_COMPLETE, Some(count), null_mut()));
+        let is_called_back = |before| {
+            wait_until(|| CALLS.load(Ordering::Relaxed) > before);
+            out.load(Ordering::Relaxed) == 5
+        };
+        assert!(succeeds_in_fork(|| {
+            let before = CALLS.load(Ordering::Relaxed);
+            cl!(clSetEventCallback(read, CL_COMPLETE, Some(count), null_mut())) == CL_SUCCESS
+                && is_called_back(before)
+        }));
+        assert!(is_called_back(0));
     });
 }

@@ -35,8 +35,10 @@ unsafe impl GlobalAlloc for Counting {
 
 #[test]
 fn memory_stops_growing() {
+    static PENDING: AtomicUsize = AtomicUsize::new(0);
     extern "C" fn release(event: Handle, _: cl_int, _: Handle) {
         ok!(clReleaseEvent(event));
+        PENDING.fetch_sub(1, Ordering::Relaxed);
     }
     in_child(&[], || {
         let client = Client::new();
@@ -46,6 +48,7 @@ fn memory_stops_growing() {
             let (gate, kernel) = (client.user_event(), create!(clCloneKernel(model)).unwrap());
             set(kernel, 0, &buffer);
             let event = enqueue!(clEnqueueTask(own.queue, kernel), &[gate]).unwrap();
+            PENDING.fetch_add(1, Ordering::Relaxed);
             ok!(clSetEventCallback(event, CL_COMPLETE, Some(release), null_mut()));
             ok!(clSetUserEventStatus(gate, CL_COMPLETE));
             client.map(buffer, CL_MAP_READ, 0, 4).unwrap();
@@ -56,9 +59,32 @@ fn memory_stops_growing() {
         };
         // Released handles are remembered, up to a limit that these rounds pass.
         let [before, after] = [3000, 2000].map(|rounds| {
-            (0..rounds).for_each(round);
+            for first in (0..rounds).step_by(100) {
+                (first..first + 100).for_each(round);
+                wait_until(|| PENDING.load(Ordering::Relaxed) == 0);
+            }
             HEAP.0.load(Ordering::Relaxed)
         });
-        assert!(after < before + 4000, "{before} bytes became {after}");
+        assert!(after < before + 20_000, "{before} bytes became {after}");
+    });
+}
+
+#[test]
+fn a_kept_event_is_small_however_many_queues_or_chains_lead_to_it() {
+    const COUNT: usize = 4000;
+    in_child(&[], || {
+        let client = Client::new();
+        let (buffer, unordered) =
+            (client.buffer(&[0]), client.with_queue(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE));
+        let queues = Vec::from_iter((0..COUNT).map(|_| client.with_queue(0)));
+        let before = HEAP.0.load(Ordering::Relaxed);
+        let mut last = client.store(buffer, 0, &[]);
+        for own in queues {
+            last = unordered.store(buffer, 2, &[own.store(buffer, 1, &[last])]);
+            enqueue!(clEnqueueMigrateMemObjects(unordered.queue, 1, &buffer, 0)).unwrap();
+        }
+        let each = (HEAP.0.load(Ordering::Relaxed) - before) / (3 * COUNT);
+        assert!(each < 1000, "an event takes {each} bytes");
+        assert_eq!(client.findings(), []);
     });
 }

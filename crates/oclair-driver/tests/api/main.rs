@@ -14,6 +14,8 @@ mod findings;
 mod forks;
 mod growth;
 mod handles;
+mod host_events;
+mod host_memory;
 mod images;
 mod kernels;
 mod like;

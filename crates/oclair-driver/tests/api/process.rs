@@ -132,6 +132,7 @@ fn a_callback_can_exit_with_work_in_flight() {
     exits_with_work_in_flight(|client, exit| {
         let event = enqueue!(clEnqueueMarkerWithWaitList(client.queue)).unwrap();
         ok!(clSetEventCallback(event, CL_COMPLETE, Some(call), lend(&exit)));
+        wait_until(|| false);
     });
 }
 

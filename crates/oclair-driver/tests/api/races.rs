@@ -2,6 +2,7 @@
 
 use oclair_report::Kind;
 
+use crate::child::in_child;
 use crate::client::*;
 
 const WRITE: &str = "kernel void k(global int *a) { a[get_global_id(0)] = 1; }";
@@ -65,7 +66,7 @@ fn each_way_of_ordering_commands_is_clean() {
         |_, other, event| enqueue!(clEnqueueBarrierWithWaitList(other.queue), &[event]).ok().and(None),
         |one, _, _| (cl!(clFinish(one.queue)) != CL_SUCCESS).then(null_mut),
         |_, _, event| (cl!(clWaitForEvents(1, &event)) != CL_SUCCESS).then(null_mut),
-        |_, _, event| (status(event) != CL_COMPLETE).then(null_mut),
+        |_, _, event| (end_status(event) != CL_COMPLETE).then(null_mut),
         |one, _, _| one.read::<i32>(one.buffer(&[0])).is_empty().then(null_mut),
         |one, _, event| {
             let gate = one.user_event();
@@ -79,6 +80,7 @@ fn each_way_of_ordering_commands_is_clean() {
         let a = one.buffer(&[0; 4]);
         let event = run(one, one.kernel(WRITE, &[a]), 4, &[]);
         other.store(a, 2, way(one, other, event).as_slice());
+        ok!(clFinish(other.queue));
         assert_eq!(one.findings().len(), usize::from(number == ways.len()), "way {number}");
     }
 }
@@ -185,4 +187,80 @@ fn a_kernel_that_runs_before_its_input_is_written_is_one_race() {
 
     run(other, one.kernel(READ, &[unwritten(), one.buffer(&[0])]), 1, &[]);
     assert_eq!(one.messages(), ["an uninitialised value from `a` is stored to global memory"]);
+}
+
+#[test]
+fn a_race_is_found_behind_any_number_of_other_commands() {
+    let client = Client::new().with_queue(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
+    let [a, b, c] = [(); 3].map(|()| client.buffer(&[0]));
+    let mut chains = [b, c].map(|buffer| (buffer, client.store(buffer, 0, &[])));
+    client.store(a, 1, &[chains[1].1]);
+    for value in 0..3000 {
+        client.store(client.buffer(&[0]), value, &[]);
+        chains = chains.map(|(buffer, last)| (buffer, client.store(buffer, value, &[last])));
+    }
+    assert_eq!(client.messages(), NONE);
+    client.store(a, 2, &[chains[0].1]);
+    assert_eq!(
+        client.messages(),
+        ["write-write race between `clEnqueueFillBuffer` and `clEnqueueFillBuffer`"]
+    );
+}
+
+#[test]
+fn a_race_is_one_finding_whichever_command_comes_first() {
+    let [one, other] = two_queues();
+    let [a, b] = [(); 2].map(|()| one.buffer(&[0; 4]));
+    let program =
+        one.source("kernel void k(global int *a) { *a += 1; }\nkernel void j(global int *a) { *a *= 2; }");
+    assert_eq!(build(program, c""), CL_SUCCESS);
+    let kernels = [kernel_of(program, &[a]), create!(clCreateKernel(program, c"j".as_ptr())).unwrap()];
+    set(kernels[1], 0, &a);
+    for order in [[0, 1], [1, 0]] {
+        let events = order.map(|side| run([one, other][side], kernels[side], 1, &[]));
+        ok!(clWaitForEvents(2, events.as_ptr()));
+        let events = order.map(|side| match side {
+            0 => one.store(b, 1, &[]),
+            _ => enqueue!(clEnqueueCopyBuffer(other.queue, b, a, 0, 0, 4)).unwrap(),
+        });
+        ok!(clWaitForEvents(2, events.as_ptr()));
+    }
+    assert_eq!(Vec::from_iter(one.findings().iter().map(|finding| finding.count)), [2, 2]);
+}
+
+#[test]
+fn atomics_of_two_commands_race_unless_their_scopes_include_both() {
+    in_child(&[("OCLAIR_DEVICES", "2")], || {
+        let cases = [("work_group", 0, 1), ("device", 0, 0), ("device", 1, 1), ("all_devices", 1, 0)];
+        for (scope, device, races) in cases {
+            let one = Client::new();
+            let device = query!(Handle, clGetContextInfo(one.context, CL_CONTEXT_DEVICES)).unwrap()[device];
+            let other = Client { device, ..one }.with_queue(0);
+            let program = one.source(&format!(
+                "kernel void k(global atomic_int *a) {{
+                     atomic_fetch_add_explicit(a, 1, memory_order_relaxed, memory_scope_{scope});
+                 }}"
+            ));
+            assert_eq!(build(program, c"-cl-std=CL3.0"), CL_SUCCESS);
+            let kernel = kernel_of(program, &[one.buffer(&[0])]);
+            [one, other].into_iter().for_each(|client| _ = run(client, kernel, 1, &[]));
+            assert_eq!(one.findings().len(), races, "{scope}");
+        }
+    });
+}
+
+#[test]
+fn launches_beside_an_idle_queue_run_in_order_and_race_once_it_wakes() {
+    let [one, other] = two_queues();
+    let a = one.buffer(&[1]);
+    let kernel = one.kernel("kernel void k(global int *a) { *a *= 2; }", &[a]);
+    let events = [(); 3].map(|()| run(one, kernel, 1, &[]));
+    one.store(a, 3, &[]);
+    run(one, kernel, 1, &[]);
+    ok!(clWaitForEvents(1, &events[1]));
+    assert_eq!(other.read::<i32>(a), [6]);
+    assert_eq!(one.messages(), ["read-write race between `clEnqueueReadBuffer` and the kernel `k`"]);
+    ok!(clFinish(one.queue));
+    run(one, kernel, 1, &[]);
+    assert_eq!((one.read::<i32>(a), other.read::<i32>(a), one.findings()), (vec![12], vec![12], vec![]));
 }

@@ -12,7 +12,7 @@ const SUM_LIST: &str = "typedef struct Node { global struct Node *next; long val
 kernel void k(global long *sum, global Node *node) { for (*sum = 0; node; node = node->next) *sum += node->value; }";
 
 impl Client {
-    fn share<T>(self, values: &[T]) -> Handle {
+    pub fn share<T>(self, values: &[T]) -> Handle {
         let pointer = cl!(clSVMAlloc(self.context, CL_MEM_READ_WRITE, size_of_val(values), 0));
         enqueue!(clEnqueueSVMMemcpy(
             self.queue,
@@ -62,7 +62,9 @@ fn a_confined_kernel_reaches_only_its_arguments() {
     for (target, value, findings) in [(passed, 1, 0), (other, 0, 1)] {
         set(kernel, 1, &target);
         client.launch(kernel, &[1], &[]);
+        enqueue!(clEnqueueSVMMap(client.queue, CL_TRUE, CL_MAP_READ, target, 4)).unwrap();
         assert_eq!((*borrow::<i32>(target), client.findings().len()), (value, findings));
+        enqueue!(clEnqueueSVMUnmap(client.queue, target)).unwrap();
     }
 }
 
@@ -111,6 +113,7 @@ fn misuse_is_refused() {
         Err(CL_MEM_COPY_OVERLAP)
     );
     assert_eq!(enqueue!(clEnqueueSVMMemFill(queue, start, lend(&0), 4, 20)), Err(CL_INVALID_VALUE));
+    assert_eq!(create!(clCreateBuffer(context, CL_MEM_USE_HOST_PTR, 20, start)), Err(CL_INVALID_BUFFER_SIZE));
     let kernel = client.kernel("kernel void k(global int *a) { *a = 1; }", &[]);
     assert_eq!(cl!(clSetKernelArgSVMPointer(kernel, 0, lend(&0))), CL_INVALID_ARG_VALUE);
     ok!(clSetKernelArgSVMPointer(kernel, 0, start));

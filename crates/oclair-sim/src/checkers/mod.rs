@@ -23,6 +23,7 @@ use self::barriers::BarrierChecker;
 use self::footprint::{Footprint, FootprintRecorder};
 use self::image_aliases::ImageAliasChecker;
 use self::races::RaceChecker;
+pub use self::races::VectorClock;
 use self::root_causes::{Candidate, RootCauses};
 use crate::config::Checks;
 use crate::diagnostics::Symboliser;

@@ -41,6 +41,8 @@ pub struct Checks {
     pub arithmetic: bool,
     /// Operations that make a NaN or an infinity from finite values.
     pub nan: bool,
+    /// The host program's use of memory and events. It is the driver that checks those.
+    pub host: bool,
 }
 
 impl Checks {
@@ -52,6 +54,7 @@ impl Checks {
         uninitialized: true,
         arithmetic: true,
         nan: false,
+        host: true,
     };
     /// No checker.
     pub const NONE: Checks = Checks {
@@ -61,6 +64,7 @@ impl Checks {
         uninitialized: false,
         arithmetic: false,
         nan: false,
+        host: false,
     };
 }
 

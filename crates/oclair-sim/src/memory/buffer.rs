@@ -28,6 +28,8 @@ struct Allocation {
     block: Block,
     /// Shared virtual memory has none, since it lies at the host's addresses.
     slot: Option<Slot>,
+    /// Where kernels see the block.
+    address: u64,
     uninit: UninitBits,
 }
 
@@ -58,17 +60,26 @@ impl Buffer {
         let block = Block::zeroed((size as u64).saturating_add((align as u64).saturating_mul(2)))?;
         let address = block.bytes().host_pointer().addr().get();
         let start = align - address % align;
-        let allocation = Allocation { uninit: UninitBits::new(block.bytes().len(), true), block, slot: None };
+        let uninit = UninitBits::new(block.bytes().len(), true);
+        let allocation = Allocation { uninit, block, slot: None, address: address as u64 };
         Ok(Self { allocation: Arc::new(allocation), range: start..start + size, access })
+    }
+
+    /// The device's own copy of shared virtual memory: initialised zeros that kernels see at the same addresses.
+    pub fn device_copy(&self) -> Result<Self, OutOfMemory> {
+        let (block, uninit) = (Block::zeroed(self.size() as u64)?, UninitBits::new(self.size(), true));
+        let allocation = Allocation { block, slot: None, address: self.address(), uninit };
+        Ok(Self { allocation: Arc::new(allocation), range: 0..self.size(), access: self.access })
     }
 
     fn over(block: Block, access: Access, is_initialised: bool) -> Result<Self, OutOfMemory> {
         let range = 0..block.bytes().len();
-        let slot = Some(Slot::take().ok_or(OutOfMemory { bytes: range.len() as u64 })?);
+        let slot = Slot::take().ok_or(OutOfMemory { bytes: range.len() as u64 })?;
         Ok(Self {
             allocation: Arc::new(Allocation {
                 block,
-                slot,
+                address: slot.address(),
+                slot: Some(slot),
                 uninit: UninitBits::new(range.len(), is_initialised),
             }),
             range,
@@ -95,9 +106,7 @@ impl Buffer {
 
     /// The address of its first byte, as a kernel sees it.
     pub fn address(&self) -> u64 {
-        let Allocation { block, slot, .. } = &*self.allocation;
-        slot.as_ref().map_or(block.bytes().host_pointer().addr().get() as u64, Slot::address)
-            + self.range.start as u64
+        self.allocation.address + self.range.start as u64
     }
 
     /// Copies bytes out.
@@ -182,7 +191,7 @@ impl Buffer {
     /// The bytes at an offset from a sub-buffer's start, which may be negative, if its parent has them. Those
     /// that are to be written count as initialised.
     pub(crate) fn bytes_in_parent(&self, offset: i64, size: usize, writes: bool) -> Option<Bytes<'_>> {
-        let Allocation { block, slot, uninit } = &*self.allocation;
+        let Allocation { block, slot, uninit, .. } = &*self.allocation;
         // What lies around shared virtual memory is only a margin.
         slot.as_ref()?;
         let start = self.range.start.checked_add_signed(offset.try_into().ok()?)?;

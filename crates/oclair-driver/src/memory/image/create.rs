@@ -9,7 +9,7 @@ use opencl_sys::*;
 
 use super::{Image, shape_of};
 use crate::context::Context;
-use crate::memory::{Flags, Memory, host};
+use crate::memory::{Flags, Memory};
 use crate::settings::Settings;
 
 pub(super) fn create(
@@ -52,12 +52,7 @@ pub(super) fn create(
             CL_MEM_OBJECT_ALLOCATION_FAILURE,
             "the image takes {bytes} bytes, but the limit is {limit}"
         );
-        let memory = Memory::allocate(context, flags, bytes, host)?;
-        if let Some(host) = host.filter(|_| flags.any(CL_MEM_COPY_HOST_PTR)) {
-            let all = image.region([0; 3], size.map(|side| side as usize))?;
-            all.rows().try_for_each(|row| host::copy_from(host, row, &memory.buffer, row, all.width))?;
-        }
-        memory
+        Memory::allocate(context, flags, bytes, image.extent(), host)?
     };
     (memory.image, memory.properties) = (Some(image), properties);
     Ok(Arc::new(memory))

@@ -18,7 +18,7 @@ use super::{Flags, Memory};
 use crate::VirtualDriver;
 use crate::command::Command;
 use crate::context::Context;
-use crate::schedule::Usage;
+use crate::region::Usage;
 
 const SHAPES: [(cl_mem_object_type, ImageShape); 6] = [
     (CL_MEM_OBJECT_IMAGE1D, ImageShape::D1),

@@ -12,9 +12,8 @@ use super::Image;
 use crate::command::Command;
 use crate::memory::Memory;
 use crate::memory::map;
-use crate::memory::region::Region;
 use crate::memory::transfer::{self, BufferRegion};
-use crate::schedule::Usage;
+use crate::region::{Region, Usage};
 
 impl Image {
     /// The row and slice pitch of a block of texels, where 0 stands for the least.
@@ -37,7 +36,13 @@ impl Image {
         [if self.layout.shape == ImageShape::D1Array { slice } else { row }, slice]
     }
 
-    pub(super) fn region(&self, origin: [usize; 3], extent: [usize; 3]) -> Result<Region> {
+    /// All its texels.
+    pub(in crate::memory) fn extent(&self) -> Region {
+        // Its size was checked when it was laid out.
+        self.region([0; 3], self.layout.size.map(|side| side as usize)).unwrap_or(Region::linear(0, 0))
+    }
+
+    fn region(&self, origin: [usize; 3], extent: [usize; 3]) -> Result<Region> {
         self.block(origin, extent, [self.row_pitch, self.slice_pitch])
     }
 

@@ -71,6 +71,24 @@ impl ByteSet {
         }
     }
 
+    /// From its lowest address to one past its highest.
+    pub fn span(&self) -> Range<u64> {
+        let span = || {
+            let ((first, low), (last, high)) = (self.0.first_key_value()?, self.0.last_key_value()?);
+            let (low, high) = (low.words(), high.words());
+            let (start, end) = (low.iter().position(|&it| it != 0)?, high.iter().rposition(|&it| it != 0)?);
+            let start = first * PAGE + start as u64 * 64 + u64::from(low[start].trailing_zeros());
+            Some(start..last * PAGE + (end as u64 + 1) * 64 - u64::from(high[end].leading_zeros()))
+        };
+        span().unwrap_or_default()
+    }
+
+    /// About how much memory it takes.
+    pub fn heap_size(&self) -> usize {
+        let bits = |page: &Page| if matches!(page, Page::Full) { 0 } else { size_of::<[u64; WORDS]>() };
+        self.0.values().map(|page| size_of::<(u64, Page)>() + bits(page)).sum()
+    }
+
     /// The lowest address that is in both.
     pub fn first_shared(&self, other: &ByteSet) -> Option<u64> {
         let (first, last) = (*other.0.keys().next()?, *other.0.keys().next_back()?);
@@ -115,6 +133,7 @@ mod tests {
             a.merge(b);
             plain_a.extend(plain_b);
             assert_eq!(a.first_shared(&c), plain_a.intersection(&plain_c).next().copied());
+            assert_eq!(a.span(), plain_a.first().map_or(0..0, |&first| first..plain_a.last().unwrap() + 1));
             assert_eq!(c.is_subset(&a), plain_c.is_subset(&plain_a));
         }
     }

@@ -17,17 +17,15 @@ use crate::diagnostics::work_item;
 use crate::memory::Buffer;
 
 /// The bytes that a launch or a transfer read and wrote.
-#[derive(Clone, Debug, Default)]
-pub struct Footprint {
+pub type Footprint = Vec<BufferAccess>;
+
+/// One kind of access to one buffer, by one command.
+#[derive(Clone, Debug)]
+pub struct BufferAccess {
     /// The name of the kernel, or of the function that enqueued the transfer.
     command: String,
-    accesses: Vec<BufferAccess>,
-}
-
-/// One kind of access to one buffer.
-#[derive(Clone, Debug)]
-struct BufferAccess {
     class: AccessClass,
+    scope: AtomicScope,
     /// The address of the buffer.
     base: u64,
     bytes: ByteSet,
@@ -35,6 +33,14 @@ struct BufferAccess {
     may_be_uninit: bool,
     /// `None` for a transfer.
     site: Option<KernelSite>,
+}
+
+/// Which other commands an atomic access is atomic for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum AtomicScope {
+    WithinLaunch,
+    Device,
+    AllDevices,
 }
 
 /// Where a kernel made accesses, and which of its work-items did.
@@ -46,66 +52,100 @@ struct KernelSite {
     work_items: WorkItemIndex,
 }
 
-/// Two commands that must be ordered, since one writes bytes that the other uses.
-#[derive(Clone, Debug)]
-pub struct Overlap {
-    /// The finding to report if they are not ordered. The caller adds the reason.
-    pub finding: Finding,
-    /// For each, whether it read bytes that may have been uninitialised until the other wrote them.
-    pub explains_uninit: [bool; 2],
-}
-
-impl Footprint {
-    /// The empty footprint of a transfer that `function` enqueued.
-    pub fn of_transfer(function: &str) -> Self {
-        Self { command: function.into(), accesses: Vec::new() }
-    }
-
-    /// Adds ranges of a buffer that the transfer reads or writes.
-    pub fn add(&mut self, buffer: &Buffer, ranges: impl Iterator<Item = Range<usize>>, writes: bool) {
+impl BufferAccess {
+    /// The ranges of a buffer that a transfer reads or writes. `function` enqueued it.
+    pub fn of_transfer(
+        function: &str,
+        buffer: &Buffer,
+        ranges: impl Iterator<Item = Range<usize>>,
+        writes: bool,
+    ) -> Self {
         let (base, mut bytes) = (buffer.address(), ByteSet::default());
         ranges.for_each(|range| _ = bytes.insert(base + range.start as u64..base + range.end as u64));
         let class = if writes { AccessClass::Write } else { AccessClass::Read };
-        self.accesses.push(BufferAccess { class, base, bytes, may_be_uninit: false, site: None });
+        let (command, scope) = (function.into(), AtomicScope::AllDevices);
+        Self { command, class, scope, base, bytes, may_be_uninit: false, site: None }
     }
 
-    /// Whether it holds no access.
-    pub fn is_empty(&self) -> bool {
-        self.accesses.is_empty()
+    /// The name of the kernel that made it, if one did.
+    pub fn kernel(&self) -> Option<&str> {
+        self.site.as_ref().map(|_| self.command.as_str())
+    }
+
+    /// The addresses from its first byte to its last.
+    pub fn span(&self) -> Range<u64> {
+        self.bytes.span()
+    }
+
+    /// About how much memory it takes.
+    pub fn heap_size(&self) -> usize {
+        size_of::<Self>()
+            + self.bytes.heap_size()
+            + self.site.as_ref().map_or(0, |it| it.work_items.heap_size())
+    }
+
+    /// Whether it changes the bytes.
+    pub fn writes(&self) -> bool {
+        self.class.writes()
     }
 
     /// Whether a kernel read from a buffer that was partly uninitialised.
     pub fn may_read_uninit(&self) -> bool {
-        self.accesses.iter().any(BufferAccess::may_read_uninit)
-    }
-
-    /// Drops the accesses that a later, ordered command has repeated: whatever races with them also races
-    /// with it.
-    pub fn forget_repeats(&mut self, later: &Footprint) {
-        let repeats = |old: &BufferAccess, new: &BufferAccess| {
-            old.class.conflicting() & !new.class.conflicting() == 0 && old.bytes.is_subset(&new.bytes)
-        };
-        self.accesses.retain(|old| !later.accesses.iter().any(|new| repeats(old, new)));
-    }
-
-    /// The first pair of accesses by which it would race with another command.
-    pub fn overlap(&self, other: &Footprint) -> Option<Overlap> {
-        let pairs =
-            self.accesses.iter().flat_map(|own| other.accesses.iter().map(move |theirs| [own, theirs]));
-        let mut conflicts = pairs
-            .filter(|[own, theirs]| own.class.conflicting() & theirs.class.bits() != 0)
-            .filter_map(|pair @ [own, theirs]| Some((pair, own.bytes.first_shared(&theirs.bytes)?)))
-            .peekable();
-        let &([own, theirs], address) = conflicts.peek()?;
-        let explains_uninit = conflicts
-            .fold([false; 2], |so_far, (pair, _)| [0, 1].map(|k| so_far[k] || pair[k].may_read_uninit()));
-        Some(Overlap { finding: finding([(self, own), (other, theirs)], address), explains_uninit })
-    }
-}
-
-impl BufferAccess {
-    fn may_read_uninit(&self) -> bool {
         self.may_be_uninit && self.class != AccessClass::Write
+    }
+
+    /// Whether all that would race with it also races with a later access.
+    pub fn is_repeated_by(&self, later: &Self, on_one_device: bool) -> bool {
+        let is_as_strict = later.class == AccessClass::Write
+            || self.class.conflicting() & !later.class.conflicting() == 0
+                && (self.writes() <= later.writes())
+                && (later.class == AccessClass::Read || on_one_device && later.scope <= self.scope);
+        is_as_strict && self.bytes.is_subset(&later.bytes)
+    }
+
+    /// The first address at which it races with an access of another command, unless the two are ordered.
+    pub fn conflict(&self, other: &Self, on_one_device: bool) -> Option<u64> {
+        let needed = if on_one_device { AtomicScope::Device } else { AtomicScope::AllDevices };
+        let conflicts = self.class.conflicting() & other.class.bits() != 0
+            || (self.writes() || other.writes()) && self.scope.min(other.scope) < needed;
+        conflicts.then(|| self.bytes.first_shared(&other.bytes)).flatten()
+    }
+
+    /// Orders the sides of a race, so that its finding does not depend on which command ran first.
+    pub fn rank(&self) -> impl Ord {
+        (self.site.is_some(), self.writes(), &self.command, self.site.as_ref().map(|site| &site.location))
+    }
+
+    /// The finding for a [`Self::conflict`], with the places of its kernels. The caller adds why nothing orders them.
+    pub fn race(sides: [&Self; 2], address: u64) -> Finding {
+        let sort = if sides.iter().all(|access| access.writes()) { "write-write" } else { "read-write" };
+        let [a, b] = sides.map(|access| match access.site {
+            Some(_) => format!("the kernel `{}`", access.command),
+            None => format!("`{}`", access.command),
+        });
+        let mut finding = Finding::new(Kind::DataRace, format!("{sort} race between {a} and {b}"));
+        for access @ Self { command, .. } in sides {
+            let action = format!("{} byte {}", access.verb(), address - access.base);
+            let Some(KernelSite { location, name, range, work_items }) = &access.site else {
+                finding.notes.push(format!("`{command}` {action} of its buffer"));
+                continue;
+            };
+            let id = global_id(range, work_items.item_at(address).unwrap_or(0));
+            if finding.locations.is_empty() {
+                (finding.kernel, finding.work_item) = (command.clone(), Some(id));
+            }
+            let label = format!("{} of `{command}` {action} of {name}", work_item(id));
+            finding.locations.push(Location { label, ..location.clone() });
+        }
+        if sides[0].class.conflicting() & sides[1].class.bits() == 0 {
+            finding.notes.push(match sides[0].scope.min(sides[1].scope) {
+                AtomicScope::WithinLaunch => {
+                    "the scope of an atomic does not reach beyond its work-group".into()
+                }
+                _ => "the kernels run on different devices, and the scope of an atomic is one device".into(),
+            });
+        }
+        finding
     }
 
     fn verb(&self) -> &'static str {
@@ -116,30 +156,6 @@ impl BufferAccess {
             AccessClass::AtomicRead => "atomically reads",
         }
     }
-}
-
-fn finding(sides: [(&Footprint, &BufferAccess); 2], address: u64) -> Finding {
-    let sort =
-        if sides.iter().all(|(_, access)| access.class.writes()) { "write-write" } else { "read-write" };
-    let [a, b] = sides.map(|(footprint, access)| match access.site {
-        Some(_) => format!("the kernel `{}`", footprint.command),
-        None => format!("`{}`", footprint.command),
-    });
-    let mut finding = Finding::new(Kind::DataRace, format!("{sort} race between {a} and {b}"));
-    for (Footprint { command, .. }, access) in sides {
-        let action = format!("{} byte {}", access.verb(), address - access.base);
-        let Some(KernelSite { location, name, range, work_items }) = &access.site else {
-            finding.notes.push(format!("`{command}` {action} of its buffer"));
-            continue;
-        };
-        let id = global_id(range, work_items.item_at(address).unwrap_or(0));
-        if finding.locations.is_empty() {
-            (finding.kernel, finding.work_item) = (command.clone(), Some(id));
-        }
-        let label = format!("{} of `{command}` {action} of {name}", work_item(id));
-        finding.locations.push(Location { label, ..location.clone() });
-    }
-    finding
 }
 
 /// Numbers the work-items of a launch group by group, which is the order in which they start.

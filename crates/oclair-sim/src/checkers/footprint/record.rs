@@ -3,23 +3,24 @@
 use std::collections::BTreeMap;
 use std::sync::{Mutex, PoisonError};
 
-use oclair_ir::{AddressSpace, Span};
+use oclair_ir::{AddressSpace, Span, memory_scope};
 use oclair_mir::ssa::Object;
 
 use super::byte_set::ByteSet;
 use super::work_item_index::WorkItemIndex;
-use super::{BufferAccess, Footprint, KernelSite};
+use super::{AtomicScope, BufferAccess, Footprint, KernelSite};
 use crate::checkers::access_class::AccessClass;
 use crate::diagnostics::Symboliser;
 use crate::interpreter::access::{Index, Offsets, Pattern};
+use crate::interpreter::code::{AccessCode, Action};
 use crate::interpreter::machine::Machine;
 use crate::interpreter::mask::{CHUNK, SetBits};
 use crate::interpreter::observe::{AccessEvent, Observer, PackObserver};
 use crate::interpreter::region::Region;
 use crate::interpreter::run::Run;
 
-/// A source location, its access class, and the address of the buffer that it accesses.
-type Key = (Span, AccessClass, u64);
+/// A source location, its access class and scope, and the address of the buffer that it accesses.
+type Key = (Span, AccessClass, AtomicScope, u64);
 
 #[derive(Default)]
 pub struct FootprintRecorder(Mutex<BTreeMap<Key, SiteAccesses>>);
@@ -40,6 +41,16 @@ impl SiteAccesses {
 fn outlives_launch(region: &Region<'_>) -> bool {
     region.space == AddressSpace::Global
         || region.space == AddressSpace::Constant && !matches!(region.object, Object::Global(_))
+}
+
+/// A scope that is only known at run time is taken to be wide enough.
+fn scope(code: &AccessCode) -> AtomicScope {
+    let Action::Atomic(atomic) = &code.action else { return AtomicScope::AllDevices };
+    match atomic.scope.constant {
+        Some(memory_scope::ALL_DEVICES) | None => AtomicScope::AllDevices,
+        Some(memory_scope::DEVICE) => AtomicScope::Device,
+        Some(_) => AtomicScope::WithinLaunch,
+    }
 }
 
 impl Observer for FootprintRecorder {
@@ -65,7 +76,8 @@ impl PackObserver for PackRecorder<'_> {
         if code.is_internal() || !outlives_launch(region) {
             return;
         }
-        let key = (machine.code.sites[code.access.site].span, AccessClass::of(code), region.address);
+        let key =
+            (machine.code.sites[code.access.site].span, AccessClass::of(code), scope(code), region.address);
         let site = self.sites.entry(key).or_insert_with(|| SiteAccesses::new(region.object));
         match code.offset.has_wide_lanes() {
             true => site.add::<u64>(machine, access),
@@ -111,7 +123,7 @@ impl Drop for PackRecorder<'_> {
 
 impl FootprintRecorder {
     pub fn take(&self, symboliser: &Symboliser<'_>) -> Footprint {
-        let access = |((span, class, base), SiteAccesses { object, bytes, work_items }): (
+        let access = |((span, class, scope, base), SiteAccesses { object, bytes, work_items }): (
             Key,
             SiteAccesses,
         )| {
@@ -122,12 +134,10 @@ impl FootprintRecorder {
                 work_items,
             };
             let may_be_uninit = matches!(object, Object::Parameter(position) if symboliser.run.code.key.mir.may_be_uninit(position));
-            BufferAccess { class, base, bytes, may_be_uninit, site: Some(site) }
+            let command = symboliser.kernel.name.clone();
+            BufferAccess { command, class, scope, base, bytes, may_be_uninit, site: Some(site) }
         };
         let sites = std::mem::take(&mut *self.0.lock().unwrap_or_else(PoisonError::into_inner));
-        Footprint {
-            command: symboliser.kernel.name.clone(),
-            accesses: sites.into_iter().map(access).collect(),
-        }
+        sites.into_iter().map(access).collect()
     }
 }

@@ -44,6 +44,10 @@ impl WorkItemIndex {
         }
     }
 
+    pub fn heap_size(&self) -> usize {
+        self.0.capacity() * size_of::<Progression>()
+    }
+
     pub fn merge(&mut self, other: WorkItemIndex) {
         self.0.extend(other.0);
     }

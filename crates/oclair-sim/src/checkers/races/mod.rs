@@ -43,6 +43,8 @@ mod synchronisation_use;
 mod targets;
 mod vector_clocks;
 
+pub use self::vector_clocks::VectorClock;
+
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 

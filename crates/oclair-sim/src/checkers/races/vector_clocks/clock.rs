@@ -34,6 +34,7 @@ enum Joined {
 }
 
 impl VectorClock {
+    /// Whether every time is zero.
     pub fn is_empty(&self) -> bool {
         self.0.is_none()
     }
@@ -51,6 +52,7 @@ impl VectorClock {
         }
     }
 
+    /// A key's time.
     pub fn get(&self, key: u64) -> Time {
         let mut clock = self;
         if key.unbounded_shr(self.key_bits()) != 0 {
@@ -61,6 +63,25 @@ impl VectorClock {
                 None => return 0,
                 Some(Node::Leaf(times)) => return times[key as usize % FAN_OUT],
                 Some(Node::Inner { shift, children }) => clock = &children[(key >> shift) as usize % FAN_OUT],
+            }
+        }
+    }
+
+    /// Visits each key whose time is not zero.
+    pub fn for_each(&self, mut visit: impl FnMut(u64, Time)) {
+        self.visit_from(0, &mut visit);
+    }
+
+    fn visit_from(&self, first: u64, visit: &mut impl FnMut(u64, Time)) {
+        match self.0.as_deref() {
+            None => {}
+            Some(Node::Leaf(times)) => {
+                (0..).zip(times).filter(|it| *it.1 > 0).for_each(|(k, &time)| visit(first + k, time));
+            }
+            Some(Node::Inner { shift, children }) => {
+                (0..)
+                    .zip(children)
+                    .for_each(|(k, child): (u64, _)| child.visit_from(first + (k << shift), visit));
             }
         }
     }
@@ -176,6 +197,10 @@ mod tests {
                 for (clock, map) in &pairs {
                     assert!(keys.iter().all(|key| clock.get(*key) == *map.get(key).unwrap_or(&0)));
                 }
+            }
+            for (clock, mut map) in pairs {
+                clock.for_each(|key, time| assert_eq!(map.remove(&key), Some(time)));
+                assert!(map.values().all(|&time| time == 0));
             }
         }
     }

@@ -14,6 +14,7 @@ use oclair_mir::ssa::{AccessKind, CollectiveOp};
 use rustc_hash::FxHashMap;
 
 use self::clock::Time;
+pub use self::clock::VectorClock;
 use self::history::{History, Verdict, WordAccess};
 use self::relation::{Actor, Atomic, Keys, Location, Relation};
 use super::conflict::{Cause, Conflict, Conflicts};

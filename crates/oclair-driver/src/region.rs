@@ -2,12 +2,27 @@
 
 use std::ops::Range;
 
-use oclair_api::{Rectangle, Result, ensure, error};
+use oclair_api::{Error, Rectangle, Result, ensure, error};
+use oclair_sim::{OutOfMemory, OutOfRange};
 
-use super::Memory;
+/// What a command, or the host through a map, does with bytes.
+#[derive(Clone, Copy, PartialEq, Eq, strum::Display)]
+pub(crate) enum Usage {
+    #[strum(to_string = "reading")]
+    Read,
+    #[strum(to_string = "writing")]
+    Write,
+}
+
+impl Usage {
+    /// What a copy does with its other side.
+    pub fn opposite(self) -> Self {
+        if self == Self::Read { Self::Write } else { Self::Read }
+    }
+}
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Region {
+pub(crate) struct Region {
     start: usize,
     /// One past its last byte, or `usize::MAX` if that overflows.
     end: usize,
@@ -69,8 +84,8 @@ impl Region {
         Ok(Self { start, end, width, height, depth, row_pitch, slice_pitch })
     }
 
-    pub fn check_within(&self, memory: &Memory) -> Result {
-        let (Self { start, end, .. }, size) = (*self, memory.buffer.size());
+    pub fn check_within(&self, size: usize) -> Result {
+        let Self { start, end, .. } = *self;
         ensure!(end <= size, CL_INVALID_VALUE, "bytes {start}..{end} do not lie in a buffer of {size} bytes");
         Ok(())
     }
@@ -85,9 +100,30 @@ impl Region {
         self.rows().map(move |row| row..row + self.width)
     }
 
-    /// The same bytes, counted from the start of the buffer that `memory` is part of.
-    pub fn in_parent_of(self, memory: &Memory) -> Self {
-        self.moved_by(memory.origin)
+    /// Its bytes but for those of `others`, in rising order and in as few ranges as can be.
+    pub fn without(self, others: &[Region]) -> Vec<Range<usize>> {
+        let mut holes: Vec<_> = others.iter().flat_map(|other| other.ranges()).collect();
+        holes.sort_unstable_by_key(|hole| hole.start);
+        let (mut holes, mut kept) = (holes.into_iter().peekable(), Vec::<Range<usize>>::new());
+        let mut keep = |range: Range<usize>| match kept.last_mut() {
+            _ if range.is_empty() => {}
+            Some(last) if last.end == range.start => last.end = range.end,
+            _ => kept.push(range),
+        };
+        let mut covered_until = 0;
+        for row in self.ranges() {
+            while let Some(hole) = holes.next_if(|hole| hole.start < row.end) {
+                keep(row.start.max(covered_until)..hole.start);
+                covered_until = covered_until.max(hole.end);
+            }
+            keep(row.start.max(covered_until)..row.end);
+        }
+        kept
+    }
+
+    /// How many bytes it has.
+    pub fn size(self) -> usize {
+        self.width * self.height * self.depth
     }
 
     pub fn moved_by(self, distance: usize) -> Self {
@@ -109,6 +145,14 @@ impl Region {
             theirs.peek().is_some_and(|&their_row| their_row < row + self.width)
         })
     }
+}
+
+pub(crate) fn out_of_range(cause: OutOfRange) -> Error {
+    error!(CL_INVALID_VALUE, "{cause}")
+}
+
+pub(crate) fn out_of_memory(cause: OutOfMemory) -> Error {
+    error!(CL_MEM_OBJECT_ALLOCATION_FAILURE, "{cause}")
 }
 
 #[cfg(test)]
@@ -135,6 +179,14 @@ mod tests {
         fn regions_overlap_if_they_share_a_byte(a in regions(), b in regions()) {
             let bytes = |it: Region| it.rows().flat_map(|row| row..row + it.width).collect::<BTreeSet<_>>();
             prop_assert_eq!(a.overlaps(b), !bytes(a).is_disjoint(&bytes(b)));
+        }
+
+        #[test]
+        fn a_region_without_others_is_a_set_difference(a in regions(), b in regions(), c in regions()) {
+            let is_kept = |byte: &usize| ![b, c].iter().any(|it| it.ranges().any(|row| row.contains(byte)));
+            let kept = a.without(&[b, c]);
+            prop_assert!(kept.is_sorted_by(|low, high| low.end < high.start));
+            prop_assert!(kept.into_iter().flatten().eq(a.ranges().flatten().filter(is_kept)));
         }
     }
 }
