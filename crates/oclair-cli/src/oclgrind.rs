@@ -54,7 +54,7 @@ fn execute<C: Args>(
         .args_override_self(true)
         .mut_arg("error_exitcode", |flag| flag.default_value("0"))
         .mut_arg(Key::Checks.name(), |flag| {
-            flag.help("Run these checkers [default: memory,barriers,arithmetic]")
+            flag.help("Run these checkers [default: memory,barriers,arithmetic,host]")
         })
         .mut_arg(Key::DataRaces.name(), |flag| flag.help("Check for data races").hide(false))
         .mut_arg(Key::Uninitialized.name(), |flag| {

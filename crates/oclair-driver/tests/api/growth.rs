@@ -51,7 +51,7 @@ fn memory_stops_growing() {
             PENDING.fetch_add(1, Ordering::Relaxed);
             ok!(clSetEventCallback(event, CL_COMPLETE, Some(release), null_mut()));
             ok!(clSetUserEventStatus(gate, CL_COMPLETE));
-            client.map(buffer, CL_MAP_READ, 0, 4).unwrap();
+            own.map(buffer, CL_MAP_READ, 0, 4).unwrap();
             [gate, client.user_event()].into_iter().for_each(|event| ok!(clReleaseEvent(event)));
             ok!(clReleaseKernel(kernel));
             ok!(clReleaseMemObject(buffer));

@@ -120,11 +120,15 @@ impl<'a> Checkers<'a> {
         self.races.iter().for_each(|races| races.skip_to(run, pack));
     }
 
-    pub fn footprint(&self, symbolisers: &[Symboliser<'_>]) -> Footprint {
+    pub fn footprint(
+        &self,
+        symbolisers: &[Symboliser<'_>],
+        module: &std::sync::Arc<oclair_ir::Module>,
+    ) -> Footprint {
         self.recorder
             .as_ref()
             .zip(symbolisers.first())
-            .map(|(it, symboliser)| it.take(symboliser))
+            .map(|(it, symboliser)| it.take(symboliser, module))
             .unwrap_or_default()
     }
 

@@ -268,7 +268,7 @@ impl Launcher<'_> {
         checkers.status()?;
 
         let symbolisers: Vec<_> = runs.iter().map(|run| Symboliser { module, kernel, run }).collect();
-        let footprint = checkers.footprint(&symbolisers);
+        let footprint = checkers.footprint(&symbolisers, self.kernel.program().shared_module());
         let mut findings = checkers.findings(&symbolisers, &faults);
         findings.extend(is_stopped.load(Ordering::Relaxed).then(|| timeout(&symbolisers, &faults)));
         let profile = tracers.finish();

@@ -19,7 +19,7 @@ pub struct Program(Arc<Loaded>);
 
 #[derive(Debug)]
 struct Loaded {
-    module: ir::Module,
+    module: Arc<ir::Module>,
     /// The memory of each global that is not `local`.
     globals: Vec<Option<Buffer>>,
     /// Cached for each kernel, since every launch asks for it.
@@ -58,7 +58,7 @@ impl Program {
             })?;
         }
         let local_memory_sizes = vec![OnceLock::new(); module.kernels.len()];
-        Self(Arc::new(Loaded { module, globals, local_memory_sizes, codes: Mutex::default() }))
+        Self(Arc::new(Loaded { module: module.into(), globals, local_memory_sizes, codes: Mutex::default() }))
             .within_limits()
     }
 
@@ -79,6 +79,10 @@ impl Program {
 
     /// The module.
     pub fn module(&self) -> &ir::Module {
+        &self.0.module
+    }
+
+    pub(super) fn shared_module(&self) -> &Arc<ir::Module> {
         &self.0.module
     }
 

@@ -5,7 +5,9 @@ mod record;
 mod work_item_index;
 
 use std::ops::Range;
+use std::sync::Arc;
 
+use oclair_ir::{Module, Span};
 use oclair_report::{Finding, Kind, Location};
 
 use self::byte_set::ByteSet;
@@ -46,7 +48,9 @@ enum AtomicScope {
 /// Where a kernel made accesses, and which of its work-items did.
 #[derive(Clone, Debug)]
 struct KernelSite {
-    location: Location,
+    /// Naming a place may take a search for its file, so that waits for a finding.
+    module: Arc<Module>,
+    span: Span,
     name: String,
     range: NdRange,
     work_items: WorkItemIndex,
@@ -113,7 +117,7 @@ impl BufferAccess {
 
     /// Orders the sides of a race, so that its finding does not depend on which command ran first.
     pub fn rank(&self) -> impl Ord {
-        (self.site.is_some(), self.writes(), &self.command, self.site.as_ref().map(|site| &site.location))
+        (self.site.is_some(), self.writes(), &self.command, self.site.as_ref().map(|site| site.span))
     }
 
     /// The finding for a [`Self::conflict`], with the places of its kernels. The caller adds why nothing orders them.
@@ -126,7 +130,7 @@ impl BufferAccess {
         let mut finding = Finding::new(Kind::DataRace, format!("{sort} race between {a} and {b}"));
         for access @ Self { command, .. } in sides {
             let action = format!("{} byte {}", access.verb(), address - access.base);
-            let Some(KernelSite { location, name, range, work_items }) = &access.site else {
+            let Some(KernelSite { module, span, name, range, work_items }) = &access.site else {
                 finding.notes.push(format!("`{command}` {action} of its buffer"));
                 continue;
             };
@@ -135,7 +139,7 @@ impl BufferAccess {
                 (finding.kernel, finding.work_item) = (command.clone(), Some(id));
             }
             let label = format!("{} of `{command}` {action} of {name}", work_item(id));
-            finding.locations.push(Location { label, ..location.clone() });
+            finding.locations.push(Location::new(&module.sources, *span, label));
         }
         if sides[0].class.conflicting() & sides[1].class.bits() == 0 {
             finding.notes.push(match sides[0].scope.min(sides[1].scope) {

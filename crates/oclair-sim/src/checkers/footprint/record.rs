@@ -1,9 +1,9 @@
 //! Records the footprint of a launch.
 
 use std::collections::BTreeMap;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
-use oclair_ir::{AddressSpace, Span, memory_scope};
+use oclair_ir::{AddressSpace, Module, Span, memory_scope};
 use oclair_mir::ssa::Object;
 
 use super::byte_set::ByteSet;
@@ -122,13 +122,14 @@ impl Drop for PackRecorder<'_> {
 }
 
 impl FootprintRecorder {
-    pub fn take(&self, symboliser: &Symboliser<'_>) -> Footprint {
+    pub fn take(&self, symboliser: &Symboliser<'_>, module: &Arc<Module>) -> Footprint {
         let access = |((span, class, scope, base), SiteAccesses { object, bytes, work_items }): (
             Key,
             SiteAccesses,
         )| {
             let site = KernelSite {
-                location: oclair_report::Location::new(&symboliser.module.sources, span, ""),
+                module: module.clone(),
+                span,
                 name: symboliser.name(object),
                 range: *symboliser.run.range,
                 work_items,
