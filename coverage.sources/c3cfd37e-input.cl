@@ -1,1 +1,0 @@
-kernel void k(global int *a) { printf("%d\n", ++*a); a[1] = 0; }
