@@ -199,7 +199,8 @@ impl SourceFile {
     /// The text of a line, counted from 1, without its line break.
     pub fn line(&self, line: u32) -> Option<&str> {
         let start = *self.line_starts().get(line.checked_sub(1)? as usize)?;
-        self.text[start as usize..].split(['\n', '\r']).next()
+        let end = self.line_starts().get(line as usize).map_or(self.text.len(), |&next| next as usize);
+        Some(self.text[start as usize..end].trim_end_matches(['\n', '\r']))
     }
 
     fn line_starts(&self) -> &[u32] {

@@ -179,7 +179,7 @@ fn argument(value: Value, allocations: &[Buffer]) -> Result<Argument> {
 }
 
 fn contents(buffer: &Buffer) -> io::Result<Vec<u8>> {
-    let mut bytes = vec![0; buffer.size()];
+    let mut bytes = oclair_sim::zeros(buffer.size() as u64).map_err(io::Error::other)?;
     buffer.read(0, &mut bytes).map_err(io::Error::other)?;
     Ok(bytes)
 }

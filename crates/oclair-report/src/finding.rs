@@ -151,8 +151,11 @@ pub struct Location {
     pub column: u32,
     /// One past the last character.
     pub end_column: u32,
-    /// The text of the line.
+    /// The text of the line or, if that is very long, of the part around the range.
     pub source: String,
+    /// How many characters of the line come before `source`.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub source_offset: u32,
     /// The label to show under the range.
     pub label: String,
     /// Whether it is a call in the host program.
@@ -177,22 +180,52 @@ pub struct CompiledPlace {
     pub column: u32,
 }
 
+fn is_zero(number: &u32) -> bool {
+    *number == 0
+}
+
+/// A program that is all on one line would otherwise be copied into each of its findings.
+const MAX_SOURCE_CHARS: usize = 1536;
+
+/// The part of a line that a location keeps, and how many characters come before it. Near columns mostly get the same.
+fn part_around(line: &str, column: u32) -> (&str, u32) {
+    const STEP: usize = MAX_SOURCE_CHARS / 3;
+    fn after(text: &str, count: usize) -> &str {
+        let mut rest = text.chars();
+        count.checked_sub(1).map(|last| rest.nth(last));
+        rest.as_str()
+    }
+    if after(line, MAX_SOURCE_CHARS).is_empty() {
+        return (line, 0);
+    }
+    let skipped = (column as usize / STEP).saturating_sub(1) * STEP;
+    let rest = after(line, skipped);
+    (&rest[..rest.len() - after(rest, MAX_SOURCE_CHARS).len()], skipped as u32)
+}
+
 impl Location {
     /// The place of `span`, cut off at the end of its first line.
     pub fn new(sources: &Sources, span: Span, label: impl Into<String>) -> Self {
         let file = &sources[span.file];
         let (place, own) = (file.presumed(span.start..span.end), file.position(span.start));
         let compiled = || CompiledPlace { file: file.name.clone(), line: own.line, column: own.column };
+        let (source, source_offset) = part_around(place.text, place.start.column);
         Self {
             file: place.file.into(),
             line: place.start.line,
             column: place.start.column,
             end_column: place.end_column,
-            source: place.text.into(),
+            source: source.into(),
+            source_offset,
             label: label.into(),
             compiled_as: ((place.file, place.start) != (&file.name, own)).then(compiled),
             ..Self::default()
         }
+    }
+
+    /// The characters of `source` that come before a column.
+    pub(crate) fn source_before(&self, column: u32) -> impl Iterator<Item = char> {
+        self.source.chars().take(column.saturating_sub(self.source_offset).saturating_sub(1) as usize)
     }
 
     /// The file and the position in the text that the compiler got.

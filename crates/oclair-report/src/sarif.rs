@@ -198,7 +198,7 @@ impl<F: Fn(&str) -> String> Results<F> {
                 },
             },
         });
-        if (1..=MAX_SNIPPET_BYTES).contains(&at.source.len()) {
+        if at.source_offset == 0 && (1..=MAX_SNIPPET_BYTES).contains(&at.source.len()) {
             location["physicalLocation"]["contextRegion"] =
                 json!({ "startLine": line, "snippet": { "text": at.source } });
         }

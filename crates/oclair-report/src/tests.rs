@@ -343,3 +343,17 @@ fn distinct_defects_are_not_taken_for_variants() {
     let merged = merged_variants(&pairs);
     assert_eq!(Vec::from_iter(merged.iter().map(|it| (it.count, it.other_kernels.len()))), [(48, 0); 2]);
 }
+
+#[test]
+fn a_location_keeps_only_its_part_of_a_very_long_line() {
+    let line = format!("{}a[9] = 1;{}", "\u{e9} = 2; ".repeat(10_000), " x = 3;".repeat(10_000));
+    let mut sources = oclair_ir::Sources::default();
+    let file = sources.push(oclair_ir::SourceFile::new("k.cl", line));
+    let place = Location::new(&sources, oclair_ir::Span { file, start: 80_000, end: 80_004 }, "here");
+    assert!(place.source.len() < 2000 && place.column == 70_001, "{place:?}");
+    let text = Finding { locations: vec![place], ..overrun() }.to_string();
+    let lines: Vec<_> = text.lines().collect();
+    assert_eq!(lines[1], " --> k.cl:1:70001");
+    let marked = lines[3].chars().zip(lines[4].chars()).filter(|it| it.1 == '^').map(|it| it.0);
+    assert_eq!(marked.collect::<String>(), "a[9]", "{text}");
+}

@@ -34,6 +34,11 @@ impl Finding {
         };
         let title = level.primary_title(&self.message).id(self.kind.to_string());
         let mut text = renderer.term_width(LINE_WIDTH).render(&[title.elements(self.snippets())]);
+        // The renderer counts columns from the start of the text that it is given.
+        for at in self.locations.iter().filter(|at| at.source_offset > 0) {
+            let place = |column| format!("{}:{}:{column}\n", at.file, at.line);
+            text = text.replacen(&place(at.column.saturating_sub(at.source_offset)), &place(at.column), 1);
+        }
         let gutter = self.locations.iter().map(|at| at.line.to_string().len()).max().unwrap_or(1);
         for footnote in self.footnotes() {
             let footnote = footnote.replace(char::is_control, " ");
@@ -87,7 +92,8 @@ impl Location {
     }
 
     fn is_on_line_of(&self, other: &Location) -> bool {
-        (&self.file, self.line, &self.source) == (&other.file, other.line, &other.source)
+        (&self.file, self.line, self.source_offset, &self.source)
+            == (&other.file, other.line, other.source_offset, &other.source)
     }
 
     fn snippet(&self) -> Snippet<'_, Annotation<'_>> {
@@ -97,9 +103,7 @@ impl Location {
     }
 
     fn mark(&self, kind: AnnotationKind) -> Annotation<'_> {
-        let offset = |column: u32| -> usize {
-            self.source.chars().take(column.saturating_sub(1) as usize).map(char::len_utf8).sum()
-        };
+        let offset = |column: u32| -> usize { self.source_before(column).map(char::len_utf8).sum() };
         let span = offset(self.column)..offset(self.end_column.max(self.column));
         kind.span(span).label(Some(self.label.as_str()).filter(|label| !label.is_empty()))
     }

@@ -99,8 +99,8 @@ fn without_spaces(line: &str) -> String {
 /// marked more widely than a load of a scalar.
 fn overlap(a: &Location, b: &Location) -> bool {
     let marked = |at: &Location| {
-        let before = |column: u32| at.source.chars().take(column.saturating_sub(1) as usize);
-        [at.column, at.end_column].map(|column| before(column).filter(|it| !it.is_whitespace()).count())
+        [at.column, at.end_column]
+            .map(|column| at.source_before(column).filter(|it| !it.is_whitespace()).count())
     };
     let ([a_start, a_end], [b_start, b_end]) = (marked(a), marked(b));
     without_spaces(&a.source) == without_spaces(&b.source) && a_start < b_end && b_start < a_end

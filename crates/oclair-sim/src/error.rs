@@ -49,6 +49,15 @@ pub enum LaunchError {
     /// The kernel is past one of the device's limits.
     #[error(transparent)]
     Limit(#[from] LimitError),
+    /// The time limit passed while the kernel was being prepared. A launch reports that as a finding.
+    #[error("the time limit passed while the kernel was being prepared")]
+    OutOfTime,
+    /// The host has too little memory for what the kernel prints.
+    #[error("{0} for the output of `printf`")]
+    Printf(OutOfMemory),
+    /// The host has too little memory for the work-items that are under way.
+    #[error("{0} for the variables of a work-group")]
+    GroupMemory(OutOfMemory),
     /// The kernel uses something that the device does not have.
     #[error("the virtual device does not support {0}")]
     Unsupported(String),
@@ -66,6 +75,7 @@ impl From<LowerError> for LaunchError {
     fn from(error: LowerError) -> Self {
         match error {
             LowerError::TooManyOperations => LimitError::Operations.into(),
+            LowerError::OutOfTime => Self::OutOfTime,
             LowerError::Unsupported(what) => Self::Unsupported(what),
         }
     }

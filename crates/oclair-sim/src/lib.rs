@@ -52,5 +52,5 @@ pub use config::{Checks, Counting, Engine, NdRange};
 pub use error::{LaunchError, ProgramError};
 pub use interpreter::stopwatch::{Activity, Stopwatch};
 pub use launch::{Argument, DebugHook, Kernel, Launch, Options, Outcome, Program};
-pub use memory::{Buffer, OutOfMemory, OutOfRange, Snapshot, image};
+pub use memory::{Buffer, OutOfMemory, OutOfRange, Snapshot, image, zeros};
 pub use trace::Observers;

@@ -183,6 +183,28 @@ fn floating_point_operations_agree() {
     compare_operations("float", values.map(|x| u64::from((x as f32).to_bits()).to_le_bytes()), EXPRESSIONS);
 }
 
+/// The JIT compiles the operations of each formula, and the interpreter calls the function.
+#[test]
+fn maths_functions_agree() {
+    const UNARY: &str = "exp exp2 exp10 expm1 log log2 log10 log1p cbrt sin cos tan sinpi cospi tanpi asin acos atanpi sinh \
+        cosh tanh asinh acosh atanh erf erfc lgamma tgamma logb ilogb sign normalize";
+    const BINARY: &str = "pow powr hypot atan2 atan2pi fmod remainder";
+    let mut expressions: Vec<_> = UNARY.split_whitespace().map(|name| format!("{name}(a * b)")).collect();
+    expressions.extend(BINARY.split(' ').map(|name| format!("{name}(a, b)")));
+    expressions.extend(["ldexp", "pown", "rootn"].map(|name| format!("{name}(a, convert_int_sat(b))")));
+    let (tiny, infinity) = (1e-40, f64::INFINITY);
+    let values =
+        [0.0, -0.0, 1.0, -1.0, 2.0, -3.0, 0.1, 0.7, -1.5, 9.3, 41.0, tiny, 1e7, 3e38, infinity, f64::NAN];
+    for expressions in expressions.iter().map(String::as_str).collect::<Vec<_>>().chunks(21) {
+        compare_operations("double", values.map(f64::to_le_bytes), expressions);
+        compare_operations(
+            "float",
+            values.map(|x| u64::from((x as f32).to_bits()).to_le_bytes()),
+            expressions,
+        );
+    }
+}
+
 fn noise(bytes: usize) -> Vec<u8> {
     let mut random = fastrand::Rng::with_seed(1);
     (0..bytes).map(|_| random.u8(..)).collect()

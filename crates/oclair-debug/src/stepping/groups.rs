@@ -186,8 +186,10 @@ impl<'a> Paused<'a> {
     pub fn take_printed(&mut self) -> Vec<u8> {
         let mut printed = Vec::new();
         for pair in &mut self.pairs {
-            pair.normal_output.printed.append(&mut pair.output.borrow_mut().printed);
-            printed.extend(pair.normal_output.take_printed());
+            pair.normal_output.printed.append(std::mem::take(&mut pair.output.borrow_mut().printed));
+            if let Err(cause) = pair.normal_output.printed.take_into(&mut printed) {
+                printed.extend(format!("{}\n", oclair_sim::LaunchError::Printf(cause)).bytes());
+            }
         }
         printed
     }

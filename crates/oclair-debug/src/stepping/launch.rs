@@ -83,7 +83,7 @@ fn stepped_code(launcher: &Launcher<'_>, normal: &Code) -> Result<Arc<Code>, Lau
         SpecialisationKey { mir, is_scalar: true, engine: Engine::Reference, ..normal.key },
         |key| {
             let mut code =
-                launcher.kernel.compile(launcher.kernel.program().module(), &key, StopPoints::Every)?;
+                launcher.kernel.compile(launcher.kernel.program().module(), &key, StopPoints::Every, None)?;
             code.is_stepped = true;
             // In unoptimised code the analysis cannot see that a load feeds a compare-exchange, which would
             // give a false race. So copy that fact from the normal code.

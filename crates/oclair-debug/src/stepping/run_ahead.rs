@@ -78,7 +78,12 @@ impl Paused<'_> {
             (&self.control.breakpoints, self.launcher.kernel, &mut self.pairs[pair]);
         if pair.breakpoint_code.is_none() && !breakpoints.list.is_empty() {
             let make = |key| {
-                Ok(Arc::new(kernel.compile(&breakpoints.module, &key, StopPoints::At(&breakpoints.list))?))
+                Ok(Arc::new(kernel.compile(
+                    &breakpoints.module,
+                    &key,
+                    StopPoints::At(&breakpoints.list),
+                    None,
+                )?))
             };
             pair.breakpoint_code = Some(self.launcher.code_from(pair.normal.code.key, make)?);
         }

@@ -2,20 +2,20 @@
 //!
 //! Values are followed through variables and through private and local memory, but not through branches.
 
+use std::collections::VecDeque;
+
 use oclair_ir::{AddressSpace, Span};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::PointsTo;
 use crate::ssa::Primitive::{SignedDiv, SignedRem, UnsignedDiv, UnsignedRem};
-use crate::ssa::{
-    Cfg, Defect, Mir, Node, NodeId, Op, Region, RegionId, SideTable, ValueKind, access_operand,
-};
+use crate::ssa::{Cfg, Defect, Mir, Node, NodeId, Op, RegionId, SideTable, ValueKind, access_operand};
 
 #[derive(Debug, Default)]
 pub struct DataDependence {
+    /// After the MIR's nodes comes one for each region, whose inputs are the accesses that can write it.
     nodes: SideTable<Node, NodeInfo>,
-    /// The stores and atomics that can write each private or local region.
-    writers: SideTable<Region, Vec<NodeId>>,
+    len: usize,
     /// For each place, the values that decide whether it is at fault: addresses and divisors.
     fault_operands: FxHashMap<Span, Vec<NodeId>>,
     /// For each place, the values that are stored there, or that a checked calculation takes.
@@ -25,27 +25,29 @@ pub struct DataDependence {
 #[derive(Clone, Debug, Default)]
 struct NodeInfo {
     inputs: Vec<NodeId>,
-    /// The place of an access or a division.
-    span: Option<Span>,
-    /// The places of the checked calculations that give it.
-    calculated_at: Vec<Span>,
-    /// The private and local regions that it can read.
-    reads: Vec<RegionId>,
-    reads_local: bool,
+    sources: Vec<Source>,
 }
 
-/// The backward slice of an address or a divisor.
-#[derive(Default)]
-pub struct Dependences {
-    pub spans: FxHashSet<Span>,
-    /// The places of the checked calculations in it.
-    pub calculations: FxHashSet<Span>,
-    pub has_local_memory: bool,
+/// Something that a value can depend on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Source {
+    /// An access or a division.
+    Operation(Span),
+    /// A calculation whose result is checked.
+    Calculation(Span),
+    LocalMemory,
+}
+
+/// Backward slices, without the values that lead to no source of interest.
+pub struct Slices<'a> {
+    dependence: &'a DataDependence,
+    is_kept: SideTable<Node, bool>,
 }
 
 impl DataDependence {
     pub fn of(mir: &Mir, cfg: &Cfg) -> DataDependence {
-        let (mut dependence, mut points_to) = (DataDependence::default(), PointsTo::default());
+        let mut dependence = DataDependence { len: mir.nodes.len() + mir.regions.len(), ..Self::default() };
+        let mut points_to = PointsTo::default();
         let mut divisions = SideTable::<Node, Option<Span>>::default();
         for &block in &cfg.order {
             for (position, &parameter) in mir.blocks[block].parameters.iter().enumerate() {
@@ -70,13 +72,13 @@ impl DataDependence {
                 let span = mir.sites[site].span;
                 dependence.stored.entry(span).or_default().extend(&operands[2..]);
                 if !mir[operands[1]].op.is_leaf() {
-                    dependence.nodes[operands[1]].calculated_at.push(span);
+                    dependence.nodes[operands[1]].sources.push(Source::Calculation(span));
                 }
             }
         }
         for id in mir.nodes_in(cfg) {
             if let Op::Primitive(SignedDiv | UnsignedDiv | SignedRem | UnsignedRem) = mir[id].op {
-                dependence.nodes[id].span = divisions[mir[id].operands[1]];
+                dependence.nodes[id].sources.extend(divisions[mir[id].operands[1]].map(Source::Operation));
             }
         }
         dependence
@@ -86,42 +88,53 @@ impl DataDependence {
         let Node { op, operands, .. } = &mir[id];
         self.fault_operands.entry(span).or_default().extend(&operands[..=access_operand::LEAVES_SUBOBJECT]);
         self.stored.entry(span).or_default().extend(&operands[access_operand::LEN..]);
-        self.nodes[id].span = Some(span);
+        self.nodes[id].sources.push(Source::Operation(span));
         for target in targets {
             let space = mir.regions[target].space;
             if !matches!(space, AddressSpace::Private | AddressSpace::Local) {
                 continue;
             }
+            let region = NodeId::new(mir.nodes.len() + target.index());
             if !matches!(op, Op::Load(_)) {
-                self.writers[target].push(id);
+                self.nodes[region].inputs.push(id);
             }
             if !matches!(op, Op::Store(_)) {
-                self.nodes[id].reads.push(target);
-                self.nodes[id].reads_local |= space == AddressSpace::Local;
+                self.nodes[id].inputs.push(region);
+                self.nodes[id].sources.extend((space == AddressSpace::Local).then_some(Source::LocalMemory));
             }
         }
     }
 
-    /// What the addresses and divisors at some places depend on; with `with_values`, the stored values too.
-    pub fn dependences(&self, spans: &[Span], with_values: bool) -> Dependences {
-        let at = |span| {
-            self.fault_operands.get(span).into_iter().chain(self.stored.get(span).filter(|_| with_values))
-        };
-        let mut pending: Vec<_> = spans.iter().flat_map(at).flatten().copied().collect();
-        let (mut dependences, mut seen, mut regions) =
-            (Dependences::default(), FxHashSet::default(), FxHashSet::default());
-        while let Some(node) = pending.pop() {
-            if seen.insert(node) {
-                let info = &self.nodes[node];
-                dependences.spans.extend(info.span);
-                dependences.calculations.extend(&info.calculated_at);
-                dependences.has_local_memory |= info.reads_local;
-                pending.extend(&info.inputs);
-                let unseen = info.reads.iter().filter(|&&region| regions.insert(region));
-                pending.extend(unseen.flat_map(|&region| &self.writers[region]));
-            }
+    pub fn slices(&self, is_of_interest: impl Fn(Source) -> bool) -> Slices<'_> {
+        let (mut users, mut pending) = (SideTable::<Node, Vec<NodeId>>::default(), Vec::new());
+        for node in (0..self.len).map(NodeId::new) {
+            self.nodes[node].inputs.iter().for_each(|&input| users[input].push(node));
+            pending.extend(self.nodes[node].sources.iter().any(|&it| is_of_interest(it)).then_some(node));
         }
-        dependences
+        let mut is_kept = SideTable::default();
+        while let Some(node) = pending.pop() {
+            is_kept[node] = true;
+            pending.append(&mut users[node]);
+        }
+        Slices { dependence: self, is_kept }
+    }
+}
+
+impl Slices<'_> {
+    /// What the addresses and divisors at some places depend on, nearest first; with `with_values`, the stored
+    /// values too.
+    pub fn sources(&self, spans: &[Span], with_values: bool) -> impl Iterator<Item = Source> {
+        let DataDependence { nodes, fault_operands, stored, .. } = self.dependence;
+        let at = |span| fault_operands.get(span).into_iter().chain(stored.get(span).filter(|_| with_values));
+        let mut pending: VecDeque<_> = spans.iter().flat_map(at).flatten().copied().collect();
+        let mut seen = FxHashSet::default();
+        let visited = std::iter::from_fn(move || {
+            let node =
+                std::iter::from_fn(|| pending.pop_front()).find(|&it| self.is_kept[it] && seen.insert(it))?;
+            pending.extend(&nodes[node].inputs);
+            Some(&nodes[node].sources)
+        });
+        visited.flatten().copied()
     }
 }
 

@@ -29,11 +29,19 @@ pub struct Divergence {
     joins: SideTable<Block, bool>,
     divergent_branches: SideTable<Block, bool>,
     has_divergent_exit: SideTable<Loop, bool>,
+    /// How many more blocks the search for joins may visit.
+    budget: usize,
 }
+
+/// Where many cases of a `switch` fall into each other, each branch's lanes pass all the later ones. Past this many
+/// visits, and so many more for each block, lanes are taken to reconverge wherever they could.
+const BUDGET: usize = 50_000;
+const BUDGET_PER_BLOCK: usize = 16;
 
 impl Divergence {
     pub fn of(mir: &Mir, cfg: &Cfg, batching: Batching) -> Divergence {
-        let mut divergence = Divergence::default();
+        let budget = BUDGET + BUDGET_PER_BLOCK * cfg.order.len();
+        let mut divergence = Divergence { budget, ..Divergence::default() };
         if batching != Batching::Scalar {
             let regions = DominatedRegions::of(mir, cfg);
             while divergence.propagate(mir, cfg, &regions, batching) {}
@@ -105,6 +113,7 @@ impl Divergence {
             }
             if let Terminator::Branch(condition, targets) = mir.blocks[block].terminator
                 && !self.divergent_branches[block]
+                && self.budget > 0
                 && varies(self, condition, block)
             {
                 self.divergent_branches[block] = true;
@@ -113,6 +122,13 @@ impl Divergence {
             }
         }
         changed
+    }
+
+    fn assume_joins_everywhere(&mut self, cfg: &Cfg) {
+        for &block in &cfg.order {
+            self.joins[block] |= cfg.predecessors(block).len() - cfg.latches(block).count() > 1;
+        }
+        cfg.loops.ids().for_each(|id| self.has_divergent_exit[id] = true);
     }
 
     /// Follows lanes that diverge along these edges until they have all reconverged.
@@ -144,6 +160,10 @@ impl Divergence {
                     }
                 }
                 let Some((position, path)) = paths.pop_first().filter(|_| !paths.is_empty()) else { break };
+                self.budget -= 1;
+                if self.budget == 0 {
+                    return self.assume_joins_everywhere(cfg);
+                }
                 // No other path leads into the blocks that this one dominates, so they need no visit.
                 let block = cfg.order[position as usize];
                 departures.push((block, cfg.order[regions.last[block] as usize]));

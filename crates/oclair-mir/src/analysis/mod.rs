@@ -18,7 +18,7 @@ mod value_range;
 
 pub use access_info::{AccessInfo, access_info};
 pub use affine::Grid;
-pub use data_dependence::{DataDependence, Dependences};
+pub use data_dependence::{DataDependence, Slices, Source};
 pub use disjointness::AffineRange;
 pub use divergence::{Batching, Divergence};
 pub use group_invariance::GroupInvariance;

@@ -44,6 +44,8 @@ pub enum LowerError {
     TooManyOperations,
     /// It uses this, which the device does not have.
     Unsupported(String),
+    /// The passes had not finished by their deadline.
+    OutOfTime,
 }
 
 pub fn lower(

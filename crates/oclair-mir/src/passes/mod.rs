@@ -4,6 +4,7 @@
 pub mod address_modes;
 pub mod compact;
 pub mod dce;
+pub mod expand_maths;
 pub mod if_conversion;
 pub mod iteration_counts;
 pub mod licm;

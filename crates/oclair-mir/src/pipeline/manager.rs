@@ -1,6 +1,7 @@
 //! Runs passes one at a time: gives each its analyses, and verifies what it leaves.
 
 use std::borrow::Cow;
+use std::time::Instant;
 
 use crate::Specialisation;
 use crate::analysis::{Batching, Divergence, KnownBits};
@@ -23,6 +24,7 @@ pub enum Pass {
     Unroll,
     OverflowChecks,
     Uninit,
+    ExpandMaths,
     Licm,
     LiveOut,
     AddressModes,
@@ -44,7 +46,7 @@ impl Pass {
     /// Whether it invalidates the cached [`Cfg`].
     fn changes_cfg(self) -> bool {
         use Pass::*;
-        matches!(self, LoopSimplify | SimplifyCfg | Simplify | IfConversion | Unroll)
+        matches!(self, LoopSimplify | SimplifyCfg | Simplify | IfConversion | Unroll | ExpandMaths)
     }
 }
 
@@ -63,6 +65,7 @@ pub struct PassManager<'a> {
     unroll_budget: usize,
     /// Whether [`Pass::Uninit`] is yet to run.
     awaits_instrumentation: bool,
+    deadline: Option<Instant>,
 }
 
 impl<'a> PassManager<'a> {
@@ -77,6 +80,7 @@ impl<'a> PassManager<'a> {
             divergence: None,
             unroll_budget: unroll::MAX_GROWTH,
             awaits_instrumentation: spec.tracks_uninit,
+            deadline: None,
         };
         #[cfg(feature = "verify")]
         manager.assert_valid(crate::verify::verify(manager.mir, stage), "before the first pass");
@@ -92,6 +96,15 @@ impl<'a> PassManager<'a> {
         Self { batching, divergence: None, ..self }
     }
 
+    /// No pass starts after the deadline, which leaves the MIR unfinished.
+    pub fn with_deadline(self, deadline: Option<Instant>) -> Self {
+        Self { deadline, ..self }
+    }
+
+    pub fn is_out_of_time(&self) -> bool {
+        self.deadline.is_some_and(|deadline| Instant::now() >= deadline)
+    }
+
     /// `observer` is called after each pass, before the verifier.
     pub fn with_observer(self, observer: Observer<'a>) -> Self {
         Self { observer: Some(observer), ..self }
@@ -99,6 +112,9 @@ impl<'a> PassManager<'a> {
 
     /// Runs a pass. It gives `false` if the pass reports no progress; one that does not report gives `true`.
     pub fn run(&mut self, pass: Pass) -> bool {
+        if self.is_out_of_time() {
+            return false;
+        }
         let progressed = self.dispatch(pass);
         if progressed {
             self.stage = pass.next_stage().unwrap_or(self.stage);
@@ -142,6 +158,7 @@ impl<'a> PassManager<'a> {
                 uninit::instrument(mir, cfg, spec);
                 self.awaits_instrumentation = false;
             }
+            Pass::ExpandMaths => return expand_maths::expand_maths(mir, cfg),
             Pass::Licm => {
                 let divergence = self.divergence.get_or_insert_with(|| compute_divergence(mir));
                 licm::hoist_invariants(mir, cfg, |node| divergence.is_varying(node));

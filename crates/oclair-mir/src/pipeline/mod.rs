@@ -2,6 +2,8 @@
 
 mod manager;
 
+use std::time::Instant;
+
 use oclair_ir as ir;
 
 pub use self::manager::{Pass, PassManager};
@@ -20,10 +22,19 @@ pub fn build(
     kernel: &ir::Kernel,
     spec: &Specialisation,
     stop_points: StopPoints<'_>,
+    deadline: Option<Instant>,
 ) -> Result<Mir, LowerError> {
     let mut mir = lower(module, kernel, spec, stop_points)?;
-    PassManager::new(&mut mir, spec, Stage::Lowered).optimise();
-    Ok(mir)
+    let mut passes = PassManager::new(&mut mir, spec, Stage::Lowered).with_deadline(deadline);
+    passes.optimise();
+    if passes.is_out_of_time() { Err(LowerError::OutOfTime) } else { Ok(mir) }
+}
+
+/// Runs [`Pass::ExpandMaths`] on what [`build`] gave, and gives the new CFG if it changed anything. What analyses have
+/// found about other nodes, and about the starts of blocks, still holds.
+pub fn expand_maths(mir: &mut Mir, cfg: &Cfg, spec: &Specialisation) -> Option<Cfg> {
+    let changed = PassManager::new(mir, spec, Stage::Ssa).with_cfg(cfg).run(Pass::ExpandMaths);
+    changed.then(|| Cfg::of(mir))
 }
 
 /// [Vectorises](PassManager::vectorise) what [`build`] gave. The blocks stay as they are, so `cfg` is still

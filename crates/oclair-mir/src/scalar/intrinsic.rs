@@ -1,29 +1,55 @@
 //! The pure functions that the passes treat as opaque: one row each, with its name and its definition.
 
-use std::f64::consts::PI;
-
 use half::f16;
 use oclair_ir::{Scalar, eval};
 
-use super::math::{elementary, precise};
+use super::math::{Real, exact, exponential, hyperbolic, power, special, steps, trigonometric};
 use super::texel::{from_srgb, quantise, to_srgb};
 use super::typed_eval::cast;
 use super::{ValueKind, Visitor};
 
+/// What a formula gives.
+pub struct Formula<F: Real> {
+    pub value: F,
+    /// Where this holds the value is wrong, and the intrinsic itself must be called.
+    pub needs_slow_path: Option<F::Bool>,
+}
+
+/// The rows in `formulas` are functions of `float` or `double` that are written in terms of [`Real`].
 macro_rules! intrinsics {
-    (|$kind:ident| $($(#[$doc:meta])* $name:ident => $definition:expr,)+) => {
+    (
+        |$kind:ident| $($(#[$doc:meta])* $name:ident => $definition:expr,)+
+        @formulas
+        $($(#[$formula_doc:meta])* $formula:ident($($x:ident),+) => $value:expr $(; unless $test:expr => $slow:expr)?,)+
+    ) => {
         /// A pure function that the passes can fold, share and move, but know nothing else of. Those that
         /// take several widths follow their first operand's. Most are the OpenCL built-ins of the same name.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::EnumString, strum::EnumIter)]
         #[strum(serialize_all = "snake_case")]
         pub enum Intrinsic {
             $($(#[$doc])* $name,)+
+            $($(#[$formula_doc])* $formula,)+
         }
 
         impl Intrinsic {
             pub(super) fn visit<V: Visitor>(self, $kind: ValueKind) -> V::Output {
                 match self {
                     $(Self::$name => $definition,)+
+                    $(Self::$formula => by_width!($kind, |$($x: F),+| -> F { $value } $(, unless $test => $slow)?),)+
+                }
+            }
+
+            pub fn has_formula(self) -> bool {
+                matches!(self, $(Self::$formula)|+)
+            }
+
+            /// Applies its formula, if it has one that takes so many operands.
+            pub fn formula<F: Real>(self, operands: &[F]) -> Option<Formula<F>> {
+                match (self, operands) {
+                    $((Self::$formula, &[$($x),+]) => {
+                        Some(Formula { value: $value, needs_slow_path: None$(.or(Some($test)))? })
+                    })+
+                    _ => None,
                 }
             }
         }
@@ -34,34 +60,6 @@ macro_rules! intrinsics {
 macro_rules! float {
     ($kind:expr, |$($name:ident),+| $body:expr) => {
         by_width!($kind, |$($name: F),+| -> F { $body })
-    };
-}
-
-/// A function of `double` only, which is called for each lane.
-macro_rules! double {
-    (|$($name:ident),+| $body:expr) => {
-        function!(per_lane |$($name: f64),+| -> f64 { $body })
-    };
-}
-
-/// A function that is vectorised for `float`, and called for each lane for `double`.
-macro_rules! float_or_double {
-    ($kind:expr, |$($name:ident),+| $float:expr, $double:expr) => {
-        if $kind == ValueKind::Bits64 {
-            double!(|$($name),+| $double)
-        } else {
-            function!(|$($name: f32),+| -> f32 { $float })
-        }
-    };
-}
-
-/// A function of an angle, which leaves the reduction of huge angles to `libm`.
-macro_rules! periodic {
-    ($kind:expr, $name:ident) => {
-        by_width!($kind,
-            |x: F| -> F { elementary::$name(x) },
-            unless elementary::is_huge_angle(x) => libm::$name(x as _) as _
-        )
     };
 }
 
@@ -123,97 +121,6 @@ intrinsics! {
     Fma => float!(kind, |a, b, c| a.mul_add(b, c)),
     Sqrt => float!(kind, |x| x.sqrt()),
     Rsqrt => float!(kind, |x| 1.0 / x.sqrt()),
-    Cbrt => float_or_double!(kind, |x| elementary::powr(x.abs(), 1.0 / 3.0).copysign(x), libm::cbrt(x)),
-    Hypot => float_or_double!(kind, |x, y| elementary::hypot(x, y), libm::hypot(x, y)),
-
-    // Remainders and exponents.
-    Fmod => match kind {
-        ValueKind::Bits64 => double!(|x, y| libm::fmod(x, y)),
-        _ => function!(
-            |x: f32, y: f32| -> f32 { elementary::fmod(x, y) },
-            unless !elementary::has_small_quotient(x, y) => libm::fmodf(x, y)
-        ),
-    },
-    Remainder => double!(|x, y| libm::remainder(x, y)),
-    /// Seven bits of the quotient, with its sign.
-    RemquoQuotient => function!(per_lane |x: f64, y: f64| -> i32 { libm::remquo(x, y).1 % 128 }),
-    Ldexp => match kind {
-        ValueKind::Bits64 => function!(per_lane |x: f64, n: i32| -> f64 { libm::scalbn(x, n) }),
-        _ => function!(|x: f32, n: i32| -> f32 { elementary::ldexp(x, n) }),
-    },
-    FrexpMantissa => double!(|x| libm::frexp(x).0),
-    FrexpExponent => function!(per_lane |x: f64| -> i32 { libm::frexp(x).1 }),
-    Ilogb => function!(per_lane |x: f64| -> i32 { precise::ilogb(x) }),
-    Logb => double!(|x| precise::logb(x)),
-
-    // Powers and logarithms.
-    Exp => float!(kind, |x| elementary::exp(x)),
-    Exp2 => float!(kind, |x| elementary::exp2(x)),
-    Exp10 => float_or_double!(kind, |x| elementary::exp10(x), libm::pow(10.0, x)),
-    Expm1 => double!(|x| libm::expm1(x)),
-    Log => float!(kind, |x| elementary::log(x)),
-    Log2 => float!(kind, |x| elementary::log2(x)),
-    Log10 => float!(kind, |x| elementary::log10(x)),
-    Log1p => double!(|x| libm::log1p(x)),
-    Pow => float_or_double!(kind, |x, y| elementary::pow(x, y), libm::pow(x, y)),
-    Pown => match kind {
-        ValueKind::Bits64 => function!(per_lane |x: f64, n: i32| -> f64 { libm::pow(x, n.into()) }),
-        _ => function!(|x: f32, n: i32| -> f32 { elementary::pown(x, n) }),
-    },
-    Powr => float_or_double!(kind, |x, y| elementary::powr(x, y.into()), precise::powr(x, y)),
-    Rootn => function!(per_lane |x: f64, n: i32| -> f64 { precise::rootn(x, n) }),
-
-    // Trigonometric, hyperbolic and special functions.
-    Sin => periodic!(kind, sin),
-    Cos => periodic!(kind, cos),
-    Tan => periodic!(kind, tan),
-    Sinpi => double!(|x| precise::sinpi(x)),
-    Cospi => double!(|x| precise::cospi(x)),
-    Tanpi => double!(|x| precise::sinpi(x) / precise::cospi(x)),
-    Asin => float_or_double!(kind, |x| elementary::atan2(x, elementary::other_leg(x)), libm::asin(x)),
-    Acos => float_or_double!(kind, |x| elementary::atan2(elementary::other_leg(x), x), libm::acos(x)),
-    Atan2 => float!(kind, |y, x| elementary::atan2(y, x)),
-    Asinpi => double!(|x| libm::asin(x) / PI),
-    Acospi => double!(|x| libm::acos(x) / PI),
-    Atanpi => double!(|x| libm::atan(x) / PI),
-    Atan2pi => double!(|y, x| libm::atan2(y, x) / PI),
-    Sinh => double!(|x| libm::sinh(x)),
-    Cosh => double!(|x| libm::cosh(x)),
-    Tanh => float!(kind, |x| elementary::tanh(x)),
-    Asinh => double!(|x| libm::asinh(x)),
-    Acosh => double!(|x| if x < 1.0 { f64::NAN } else { libm::acosh(x) }),
-    Atanh => double!(|x| libm::atanh(x)),
-    Erf => double!(|x| libm::erf(x)),
-    Erfc => double!(|x| libm::erfc(x)),
-    Lgamma => double!(|x| libm::lgamma(x)),
-    Tgamma => double!(|x| libm::tgamma(x)),
-    SignOfGamma => function!(per_lane |x: f64| -> i32 { precise::sign_of_gamma(x) }),
-
-    // Steps of the common and the geometric functions.
-    Sign => float!(kind, |x| {
-        let unit = F::copysign(if x == 0.0 { 0.0 } else { 1.0 }, x);
-        if x.is_nan() { 0.0 } else { unit }
-    }),
-    /// `smoothstep(0, 1, x)`.
-    UnitSmoothstep => float!(kind, |x| {
-        let t = if x > 0.0 { x.min(1.0) } else { 0.0 };
-        t * t * (3.0 - 2.0 * t)
-    }),
-    /// The greatest power of two that is not above the largest of three magnitudes, or infinity.
-    LargestBinade => by_width!(kind, |x: U, y: U, z: U| -> U {
-        let exponent = F::INFINITY.to_bits();
-        (x & exponent).max(y & exponent).max(z & exponent)
-    }),
-    /// The reciprocal of a power of two, kept normal. It is zero for infinity.
-    BinadeReciprocal => float!(kind, |binade| {
-        let normal = binade.clamp(F::MIN_POSITIVE, 1.0 / F::MIN_POSITIVE);
-        let inverse = F::from_bits((2 * F::to_bits(1.0)).wrapping_sub(normal.to_bits()));
-        if binade == F::INFINITY { 0.0 } else { inverse }
-    }),
-    /// A product, except that an infinite first operand gives 1 or -1.
-    ScaleFinite => float!(kind, |x, factor| {
-        if x.abs() == F::INFINITY { F::copysign(1.0, x) } else { x * factor }
-    }),
 
     // Images: their channels, and a sampler's coordinates.
     NormalisedToFloat => function!(|field: i32, greatest: f32| -> f32 { (field as f32 / greatest).max(-1.0) }),
@@ -241,6 +148,71 @@ intrinsics! {
     NoZeroByteIn8 => function!(|bits: u64| -> bool {
         has_no_zero_byte(bits as u32) & has_no_zero_byte((bits >> 32) as u32)
     }),
+
+    @formulas
+
+    // Remainders and exponents. Their integers are floating-point numbers too.
+    Fmod(x, y) => exact::fmod(x, y); unless exact::has_huge_quotient(x, y) => libm::fmod(x as _, y as _) as _,
+    Remainder(x, y) => exact::remainder(x, y);
+        unless exact::has_huge_quotient(x, y) => libm::remainder(x as _, y as _) as _,
+    /// Seven bits of the quotient, with its sign.
+    RemquoQuotient(x, y) => exact::remquo_quotient(x, y);
+        unless exact::has_huge_quotient(x, y) => (libm::remquo(x as _, y as _).1 % 128) as _,
+    Ldexp(x, n) => exact::ldexp(x, n),
+    FrexpMantissa(x) => exact::frexp_mantissa(x),
+    FrexpExponent(x) => exact::frexp_exponent(x),
+    Ilogb(x) => exact::ilogb(x),
+    Logb(x) => exact::logb(x),
+
+    // Powers and logarithms.
+    Exp(x) => exponential::exp(x),
+    Exp2(x) => exponential::exp2(x),
+    Exp10(x) => exponential::exp10(x),
+    Expm1(x) => exponential::expm1(x),
+    Log(x) => exponential::log(x),
+    Log2(x) => exponential::log2(x),
+    Log10(x) => exponential::log10(x),
+    Log1p(x) => exponential::log1p(x),
+    Pow(x, y) => power::pow(x, y),
+    Powr(x, y) => power::powr(x, y),
+    /// This and the next take their `int` in two parts, since a `float` cannot hold it.
+    Pown(x, rest, low_byte) => power::pown(x, rest, low_byte),
+    Rootn(x, rest, low_byte) => power::rootn(x, rest, low_byte),
+    Cbrt(x) => power::cbrt(x),
+    Hypot(x, y) => power::hypot(x, y),
+
+    // Trigonometric, hyperbolic and special functions.
+    Sin(x) => trigonometric::sin(x); unless trigonometric::is_huge_angle(x) => libm::sin(x as _) as _,
+    Cos(x) => trigonometric::cos(x); unless trigonometric::is_huge_angle(x) => libm::cos(x as _) as _,
+    Tan(x) => trigonometric::tan(x); unless trigonometric::is_huge_angle(x) => libm::tan(x as _) as _,
+    Sinpi(x) => trigonometric::sinpi(x),
+    Cospi(x) => trigonometric::cospi(x),
+    Atan2(y, x) => trigonometric::atan2(y, x),
+    Atan2pi(y, x) => trigonometric::atan2pi(y, x),
+    /// The other leg of a right triangle whose hypotenuse is 1.
+    OtherLeg(x) => trigonometric::other_leg(x),
+    Sinh(x) => hyperbolic::sinh(x),
+    Cosh(x) => hyperbolic::cosh(x),
+    Tanh(x) => hyperbolic::tanh(x),
+    Asinh(x) => hyperbolic::asinh(x),
+    Acosh(x) => hyperbolic::acosh(x),
+    Atanh(x) => hyperbolic::atanh(x),
+    Erf(x) => special::erf(x),
+    Erfc(x) => special::erfc(x),
+    Lgamma(x) => special::lgamma(x),
+    Tgamma(x) => special::tgamma(x),
+    SignOfGamma(x) => special::sign_of_gamma(x),
+
+    // Steps of the common and the geometric functions.
+    Sign(x) => steps::sign(x),
+    /// `smoothstep(0, 1, x)`.
+    UnitSmoothstep(x) => steps::unit_smoothstep(x),
+    /// The greatest power of two that is not above the largest of three magnitudes, or infinity.
+    LargestBinade(x, y, z) => steps::largest_binade(x, y, z),
+    /// The reciprocal of a power of two, kept normal. It is zero for infinity.
+    BinadeReciprocal(binade) => steps::binade_reciprocal(binade),
+    /// A product, except that an infinite first operand gives 1 or -1.
+    ScaleFinite(x, factor) => steps::scale_finite(x, factor),
 }
 
 #[inline(always)]

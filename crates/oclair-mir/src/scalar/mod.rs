@@ -13,6 +13,7 @@ mod texel;
 mod typed_eval;
 
 pub use function::{Arguments, Function, Lane, NoOperand, ScalarFunction, Signature, Visitor};
-pub use intrinsic::Intrinsic;
+pub use intrinsic::{Formula, Intrinsic};
 pub use kind::ValueKind;
+pub use math::Real;
 pub use primitive::Primitive;

@@ -79,8 +79,7 @@ impl Cfg {
             }
         }
         cfg.find_dominators(&order);
-        let is_irreducible = |&block: &BlockId| cfg.latches(block).any(|latch| !cfg.dominates(block, latch));
-        cfg.irreducible = order.iter().copied().find(is_irreducible);
+        cfg.irreducible = order.iter().copied().find(|&block| cfg.is_irreducible(block));
         cfg.order = order;
         if cfg.irreducible.is_none() {
             cfg.find_loops();
@@ -103,6 +102,11 @@ impl Cfg {
             .iter()
             .copied()
             .filter(move |&from| self.position(from) >= self.position(block))
+    }
+
+    /// Whether a block is the first of a cycle that has other entries too.
+    pub fn is_irreducible(&self, block: BlockId) -> bool {
+        self.latches(block).any(|latch| !self.dominates(block, latch))
     }
 
     /// The immediate dominator.

@@ -173,12 +173,17 @@ impl Case<'_> {
     /// Sites are shown by the start of their span.
     fn data_dependence(&self) -> Vec<String> {
         let dependence = DataDependence::of(self.mir, self.cfg);
+        let slices = dependence.slices(|_| true);
         let cases = self.mir.sites.values().flat_map(|site| [(site.span, false), (site.span, true)]);
         let describe = |(span, with_values): (oclair_ir::Span, bool)| {
-            let found = dependence.dependences(&[span], with_values);
-            let mut sources: Vec<_> = found.spans.iter().map(|span| span.start.to_string()).collect();
+            let name = |source| match source {
+                oclair_mir::analysis::Source::Operation(span) => Some(span.start.to_string()),
+                oclair_mir::analysis::Source::LocalMemory => Some("local memory".into()),
+                oclair_mir::analysis::Source::Calculation(_) => None,
+            };
+            let mut sources: Vec<_> = slices.sources(&[span], with_values).filter_map(name).collect();
             sources.sort();
-            sources.extend(found.has_local_memory.then(|| "local memory".into()));
+            sources.dedup();
             format!("{}{}: {}", span.start, if with_values { " with values" } else { "" }, list(sources))
         };
         cases.map(describe).collect()

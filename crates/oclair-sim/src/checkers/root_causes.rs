@@ -3,10 +3,11 @@
 
 use oclair_ir::{AddressSpace, Span};
 use oclair_mir::Specialisation;
-use oclair_mir::analysis::DataDependence;
+use oclair_mir::analysis::{DataDependence, Source};
 use oclair_mir::lower::StopPoints;
 use oclair_mir::ssa::{Cfg, Object};
 use oclair_report::{Finding, Kind};
+use rustc_hash::FxHashMap;
 
 use crate::diagnostics::Symboliser;
 
@@ -56,33 +57,44 @@ impl RootCauses {
             return candidates.into_iter().filter_map(|candidate| candidate.finding).collect();
         }
         let dependence = symboliser.run.code.dependence.get_or_init(|| analyse(symboliser));
-        let dependences: Vec<_> = candidates
-            .iter()
-            .map(|candidate| dependence.dependences(&candidate.spans, candidate.depends_on_values))
-            .collect();
-        let depends_on =
-            |effect: usize, spans: &[Span]| spans.iter().any(|it| dependences[effect].spans.contains(it));
+        let is_calculation = |at: usize| {
+            candidates[at].finding.as_ref().is_some_and(|it| matches!(it.kind, Kind::Overflow | Kind::Nan))
+        };
+        let mut by_span = FxHashMap::<Span, Vec<usize>>::default();
+        for (at, candidate) in candidates.iter().enumerate() {
+            candidate.spans.iter().for_each(|&span| by_span.entry(span).or_default().push(at));
+        }
+        let explains_all = |source| match source {
+            Source::Operation(span) => self.uninit_addresses.contains(&span),
+            Source::Calculation(_) => false,
+            Source::LocalMemory => self.has_collective_misuse,
+        };
+        let candidates_at = |source| match source {
+            Source::Operation(span) | Source::Calculation(span) => {
+                by_span.get(&span).map_or(&[][..], |it| it)
+            }
+            Source::LocalMemory => &[],
+        };
+        let slices = dependence.slices(|source| explains_all(source) || !candidates_at(source).is_empty());
+        let sources = |at: usize| slices.sources(&candidates[at].spans, candidates[at].depends_on_values);
         // A warning does not fail the run, so it cannot stand for an error.
         let severity = |at: usize| candidates[at].finding.as_ref().map(|it| it.severity).unwrap_or_default();
-        let follows = |effect: usize, cause: usize| {
-            let Candidate { finding, spans, corrupts, .. } = &candidates[cause];
-            let is_calculation = |it: &Finding| matches!(it.kind, Kind::Overflow | Kind::Nan);
+        let explains = |cause: usize, effect: usize, source| {
             // A wrong number explains only other wrong numbers.
-            let explains = if [finding, &candidates[effect].finding]
-                .iter()
-                .all(|it| it.as_ref().is_some_and(is_calculation))
-            {
-                spans.iter().any(|it| dependences[effect].calculations.contains(it))
-            } else {
-                *corrupts && depends_on(effect, spans)
+            let is_fit = match is_calculation(cause) && is_calculation(effect) {
+                true => matches!(source, Source::Calculation(_)),
+                false => matches!(source, Source::Operation(_)) && candidates[cause].corrupts,
             };
-            explains && severity(cause) >= severity(effect)
+            is_fit && severity(cause) >= severity(effect)
+        };
+        let follows = |effect: usize, cause: usize| {
+            sources(effect).any(|it| explains(cause, effect, it) && candidates_at(it).contains(&cause))
         };
         let is_explained = |effect: usize| {
-            self.has_collective_misuse && dependences[effect].has_local_memory
-                || depends_on(effect, &self.uninit_addresses)
-                || (0..candidates.len())
-                    .any(|cause| follows(effect, cause) && (cause < effect || !follows(cause, effect)))
+            sources(effect).any(|source| {
+                let mut causes = candidates_at(source).iter().filter(|&&it| explains(it, effect, source));
+                explains_all(source) || causes.any(|&it| it < effect || it > effect && !follows(it, effect))
+            })
         };
         let explained: Vec<_> = (0..candidates.len()).map(is_explained).collect();
         candidates
@@ -101,7 +113,12 @@ fn analyse(symboliser: &Symboliser<'_>) -> DataDependence {
         tracks_uninit: false,
         ..symboliser.run.code.key.mir
     };
-    let mir =
-        oclair_mir::pipeline::build(symboliser.module, symboliser.kernel, &specialisation, StopPoints::None);
+    let mir = oclair_mir::pipeline::build(
+        symboliser.module,
+        symboliser.kernel,
+        &specialisation,
+        StopPoints::None,
+        None,
+    );
     mir.map(|mir| DataDependence::of(&mir, &Cfg::of(&mir))).unwrap_or_default()
 }

@@ -27,6 +27,9 @@ pub fn generate(mut mir: Mir, module: &ir::Module, key: &SpecialisationKey) -> R
         scheduling => Schedule::new(scheduling, &shared_atomics(mir, cfg)),
     };
     let layout = BatchLayout::new(key, KernelTraits::of(mir, cfg), &schedule, regions.private_bytes);
+    let expands = jit::target(key.engine).is_some() && !key.mir.is_traced;
+    let expanded = expands.then(|| oclair_mir::pipeline::expand_maths(mir, cfg, &key.mir)).flatten();
+    let cfg = expanded.as_ref().unwrap_or(cfg);
     let divergence = oclair_mir::pipeline::vectorise(mir, cfg, &key.mir, layout.batching());
     let allocation = allocate::allocate(mir, cfg, &divergence, &layout);
     let code = Code::new(

@@ -18,6 +18,9 @@ pub const MAX_RUNNING_PRIVATE_BYTES: u64 = 4 << 30;
 /// The most local memory that one work-group may use, whatever the device reports.
 pub const MAX_LOCAL_BYTES: u64 = 256 << 20;
 
+/// The most that `printf` keeps of one launch, with what it takes to put the calls in order.
+pub const MAX_PRINTED_BYTES: u64 = 128 << 20;
+
 /// A limit that a kernel exceeds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum LimitError {

@@ -1,12 +1,14 @@
 //! Instructions with other side effects: checks, collectives, fences, trace points and `printf`.
 
+use std::sync::atomic::Ordering;
+
 use super::code::{CheckCode, Instruction};
 use super::faults::Fault;
 use super::machine::{Machine, State};
 use super::mask::Mask;
-use super::printf::{self, PrintfArgument};
+use super::printf::{self, PrintfArgument, PrintfBuffer};
 use super::region::Memory;
-use super::run::Printed;
+use crate::config::limits::MAX_PRINTED_BYTES;
 
 pub fn check(machine: &mut Machine<'_>, instruction: &Instruction, pc: usize) -> usize {
     let check = &machine.code.checks[instruction.detail as usize];
@@ -45,7 +47,7 @@ pub fn collective(machine: &mut Machine<'_>, instruction: &Instruction, pc: usiz
 
 pub fn fence(machine: &mut Machine<'_>, instruction: &Instruction, pc: usize) -> usize {
     let fence = &machine.code.fences[instruction.detail as usize];
-    std::sync::atomic::fence(std::sync::atomic::Ordering::SeqCst);
+    std::sync::atomic::fence(Ordering::SeqCst);
     machine.pack_observers.notify(|pack_observer| pack_observer.fence(machine, fence));
     pc + 1
 }
@@ -88,7 +90,13 @@ pub fn declare(machine: &mut Machine<'_>, instruction: &Instruction, pc: usize) 
 
 pub fn printf(machine: &mut Machine<'_>, instruction: &Instruction, pc: usize) -> usize {
     let printf = &machine.code.printfs[instruction.detail as usize];
+    let (used, mut text) = (&machine.run.printed_bytes, Vec::new());
     for lane in machine.active.lanes() {
+        if used.load(Ordering::Relaxed) > MAX_PRINTED_BYTES {
+            // A failure would be reported as a wrong format.
+            machine.registers.set(printf.result, lane, 0);
+            continue;
+        }
         let bits: Vec<u64> =
             printf.operands.iter().map(|&operand| machine.registers.get(operand, lane)).collect();
         let mut rest = &bits[1..];
@@ -98,14 +106,20 @@ pub fn printf(machine: &mut Machine<'_>, instruction: &Instruction, pc: usize) -
         };
         let arguments: Vec<_> = printf.shapes.iter().map(take).collect();
         let mut string_at = |address| machine.string_at(address, lane);
-        let mut text = Vec::new();
+        text.clear();
         let fits = string_at(bits[0])
             .is_some_and(|format| printf::printf(&mut text, &format, &arguments, &mut string_at));
         machine.registers.set(printf.result, lane, if fits { 0 } else { u32::MAX.into() });
+        let size = (text.len() + PrintfBuffer::BYTES_PER_CALL) as u64;
+        if used.fetch_add(size, Ordering::Relaxed) + size > MAX_PRINTED_BYTES {
+            continue;
+        }
 
         let (group, item) = machine.code.layout.locate(machine.batch, lane);
-        let order = (machine.groups.first + group as u64, machine.collectives_passed, item);
-        machine.output.borrow_mut().printed.push(Printed { order, text });
+        let order = (machine.groups.first + group as u64, machine.collectives_passed, item as u32);
+        if !machine.output.borrow_mut().printed.push(order, &text) {
+            machine.run.is_stopped.store(true, Ordering::Relaxed);
+        }
     }
     pc + 1
 }

@@ -12,7 +12,7 @@ use super::mask::{Mask, SetBits};
 use super::observe::PackObservers;
 use super::registers::Registers;
 use super::run::{Run, ThreadOutput};
-use crate::memory::raw::Block;
+use crate::memory::raw::{Block, OutOfMemory};
 
 /// Why a machine is not running.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -101,10 +101,10 @@ impl<'a> Machine<'a> {
         private: Rc<Block>,
         output: Rc<RefCell<ThreadOutput>>,
         pack_observers: PackObservers<'a>,
-    ) -> Self {
+    ) -> Result<Self, OutOfMemory> {
         let code = run.code;
         let mut machine = Machine {
-            registers: Registers::new(code.registers),
+            registers: Registers::new(code.registers)?,
             active: Mask::NONE,
             chunks: SetBits::default(),
             starting_lanes: Mask::NONE,
@@ -132,7 +132,7 @@ impl<'a> Machine<'a> {
         run.presets.iter().for_each(|&(register, bits)| machine.registers.scalar(register).set(bits));
         machine.activate(code.occupied_lanes[batch]);
         machine.resume();
-        machine
+        Ok(machine)
     }
 
     /// Gets ready to run other groups from the start.

@@ -60,7 +60,7 @@ impl<'a> Pack<'a> {
                 private,
                 output.clone(),
                 pack_observers.clone(),
-            ));
+            )?);
         }
         Ok(Self { run, machines, is_sequential, random: None })
     }

@@ -9,6 +9,7 @@ use oclair_mir::scalar::Lane;
 use oclair_mir::ssa::ValueKind;
 
 use super::mask::{CHUNK, CHUNKS, LANES, Mask, movemask};
+use crate::memory::{OutOfMemory, zeros};
 
 /// A chunk of 32-bit lanes, or half a chunk of 64-bit ones.
 #[derive(Clone, Debug, Default)]
@@ -68,12 +69,12 @@ pub struct Registers {
 const VIEW_LINES: usize = 2 * CHUNKS;
 
 impl Registers {
-    pub fn new(counts: RegisterCounts) -> Self {
-        Self {
-            scalars: vec![Cell::new(0); counts.scalars as usize].into(),
-            masks: vec![Cell::default(); counts.masks as usize].into(),
-            lines: vec![CacheLine::default(); counts.lines as usize + VIEW_LINES].into(),
-        }
+    pub fn new(counts: RegisterCounts) -> Result<Self, OutOfMemory> {
+        Ok(Self {
+            scalars: zeros(counts.scalars.into())?.into(),
+            masks: zeros(counts.masks.into())?.into(),
+            lines: zeros(u64::from(counts.lines) + VIEW_LINES as u64)?.into(),
+        })
     }
 
     /// Where the scalars, the lines and the masks start.

@@ -16,6 +16,7 @@ use super::faults::Faults;
 use super::machine::GroupRange;
 use super::observe::{Observer, PackObservers};
 use super::pack::{Pack, Progress};
+use super::printf::PrintfBuffer;
 use super::region::Regions;
 use super::worker_pool::WorkerPool;
 use crate::config::NdRange;
@@ -45,6 +46,8 @@ pub struct Run<'a> {
     pub stopwatch: Option<&'a super::stopwatch::Stopwatch>,
     /// Shared by the runs of a launch.
     pub is_stopped: &'a AtomicBool,
+    /// How much of `printf`'s buffer the launch has asked for so far.
+    pub printed_bytes: AtomicU64,
     /// Packs are taken in order, so a group may wait for an earlier one.
     pub next_pack: AtomicU64,
     /// No pack from this one on is taken.
@@ -55,27 +58,14 @@ pub struct Run<'a> {
 #[derive(Debug, Default)]
 pub struct ThreadOutput {
     pub faults: Faults,
-    pub printed: Vec<Printed>,
+    pub printed: PrintfBuffer,
 }
 
 impl ThreadOutput {
     pub fn merge(&mut self, other: ThreadOutput) {
         self.faults.merge(other.faults);
-        self.printed.extend(other.printed);
+        self.printed.append(other.printed);
     }
-
-    /// Takes what has been printed, in order.
-    pub fn take_printed(&mut self) -> impl Iterator<Item = u8> {
-        self.printed.sort_by_key(|printed| printed.order);
-        self.printed.drain(..).flat_map(|printed| printed.text)
-    }
-}
-
-#[derive(Debug)]
-pub struct Printed {
-    /// The sort key: the group, how many collectives it had passed, and the work-item.
-    pub order: (u64, u32, usize),
-    pub text: Vec<u8>,
 }
 
 impl Run<'_> {

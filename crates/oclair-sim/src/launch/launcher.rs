@@ -11,11 +11,12 @@ use oclair_ir::{self as ir, Access, AddressSpace, Type, eval};
 use oclair_mir::Specialisation;
 use oclair_mir::analysis::Influence;
 use oclair_mir::ssa::{Defect, Input, Object, Op};
-use oclair_report::{Finding, Findings, Kind, Location};
+use oclair_report::{Finding, Findings, Kind, Location, Severity};
 
 use super::explore::{SavedMemory, Writes};
 use super::{Argument, Kernel, Options, Outcome};
 use crate::checkers::{Checkers, records};
+use crate::config::limits::MAX_PRINTED_BYTES;
 use crate::config::{Counting, Engine, NdRange};
 use crate::diagnostics::{Symboliser, TIMEOUT};
 use crate::error::LaunchError;
@@ -76,6 +77,19 @@ pub struct Launch<'a> {
 impl Launch<'_> {
     /// Runs the kernel to its end, without a debugger.
     pub fn run(&self) -> Result<Outcome, LaunchError> {
+        match self.prepare_and_run() {
+            Err(LaunchError::OutOfTime) => {
+                let (module, kernel) = (self.kernel.program().module(), self.kernel.signature());
+                let label = "it was still being prepared";
+                let findings =
+                    vec![about_kernel(module, kernel, Finding::new(Kind::Timeout, TIMEOUT), label)];
+                Ok(Outcome { findings, ..Outcome::default() })
+            }
+            result => result,
+        }
+    }
+
+    fn prepare_and_run(&self) -> Result<Outcome, LaunchError> {
         let launcher =
             self.kernel.launcher(self.range, self.arguments, self.options, self.indirect_buffers)?;
         if self.options.explore.get() > 1 && launcher.depends_on_schedule()? {
@@ -220,13 +234,26 @@ fn timeout(symbolisers: &[Symboliser<'_>], faults: &[Faults]) -> Finding {
     let stop = records(symbolisers, faults)
         .filter(|(_, record)| matches!(record.fault, Fault::Timeout))
         .min_by_key(|(_, record)| record.work_item);
-    let mut finding =
-        stop.and_then(|(symboliser, record)| symboliser.fault(record)).unwrap_or_else(|| Finding {
-            locations: vec![Location::new(&symbolisers[0].module.sources, symbolisers[0].kernel.span, "")],
-            ..Finding::new(Kind::Timeout, TIMEOUT)
-        });
-    (finding.kernel, finding.count) = (symbolisers[0].kernel.name.clone(), 1);
-    finding
+    let Symboliser { module, kernel, .. } = symbolisers[0];
+    match stop.and_then(|(symboliser, record)| symboliser.fault(record)) {
+        Some(finding) => Finding { kernel: kernel.name.clone(), count: 1, ..finding },
+        None => about_kernel(module, kernel, Finding::new(Kind::Timeout, TIMEOUT), ""),
+    }
+}
+
+/// Puts a finding at the kernel's name.
+fn about_kernel(module: &ir::Module, kernel: &ir::Kernel, finding: Finding, label: &str) -> Finding {
+    let locations = vec![Location::new(&module.sources, kernel.span, label)];
+    Finding { kernel: kernel.name.clone(), locations, ..finding }
+}
+
+fn printf_overflow() -> Finding {
+    let message = format!("the output of `printf` was cut off at {} MiB", MAX_PRINTED_BYTES >> 20);
+    Finding {
+        severity: Severity::Warning,
+        help: Some("print from fewer work-items; most devices keep only a few MiB for a launch".into()),
+        ..Finding::new(Kind::BuiltinMisuse, message)
+    }
 }
 
 impl Launcher<'_> {
@@ -255,10 +282,14 @@ impl Launcher<'_> {
             Tracers::start(module, kernel, self.range, self.options.counting, &self.options.observers);
         let mut observers = checkers.observers();
         observers.extend(tracers.observers());
-        let (mut printed, mut faults) = (Vec::new(), Vec::new());
+        let (mut printed, mut printed_bytes, mut faults) = (Vec::new(), 0, Vec::new());
         for run in &runs {
-            let mut output = checkers.execute(run, self.options.threads.get(), &observers)?;
-            printed.extend(output.take_printed());
+            run.printed_bytes.store(printed_bytes, Ordering::Relaxed);
+            let mut output = checkers
+                .execute(run, self.options.threads.get(), &observers)
+                .map_err(LaunchError::GroupMemory)?;
+            output.printed.take_into(&mut printed).map_err(LaunchError::Printf)?;
+            printed_bytes = run.printed_bytes.load(Ordering::Relaxed);
             if writes == Writes::Kept {
                 self.update_initialised_bytes(run, &output.faults, &indirect);
             }
@@ -271,6 +302,9 @@ impl Launcher<'_> {
         let footprint = checkers.footprint(&symbolisers, self.kernel.program().shared_module());
         let mut findings = checkers.findings(&symbolisers, &faults);
         findings.extend(is_stopped.load(Ordering::Relaxed).then(|| timeout(&symbolisers, &faults)));
+        findings.extend(
+            (printed_bytes > MAX_PRINTED_BYTES).then(|| about_kernel(module, kernel, printf_overflow(), "")),
+        );
         let profile = tracers.finish();
         Ok(Outcome {
             findings: findings.into_iter().collect::<Findings>().into_vec(),
@@ -307,6 +341,7 @@ impl Launcher<'_> {
             deadline: self.deadline,
             stopwatch: self.options.stopwatch.as_deref(),
             is_stopped,
+            printed_bytes: 0.into(),
             next_pack: 0.into(),
             pack_limit: u64::MAX.into(),
         })
@@ -323,7 +358,7 @@ impl Launcher<'_> {
     pub fn code(&self, groups: SubGrid) -> Result<Arc<Code>, LaunchError> {
         let stopwatch = self.options.stopwatch.as_deref();
         Stopwatch::time(stopwatch, Activity::Compiling, || {
-            self.code_from(self.key(groups), |key| self.kernel.code(key))
+            self.code_from(self.key(groups), |key| self.kernel.code(key, self.deadline))
         })
     }
 

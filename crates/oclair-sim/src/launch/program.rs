@@ -1,6 +1,7 @@
 //! Programs, their kernels, and the cache of code for each specialisation key.
 
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::time::Instant;
 
 use oclair_ir::{self as ir, Access, AddressSpace};
 use oclair_mir::lower::StopPoints;
@@ -177,17 +178,22 @@ impl Kernel {
         module: &ir::Module,
         key: &SpecialisationKey,
         stop_points: StopPoints<'_>,
+        deadline: Option<Instant>,
     ) -> Result<Code, LaunchError> {
-        let mir = oclair_mir::pipeline::build(module, self.signature(), &key.mir, stop_points)?;
+        let mir = oclair_mir::pipeline::build(module, self.signature(), &key.mir, stop_points, deadline)?;
         crate::codegen::generate(mir, module, key)
     }
 
-    pub(crate) fn code(&self, key: SpecialisationKey) -> Result<Arc<Code>, LaunchError> {
+    pub(crate) fn code(
+        &self,
+        key: SpecialisationKey,
+        deadline: Option<Instant>,
+    ) -> Result<Arc<Code>, LaunchError> {
         let codes = || self.program.0.codes.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(code) = codes().get(&(self.index, key)) {
             return Ok(code.clone());
         }
-        let code = Arc::new(self.compile(self.program.module(), &key, StopPoints::None)?);
+        let code = Arc::new(self.compile(self.program.module(), &key, StopPoints::None, deadline)?);
         let mut codes = codes();
         if codes.len() >= Self::MAX_KEPT_CODES {
             codes.clear();

@@ -9,7 +9,7 @@ mod uninit;
 
 pub use buffer::{Buffer, OutOfRange};
 pub use raw::OutOfMemory;
-pub use snapshot::Snapshot;
+pub use snapshot::{Snapshot, zeros};
 
 /// Objects lie this far apart on the device, so that a stray pointer is still nearest to its own.
 pub(crate) const SPACING: u64 = 1 << 40;

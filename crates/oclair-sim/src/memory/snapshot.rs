@@ -43,9 +43,10 @@ impl Buffer {
     }
 }
 
-fn zeros(size: u64) -> Result<Vec<u8>, OutOfMemory> {
-    let mut bytes = Vec::new();
-    bytes.try_reserve_exact(size as usize).map_err(|_| OutOfMemory { bytes: size })?;
-    bytes.resize(size as usize, 0);
-    Ok(bytes)
+/// A list of default values, if the host has the memory.
+pub fn zeros<T: Clone + Default>(len: u64) -> Result<Vec<T>, OutOfMemory> {
+    let mut list = Vec::new();
+    list.try_reserve_exact(len as usize).map_err(|_| OutOfMemory { bytes: len * size_of::<T>() as u64 })?;
+    list.resize(len as usize, T::default());
+    Ok(list)
 }

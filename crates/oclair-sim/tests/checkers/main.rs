@@ -1,6 +1,7 @@
 //! Seeded property tests of the checkers.
 
 mod disjointness;
+mod growth;
 mod memory_model;
 mod mutants;
 mod races;

@@ -22,10 +22,8 @@ use crate::ssa::{ScalarBuilder, TypedValue};
 enum Method {
     /// By other operations.
     Steps(fn(&mut dyn ScalarBuilder, &[TypedValue]) -> TypedValue),
-    /// By an intrinsic of the operands' width.
+    /// By an intrinsic, all of whose operands and whose result have the first operand's width.
     Direct(Intrinsic),
-    /// By an intrinsic of `double`, whatever the operands' type.
-    InDouble(Intrinsic),
 }
 
 pub fn expand(
@@ -36,27 +34,65 @@ pub fn expand(
 ) -> TypedValue {
     match method(function, operands[0].ty) {
         Method::Steps(steps) => steps(builder, operands),
-        Method::Direct(intrinsic) => apply(builder, intrinsic, operands),
-        Method::InDouble(intrinsic) => in_double(builder, intrinsic, operands, result),
+        Method::Direct(intrinsic) => call(builder, intrinsic, operands, result),
     }
 }
 
-/// Calls an intrinsic whose floating-point operands and result are `double`.
-fn in_double(
+/// Calls an intrinsic in `float` or `double`, whatever the types of its operands and its result.
+fn call(
     builder: &mut dyn ScalarBuilder,
     intrinsic: Intrinsic,
     operands: &[TypedValue],
     result: Scalar,
 ) -> TypedValue {
-    let promoted = |ty: Scalar| if ty.is_float() { Double } else { ty };
-    let operands: Components = operands.iter().map(|&x| to_nearest(builder, x, promoted(x.ty))).collect();
-    let value = builder.call(intrinsic, &operands, promoted(result));
-    to_nearest(builder, value, result)
+    let ty = if operands[0].ty == Double { Double } else { Scalar::Float };
+    let operands: Components = operands.iter().map(|&x| to_nearest(builder, x, ty)).collect();
+    let value = builder.call(intrinsic, &operands, ty);
+    if result.is_float() {
+        builder.narrow(value, result)
+    } else {
+        builder.call(Intrinsic::TruncToInt, &[value], result)
+    }
+}
+
+/// A power or a root, which takes its `int` as the low byte and the rest.
+fn with_int(
+    builder: &mut dyn ScalarBuilder,
+    intrinsic: Intrinsic,
+    x: TypedValue,
+    n: TypedValue,
+) -> TypedValue {
+    let [rest, low_byte] = [!0xff, 0xff].map(|mask| {
+        let mask = builder.integer(n.ty, mask);
+        builder.binary(And, n, mask)
+    });
+    call(builder, intrinsic, &[x, rest, low_byte], x.ty)
+}
+
+/// The angle whose sine or cosine is `x`, from the legs of its triangle.
+fn arc(builder: &mut dyn ScalarBuilder, atan2: Intrinsic, x: TypedValue, is_sine: bool) -> TypedValue {
+    let leg = builder.widen(x);
+    let other = apply(builder, Intrinsic::OtherLeg, &[leg]);
+    call(builder, atan2, &if is_sine { [leg, other] } else { [other, leg] }, x.ty)
+}
+
+fn tanpi(builder: &mut dyn ScalarBuilder, x: TypedValue) -> TypedValue {
+    let wide = builder.widen(x);
+    let [sine, cosine] = [Intrinsic::Sinpi, Intrinsic::Cospi].map(|it| apply(builder, it, &[wide]));
+    let quotient = builder.binary(Div, sine, cosine);
+    builder.narrow(quotient, x.ty)
+}
+
+/// Going through `float` would round twice.
+fn half_fma(builder: &mut dyn ScalarBuilder, operands: &[TypedValue]) -> TypedValue {
+    let operands: Components = operands.iter().map(|&x| to_nearest(builder, x, Double)).collect();
+    let value = apply(builder, Intrinsic::Fma, &operands);
+    to_nearest(builder, value, Half)
 }
 
 fn method(function: MathFn, ty: Scalar) -> Method {
     use MathFn::*;
-    use Method::{Direct, InDouble, Steps};
+    use Method::{Direct, Steps};
     match function {
         Fabs => Steps(|builder, x| fabs(builder, x[0])),
         Copysign => Steps(|builder, x| copysign(builder, x[0], x[1])),
@@ -76,57 +112,56 @@ fn method(function: MathFn, ty: Scalar) -> Method {
         Divide => Steps(|builder, x| builder.binary(Div, x[0], x[1])),
         Recip => Steps(|builder, x| recip(builder, x[0])),
         Mad => Steps(|builder, x| mad(builder, x[0], x[1], x[2])),
-        // Going through `float` would round twice.
-        Fma if ty == Half => InDouble(Intrinsic::Fma),
+        Fma if ty == Half => Steps(half_fma),
         Fma => Direct(Intrinsic::Fma),
         Sqrt => Steps(|builder, x| float::sqrt(builder, x[0])),
         Rsqrt => Direct(Intrinsic::Rsqrt),
         Cbrt => Direct(Intrinsic::Cbrt),
         Hypot => Direct(Intrinsic::Hypot),
         Fmod => Direct(Intrinsic::Fmod),
-        Remainder => InDouble(Intrinsic::Remainder),
+        Remainder => Direct(Intrinsic::Remainder),
         Ldexp => Direct(Intrinsic::Ldexp),
-        Ilogb => InDouble(Intrinsic::Ilogb),
-        Logb => InDouble(Intrinsic::Logb),
+        Ilogb => Direct(Intrinsic::Ilogb),
+        Logb => Direct(Intrinsic::Logb),
 
         Exp => Direct(Intrinsic::Exp),
         Exp2 => Direct(Intrinsic::Exp2),
         Exp10 => Direct(Intrinsic::Exp10),
-        Expm1 => InDouble(Intrinsic::Expm1),
+        Expm1 => Direct(Intrinsic::Expm1),
         Log => Direct(Intrinsic::Log),
         Log2 => Direct(Intrinsic::Log2),
         Log10 => Direct(Intrinsic::Log10),
-        Log1p => InDouble(Intrinsic::Log1p),
+        Log1p => Direct(Intrinsic::Log1p),
         Pow => Direct(Intrinsic::Pow),
-        Pown => Direct(Intrinsic::Pown),
+        Pown => Steps(|builder, x| with_int(builder, Intrinsic::Pown, x[0], x[1])),
         Powr => Direct(Intrinsic::Powr),
-        Rootn => InDouble(Intrinsic::Rootn),
+        Rootn => Steps(|builder, x| with_int(builder, Intrinsic::Rootn, x[0], x[1])),
 
         Sin | HalfSin => Direct(Intrinsic::Sin),
         Cos | HalfCos => Direct(Intrinsic::Cos),
         Tan | HalfTan => Direct(Intrinsic::Tan),
-        Sinpi => InDouble(Intrinsic::Sinpi),
-        Cospi => InDouble(Intrinsic::Cospi),
-        Tanpi => InDouble(Intrinsic::Tanpi),
-        Asin => Direct(Intrinsic::Asin),
-        Acos => Direct(Intrinsic::Acos),
-        Atan => Steps(|builder, x| atan(builder, x[0])),
+        Sinpi => Direct(Intrinsic::Sinpi),
+        Cospi => Direct(Intrinsic::Cospi),
+        Tanpi => Steps(|builder, x| tanpi(builder, x[0])),
+        Asin => Steps(|builder, x| arc(builder, Intrinsic::Atan2, x[0], true)),
+        Acos => Steps(|builder, x| arc(builder, Intrinsic::Atan2, x[0], false)),
+        Atan => Steps(|builder, x| atan(builder, Intrinsic::Atan2, x[0])),
         Atan2 => Direct(Intrinsic::Atan2),
-        Asinpi => InDouble(Intrinsic::Asinpi),
-        Acospi => InDouble(Intrinsic::Acospi),
-        Atanpi => InDouble(Intrinsic::Atanpi),
-        Atan2pi => InDouble(Intrinsic::Atan2pi),
+        Asinpi => Steps(|builder, x| arc(builder, Intrinsic::Atan2pi, x[0], true)),
+        Acospi => Steps(|builder, x| arc(builder, Intrinsic::Atan2pi, x[0], false)),
+        Atanpi => Steps(|builder, x| atan(builder, Intrinsic::Atan2pi, x[0])),
+        Atan2pi => Direct(Intrinsic::Atan2pi),
 
-        Sinh => InDouble(Intrinsic::Sinh),
-        Cosh => InDouble(Intrinsic::Cosh),
+        Sinh => Direct(Intrinsic::Sinh),
+        Cosh => Direct(Intrinsic::Cosh),
         Tanh => Direct(Intrinsic::Tanh),
-        Asinh => InDouble(Intrinsic::Asinh),
-        Acosh => InDouble(Intrinsic::Acosh),
-        Atanh => InDouble(Intrinsic::Atanh),
-        Erf => InDouble(Intrinsic::Erf),
-        Erfc => InDouble(Intrinsic::Erfc),
-        Lgamma => InDouble(Intrinsic::Lgamma),
-        Tgamma => InDouble(Intrinsic::Tgamma),
+        Asinh => Direct(Intrinsic::Asinh),
+        Acosh => Direct(Intrinsic::Acosh),
+        Atanh => Direct(Intrinsic::Atanh),
+        Erf => Direct(Intrinsic::Erf),
+        Erfc => Direct(Intrinsic::Erfc),
+        Lgamma => Direct(Intrinsic::Lgamma),
+        Tgamma => Direct(Intrinsic::Tgamma),
     }
 }
 
@@ -140,9 +175,9 @@ fn recip(builder: &mut dyn ScalarBuilder, x: TypedValue) -> TypedValue {
     builder.binary(Div, one, x)
 }
 
-fn atan(builder: &mut dyn ScalarBuilder, x: TypedValue) -> TypedValue {
+fn atan(builder: &mut dyn ScalarBuilder, atan2: Intrinsic, x: TypedValue) -> TypedValue {
     let one = builder.float(x.ty, 1.0);
-    expand(builder, MathFn::Atan2, &[x, one], x.ty)
+    call(builder, atan2, &[x, one], x.ty)
 }
 
 fn fdim(builder: &mut dyn ScalarBuilder, x: TypedValue, y: TypedValue) -> TypedValue {

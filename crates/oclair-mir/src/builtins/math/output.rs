@@ -5,7 +5,7 @@ use oclair_ir::Comparison::{Eq, Gt};
 use oclair_ir::Scalar::Int;
 use oclair_ir::{MathFn, MathOutputFn, Rounding};
 
-use super::{expand, in_double};
+use super::{call, expand};
 use crate::builtins::float::{self, compare_with, fraction_bits, is_infinite, signed_zero};
 use crate::scalar::Intrinsic;
 use crate::ssa::{ScalarBuilder, TypedValue};
@@ -24,12 +24,12 @@ pub fn expand_with_output(
             return (expand(builder, MathFn::Sin, operands, ty), expand(builder, MathFn::Cos, operands, ty));
         }
         MathOutputFn::Frexp => {
-            (in_double(builder, Intrinsic::FrexpMantissa, operands, ty), Intrinsic::FrexpExponent)
+            (call(builder, Intrinsic::FrexpMantissa, operands, ty), Intrinsic::FrexpExponent)
         }
         MathOutputFn::LgammaR => (expand(builder, MathFn::Lgamma, operands, ty), Intrinsic::SignOfGamma),
         MathOutputFn::Remquo => (expand(builder, MathFn::Remainder, operands, ty), Intrinsic::RemquoQuotient),
     };
-    (result, in_double(builder, stored_integer, operands, Int))
+    (result, call(builder, stored_integer, operands, Int))
 }
 
 fn fract(builder: &mut dyn ScalarBuilder, x: TypedValue) -> (TypedValue, TypedValue) {

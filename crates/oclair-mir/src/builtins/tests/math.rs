@@ -166,3 +166,22 @@ fn whole_powers_and_their_logarithms_are_exact() {
         }
     }
 }
+
+/// Nor for this, but kernels convert such results to integers.
+#[test]
+fn small_whole_powers_roots_and_factorials_are_exact() {
+    for (ty, limit) in [(Float, 1 << 24), (Double, 1u64 << 53)] {
+        for (base, n) in (2..100u64).flat_map(|base| (1..53).map(move |n| (base, n))) {
+            let Some(power) = base.checked_pow(n).filter(|&power| power < limit) else { continue };
+            let (base, n, power) = (base as f64, f64::from(n), power as f64);
+            assert_eq!(compute(MathFn::Pow, ty, [base, n, 0.0]), power, "pow of {ty}");
+            assert_eq!(compute(MathFn::Pown, ty, [base, n, 0.0]), power, "pown of {ty}");
+            assert_eq!(compute(MathFn::Rootn, ty, [power, n, 0.0]), base, "rootn of {ty}");
+            assert!(n != 3.0 || compute(MathFn::Cbrt, ty, [power, 0.0, 0.0]) == base, "cbrt of {ty} {power}");
+        }
+        for n in 1..=12 {
+            let factorial = (1..n).map(f64::from).product::<f64>();
+            assert_eq!(compute(MathFn::Tgamma, ty, [n.into(), 0.0, 0.0]), factorial, "tgamma of {ty}");
+        }
+    }
+}

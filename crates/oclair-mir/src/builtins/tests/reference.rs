@@ -33,7 +33,7 @@ pub fn operand_count(function: MathFn) -> usize {
     }
 }
 
-/// The value in `double`, from the standard library where that has the function. The rest are `None`.
+/// The value in `double`, from the standard library or `libm` where one has the function. The rest are `None`.
 pub fn in_double(function: MathFn, [x, y, z]: [f64; 3]) -> Option<f64> {
     // Either zero may be the greater, so they are taken as equal.
     let (greater, lesser) = if x == y { (x, x) } else { (x.max(y), x.min(y)) };
@@ -53,6 +53,8 @@ pub fn in_double(function: MathFn, [x, y, z]: [f64; 3]) -> Option<f64> {
         Cos | HalfCos => x.cos(),
         Cosh => x.cosh(),
         Divide => x / y,
+        Erf => libm::erf(x),
+        Erfc => libm::erfc(x),
         Exp => x.exp(),
         Exp2 => x.exp2(),
         Exp10 => 10f64.powf(x),
@@ -74,6 +76,7 @@ pub fn in_double(function: MathFn, [x, y, z]: [f64; 3]) -> Option<f64> {
         Minmag => by_magnitude.map_or(lesser, |order| if order.is_lt() { x } else { y }),
         Pow | Pown => x.powf(y),
         Recip => 1.0 / x,
+        Remainder => libm::remainder(x, y),
         Rint => x.round_ties_even(),
         Round => x.round(),
         Rsqrt => 1.0 / x.sqrt(),

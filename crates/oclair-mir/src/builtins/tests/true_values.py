@@ -6,7 +6,7 @@ import mpmath as m
 
 m.mp.prec = 1400
 random.seed(1)
-ROWS = 16
+ROWS = 40
 
 
 def between(low, high):
@@ -55,7 +55,7 @@ FUNCTIONS = [
     ("expm1", m.expm1, sized(-20, 9)),
     ("hypot", m.hypot, sized(1010, 1022), sized(1010, 1022)),
     ("ldexp", lambda x, n: x * 2**n, moderate, whole(-1060, 1000)),
-    ("lgamma", m.loggamma, sized(-20, 20, [1])),
+    ("lgamma", m.loggamma, either(between(0, 10), sized(-20, 20, [1]))),
     ("log", m.ln, positive),
     ("log2", lambda x: m.log(x, 2), positive),
     ("log10", m.log10, positive),

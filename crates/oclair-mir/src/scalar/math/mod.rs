@@ -1,6 +1,16 @@
-//! The floating-point functions: [`elementary`] for those that are vectorised, and [`precise`] for the rest.
+//! The floating-point functions, as formulas without branches or tables, which become vector instructions.
+//!
+//! Most reduce their argument to a short interval, and evaluate a polynomial there. The fused multiply-adds are
+//! needed: reductions rely on exact products.
 
 mod coefficients;
-pub mod elementary;
-pub mod precise;
+pub mod exact;
+pub mod exponential;
+pub mod hyperbolic;
+pub mod power;
 mod real;
+pub mod special;
+pub mod steps;
+pub mod trigonometric;
+
+pub use real::Real;
