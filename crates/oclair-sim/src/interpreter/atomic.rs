@@ -1,5 +1,7 @@
 //! Atomic accesses. Lanes are applied in order, lowest first.
 
+use std::sync::Mutex;
+
 use oclair_ir::{AtomicOp, Scalar};
 
 use super::access::{Index, Offsets, Word};
@@ -13,6 +15,9 @@ pub fn atomic(machine: &mut Machine<'_>, instruction: &Instruction, pc: usize) -
     let code = &machine.code.accesses[instruction.detail as usize];
     let Action::Atomic(atomic) = &code.action else { return pc + 1 };
     for (region, lanes) in machine.regions_of(code) {
+        let is_ordered =
+            matches!(region.storage, Storage::Shared(_)) && machine.pack_observers.want_access(code.index);
+        let _in_order = machine.pack_observers.atomic_order.filter(|_| is_ordered).map(Mutex::lock);
         let is_valid = match (code.access.size, code.offset.has_wide_lanes()) {
             (4, false) => apply::<u32, u32>(machine, code, atomic, region, lanes),
             (4, true) => apply::<u32, u64>(machine, code, atomic, region, lanes),
@@ -58,7 +63,7 @@ fn apply_with<W: Word, I: Index>(
     atomic: &AtomicCode,
     region: &Region<'_>,
     lanes: Mask,
-    combine: impl Fn(u64, u64, u64) -> u64,
+    combine: impl Fn(u64, u64, u64) -> u64 + Copy,
 ) -> bool {
     let registers = &machine.registers;
     let (offsets, memory) = (Offsets::<I>::new(&code.offset, registers), machine.memory(region));
@@ -66,20 +71,22 @@ fn apply_with<W: Word, I: Index>(
     let has_result = code.info.is_result_used || atomic.op == AtomicOp::CompareExchange;
     let (result, operands) = (has_result.then_some(atomic.result), [atomic.operands[0], atomic.operands[1]]);
     // A uniform operand is its bits, or-ed with lanes of zeros.
-    let sources = operands.map(|operand| match operand {
+    let source = |operand| match operand {
         Operand::Scalar(index) => (registers.flat(Register::ZEROS), registers.scalar(index).get()),
         Operand::Lanes(_, register) => (registers.flat(register), 0),
-    });
+    };
+    let (first, second) = (source(operands[0]), source(operands[1]));
     let result_lanes = if let Some(Operand::Lanes(_, it)) = result { Some(registers.flat(it)) } else { None };
-    let update_lane = |old: u64, lane: usize| {
-        let operand = |k: usize| sources[k].0.get::<W>(lane) | sources[k].1;
-        let new = W::from_bits(combine(old, operand(0), operand(1))).to_bits();
-        match (result_lanes, result) {
+    let uniform_result =
+        if let Some(Operand::Scalar(it)) = result { Some(registers.scalar(it)) } else { None };
+    let update_lane = move |old: u64, lane: usize| {
+        let new = combine(old, first.0.get::<W>(lane) | first.1, second.0.get::<W>(lane) | second.1);
+        match (result_lanes, uniform_result) {
             (Some(lanes), _) => lanes.set::<W>(lane, old),
-            (_, Some(result)) => registers.set(result, lane, old),
+            (_, Some(result)) => result.set(old),
             _ => {}
         }
-        new
+        W::from_bits(new).to_bits()
     };
     let expects = |old: u64, chunk: usize| match operands[0] {
         Operand::Scalar(_) => registers.get(operands[0], 0) == old,
@@ -99,7 +106,7 @@ fn apply_with<W: Word, I: Index>(
         }
         _ => SetBits(lanes.0[chunk]).map(|lane| chunk * CHUNK + lane).fold(old, update_lane),
     };
-    let mut is_valid = !offsets.may_be_misaligned(region.address, code, machine.chunks);
+    let is_valid = !offsets.may_be_misaligned(region.address, code, machine.chunks);
 
     // Lanes that share an address update a copy in order, which then replaces the word in one atomic step.
     if let (Storage::Shared(bytes), Operand::Scalar(_)) = (region.storage, code.offset.index)
@@ -108,47 +115,53 @@ fn apply_with<W: Word, I: Index>(
     {
         return is_valid;
     }
-    let mut check = |done: Option<()>, lane: usize| {
-        if done.is_none() {
-            registers.set(atomic.result, lane, 0);
-            is_valid = false;
-        }
-    };
+    let mut failed = Mask::NONE;
     match (region.storage, memory) {
-        (Storage::Shared(bytes), _) => {
-            lanes.for_each(
-                #[inline(always)]
-                |lane| {
-                    check(
-                        W::update(bytes, offsets.of_lane(lane) as usize, |old| update_lane(old, lane))
-                            .map(drop),
-                        lane,
-                    )
-                },
-            );
-        }
+        (Storage::Shared(bytes), _) => lanes.for_each(
+            #[inline(always)]
+            |lane| {
+                if W::update(bytes, offsets.of_lane(lane) as usize, move |old| update_lane(old, lane))
+                    .is_none()
+                {
+                    failed.insert(lane);
+                }
+            },
+        ),
         // No other thread can see the rest.
-        (_, Memory::Linear(memory)) => lanes.for_each(|lane| {
-            let (bytes, offset) =
-                (memory.of_group(machine.group_of_chunk(lane / CHUNK)), offsets.of_lane(lane) as usize);
-            check(
-                W::load(bytes, offset).and_then(|old| W::store(bytes, offset, update_lane(old, lane))),
-                lane,
-            );
-        }),
+        (_, Memory::Linear(memory)) => {
+            for chunk in lanes.chunks() {
+                let bytes = memory.of_group(machine.group_of_chunk(chunk));
+                if let (Operand::Scalar(_), offset) = (code.offset.index, offsets.of_lane(0) as usize)
+                    && let Some(old) = W::load(bytes, offset)
+                {
+                    W::store(bytes, offset, update_chunk(old, chunk));
+                    continue;
+                }
+                for lane in SetBits(lanes.0[chunk]).map(|lane| chunk * CHUNK + lane) {
+                    let offset = offsets.of_lane(lane) as usize;
+                    match W::load(bytes, offset) {
+                        Some(old) => _ = W::store(bytes, offset, update_lane(old, lane)),
+                        None => failed.insert(lane),
+                    }
+                }
+            }
+        }
         (_, Memory::Interleaved(memory)) => lanes.for_each(|lane| {
             let offset = offsets.of_lane(lane);
-            let update = || {
-                memory.store::<W>(
-                    offset as usize,
-                    lane,
-                    update_lane(memory.load::<W>(offset as usize, lane), lane),
-                )
-            };
-            check(memory.holds(offset, W::SIZE).then(update), lane);
+            if !memory.holds(offset, W::SIZE) {
+                return failed.insert(lane);
+            }
+            memory.store::<W>(
+                offset as usize,
+                lane,
+                update_lane(memory.load::<W>(offset as usize, lane), lane),
+            );
         }),
     }
-    is_valid
+    if !failed.is_empty() {
+        failed.for_each(|lane| registers.set(atomic.result, lane, 0));
+    }
+    is_valid && failed.is_empty()
 }
 
 /// The new value of a word, before truncation.

@@ -4,6 +4,7 @@
 
 use std::cell::RefCell;
 use std::rc::Rc;
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use super::code::{AccessCode, CollectiveCode, FenceCode};
@@ -27,6 +28,16 @@ pub trait Observer: Sync {
 
     /// What its time counts as.
     fn activity(&self) -> Option<Activity> {
+        None
+    }
+
+    /// Whether packs that have been taking turns on one thread may go on with more, once so many work-items have started.
+    fn allows_more_threads(&self, _started_items: u64) -> bool {
+        true
+    }
+
+    /// A lock to hold while an atomic on global memory is made and observed, if it must see those in their order.
+    fn atomic_order(&self) -> Option<&Mutex<()>> {
         None
     }
 
@@ -90,6 +101,7 @@ pub struct PackObservers<'a> {
     all: Option<Rc<RefCell<Vec<AnyPackObserver<'a>>>>>,
     /// For each access of the code, whether any wants it.
     wanted: &'a [bool],
+    pub atomic_order: Option<&'a Mutex<()>>,
 }
 
 impl<'a> PackObservers<'a> {
@@ -99,7 +111,11 @@ impl<'a> PackObservers<'a> {
             Some(AnyPackObserver { observer: observer.pack_observer(run)?, stopwatch, spent: Duration::ZERO })
         };
         let all: Vec<_> = observers.iter().filter_map(for_pack).collect();
-        Self { all: (!all.is_empty()).then(|| Rc::new(RefCell::new(all))), wanted }
+        Self {
+            all: (!all.is_empty()).then(|| Rc::new(RefCell::new(all))),
+            wanted,
+            atomic_order: observers.iter().find_map(|it| it.atomic_order()),
+        }
     }
 
     #[inline(always)]

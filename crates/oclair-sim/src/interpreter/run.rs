@@ -78,22 +78,30 @@ impl Run<'_> {
         };
         let needs_one_thread =
             self.deals_slots_in_order() || observers.iter().any(|it| it.needs_one_thread());
-        let threads = if needs_one_thread { 1 } else { threads };
-        let max_by_memory = MAX_RUNNING_PRIVATE_BYTES / code.private_bytes_per_pack().max(1);
-        if code.schedule.interleaves_packs() {
-            return self.interleave(max_by_memory, new_pack);
-        }
+        let (schedule, room) =
+            (&code.schedule, MAX_RUNNING_PRIVATE_BYTES / code.private_bytes_per_pack().max(1));
+        let threads = if needs_one_thread || schedule.is_seeded { 1 } else { threads };
+        let max_by_memory =
+            if schedule.interleaves_packs() { room / interleave::MAX_RESIDENT as u64 } else { room };
         let threads = (threads as u64).min(self.packs()).min(max_by_memory).max(1);
+        let allows_more_threads = || {
+            let items = code.layout.group_size * code.layout.groups_per_pack;
+            let started = self.next_pack.load(Ordering::Relaxed) * items as u64;
+            !schedule.interleaves_packs() || observers.iter().all(|it| it.allows_more_threads(started))
+        };
         std::thread::scope(|scope| {
             // A thread that cannot be started only leaves more for the others.
             let start = |_| {
-                let work = move || self.work(threads, new_pack, &mut |_| {});
+                let work = move || self.work(threads, room, new_pack, &mut |_| {});
                 std::thread::Builder::new().name("oclair".into()).spawn_scoped(scope, work).ok()
             };
             let (mut pool, mut workers) = (WorkerPool::new(self.packs(), threads), Vec::new());
-            let mut grow_pool =
-                |finished| workers.extend((0..pool.threads_to_add(finished)).filter_map(start));
-            let mut output = self.work(threads, new_pack, &mut grow_pool)?;
+            let mut grow_pool = |finished| {
+                if allows_more_threads() {
+                    workers.extend((0..pool.threads_to_add(finished)).filter_map(start));
+                }
+            };
+            let mut output = self.work(threads, room, new_pack, &mut grow_pool)?;
             for worker in workers {
                 let theirs = worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
                 output.merge(theirs);
@@ -120,11 +128,15 @@ impl Run<'_> {
     fn work(
         &self,
         threads: u64,
+        room: u64,
         new_pack: &NewPack<'_, '_>,
         on_progress: &mut dyn FnMut(u64),
     ) -> Result<ThreadOutput, OutOfMemory> {
         let output = Rc::default();
-        let result = self.work_through_packs(threads, &output, new_pack, on_progress);
+        let result = match self.code.schedule.interleaves_packs() {
+            true => self.interleave(threads, room, &output, new_pack, on_progress),
+            false => self.work_through_packs(threads, &output, new_pack, on_progress),
+        };
         self.is_stopped.fetch_or(result.is_err(), Ordering::Relaxed);
         result.map(|()| output.take())
     }
@@ -171,7 +183,7 @@ impl Run<'_> {
         if left == 0 || self.is_out_of_time() {
             return 0..0;
         }
-        let count = if self.code.may_spin { 1 } else { (left / (8 * threads)).clamp(1, 64) };
+        let count = if self.code.may_spin { 1 } else { (left / 8 / threads).clamp(1, 64) };
         let first = self.next_pack.fetch_add(count, Ordering::Relaxed);
         first..(first + count).min(end)
     }

@@ -43,7 +43,7 @@ impl Schedule {
         }
     }
 
-    /// Whether packs take turns on one thread.
+    /// Whether packs take turns.
     pub fn interleaves_packs(&self) -> bool {
         self.is_seeded || self.global_influence == Influence::Work
     }

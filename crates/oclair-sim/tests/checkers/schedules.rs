@@ -2,11 +2,12 @@
 
 use std::num::NonZeroUsize;
 
+use oclair_clc::Version;
 use oclair_ir::Access;
 use oclair_report::{Finding, Kind};
 use oclair_sim::{Argument, Buffer, Engine, Kernel, NdRange, Options, Outcome};
 
-use crate::{compile, findings};
+use crate::{compile, compile_as, findings};
 
 const ENGINES: [Engine; 3] = [Engine::Fast, Engine::Portable, Engine::Reference];
 
@@ -96,6 +97,41 @@ fn two_slots_need_not_be_neighbours() {
     for engine in ENGINES {
         let found = findings(&kernel, [4, 256], &[4, 64], &options(engine, 4, 0, 8));
         assert_eq!(kinds(&found), [Kind::DataRace], "{engine}");
+    }
+}
+
+/// Each is long enough for other threads to join in, unless its defect has shown by then.
+#[test]
+fn long_launches_that_synchronise_keep_their_verdicts_on_many_threads() {
+    const BODIES: [&str; 3] = [
+        "if (!l) for (int task; (task = atomic_fetch_add(counter, 1)) < 20000;)
+            for (int k = 0; k < 4 + FAULTY; k++) cells[task * 4 + k] += task;",
+        "if (l) return;
+        while (atomic_exchange_explicit(counter, 1, memory_order_acquire, memory_scope_device)) {}
+        *cells += 1;
+        atomic_store_explicit(counter, 0, FAULTY ? memory_order_relaxed : memory_order_release, memory_scope_device);",
+        "if (l) return;
+        cells[g + 1] = g;
+        int ended = atomic_fetch_add_explicit(counter, 1, FAULTY ? memory_order_release : memory_order_acq_rel, memory_scope_device);
+        if (ended == get_num_groups(0) - 1) for (int k = 0; k < get_num_groups(0); k++) *cells += cells[k + 1];",
+    ];
+    for (body, is_faulty) in BODIES.into_iter().flat_map(|body| [(body, false), (body, true)]) {
+        let source = format!(
+            "#define FAULTY {}
+            kernel void test(global atomic_int *counter, global int *cells) {{
+                int l = get_local_id(0), g = get_group_id(0);
+                {body}
+            }}",
+            u8::from(is_faulty)
+        );
+        let kernel = compile_as(&source, Version::V3_0);
+        let [one, four] = [1, 4].map(|threads| {
+            findings(&kernel, [8192, 256], &[4, 1 << 19], &options(Engine::Fast, threads, 0, 1))
+        });
+        let expected = if is_faulty { &[Kind::DataRace][..] } else { &[] };
+        assert_eq!([kinds(&one), kinds(&four)], [expected; 2], "{source}");
+        // The last one's race shows only at its end.
+        assert!(one == four || body == BODIES[2], "{source}");
     }
 }
 

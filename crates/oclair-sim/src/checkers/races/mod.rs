@@ -29,6 +29,7 @@
 
 mod conflict;
 mod epoch;
+mod fast_paths;
 mod lanes;
 mod log;
 mod observer;
@@ -45,7 +46,7 @@ mod vector_clocks;
 
 pub use self::vector_clocks::VectorClock;
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use self::conflict::Conflicts;
@@ -60,6 +61,9 @@ use crate::interpreter::observe::{Observer, PackObserver};
 use crate::interpreter::run::Run;
 use crate::interpreter::stopwatch::Activity;
 use crate::memory::OutOfMemory;
+
+/// One thread at a time uses the vector clocks of global memory, so more gain only if few work-items need them.
+const MIN_ITEMS_PER_CLOCKED_ACCESS: u64 = 16;
 
 pub struct RaceChecker<'a> {
     runs: &'a [Run<'a>],
@@ -78,6 +82,11 @@ pub struct RaceChecker<'a> {
     /// race.
     is_local_race_free: Vec<AtomicBool>,
     failure: OnceLock<OutOfMemory>,
+    has_conflicts: AtomicBool,
+    /// How many accesses to global memory the vector clocks have followed.
+    clocked_lanes: AtomicU64,
+    /// Held while an atomic is made and observed, if the vector clocks of different groups depend on each other.
+    atomic_order: Option<Mutex<()>>,
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -93,12 +102,15 @@ impl<'a> RaceChecker<'a> {
             EpochFormat::new(runs[0].range, analysis.sites.len(), sub_group_size, options.assume_lockstep);
         let shards = analysis.logs_global().then(|| {
             let stamps = StampFormat::global(&format, options.uniform_writes, analysis.has_global_intervals);
-            let is_parallel = !analysis.needs_one_thread() && !analysis.interleaves_packs;
+            let is_parallel = !analysis.needs_one_thread();
             let threads = if is_parallel { runs[0].packs().min(options.threads as u64) } else { 1 };
             Shards::new(&analysis.targets.all[0], stamps, threads)
         });
         Some(Self {
             runs,
+            atomic_order: analysis.orders_groups().then(Mutex::default),
+            has_conflicts: false.into(),
+            clocked_lanes: 0.into(),
             analysis,
             format,
             options,
@@ -136,6 +148,12 @@ impl<'a> RaceChecker<'a> {
         self.shards.iter().for_each(|shards| shards.skip_to(self, self.number_of(run, pack)));
     }
 
+    fn note_conflict(&self) {
+        if !self.has_conflicts.load(Ordering::Relaxed) {
+            self.has_conflicts.store(true, Ordering::Relaxed);
+        }
+    }
+
     /// Stops the launch, whose accesses can no longer be checked.
     #[cold]
     fn fail(&self, cause: OutOfMemory) {
@@ -170,6 +188,15 @@ impl Observer for RaceChecker<'_> {
 
     fn needs_one_thread(&self) -> bool {
         self.analysis.needs_one_thread()
+    }
+
+    fn allows_more_threads(&self, started_items: u64) -> bool {
+        !self.has_conflicts.load(Ordering::Relaxed)
+            && self.clocked_lanes.load(Ordering::Relaxed) * MIN_ITEMS_PER_CLOCKED_ACCESS <= started_items
+    }
+
+    fn atomic_order(&self) -> Option<&Mutex<()>> {
+        self.atomic_order.as_ref()
     }
 
     fn pack_observer<'a>(&'a self, run: &'a Run<'a>) -> Option<Box<dyn PackObserver + 'a>> {

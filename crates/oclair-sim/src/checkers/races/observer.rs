@@ -129,8 +129,10 @@ impl<'a> RaceObserver<'a> {
         if is_local {
             return self.local.drain(checker, &mut self.local_log[0]);
         }
+        // Many packs may be resident, and their races should show before more threads start.
+        let limit = if checker.analysis.interleaves_packs { LOG_BYTES / 8 } else { LOG_BYTES };
         for shard in 0..self.logs.len() {
-            if self.logs[shard].bytes() > LOG_BYTES {
+            if self.logs[shard].bytes() > limit {
                 self.submit(shard..shard + 1);
             }
         }

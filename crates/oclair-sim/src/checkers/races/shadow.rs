@@ -3,10 +3,8 @@
 //! A cell holds two stamps for each access class, and the bytes last written. Each of these is an array over the target,
 //! a *plane*, which is allocated when it is first needed. Most targets need two or three.
 //!
-//! An event is checked a plane at a time, in short loops that only find out whether anything may be wrong. If so, its
-//! accesses are examined one by one.
-
-use std::hint::select_unpredictable as select;
+//! The [fast paths](super::fast_paths) take an event for as long as nothing may be wrong. The rest of its accesses are
+//! examined one by one.
 
 use bytemuck::Pod;
 use oclair_mir::ssa::AccessKind;
@@ -14,14 +12,13 @@ use rustc_hash::FxHashSet;
 
 use super::RaceChecker;
 use super::conflict::{Cause, Conflict, Conflicts};
+use super::fast_paths::Accesses;
 use super::log::{ChunkAccess, Event, Log, STRIPE, Shard};
 use super::planes::{Contents, Plane};
 use super::stamp::{Stamp, StampFormat};
 use super::targets::Target;
 use crate::checkers::access_class::AccessClass;
-use crate::interpreter::lanes::{prefetch, vectorised};
-use crate::interpreter::mask::{CHUNK, SetBits, movemask};
-use crate::interpreter::moves::blend;
+use crate::interpreter::mask::{CHUNK, SetBits};
 use crate::memory::OutOfMemory;
 
 /// A plane of more cells than this does not stay in the nearer caches.
@@ -33,6 +30,8 @@ const DENSE_CELLS_PER_ITEM: u64 = 256;
 /// One shard of global memory, or the local memory of a pack.
 pub struct ShadowMemory {
     format: StampFormat,
+    /// By how much the stamp of each lane of a chunk exceeds the first's: 16 stamps, narrow or wide.
+    ramp: [u64; CHUNK],
     contents: Contents,
     shard: Shard,
     /// For local memory, the `group` field of the epochs of each group of the pack. Empty for global memory.
@@ -51,19 +50,6 @@ struct Shadow {
     values: Plane,
 }
 
-/// An event's part of a log.
-#[derive(Clone, Copy)]
-struct Accesses<'l> {
-    class: AccessClass,
-    is_copy: bool,
-    chunks: &'l [ChunkAccess],
-    /// The lanes of the first chunk that have been recorded.
-    done: u16,
-    values: &'l [u8],
-    /// From one work-item's stamp to the next one's.
-    step: u64,
-}
-
 impl ShadowMemory {
     /// `groups` is how many copies of each target there are, or zero for global memory.
     pub fn new(
@@ -79,7 +65,17 @@ impl ShadowMemory {
             Shadow { target, cells, present: 0, stamps: Default::default(), values: Plane::default() }
         };
         let shadows = targets.iter().map(shadow).collect();
-        Self { format, contents, shard, groups: vec![0; groups], shadows, conflicts: Conflicts::default() }
+        let wide = std::array::from_fn(|lane| lane as u64 * format.item);
+        let ramp = if format.is_wide { wide } else { bytemuck::cast([wide.map(|it| it as u32); 2]) };
+        Self {
+            format,
+            ramp,
+            contents,
+            shard,
+            groups: vec![0; groups],
+            shadows,
+            conflicts: Conflicts::default(),
+        }
     }
 
     /// Whether two work-items have written one cell with nothing to order them.
@@ -109,7 +105,8 @@ impl ShadowMemory {
     }
 
     fn add_log<S: Stamp>(&mut self, checker: &RaceChecker<'_>, log: &Log) -> Result<(), OutOfMemory> {
-        let (format, mut start) = (self.format.cut::<S>(), 0);
+        let (format, ramp, zeros, mut start) = (self.format.cut::<S>(), self.ramp, [S::zeroed(); CHUNK], 0);
+        let ramp = bytemuck::cast_slice(&ramp).first_chunk().unwrap_or(&zeros);
         for event in &log.events {
             let (site, shadow) =
                 (&checker.analysis.sites[event.site as usize], &mut self.shadows[event.target as usize]);
@@ -120,7 +117,8 @@ impl ShadowMemory {
                 chunks: &log.chunks[std::mem::replace(&mut start, event.end) as usize..event.end as usize],
                 done: 0,
                 values: &log.values,
-                step: if is_copy { 0 } else { checker.format.item.of(1) },
+                format,
+                ramp: if is_copy { &zeros } else { ramp },
             };
             // Whether later accesses of its group wait for a copy is for the checker of copies to find.
             let is_recorded = !is_copy || self.groups.is_empty();
@@ -129,16 +127,16 @@ impl ShadowMemory {
             if shadow.cells > CACHED_CELLS {
                 shadow.prefetch::<S>(accesses, site.class == AccessClass::Write && site.load.is_none());
             }
-            let is_done = !{ others }.any(|plane| may_race(format, shadow.stamps[plane].cells(), accesses))
+            let is_done = !{ others }.any(|plane| accesses.may_race(shadow.stamps[plane].cells()))
                 && match (site.class, shadow.target.shift) {
                     _ if !is_recorded => true,
-                    _ if site.load.is_some() => shadow.record::<S, (), true>(format, accesses),
-                    (AccessClass::Write, 0) => shadow.record::<S, u8, true>(format, accesses),
-                    (AccessClass::Write, 1) => shadow.record::<S, u16, true>(format, accesses),
-                    (AccessClass::Write, 2) => shadow.record::<S, u32, true>(format, accesses),
-                    (AccessClass::Write, 3) => shadow.record::<S, u64, true>(format, accesses),
-                    (AccessClass::Write, _) => shadow.record::<S, u128, true>(format, accesses),
-                    _ => shadow.record::<S, (), false>(format, accesses),
+                    _ if site.load.is_some() => shadow.record::<S, (), true>(accesses),
+                    (AccessClass::Write, 0) => shadow.record::<S, u8, true>(accesses),
+                    (AccessClass::Write, 1) => shadow.record::<S, u16, true>(accesses),
+                    (AccessClass::Write, 2) => shadow.record::<S, u32, true>(accesses),
+                    (AccessClass::Write, 3) => shadow.record::<S, u64, true>(accesses),
+                    (AccessClass::Write, _) => shadow.record::<S, u128, true>(accesses),
+                    _ => shadow.record::<S, (), false>(accesses),
                 };
             if !is_done {
                 self.examine::<S>(checker, event, accesses)?;
@@ -153,7 +151,7 @@ impl ShadowMemory {
         &mut self,
         checker: &RaceChecker<'_>,
         event: &Event,
-        accesses: &Accesses<'_>,
+        accesses: &Accesses<'_, S>,
     ) -> Result<(), OutOfMemory> {
         let (site, format) = (&checker.analysis.sites[event.site as usize], self.format.cut::<S>());
         let (own, writes, number) =
@@ -169,7 +167,7 @@ impl ShadowMemory {
         for (chunk, lanes) in accesses.chunks.iter().zip(accesses.chunks.iter().map(lanes)) {
             for lane in lanes {
                 let (shadow, cell) = (&mut self.shadows[number], chunk.cells[lane] as usize);
-                let mut new = S::cut(chunk.stamp.wrapping_add(lane as u64 * accesses.step));
+                let mut new = S::cut(chunk.stamp).plus(accesses.ramp[lane]);
                 let is_same = has_values && {
                     let value = &accesses.values[chunk.values as usize + lane * size..][..size];
                     let known = shadow.values.cells::<u8>()[cell * size..].iter_mut().zip(value);
@@ -177,10 +175,12 @@ impl ShadowMemory {
                 };
                 let mut stamp =
                     |plane: usize| shadow.stamps[plane].cells().get(cell).copied().unwrap_or(S::zeroed());
+                let known = [stamp(own), stamp(own + 1)];
+                let compared = format.compared(known, new);
                 let is_race = |&(plane, old): &(usize, S)| match writes && plane < 2 {
                     // A count of barriers that has saturated may stand for more of them.
                     _ if format.are_in_same_group(old, new) && self.format.is_saturated(new.into()) => false,
-                    true => format.do_writes_race(old, new, is_same),
+                    true => format.do_writes_race(compared[plane], new, is_same),
                     false => format.are_concurrent(old, new),
                 };
                 let planes = SetBits((shadow.present & site.class.conflicting()).into());
@@ -188,10 +188,9 @@ impl ShadowMemory {
                     .map(|plane| (plane, stamp(plane)))
                     .find(is_race)
                     .map(|(_, old)| [old.into(), new.into()]);
-                let known = [stamp(own), stamp(own + 1)];
                 if writes {
                     new = if has_values {
-                        format.with_flags(known, new, is_same)
+                        format.with_flags(compared, new, is_same)
                     } else {
                         format.as_varied(new)
                     };
@@ -253,251 +252,32 @@ impl ShadowMemory {
             event.region,
             target.address + (cell << target.shift),
         );
+        checker.note_conflict();
         self.conflicts.add_at(epochs, conflict, event.sequence, count);
     }
 }
 
-/// Visits each lane with its stamp, until a visit fails. Returns the lanes that were done then.
-#[inline(always)]
-fn each_lane<S: Stamp>(
-    chunk: &ChunkAccess,
-    step: u64,
-    mut visit: impl FnMut(usize, S) -> bool,
-) -> Result<(), u16> {
-    for lane in SetBits(chunk.lanes) {
-        if !visit(lane % CHUNK, S::cut(chunk.stamp.wrapping_add(lane as u64 * step))) {
-            return Err((1 << lane) - 1);
-        }
-    }
-    Ok(())
-}
-
-/// By how much the stamp of each lane exceeds the first.
-#[inline(always)]
-fn ramp<S: Stamp>(step: u64) -> [S; CHUNK] {
-    // Where the compiler sees the pattern, it builds the stamps of a chunk one by one.
-    std::hint::black_box(std::array::from_fn(|lane| S::cut(lane as u64 * step)))
-}
-
-#[inline(always)]
-fn has(lanes: u16, lane: usize) -> bool {
-    u32::from(lanes) & (1 << lane) != 0
-}
-
-/// Whether an access is concurrent with a stamp of a plane.
-// These loops index on purpose, so that they become vector instructions.
-#[allow(clippy::needless_range_loop)]
-fn may_race<S: Stamp>(format: StampFormat<S>, stamps: &[S], accesses: &Accesses<'_>) -> bool {
-    let (chunks, step) = (accesses.chunks, accesses.step);
-    vectorised(
-        #[inline(always)]
-        move || {
-            let (format, stamps, ramp) = ({ format }, stamps, ramp::<S>(step));
-            for chunk in chunks {
-                let (mut old, mut races) = ([S::zeroed(); CHUNK], [false; CHUNK]);
-                if chunk.is_contiguous {
-                    old.copy_from_slice(&stamps[chunk.cells[0] as usize..][..CHUNK]);
-                } else if chunk.lanes == u16::MAX {
-                    for lane in 0..CHUNK {
-                        old[lane] = stamps[chunk.cells[lane] as usize];
-                    }
-                } else {
-                    let is_ordered =
-                        |lane: usize, new| !format.are_concurrent(stamps[chunk.cells[lane] as usize], new);
-                    if each_lane(chunk, step, is_ordered).is_err() {
-                        return true;
-                    }
-                    continue;
-                }
-                for lane in 0..CHUNK {
-                    races[lane] = format.are_concurrent(old[lane], S::cut(chunk.stamp).plus(ramp[lane]));
-                }
-                if movemask(races) & chunk.lanes != 0 {
-                    return true;
-                }
-            }
-            false
-        },
-    )
-}
-
 impl Shadow {
     /// Starts to fetch the cells that will be changed, if they seem to lie far apart.
-    fn prefetch<S: Stamp>(&mut self, accesses: &Accesses<'_>, has_values: bool) {
+    fn prefetch<S: Stamp>(&mut self, accesses: &Accesses<'_, S>, has_values: bool) {
         let first = &accesses.chunks[0];
         let [low, high] =
             [first.lanes.trailing_zeros(), first.lanes.ilog2()].map(|it| first.cells[it as usize]);
         if low.abs_diff(high) < 256 {
             return;
         }
-        let fetch = |plane: &mut Plane, shift: u32| {
-            let bytes = plane.cells::<u8>();
-            for chunk in accesses.chunks.iter().take_while(|_| !bytes.is_empty()) {
-                SetBits(chunk.lanes).for_each(|lane| {
-                    prefetch(bytes.as_ptr().wrapping_add((chunk.cells[lane % CHUNK] as usize) << shift))
-                });
-            }
-        };
-        self.stamps[2 * accesses.class as usize..][..2]
-            .iter_mut()
-            .for_each(|it| fetch(it, size_of::<S>().ilog2()));
+        let own = &mut self.stamps[2 * accesses.class as usize..][..2];
+        own.iter_mut().for_each(|plane| accesses.prefetch(plane.cells(), size_of::<S>().ilog2()));
         if has_values {
-            fetch(&mut self.values, self.target.shift);
+            accesses.prefetch(self.values.cells(), self.target.shift);
         }
     }
 
-    /// Records accesses until one needs the general case, and leaves the rest. Returns whether none is left. Writes
-    /// store a `V` in each cell, or are updates if that is `()`.
-    fn record<S: Stamp, V: Pod + Eq, const WRITES: bool>(
-        &mut self,
-        format: StampFormat<S>,
-        accesses: &mut Accesses<'_>,
-    ) -> bool {
+    fn record<S: Stamp, V: Pod + Eq, const WRITES: bool>(&mut self, accesses: &mut Accesses<'_, S>) -> bool {
         let [firsts, seconds] = &mut self.stamps.as_chunks_mut::<2>().0[accesses.class as usize];
-        if !firsts.exists() || size_of::<V>() > 0 && !self.values.exists() {
-            return false;
-        }
         let values = if size_of::<V>() > 0 { self.values.cells::<V>() } else { &mut [] };
-        let (firsts, seconds, Accesses { chunks, step, is_copy, values: stored, .. }) =
-            (firsts.cells(), seconds.cells(), *accesses);
-        let stopped = vectorised(
-            #[inline(always)]
-            move || {
-                let lag = if is_copy { format.interval } else { S::zeroed() };
-                let (mut recorder, ramp) =
-                    (Recorder::<S, V, WRITES> { format, firsts, seconds, values, lag }, ramp(step));
-                for (position, chunk) in chunks.iter().enumerate() {
-                    let stored = match size_of::<[V; CHUNK]>() {
-                        0 => [V::zeroed(); CHUNK],
-                        size => bytemuck::pod_read_unaligned(&stored[chunk.values as usize..][..size]),
-                    };
-                    let outcome = match chunk.is_contiguous {
-                        true => recorder.add_contiguous(chunk, &ramp, &stored).ok_or(0),
-                        false => each_lane(
-                            chunk,
-                            step,
-                            #[inline(always)]
-                            |lane, new| recorder.add(chunk.cells[lane] as usize, new, stored[lane]),
-                        ),
-                    };
-                    if let Err(done) = outcome {
-                        return Some((position, done));
-                    }
-                }
-                None
-            },
-        );
-        let Some((position, done)) = stopped else { return true };
-        (accesses.chunks, accesses.done) = (&chunks[position..], done);
-        false
-    }
-}
-
-/// The planes of one class. Its functions change nothing if they fail.
-struct Recorder<'p, S, V, const WRITES: bool> {
-    format: StampFormat<S>,
-    firsts: &'p mut [S],
-    /// Empty if the plane does not exist.
-    seconds: &'p mut [S],
-    values: &'p mut [V],
-    /// For a copy, one interval. Only the general case lets a copy meet another stamp.
-    lag: S,
-}
-
-#[allow(clippy::needless_range_loop)]
-impl<S: Stamp, V: Pod + Eq, const WRITES: bool> Recorder<'_, S, V, WRITES> {
-    const HAS_VALUES: bool = size_of::<V>() > 0;
-
-    /// The stamp of the first access to a cell.
-    #[inline(always)]
-    fn alone(&self, new: S) -> S {
-        if WRITES && !Self::HAS_VALUES { self.format.as_varied(new) } else { new.minus(self.lag) }
-    }
-
-    /// A cell's stamps after another access, and whether that needs the general case.
-    #[inline(always)]
-    fn after(&self, known: [S; 2], mut new: S, is_same: bool) -> ([S; 2], bool) {
-        let (format, mut races) = (&self.format, false);
-        if WRITES {
-            races =
-                format.do_writes_race(known[0], new, is_same) | format.do_writes_race(known[1], new, is_same);
-            new =
-                if Self::HAS_VALUES { format.with_flags(known, new, is_same) } else { format.as_varied(new) };
-        }
-        let kept = format.kept(known, new);
-        (kept, races | (self.lag != S::zeroed()) | self.seconds.is_empty() & (kept[1] != S::zeroed()))
-    }
-
-    #[inline(always)]
-    fn add(&mut self, cell: usize, new: S, value: V) -> bool {
-        let (format, first) = (&self.format, self.firsts[cell]);
-        if !format.is_live(first, new) {
-            self.firsts[cell] = self.alone(new);
-        } else if !Self::HAS_VALUES
-            && !format.are_concurrent(first, new)
-            && self.lag == S::zeroed()
-            && (!WRITES || self.seconds.is_empty())
-        {
-            self.firsts[cell] = self.alone(new);
-        } else {
-            let known = [first, self.seconds.get(cell).copied().unwrap_or(S::zeroed())];
-            let is_same = Self::HAS_VALUES && self.values[cell] == value;
-            if format.is_needless(known, new) && (!WRITES || is_same && format.agrees_with(known)) {
-                return true;
-            }
-            let (kept, is_hard) = self.after(known, new, is_same);
-            if is_hard {
-                return false;
-            }
-            self.firsts[cell] = kept[0];
-            if let Some(second) = self.seconds.get_mut(cell) {
-                *second = kept[1];
-            }
-        }
-        if Self::HAS_VALUES {
-            self.values[cell] = value;
-        }
-        true
-    }
-
-    #[inline(always)]
-    fn add_contiguous(&mut self, chunk: &ChunkAccess, ramp: &[S; CHUNK], stored: &[V; CHUNK]) -> Option<()> {
-        let (cell, lanes, zeros) = (chunk.cells[0] as usize, chunk.lanes, [S::zeroed(); CHUNK]);
-        let (mut first, mut new, mut is_live) =
-            (*self.firsts.get(cell..)?.first_chunk()?, zeros, [false; CHUNK]);
-        let held: [V; CHUNK] =
-            if Self::HAS_VALUES { *self.values.get(cell..)?.first_chunk()? } else { *stored };
-        for lane in 0..CHUNK {
-            new[lane] = S::cut(chunk.stamp).plus(ramp[lane]);
-            is_live[lane] = self.format.is_live(first[lane], new[lane]);
-        }
-        if movemask(is_live) & lanes == 0 {
-            for lane in 0..CHUNK {
-                new[lane] = self.alone(new[lane]);
-            }
-            first = blend(lanes, new, first);
-        } else {
-            let mut second =
-                self.seconds.get(cell..).and_then(|it| it.first_chunk()).copied().unwrap_or(zeros);
-            let mut is_hard = [false; CHUNK];
-            for lane in 0..CHUNK {
-                let is_same = Self::HAS_VALUES & (held[lane] == stored[lane]);
-                let kept;
-                (kept, is_hard[lane]) = self.after([first[lane], second[lane]], new[lane], is_same);
-                first[lane] = select(has(lanes, lane), kept[0], first[lane]);
-                second[lane] = select(has(lanes, lane), kept[1], second[lane]);
-            }
-            if movemask(is_hard) & lanes != 0 {
-                return None;
-            }
-            if !self.seconds.is_empty() {
-                self.seconds[cell..][..CHUNK].copy_from_slice(&second);
-            }
-        }
-        self.firsts[cell..][..CHUNK].copy_from_slice(&first);
-        if Self::HAS_VALUES {
-            self.values[cell..][..CHUNK].copy_from_slice(&blend(lanes, *stored, held));
-        }
-        Some(())
+        firsts.exists()
+            && (size_of::<V>() == 0 || !values.is_empty())
+            && accesses.record::<V, WRITES>(firsts.cells(), seconds.cells(), values)
     }
 }

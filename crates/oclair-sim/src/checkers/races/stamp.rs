@@ -23,6 +23,7 @@ const GENERATION_BITS: u32 = 4;
 /// Each number is the value of a field's lowest bit.
 #[derive(Clone, Copy)]
 pub struct StampFormat<S = u64> {
+    pub item: S,
     /// Work-items must differ from this bit up to race.
     racing_item: S,
     pub interval: S,
@@ -37,6 +38,7 @@ impl StampFormat {
     pub fn local(epochs: &EpochFormat, uniform_writes: bool) -> Self {
         let generation = epochs.item.mask + epochs.item.of(1);
         Self {
+            item: epochs.item.of(1),
             racing_item: epochs.racing_item,
             interval: generation,
             group: generation,
@@ -63,6 +65,7 @@ impl StampFormat {
     #[inline(always)]
     pub fn cut<S: Stamp>(&self) -> StampFormat<S> {
         StampFormat {
+            item: S::cut(self.item),
             racing_item: S::cut(self.racing_item),
             interval: S::cut(self.interval),
             group: S::cut(self.group),
@@ -76,6 +79,9 @@ impl StampFormat {
 pub trait Stamp:
     Pod + Ord + Into<u64> + BitAnd<Output = Self> + BitOr<Output = Self> + BitXor<Output = Self>
 {
+    /// Only wide stamps have intervals.
+    const IS_WIDE: bool = size_of::<Self>() == 8;
+
     fn cut(bits: u64) -> Self;
     fn plus(self, other: Self) -> Self;
     fn minus(self, other: Self) -> Self;
@@ -117,30 +123,39 @@ impl<S: Stamp> StampFormat<S> {
 
     #[inline(always)]
     pub fn are_in_same_interval(&self, a: S, b: S) -> bool {
-        // Narrow stamps have no intervals.
-        a ^ b < if size_of::<S>() == 4 { self.group } else { self.interval }
+        a ^ b < if S::IS_WIDE { self.interval } else { self.group }
     }
 
     /// Whether neither a barrier nor program order orders two accesses.
     #[inline(always)]
     pub fn are_concurrent(&self, old: S, new: S) -> bool {
         let differ_within = |low: S, end: S| (old ^ new).minus(low) < end.minus(low);
-        match size_of::<S>() {
-            4 => differ_within(self.racing_item, self.generation),
-            _ => differ_within(self.racing_item, self.interval) | differ_within(self.group, self.generation),
+        match S::IS_WIDE {
+            false => differ_within(self.racing_item, self.generation),
+            true => {
+                differ_within(self.racing_item, self.interval) | differ_within(self.group, self.generation)
+            }
         }
     }
 
     /// The two stamps that a cell keeps for a class, after a new access. Whatever races with any access of the class
-    /// races with one of them: they come from two groups if there were two, or else from two work-items of the latest
-    /// barrier interval.
+    /// races with one of them: they come from two work-items of the latest barrier interval, or, if barriers can order
+    /// those, from two groups if there were two.
     #[inline(always)]
     pub fn kept(&self, [first, second]: [S; 2], new: S) -> [S; 2] {
         let is_second = self.are_concurrent(first, new);
-        let is_needless = self.is_live(second, new)
+        let is_needless = S::IS_WIDE
+            & self.is_live(second, new)
             & !self.are_in_same_group(first, second)
             & !self.are_in_same_group(second, new);
         [select(is_second, first, new), select(is_second & !is_needless, new, second)]
+    }
+
+    /// The earlier writes that a new one must be compared with. Without intervals, a second that disagrees with the
+    /// first has been reported, so the first is enough if it is concurrent.
+    #[inline(always)]
+    pub fn compared(&self, [first, second]: [S; 2], new: S) -> [S; 2] {
+        [first, select(!S::IS_WIDE & self.are_concurrent(first, new), S::zeroed(), second)]
     }
 
     /// Whether two writes race, given whether the new one stores what the cell holds.
@@ -148,6 +163,7 @@ impl<S: Stamp> StampFormat<S> {
     pub fn do_writes_race(&self, old: S, new: S, is_same: bool) -> bool {
         let varied =
             select(self.are_in_same_group(old, new), S::cut(VARIED_IN_INTERVAL), S::cut(VARIED_IN_GROUP));
+        let varied = if S::IS_WIDE { varied } else { S::cut(VARIED_IN_INTERVAL) };
         self.are_concurrent(old, new) & (!is_same | self.uniform_writes | (old & varied != S::zeroed()))
     }
 
@@ -155,18 +171,6 @@ impl<S: Stamp> StampFormat<S> {
     #[inline(always)]
     pub fn as_varied(&self, new: S) -> S {
         new | S::cut(VARIED_IN_INTERVAL | VARIED_IN_GROUP)
-    }
-
-    /// Whether a cell has two stamps that say all that a new one would.
-    #[inline(always)]
-    pub fn is_needless(&self, [first, second]: [S; 2], new: S) -> bool {
-        self.is_live(second, new) && (first ^ new).min(second ^ new).min(first ^ second) >= self.group
-    }
-
-    /// Whether a write of the value that a cell holds agrees with the writes of other groups.
-    #[inline(always)]
-    pub fn agrees_with(&self, [first, second]: [S; 2]) -> bool {
-        !self.uniform_writes && (first | second) & S::cut(VARIED_IN_GROUP) == S::zeroed()
     }
 
     /// A write, with the flags that it inherits from the earlier ones.

@@ -342,12 +342,16 @@ impl StaticAnalysis {
         self.logged_memories & GLOBAL_MEMORIES != 0
     }
 
-    /// Whether the vector clocks of different groups depend on each other, or the threads would otherwise decide the
-    /// order in which the logs of a work queue are checked.
-    pub fn needs_one_thread(&self) -> bool {
+    /// Whether the vector clocks of different groups depend on each other.
+    pub fn orders_groups(&self) -> bool {
         self.clocked_memories & GLOBAL_MEMORIES != 0
             || self.synchronises() && self.synchronisation.has_global_atomics
-            || self.deals_out_work && self.may_spin && self.logs_global()
+    }
+
+    /// Whether threads would decide the order in which accesses are checked. Packs that take turns have their own rule.
+    pub fn needs_one_thread(&self) -> bool {
+        !self.interleaves_packs
+            && (self.orders_groups() || self.deals_out_work && self.may_spin && self.logs_global())
     }
 
     pub fn site_of(&self, run: &Run<'_>, index: usize) -> Option<u32> {

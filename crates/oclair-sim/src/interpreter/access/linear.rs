@@ -105,7 +105,16 @@ pub fn store<W: Word, I: Index>(
         let first = value(0);
         for chunk in lanes.mask.full_chunks() {
             let bytes = memory.of_group(machine.group_of_chunk(chunk));
-            let Pattern::Contiguous(offset) = offsets.pattern(chunk, Some(&ramp)) else { continue };
+            let offset = match offsets.pattern(chunk, Some(&ramp)) {
+                Pattern::Contiguous(offset) => offset,
+                // The last lane's value is the one that stays.
+                Pattern::Uniform(offset) if !is_quad::<W>(code) => {
+                    let stored = W::store(bytes, offset as usize, first.get(chunk, CHUNK - 1));
+                    rest.0 &= !(u16::from(stored.is_some()) << chunk);
+                    continue;
+                }
+                _ => continue,
+            };
             let stored = if is_quad::<W>(code) {
                 let components = [
                     first.chunk::<W>(chunk),

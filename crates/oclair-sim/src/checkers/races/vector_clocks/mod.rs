@@ -6,8 +6,10 @@
 mod clock;
 mod history;
 mod relation;
+mod versions;
 
 use std::sync::Mutex;
+use std::sync::atomic::Ordering;
 
 use oclair_ir::{AddressSpace, AtomicOp, Collective, fence};
 use oclair_mir::ssa::{AccessKind, CollectiveOp};
@@ -69,6 +71,8 @@ struct PackClocks {
     group_size: u64,
     relations: Vec<Relation>,
     layout: BatchLayout,
+    /// For each position: which of the pack's groups it is in, and which work-item of that it is.
+    places: Vec<(u32, u32)>,
     /// The `group` field of the epochs of each group.
     groups: Vec<Epoch>,
     /// For each position, [`Actor::accessed_until`].
@@ -80,6 +84,7 @@ struct PackClocks {
 
 impl PackClocks {
     /// The work-items' keys come first in a group's, so that neighbours share a leaf of the trie.
+    #[inline(always)]
     fn keys(&self, epoch: Epoch) -> Keys {
         let (first, item) =
             ((self.format.group.get(epoch) - 1) * self.keys_per_group, self.format.item.get(epoch));
@@ -93,10 +98,11 @@ impl PackClocks {
 
     /// The epoch of a position's accesses, without the time and the site.
     fn id(&self, position: usize) -> Epoch {
-        let (group, item) = self.layout.locate(0, position);
-        self.groups[group] | self.format.item.of(item as u64)
+        let (group, item) = self.places[position];
+        self.groups[group as usize] | self.format.item.of(item.into())
     }
 
+    #[inline(always)]
     fn actor(&self, position: usize) -> Actor {
         Actor { position, keys: self.keys(self.id(position)), accessed_until: self.accessed_until[position] }
     }
@@ -153,6 +159,10 @@ impl<'a> VectorClockObserver<'a> {
             group_size,
             relations: wanted.into_iter().filter(is_needed).enumerate().map(relation).collect(),
             layout,
+            places: (0..positions)
+                .map(|it| lanes.locate(it))
+                .map(|(group, item)| (group as u32, item as u32))
+                .collect(),
             groups: Vec::new(),
             accessed_until: vec![0; positions],
             now: 0,
@@ -204,9 +214,12 @@ impl<'a> VectorClockObserver<'a> {
         let synchronises = checker.analysis.synchronises();
         let first_location_key =
             machine.run.range.groups().iter().product::<u64>() * self.clocks.keys_per_group;
-        for lane in access.lanes.lanes() {
+        if !is_local {
+            checker.clocked_lanes.fetch_add(access.lanes.count() as u64, Ordering::Relaxed);
+        }
+        access.lanes.for_each(|lane| {
             let (registers, position) = (&machine.registers, lanes.position(machine, lane));
-            let copy = if is_local { (lanes.locate(position).0 as u64) << GROUP_SHIFT } else { 0 };
+            let copy = if is_local { (self.clocks.places[position].0 as u64) << GROUP_SHIFT } else { 0 };
             let address = (access.region.address + copy).wrapping_add(code.offset.of_lane(registers, lane));
             let mut lane_access = LaneAccess {
                 lane,
@@ -218,8 +231,7 @@ impl<'a> VectorClockObserver<'a> {
                 ordinal: 0,
             };
             let Action::Atomic(operation) = &code.action else {
-                self.clocks.check(checker, state, machine, code, &lane_access);
-                continue;
+                return self.clocks.check(checker, state, machine, code, &lane_access);
             };
             let has_failed = has_failed(machine, operation, lane);
             let atomic = Atomic {
@@ -273,7 +285,7 @@ impl<'a> VectorClockObserver<'a> {
                     .iter_mut()
                     .for_each(|relation| relation.release(&actor, &atomic, location));
             }
-        }
+        });
     }
 
     pub fn fence(&mut self, machine: &Machine<'_>, lanes: &PackLanes, fence: &FenceCode) {
@@ -450,6 +462,7 @@ impl PackClocks {
             }
         }
         if let Some((earlier, cause)) = worst {
+            checker.note_conflict();
             let region = machine.registers.get(code.region, access.lane) as u32;
             let is_local = access.memory == fence::LOCAL;
             conflicts

@@ -11,9 +11,9 @@
 
 use oclair_ir::fence;
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
 
-use super::clock::{Time, VectorClock};
+use super::clock::Time;
+use super::versions::Clock;
 use crate::checkers::races::scope::{Order, Scope};
 use crate::checkers::races::synchronisation_use::{SynchronisationUse, barrier_scope};
 
@@ -43,7 +43,7 @@ pub struct Actor {
 /// What happens before a point in one work-item.
 #[derive(Clone, Default)]
 pub struct View {
-    pub known: VectorClock,
+    pub known: Clock,
     /// The times of its own group's, sub-group's and copies' keys. They are put into a clock only when released.
     pub barrier: Time,
     pub sub_group_barrier: Time,
@@ -76,22 +76,22 @@ pub struct Location {
     /// How many stores it has had. Each ends the release sequences that other work-items began.
     pub stores: u32,
     /// For each relation, what the current release sequences have released to the whole device.
-    pub released: [VectorClock; MAX_RELATIONS],
+    pub released: [Clock; MAX_RELATIONS],
 }
 
 #[derive(Clone, Default)]
 struct WorkItem {
     view: View,
     /// Its release fences, the latest last, each with its flags and scope.
-    fences: SmallVec<[(u32, Scope, View); 1]>,
+    fences: Vec<(u32, Scope, View)>,
     /// What its next legacy atomic releases.
     legacy_release: Option<View>,
     /// What it releases besides: what others had fenced before a barrier that does not name this memory.
-    fenced_by_others: VectorClock,
+    fenced_by_others: Clock,
     /// What legacy atomics have acquired that the rest of its group may not know of yet.
-    legacy_acquired: VectorClock,
+    legacy_acquired: Clock,
     /// What relaxed reads have seen, for an acquire fence that names this address space and has this scope.
-    unacquired: SmallVec<[(u32, Scope, VectorClock); 1]>,
+    unacquired: Vec<(u32, Scope, Clock)>,
     /// The time of its latest fence, of any order and scope.
     last_fence: Time,
 }
@@ -107,7 +107,7 @@ pub struct Relation {
     /// Whether any work-item has something that a barrier passes on whatever its flags.
     has_legacy_state: bool,
     /// What has been released at an address to the group or sub-group with a key, as of so many stores.
-    narrow_releases: FxHashMap<(u64, u64), (u32, VectorClock)>,
+    narrow_releases: FxHashMap<(u64, u64), (u32, Clock)>,
     /// The latest release of the work-item at a position, at an address and in a scope, as of so many stores.
     /// With it is its place among the location's writes.
     own_releases: FxHashMap<(usize, u64, Scope), (u32, View, Time)>,
@@ -143,14 +143,17 @@ impl WorkItems {
 
 /// The operands and the result of a join. Neighbouring lanes mostly repeat it.
 #[derive(Default)]
-struct LastJoin([VectorClock; 3]);
+struct LastJoin([Clock; 3]);
 
 impl LastJoin {
-    fn join(&mut self, clock: &mut VectorClock, other: &VectorClock) {
+    fn join(&mut self, clock: &mut Clock, other: &Clock) {
         let [first, second, result] = &mut self.0;
+        if clock.join_quickly(other) {
+            return;
+        }
         if clock.is_same(first) && other.is_same(second) {
             clock.clone_from(result);
-        } else if !clock.is_same(other) && !other.is_empty() {
+        } else {
             (*first, *second) = (clock.clone(), other.clone());
             clock.join(other);
             result.clone_from(clock);
@@ -159,7 +162,7 @@ impl LastJoin {
 }
 
 impl View {
-    fn add_to(&self, keys: &Keys, clock: &mut VectorClock) {
+    fn add_to(&self, keys: &Keys, clock: &mut Clock) {
         clock.join(&self.known);
         clock.raise(keys.group, self.barrier);
         for (key, time) in
@@ -273,7 +276,7 @@ impl Relation {
 
     /// The work-items of one group or sub-group, each with its first operand, pass a barrier.
     pub fn barrier(&mut self, members: &[(Actor, u32)], is_of_sub_group: bool, now: Time) {
-        let (mut shared, mut acquired, mut fenced) = <(VectorClock, VectorClock, VectorClock)>::default();
+        let (mut shared, mut acquired, mut fenced) = <(Clock, Clock, Clock)>::default();
         let mut has_fenced = false;
         self.has_legacy_state = self.is_legacy;
         for &(actor, operand) in members {
@@ -339,10 +342,12 @@ impl Relation {
             return;
         }
         for scope in self.scopes(atomic) {
-            let released = match self.narrow_releases.get(&(atomic.address, actor.keys.instance(scope))) {
-                _ if scope == Scope::Device => &location.released[self.number],
-                Some((stores, clock)) if *stores == location.stores => clock,
-                _ => continue,
+            let released = match scope {
+                Scope::Device => &location.released[self.number],
+                _ => match self.narrow_releases.get(&(atomic.address, actor.keys.instance(scope))) {
+                    Some((stores, clock)) if *stores == location.stores => clock,
+                    _ => continue,
+                },
             };
             if released.is_empty() {
                 continue;
@@ -368,6 +373,13 @@ impl Relation {
     pub fn release(&mut self, actor: &Actor, atomic: &Atomic, location: &mut Location) {
         let releases_itself = atomic.order.releases() && self.is_ordered_by(atomic);
         let (scopes, item) = (self.scopes(atomic), self.items.get(actor.position));
+        if !releases_itself
+            && item.fences.is_empty()
+            && item.legacy_release.is_none()
+            && self.own_releases.is_empty()
+        {
+            return;
+        }
         let own = releases_itself.then(|| item.view_for_release(actor));
         for scope in scopes {
             let fenced = item
@@ -399,7 +411,7 @@ impl Relation {
                 let (stores, clock) =
                     self.narrow_releases.entry((atomic.address, actor.keys.instance(scope))).or_default();
                 if std::mem::replace(stores, location.stores) != location.stores {
-                    *clock = VectorClock::default();
+                    *clock = Clock::default();
                 }
                 clock
             };
