@@ -10,6 +10,7 @@ pub mod json_lines;
 mod merge;
 mod misuse;
 pub mod profile;
+mod race;
 pub mod sarif;
 mod suppress;
 #[cfg(test)]
@@ -20,6 +21,7 @@ mod variants;
 pub use finding::{CompiledPlace, Finding, Kind, Location, Severity};
 pub use merge::Findings;
 pub use misuse::MisuseText;
+pub use race::{RaceCause, RaceFacts};
 pub use suppress::{SuppressionError, Suppressions};
 pub use text::Colors;
 pub use variants::Variants;

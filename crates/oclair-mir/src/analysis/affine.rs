@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use smallvec::SmallVec;
 
 use super::{Range, Relation, SymbolicValue, Term};
-use crate::ssa::{Input, Op, Primitive, ValueKind};
+use crate::ssa::{Op, Primitive, ValueKind};
 
 /// The sizes of a launch along each axis.
 #[derive(Clone, Copy)]
@@ -15,8 +15,8 @@ pub struct Grid {
     pub groups: [u64; 3],
 }
 
-/// Gives the bits of a launch's inputs.
-pub type Inputs<'a> = &'a dyn Fn(Input) -> Option<u64>;
+/// Gives the bits of the terms that a launch decides: its inputs, and the properties of its images.
+pub type Inputs<'a> = &'a dyn Fn(Term) -> Option<u64>;
 
 /// The first variables: the local id along each axis, and then the group id along each.
 pub const IDS: usize = 6;
@@ -73,7 +73,8 @@ impl AffineTerms {
     fn evaluate(&mut self, inputs: Inputs<'_>, term: Term) -> Option<Affine> {
         match term {
             Term::Leaf(Op::Constant(bits), kind) => Some(Affine::constant(bits, kind)),
-            Term::Leaf(Op::Input(input), kind) => Some(Affine::constant(inputs(input)?, kind)),
+            Term::Leaf(Op::Input(_), kind) => Some(Affine::constant(inputs(term)?, kind)),
+            Term::Image(..) => Some(Affine::constant(inputs(term)?, ValueKind::Bits32)),
             Term::Leaf(Op::LocalId(axis), _) => Some(self.variable(axis.into())),
             Term::Leaf(Op::GroupId(axis), _) => Some(self.variable(usize::from(axis) + 3)),
             Term::Unknown(Range { min, max })

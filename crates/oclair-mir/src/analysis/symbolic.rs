@@ -2,7 +2,9 @@
 //! iterations of counted loops and values of which only the range is known, with the conditions under which it is used.
 
 use super::{Range, ValueRanges};
-use crate::ssa::{BlockId, Cfg, LoopId, Mir, NodeId, Op, Primitive, Terminator, ValueKind};
+use crate::ssa::{
+    BlockId, Cfg, ImageQuery, LoopId, Mir, NodeId, Op, Primitive, RegionId, Terminator, ValueKind,
+};
 
 /// Larger expressions are seldom simple enough to be of use.
 const MAX_VISITS: usize = 128;
@@ -25,13 +27,20 @@ pub struct SymbolicValue {
 pub enum Term {
     /// A constant, an input or an id.
     Leaf(Op, ValueKind),
+    Image(ImageQuery, RegionId),
     /// Some value in a range. It may differ between work-items, and from one time to the next.
     Unknown(Range),
     /// On its first and its last operand, which has this kind.
     Apply(Primitive, ValueKind, [usize; 2]),
     /// A loop's iteration number `i`. The loop continues only while `start + i * step` is in this relation to
     /// both limits.
-    Iterations { kind: ValueKind, start: usize, step: usize, relation: Relation, limits: [usize; 2] },
+    Iterations {
+        kind: ValueKind,
+        start: usize,
+        step: usize,
+        relation: Relation,
+        limits: [usize; 2],
+    },
 }
 
 /// A comparison that holds, if both sides are small enough for their signs not to matter.
@@ -163,6 +172,9 @@ impl TermBuilder<'_> {
             (Op::Constant(_) | Op::Input(_) | Op::LocalId(_) | Op::GroupId(_), _) => {
                 Term::Leaf(node.op, node.kind)
             }
+            (Op::ImageQuery(query), &[image]) if let Op::Region(image) = self.mir[image].op => {
+                Term::Image(query, image)
+            }
             (Op::Primitive(primitive), &[a] | &[a, _]) => {
                 let last = node.operands[node.operands.len() - 1];
                 let is_linear = matches!(primitive, Add | Sub | Mul | Truncate | SignExtend | ZeroExtend);
@@ -184,7 +196,7 @@ impl TermBuilder<'_> {
     fn may_be_constant(&self, id: NodeId, budget: &mut usize) -> bool {
         *budget = budget.saturating_sub(1);
         match self.mir[id].op {
-            Op::Constant(_) | Op::Input(_) => true,
+            Op::Constant(_) | Op::Input(_) | Op::ImageQuery(_) => true,
             Op::Primitive(_) => {
                 *budget > 0 && self.mir[id].operands.iter().all(|&it| self.may_be_constant(it, budget))
             }
@@ -200,7 +212,7 @@ impl TermBuilder<'_> {
 
     fn push(&mut self, term: Term) -> usize {
         self.is_loop_variant.push(match term {
-            Term::Leaf(..) => false,
+            Term::Leaf(..) | Term::Image(..) => false,
             Term::Apply(.., operands) => operands.iter().any(|&operand| self.is_loop_variant[operand]),
             Term::Iterations { .. } | Term::Unknown(_) => true,
         });

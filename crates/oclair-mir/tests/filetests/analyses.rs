@@ -204,6 +204,7 @@ fn term(terms: &[Term], position: usize) -> String {
     match terms[position] {
         Term::Leaf(Op::Constant(bits), _) => bits.to_string(),
         Term::Leaf(Op::Input(Input::Argument { parameter, .. }), _) => format!("Argument({parameter})"),
+        Term::Image(query, _) => format!("{query:?}"),
         Term::Unknown(range) => format!("unknown({}..={})", range.min, range.max),
         Term::Leaf(op, _) => format!("{op:?}"),
         Term::Apply(primitive, kind, [a, _]) if primitive.at(kind).signature().operands.len() == 1 => {

@@ -4,7 +4,7 @@ use oclair_ir::AtomicOp;
 
 use crate::interpreter::code::{AccessCode, Action};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum AccessClass {
     Write,
     Read,

@@ -8,11 +8,9 @@ use oclair_mir::ssa::{AccessKind, CollectiveOp, SiteId};
 use oclair_report::{Finding, Kind};
 
 use crate::diagnostics::Symboliser;
-use crate::interpreter::access::{Index, Offsets};
 use crate::interpreter::code::CollectiveCode;
-use crate::interpreter::lanes::vectorised;
 use crate::interpreter::machine::Machine;
-use crate::interpreter::mask::{CHUNK, Mask, SetBits, movemask};
+use crate::interpreter::mask::Mask;
 use crate::interpreter::observe::{AccessEvent, Observer, PackObserver};
 use crate::interpreter::run::Run;
 use crate::interpreter::stopwatch::Activity;
@@ -90,26 +88,19 @@ impl Elements {
     }
 
     /// The lanes whose accesses overlap an element.
-    #[inline(always)]
-    fn touched_by<I: Index>(self, machine: &Machine<'_>, access: &AccessEvent<'_>, mut lanes: Mask) -> Mask {
+    fn touched_by(self, machine: &Machine<'_>, access: &AccessEvent<'_>, lanes: Mask) -> Mask {
         let (region, bytes) = (access.region, access.code.access.bytes() as u64);
         if !self.overlap(region.address, region.size as u64) {
             return Mask::NONE;
         }
         let reach =
             self.count.saturating_mul(self.stride.max(1)).saturating_mul(self.size).saturating_add(bytes);
-        let offsets = Offsets::<I>::new(&access.code.offset, &machine.registers);
-        for chunk in lanes.chunks() {
-            let (addresses, mut is_near) = (offsets.of_chunk(chunk, region.address), [false; CHUNK]);
-            for lane in 0..CHUNK {
-                is_near[lane] =
-                    (addresses[lane].wrapping_add(bytes - 1)).wrapping_sub(self.address) < reach - 1;
-            }
-            let touching =
-                SetBits(movemask(is_near) & lanes.0[chunk]).filter(|&it| self.overlap(addresses[it], bytes));
-            lanes.0[chunk] = touching.fold(0, |all, lane| all | 1 << lane);
-        }
-        lanes
+        let (offset, last_byte) =
+            (&access.code.offset, (region.address + bytes - 1).wrapping_sub(self.address));
+        let near = offset.lanes_where(&machine.registers, lanes, last_byte, |distance| distance < reach - 1);
+        near.lanes()
+            .filter(|&lane| self.overlap(region.address + offset.of_lane(&machine.registers, lane), bytes))
+            .collect()
     }
 
     fn overlap(self, address: u64, bytes: u64) -> bool {
@@ -200,7 +191,7 @@ impl Batch {
         self.last_events.push((copy.lanes, copy.event));
         let Some(lane) = copy.lanes.lanes().next() else { return };
         let first = Mask::from_iter([lane]);
-        if self.pending.iter().filter(|it| !(it.lanes & first).is_empty()).count() >= Self::MAX_PENDING {
+        if self.pending.iter().filter(|it| it.lanes.contains(lane)).count() >= Self::MAX_PENDING {
             return;
         }
         // The group makes one copy, so its first work-item stands for all.
@@ -276,15 +267,8 @@ impl PackObserver for CopyTracker<'_> {
             return;
         }
         self.batches[machine.batch].check(code.access.site, |copy| {
-            let touching = |elements: Elements| {
-                vectorised(
-                    #[inline(always)]
-                    || match code.offset.has_wide_lanes() {
-                        true => elements.touched_by::<u64>(machine, access, access.lanes & copy.lanes),
-                        false => elements.touched_by::<u32>(machine, access, access.lanes & copy.lanes),
-                    },
-                )
-            };
+            let touching =
+                |elements: Elements| elements.touched_by(machine, access, access.lanes & copy.lanes);
             (touching(copy.to) | if writes { touching(copy.from) } else { Mask::NONE }, writes)
         });
     }

@@ -7,7 +7,6 @@ use oclair_ir::Span;
 use oclair_mir::ssa::{Defect, SiteId};
 use oclair_report::Kind;
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
 
 use super::code::AccessCode;
 use super::machine::Machine;
@@ -160,49 +159,41 @@ impl Machine<'_> {
             !region.allows(writing) && if writing { code.action.writes() } else { code.action.reads() }
         };
         let (is_read_forbidden, is_write_forbidden) = (is_forbidden(false), is_forbidden(true));
-        let fault_of = |lane: usize, offset: u64| {
-            let error = if region.address == 0 && region.object != oclair_mir::ssa::Object::Invalid {
-                AccessError::Null
-            } else if code
-                .leaves_subobject
-                .is_some_and(|leaves_subobject| registers.get(leaves_subobject, lane) != 0)
-            {
-                AccessError::OutsideSubobject {
-                    subobject: registers.get(code.subobject, lane),
-                    offset: code.subobject_offset.of_lane(registers, lane),
-                }
-            } else if offset.saturating_add(bytes as u64) > region.size as u64 {
-                AccessError::OutOfBounds
-            } else if is_read_forbidden || is_write_forbidden {
-                AccessError::Forbidden
-            } else if region.address.wrapping_add(offset) & u64::from(align - 1) != 0 {
-                AccessError::Misaligned { align }
-            } else {
-                return None;
-            };
-            let writes =
-                code.action.writes() && !(matches!(error, AccessError::Forbidden) && is_read_forbidden);
-            let region = registers.get(code.region, lane) as u32;
-            Some(Fault::Access(BadAccess { error, writes, bytes, region, offset }))
-        };
-        // The lanes with each kind of fault.
-        let (mut faulty, mut valid) = (SmallVec::<[(Fault, Mask); 1]>::new(), lanes);
-        lanes.for_each(|lane| {
-            let offset = code.offset.of_lane(registers, lane);
-            let Some(fault) = fault_of(lane, offset) else { return };
-            match faulty.iter_mut().find(|it| it.0.kind() == fault.kind()) {
-                Some((_, lanes)) => lanes.insert(lane),
-                None => faulty.push((fault, Mask::from_iter([lane]))),
-            }
-        });
-        for (first, lanes) in faulty {
-            let offset = |lane| code.offset.of_lane(registers, lane);
-            self.record(code.access.site, lanes, |lane| fault_of(lane, offset(lane)).unwrap_or(first));
+        let offset = |lane| code.offset.of_lane(registers, lane);
+        let mut valid = lanes;
+        // Takes the lanes that have no more serious fault.
+        let mut take = |faulty: Mask, error: &dyn Fn(usize) -> AccessError| {
+            let faulty = faulty & valid;
+            valid = valid - faulty;
+            self.record(code.access.site, faulty, |lane| {
+                let (error, region) = (error(lane), registers.get(code.region, lane) as u32);
+                let writes =
+                    code.action.writes() && !(matches!(error, AccessError::Forbidden) && is_read_forbidden);
+                Fault::Access(BadAccess { error, writes, bytes, region, offset: offset(lane) })
+            });
             if region.buffer.is_some_and(Buffer::is_sub_buffer) {
-                lanes.for_each(|lane| self.access_parent(code, region, offset(lane), lane));
+                faulty.for_each(|lane| self.access_parent(code, region, offset(lane), lane));
             }
-            valid = valid - lanes;
+        };
+        if region.address == 0 && region.object != oclair_mir::ssa::Object::Invalid {
+            take(lanes, &|_| AccessError::Null);
         }
+        let leaving = code.leaves_subobject.map_or(Mask::NONE, |it| registers.where_true(it, lanes));
+        let starts = (region.size as u64 + 1).saturating_sub(bytes as u64);
+        let outside = code.offset.lanes_where(registers, lanes, 0, |offset| offset >= starts);
+        take(leaving | outside, &|lane| match leaving.contains(lane) {
+            true => AccessError::OutsideSubobject {
+                subobject: registers.get(code.subobject, lane),
+                offset: code.subobject_offset.of_lane(registers, lane),
+            },
+            false => AccessError::OutOfBounds,
+        });
+        if is_read_forbidden || is_write_forbidden {
+            take(lanes, &|_| AccessError::Forbidden);
+        }
+        let is_misaligned = |address| address & u64::from(align - 1) != 0;
+        let misaligned = code.offset.lanes_where(registers, lanes - outside, region.address, is_misaligned);
+        take(misaligned, &|_| AccessError::Misaligned { align });
         valid
     }
 }

@@ -37,6 +37,11 @@ impl Mask {
         self.0[lane / CHUNK % CHUNKS] |= 1 << (lane % CHUNK);
     }
 
+    #[inline(always)]
+    pub fn contains(&self, lane: usize) -> bool {
+        self.0[lane / CHUNK % CHUNKS] >> (lane % CHUNK) & 1 != 0
+    }
+
     pub fn count(self) -> usize {
         self.0.iter().map(|word| word.count_ones() as usize).sum()
     }

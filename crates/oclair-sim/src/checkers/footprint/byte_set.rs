@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use rustc_hash::FxHashMap;
+
 const PAGE: u64 = 4096;
 const WORDS: usize = PAGE as usize / 64;
 
@@ -29,44 +31,74 @@ impl Page {
         }
     }
 
-    /// Returns whether any of the bits is new.
-    fn add(&mut self, word: usize, bits: u64) -> bool {
-        let Page::Partial(words, count) = self else { return false };
+    fn add(&mut self, word: usize, bits: u64) {
+        let Page::Partial(words, count) = self else { return };
         let new = bits & !words[word];
         words[word] |= new;
         *count += new.count_ones();
         if u64::from(*count) == PAGE {
             *self = Page::Full;
         }
+    }
+}
+
+/// A set of bytes that is still growing, and is quicker to add to than a [`ByteSet`].
+#[derive(Default)]
+pub struct Bitmap {
+    pages: Vec<(u64, [u64; WORDS])>,
+    positions: FxHashMap<u64, usize>,
+    /// The position of the page that was last added to.
+    last: usize,
+}
+
+impl Bitmap {
+    /// Returns whether any of the bytes is new.
+    #[inline(always)]
+    pub fn insert(&mut self, mut start: u64, mut len: u64) -> bool {
+        let mut new = 0;
+        while len > 0 {
+            if self.pages.get(self.last).is_none_or(|it| it.0 != start / PAGE) {
+                self.last = self.position_of(start / PAGE);
+            }
+            let (word, count) =
+                (&mut self.pages[self.last].1[(start % PAGE / 64) as usize], len.min(64 - start % 64));
+            let bits = u64::MAX >> (64 - count) << (start % 64);
+            (new, *word) = (new | bits & !*word, *word | bits);
+            (start, len) = (start + count, len - count);
+        }
         new != 0
+    }
+
+    fn position_of(&mut self, page: u64) -> usize {
+        *self.positions.entry(page).or_insert_with(|| {
+            self.pages.push((page, [0; WORDS]));
+            self.pages.len() - 1
+        })
     }
 }
 
 impl ByteSet {
-    /// Returns whether any of the bytes is new.
-    pub fn insert(&mut self, Range { mut start, end }: Range<u64>) -> bool {
-        let mut is_new = false;
+    pub fn insert(&mut self, Range { mut start, end }: Range<u64>) {
         while start < end {
             if start.is_multiple_of(PAGE) && end - start >= PAGE {
-                is_new |= !matches!(self.0.insert(start / PAGE, Page::Full), Some(Page::Full));
+                self.0.insert(start / PAGE, Page::Full);
                 start += PAGE;
             } else {
                 let len = (end - start).min(64 - start % 64);
                 let page = self.0.entry(start / PAGE).or_insert_with(Page::empty);
-                is_new |= page.add((start % PAGE / 64) as usize, u64::MAX >> (64 - len) << (start % 64));
+                page.add((start % PAGE / 64) as usize, u64::MAX >> (64 - len) << (start % 64));
                 start += len;
             }
         }
-        is_new
     }
 
-    pub fn merge(&mut self, other: ByteSet) {
-        for (number, theirs) in other.0 {
-            match self.0.get_mut(&number) {
-                Some(own) => {
-                    theirs.words().iter().enumerate().for_each(|(word, &bits)| _ = own.add(word, bits))
-                }
-                None => _ = self.0.insert(number, theirs),
+    pub fn merge(&mut self, other: Bitmap) {
+        for (number, words) in other.pages {
+            if words == [u64::MAX; WORDS] {
+                self.0.insert(number, Page::Full);
+            } else {
+                let own = self.0.entry(number).or_insert_with(Page::empty);
+                words.iter().enumerate().for_each(|(word, &bits)| own.add(word, bits));
             }
         }
     }
@@ -114,22 +146,24 @@ mod tests {
 
     use super::*;
 
-    fn random_set(random: &mut fastrand::Rng) -> (ByteSet, BTreeSet<u64>) {
-        let (mut set, mut plain) = (ByteSet::default(), BTreeSet::new());
+    fn random_set(random: &mut fastrand::Rng) -> (ByteSet, Bitmap, BTreeSet<u64>) {
+        let (mut set, mut bitmap, mut plain) = (ByteSet::default(), Bitmap::default(), BTreeSet::new());
         for _ in 0..random.usize(..4) {
             let (start, longest) = (random.u64(..2 * PAGE), [8, 200, 3 * PAGE][random.usize(..3)]);
             let (range, before) = (start..start + random.u64(..longest), plain.len());
             plain.extend(range.clone());
-            assert_eq!(set.insert(range), plain.len() > before);
+            assert_eq!(bitmap.insert(start, range.end - start), plain.len() > before);
+            set.insert(range);
         }
-        (set, plain)
+        (set, bitmap, plain)
     }
 
     #[test]
     fn it_is_a_set() {
         let random = &mut fastrand::Rng::with_seed(1);
         for _ in 0..100 {
-            let [(mut a, mut plain_a), (b, plain_b), (c, plain_c)] = [(); 3].map(|()| random_set(random));
+            let [(mut a, _, mut plain_a), (_, b, plain_b), (c, _, plain_c)] =
+                [(); 3].map(|()| random_set(random));
             a.merge(b);
             plain_a.extend(plain_b);
             assert_eq!(a.first_shared(&c), plain_a.intersection(&plain_c).next().copied());

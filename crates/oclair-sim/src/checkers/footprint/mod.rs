@@ -38,7 +38,7 @@ pub struct BufferAccess {
 }
 
 /// Which other commands an atomic access is atomic for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 enum AtomicScope {
     WithinLaunch,
     Device,
@@ -65,7 +65,7 @@ impl BufferAccess {
         writes: bool,
     ) -> Self {
         let (base, mut bytes) = (buffer.address(), ByteSet::default());
-        ranges.for_each(|range| _ = bytes.insert(base + range.start as u64..base + range.end as u64));
+        ranges.for_each(|range| bytes.insert(base + range.start as u64..base + range.end as u64));
         let class = if writes { AccessClass::Write } else { AccessClass::Read };
         let (command, scope) = (function.into(), AtomicScope::AllDevices);
         Self { command, class, scope, base, bytes, may_be_uninit: false, site: None }

@@ -5,14 +5,16 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use oclair_ir::{AddressSpace, Module, Span, memory_scope};
 use oclair_mir::ssa::Object;
+use rustc_hash::FxHashMap;
 
-use super::byte_set::ByteSet;
+use super::byte_set::{Bitmap, ByteSet};
 use super::work_item_index::WorkItemIndex;
 use super::{AtomicScope, BufferAccess, Footprint, KernelSite};
 use crate::checkers::access_class::AccessClass;
 use crate::diagnostics::Symboliser;
 use crate::interpreter::access::{Index, Offsets, Pattern};
 use crate::interpreter::code::{AccessCode, Action};
+use crate::interpreter::lanes::vectorised;
 use crate::interpreter::machine::Machine;
 use crate::interpreter::mask::{CHUNK, SetBits};
 use crate::interpreter::observe::{AccessEvent, Observer, PackObserver};
@@ -23,18 +25,18 @@ use crate::interpreter::run::Run;
 type Key = (Span, AccessClass, AtomicScope, u64);
 
 #[derive(Default)]
-pub struct FootprintRecorder(Mutex<BTreeMap<Key, SiteAccesses>>);
+pub struct FootprintRecorder(Mutex<BTreeMap<Key, SiteAccesses<ByteSet>>>);
 
-struct SiteAccesses {
+struct SiteAccesses<Bytes> {
     object: Object,
-    bytes: ByteSet,
+    bytes: Bytes,
     /// Only the accesses that touched new bytes, so that loops over the same data take no memory.
     work_items: WorkItemIndex,
 }
 
-impl SiteAccesses {
+impl<Bytes: Default> SiteAccesses<Bytes> {
     fn new(object: Object) -> Self {
-        Self { object, bytes: ByteSet::default(), work_items: WorkItemIndex::default() }
+        Self { object, bytes: Bytes::default(), work_items: WorkItemIndex::default() }
     }
 }
 
@@ -61,16 +63,29 @@ impl Observer for FootprintRecorder {
     }
 
     fn pack_observer<'a>(&'a self, _: &'a Run<'a>) -> Option<Box<dyn PackObserver + 'a>> {
-        Some(Box::new(PackRecorder { recorder: self, sites: BTreeMap::new() }))
+        Some(Box::new(PackRecorder { recorder: self, sites: FxHashMap::default(), first_items: Vec::new() }))
     }
 }
 
 struct PackRecorder<'a> {
     recorder: &'a FootprintRecorder,
-    sites: BTreeMap<Key, SiteAccesses>,
+    sites: FxHashMap<Key, SiteAccesses<Bitmap>>,
+    /// For each group of the pack: the number of its first work-item, less that one's position in the pack.
+    first_items: Vec<u64>,
 }
 
 impl PackObserver for PackRecorder<'_> {
+    fn start(&mut self, machine: &Machine<'_>) {
+        let first_item = |group: usize| {
+            let position = (group * machine.code.layout.group_stride) as u64;
+            super::number(machine.run.range, machine.group_id(group), 0).wrapping_sub(position)
+        };
+        self.first_items.clear();
+        self.first_items.extend(
+            (0..machine.code.layout.groups_per_pack).map(|it| first_item(it.min(machine.groups.count - 1))),
+        );
+    }
+
     fn access(&mut self, machine: &Machine<'_>, access: &AccessEvent<'_>) {
         let AccessEvent { code, region, .. } = access;
         if code.is_internal() || !outlives_launch(region) {
@@ -79,32 +94,43 @@ impl PackObserver for PackRecorder<'_> {
         let key =
             (machine.code.sites[code.access.site].span, AccessClass::of(code), scope(code), region.address);
         let site = self.sites.entry(key).or_insert_with(|| SiteAccesses::new(region.object));
-        match code.offset.has_wide_lanes() {
-            true => site.add::<u64>(machine, access),
-            false => site.add::<u32>(machine, access),
-        }
+        vectorised(
+            #[inline(always)]
+            || match code.offset.has_wide_lanes() {
+                true => site.add::<u64>(machine, access, &self.first_items),
+                false => site.add::<u32>(machine, access, &self.first_items),
+            },
+        )
     }
 }
 
-impl SiteAccesses {
-    fn add<I: Index>(&mut self, machine: &Machine<'_>, access: &AccessEvent<'_>) {
+impl SiteAccesses<Bitmap> {
+    #[inline(always)]
+    fn add<I: Index>(&mut self, machine: &Machine<'_>, access: &AccessEvent<'_>, first_items: &[u64]) {
         let offsets = Offsets::<I>::new(&access.code.offset, &machine.registers);
-        let (ramp, bytes) = (offsets.ramp(access.code.access.bytes()), access.code.access.bytes() as u64);
+        let (ramp, bytes) = (offsets.ramp(access.code.access.bytes()), access.code.access.bytes() as u32);
         for chunk in access.lanes.chunks() {
+            let (groups, mut lanes) = (&machine.code.lane_groups[chunk], access.lanes.0[chunk]);
             let address = |lane| access.region.address + offsets.of_lane(chunk * CHUNK + lane);
-            let lanes = access.lanes.0[chunk];
-            let mut adds = |lane, count: u64| self.bytes.insert(address(lane)..address(lane) + count * bytes);
-            let new = match offsets.pattern(chunk, ramp.as_ref()) {
-                Pattern::Contiguous(_) if lanes == u16::MAX => lanes * u16::from(adds(0, CHUNK as u64)),
-                Pattern::Uniform(_) => {
-                    SetBits(lanes).take(1).map(|lane| u16::from(adds(lane, 1)) << lane).sum()
+            let first = machine.batch * machine.code.layout.lanes + chunk * CHUNK;
+            let item = |lane: usize| first_items[groups[lane] as usize].wrapping_add((first + lane) as u64);
+            let (lowest, count) = (lanes.trailing_zeros() as usize, lanes.count_ones());
+            match offsets.pattern(chunk, ramp.as_ref()) {
+                Pattern::Contiguous(_)
+                    if lanes.ilog2() + 1 == lowest as u32 + count && groups[0] == groups[CHUNK - 1] =>
+                {
+                    if self.bytes.insert(address(lowest), (count * bytes).into()) {
+                        self.work_items.push_contiguous(address(lowest), bytes, item(lowest), count);
+                    }
+                    continue;
                 }
-                _ => SetBits(lanes).map(|lane| u16::from(adds(lane, 1)) << lane).sum(),
-            };
-            for lane in SetBits(new) {
-                let (group, item) = machine.code.layout.locate(machine.batch, chunk * CHUNK + lane);
-                let number = super::number(machine.run.range, machine.group_id(group), item);
-                self.work_items.push(address(lane), bytes as u32, number);
+                Pattern::Uniform(_) => lanes = 1 << lowest,
+                _ => {}
+            }
+            for lane in SetBits(lanes) {
+                if self.bytes.insert(address(lane), bytes.into()) {
+                    self.work_items.push(address(lane), bytes, item(lane));
+                }
             }
         }
     }
@@ -125,7 +151,7 @@ impl FootprintRecorder {
     pub fn take(&self, symboliser: &Symboliser<'_>, module: &Arc<Module>) -> Footprint {
         let access = |((span, class, scope, base), SiteAccesses { object, bytes, work_items }): (
             Key,
-            SiteAccesses,
+            SiteAccesses<ByteSet>,
         )| {
             let site = KernelSite {
                 module: module.clone(),

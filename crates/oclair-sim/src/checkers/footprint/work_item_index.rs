@@ -38,9 +38,25 @@ impl Progression {
 }
 
 impl WorkItemIndex {
+    #[inline(always)]
     pub fn push(&mut self, address: u64, bytes: u32, item: u64) {
         if !self.0.last_mut().is_some_and(|last| last.bytes == bytes && last.extend([address, item])) {
             self.0.push(Progression { first: [address, item], step: [1, 0], len: 1, bytes });
+        }
+    }
+
+    /// Adds the accesses of consecutive work-items to consecutive elements.
+    #[inline(always)]
+    pub fn push_contiguous(&mut self, address: u64, bytes: u32, item: u64, len: u32) {
+        let next = Progression { first: [address, item], step: [bytes, 1], len, bytes };
+        match self.0.last_mut() {
+            Some(last)
+                if (last.bytes, last.step, last.at(last.len.into())) == (bytes, next.step, next.first)
+                    && let Some(sum) = last.len.checked_add(len) =>
+            {
+                last.len = sum
+            }
+            _ => self.0.push(next),
         }
     }
 

@@ -1,22 +1,10 @@
 //! Pairs of accesses that race.
 
+use oclair_mir::ssa::Scope;
+pub use oclair_report::RaceCause as Cause;
 use rustc_hash::FxHashMap;
 
 use super::epoch::{Epoch, EpochFormat};
-use super::scope::Scope;
-
-/// Why two accesses race.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Cause {
-    /// Nothing orders them.
-    Unordered,
-    /// Both are atomic, but the scope of one leaves out the other's work-item.
-    NarrowScope,
-    /// A work-item reads a texel that it has written, with no fence between.
-    NoImageFence,
-    /// They are in different groups, and only what OpenCL C 1.2 programs count on orders them.
-    LegacySynchronisation,
-}
 
 #[derive(Clone, Copy, Debug)]
 pub struct Conflict {

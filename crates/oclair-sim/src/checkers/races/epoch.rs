@@ -2,7 +2,8 @@
 //!
 //! A barrier interval is the part of a group's execution between two consecutive barriers.
 
-use super::scope::Scope;
+use oclair_mir::ssa::Scope;
+
 use crate::config::NdRange;
 
 /// Zero stands for no access.

@@ -35,7 +35,6 @@ mod log;
 mod observer;
 mod planes;
 mod report;
-mod scope;
 mod shadow;
 mod shards;
 mod stamp;
@@ -49,9 +48,10 @@ pub use self::vector_clocks::VectorClock;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
+use oclair_mir::ssa::Scope;
+
 use self::conflict::Conflicts;
 use self::epoch::EpochFormat;
-use self::scope::Scope;
 use self::shards::Shards;
 use self::stamp::StampFormat;
 use self::static_analysis::StaticAnalysis;

@@ -1,14 +1,13 @@
 //! Turns conflicts into findings. Races are one finding if they share a source location, or if they are on one object
 //! and for the same reason.
 
-use oclair_ir::{Span, fence};
-use oclair_mir::ssa::{CollectiveOp, Object, SiteId};
-use oclair_report::{Finding, Kind, Severity};
+use oclair_ir::Span;
+use oclair_mir::ssa::{CollectiveOp, Object, Scope, SiteId};
+use oclair_report::{Finding, Kind, RaceFacts, Severity};
 
 use super::conflict::{Cause, Conflict};
 use super::epoch::Epoch;
 use super::lanes::GROUP_SHIFT;
-use super::scope::Scope;
 use super::static_analysis::{AccessSite, memory_of};
 use super::{RaceChecker, lock};
 use crate::checkers::access_class::AccessClass;
@@ -170,75 +169,29 @@ impl RaceChecker<'_> {
         finding.locations.push(earlier.symboliser.location(earlier.site, label(earlier)));
         finding.count = conflict.count;
 
-        let (notes, help) =
-            self.explanation(conflict, symboliser, memory_of(region), writes(later) && writes(earlier));
+        let (code, memory) = (symboliser.run.code, memory_of(region));
+        let mut barriers =
+            code.collectives.iter().filter(|it| matches!(it.op, CollectiveOp::Barrier(_))).peekable();
+        let facts = RaceFacts {
+            cause: conflict.cause,
+            memory,
+            is_between_groups: !self.format.are_in_same_group(conflict.earlier, conflict.later),
+            are_writes: writes(later) && writes(earlier),
+            barriers_lack_flag: barriers.peek().is_some()
+                && barriers.all(|it| it.flags.is_some_and(|flags| flags & memory == 0)),
+            waits_on_atomics: code
+                .accesses
+                .iter()
+                .any(|it| matches!(it.action, Action::Atomic(_)) && it.info.is_result_used),
+            has_legacy_atomics: self.analysis.synchronisation.has_legacy_atomics,
+        };
+        let (notes, help) = facts.explain();
         finding.notes.extend(notes);
         finding.help = Some(help);
         if conflict.cause == Cause::LegacySynchronisation {
             finding.severity = Severity::Warning;
         }
         finding
-    }
-
-    /// Why two accesses to a memory race, and the remedy.
-    fn explanation(
-        &self,
-        conflict: &Conflict,
-        symboliser: &Symboliser<'_>,
-        memory: u32,
-        are_writes: bool,
-    ) -> (Vec<String>, String) {
-        let flag = match memory {
-            fence::LOCAL => "CLK_LOCAL_MEM_FENCE",
-            fence::IMAGE => "CLK_IMAGE_MEM_FENCE",
-            _ => "CLK_GLOBAL_MEM_FENCE",
-        };
-        let (code, distance) = (symboliser.run.code, self.format.distance(conflict.earlier, conflict.later));
-        let scope = if distance == Scope::Device { "memory_scope_device" } else { "memory_scope_work_group" };
-        let mut barriers = code.collectives.iter().filter(|it| matches!(it.op, CollectiveOp::Barrier(_)));
-        let no_barrier =
-            format!("they are in one work-group, with no `barrier({flag})` between the accesses");
-        let (why, help) = match conflict.cause {
-            Cause::NarrowScope => (
-                "both are atomic, but the scope of one does not include the other's work-item".into(),
-                format!("give both `{scope}`"),
-            ),
-            Cause::NoImageFence => (
-                "a work-item does not see its own writes to an image until it passes an image fence".into(),
-                format!("call `atomic_work_item_fence({flag}, memory_order_acq_rel, memory_scope_work_item)` between them"),
-            ),
-            Cause::LegacySynchronisation => (
-                "they are in different work-groups; `mem_fence` and `barrier` order accesses only within a group, and \
-                 `atomic_` functions without a memory order acquire nothing, so some GPUs give a stale value".into(),
-                format!(
-                    "call `atomic_work_item_fence({flag}, memory_order_acq_rel, memory_scope_device)` before the atomic that \
-                     signals and after the one that waits, with `barrier({flag})` where a whole group takes part; in OpenCL C 1.2 \
-                     on NVIDIA, the fence is `asm volatile(\"membar.gl;\")`"
-                ),
-            ),
-            Cause::Unordered if distance == Scope::Device => (
-                "they are in different work-groups, which no barrier can order".into(),
-                "use atomics for both accesses, give each group its own data, or split the kernel in two".into(),
-            ),
-            Cause::Unordered if are_writes => {
-                (no_barrier, "use atomics, let one work-item write, or put a barrier between them".into())
-            }
-            Cause::Unordered if barriers.clone().count() > 0 && barriers.all(|it| it.flags.is_some_and(|flags| flags & memory == 0)) => (
-                format!("they are in one work-group, but no barrier of the kernel has `{flag}`"),
-                format!("add `{flag}` to the barrier's flags"),
-            ),
-            Cause::Unordered => (no_barrier, "put a barrier between them".into()),
-        };
-        let mut notes = vec![why];
-        let waits_on_atomics =
-            code.accesses.iter().any(|it| matches!(it.action, Action::Atomic(_)) && it.info.is_result_used);
-        if conflict.cause == Cause::Unordered && waits_on_atomics && memory != fence::IMAGE {
-            notes.push(match self.analysis.synchronisation.has_legacy_atomics {
-                true => format!("an atomic releases only the accesses before a `mem_fence({flag})` or a barrier"),
-                false => format!("atomics order them only if an acquire reads what a later release wrote, both with `{scope}`"),
-            });
-        }
-        (notes, help)
     }
 }
 

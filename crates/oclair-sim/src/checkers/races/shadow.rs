@@ -163,6 +163,8 @@ impl ShadowMemory {
             self.shadows[number].values = Plane::new(cells * size, Contents::Anything, is_dense)?;
         }
         let (mut counted, mut done) = (FxHashSet::default(), accesses.done);
+        // The first of the latest conflicts that are alike, with what they have in common, its cell and their count.
+        let (mut run, epochs) = (None::<(_, [u64; 2], u32, u64)>, &checker.format);
         let lanes = |it: &ChunkAccess| SetBits(it.lanes & !std::mem::take(&mut done));
         for (chunk, lanes) in accesses.chunks.iter().zip(accesses.chunks.iter().map(lanes)) {
             for lane in lanes {
@@ -170,8 +172,16 @@ impl ShadowMemory {
                 let mut new = S::cut(chunk.stamp).plus(accesses.ramp[lane]);
                 let is_same = has_values && {
                     let value = &accesses.values[chunk.values as usize + lane * size..][..size];
-                    let known = shadow.values.cells::<u8>()[cell * size..].iter_mut().zip(value);
-                    known.fold(true, |all, (it, &byte)| all & (std::mem::replace(it, byte) == byte))
+                    let known = &mut shadow.values.cells::<u8>()[cell * size..][..size];
+                    match (<&mut [u8; 4]>::try_from(&mut *known), value) {
+                        // The usual size, without a call.
+                        (Ok(known), &[a, b, c, d]) => std::mem::replace(known, [a, b, c, d]) == [a, b, c, d],
+                        _ => {
+                            let is_same = known == value;
+                            known.copy_from_slice(value);
+                            is_same
+                        }
+                    }
                 };
                 let mut stamp =
                     |plane: usize| shadow.stamps[plane].cells().get(cell).copied().unwrap_or(S::zeroed());
@@ -213,10 +223,22 @@ impl ShadowMemory {
                     race.filter(|it| site.bytes == size || counted.insert((it[1], cell as u32 / STRIPE)))
                 {
                     let repeats = if chunk.lanes >> lane == 1 { chunk.repeats } else { 0 };
-                    self.add_conflict(checker, event, stamps, cell as u32, 1 + u64::from(repeats));
+                    let [earlier, later]: [u64; 2] = stamps;
+                    let distance =
+                        (earlier ^ later >= self.format.group, epochs.sub_group(earlier ^ later) != 0);
+                    let (kind, count) = ((epochs.site.get(earlier), distance), 1 + u64::from(repeats));
+                    if let Some(run) = run.as_mut().filter(|it| it.0 == kind && site.bytes == size) {
+                        run.3 += count;
+                    } else if let Some((_, stamps, cell, count)) =
+                        run.replace((kind, stamps, cell as u32, count))
+                    {
+                        self.add_conflict(checker, event, stamps, cell, count);
+                    }
                 }
             }
         }
+        run.into_iter()
+            .for_each(|(_, stamps, cell, count)| self.add_conflict(checker, event, stamps, cell, count));
         Ok(())
     }
 

@@ -4,12 +4,11 @@
 //! nothing writes in the same barrier interval, and those that are proved disjoint between work-items.
 
 use oclair_ir::{AddressSpace, AtomicOp, Collective, fence};
-use oclair_mir::analysis::{AffineRange, Grid, Influence};
-use oclair_mir::ssa::{AccessKind, CollectiveOp, Object};
+use oclair_mir::analysis::{AffineRange, Grid, Influence, Term};
+use oclair_mir::ssa::{AccessKind, CollectiveOp, Object, Op, Scope};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::{SmallVec, smallvec};
 
-use super::scope::Scope;
 use super::synchronisation_use::{SynchronisationUse, least_scope};
 use super::targets::{Target, Targets};
 use crate::checkers::access_class::AccessClass;
@@ -147,9 +146,16 @@ fn affine_range(run: &Run<'_>, code: &AccessCode) -> Option<AffineRange> {
     let (offset, &[region]) = (code.info.offset.as_deref()?, &code.info.targets.as_ref()?[..]) else {
         return None;
     };
-    let input = |input| {
-        let is_it = |&(_, preset): &(u32, Preset)| matches!(preset, Preset::Input(it) if it == input);
-        Some(run.presets[run.code.presets.iter().position(is_it)?].1)
+    let input = |term| match term {
+        Term::Image(query, image) => {
+            let number = run.code.regions.iter().position(|it| it.id == image)?;
+            Some(run.regions.get(number as u64).image?.query(query).into())
+        }
+        Term::Leaf(Op::Input(input), _) => {
+            let is_it = |&(_, preset): &(u32, Preset)| matches!(preset, Preset::Input(it) if it == input);
+            Some(run.presets[run.code.presets.iter().position(is_it)?].1)
+        }
+        _ => None,
     };
     AffineRange::of(&grid(run), &input, run.regions.get(region.into()).address, offset, code.access)
 }
@@ -200,7 +206,9 @@ impl StaticAnalysis {
                 let known = ranges.entry(set).or_insert(Some(Vec::new()));
                 *known = known
                     .take()
-                    .filter(|_| uses_fast_paths && memories(run, code) != fence::IMAGE)
+                    .filter(|_| {
+                        uses_fast_paths && !(memories(run, code) == fence::IMAGE && code.action.reads())
+                    })
                     .and_then(|mut known| {
                         known.push(affine_range(run, code)?);
                         Some(known)

@@ -1,9 +1,8 @@
 //! Finds, before a launch, how its code can synchronise other than by work-group barriers.
 
 use oclair_ir::{AtomicOp, Collective, fence};
-use oclair_mir::ssa::CollectiveOp;
+use oclair_mir::ssa::{CollectiveOp, Order, Scope};
 
-use super::scope::{Order, Scope};
 use crate::interpreter::code::{AccessCode, Action, AtomicCode, MaybeConstant};
 use crate::interpreter::run::Run;
 

@@ -99,13 +99,11 @@ pub fn store<W: Word, I: Index>(
 ) -> bool {
     let mut rest = machine.chunks;
     let value = |k: usize| machine.registers.view(W::KIND, code.components[k].register);
-    if let Some(ramp) =
-        offsets.ramp(code.access.bytes()).filter(|_| code.components.len() == 1 || is_quad::<W>(code))
-    {
-        let first = value(0);
+    if code.components.len() == 1 || is_quad::<W>(code) {
+        let (first, ramp) = (value(0), offsets.ramp(code.access.bytes()));
         for chunk in lanes.mask.full_chunks() {
             let bytes = memory.of_group(machine.group_of_chunk(chunk));
-            let offset = match offsets.pattern(chunk, Some(&ramp)) {
+            let offset = match offsets.pattern(chunk, ramp.as_ref()) {
                 Pattern::Contiguous(offset) => offset,
                 // The last lane's value is the one that stays.
                 Pattern::Uniform(offset) if !is_quad::<W>(code) => {
@@ -179,7 +177,27 @@ fn move_components<W: Word, I: Index, const STORES: bool, const N: usize>(
     let values = components.map(|component| registers.flat(component.register));
     let bounds =
         components.map(|component| bytes.hoist_bounds(component.at as usize, code.access.bytes(), W::SIZE));
-    let mut all_inside = true;
+    let (mut all_inside, mut lanes) = (true, lanes);
+    // Whole chunks have a loop without a mask. One with a lane out of bounds is done again.
+    for chunk in lanes.full_chunks().take_while(|_| N == 1) {
+        let (view, bounds) = (registers.view(W::KIND, components[0].register), bounds[0]);
+        let mut words = if STORES { view.chunk::<W>(chunk) } else { [W::from_bits(0); CHUNK] };
+        let is_done = offsets.each_in(
+            chunk,
+            #[inline(always)]
+            |lane, offset| match bounds.get(offset as usize) {
+                Some(place) if STORES => W::store(place, 0, words[lane].to_bits()),
+                place => place.and_then(|it| W::load(it, 0)).map(|bits| words[lane] = W::from_bits(bits)),
+            },
+        );
+        if is_done.is_none() {
+            break;
+        }
+        if !STORES {
+            view.set_chunk(chunk, words);
+        }
+        lanes.0[chunk] = 0;
+    }
     lanes.for_each(
         #[inline(always)]
         |lane| {

@@ -5,7 +5,8 @@ use std::ops::{BitOr, BitXor};
 use oclair_mir::scalar::Lane;
 
 use crate::interpreter::code::{AccessCode, AddressCode};
-use crate::interpreter::mask::{CHUNK, SetBits, movemask};
+use crate::interpreter::lanes::vectorised;
+use crate::interpreter::mask::{CHUNK, Mask, SetBits, movemask};
 use crate::interpreter::registers::{FlatLanes, Operand, Register, RegisterView, Registers};
 
 impl AddressCode {
@@ -20,6 +21,39 @@ impl AddressCode {
         let index =
             if self.is_wide { index } else { (index as u32).wrapping_add(self.bias(registers)).into() };
         self.start(registers).wrapping_add(index.wrapping_mul(self.scale))
+    }
+
+    /// Those of some lanes whose offsets, plus `origin`, pass a test.
+    pub fn lanes_where(
+        &self,
+        registers: &Registers,
+        lanes: Mask,
+        origin: u64,
+        test: impl Fn(u64) -> bool,
+    ) -> Mask {
+        #[inline(always)]
+        fn filter<I: Index>(
+            offsets: Offsets<'_, I>,
+            mut lanes: Mask,
+            origin: u64,
+            test: impl Fn(u64) -> bool,
+        ) -> Mask {
+            for chunk in lanes.chunks() {
+                let (addresses, mut passes) = (offsets.of_chunk(chunk, origin), [false; CHUNK]);
+                for lane in 0..CHUNK {
+                    passes[lane] = test(addresses[lane]);
+                }
+                lanes.0[chunk] &= movemask(passes);
+            }
+            lanes
+        }
+        vectorised(
+            #[inline(always)]
+            || match self.has_wide_lanes() {
+                true => filter::<u64>(Offsets::new(self, registers), lanes, origin, test),
+                false => filter::<u32>(Offsets::new(self, registers), lanes, origin, test),
+            },
+        )
     }
 
     #[inline(always)]
@@ -101,8 +135,13 @@ impl<'r, I: Index> Offsets<'r, I> {
         self.at(I::from_bits(self.flat.get::<I>(lane)))
     }
 
-    pub fn scale(&self) -> u64 {
-        self.scale
+    /// Visits each lane of a chunk with its offset, until a visit fails.
+    #[inline(always)]
+    pub fn each_in(&self, chunk: usize, mut visit: impl FnMut(usize, u64) -> Option<()>) -> Option<()> {
+        for (lane, index) in self.index.chunk::<I>(chunk).into_iter().enumerate() {
+            visit(lane, self.at(index))?;
+        }
+        Some(())
     }
 
     /// The ramp for words of `size` bytes, unless no step of the index leads from one word to the next.
@@ -140,32 +179,6 @@ impl<'r, I: Index> Offsets<'r, I> {
             differences = differences | (index ^ first);
         }
         if differences == zero { Pattern::Uniform(self.at(first)) } else { Pattern::Scattered }
-    }
-
-    /// Like [`Self::pattern`], for only some lanes. A contiguous offset is still that of the chunk's first
-    /// lane.
-    #[inline(always)]
-    pub fn pattern_in(&self, chunk: usize, lanes: u16, ramp: Option<&Ramp<I>>) -> Pattern {
-        let (indices, lowest) = (self.index.chunk::<I>(chunk), lanes.trailing_zeros() as usize % CHUNK);
-        let agrees = |first: I, strides: &[I; CHUNK]| {
-            let mut agrees = [false; CHUNK];
-            for lane in 0..CHUNK {
-                agrees[lane] = indices[lane] == first.plus(strides[lane]);
-            }
-            movemask(agrees) & lanes == lanes
-        };
-        let index = I::from_bits(self.index.get(chunk, lowest));
-        if let Some(Ramp(ramp)) = ramp {
-            let first = index.plus(I::from_bits(ramp[lowest].to_bits().wrapping_neg()));
-            if agrees(first, ramp) && self.does_not_wrap(first, ramp) {
-                return Pattern::Contiguous(self.at(first));
-            }
-        }
-        if agrees(index, &[I::from_bits(0); CHUNK]) {
-            Pattern::Uniform(self.at(index))
-        } else {
-            Pattern::Scattered
-        }
     }
 
     /// Whether an index goes up a ramp without wrapping.

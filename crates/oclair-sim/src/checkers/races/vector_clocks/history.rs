@@ -4,13 +4,13 @@
 //! rest. Each word has a linked list of accesses for each class, the latest first. A list's head summarises it, so that
 //! the usual case, in which one barrier orders it all, needs no walk.
 
+use oclair_mir::ssa::Scope;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::clock::Time;
 use crate::checkers::access_class::AccessClass;
 use crate::checkers::races::conflict::Cause;
 use crate::checkers::races::epoch::{Epoch, EpochFormat};
-use crate::checkers::races::scope::Scope;
 use crate::memory::OutOfMemory;
 
 const PAGE_WORDS: usize = 1024;

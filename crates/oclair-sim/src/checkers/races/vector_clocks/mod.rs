@@ -12,7 +12,7 @@ use std::sync::Mutex;
 use std::sync::atomic::Ordering;
 
 use oclair_ir::{AddressSpace, AtomicOp, Collective, fence};
-use oclair_mir::ssa::{AccessKind, CollectiveOp};
+use oclair_mir::ssa::{AccessKind, CollectiveOp, Order, Scope};
 use rustc_hash::FxHashMap;
 
 use self::clock::Time;
@@ -22,13 +22,12 @@ use self::relation::{Actor, Atomic, Keys, Location, Relation};
 use super::conflict::{Cause, Conflict, Conflicts};
 use super::epoch::{Epoch, EpochFormat};
 use super::lanes::{GROUP_SHIFT, PackLanes, has_failed};
-use super::scope::{Order, Scope};
 use super::static_analysis::memory_of;
 use super::{RaceChecker, lock};
 use crate::checkers::access_class::AccessClass;
 use crate::interpreter::code::{AccessCode, Action, CollectiveCode, FenceCode};
 use crate::interpreter::machine::Machine;
-use crate::interpreter::mask::{CHUNK, Mask};
+use crate::interpreter::mask::Mask;
 use crate::interpreter::observe::AccessEvent;
 use crate::interpreter::run::Run;
 use crate::interpreter::specialisation::BatchLayout;
@@ -335,7 +334,7 @@ impl<'a> VectorClockObserver<'a> {
                 });
                 let has_arrived = |position: &usize| {
                     let lane = position.wrapping_sub(batch * clocks.layout.lanes);
-                    lane < clocks.layout.lanes && arrived.0[lane / CHUNK] >> (lane % CHUNK) & 1 != 0
+                    lane < clocks.layout.lanes && arrived.contains(lane)
                 };
                 members
                     .extend(relation.exceptions().filter(has_arrived).map(|it| (clocks.actor(it), operand)));
