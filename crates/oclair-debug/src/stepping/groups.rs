@@ -281,7 +281,7 @@ impl<'a> Paused<'a> {
         checkers: &Checkers<'_>,
         observers: &[&dyn Observer],
     ) -> Result<ThreadOutput, LaunchError> {
-        run.next_pack.store(packs.start, Ordering::Relaxed);
+        run.next_pack.0.store(packs.start, Ordering::Relaxed);
         run.pack_limit.store(packs.end, Ordering::Relaxed);
         checkers.skip_to(run, packs.start);
         // Run-ahead must see what normal code will see, and an atomic's result depends on the order of the

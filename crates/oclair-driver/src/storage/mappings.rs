@@ -167,6 +167,7 @@ impl MapSnapshot<'_> {
         for row in region.ranges() {
             let [start, end] = [row.start, row.end].map(|at| at.clamp(reach.start, reach.end));
             let known = bytes.len();
+            bytes.try_reserve(end - start).ok()?;
             bytes.resize(known + end - start, 0);
             self.storage.device.read(start, &mut bytes[known..]).ok()?;
         }

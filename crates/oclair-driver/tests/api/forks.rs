@@ -96,3 +96,21 @@ fn a_child_gets_the_reads_in_flight_and_callbacks_of_its_own() {
         assert!(is_called_back(0));
     });
 }
+
+#[test]
+fn a_child_has_workers_of_its_own() {
+    const TEXT: &str = "kernel void k(global int *a) {
+        int x = get_global_id(0);
+        for (int n = 0; n < 100; n++) x = (x ^ n) & 0xffff;
+        if (get_local_id(0) == 0 && x >= 0) atomic_inc(a);
+    }";
+    in_child(&[("OCLAIR_NUM_THREADS", "8")], || {
+        let client = Client::new();
+        let counts_groups = || {
+            let buffer = client.buffer(&[0]);
+            client.launch(client.kernel(TEXT, &[buffer]), &[1 << 17], &[256]) == CL_SUCCESS
+                && client.read::<i32>(buffer) == [512]
+        };
+        assert!(counts_groups() && succeeds_in_fork(counts_groups) && counts_groups());
+    });
+}

@@ -1,4 +1,4 @@
-//! Runs: executes a sub-grid of equally sized work-groups, on as many threads as are worth starting.
+//! Runs: executes a sub-grid of equally sized work-groups, on many threads if it is long enough.
 
 mod interleave;
 
@@ -7,7 +7,7 @@ use std::collections::VecDeque;
 use std::ops::Range;
 use std::rc::Rc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use oclair_mir::analysis::Influence;
 
@@ -18,7 +18,7 @@ use super::observe::{Observer, PackObservers};
 use super::pack::{Pack, Progress};
 use super::printf::PrintfBuffer;
 use super::region::Regions;
-use super::worker_pool::WorkerPool;
+use super::worker_pool;
 use crate::config::NdRange;
 use crate::config::limits::MAX_RUNNING_PRIVATE_BYTES;
 use crate::memory::OutOfMemory;
@@ -28,6 +28,17 @@ const MAX_STALLED: usize = 256;
 
 /// Without loops, so few work-items end too soon to gain much from threads.
 const MAX_ITEMS_IN_ORDER: u64 = 1 << 14;
+
+/// A run with less than this left to do is over before other threads have woken.
+const WORTH_SHARING: Duration = Duration::from_micros(100);
+
+/// A thread takes at least this much work at a time, since the counter must travel between cores.
+const LEAST_CLAIM: Duration = Duration::from_micros(5);
+
+/// Keeps a value that threads write off the cache lines that they read.
+#[derive(Default)]
+#[repr(align(128))]
+pub struct CachePadded<T>(pub T);
 
 type NewPack<'f, 'a> = dyn Fn(&Rc<RefCell<ThreadOutput>>) -> Result<Pack<'a>, OutOfMemory> + Sync + 'f;
 
@@ -49,7 +60,7 @@ pub struct Run<'a> {
     /// How much of `printf`'s buffer the launch has asked for so far.
     pub printed_bytes: AtomicU64,
     /// Packs are taken in order, so a group may wait for an earlier one.
-    pub next_pack: AtomicU64,
+    pub next_pack: CachePadded<AtomicU64>,
     /// No pack from this one on is taken.
     pub pack_limit: AtomicU64,
 }
@@ -86,28 +97,30 @@ impl Run<'_> {
         let threads = (threads as u64).min(self.packs()).min(max_by_memory).max(1);
         let allows_more_threads = || {
             let items = code.layout.group_size * code.layout.groups_per_pack;
-            let started = self.next_pack.load(Ordering::Relaxed) * items as u64;
+            let started = self.next_pack.0.load(Ordering::Relaxed) * items as u64;
             !schedule.interleaves_packs() || observers.iter().all(|it| it.allows_more_threads(started))
         };
-        std::thread::scope(|scope| {
-            // A thread that cannot be started only leaves more for the others.
-            let start = |_| {
-                let work = move || self.work(threads, room, new_pack, &mut |_| {});
-                std::thread::Builder::new().name("oclair".into()).spawn_scoped(scope, work).ok()
-            };
-            let (mut pool, mut workers) = (WorkerPool::new(self.packs(), threads), Vec::new());
-            let mut grow_pool = |finished| {
-                if allows_more_threads() {
-                    workers.extend((0..pool.threads_to_add(finished)).filter_map(start));
+        if threads == 1 {
+            return self.work(1, room, new_pack, &mut |_| {});
+        }
+        let lead = |call_workers: &dyn Fn()| {
+            let (mut start, mut has_called) = (None, false);
+            self.work(threads, room, new_pack, &mut |finished| {
+                let elapsed = start.get_or_insert_with(Instant::now).elapsed();
+                let left = elapsed.as_secs_f64() * (self.packs() - finished) as f64 / finished.max(1) as f64;
+                if !has_called && left > WORTH_SHARING.as_secs_f64() && allows_more_threads() {
+                    has_called = true;
+                    call_workers();
                 }
-            };
-            let mut output = self.work(threads, room, new_pack, &mut grow_pool)?;
-            for worker in workers {
-                let theirs = worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
-                output.merge(theirs);
-            }
-            Ok(output)
-        })
+            })
+        };
+        let (own, others) =
+            worker_pool::share(threads - 1, || self.work(threads, room, new_pack, &mut |_| {}), lead);
+        let mut output = own?;
+        for theirs in others {
+            output.merge(theirs?);
+        }
+        Ok(output)
     }
 
     /// Whether it costs next to nothing to give each work-item the same slot every time.
@@ -137,8 +150,7 @@ impl Run<'_> {
             true => self.interleave(threads, room, &output, new_pack, on_progress),
             false => self.work_through_packs(threads, &output, new_pack, on_progress),
         };
-        self.is_stopped.fetch_or(result.is_err(), Ordering::Relaxed);
-        result.map(|()| output.take())
+        result.map(|()| output.take()).inspect_err(|_| self.is_stopped.store(true, Ordering::Relaxed))
     }
 
     fn work_through_packs(
@@ -149,10 +161,13 @@ impl Run<'_> {
         on_progress: &mut dyn FnMut(u64),
     ) -> Result<(), OutOfMemory> {
         let (mut claimed, mut idle, mut stalled) = (0..0, None, VecDeque::new());
-        let mut finished = 0u64;
+        let (mut finished, start) = (0u64, (threads > 1).then(Instant::now));
         while !self.was_stopped() {
             if claimed.is_empty() && stalled.len() < MAX_STALLED {
-                claimed = self.claim(threads);
+                let least = start.map_or(1, |start| {
+                    (LEAST_CLAIM.div_duration_f64(start.elapsed()) * finished as f64) as u64
+                });
+                claimed = self.claim(threads, least);
             }
             if let Some(number) = claimed.next() {
                 let mut pack = idle.take().map_or_else(|| new_pack(output), Ok)?;
@@ -177,14 +192,14 @@ impl Run<'_> {
     }
 
     /// Takes several packs at a time while many are left, so that threads seldom touch the counter.
-    fn claim(&self, threads: u64) -> Range<u64> {
+    fn claim(&self, threads: u64, least: u64) -> Range<u64> {
         let end = self.packs().min(self.pack_limit.load(Ordering::Relaxed));
-        let left = end.saturating_sub(self.next_pack.load(Ordering::Relaxed));
+        let left = end.saturating_sub(self.next_pack.0.load(Ordering::Relaxed));
         if left == 0 || self.is_out_of_time() {
             return 0..0;
         }
-        let count = if self.code.may_spin { 1 } else { (left / 8 / threads).clamp(1, 64) };
-        let first = self.next_pack.fetch_add(count, Ordering::Relaxed);
+        let count = if self.code.may_spin { 1 } else { (left / 8 / threads).max(least).clamp(1, 64) };
+        let first = self.next_pack.0.fetch_add(count, Ordering::Relaxed);
         first..(first + count).min(end)
     }
 

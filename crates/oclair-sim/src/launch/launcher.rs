@@ -100,7 +100,7 @@ impl Launch<'_> {
 }
 
 impl Kernel {
-    /// Runs the kernel to its end, on the calling thread and others that end with it.
+    /// Runs the kernel to its end, on the calling thread and its workers.
     pub fn launch(
         &self,
         range: &NdRange,
@@ -342,7 +342,7 @@ impl Launcher<'_> {
             stopwatch: self.options.stopwatch.as_deref(),
             is_stopped,
             printed_bytes: 0.into(),
-            next_pack: 0.into(),
+            next_pack: Default::default(),
             pack_limit: u64::MAX.into(),
         })
     }

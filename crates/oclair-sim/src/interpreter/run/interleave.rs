@@ -55,7 +55,7 @@ impl Run<'_> {
         while !self.was_stopped() {
             while resident.len() < window.min(max_window) {
                 if claimed.is_empty() {
-                    claimed = self.claim(u64::MAX);
+                    claimed = self.claim(u64::MAX, 1);
                 }
                 let Some(number) = claimed.next() else { break };
                 let mut pack = idle.pop().map_or_else(|| new_pack(output), Ok)?;
