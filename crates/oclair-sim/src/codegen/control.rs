@@ -7,7 +7,7 @@ use crate::interpreter::instruction_info::{InstructionInfo, Opcode};
 use crate::interpreter::lanes::Handlers;
 use crate::interpreter::registers::Register;
 use crate::interpreter::{control, moves};
-use oclair_mir::analysis::spinning_loops;
+use oclair_mir::analysis::{CopyStep, sequence_copies, spinning_loops};
 use oclair_mir::ssa::{Block, BlockId, Mir, Op, SideTable, Terminator, ValueKind};
 
 #[derive(Clone, Copy)]
@@ -16,12 +16,6 @@ struct Move {
     from: Register,
     class: Class,
     kind: ValueKind,
-}
-
-impl Move {
-    fn overwrites_source_of(&self, other: &Move) -> bool {
-        self.class == other.class && self.to == other.from
-    }
 }
 
 impl Emitter<'_> {
@@ -166,16 +160,15 @@ impl Emitter<'_> {
             .filter(|it| it.to != it.from)
             .collect();
         let mut instructions = Vec::new();
-        while let Some(&first) = pending.first() {
-            match pending.iter().rposition(|it| !pending.iter().any(|other| it.overwrites_source_of(other))) {
-                Some(ready) => instructions.push(instruction(pending.swap_remove(ready), is_masked)),
-                None => {
-                    let spare = self.allocation.spare(first.class);
-                    instructions.push(instruction(Move { to: spare, from: first.to, ..first }, false));
-                    pending
-                        .iter_mut()
-                        .filter(|other| first.overwrites_source_of(other))
-                        .for_each(|other| other.from = spare);
+        let key = |class: Class, register: Register| (class as u8, register.index, register.chunk_mask);
+        let copies = pending.iter().map(|it| (key(it.class, it.to), key(it.class, it.from)));
+        for step in sequence_copies(&copies.collect::<Vec<_>>()) {
+            match step {
+                CopyStep::Copy(at) => instructions.push(instruction(pending[at], is_masked)),
+                CopyStep::SetAside(at) => {
+                    let spare = self.allocation.spare(pending[at].class);
+                    instructions.push(instruction(Move { to: spare, ..pending[at] }, false));
+                    pending[at].from = spare;
                 }
             }
         }
