@@ -12,6 +12,7 @@
 //! | [`text`] | The text form: a printer and a parser |
 //! | [`builtins`] | OpenCL's pure built-in functions as scalar operations |
 //! | [`image`] | Image formats |
+//! | [`printf`] | What `printf` prints |
 //! | `specialisation` | The facts about a launch that MIR is specialised for |
 //! | [`lower`] | IR to MIR |
 //! | [`analysis`] | Analyses of MIR |
@@ -32,6 +33,7 @@ pub mod image;
 pub mod lower;
 pub mod passes;
 pub mod pipeline;
+pub mod printf;
 pub mod scalar;
 mod specialisation;
 pub mod ssa;

@@ -2,11 +2,13 @@
 
 use std::sync::atomic::Ordering;
 
+use oclair_mir::printf::{self, PrintfArgument};
+
 use super::code::{CheckCode, Instruction};
 use super::faults::Fault;
 use super::machine::{Machine, State};
 use super::mask::Mask;
-use super::printf::{self, PrintfArgument, PrintfBuffer};
+use super::printf_buffer::PrintfBuffer;
 use super::region::Memory;
 use crate::config::limits::MAX_PRINTED_BYTES;
 

@@ -19,7 +19,7 @@ pub mod mask;
 pub mod moves;
 pub mod observe;
 pub mod pack;
-mod printf;
+mod printf_buffer;
 pub mod queries;
 pub mod region;
 pub mod registers;

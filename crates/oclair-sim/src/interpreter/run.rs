@@ -16,7 +16,7 @@ use super::faults::Faults;
 use super::machine::GroupRange;
 use super::observe::{Observer, PackObservers};
 use super::pack::{Pack, Progress};
-use super::printf::PrintfBuffer;
+use super::printf_buffer::PrintfBuffer;
 use super::region::Regions;
 use super::worker_pool;
 use crate::config::NdRange;

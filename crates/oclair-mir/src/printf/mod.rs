@@ -1,6 +1,5 @@
 //! `printf`: C's format language, with OpenCL's vectors.
 
-mod buffer;
 mod conversion;
 mod float;
 #[cfg(test)]
@@ -9,7 +8,6 @@ mod tests;
 use half::f16;
 use oclair_ir::Scalar;
 
-pub use buffer::PrintfBuffer;
 use conversion::Conversion;
 
 /// One argument of `printf`: the bits of each component. A pointer is its address, as a `ulong`.
