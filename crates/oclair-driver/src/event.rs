@@ -91,7 +91,7 @@ impl EventApi for VirtualDriver {
             let reached = Some(state.status()).filter(|&real| real < 0).unwrap_or(status);
             match reached {
                 CL_SUBMITTED => {}
-                CL_RUNNING => context.scheduler.host_sees_start(state),
+                CL_RUNNING => context.host_sees_start(state),
                 _ => context.host_sees(state),
             }
             callback.call(handle.raw(), reached);

@@ -59,6 +59,8 @@ pub(crate) struct Chains {
     /// How many chains the host has not seen to their end.
     unseen: usize,
     seen_by_host: VectorClock,
+    /// The clock of the last past that the host saw. All the commands behind a barrier have the same.
+    last_seen: VectorClock,
 }
 
 #[derive(Default)]
@@ -78,7 +80,19 @@ impl Chains {
             == usize::from(last.is_some_and(|it| it == self.end_of(it.chain) && !self.host_has_seen(it)))
     }
 
+    /// What may be news to the host in a command's past.
+    pub fn unseen(&self, past: &Past) -> Option<Past> {
+        let mut past = Some(past).filter(|past| !self.host_has_seen(past.last))?.clone();
+        if past.other_chains.is_same(&self.last_seen) {
+            past.other_chains = VectorClock::default();
+        }
+        Some(past)
+    }
+
     pub fn host_sees(&mut self, past: &Past) {
+        if !past.other_chains.is_empty() {
+            self.last_seen = past.other_chains.clone();
+        }
         past.for_each(|epoch| {
             if self.host_has_seen(epoch) {
                 return;
@@ -199,7 +213,7 @@ mod tests {
                 closure.insert(number);
                 commands.push((order.past, closure));
                 if let Some((past, closure)) = awaited.map(|it| it.get(&commands)) {
-                    chains.host_sees(past);
+                    chains.unseen(past).inspect(|news| chains.host_sees(news));
                     seen.extend(closure);
                 }
             }

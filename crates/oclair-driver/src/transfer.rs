@@ -23,6 +23,8 @@ pub(crate) struct Transfer<'a> {
     pub call: &'a Call,
     /// Whether the `host` checker keeps it in flight until the host learns of its end.
     pub is_asynchronous: bool,
+    /// The checksum that its destination had when it was enqueued, if it has waited since.
+    pub reserved: Option<u32>,
     /// The bytes of buffers that it has used, if they are wanted.
     pub footprint: Option<Footprint>,
     pub findings: Vec<Finding>,

@@ -11,8 +11,10 @@ use oclair_api::{CommandApi, HandleOut, Result};
 use opencl_sys::*;
 
 use crate::VirtualDriver;
+use crate::context::Reservation;
 use crate::event::Event;
 use crate::happens_before::CommandOrder;
+use crate::host_memory::HostBytes;
 use crate::queue::Queue;
 use crate::region::Usage;
 use crate::schedule::{CommandState, Origin, Placement, Timing};
@@ -25,8 +27,8 @@ pub(crate) struct Command {
     wait_list: Vec<Arc<CommandState>>,
     event: HandleOut<Event>,
     blocking: bool,
-    /// The shared virtual memory that it uses.
-    svm: Vec<Arc<Storage>>,
+    storages: Vec<Arc<Storage>>,
+    reservation: Option<Arc<Reservation>>,
 }
 
 impl Command {
@@ -37,9 +39,20 @@ impl Command {
 
     /// Notes that the command uses an allocation.
     pub fn uses(&mut self, storage: &Arc<Storage>, usage: Usage) {
-        if storage.has_host_copy() {
-            self.svm.extend(storage.is_svm.then(|| storage.clone()));
-            self.queue.context.report(storage.note_use(usage).into_iter().collect());
+        self.keeps_busy(storage);
+        self.queue.context.report(storage.note_use(usage).into_iter().collect());
+    }
+
+    /// Notes that an allocation is not free before the command has ended.
+    pub fn keeps_busy(&mut self, storage: &Arc<Storage>) {
+        self.storages.push(storage.clone());
+    }
+
+    /// Notes that the command uses the host's memory.
+    pub fn uses_host(&mut self, bytes: HostBytes, usage: Usage) {
+        Reservation::redeem(bytes);
+        if usage == Usage::Write && !self.blocking {
+            self.reservation = Reservation::new(&self.queue.context, bytes);
         }
     }
 
@@ -53,7 +66,15 @@ impl Command {
             CL_COMMAND_NDRANGE_KERNEL | CL_COMMAND_TASK if self.queue.is_in_order() && may_be_held() => {
                 Timing::Holdable
             }
-            CL_COMMAND_WRITE_BUFFER
+            CL_COMMAND_READ_BUFFER | CL_COMMAND_READ_BUFFER_RECT | CL_COMMAND_READ_IMAGE
+                if !self.blocking && self.reservation.is_none() =>
+            {
+                Timing::Prompt
+            }
+            CL_COMMAND_MAP_BUFFER
+            | CL_COMMAND_MAP_IMAGE
+            | CL_COMMAND_SVM_MAP
+            | CL_COMMAND_WRITE_BUFFER
             | CL_COMMAND_WRITE_BUFFER_RECT
             | CL_COMMAND_WRITE_IMAGE
             | CL_COMMAND_UNMAP_MEM_OBJECT
@@ -76,7 +97,7 @@ impl Command {
         work: impl FnMut(&CommandOrder) -> Result + Send + 'static,
     ) -> Result {
         let timing = self.timing(kind);
-        let Self { queue, wait_list, event, blocking, svm } = self;
+        let Self { queue, wait_list, event, blocking, storages, .. } = self;
         let in_order = queue.is_in_order();
         let placement = Placement {
             waits_for_all: in_order
@@ -86,9 +107,13 @@ impl Command {
         };
         let scheduler = &queue.context.scheduler;
         let state = scheduler.submit(&queue, placement, &wait_list, Box::new(work))?;
-        for storage in svm {
+        if !storages.is_empty() {
             let is_seen = scheduler.seen_by_host();
-            storage.users.with(|users| users.push(state.clone(), in_order, &is_seen));
+            let is_unmap = matches!(kind, CL_COMMAND_UNMAP_MEM_OBJECT | CL_COMMAND_SVM_UNMAP);
+            for storage in storages {
+                let users = if is_unmap { &storage.unmaps } else { &storage.users };
+                users.with(|users| users.push(state.clone(), in_order, &is_seen));
+            }
         }
         if blocking {
             queue.context.wait(&state)?;
@@ -107,10 +132,12 @@ impl Command {
         let checks = context.settings.with(|settings| settings.launch.checks);
         let (call, is_asynchronous) =
             (Call::here(kind, checks.host || checks.races), checks.host && !self.blocking);
+        let mut reservation = self.reservation.clone();
         self.submit(kind, move |order| {
+            let reserved = reservation.take().map(|it| it.checksum);
             let footprint = context.needs_footprint(order).then(Vec::new);
             let mut transfer =
-                Transfer { order, call: &call, is_asynchronous, footprint, findings: Vec::new() };
+                Transfer { order, call: &call, is_asynchronous, reserved, footprint, findings: Vec::new() };
             let outcome = fork::inhibit(|| work(&mut transfer));
             let origin = Origin { device, call: Some(call.clone()) };
             context.report_command(order, origin, transfer.footprint.unwrap_or_default(), transfer.findings);
@@ -139,7 +166,7 @@ impl CommandApi for VirtualDriver {
             .iter()
             .try_for_each(|event| queue.context.check_owns(&event.context, "an awaited event"))?;
         let wait_list = wait_list.iter().map(|event| event.state.clone()).collect();
-        Ok(Command { queue, wait_list, event, blocking: false, svm: Vec::new() })
+        Ok(Command { queue, wait_list, event, blocking: false, storages: Vec::new(), reservation: None })
     }
 
     fn enqueue_marker(command: Command) -> Result {

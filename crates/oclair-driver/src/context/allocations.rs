@@ -18,8 +18,8 @@ impl Allocations {
         self.0.with(|all| all.values().map(|storage| storage.device.clone()).collect())
     }
 
-    pub fn all_svm(&self) -> Vec<Arc<Storage>> {
-        self.0.with(|all| all.values().filter(|storage| storage.is_svm).cloned().collect())
+    pub fn storages(&self) -> Vec<Arc<Storage>> {
+        self.0.with(|all| all.values().cloned().collect())
     }
 
     pub fn insert(&self, storage: Arc<Storage>) {

@@ -2,6 +2,7 @@
 
 mod allocations;
 mod report;
+mod reservations;
 mod waiting;
 
 use std::sync::Arc;
@@ -16,6 +17,8 @@ use opencl_sys::*;
 
 use self::allocations::Allocations;
 pub(crate) use self::report::report_failure;
+pub(crate) use self::reservations::Reservation;
+use self::waiting::Watch;
 use crate::VirtualDriver;
 use crate::output;
 use crate::platform::{self, Device, Platform};
@@ -30,6 +33,7 @@ pub(crate) struct Context {
     pub devices: Vec<&'static Device>,
     pub scheduler: Scheduler,
     hazards: Hazards,
+    watches: Locked<Vec<Watch>>,
     pub allocations: Allocations,
     properties: Properties<cl_context_properties>,
     callback: Option<Callback<ContextFn>>,
@@ -64,7 +68,7 @@ impl Object for Context {
 impl Drop for Context {
     fn drop(&mut self) {
         if !self.destructors.is_empty() {
-            self.complete_transfers();
+            self.report(crate::host_memory::complete_all(self.scheduler.context));
         }
         self.report_remaining();
         self.destructors.run(self.handle.raw());
@@ -154,6 +158,7 @@ impl ContextApi for VirtualDriver {
             devices: distinct,
             scheduler: Scheduler::new(),
             hazards: Hazards::default(),
+            watches: Locked::default(),
             allocations: Allocations::default(),
             properties,
             callback,

@@ -5,11 +5,13 @@ use std::sync::Arc;
 
 use oclair_api::{Result, ensure, error};
 use oclair_report::{Finding, Kind, Severity};
+use opencl_sys::CL_RUNNING;
 
 use super::Context;
-use crate::happens_before::{CommandId, CommandOrder, Past};
+use crate::happens_before::{CommandId, CommandOrder, Epoch, Past};
 use crate::host_memory;
 use crate::schedule::{CommandState, Poll, callback_thread};
+use crate::storage::Storage;
 
 /// A command that is the client's own code.
 #[derive(Clone, Copy)]
@@ -18,6 +20,18 @@ struct HostCommand {
     id: CommandId,
     is_in_order: bool,
 }
+
+/// A check of host memory that a launch uses, to repeat when the host learns of the launch's end.
+pub(super) struct Watch {
+    launch: Epoch,
+    storage: Arc<Storage>,
+    check: Box<Check>,
+}
+
+type Check = dyn Fn(&Storage) -> Option<Finding> + Send;
+
+/// A host that never waits must not keep every buffer alive.
+const MAX_WATCHES: usize = 64;
 
 thread_local!(static RUNNING: Cell<Option<HostCommand>> = const { Cell::new(None) });
 
@@ -28,8 +42,8 @@ impl Context {
 
     /// The host is about to learn that a command has ended, and may then use its results.
     pub fn host_sees(&self, state: &CommandState) {
-        if let Some(past) = state.past().filter(|past| !self.scheduler.host_has_seen(past.last)) {
-            self.learn(past);
+        if let Some(news) = self.scheduler.unseen(state) {
+            self.learn(&news);
         }
         self.report_deferred();
     }
@@ -38,6 +52,34 @@ impl Context {
     fn learn(&self, past: &Past) {
         self.report(host_memory::complete(self.scheduler.context, past));
         self.scheduler.host_sees(past);
+        if self.watches.with(|watches| !watches.is_empty()) {
+            let is_seen = self.scheduler.seen_by_host();
+            let due: Vec<_> =
+                self.watches.with(|all| all.extract_if(.., |watch| is_seen(watch.launch)).collect());
+            self.report(due.iter().filter_map(|watch| (watch.check)(&watch.storage)).collect());
+        }
+    }
+
+    /// The host is about to learn that a command runs, and so that those before it have ended.
+    pub fn host_sees_start(&self, state: &CommandState) {
+        self.scheduler.host_sees_start(state);
+        state.past().inspect(|past| self.learn(&past.before_last()));
+    }
+
+    /// Has `check` made when the host learns of a launch's end, in place of any for an earlier launch.
+    pub fn watch(
+        &self,
+        launch: Epoch,
+        storage: &Arc<Storage>,
+        check: impl Fn(&Storage) -> Option<Finding> + Send + 'static,
+    ) {
+        let new = Watch { launch, storage: storage.clone(), check: Box::new(check) };
+        self.watches.with(|all| {
+            let same = all.iter().position(|old| Arc::ptr_eq(&old.storage, storage));
+            let old = same.or((all.len() == MAX_WATCHES).then_some(0)).map(|at| all.remove(at));
+            all.push(new);
+            old
+        });
     }
 
     /// Runs the client's code as a command, which knows that those before it have ended.
@@ -93,7 +135,12 @@ impl Context {
     /// A command's status, which the host may act on from now on.
     pub fn poll(&self, state: &CommandState) -> i32 {
         match self.scheduler.poll(state, self.checks_host()) {
-            Poll::Pending(status) => return status,
+            Poll::Pending(status) => {
+                if status == CL_RUNNING {
+                    self.host_sees_start(state);
+                }
+                return status;
+            }
             Poll::Ended => {}
             Poll::EndedWithoutFlush => self.report(vec![polling_without_a_flush()]),
         }
@@ -101,16 +148,11 @@ impl Context {
         state.status()
     }
 
-    /// Delivers every transfer that has run, since a destructor's callback is about to imply that some have ended.
-    pub fn complete_transfers(&self) {
-        self.report(host_memory::complete_all(self.scheduler.context));
-    }
-
     /// Runs and checks what nobody has waited for, since the context or the process is ending.
     pub(super) fn end_remaining(&self) {
         self.scheduler.run_remaining();
         self.report(host_memory::abandon_all(self.scheduler.context));
-        self.report(self.allocations.all_svm().iter().filter_map(|storage| storage.check_whole()).collect());
+        self.report(self.allocations.storages().iter().filter_map(|storage| storage.check_whole()).collect());
     }
 }
 
@@ -118,6 +160,8 @@ fn polling_without_a_flush() -> Finding {
     let mut finding = Finding::new(Kind::ApiMisuse, "the host polls an event whose queue it has not flushed");
     finding.severity = Severity::Warning;
     finding.notes.push("a driver need not start the command until then, so the loop may never end".into());
-    finding.help = Some("call `clFlush` before polling".into());
+    finding.help = Some(
+        "call `clFlush` before polling, also for the queues of the events that the command waits for".into(),
+    );
     finding
 }

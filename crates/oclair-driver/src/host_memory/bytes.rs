@@ -90,6 +90,10 @@ impl HostBytes {
         Ok(packed)
     }
 
+    pub fn fill(self, byte: u8) {
+        self.rows_mut().for_each(|row| row.fill(byte));
+    }
+
     pub fn set_packed(self, packed: &[u8]) {
         self.rows_mut()
             .zip(packed.chunks(self.0.width.max(1)))

@@ -26,6 +26,9 @@ static TICKS: AtomicU64 = AtomicU64::new(1);
 /// Up to this size, bytes are compared at each use by a kernel. Comparing more would slow short launches down.
 const ALWAYS_COMPARED: usize = 64 << 10;
 
+/// What the host finds behind a map's pointer when that has no defined contents.
+const POISON: u8 = 0xa5;
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Origin {
     HostPointer,
@@ -51,9 +54,9 @@ pub(crate) struct HostCopy {
     written: AtomicU64,
 }
 
-/// Gives the regions that are mapped for writing, where the host may do as it likes. It is called while no map can
-/// be delivered.
-pub(crate) type WriteMaps<'a> = &'a dyn Fn() -> Vec<Region>;
+/// Gives the regions of the other maps that are for at least some usage. The host may do as it likes in those for
+/// writing. It is called while no map can be delivered.
+pub(crate) type OtherMaps<'a> = &'a dyn Fn(Usage) -> Vec<Region>;
 
 impl Drop for HostCopy {
     fn drop(&mut self) {
@@ -98,22 +101,31 @@ impl HostCopy {
         Ok(copy)
     }
 
+    pub fn origin(&self) -> Origin {
+        self.origin
+    }
+
     /// The address of its first byte.
     pub fn start(&self) -> usize {
         self.bytes.start()
     }
 
     /// Runs a map. Unless `fetches`, the contents of the region become undefined.
-    pub fn map(self: &Arc<Self>, transfer: &mut Transfer, region: Region, fetches: bool, others: WriteMaps) {
+    pub fn map(self: &Arc<Self>, transfer: &mut Transfer, region: Region, fetches: bool, others: OtherMaps) {
         let (bytes, span) = (self.bytes.part(region), region.span());
         self.exposed.with(|all| {
             *all =
                 Some(all.take().map_or(span.clone(), |all| all.start.min(span.start)..all.end.max(span.end)));
         });
         let change = with_in_flight(transfer, |in_flight, transfer| {
-            in_flight.complete_over(bytes);
-            let ranges = region.without(&others());
+            // Under another map, the host's bytes stay what they are.
+            let is_new = !others(Usage::Read).iter().any(|other| other.overlaps(region));
+            in_flight.make_way(transfer, bytes, |theirs| is_new && !matches!(theirs, Effect::Map { .. }));
+            let ranges = region.without(&others(Usage::Write));
             let change = self.take_change(&ranges);
+            if !fetches && is_new {
+                self.poison(&ranges);
+            }
             if transfer.is_asynchronous {
                 in_flight.add(transfer, bytes, Effect::Map { copy: self.clone(), ranges, fetches });
             } else if fetches && bytes.is_mapped() {
@@ -126,12 +138,13 @@ impl HostCopy {
         }
     }
 
-    pub fn unmap(&self, transfer: &mut Transfer, region: Region, usage: Usage, others: WriteMaps) -> Result {
+    pub fn unmap(&self, transfer: &mut Transfer, region: Region, usage: Usage, others: OtherMaps) -> Result {
         let bytes = self.bytes.part(region);
         let change = with_in_flight(transfer, |in_flight, transfer| {
             in_flight.complete_maps(bytes);
+            let mut change = None;
             match usage {
-                Usage::Read => return Ok(self.take_change(&region.without(&others()))),
+                Usage::Read => change = self.take_change(&region.without(&others(Usage::Write))),
                 Usage::Write if bytes.is_mapped() => {
                     in_flight.read(transfer, bytes, &self.device, region)?;
                     accept(bytes);
@@ -140,17 +153,22 @@ impl HostCopy {
                     in_flight.faults.push(Fault::Changed(transfer.call.clone(), Usage::Read, bytes))
                 }
             }
-            Result::Ok(None)
+            if self.origin == Origin::Map {
+                let lost = region.without(&others(Usage::Read));
+                lost.iter().for_each(|range| in_flight.make_way(transfer, self.part(range).0, |_| true));
+                self.poison(&lost);
+            }
+            Result::Ok(change)
         })?;
         change.inspect(|&offset| transfer.report(faults::written_through_a_read_map(offset)));
         Ok(())
     }
 
     /// The finding if the host has written to a region without a map. `what` names the region.
-    pub fn check(&self, region: Region, what: &str, write_maps: WriteMaps) -> Option<Finding> {
+    pub fn check(&self, region: Region, what: &str, others: OtherMaps) -> Option<Finding> {
         let exposed = self.exposed.with(|exposed| exposed.clone())?;
         let _no_delivery = InFlight::lock();
-        let mut ranges = region.without(&write_maps());
+        let mut ranges = region.without(&others(Usage::Write));
         ranges.iter_mut().for_each(|it| *it = it.start.max(exposed.start)..it.end.min(exposed.end));
         ranges.retain(|range| !range.is_empty());
         self.take_change(&ranges).map(|offset| faults::written_without_a_map(self.origin, what, offset))
@@ -193,6 +211,14 @@ impl HostCopy {
             parts.clone().find_map(|(bytes, region)| bytes.first_difference(&self.expected, region))?;
         _ = parts.try_for_each(|(bytes, region)| bytes.copy_to(&self.expected, region));
         Some(offset)
+    }
+
+    /// Spoils ranges that the host must not read. Its own arrays, and SVM, keep their old bytes.
+    fn poison(&self, ranges: &[Range<usize>]) {
+        for (bytes, _) in ranges.iter().filter(|_| self.origin == Origin::Map).map(|range| self.part(range)) {
+            bytes.fill(POISON);
+            accept(bytes);
+        }
     }
 
     /// Copies ranges from the device.

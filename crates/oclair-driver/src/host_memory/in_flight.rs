@@ -50,8 +50,10 @@ struct Pending {
 
 /// What is left of a transfer. Each checksum is of the host's bytes, which must not change until it ends.
 pub(super) enum Effect {
+    /// A relay has taken bytes that an earlier read has yet to deliver.
     Source {
         checksum: u32,
+        is_relay: bool,
     },
     Destination {
         checksum: u32,
@@ -63,6 +65,16 @@ pub(super) enum Effect {
         ranges: Vec<Range<usize>>,
         fetches: bool,
     },
+}
+
+/// Where a write got its bytes.
+pub(super) enum Source {
+    Host,
+    /// Partly from earlier reads.
+    Forwarded {
+        checksum: u32,
+    },
+    Racy,
 }
 
 impl Effect {
@@ -78,7 +90,7 @@ impl Pending {
 
     fn is_intact(&self) -> bool {
         match &self.effect {
-            Effect::Source { checksum } | Effect::Destination { checksum, .. } => {
+            Effect::Source { checksum, .. } | Effect::Destination { checksum, .. } => {
                 self.bytes.is_mapped() && self.bytes.checksum() == *checksum
             }
             Effect::Map { copy, ranges, .. } => copy.take_change(ranges).is_none(),
@@ -122,27 +134,37 @@ impl InFlight {
         self.using(Usage::Read, bytes).chain(self.using(Usage::Write, bytes)).next().is_some()
     }
 
-    /// Notes a race of `transfer` with one of the transfers that use `bytes` as `theirs` says, if there is one.
-    fn find_race(&mut self, transfer: &Transfer, own: Usage, bytes: HostBytes, theirs: Usage) {
+    /// Notes a race of `transfer` with one of the transfers that use `bytes` in a way that `clashes`, if there is one.
+    fn find_race(
+        &mut self,
+        transfer: &Transfer,
+        own: Usage,
+        bytes: HostBytes,
+        clashes: impl Fn(&Effect) -> bool,
+    ) -> bool {
         let own_command = (transfer.order.context, transfer.order.past.last);
-        let is_rival = |it: &&Pending| !it.happens_before(transfer) && (it.name.0, it.name.1) != own_command;
-        let rival = self.using(theirs, bytes).find(is_rival).map(|it| (it.call.clone(), theirs));
-        self.faults.extend(rival.map(|rival| Fault::Race([(transfer.call.clone(), own), rival])));
+        let is_rival = |it: &&Pending| {
+            clashes(&it.effect) && !it.happens_before(transfer) && (it.name.0, it.name.1) != own_command
+        };
+        let readers = (own == Usage::Write).then(|| self.using(Usage::Read, bytes)).into_iter().flatten();
+        let rival = self.using(Usage::Write, bytes).chain(readers).find(is_rival);
+        let Some(rival) = rival.map(|it| (it.call.clone(), it.effect.usage())) else { return false };
+        self.faults.push(Fault::Race([(transfer.call.clone(), own), rival]));
+        true
     }
 
     /// Copies the host's bytes to a buffer, as they will be once the reads that come before `transfer` are delivered.
-    /// It is false if some read is to change them.
     pub fn read(
         &mut self,
         transfer: &Transfer,
         from: HostBytes,
         to: &Buffer,
         region: Region,
-    ) -> Result<bool> {
-        self.find_race(transfer, Usage::Read, from, Usage::Write);
+    ) -> Result<Source> {
+        let is_racy = self.find_race(transfer, Usage::Read, from, |_| true);
         self.complete_maps(from);
         if self.using(Usage::Write, from).next().is_none() {
-            return from.copy_to(to, region).map(|()| true);
+            return from.copy_to(to, region).map(|()| Source::Host);
         }
         let mut packed = from.to_packed()?;
         for pending in self.using(Usage::Write, from).filter(|it| it.happens_before(transfer)) {
@@ -150,18 +172,14 @@ impl InFlight {
                 forward(bytes, pending.bytes, &mut packed, from);
             }
         }
-        bytes::unpack(&packed, to, region).map(|()| false)
+        bytes::unpack(&packed, to, region)?;
+        Ok(if is_racy { Source::Racy } else { Source::Forwarded { checksum: crc32fast::hash(&packed) } })
     }
 
-    /// Ends the transfers that use bytes which `transfer` is to write. Unless they come before it, that is a race.
-    pub fn make_way(&mut self, transfer: &Transfer, bytes: HostBytes) {
-        for theirs in [Usage::Read, Usage::Write] {
-            self.find_race(transfer, Usage::Write, bytes, theirs);
-        }
-        self.complete_over(bytes);
-    }
-
-    pub fn complete_over(&mut self, bytes: HostBytes) {
+    /// Ends the transfers that use bytes which `transfer` is to write. It races with those that `clashes` picks,
+    /// unless they come before it.
+    pub fn make_way(&mut self, transfer: &Transfer, bytes: HostBytes, clashes: impl Fn(&Effect) -> bool) {
+        self.find_race(transfer, Usage::Write, bytes, clashes);
         let all = self.using(Usage::Read, bytes).chain(self.using(Usage::Write, bytes));
         self.complete(all.map(|pending| pending.name).collect());
     }
@@ -184,6 +202,7 @@ impl InFlight {
         for name in self.names(context, EVERY_EPOCH) {
             // A forked child is not to blame for its parent's transfers.
             let pending = self.remove(name).filter(|it| it.generation == fork::generation());
+            let pending = pending.filter(|it| !matches!(it.effect, Effect::Source { is_relay: true, .. }));
             pending.inspect(|pending| _ = self.check(pending));
         }
     }
@@ -205,11 +224,16 @@ impl InFlight {
         is_intact
     }
 
-    /// Those that write have no bytes in common with any other, so the order does not matter.
     fn complete(&mut self, names: Vec<Name>) {
         for name in names {
+            let Some(pending) = self.remove(name) else { continue };
+            if let Effect::Source { is_relay: true, .. } = pending.effect {
+                self.complete(self.using(Usage::Write, pending.bytes).map(|read| read.name).collect());
+            }
             // Bytes that have changed may belong to something else by now.
-            let Some(pending) = self.remove(name).filter(|pending| self.check(pending)) else { continue };
+            if !self.check(&pending) {
+                continue;
+            }
             match pending.effect {
                 Effect::Destination { bytes, .. } => {
                     pending.bytes.set_packed(&bytes);

@@ -16,7 +16,7 @@ use oclair_sim::Buffer;
 pub(crate) use self::bytes::HostBytes;
 pub(crate) use self::copy::{HostCopy, Origin};
 use self::faults::Fault;
-use self::in_flight::{Effect, InFlight};
+use self::in_flight::{Effect, InFlight, Source};
 use crate::happens_before::Past;
 use crate::region::{Region, Usage};
 use crate::transfer::Transfer;
@@ -33,11 +33,18 @@ pub(crate) fn upload(transfer: &mut Transfer, from: HostBytes, to: &Buffer, regi
                 .mark_written(region.span().start, region.span().len())
                 .map_err(crate::region::out_of_range);
         }
-        let is_undisturbed = in_flight.read(transfer, from, to, region)?;
+        let source = in_flight.read(transfer, from, to, region)?;
         copy::accept(from);
-        if transfer.is_asynchronous && is_undisturbed {
-            in_flight.add(transfer, from, Effect::Source { checksum: from.checksum() });
-        }
+        let effect = match source {
+            Source::Host if transfer.is_asynchronous => {
+                Effect::Source { checksum: from.checksum(), is_relay: false }
+            }
+            Source::Forwarded { checksum } if transfer.is_asynchronous => {
+                Effect::Source { checksum, is_relay: true }
+            }
+            _ => return Ok(()),
+        };
+        in_flight.add(transfer, from, effect);
         Ok(())
     })
 }
@@ -48,12 +55,15 @@ pub(crate) fn download(transfer: &mut Transfer, from: &Buffer, region: Region, t
         return to.copy_from(from, region);
     }
     with_in_flight(transfer, |in_flight, transfer| {
-        in_flight.make_way(transfer, to);
+        let checksum = || to.is_mapped().then(|| to.checksum());
+        in_flight.make_way(transfer, to, |_| true);
         if !transfer.is_asynchronous {
             to.copy_from(from, region)?;
             copy::accept(to);
-        } else if to.is_mapped() {
-            let effect = Effect::Destination { checksum: to.checksum(), bytes: bytes::pack(from, region)? };
+        } else if let Some(checksum) =
+            checksum().filter(|&now| transfer.reserved.is_none_or(|then| then == now))
+        {
+            let effect = Effect::Destination { checksum, bytes: bytes::pack(from, region)? };
             in_flight.add(transfer, to, effect);
         } else {
             in_flight.faults.push(Fault::Changed(transfer.call.clone(), Usage::Write, to));
@@ -80,7 +90,11 @@ pub(crate) fn abandon_all(context: u64) -> Vec<Finding> {
 
 /// Whether a transfer in flight or a host copy has some of the bytes.
 fn is_tracked(bytes: HostBytes) -> bool {
-    !copy::overlapping(bytes).is_empty() || InFlight::is_any() && InFlight::lock().overlaps(bytes)
+    !copy::overlapping(bytes).is_empty() || is_in_flight(bytes)
+}
+
+pub(crate) fn is_in_flight(bytes: HostBytes) -> bool {
+    InFlight::is_any() && InFlight::lock().overlaps(bytes)
 }
 
 fn with_in_flight<T>(transfer: &mut Transfer, work: impl FnOnce(&mut InFlight, &Transfer) -> T) -> T {

@@ -42,9 +42,9 @@ struct Launch {
     call: Option<CallSite>,
 }
 
-/// The memory of an argument.
+/// The memory of an argument, or without an index of a pointer from `clSetKernelExecInfo`.
 struct BufferArgument {
-    index: usize,
+    index: Option<usize>,
     storage: Arc<Storage>,
     /// The bytes of that which it names, and those which the kernel can reach through it.
     given: Region,
@@ -84,6 +84,13 @@ pub(super) fn enqueue(
     for (parameter, bound) in code.signature().parameters.iter().zip(given) {
         launch.bind(parameter, bound)?;
     }
+    for address in kernel.indirect_svm.with(|addresses| addresses.clone()) {
+        launch
+            .context
+            .allocations
+            .find_svm(address)
+            .inspect(|(storage, _)| launch.add_svm(None, storage, Region::linear(0, 0)));
+    }
     let is_shared = launch.buffers.iter().any(|buffer| buffer.storage.has_host_copy());
     launch.call = (is_shared || !launch.released.is_empty()).then(CallSite::here);
     let limits = &launch.settings.device.limits;
@@ -91,14 +98,9 @@ pub(super) fn enqueue(
         return command.submit_empty(kind);
     };
     limits.check_launch(code, &launch.arguments).map_err(crate::platform::refusal)?;
-    launch.buffers.iter().for_each(|buffer| command.uses(&buffer.storage, launch.usage(buffer.index)));
-    for address in kernel.indirect_svm.with(|addresses| addresses.clone()) {
-        launch
-            .context
-            .allocations
-            .find_svm(address)
-            .inspect(|(storage, _)| command.uses(storage, Usage::Write));
-    }
+    launch.buffers.iter().for_each(|buffer| {
+        command.uses(&buffer.storage, buffer.index.map_or(Usage::Write, |index| launch.usage(index)))
+    });
     command.submit(kind, move |order| fork::inhibit(|| launch.run(&range, order)))
 }
 
@@ -118,13 +120,9 @@ impl Launch {
             BoundArgument::Local(bytes) => Argument::Local(bytes),
             BoundArgument::Svm(address) => match self.context.allocations.find_svm(address) {
                 Some((storage, offset)) => {
-                    let buffer = storage.device.clone();
                     // Programs divide one allocation among several arrays, and map each on its own.
-                    let (given, reach) = (Region::linear(offset, 1), Region::linear(0, buffer.size()));
-                    if storage.has_host_copy() {
-                        self.buffers.push(BufferArgument { index, storage, given, reach, _owner: None });
-                    }
-                    Argument::Inside(buffer, offset as u64)
+                    self.add_svm(Some(index), &storage, Region::linear(offset, 1));
+                    Argument::Inside(storage.device.clone(), offset as u64)
                 }
                 None => {
                     self.released.push(index);
@@ -136,7 +134,7 @@ impl Launch {
                     let argument = memory.argument();
                     let (storage, given) = (memory.storage.clone(), memory.extent());
                     self.buffers.push(BufferArgument {
-                        index,
+                        index: Some(index),
                         storage,
                         given,
                         reach: given,
@@ -158,6 +156,13 @@ impl Launch {
         Ok(())
     }
 
+    fn add_svm(&mut self, index: Option<usize>, storage: &Arc<Storage>, given: Region) {
+        if storage.has_host_copy() {
+            let (storage, reach) = (storage.clone(), Region::linear(0, storage.device.size()));
+            self.buffers.push(BufferArgument { index, storage, given, reach, _owner: None });
+        }
+    }
+
     /// What the kernel may do with an argument's memory.
     fn usage(&self, index: usize) -> Usage {
         let parameter = &self.code.signature().parameters[index];
@@ -176,10 +181,19 @@ impl Launch {
 
     fn run(&self, range: &NdRange, order: &CommandOrder) -> Result {
         let parameter = |index: usize| &self.code.signature().parameters[index].name;
-        let (mut snapshots, mut of_host) = (Vec::<(usize, MapSnapshot)>::new(), Vec::new());
+        let name = |index: Option<usize>| {
+            index.map_or("an indirect pointer".into(), |it| format!("`{}`", parameter(it)))
+        };
+        let (mut snapshots, mut of_host) = (Vec::<(_, MapSnapshot)>::new(), Vec::new());
         for &BufferArgument { index, ref storage, given, reach, .. } in &self.buffers {
             snapshots.extend(storage.snapshot_maps(given, reach).map(|snapshot| (index, snapshot)));
-            of_host.extend(storage.check_argument(reach, parameter(index)));
+            if storage.is_check_due(reach) {
+                let (name, kernel, call) = (name(index), self.name().to_owned(), self.call.clone());
+                of_host.extend(storage.check_host_writes(reach, &name));
+                self.context.watch(order.past.last, storage, move |storage| {
+                    storage.check_host_writes(reach, &name).map(|it| at_launch(it, &kernel, call.as_ref()))
+                });
+            }
         }
         let (kernel, arguments, settings) = (&self.code, &self.arguments, &self.settings);
         let capture = (self.binary.as_ref())
@@ -213,13 +227,9 @@ impl Launch {
         if let Some(capture) = capture {
             capture.save_if_faulty(&outcome.findings);
         }
-        of_host.extend(snapshots.iter().filter_map(|(index, snapshot)| snapshot.check(parameter(*index))));
+        of_host.extend(snapshots.iter().filter_map(|(index, snapshot)| snapshot.check(&name(*index))));
         of_host.extend(self.released.iter().map(|&index| released_buffer(parameter(index))));
-        for mut finding in of_host {
-            finding.locations.extend(self.call.as_ref().map(|call| call.location("")));
-            finding.kernel = self.name().into();
-            outcome.findings.push(finding);
-        }
+        outcome.findings.extend(of_host.into_iter().map(|it| at_launch(it, self.name(), self.call.as_ref())));
         if !outcome.findings.is_empty() {
             let program = self.program_id();
             outcome.findings.iter_mut().for_each(|finding| finding.program = Some(program));
@@ -262,6 +272,12 @@ impl Launch {
         }]);
         error
     }
+}
+
+/// Places a fault of the host at the launch that shows it.
+fn at_launch(mut finding: Finding, kernel: &str, call: Option<&CallSite>) -> Finding {
+    finding.locations.extend(call.map(|call| call.location("")));
+    Finding { kernel: kernel.into(), ..finding }
 }
 
 fn released_buffer(parameter: &str) -> Finding {

@@ -62,7 +62,9 @@ pub(super) fn submit_map(
 ) -> Result {
     command.uses(storage, mapping.usage);
     let (context, mapped, opened) = (command.queue.context.clone(), storage.clone(), mapping.clone());
-    command.submit_transfer(kind, move |transfer| {
+    // Other threads must know of it before the host can write through it.
+    storage.add_mapping(mapping.clone());
+    let submitted = command.submit_transfer(kind, move |transfer| {
         let _ = &owner;
         context.emit_rows(
             EventKind::Map,
@@ -71,20 +73,20 @@ pub(super) fn submit_map(
             (opened.usage == Usage::Write).into(),
         );
         mapped.run_map(transfer, &opened)
-    })?;
-    storage.add_mapping(mapping);
-    Ok(())
+    });
+    submitted.inspect_err(|_| storage.remove_mapping(&mapping))
 }
 
 /// The command keeps `owner` alive.
 pub(super) fn submit_unmap(
-    command: Command,
+    mut command: Command,
     kind: cl_command_type,
     storage: Arc<Storage>,
     mapping: Arc<Mapping>,
     owner: Option<Arc<Memory>>,
 ) -> Result {
     let context = command.queue.context.clone();
+    command.keeps_busy(&storage);
     command.submit_transfer(kind, move |transfer| {
         let _ = &owner;
         storage.run_unmap(transfer, &mapping)?;

@@ -67,11 +67,14 @@ impl Drop for Memory {
     fn drop(&mut self) {
         self.storage.forget_mappings(self.handle.raw());
         if self.has_own_address() {
+            self.context.report(self.storage.check_whole().into_iter().collect());
             self.context.allocations.remove(self.buffer.address());
             self.context.emit(EventKind::Free, &self.buffer, 0);
         }
         if !self.destructors.is_empty() {
-            self.context.complete_transfers();
+            // The callback tells the host that the object's commands have ended.
+            let commands = self.storage.commands();
+            commands.iter().filter(|it| it.has_ended()).for_each(|command| self.context.host_sees(command));
         }
         self.destructors.run(self.handle.raw());
     }

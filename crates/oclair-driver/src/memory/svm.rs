@@ -39,7 +39,9 @@ impl Pointer {
     pub fn new(command: &mut Command, host: HostMemory, region: Region, usage: Usage) -> Result<Self> {
         let svm = command.queue.context.find_svm_region(host.address(), region)?;
         svm.iter().for_each(|svm| command.uses(&svm.storage, usage));
-        Ok(Self { host: HostBytes::new(host, region), svm })
+        let host = HostBytes::new(host, region);
+        command.uses_host(host, usage);
+        Ok(Self { host, svm })
     }
 
     /// Starts to use the bytes, and gives the device's if it is the device that has them.
@@ -47,6 +49,8 @@ impl Pointer {
         let SvmRegion { storage, region } =
             self.svm.as_ref().filter(|it| !it.storage.is_with_host(it.region))?;
         transfer.uses(&storage.device, region.ranges(), usage);
+        let mapped = storage.check_transfer(*region, usage).filter(|_| storage.has_host_copy());
+        mapped.into_iter().for_each(|finding| transfer.report(finding));
         storage.check_host_writes(*region, "the pointer").into_iter().for_each(|it| transfer.report(it));
         Some((&storage.device, *region))
     }
@@ -201,7 +205,7 @@ impl SvmApi for VirtualDriver {
 
     /// Either side may be the host's own memory.
     fn svm_copy(
-        mut command: Command,
+        command: Command,
         blocking: bool,
         to: Option<HostMemory>,
         from: Option<HostMemory>,
@@ -214,9 +218,10 @@ impl SvmApi for VirtualDriver {
             "source and destination overlap"
         );
         let (whole, context) = (Region::linear(0, size), command.queue.context.clone());
+        let mut command = command.blocking(blocking);
         let to = Pointer::new(&mut command, to, whole, Usage::Write)?;
         let from = Pointer::new(&mut command, from, whole, Usage::Read)?;
-        command.blocking(blocking).submit_transfer(CL_COMMAND_SVM_MEMCPY, move |transfer| {
+        command.submit_transfer(CL_COMMAND_SVM_MEMCPY, move |transfer| {
             for (kind, side) in [(EventKind::HostRead, &from), (EventKind::HostWrite, &to)] {
                 side.svm.iter().for_each(|svm| context.emit_rows(kind, &svm.storage.device, svm.region, 0));
             }

@@ -45,6 +45,8 @@ struct QueueHistory {
     /// How many of its commands have been flushed, and when the last of those was.
     flushed: u64,
     flushed_at: u64,
+    /// The last command of each other queue that one of its own waits for, with the index of that one.
+    awaited: FxHashMap<u64, (Arc<CommandState>, u64)>,
     /// The host has been warned that it polls without a flush.
     flushes_itself: bool,
 }
@@ -141,6 +143,16 @@ impl DependencyGraph {
             history.last_barrier = Some(state.clone());
         }
         self.enqueued += 1;
+        // Most of them are then of queues that have been released.
+        if history.awaited.len() > 2 * self.open_queues {
+            history.awaited.clear();
+        }
+        let foreign = wait_list
+            .iter()
+            .filter(|it| placement.is_barrier && ![USER_EVENTS, id.queue].contains(&it.id.queue));
+        for awaited in foreign {
+            history.awaited.insert(awaited.id.queue, (awaited.clone(), id.index));
+        }
 
         let is_alone = || {
             let previous = predecessors.first().and_then(|it: &Arc<CommandState>| it.epoch());
@@ -236,10 +248,19 @@ impl DependencyGraph {
 
     /// Counts a poll of a command.
     pub fn poll(&mut self, id: CommandId, polls: &mut Polls) -> Answer {
+        let is_unflushed = |awaited: &CommandState| {
+            self.queues
+                .get(&awaited.id.queue)
+                .is_some_and(|it| awaited.id.index >= it.flushed && !it.flushes_itself)
+                && !awaited.epoch().is_some_and(|epoch| self.chains.host_has_seen(epoch))
+        };
+        let mut awaited = self.queues.get(&id.queue).into_iter().flat_map(|history| history.awaited.values());
+        let waits_for_unflushed = awaited.any(|(awaited, by)| *by <= id.index && is_unflushed(awaited));
         let Some(history) = self.queues.get_mut(&id.queue).filter(|_| id.queue != USER_EVENTS) else {
             return Answer::Ended;
         };
-        let flushed = (id.index < history.flushed || history.flushes_itself).then_some(history.flushed_at);
+        let is_flushed = id.index < history.flushed && !waits_for_unflushed;
+        let flushed = (is_flushed || history.flushes_itself).then_some(history.flushed_at);
         let answer = polls.next(self.enqueued, flushed, &mut self.first_polls);
         history.flushes_itself |= matches!(answer, Answer::NeedsFlush);
         answer

@@ -203,8 +203,17 @@ impl Scheduler {
         due.into_iter().for_each(StatusCallback::notify);
     }
 
-    pub fn host_has_seen(&self, epoch: Epoch) -> bool {
+    fn host_has_seen(&self, epoch: Epoch) -> bool {
         self.graph.with(|graph| graph.chains.host_has_seen(epoch))
+    }
+
+    /// What may be news to the host when it learns that a command has ended.
+    pub fn unseen(&self, state: &CommandState) -> Option<Past> {
+        self.graph.with(|graph| graph.chains.unseen(state.past()?))
+    }
+
+    pub fn is_any_held(&self) -> bool {
+        self.may_hold.load(Ordering::Relaxed) && self.graph.with(|graph| graph.holding.is_any_held())
     }
 
     /// Notes that the host knows that some commands have ended.

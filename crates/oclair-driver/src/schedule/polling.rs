@@ -9,7 +9,7 @@ const LATENCY: Duration = Duration::from_millis(2);
 const POLLS_OF_LATENCY: u32 = 32;
 
 /// A host that has polled this long and this often, and has enqueued nothing meanwhile, is not going to flush.
-const PATIENCE: Duration = Duration::from_millis(500);
+const PATIENCE: Duration = Duration::from_secs(2);
 const POLLS_OF_PATIENCE: u32 = 8;
 
 /// After this many commands or polls of new events, any driver would have made progress.
@@ -75,6 +75,6 @@ impl FirstPolls {
             self.since = clock::now();
         }
         self.count += 1;
-        self.count > BATCH && has_passed(2 * PATIENCE, self.since)
+        self.count > BATCH && has_passed(PATIENCE, self.since)
     }
 }

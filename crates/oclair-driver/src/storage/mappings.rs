@@ -23,6 +23,8 @@ pub(crate) struct Mapping {
     is_active: AtomicBool,
     /// Whether an unmap has been enqueued.
     is_closing: AtomicBool,
+    /// Whether that has started.
+    is_unmapping: AtomicBool,
 }
 
 impl Mapping {
@@ -38,6 +40,7 @@ impl Mapping {
             fetches,
             is_active: false.into(),
             is_closing: false.into(),
+            is_unmapping: false.into(),
         }))
     }
 
@@ -60,12 +63,17 @@ impl Storage {
         self.mappings.with(|all| all.push(mapping));
     }
 
+    pub fn remove_mapping(&self, mapping: &Arc<Mapping>) {
+        self.mappings.with(|all| all.retain(|other| !Arc::ptr_eq(other, mapping)));
+    }
+
     /// Finds the map that starts at one of the host's addresses, for an unmap.
     pub fn close_mapping(&self, owner: RawHandle, address: usize) -> Option<Arc<Mapping>> {
         let start = address.wrapping_sub(self.host_address());
         self.mappings.with(|all| {
-            let mapping =
-                all.iter().find(|it| it.is_open_through(owner) && it.region.span().start == start)?;
+            let open = all.iter().filter(|it| it.is_open_through(owner) && it.region.span().start == start);
+            // One that has not run may wait for this unmap, or have failed.
+            let mapping = open.min_by_key(|it| !it.is_active.load(Ordering::Relaxed))?;
             mapping.is_closing.store(true, Ordering::Relaxed);
             Some(mapping.clone())
         })
@@ -76,7 +84,11 @@ impl Storage {
     }
 
     pub fn forget_mappings(&self, owner: RawHandle) {
-        self.mappings.with(|all| all.retain(|mapping| mapping.owner != owner));
+        let open: Vec<_> = self.mappings.with(|all| all.extract_if(.., |it| it.owner == owner).collect());
+        // What the host wrote there was allowed, although it is lost now.
+        for mapping in open.iter().filter(|it| it.usage == Usage::Write) {
+            self.check_host_writes(mapping.region, "");
+        }
     }
 
     /// The maps in force that pass a test.
@@ -85,15 +97,16 @@ impl Storage {
         self.mappings.with(|all| all.iter().filter(is_wanted).cloned().collect())
     }
 
-    pub(super) fn write_maps(&self, except: Option<&Mapping>) -> Vec<Region> {
-        let all =
-            self.active(|it| it.usage == Usage::Write && !except.is_some_and(|own| std::ptr::eq(own, it)));
+    /// The regions of the maps in force, or for [`Usage::Write`] only of those for writing.
+    pub(super) fn other_maps(&self, usage: Usage, own: Option<&Mapping>) -> Vec<Region> {
+        let is_own = |it: &Mapping| own.is_some_and(|own| std::ptr::eq(own, it));
+        let all = self.active(|it| (usage == Usage::Read || it.usage == usage) && !is_own(it));
         all.iter().map(|mapping| mapping.region).collect()
     }
 
-    /// Whether the host has some of a region in a copy of its own.
+    /// Whether the host has all of a region in a copy of its own.
     pub fn is_with_host(&self, region: Region) -> bool {
-        self.has_host_copy() && !self.active(|it| it.region.overlaps(region)).is_empty()
+        self.has_host_copy() && region.without(&self.other_maps(Usage::Read, None)).is_empty()
     }
 
     pub fn run_map(&self, transfer: &mut Transfer, mapping: &Mapping) -> Result {
@@ -101,8 +114,9 @@ impl Storage {
         transfer.uses(&self.device, region.ranges(), usage);
         mapping.is_active.store(true, Ordering::Relaxed);
         if let Some(copy) = self.host_copy() {
-            let others = || self.write_maps(Some(mapping));
-            if let Some(other) = others().into_iter().find(|it| usage == Usage::Write && it.overlaps(region))
+            let others = |usage| self.other_maps(usage, Some(mapping));
+            if let Some(other) =
+                others(Usage::Write).into_iter().find(|it| usage == Usage::Write && it.overlaps(region))
             {
                 transfer.report(overlapping_maps(region, other));
             }
@@ -118,9 +132,11 @@ impl Storage {
             transfer.uses(&self.device, region.ranges(), usage);
         }
         let copy = self.host_copy().filter(|_| mapping.is_active.load(Ordering::Relaxed));
-        let outcome =
-            copy.map_or(Ok(()), |copy| copy.unmap(transfer, region, usage, &|| self.write_maps(None)));
-        self.mappings.with(|all| all.retain(|other| !Arc::ptr_eq(other, mapping)));
+        mapping.is_unmapping.store(true, Ordering::SeqCst);
+        let outcome = copy.map_or(Ok(()), |copy| {
+            copy.unmap(transfer, region, usage, &|usage| self.other_maps(usage, Some(mapping)))
+        });
+        self.remove_mapping(mapping);
         outcome
     }
 
@@ -134,10 +150,11 @@ impl Storage {
 
     /// The maps over an argument as a kernel is about to get it. It is `given` some bytes, and can `reach` more.
     pub fn snapshot_maps(&self, given: Region, reach: Region) -> impl Iterator<Item = MapSnapshot<'_>> {
-        let maps = self.active(|it| it.region.overlaps(if it.usage == Usage::Write { given } else { reach }));
+        let maps = self.active(|it| it.region.overlaps(reach));
         maps.into_iter().map(move |mapping| {
+            let is_given = mapping.usage == Usage::Write && mapping.region.overlaps(given);
             let mut snapshot = MapSnapshot { storage: self, reach, mapping, before: None };
-            snapshot.before = snapshot.bytes();
+            snapshot.before = (!is_given).then(|| snapshot.bytes()).flatten();
             snapshot
         })
     }
@@ -150,8 +167,8 @@ fn overlapping_maps(own: Region, other: Region) -> Finding {
     finding
 }
 
-/// A map over a kernel's argument, before the kernel runs. A kernel may read what is mapped for reading, so such
-/// a map is at fault only if its bytes change.
+/// A map over a kernel's argument, before the kernel runs. Unless the kernel is given bytes that are mapped for
+/// writing, the map is at fault only if its bytes change.
 pub(crate) struct MapSnapshot<'a> {
     storage: &'a Storage,
     reach: Region,
@@ -160,9 +177,9 @@ pub(crate) struct MapSnapshot<'a> {
 }
 
 impl MapSnapshot<'_> {
-    /// The bytes of the argument that the host has mapped for reading.
+    /// The bytes of the argument that the host has mapped.
     fn bytes(&self) -> Option<Vec<u8>> {
-        let region = Some(self.mapping.region).filter(|_| self.mapping.usage == Usage::Read)?;
+        let region = self.mapping.region;
         let (mut bytes, reach) = (Vec::new(), self.reach.span());
         for row in region.ranges() {
             let [start, end] = [row.start, row.end].map(|at| at.clamp(reach.start, reach.end));
@@ -176,11 +193,14 @@ impl MapSnapshot<'_> {
 
     /// What was wrong with passing the buffer for `parameter`, now that the kernel has run.
     pub fn check(&self, parameter: &str) -> Option<Finding> {
-        let verb = match self.mapping.usage {
-            Usage::Write => "is given",
-            Usage::Read if self.bytes() != self.before => "writes",
-            Usage::Read => return None,
+        let verb = match self.before {
+            None => "is given",
+            // Another thread's unmap changes the bytes too.
+            Some(_) if self.bytes() != self.before && !self.mapping.is_unmapping.load(Ordering::SeqCst) => {
+                "writes"
+            }
+            Some(_) => return None,
         };
-        Some(self.mapping.finding(&format!("the kernel {verb} `{parameter}`")))
+        Some(self.mapping.finding(&format!("the kernel {verb} {parameter}")))
     }
 }

@@ -6,12 +6,12 @@ mod mappings;
 use std::sync::{Arc, OnceLock};
 
 use oclair_api::Result;
-use oclair_api::process::Locked;
-use oclair_report::{Finding, Kind};
+use oclair_api::process::{Locked, exit};
+use oclair_report::{Finding, Kind, Severity};
 use oclair_sim::Buffer;
 
 pub(crate) use self::mappings::{MapSnapshot, Mapping};
-use crate::host_memory::{HostBytes, HostCopy};
+use crate::host_memory::{HostBytes, HostCopy, Origin};
 use crate::region::{Region, Usage};
 use crate::schedule::{CommandState, Outstanding};
 
@@ -22,8 +22,9 @@ pub(crate) struct Storage {
     pub is_svm: bool,
     /// From the call that asks for each map to the end of its unmap.
     mappings: Locked<Vec<Arc<Mapping>>>,
-    /// For shared virtual memory, which no command keeps alive: the commands that use it.
+    /// The commands that use it, and apart from those its unmaps.
     pub users: Locked<Outstanding>,
+    pub unmaps: Locked<Outstanding>,
 }
 
 impl Storage {
@@ -34,6 +35,7 @@ impl Storage {
             is_svm: false,
             mappings: Locked::default(),
             users: Locked::default(),
+            unmaps: Locked::default(),
         }
     }
 
@@ -50,6 +52,7 @@ impl Storage {
     pub fn expose(&self, is_separate: bool) -> Result {
         if self.host_copy.get().is_none() {
             _ = self.host_copy.set(is_separate.then(|| HostCopy::for_maps(&self.device)).transpose()?);
+            exit::enable_handlers();
         }
         Ok(())
     }
@@ -70,30 +73,40 @@ impl Storage {
 
     /// The finding if the host has written to a region without a map. `what` names the region.
     pub fn check_host_writes(&self, region: Region, what: &str) -> Option<Finding> {
-        self.host_copy()?.check(region, what, &|| self.write_maps(None))
+        self.host_copy()?.check(region, what, &|usage| self.other_maps(usage, None))
     }
 
-    /// The same for a kernel's argument, unless that would take too long.
-    pub fn check_argument(&self, region: Region, parameter: &str) -> Option<Finding> {
-        self.host_copy().filter(|copy| copy.is_check_due(region))?;
-        self.check_host_writes(region, &format!("`{parameter}`"))
+    /// Whether to check a region for a launch, or that would take too long.
+    pub fn is_check_due(&self, region: Region) -> bool {
+        self.host_copy().is_some_and(|copy| copy.is_check_due(region))
+    }
+
+    /// The commands that use it and that the host may not have seen end.
+    pub fn commands(&self) -> Vec<Arc<CommandState>> {
+        [&self.users, &self.unmaps].map(|it| it.with(|all| all.commands().to_vec())).concat()
     }
 
     /// What is wrong with freeing shared virtual memory now. The free happens after the commands that `has_ended`.
     pub fn check_free(&self, has_ended: impl Fn(&CommandState) -> bool) -> Option<Finding> {
-        let users = self.users.with(|users| users.commands().to_vec());
-        if users.iter().all(|user| has_ended(user)) {
+        let [is_used, is_unmapping] = [&self.users, &self.unmaps]
+            .map(|it| !it.with(|all| all.commands().to_vec()).iter().all(|command| has_ended(command)));
+        if !(self.has_host_copy() && (is_used || is_unmapping)) {
             return self.check_whole();
         }
         let mut finding =
             Finding::new(Kind::ApiMisuse, "shared virtual memory is freed while a command may use it");
         finding.notes.push(format!("the allocation has {} bytes", self.device.size()));
+        if !is_used {
+            finding.severity = Severity::Warning;
+            finding.notes.push("only its unmap has not been waited for".into());
+        }
         finding.help = Some("wait for its commands first, or order a `clEnqueueSVMFree` after them".into());
         Some(finding)
     }
 
-    /// The last chance to find a write to shared virtual memory that had no map.
+    /// The last chance to find a write that had no map. The client may have taken its own array back by now.
     pub fn check_whole(&self) -> Option<Finding> {
+        self.host_copy().filter(|copy| copy.origin() != Origin::HostPointer)?;
         self.check_host_writes(Region::linear(0, self.device.size()), "the pointer")
     }
 }

@@ -70,6 +70,20 @@ fn polling_without_a_flush_ends_with_one_warning() {
 }
 
 #[test]
+fn polling_needs_a_flush_of_the_queues_that_the_command_waits_for() {
+    for flushes_both in [true, false] {
+        let one = Client::new();
+        one.set_option(c"deny-warnings", c"1");
+        let (other, buffer) = (one.with_queue(0), one.buffer(&[0]));
+        let last = other.store(buffer, 2, &[one.store(buffer, 1, &[])]);
+        if flushes_both {
+            ok!(clFlush(one.queue));
+        }
+        assert_eq!((end_status(last), one.findings().len()), (CL_COMPLETE, usize::from(!flushes_both)));
+    }
+}
+
+#[test]
 fn a_host_that_polls_between_other_work_gets_on_without_a_warning() {
     let client = Client::new();
     client.set_option(c"deny-warnings", c"1");

@@ -212,6 +212,7 @@ fn a_map_that_does_not_block_has_old_bytes_and_is_not_to_be_written_yet() {
     assert_eq!(at(mapped).get(), [0; 4]);
     assert_eq!((client.finished_messages(), at(mapped).get()), (vec![], [1; 4]));
     client.unmap(buffer, mapped);
+    assert_ne!(at(mapped).get(), [1; 4]);
 
     let mapped = client.start_map(buffer, CL_MAP_WRITE_INVALIDATE_REGION);
     at(mapped).set([2; 4]);
@@ -408,4 +409,116 @@ fn transfers_take_shared_virtual_memory_from_whoever_has_it() {
     client.start_write(buffer, pointer, &[]);
     assert_eq!(client.read::<i32>(buffer), [4; 4]);
     assert_eq!(client.messages(), NONE);
+}
+
+#[test]
+fn a_read_behind_a_launch_is_watched_although_a_second_queue_is_idle() {
+    for (changes, relays) in [(false, false), (true, false), (false, true)] {
+        let (client, elsewhere, out) = (Client::new(), Client::new(), Array::default());
+        let buffer = client.with_queue(0).buffer(&[1; 4]);
+        client.add_one(buffer);
+        client.start_read(buffer, lend(&out), &[]);
+        if changes {
+            out.set([5; 4]);
+        } else if relays {
+            elsewhere.start_write(elsewhere.buffer(&[0; 4]), lend(&out), &[]);
+        }
+        assert_eq!(client.finished_messages().len(), usize::from(changes));
+        assert_eq!(elsewhere.finished_messages().len(), usize::from(relays));
+        assert_eq!(out.get(), [if changes { 5 } else { 2 }; 4]);
+    }
+}
+
+#[test]
+fn a_relayed_source_must_outlast_its_write_too() {
+    let (client, staging) = (Client::new(), Array::default());
+    let read = client.start_read(client.buffer(&[1; 4]), lend(&staging), &[]);
+    client.start_write(client.buffer(&[0; 4]), lend(&staging), &[]);
+    ok!(clWaitForEvents(1, &read));
+    staging.set([2; 4]);
+    assert_eq!(client.finished_messages(), [SOURCE_CHANGED]);
+}
+
+#[test]
+fn a_map_must_outlast_the_transfers_that_use_it() {
+    let one = Client::new();
+    let (other, pinned) = (one.with_queue(0), one.buffer(&[0; 4]));
+    let staging = one.map(pinned, CL_MAP_WRITE, 0, 16).unwrap();
+    other.start_write(one.buffer(&[0; 4]), staging, &[]);
+    one.unmap(pinned, staging);
+    assert_eq!(
+        other.finished_messages(),
+        ["read-write race on host memory between `clEnqueueWriteBuffer` and `clEnqueueUnmapMemObject`"]
+    );
+}
+
+#[test]
+fn an_unmap_closes_the_map_that_has_run() {
+    let one = Client::new();
+    let (other, buffer, gate) = (one.with_queue(0), one.buffer(&[1; 4]), one.user_event());
+    let late =
+        create!(clEnqueueMapBuffer(other.queue, buffer, CL_FALSE, CL_MAP_READ, 0, 16, 1, &gate, null_mut()));
+    let mapped = one.map(buffer, CL_MAP_WRITE, 0, 16).unwrap();
+    at(mapped).set([7; 4]);
+    one.unmap(buffer, mapped);
+    assert_eq!(one.read::<i32>(buffer), [7; 4]);
+    ok!(clSetUserEventStatus(gate, CL_COMPLETE));
+    assert_eq!((other.finished_messages(), at(late.unwrap()).get()), (vec![], [7; 4]));
+}
+
+#[test]
+fn an_array_must_stay_as_it_is_while_a_kernel_may_use_its_buffer() {
+    let (client, array) = (Client::new(), Array::default());
+    client.set_option(c"deny-warnings", c"1");
+    client.add_one(client.over(&array));
+    array.set([3; 4]);
+    assert!(client.finished_messages()[0].contains("changed or freed the array"));
+}
+
+#[test]
+fn a_destructor_tells_of_its_own_buffers_commands_only() {
+    extern "C" fn ignore(_: Handle, _: Handle) {}
+    let (one, source) = (Client::new(), Array::default());
+    let (other, [doomed, kept]) = (one.with_queue(0), [1, 0].map(|it| one.buffer(&[it; 4])));
+    ok!(clSetMemObjectDestructorCallback(doomed, Some(ignore), null_mut()));
+    enqueue!(clEnqueueCopyBuffer(one.queue, doomed, kept, 0, 0, 16)).unwrap();
+    one.start_write(one.buffer(&[0; 4]), lend(&source), &[]);
+    ok!(clReleaseMemObject(doomed));
+    source.set([1; 4]);
+    assert_eq!((other.read::<i32>(kept), one.finished_messages()), (vec![1; 4], vec![SOURCE_CHANGED.into()]));
+}
+
+#[test]
+fn threads_can_map_their_own_parts_of_one_allocation() {
+    let client = Client::new();
+    let start = client.share(&[0; 4 * 1024]).expose_provenance();
+    std::thread::scope(|scope| {
+        for thread in 0..4 {
+            let own = &client;
+            scope.spawn(move || {
+                let (own, part) =
+                    (own.with_queue(0), std::ptr::with_exposed_provenance_mut(start + 4096 * thread));
+                let kernel = own.kernel(ADD_ONE, &[]);
+                ok!(clSetKernelArgSVMPointer(kernel, 0, part));
+                for round in 0..300 {
+                    enqueue!(clEnqueueSVMMap(own.queue, CL_TRUE, CL_MAP_WRITE, part, 16)).unwrap();
+                    assert_eq!(at(part).replace([2 * round + 1; 4]), [2 * round; 4]);
+                    enqueue!(clEnqueueSVMUnmap(own.queue, part)).unwrap();
+                    own.launch(kernel, &[4], &[]);
+                }
+            });
+        }
+    });
+    assert_eq!(client.messages(), NONE);
+}
+
+#[test]
+fn a_kernel_must_not_write_the_mapped_part_of_an_allocation() {
+    let client = Client::new();
+    let start = client.share(&[0; 8]);
+    enqueue!(clEnqueueSVMMap(client.queue, CL_TRUE, CL_MAP_WRITE, start.wrapping_byte_add(16), 16)).unwrap();
+    client.add_one_to_svm(start);
+    assert_eq!(client.finished_messages(), NONE);
+    client.add_one_to_svm(start.wrapping_byte_add(4));
+    assert_eq!(client.finished_messages(), ["the kernel writes `v` while it is mapped for writing"]);
 }
