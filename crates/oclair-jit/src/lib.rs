@@ -1,24 +1,26 @@
-//! The JIT compiler: turns the interpreter's bytecode into machine code. It knows neither the checkers nor the C API.
+//! The JIT compiler: turns a kernel's MIR into machine code. It knows neither the checkers nor the C API.
 //!
 //! This crate is internal to oclair and has no stable interface.
 //!
-//! Uniform operations and branches become a few instructions each. Consecutive operations on lanes are fused into
-//! one loop over vectors, whose values stay in the processor's registers.
+//! The kernel is divided into *fragments*, between the instructions that only the interpreter can run. Each vector of
+//! lanes runs a fragment from start to end, loops and divergent branches included, in the processor's registers. Values
+//! pass from one fragment to the next in the interpreter's registers.
 //!
-//! Compiled code handles only the common, fault-free case, and calls nothing. For all else it takes a *side exit*,
-//! and the interpreter goes on in the same registers. So faults, observers and divergence have one implementation.
+//! Compiled code handles only the fault-free case. For an access or a check that fails, it has the interpreter run that
+//! one instruction, and then goes on. So faults have one implementation.
 //!
 //! Each module uses only those above it:
 //!
 //! | Module | Its job |
 //! |---|---|
-//! | [`abi`] | Where compiled code finds the interpreter's state |
-//! | [`bytecode`] | The input: what each of the interpreter's instructions does |
-//! | [`bounds`] | The range of indices at which an access needs no further check |
-//! | [`frame`] | Compiled code's own memory: constants, those ranges and scratch space |
-//! | [`lir`] | The low-level IR, which is the same for every target and every vector width |
+//! | [`abi`] | Where compiled code finds the interpreter's registers and memory |
+//! | [`kernel`] | The input: the MIR, and where the interpreter has its values and instructions |
+//! | [`frame`] | Compiled code's own memory: constants, bounds and spilled values |
+//! | [`exit`] | Why compiled code returns to the interpreter |
+//! | [`lir`] | The low-level IR, with its builder and register allocator |
 //! | [`target`] | LIR to machine code, with a folder for each architecture |
-//! | [`lower`] | Bytecode to LIR |
+//! | [`plan`] | Which steps make a fragment |
+//! | `lower` | A fragment to LIR |
 //! | `compiled` | Executable memory, and entering it |
 
 #![warn(clippy::panic, clippy::unwrap_used, clippy::print_stdout, clippy::print_stderr, clippy::exit)]
@@ -26,12 +28,13 @@
 #![allow(missing_docs)]
 
 pub mod abi;
-pub mod bounds;
-pub mod bytecode;
 mod compiled;
+pub mod exit;
 pub mod frame;
+pub mod kernel;
 pub mod lir;
-pub mod lower;
+mod lower;
+pub mod plan;
 pub mod target;
 
-pub use compiled::{CompiledCode, Entry, Exited};
+pub use compiled::{CompiledCode, Entry, Suspended};

@@ -106,6 +106,14 @@ fn integer_operations_agree() {
         "(int)a",
         "(float)a",
         "(double)a",
+        "a / 7",
+        "a % 10",
+        "a * 3",
+        "mul_hi(a, b)",
+        "clz(a)",
+        "popcount(a)",
+        "add_sat(a, b)",
+        "sub_sat(a, b)",
     ];
     for (signed, bits) in [("char", 8), ("short", 16), ("int", 32), ("long", 64)] {
         let top = 1u64 << (bits - 1);
@@ -140,6 +148,8 @@ fn floating_point_operations_agree() {
         "a - b",
         "a * b",
         "a / b",
+        "a / 8",
+        "a / 3",
         "a * c + b",
         "fma(a, b, c)",
         "a == b",
@@ -155,6 +165,10 @@ fn floating_point_operations_agree() {
         "ceil(a)",
         "trunc(a)",
         "rint(a)",
+        "round(a)",
+        "fabs(a)",
+        "convert_uint_sat(a)",
+        "convert_uint_sat(a * 2)",
         "convert_int_sat(a)",
         "convert_int_sat_rte(a)",
         "(float)a",
@@ -333,4 +347,120 @@ fn a_fault_in_any_lane_leaves_the_others_alone() {
         );
         assert_eq!(compare(&source, &[[256, 256]], &noise(1024)).len(), 1, "{source}");
     }
+}
+
+/// The JIT divides by multiplying with a reciprocal, which would first go wrong just around a multiple.
+#[test]
+fn quotients_are_exact_around_multiples() {
+    let source = "kernel void test(global uint *out, global const uint *in) {
+        uint i = get_global_id(0), b = in[i] >> i % 32 | 1, multiple = ~(in[i + 1] >> i % 7 * 5) / b * b;
+        for (uint k = 0; k < 3; k++) {
+            uint a = multiple + k - 1;
+            vstore4((uint4)(a / b, a % b, (int)a / (int)b, (int)a % (int)b), 3 * i + k, out);
+        }
+    }";
+    compare(source, &[[8192, 64]], &noise(4 * 8193));
+}
+
+#[test]
+fn divergent_loops_agree() {
+    const BODIES: [&str; 7] = [
+        "for (uint k = 0; k < x % 5; k++) y += as_uint(sin((float)(y >> k * 7))) + as_uint(cos(k * 1e9f));",
+        "for (uint k = 0; k < x % 23; k++) { if (k % 3 == y % 3) continue; y = y * 3 + k; if (y % 17 == 0) break; }",
+        "for (int k = 0; k < n; k++) for (uint j = i % 5; j < 9; j += 2) { y += in[j + k]; if (y % 29 == 0) goto end; }",
+        "while (x > 5) { uint t = y; y = x % 1000, x = x / 3 + (t & 1); if (n == 1) return; }",
+        "for (int k = i; k < 3000; k += get_global_size(0)) { y ^= in[k]; if (y % 7 == 0) break; out[2048 + k] = y; }",
+        "for (uint k = 0; k < 9; k++) { float f = exp((float)(y % 4)); do y = y / 2 + k; while (y > f * 90); if (y == 40) break; }",
+        "bool odd = 0; ulong w = x; for (; w % 11; w = w * 5 / 7) odd ^= w & 1; y = odd ? w : y + (w >> 3);",
+    ];
+    for body in BODIES {
+        let source = format!(
+            "kernel void test(global uint *out, global const uint *in) {{
+                uint i = get_global_id(0), x = in[i], y = in[i + 1], n = in[0] % 2 + 5;
+                if (i % 13 != 4) {{ {body} y++; }}
+                end: out[i] = x + y;
+            }}"
+        );
+        let launches = [[1, 1], [40, 1], [700, 100], [1024, 8], [1024, 16], [1536, 64], [1024, 512]];
+        assert_eq!(compare(&source, &launches, &noise(1 << 14)), []);
+    }
+}
+
+/// Compiled code counts these by itself, but for those of a work-item that is the lowest so far.
+#[test]
+fn repeated_overflows_have_the_same_count_and_the_same_first_work_item() {
+    let program = build(
+        "kernel void test(global int *out, int from) {
+            int x = get_global_id(0), y = get_global_id(1), hash = 1, uniform = from + 2;
+            for (int k = 0; k < 60; k++) {
+                if (k > 40 - 3 * y && (x + y) % 9 >= from) hash = hash * 31 + x;
+                uniform *= 7;
+            }
+            out[y * get_global_size(0) + x] = hash ^ uniform;
+        }",
+    );
+    for (local, from) in [[1, 1], [4, 2], [16, 4], [32, 16]].into_iter().flat_map(|it| [(it, 0i32), (it, 5)])
+    {
+        let global = local.map(|size| size * 12);
+        let range = NdRange {
+            dimensions: 2,
+            offset: [0; 3],
+            global: [global[0], global[1], 1],
+            local: [local[0], local[1], 1],
+        };
+        let [got, expected] = [Engine::Fast, Engine::Interpreted].map(|engine| {
+            let out = Buffer::new(4 * global[0] * global[1], Access::ReadWrite).unwrap();
+            let arguments = [Argument::Buffer(out), Argument::Value(from.to_le_bytes().into())];
+            let options = Options { engine, ..Options::default() };
+            program.kernel("test").unwrap().launch(&range, &arguments, &options).unwrap().findings
+        });
+        assert!(expected.len() >= 2 && expected.iter().all(|it| it.count > 1), "{expected:?}");
+        assert_eq!(got, expected, "groups of {local:?}, from {from}");
+    }
+}
+
+#[test]
+fn a_pointer_from_memory_reaches_each_work_items_own_variable() {
+    let source = "kernel void test(global int *out, global const int *in) {
+        int i = get_global_id(0), own[4] = {i, in[i]};
+        int *pointers[2] = {own, own + 1};
+        out[i] = *(int *)(uintptr_t)own + *pointers[0] + own[in[0] & 3];
+    }";
+    compare(source, &[[64, 64]], &noise(256));
+}
+
+#[test]
+fn code_that_is_written_for_warps_runs_in_lockstep() {
+    for (qualifier, assume_lockstep) in [("volatile", false), ("", true)] {
+        let program = build(&format!(
+            "kernel void test(global int *out) {{
+                {qualifier} local int sums[32];
+                int id = get_local_id(0);
+                sums[id] = id;
+                for (int step = 16; step > 0; step /= 2) sums[id] += sums[id ^ step];
+                out[id] = sums[31 - id];
+            }}"
+        ));
+        let out = Buffer::new(4 * 32, Access::ReadWrite).unwrap();
+        let range = NdRange { dimensions: 1, offset: [0; 3], global: [32, 1, 1], local: [32, 1, 1] };
+        let mut options = Options { assume_lockstep, ..Options::default() };
+        options.checks.races = false;
+        program.kernel("test").unwrap().launch(&range, &[Argument::Buffer(out.clone())], &options).unwrap();
+        let mut got = [0i32; 32];
+        out.read(0, bytemuck::cast_slice_mut(&mut got)).unwrap();
+        assert_eq!(got, [(0..32).sum::<i32>(); 32], "{qualifier}");
+    }
+}
+
+#[test]
+fn repeated_uses_of_uninitialised_values_are_counted_by_their_origins() {
+    let source = "kernel void test(global int *out, global const int *in) {
+        int i = get_global_id(0), first[4], second[4];
+        first[in[0] & 1] = second[in[1] & 1] = 1;
+        for (int k = 0; k < 9; k++) {
+            int value = (k / 3 + i / 40) % 2 ? first[2 + k % 2] : second[2 + k % 2];
+            if (i > 20 - 3 * k && value < 5) out[i] += k;
+        }
+    }";
+    assert!(compare(source, &[[1, 1], [512, 64]], &noise(8)).iter().any(|it| it.count > 512));
 }

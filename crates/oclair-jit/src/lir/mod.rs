@@ -1,208 +1,227 @@
-//! LIR, the low-level IR: what compiled code does, in terms that suit any processor.
+//! LIR, the low-level IR: a list of instructions with labels, on variables that each take one of the processor's
+//! registers.
 //!
-//! It is a list of instructions with labels. Scalars stay in memory, apart from two [`Temporary`] registers, which
-//! only [`Instruction::Load`], [`Instruction::Store`], [`Instruction::Alu`] and branches on
-//! [`Condition::Compare`] or [`Condition::AnyBits`] preserve. Work on lanes is in [`VectorLoop`]s.
+//! A scalar has 64 bits, and a narrower value is extended with zeros. A vector has 8 lanes of 32 bits or 4 of 64, and
+//! a lane holds a truth value in its sign bit. Most variables are assigned once.
 
-mod vector;
+mod allocate;
+mod builder;
+mod tidy;
 
-use std::ops::Range;
+use oclair_ir::AtomicOp;
+use oclair_mir::scalar::ScalarFunction;
+use smallvec::SmallVec;
 
-use oclair_mir::scalar::ValueKind;
+pub use self::allocate::{Location, allocate};
+pub use self::builder::{Builder, Pointer};
+use crate::abi::{Address, Base, Width};
 
-pub use self::vector::{AccessSite, Component, Expression, Statement, Value, VectorLoop, VectorPlace};
-use crate::abi::{Address, Temporary};
-use crate::bounds::AccessShape;
-use crate::bytecode::{Computation, Register};
-use crate::frame::FrameLayout;
+/// The 32-bit lanes of a vector, which are also one byte of a mask.
+pub const VECTOR_LANES: usize = 8;
 
 pub struct Function {
-    pub hot: Vec<Instruction>,
-    /// The rare paths, which should lie out of the way. Nothing falls into them or out of them.
-    pub cold: Vec<Instruction>,
-    /// An upper bound on the labels' numbers.
-    pub labels: usize,
-    /// The positions in the bytecode at which compiled code can start.
-    pub entries: Vec<(usize, Label)>,
-    /// Each side exit, and where compiled code resumes after it, if it does.
-    pub exits: Vec<(SideExit, Option<Label>)>,
-    /// The mask of the active lanes.
-    pub active: Address,
-    pub frame: FrameLayout,
+    pub entry: Label,
+    pub instructions: Vec<Instruction>,
+    pub variables: Vec<Variable>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Label(pub usize);
 
-/// Why compiled code returns to the interpreter.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum SideExit {
-    /// The interpreter takes over at this position.
-    Interpret(usize),
-    /// The active lanes go to this position, but diverged lanes wait to run first.
-    Yield(usize),
-    /// The access with this index has a new region or base. Compiled code resumes once its window is refreshed.
-    RefreshBounds(usize, AccessShape),
-    /// A vector loop could not go on. The interpreter runs these instructions for the lanes that are left, and keeps
-    /// what the other lanes hold in these registers. Then compiled code resumes.
-    FinishLoop(Range<usize>, Vec<Register>),
+/// The number of a [`Variable`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Var(pub u32);
+
+impl Var {
+    /// These four have registers of their own. The first three hold the [`Base`]s.
+    pub const FRAME: Var = Var(0);
+    pub const SCALARS: Var = Var(1);
+    pub const LANES: Var = Var(2);
+    /// The first of the lanes that are running.
+    pub const LANE: Var = Var(3);
+    pub const RESERVED: usize = 4;
+
+    pub fn of(base: Base) -> Var {
+        Var(base as u32)
+    }
+
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
 }
 
-#[derive(Debug)]
-pub enum Instruction {
+/// [`VECTOR_LANES`] numbers. Those of 64 bits take two vectors, and the others have one vector twice.
+pub type Pair = [Var; 2];
+
+#[derive(Clone, Copy, Debug)]
+pub struct Variable {
+    pub class: Class,
+    /// Whether it may be assigned more than once.
+    pub is_mutable: bool,
+    /// Where it is, if it is the same throughout a launch. No instruction assigns it then.
+    pub slot: Option<Address>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Class {
+    Scalar,
+    Vector,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Operand {
+    Var(Var),
+    Immediate(u64),
+}
+
+impl Operand {
+    pub const ZERO: Operand = Operand::Immediate(0);
+
+    pub fn var(self) -> Option<Var> {
+        if let Operand::Var(var) = self { Some(var) } else { None }
+    }
+
+    pub fn immediate(self) -> Option<u64> {
+        if let Operand::Immediate(bits) = self { Some(bits) } else { None }
+    }
+}
+
+impl From<Var> for Operand {
+    fn from(var: Var) -> Self {
+        Self::Var(var)
+    }
+}
+
+impl From<u64> for Operand {
+    fn from(bits: u64) -> Self {
+        Self::Immediate(bits)
+    }
+}
+
+pub type Operands = SmallVec<[Operand; 4]>;
+
+/// The result may share a register with any operand.
+#[derive(Clone, Debug)]
+pub struct Instruction {
+    pub op: Op,
+    pub result: Option<Var>,
+    pub operands: Operands,
+}
+
+impl Instruction {
+    /// The variables that it reads.
+    pub fn uses(&self) -> impl Iterator<Item = Var> {
+        self.operands.iter().filter_map(|operand| operand.var())
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Op {
     Label(Label),
+    /// These enclose a loop. All other jumps go forward.
+    LoopStart,
+    LoopEnd,
+    /// These enclose a rare path, which lies out of the way. Control passes over it, and never falls out of it.
+    ColdStart,
+    ColdEnd,
+    /// Between two of these, all jumps stay inside.
+    Boundary,
     Jump(Label),
-    /// Jumps if the condition is as `when` says, and otherwise goes on.
+    /// Jumps if the test of its two operands comes out as `when` says.
     Branch {
-        condition: Condition,
+        test: Test,
         when: bool,
         target: Label,
     },
-    /// Takes the side exit of this number.
+    /// Returns to the interpreter, with this number.
     Exit(usize),
+    /// The same, but saves the registers, and can be resumed at the label. The interpreter reads its operands.
+    Call(usize, Label),
 
-    /// Reads 1, 2, 4 or 8 bytes, and extends them with zeros.
-    Load {
-        to: Temporary,
-        from: Address,
-        size: usize,
-    },
-    /// Writes the low 1, 2, 4 or 8 bytes.
-    Store {
-        to: Address,
-        from: Temporary,
-        size: usize,
-    },
-    /// `to = to op operand`. A narrow result in a temporary is extended with zeros. Memory takes only
-    /// [`AluOp::Add`] and [`AluOp::Sub`] of an immediate.
-    Alu {
-        op: AluOp,
-        width: Width,
-        to: Operand,
-        operand: Operand,
-    },
-    /// A pure function of scalars. It may jump to `side_exit` instead, with nothing changed.
-    Compute {
-        computation: Computation,
-        operands: [Address; 3],
-        result: Address,
-        side_exit: Label,
-    },
+    Copy,
+    /// Reads a variable's worth of memory that nothing but [`Op::Write`] changes, so that it can stay there.
+    Read(Address),
+    Write(Address),
+    Scalar(ScalarFunction),
+    /// Tests two scalars, and gives the third operand or else the fourth.
+    Select(Test),
+    /// Of a scalar of 32 bits that is not zero.
+    TrailingZeros,
+    ClearLowestBit,
 
-    /// Fills a slot of the frame with copies of a scalar: one vector's worth, or for a truth value a mask.
-    Splat {
-        kind: ValueKind,
-        from: Address,
-        to: Address,
-    },
-    /// Fills `bytes` bytes with copies of the vector that [`Instruction::Splat`] has made.
-    Fill {
-        from: Address,
-        to: Address,
-        bytes: usize,
-    },
-    CopyMask {
-        from: Address,
-        to: Address,
-    },
-    CombineMasks {
-        op: MaskOp,
-        operands: [Address; 2],
-        result: Address,
-    },
-    Loop(VectorLoop),
+    Broadcast(Width),
+    FirstLane(Width),
+    /// A bit for the truth value of each lane.
+    SignBits,
+    /// Takes the vector as groups of so many bytes, and sets the bit of each byte whose group is zero.
+    ZeroGroups(u8),
+    /// An instruction that the target has selected.
+    Vector(VectorOp),
+
+    /// Reads 1, 2, 4 or 8 bytes. The first two operands of this and the next five make an [`Indexing`].
+    Load(u8, Indexing),
+    Store(u8, Indexing),
+    LoadVector(Packing, Indexing),
+    /// Writes so many bytes for each of eight lanes, which have no bits above them.
+    StoreVector(u8, Indexing),
+    /// Takes the vector, and then one with a truth value of the same width for each lane.
+    StoreMasked(Width, Indexing),
+    /// On 32 bits, and indivisible. Only an addition can have a result.
+    Atomic(AtomicOp, Indexing),
+    /// Takes a pointer.
+    Gather(Scattering),
+    /// Takes a pointer and a vector.
+    Scatter(Scattering),
 }
 
-#[derive(Clone, Copy, Debug)]
-pub enum Condition {
-    /// Of unsigned numbers. At most one of the two is in memory, and only the second can be an immediate.
-    Compare(Comparison, Width, Operand, Operand),
-    /// Whether any of these low bits is set.
-    AnyBits(Temporary, u32),
-    /// A pure function of two scalars. Its result is also stored, if it is given a place.
-    Computed { comparison: Computation, operands: [Address; 2], result: Option<Address> },
-    /// Whether a mask has any active lane.
-    AnyActive(Address),
-    /// Whether a mask has every active lane. If it has only some, this jumps to `if_divergent` instead.
-    AllActive { mask: Address, if_divergent: Label },
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Comparison {
-    Equal,
-    Less,
-    LessEqual,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum AluOp {
-    Move,
-    Add,
-    Sub,
-    /// By an immediate.
-    Mul,
-    /// From 32 bits to 64.
-    SignExtend,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum MaskOp {
-    And,
-    /// The lanes of the second that are not in the first.
-    AndNot,
-    Or,
-    Xor,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Operand {
-    Temporary(Temporary),
-    Memory(Address),
-    /// It is extended by its sign.
-    Immediate(i32),
-}
-
-impl From<Temporary> for Operand {
-    fn from(temporary: Temporary) -> Self {
-        Self::Temporary(temporary)
+impl Op {
+    /// Whether it must run even if nothing uses its result.
+    pub fn has_effect(self) -> bool {
+        matches!(self, Op::Atomic(..))
     }
 }
 
-impl From<Address> for Operand {
-    fn from(address: Address) -> Self {
-        Self::Memory(address)
-    }
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Test {
+    /// An integer comparison, or a test for overflow.
+    Holds(ScalarFunction),
+    /// Whether two scalars of 32 bits, or two vectors, have a bit in common.
+    AnyBits,
 }
 
-impl From<i32> for Operand {
-    fn from(value: i32) -> Self {
-        Self::Immediate(value)
-    }
+/// The address `base + index * scale + offset`. The scale is 1, 2, 4 or 8.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Indexing {
+    pub scale: u8,
+    pub offset: i64,
 }
 
-/// 32 bits or 64.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Width {
-    Narrow,
-    Wide,
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Packing {
+    /// Eight numbers of 1, 2 or 4 bytes.
+    Contiguous(u8),
+    Broadcast(Width),
 }
 
-impl Width {
-    pub fn of(kind: ValueKind) -> Width {
-        if kind == ValueKind::Bits64 { Width::Wide } else { Width::Narrow }
-    }
+/// Where the elements of a vector lie. That of lane `k` is `offset + k * step + positions[k] * pitch` bytes from a
+/// pointer. One of 1 or 2 bytes takes 4 in the vector.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Scattering {
+    /// 1, 2, 4, 8 or 16 bytes.
+    pub size: u8,
+    /// The first lane of each half of the vector.
+    pub halves: [u8; 2],
+    pub offset: i32,
+    pub step: i32,
+    /// The offset in the frame of 32 bits for each lane. It is not read if the pitch is zero.
+    pub positions: i32,
+    pub pitch: i32,
+}
 
-    /// How many 32-bit words a value has.
-    pub fn words(self) -> usize {
-        self as usize + 1
-    }
-
-    pub fn bits(self) -> u8 {
-        32 << self as u8
-    }
-
-    /// The first for a narrow value, and the second for a wide one.
-    pub fn pick<T: Copy>(self, choices: [T; 2]) -> T {
-        choices[self as usize]
-    }
+/// Only the target knows what the fields mean.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct VectorOp {
+    pub code: u16,
+    pub form: u8,
+    pub immediate: Option<u8>,
 }

@@ -1,361 +1,307 @@
-//! Loads, stores and atomics. Each turns its index into a position in its [`BoundsWindow`], and takes a side exit
-//! unless every active lane's is inside.
+//! Loads, stores and atomics: which way each finds its lanes' addresses.
+//!
+//! An access with an affine index has one address and one check. Any other has a position for each lane, unless those
+//! turn out to be contiguous or equal. The interpreter runs it if an active lane is out of bounds.
 
-use std::mem::offset_of;
-
-use oclair_mir::scalar::{Primitive, ValueKind};
+use oclair_mir::ssa::Primitive::{self, *};
+use oclair_mir::ssa::{self, AccessKind, NodeId, ValueKind, access_operand};
 
 use super::Lowerer;
-use super::fusion::LoopBuilder;
-use super::scalar::is_zero;
-use crate::abi::Temporary::{self, A, B};
-use crate::abi::{Address, Base, SCALAR_BYTES};
-use crate::bounds::{AccessShape, BoundsWindow};
-use crate::bytecode::{Access, Action, Definition, Offset, Register, Storage};
-use crate::frame::FrameLayout;
-use crate::lir::Width::{Narrow, Wide};
-use crate::lir::{
-    AccessSite, AluOp, Comparison, Component, Condition, Expression, Instruction, Label, SideExit, Statement,
-    Value, VectorPlace,
-};
+use super::bounds::{CheckedOffset, Extent};
+use super::transfer::{Addresses, Transfer};
+use super::value::{Affine, Value};
+use crate::abi::{Region, Width};
+use crate::frame::VECTOR_BYTES;
+use crate::kernel::Storage;
+use crate::lir::{Label, Op, Operand, Pointer, Test, Var};
+use crate::plan::{AddressParts, MAX_SCALE};
 
-/// With the lanes of private memory, this keeps the pitch of a window within 32 bits.
-const MAX_SCALE: u64 = 1 << 20;
+/// A longer kernel leaves the edges of its arrays to the interpreter, so that it compiles sooner.
+const MAX_STEPS_WITH_FALLBACKS: usize = 2048;
 
-/// The address of a field of the window at an address.
-macro_rules! field {
-    ($window:expr, $field:ident) => {
-        $window.plus(offset_of!(BoundsWindow, $field))
-    };
-}
-
-/// The scale of a uniform offset, and its constant for an index that is extended by its sign and not flipped.
-fn immediates(offset: &Offset) -> Option<[i32; 2]> {
-    let constant = offset.constant.wrapping_add(offset.scale.wrapping_mul(offset.sign_flip.into()));
-    Some([(offset.scale as i64).try_into().ok()?, (constant as i64).try_into().ok()?])
-}
-
-/// The size of the one word that an access moves, if it has one component or packs into one word.
-fn single_word(access: &Access) -> Option<usize> {
-    (access.count == 1 || matches!(access.bytes(), 2 | 4)).then_some(access.bytes())
-}
-
-fn interleaving(access: &Access) -> Option<usize> {
-    if let Storage::Interleaved { lanes } = access.storage { Some(lanes) } else { None }
+struct Site {
+    extent: Extent,
+    index: Value,
+    bias: Operand,
+    /// The alignment that must still be checked of each offset, or 1.
+    unproven_align: u64,
+    /// Whether the lanes' indices are unlikely to follow any pattern.
+    is_scattered: bool,
+    transfer: Transfer,
+    slow_path: Label,
+    done: Label,
 }
 
 impl Lowerer<'_> {
-    pub(super) fn can_compile(&self, access: &Access, is_varying: bool) -> bool {
-        let is_simple = match access.action {
-            Action::Atomic { .. } if !is_varying => return false,
-            _ if !is_varying => return immediates(&access.offset).is_some(),
-            // The interpreter does better when all lanes share an address.
-            Action::Atomic { op, result, .. } => {
-                access.size == 4
-                    && interleaving(access).is_none()
-                    && !matches!(access.offset.index, Register::Scalar(_))
-                    && (self.target.can_compile_atomic)(op, result.is_some())
-            }
-            _ => access.size == 4 || interleaving(access).is_none(),
+    pub(super) fn access(&mut self, node: NodeId) {
+        let Some(site) = self.site(node) else {
+            unreachable!("the plan has only accesses that can be compiled")
         };
-        is_simple
-            && matches!(access.region, Register::Scalar(_))
-            && (1..=MAX_SCALE).contains(&access.offset.scale)
-    }
-
-    /// A load or a store that is the same in every lane. Its window counts in bytes.
-    pub(super) fn uniform_access(&mut self, access: &Access, side_exit: Label) {
-        let (offset, align) = (&access.offset, access.align);
-        let Some([scale, constant]) = immediates(offset) else {
-            return self.push(Instruction::Jump(side_exit));
-        };
-        if let Some(is_faulty) = access.is_faulty {
-            self.jump_unless(is_zero(self.read(is_faulty.index())), side_exit);
-        }
-        let shape = AccessShape {
-            constant: 0,
-            scale: 1,
-            is_wide: true,
-            bytes: access.bytes(),
-            align,
-            is_atomic: false,
-            contiguous_span: None,
-            interleaving: None,
-        };
-        let (window, if_outside) = self.ensure_window(access, None, shape, side_exit);
-        self.load_uniform_index(offset);
-        if offset.sign_flip != 0 {
-            self.alu(AluOp::SignExtend, Wide, A, A);
-        }
-        if scale != 1 {
-            self.alu(AluOp::Mul, Wide, A, scale);
-        }
-        if self.constant(offset.base) != Some(0) {
-            self.alu(AluOp::Add, Wide, A, self.read(offset.base));
-        }
-        if constant != 0 {
-            self.alu(AluOp::Add, Wide, A, constant);
-        }
-        self.jump_unless(
-            Condition::Compare(Comparison::Less, Wide, A.into(), field!(window, count).into()),
-            if_outside,
-        );
-        let zeros = (self.constant(offset.base))
-            .map_or(0, |base| (base | constant as u64).trailing_zeros().min(offset.trailing_zeros.into()));
-        if zeros < align.ilog2() {
-            self.exit_unless_aligned(A, align, side_exit);
-        }
-        self.alu(AluOp::Add, Wide, A, field!(window, start));
-
-        let (size, word) = (access.size, |at| Address::new(Base::Temporary(A), at));
-        match &access.action {
-            Action::Load(components) => {
-                for &(at, result) in components {
-                    let to = self.write(result);
-                    self.push(Instruction::Load { to: B, from: word(at), size });
-                    self.push(Instruction::Store { to, from: B, size: SCALAR_BYTES });
-                }
-            }
-            Action::Store(values) => {
-                for (position, value) in values.iter().enumerate() {
-                    self.push(Instruction::Load {
-                        to: B,
-                        from: self.read(value.index()),
-                        size: SCALAR_BYTES,
-                    });
-                    self.push(Instruction::Store { to: word(position * size), from: B, size });
-                }
-            }
-            Action::Atomic { .. } => unreachable!("a uniform atomic is interpreted"),
-        }
-    }
-
-    /// Emits code that refreshes an access's window if its region or base has changed. Gives the window, and where to
-    /// jump if an index is outside it. A window that never changes is refreshed only on that path: it starts empty, so
-    /// its first bounds check fails.
-    fn ensure_window(
-        &mut self,
-        access: &Access,
-        base: Option<u32>,
-        shape: AccessShape,
-        side_exit: Label,
-    ) -> (Address, Label) {
-        let (window, region) = (FrameLayout::window(access.index), access.region.index());
-        let region_key = (self.read(region), field!(window, region));
-        let keys = [Some(region_key), base.map(|base| (self.read(base), field!(window, base)))]
-            .into_iter()
-            .flatten();
-        let is_refreshed = self.new_label();
-        let refresh = self.cold(|this| {
-            keys.clone().for_each(|(value, key)| this.copy_scalar(value, key));
-            this.exit_here(SideExit::RefreshBounds(access.index, shape), Some(is_refreshed));
+        let leaves_subobject = self.value(self.mir[node].operands[access_operand::LEAVES_SUBOBJECT]);
+        let lanes = self.lanes().max(1) as u64;
+        let stride = site.index.affine.map(|it| match site.index.width() {
+            Width::Narrow => i64::from(it.stride as i32),
+            Width::Wide => it.stride as i64,
         });
-        let check_keys = |this: &mut Self| {
-            for (value, key) in keys {
-                this.push(Instruction::Load { to: A, from: value, size: SCALAR_BYTES });
-                this.jump_unless(Condition::Compare(Comparison::Equal, Wide, A.into(), key.into()), refresh);
+        let stride = stride.filter(|&stride| {
+            let step = stride.unsigned_abs().saturating_mul(site.extent.scale);
+            match site.transfer.storage {
+                _ if site.transfer.is_uniform => true,
+                _ if site.transfer.is_atomic() => false,
+                Storage::Interleaved => stride == 0,
+                Storage::Linear { .. } => step <= MAX_SCALE && step.is_multiple_of(site.unproven_align),
             }
-        };
-        let if_outside = if self.constant(region).is_some() && base.is_none() {
-            self.cold(|this| {
-                check_keys(this);
-                this.push(Instruction::Jump(side_exit));
-            })
+        });
+        if let Some(stride) = stride {
+            let index = self.with_scalar(Add, site.index, site.bias);
+            let least = self.with_scalar(Add, index, (stride.min(0) as u64).wrapping_mul(lanes - 1));
+            let offset = self.check_affine(&site.extent, least, stride.unsigned_abs() * (lanes - 1));
+            let addresses = self.affine_addresses(&site, &offset, stride);
+            // Only inactive lanes may be outside, as at the edge of an array.
+            let has_fallback = stride != 0 && self.plan.steps.len() <= MAX_STEPS_WITH_FALLBACKS;
+            let general = self.lir.label();
+            let outer = self.lir.start_arm();
+            self.branch_if_any(leaves_subobject, site.slow_path);
+            for condition in offset.conditions {
+                self.lir.branch(condition, false, if has_fallback { general } else { site.slow_path });
+            }
+            if site.unproven_align > 1 {
+                let distance = self.lir.narrow(Mul, offset.index, offset.scale & u64::from(u32::MAX));
+                let low = self.lir.narrow(Add, distance, u64::from(offset.plus as u32));
+                let excess = self.lir.narrow(And, low, site.unproven_align - 1);
+                self.lir.branch(excess, true, site.slow_path);
+            }
+            self.transfer(&site.transfer, addresses);
+            self.lir.end_arm(outer);
+            if has_fallback {
+                let outer = self.lir.start_cold(general);
+                self.by_positions(&site, false);
+                self.lir.jump(site.done);
+                self.lir.end_cold(outer);
+            }
         } else {
-            check_keys(self);
-            side_exit
-        };
-        self.place(is_refreshed);
-        (window, if_outside)
-    }
-
-    /// Puts a uniform index with its bias in [`A`].
-    fn load_uniform_index(&mut self, offset: &Offset) {
-        self.push(Instruction::Load { to: A, from: self.read(offset.index.index()), size: SCALAR_BYTES });
-        if !offset.is_wide && self.constant(offset.bias) != Some(0) {
-            self.alu(AluOp::Add, Narrow, A, self.read(offset.bias));
+            let outer = self.lir.start_arm();
+            self.branch_if_any(leaves_subobject, site.slow_path);
+            self.by_positions(&site, true);
+            self.lir.end_arm(outer);
         }
+        let outer = self.lir.start_cold(site.slow_path);
+        self.interpret_access(node, &site.transfer);
+        self.lir.jump(site.done);
+        self.lir.end_cold(outer);
+        self.lir.place(site.done);
+        self.define_results(&site.transfer);
     }
 
-    fn exit_unless_aligned(&mut self, offset: Temporary, align: u32, side_exit: Label) {
-        self.jump_if(Condition::AnyBits(offset, align - 1), side_exit);
-    }
-}
-
-impl LoopBuilder<'_, '_> {
-    pub fn access(&mut self, access: &Access) {
-        if let Some(is_faulty) = access.is_faulty {
-            self.exit_if(is_faulty);
+    fn site(&mut self, node: NodeId) -> Option<Site> {
+        let (op, storage) = (self.mir[node].op, self.plan.kernel.accesses.get(&node)?.storage?);
+        let (access, AddressParts { addressing, base, index: index_node, bias }) =
+            (op.access()?, self.plan.address_of(node)?);
+        let (is_interleaved, is_atomic) =
+            (storage == Storage::Interleaved, matches!(op, ssa::Op::Atomic(..)));
+        let needs_words = is_atomic || is_interleaved && access.size >= 4;
+        let align = u64::from(access.align.max(if needs_words { 4 } else { 1 }));
+        let is_internal = matches!(access.kind, AccessKind::Shadow | AccessKind::Rewrite);
+        let obstacles = [
+            (Region::NOT_READABLE, !matches!(op, ssa::Op::Store(_)) && !is_internal),
+            (Region::NOT_WRITABLE, !matches!(op, ssa::Op::Load(_))),
+            (if is_interleaved { Region::IS_LINEAR } else { Region::IS_INTERLEAVED }, true),
+            (Region::IS_MISALIGNED_ON_HOST, is_atomic),
+        ];
+        let obstacles = obstacles.iter().filter(|it| it.1).fold(align - 1, |all, it| all | it.0);
+        let number = self.scalar_of(self.mir[node].operands[access_operand::REGION]);
+        let is_per_group = matches!(storage, Storage::Linear { is_per_group: true, .. });
+        let (mut start, size) =
+            self.region(number, access.kind == AccessKind::Shadow, obstacles, is_per_group);
+        if is_interleaved {
+            let beside = self.lir.wide(Shl, Var::LANE, 2);
+            start = self.lir.wide(Add, start, beside);
         }
-        let site = self.site(access);
-        match access.action {
-            Action::Load(ref components) => self.load(access, site, components),
-            Action::Store(ref registers) => self.store(access, site, registers),
-            Action::Atomic { op, operand, result: definition } => {
-                let (operand, result) = (self.read(operand), definition.map(|_| self.new_value()));
-                let is_shared = matches!(access.storage, Storage::Linear { is_shared: true, .. });
-                self.body.push(Statement::Atomic { site, op, operand, result, is_shared });
-                definition
-                    .into_iter()
-                    .zip(result)
-                    .for_each(|(definition, old)| self.write_value(definition, old));
-            }
-        }
-    }
-
-    fn load(&mut self, access: &Access, site: AccessSite, wanted: &[(usize, Definition)]) {
-        let size = access.size;
-        let values: Vec<_> = match single_word(access).filter(|_| !wanted.is_empty()) {
-            _ if site.interleaving.is_some() && !wanted.is_empty() => {
-                wanted.iter().map(|&(at, _)| self.load_word(site, size, at)).collect()
-            }
-            Some(bytes) => {
-                let word = self.load_word(site, bytes, 0);
-                wanted.iter().map(|&(at, _)| self.extract(word, bytes, at, size)).collect()
-            }
-            None => {
-                let components: Vec<_> =
-                    wanted.iter().map(|&(at, _)| Component { at, result: self.new_value() }).collect();
-                let values = components.iter().map(|it| it.result).collect();
-                self.body.push(Statement::LoadComponents { site, size, bytes: access.bytes(), components });
-                values
-            }
-        };
-        wanted.iter().zip(values).for_each(|(&(_, definition), value)| self.write_value(definition, value));
-    }
-
-    fn load_word(&mut self, site: AccessSite, size: usize, at: usize) -> Value {
-        let result = self.new_value();
-        self.body.push(Statement::LoadWord { site, size, at, result });
-        result
-    }
-
-    /// The `size` bytes at an offset in a word.
-    fn extract(&mut self, mut word: Value, word_size: usize, at: usize, size: usize) -> Value {
-        if at > 0 {
-            word = self.apply_with_constant(Primitive::UnsignedShr, word, 8 * at as u32);
-        }
-        if at + size == word_size { word } else { self.low_bytes(word, size) }
-    }
-
-    fn low_bytes(&mut self, word: Value, size: usize) -> Value {
-        self.apply_with_constant(Primitive::And, word, (1 << (8 * size)) - 1)
-    }
-
-    fn store(&mut self, access: &Access, site: AccessSite, registers: &[Register]) {
-        let values: Vec<_> = registers.iter().map(|&register| self.read(register)).collect();
-        let statement = match single_word(access) {
-            Some(size) if access.size < 4 => {
-                Statement::StoreWord { site, size, value: self.pack(&values, access.size) }
-            }
-            Some(size) => Statement::StoreWord { site, size, value: values[0] },
-            None => Statement::StoreComponents { site, size: access.size, values },
-        };
-        self.body.push(statement);
-    }
-
-    /// Components of fewer than four bytes as one word.
-    fn pack(&mut self, values: &[Value], size: usize) -> Value {
-        let first = self.low_bytes(values[0], size);
-        values.iter().enumerate().skip(1).fold(first, |word, (position, &value)| {
-            let field = self.low_bytes(value, size);
-            let raised = self.apply_with_constant(Primitive::Shl, field, (8 * size * position) as u32);
-            self.apply(Primitive::Or, ValueKind::Bits32, &[word, raised])
+        let zeros = (self.plan.known_bits.get(self.mir, base).zeros.min(addressing.zeros))
+            .min(addressing.constant.trailing_zeros() as u8);
+        let base = self.scalar_of(base);
+        let mut index = self.value(index_node);
+        index.affine = self.as_affine(index);
+        Some(Site {
+            extent: Extent {
+                start,
+                size,
+                origin: self.lir.wide(Add, base, addressing.constant),
+                scale: addressing.scale,
+                is_signed: addressing.is_signed,
+                bytes: access.bytes() as u64,
+            },
+            index,
+            bias: if index.kind == ValueKind::Bits32 { self.scalar_of(bias) } else { Operand::ZERO },
+            unproven_align: if u32::from(zeros) < align.ilog2() { align } else { 1 },
+            is_scattered: !is_interleaved && self.is_scattered(index_node, 4),
+            transfer: self.prepare_transfer(node, access, storage, index.is_uniform),
+            slow_path: self.lir.label(),
+            done: self.lir.label(),
         })
     }
 
-    fn site(&mut self, access: &Access) -> AccessSite {
-        let (offset, interleaving) = (&access.offset, interleaving(access));
-        let (scale, vector_lanes) = (offset.scale as usize, self.lowerer.target.vector_lanes);
-        let contiguous_stride = match single_word(access) {
-            _ if interleaving.is_some() => Some(0),
-            word => word.filter(|size| size.is_multiple_of(scale)).map(|size| (size / scale) as u32),
-        };
-        let is_atomic = matches!(access.action, Action::Atomic { .. });
-        let align = access.align.max(if interleaving.is_some() || is_atomic { 4 } else { 1 });
-        let shape = AccessShape {
-            constant: offset.constant,
-            scale: scale as i64,
-            is_wide: offset.is_wide,
-            bytes: access.bytes(),
-            align,
-            is_atomic,
-            contiguous_span: contiguous_stride.map(|stride| stride * (vector_lanes as u32 - 1)),
-            interleaving,
-        };
-        let base = (self.lowerer.constant(offset.base) != Some(0)).then_some(offset.base);
-        let (window, if_outside) = self.lowerer.ensure_window(access, base, shape, self.preheader_exit);
-        self.lowerer.jump_if(is_zero(field!(window, count)), if_outside);
+    /// Whether an index comes from the lanes' own data, or has their ids times something else than a constant.
+    fn is_scattered(&self, node: NodeId, depth: u32) -> bool {
+        let operands = &self.mir[node].operands;
+        match self.mir[node].op {
+            _ if self.plan.stride(node).is_some() => false,
+            ssa::Op::Component(_) => true,
+            ssa::Op::Parameter => {
+                let mut incoming = self.mir.incoming_values(&self.plan.kernel.cfg, node).take(2);
+                depth > 0 && incoming.any(|it| self.is_scattered(it, depth - 1))
+            }
+            ssa::Op::Primitive(Mul | Shl) if self.plan.stride(operands[0]).is_some_and(|it| it != 0) => true,
+            ssa::Op::Primitive(Mul) if self.plan.stride(operands[1]).is_some_and(|it| it != 0) => true,
+            ssa::Op::Primitive(_) => depth > 0 && operands.iter().any(|&it| self.is_scattered(it, depth - 1)),
+            _ => false,
+        }
+    }
 
-        let unproven = (u32::from(offset.trailing_zeros) < align.ilog2()).then_some(align);
-        let (index, stride) = match offset.index {
-            Register::Scalar(_) => (self.uniform_index(offset, window, unproven), Some(0)),
-            _ if offset.is_wide => (self.wide_index(offset, window, unproven), offset.stride),
-            _ => (self.narrow_index(offset, window, unproven), offset.stride),
+    /// `offset` is for the least index.
+    fn affine_addresses(&mut self, site: &Site, offset: &CheckedOffset, stride: i64) -> Addresses {
+        let CheckedOffset { index, scale, plus, .. } = *offset;
+        let start = site.extent.start;
+        if site.transfer.storage != Storage::Interleaved {
+            let step = stride * site.extent.scale as i64;
+            let before_first = -step.min(0) * (self.lanes().max(1) as i64 - 1);
+            return Addresses::strided(Pointer::new(start, index, scale).plus(plus).plus(before_first), step);
+        }
+        let lanes = self.plan.kernel.lanes as u64;
+        let pointer = if site.extent.bytes >= 4 {
+            Pointer::new(start, index, scale * lanes).plus(plus.wrapping_mul(lanes as i64))
+        } else {
+            let index = Value::scalar(ValueKind::Bits64, index);
+            let distance = self.with_scalar(Mul, index, scale);
+            let offset = self.with_scalar(Add, distance, plus as u64);
+            let interleaved = self.interleave(offset);
+            Pointer::new(start, self.scalar(interleaved), 1)
         };
-        let groups = matches!(access.storage, Storage::Linear { is_per_group: true, .. }).then(|| {
-            let groups = self.lowerer.program.lane_groups.iter().step_by(vector_lanes);
-            self.lowerer.function.frame.constant(&Vec::from_iter(groups.map(|&group| group as u8)))
+        Addresses::strided(pointer, 4)
+    }
+
+    /// Where the first lane has the byte at an offset in private memory.
+    fn interleave(&mut self, offset: Value) -> Value {
+        let (word, within) = (self.with_scalar(UnsignedShr, offset, 2), self.with_scalar(And, offset, 3));
+        let row = self.with_scalar(Mul, word, 4 * self.plan.kernel.lanes as u64);
+        self.binary(Add, row, within)
+    }
+
+    /// Gives each lane its position in the access's window. If it is not `hot`, short code matters more than speed.
+    fn by_positions(&mut self, site: &Site, is_hot: bool) {
+        let (extent, is_narrow) = (&site.extent, site.index.kind == ValueKind::Bits32);
+        let window = self.window(extent, is_narrow.then(|| Self::domain(extent)));
+        if site.unproven_align > 1 {
+            let (index, low) = (self.resize(site.index, ValueKind::Bits32), u64::from(u32::MAX));
+            let biased = self.with_scalar(Add, index, site.bias);
+            let (distance, origin) =
+                (self.with_scalar(Mul, biased, extent.scale), self.lir.wide(And, extent.origin, low));
+            let offset = self.with_scalar(Add, distance, origin);
+            let excess = self.with_scalar(And, offset, site.unproven_align - 1);
+            let is_misaligned = self.with_scalar(NotEqual, excess, 0);
+            self.branch_if_any(is_misaligned, site.slow_path);
+        }
+        let positions = if is_narrow {
+            let lowest = self.truncate(window.lowest);
+            let shift = self.lir.narrow(Sub, site.bias, lowest);
+            self.with_scalar(Add, site.index, shift)
+        } else {
+            // All ones stands for any position that is far outside.
+            let wide = self.with_scalar(Sub, site.index, window.lowest);
+            let high = self.with_scalar(UnsignedShr, wide, 32);
+            let [low, high] = [wide, high].map(|it| self.resize(it, ValueKind::Bits32));
+            let fits = self.with_scalar(Equal, high, 0);
+            self.apply(Select.at(ValueKind::Bits32), &[fits, low, Value::scalar(ValueKind::Bits32, u64::MAX)])
+        };
+        let positions = Value::lanes(ValueKind::Bits32, self.vectors(positions));
+
+        let is_interleaved = site.transfer.storage == Storage::Interleaved;
+        let spread = if is_interleaved { self.plan.kernel.lanes as u64 } else { 1 };
+        let first = self.lir.wide(Mul, window.first, spread);
+        let (start, pitch) = (self.lir.wide(Add, extent.start, first), extent.scale * spread);
+        let is_whole = !is_interleaved || extent.bytes >= 4;
+        if is_hot
+            && is_whole
+            && !site.is_scattered
+            && !site.transfer.is_atomic()
+            && site.index.affine.is_none()
+        {
+            let contiguous = extent.bytes.is_multiple_of(extent.scale).then(|| extent.bytes / extent.scale);
+            let strides = match is_interleaved {
+                true => [Some(0), None],
+                false => [contiguous, site.transfer.is_load().then_some(0)],
+            };
+            for stride in strides.into_iter().flatten() {
+                let step = if is_interleaved { 4 } else { stride * extent.scale };
+                self.try_stride(site, positions, window.count, stride, |at| {
+                    Addresses::strided(Pointer::new(start, at, pitch), step as i64)
+                });
+            }
+        }
+
+        // Inactive lanes are brought inside, so that a load can read for all.
+        let is_empty = self.lir.wide(Equal, window.count, 0);
+        self.lir.branch(is_empty, true, site.slow_path);
+        let last = self.lir.wide(Sub, window.count, 1);
+        let last = self.truncate(last);
+        let mut inside = self.with_scalar(UnsignedMin, positions, last);
+        let is_inside = self.binary(Equal, inside, positions);
+        let valid = self.where_true(is_inside);
+        let has_fault = self.lir.narrow(NotEqual, valid, self.mask);
+        self.lir.branch(has_fault, true, site.slow_path);
+
+        let (mut start, mut pitch) = (start, pitch);
+        if !is_whole {
+            let (distance, first) =
+                (self.with_scalar(Mul, inside, extent.scale), self.truncate(window.first));
+            let offsets = self.with_scalar(Add, distance, first);
+            (inside, start, pitch) = (self.interleave(offsets), extent.start, 1);
+        }
+        let (list, inside) = (self.lir.frame.scratch(4 * self.lanes()), self.vectors(inside));
+        for (k, vector) in self.each_vector(Width::Narrow, inside).enumerate() {
+            self.lir.store_vector(4, list.plus(k * VECTOR_BYTES), vector);
+        }
+        let step = if is_interleaved { 4 } else { 0 };
+        let addresses =
+            Addresses { pointer: Pointer::new(start, 0, 1), step, positions: Some((list, pitch)) };
+        if is_hot {
+            self.transfer(&site.transfer, addresses)
+        } else {
+            self.lane_by_lane(&site.transfer, addresses)
+        }
+    }
+
+    fn truncate(&mut self, wide: Operand) -> Operand {
+        self.lir.apply(Primitive::Truncate.at(ValueKind::Bits64), &[wide])
+    }
+
+    /// Makes the access and jumps past it, if the lanes' positions have a stride and are all inside.
+    fn try_stride(
+        &mut self,
+        site: &Site,
+        positions: Value,
+        count: Operand,
+        stride: u64,
+        addresses: impl Fn(Operand) -> Addresses,
+    ) {
+        let first = self.scalar(positions);
+        let expected = Value::affine(positions.kind, Affine { root: first.var(), constant: 0, stride });
+        let differences = self.binary(Xor, positions, expected);
+        let differences = self.vectors(differences);
+        let any = (1..self.parts).fold(differences[0], |any, part| {
+            (self.plan.target.compute)(&mut self.lir, Or.at(positions.kind), &[any, differences[part]])
         });
-        AccessSite { window, index, stride, contiguous_stride, scale, interleaving, groups }
-    }
-
-    /// The window's shift is all of the position, so the lanes have zeros. `align` is what must still be checked.
-    fn uniform_index(&mut self, offset: &Offset, window: Address, align: Option<u32>) -> Value {
-        let (lowerer, side_exit) = (&mut *self.lowerer, self.preheader_exit);
-        lowerer.load_uniform_index(offset);
-        if offset.sign_flip != 0 {
-            lowerer.alu(AluOp::Add, Narrow, A, offset.sign_flip as i32);
-        }
-        if let Some(align) = align {
-            lowerer.alu(AluOp::Move, Narrow, B, A);
-            lowerer.alu(AluOp::Mul, Narrow, B, offset.scale as i32);
-            lowerer.exit_unless_aligned(B, align, side_exit);
-        }
-        lowerer.alu(AluOp::Sub, Wide, A, field!(window, lowest));
-        lowerer.push(Instruction::Load {
-            to: B,
-            from: field!(window, last_position),
-            size: size_of::<u32>(),
-        });
-        lowerer.jump_unless(Condition::Compare(Comparison::LessEqual, Wide, A.into(), B.into()), side_exit);
-        lowerer.push(Instruction::Store { to: field!(window, shift), from: A, size: size_of::<u32>() });
-        self.define(Expression::Constant(0))
-    }
-
-    fn narrow_index(&mut self, offset: &Offset, window: Address, align: Option<u32>) -> Value {
-        let lowerer = &mut *self.lowerer;
-        lowerer.alu(AluOp::Move, Narrow, A, offset.sign_flip as i32);
-        lowerer.alu(AluOp::Add, Narrow, A, lowerer.read(offset.bias));
-        lowerer.alu(AluOp::Sub, Narrow, A, field!(window, lowest));
-        lowerer.push(Instruction::Store { to: field!(window, shift), from: A, size: size_of::<u32>() });
-        let index = self.read(offset.index);
-        if let Some(align) = align {
-            let bias = self.read(Register::Scalar(offset.bias));
-            let biased = self.apply(Primitive::Add, ValueKind::Bits32, &[index, bias]);
-            self.exit_if_misaligned(biased, offset.scale, align);
-        }
-        index
-    }
-
-    /// The lanes have all of the position, or all ones if that is too large, and the window's shift stays zero.
-    fn wide_index(&mut self, offset: &Offset, window: Address, align: Option<u32>) -> Value {
-        let (index, lowest) =
-            (self.read(offset.index), self.splat(ValueKind::Bits64, field!(window, lowest)));
-        if let Some(align) = align {
-            let low = self.apply(Primitive::Truncate, ValueKind::Bits64, &[index]);
-            self.exit_if_misaligned(low, offset.scale, align);
-        }
-        let lowest = self.define(Expression::Read(VectorPlace::Splat(lowest)));
-        let position = self.apply(Primitive::Sub, ValueKind::Bits64, &[index, lowest]);
-        self.define(Expression::SaturatingTruncate(position))
-    }
-
-    fn exit_if_misaligned(&mut self, index: Value, scale: u64, align: u32) {
-        let offset =
-            if scale == 1 { index } else { self.apply_with_constant(Primitive::Mul, index, scale as u32) };
-        let excess = self.apply_with_constant(Primitive::And, offset, align - 1);
-        let is_misaligned = self.apply_with_constant(Primitive::NotEqual, excess, 0);
-        self.body.push(Statement::ExitIf(is_misaligned));
+        let (outer, otherwise) = (self.lir.start_arm(), self.lir.label());
+        self.lir.effect(
+            Op::Branch { test: Test::AnyBits, when: true, target: otherwise },
+            &any.map(Operand::Var),
+        );
+        let limit = self.saturating_sub(count, stride * (self.lanes() as u64 - 1));
+        let is_inside = self.lir.wide(UnsignedLess, first, limit);
+        self.lir.branch(is_inside, false, otherwise);
+        self.transfer(&site.transfer, addresses(first));
+        self.lir.jump(site.done);
+        self.lir.end_arm(outer);
+        self.lir.place(otherwise);
     }
 }

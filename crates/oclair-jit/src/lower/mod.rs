@@ -1,146 +1,156 @@
-//! Bytecode to LIR: decides which instructions are compiled, fuses those on lanes, and adds the bounds checks and
-//! side exits. Of the target it asks only the width of a vector and what it can compute.
+//! A fragment to LIR. Of the target it asks only for the instructions of functions on vectors.
 
 mod access;
+mod arithmetic;
+mod bounds;
 mod control;
-mod fusion;
-mod scalar;
-#[cfg(test)]
-mod tests;
+mod homes;
+mod slow_path;
+mod transfer;
+mod value;
 
-use rustc_hash::FxHashMap;
+use std::ops::Range;
 
-use crate::abi::{Address, Base};
-use crate::bytecode::{Op, Program};
-use crate::frame::FrameLayout;
-use crate::lir::{AluOp, Condition, Function, Instruction, Label, Operand, SideExit, Width};
-use crate::target::Target;
+use oclair_mir::ssa::{self, Mir, NodeId, Primitive};
+use rustc_hash::{FxHashMap, FxHashSet};
 
-pub fn lower(program: &Program<'_>, target: &Target) -> Function {
-    let may_diverge =
-        program.instructions.iter().any(|it| matches!(it.op, Op::Branch { .. }) && it.is_varying);
-    let function = Function {
-        hot: Vec::new(),
-        cold: Vec::new(),
-        // The first labels are those of the instructions. Those inside a vector loop are never placed.
-        labels: program.instructions.len(),
-        entries: Vec::new(),
-        exits: Vec::new(),
-        active: Address::new(Base::State, program.state.active),
-        frame: FrameLayout::new(program.accesses, target.vector_lanes),
+use self::control::Control;
+use self::value::Value;
+use crate::abi::Register;
+use crate::exit::Exit;
+use crate::frame::{FrameLayout, header};
+use crate::lir::{Builder, Class, Function, Label, Op, Operand, Pointer, VECTOR_LANES, Var};
+use crate::plan::{Fragment, Plan, Step};
+
+/// What the fragments of a kernel have in common.
+#[derive(Default)]
+pub struct Shared {
+    pub frame: FrameLayout,
+    /// The first labels are the fragments' entries.
+    pub labels: usize,
+    pub exits: Vec<Exit>,
+}
+
+pub fn lower(plan: &Plan<'_>, number: usize, shared: &mut Shared) -> Function {
+    let Fragment { ref steps, parts } = plan.fragments[number];
+    let mut lowerer = Lowerer {
+        plan,
+        mir: &plan.kernel.mir,
+        steps: steps.clone(),
+        parts,
+        lir: Builder::new(&mut shared.frame, &mut shared.labels, &plan.kernel.cfg),
+        exits: &mut shared.exits,
+        values: FxHashMap::default(),
+        naturals: FxHashSet::default(),
+        entry_mask: 1.into(),
+        mask: 1.into(),
+        control: Control::default(),
+        deferred: Vec::new(),
+        uniform_outputs: Vec::new(),
     };
-    let mut lowerer = Lowerer { program, target, function, may_diverge, pending_scalars: None };
-    lowerer.lower_all();
-    lowerer.function.frame.reserve_scratch();
-    lowerer.function
+    lowerer.fragment();
+    lowerer.lir.finish(Label(number))
 }
 
 struct Lowerer<'a> {
-    program: &'a Program<'a>,
-    target: &'a Target,
-    function: Function,
-    /// Whether the program has a divergent branch, so that lanes may be waiting.
-    may_diverge: bool,
-    /// While a loop is fused: where the new values of scalar registers wait for its end, and their last uses.
-    pending_scalars: Option<FxHashMap<u32, (Address, u32)>>,
-}
-
-/// How an instruction is compiled, if it is.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum InstructionClass {
-    Interpreted,
-    Control,
-    Scalar,
-    Vector,
+    plan: &'a Plan<'a>,
+    mir: &'a Mir,
+    steps: Range<usize>,
+    /// As in [`Fragment::parts`].
+    parts: usize,
+    lir: Builder<'a>,
+    exits: &'a mut Vec<Exit>,
+    /// Those that the fragment has defined.
+    values: FxHashMap<NodeId, Value>,
+    /// Scalars that are seldom negative.
+    naturals: FxHashSet<Var>,
+    /// A bit for each lane of the vector that entered the fragment, and for each that runs the current block. Neither
+    /// is ever zero.
+    entry_mask: Operand,
+    mask: Operand,
+    control: Control,
+    /// Values of loops, which go to their registers when the vector ends.
+    deferred: Vec<NodeId>,
+    /// The latest values for uniform registers. Later vectors need the old ones, so these wait for the last.
+    uniform_outputs: Vec<(Register, Var)>,
 }
 
 impl Lowerer<'_> {
-    fn lower_all(&mut self) {
-        let (mut pc, mut is_reached) = (self.program.start, false);
-        while let Some(instruction) = self.program.instructions.get(pc) {
-            self.place(Label(pc));
-            let (class, mut next) = (self.classify(pc), pc + 1);
-            match class {
-                InstructionClass::Interpreted if is_reached || instruction.starts_block => {
-                    self.exit_here(SideExit::Interpret(pc), None)
-                }
-                InstructionClass::Interpreted => {}
-                InstructionClass::Control => self.control(pc),
-                InstructionClass::Scalar => {
-                    let side_exit = self.side_exit(SideExit::Interpret(pc));
-                    self.scalar(pc, side_exit);
-                    next += usize::from(self.is_fused_with_check(pc));
-                }
-                InstructionClass::Vector => next = self.fuse_from(pc),
+    /// How many lanes run together.
+    fn lanes(&self) -> usize {
+        self.parts * VECTOR_LANES
+    }
+
+    fn all_lanes(&self) -> u64 {
+        (1 << self.lanes()) - 1
+    }
+
+    fn fragment(&mut self) {
+        self.find_exits();
+        if self.parts == 0 {
+            return self.body();
+        }
+        // The lowest bit of each vector that has an active lane, among those for the bytes of the mask.
+        let active = self.lir.load_vector(crate::lir::Packing::Contiguous(4), header!(active));
+        let empty = self.lir.compute(Class::Scalar, Op::ZeroGroups(self.parts as u8), &[active.into()]);
+        let occupied = self.lir.narrow(Primitive::Xor, empty, u64::from(u32::MAX));
+        let firsts = self.lir.narrow(Primitive::And, occupied, u64::from(u32::MAX / ((1 << self.parts) - 1)));
+        let (left, again) = (self.lir.variable(Class::Scalar), self.lir.label());
+        self.lir.copy(left, firsts);
+
+        self.lir.start_loop();
+        self.lir.place(again);
+        self.lir.changes_here(Var::LANE);
+        let byte = self.lir.compute(Class::Scalar, Op::TrailingZeros, &[left.into()]);
+        self.lir.assign(
+            Var::LANE,
+            Op::Scalar(Primitive::Shl.at(ssa::ValueKind::Bits32)),
+            &[byte.into(), 3.into()],
+        );
+        self.entry_mask = self.lir.load(self.parts, Pointer::element(header!(active), byte, 1));
+        self.mask = self.entry_mask;
+        self.body();
+        self.end_vector();
+        self.lir.assign(left, Op::ClearLowestBit, &[left.into()]);
+        self.lir.branch(left.into(), true, again);
+        self.lir.end_loop();
+
+        self.write_uniform_outputs();
+        self.leave_after_vectors();
+    }
+
+    fn body(&mut self) {
+        for step in self.steps.clone() {
+            let block = self.plan.block_of(step);
+            if step == self.steps.start || step == self.plan.spans[block].start {
+                self.start_block(block, step);
             }
-            is_reached = class != InstructionClass::Interpreted;
-            self.function.entries.extend(is_reached.then_some((pc, Label(pc))));
-            pc = next;
+            match self.plan.steps[step] {
+                Step::Node(node) => self.node(node),
+                Step::Terminator(block) => self.terminator(block),
+            }
+        }
+        if let Step::Node(_) = self.plan.steps[self.steps.end - 1] {
+            self.go_to(self.steps.end, self.mask);
         }
     }
 
-    fn classify(&self, pc: usize) -> InstructionClass {
-        let instruction = &self.program.instructions[pc];
-        match &instruction.op {
-            Op::Opaque => InstructionClass::Interpreted,
-            Op::Jump(_) | Op::BackEdge(_) | Op::Branch { .. } | Op::CompareAndBranch { .. } => {
-                InstructionClass::Control
+    fn node(&mut self, node: NodeId) {
+        let operands = &self.mir[node].operands;
+        match self.mir[node].op {
+            ssa::Op::Check(..) => self.check(node),
+            ssa::Op::LiveOut => self.live_out(node),
+            ssa::Op::Load(_) | ssa::Op::Store(_) | ssa::Op::Atomic(..) => self.access(node),
+            _ if self.plan.is_called(node) => self.call_function(node),
+            _ => {
+                let operands: smallvec::SmallVec<[Value; 3]> =
+                    operands.iter().map(|&it| self.value(it)).collect();
+                let value = match self.mir.function_of(node) {
+                    Some(function) => self.apply_at(node, function, &operands),
+                    None => operands[0],
+                };
+                self.define(node, value);
             }
-            Op::Compute { computation, .. }
-                if !(self.target.can_compute)(computation.function, instruction.is_varying) =>
-            {
-                InstructionClass::Interpreted
-            }
-            Op::Access(access) if !self.can_compile(access, instruction.is_varying) => {
-                InstructionClass::Interpreted
-            }
-            Op::Splat { .. } => InstructionClass::Vector,
-            _ if instruction.is_varying => InstructionClass::Vector,
-            _ => InstructionClass::Scalar,
         }
-    }
-
-    fn push(&mut self, instruction: Instruction) {
-        self.function.hot.push(instruction);
-    }
-
-    fn new_label(&mut self) -> Label {
-        self.function.labels += 1;
-        Label(self.function.labels - 1)
-    }
-
-    fn place(&mut self, label: Label) {
-        self.push(Instruction::Label(label));
-    }
-
-    fn alu(&mut self, op: AluOp, width: Width, to: impl Into<Operand>, operand: impl Into<Operand>) {
-        self.push(Instruction::Alu { op, width, to: to.into(), operand: operand.into() });
-    }
-
-    fn jump_if(&mut self, condition: Condition, target: Label) {
-        self.push(Instruction::Branch { condition, when: true, target });
-    }
-
-    fn jump_unless(&mut self, condition: Condition, target: Label) {
-        self.push(Instruction::Branch { condition, when: false, target });
-    }
-
-    /// Adds a rare path, which must end with a jump or an exit, and gives its label.
-    fn cold(&mut self, add: impl FnOnce(&mut Self)) -> Label {
-        let (label, start) = (self.new_label(), self.function.hot.len());
-        self.place(label);
-        add(self);
-        self.function.cold.extend(self.function.hot.drain(start..));
-        label
-    }
-
-    fn exit_here(&mut self, exit: SideExit, resume: Option<Label>) {
-        self.push(Instruction::Exit(self.function.exits.len()));
-        self.function.exits.push((exit, resume));
-    }
-
-    /// A place to jump to in order to leave for good.
-    fn side_exit(&mut self, exit: SideExit) -> Label {
-        self.cold(|this| this.exit_here(exit, None))
     }
 }

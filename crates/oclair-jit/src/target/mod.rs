@@ -1,14 +1,13 @@
 //! The processors that LIR can be compiled for.
 //!
-//! An architecture is a folder here. It gives a [`Target`] for each set of vector instructions, and two functions
-//! like those in `unsupported.rs`: `detect`, which picks one, and `call`, which enters its code.
+//! An architecture is a folder here. It gives a [`Target`], and two functions like those in `unsupported.rs`:
+//! `detect`, which says whether the processor can run it, and `call`, which enters its code.
 
 #[cfg(not(target_arch = "x86_64"))]
 mod unsupported;
 #[cfg(target_arch = "x86_64")]
 mod x86_64;
 
-use oclair_ir::AtomicOp;
 use oclair_mir::scalar::ScalarFunction;
 
 #[cfg(not(target_arch = "x86_64"))]
@@ -17,19 +16,30 @@ use self::unsupported as host;
 use self::x86_64 as host;
 pub(crate) use host::call;
 
-use crate::lir::{Function, Label};
+use crate::frame::VECTOR_BYTES;
+use crate::lir::{Builder, Function, Label, Location, Pair, Var};
 
-/// A back end. The interpreter runs whatever it says that it cannot do.
+/// A function, and where each of its variables is.
+pub type Allocated = (Function, Vec<Location>);
+
+/// A back end. The interpreter runs whatever function it says that it cannot compute. It must have scalar code for
+/// the primitives on integers, and vector code for all of them but division and [`MulOverflows`] on 64 bits.
+///
+/// [`MulOverflows`]: oclair_mir::scalar::Primitive::MulOverflows
 #[derive(Clone, Copy, Debug)]
 pub struct Target {
-    /// The lanes of a vector: 4, 8 or 16.
-    pub vector_lanes: usize,
-    /// Whether it has code for a pure function: across lanes if `is_varying`, and else on scalars.
-    pub can_compute: fn(function: ScalarFunction, is_varying: bool) -> bool,
-    /// Whether it has code for an atomic on 32-bit integers.
-    pub can_compile_atomic: fn(op: AtomicOp, is_result_used: bool) -> bool,
+    /// How many registers it hands out of each [class](crate::lir::Class).
+    pub registers: [usize; 2],
+    pub has_scalar_code: fn(ScalarFunction) -> bool,
+    pub has_vector_code: fn(ScalarFunction) -> bool,
+    /// Selects the instructions for a function of vectors.
+    pub compute: fn(&mut Builder<'_>, ScalarFunction, &[Pair]) -> Pair,
+    /// Transposes the 4 x 4 words in the low halves of four vectors, and those in their high halves.
+    pub transpose: fn(&mut Builder<'_>, [Var; 4]) -> [Var; 4],
+    /// Gives each byte of a vector the one at a position in the same half, or else zero.
+    pub pick_bytes: fn(&mut Builder<'_>, Var, [Option<u8>; VECTOR_BYTES]) -> Var,
     /// Gives `None` if something cannot be encoded, as when an offset is too large.
-    pub(crate) assemble: fn(&Function) -> Option<Assembly>,
+    pub(crate) assemble: fn(&mut dyn Iterator<Item = Allocated>) -> Option<Assembly>,
 }
 
 impl Target {
@@ -48,6 +58,6 @@ pub struct Assembly {
 
 impl Assembly {
     pub fn offset_of(&self, label: Label) -> Option<usize> {
-        self.labels[label.0]
+        *self.labels.get(label.0)?
     }
 }

@@ -63,6 +63,17 @@ impl Divergence {
         self.joins[block]
     }
 
+    /// Whether the arguments of the jump from `from` must spare lanes that have already arrived at `target`.
+    pub fn masks_arguments(&self, cfg: &Cfg, from: BlockId, target: BlockId) -> bool {
+        self.is_join(target)
+            && cfg.predecessors(target).iter().any(|&other| cfg.position(other) < cfg.position(from))
+    }
+
+    /// Whether lanes may leave a loop in different iterations, or by different exits.
+    pub fn has_divergent_exit(&self, id: LoopId) -> bool {
+        self.has_divergent_exit[id]
+    }
+
     /// Temporal divergence: whether a value is defined in a loop that lanes leave in different iterations,
     /// and `block` is outside that loop.
     pub fn crosses_divergent_exit(&self, mir: &Mir, cfg: &Cfg, value: NodeId, block: BlockId) -> bool {

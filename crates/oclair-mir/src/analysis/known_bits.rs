@@ -61,7 +61,7 @@ impl<'a> KnownBits<'a> {
             Op::Component(_) => bounded(
                 mir[node.operands[0]].op.access().map_or(u64::MAX, |load| u64::MAX >> (64 - 8 * load.size)),
             ),
-            Op::LiveOut => self.get(mir, node.operands[0]),
+            Op::LiveOut | Op::Splat => self.get(mir, node.operands[0]),
             Op::Primitive(primitive) => self.of_primitive(mir, primitive, &node.operands),
             _ => return,
         };
@@ -74,22 +74,22 @@ impl<'a> KnownBits<'a> {
         let (first, last) = (operands[usize::from(primitive == Select)], operands[operands.len() - 1]);
         let (a, b) = (self.get(mir, first), self.get(mir, last));
         let common_zeros = a.zeros.min(b.zeros);
+        let constant = mir.as_constant(mir.unsplat(last));
+        let count =
+            constant.map(|count| (count % u64::from(mir[first].kind.ones().count_ones().max(1))) as u8);
         let (max, zeros) = match primitive {
             Add => (self.exact_max(mir, Add, first, last).unwrap_or(ANY), common_zeros),
             Sub => (ANY, common_zeros),
             Mul => (self.exact_max(mir, Mul, first, last).unwrap_or(ANY), a.zeros + b.zeros),
-            UnsignedDiv => (a.max / mir.as_constant(last).unwrap_or(1).max(1), 0),
+            UnsignedDiv => (a.max / constant.unwrap_or(1).max(1), 0),
             UnsignedRem => (a.max.min(b.max.saturating_sub(1)), 0),
             And => (a.max.min(b.max), a.zeros.max(b.zeros)),
             Or | Xor => (ANY.checked_shr((a.max | b.max).leading_zeros()).unwrap_or(0), common_zeros),
-            Shl => (ANY, a.zeros),
-            UnsignedShr => (
-                a.max
-                    >> mir
-                        .as_constant(last)
-                        .map_or(0, |count| count % u64::from(mir[first].kind.ones().count_ones())),
-                0,
+            Shl => (
+                count.and_then(|count| a.max.checked_mul(1 << count)).unwrap_or(ANY),
+                a.zeros + count.unwrap_or(0),
             ),
+            UnsignedShr => (a.max >> count.unwrap_or(0), 0),
             UnsignedMin => (a.max.min(b.max), common_zeros),
             Select | SignedMin | SignedMax | UnsignedMax => (a.max.max(b.max), common_zeros),
             ZeroExtend | Truncate => (a.max, a.zeros),

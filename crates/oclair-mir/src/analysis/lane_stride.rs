@@ -1,17 +1,22 @@
 //! Finds the values that are affine in the lane number, as ids are: they grow by a constant stride from each
 //! lane of a vector to the next. An access with such an index need not test whether it is contiguous.
 //!
-//! A stride holds in inactive lanes too, since the operations that preserve it write those as well.
+//! A stride holds between the lanes that are active where the value is defined.
 
-use super::Divergence;
-use crate::ssa::{Cfg, Mir, Node, NodeId, Op, Primitive, SideTable, ValueKind};
+use oclair_ir::AddressSpace;
+
+use super::{Divergence, KnownBits};
+use crate::ssa::{Cfg, Mir, Node, NodeId, Op, Primitive, SideTable, ValueKind, access_operand};
+
+/// A vector of small values with such a stride stays far from wrapping.
+const MAX_EXTENDED_STRIDE: u64 = 1 << 16;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 enum Stride {
     #[default]
     NotYetSeen,
-    /// It wraps at 32 bits. Only a stride of zero is tracked for other kinds.
-    Fixed(u32),
+    /// It wraps as the value does.
+    Fixed(u64),
     Unknown,
 }
 
@@ -19,10 +24,10 @@ enum Stride {
 pub struct LaneStrides(SideTable<Node, Stride>);
 
 impl LaneStrides {
-    /// Strides are found within vectors of `width` lanes, if those divide a row of `local_size` work-items.
-    pub fn of(mir: &Mir, cfg: &Cfg, divergence: &Divergence, local_size: u32, width: u32) -> LaneStrides {
+    /// The strides within vectors that each lie in one row of one work-group.
+    pub fn of(mir: &Mir, cfg: &Cfg, divergence: &Divergence, known_bits: &KnownBits<'_>) -> LaneStrides {
         let mut strides = LaneStrides(SideTable::default());
-        let mut changed = local_size.is_multiple_of(width);
+        let mut changed = true;
         while std::mem::take(&mut changed) {
             for &block in &cfg.order {
                 let body = &mir.blocks[block];
@@ -48,8 +53,10 @@ impl LaneStrides {
                     changed |= std::mem::replace(&mut strides.0[parameter], stride) != stride;
                 }
                 for &node in &body.nodes {
-                    let stride =
-                        if divergence.is_varying(node) { strides.of_varying(mir, node) } else { Some(0) };
+                    let stride = match divergence.is_varying(node) {
+                        true => strides.of_varying(mir, known_bits, node),
+                        false => Some(0),
+                    };
                     strides.0[node] = stride.map_or(Stride::Unknown, Stride::Fixed);
                 }
             }
@@ -57,26 +64,43 @@ impl LaneStrides {
         strides
     }
 
-    pub fn get(&self, node: NodeId) -> Option<u32> {
+    pub fn get(&self, node: NodeId) -> Option<u64> {
         if let Stride::Fixed(stride) = self.0[node] { Some(stride) } else { None }
     }
 
-    fn of_varying(&self, mir: &Mir, id: NodeId) -> Option<u32> {
+    fn of_varying(&self, mir: &Mir, known_bits: &KnownBits<'_>, id: NodeId) -> Option<u64> {
         let Node { op, kind, ref operands, .. } = mir[id];
         let stride = |position: usize| self.get(operands[position]);
-        let constant = || mir.as_constant(mir.unsplat(operands[1])).map(|bits| bits as u32);
-        match (op, kind) {
-            (Op::LocalId(0), _) => Some(1),
-            (Op::LocalId(_) | Op::GroupId(_), _) => Some(0),
-            (Op::Primitive(_), _) if (0..operands.len()).all(|position| stride(position) == Some(0)) => {
-                Some(0)
+        let constant = || mir.as_constant(mir.unsplat(operands[1]));
+        let is_uniform = |node: &NodeId| self.get(*node) == Some(0);
+        let stride = match op {
+            Op::LocalId(0) => 1,
+            Op::LocalId(_) | Op::GroupId(_) | Op::Splat => 0,
+            Op::Primitive(_) | Op::Intrinsic(_) if operands.iter().all(is_uniform) => 0,
+            Op::Component(_) => {
+                let load = &mir[operands[0]].operands;
+                let Op::Region(region) = mir[load[access_operand::REGION]].op else { return None };
+                let offset = load[access_operand::OFFSET];
+                let index =
+                    if let Op::Address(_) = mir[offset].op { mir[offset].operands[1] } else { offset };
+                let is_shared = mir.regions[region].space != AddressSpace::Private;
+                (is_shared && is_uniform(&index)).then_some(0)?
             }
-            (Op::Primitive(Primitive::Add), ValueKind::Bits32) => Some(stride(0)?.wrapping_add(stride(1)?)),
-            (Op::Primitive(Primitive::Sub), ValueKind::Bits32) => Some(stride(0)?.wrapping_sub(stride(1)?)),
-            (Op::Primitive(Primitive::Mul), ValueKind::Bits32) => Some(stride(0)?.wrapping_mul(constant()?)),
-            (Op::Primitive(Primitive::Shl), ValueKind::Bits32) => Some(stride(0)?.wrapping_shl(constant()?)),
-            _ => None,
-        }
+            Op::Primitive(Primitive::Add) => stride(0)?.wrapping_add(stride(1)?),
+            Op::Primitive(Primitive::Sub) => stride(0)?.wrapping_sub(stride(1)?),
+            Op::Primitive(Primitive::Mul) => stride(0)?.wrapping_mul(constant()?),
+            Op::Primitive(Primitive::Shl) => {
+                stride(0)? << (constant()? % u64::from(kind.ones().count_ones()))
+            }
+            Op::Primitive(Primitive::Truncate) => stride(0)?,
+            Op::Primitive(Primitive::SignExtend | Primitive::ZeroExtend)
+                if known_bits.is_non_negative(mir, operands[0]) =>
+            {
+                stride(0).filter(|&stride| stride <= MAX_EXTENDED_STRIDE)?
+            }
+            _ => return None,
+        };
+        Some(stride & kind.ones())
     }
 }
 

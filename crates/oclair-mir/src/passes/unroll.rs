@@ -1,4 +1,5 @@
-//! Unrolls short counted loops that index private arrays, so that SROA can replace those.
+//! Unrolls short counted loops: those that index private arrays, so that SROA can replace those, and small ones
+//! that only read memory, whose offsets then become constants.
 
 use oclair_ir::AddressSpace;
 use rustc_hash::FxHashMap;
@@ -9,6 +10,7 @@ const MAX_TRIP_COUNT: usize = 64;
 
 /// The most nodes that one loop may become, and that all of a kernel's loops may add.
 const MAX_UNROLLED: usize = 6_000;
+const MAX_UNROLLED_READS: usize = 600;
 pub const MAX_GROWTH: usize = 600_000;
 
 /// Says whether it unrolled any. If so, SSA form must be constructed again. `budget` is the growth left.
@@ -16,12 +18,11 @@ pub fn unroll(mir: &mut Mir, cfg: &Cfg, budget: &mut usize) -> bool {
     let mut has_inner = SideTable::<Loop, bool>::default();
     cfg.loops.values().filter_map(|it| it.parent).for_each(|parent| has_inner[parent] = true);
     let mut chosen = Vec::new();
-    for id in cfg.loops.ids().filter(|&id| !has_inner[id] && is_profitable(mir, cfg, id)) {
+    for id in cfg.loops.ids().filter(|&id| !has_inner[id]) {
+        let Some(limit) = size_limit(mir, cfg, id) else { continue };
         let work = |block: BlockId| mir.blocks[block].nodes.iter().filter(|&&it| !mir[it].op.checks_result());
         let size: usize = cfg.blocks_of(id).iter().map(|&block| work(block).count() + 1).sum();
-        if let Some(trips) =
-            max_trip_count(mir, cfg, id).filter(|trips| trips * size <= MAX_UNROLLED.min(*budget))
-        {
+        if let Some(trips) = max_trip_count(mir, cfg, id).filter(|trips| trips * size <= limit.min(*budget)) {
             *budget -= trips * size;
             chosen.push((id, trips));
         }
@@ -34,7 +35,8 @@ pub fn unroll(mir: &mut Mir, cfg: &Cfg, budget: &mut usize) -> bool {
     true
 }
 
-fn is_profitable(mir: &Mir, cfg: &Cfg, id: LoopId) -> bool {
+/// How large a loop may become, if unrolling it gains anything.
+fn size_limit(mir: &Mir, cfg: &Cfg, id: LoopId) -> Option<usize> {
     let nodes =
         || cfg.blocks_of(id).iter().flat_map(|&block| &mir.blocks[block].nodes).map(|&node| &mir[node]);
     let indexes_private_array = |node: &Node| {
@@ -42,7 +44,19 @@ fn is_profitable(mir: &Mir, cfg: &Cfg, id: LoopId) -> bool {
             && matches!(mir[node.operands[access_operand::REGION]].op, Op::Region(region) if mir.regions[region].space == AddressSpace::Private)
             && cfg.contains(id, mir[node.operands[access_operand::OFFSET]].block)
     };
-    nodes().any(indexes_private_array) && !nodes().any(|node| matches!(node.op, Op::Collective(..)))
+    let reads = |node: &Node| matches!(node.op, Op::Load(Access { kind: AccessKind::Plain, .. }));
+    let only_reads = || {
+        let is_harmless =
+            |node: &Node| matches!(node.op, Op::Check(..) | Op::BranchUse(_)) || !node.op.has_effect();
+        nodes().any(reads) && nodes().all(|node| reads(node) || is_harmless(node))
+    };
+    if nodes().any(|node| matches!(node.op, Op::Collective(..))) {
+        None
+    } else if nodes().any(indexes_private_array) {
+        Some(MAX_UNROLLED)
+    } else {
+        only_reads().then_some(MAX_UNROLLED_READS)
+    }
 }
 
 /// The most iterations that the loop makes, if its header tests only values that start as constants.

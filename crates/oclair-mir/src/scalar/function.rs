@@ -75,7 +75,7 @@ macro_rules! by_width {
 }
 
 /// A primitive or an intrinsic, at one width.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum ScalarFunction {
     /// With the kind of its last operand.
     Primitive(Primitive, ValueKind),

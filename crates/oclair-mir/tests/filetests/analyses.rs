@@ -27,9 +27,10 @@ pub fn report(
             ]
         }
         "lane_stride" => {
-            let strides = LaneStrides::of(mir, cfg, &Divergence::of(mir, cfg, batching), spec.local[0], 8);
+            let known_bits = KnownBits::of(mir, cfg, spec);
+            let strides = LaneStrides::of(mir, cfg, &Divergence::of(mir, cfg, batching), &known_bits);
             case.each(case.values(), |node| {
-                strides.get(node).map_or("unknown".into(), |it| it.cast_signed().to_string())
+                strides.get(node).map_or("unknown".into(), |it| (it as i32).to_string())
             })
         }
         "group_invariance" => {

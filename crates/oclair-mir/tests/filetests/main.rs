@@ -52,7 +52,6 @@ fn specialisation(changes: &str) -> Specialisation {
             "checks_arithmetic" => spec.checks_arithmetic = true,
             "small_launch" => (spec.id_bits, spec.small_parameters) = ([15; 3], u64::MAX),
             "unoptimised" => spec.optimises = false,
-            "odd_groups" => spec.local = [63, 1, 1],
             _ => panic!("`with` has no option `{change}`"),
         }
     }

@@ -19,8 +19,6 @@ pub struct Allocation {
     pub counts: RegisterCounts,
     /// A register of each class that no value has, for breaking cycles of moves.
     spares: [u32; CLASSES],
-    liveness: Liveness,
-    coalesced: Aliases,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -56,16 +54,6 @@ impl Class {
 }
 
 impl Allocation {
-    /// When the step at a position in a block reads its operands. The block's terminator comes after its nodes.
-    pub fn time(&self, block: BlockId, position: usize) -> u32 {
-        self.liveness.blocks[block].start + 2 * position as u32
-    }
-
-    /// When a value's register is last read.
-    pub fn last_use(&self, value: NodeId) -> u32 {
-        self.liveness.intervals[self.coalesced.resolve(value)].end
-    }
-
     pub fn spare(&self, class: Class) -> Register {
         class.register(self.spares[class as usize])
     }
@@ -120,13 +108,7 @@ pub fn allocate(mir: &Mir, cfg: &Cfg, divergence: &Divergence, layout: &BatchLay
     let spares =
         [Class::Scalar, Class::Mask, Class::Narrow, Class::Wide, Class::NarrowSplat, Class::WideSplat]
             .map(fresh);
-    Allocation { registers, counts, spares, liveness, coalesced }
-}
-
-/// Whether the moves at the end of `from` must spare lanes that have already arrived at `target`.
-pub fn moves_are_masked(cfg: &Cfg, divergence: &Divergence, from: BlockId, target: BlockId) -> bool {
-    divergence.is_join(target)
-        && cfg.predecessors(target).iter().any(|&other| cfg.position(other) < cfg.position(from))
+    Allocation { registers, counts, spares }
 }
 
 #[derive(Default)]
@@ -202,7 +184,7 @@ impl Liveness {
         let mut coalesced = Aliases::default();
         for &block in &cfg.order {
             let Terminator::Jump(target, arguments) = &mir.blocks[block].terminator else { continue };
-            if moves_are_masked(cfg, divergence, block, *target) {
+            if divergence.masks_arguments(cfg, block, *target) {
                 continue;
             }
             let exit = self.blocks[block].end;

@@ -1,9 +1,8 @@
 //! Lays the blocks out in order, with the moves and jumps between them.
 
-use super::allocate::{Class, moves_are_masked};
+use super::allocate::Class;
 use super::instructions::Emitter;
-use crate::interpreter::code::{Code, Handler, Instruction};
-use crate::interpreter::instruction_info::{InstructionInfo, Opcode};
+use crate::interpreter::code::{Handler, Instruction};
 use crate::interpreter::lanes::Handlers;
 use crate::interpreter::registers::Register;
 use crate::interpreter::{control, moves};
@@ -19,9 +18,9 @@ struct Move {
 }
 
 impl Emitter<'_> {
-    pub fn finish(mut self) -> Code {
+    pub fn emit(&mut self) {
         let (mir, cfg) = (self.mir, self.cfg);
-        let mut bodies = SideTable::<Block, Vec<(Instruction, InstructionInfo)>>::default();
+        let mut bodies = SideTable::<Block, Vec<Instruction>>::default();
         for &block in &cfg.order {
             bodies[block] = self.body(block);
             bodies[block].extend(self.moves(block));
@@ -49,49 +48,55 @@ impl Emitter<'_> {
         let mut starts = SideTable::<Block, u32>::default();
         let mut lengths = SideTable::<Block, usize>::default();
         let mut exits = Vec::new();
-        for (position, &block) in kept.iter().enumerate() {
-            starts[block] = self.code.instructions.len() as u32;
-            lengths[block] = bodies[block].len();
-            std::mem::take(&mut bodies[block]).into_iter().for_each(|it| self.add(it));
-            let is_next =
-                |target| kept.get(position + 1).map(|&next| (next, false)) == Some(destination(target));
-            let plain = |handler: Handler, opcode| {
-                (Instruction::new(handler, Register::default(), &[]), InstructionInfo::new(opcode, false, 0))
-            };
+        let mut position = 0;
+        for &block in &cfg.order {
+            let start = self.code.instructions.len();
+            self.positions.blocks[block].terminator += start;
+            for &node in &mir.blocks[block].nodes {
+                self.positions.nodes[node] = self.positions.nodes[node].map(|within| start + within);
+            }
+            if kept.get(position) != Some(&block) {
+                continue;
+            }
+            position += 1;
+            (starts[block], lengths[block]) = (start as u32, bodies[block].len());
+            self.code.instructions.append(&mut bodies[block]);
+            let is_next = |target| kept.get(position).map(|&next| (next, false)) == Some(destination(target));
+            let plain = |handler: Handler| Instruction::new(handler, Register::default(), &[]);
             // The instruction that ends the block, and the block whose successors are its targets.
             let (instruction, like) = match mir.blocks[block].terminator {
-                _ if block == Mir::PROLOGUE => (plain(control::end, Opcode::Opaque), block),
-                Terminator::Return => (plain(control::end, Opcode::Opaque), block),
+                _ if block == Mir::PROLOGUE => (plain(control::end), block),
+                Terminator::Return => (plain(control::end), block),
                 Terminator::Jump(header, _) if cfg.position(header) <= cfg.position(block) => {
+                    self.positions.blocks[block].back_edge = self.code.instructions.len();
                     self.code.loops.push((self.code.instructions.len(), mir.blocks[header].site));
                     let spins = spinning.iter().any(|&id| cfg.loops[id].header == header);
                     self.code.may_spin |= spins;
                     match self.fused_branch(header, true).filter(|_| lengths[header] == 1) {
-                        _ if spins => (plain(control::spin, Opcode::Opaque), block),
+                        _ if spins => (plain(control::spin), block),
                         Some(test) => (test, header),
-                        None => (plain(control::repeat, Opcode::BackEdge), block),
+                        None => (plain(control::repeat), block),
                     }
                 }
                 Terminator::Jump(target, _) if is_next(target) => continue,
-                Terminator::Jump(..) => (plain(control::jump, Opcode::Jump), block),
+                Terminator::Jump(..) => (plain(control::jump), block),
                 Terminator::Branch(..) if let Some(test) = self.fused_branch(block, false) => {
                     self.code.instructions.pop();
-                    self.code.infos.pop();
                     (test, block)
                 }
                 Terminator::Branch(condition, _) => {
                     let is_varying = self.divergence.is_varying(condition);
                     let handler =
                         if is_varying { self.choose(control::BRANCH) } else { control::uniform_branch };
-                    let instruction =
-                        Instruction::new(handler, Register::default(), &[self.register(condition)]);
-                    ((instruction, InstructionInfo::new(Opcode::Branch, is_varying, 0)), block)
+                    (Instruction::new(handler, Register::default(), &[self.register(condition)]), block)
                 }
             };
             exits.push((like, self.code.instructions.len()));
-            self.add(instruction);
+            self.code.instructions.push(instruction);
         }
-        kept.iter().for_each(|&block| self.code.infos[starts[block] as usize].starts_block = true);
+        for &block in &cfg.order {
+            self.positions.blocks[block].target = starts[destination(block).0] as usize;
+        }
         for (block, exit) in exits {
             let instruction = &mut self.code.instructions[exit];
             let targets =
@@ -102,16 +107,10 @@ impl Emitter<'_> {
                 .for_each(|(field, start)| *field = start);
         }
         self.code.start = kept.get(1).map_or(0, |&first| starts[first] as usize);
-        self.code
-    }
-
-    fn add(&mut self, (instruction, info): (Instruction, InstructionInfo)) {
-        self.code.instructions.push(instruction);
-        self.code.infos.push(info);
     }
 
     /// One instruction for a block's last node and its exit, if that branches on a uniform comparison.
-    fn fused_branch(&self, block: BlockId, uses_fuel: bool) -> Option<(Instruction, InstructionInfo)> {
+    fn fused_branch(&self, block: BlockId, uses_fuel: bool) -> Option<Instruction> {
         let Block { nodes, terminator: Terminator::Branch(condition, _), .. } = &self.mir.blocks[block]
         else {
             return None;
@@ -122,32 +121,24 @@ impl Emitter<'_> {
             return None;
         };
         let handlers = Handlers::of(primitive.at(self.mir[b].kind)).branches?;
-        let opcode = Opcode::CompareAndBranch { comparison: self.computation(*condition)?, uses_fuel };
-        let info = InstructionInfo::new(opcode, false, self.allocation.time(block, nodes.len()));
-        let info = InstructionInfo { last_use: self.allocation.last_use(*condition), ..info };
         let operands = [a, b, *condition].map(|node| self.register(node));
-        (nodes.last() == Some(condition) && !self.divergence.is_varying(*condition)).then(|| {
-            (Instruction::new(handlers[usize::from(uses_fuel)], Register::default(), &operands), info)
-        })
+        (nodes.last() == Some(condition) && !self.divergence.is_varying(*condition))
+            .then(|| Instruction::new(handlers[usize::from(uses_fuel)], Register::default(), &operands))
     }
 
     /// Passes a jump's values, in an order that reads each register before it is overwritten.
-    fn moves(&self, block: BlockId) -> Vec<(Instruction, InstructionInfo)> {
+    fn moves(&self, block: BlockId) -> Vec<Instruction> {
         let Terminator::Jump(target, arguments) = &self.mir.blocks[block].terminator else {
             return Vec::new();
         };
-        let is_masked = moves_are_masked(self.cfg, self.divergence, block, *target);
-        let exit = self.allocation.time(block, self.mir.blocks[block].nodes.len());
+        let is_masked = self.divergence.masks_arguments(self.cfg, block, *target);
         let instruction = |Move { to, from, class, kind }, is_masked| {
             let handler = if class == Class::Scalar {
                 moves::copy_scalar
             } else {
                 self.choose(moves::copy(kind, is_masked))
             };
-            (
-                Instruction::new(handler, to, &[from]),
-                InstructionInfo::new(Opcode::Copy { kind, is_masked }, class != Class::Scalar, exit - 1),
-            )
+            Instruction::new(handler, to, &[from])
         };
         let passed = self.mir.blocks[*target].parameters.iter().zip(arguments);
         let mut pending: Vec<_> = passed
@@ -172,8 +163,6 @@ impl Emitter<'_> {
                 }
             }
         }
-        // Only the last move has read all that the exit passes.
-        instructions.last_mut().into_iter().for_each(|(_, info)| info.time = exit);
         instructions
     }
 }

@@ -1,17 +1,16 @@
 //! Instruction selection: the handler and the operands for each node.
 
-use oclair_ir::{Collective, Scalar};
-use oclair_jit::bytecode::Computation;
+use oclair_ir::{AddressSpace, Collective, Scalar};
+use oclair_jit::kernel::{AccessFacts, Positions, Storage};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::Divergence;
 use super::allocate::{Allocation, Class};
 use crate::interpreter::lanes::Handlers;
-use oclair_mir::analysis::{AccessInfo, LaneStrides, YieldPoint};
+use oclair_mir::analysis::{AccessInfo, YieldPoint};
 
 use crate::interpreter::code::*;
-use crate::interpreter::instruction_info::{InstructionInfo, Opcode};
 use crate::interpreter::registers::{Operand, Register};
 use crate::interpreter::{access, atomic, control, effects, moves, queries, sub_groups};
 use oclair_mir::ssa::{
@@ -24,10 +23,12 @@ pub struct Emitter<'a> {
     pub(super) divergence: &'a Divergence,
     pub(super) allocation: &'a Allocation,
     pub(super) code: Code,
-    pub(super) region_numbers: SideTable<oclair_mir::ssa::Region, u32>,
+    pub(super) region_numbers: &'a SideTable<oclair_mir::ssa::Region, u32>,
     pub(super) access_info: FxHashMap<NodeId, AccessInfo>,
-    pub(super) strides: &'a LaneStrides,
     pub(super) uses_avx2: bool,
+    /// This and the next are for the JIT.
+    pub(super) positions: Positions,
+    pub(super) access_facts: FxHashMap<NodeId, AccessFacts>,
 }
 
 impl Emitter<'_> {
@@ -61,53 +62,23 @@ impl Emitter<'_> {
         nodes.iter().map(|&node| self.operand(node)).collect()
     }
 
-    /// The instructions for the nodes of a block.
-    pub(super) fn body(&mut self, block: BlockId) -> Vec<(Instruction, InstructionInfo)> {
+    /// The instructions for the nodes of a block. Their positions are counted from its start, for now.
+    pub(super) fn body(&mut self, block: BlockId) -> Vec<Instruction> {
         let nodes = &self.mir.blocks[block].nodes;
-        let mut body = Vec::from_iter(self.yield_at(YieldPoint::StartOf(block), block, 0));
+        let mut body = Vec::from_iter(self.yield_at(YieldPoint::StartOf(block), block));
         for (position, &id) in nodes.iter().enumerate() {
-            body.extend(self.yield_at(YieldPoint::Before(id), block, position));
-            let Some(instruction) = self.node(id, &nodes[position + 1..]) else { continue };
-            let info = InstructionInfo::new(
-                self.opcode(id),
-                self.divergence.is_varying(id),
-                self.allocation.time(block, position),
-            );
-            body.push((instruction, InstructionInfo { last_use: self.allocation.last_use(id), ..info }));
+            let start = body.len();
+            body.extend(self.yield_at(YieldPoint::Before(id), block));
+            body.extend(self.node(id, &nodes[position + 1..]));
+            self.positions.nodes[id] = (body.len() > start).then_some(start);
         }
+        self.positions.blocks[block].terminator = body.len();
         body
     }
 
-    fn yield_at(
-        &self,
-        point: YieldPoint,
-        block: BlockId,
-        position: usize,
-    ) -> Option<(Instruction, InstructionInfo)> {
-        (block != Mir::PROLOGUE && self.code.schedule.yield_points.contains(&point)).then(|| {
-            let info = InstructionInfo::new(Opcode::Opaque, false, self.allocation.time(block, position));
-            (Instruction::new(control::yield_turn, Register::default(), &[]), info)
-        })
-    }
-
-    fn opcode(&self, id: NodeId) -> Opcode {
-        let Node { op, kind, .. } = self.mir[id];
-        match op {
-            Op::Primitive(_) | Op::Intrinsic(_) => {
-                self.computation(id).map_or(Opcode::Opaque, Opcode::Compute)
-            }
-            Op::Splat => Opcode::Splat(kind),
-            Op::LiveOut => Opcode::Copy { kind, is_masked: true },
-            Op::Load(_) | Op::Store(_) | Op::Atomic(..) => Opcode::Access,
-            Op::Check(..) => Opcode::Check,
-            _ => Opcode::Opaque,
-        }
-    }
-
-    pub(super) fn computation(&self, id: NodeId) -> Option<Computation> {
-        let (function, operands) = (self.mir.function_of(id)?, &self.mir[id].operands);
-        let count = operands.get(1).and_then(|&count| self.mir.as_constant(self.mir.unsplat(count)));
-        Some(Computation { function, constant_shift: count.map(|bits| bits as u8) })
+    fn yield_at(&self, point: YieldPoint, block: BlockId) -> Option<Instruction> {
+        (block != Mir::PROLOGUE && self.code.schedule.yield_points.contains(&point))
+            .then(|| Instruction::new(control::yield_turn, Register::default(), &[]))
     }
 
     fn node(&mut self, id: NodeId, following: &[NodeId]) -> Option<Instruction> {
@@ -240,7 +211,25 @@ impl Emitter<'_> {
         self.choose(if is_varying { handlers.varying } else { handlers.uniform })
     }
 
-    fn access(&self, id: NodeId, following: &[NodeId]) -> Option<AccessCode> {
+    fn storage(&self, info: &AccessInfo) -> Option<Storage> {
+        let (code, layout) = (&self.code, &self.code.layout);
+        let spaces =
+            || info.targets.iter().flatten().map(|&number| code.regions[number as usize].region.space);
+        let is_always_in = |space| info.targets.is_some() && spaces().all(|it| it == space);
+        let may_be_in = |space| match info.targets {
+            Some(_) => spaces().any(|it| it == space),
+            None => code.regions.iter().any(|it| it.region.space == space),
+        };
+        if !layout.is_scalar() && may_be_in(AddressSpace::Private) {
+            return is_always_in(AddressSpace::Private).then_some(Storage::Interleaved);
+        }
+        Some(Storage::Linear {
+            is_per_group: layout.has_several_groups() && may_be_in(AddressSpace::Local),
+            is_shared: !is_always_in(AddressSpace::Local),
+        })
+    }
+
+    fn access(&mut self, id: NodeId, following: &[NodeId]) -> Option<AccessCode> {
         let Node { op, ref operands, .. } = self.mir[id];
         let access = op.access()?;
         let rest = &operands[access_operand::LEN..];
@@ -252,11 +241,15 @@ impl Emitter<'_> {
             _ => Vec::new(),
         };
         let leaves_subobject = operands[access_operand::LEAVES_SUBOBJECT];
+        let (index, info) = (self.code.accesses.len(), self.access_info.get(&id)?.clone());
+        let (storage, is_result_used) = (self.storage(&info), info.is_result_used);
+        let facts = AccessFacts { index, storage, is_result_used, components: components.clone() };
+        self.access_facts.insert(id, facts);
         Some(AccessCode {
-            index: self.code.accesses.len(),
+            index,
             access,
             is_varying: self.divergence.is_varying(id),
-            info: self.access_info.get(&id)?.clone(),
+            info,
             action: match op {
                 Op::Atomic(_, op, ty) => Action::Atomic(Box::new(AtomicCode {
                     op,
@@ -271,7 +264,6 @@ impl Emitter<'_> {
             },
             region: self.operand(operands[access_operand::REGION]),
             offset: self.address(operands[access_operand::OFFSET])?,
-            index_stride: self.strides.get(self.mir[operands[access_operand::OFFSET]].operands[1]),
             leaves_subobject: (self.mir.as_constant(leaves_subobject) != Some(0))
                 .then(|| self.operand(leaves_subobject)),
             subobject: self.operand(operands[access_operand::SUBOBJECT]),
@@ -281,7 +273,6 @@ impl Emitter<'_> {
                 .map(|&(k, node)| AccessComponent {
                     at: u32::from(k) * u32::from(access.size),
                     register: self.register(node),
-                    last_use: self.allocation.last_use(node),
                 })
                 .collect(),
         })

@@ -6,20 +6,25 @@ mod instructions;
 mod regions;
 
 use oclair_ir as ir;
-use oclair_mir::analysis::{Divergence, KernelTraits, LaneStrides, access_info, shared_atomics};
+use oclair_jit::kernel::Kernel;
+use oclair_mir::analysis::{Divergence, KernelTraits, access_info, shared_atomics};
 
 use crate::config::Engine;
 use crate::config::limits::{LimitError, MAX_RUNNING_PRIVATE_BYTES};
 use crate::error::LaunchError;
 use crate::interpreter::code::Code;
-use crate::interpreter::jit;
+use crate::interpreter::jit::{self, JitCache};
 use crate::interpreter::schedule::{Schedule, Scheduling};
 use crate::interpreter::specialisation::{BatchLayout, SpecialisationKey};
-use oclair_mir::ssa::{Cfg, Mir};
+use oclair_mir::ssa::{Cfg, Mir, Op, SideTable};
 
-pub fn generate(mut mir: Mir, module: &ir::Module, key: &SpecialisationKey) -> Result<Code, LaunchError> {
-    let mir = &mut mir;
-    let cfg = &Cfg::of(mir);
+pub fn generate(
+    mut owned_mir: Mir,
+    module: &ir::Module,
+    key: &SpecialisationKey,
+) -> Result<Code, LaunchError> {
+    let (original_cfg, mir) = (Cfg::of(&owned_mir), &mut owned_mir);
+    let cfg = &original_cfg;
     let regions = regions::Regions::of(mir, module)?;
     let access_info = access_info(mir, cfg, &key.mir, &regions.numbers, key.checks.races);
     let schedule = match key.scheduling {
@@ -27,10 +32,11 @@ pub fn generate(mut mir: Mir, module: &ir::Module, key: &SpecialisationKey) -> R
         scheduling => Schedule::new(scheduling, &shared_atomics(mir, cfg)),
     };
     let layout = BatchLayout::new(key, KernelTraits::of(mir, cfg), &schedule, regions.private_bytes);
-    let expands = jit::target(key.engine).is_some() && !key.mir.is_traced;
+    let expands = jit::is_used_by(key.engine) && !key.mir.is_traced;
     let expanded = expands.then(|| oclair_mir::pipeline::expand_maths(mir, cfg, &key.mir)).flatten();
     let cfg = expanded.as_ref().unwrap_or(cfg);
     let divergence = oclair_mir::pipeline::vectorise(mir, cfg, &key.mir, layout.batching());
+    read_group_ids_first(mir, cfg);
     let allocation = allocate::allocate(mir, cfg, &divergence, &layout);
     let code = Code::new(
         *key,
@@ -41,28 +47,54 @@ pub fn generate(mut mir: Mir, module: &ir::Module, key: &SpecialisationKey) -> R
         regions.private_bytes,
         mir.sites.clone(),
     );
-    // Only the JIT makes use of strides.
-    let strides =
-        &jit::target(key.engine).filter(|_| !key.is_scalar).map_or_else(LaneStrides::default, |target| {
-            LaneStrides::of(mir, cfg, &divergence, key.mir.local[0], target.vector_lanes as u32)
-        });
     let uses_avx2 =
         matches!(key.engine, Engine::Fast | Engine::Interpreted) && crate::interpreter::lanes::has_avx2();
-    let (divergence, allocation, region_numbers) = (&divergence, &allocation, regions.numbers);
-    let code = instructions::Emitter {
+    let (positions, access_facts) = Default::default();
+    let mut emitter = instructions::Emitter {
         mir,
         cfg,
-        divergence,
-        allocation,
+        divergence: &divergence,
+        allocation: &allocation,
         code,
-        region_numbers,
+        region_numbers: &regions.numbers,
         access_info,
-        strides,
         uses_avx2,
-    }
-    .finish();
+        positions,
+        access_facts,
+    };
+    emitter.emit();
+    let instructions::Emitter { mut code, positions, access_facts: accesses, .. } = emitter;
     if code.private_bytes_per_pack() > MAX_RUNNING_PRIVATE_BYTES {
         return Err(LimitError::GroupPrivateMemory.into());
     }
+    if jit::compiles(&code) {
+        let mut registers = SideTable::default();
+        mir.nodes.ids().for_each(|node| registers[node] = allocation.registers[node].index);
+        code.jit_cache = JitCache::new(Kernel {
+            mir: owned_mir,
+            cfg: expanded.unwrap_or(original_cfg),
+            divergence,
+            spec: key.mir,
+            lanes: layout.lanes,
+            group_stride: layout.has_several_groups().then_some(layout.group_stride),
+            assumes_lockstep: key.assumes_lockstep,
+            region_numbers: regions.numbers,
+            registers,
+            positions,
+            accesses,
+            yield_points: code.schedule.yield_points.clone(),
+        });
+    }
     Ok(code)
+}
+
+/// Only the interpreter knows the groups' ids. At the very start, they do not cut compiled code in two.
+fn read_group_ids_first(mir: &mut Mir, cfg: &Cfg) {
+    let Some(&first) = cfg.order.get(1) else { return };
+    let ids: Vec<_> = mir.nodes_in(cfg).filter(|&node| matches!(mir[node].op, Op::GroupId(_))).collect();
+    for &block in &cfg.order {
+        mir.blocks[block].nodes.retain(|&node| !matches!(mir.nodes[node].op, Op::GroupId(_)));
+    }
+    ids.iter().for_each(|&node| mir.nodes[node].block = first);
+    mir.blocks[first].nodes.splice(..0, ids);
 }

@@ -9,7 +9,6 @@ use oclair_mir::ssa::{
     TracePoint, ValueKind,
 };
 
-use super::instruction_info::InstructionInfo;
 use super::jit::JitCache;
 use super::machine::Machine;
 use super::mask::{CHUNK, CHUNKS, Mask};
@@ -70,8 +69,6 @@ pub struct Code {
     pub key: SpecialisationKey,
     pub layout: BatchLayout,
     pub instructions: Vec<Instruction>,
-    /// One for each instruction.
-    pub infos: Vec<InstructionInfo>,
     pub jit_cache: JitCache,
     /// Where each work-item starts.
     pub start: usize,
@@ -140,7 +137,6 @@ impl Code {
             key,
             layout,
             instructions: Vec::new(),
-            infos: Vec::new(),
             jit_cache: JitCache::default(),
             start: 0,
             registers,
@@ -199,8 +195,6 @@ pub struct AccessCode {
     pub action: Action,
     pub region: Operand,
     pub offset: AddressCode,
-    /// The lane stride of the offset's index within one JIT vector, if it is known.
-    pub index_stride: Option<u32>,
     /// Whether the access leaves the member array or row that its pointer came from, if it may.
     pub leaves_subobject: Option<Operand>,
     pub subobject: Operand,
@@ -258,8 +252,6 @@ pub struct AccessComponent {
     /// Bytes from the start of the access.
     pub at: u32,
     pub register: Register,
-    /// When its value is last read; see [`InstructionInfo`].
-    pub last_use: u32,
 }
 
 #[derive(Debug)]

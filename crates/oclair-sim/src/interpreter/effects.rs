@@ -21,12 +21,16 @@ pub fn check(machine: &mut Machine<'_>, instruction: &Instruction, pc: usize) ->
     pc + 1
 }
 
+impl CheckCode {
+    pub fn fault(&self, machine: &Machine<'_>, lane: usize) -> Fault {
+        let detail = |k| self.details.get(k).map_or(0, |&source| machine.registers.get(source, lane));
+        Fault::Defect(self.defect, [0, 1, 2, 3].map(detail))
+    }
+}
+
 #[cold]
 fn record_defects(machine: &Machine<'_>, check: &CheckCode, failing: Mask) {
-    let fault = |lane| {
-        let detail = |k| check.details.get(k).map_or(0, |&source| machine.registers.get(source, lane));
-        Fault::Defect(check.defect, [0, 1, 2, 3].map(detail))
-    };
+    let fault = |lane| check.fault(machine, lane);
     // A defect may be in every lane, all the time, so the lanes whose faults would be merged are recorded as one.
     let distinguishing = if fault(0).is_told_apart_by_values() { &check.details[..] } else { &[] };
     for (_, lanes) in machine.registers.by_values(distinguishing, failing) {

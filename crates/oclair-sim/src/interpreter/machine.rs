@@ -3,11 +3,10 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use oclair_jit::frame::Frame;
 use oclair_mir::ssa::SiteId;
 
 use super::code::Code;
-use super::jit::JitCode;
+use super::jit::{JitCode, JitState};
 use super::mask::{Mask, SetBits};
 use super::observe::PackObservers;
 use super::registers::Registers;
@@ -72,9 +71,9 @@ pub struct Machine<'a> {
     pub has_split: bool,
 
     pub code: &'a Code,
-    /// The JIT's code, if there is any, and its frame for this machine.
+    /// The JIT's code, if there is any, and its state for this machine.
     pub jit: Option<&'a JitCode>,
-    pub frame: Frame,
+    pub jit_state: JitState,
     pub run: &'a Run<'a>,
     pub groups: GroupRange,
     /// Which batch of its pack it is.
@@ -120,7 +119,7 @@ impl<'a> Machine<'a> {
             has_split: false,
             code,
             jit,
-            frame: jit.map(JitCode::new_frame).unwrap_or_default(),
+            jit_state: JitState::default(),
             run,
             groups: GroupRange::default(),
             batch,
@@ -132,6 +131,7 @@ impl<'a> Machine<'a> {
         run.presets.iter().for_each(|&(register, bits)| machine.registers.scalar(register).set(bits));
         machine.activate(code.occupied_lanes[batch]);
         machine.resume();
+        machine.jit_state = jit.map(|jit| jit.new_state(&machine)).unwrap_or_default();
         Ok(machine)
     }
 
@@ -148,6 +148,7 @@ impl<'a> Machine<'a> {
         (self.groups, self.pc, self.state, self.collectives_passed) =
             (groups, self.code.start, State::Ready, 0);
         (self.is_only_batch, self.has_split) = (layout.batches_per_pack == 1, false);
+        self.restart_jit();
     }
 
     /// Runs until the state changes.
@@ -158,6 +159,7 @@ impl<'a> Machine<'a> {
             // SAFETY: the code's handlers were chosen for this processor.
             pc = unsafe { (instruction.handler)(self, instruction, pc) };
         }
+        self.flush_repeats();
     }
 
     /// Runs one instruction by its own handler, and returns the position of the next.

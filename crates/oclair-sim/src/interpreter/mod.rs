@@ -11,7 +11,6 @@ pub mod code;
 pub mod control;
 pub mod effects;
 pub mod faults;
-pub mod instruction_info;
 pub mod jit;
 pub mod lanes;
 pub mod machine;

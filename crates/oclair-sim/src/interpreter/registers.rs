@@ -5,6 +5,7 @@
 
 use std::cell::Cell;
 
+use oclair_jit::abi::RegisterFiles;
 use oclair_mir::scalar::Lane;
 use oclair_mir::ssa::ValueKind;
 
@@ -77,10 +78,13 @@ impl Registers {
         })
     }
 
-    /// Where the scalars, the lines and the masks start.
     #[inline(always)]
-    pub fn files(&self) -> [*const (); 3] {
-        [self.scalars.as_ptr().cast(), self.lines.as_ptr().cast(), self.masks.as_ptr().cast()]
+    pub fn files(&self) -> RegisterFiles {
+        RegisterFiles {
+            scalars: self.scalars.as_ptr().cast_mut().cast(),
+            lanes: self.lines.as_ptr().cast_mut().cast(),
+            masks: self.masks.as_ptr().cast_mut().cast(),
+        }
     }
 
     #[inline(always)]

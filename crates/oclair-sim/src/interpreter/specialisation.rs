@@ -18,6 +18,8 @@ pub struct SpecialisationKey {
     pub has_many_groups: bool,
     /// The number of consecutive work-items that must share a batch. It is a power of two, and at most [`LANES`].
     pub warp_size: u32,
+    /// Whether the kernel counts on the work-items of a sub-group to run in lockstep.
+    pub assumes_lockstep: bool,
     pub engine: Engine,
     pub checks: Checks,
     pub scheduling: Scheduling,

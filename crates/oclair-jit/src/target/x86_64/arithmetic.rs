@@ -4,16 +4,10 @@ use iced_x86::Code::{self, *};
 
 use oclair_mir::scalar::{Intrinsic, Primitive, ScalarFunction, ValueKind};
 
-use super::LANES;
-use super::registers::SPARE;
-use super::steps::Input::{Anywhere, InRegister, LowHalf};
-use super::steps::{Effect, Steps, Ymm};
-use crate::bytecode::Computation;
-use crate::lir::Width;
-
-/// A vector's lanes. Those of 64 bits take two registers, and the others have one register twice. A truth value is
-/// all ones or all zeros.
-pub type Lanes = [Ymm; 2];
+use super::vector::Form;
+use crate::abi::Width::{self, Narrow, Wide};
+use crate::frame::VECTOR_BYTES;
+use crate::lir::{Builder, Class, Operand, Operands, Pair, Var};
 
 /// An instruction for 32-bit lanes, and its twin for 64-bit ones.
 type NarrowAndWide = [Code; 2];
@@ -32,11 +26,19 @@ const FLOAT_COMPARE: NarrowAndWide = [VEX_Vcmpps_ymm_ymm_ymmm256_imm8, VEX_Vcmpp
 const FUSED_MUL_ADD: NarrowAndWide = [VEX_Vfmadd231ps_ymm_ymm_ymmm256, VEX_Vfmadd231pd_ymm_ymm_ymmm256];
 const SQRT: NarrowAndWide = [VEX_Vsqrtps_ymm_ymmm256, VEX_Vsqrtpd_ymm_ymmm256];
 const ROUND: NarrowAndWide = [VEX_Vroundps_ymm_ymmm256_imm8, VEX_Vroundpd_ymm_ymmm256_imm8];
-pub const AND: Code = VEX_Vpand_ymm_ymm_ymmm256;
-pub const AND_NOT: Code = VEX_Vpandn_ymm_ymm_ymmm256;
-pub const OR: Code = VEX_Vpor_ymm_ymm_ymmm256;
-pub const XOR: Code = VEX_Vpxor_ymm_ymm_ymmm256;
+const BLEND: NarrowAndWide = [VEX_Vblendvps_ymm_ymm_ymmm256_ymm, VEX_Vblendvpd_ymm_ymm_ymmm256_ymm];
+const AND: Code = VEX_Vpand_ymm_ymm_ymmm256;
+const AND_NOT: Code = VEX_Vpandn_ymm_ymm_ymmm256;
+const OR: Code = VEX_Vpor_ymm_ymm_ymmm256;
+const XOR: Code = VEX_Vpxor_ymm_ymm_ymmm256;
 const MUL: Code = VEX_Vpmulld_ymm_ymm_ymmm256;
+
+/// What `vshufps` takes of each pair of words, and the order in which `vpermq` then puts its result.
+const LOW_WORDS: u8 = 0b10_00_10_00;
+const HIGH_WORDS: u8 = 0b11_01_11_01;
+const IN_ORDER: u8 = 0b11_01_10_00;
+
+const SIGN: u64 = 1 << 31;
 
 /// A shift by a constant, and by a count for each lane.
 #[derive(Clone, Copy)]
@@ -56,7 +58,7 @@ const SIGNED_RIGHT: Shift = Shift([VEX_Vpsrad_ymm_ymm_imm8; 2], [VEX_Vpsravd_ymm
 #[derive(Clone, Copy)]
 enum Count {
     Constant(u8),
-    Lanes(Ymm),
+    Lanes(Var),
 }
 
 /// What [`FLOAT_COMPARE`] tests.
@@ -69,15 +71,15 @@ enum Predicate {
     NotEqual = 4,
 }
 
-/// The interpreter divides the integers of many lanes as fast as compiled code would.
-pub fn can_compute(function: ScalarFunction, is_varying: bool) -> bool {
+pub fn has_code(function: ScalarFunction) -> bool {
     use Intrinsic::*;
     use Primitive::*;
     match function {
-        ScalarFunction::Primitive(MulOverflows, ValueKind::Bits64) => !is_varying,
-        ScalarFunction::Primitive(it, _) => {
-            !is_varying || !matches!(it, SignedDiv | UnsignedDiv | SignedRem | UnsignedRem)
+        ScalarFunction::Primitive(MulOverflows | SignedDiv | UnsignedDiv | SignedRem | UnsignedRem, kind)
+        | ScalarFunction::Intrinsic(Clz | Popcount | TruncToUint | UnsignedAddSat | UnsignedSubSat, kind) => {
+            kind == ValueKind::Bits32
         }
+        ScalarFunction::Primitive(..) => true,
         ScalarFunction::Intrinsic(it, _) => matches!(
             it,
             Sqrt | Rsqrt
@@ -88,26 +90,52 @@ pub fn can_compute(function: ScalarFunction, is_varying: bool) -> bool {
                 | Floor
                 | Ceil
                 | Trunc
+                | Round
                 | RotateLeft
+                | IntMulHi
+                | UintMulHi
                 | CharToInt
                 | ShortToInt
                 | IntToFloat
                 | UintToFloat
                 | IntToDouble
+                | UintToDouble
                 | FloatToDouble
                 | DoubleToFloat
                 | TruncToInt
+                | NoZeroByteIn1
+                | NoZeroByteIn2
+                | NoZeroByteIn4
         ),
     }
 }
 
-impl Steps<'_> {
-    pub fn compute(&mut self, computation: &Computation, operands: &[Lanes]) -> Lanes {
-        let kinds = computation.function.signature().operands;
-        let (from, to) =
-            (Width::of(kinds[kinds.len() - 1]), Width::of(computation.function.signature().result));
+pub fn compute(builder: &mut Builder<'_>, function: ScalarFunction, operands: &[Pair]) -> Pair {
+    Selector(builder).compute(function, operands)
+}
+
+pub fn transpose(builder: &mut Builder<'_>, [a, b, c, d]: [Var; 4]) -> [Var; 4] {
+    let mut selector = Selector(builder);
+    let [low, high] = [VEX_Vunpcklps_ymm_ymm_ymmm256, VEX_Vunpckhps_ymm_ymm_ymmm256]
+        .map(|code| (selector.binary(code, a, b), selector.binary(code, c, d)));
+    [(low, 0x44), (low, 0xee), (high, 0x44), (high, 0xee)]
+        .map(|((x, y), choice)| selector.shuffle(VEX_Vshufps_ymm_ymm_ymmm256_imm8, x, y, choice))
+}
+
+pub fn pick_bytes(builder: &mut Builder<'_>, vector: Var, choice: [Option<u8>; VECTOR_BYTES]) -> Var {
+    let choice = builder.constant(bytemuck::cast(choice.map(|position| position.unwrap_or(0x80))));
+    Selector(builder).binary(VEX_Vpshufb_ymm_ymm_ymmm256, vector, choice)
+}
+
+struct Selector<'b, 'a>(&'b mut Builder<'a>);
+
+impl Selector<'_, '_> {
+    fn compute(&mut self, function: ScalarFunction, operands: &[Pair]) -> Pair {
+        use Primitive::{SignedDiv, SignedRem, UnsignedDiv, UnsignedRem};
+        let signature = function.signature();
+        let (from, to) = (Width::of(signature.operands[operands.len() - 1]), Width::of(signature.result));
         let [a, b, c] = [0, 1, 2].map(|position| operands[position.min(operands.len() - 1)]);
-        match computation.function {
+        match function {
             ScalarFunction::Primitive(Primitive::Select, _) => self.select(to, a[0], b, c),
             ScalarFunction::Primitive(Primitive::SignExtend, _) => {
                 self.widen(VEX_Vpmovsxdq_ymm_xmmm128, a[0])
@@ -115,9 +143,11 @@ impl Steps<'_> {
             ScalarFunction::Primitive(Primitive::ZeroExtend, _) => {
                 self.widen(VEX_Vpmovzxdq_ymm_xmmm128, a[0])
             }
-            ScalarFunction::Intrinsic(Intrinsic::IntToDouble, _) => {
-                self.widen(VEX_Vcvtdq2pd_ymm_xmmm128, a[0])
+            ScalarFunction::Primitive(it @ (SignedDiv | SignedRem | UnsignedDiv | UnsignedRem), _) => {
+                [self.divide(it, a[0], b[0]); 2]
             }
+            ScalarFunction::Intrinsic(Intrinsic::IntToDouble, _) => self.doubles(true, a[0]),
+            ScalarFunction::Intrinsic(Intrinsic::UintToDouble, _) => self.doubles(false, a[0]),
             ScalarFunction::Intrinsic(Intrinsic::FloatToDouble, _) => {
                 self.widen(VEX_Vcvtps2pd_ymm_xmmm128, a[0])
             }
@@ -125,59 +155,63 @@ impl Steps<'_> {
                 [self.narrow(VEX_Vcvtpd2ps_xmm_ymmm256, a); 2]
             }
             ScalarFunction::Intrinsic(Intrinsic::TruncToInt, _) => [self.truncate_to_int(from, a); 2],
-            operation => {
-                let lanes = self.by_halves(from, |steps, k| {
-                    let count = computation.constant_shift.map_or(Count::Lanes(b[k]), Count::Constant);
-                    match operation {
+            _ => {
+                let lanes = self.by_halves(from, |this, k| {
+                    let count = this
+                        .0
+                        .as_splat(from, b[k])
+                        .map_or(Count::Lanes(b[k]), |it| Count::Constant(it as u8));
+                    match function {
                         ScalarFunction::Primitive(it, _) => {
-                            steps.primitive(it, from, [a[k], b[k], c[k]], count)
+                            this.primitive(it, from, [a[k], b[k], c[k]], count)
                         }
                         ScalarFunction::Intrinsic(it, _) => {
-                            steps.intrinsic(it, from, [a[k], b[k], c[k]], count)
+                            this.intrinsic(it, from, [a[k], b[k], c[k]], count)
                         }
                     }
                 });
-                if from == to { lanes } else { [self.low_words(lanes); 2] }
+                let choice = if signature.result == ValueKind::Bool { HIGH_WORDS } else { LOW_WORDS };
+                if from == to { lanes } else { [self.words(lanes, choice); 2] }
             }
         }
     }
 
     /// Calls `each` for each register that the lanes of a width take.
-    pub fn by_halves(&mut self, width: Width, mut each: impl FnMut(&mut Self, usize) -> Ymm) -> Lanes {
+    fn by_halves(&mut self, width: Width, mut each: impl FnMut(&mut Self, usize) -> Var) -> Pair {
         let first = each(self, 0);
-        [first, if width == Width::Wide { each(self, 1) } else { first }]
+        [first, if width == Wide { each(self, 1) } else { first }]
     }
 
     /// An operation whose result has its operands' width.
-    fn primitive(&mut self, primitive: Primitive, width: Width, [a, b, c]: [Ymm; 3], count: Count) -> Ymm {
+    fn primitive(&mut self, primitive: Primitive, width: Width, [a, b, c]: [Var; 3], count: Count) -> Var {
         use Primitive::*;
         match (primitive, width) {
             (Add, _) => self.commutative(width.pick(ADD), a, b),
             (Sub, _) => self.binary(width.pick(SUB), a, b),
-            (Mul, Width::Narrow) => self.commutative(MUL, a, b),
-            (Mul, Width::Wide) => self.wide_product(a, b),
+            (Mul, Narrow) => self.commutative(MUL, a, b),
+            (Mul, Wide) => self.wide_product(a, b),
             (And, _) => self.commutative(AND, a, b),
             (Or, _) => self.commutative(OR, a, b),
             (Xor, _) => self.commutative(XOR, a, b),
             (Shl, _) => self.shift(LEFT, width, a, count),
             (UnsignedShr, _) => self.shift(RIGHT, width, a, count),
-            (SignedShr, Width::Narrow) => self.shift(SIGNED_RIGHT, width, a, count),
-            (SignedShr, Width::Wide) => {
+            (SignedShr, Narrow) => self.shift(SIGNED_RIGHT, width, a, count),
+            (SignedShr, Wide) => {
                 let zero = self.splat(width, 0);
                 let sign = self.binary(width.pick(GREATER), zero, a);
                 let magnitude = self.commutative(XOR, a, sign);
                 let shifted = self.shift(RIGHT, width, magnitude, count);
                 self.commutative(XOR, shifted, sign)
             }
-            (SignedMin, Width::Narrow) => self.commutative(VEX_Vpminsd_ymm_ymm_ymmm256, a, b),
-            (SignedMax, Width::Narrow) => self.commutative(VEX_Vpmaxsd_ymm_ymm_ymmm256, a, b),
-            (UnsignedMin, Width::Narrow) => self.commutative(VEX_Vpminud_ymm_ymm_ymmm256, a, b),
-            (UnsignedMax, Width::Narrow) => self.commutative(VEX_Vpmaxud_ymm_ymm_ymmm256, a, b),
-            (SignedMin | SignedMax | UnsignedMin | UnsignedMax, Width::Wide) => {
+            (SignedMin, Narrow) => self.commutative(VEX_Vpminsd_ymm_ymm_ymmm256, a, b),
+            (SignedMax, Narrow) => self.commutative(VEX_Vpmaxsd_ymm_ymm_ymmm256, a, b),
+            (UnsignedMin, Narrow) => self.commutative(VEX_Vpminud_ymm_ymm_ymmm256, a, b),
+            (UnsignedMax, Narrow) => self.commutative(VEX_Vpmaxud_ymm_ymm_ymmm256, a, b),
+            (SignedMin | SignedMax | UnsignedMin | UnsignedMax, Wide) => {
                 let is_less = self.less(width, matches!(primitive, SignedMin | SignedMax), a, b);
                 let (then, otherwise) =
                     if matches!(primitive, SignedMin | UnsignedMin) { (a, b) } else { (b, a) };
-                self.blend(is_less, then, otherwise)
+                self.blend(width, is_less, then, otherwise)
             }
             (Equal, _) => self.commutative(width.pick(EQUAL), a, b),
             (NotEqual, _) => {
@@ -185,7 +219,7 @@ impl Steps<'_> {
                 self.not(are_equal)
             }
             (SignedLess | UnsignedLess, _) => self.less(width, primitive == SignedLess, a, b),
-            (UnsignedLessEqual, Width::Narrow) => {
+            (UnsignedLessEqual, Narrow) => {
                 let least = self.commutative(VEX_Vpminud_ymm_ymm_ymmm256, a, b);
                 self.commutative(width.pick(EQUAL), least, a)
             }
@@ -193,15 +227,15 @@ impl Steps<'_> {
                 let is_greater = self.less(width, primitive == SignedLessEqual, b, a);
                 self.not(is_greater)
             }
-            (AddOverflows | SubOverflows, _) => {
-                let (lesser, greater) = match primitive {
-                    AddOverflows => (self.commutative(width.pick(ADD), a, b), a),
-                    _ => (a, self.binary(width.pick(SUB), a, b)),
-                };
-                let zero = self.splat(width, 0);
-                let [has_moved, is_negative] =
-                    [(greater, lesser), (zero, b)].map(|(x, y)| self.binary(width.pick(GREATER), x, y));
-                self.commutative(XOR, has_moved, is_negative)
+            (AddOverflows, _) => {
+                let sum = self.commutative(width.pick(ADD), a, b);
+                let [first, second] = [a, b].map(|it| self.commutative(XOR, it, sum));
+                self.commutative(AND, first, second)
+            }
+            (SubOverflows, _) => {
+                let difference = self.binary(width.pick(SUB), a, b);
+                let [first, second] = [b, difference].map(|it| self.commutative(XOR, a, it));
+                self.commutative(AND, first, second)
             }
             (MulOverflows, _) => {
                 let wrapped = self.commutative(MUL, a, b);
@@ -232,22 +266,14 @@ impl Steps<'_> {
         }
     }
 
-    fn intrinsic(&mut self, intrinsic: Intrinsic, width: Width, [a, b, c]: [Ymm; 3], count: Count) -> Ymm {
+    fn intrinsic(&mut self, intrinsic: Intrinsic, width: Width, [a, b, c]: [Var; 3], count: Count) -> Var {
         match intrinsic {
             Intrinsic::Sqrt => self.unary(width.pick(SQRT), a),
             Intrinsic::Rsqrt => {
                 let (one, root) = (self.float(width, 1.0), self.unary(width.pick(SQRT), a));
                 self.binary(width.pick(FLOAT_DIV), one, root)
             }
-            Intrinsic::Fma => self.value(
-                &[InRegister(a), Anywhere(b), Anywhere(c)],
-                Effect::None,
-                move |code, result, inputs| {
-                    x86!(code, VEX_Vmovaps_ymm_ymmm256, SPARE[0], inputs[2]);
-                    code.put(width.pick(FUSED_MUL_ADD), &[SPARE[0].into(), inputs[0], inputs[1]]);
-                    x86!(code, VEX_Vmovaps_ymm_ymmm256, result, SPARE[0]);
-                },
-            ),
+            Intrinsic::Fma => self.instruction(Form::Fused, width.pick(FUSED_MUL_ADD), &[a, b, c], None),
             Intrinsic::Fmin | Intrinsic::Fmax => {
                 // The instruction gives its last operand unless the other is plainly beyond it.
                 let extreme = self.binary(
@@ -256,7 +282,7 @@ impl Steps<'_> {
                     a,
                 );
                 let is_nan = self.compare(width, Predicate::Unordered, a, a);
-                self.blend(is_nan, b, extreme)
+                self.blend(width, is_nan, b, extreme)
             }
             Intrinsic::Rint | Intrinsic::Floor | Intrinsic::Ceil | Intrinsic::Trunc => {
                 let mode = match intrinsic {
@@ -265,7 +291,81 @@ impl Steps<'_> {
                     Intrinsic::Ceil => 2,
                     _ => 3,
                 };
-                self.instruction(width.pick(ROUND), &[Anywhere(a)], Some(mode))
+                self.instruction(Form::Unary, width.pick(ROUND), &[a], Some(mode))
+            }
+            Intrinsic::Round => {
+                let sign = self.splat(width, 1 << (width.bits() - 1));
+                let below_half =
+                    width.pick([0.5f32.next_down().to_bits().into(), 0.5f64.next_down().to_bits()]);
+                let (sign, below_half) = (self.commutative(AND, a, sign), self.splat(width, below_half));
+                let step = self.commutative(OR, sign, below_half);
+                let moved = self.commutative(width.pick(FLOAT_ADD), a, step);
+                self.intrinsic(Intrinsic::Trunc, width, [moved; 3], count)
+            }
+            Intrinsic::TruncToUint => {
+                // The maximum gives zero for NaN, and the conversion gives the sign bit for all that is too large.
+                let (zero, half, whole) = (
+                    self.float(width, 0.0),
+                    self.float(width, 2f32.powi(31)),
+                    self.float(width, 2f32.powi(32)),
+                );
+                let x = self.binary(FLOAT_MAX[0], a, zero);
+                let excess = self.binary(FLOAT_SUB[0], x, half);
+                let [low, high] = [x, excess].map(|it| self.unary(VEX_Vcvttps2dq_ymm_ymmm256, it));
+                let (high, too_large) =
+                    (self.commutative(OR, low, high), self.compare(width, Predicate::LessEqual, whole, x));
+                let truncated = self.blend(width, low, high, low);
+                self.commutative(OR, truncated, too_large)
+            }
+            Intrinsic::UnsignedAddSat => {
+                let room = self.not(b);
+                let limited = self.commutative(VEX_Vpminud_ymm_ymm_ymmm256, a, room);
+                self.commutative(ADD[0], limited, b)
+            }
+            Intrinsic::UnsignedSubSat => {
+                let raised = self.commutative(VEX_Vpmaxud_ymm_ymm_ymmm256, a, b);
+                self.binary(SUB[0], raised, b)
+            }
+            Intrinsic::IntMulHi | Intrinsic::UintMulHi => {
+                let is_signed = intrinsic == Intrinsic::IntMulHi;
+                let code = if is_signed { VEX_Vpmuldq_ymm_ymm_ymmm256 } else { VEX_Vpmuludq_ymm_ymm_ymmm256 };
+                let even = self.commutative(code, a, b);
+                let [even, a, b] = [even, a, b].map(|it| self.shift(RIGHT, Wide, it, Count::Constant(32)));
+                let odd = self.commutative(code, a, b);
+                self.shuffle(VEX_Vpblendd_ymm_ymm_ymmm256_imm8, even, odd, 0b1010_1010)
+            }
+            Intrinsic::Popcount => {
+                let counts: [u8; 32] = std::array::from_fn(|k| (k % 16).count_ones() as u8);
+                let (table, low_bits) =
+                    (self.0.constant(bytemuck::cast(counts)), self.splat(width, 0x0f0f_0f0f));
+                let [low, high] = [a, self.shift(RIGHT, width, a, Count::Constant(4))].map(|it| {
+                    let nibbles = self.commutative(AND, it, low_bits);
+                    self.binary(VEX_Vpshufb_ymm_ymm_ymmm256, table, nibbles)
+                });
+                let (bytes, ones) = (self.commutative(ADD[0], low, high), self.splat(width, 0x0101_0101));
+                let sums = self.commutative(MUL, bytes, ones);
+                self.shift(RIGHT, width, sums, Count::Constant(24))
+            }
+            Intrinsic::Clz => {
+                // The exponent tells, once a bit is cleared so that the conversion cannot round up to the next.
+                let lower = self.shift(RIGHT, width, a, Count::Constant(8));
+                let sparse = self.binary(AND_NOT, lower, a);
+                let float = self.unary(VEX_Vcvtdq2ps_ymm_ymmm256, sparse);
+                let exponent = self.shift(RIGHT, width, float, Count::Constant(23));
+                let (greatest, all) = (self.splat(width, 127 + 31), self.splat(width, 32));
+                let zeros = self.binary(VEX_Vpsubusw_ymm_ymm_ymmm256, greatest, exponent);
+                self.commutative(VEX_Vpminud_ymm_ymm_ymmm256, zeros, all)
+            }
+            Intrinsic::NoZeroByteIn1 | Intrinsic::NoZeroByteIn2 | Intrinsic::NoZeroByteIn4 => {
+                let ignored = match intrinsic {
+                    Intrinsic::NoZeroByteIn1 => 0xffff_ff00,
+                    Intrinsic::NoZeroByteIn2 => 0xffff_0000,
+                    _ => 0,
+                };
+                let (ignored, zero) = (self.splat(width, ignored), self.splat(width, 0));
+                let bytes = self.commutative(OR, a, ignored);
+                let zero_bytes = self.commutative(VEX_Vpcmpeqb_ymm_ymm_ymmm256, bytes, zero);
+                self.commutative(EQUAL[0], zero_bytes, zero)
             }
             Intrinsic::IntToFloat => self.unary(VEX_Vcvtdq2ps_ymm_ymmm256, a),
             Intrinsic::UintToFloat => {
@@ -297,47 +397,94 @@ impl Steps<'_> {
     }
 
     /// The processor gives the least integer for all that is out of range, where we saturate, and give 0 for NaN.
-    fn truncate_to_int(&mut self, width: Width, x: Lanes) -> Ymm {
+    fn truncate_to_int(&mut self, width: Width, x: Pair) -> Var {
         let limit = self.float(width, 2f32.powi(31));
         let too_large =
-            self.by_halves(width, |steps, k| steps.compare(width, Predicate::LessEqual, limit, x[k]));
-        let is_nan = self.by_halves(width, |steps, k| steps.compare(width, Predicate::Unordered, x[k], x[k]));
+            self.by_halves(width, |this, k| this.compare(width, Predicate::LessEqual, limit, x[k]));
+        let is_nan = self.by_halves(width, |this, k| this.compare(width, Predicate::Unordered, x[k], x[k]));
         let [truncated, too_large, is_nan] = match width {
-            Width::Narrow => [self.unary(VEX_Vcvttps2dq_ymm_ymmm256, x[0]), too_large[0], is_nan[0]],
-            Width::Wide => [
+            Narrow => [self.unary(VEX_Vcvttps2dq_ymm_ymmm256, x[0]), too_large[0], is_nan[0]],
+            Wide => [
                 self.narrow(VEX_Vcvttpd2dq_xmm_ymmm256, x),
-                self.low_words(too_large),
-                self.low_words(is_nan),
+                self.words(too_large, LOW_WORDS),
+                self.words(is_nan, LOW_WORDS),
             ],
         };
         let saturated = self.commutative(XOR, truncated, too_large);
         self.binary(AND_NOT, is_nan, saturated)
     }
 
-    fn wide_product(&mut self, a: Ymm, b: Ymm) -> Ymm {
-        let [a_high, b_high] = [a, b].map(|it| self.shift(RIGHT, Width::Wide, it, Count::Constant(32)));
-        let [low, first, second] = [(a, b), (a_high, b), (a, b_high)]
-            .map(|(x, y)| self.commutative(VEX_Vpmuludq_ymm_ymm_ymmm256, x, y));
-        let middle = self.commutative(ADD[1], first, second);
-        let raised = self.shift(LEFT, Width::Wide, middle, Count::Constant(32));
+    fn doubles(&mut self, is_signed: bool, a: Var) -> Pair {
+        if is_signed {
+            return self.widen(VEX_Vcvtdq2pd_ymm_xmmm128, a);
+        }
+        let (sign, half) = (self.splat(Narrow, SIGN), self.float(Wide, 2f32.powi(31)));
+        let lowered = self.commutative(XOR, a, sign);
+        self.doubles(true, lowered).map(|it| self.commutative(FLOAT_ADD[1], it, half))
+    }
+
+    /// Multiplies by the reciprocal, which is computed once if the divisor does not change. It is raised by more than
+    /// the rounding errors, and by too little to carry a quotient of 32 bits to the next integer.
+    fn divide(&mut self, primitive: Primitive, a: Var, b: Var) -> Var {
+        let is_signed = matches!(primitive, Primitive::SignedDiv | Primitive::SignedRem);
+        let one = self.splat(Wide, (1.0 + 2f64.powi(-49)).to_bits());
+        let [dividends, divisors] = [a, b].map(|it| self.doubles(is_signed, it));
+        let quotients = self.by_halves(Wide, |this, k| {
+            let reciprocal = this.binary(FLOAT_DIV[1], one, divisors[k]);
+            let quotient = this.commutative(FLOAT_MUL[1], dividends[k], reciprocal);
+            if is_signed {
+                return quotient;
+            }
+            let whole = this.intrinsic(Intrinsic::Trunc, Wide, [quotient; 3], Count::Constant(0));
+            let half = this.float(Wide, 2f32.powi(31));
+            this.binary(FLOAT_SUB[1], whole, half)
+        });
+        let mut result = self.narrow(VEX_Vcvttpd2dq_xmm_ymmm256, quotients);
+        if !is_signed {
+            let sign = self.splat(Narrow, SIGN);
+            result = self.commutative(XOR, result, sign);
+        }
+        if matches!(primitive, Primitive::SignedRem | Primitive::UnsignedRem) {
+            let multiple = self.commutative(MUL, result, b);
+            result = self.binary(SUB[0], a, multiple);
+        }
+        if self.0.as_splat(Narrow, b).is_some_and(|divisor| divisor != 0) {
+            return result;
+        }
+        let zero = self.splat(Narrow, 0);
+        let is_by_zero = self.commutative(EQUAL[0], b, zero);
+        self.binary(AND_NOT, is_by_zero, result)
+    }
+
+    fn wide_product(&mut self, a: Var, b: Var) -> Var {
+        let cross = |this: &mut Self, x, y| {
+            let high = this.shift(RIGHT, Wide, x, Count::Constant(32));
+            this.commutative(VEX_Vpmuludq_ymm_ymm_ymmm256, high, y)
+        };
+        let (low, mut middle) = (self.commutative(VEX_Vpmuludq_ymm_ymm_ymmm256, a, b), cross(self, a, b));
+        if self.0.as_splat(Wide, b).is_none_or(|factor| factor >> 32 != 0) {
+            let second = cross(self, b, a);
+            middle = self.commutative(ADD[1], middle, second);
+        }
+        let raised = self.shift(LEFT, Wide, middle, Count::Constant(32));
         self.commutative(ADD[1], low, raised)
     }
 
-    fn less(&mut self, width: Width, is_signed: bool, a: Ymm, b: Ymm) -> Ymm {
+    fn less(&mut self, width: Width, is_signed: bool, a: Var, b: Var) -> Var {
         let sign = self.splat(width, 1 << (width.bits() - 1));
         let [a, b] = [a, b].map(|it| if is_signed { it } else { self.commutative(XOR, it, sign) });
         self.binary(width.pick(GREATER), b, a)
     }
 
-    fn compare(&mut self, width: Width, predicate: Predicate, a: Ymm, b: Ymm) -> Ymm {
+    fn compare(&mut self, width: Width, predicate: Predicate, a: Var, b: Var) -> Var {
         self.shuffle(width.pick(FLOAT_COMPARE), a, b, predicate as u8)
     }
 
     /// The count is taken modulo the width.
-    fn shift(&mut self, shift: Shift, width: Width, a: Ymm, count: Count) -> Ymm {
+    fn shift(&mut self, shift: Shift, width: Width, a: Var, count: Count) -> Var {
         match count {
             Count::Constant(count) => {
-                self.instruction(width.pick(shift.0), &[InRegister(a)], Some(count % width.bits()))
+                self.instruction(Form::Shift, width.pick(shift.0), &[a], Some(count % width.bits()))
             }
             Count::Lanes(count) => {
                 let modulus = self.splat(width, u64::from(width.bits()) - 1);
@@ -347,108 +494,83 @@ impl Steps<'_> {
         }
     }
 
-    fn select(&mut self, width: Width, condition: Ymm, then: Lanes, otherwise: Lanes) -> Lanes {
-        let masks = if width == Width::Wide {
-            self.widen(VEX_Vpmovsxdq_ymm_xmmm128, condition)
-        } else {
-            [condition; 2]
+    fn select(&mut self, width: Width, condition: Var, then: Pair, otherwise: Pair) -> Pair {
+        let masks = match width {
+            Narrow => [condition; 2],
+            Wide => self
+                .before_narrowing(condition)
+                .unwrap_or_else(|| self.widen(VEX_Vpmovsxdq_ymm_xmmm128, condition)),
         };
-        self.by_halves(width, |steps, k| steps.blend(masks[k], then[k], otherwise[k]))
+        self.by_halves(width, |this, k| this.blend(width, masks[k], then[k], otherwise[k]))
     }
 
-    fn blend(&mut self, mask: Ymm, then: Ymm, otherwise: Ymm) -> Ymm {
-        let inputs = [InRegister(otherwise), Anywhere(then), InRegister(mask)];
-        self.instruction(VEX_Vblendvps_ymm_ymm_ymmm256_ymm, &inputs, None)
+    /// The truth values of 64 bits that some were made from, if they were.
+    fn before_narrowing(&self, truths: Var) -> Option<Pair> {
+        let (order, &[Operand::Var(mixed)]) = self.0.definition(truths)? else { return None };
+        let (choice, &[Operand::Var(first), Operand::Var(second)]) = self.0.definition(mixed)? else {
+            return None;
+        };
+        (order == Form::Unary.op(VEX_Vpermq_ymm_ymmm256_imm8, Some(IN_ORDER))
+            && choice == Form::Binary.op(VEX_Vshufps_ymm_ymm_ymmm256_imm8, Some(HIGH_WORDS)))
+        .then_some([first, second])
     }
 
-    /// The truth values for the bits of the byte that `byte` starts with.
-    pub fn spread_bits(&mut self, byte: Ymm) -> Ymm {
-        let bits = self.constant(std::array::from_fn(|lane| 1 << lane));
-        let bytes = self.instruction(VEX_Vpbroadcastb_ymm_xmmm8, &[LowHalf(byte)], None);
-        let own = self.binary(AND, bytes, bits);
-        self.binary(EQUAL[0], own, bits)
+    fn blend(&mut self, width: Width, mask: Var, then: Var, otherwise: Var) -> Var {
+        self.instruction(Form::Blend, width.pick(BLEND), &[otherwise, then, mask], None)
     }
 
-    fn widen(&mut self, code: Code, a: Ymm) -> Lanes {
-        let high_half = self.instruction(VEX_Vpermq_ymm_ymmm256_imm8, &[Anywhere(a)], Some(0b11_10_11_10));
-        [a, high_half].map(|half| self.instruction(code, &[LowHalf(half)], None))
+    fn widen(&mut self, code: Code, a: Var) -> Pair {
+        let high_half = self.instruction(Form::Unary, VEX_Vpermq_ymm_ymmm256_imm8, &[a], Some(0b11_10_11_10));
+        [a, high_half].map(|half| self.instruction(Form::FromLowHalf, code, &[half], None))
     }
 
     /// `code` makes half a vector of a whole one.
-    fn narrow(&mut self, code: Code, lanes: Lanes) -> Ymm {
-        let [low, high] = lanes.map(|vector| {
-            self.value(&[Anywhere(vector)], Effect::None, move |assembler, result, inputs| {
-                assembler.put(code, &[result.low_half(), inputs[0]])
-            })
-        });
+    fn narrow(&mut self, code: Code, lanes: Pair) -> Var {
+        let [low, high] = lanes.map(|vector| self.instruction(Form::ToLowHalf, code, &[vector], None));
         self.shuffle(VEX_Vperm2f128_ymm_ymm_ymmm256_imm8, low, high, 0x20)
     }
 
-    /// From 64 unsigned bits to 32, with all ones for what does not fit.
-    pub fn saturating_truncate(&mut self, lanes: Lanes) -> Ymm {
-        let (low, high, zero) = (self.low_words(lanes), self.high_words(lanes), self.splat(Width::Narrow, 0));
-        let fits = self.binary(EQUAL[0], high, zero);
-        let is_large = self.not(fits);
-        self.binary(OR, low, is_large)
-    }
-
-    fn low_words(&mut self, lanes: Lanes) -> Ymm {
-        self.words(lanes, 0b10_00_10_00)
-    }
-
-    fn high_words(&mut self, lanes: Lanes) -> Ymm {
-        self.words(lanes, 0b11_01_11_01)
-    }
-
-    fn words(&mut self, [first, second]: Lanes, choice: u8) -> Ymm {
+    fn words(&mut self, [first, second]: Pair, choice: u8) -> Var {
         let mixed = self.shuffle(VEX_Vshufps_ymm_ymm_ymmm256_imm8, first, second, choice);
-        self.instruction(VEX_Vpermq_ymm_ymmm256_imm8, &[Anywhere(mixed)], Some(0b11_01_10_00))
+        self.instruction(Form::Unary, VEX_Vpermq_ymm_ymmm256_imm8, &[mixed], Some(IN_ORDER))
     }
 
-    /// Transposes the 4 x 4 words in the low halves of four vectors, and those in their high halves.
-    pub fn transpose(&mut self, [a, b, c, d]: [Ymm; 4]) -> [Ymm; 4] {
-        let [low, high] = [VEX_Vunpcklps_ymm_ymm_ymmm256, VEX_Vunpckhps_ymm_ymm_ymmm256]
-            .map(|code| (self.binary(code, a, b), self.binary(code, c, d)));
-        [(low, 0x44), (low, 0xee), (high, 0x44), (high, 0xee)]
-            .map(|((x, y), choice)| self.shuffle(VEX_Vshufps_ymm_ymm_ymmm256_imm8, x, y, choice))
+    fn splat(&mut self, width: Width, bits: u64) -> Var {
+        self.0.broadcast(width, bits)
     }
 
-    pub fn splat(&mut self, width: Width, bits: u64) -> Ymm {
-        self.constant(width.pick([[bits as u32; LANES], bytemuck::cast([bits; LANES / 2])]))
-    }
-
-    fn float(&mut self, width: Width, value: f32) -> Ymm {
+    fn float(&mut self, width: Width, value: f32) -> Var {
         self.splat(width, width.pick([value.to_bits().into(), f64::from(value).to_bits()]))
     }
 
-    pub fn negate(&mut self, width: Width, a: Ymm) -> Ymm {
+    fn negate(&mut self, width: Width, a: Var) -> Var {
         let zero = self.splat(width, 0);
         self.binary(width.pick(SUB), zero, a)
     }
 
-    fn not(&mut self, a: Ymm) -> Ymm {
-        let ones = self.splat(Width::Wide, u64::MAX);
+    fn not(&mut self, a: Var) -> Var {
+        let ones = self.splat(Wide, u64::MAX);
         self.binary(XOR, a, ones)
     }
 
-    fn unary(&mut self, code: Code, a: Ymm) -> Ymm {
-        self.instruction(code, &[Anywhere(a)], None)
+    fn instruction(&mut self, form: Form, code: Code, operands: &[Var], immediate: Option<u8>) -> Var {
+        let operands: Operands = operands.iter().map(|&it| it.into()).collect();
+        self.0.pure(Class::Vector, form.op(code, immediate), &operands)
     }
 
-    fn binary(&mut self, code: Code, a: Ymm, b: Ymm) -> Ymm {
-        self.instruction(code, &[InRegister(a), Anywhere(b)], None)
+    fn unary(&mut self, code: Code, a: Var) -> Var {
+        self.instruction(Form::Unary, code, &[a], None)
     }
 
-    /// Only the last operand can be read straight from memory.
-    fn commutative(&mut self, code: Code, a: Ymm, b: Ymm) -> Ymm {
-        if self.is_in_memory(a) && !self.is_in_memory(b) {
-            self.binary(code, b, a)
-        } else {
-            self.binary(code, a, b)
-        }
+    fn binary(&mut self, code: Code, a: Var, b: Var) -> Var {
+        self.instruction(Form::Binary, code, &[a, b], None)
     }
 
-    fn shuffle(&mut self, code: Code, a: Ymm, b: Ymm, immediate: u8) -> Ymm {
-        self.instruction(code, &[InRegister(a), Anywhere(b)], Some(immediate))
+    fn commutative(&mut self, code: Code, a: Var, b: Var) -> Var {
+        self.instruction(Form::Commutative, code, &[a, b], None)
+    }
+
+    fn shuffle(&mut self, code: Code, a: Var, b: Var, immediate: u8) -> Var {
+        self.instruction(Form::Binary, code, &[a, b], Some(immediate))
     }
 }

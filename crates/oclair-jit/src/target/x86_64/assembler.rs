@@ -3,7 +3,7 @@
 use iced_x86::{Code, Encoder, Instruction, MemoryOperand, Register};
 
 use crate::abi::Address;
-use crate::lir::Label;
+use crate::lir;
 use crate::target::Assembly;
 
 /// Adds one instruction, named by its [`Code`].
@@ -33,10 +33,6 @@ impl Memory {
 
     pub fn indexed(self, index: Register, scale: usize) -> Self {
         Self { index, scale: scale as u32, ..self }
-    }
-
-    pub fn plus(self, bytes: usize) -> Self {
-        Self { offset: self.offset + bytes as i64, ..self }
     }
 }
 
@@ -90,6 +86,16 @@ impl From<i32> for Operand {
     }
 }
 
+/// One of the LIR's labels, or one of the assembler's own.
+#[derive(Clone, Copy)]
+pub struct Label(usize);
+
+impl From<lir::Label> for Label {
+    fn from(label: lir::Label) -> Self {
+        Self(2 * label.0)
+    }
+}
+
 #[derive(Clone, Copy)]
 struct Position {
     section: usize,
@@ -106,23 +112,20 @@ pub struct Assembler {
     sections: Vec<Section>,
     current: usize,
     labels: Vec<Option<Position>>,
+    own_labels: usize,
     /// The end of each jump, and its target.
     jumps: Vec<(Position, Label)>,
     has_failed: bool,
 }
 
 impl Assembler {
-    /// So many labels are taken already.
-    pub fn new(labels: usize) -> Self {
-        Self { labels: vec![None; labels], ..Self::default() }
-    }
-
     pub fn put(&mut self, code: Code, operands: &[Operand]) {
         use Operand::{Immediate as I, Memory as M, Register as R};
         let at = MemoryOperand::from;
         let instruction = match *operands {
             [] => Ok(Instruction::with(code)),
             [R(a)] => Instruction::with1(code, a),
+            [M(a)] => Instruction::with1(code, at(a)),
             [R(a), R(b)] => Instruction::with2(code, a, b),
             [R(a), M(b)] => Instruction::with2(code, a, at(b)),
             [R(a), I(b)] => Instruction::with2(code, a, b),
@@ -146,6 +149,12 @@ impl Assembler {
         self.note(encoded.ok());
     }
 
+    pub fn move_wide_immediate(&mut self, to: Register, bits: u64) {
+        let instruction = Instruction::with2(Code::Mov_r64_imm64, to, bits);
+        let encoded = instruction.and_then(|it| self.section().encoder.encode(&it, 0));
+        self.note(encoded.ok());
+    }
+
     /// Makes the next instruction indivisible.
     pub fn lock(&mut self) {
         self.section().encoder.write_u8(0xf0);
@@ -153,24 +162,26 @@ impl Assembler {
     }
 
     /// `code` has a displacement of 32 bits.
-    pub fn jump_if(&mut self, code: Code, target: Label) {
+    pub fn jump_if(&mut self, code: Code, target: impl Into<Label>) {
         let encoded = Instruction::with_branch(code, 0).and_then(|it| self.section().encoder.encode(&it, 0));
         self.note(encoded.ok());
         let end = self.position();
-        self.jumps.push((end, target));
+        self.jumps.push((end, target.into()));
     }
 
-    pub fn jump(&mut self, target: Label) {
+    pub fn jump(&mut self, target: impl Into<Label>) {
         self.jump_if(Code::Jmp_rel32_64, target);
     }
 
     pub fn label(&mut self) -> Label {
-        self.labels.push(None);
-        Label(self.labels.len() - 1)
+        self.own_labels += 1;
+        Label(2 * self.own_labels - 1)
     }
 
-    pub fn bind(&mut self, label: Label) {
-        self.labels[label.0] = Some(self.position());
+    pub fn bind(&mut self, label: impl Into<Label>) {
+        let Label(index) = label.into();
+        self.labels.resize(self.labels.len().max(index + 1), None);
+        self.labels[index] = Some(self.position());
     }
 
     pub fn here(&mut self) -> Label {
@@ -181,11 +192,19 @@ impl Assembler {
 
     /// Adds a rare path, which lies elsewhere and so must end with a jump or a return.
     pub fn cold(&mut self, add: impl FnOnce(&mut Self)) -> Label {
-        self.current += 1;
+        self.start_cold();
         let start = self.here();
         add(self);
-        self.current -= 1;
+        self.end_cold();
         start
+    }
+
+    pub fn start_cold(&mut self) {
+        self.current += 1;
+    }
+
+    pub fn end_cold(&mut self) {
+        self.current -= 1;
     }
 
     /// Gives `None` if an instruction cannot be encoded, as when an offset is too large.
@@ -198,10 +217,10 @@ impl Assembler {
         let place = |position: Position| starts[position.section] + position.offset;
         let labels: Vec<_> = self.labels.iter().map(|position| position.map(place)).collect();
         for &(end, target) in self.jumps.iter().filter(|_| !self.has_failed) {
-            let distance = i32::try_from(labels[target.0]?.checked_signed_diff(place(end))?).ok()?;
+            let distance = i32::try_from((*labels.get(target.0)?)?.checked_signed_diff(place(end))?).ok()?;
             *bytes[..place(end)].last_chunk_mut()? = distance.to_le_bytes();
         }
-        (!self.has_failed).then_some(Assembly { bytes, labels })
+        (!self.has_failed).then(|| Assembly { bytes, labels: labels.into_iter().step_by(2).collect() })
     }
 
     fn note(&mut self, len: Option<usize>) {

@@ -1,49 +1,64 @@
-//! The interpreter's side of the JIT compiler in `oclair-jit`: describes the code to it, keeps what it compiles, and
-//! handles the side exits.
+//! The interpreter's side of the JIT compiler in `oclair-jit`: keeps what it compiles, and runs that.
 
-mod describe;
 mod enter;
 
+use std::fmt;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use oclair_jit::kernel::Kernel;
 use oclair_jit::target::Target;
 
-pub use self::enter::JitCode;
+pub use self::enter::{JitCode, JitState};
 use super::code::Code;
 use crate::config::Engine;
 
 /// Longer code would take more time to compile than it is likely to run.
 const MAX_INSTRUCTIONS: usize = 1 << 17;
 
-/// The target that an engine compiles for, if it does on this processor.
-pub fn target(engine: Engine) -> Option<&'static Target> {
-    Target::host().filter(|_| engine == Engine::Fast)
+/// Whether an engine compiles on this processor.
+pub fn is_used_by(engine: Engine) -> bool {
+    engine == Engine::Fast && Target::host().is_some()
+}
+
+/// Whether code is compiled, and not only interpreted.
+pub fn compiles(code: &Code) -> bool {
+    is_used_by(code.key.engine) && code.instructions.len() <= MAX_INSTRUCTIONS
 }
 
 /// What has been compiled for one [`Code`], the latest first. Observed accesses are interpreted, so there is an entry
 /// for each set of them.
-#[derive(Debug, Default)]
-pub struct JitCache(Mutex<Vec<CacheEntry>>);
+#[derive(Default)]
+pub struct JitCache {
+    kernel: Option<Kernel>,
+    entries: Mutex<Vec<CacheEntry>>,
+}
 
-#[derive(Debug)]
 struct CacheEntry {
     observed: Vec<bool>,
     compiled: Option<Arc<JitCode>>,
 }
 
+impl fmt::Debug for JitCache {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("JitCache").finish_non_exhaustive()
+    }
+}
+
 impl JitCache {
     const MAX_ENTRIES: usize = 8;
 
+    pub fn new(kernel: Kernel) -> Self {
+        Self { kernel: Some(kernel), entries: Mutex::default() }
+    }
+
     /// `observed` has a flag for each access. Gives `None` where the code must be interpreted.
     pub fn get(&self, code: &Code, observed: &[bool]) -> Option<Arc<JitCode>> {
-        if target(code.key.engine).is_none() || code.instructions.len() > MAX_INSTRUCTIONS {
-            return None;
-        }
-        let entries = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let kernel = self.kernel.as_ref().filter(|_| !code.is_stepped)?;
+        let entries = || self.entries.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(known) = entries().iter().find(|known| known.observed == observed) {
             return known.compiled.clone();
         }
-        let compiled = JitCode::new(code, observed).map(Arc::new);
+        let compiled = JitCode::new(code, kernel, observed).map(Arc::new);
         let mut entries = entries();
         entries.insert(0, CacheEntry { observed: observed.into(), compiled: compiled.clone() });
         entries.truncate(Self::MAX_ENTRIES);
