@@ -9,7 +9,8 @@ use rustc_hash::FxHashMap;
 use super::compare_exchange::CompareExchangeLoads;
 use super::copies::{accesses_during_copies, leading_copies};
 use super::group_invariance::GroupInvariance;
-use super::{KnownBits, PointsTo, SymbolicValue, ValueRanges};
+use super::locks::lock_uses;
+use super::{KnownBits, LockUse, PointsTo, SymbolicValue, ValueRanges};
 use crate::Specialisation;
 use crate::ssa::{
     Access, AccessKind, Block, Cfg, CollectiveOp, Mir, Node, NodeId, Op, Region, RegionId, SideTable,
@@ -41,6 +42,8 @@ pub struct AccessInfo {
     pub may_precede_wait: bool,
     /// For a load and a later store of the same bytes by the same work-items, with no synchronisation between: the load.
     pub update: Option<NodeId>,
+    /// The lock that it operates on or is guarded by, if races are checked.
+    pub lock: Option<LockUse>,
     /// Whether it is a load of the value that a compare-and-swap then expects.
     pub feeds_compare_exchange: bool,
     /// For an atomic: whether its result is used.
@@ -70,6 +73,9 @@ pub fn access_info(
     let leading_copies = leading_copies(mir, cfg, &mut points_to);
     let during_copies = accesses_during_copies(mir, cfg);
     let updates = if checks_races { updates(mir, cfg) } else { FxHashMap::default() };
+    let may_lock =
+        checks_races && spec.optimises && mir.nodes_in(cfg).any(|it| matches!(mir[it].op, Op::Atomic(..)));
+    let mut locks = if may_lock { lock_uses(mir, cfg, &ranges) } else { FxHashMap::default() };
     let mut all = FxHashMap::default();
     for id in mir.nodes_in(cfg).filter(|&node| mir[node].op.access().is_some()) {
         let Node { op, operands, .. } = &mir[id];
@@ -98,6 +104,7 @@ pub fn access_info(
             is_leading_copy: spec.optimises && leading_copies.contains(&id),
             may_precede_wait: !spec.optimises || during_copies.contains(&id),
             update: updates.get(&id).copied(),
+            lock: locks.remove(&id),
             feeds_compare_exchange: has_exchange
                 && matches!(op, Op::Load(_))
                 && CompareExchangeLoads { mir, cfg, users: &users, points_to: &mut points_to }.contains(id),

@@ -113,6 +113,14 @@ impl AffineRange {
         all.is_some_and(|all| all.is_disjoint(grid, is_local))
     }
 
+    /// Whether a work-item's part of it lies apart from its part of another range with the same coefficients.
+    pub fn misses(&self, other: &AffineRange) -> bool {
+        self.coefficients == other.coefficients
+            && self.loops.is_empty()
+            && other.loops.is_empty()
+            && (self.end <= other.start || other.end <= self.start)
+    }
+
     /// A range that covers both, if they have the same coefficients. A group's copy belongs to no work-item, so it
     /// may race with any other access of the group.
     fn join(mut self, mut other: AffineRange) -> Option<AffineRange> {

@@ -67,10 +67,34 @@ impl SymbolicValue {
         value: NodeId,
         use_block: BlockId,
     ) -> Option<SymbolicValue> {
+        Self::build(mir, cfg, ranges, value, use_block, Ids::OfWorkItems)
+    }
+
+    /// Like [`Self::of`], but `key` takes the place of the group's id along the first axis, and all ids are unknown.
+    pub(super) fn by_key(
+        mir: &Mir,
+        cfg: &Cfg,
+        ranges: &ValueRanges<'_>,
+        value: NodeId,
+        use_block: BlockId,
+        key: Option<NodeId>,
+    ) -> Option<SymbolicValue> {
+        Self::build(mir, cfg, ranges, value, use_block, Ids::Key(key))
+    }
+
+    fn build(
+        mir: &Mir,
+        cfg: &Cfg,
+        ranges: &ValueRanges<'_>,
+        value: NodeId,
+        use_block: BlockId,
+        ids: Ids,
+    ) -> Option<SymbolicValue> {
         let mut builder = TermBuilder {
             mir,
             cfg,
             ranges,
+            ids,
             use_block,
             terms: Vec::new(),
             is_loop_variant: Vec::new(),
@@ -91,7 +115,7 @@ impl SymbolicValue {
 }
 
 /// What holds in a block because a branch chose it.
-fn guards_on_entry(mir: &Mir, cfg: &Cfg, block: BlockId) -> Vec<Guard<NodeId>> {
+pub(super) fn guards_on_entry(mir: &Mir, cfg: &Cfg, block: BlockId) -> Vec<Guard<NodeId>> {
     use Primitive::*;
     let (mut guards, mut pending) = (Vec::new(), Vec::new());
     if let &[from] = cfg.predecessors(block)
@@ -121,10 +145,17 @@ fn guards_on_entry(mir: &Mir, cfg: &Cfg, block: BlockId) -> Vec<Guard<NodeId>> {
     guards
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Ids {
+    OfWorkItems,
+    Key(Option<NodeId>),
+}
+
 struct TermBuilder<'a> {
     mir: &'a Mir,
     cfg: &'a Cfg,
     ranges: &'a ValueRanges<'a>,
+    ids: Ids,
     use_block: BlockId,
     terms: Vec<Term>,
     /// For each term, whether it may depend on a loop's iteration number.
@@ -169,6 +200,8 @@ impl TermBuilder<'_> {
         use Primitive::*;
         let node = &self.mir[id];
         Some(match (node.op, &node.operands[..]) {
+            _ if self.ids == Ids::Key(Some(id)) => Term::Leaf(Op::GroupId(0), node.kind),
+            (Op::LocalId(_) | Op::GroupId(_), _) if self.ids != Ids::OfWorkItems => return None,
             (Op::Constant(_) | Op::Input(_) | Op::LocalId(_) | Op::GroupId(_), _) => {
                 Term::Leaf(node.op, node.kind)
             }

@@ -2,6 +2,7 @@
 
 mod disjointness;
 mod growth;
+mod locks;
 mod memory_model;
 mod mutants;
 mod races;

@@ -31,6 +31,7 @@ pub struct Accesses<'l, S> {
 
 /// The first of some lanes that fails a test.
 #[inline(always)]
+#[expect(clippy::manual_find, reason = "`find` may not be inlined")]
 fn first_failing(lanes: u16, mut passes: impl FnMut(usize) -> bool) -> Option<usize> {
     if lanes == u16::MAX {
         for lane in 0..CHUNK {

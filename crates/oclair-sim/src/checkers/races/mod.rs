@@ -20,7 +20,7 @@
 //!
 //! # Steps
 //!
-//! 1. [`static_analysis`] leaves out the accesses that cannot race, some by a disjointness proof, and picks the
+//! 1. [`static_analysis`] leaves out the accesses that cannot race, some by [`proofs`], and picks the
 //!    shadow memory for global and for local memory.
 //! 2. The [`observer`] appends each remaining access to a [`log`], or passes it to the vector clocks.
 //! 3. The thread that runs a group checks its local memory at once. The logs of global memory go to the [`shards`] in
@@ -34,6 +34,7 @@ mod lanes;
 mod log;
 mod observer;
 mod planes;
+mod proofs;
 mod report;
 mod shadow;
 mod shards;

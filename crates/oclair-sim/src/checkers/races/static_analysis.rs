@@ -1,19 +1,20 @@
 //! Decides, before a launch, which accesses can take part in a race and so must be instrumented.
 //!
 //! Most cannot: those to a buffer that nothing writes or that only atomics touch, those to local memory that
-//! nothing writes in the same barrier interval, and those that are proved disjoint between work-items.
+//! nothing writes in the same barrier interval, and those that are proved disjoint between work-items or guarded by a lock.
 
 use oclair_ir::{AddressSpace, AtomicOp, Collective, fence};
-use oclair_mir::analysis::{AffineRange, Grid, Influence, Term};
-use oclair_mir::ssa::{AccessKind, CollectiveOp, Object, Op, Scope};
+use oclair_mir::analysis::Influence;
+use oclair_mir::ssa::{AccessKind, CollectiveOp, Object, Scope};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::{SmallVec, smallvec};
 
+use super::proofs::{RunAccess, are_disjoint, are_locked};
 use super::synchronisation_use::{SynchronisationUse, least_scope};
 use super::targets::{Target, Targets};
 use crate::checkers::access_class::AccessClass;
 use crate::config::Engine;
-use crate::interpreter::code::{AccessCode, Action, Preset};
+use crate::interpreter::code::{AccessCode, Action};
 use crate::interpreter::region::Region;
 use crate::interpreter::run::Run;
 use crate::memory::SPACING;
@@ -137,29 +138,6 @@ fn regions<'r>(run: &'r Run<'_>, code: &'r AccessCode) -> impl Iterator<Item = &
     named.chain(if code.info.targets.is_none() { run.regions.all() } else { &[] }).filter(|it| is_checked(it))
 }
 
-fn grid(run: &Run<'_>) -> Grid {
-    Grid { global: run.range.global, local: run.range.local, groups: run.range.groups() }
-}
-
-/// The bytes that an access touches, if its address is affine.
-fn affine_range(run: &Run<'_>, code: &AccessCode) -> Option<AffineRange> {
-    let (offset, &[region]) = (code.info.offset.as_deref()?, &code.info.targets.as_ref()?[..]) else {
-        return None;
-    };
-    let input = |term| match term {
-        Term::Image(query, image) => {
-            let number = run.code.regions.iter().position(|it| it.id == image)?;
-            Some(run.regions.get(number as u64).image?.query(query).into())
-        }
-        Term::Leaf(Op::Input(input), _) => {
-            let is_it = |&(_, preset): &(u32, Preset)| matches!(preset, Preset::Input(it) if it == input);
-            Some(run.presets[run.code.presets.iter().position(is_it)?].1)
-        }
-        _ => None,
-    };
-    AffineRange::of(&grid(run), &input, run.regions.get(region.into()).address, offset, code.access)
-}
-
 impl AliasSet {
     fn any(self) -> AliasSet {
         match self {
@@ -170,7 +148,7 @@ impl AliasSet {
 }
 
 impl StaticAnalysis {
-    pub fn new(runs: &[Run<'_>]) -> Option<StaticAnalysis> {
+    pub fn new<'r>(runs: &'r [Run<'r>]) -> Option<StaticAnalysis> {
         // A lone work-item can race only with itself, through an image.
         if runs.first()?.range.global == [1; 3]
             && runs[0].regions.all().iter().all(|region| region.image.is_none())
@@ -198,30 +176,30 @@ impl StaticAnalysis {
 
         // The reference engine takes no shortcuts, so that comparing the engines tests them.
         let uses_fast_paths = runs[0].code.key.engine != Engine::Reference;
-        let mut ranges = FxHashMap::<AliasSet, Option<Vec<AffineRange>>>::default();
+        let mut members = FxHashMap::<AliasSet, Vec<RunAccess<'_>>>::default();
         for (run, _, code) in accesses() {
-            for set in
-                alias_sets(run, code).into_iter().filter(|&set| AccessClass::has_conflict(classes_in(set)))
-            {
-                let known = ranges.entry(set).or_insert(Some(Vec::new()));
-                *known = known
-                    .take()
-                    .filter(|_| {
-                        uses_fast_paths && !(memories(run, code) == fence::IMAGE && code.action.reads())
-                    })
-                    .and_then(|mut known| {
-                        known.push(affine_range(run, code)?);
-                        Some(known)
-                    });
-            }
+            alias_sets(run, code)
+                .into_iter()
+                .for_each(|set| members.entry(set).or_default().push((run, code)));
         }
-        let prove_disjoint = |(set, ranges): (AliasSet, Option<Vec<AffineRange>>)| {
-            let is_local = matches!(set, AliasSet::Local(..));
-            (set, ranges.is_some_and(|ranges| AffineRange::are_disjoint(ranges, &grid(&runs[0]), is_local)))
+        let writers = |allocation| {
+            let sets =
+                [Some(allocation), None].into_iter().filter_map(|it| members.get(&AliasSet::Global(it)));
+            sets.flatten().copied().filter(|it| it.1.action.writes()).collect()
         };
-        let are_disjoint: FxHashMap<AliasSet, bool> = ranges.into_iter().map(prove_disjoint).collect();
+        let prove = |(&set, accesses): (&AliasSet, &Vec<RunAccess<'r>>)| {
+            let is_local = matches!(set, AliasSet::Local(..));
+            // A work-item that reads an image may race with itself.
+            let images = || accesses.iter().filter(|it| memories(it.0, it.1) & fence::IMAGE != 0);
+            let is_proved = uses_fast_paths
+                && (images().all(|it| !it.1.action.reads()) && are_disjoint(accesses, is_local)
+                    || !is_local && images().count() == 0 && are_locked(accesses, writers) == Some(true));
+            (set, is_proved)
+        };
+        let conflicting = members.iter().filter(|it| AccessClass::has_conflict(classes_in(*it.0)));
+        let are_proved: FxHashMap<AliasSet, bool> = conflicting.map(prove).collect();
         let is_shared =
-            |set: AliasSet| are_disjoint.contains_key(&set.any()) || are_disjoint.get(&set) == Some(&false);
+            |set: AliasSet| are_proved.contains_key(&set.any()) || are_proved.get(&set) == Some(&false);
         let can_race = |run, code| {
             alias_sets(run, code)
                 .into_iter()
