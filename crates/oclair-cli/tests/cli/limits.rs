@@ -129,3 +129,11 @@ fn launches() {
         capped(&scratch, &["sim", "k.sim"]).ends(2, message);
     }
 }
+
+#[test]
+fn the_race_checkers_memory() {
+    let scratch = Scratch::new();
+    scratch.write("k.cl", kernel("((global uchar *)p)[(uint)get_global_id(0) * 2654435761u >> 3] = 0;"));
+    scratch.write("k.sim", "k.cl k 4096 1 1 64 1 1 <size=536870912 noinit>");
+    capped(&scratch, &["sim", "k.sim"]).ends(2, "the race checker cannot allocate");
+}

@@ -66,7 +66,7 @@ pub fn report(
             );
             offset.as_ref().map_or("unknown".into(), symbolic)
         }),
-        "access_info" | "compare_exchange" => case.access_info(analysis == "compare_exchange"),
+        "access_info" | "compare_exchange" | "copies" | "locks" => case.access_info(analysis),
         "data_dependence" => case.data_dependence(),
         "schedule_dependence" => {
             let describe = |atomic: SharedAtomic| match atomic.yield_point {
@@ -149,14 +149,26 @@ impl Case<'_> {
         blocks.chain(loops).collect()
     }
 
-    fn access_info(&self, only_compare_exchange: bool) -> Vec<String> {
+    fn access_info(&self, analysis: &str) -> Vec<String> {
         let mut numbers = SideTable::<Region, u32>::default();
         self.mir.regions.ids().for_each(|region| numbers[region] = region.index() as u32);
         let infos = access_info(self.mir, self.cfg, self.spec, &numbers, true);
         self.each(self.accesses(), |node| {
             let info = &infos[&node];
-            if only_compare_exchange {
-                return info.feeds_compare_exchange.to_string();
+            match (analysis, &info.lock) {
+                ("compare_exchange", _) => return info.feeds_compare_exchange.to_string(),
+                ("copies", _) => {
+                    return format!(
+                        "leading copy {}, may precede a wait {}",
+                        info.is_leading_copy, info.may_precede_wait
+                    );
+                }
+                ("locks", None) => return "no lock".into(),
+                ("locks", Some(LockUse { locks, is_operation, .. })) => {
+                    let role = if *is_operation { "operates on" } else { "holds" };
+                    return format!("{role} the lock at {} + {} * key", locks.offset, locks.stride);
+                }
+                _ => {}
             }
             let region = |&number: &u32| self.printer.region(RegionId::new(number as usize));
             let targets = info.targets.as_ref().map_or("any".into(), |all| list(all.iter().map(region)));

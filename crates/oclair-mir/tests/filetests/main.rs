@@ -12,6 +12,7 @@
 //! | Comment | Meaning |
 //! |---|---|
 //! | `; run: sroa ssa_construction` | Passes or `optimise`, in order; then perhaps `vectorise` or an analysis |
+//! | `// options: -cl-std=CL3.0` | The build options of an OpenCL C file |
 //! | `; stage: lowered` | The stage of the input, if not `ssa` |
 //! | `; batching: across_groups` | The batching, if not `within_group` |
 //! | `; with: tracks_uninit` | Changes to an optimised launch with groups of 64: see [`specialisation`] |
@@ -59,8 +60,13 @@ fn specialisation(changes: &str) -> Specialisation {
 }
 
 fn lower_source(source: &str, spec: &Specialisation) -> Mir {
-    let built =
-        oclair_clc::build("case.cl", source, &BuildOptions::default(), &Target::default(), &mut NoIncludes);
+    let built = oclair_clc::build(
+        "case.cl",
+        source,
+        &BuildOptions::parse(directive(source, "options").unwrap_or("")).unwrap(),
+        &Target::default(),
+        &mut NoIncludes,
+    );
     let module = built.module.expect(&built.log);
     lower(&module, &module.kernels[0], spec, StopPoints::None).unwrap()
 }

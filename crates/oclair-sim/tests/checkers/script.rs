@@ -74,7 +74,15 @@ impl Script {
             0 => Step::Barrier([random.u8(..4) > 0, random.u8(..4) > 0]),
             _ => Step::Access(Access::random(random, size, usual_bytes)),
         });
-        Script { groups, size, steps: steps.collect(), iterations: random.u64(1..3) }
+        let mut steps: Vec<_> = steps.collect();
+        // An update, which the checker takes as one access.
+        if let Some(&Step::Access(access @ Access { action: Action::Read, .. })) = steps.last() {
+            steps.push(Step::Access(Access {
+                action: Action::Write(pick(random, [None, Some(1)])),
+                ..access
+            }));
+        }
+        Script { groups, size, steps, iterations: random.u64(1..3) }
     }
 
     pub fn add_delays(&mut self, random: &mut Rng) {
