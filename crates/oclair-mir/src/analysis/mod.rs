@@ -15,6 +15,7 @@ mod parallel_copies;
 mod points_to;
 mod schedule_dependence;
 mod symbolic;
+mod synchronisation_use;
 mod traits;
 mod value_range;
 
@@ -31,5 +32,6 @@ pub use parallel_copies::{CopyStep, sequence_copies};
 pub use points_to::PointsTo;
 pub use schedule_dependence::{Influence, SharedAtomic, YieldPoint, shared_atomics};
 pub use symbolic::{Guard, Relation, SymbolicValue, Term};
+pub use synchronisation_use::{AtomicUse, SynchronisationUse, barrier_scope, least_scope};
 pub use traits::{KernelTraits, spinning_loops};
 pub use value_range::{Range, ValueRanges};

@@ -40,7 +40,6 @@ mod shadow;
 mod shards;
 mod stamp;
 mod static_analysis;
-mod synchronisation_use;
 mod targets;
 mod vector_clocks;
 

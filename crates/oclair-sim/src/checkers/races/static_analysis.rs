@@ -4,13 +4,12 @@
 //! nothing writes in the same barrier interval, and those that are proved disjoint between work-items or guarded by a lock.
 
 use oclair_ir::{AddressSpace, AtomicOp, Collective, fence};
-use oclair_mir::analysis::Influence;
+use oclair_mir::analysis::{AtomicUse, Influence, SynchronisationUse, least_scope};
 use oclair_mir::ssa::{AccessKind, CollectiveOp, Object, Scope};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::{SmallVec, smallvec};
 
 use super::proofs::{RunAccess, are_disjoint, are_locked};
-use super::synchronisation_use::{SynchronisationUse, least_scope};
 use super::targets::{Target, Targets};
 use crate::checkers::access_class::AccessClass;
 use crate::config::Engine;
@@ -101,10 +100,17 @@ fn memories(run: &Run<'_>, code: &AccessCode) -> u32 {
     regions.filter(|region| is_checked(region)).fold(0, |flags, region| flags | memory_of(region))
 }
 
+fn atomic_use(run: &Run<'_>, code: &AccessCode) -> Option<AtomicUse> {
+    let Action::Atomic(atomic) = &code.action else { return None };
+    let (order, scope, is_result_used) =
+        (atomic.order.constant, atomic.scope.constant, code.info.is_result_used);
+    Some(AtomicUse { op: atomic.op, order, scope, memories: memories(run, code), is_result_used })
+}
+
 /// Whether an access is atomic in a scope that may leave out some work-items that can reach its memory.
 fn is_narrow_atomic(run: &Run<'_>, code: &AccessCode) -> bool {
-    let is_local = || memories(run, code) & fence::GLOBAL == 0;
-    matches!(&code.action, Action::Atomic(it) if least_scope(it.scope) < Scope::Device && least_scope(it.scope) < Scope::of_memory(is_local()))
+    atomic_use(run, code)
+        .is_some_and(|it| least_scope(it.scope) < Scope::of_memory(it.memories & fence::GLOBAL == 0))
 }
 
 /// The class that conflicts with all that an access can race with.
@@ -209,7 +215,13 @@ impl StaticAnalysis {
             return None;
         }
 
-        let synchronisation = SynchronisationUse::of(runs, memories);
+        let synchronisation = SynchronisationUse::of(
+            accesses().filter_map(|(run, _, code)| atomic_use(run, code)),
+            runs.iter()
+                .flat_map(|run| &run.code.fences)
+                .map(|it| [it.flags, it.order, it.scope].map(|it| it.constant)),
+            runs.iter().flat_map(|run| &run.code.collectives).map(|it| (it.op, it.flags)),
+        );
         let mut racing_memories = 0;
         let mut clocked_memories = synchronisation.released_memories | synchronisation.sub_group_memories;
         for (run, _, code) in accesses().filter(|&(run, _, code)| can_race(run, code)) {
@@ -262,8 +274,9 @@ impl StaticAnalysis {
         }
         // What is released in an allocation matters only if something there can acquire it.
         let allocations = |run, code| regions(run, code).map(|region| region.address / SPACING);
-        let acquires =
-            accesses().filter(|&(run, _, code)| synchronisation.may_acquire(code, memories(run, code)));
+        let acquires = accesses().filter(|&(run, _, code)| {
+            atomic_use(run, code).is_some_and(|it| synchronisation.may_acquire(&it))
+        });
         let acquired: FxHashSet<_> = acquires.flat_map(|(run, _, code)| allocations(run, code)).collect();
         for (run, index, code) in accesses() {
             let atomic = if let Action::Atomic(atomic) = &code.action { Some(atomic.op) } else { None };

@@ -10,12 +10,12 @@
 //!   any has fenced.
 
 use oclair_ir::fence;
+use oclair_mir::analysis::{SynchronisationUse, barrier_scope};
 use oclair_mir::ssa::{Order, Scope};
 use rustc_hash::FxHashMap;
 
 use super::clock::Time;
 use super::versions::Clock;
-use crate::checkers::races::synchronisation_use::{SynchronisationUse, barrier_scope};
 
 /// Three memories, and the legacy relations of two.
 pub const MAX_RELATIONS: usize = 5;

@@ -1,10 +1,19 @@
 //! Finds, before a launch, how its code can synchronise other than by work-group barriers.
 
 use oclair_ir::{AtomicOp, Collective, fence};
-use oclair_mir::ssa::{CollectiveOp, Order, Scope};
 
-use crate::interpreter::code::{AccessCode, Action, AtomicCode, MaybeConstant};
-use crate::interpreter::run::Run;
+use crate::ssa::{CollectiveOp, Order, Scope};
+
+/// An atomic of a launch. Its order and its scope are `None` unless they are constants.
+#[derive(Clone, Copy, Debug)]
+pub struct AtomicUse {
+    pub op: AtomicOp,
+    pub order: Option<u32>,
+    pub scope: Option<u32>,
+    /// The [`fence`] flags of the memories that it can touch.
+    pub memories: u32,
+    pub is_result_used: bool,
+}
 
 /// Each field errs on the side of "may", where an order, a scope or a flag is not a constant.
 #[derive(Clone, Copy, Debug)]
@@ -26,30 +35,34 @@ pub struct SynchronisationUse {
 }
 
 /// The narrowest scope that an operand can name.
-pub fn least_scope(scope: MaybeConstant) -> Scope {
-    scope.constant.map_or(Scope::WorkItem, Scope::decode)
+pub fn least_scope(scope: Option<u32>) -> Scope {
+    scope.map_or(Scope::WorkItem, Scope::decode)
 }
 
 /// Whether either of the orders that an operand can name passes a test.
-fn may_be(order: MaybeConstant, test: impl Fn(Order) -> bool) -> bool {
-    order.constant.is_none_or(|bits| test(Order::decode(bits, false)) || test(Order::decode(bits, true)))
+fn may_be(order: Option<u32>, test: impl Fn(Order) -> bool) -> bool {
+    order.is_none_or(|bits| test(Order::decode(bits, false)) || test(Order::decode(bits, true)))
 }
 
-fn is_always(order: MaybeConstant, test: impl Fn(Order) -> bool) -> bool {
-    order.constant.is_some_and(|bits| test(Order::decode(bits, false)))
+fn is_always(order: Option<u32>, test: impl Fn(Order) -> bool) -> bool {
+    order.is_some_and(|bits| test(Order::decode(bits, false)))
 }
 
 impl SynchronisationUse {
-    /// Whether an access to some memories may acquire, by itself or with a fence.
-    pub fn may_acquire(&self, code: &AccessCode, memories: u32) -> bool {
-        matches!(&code.action, Action::Atomic(atomic) if code.action.reads()
+    /// Whether an atomic may acquire, by itself or with a fence.
+    pub fn may_acquire(&self, atomic: &AtomicUse) -> bool {
+        atomic.op != AtomicOp::Store
             && (may_be(atomic.order, Order::acquires)
-                || code.info.is_result_used && may_be(atomic.order, Order::is_legacy)
-                || self.has_acquire_fences && self.fenced_memories & memories != 0))
+                || atomic.is_result_used && may_be(atomic.order, Order::is_legacy)
+                || self.has_acquire_fences && self.fenced_memories & atomic.memories != 0)
     }
 
-    /// `memories` gives the flags of the memories that an access can touch.
-    pub fn of(runs: &[Run<'_>], memories: impl Fn(&Run<'_>, &AccessCode) -> u32) -> Self {
+    /// Each fence has its flags, order and scope, and each collective its first operand, where those are constants.
+    pub fn of(
+        atomics: impl Iterator<Item = AtomicUse>,
+        fences: impl Iterator<Item = [Option<u32>; 3]>,
+        collectives: impl Iterator<Item = (CollectiveOp, Option<u32>)>,
+    ) -> Self {
         let mut found = Self {
             released_memories: 0,
             sub_group_memories: 0,
@@ -63,40 +76,38 @@ impl SynchronisationUse {
         // The memories of the atomics whose results are used, and of those of OpenCL C 1.2.
         let (mut observed, mut legacy) = (0, 0);
         let (mut has_sequential, mut has_other_stores) = (false, false);
-        for (run, code) in runs.iter().flat_map(|run| run.code.accesses.iter().map(move |code| (run, code))) {
-            let Action::Atomic(atomic) = &code.action else { continue };
-            let memories = memories(run, code);
-            found.add_atomic(atomic, memories);
+        for atomic @ AtomicUse { memories, .. } in atomics {
+            found.add_atomic(&atomic);
             // Only a sequential order releases both memories.
             has_sequential |= may_be(atomic.order, Order::is_sequential);
             has_other_stores |=
                 atomic.op == AtomicOp::Store && !is_always(atomic.order, Order::is_sequential);
-            observed |= if code.info.is_result_used { memories } else { 0 };
+            observed |= if atomic.is_result_used { memories } else { 0 };
             legacy |= if may_be(atomic.order, Order::is_legacy) { memories } else { 0 };
         }
         found.has_weak_stores |= has_sequential && has_other_stores;
         found.has_legacy_atomics = legacy != 0 && observed != 0;
-        for fence in runs.iter().flat_map(|run| &run.code.fences) {
-            if may_be(fence.order, |order| order.acquires() || order.releases()) {
-                found.released_memories |= fence.flags.constant.unwrap_or(u32::MAX);
+        for [flags, order, scope] in fences {
+            if may_be(order, |order| order.acquires() || order.releases()) {
+                found.released_memories |= flags.unwrap_or(u32::MAX);
             }
-            if may_be(fence.order, Order::acquires) {
+            if may_be(order, Order::acquires) {
                 found.has_acquire_fences = true;
-                found.fenced_memories |= fence.flags.constant.unwrap_or(u32::MAX);
+                found.fenced_memories |= flags.unwrap_or(u32::MAX);
             }
-            found.add_scope(least_scope(fence.scope));
+            found.add_scope(least_scope(scope));
         }
-        for collective in runs.iter().flat_map(|run| &run.code.collectives) {
-            let CollectiveOp::Barrier(group) = collective.op else { continue };
-            let memories = collective.flags.unwrap_or(u32::MAX) % (1 << CollectiveOp::SCOPE_SHIFT);
+        for (op, flags) in collectives {
+            let CollectiveOp::Barrier(group) = op else { continue };
+            let memories = flags.unwrap_or(u32::MAX) % (1 << CollectiveOp::SCOPE_SHIFT);
             let own = if group == Collective::SubGroup { Scope::SubGroup } else { Scope::WorkGroup };
             // A barrier is also a fence, which matters only to work-items that do not pass it.
-            if memories != 0 && collective.flags.is_none_or(|flags| barrier_scope(flags) > own) {
+            if memories != 0 && flags.is_none_or(|flags| barrier_scope(flags) > own) {
                 found.released_memories |= memories;
                 found.has_acquire_fences = true;
-                found.add_scope(collective.flags.map_or(Scope::WorkItem, barrier_scope));
+                found.add_scope(flags.map_or(Scope::WorkItem, barrier_scope));
             }
-            if collective.flags.is_none_or(|flags| barrier_scope(flags) > Scope::WorkItem) {
+            if flags.is_none_or(|flags| barrier_scope(flags) > Scope::WorkItem) {
                 found.fenced_memories |= memories;
             }
             found.released_memories |= memories & observed & legacy & fence::GLOBAL;
@@ -111,7 +122,8 @@ impl SynchronisationUse {
         found
     }
 
-    fn add_atomic(&mut self, atomic: &AtomicCode, memories: u32) {
+    fn add_atomic(&mut self, atomic: &AtomicUse) {
+        let memories = atomic.memories;
         if may_be(atomic.order, Order::is_sequential) {
             self.released_memories |= fence::GLOBAL | fence::LOCAL;
         } else if may_be(atomic.order, Order::releases) {
@@ -130,6 +142,7 @@ impl SynchronisationUse {
 }
 
 /// The scope in a barrier's first operand. It is a work-item's if the call names none.
+#[inline]
 pub fn barrier_scope(operand: u32) -> Scope {
     Scope::decode(operand >> CollectiveOp::SCOPE_SHIFT)
 }
