@@ -25,6 +25,10 @@ use crate::interpreter::run::Run;
 /// A log of global memory is handed over at this size, while it is still in the cache.
 const LOG_BYTES: usize = 32 << 10;
 
+/// Packs that take turns hand over all their logs after so many events, so that the order of the checks does not depend
+/// on the number of shards, and races show before more threads start.
+const EVENTS_IN_TURN: u64 = 8;
+
 pub struct RaceObserver<'a> {
     checker: &'a RaceChecker<'a>,
     run: &'a Run<'a>,
@@ -35,6 +39,8 @@ pub struct RaceObserver<'a> {
     barrier_flags: Vec<u32>,
     /// How many accesses the pack has logged.
     sequence: u64,
+    /// How many of those were to global memory.
+    global_events: u64,
     local_format: StampFormat,
     local: ShadowMemory,
     local_log: [Log; 1],
@@ -58,6 +64,7 @@ impl<'a> RaceObserver<'a> {
             stamps: std::array::from_fn(|_| vec![0; groups]),
             barrier_flags: vec![0; groups],
             sequence: 0,
+            global_events: 0,
             local_format,
             local: ShadowMemory::new(
                 &analysis.targets.all[1],
@@ -129,10 +136,14 @@ impl<'a> RaceObserver<'a> {
         if is_local {
             return self.local.drain(checker, &mut self.local_log[0]);
         }
-        // Many packs may be resident, and their races should show before more threads start.
-        let limit = if checker.analysis.interleaves_packs { LOG_BYTES / 8 } else { LOG_BYTES };
+        if checker.analysis.interleaves_packs {
+            self.global_events += 1;
+            return self.submit(
+                0..if self.global_events.is_multiple_of(EVENTS_IN_TURN) { self.logs.len() } else { 0 },
+            );
+        }
         for shard in 0..self.logs.len() {
-            if self.logs[shard].bytes() > limit {
+            if self.logs[shard].bytes() > LOG_BYTES {
                 self.submit(shard..shard + 1);
             }
         }
@@ -164,7 +175,7 @@ impl PackObserver for RaceObserver<'_> {
             self.submit(0..self.logs.len());
             self.first_packs.fill(pack);
         }
-        (self.pack, self.sequence) = (pack, 0);
+        (self.pack, self.sequence, self.global_events) = (pack, 0, 0);
         let mut within = machine.groups.first_id;
         for group in 0..machine.groups.count {
             let [x, y, z] = [0, 1, 2].map(|axis| u64::from(self.run.first_group[axis] + within[axis]));
