@@ -202,7 +202,8 @@ impl<'a> Plan<'a> {
                 && self.steps_of(id).all(|step| is_compiled[step] && !self.is_in_lockstep(step))
                 && !cfg.blocks_of(id).iter().any(|&block| self.yields_at_start(block))
                 && self.atomics(self.steps_of(id)).is_some_and(|it| it != Atomics::Ordered)
-                && !self.streams(id);
+                && !self.streams(id)
+                && !self.is_mostly_uniform(id);
             cfg.loops[id].parent.into_iter().for_each(|parent| holds_outer[parent] |= !self.is_inner[id]);
         }
 
@@ -321,6 +322,14 @@ impl<'a> Plan<'a> {
                 _ => Atomics::Ordered,
             })
         })
+    }
+
+    /// Whether each vector would repeat more of a loop's work than it has of its own.
+    fn is_mostly_uniform(&self, id: LoopId) -> bool {
+        let varying = self.steps_of(id).filter(|&step| self.varies(step)).count();
+        varying > 0
+            && self.kernel.lanes > 2 * MAX_PARTS * VECTOR_LANES
+            && self.steps_of(id).len() > MAX_LIGHT_STEPS + 5 * varying
     }
 
     /// Whether a loop moves a row of work-items through shared memory, as a grid-stride loop does. The whole batch

@@ -322,7 +322,9 @@ fn atomics_on_host_memory_at_an_odd_address_lose_nothing() {
 /// The interpreter takes over in the middle of a batch, and of a chunk, with values that are updated in place.
 #[test]
 fn a_fault_in_any_lane_leaves_the_others_alone() {
-    const FAULTS: [&str; 5] = [
+    const FAULTS: [&str; 7] = [
+        "in[(i == bad ? 1L << 32 : 0) + (size_t)i * (in[1] & 1) + (size_t)(in[0] & 1)]",
+        "(in + 255 - (in[0] & 1))[(i == bad ? -1L << 31 : 0) - (long)i * (in[1] & 1) / 2]",
         "in[i == bad ? 5000 : i]",
         "in[i == bad ? -1L << 33 : i]",
         "*(global const int *)((global const char *)in + 4 * i + (i == bad))",

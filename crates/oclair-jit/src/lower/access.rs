@@ -190,7 +190,13 @@ impl Lowerer<'_> {
     /// Gives each lane its position in the access's window. If it is not `hot`, short code matters more than speed.
     fn by_positions(&mut self, site: &Site, is_hot: bool) {
         let (extent, is_narrow) = (&site.extent, site.index.kind == ValueKind::Bits32);
-        let window = self.window(extent, is_narrow.then(|| Self::domain(extent)));
+        // If the origin moves and the index does not, a wide index is better cut down before the loop.
+        let is_cut_down = !is_narrow && extent.origin.var().is_some() && extent.scale >= 4;
+        let domain = match is_cut_down {
+            true => Some((i64::from(i32::MIN) + 1, 1 << 31)),
+            false => is_narrow.then(|| Self::domain(extent)),
+        };
+        let window = self.window(extent, domain);
         if site.unproven_align > 1 {
             let (index, low) = (self.resize(site.index, ValueKind::Bits32), u64::from(u32::MAX));
             let biased = self.with_scalar(Add, index, site.bias);
@@ -201,17 +207,14 @@ impl Lowerer<'_> {
             let is_misaligned = self.with_scalar(NotEqual, excess, 0);
             self.branch_if_any(is_misaligned, site.slow_path);
         }
-        let positions = if is_narrow {
+        let positions = if domain.is_some() {
+            let index = if is_narrow { site.index } else { self.cut_down(site.index, 1 << 31, 1 << 31) };
             let lowest = self.truncate(window.lowest);
             let shift = self.lir.narrow(Sub, site.bias, lowest);
-            self.with_scalar(Add, site.index, shift)
+            self.with_scalar(Add, index, shift)
         } else {
-            // All ones stands for any position that is far outside.
             let wide = self.with_scalar(Sub, site.index, window.lowest);
-            let high = self.with_scalar(UnsignedShr, wide, 32);
-            let [low, high] = [wide, high].map(|it| self.resize(it, ValueKind::Bits32));
-            let fits = self.with_scalar(Equal, high, 0);
-            self.apply(Select.at(ValueKind::Bits32), &[fits, low, Value::scalar(ValueKind::Bits32, u64::MAX)])
+            self.cut_down(wide, 0, u32::MAX.into())
         };
         let positions = Value::lanes(ValueKind::Bits32, self.vectors(positions));
 
@@ -269,6 +272,15 @@ impl Lowerer<'_> {
         } else {
             self.lane_by_lane(&site.transfer, addresses)
         }
+    }
+
+    /// The low half of a wide value that fits 32 bits once it is `raised`, and else a number that is never inside.
+    fn cut_down(&mut self, wide: Value, raised: u64, outside: u64) -> Value {
+        let unsigned = self.with_scalar(Add, wide, raised);
+        let high = self.with_scalar(UnsignedShr, unsigned, 32);
+        let [low, high] = [wide, high].map(|it| self.resize(it, ValueKind::Bits32));
+        let fits = self.with_scalar(Equal, high, 0);
+        self.apply(Select.at(ValueKind::Bits32), &[fits, low, Value::scalar(ValueKind::Bits32, outside)])
     }
 
     fn truncate(&mut self, wide: Operand) -> Operand {

@@ -7,7 +7,8 @@ mod regions;
 
 use oclair_ir as ir;
 use oclair_jit::kernel::Kernel;
-use oclair_mir::analysis::{Divergence, KernelTraits, access_info, shared_atomics};
+use oclair_mir::analysis::{AccessInfo, Divergence, KernelTraits, Term, access_info, shared_atomics};
+use rustc_hash::FxHashMap;
 
 use crate::config::Engine;
 use crate::config::limits::{LimitError, MAX_RUNNING_PRIVATE_BYTES};
@@ -16,7 +17,7 @@ use crate::interpreter::code::Code;
 use crate::interpreter::jit::{self, JitCache};
 use crate::interpreter::schedule::{Schedule, Scheduling};
 use crate::interpreter::specialisation::{BatchLayout, SpecialisationKey};
-use oclair_mir::ssa::{Cfg, Mir, Op, SideTable};
+use oclair_mir::ssa::{Cfg, Mir, Node, NodeId, Op, SideTable, access_operand};
 
 pub fn generate(
     mut owned_mir: Mir,
@@ -31,6 +32,8 @@ pub fn generate(
         Scheduling::Free => Schedule::default(),
         scheduling => Schedule::new(scheduling, &shared_atomics(mir, cfg)),
     };
+    let is_scalar = key.is_scalar || key.are_tasks && suits_scalar_code(mir, cfg, key, &access_info);
+    let key = &SpecialisationKey { is_scalar, ..*key };
     let layout = BatchLayout::new(key, KernelTraits::of(mir, cfg), &schedule, regions.private_bytes);
     let expands = jit::is_used_by(key.engine) && !key.mir.is_traced;
     let expanded = expands.then(|| oclair_mir::pipeline::expand_maths(mir, cfg, &key.mir)).flatten();
@@ -86,6 +89,34 @@ pub fn generate(
         });
     }
     Ok(code)
+}
+
+/// Lanes that each walk through memory of their own only gather and scatter, which is slower than taking turns. But
+/// they share the cost of arithmetic, and of the race checker's events for writes that it cannot prove disjoint.
+fn suits_scalar_code(
+    mir: &Mir,
+    cfg: &Cfg,
+    key: &SpecialisationKey,
+    infos: &FxHashMap<NodeId, AccessInfo>,
+) -> bool {
+    const OPERATIONS_PER_GATHER: usize = 16;
+    let (mut gathers, mut operations) = (0, 0);
+    for id in mir.nodes_in(cfg).filter(|&node| cfg.loops_around(mir[node].block).next().is_some()) {
+        let Node { op, ref operands, .. } = mir[id];
+        let is_private = |node: NodeId| matches!(mir[node].op, Op::Region(it) if mir.regions[it].space == ir::AddressSpace::Private);
+        match op {
+            Op::Load(_) | Op::Store(_) if !is_private(operands[access_operand::REGION]) => gathers += 1,
+            Op::Intrinsic(it) if it.has_formula() => operations += OPERATIONS_PER_GATHER,
+            _ => operations += usize::from(!op.checks_result()),
+        }
+        let may_race =
+            key.checks.races && matches!(op, Op::Store(_)) && !is_private(operands[access_operand::REGION]);
+        let offset = infos.get(&id).and_then(|info| info.offset.as_ref());
+        if may_race && offset.is_none_or(|it| it.terms.iter().any(|term| matches!(term, Term::Unknown(_)))) {
+            return false;
+        }
+    }
+    gathers * OPERATIONS_PER_GATHER > operations
 }
 
 /// Only the interpreter knows the groups' ids. At the very start, they do not cut compiled code in two.

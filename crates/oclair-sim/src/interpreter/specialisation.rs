@@ -14,6 +14,8 @@ pub struct SpecialisationKey {
     pub mir: Specialisation,
     /// Whether work-items run one at a time, so that every value is uniform.
     pub is_scalar: bool,
+    /// Whether there are few work-items, and each is a group of its own.
+    pub are_tasks: bool,
     /// Whether there are enough groups for several to share a batch without idling a core.
     pub has_many_groups: bool,
     /// The number of consecutive work-items that must share a batch. It is a power of two, and at most [`LANES`].

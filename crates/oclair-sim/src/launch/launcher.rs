@@ -34,7 +34,7 @@ use crate::trace::Tracers;
 /// Below this many work-items, scalar instructions are quicker than one chunk of lanes.
 const MIN_ITEMS_FOR_LANES: u64 = 3;
 
-/// So few groups of one work-item are tasks, each with its own data and its own branches. Lanes would only gather.
+/// So few groups of one work-item may each have a thread, and scalar code.
 const MAX_TASKS: u64 = 256;
 
 /// A rectangular block of equally sized groups: the id of the first, and how many there are along each axis.
@@ -431,7 +431,6 @@ impl Launcher<'_> {
             |axis: usize| offset[axis].saturating_add(global[axis]).saturating_add(local[axis]) < 1 << 31;
         let format =
             |it: &Argument| if let Argument::Image(image) = it { Some(image.layout.format) } else { None };
-        let are_tasks = local == [1; 3] && items <= MAX_TASKS;
         let warp_size = self.options.counting.warp_size();
         let mir = Specialisation {
             dimensions,
@@ -462,7 +461,8 @@ impl Launcher<'_> {
         SpecialisationKey {
             mir,
             is_scalar: warp_size == 1
-                && (self.options.engine == Engine::Reference || items < MIN_ITEMS_FOR_LANES || are_tasks),
+                && (self.options.engine == Engine::Reference || items < MIN_ITEMS_FOR_LANES),
+            are_tasks: warp_size == 1 && local == [1; 3] && items <= MAX_TASKS,
             has_many_groups: items >= cores * LANES as u64,
             warp_size,
             assumes_lockstep: self.options.assume_lockstep,
