@@ -132,6 +132,11 @@ impl Faults {
         other.records.into_iter().for_each(|((span, ..), record)| self.add(span, record));
     }
 
+    /// How often faults have been added.
+    pub fn recorded(&self) -> u64 {
+        self.recorded
+    }
+
     /// How many records there are.
     pub fn distinct_count(&self) -> usize {
         self.records.len()

@@ -6,6 +6,7 @@ mod locks;
 mod memory_model;
 mod mutants;
 mod races;
+mod repeats;
 mod schedules;
 mod script;
 

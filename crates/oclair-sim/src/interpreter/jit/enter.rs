@@ -1,5 +1,7 @@
 //! Enters compiled code, and does what it asks for when it returns.
 
+use std::time::{Duration, Instant};
+
 use oclair_jit::abi::{self, Region as JitRegion};
 use oclair_jit::exit::{Call, Counter, Exit, Purpose};
 use oclair_jit::frame::Frame;
@@ -14,6 +16,11 @@ use crate::interpreter::region::{Memory, Region};
 use crate::interpreter::registers::{CacheLine, Registers};
 
 const _: () = assert!(size_of::<Mask>() == abi::MASK_BYTES && size_of::<CacheLine>() == abi::LINE_BYTES);
+
+/// Compiled code leaves for each vector's fault, and the interpreter takes a whole batch's at once. So a batch goes back
+/// to the interpreter if most of its lanes have faulted, this often in all and with no more than this time for each.
+const MANY_FAULTS: u32 = 256;
+const TIME_PER_FAULT: Duration = Duration::from_nanos(800);
 
 #[derive(Debug)]
 pub struct JitCode {
@@ -53,6 +60,8 @@ pub struct JitState {
     paused: Option<(Entry, Mask)>,
     /// The checks that compiled code counts the failures of, each with the lowest work-item's so far.
     repeats: Vec<(Counter, FaultRecord)>,
+    /// When the groups' first uncounted fault was, how many there have been, and in which lanes.
+    faults: Option<(Instant, u32, Mask)>,
 }
 
 fn describe(machine: &Machine<'_>, region: &Region<'_>) -> Option<JitRegion> {
@@ -143,7 +152,13 @@ fn serve(machine: &mut Machine<'_>, call: &Call, pc: usize) -> Option<Entry> {
     let own = std::mem::replace(&mut machine.registers, spare);
     // SAFETY: the spare registers are a copy of the machine's.
     unsafe { suspended.pass_arguments(machine.registers.files()) };
+    let recorded = machine.output.borrow().faults.recorded();
     machine.interpret(position);
+    if counter.is_none() && machine.output.borrow().faults.recorded() != recorded {
+        let (_, count, lanes) =
+            machine.jit_state.faults.get_or_insert_with(|| (Instant::now(), 0, Mask::NONE));
+        (*count, *lanes) = (count.saturating_add(1), *lanes | machine.active);
+    }
     // SAFETY: as above.
     unsafe { suspended.take_results(machine.registers.files()) };
     if let Some(counter) = counter {
@@ -200,6 +215,12 @@ impl Machine<'_> {
     /// Gets compiled code ready for new groups.
     pub fn restart_jit(&mut self) {
         self.jit_state.paused = None;
+        if let Some((since, count @ MANY_FAULTS.., lanes)) = self.jit_state.faults.take()
+            && 2 * lanes.count() > self.starting_lanes.count()
+            && since.elapsed() < TIME_PER_FAULT * count
+        {
+            self.jit = None;
+        }
         if self.jit_state.repeats.is_empty() {
             return;
         }
