@@ -20,7 +20,7 @@ pub(crate) struct Epoch {
 }
 
 impl Epoch {
-    fn is_in(self, clock: &VectorClock) -> bool {
+    pub fn is_in(self, clock: &VectorClock) -> bool {
         clock.get(self.chain.into()) >= self.time
     }
 }

@@ -95,15 +95,7 @@ impl<'a> TypeChecker<'a> {
         at: Location,
     ) -> ObjectId {
         let ty = self.unit.types.pointer(imported[object.ty.index()].in_space(object.space));
-        let parameter = Object {
-            name: None,
-            ty,
-            span: at.span,
-            scope: None,
-            align: None,
-            storage: Storage::Parameter,
-            data: None,
-        };
+        let parameter = Object::unnamed(ty, at.span, Storage::Parameter);
         let id = self.unit.objects.push(parameter);
         if let Some(name) = self.symbols.get(object.name) {
             self.scopes.names.bind(name, Binding::Reference(id), None);

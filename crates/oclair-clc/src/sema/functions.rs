@@ -210,15 +210,7 @@ impl TypeChecker<'_> {
     /// Declares a parameter in the scope of its list or of its function's body.
     pub fn declare_parameter(&mut self, &Parameter { name, ty, at, .. }: &Parameter) -> ObjectId {
         let ty = ty.in_space(AddressSpace::Private);
-        let id = self.unit.objects.push(Object {
-            name,
-            ty,
-            span: at.span,
-            scope: None,
-            align: None,
-            storage: Storage::Parameter,
-            data: None,
-        });
+        let id = self.unit.objects.push(Object { name, ..Object::unnamed(ty, at.span, Storage::Parameter) });
         if let Some(name) = name {
             self.scopes.names.bind(name, Binding::Object(id), Some(at.span));
         }

@@ -408,15 +408,7 @@ impl TypeChecker<'_> {
             _ => return self.error(at, "a compound literal in a function cannot have an address space"),
         };
         let ty = ty.in_space(space);
-        let id = self.unit.objects.push(Object {
-            name: None,
-            ty,
-            span: at.span,
-            scope: None,
-            align: None,
-            storage,
-            data: None,
-        });
+        let id = self.unit.objects.push(Object::unnamed(ty, at.span, storage));
         let kind = match self.define_variable(id, Some(builder), at) {
             Some(Stmt::Declare(_, Some(initializer))) => ExprKind::CompoundLiteral(id, initializer),
             _ => ExprKind::Object(id),

@@ -93,15 +93,7 @@ impl<'a> TypeChecker<'a> {
             .array(Ty::scalar(Scalar::Char).in_space(AddressSpace::Constant), Some(bytes.len() as u64));
         let data = Some(Box::new(ConstantData { bytes, ..ConstantData::default() }));
         let storage = Storage::Static(Linkage::Internal);
-        let object = self.unit.objects.push(Object {
-            name: None,
-            ty,
-            span: at.span,
-            scope: None,
-            align: None,
-            storage,
-            data,
-        });
+        let object = self.unit.objects.push(Object { data, ..Object::unnamed(ty, at.span, storage) });
         self.push(ExprKind::Object(object), ty, at)
     }
 }

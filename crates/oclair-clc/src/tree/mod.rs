@@ -258,6 +258,11 @@ pub struct Object {
 }
 
 impl Object {
+    /// One with no name, scope, declared alignment or constant data.
+    pub fn unnamed(ty: Ty, span: Span, storage: Storage) -> Self {
+        Self { name: None, ty, span, scope: None, align: None, storage, data: None }
+    }
+
     /// Whether every work-item finds it at the same address.
     fn has_one_address(&self) -> bool {
         self.storage.is_static() && self.ty.space() != AddressSpace::Local

@@ -224,7 +224,7 @@ impl Scheduler {
     /// What the host has seen end so far.
     pub fn seen_by_host(&self) -> impl Fn(Epoch) -> bool + use<> {
         let seen = self.graph.with(|graph| graph.chains.seen_by_host());
-        move |epoch| seen.get(epoch.chain.into()) >= epoch.time
+        move |epoch| epoch.is_in(&seen)
     }
 
     /// Answers a host that may ask until the command has ended. It is told the truth unless `is_delayed`.
