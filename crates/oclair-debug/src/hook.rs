@@ -1,7 +1,8 @@
 //! Plugs the debugger into launches.
 
+use oclair_launch::{DebugHook, Launch, Outcome};
 use oclair_report::{Finding, Suppressions};
-use oclair_sim::{DebugHook, Launch, LaunchError, Outcome};
+use oclair_sim::LaunchError;
 
 use crate::link::Address;
 use crate::{console, dap_session};
@@ -15,7 +16,7 @@ pub enum Frontend {
     Adapter(Address),
 }
 
-/// The debugger, as [`oclair_sim::Options::debugger`] takes it.
+/// The debugger, as [`oclair_launch::Options::debugger`] takes it.
 #[derive(Debug)]
 pub struct Hook {
     /// What controls it.

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use oclair_clc::Target;
+use oclair_launch::Options;
 use oclair_queries::{CHANNEL_ORDERS, CHANNEL_TYPES, IMAGE_ACCESSES, Query, name_of};
-use oclair_sim::Options;
 use oclair_sim::image::Format;
 use opencl_sys::*;
 

@@ -1,7 +1,7 @@
 //! The limits that a device reports, and the checks against them.
 
 use oclair_ir::{Access, AddressSpace, ImageShape, Module, Type};
-use oclair_sim::{Argument, Kernel};
+use oclair_launch::{Argument, Kernel};
 use opencl_sys::*;
 
 use crate::record::Answers;

@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use oclair_launch::Observers;
 use oclair_observe::abi::{ForeignPlugin, START, Start};
-use oclair_sim::Observers;
 
 /// A plugin cannot be used.
 #[derive(Debug, thiserror::Error)]

@@ -6,8 +6,9 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use oclair_clc::{BuildOptions, NoIncludes, Target};
 use oclair_ir::Access;
+use oclair_launch::{Argument, Kernel, Options, Program};
 use oclair_report::Finding;
-use oclair_sim::{Argument, Buffer, Checks, Engine, Kernel, Options, Program};
+use oclair_sim::{Buffer, Checks, Engine};
 
 use crate::{Case, Mode};
 

@@ -7,7 +7,6 @@
 //!
 //! | Module | Its job |
 //! |---|---|
-//! | [`scalar`] | The pure functions, and what each gives |
 //! | [`ssa`] | The data structure, its builder and its control-flow graph |
 //! | [`text`] | The text form: a printer and a parser |
 //! | [`builtins`] | OpenCL's pure built-in functions as scalar operations |
@@ -34,11 +33,11 @@ pub mod lower;
 pub mod passes;
 pub mod pipeline;
 pub mod printf;
-pub mod scalar;
 mod specialisation;
 pub mod ssa;
 pub mod text;
 #[cfg(feature = "verify")]
 pub mod verify;
 
+pub use oclair_scalar as scalar;
 pub use specialisation::Specialisation;

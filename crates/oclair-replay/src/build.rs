@@ -9,7 +9,7 @@ use oclair_clc::files::{FileSystem, read_source};
 use oclair_clc::{BuildOptions, Compilation, Includes, LinkOptions, Target};
 use oclair_device::Description;
 use oclair_ir::Module;
-use oclair_sim::Program;
+use oclair_launch::Program;
 use oclair_simfile::Source;
 
 /// Builds a source file, for the device to pose as if there is one. `log` gets the compiler's errors and warnings.

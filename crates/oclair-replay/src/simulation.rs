@@ -6,8 +6,9 @@ use std::path::Path;
 use anyhow::{Context, Result, anyhow, ensure};
 use oclair_device::{Description, Sizes};
 use oclair_ir::AddressSpace;
+use oclair_launch::{Argument, Kernel, Options, Outcome, Program};
 use oclair_sim::image::{Image, Layout};
-use oclair_sim::{Argument, Buffer, Kernel, LaunchError, NdRange, Options, Outcome, Program};
+use oclair_sim::{Buffer, LaunchError, NdRange};
 use oclair_simfile::{self as simfile, Element, ImageLayout, Reader, Value, View, dump};
 
 use crate::build::{build_file, build_sources};

@@ -2,8 +2,9 @@
 
 use anyhow::Result;
 use oclair_ir::{Access, Module};
+use oclair_launch::Program;
+use oclair_sim::Buffer;
 use oclair_sim::image::Format;
-use oclair_sim::{Buffer, Program};
 use oclair_simfile::{ImageFormat, Target};
 
 pub struct Simulator<'a>(pub &'a Program);

@@ -1,8 +1,9 @@
 //! The kinds `overflow` and `nan`, against exact arithmetic and on every engine.
 
+use oclair_launch::Options;
 use oclair_replay::Simulation;
 use oclair_report::{Finding, Kind};
-use oclair_sim::{Checks, Engine, Options};
+use oclair_sim::{Checks, Engine};
 
 /// The findings on which all engines agree. The source's kernel is `k`, and `launch` is the rest of its `.sim`.
 fn findings(source: &str, launch: &str, checks: Checks) -> Vec<Finding> {

@@ -4,9 +4,10 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use oclair_launch::Options;
 use oclair_replay::Simulation;
 use oclair_report::{Colors, Finding, Kind, Severity};
-use oclair_sim::{Engine, Options};
+use oclair_sim::Engine;
 
 const ENGINES: [Engine; 3] = [Engine::Fast, Engine::Portable, Engine::Reference];
 

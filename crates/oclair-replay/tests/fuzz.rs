@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use anyhow::ensure;
 use oclair_fuzz::{Campaign, Reach, files};
+use oclair_launch::Options;
 use oclair_replay::Simulation;
-use oclair_sim::Options;
 
 const VOCABULARY: &str = r#"0  1  2  3  4  8  12  16  64  255  256  -1  -129  0.5  1e39  1e-320  inf  nan  0xff  65537  4294967295  4294967296  9223372036854775808  18446744073709551615  -18446744073709551615  18446744073709551616
 char  uchar  short  ushort  int  uint  long  ulong  half  float  double

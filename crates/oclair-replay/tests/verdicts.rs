@@ -5,9 +5,10 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use oclair_launch::Options;
 use oclair_replay::Simulation;
 use oclair_report::{Finding, Kind};
-use oclair_sim::{Checks, Engine, Options};
+use oclair_sim::{Checks, Engine};
 
 struct Case {
     source: String,

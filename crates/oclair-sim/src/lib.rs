@@ -2,8 +2,7 @@
 //!
 //! This crate is internal to oclair and has no stable interface.
 //!
-//! A [`Program`] wraps an IR module. [`Kernel::launch`] lowers a kernel to MIR, optimises it and generates
-//! interpreter code, which is cached by its specialisation key. `docs/architecture.md` explains each step.
+//! It has all the code whose speed matters. `oclair-launch` drives it, and `docs/architecture.md` explains each step.
 //!
 //! Four words are this crate's own:
 //!
@@ -23,34 +22,31 @@
 //! | `codegen` | MIR to the interpreter's code |
 //! | `diagnostics` | Source positions, names and wording for findings |
 //! | `checkers` | Finds races, barrier divergence, misused copies and uses of uninitialised values |
-//! | `trace` | Counts for profiles, and events for users' observers |
-//! | `launch` | Programs, kernels and options, and the steps of a launch |
+//! | `counter` | Counts what work-items and warps do, for profiles |
 //!
-//! The modules are public only so that `oclair-debug` can step through a launch. Others use the names at the root.
+//! The modules are public only for `oclair-launch` and `oclair-debug`. Others use the names at the root.
 
 #![warn(clippy::panic, clippy::unwrap_used, clippy::print_stdout, clippy::print_stderr, clippy::exit)]
 
 #[doc(hidden)]
 pub mod checkers;
-mod codegen;
+#[doc(hidden)]
+pub mod codegen;
 mod config;
+#[doc(hidden)]
+pub mod counter;
 #[doc(hidden)]
 pub mod diagnostics;
 mod error;
 #[doc(hidden)]
 pub mod interpreter;
 #[doc(hidden)]
-pub mod launch;
-#[doc(hidden)]
 pub mod memory;
-mod trace;
 
 pub use checkers::VectorClock;
 pub use checkers::footprint::{BufferAccess, Footprint};
-pub use config::limits::LimitError;
+pub use config::limits::{self, LimitError};
 pub use config::{Checks, Counting, Engine, NdRange};
 pub use error::{LaunchError, ProgramError};
 pub use interpreter::stopwatch::{Activity, Stopwatch};
-pub use launch::{Argument, DebugHook, Kernel, Launch, Options, Outcome, Program};
 pub use memory::{Buffer, OutOfMemory, OutOfRange, Snapshot, image, zeros};
-pub use trace::Observers;

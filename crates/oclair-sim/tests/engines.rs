@@ -5,8 +5,9 @@ use std::ptr::NonNull;
 
 use oclair_clc::{BuildOptions, NoIncludes, Target};
 use oclair_ir::Access;
+use oclair_launch::{Argument, Options, Program};
 use oclair_report::Finding;
-use oclair_sim::{Argument, Buffer, Engine, NdRange, Options, Program};
+use oclair_sim::{Buffer, Engine, NdRange};
 
 const OUTPUT_BYTES: usize = 1 << 19;
 

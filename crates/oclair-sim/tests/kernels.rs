@@ -13,8 +13,9 @@ use std::time::Duration;
 
 use oclair_clc::{BuildOptions, NoIncludes, Target};
 use oclair_ir::{Access, AddressSpace, Type};
+use oclair_launch::{Argument, Kernel, Options, Program};
 use oclair_report::Severity;
-use oclair_sim::{Argument, Buffer, Checks, Counting, Engine, Kernel, NdRange, Options, Program};
+use oclair_sim::{Buffer, Checks, Counting, Engine, NdRange};
 
 const BUFFER_BYTES: usize = 1 << 15;
 const MEMORY_ONLY: Checks = Checks { memory: true, ..Checks::NONE };

@@ -7,8 +7,9 @@ use std::sync::atomic::Ordering;
 use std::sync::{Mutex, PoisonError};
 
 use crate::stepping::{Debugger, Paused, Reason, Resume};
+use oclair_launch::{Launch, Outcome};
 use oclair_report::{Colors, Finding};
-use oclair_sim::{Launch, LaunchError, Outcome};
+use oclair_sim::LaunchError;
 
 use self::terminal::{CtrlC, INTERRUPT, Input};
 use crate::shell::{Shell, State};

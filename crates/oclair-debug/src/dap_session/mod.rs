@@ -9,8 +9,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver};
 
 use crate::stepping::{Debugger, Paused, Reason, Resume};
+use oclair_launch::{Launch, Outcome};
 use oclair_report::{Colors, Finding};
-use oclair_sim::{Launch, LaunchError, Outcome};
+use oclair_sim::LaunchError;
 
 use self::requests::{Handle, thread_id};
 use crate::breakpoints::BreakpointSpec;

@@ -12,6 +12,8 @@ use oclair_mir::ssa::SiteId;
 use super::WorkItem;
 use super::control::RunControl;
 use super::run_ahead::Purpose;
+use oclair_launch::Kernel;
+use oclair_launch::launcher::{Launcher, SubGrid};
 use oclair_sim::LaunchError;
 use oclair_sim::NdRange;
 use oclair_sim::checkers::Checkers;
@@ -21,8 +23,6 @@ use oclair_sim::interpreter::machine::State;
 use oclair_sim::interpreter::observe::{Observer, PackObservers};
 use oclair_sim::interpreter::pack::Pack;
 use oclair_sim::interpreter::run::{Run, ThreadOutput};
-use oclair_sim::launch::Kernel;
-use oclair_sim::launch::launcher::{Launcher, SubGrid};
 use oclair_sim::memory::Buffer;
 
 /// A launch under a debugger.

@@ -6,10 +6,10 @@ use oclair_ir::{self as ir, AddressSpace};
 use oclair_mir::ssa::{Object, SiteId};
 
 use super::{Byte, Name};
+use oclair_launch::Kernel;
 use oclair_sim::diagnostics::Symboliser;
 use oclair_sim::interpreter::machine::{Machine, State};
 use oclair_sim::interpreter::region::{Memory, Region};
-use oclair_sim::launch::Kernel;
 use oclair_sim::memory::raw::Bytes;
 
 /// A work-item of a group that is being stepped.

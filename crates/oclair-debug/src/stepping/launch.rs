@@ -10,15 +10,15 @@ use rustc_hash::FxHashSet;
 
 use super::Debugger;
 use super::groups::{Paused, RunPair};
+use oclair_launch::Observers;
+use oclair_launch::launcher::{Launcher, sub_grids};
+use oclair_launch::{Launch, Options, Outcome};
 use oclair_sim::LaunchError;
-use oclair_sim::Observers;
 use oclair_sim::checkers::Checkers;
 use oclair_sim::diagnostics::Symboliser;
 use oclair_sim::interpreter::code::{AccessCode, Code};
 use oclair_sim::interpreter::schedule::Scheduling;
 use oclair_sim::interpreter::specialisation::SpecialisationKey;
-use oclair_sim::launch::launcher::{Launcher, sub_grids};
-use oclair_sim::launch::{Launch, Options, Outcome};
 use oclair_sim::{Counting, Engine};
 
 /// Like [`Launch::run`] with no time limit, profile or observers.

@@ -6,8 +6,9 @@ use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use oclair_api::process::without_signals;
+use oclair_launch::{Argument, Kernel};
 use oclair_report::Finding;
-use oclair_sim::{Argument, Kernel, NdRange};
+use oclair_sim::NdRange;
 
 use crate::output;
 use crate::program::Binary;

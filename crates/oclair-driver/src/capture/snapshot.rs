@@ -1,7 +1,8 @@
 //! Copies a launch, with its memory, into the data model of `.sim` files.
 
+use oclair_launch::{Argument, Kernel, Options};
 use oclair_sim::image::Layout;
-use oclair_sim::{Argument, Buffer, Kernel, NdRange, Options, OutOfMemory, Snapshot};
+use oclair_sim::{Buffer, NdRange, OutOfMemory, Snapshot};
 use oclair_simfile::{
     self as simfile, Contents, ImageFormat, ImageLayout, Launch, Program, Source, Value, View,
 };

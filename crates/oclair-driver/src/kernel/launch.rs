@@ -7,8 +7,9 @@ use std::sync::atomic::Ordering;
 use oclair_api::process::{float_mode, fork, write_to_stdout};
 use oclair_api::{Error, RawHandle, Result, WorkSizes, error};
 use oclair_ir::{Access, AddressSpace, KernelParameter, Type};
+use oclair_launch::Argument;
 use oclair_report::{Finding, Kind, Location};
-use oclair_sim::{Argument, LaunchError, NdRange};
+use oclair_sim::{LaunchError, NdRange};
 use opencl_sys::*;
 
 use super::argument::BoundArgument;
@@ -31,7 +32,7 @@ struct Launch {
     context: Arc<Context>,
     device: RawHandle,
     settings: Arc<Settings>,
-    code: oclair_sim::Kernel,
+    code: oclair_launch::Kernel,
     /// What the code was built from, if launches are being captured.
     binary: Option<Arc<program::Binary>>,
     arguments: Vec<Argument>,

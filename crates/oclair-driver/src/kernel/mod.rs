@@ -27,9 +27,9 @@ pub(crate) struct Kernel {
     handle: Handle,
     attachment: KernelAttachment,
     /// Its code for each of the program's devices.
-    code: Vec<Option<oclair_sim::Kernel>>,
+    code: Vec<Option<oclair_launch::Kernel>>,
     /// Any one of those, since they agree on the parameters.
-    any_code: oclair_sim::Kernel,
+    any_code: oclair_launch::Kernel,
     arguments: Locked<Vec<Option<BoundArgument>>>,
     /// The shared virtual memory that it is said to reach through other pointers.
     indirect_svm: Locked<Vec<usize>>,
@@ -86,12 +86,12 @@ impl Kernel {
         &self.attachment.program
     }
 
-    fn code_for(&self, device: RawHandle) -> Option<&oclair_sim::Kernel> {
+    fn code_for(&self, device: RawHandle) -> Option<&oclair_launch::Kernel> {
         self.code[self.program().position(device).ok()?].as_ref()
     }
 
     /// A query may leave out the device if there is only one.
-    fn code_for_query(&self, device: RawHandle) -> Result<&oclair_sim::Kernel> {
+    fn code_for_query(&self, device: RawHandle) -> Result<&oclair_launch::Kernel> {
         let code = match self.code.iter().flatten().count() {
             1 if device.is_null() => Some(&self.any_code),
             _ => self.code_for(device),
@@ -113,13 +113,13 @@ impl Kernel {
 }
 
 /// What the host must know of each parameter: its name in the source, and its size.
-fn parameter_types(kernel: &oclair_sim::Kernel) -> impl Iterator<Item = (&str, u64)> {
+fn parameter_types(kernel: &oclair_launch::Kernel) -> impl Iterator<Item = (&str, u64)> {
     let types = &kernel.program().module().types;
     kernel.signature().parameters.iter().map(|it| (it.type_name.as_str(), types.layout(it.ty).size))
 }
 
 /// The local memory that a launch with these arguments needs.
-fn local_memory(code: &oclair_sim::Kernel, arguments: &[Option<BoundArgument>]) -> u64 {
+fn local_memory(code: &oclair_launch::Kernel, arguments: &[Option<BoundArgument>]) -> u64 {
     arguments
         .iter()
         .flatten()

@@ -52,7 +52,7 @@ struct Build {
     options: String,
     log: String,
     binary: Option<Arc<Binary>>,
-    executable: Option<oclair_sim::Program>,
+    executable: Option<oclair_launch::Program>,
     /// Whether it was built with `-cl-kernel-arg-info`.
     has_argument_info: bool,
 }
@@ -86,7 +86,7 @@ impl Object for Program {
 pub(crate) struct KernelAttachment {
     pub program: Arc<Program>,
     /// One for each of the program's devices.
-    pub executables: Vec<Option<oclair_sim::Program>>,
+    pub executables: Vec<Option<oclair_launch::Program>>,
 }
 
 impl Drop for KernelAttachment {

@@ -30,7 +30,7 @@ pub(super) enum Failure {
 #[derive(Clone)]
 pub(super) struct Artifact {
     pub binary: Arc<Binary>,
-    pub executable: Option<oclair_sim::Program>,
+    pub executable: Option<oclair_launch::Program>,
 }
 
 /// The includes of a source that the client passed as a string.
@@ -141,9 +141,9 @@ impl Toolchain {
         compilation.module.ok_or(Failure::Source)
     }
 
-    fn load(&mut self, module: Module) -> Result<oclair_sim::Program, Failure> {
+    fn load(&mut self, module: Module) -> Result<oclair_launch::Program, Failure> {
         self.logged(self.device.limits.check_program(&module), Failure::Source)?;
-        self.logged(oclair_sim::Program::new(module), Failure::Source)
+        self.logged(oclair_launch::Program::new(module), Failure::Source)
     }
 
     fn logged<T>(&mut self, outcome: Result<T, impl Display>, failure: Failure) -> Result<T, Failure> {

@@ -20,8 +20,8 @@ use std::sync::{Arc, OnceLock};
 use oclair_clc::{BuildOptions, OptionError};
 use oclair_debug::{Frontend, Hook};
 use oclair_device::{Description, Sizes};
+use oclair_launch::Options;
 use oclair_report::{Finding, Suppressions};
-use oclair_sim::Options;
 
 pub use spec::{Scope, Spec, Topic, ValueKind, Variable};
 pub use table::{Key, Setting};

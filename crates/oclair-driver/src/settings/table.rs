@@ -8,8 +8,9 @@ use std::time::Duration;
 
 use oclair_debug::Frontend;
 use oclair_device::Description;
+use oclair_launch::Options;
 use oclair_report::Suppressions;
-use oclair_sim::{Checks, Engine, NdRange, Options};
+use oclair_sim::{Checks, Engine, NdRange};
 
 use super::Topic::{Build, Device, Host, Identity, Launch, Report, Tool};
 use super::ValueKind::{Directory, File, Named, Switch};

@@ -9,11 +9,10 @@ use oclair_clc::files::decode_source;
 use oclair_clc::{BuildOptions, NoIncludes, Target};
 use oclair_fuzz::{Campaign, Reach, Results, files};
 use oclair_ir::{Access, AddressSpace, Function, Module, Op, Type, TypeId, Types, ValueType};
+use oclair_launch::{Argument, Kernel, Options, Program};
 use oclair_report::{Finding, Kind};
 use oclair_sim::image::{self, Format, Image, Layout};
-use oclair_sim::{
-    Argument, Buffer, Counting, Engine, Kernel, LaunchError, NdRange, Options, Program, ProgramError,
-};
+use oclair_sim::{Buffer, Counting, Engine, LaunchError, NdRange, ProgramError};
 
 const BUFFER_BYTES: u64 = 4096;
 

@@ -17,7 +17,8 @@ pub enum Counting {
 }
 
 impl Counting {
-    pub(crate) fn warp_size(self) -> u32 {
+    /// The work-items that issue together, which is 1 unless warps are modelled.
+    pub fn warp_size(self) -> u32 {
         match self {
             Self::Warps(size) => size.min(limits::MAX_SUB_GROUP_SIZE).next_power_of_two(),
             Self::Off | Self::WorkItems => 1,

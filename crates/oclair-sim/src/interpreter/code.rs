@@ -204,6 +204,11 @@ pub struct AccessCode {
 }
 
 impl AccessCode {
+    /// Whether the kernel's source makes this access, and not the instrumentation.
+    pub fn is_in_source(&self) -> bool {
+        !matches!(self.access.kind, AccessKind::Shadow | AccessKind::Rewrite)
+    }
+
     /// Whether only the engine needs it, so that it is never a fault and no checker sees it.
     #[inline(always)]
     pub fn is_internal(&self) -> bool {

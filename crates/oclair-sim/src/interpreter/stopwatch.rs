@@ -29,7 +29,7 @@ impl Stopwatch {
     }
 
     /// Does some work, and times it if there is a stopwatch.
-    pub(crate) fn time<T>(stopwatch: Option<&Self>, activity: Activity, work: impl FnOnce() -> T) -> T {
+    pub fn time<T>(stopwatch: Option<&Self>, activity: Activity, work: impl FnOnce() -> T) -> T {
         let started = stopwatch.map(|stopwatch| (stopwatch, Instant::now()));
         let result = work();
         started.into_iter().for_each(|(stopwatch, started)| stopwatch.add(activity, started.elapsed()));

@@ -166,7 +166,7 @@ impl Buffer {
         self.size() < self.allocation.block.bytes().len()
     }
 
-    pub(crate) fn may_be_uninit(&self) -> bool {
+    pub fn may_be_uninit(&self) -> bool {
         !self.allocation.uninit.is_all_initialised()
     }
 
@@ -180,7 +180,7 @@ impl Buffer {
         Ok(self.allocation.uninit.shadow()?.range(self.range.start, self.size()).unwrap_or(Bytes::EMPTY))
     }
 
-    pub(crate) fn shadow_changed(&self, gained_uninit_bits: bool) {
+    pub fn shadow_changed(&self, gained_uninit_bits: bool) {
         self.allocation.uninit.shadow_changed(gained_uninit_bits.then_some(self.range.start));
     }
 

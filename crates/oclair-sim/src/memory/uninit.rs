@@ -94,7 +94,7 @@ impl UninitBits {
 
     /// Call after the shadow was written. `uninit_from` is the lowest offset that may have become
     /// uninitialised.
-    pub fn shadow_changed(&self, uninit_from: Option<usize>) {
+    pub(crate) fn shadow_changed(&self, uninit_from: Option<usize>) {
         if let Some(shadow) = self.shadow.get() {
             let mut state = self.state();
             state.initialised_until = state.initialised_until.min(uninit_from.unwrap_or(usize::MAX));

@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 
 use fastrand::Rng;
+use oclair_launch::Options;
 use oclair_report::Kind;
-use oclair_sim::{Checks, NdRange, Options};
+use oclair_sim::{Checks, NdRange};
 
 use crate::{compile, findings, launch, seeds};
 

@@ -4,8 +4,9 @@ use std::fmt::Write;
 use std::time::Duration;
 
 use oclair_ir::Access;
+use oclair_launch::{Argument, Options, Outcome};
 use oclair_report::{Kind, Severity};
-use oclair_sim::{Argument, Buffer, Engine, NdRange, Options, Outcome};
+use oclair_sim::{Buffer, Engine, NdRange};
 
 use super::compile;
 

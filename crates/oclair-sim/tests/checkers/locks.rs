@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 
 use oclair_clc::Version;
+use oclair_launch::Options;
 use oclair_report::Kind;
-use oclair_sim::{Checks, Engine, Options};
+use oclair_sim::{Checks, Engine};
 
 use crate::{compile_as, findings, seeds};
 

@@ -12,8 +12,9 @@ mod script;
 
 use oclair_clc::{BuildOptions, NoIncludes, Target, Version};
 use oclair_ir::Access;
+use oclair_launch::{Argument, Kernel, Options, Program};
 use oclair_report::Finding;
-use oclair_sim::{Argument, Buffer, Kernel, NdRange, Options, Program};
+use oclair_sim::{Buffer, NdRange};
 
 /// Compiles the kernel `test`.
 fn compile(source: &str) -> Kernel {

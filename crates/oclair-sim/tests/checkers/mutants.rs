@@ -1,8 +1,9 @@
 //! Taking a barrier, a guard, an initialiser or a wait out of a right kernel gives one finding, of its kind.
 
 use fastrand::Rng;
+use oclair_launch::Options;
 use oclair_report::Kind;
-use oclair_sim::{Engine, Options};
+use oclair_sim::Engine;
 
 use crate::{compile, findings, seeds};
 

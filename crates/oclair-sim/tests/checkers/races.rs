@@ -4,8 +4,9 @@ use std::collections::{BTreeSet, HashMap};
 use std::num::NonZeroUsize;
 
 use fastrand::Rng;
+use oclair_launch::{Argument, Options};
 use oclair_report::{Finding, Kind};
-use oclair_sim::{Argument, Checks, Engine, Options};
+use oclair_sim::{Checks, Engine};
 
 use crate::script::{Action, FIRST_LINE, Script, Step};
 use crate::{along_x, compile, findings, seeds, zeros};

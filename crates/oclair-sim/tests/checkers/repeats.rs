@@ -1,6 +1,7 @@
 //! Faults that many work-items repeat, which are recorded for whole sets of lanes.
 
-use oclair_sim::{Engine, Options};
+use oclair_launch::Options;
+use oclair_sim::Engine;
 
 use crate::{compile, findings};
 

@@ -4,8 +4,9 @@ use std::num::NonZeroUsize;
 
 use oclair_clc::Version;
 use oclair_ir::Access;
+use oclair_launch::{Argument, Kernel, Options, Outcome};
 use oclair_report::{Finding, Kind};
-use oclair_sim::{Argument, Buffer, Engine, Kernel, NdRange, Options, Outcome};
+use oclair_sim::{Buffer, Engine, NdRange};
 
 use crate::{compile, compile_as, findings};
 

@@ -87,13 +87,13 @@ impl Memory {
     }
 
     /// What a kernel gets for it.
-    pub fn argument(&self) -> oclair_sim::Argument {
+    pub fn argument(&self) -> oclair_launch::Argument {
         let buffer = self.buffer.clone();
         match self.image {
             Some(Image { layout, .. }) => {
-                oclair_sim::Argument::Image(oclair_sim::image::Image { buffer, layout })
+                oclair_launch::Argument::Image(oclair_sim::image::Image { buffer, layout })
             }
-            None => oclair_sim::Argument::Buffer(buffer),
+            None => oclair_launch::Argument::Buffer(buffer),
         }
     }
 }

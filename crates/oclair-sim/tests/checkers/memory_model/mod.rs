@@ -10,8 +10,9 @@ use std::num::NonZeroUsize;
 use std::sync::Mutex;
 use std::time::Duration;
 
+use oclair_launch::{Argument, Kernel, Options};
 use oclair_report::{Finding, Kind, Severity};
-use oclair_sim::{Argument, Checks, Engine, Kernel, Options};
+use oclair_sim::{Checks, Engine};
 
 use self::program::{FIRST_LINE, Program};
 use self::reference::{Race, Verdict};

@@ -4,29 +4,20 @@
 //! optimiser keeps those reports, and the IR itself is never optimised, so a block's operations can be read
 //! from the IR instead of being observed one by one.
 
-mod counter;
 mod dispatch;
 mod observers;
 mod operation;
 mod profile;
-mod warps;
 
 use oclair_ir as ir;
-use oclair_mir::ssa::AccessKind;
 use oclair_report::profile::Profile;
 
-use self::counter::Counter;
 use self::dispatch::EventDispatcher;
 pub use self::observers::Observers;
 use self::operation::Operation;
-use crate::config::{Counting, NdRange};
-use crate::interpreter::code::AccessCode;
-use crate::interpreter::observe::Observer;
-
-/// Whether the kernel's source makes this access, and not the instrumentation.
-fn is_kernel_access(code: &AccessCode) -> bool {
-    !matches!(code.access.kind, AccessKind::Shadow | AccessKind::Rewrite)
-}
+use oclair_sim::counter::Counter;
+use oclair_sim::interpreter::observe::Observer;
+use oclair_sim::{Counting, NdRange};
 
 /// The tracers of one launch: the profile's counter, and the dispatcher of events to users' observers.
 pub struct Tracers<'a> {

@@ -4,13 +4,13 @@ use oclair_mir::ssa::AccessKind;
 use oclair_report::{Finding, Findings};
 use rustc_hash::FxHashSet;
 
-use super::{Launch, Options, Outcome};
-use crate::config::Counting;
-use crate::error::LaunchError;
-use crate::interpreter::run::Run;
-use crate::memory::OutOfMemory;
-use crate::memory::raw::{Block, Bytes};
 use crate::trace::Observers;
+use crate::{Launch, Options, Outcome};
+use oclair_sim::Counting;
+use oclair_sim::LaunchError;
+use oclair_sim::interpreter::run::Run;
+use oclair_sim::memory::OutOfMemory;
+use oclair_sim::memory::raw::{Block, Bytes};
 
 /// What becomes of a launch's writes.
 #[derive(Clone, Copy, PartialEq, Eq)]

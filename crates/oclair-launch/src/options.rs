@@ -4,12 +4,12 @@ use std::num::NonZeroUsize;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::DebugHook;
-use crate::checkers::CheckerOptions;
-use crate::config::{Checks, Counting, Engine, limits};
-use crate::interpreter::schedule::Scheduling;
-use crate::interpreter::stopwatch::Stopwatch;
+use crate::DebugHook;
 use crate::trace::Observers;
+use oclair_sim::checkers::CheckerOptions;
+use oclair_sim::interpreter::schedule::Scheduling;
+use oclair_sim::interpreter::stopwatch::Stopwatch;
+use oclair_sim::{Checks, Counting, Engine, limits};
 
 /// Everything that a user can choose about a launch.
 #[derive(Clone, Debug, PartialEq)]
@@ -62,6 +62,7 @@ impl Options {
         }
     }
 
+    /// The part that the checkers need.
     pub fn for_checkers(&self) -> CheckerOptions {
         let Self { checks, uniform_writes, assume_lockstep, records_footprint, .. } = *self;
         CheckerOptions {

@@ -5,14 +5,14 @@ use oclair_ir::{self as ir, AddressSpace, Collective};
 use oclair_mir::ssa::{CollectiveOp, Object, TracePoint};
 use oclair_observe::{Event, Kind, Space};
 
-use super::{Observers, Operation, is_kernel_access};
-use crate::config::NdRange;
-use crate::diagnostics::Symboliser;
-use crate::interpreter::code::{Action, CollectiveCode};
-use crate::interpreter::machine::Machine;
-use crate::interpreter::mask::Mask;
-use crate::interpreter::observe::{AccessEvent, Observer, PackObserver};
-use crate::interpreter::run::Run;
+use super::{Observers, Operation};
+use oclair_sim::NdRange;
+use oclair_sim::diagnostics::Symboliser;
+use oclair_sim::interpreter::code::{Action, CollectiveCode};
+use oclair_sim::interpreter::machine::Machine;
+use oclair_sim::interpreter::mask::Mask;
+use oclair_sim::interpreter::observe::{AccessEvent, Observer, PackObserver};
+use oclair_sim::interpreter::run::Run;
 
 #[derive(Clone, Copy)]
 pub struct EventDispatcher<'a> {
@@ -85,7 +85,7 @@ fn kind_of(action: &Action) -> Kind {
 impl Observer for EventDispatcher<'_> {
     fn wants_access(&self, run: &Run<'_>, index: usize) -> bool {
         let code = &run.code.accesses[index];
-        is_kernel_access(code) && self.observers.want(kind_of(&code.action))
+        code.is_in_source() && self.observers.want(kind_of(&code.action))
     }
 
     fn needs_one_thread(&self) -> bool {

@@ -1,10 +1,20 @@
 //! Loads programs and launches their kernels: what goes into a launch, and what comes out.
+//!
+//! This crate is internal to oclair and has no stable interface.
+//!
+//! A [`Program`] wraps an IR module. [`Kernel::launch`] lowers a kernel to MIR, optimises it and generates
+//! interpreter code, which is cached by its specialisation key. `oclair-sim` runs that code and checks it.
+//! `docs/architecture.md` explains each step.
+
+#![warn(clippy::panic, clippy::unwrap_used, clippy::print_stdout, clippy::print_stderr, clippy::exit)]
 
 mod explore;
+#[doc(hidden)]
 pub mod launcher;
 mod options;
 mod program;
 mod size_estimate;
+mod trace;
 
 use oclair_report::Finding;
 use oclair_report::profile::Profile;
@@ -12,9 +22,10 @@ use oclair_report::profile::Profile;
 pub use self::launcher::{DebugHook, Launch};
 pub use self::options::Options;
 pub use self::program::{Kernel, Program};
-use crate::checkers::footprint::Footprint;
-use crate::memory::Buffer;
-use crate::memory::image::Image;
+pub use self::trace::Observers;
+use oclair_sim::checkers::footprint::Footprint;
+use oclair_sim::memory::Buffer;
+use oclair_sim::memory::image::Image;
 
 /// What the host passes for one kernel parameter.
 #[derive(Clone, Debug)]

@@ -10,8 +10,8 @@ use oclair_report::profile::{
 };
 use rustc_hash::FxHashMap;
 
-use super::counter::Counts;
 use super::operation::Operation;
+use oclair_sim::counter::Counts;
 
 struct ProfileBuilder<'a> {
     module: &'a ir::Module,

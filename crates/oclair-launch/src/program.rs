@@ -7,12 +7,12 @@ use oclair_ir::{self as ir, Access, AddressSpace};
 use oclair_mir::lower::StopPoints;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Options;
-use super::size_estimate::SizeEstimates;
-use crate::error::{LaunchError, ProgramError};
-use crate::interpreter::code::Code;
-use crate::interpreter::specialisation::SpecialisationKey;
-use crate::memory::Buffer;
+use crate::Options;
+use crate::size_estimate::SizeEstimates;
+use oclair_sim::interpreter::code::Code;
+use oclair_sim::interpreter::specialisation::SpecialisationKey;
+use oclair_sim::memory::Buffer;
+use oclair_sim::{LaunchError, ProgramError};
 
 /// A linked module with the memory of its constants and program-scope variables. Clones share both.
 #[derive(Clone, Debug)]
@@ -173,6 +173,7 @@ impl Kernel {
     }
 
     /// `module` is the program's own, or one that adds to it.
+    #[doc(hidden)]
     pub fn compile(
         &self,
         module: &ir::Module,
@@ -181,7 +182,7 @@ impl Kernel {
         deadline: Option<Instant>,
     ) -> Result<Code, LaunchError> {
         let mir = oclair_mir::pipeline::build(module, self.signature(), &key.mir, stop_points, deadline)?;
-        crate::codegen::generate(mir, module, key)
+        oclair_sim::codegen::generate(mir, module, key)
     }
 
     pub(crate) fn code(

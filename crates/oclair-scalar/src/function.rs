@@ -31,7 +31,7 @@ macro_rules! function {
     };
     (@define $method:ident, [$($name:ident: $ty:ty),+] -> $output:ty, $body:block, $($pattern:tt, $test:expr, $slow:expr)?) => {{
         struct Defined;
-        impl $crate::scalar::Function for Defined {
+        impl $crate::Function for Defined {
             type Arguments = ($($ty,)+);
             type Output = $output;
 
@@ -62,7 +62,7 @@ macro_rules! function {
 /// floating-point types of that width.
 macro_rules! by_width {
     ($kind:expr, $($function:tt)+) => {
-        if $kind == $crate::scalar::ValueKind::Bits64 {
+        if $kind == $crate::ValueKind::Bits64 {
             #[allow(unused)]
             use {u64 as U, i64 as S, f64 as F};
             function!($($function)+)

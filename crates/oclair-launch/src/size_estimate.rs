@@ -4,8 +4,8 @@ use oclair_ir::{self as ir, AddressSpace, Op};
 use oclair_mir::lower::MAX_OPERATIONS;
 use oclair_mir::ssa::{SideTable, reverse_postorder};
 
-use super::program::Kernel;
-use crate::config::limits::{LimitError, MAX_CALL_DEPTH, MAX_LOCAL_BYTES, MAX_PRIVATE_BYTES};
+use crate::program::Kernel;
+use oclair_sim::limits::{LimitError, MAX_CALL_DEPTH, MAX_LOCAL_BYTES, MAX_PRIVATE_BYTES};
 
 /// The size of a function once all its calls are inlined.
 #[derive(Clone, Copy, Default)]

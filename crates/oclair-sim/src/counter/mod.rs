@@ -1,5 +1,7 @@
 //! Counts how many work-items and warps pass each trace point and make each access.
 
+mod warps;
+
 use std::sync::{Mutex, PoisonError};
 
 use oclair_ir::{AddressSpace, Span};
@@ -7,8 +9,7 @@ use oclair_mir::ssa::{Object, TracePoint};
 use oclair_report::profile::{Direction, Merge, Space, Traffic};
 use rustc_hash::FxHashMap;
 
-use super::is_kernel_access;
-use super::warps::{self, Cost, Warps};
+use self::warps::{Cost, Warps};
 use crate::interpreter::code::{Action, Code};
 use crate::interpreter::machine::Machine;
 use crate::interpreter::observe::{AccessEvent, Observer, PackObserver};
@@ -39,7 +40,7 @@ impl Counter {
 
 impl Observer for Counter {
     fn wants_access(&self, run: &Run<'_>, index: usize) -> bool {
-        is_kernel_access(&run.code.accesses[index])
+        run.code.accesses[index].is_in_source()
     }
 
     fn pack_observer<'a>(&'a self, run: &'a Run<'a>) -> Option<Box<dyn PackObserver + 'a>> {
