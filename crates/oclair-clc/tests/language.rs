@@ -178,8 +178,7 @@ fn what_the_device_lacks_is_refused_by_name() {
         ("kernel void k(void) { int (^block)(void); }", "blocks"),
         ("kernel void k(void) { ^{ return; }(); }", "blocks"),
         ("kernel void k(queue_t queue) {}", "device-side enqueue"),
-        ("kernel void k(void) { __asm__(\"nop\"); }", "inline assembly"),
-        ("kernel void k(int n) { __asm__(\"\" : \"=r\"(n)); }", "inline assembly"),
+        ("kernel void k(void) { __asm__ goto(\"bra %l0;\" :::: end); end:; }", "`asm goto`"),
     ] {
         let built = build_text(source, "-cl-std=CL2.0");
         assert!(matches!(&built.diagnostics[..], [only] if only.message.contains(name)), "{}", built.log);
@@ -254,4 +253,36 @@ fn constants_are_folded_alike_on_every_host() {
         assert_eq!(folded(ty, expression), Some(expected), "{ty} x = {expression}");
     }
     assert_eq!(folded("int", "1 / 0"), None);
+}
+
+/// Clang checks constraints against its target, so these have no oracle.
+#[test]
+fn inline_assembly_is_checked_as_far_as_no_device_is_needed() {
+    let body = |statement| {
+        build_text(&format!("kernel void k(global int *p, const int n) {{ int x; {statement}; }}"), "")
+    };
+    for statement in [
+        r#"asm("membar.gl;")"#,
+        r#"asm volatile("mov.u32 %0, %%laneid;" : "=r"(x))"#,
+        r#"__asm__ __volatile__ inline("add.s32 %0, %[a]," " %2;" : "+r"(p[1]) : [a] "r"(n), "n"(2 + 3) : "memory", "cc")"#,
+        r#"if (n) asm("" ::: "memory"); else asm("%7")"#,
+        "int asm = 1; asm = 2",
+    ] {
+        let built = body(statement);
+        assert_eq!(oclair_ir::verify(&built.module.expect(&built.log)).ok(), Some(()));
+    }
+    for (statement, error) in [
+        (r#"asm("" : "r"(x))"#, "invalid output constraint `r`"),
+        (r#"asm("" :: "=r"(x))"#, "invalid input constraint `=r`"),
+        (r#"asm("" : "=r"(n))"#, "read-only"),
+        (r#"asm("" : "=r"(x + 1))"#, "not assignable"),
+        (r#"asm("%1" : "=r"(x))"#, "no operand `%1`"),
+        (r#"asm("%[y]" : [x] "=r"(x))"#, "no operand `%[y]`"),
+        (r#"asm("" : "=r"(x) : "1"(n))"#, "names no output"),
+        (r#"struct { int a; } s; asm("" :: "r"(s))"#, "cannot be an operand"),
+        ("asm(n)", "a string literal"),
+    ] {
+        let built = body(statement);
+        assert!(matches!(&built.diagnostics[..], [only] if only.message.contains(error)), "{}", built.log);
+    }
 }

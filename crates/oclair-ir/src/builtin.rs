@@ -20,6 +20,10 @@ pub enum Builtin {
     /// Takes the source function's arguments, its output pointer last.
     MathWithOutput(MathOutputFn),
     Integer(IntegerFn),
+    /// Takes the source function's arguments, so the offset and the count of a field are `uint` scalars.
+    Bit(BitFn),
+    /// Takes the source function's arguments.
+    Media(MediaFn),
     Common(CommonFn),
     Geometric(GeometricFn),
     /// Gives what the source function does: a test is an `int` 0 or 1 for a scalar, and for a vector
@@ -47,8 +51,12 @@ pub enum Builtin {
     Printf,
     /// Takes an image and what [`ImageFn`] says.
     Image(ImageFn, ImageShape),
-    /// Takes the source function's arguments.
+    /// Takes the source function's arguments. The value of a broadcast may be a vector.
     Group(GroupFn, Collective),
+    /// Takes a number, and gives one of its type. A clustered reduction then takes a `uint` cluster size.
+    GroupArithmetic(Participants, GroupOperation, Reduction),
+    /// Takes the source function's arguments, and gives what it does. Any number or vector can be moved.
+    SubGroup(SubGroupFn),
     /// Takes a pointer, and gives a `bool` that says whether it points into this space.
     PointsInto(AddressSpace),
 }
@@ -99,6 +107,20 @@ family! {
 }
 
 family! {
+    /// The extended bit operations, on each component.
+    BitFn { BitfieldInsert, BitfieldExtractSigned, BitfieldExtractUnsigned, BitReverse }
+}
+
+family! {
+    /// The functions of `cl_amd_media_ops` and `cl_amd_media_ops2`. All but `Pack` and `Sad4` work on each component.
+    #[strum(prefix = "amd_")]
+    MediaFn {
+        Pack, Unpack0, Unpack1, Unpack2, Unpack3, Bitalign, Bytealign, Lerp, Sad, Sad4, Sadhi,
+        Msad, Qsad, Mqsad, Sadw, Sadd, Bfm, Bfe, Median3, Min3, Max3,
+    }
+}
+
+family! {
     /// OpenCL's "common" floating-point functions of each component.
     CommonFn { Clamp, Degrees, Max, Min, Mix, Radians, Step, Smoothstep, Sign }
 }
@@ -118,7 +140,8 @@ family! {
 
 family! {
     /// An atomic access to 32 or 64 bits. `Load` has no operand, `CompareExchange` has the expected
-    /// and the new value, and the rest have one. `atomic_inc` and `atomic_dec` add and subtract 1.
+    /// and the new value, and the rest have one. `atomic_inc` and `atomic_dec` add and subtract 1. All but the
+    /// bitwise ones also take floats.
     AtomicOp { Load, Store, Exchange, CompareExchange, Add, Sub, And, Or, Xor, Min, Max }
 }
 
@@ -145,6 +168,11 @@ arities! { MathFn:
 arities! { IntegerFn:
     2 => AbsDiff AddSat Hadd Rhadd Max Min MulHi Rotate SubSat Upsample Mul24;
     3 => Clamp MadHi MadSat Mad24;
+}
+arities! { BitFn: 3 => BitfieldExtractSigned BitfieldExtractUnsigned; 4 => BitfieldInsert; }
+arities! { MediaFn:
+    2 => Bfm;
+    3 => Bitalign Bytealign Lerp Sad Sad4 Sadhi Msad Qsad Mqsad Sadw Sadd Bfe Median3 Min3 Max3;
 }
 arities! { CommonFn: 2 => Max Min Step; 3 => Clamp Mix Smoothstep; }
 arities! { GeometricFn: 2 => Cross Dot Distance FastDistance; }
@@ -176,10 +204,48 @@ family! {
 }
 
 family! {
-    /// Functions that combine a value from every work-item of a group.
-    GroupFn {
-        All, Any, Broadcast, ReduceAdd, ReduceMin, ReduceMax, ScanInclusiveAdd, ScanInclusiveMin,
-        ScanInclusiveMax, ScanExclusiveAdd, ScanExclusiveMin, ScanExclusiveMax,
+    /// Functions that every work-item of a group must call together.
+    GroupFn { All, Any, Broadcast }
+}
+
+family! {
+    /// Whose values a reduction or a scan combines: those of a whole group, all of which must call it, or those of the
+    /// work-items of a sub-group that are active.
+    Participants { WorkGroup, SubGroup, SubGroupNonUniform }
+}
+
+impl From<Collective> for Participants {
+    fn from(group: Collective) -> Self {
+        match group {
+            Collective::WorkGroup => Self::WorkGroup,
+            Collective::SubGroup => Self::SubGroup,
+        }
+    }
+}
+
+family! {
+    /// Which of a group's values each work-item gets combined. Only [`Participants::SubGroupNonUniform`] has clusters.
+    GroupOperation { Reduce, ScanInclusive, ScanExclusive, ClusteredReduce }
+}
+
+family! {
+    /// How a reduction or a scan combines two values. The bitwise ones take integers, and the logical ones take an
+    /// `int` and give 0 or 1.
+    Reduction { Add, Mul, Min, Max, And, Or, Xor, LogicalAnd, LogicalOr, LogicalXor }
+}
+
+family! {
+    /// The other functions of sub-groups, from the `cl_khr_subgroup_` extensions and `cl_intel_subgroups`. A predicate
+    /// is an `int`, a ballot is a `uint4`, and an index is a `uint`, except for the `int` distance of a rotation.
+    ///
+    /// A block read takes a pointer, or a 2D image and an `int2`. A block write then takes its data. The type of the data
+    /// tells the suffix of their names, as in `intel_sub_group_block_read_us4`.
+    SubGroupFn {
+        Elect, NonUniformAll, NonUniformAny, NonUniformAllEqual, NonUniformBroadcast, BroadcastFirst,
+        Ballot, InverseBallot, BallotBitExtract, BallotBitCount, BallotInclusiveScan, BallotExclusiveScan,
+        BallotFindLsb, BallotFindMsb, EqMask, GeMask, GtMask, LeMask, LtMask,
+        Shuffle, ShuffleXor, ShuffleUp, ShuffleDown, Rotate, ClusteredRotate,
+        IntelShuffle, IntelShuffleXor, IntelShuffleUp, IntelShuffleDown, IntelBlockRead, IntelBlockWrite,
     }
 }
 

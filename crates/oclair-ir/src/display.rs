@@ -2,7 +2,10 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use crate::{Builtin, Function, Global, Instruction, Kernel, Module, Op, Span, Terminator, Value, ValueType};
+use crate::{
+    Builtin, Function, Global, GroupOperation, Instruction, Kernel, Module, Op, Span, SubGroupFn, Terminator,
+    Value, ValueType,
+};
 
 fn list<T: Display>(items: impl IntoIterator<Item = T>) -> String {
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
@@ -120,6 +123,17 @@ impl Display for Instruction {
             Op::Zero { size, align, .. } => write!(f, "zero[size {size}, align {align}]"),
             Op::Call(callee, _) => write!(f, "call[f{}]", callee.index()),
             Op::Builtin(builtin, _) => write!(f, "@{builtin}"),
+            Op::Assembly(assembly, _) => {
+                let [outputs, inputs] = [&assembly.outputs, &assembly.inputs]
+                    .map(|operands| list(operands.iter().map(|operand| &operand.constraint)));
+                let volatility = if assembly.is_volatile { " volatile" } else { "" };
+                write!(
+                    f,
+                    "asm{volatility}[{:?} : {outputs} : {inputs} : {}]",
+                    assembly.text,
+                    list(&assembly.clobbers)
+                )
+            }
         }?;
         let operands = list(self.op.operands().into_iter().map(name));
         if operands.is_empty() { Ok(()) } else { write!(f, " {operands}") }
@@ -152,6 +166,8 @@ impl Display for Builtin {
             Self::Math(function) => function.fmt(f),
             Self::MathWithOutput(function) => function.fmt(f),
             Self::Integer(function) => function.fmt(f),
+            Self::Bit(function) => function.fmt(f),
+            Self::Media(function) => function.fmt(f),
             Self::Common(function) => function.fmt(f),
             Self::Geometric(function) => function.fmt(f),
             Self::Relational(function) => function.fmt(f),
@@ -164,6 +180,21 @@ impl Display for Builtin {
             Self::Printf => f.write_str("printf"),
             Self::Image(function, shape) => write!(f, "image_{function}[{shape}]"),
             Self::Group(function, group) => write!(f, "{group}_{function}"),
+            Self::GroupArithmetic(_, operation @ GroupOperation::ClusteredReduce, reduction) => {
+                write!(f, "sub_group_{operation}_{reduction}")
+            }
+            Self::GroupArithmetic(participants, operation, reduction) => {
+                write!(f, "{participants}_{operation}_{reduction}")
+            }
+            Self::SubGroup(function) => {
+                use SubGroupFn::*;
+                let name = function.to_string();
+                match (function, name.strip_prefix("intel_")) {
+                    (EqMask | GeMask | GtMask | LeMask | LtMask, _) => write!(f, "get_sub_group_{name}"),
+                    (_, Some(name)) => write!(f, "intel_sub_group_{name}"),
+                    (_, None) => write!(f, "sub_group_{name}"),
+                }
+            }
             Self::PointsInto(space) => write!(f, "points_into_{space}"),
         }
     }

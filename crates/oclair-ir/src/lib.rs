@@ -14,6 +14,7 @@
 //! | `scalar`, `layout`, `types` | Types, with their sizes and alignments |
 //! | `operator`, [`eval`] | The operators on scalars, and the evaluator that defines their results |
 //! | `builtin`, `misuse` | The built-in functions, and the conditions that a call can break |
+//! | `assembly` | Inline assembly |
 //! | `linkage`, `global`, `function`, `module` | Globals, functions with their instructions, and programs |
 //! | `display`, `verify`, `link` | The printer, the verifier and the linker |
 
@@ -21,6 +22,7 @@
 #![warn(clippy::panic, clippy::unwrap_used, clippy::print_stdout, clippy::print_stderr, clippy::exit)]
 
 mod arena;
+mod assembly;
 mod builtin;
 mod display;
 pub mod eval;
@@ -38,9 +40,11 @@ mod types;
 mod verify;
 
 pub use arena::{Arena, Id};
+pub use assembly::{Assembly, AssemblyOperand};
 pub use builtin::{
-    AtomicOp, Builtin, Collective, CommonFn, GeometricFn, GroupFn, ImageFn, IntegerFn, MathFn, MathOutputFn,
-    RelationalFn, WorkItemFn, fence, memory_order, memory_scope, sampler,
+    AtomicOp, BitFn, Builtin, Collective, CommonFn, GeometricFn, GroupFn, GroupOperation, ImageFn, IntegerFn,
+    MathFn, MathOutputFn, MediaFn, Participants, Reduction, RelationalFn, SubGroupFn, WorkItemFn, fence,
+    memory_order, memory_scope, sampler,
 };
 pub use function::{
     Block, BlockId, Function, FunctionId, Instruction, Lifetime, Op, Operands, Terminator, Value, Variable,

@@ -30,6 +30,16 @@ pub enum Misuse {
     UnsignedColour,
     /// The source of a broadcast differs from that of the group's first work-item.
     BroadcastSources,
+    /// An argument that must be the same in a whole sub-group differs from that of its first active work-item.
+    NonUniformArgument,
+    /// A cluster size is no power of two, or is greater than the largest size of a sub-group.
+    ClusterSize,
+    /// The address of a block read or write, or the x coordinate of a block write, lacks an alignment.
+    BlockAlignment,
+    /// A sub-group of this size, less than the largest size, makes a block read or write.
+    PartialBlock,
+    /// The offset and the count of a bit field pass the number of bits in its type.
+    BitField,
     /// The order of an atomic load releases.
     LoadOrder,
     /// The order of an atomic store acquires.

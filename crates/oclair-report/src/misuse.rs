@@ -100,6 +100,31 @@ impl MisuseText {
                 format!("this work-item names {a}, but the group's first names {b}"),
                 "all must pass the same id; to exchange values, go through local memory",
             ),
+            Misuse::NonUniformArgument => (
+                "an argument that must be uniform differs within a sub-group",
+                format!("this work-item passes {a}, but the first active one passes {b}"),
+                "all must pass the same value; `sub_group_shuffle` takes a different index in each work-item",
+            ),
+            Misuse::ClusterSize => (
+                "a sub-group cannot have clusters of this size",
+                format!("the cluster size is {a}, and sub-groups have up to {b} work-items"),
+                "the cluster size must be a power of two that is no greater than the size of a sub-group",
+            ),
+            Misuse::BlockAlignment => (
+                "a sub-group block read or write is misaligned",
+                format!("it starts at an offset of {a} from a multiple of {b} bytes"),
+                "a block read from global memory needs an alignment of 4 bytes, and a block write needs 16",
+            ),
+            Misuse::PartialBlock => (
+                "a partial sub-group makes a block read or write",
+                format!("it has {a} of {b} work-items, so the result is undefined"),
+                "make the local size a multiple of the sub-group size",
+            ),
+            Misuse::BitField => (
+                "a bit field lies outside its integer",
+                format!("the offset is {a} and the count is {b}, but there are {c} bits"),
+                "the offset and the count together must not pass the width of the type",
+            ),
             Misuse::LoadOrder => (
                 "an atomic load cannot have this memory order",
                 format!("the order is {}", order(first)),

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::Lowering;
 use super::builder::Builder;
-use super::place::Address;
+use super::place::{Address, Bounds, Operand};
 use crate::tree::{
     Body, Case, ExprId, ExprKind, Function, Initializer, Label, Loop, ObjectId, Stmt, Storage, Switch, Ty,
     Unit,
@@ -232,6 +232,30 @@ impl<'a, 'unit> FunctionLowering<'a, 'unit> {
                 self.builder.jump(label, span);
             }
             Stmt::Return(expr, span) => self.return_statement(expr, span),
+            Stmt::Assembly(ref assembly, ref operands, span) => self.assembly(assembly, operands, span),
+        }
+    }
+
+    /// The outputs pass through temporaries, so that every access of the source is an instruction of its own.
+    fn assembly(&mut self, assembly: &ir::Assembly, operands: &[ExprId], span: Span) {
+        self.mark_statement(span);
+        let (places, inputs) = operands.split_at(assembly.outputs.len());
+        let mut outputs = Vec::new();
+        for (&place, output) in places.iter().zip(&assembly.outputs) {
+            let (ty, span) = (self.unit[place].ty.unqualified(), self.unit[place].span);
+            let (address, temporary) = (self.address(place, Bounds::Narrow), self.temporary(ty, span));
+            if output.is_read_write() {
+                let old = self.read_place(place, address);
+                self.store(temporary, old, ty, span);
+            }
+            outputs.push((place, address, temporary));
+        }
+        let temporaries = outputs.iter().map(|(_, _, temporary)| temporary.pointer);
+        let operands = temporaries.chain(inputs.iter().map(|&input| self.value(input))).collect();
+        self.builder.emit(Op::Assembly(Box::new(assembly.clone()), operands), ValueType::Void, span);
+        for (place, address, temporary) in outputs {
+            let new = self.load(temporary, self.unit[place].ty.unqualified(), self.unit[place].span);
+            self.write_place(place, address, Operand::Value(new));
         }
     }
 

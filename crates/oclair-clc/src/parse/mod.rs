@@ -2,6 +2,7 @@
 //!
 //! A syntax error unwinds to the nearest statement or declaration, which is then skipped.
 
+mod assembly;
 mod attributes;
 mod declarations;
 mod declarators;

@@ -4,10 +4,10 @@ use oclair_ir::{Scalar, eval};
 use rustc_hash::FxHashMap;
 
 use super::attributes::ParsedAttributes;
-use super::keywords::{Keyword, Specifier};
+use super::keywords::Keyword;
 use super::{Parsed, Parser};
 use crate::token::{Location, Punct, Symbol};
-use crate::tree::{Case, ExprId, ExprKind, Label, Loop, Qualifiers, Stmt, Switch, Ty};
+use crate::tree::{Case, ExprId, ExprKind, Label, Loop, Stmt, Switch, Ty};
 
 /// What the jumps of the current function can reach.
 #[derive(Default)]
@@ -100,7 +100,7 @@ impl Parser<'_, '_> {
         self.attributes(&mut written)?;
         if self.keyword() == Some(Keyword::StaticAssert) {
             self.static_assert()
-        } else if self.starts_declaration() {
+        } else if self.starts_declaration() && !self.at_assembly() {
             self.declaration(written, out)
         } else {
             self.statement(out)
@@ -165,26 +165,12 @@ impl Parser<'_, '_> {
                 let statement = self.sema.return_statement(value, self.since(start));
                 self.expect_semicolon().map(|()| statement)?
             }
-            Some(Keyword::Asm) => return self.empty_assembly(),
+            _ if self.at_assembly() => self.assembly()?,
             _ if self.at(Punct::LeftBrace) => self.block(Self::block_items)?,
             _ => return self.expression_statement(out),
         };
         out.push(statement);
         Ok(())
-    }
-
-    /// `__asm__ volatile("" ::: "memory")` and the like, which are only optimisation barriers.
-    fn empty_assembly(&mut self) -> Parsed<()> {
-        let start = self.bump();
-        self.eat_keyword(Keyword::Specifier(Specifier::Qualifier(Qualifiers::VOLATILE)));
-        let is_empty = self.eat(Punct::LeftParen) && self.adjacent_strings().is_empty();
-        while is_empty && (self.eat(Punct::Colon) || self.eat(Punct::Comma)) {
-            self.adjacent_strings();
-        }
-        if !is_empty || !self.eat(Punct::RightParen) {
-            return self.fail(start, "inline assembly is not supported");
-        }
-        self.expect_semicolon()
     }
 
     fn expression_statement(&mut self, out: &mut Vec<Stmt>) -> Parsed<()> {

@@ -3,6 +3,7 @@
 //! It accepts and rejects what clang does. An invalid construct is reported once, and then has the error type.
 
 mod access;
+mod assembly;
 mod calls;
 mod conditional;
 mod convert;

@@ -310,7 +310,7 @@ impl TypeChecker<'_> {
         })
     }
 
-    fn check_writable(&mut self, target: ExprId) -> Result<Ty, ExprId> {
+    pub(super) fn check_writable(&mut self, target: ExprId) -> Result<Ty, ExprId> {
         let ty = self.ty(target);
         match self.why_not_assignable(target) {
             Some(message) => Err(self.type_error(&[ty], self.at(target), message)),

@@ -9,7 +9,9 @@ mod types;
 
 use std::ops::Index;
 
-use oclair_ir::{AddressSpace, Arena, BinaryOp, Comparison, Id, Linkage, RecordId, Rounding, Span, UnaryOp};
+use oclair_ir::{
+    AddressSpace, Arena, Assembly, BinaryOp, Comparison, Id, Linkage, RecordId, Rounding, Span, UnaryOp,
+};
 
 pub use evaluate::{Constant, ConstantData};
 pub use fold::{fold, overflows};
@@ -337,6 +339,8 @@ pub enum Stmt {
     /// `goto`, `break` or `continue`.
     Goto(Label, Span),
     Return(Option<ExprId>, Span),
+    /// Inline assembly, with the place of each output and then the value of each input.
+    Assembly(Box<Assembly>, Vec<ExprId>, Span),
 }
 
 #[derive(Debug)]

@@ -3,7 +3,7 @@
 use smallvec::{SmallVec, smallvec};
 
 use super::{FunctionId, Value, VariableId};
-use crate::{BinaryOp, Builtin, Comparison, GlobalId, InnerArrayId, Rounding, UnaryOp};
+use crate::{Assembly, BinaryOp, Builtin, Comparison, GlobalId, InnerArrayId, Rounding, UnaryOp};
 
 /// A list of operands.
 pub type Operands = SmallVec<[Value; 4]>;
@@ -118,6 +118,10 @@ pub enum Op {
     Call(FunctionId, Operands),
     /// Calls a built-in function.
     Builtin(Builtin, Operands),
+    /// Runs inline assembly, and gives nothing. Its operands are, for each output, the [`Op::VariableAddress`] of a
+    /// temporary of the output's type, and then the value of each input. An input that must be an immediate is an
+    /// [`Op::Constant`].
+    Assembly(Box<Assembly>, Operands),
 }
 
 impl Op {
@@ -145,9 +149,10 @@ impl Op {
             | Self::Store { pointer: a, value: b, .. }
             | Self::Copy { to: a, from: b, .. } => smallvec![*a, *b],
             Self::Select { condition, then, otherwise } => smallvec![*condition, *then, *otherwise],
-            Self::Compose(operands) | Self::Call(_, operands) | Self::Builtin(_, operands) => {
-                operands.clone()
-            }
+            Self::Compose(operands)
+            | Self::Call(_, operands)
+            | Self::Builtin(_, operands)
+            | Self::Assembly(_, operands) => operands.clone(),
         }
     }
 }

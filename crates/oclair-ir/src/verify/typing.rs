@@ -4,13 +4,14 @@ use smallvec::SmallVec;
 
 use crate::ValueType::{Numeric, Pointer, Void};
 use crate::{
-    AtomicOp, Builtin, Function, GroupFn, ImageFn, Instruction, Layout, MathOutputFn, Module, Op,
-    RelationalFn, Scalar, ValueType,
+    AtomicOp, BitFn, Builtin, Function, GroupFn, GroupOperation, ImageFn, Instruction, Layout, MathOutputFn,
+    MediaFn, Module, Op, Participants, Reduction, RelationalFn, Scalar, SubGroupFn, ValueType,
 };
 
 const BOOL: ValueType = ValueType::BOOL;
 const INT: ValueType = Numeric(Scalar::Int, 1);
 const UINT: ValueType = Numeric(Scalar::UInt, 1);
+const UINT4: ValueType = Numeric(Scalar::UInt, 4);
 const ULONG: ValueType = Numeric(Scalar::ULong, 1);
 
 fn is_float(ty: ValueType) -> bool {
@@ -100,6 +101,10 @@ pub(super) fn is_well_typed(module: &Module, function: &Function, instruction: &
             module.functions.get(*callee).is_some_and(|callee| is(&callee.parameters, callee.result))
         }
         Op::Builtin(builtin, _) => is_builtin_call(*builtin, operands, ty),
+        Op::Assembly(assembly, _) => {
+            let inputs = assembly.inputs.iter().map(|input| input.ty);
+            ty == Void && assembly.outputs.iter().map(|_| Pointer).chain(inputs).eq(operands.iter().copied())
+        }
     }
 }
 
@@ -118,6 +123,21 @@ fn is_builtin_call(builtin: Builtin, operands: &[ValueType], ty: ValueType) -> b
         Builtin::MathWithOutput(MathOutputFn::Remquo) => is_float(ty) && operands == [ty, ty, Pointer],
         Builtin::MathWithOutput(_) => is_float(ty) && operands == [ty, Pointer],
         Builtin::Integer(function) => componentwise(function.arity()) && is_integer(first) && is_integer(ty),
+        Builtin::Bit(function) => {
+            let fields = if function == BitFn::BitReverse { 0 } else { 2 };
+            let Some((values, field)) = operands.split_at_checked(function.arity() - fields) else {
+                return false;
+            };
+            is_integer(first)
+                && is_integer(ty)
+                && size(first) == size(ty)
+                && first.width() == ty.width()
+                && values.iter().all(|&value| value == first)
+                && field == &[UINT; 2][..fields]
+        }
+        Builtin::Media(MediaFn::Pack) => is(&[Numeric(Scalar::Float, 4)], UINT),
+        Builtin::Media(MediaFn::Sad4) => is(&[UINT4, UINT4, UINT], UINT),
+        Builtin::Media(function) => is_media_call(function, operands, ty),
         Builtin::Common(function) => all_first(function.arity()) && is_float(ty) && ty == first,
         Builtin::Geometric(function) => {
             all_first(function.arity()) && is_float(ty) && ty.scalar() == first.scalar()
@@ -157,6 +177,69 @@ fn is_builtin_call(builtin: Builtin, operands: &[ValueType], ty: ValueType) -> b
             matches!(operands.len(), 2..=4) && first == ty && operands[1..].iter().all(|&id| is_index(id))
         }
         Builtin::Group(..) => operands == [ty] && is_number(ty),
+        Builtin::GroupArithmetic(participants, operation, reduction) => {
+            let accepts = match reduction {
+                Reduction::Add | Reduction::Mul | Reduction::Min | Reduction::Max => is_number(ty),
+                Reduction::And | Reduction::Or | Reduction::Xor => is_integer(ty),
+                Reduction::LogicalAnd | Reduction::LogicalOr | Reduction::LogicalXor => {
+                    ty.scalar() == Some(Scalar::Int)
+                }
+            };
+            accepts
+                && match operation {
+                    GroupOperation::ClusteredReduce => {
+                        participants == Participants::SubGroupNonUniform && operands == [ty, UINT]
+                    }
+                    _ => operands == [ty],
+                }
+        }
+        Builtin::SubGroup(function) => is_sub_group_call(function, operands, ty),
         Builtin::PointsInto(_) => is(&[Pointer], BOOL),
+    }
+}
+
+/// For the functions that work on each component.
+fn is_media_call(function: MediaFn, operands: &[ValueType], ty: ValueType) -> bool {
+    use {MediaFn::*, Scalar::*};
+    let Numeric(result, width) = ty else { return false };
+    let takes = |scalars: &[Scalar]| {
+        scalars.iter().map(|&scalar| Numeric(scalar, width)).eq(operands.iter().copied())
+    };
+    match (function, result) {
+        (Unpack0 | Unpack1 | Unpack2 | Unpack3, _) => result == Float && takes(&[UInt]),
+        (Qsad | Mqsad, _) => result == ULong && takes(&[ULong, UInt, ULong]),
+        (Bfe, Int) => takes(&[Int, UInt, UInt]),
+        (Median3 | Min3 | Max3, Int | Float) | (_, UInt) => takes(&[result; 3][..function.arity()]),
+        _ => false,
+    }
+}
+
+fn is_sub_group_call(function: SubGroupFn, operands: &[ValueType], ty: ValueType) -> bool {
+    use SubGroupFn::*;
+    const COORDINATES: ValueType = Numeric(Scalar::Int, 2);
+    let is = |expected: &[ValueType], result| operands == expected && ty == result;
+    let moves = |expected: &[ValueType]| operands == expected && ty.scalar().is_some();
+    match function {
+        Elect => is(&[], INT),
+        NonUniformAll | NonUniformAny => is(&[INT], INT),
+        NonUniformAllEqual => matches!(operands, [Numeric(..)]) && ty == INT,
+        Ballot => is(&[INT], UINT4),
+        InverseBallot => is(&[UINT4], INT),
+        BallotBitExtract => is(&[UINT4, UINT], INT),
+        BallotBitCount | BallotInclusiveScan | BallotExclusiveScan | BallotFindLsb | BallotFindMsb => {
+            is(&[UINT4], UINT)
+        }
+        EqMask | GeMask | GtMask | LeMask | LtMask => is(&[], UINT4),
+        BroadcastFirst => moves(&[ty]),
+        NonUniformBroadcast | Shuffle | ShuffleXor | ShuffleUp | ShuffleDown | IntelShuffle
+        | IntelShuffleXor => moves(&[ty, UINT]),
+        Rotate => moves(&[ty, INT]),
+        ClusteredRotate => moves(&[ty, INT, UINT]),
+        IntelShuffleUp | IntelShuffleDown => moves(&[ty, ty, UINT]),
+        IntelBlockRead => matches!(operands, [Pointer] | [ULONG, COORDINATES]) && is_integer(ty),
+        IntelBlockWrite => {
+            ty == Void
+                && matches!(*operands, [Pointer, data] | [ULONG, COORDINATES, data] if is_integer(data))
+        }
     }
 }

@@ -1,6 +1,8 @@
 //! The built-in functions that touch memory or other work-items. The pure ones are in `builtins`.
 
-use oclair_ir::{AtomicOp, BinaryOp, Builtin, Comparison, Layout, Scalar, ValueType};
+use oclair_ir::{
+    AtomicOp, BinaryOp, Builtin, Collective, Comparison, Layout, Participants, Scalar, ValueType,
+};
 use smallvec::smallvec;
 
 use super::LowerError;
@@ -17,7 +19,7 @@ impl Lowerer<'_> {
         result: ValueType,
         site: SiteId,
     ) -> Result<Components, LowerError> {
-        let unsupported = || LowerError::Unsupported(format!("the built-in function {builtin:?}"));
+        let unsupported = || LowerError::Unsupported(format!("the built-in function `{builtin}`"));
         let scalar = result.scalar().unwrap_or(Scalar::ULong);
         let firsts =
             |arguments: &[Components]| arguments.iter().map(|argument| argument[0]).collect::<Components>();
@@ -75,7 +77,23 @@ impl Lowerer<'_> {
             }
             Builtin::Image(function, shape) => self.image(function, shape, arguments, scalar, site),
             Builtin::Group(function, collective) => {
-                smallvec![self.group_function(function, collective, &firsts(arguments), site)]
+                let mut operands = firsts(arguments);
+                let each = |&value: &TypedValue| {
+                    operands[0] = value;
+                    self.group_function(function, collective, &operands, site)
+                };
+                arguments[0].iter().map(each).collect()
+            }
+            Builtin::GroupArithmetic(participants, operation, reduction) => {
+                let collective = match participants {
+                    Participants::WorkGroup => Collective::WorkGroup,
+                    Participants::SubGroup => Collective::SubGroup,
+                    Participants::SubGroupNonUniform => return Err(unsupported()),
+                };
+                arguments[0]
+                    .iter()
+                    .map(|&value| self.group_arithmetic(collective, operation, reduction, value, site))
+                    .collect()
             }
             Builtin::PointsInto(space) => {
                 smallvec![self.builder.value(

@@ -3,10 +3,13 @@
 //! Each work-item stores its value in scratch local memory. Between two barriers the group's first work-item
 //! combines them in the order of their ids, so the result does not depend on how the group is run.
 
-use oclair_ir::BinaryOp::{Add, And, Div, Mul, Or, Rem, Sub};
+use oclair_ir::BinaryOp::{Add, And, Div, Mul, Or, Rem, Sub, Xor};
 use oclair_ir::Comparison::{Eq, Ge, Ne};
 use oclair_ir::Scalar::{Bool, UInt, ULong};
-use oclair_ir::{AddressSpace, Builtin, Collective, GroupFn, MathFn, Misuse, Scalar, UnaryOp, WorkItemFn};
+use oclair_ir::{
+    AddressSpace, Builtin, Collective, GroupFn, GroupOperation, MathFn, Misuse, Reduction, Scalar, UnaryOp,
+    WorkItemFn,
+};
 use smallvec::smallvec;
 
 use super::{Lowerer, Pointer};
@@ -37,13 +40,6 @@ pub enum Scratch {
     Sources,
 }
 
-#[derive(Clone, Copy)]
-enum Reduction {
-    Add,
-    Min,
-    Max,
-}
-
 impl Lowerer<'_> {
     pub(super) fn sub_group_query(&mut self, function: WorkItemFn) -> Option<TypedValue> {
         let width = u64::from(self.spec.sub_group_size);
@@ -69,24 +65,40 @@ impl Lowerer<'_> {
         arguments: &[TypedValue],
         site: SiteId,
     ) -> TypedValue {
-        use GroupFn::*;
-        let mut value = arguments[0];
-        if matches!(function, All | Any) {
-            let holds = self.builder.compare_with(Ne, value, 0);
-            value = self.scalar().resize(holds, value.ty);
-        }
+        let reduction = match function {
+            GroupFn::All => Reduction::LogicalAnd,
+            GroupFn::Any => Reduction::LogicalOr,
+            GroupFn::Broadcast => {
+                let call = self.publish(collective, arguments[0], site);
+                return self.broadcast(call, &arguments[1..]);
+            }
+        };
+        self.group_arithmetic(collective, GroupOperation::Reduce, reduction, arguments[0], site)
+    }
+
+    /// Starts a call by storing this work-item's value.
+    fn publish(&mut self, collective: Collective, value: TypedValue, site: SiteId) -> GroupCall {
         let call = self.group_call(collective, value.ty, site);
         let own = self.linear_id();
         self.store_slot(call, call.values, own, value);
-        let reduction = match function {
-            Broadcast => return self.broadcast(call, &arguments[1..]),
-            ReduceAdd | ScanInclusiveAdd | ScanExclusiveAdd => Reduction::Add,
-            All | ReduceMin | ScanInclusiveMin | ScanExclusiveMin => Reduction::Min,
-            Any | ReduceMax | ScanInclusiveMax | ScanExclusiveMax => Reduction::Max,
-        };
-        let is_exclusive = matches!(function, ScanExclusiveAdd | ScanExclusiveMin | ScanExclusiveMax);
-        let is_scan =
-            is_exclusive || matches!(function, ScanInclusiveAdd | ScanInclusiveMin | ScanInclusiveMax);
+        call
+    }
+
+    pub(super) fn group_arithmetic(
+        &mut self,
+        collective: Collective,
+        operation: GroupOperation,
+        reduction: Reduction,
+        mut value: TypedValue,
+        site: SiteId,
+    ) -> TypedValue {
+        if matches!(reduction, Reduction::LogicalAnd | Reduction::LogicalOr | Reduction::LogicalXor) {
+            let holds = self.builder.compare_with(Ne, value, 0);
+            value = self.scalar().resize(holds, value.ty);
+        }
+        let (call, own) = (self.publish(collective, value, site), self.linear_id());
+        let (is_scan, is_exclusive) =
+            (operation != GroupOperation::Reduce, operation == GroupOperation::ScanExclusive);
 
         self.barrier(call);
         let leads = self.scalar().compare(Eq, own, call.first);
@@ -234,7 +246,14 @@ impl Lowerer<'_> {
     fn identity(&mut self, reduction: Reduction, ty: Scalar) -> TypedValue {
         let greatest = if ty.is_signed() { i64::MAX >> (64 - ty.bits()) } else { -1 };
         match reduction {
-            Reduction::Add => self.builder.bits(ty, 0),
+            Reduction::Add
+            | Reduction::Or
+            | Reduction::Xor
+            | Reduction::LogicalOr
+            | Reduction::LogicalXor => self.builder.bits(ty, 0),
+            Reduction::Mul if ty.is_float() => self.scalar().float(ty, 1.0),
+            Reduction::Mul | Reduction::LogicalAnd => self.builder.bits(ty, 1),
+            Reduction::And => self.scalar().integer(ty, -1),
             Reduction::Min if ty.is_float() => self.scalar().float(ty, f64::INFINITY),
             Reduction::Max if ty.is_float() => self.scalar().float(ty, f64::NEG_INFINITY),
             Reduction::Min => self.scalar().integer(ty, greatest),
@@ -245,6 +264,10 @@ impl Lowerer<'_> {
     fn combine(&mut self, reduction: Reduction, a: TypedValue, b: TypedValue) -> TypedValue {
         let function = match reduction {
             Reduction::Add => return self.scalar().binary(Add, a, b),
+            Reduction::Mul => return self.scalar().binary(Mul, a, b),
+            Reduction::And | Reduction::LogicalAnd => return self.scalar().binary(And, a, b),
+            Reduction::Or | Reduction::LogicalOr => return self.scalar().binary(Or, a, b),
+            Reduction::Xor | Reduction::LogicalXor => return self.scalar().binary(Xor, a, b),
             Reduction::Min if !a.ty.is_float() => return self.scalar().min(a, b),
             Reduction::Max if !a.ty.is_float() => return self.scalar().max(a, b),
             Reduction::Min => MathFn::Fmin,

@@ -204,6 +204,18 @@ impl<'a> Lowerer<'a> {
                 let arguments: Vec<_> = arguments.iter().map(|&argument| values[argument].clone()).collect();
                 self.builtin(builtin, &arguments, &types, *ty, site)?
             }
+            ir::Op::Assembly(ref assembly, ref operands) => {
+                let site = self.site(frame, *span);
+                let operands: Vec<_> = operands.iter().map(|&operand| values[operand].clone()).collect();
+                self.assembly(assembly, &operands, site).map_err(|instruction| {
+                    let place = self.module.sources.get(span.file).map(|file| file.position(span.start));
+                    let line = place.map(|place| format!(" on line {}", place.line)).unwrap_or_default();
+                    LowerError::Unsupported(format!(
+                        "the instruction `{instruction}` in the inline assembly{line}"
+                    ))
+                })?;
+                smallvec![]
+            }
         })
     }
 

@@ -1,5 +1,6 @@
 //! Turns a kernel and all that it calls into one [`Mir`].
 
+mod assembly;
 mod builtin;
 mod denormal;
 mod function_info;

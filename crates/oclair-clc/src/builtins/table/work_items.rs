@@ -1,7 +1,7 @@
 //! Functions about work-items and their groups: positions, barriers, fences and collectives.
 
 use oclair_ir::Scalar::{Double, Float, Half, Int, Long, UInt, ULong};
-use oclair_ir::{Builtin, Collective, GroupFn, Scalar, WorkItemFn, memory_order};
+use oclair_ir::{Builtin, Collective, GroupFn, GroupOperation, Reduction, Scalar, WorkItemFn, memory_order};
 use strum::IntoEnumIterator;
 
 use super::{INT, SCALAR, SIZE, T, Table, UINT, VOID, since_2_0};
@@ -69,7 +69,17 @@ fn collectives(
             GroupFn::All | GroupFn::Any => entry.takes(&[INT], INT),
             GroupFn::Broadcast => (1..=ids.len())
                 .fold(entry, |entry, count| entry.over(VALUES, SCALAR, &[&[T], &ids[..count]].concat(), T)),
-            _ => entry.over(VALUES, SCALAR, &[T], T),
         };
+    }
+    for operation in [GroupOperation::Reduce, GroupOperation::ScanInclusive, GroupOperation::ScanExclusive] {
+        for reduction in [Reduction::Add, Reduction::Min, Reduction::Max] {
+            let builtin = Builtin::GroupArithmetic(group.into(), operation, reduction);
+            table.function(builtin, Lowering::Direct(builtin)).when(is_available).over(
+                VALUES,
+                SCALAR,
+                &[T],
+                T,
+            );
+        }
     }
 }
