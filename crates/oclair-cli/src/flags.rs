@@ -10,7 +10,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::{Arg, ArgAction, ArgMatches, Args, FromArgMatches, ValueHint, value_parser};
-use oclair_driver::settings::{Key, SettingError, Settings, Topic, ValueKind, Variable};
+use oclair_runtime::settings::{Key, SettingError, Settings, Topic, ValueKind, Variable};
 
 use crate::output;
 

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{Arg, ArgAction, Args, Command};
-use oclair_driver::settings::{Key, Topic, Variable};
+use oclair_runtime::settings::{Key, Topic, Variable};
 
 use crate::commands::{Run, Sim};
 use crate::flags::Flags;

@@ -17,13 +17,7 @@
 //!
 //! | Module | Holds |
 //! |---|---|
-//! | [`output`] | Writing to files and to standard error from inside the client's process |
 //! | `clock` | The timer of the host and of every device |
-//! | [`settings`] | The options: their table, their parsing and their values |
-//! | `workspace` | The working folder: paths from it, and the files in it that programs were read from |
-//! | [`plugins`] | Loading the libraries of `--plugins` |
-//! | [`reporter`] | Taking findings and profiles to the terminal, to files or to `oclair run` |
-//! | `call_site` | Where the client called the driver |
 //! | `platform` | The platform and its devices, which `oclair-device` describes |
 //! | `region`, `interval_index` | The bytes that a transfer names; finding ranges that overlap |
 //! | `happens_before` | Which commands must end before which |
@@ -35,8 +29,8 @@
 //! | `extension` | `cl_oclair_findings` |
 //! | `queue`, `event`, `command` | Queues, events, and what all `clEnqueue...` calls share |
 //! | `memory`, `sampler` | Buffers, images, shared virtual memory, transfers and maps; samplers |
-//! | `program` | Programs, builds and binaries |
-//! | `capture` | `--capture` |
+//! | `program` | Programs and their builds |
+//! | `capture` | Copying a launch for `--capture` |
 //! | `kernel` | Kernels, their arguments and their launches |
 //! | `at_exit` | What is left to report when the process ends, such as leaks |
 
@@ -44,7 +38,6 @@
 #![deny(unsafe_code)]
 
 mod at_exit;
-mod call_site;
 mod capture;
 mod clock;
 mod command;
@@ -56,23 +49,19 @@ mod host_memory;
 mod interval_index;
 mod kernel;
 mod memory;
-pub mod output;
 mod platform;
-pub mod plugins;
 mod program;
 mod queue;
 mod region;
-pub mod reporter;
 mod sampler;
 mod schedule;
-pub mod settings;
 mod storage;
 mod transfer;
-mod workspace;
 
 use std::sync::OnceLock;
 
 use oclair_api::{Dispatch, Driver, ObjectTypes};
+use oclair_runtime::{call_site, output, plugins, reporter, settings};
 use opencl_sys::cl_icd::cl_icd_dispatch;
 use opencl_sys::cl_platform_id;
 

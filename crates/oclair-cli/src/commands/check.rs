@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Args;
-use oclair_driver::settings::Topic;
+use oclair_runtime::settings::Topic;
 
 use crate::flags::{self, Flags};
 use crate::output;

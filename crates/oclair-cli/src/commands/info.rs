@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 use clap::Args;
 use oclair::{DeviceInfo, Problem, Property, Selector};
-use oclair_driver::settings::Topic;
+use oclair_runtime::settings::Topic;
 use serde_json::{Value, json};
 
 use crate::flags::{self, Flags};

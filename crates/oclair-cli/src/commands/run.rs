@@ -10,11 +10,11 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow};
 use clap::builder::NonEmptyStringValueParser;
 use clap::{Args, ValueHint};
-use oclair_driver::output::WriteError;
-use oclair_driver::reporter::summary::Summary;
-use oclair_driver::reporter::{Sink, journal, profiles};
-use oclair_driver::settings::Topic::{Build, Device, Host, Identity, Launch, Report, Tool};
-use oclair_driver::settings::{Key, Settings, Variable};
+use oclair_runtime::output::WriteError;
+use oclair_runtime::reporter::summary::Summary;
+use oclair_runtime::reporter::{Sink, journal, profiles};
+use oclair_runtime::settings::Topic::{Build, Device, Host, Identity, Launch, Report, Tool};
+use oclair_runtime::settings::{Key, Settings, Variable};
 
 use crate::flags::{self, ErrorExitCode, Flags};
 use crate::{child, output, redirect};

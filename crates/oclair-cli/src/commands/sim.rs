@@ -5,10 +5,10 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use clap::Args;
-use oclair_driver::plugins;
-use oclair_driver::reporter::{Sink, profiles};
-use oclair_driver::settings::Topic::{Build, Identity, Launch, Report, Tool};
 use oclair_replay::Simulation;
+use oclair_runtime::plugins;
+use oclair_runtime::reporter::{Sink, profiles};
+use oclair_runtime::settings::Topic::{Build, Identity, Launch, Report, Tool};
 
 use crate::flags::{self, ErrorExitCode, Flags};
 use crate::output;

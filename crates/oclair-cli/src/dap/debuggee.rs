@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use oclair_debug::link::Address;
 use oclair_debug::protocol::{LaunchArguments, OutputCategory};
-use oclair_driver::settings::Key;
+use oclair_runtime::settings::Key;
 
 use crate::child;
 

@@ -9,13 +9,14 @@ use oclair_api::{Error, RawHandle, Result, WorkSizes, error};
 use oclair_ir::{Access, AddressSpace, KernelParameter, Type};
 use oclair_launch::Argument;
 use oclair_report::{Finding, Kind, Location};
+use oclair_runtime::capture;
+use oclair_runtime::program::Binary;
 use oclair_sim::{LaunchError, NdRange};
 use opencl_sys::*;
 
 use super::argument::BoundArgument;
 use super::{Kernel, range};
 use crate::call_site::CallSite;
-use crate::capture::{Capture, PendingLaunch};
 use crate::command::Command;
 use crate::context::Context;
 use crate::happens_before::CommandOrder;
@@ -34,7 +35,7 @@ struct Launch {
     settings: Arc<Settings>,
     code: oclair_launch::Kernel,
     /// What the code was built from, if launches are being captured.
-    binary: Option<Arc<program::Binary>>,
+    binary: Option<Arc<Binary>>,
     arguments: Vec<Argument>,
     buffers: Vec<BufferArgument>,
     /// The indexes of those that the client has released since it set them.
@@ -197,8 +198,8 @@ impl Launch {
             }
         }
         let (kernel, arguments, settings) = (&self.code, &self.arguments, &self.settings);
-        let capture = (self.binary.as_ref())
-            .and_then(|binary| Capture::begin(PendingLaunch { binary, kernel, range, arguments, settings }));
+        let captured = (self.binary.as_ref())
+            .and_then(|binary| crate::capture::begin(binary, kernel, range, arguments, settings));
         let others = || match self.context.is_confined.load(Ordering::Relaxed) {
             true => Vec::new(),
             false => self.context.allocations.all(),
@@ -225,8 +226,8 @@ impl Launch {
             // They follow from the null that stands in for a released buffer.
             outcome.findings.retain(|finding| finding.kind != Kind::NullPointer);
         }
-        if let Some(capture) = capture {
-            capture.save_if_faulty(&outcome.findings);
+        if let Some(launch) = captured.filter(|_| capture::is_faulty(settings, &outcome.findings)) {
+            capture::save(settings, &launch);
         }
         of_host.extend(snapshots.iter().filter_map(|(index, snapshot)| snapshot.check(&name(*index))));
         of_host.extend(self.released.iter().map(|&index| released_buffer(parameter(index))));

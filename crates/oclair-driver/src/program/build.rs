@@ -5,10 +5,11 @@ use std::sync::Arc;
 use oclair_api::process::{float_mode, fork};
 use oclair_api::{BuildRequest, Error, RawHandle, Result, catch_panic, ensure, error, handle};
 use oclair_clc::{BuildOptions, LinkOptions};
+use oclair_ir::Module;
+use oclair_runtime::program::{Artifact, Binary, BinaryType, Failure, Headers, Toolchain};
+use oclair_runtime::reporter::summary;
 use opencl_sys::*;
 
-use super::binary::{Binary, BinaryType};
-use super::toolchain::{Artifact, Failure, Headers, Toolchain};
 use super::{Build, Origin, Program};
 use crate::context::Context;
 use crate::platform::{Device, description};
@@ -51,15 +52,21 @@ fn build_each(
 ) -> Result {
     let mut outcome = Ok(());
     for &position in positions {
-        let mut toolchain = Toolchain { device: description(), log: String::new() };
-        let built = catch_panic(|| Ok(float_mode::with_default(|| make(&mut toolchain, position))))
-            .unwrap_or_else(|panic| {
-                toolchain.log.push_str(&panic.reason);
-                Err(Failure::Source)
-            });
+        let mut toolchain = Toolchain { target: &description().target, log: String::new() };
+        let make_and_load = || {
+            let Artifact { binary, executable } = make(&mut toolchain, position)?;
+            Ok((binary, executable.map(|module| load(&mut toolchain, module)).transpose()?))
+        };
+        let built = catch_panic(|| Ok(float_mode::with_default(make_and_load))).unwrap_or_else(|panic| {
+            toolchain.log.push_str(&panic.reason);
+            Err(Failure::Source)
+        });
         let mut build = Build { options: request.options.clone(), log: toolchain.log, ..Build::NONE };
         match built {
-            Ok(Artifact { binary, executable }) => {
+            Ok((binary, executable)) => {
+                if let Some(executable) = executable.as_ref().filter(|_| position == positions[0]) {
+                    summary::built(executable.module());
+                }
                 build.has_argument_info = wants_argument_info(&request.options)
                     || binary.units.iter().any(|unit| wants_argument_info(&unit.options));
                 build = Build { status: CL_BUILD_SUCCESS, binary: Some(binary), executable, ..build };
@@ -73,6 +80,12 @@ fn build_each(
     }
     program.state.with(|state| state.building_in = None);
     outcome
+}
+
+/// Each device loads its own copy, since it has program-scope variables of its own.
+fn load(toolchain: &mut Toolchain, module: Module) -> std::result::Result<oclair_launch::Program, Failure> {
+    toolchain.logged(description().limits.check_program(&module), Failure::Source)?;
+    toolchain.logged(oclair_launch::Program::new(module), Failure::Source)
 }
 
 fn begin(request: &BuildRequest, program: &Program, positions: &[usize]) -> Result {
@@ -101,14 +114,16 @@ type BuildResult = std::result::Result<Artifact, Failure>;
 
 /// Has `make` do its work for the first device, and copies that for the others.
 fn for_first_device(
+    positions: &[usize],
     make: impl Fn(&mut Toolchain) -> BuildResult,
 ) -> impl FnMut(&mut Toolchain, usize) -> BuildResult {
-    let mut first: Option<(Artifact, String)> = None;
+    let (mut first, is_only) = (None::<(Artifact, String)>, positions.len() == 1);
     move |toolchain, _| match &first {
         Some((artifact, log)) => {
             toolchain.log.clone_from(log);
-            toolchain.duplicate(artifact)
+            Ok(artifact.clone())
         }
+        None if is_only => make(toolchain),
         None => make(toolchain).inspect(|artifact| first = Some((artifact.clone(), toolchain.log.clone()))),
     }
 }
@@ -128,7 +143,7 @@ pub(super) fn build(program: Arc<Program>, request: BuildRequest) -> Result {
             &request,
             &program,
             &positions,
-            for_first_device(|tools| tools.build(text, &options)),
+            for_first_device(&positions, |tools| tools.build(text, &options)),
             to_error,
         ),
         Origin::Binaries(binaries) => run_build(
@@ -160,7 +175,7 @@ pub(super) fn compile(
         &request,
         &program,
         &positions,
-        for_first_device(|tools| tools.compile(source, &options, &texts)),
+        for_first_device(&positions, |tools| tools.compile(source, &options, &texts)),
         |failure, cause| match failure {
             Failure::Options => error!(CL_INVALID_COMPILER_OPTIONS, "{cause}"),
             Failure::Source => error!(CL_COMPILE_PROGRAM_FAILURE, "{cause}"),

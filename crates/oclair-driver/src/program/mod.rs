@@ -1,8 +1,6 @@
 //! Programs: how they are made, and what can be asked of them.
 
-mod binary;
 mod build;
-mod toolchain;
 
 use std::sync::Arc;
 
@@ -10,11 +8,9 @@ use oclair_api::handle::{Handle, Kind, Object};
 use oclair_api::process::Locked;
 use oclair_api::{Answer, BuildRequest, Error, Out, ProgramApi, RawHandle, Result, ensure, error};
 use oclair_ir::AddressSpace;
+use oclair_runtime::program::{Binary, BinaryType};
 use opencl_sys::*;
 
-pub(crate) use self::binary::Binary;
-use self::binary::BinaryType;
-pub(crate) use self::toolchain::SOURCE_NAME;
 use crate::VirtualDriver;
 use crate::context::Context;
 use crate::platform::{self, Device};

@@ -85,5 +85,5 @@ fn findings_that_cannot_reach_the_parent_are_printed_and_the_parent_knows() {
         return;
     };
     assert_eq!(stderr.matches("error[out-of-bounds]").count(), 1, "{stderr}");
-    assert!(oclair_driver::reporter::journal::drain(&journal).is_err());
+    assert!(oclair_runtime::reporter::journal::drain(&journal).is_err());
 }

@@ -45,7 +45,7 @@ fn with_profile<R>(access: impl FnOnce(&mut ProfileAccumulator) -> R) -> R {
 }
 
 /// Adds the counts of a launch.
-pub(crate) fn record(profile: Profile) {
+pub fn record(profile: Profile) {
     let Settings { tools, reports, .. } = Settings::global();
     if !tools.needs_totals() {
         return;
@@ -84,7 +84,7 @@ fn flush() {
 }
 
 /// Flushes the rest, and shows what can be shown only once.
-pub(crate) fn finish() {
+pub fn finish() {
     flush();
     let total = with_profile(|accumulator| std::mem::take(&mut accumulator.total));
     if !total.is_empty() {

@@ -5,7 +5,7 @@
 //! sink. Either way the findings have left the process when the call returns, so a crash loses none.
 
 pub mod journal;
-pub(crate) mod profile_accumulator;
+pub mod profile_accumulator;
 pub mod profiles;
 mod sink;
 pub mod summary;

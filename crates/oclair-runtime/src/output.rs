@@ -18,7 +18,7 @@ pub struct WriteError {
 }
 
 /// Says something on standard error that is not a finding.
-pub(crate) fn warn(message: impl Display) {
+pub fn warn(message: impl Display) {
     to_stderr(&format!("oclair: {message}\n"));
 }
 

@@ -61,20 +61,17 @@ static OWN: Locked<Option<(u32, Summary)>> = Locked::new(None);
 static LAUNCHED: Locked<BTreeSet<String>> = Locked::new(BTreeSet::new());
 
 /// Records that the driver has been loaded.
-pub(crate) fn start() {
+pub fn start() {
     record(|| Entry::LoadedDriver);
 }
 
 /// Records the kernels of an executable.
-pub(crate) fn built(module: &oclair_ir::Module) {
+pub fn built(module: &oclair_ir::Module) {
     record(|| Entry::Built(module.kernels.iter().map(|kernel| kernel.name.clone()).collect()));
 }
 
 /// Runs a launch, and records it. `run` is given a stopwatch if its time is wanted, and fails if it is refused.
-pub(crate) fn launch<T, E>(
-    kernel: &str,
-    run: impl FnOnce(Option<Arc<Stopwatch>>) -> Result<T, E>,
-) -> Result<T, E> {
+pub fn launch<T, E>(kernel: &str, run: impl FnOnce(Option<Arc<Stopwatch>>) -> Result<T, E>) -> Result<T, E> {
     let Settings { summary, reports, .. } = Settings::global();
     if !summary && (reports.journal.is_none() || LAUNCHED.with(|known| known.contains(kernel))) {
         return run(None);
@@ -113,7 +110,7 @@ fn record(entry: impl FnOnce() -> Entry) {
 }
 
 /// Shows the summary of a process that has no parent to do it.
-pub(crate) fn finish() {
+pub fn finish() {
     if let Some((_, summary)) = OWN.with(Option::take).filter(|own| own.0 == fork::generation()) {
         to_stderr(&summary.table());
     }

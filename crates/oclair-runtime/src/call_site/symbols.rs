@@ -26,6 +26,7 @@ const WRAPPER_CRATES: &[&str] = &[
     "oclair_api",
     "oclair_driver",
     "oclair_icd",
+    "oclair_runtime",
     "backtrace",
     "opencl3",
     "cl3",

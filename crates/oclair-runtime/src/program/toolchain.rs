@@ -5,32 +5,31 @@ use std::fmt::Display;
 use std::sync::Arc;
 
 use oclair_clc::files::FileSystem;
-use oclair_clc::{BuildOptions, Compilation, Includes, LinkOptions};
-use oclair_device::Description;
+use oclair_clc::{BuildOptions, Compilation, Includes, LinkOptions, Target};
 use oclair_ir::{FindExcerpts, Module};
 
-use super::binary::{Binary, BinaryType, TranslationUnit};
-use crate::reporter::summary;
+use super::binary::{Binary, BinaryType, SOURCE_NAME, TranslationUnit};
 use crate::workspace;
 
-/// What messages and findings call a program's source, unless they know better.
-pub(crate) const SOURCE_NAME: &str = "input.cl";
-
 /// Named texts that `#include` finds before any file.
-pub(super) type Headers = BTreeMap<String, Arc<str>>;
+pub type Headers = BTreeMap<String, Arc<str>>;
 
 /// The step that failed. The log says why.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Failure {
+pub enum Failure {
+    /// Reading the options.
     Options,
+    /// Compiling or linking.
     Source,
 }
 
 /// What a build made.
 #[derive(Clone)]
-pub(super) struct Artifact {
+pub struct Artifact {
+    /// What went into it.
     pub binary: Arc<Binary>,
-    pub executable: Option<oclair_launch::Program>,
+    /// The linked program, if it is an executable.
+    pub executable: Option<Module>,
 }
 
 /// The includes of a source that the client passed as a string.
@@ -46,12 +45,16 @@ impl Includes for FromString<'_> {
     }
 }
 
-pub(super) struct Toolchain {
-    pub device: &'static Description,
+/// The compiler and the linker for one device.
+pub struct Toolchain<'a> {
+    /// The language that the device takes.
+    pub target: &'a Target,
+    /// The errors and warnings so far.
     pub log: String,
 }
 
-impl Toolchain {
+impl Toolchain<'_> {
+    /// Compiles a source to an object.
     pub fn compile(
         &mut self,
         source: &Arc<str>,
@@ -71,6 +74,7 @@ impl Toolchain {
         })
     }
 
+    /// Compiles a source, and links it alone.
     pub fn build(&mut self, source: &Arc<str>, options: &str) -> Result<Artifact, Failure> {
         let unit = self.unit(source, options.into(), &mut FileSystem)?;
         self.link_units(vec![unit], &LinkOptions::default())
@@ -78,18 +82,13 @@ impl Toolchain {
 
     /// Builds a binary. Options can change nothing in it, but must still be valid.
     pub fn rebuild(&mut self, binary: &Binary, options: &str) -> Result<Artifact, Failure> {
-        self.logged(BuildOptions::parse_for(options, self.device.target.vendor), Failure::Options)?;
+        self.logged(BuildOptions::parse_for(options, self.target.vendor), Failure::Options)?;
         self.link_units(binary.units.clone(), &LinkOptions::default())
     }
 
+    /// Links objects and libraries.
     pub fn link(&mut self, inputs: &[Arc<Binary>], options: &LinkOptions) -> Result<Artifact, Failure> {
         self.link_units(inputs.iter().flat_map(|input| input.units.clone()).collect(), options)
-    }
-
-    /// The same artifact for another device, which has program-scope variables of its own.
-    pub fn duplicate(&mut self, artifact: &Artifact) -> Result<Artifact, Failure> {
-        let executable = artifact.executable.as_ref().map(|program| self.load(program.module().clone()));
-        Ok(Artifact { binary: artifact.binary.clone(), executable: executable.transpose()? })
     }
 
     fn unit(
@@ -98,10 +97,9 @@ impl Toolchain {
         options: String,
         includes: &mut dyn Includes,
     ) -> Result<TranslationUnit, Failure> {
-        let parsed =
-            self.logged(BuildOptions::parse_for(&options, self.device.target.vendor), Failure::Options)?;
+        let parsed = self.logged(BuildOptions::parse_for(&options, self.target.vendor), Failure::Options)?;
         let mut compiled =
-            oclair_clc::compile(SOURCE_NAME, source, &parsed, &self.device.target, &mut FromString(includes));
+            oclair_clc::compile(SOURCE_NAME, source, &parsed, self.target, &mut FromString(includes));
         let includes = compiled.included.drain(..).map(|file| (file.path, file.text)).collect();
         Ok(TranslationUnit {
             source: source.clone(),
@@ -129,9 +127,7 @@ impl Toolchain {
         let (kind, executable) = if options.create_library {
             (BinaryType::Library, None)
         } else {
-            let program = self.load(module)?;
-            summary::built(program.module());
-            (BinaryType::Executable, Some(program))
+            (BinaryType::Executable, Some(module))
         };
         Ok(Artifact { binary: Arc::new(Binary { kind, units }), executable })
     }
@@ -141,12 +137,8 @@ impl Toolchain {
         compilation.module.ok_or(Failure::Source)
     }
 
-    fn load(&mut self, module: Module) -> Result<oclair_launch::Program, Failure> {
-        self.logged(self.device.limits.check_program(&module), Failure::Source)?;
-        self.logged(oclair_launch::Program::new(module), Failure::Source)
-    }
-
-    fn logged<T>(&mut self, outcome: Result<T, impl Display>, failure: Failure) -> Result<T, Failure> {
+    /// Logs an error, as a failure of that step.
+    pub fn logged<T>(&mut self, outcome: Result<T, impl Display>, failure: Failure) -> Result<T, Failure> {
         outcome.map_err(|cause| {
             self.log.push_str(&format!("error: {cause}\n"));
             failure

@@ -43,7 +43,7 @@ impl Tools {
     }
 
     /// Whether counts are needed after their launch.
-    pub(crate) fn needs_totals(&self) -> bool {
+    pub fn needs_totals(&self) -> bool {
         self.wants_profile() || self.coverage.is_some()
     }
 

@@ -17,7 +17,7 @@ use crate::workspace;
 
 /// One call of the client's.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct CallSite {
+pub struct CallSite {
     /// Innermost first.
     return_addresses: Arc<[usize]>,
     /// The file and the line, if this thread runs Python.

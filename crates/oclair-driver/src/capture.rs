@@ -1,20 +1,38 @@
-//! Copies a launch, with its memory, into the data model of `.sim` files.
+//! Copies a launch, with its memory, into the data model of `.sim` files, for `--capture`.
 
-use oclair_launch::{Argument, Kernel, Options};
+use oclair_launch::{Argument, Kernel};
+use oclair_runtime::capture::{self, Trigger};
+use oclair_runtime::program::Binary;
+use oclair_runtime::settings::Settings;
 use oclair_sim::image::Layout;
 use oclair_sim::{Buffer, NdRange, OutOfMemory, Snapshot};
-use oclair_simfile::{
-    self as simfile, Contents, ImageFormat, ImageLayout, Launch, Program, Source, Value, View,
-};
+use oclair_simfile::{self as simfile, Contents, ImageFormat, ImageLayout, Launch, Value, View};
 
-use crate::program::{Binary, SOURCE_NAME};
+/// Call this before a launch. The result is for [`capture::save`], if the launch turns out to be faulty.
+pub(crate) fn begin(
+    binary: &Binary,
+    kernel: &Kernel,
+    range: &NdRange,
+    arguments: &[Argument],
+    settings: &Settings,
+) -> Option<Launch> {
+    let name = &kernel.signature().name;
+    let trigger = capture::trigger(settings, name)?;
+    let launch = take(binary, kernel, range, arguments, settings);
+    let launch = launch.inspect_err(|cause| capture::warn(name, cause)).ok()?;
+    if trigger == Trigger::IfFaulty {
+        return Some(launch);
+    }
+    capture::save(settings, &launch);
+    None
+}
 
-pub(super) fn take(
+fn take(
     binary: &Binary,
     kernel: &Kernel,
     &NdRange { dimensions, offset, global, local }: &NdRange,
     arguments: &[Argument],
-    options: &Options,
+    settings: &Settings,
 ) -> Result<Launch, OutOfMemory> {
     // Buffers that share an allocation are saved together, so that they still overlap in a replay.
     let mut groups: Vec<Vec<&Buffer>> = Vec::new();
@@ -45,19 +63,11 @@ pub(super) fn take(
     });
     let variables = program.variables().map(|(name, buffer)| Ok((name.into(), copy(&[buffer])?.0)));
     Ok(Launch {
-        device: None,
-        program: sources(binary),
+        device: settings.like.as_ref().map(|_| settings.device.to_json()),
+        program: binary.sources(),
         kernel: signature.name.clone(),
         range: simfile::NdRange { dimensions, offset, global, local },
-        options: simfile::Options {
-            sub_group_size: Some(options.sub_group_size),
-            uniform_writes: options.uniform_writes,
-            check_nan: options.checks.nan,
-            assume_lockstep: options.assume_lockstep,
-            seed: Some(options.seed).filter(|&seed| seed != 0),
-            explore: Some(options.explore).filter(|schedules| schedules.get() > 1),
-            timeout: options.timeout,
-        },
+        options: capture::file_options(&settings.launch),
         variables: variables.collect::<Result<_, OutOfMemory>>()?,
         allocations,
         arguments: arguments.collect(),
@@ -68,16 +78,6 @@ pub(super) fn take(
 fn copy(buffers: &[&Buffer]) -> Result<(Contents, u64), OutOfMemory> {
     let (snapshot, address) = Snapshot::of(buffers)?;
     Ok((Contents { bytes: snapshot.bytes, uninitialised: snapshot.uninitialised }, address))
-}
-
-fn sources(binary: &Binary) -> Program {
-    let sources = binary.units.iter().map(|unit| Source {
-        name: SOURCE_NAME.into(),
-        text: unit.source.to_string(),
-        options: unit.options.clone(),
-        includes: unit.includes.iter().map(|(path, text)| (path.clone(), text.to_string())).collect(),
-    });
-    Program::Sources(sources.collect())
 }
 
 fn image_layout(Layout { shape, format, size, pitches }: Layout) -> ImageLayout {

@@ -8,29 +8,40 @@ use oclair_api::{Result, ensure, error};
 use oclair_ir::Module;
 use serde::{Deserialize, Serialize};
 
+/// What messages and findings call a program's source, unless they know better.
+pub const SOURCE_NAME: &str = "input.cl";
+
 const MAGIC: &[u8; 8] = b"OCLAIRPB";
 const VERSION: u32 = 1;
 
 /// What `CL_PROGRAM_BINARY_TYPE` gives.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub(crate) enum BinaryType {
+pub enum BinaryType {
+    /// Compiled, and not linked.
     Object,
+    /// Linked with `-create-library`.
     Library,
+    /// Ready to run.
     Executable,
 }
 
+/// All that went into a build.
 #[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Binary {
+pub struct Binary {
+    /// How far the build went.
     #[serde(rename = "stage")]
     pub kind: BinaryType,
+    /// What was compiled, in the order of linking.
     pub units: Vec<TranslationUnit>,
 }
 
 /// One source, with everything that compiling it read.
 #[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct TranslationUnit {
+pub struct TranslationUnit {
+    /// Its OpenCL C.
     pub source: Arc<str>,
+    /// Its build options.
     pub options: String,
     /// The text at each path.
     pub includes: BTreeMap<String, Arc<str>>,
@@ -40,12 +51,25 @@ pub(crate) struct TranslationUnit {
 }
 
 impl Binary {
+    /// Its sources, as a `.sim` file lists them.
+    pub fn sources(&self) -> oclair_simfile::Program {
+        let sources = self.units.iter().map(|unit| oclair_simfile::Source {
+            name: SOURCE_NAME.into(),
+            text: unit.source.to_string(),
+            options: unit.options.clone(),
+            includes: unit.includes.iter().map(|(path, text)| (path.clone(), text.to_string())).collect(),
+        });
+        oclair_simfile::Program::Sources(sources.collect())
+    }
+
+    /// Its stored form, which has a version and a checksum.
     pub fn encode(&self) -> Vec<u8> {
         // Strings and lists always serialise.
         let body = serde_json::to_vec(self).unwrap_or_default();
         [&MAGIC[..], &VERSION.to_le_bytes(), &crc32fast::hash(&body).to_le_bytes(), &body].concat()
     }
 
+    /// Reads the stored form.
     pub fn decode(binary: &[u8]) -> Result<Self> {
         let header = binary.strip_prefix(MAGIC).and_then(|rest| {
             let (version, rest) = rest.split_first_chunk()?;

@@ -29,7 +29,7 @@ pub(crate) fn root() -> PathBuf {
 }
 
 /// What findings call a file: its path from the root, if it lies there.
-pub(crate) fn name_of(path: &Path) -> String {
+pub fn name_of(path: &Path) -> String {
     name_from(&root(), path)
 }
 
@@ -46,7 +46,7 @@ pub(crate) fn name_in_repository(name: &str) -> String {
 }
 
 /// The parts of a program's source that are in files under the working folder.
-pub(crate) fn find_excerpts(program: &str) -> Vec<Excerpt> {
+pub fn find_excerpts(program: &str) -> Vec<Excerpt> {
     let root = root();
     let arguments: Vec<_> = std::env::args_os().skip(1).flat_map(std::fs::canonicalize).collect();
     // The client's thread may have too small a stack for the patterns of a `.gitignore`.

@@ -1,0 +1,7 @@
+//! Compiling and linking a client's programs, and the record of what went into each.
+
+mod binary;
+mod toolchain;
+
+pub use binary::{Binary, BinaryType, SOURCE_NAME, TranslationUnit};
+pub use toolchain::{Artifact, Failure, Headers, Toolchain};
