@@ -28,12 +28,13 @@
 //! | `parse` | The parser, which calls the type checker for each construct |
 //! | `preprocess` | Text to tokens. It runs first, but asks `sema` and `parse` about `__has_builtin` and the like |
 //! | `lower` | The tree to IR |
-//! | `pipeline`, [`expression`] | The entry points: for programs, and for a debugger's expressions |
+//! | `pipeline`, [`expression`], `constants` | The entry points: for programs, for a debugger's expressions, and for a program's named constants |
 
 #![forbid(unsafe_code)]
 #![warn(clippy::panic, clippy::unwrap_used, clippy::print_stdout, clippy::print_stderr, clippy::exit)]
 
 mod builtins;
+mod constants;
 mod diagnostics;
 pub mod expression;
 pub mod files;
@@ -55,6 +56,7 @@ mod token;
 mod tree;
 mod warnings;
 
+pub use constants::{NamedConstant, constants};
 pub use diagnostics::{Diagnostic, Note, Place};
 pub use includes::{IncludedFile, Includes, NoIncludes};
 pub use options::{BuildOptions, LinkOptions, MacroOption, OptionError, Vendor, Version};

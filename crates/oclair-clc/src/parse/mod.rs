@@ -28,11 +28,16 @@ use statements::JumpTargets;
 
 /// Parses and checks a unit whose tokens end with [`TokenKind::End`].
 pub fn parse(tokens: &[Token], sema: TypeChecker) -> Unit {
+    parse_keeping_scope(tokens, sema).unit
+}
+
+/// Like [`parse`], but gives the type checker, which still knows the unit's names.
+pub fn parse_keeping_scope<'sema>(tokens: &[Token], sema: TypeChecker<'sema>) -> TypeChecker<'sema> {
     let mut parser = Parser::new(tokens, sema);
     while !parser.is_done() {
         parser.recovering(|parser| parser.external_declaration());
     }
-    parser.sema.unit
+    parser.sema
 }
 
 /// Parses and checks tokens that should be one expression, and end with [`TokenKind::End`].

@@ -169,7 +169,7 @@ impl Preprocessor<'_> {
     }
 
     /// Expands an argument as if it were the whole input.
-    fn expand_argument(&mut self, raw: Range<usize>, call: Location) -> Range<usize> {
+    pub(super) fn expand_argument(&mut self, raw: Range<usize>, call: Location) -> Range<usize> {
         if !self.scratch[raw.clone()].iter().any(|token| self.macro_named_by(token).is_some()) {
             return raw;
         }

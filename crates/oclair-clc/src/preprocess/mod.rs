@@ -22,7 +22,7 @@ use std::path::PathBuf;
 use oclair_ir::{Arena, Id, Sources, Span};
 use rustc_hash::FxHashMap;
 
-use define::Macro;
+use define::{Macro, MacroKind};
 use directive::Conditional;
 use include::{File, IncludeFrame};
 use pack::Packing;
@@ -83,13 +83,34 @@ pub(crate) fn run(
     includes: &mut dyn Includes,
     diagnostics: &mut Diagnostics,
 ) -> Unit {
-    let mut preprocessor = Preprocessor::new(name, source, dialect, includes, diagnostics);
-    preprocessor.predefine();
-    preprocessor.drain();
-    let mut unit = preprocessor.unit;
-    let end = source.trim_end().len() as u32;
-    unit.tokens.push(end_token(Span { file: Id::new(0), start: end, end }.into()));
-    unit
+    Preprocessor::run(name, source, dialect, includes, diagnostics).unit
+}
+
+/// Like [`run`], and also gives each of the source's macros that has no parameters, with what it expands to at the
+/// end. Those tokens end with [`TokenKind::End`].
+pub(crate) fn run_and_expand_macros(
+    name: &str,
+    source: &str,
+    dialect: &Dialect,
+    includes: &mut dyn Includes,
+    diagnostics: &mut Diagnostics,
+) -> (Unit, Vec<(Symbol, Vec<Token>)>) {
+    let mut this = Preprocessor::run(name, source, dialect, includes, diagnostics);
+    let own = this
+        .unit
+        .macros
+        .iter()
+        .filter(|&(id, it)| it.kind == MacroKind::Object && this.definition(it.name) == Some(id));
+    let own: Vec<_> = own.filter_map(|(_, it)| Some((it.name, Location::from(it.span?)))).collect();
+    let expand = |(name, at): (Symbol, Location)| {
+        let kept = std::mem::replace(this.diagnostics, Diagnostics::new(dialect.options));
+        this.scratch = vec![Token { kind: TokenKind::Identifier(name), ..end_token(at) }];
+        let expanded = this.expand_argument(0..1, at);
+        let has_errors = std::mem::replace(this.diagnostics, kept).has_errors();
+        (!has_errors).then(|| (name, [&this.scratch[expanded], &[end_token(at)]].concat()))
+    };
+    let macros = own.into_iter().filter_map(expand).collect();
+    (this.unit, macros)
 }
 
 fn end_token(location: Location) -> Token {
@@ -153,6 +174,21 @@ struct Preprocessor<'a> {
 }
 
 impl<'a> Preprocessor<'a> {
+    fn run(
+        name: &str,
+        source: &str,
+        dialect: &'a Dialect<'a>,
+        includes: &'a mut dyn Includes,
+        diagnostics: &'a mut Diagnostics,
+    ) -> Self {
+        let mut this = Self::new(name, source, dialect, includes, diagnostics);
+        this.predefine();
+        this.drain();
+        let end = source.trim_end().len() as u32;
+        this.unit.tokens.push(end_token(Span { file: Id::new(0), start: end, end }.into()));
+        this
+    }
+
     fn new(
         name: &str,
         source: &str,

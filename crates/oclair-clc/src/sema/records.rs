@@ -187,6 +187,11 @@ impl TypeChecker<'_> {
             .or_else(|| candidates.find(|&it| list.values.iter().all(|entry| can_represent(it, entry.1))))
             .unwrap_or(Long);
         let ty = Ty::scalar(scalar);
+        if self.scopes.depth() == 0 {
+            let values =
+                list.values.iter().map(|&(name, value, _)| (name, scalar, eval::integer_bits(scalar, value)));
+            self.unit.enumerators.extend(values);
+        }
         for &(name, value, at) in list.values.iter().filter(|entry| !can_represent(Int, entry.1)) {
             self.scopes.names.bind(
                 name,

@@ -37,6 +37,8 @@ pub struct Unit {
     pub blocks: Arena<Vec<Stmt>>,
     pub overloads: Arena<Overload>,
     pub deferred_warnings: Vec<DeferredWarning>,
+    /// Those at program scope, each with its enumeration's type and its bits.
+    pub enumerators: Vec<(Symbol, oclair_ir::Scalar, u64)>,
     lists: Vec<ExprId>,
 }
 
