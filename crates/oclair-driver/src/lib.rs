@@ -26,12 +26,12 @@
 //! | `schedule` | Running commands in dependency order, their races, polls and callbacks |
 //! | `storage` | An allocation with its maps, under buffers, images or shared virtual memory |
 //! | `context` | Contexts, with their allocations and findings |
-//! | `extension` | `cl_oclair_findings` |
 //! | `queue`, `event`, `command` | Queues, events, and what all `clEnqueue...` calls share |
 //! | `memory`, `sampler` | Buffers, images, shared virtual memory, transfers and maps; samplers |
 //! | `program` | Programs and their builds |
 //! | `capture` | Copying a launch for `--capture` |
 //! | `kernel` | Kernels, their arguments and their launches |
+//! | `extension` | `cl_oclair_findings` |
 //! | `at_exit` | What is left to report when the process ends, such as leaks |
 
 #![warn(clippy::panic, clippy::unwrap_used, clippy::print_stdout, clippy::print_stderr, clippy::exit)]
@@ -116,6 +116,6 @@ impl Driver for VirtualDriver {
     }
 
     fn missing_feature(function: &str) -> Option<&'static str> {
-        platform::description().missing_feature(function)
+        settings::Settings::global().device.missing_feature(function)
     }
 }

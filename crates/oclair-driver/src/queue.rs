@@ -55,7 +55,7 @@ impl Queue {
         properties: Properties<cl_queue_properties>,
     ) -> Result<Arc<Self>> {
         let device = context.device(device)?;
-        check_flags(flags)?;
+        check_flags(&context, flags)?;
         let id = context.scheduler.open_queue();
         Ok(Arc::new(Self { handle: Handle::new(), context, device, id, flags: flags.into(), properties }))
     }
@@ -86,13 +86,13 @@ impl CommandQueue for Queue {
     }
 }
 
-fn check_flags(flags: cl_command_queue_properties) -> Result {
+fn check_flags(context: &Context, flags: cl_command_queue_properties) -> Result {
     ensure!(
         flags & !(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE) == 0,
         CL_INVALID_VALUE,
         "{flags:#x} are not properties of a host queue"
     );
-    let missing = flags & !crate::platform::description().limits.queue_properties;
+    let missing = flags & !context.description().limits.queue_properties;
     ensure!(missing == 0, CL_INVALID_QUEUE_PROPERTIES, "the device lacks the queue properties {missing:#x}");
     Ok(())
 }
@@ -132,7 +132,7 @@ impl QueueApi for VirtualDriver {
         flags: cl_command_queue_properties,
         enable: bool,
     ) -> Result<cl_command_queue_properties> {
-        check_flags(flags)?;
+        check_flags(&queue.context, flags)?;
         let before = queue.flags();
         let after = if enable { before | flags } else { before & !flags };
         if (before ^ after) & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0 {

@@ -2,7 +2,7 @@
 //! takes its findings itself. The driver and the host library both use these declarations.
 //!
 //! This module is internal to oclair. The functions come from `clGetExtensionFunctionAddressForPlatform`.
-//! Each takes a `cl_context`, and returns a status code.
+//! Each returns a status code.
 
 use std::ffi::{c_char, c_void};
 
@@ -21,6 +21,10 @@ pub const TAKE_FINDINGS: &str = "clTakeFindingsOCLAIR";
 pub const CONFINE_KERNELS: &str = "clConfineKernelsOCLAIR";
 /// The name of an [`AddPlugin`].
 pub const ADD_PLUGIN: &str = "clAddPluginOCLAIR";
+/// The name of a [`CreateDevice`].
+pub const CREATE_DEVICE: &str = "clCreateDeviceOCLAIR";
+/// The name of a [`DescribeLaunch`].
+pub const DESCRIBE_LAUNCH: &str = "clDescribeLaunchOCLAIR";
 
 /// Sets an option for a context's later builds and launches. A context starts with those of the environment.
 ///
@@ -58,3 +62,28 @@ pub type ConfineKernels = unsafe extern "C" fn(context: *mut c_void) -> i32;
 /// Has a plugin, as `oclair_plugin.h` describes it, observe a context from now on. It is finished
 /// when the context is destroyed. Null, or a plugin of an unknown version, gives `CL_INVALID_VALUE`.
 pub type AddPlugin = unsafe extern "C" fn(context: *mut c_void, plugin: *mut Plugin) -> i32;
+
+/// Makes a device that the platform does not list, and that lasts as long as the process. Devices that were made
+/// with the same options can share a context.
+///
+/// `options` has a line `name=value` for each. It takes those of [`SetContextOption`], `like`, and the device's
+/// sizes. A bad one gives `CL_INVALID_VALUE`, and `notify`, which is like a context's callback, is told why.
+pub type CreateDevice = unsafe extern "C" fn(
+    options: *const c_char,
+    notify: Option<unsafe extern "C" fn(*const c_char, *const c_void, usize, *mut c_void)>,
+    user_data: *mut c_void,
+    device: *mut *mut c_void,
+) -> i32;
+
+/// Tells what the host library knows of a kernel's later launches, whose findings then speak of its calls.
+///
+/// [`TakeFindings`] gives their findings with the field `tag`, and merges only those of one tag. `thread` is null, or
+/// names the launching thread. `shared` lists the indexes of `count` arguments that Rust passes by `&`, and that the
+/// kernel therefore must not write.
+pub type DescribeLaunch = unsafe extern "C" fn(
+    kernel: *mut c_void,
+    tag: u64,
+    thread: *const c_char,
+    count: u32,
+    shared: *const u32,
+) -> i32;

@@ -100,6 +100,9 @@ pub struct Finding {
     /// Tells the programs of one run apart. Reports leave it out, since generated source can differ between runs.
     #[serde(default, skip_serializing)]
     pub program: Option<u64>,
+    /// The named threads that launched the kernel. Rust's test harness names a thread after its test.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub threads: BTreeSet<String>,
     /// How many times it happened.
     pub count: u64,
     /// Where it happened, the main place first.
@@ -125,11 +128,23 @@ impl Finding {
             kernel: String::new(),
             other_kernels: BTreeSet::new(),
             program: None,
+            threads: BTreeSet::new(),
             count: 1,
             locations: Vec::new(),
             work_item: None,
             notes: Vec::new(),
             help: None,
+        }
+    }
+
+    /// Rewords a write to a read-only buffer, if that is `parameter` and Rust passed it by `&`.
+    pub fn blame_shared_reference(&mut self, parameter: &str) {
+        if self.kind == Kind::AccessFlags
+            && self.message.ends_with(&format!("read-only buffer `{parameter}`"))
+            && let Some(place) = self.locations.first_mut()
+        {
+            place.label = format!("`{parameter}` was passed by `&`");
+            self.help = Some("declare the parameter without `const`, and pass `&mut`".into());
         }
     }
 

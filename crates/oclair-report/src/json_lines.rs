@@ -13,17 +13,29 @@ struct Line<'a> {
     finding: &'a Finding,
     #[serde(skip_serializing_if = "Option::is_none")]
     program: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tag: Option<u64>,
     version: u32,
 }
 
 /// The report of these findings, which is empty if there are none.
 pub fn render<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> String {
-    join(findings.into_iter().map(|finding| Line { finding, program: None, version: VERSION }))
+    join(findings.into_iter().map(|finding| Line { finding, program: None, tag: None, version: VERSION }))
 }
 
 /// Like [`render`], with each [`Finding::program`], for another process to merge.
 pub fn render_with_programs(findings: &[Finding]) -> String {
-    join(findings.iter().map(|finding| Line { finding, program: finding.program, version: VERSION }))
+    join(findings.iter().map(|finding| Line {
+        finding,
+        program: finding.program,
+        tag: None,
+        version: VERSION,
+    }))
+}
+
+/// One line, with the tag that the client gave to the finding's launch.
+pub fn render_with_tag(finding: &Finding, tag: Option<u64>) -> String {
+    join([Line { finding, program: None, tag, version: VERSION }].into_iter())
 }
 
 fn join<'a>(lines: impl Iterator<Item = Line<'a>>) -> String {

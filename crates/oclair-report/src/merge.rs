@@ -60,6 +60,7 @@ impl Findings {
                     std::mem::swap(known, &mut finding);
                 }
                 known.other_kernels.append(&mut finding.other_kernels);
+                known.threads.append(&mut finding.threads);
                 known.count = count;
             }
         }

@@ -60,7 +60,12 @@ impl Finding {
             self.other_kernels.iter().map(|name| format!("`{name}`")).reduce(|a, b| format!("{a}, {b}"));
         let variants = kernels.map(|kernels| format!("other programs have the same line in {kernels}"));
         let calls = self.locations.iter().filter(|at| at.line == 0).map(Location::describe_call);
-        let notes = calls.chain(self.notes.iter().cloned()).chain(variants).map(|it| format!("note: {it}"));
+        let threads = self.threads.iter().map(|name| format!("launched by `{name}`"));
+        let notes = calls
+            .chain(self.notes.iter().cloned())
+            .chain(variants)
+            .chain(threads)
+            .map(|it| format!("note: {it}"));
         let lacks_line = self.locations.iter().any(|at| at.line == 0 && at.function.is_some());
         let help = self.help.as_deref().into_iter().chain(lacks_line.then_some(BUILD_WITH_LINES));
         summary.into_iter().chain(notes).chain(help.map(|help| format!("help: {help}")))

@@ -51,7 +51,8 @@ impl Variants {
         }
         let other_kernels =
             (finding.kernel != first.kernel).then(|| finding.kernel.clone()).into_iter().collect();
-        Cow::Owned(Finding { count: finding.count, other_kernels, ..first.clone() })
+        let (count, threads) = (finding.count, finding.threads.clone());
+        Cow::Owned(Finding { count, other_kernels, threads, ..first.clone() })
     }
 
     fn find_or_add(&mut self, finding: &Finding, program: u64) -> usize {

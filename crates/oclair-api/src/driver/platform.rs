@@ -100,4 +100,14 @@ pub trait FindingsApi: ObjectTypes {
     fn add_plugin(context: Arc<Self::Context>, plugin: ForeignPlugin) -> Result {
         Self::unsupported("cl_oclair_findings")
     }
+
+    /// `clCreateDeviceOCLAIR`.
+    fn create_device(options: &str) -> Result<RawHandle> {
+        Self::unsupported("cl_oclair_findings")
+    }
+
+    /// `clDescribeLaunchOCLAIR`.
+    fn describe_launch(kernel: Arc<Self::Kernel>, tag: u64, thread: Option<&str>, shared: &[u32]) -> Result {
+        Self::unsupported("cl_oclair_findings")
+    }
 }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use oclair_observe::abi::ForeignPlugin;
 use opencl_sys::*;
 
+use crate::callback::{Callback, ContextFn};
 use crate::dispatch::RawHandle;
 use crate::driver::Driver;
 use crate::error::Result;
@@ -166,6 +167,17 @@ pub(super) fn set_option<D: Driver>(
     let (name, value) =
         name.zip(value).ok_or_else(|| error!(CL_INVALID_VALUE, "the name or the value is NULL"))?;
     D::set_context_option(context, name, value)
+}
+
+pub(super) fn create_device<D: Driver>(
+    options: Option<&str>,
+    notify: Option<Callback<ContextFn>>,
+    device: Out<*mut c_void>,
+) -> Result {
+    ensure!(device.capacity().is_some(), CL_INVALID_VALUE, "`device` is NULL");
+    let tell = |error: &crate::Error| notify.iter().for_each(|notify| notify.call(&error.reason));
+    device.set(D::create_device(options.unwrap_or_default()).inspect_err(tell)?.into());
+    Ok(())
 }
 
 pub(super) fn add_plugin<D: Driver>(

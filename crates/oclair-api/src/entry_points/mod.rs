@@ -17,7 +17,7 @@ use opencl_sys::*;
 
 pub use self::list::types;
 use self::types::*;
-use crate::callback::Callback;
+use crate::callback::{Callback, ContextFn};
 use crate::dispatch::{Dispatch, RawHandle};
 use crate::driver::Driver;
 use crate::error::{Error, Result, catch_panic};
@@ -165,6 +165,10 @@ define_all! {
     status clConfineKernelsOCLAIR(context: cl_context) => D::confine_kernels(get(context)?);
     status clTakeFindingsOCLAIR(context: cl_context, receive: Option<extension::ReceiveFinding>, data: Any)
         => D::take_findings(get(context)?, Callback::required(receive, data)?);
+    status clCreateDeviceOCLAIR(options: *const c_char, notify: Option<ContextFn>, data: Any, device: *mut Any)
+        => adapt::create_device::<D>(text(options).as_deref(), Callback::optional(notify, data)?, Out::one(device));
+    status clDescribeLaunchOCLAIR(kernel: cl_kernel, tag: u64, thread: *const c_char, count: u32, shared: *const u32)
+        => D::describe_launch(get(kernel)?, tag, text(thread).as_deref(), array(shared, count as usize).unwrap_or_default());
 }
 
 /// The function that `clGetExtensionFunctionAddress` gives for a name, or null.
@@ -179,6 +183,8 @@ fn extension_function<D: Driver>(name: Option<&str>) -> Any {
         extension::CAPTURE_FINDINGS => clCaptureFindingsOCLAIR::<D> as extension::CaptureFindings as _,
         extension::CONFINE_KERNELS => clConfineKernelsOCLAIR::<D> as extension::ConfineKernels as _,
         extension::TAKE_FINDINGS => clTakeFindingsOCLAIR::<D> as extension::TakeFindings as _,
+        extension::CREATE_DEVICE => clCreateDeviceOCLAIR::<D> as extension::CreateDevice as _,
+        extension::DESCRIBE_LAUNCH => clDescribeLaunchOCLAIR::<D> as extension::DescribeLaunch as _,
         _ => std::ptr::null_mut(),
     }
 }

@@ -52,6 +52,9 @@ impl Run {
         let (status, written) = self.supervise(&mut sink, &mut summary, &settings)?;
         let missing = summary.missing_kernels(&self.require_kernel, self.command[0].as_ref());
         let written = written.and(sink.add(&missing)).and(sink.finish()).map_err(anyhow::Error::from);
+        for thread in sink.failed_threads() {
+            output::to_stderr(format_args!("oclair: `{thread}` has findings\n"));
+        }
         if settings.summary {
             output::to_stderr(summary.table());
         }

@@ -140,7 +140,13 @@ impl Command {
                 Transfer { order, call: &call, is_asynchronous, reserved, footprint, findings: Vec::new() };
             let outcome = fork::inhibit(|| work(&mut transfer));
             let origin = Origin { device, call: Some(call.clone()) };
-            context.report_command(order, origin, transfer.footprint.unwrap_or_default(), transfer.findings);
+            context.report_command(
+                order,
+                origin,
+                transfer.footprint.unwrap_or_default(),
+                transfer.findings,
+                None,
+            );
             outcome
         })
     }

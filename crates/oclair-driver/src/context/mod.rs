@@ -5,6 +5,7 @@ mod report;
 mod reservations;
 mod waiting;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
@@ -12,6 +13,7 @@ use oclair_api::callback::{Callback, ContextFn, Destructors, ObjectFn};
 use oclair_api::handle::{Handle, Kind, Object};
 use oclair_api::process::Locked;
 use oclair_api::{Answer, ContextApi, Error, PlatformApi, Properties, RawHandle, Result, ensure, error};
+use oclair_device::Description;
 use oclair_report::Findings;
 use opencl_sys::*;
 
@@ -39,8 +41,9 @@ pub(crate) struct Context {
     callback: Option<Callback<ContextFn>>,
     destructors: Destructors,
     pub settings: Locked<Arc<Settings>>,
-    /// The findings that the client has not taken yet, if it has asked to get them itself.
-    pub client_findings: Locked<Option<Findings>>,
+    /// The findings that the client has not taken yet, if it has asked to get them itself, by the tag of
+    /// their launch.
+    pub client_findings: Locked<Option<BTreeMap<Option<u64>, Findings>>>,
     /// Whether kernels reach only their arguments and their program's variables.
     pub is_confined: AtomicBool,
     /// Whether a memory object has had a destructor callback, which the host may wait for instead of a command.
@@ -78,6 +81,11 @@ impl Drop for Context {
 impl Context {
     pub fn settings(&self) -> Arc<Settings> {
         self.settings.with(|settings| settings.clone())
+    }
+
+    /// What each of its devices is like.
+    pub fn description(&self) -> &'static Description {
+        &self.devices[0].settings.device
     }
 
     /// Checks that `what`, which belongs to `other`, may be used here.
@@ -142,12 +150,14 @@ impl ContextApi for VirtualDriver {
     ) -> Result<Arc<Context>> {
         check_properties(&properties)?;
         ensure!(!devices.is_empty(), CL_INVALID_VALUE, "there are no devices");
-        let mut distinct = Vec::new();
+        let mut distinct = Vec::<&Device>::new();
         for &device in devices {
             let device = Self::platform().device(device)?;
             distinct.extend((!distinct.contains(&device)).then_some(device));
         }
-        let mut settings = Settings::global().clone();
+        let mut settings = distinct[0].settings.clone();
+        let are_alike = distinct.iter().all(|device| device.settings.device == settings.device);
+        ensure!(are_alike, CL_INVALID_DEVICE, "the devices were made with different options");
         settings.launch.observers = plugins::start(&settings.tools.plugins).map_err(|cause| {
             output::warn(&cause);
             error!(CL_OUT_OF_RESOURCES, "{cause}")

@@ -1,7 +1,7 @@
 //! Where a context's findings and failures go: to its observers, to the client, or to the reporter.
 
 use oclair_api::Error;
-use oclair_report::{Finding, Kind};
+use oclair_report::{Finding, Findings, Kind};
 use oclair_sim::Footprint;
 
 use super::Context;
@@ -12,7 +12,12 @@ use crate::schedule::Origin;
 use crate::settings::Settings;
 
 impl Context {
-    pub fn report(&self, mut findings: Vec<Finding>) {
+    pub fn report(&self, findings: Vec<Finding>) {
+        self.report_tagged(findings, None);
+    }
+
+    /// `tag` is what the client called the launch that has the findings.
+    fn report_tagged(&self, mut findings: Vec<Finding>, tag: Option<u64>) {
         if findings.is_empty() {
             return;
         }
@@ -24,7 +29,7 @@ impl Context {
             if let Some(kept) = kept {
                 // A client takes what it gets for a failure, so mere warnings go to the reporter.
                 let fails = |finding: &mut Finding| finding.severity.fails(settings.reports.deny_warnings);
-                kept.extend(findings.extract_if(.., fails));
+                kept.entry(tag).or_default().extend(findings.extract_if(.., fails));
             }
         });
         Reporter::global().report(&findings);
@@ -35,7 +40,8 @@ impl Context {
         self.end_remaining();
         self.report_deferred();
         let untaken = self.client_findings.with(|kept| kept.as_mut().map(std::mem::take));
-        Reporter::global().report(&untaken.unwrap_or_default().into_vec());
+        let untaken = untaken.unwrap_or_default().into_values().flat_map(Findings::into_vec);
+        Reporter::global().report(&Vec::from_iter(untaken));
     }
 
     /// Reports the findings that were deferred. The host is about to learn that commands have ended.
@@ -55,10 +61,11 @@ impl Context {
         origin: Origin,
         footprint: Footprint,
         mut findings: Vec<Finding>,
+        tag: Option<u64>,
     ) {
         let is_suppressed = |finding: &Finding| self.settings().reports.suppressions.cover(finding);
         self.hazards.check(order, origin, footprint, &mut findings, is_suppressed);
-        self.report(findings);
+        self.report_tagged(findings, tag);
     }
 }
 

@@ -15,7 +15,7 @@ use oclair_sim::{LaunchError, NdRange};
 use opencl_sys::*;
 
 use super::argument::BoundArgument;
-use super::{Kernel, range};
+use super::{Kernel, Launcher, range};
 use crate::call_site::CallSite;
 use crate::command::Command;
 use crate::context::Context;
@@ -42,6 +42,9 @@ struct Launch {
     released: Vec<usize>,
     /// The call that enqueued it, if the host may be at fault.
     call: Option<CallSite>,
+    launcher: Launcher,
+    /// The indexes of the arguments that are read-only for this launch alone.
+    restricted: Vec<usize>,
 }
 
 /// The memory of an argument, or without an index of a pointer from `clSetKernelExecInfo`.
@@ -82,10 +85,13 @@ pub(super) fn enqueue(
         buffers: Vec::new(),
         released: Vec::new(),
         call: None,
+        launcher: kernel.launcher.with(|known| known.clone()).unwrap_or_else(Launcher::this_thread),
+        restricted: Vec::new(),
     };
     for (parameter, bound) in code.signature().parameters.iter().zip(given) {
         launch.bind(parameter, bound)?;
     }
+    launch.restricted = launch.launcher.restrict(&mut launch.arguments);
     for address in kernel.indirect_svm.with(|addresses| addresses.clone()) {
         launch
             .context
@@ -234,13 +240,19 @@ impl Launch {
         outcome.findings.extend(of_host.into_iter().map(|it| at_launch(it, self.name(), self.call.as_ref())));
         if !outcome.findings.is_empty() {
             let program = self.program_id();
-            outcome.findings.iter_mut().for_each(|finding| finding.program = Some(program));
+            for finding in &mut outcome.findings {
+                finding.program = Some(program);
+                let restricted =
+                    self.restricted.iter().map(|&index| &self.code.signature().parameters[index]);
+                self.launcher.annotate(finding, restricted);
+            }
         }
         self.context.report_command(
             order,
             Origin { device: self.device, call: None },
             outcome.footprint,
             outcome.findings,
+            self.launcher.tag,
         );
         Ok(())
     }

@@ -2,6 +2,7 @@
 
 mod argument;
 mod launch;
+mod launcher;
 mod native;
 mod range;
 mod sub_group;
@@ -17,10 +18,10 @@ use oclair_ir::{self as ir, Access, AddressSpace, Type};
 use opencl_sys::*;
 
 use self::argument::BoundArgument;
+pub(crate) use self::launcher::Launcher;
 use crate::VirtualDriver;
 use crate::command::Command;
 use crate::memory::{Memory, svm};
-use crate::platform::description;
 use crate::program::{self, KernelAttachment, Program};
 
 pub(crate) struct Kernel {
@@ -33,6 +34,8 @@ pub(crate) struct Kernel {
     arguments: Locked<Vec<Option<BoundArgument>>>,
     /// The shared virtual memory that it is said to reach through other pointers.
     indirect_svm: Locked<Vec<usize>>,
+    /// What the host library has told of its launches.
+    pub launcher: Locked<Option<Launcher>>,
 }
 
 impl Object for Kernel {
@@ -79,6 +82,7 @@ impl Kernel {
             any_code,
             arguments,
             indirect_svm: Locked::default(),
+            launcher: Locked::default(),
         })
     }
 
@@ -207,14 +211,14 @@ impl KernelApi for VirtualDriver {
         name: cl_kernel_work_group_info,
         answer: Answer,
     ) -> Result {
-        let code = kernel.code_for_query(device)?;
+        let (code, description) = (kernel.code_for_query(device)?, kernel.program().context.description());
         match name {
             CL_KERNEL_WORK_GROUP_SIZE => {
                 // Clients launch with this size, so it is the required one if there is one.
                 let required = code.signature().required_local_size;
                 let required = required.map(|sides| sides.into_iter().fold(1, u64::saturating_mul));
-                let most = required.unwrap_or(description().kernel_group_size());
-                answer.size(most.min(description().limits.work_group_size) as usize)
+                let most = required.unwrap_or(description.kernel_group_size());
+                answer.size(most.min(description.limits.work_group_size) as usize)
             }
             CL_KERNEL_COMPILE_WORK_GROUP_SIZE => answer
                 .list(&code.signature().required_local_size.unwrap_or_default().map(|size| size as usize)),
@@ -222,9 +226,9 @@ impl KernelApi for VirtualDriver {
                 answer.ulong(local_memory(code, &kernel.arguments.with(|all| all.clone())))
             }
             CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => {
-                answer.size(description().kernel_group_multiple() as usize)
+                answer.size(description.kernel_group_multiple() as usize)
             }
-            CL_KERNEL_SPILL_MEM_SIZE_INTEL if description().target.has("cl_intel_required_subgroup_size") => {
+            CL_KERNEL_SPILL_MEM_SIZE_INTEL if description.target.has("cl_intel_required_subgroup_size") => {
                 answer.ulong(0)
             }
             CL_KERNEL_PRIVATE_MEM_SIZE => answer.ulong(code.private_memory_size()),

@@ -24,7 +24,6 @@ use crate::command::Command;
 use crate::context::Context;
 use crate::host_memory::{HostBytes, HostCopy};
 use crate::region::{Region, Usage, out_of_memory, out_of_range};
-use crate::settings::Settings;
 use crate::storage::Storage;
 
 pub(crate) struct Memory {
@@ -175,7 +174,7 @@ impl BufferApi for VirtualDriver {
     ) -> Result<Arc<Memory>> {
         ensure!(properties.pairs().next().is_none(), CL_INVALID_PROPERTY, "a buffer has no properties");
         let flags = Flags::new(flags)?;
-        let limit = Settings::global().device.limits.allocation;
+        let limit = context.description().limits.allocation;
         let possible = (1..=limit).contains(&(size as u64));
         ensure!(possible, CL_INVALID_BUFFER_SIZE, "the size is {size}, but must be from 1 to {limit} bytes");
         flags.check_host_pointer(host.is_some())?;
@@ -202,7 +201,7 @@ impl BufferApi for VirtualDriver {
             region.ok_or_else(|| error!(CL_INVALID_VALUE, "`buffer_create_info` is NULL"))?;
         ensure!(size != 0, CL_INVALID_BUFFER_SIZE, "the size is 0");
         Region::linear(origin, size).check_within(parent.buffer.size())?;
-        let alignment = Settings::global().device.limits.base_alignment;
+        let alignment = parent.context.description().limits.base_alignment;
         ensure!(
             origin.is_multiple_of(alignment),
             CL_MISALIGNED_SUB_BUFFER_OFFSET,

@@ -19,7 +19,6 @@ use crate::context::Context;
 use crate::host_memory::{self, HostBytes, HostCopy};
 use crate::region::{Region, Usage, out_of_memory, out_of_range};
 use crate::schedule::CommandState;
-use crate::settings::Settings;
 use crate::storage::{Mapping, Storage};
 use crate::transfer::Transfer;
 
@@ -154,7 +153,7 @@ impl SvmApi for VirtualDriver {
             CL_INVALID_VALUE,
             "{others:#x} are not flags of coarse-grained SVM, the only kind here"
         );
-        let limit = Settings::global().device.limits.allocation;
+        let limit = context.description().limits.allocation;
         ensure!(
             (1..=limit).contains(&(size as u64)),
             CL_INVALID_VALUE,

@@ -4,23 +4,26 @@ use oclair_api::handle::Handle;
 use oclair_api::{Answer, Dispatch, RawHandle, Result};
 use opencl_sys::*;
 
-use super::{Platform, description};
+use super::Platform;
 use crate::settings::Settings;
 
 pub(crate) struct Device {
     handle: Handle,
+    /// Its place in the platform's list, or 0 if it is not listed.
     index: usize,
+    /// What its contexts start with.
+    pub settings: &'static Settings,
 }
 
 impl PartialEq for Device {
     fn eq(&self, other: &Self) -> bool {
-        self.index == other.index
+        self.raw() == other.raw()
     }
 }
 
 impl Device {
-    pub(super) fn new(index: usize, dispatch: &'static Dispatch) -> Self {
-        Self { handle: Handle::uncounted(dispatch), index }
+    pub(super) fn new(index: usize, settings: &'static Settings, dispatch: &'static Dispatch) -> Self {
+        Self { handle: Handle::uncounted(dispatch), index, settings }
     }
 
     pub fn raw(&self) -> RawHandle {
@@ -33,10 +36,10 @@ pub(crate) fn handles(devices: &[&'static Device]) -> Vec<RawHandle> {
 }
 
 pub(super) fn info(platform: &Platform, device: &Device, name: cl_device_info, answer: Answer) -> Result {
-    let description = description();
+    let description = &device.settings.device;
     match name {
         // Cards of one model share their name.
-        CL_DEVICE_NAME if device.index > 0 && Settings::global().like.is_none() => {
+        CL_DEVICE_NAME if device.index > 0 && device.settings.like.is_none() => {
             answer.text(format!("{} {}", description.name(), device.index + 1))
         }
         CL_DEVICE_PLATFORM => answer.handle(platform.raw()),

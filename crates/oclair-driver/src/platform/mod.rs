@@ -3,6 +3,7 @@
 mod device;
 
 use oclair_api::handle::Handle;
+use oclair_api::process::Locked;
 use oclair_api::{Answer, Dispatch, Error, PlatformApi, RawHandle, Result, ensure, error};
 use oclair_device::{Description, Exceeded};
 use opencl_sys::*;
@@ -12,8 +13,8 @@ use crate::VirtualDriver;
 use crate::clock;
 use crate::settings::Settings;
 
-/// What every device of the platform is like.
-pub(crate) fn description() -> &'static Description {
+/// What the platform and the devices that it lists are like.
+fn description() -> &'static Description {
     &Settings::global().device
 }
 
@@ -29,13 +30,25 @@ pub(crate) fn refusal(exceeded: Exceeded) -> Error {
 pub(crate) struct Platform {
     handle: Handle,
     devices: Vec<Device>,
+    /// Those that clients have made.
+    unlisted: Locked<Vec<&'static Device>>,
+    dispatch: &'static Dispatch,
 }
 
 impl Platform {
     pub fn new(dispatch: &'static Dispatch) -> Self {
         description().notes.iter().for_each(|note| crate::output::warn(format_args!("{note}")));
-        let devices = (0..Settings::global().devices).map(|index| Device::new(index, dispatch)).collect();
-        Self { handle: Handle::uncounted(dispatch), devices }
+        let devices = (0..Settings::global().devices)
+            .map(|index| Device::new(index, Settings::global(), dispatch))
+            .collect();
+        Self { handle: Handle::uncounted(dispatch), devices, unlisted: Locked::default(), dispatch }
+    }
+
+    /// Makes a device that is not listed. Like the others, it lasts as long as the process.
+    pub fn add_device(&self, settings: Settings) -> &'static Device {
+        let device = &*Box::leak(Box::new(Device::new(0, Box::leak(Box::new(settings)), self.dispatch)));
+        self.unlisted.with(|unlisted| unlisted.push(device));
+        device
     }
 
     pub fn raw(&self) -> RawHandle {
@@ -45,7 +58,10 @@ impl Platform {
     /// The device behind a handle.
     pub fn device(&self, raw: RawHandle) -> Result<&Device> {
         let found = self.devices.iter().find(|device| device.raw() == raw);
-        found.ok_or_else(|| error!(CL_INVALID_DEVICE, "the device is not one of this platform"))
+        let unlisted = || self.unlisted.with(|all| all.iter().copied().find(|device| device.raw() == raw));
+        found
+            .or_else(unlisted)
+            .ok_or_else(|| error!(CL_INVALID_DEVICE, "the device is not one of this platform"))
     }
 
     pub fn devices_of_type(&self, wanted: cl_device_type) -> Result<&[Device]> {

@@ -12,7 +12,7 @@ use opencl_sys::*;
 
 use super::{Build, Origin, Program};
 use crate::context::Context;
-use crate::platform::{Device, description};
+use crate::platform::Device;
 
 fn device_positions(request: &BuildRequest, program: &Program) -> Result<Vec<usize>> {
     match request.devices {
@@ -52,10 +52,10 @@ fn build_each(
 ) -> Result {
     let mut outcome = Ok(());
     for &position in positions {
-        let mut toolchain = Toolchain { target: &description().target, log: String::new() };
+        let mut toolchain = Toolchain { target: &program.context.description().target, log: String::new() };
         let make_and_load = || {
             let Artifact { binary, executable } = make(&mut toolchain, position)?;
-            Ok((binary, executable.map(|module| load(&mut toolchain, module)).transpose()?))
+            Ok((binary, executable.map(|module| load(program, &mut toolchain, module)).transpose()?))
         };
         let built = catch_panic(|| Ok(float_mode::with_default(make_and_load))).unwrap_or_else(|panic| {
             toolchain.log.push_str(&panic.reason);
@@ -67,8 +67,8 @@ fn build_each(
                 if let Some(executable) = executable.as_ref().filter(|_| position == positions[0]) {
                     summary::built(executable.module());
                 }
-                build.has_argument_info = wants_argument_info(&request.options)
-                    || binary.units.iter().any(|unit| wants_argument_info(&unit.options));
+                build.has_argument_info = wants_argument_info(program, &request.options)
+                    || binary.units.iter().any(|unit| wants_argument_info(program, &unit.options));
                 build = Build { status: CL_BUILD_SUCCESS, binary: Some(binary), executable, ..build };
             }
             Err(failure) => {
@@ -83,8 +83,12 @@ fn build_each(
 }
 
 /// Each device loads its own copy, since it has program-scope variables of its own.
-fn load(toolchain: &mut Toolchain, module: Module) -> std::result::Result<oclair_launch::Program, Failure> {
-    toolchain.logged(description().limits.check_program(&module), Failure::Source)?;
+fn load(
+    program: &Program,
+    toolchain: &mut Toolchain,
+    module: Module,
+) -> std::result::Result<oclair_launch::Program, Failure> {
+    toolchain.logged(program.context.description().limits.check_program(&module), Failure::Source)?;
     toolchain.logged(oclair_launch::Program::new(module), Failure::Source)
 }
 
@@ -106,8 +110,9 @@ fn begin(request: &BuildRequest, program: &Program, positions: &[usize]) -> Resu
     replaced.map(drop)
 }
 
-fn wants_argument_info(options: &str) -> bool {
-    BuildOptions::parse_for(options, description().target.vendor).is_ok_and(|options| options.kernel_arg_info)
+fn wants_argument_info(program: &Program, options: &str) -> bool {
+    BuildOptions::parse_for(options, program.context.description().target.vendor)
+        .is_ok_and(|options| options.kernel_arg_info)
 }
 
 type BuildResult = std::result::Result<Artifact, Failure>;

@@ -122,7 +122,11 @@ fn source_file(name: &str, id: u32, text: &str, tracefile: &Path) -> Result<Path
     // A file that `#line` names may be in the program only in part.
     let agrees = |file: String| {
         let mut own = file.lines();
-        text.lines().all(|line| own.next() == Some(line) || line.is_empty())
+        // `kernels!` respells the names in `#include` lines.
+        let is_include =
+            |line: &str| line.split_once('#').is_some_and(|(_, it)| it.trim_start().starts_with("include"));
+        let is_same = |own: &str, line: &str| own == line || is_include(own) && is_include(line);
+        text.lines().all(|line| own.next().is_some_and(|own| is_same(own, line)) || line.is_empty())
     };
     let is_own = |path: &PathBuf| path.is_file() && oclair_clc::files::read_source(path).is_ok_and(agrees);
     if let Some(own) =

@@ -1,7 +1,7 @@
 //! Merges findings, and keeps the text and the report files up to date.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
@@ -126,6 +126,12 @@ impl Sink {
     /// Whether there was a finding that fails the run and is not suppressed, shown or not.
     pub fn has_failed(&self) -> bool {
         self.tallies.keys().any(|severity| severity.fails(self.deny_warnings))
+    }
+
+    /// The named threads, such as tests, that launched a kernel with a finding that fails the run.
+    pub fn failed_threads(&self) -> BTreeSet<&str> {
+        let failing = self.kept.iter().filter(|finding| finding.severity.fails(self.deny_warnings));
+        failing.flat_map(|finding| &finding.threads).map(String::as_str).collect()
     }
 
     /// Writes what can be written only once: SARIF that goes to a pipe.

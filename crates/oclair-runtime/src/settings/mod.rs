@@ -151,6 +151,14 @@ impl Settings {
         self.store(setting);
     }
 
+    /// These settings with some changed, and the device that follows from that.
+    pub fn with(&self, changes: impl Iterator<Item = Setting>) -> Self {
+        let mut settings = self.clone();
+        changes.for_each(|setting| settings.set(setting));
+        settings.device = describe_device(settings.like.as_deref(), settings.sizes, &settings.launch);
+        settings
+    }
+
     /// The options to launch with: [`Self::launch`], with the debugger plugged in if the user asked for it.
     pub fn launch_options(&self) -> Cow<'_, Options> {
         let Some(frontend) = self.debugger.clone() else { return Cow::Borrowed(&self.launch) };

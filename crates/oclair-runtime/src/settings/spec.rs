@@ -42,7 +42,9 @@ pub enum ValueKind {
 pub enum Scope {
     /// The whole process.
     Process,
-    /// A context, which starts with the value of the process. `clSetContextOptionOCLAIR` changes it.
+    /// A device. Those of `clCreateDeviceOCLAIR` have their own value.
+    Device,
+    /// A context, which starts with the value of its devices. `clSetContextOptionOCLAIR` changes it.
     Context,
 }
 
@@ -68,8 +70,11 @@ pub struct Spec {
 
 impl Spec {
     pub(super) fn new(topic: Topic, name: &'static str, value: ValueKind) -> Self {
-        let scope =
-            if matches!(topic, Topic::Build | Topic::Launch) { Scope::Context } else { Scope::Process };
+        let scope = match topic {
+            Topic::Build | Topic::Launch => Scope::Context,
+            Topic::Identity | Topic::Device => Scope::Device,
+            Topic::Host | Topic::Report | Topic::Tool => Scope::Process,
+        };
         Self { name, short: None, value, help: None, topic, scope, is_internal: false, in_oclgrind: false }
     }
 
@@ -83,6 +88,10 @@ impl Spec {
 
     pub(super) fn per_context(self) -> Self {
         Self { scope: Scope::Context, ..self }
+    }
+
+    pub(super) fn per_process(self) -> Self {
+        Self { scope: Scope::Process, ..self }
     }
 
     pub(super) fn internal(self) -> Self {

@@ -139,7 +139,7 @@ options! {
     CaptureKernel: Spec::new(Host, "capture-kernel", Named("NAME"))
         .help("Make --capture save the first launch of this kernel instead")
         => capture.kernel: String = name();
-    Devices: Spec::new(Device, "devices", Named("N"))
+    Devices: Spec::new(Device, "devices", Named("N")).per_process()
         .help("Offer N devices [default: 1]")
         => devices: usize = number(1..=64);
     ComputeUnits: Spec::new(Device, "compute-units", Named("N")).oclgrind()

@@ -10,7 +10,6 @@ use opencl_sys::*;
 use super::{Image, shape_of};
 use crate::context::Context;
 use crate::memory::{Flags, Memory};
-use crate::settings::Settings;
 
 pub(super) fn create(
     context: Arc<Context>,
@@ -23,7 +22,7 @@ pub(super) fn create(
     ensure!(properties.pairs().next().is_none(), CL_INVALID_PROPERTY, "an image has no properties");
     let (flags_given, flags, format) = (flags, Flags::new(flags)?, check_format(format)?);
     ensure!(
-        Settings::global().device.has_image_format(flags_given, format),
+        context.description().has_image_format(flags_given, format),
         CL_IMAGE_FORMAT_NOT_SUPPORTED,
         "the device has no images of the format {}:{} with these flags",
         format.order(),
@@ -31,7 +30,7 @@ pub(super) fn create(
     );
     let description =
         description.ok_or_else(|| error!(CL_INVALID_IMAGE_DESCRIPTOR, "`image_desc` is NULL"))?;
-    let (shape, size) = check_size(description)?;
+    let (shape, size) = check_size(&context, description)?;
     flags.check_host_pointer(host.is_some())?;
     let given = [description.image_row_pitch, description.image_slice_pitch];
     let (image, bytes) =
@@ -46,7 +45,7 @@ pub(super) fn create(
             CL_INVALID_IMAGE_DESCRIPTOR,
             "there is a pitch, but no `host_ptr`"
         );
-        let limit = Settings::global().device.limits.allocation;
+        let limit = context.description().limits.allocation;
         ensure!(
             bytes as u64 <= limit,
             CL_MEM_OBJECT_ALLOCATION_FAILURE,
@@ -75,7 +74,7 @@ fn check_format(format: Option<&cl_image_format>) -> Result<Format> {
     })
 }
 
-fn check_size(description: &cl_image_desc) -> Result<(ImageShape, [u32; 3])> {
+fn check_size(context: &Context, description: &cl_image_desc) -> Result<(ImageShape, [u32; 3])> {
     let &cl_image_desc {
         image_type: kind, image_width: width, image_height: height, image_depth: depth, ..
     } = description;
@@ -93,7 +92,7 @@ fn check_size(description: &cl_image_desc) -> Result<(ImageShape, [u32; 3])> {
         ImageShape::D3 => &[flat[0], flat[1], ("depth", depth)],
     };
     let mut size = [1; 3];
-    let limits = Settings::global().device.limits.image_size(shape);
+    let limits = context.description().limits.image_size(shape);
     for ((slot, &(name, side)), limit) in size.iter_mut().zip(sides).zip(limits) {
         ensure!(side != 0, CL_INVALID_IMAGE_DESCRIPTOR, "the {name} is 0");
         ensure!(
@@ -147,7 +146,7 @@ fn over_parent(
     context.check_owns(&parent.context, "the image's memory object")?;
     let fits = match (image.layout.shape, parent.image) {
         (ImageShape::D1Buffer, None) => true,
-        (ImageShape::D2, None) => check_pitch_over_buffer(image).map(|()| true)?,
+        (ImageShape::D2, None) => check_pitch_over_buffer(context, image).map(|()| true)?,
         (ImageShape::D2, Some(other)) => {
             let format = without_srgb(other.layout.format);
             Layout { format, ..other.layout }
@@ -165,9 +164,9 @@ fn over_parent(
     Memory::within(parent.clone(), flags.inherit_from(parent.flags)?, 0, bytes)
 }
 
-fn check_pitch_over_buffer(image: &Image) -> Result {
+fn check_pitch_over_buffer(context: &Context, image: &Image) -> Result {
     let (pitch, alignment) =
-        (image.layout.pitches[0] as usize, Settings::global().device.limits.image_pitch_alignment);
+        (image.layout.pitches[0] as usize, context.description().limits.image_pitch_alignment);
     ensure!(alignment != 0, CL_INVALID_OPERATION, "the device cannot make a 2-D image from a buffer");
     ensure!(
         pitch.is_multiple_of(alignment),

@@ -108,13 +108,13 @@ fn to_cl_format(format: Format) -> cl_image_format {
 impl ImageApi for VirtualDriver {
     /// Every format serves every type of image and every access.
     fn image_formats(
-        _: Arc<Context>,
+        context: Arc<Context>,
         flags: cl_mem_flags,
         kind: cl_mem_object_type,
     ) -> Result<Vec<cl_image_format>> {
         Flags::new(flags & !CL_MEM_KERNEL_READ_AND_WRITE)?;
         ensure!(shape_of(kind).is_some(), CL_INVALID_VALUE, "{kind:#x} is not an image type");
-        let device = crate::platform::description();
+        let device = context.description();
         Ok(Format::all().filter(|&format| device.has_image_format(flags, format)).map(to_cl_format).collect())
     }
 
