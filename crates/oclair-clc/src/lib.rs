@@ -16,7 +16,7 @@
 //! | Module | Contents |
 //! |---|---|
 //! | `limits`, `stack` | Limits on a program's size, and a stack that is deep enough for them |
-//! | `options`, `target` | Build options, and the language features that a device has |
+//! | `options`, `target`, `device` | Build options; the language features that a device has, and how its queries tell them |
 //! | `includes`, [`files`] | Where `#include` gets its text |
 //! | `severity`, `warnings` | The kinds of warning, and which of them are on |
 //! | `token` | Tokens and their locations |
@@ -35,6 +35,7 @@
 
 mod builtins;
 mod constants;
+mod device;
 mod diagnostics;
 pub mod expression;
 pub mod files;
@@ -57,6 +58,7 @@ mod tree;
 mod warnings;
 
 pub use constants::{NamedConstant, constants};
+pub use device::{CompilerInfo, TELLING_MACROS};
 pub use diagnostics::{Diagnostic, Note, Place};
 pub use includes::{IncludedFile, Includes, NoIncludes};
 pub use options::{BuildOptions, LinkOptions, MacroOption, OptionError, Vendor, Version};

@@ -172,6 +172,20 @@ impl BuildOptions {
         Ok(options)
     }
 
+    /// The words of an option string that still matter once the source has been preprocessed and checked.
+    pub fn for_code_generation(text: &str) -> Result<Vec<String>, OptionError> {
+        let (mut words, mut kept) = (split(text)?.into_iter(), Vec::new());
+        while let Some(word) = words.next() {
+            match word.get(..2) {
+                Some("-D" | "-U" | "-I") if word.len() == 2 => _ = words.next(),
+                Some("-D" | "-U" | "-I" | "-W" | "-w") => {}
+                _ if word == "-cl-single-precision-constant" => {}
+                _ => kept.push(word),
+            }
+        }
+        Ok(kept)
+    }
+
     fn set_flag(&mut self, flag: &str) -> Result<(), OptionError> {
         if let Some(name) = flag.strip_prefix("-cl-std=") {
             let named = |version: &Version| name.eq_ignore_ascii_case(&format!("CL{version}"));

@@ -85,7 +85,9 @@ pub(crate) enum Pragma {
     /// The severity of each warning from here on.
     Warnings(Id<WarningPolicy>),
     /// `unroll` or `nounroll`.
-    LoopHint,
+    LoopHint(oclair_ir::Unroll),
+    /// `OPENCL FP_CONTRACT`: whether floating-point expressions may be contracted from here on.
+    Contract(bool),
 }
 
 impl Token {

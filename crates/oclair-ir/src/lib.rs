@@ -47,8 +47,8 @@ pub use builtin::{
     memory_order, memory_scope, sampler,
 };
 pub use function::{
-    Block, BlockId, Function, FunctionId, Instruction, Lifetime, Op, Operands, Terminator, Value, Variable,
-    VariableId,
+    Block, BlockId, Function, FunctionId, Hints, Instruction, Lifetime, Op, Operands, Terminator, Unroll,
+    Value, Variable, VariableId,
 };
 pub use global::{Global, GlobalId, Relocation};
 pub use layout::{Layout, RecordLayout};

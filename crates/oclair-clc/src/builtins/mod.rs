@@ -68,6 +68,8 @@ pub(crate) struct Overload {
     pub result: ArgType,
     /// A warning to give at the call.
     pub warning: Option<String>,
+    /// Its name, if it is lowered as another function, which a real device computes differently or may lack.
+    pub alias: Option<String>,
     lowering: Lowering,
 }
 
@@ -89,7 +91,9 @@ pub(crate) fn resolve(name: &str, arguments: &[ArgType], dialect: &Dialect) -> R
     if let Some((scalar, width)) = table::reinterpretation(name, dialect) {
         return reinterpret(name, scalar, width, arguments);
     }
-    overload::choose(table::signatures(name, dialect), arguments, dialect).map_err(|failure| {
+    let is_alias = ["native_", "half_", "intel_"].iter().any(|prefix| name.starts_with(prefix));
+    let chosen = overload::choose(table::signatures(name, dialect), arguments, dialect);
+    chosen.map(|overload| Overload { alias: is_alias.then(|| name.into()), ..overload }).map_err(|failure| {
         let types = arguments.iter().map(ArgType::to_string).collect::<Vec<_>>().join(", ");
         match (missing_feature_error(name, dialect), failure) {
             (Some(message), _) => message,
@@ -118,7 +122,13 @@ fn reinterpret(name: &str, scalar: Scalar, width: u8, arguments: &[ArgType]) -> 
     if size != Some(Layout::vector(scalar, width).size) {
         return Err(format!("invalid reinterpretation: the sizes of `{result}` and `{argument}` must match"));
     }
-    Ok(Overload { parameters: smallvec![parameter], result, warning: None, lowering: Lowering::Reinterpret })
+    Ok(Overload {
+        parameters: smallvec![parameter],
+        result,
+        warning: None,
+        alias: None,
+        lowering: Lowering::Reinterpret,
+    })
 }
 
 impl fmt::Display for ArgType {

@@ -91,6 +91,7 @@ impl<'a> Candidate<'a> {
         });
         let result = self.instance.type_of(self.signature.result, ArgType::Void).ok_or(Failure::NoMatch)?;
         Ok(Overload {
+            alias: None,
             parameters: self.parameters.clone(),
             result,
             warning,

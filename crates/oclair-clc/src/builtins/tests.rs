@@ -217,6 +217,7 @@ fn emitted(name: &str, arguments: &[ArgType], dialect: &Dialect) -> Module {
     let span = Span { file: module.sources.push(SourceFile::new("a.cl", "")), start: 0, end: 0 };
     let mut out = Straight(Function {
         flushes_denormals: false,
+        hints: oclair_ir::Hints::default(),
         name: name.into(),
         symbol: name.into(),
         linkage: Linkage::Internal,

@@ -1,6 +1,8 @@
 //! Collects one function's blocks, and numbers them in the order in which they are placed.
 
-use oclair_ir::{Arena, Block, BlockId, Instruction, Op, Span, Terminator, Value, ValueType, VariableId};
+use oclair_ir::{
+    Arena, Block, BlockId, Hints, Instruction, Op, Span, Terminator, Value, ValueType, VariableId,
+};
 
 use crate::tree::Label;
 
@@ -13,6 +15,7 @@ pub struct Builder {
     /// The block of each label that has been placed.
     placed: Vec<Option<BlockId>>,
     targeted: Vec<bool>,
+    pub hints: Hints,
 }
 
 impl Builder {
@@ -24,6 +27,7 @@ impl Builder {
             open: Some(Vec::new()),
             placed: vec![None; labels as usize],
             targeted: vec![false; labels as usize],
+            hints: Hints::default(),
         }
     }
 

@@ -164,7 +164,9 @@ impl FunctionLowering<'_, '_> {
             _ => self.value(argument),
         };
         let arguments: Operands = arguments.iter().enumerate().map(lower).collect();
-        overload.emit(&arguments, &mut CallSite { builder: &mut self.builder, span })
+        let value = overload.emit(&arguments, &mut CallSite { builder: &mut self.builder, span });
+        self.builder.hints.called_as.extend(value.zip(overload.alias.clone()));
+        value
     }
 
     /// `&s.bins[i]` given to an atomic function accesses that element only, so its bounds are narrowed.
@@ -196,7 +198,12 @@ impl FunctionLowering<'_, '_> {
             Operation::Offset(stride) => Op::Index { pointer: operands[0], index: operands[1], stride },
             Operation::Retype => return operands[0],
         };
-        self.builder.emit(op, self.unit.types.value_type(self.unit[expr].ty), self.unit[expr].span)
+        let ty = self.unit.types.value_type(self.unit[expr].ty);
+        let value = self.builder.emit(op, ty, self.unit[expr].span);
+        if ty.scalar().is_some_and(Scalar::is_float) && !self.unit.allows_contraction(Some(expr)) {
+            self.builder.hints.uncontracted.push(value);
+        }
+        value
     }
 
     /// The value of `&&` or `||`.

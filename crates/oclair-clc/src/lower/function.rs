@@ -69,6 +69,7 @@ impl<'a, 'unit> FunctionLowering<'a, 'unit> {
             this.builder.terminate(Terminator::Return(value), end);
         }
         let lowered = &mut this.module.output.functions[lowered];
+        lowered.hints = std::mem::take(&mut this.builder.hints);
         (lowered.instructions, lowered.blocks) = this.builder.finish(end);
         lowered.variables = this.variables;
     }
@@ -290,9 +291,11 @@ impl<'a, 'unit> FunctionLowering<'a, 'unit> {
     }
 
     fn loop_statement(&mut self, repeated: &Loop) {
-        let &Loop { condition, tests_first, step, ref body, next, exit, span } = repeated;
+        let &Loop { condition, tests_first, step, ref body, next, exit, unroll, span } = repeated;
         let header = self.builder.new_label();
         self.builder.place(header, span);
+        let first_block = self.builder.position().map(|(block, _)| block);
+        self.builder.hints.unrolled.extend(first_block.zip(unroll));
         let start = self.builder.new_label();
         match condition.filter(|_| tests_first) {
             Some(condition) => self.condition_statement(condition, start, exit),

@@ -172,6 +172,7 @@ impl Lowering<'_> {
             instructions: Arena::default(),
             blocks: Arena::default(),
             flushes_denormals: self.flushes_denormals,
+            hints: ir::Hints::default(),
             span: if function.body.is_some() { function.span } else { used_at },
         });
         self.functions[id.index()] = Some(lowered);

@@ -144,7 +144,8 @@ impl FunctionLowering<'_, '_> {
 
     pub fn store(&mut self, address: Address, value: Value, ty: Ty, span: Span) {
         let op = Op::Store { pointer: address.pointer, value, align: self.access_align(address, ty) };
-        self.builder.emit(op, ValueType::Void, span);
+        let store = self.builder.emit(op, ValueType::Void, span);
+        self.builder.hints.volatile_stores.extend(ty.is_volatile().then_some(store));
     }
 
     pub fn copy(&mut self, to: Address, from: Address, ty: Ty, span: Span) {
@@ -227,7 +228,8 @@ impl FunctionLowering<'_, '_> {
                 1 => all,
                 _ => self.builder.emit(Op::Swizzle(all, SmallVec::from_slice(&[from])), scalar.into(), span),
             };
-            self.builder.emit(Op::Store { pointer, value, align }, ValueType::Void, span);
+            let store = self.builder.emit(Op::Store { pointer, value, align }, ValueType::Void, span);
+            self.builder.hints.volatile_stores.extend(whole.is_volatile().then_some(store));
         }
     }
 

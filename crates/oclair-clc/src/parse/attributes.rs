@@ -1,5 +1,6 @@
 //! `__attribute__((...))` and `_Alignas`.
 
+use oclair_ir::Unroll;
 use strum::EnumString;
 
 use super::keywords::{Keyword, Specifier};
@@ -123,6 +124,11 @@ impl Parser<'_, '_> {
         at: Location,
         ParsedAttributes { attributes, vector }: &mut ParsedAttributes,
     ) -> Parsed<()> {
+        if name == "opencl_unroll_hint" {
+            let count = self.at(Punct::LeftParen).then(|| self.parenthesized(Self::positive)).transpose()?;
+            self.unroll = Some(count.map_or(Unroll::Fully, |count| Unroll::By(count as u32)));
+            return Ok(());
+        }
         let Ok(attribute) = name.parse() else {
             if !HINTS.contains(&name) {
                 self.sema.diagnostics.warning(

@@ -68,6 +68,8 @@ struct Parser<'a, 'sema> {
     next_policy: Option<Id<WarningPolicy>>,
     /// What `#pragma pack` allows a member's alignment to be.
     packing: Option<u8>,
+    /// How to unroll the loop that comes next.
+    unroll: Option<oclair_ir::Unroll>,
     depth: u32,
     jumps: JumpTargets,
     sema: TypeChecker<'sema>,
@@ -83,6 +85,7 @@ impl<'a, 'sema> Parser<'a, 'sema> {
             keywords,
             next_policy: None,
             packing: None,
+            unroll: None,
             depth: 0,
             jumps: JumpTargets::default(),
             sema,
@@ -135,7 +138,8 @@ impl<'a, 'sema> Parser<'a, 'sema> {
                 Pragma::Extension(name, is_enabled) => self.sema.set_extension(name, is_enabled),
                 Pragma::Pack(packing) => self.packing = packing,
                 Pragma::Warnings(policy) => self.next_policy = Some(policy),
-                Pragma::LoopHint => loop_hint = Some(self.here()),
+                Pragma::LoopHint(unroll) => (loop_hint, self.unroll) = (Some(self.here()), Some(unroll)),
+                Pragma::Contract(is_allowed) => self.sema.unit.set_contraction(is_allowed),
             }
             self.position += 1;
         }

@@ -1,5 +1,6 @@
 //! Statements, and where their jumps go.
 
+use oclair_ir::Unroll;
 use oclair_ir::{Scalar, eval};
 use rustc_hash::FxHashMap;
 
@@ -65,6 +66,7 @@ impl Parser<'_, '_> {
 
     /// `{ ... }` in the current scope.
     pub(super) fn block_items(&mut self, out: &mut Vec<Stmt>) -> Parsed<()> {
+        let contracts = self.sema.unit.allows_contraction(None);
         self.expect(Punct::LeftBrace)?;
         let hidden = self.local_labels()?;
         while !self.at(Punct::RightBrace) && !self.is_done() {
@@ -74,6 +76,7 @@ impl Parser<'_, '_> {
             self.jumps.named.remove(&name);
             self.jumps.named.extend(outer.map(|label| (name, label)));
         }
+        self.sema.unit.set_contraction(contracts);
         self.expect(Punct::RightBrace)
     }
 
@@ -200,22 +203,31 @@ impl Parser<'_, '_> {
     }
 
     /// A loop's body. The caller adds the rest.
-    fn loop_body(&mut self, start: Location) -> Parsed<Loop> {
+    fn loop_body(&mut self, (unroll, start): (Option<Unroll>, Location)) -> Parsed<Loop> {
         let (next, exit) = (self.jumps.new_label(), self.jumps.new_label());
         let outer = (self.jumps.on_continue.replace(next), self.jumps.on_break.replace(exit));
         let body = self.substatement();
         (self.jumps.on_continue, self.jumps.on_break) = outer;
-        Ok(Loop { condition: None, tests_first: true, step: None, body: body?, next, exit, span: start.span })
+        Ok(Loop {
+            condition: None,
+            tests_first: true,
+            step: None,
+            body: body?,
+            next,
+            exit,
+            unroll,
+            span: start.span,
+        })
     }
 
     fn while_loop(&mut self) -> Parsed<Stmt> {
-        let start = self.bump();
+        let start = (self.unroll.take(), self.bump());
         let condition = Some(self.condition()?);
         Ok(Stmt::Loop(Box::new(Loop { condition, ..self.loop_body(start)? })))
     }
 
     fn do_loop(&mut self) -> Parsed<Stmt> {
-        let start = self.bump();
+        let start = (self.unroll.take(), self.bump());
         let body = self.loop_body(start)?;
         if !self.eat_keyword(Keyword::While) {
             return self.expected("`while`");
@@ -226,7 +238,7 @@ impl Parser<'_, '_> {
     }
 
     fn for_loop(&mut self, out: &mut Vec<Stmt>) -> Parsed<()> {
-        let start = self.bump();
+        let start = (self.unroll.take(), self.bump());
         self.expect(Punct::LeftParen)?;
         if self.starts_declaration() {
             self.declaration(ParsedAttributes::default(), out)?;

@@ -1,5 +1,7 @@
 //! `#pragma` and `_Pragma`. Unknown pragmas are dropped silently.
 
+use oclair_ir::Unroll;
+
 use super::lexer::Lexer;
 use super::{PreprocessError, Preprocessor, end_token, error_at};
 use crate::Severity;
@@ -65,7 +67,9 @@ impl Preprocessor<'_> {
                 );
             }
             ["pack", ..] => return self.pack(&words[1..], location),
-            ["unroll" | "nounroll", ..] => return Some(Pragma::LoopHint),
+            ["unroll", ..] => return Some(Pragma::LoopHint(self.unroll_count(&words[1..], location))),
+            ["nounroll", ..] => return Some(Pragma::LoopHint(Unroll::By(1))),
+            ["OPENCL" | "STDC", "FP_CONTRACT", state, ..] => return Some(Pragma::Contract(state != "OFF")),
             ["clang" | "GCC", "diagnostic", ref request @ ..] => {
                 let diagnostics = &mut *self.diagnostics;
                 match *request {
@@ -100,12 +104,25 @@ impl Preprocessor<'_> {
         None
     }
 
-    fn pack(&mut self, operands: &[Token], location: Location) -> Option<Pragma> {
+    fn expanded_words(&mut self, operands: &[Token], location: Location) -> Vec<Token> {
         let base = self.pending.len();
         self.pending.push(end_token(location));
         self.pending.extend(operands.iter().rev());
         let expanded = words(|| self.next());
         self.discard_pending(base);
+        expanded
+    }
+
+    /// A count that is more than one number is left to the device's compiler.
+    fn unroll_count(&mut self, operands: &[Token], location: Location) -> Unroll {
+        let expanded = self.expanded_words(operands, location);
+        let text: String = expanded.iter().map(|word| word.spelling(&self.unit.symbols)).collect();
+        let count = text.trim_matches(['(', ')', 'u', 'U']).parse::<u32>();
+        count.map_or(Unroll::Fully, |count| Unroll::By(count.max(1)))
+    }
+
+    fn pack(&mut self, operands: &[Token], location: Location) -> Option<Pragma> {
+        let expanded = self.expanded_words(operands, location);
         if let Err(why) = self.packing.apply(&expanded, &self.unit.symbols) {
             self.diagnostics.warning(
                 Warning::IgnoredPragmas,

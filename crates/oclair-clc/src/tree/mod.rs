@@ -28,6 +28,8 @@ pub type FunctionId = Id<Function>;
 /// A checked translation unit.
 #[derive(Default)]
 pub struct Unit {
+    /// The expressions at which `FP_CONTRACT` goes off, on again, off and so on.
+    contraction_changes: Vec<usize>,
     pub types: Types,
     pub exprs: Arena<Expr>,
     pub objects: Arena<Object>,
@@ -59,6 +61,19 @@ pub struct ExprList {
 }
 
 impl Unit {
+    /// Sets `FP_CONTRACT` for the expressions to come.
+    pub fn set_contraction(&mut self, is_allowed: bool) {
+        if is_allowed != self.allows_contraction(None) {
+            self.contraction_changes.push(self.exprs.len());
+        }
+    }
+
+    /// Whether `FP_CONTRACT` is on for an expression, or else for those to come.
+    pub fn allows_contraction(&self, expr: Option<ExprId>) -> bool {
+        let position = expr.map_or(self.exprs.len(), ExprId::index);
+        self.contraction_changes.partition_point(|&change| change <= position).is_multiple_of(2)
+    }
+
     /// The alignment that an object's type and attributes promise.
     pub fn align_of(&self, object: ObjectId) -> u64 {
         let Object { ty, align, .. } = self.objects[object];
@@ -356,6 +371,7 @@ pub struct Loop {
     pub next: Label,
     /// The target of `break`.
     pub exit: Label,
+    pub unroll: Option<oclair_ir::Unroll>,
     /// Its keyword.
     pub span: Span,
 }

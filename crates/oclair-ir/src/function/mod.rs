@@ -1,9 +1,11 @@
 //! Functions, their variables and their control flow.
 
+mod hints;
 mod op;
 
 use std::ops::Range;
 
+pub use hints::{Hints, Unroll};
 pub use op::{Op, Operands};
 use smallvec::{SmallVec, smallvec};
 
@@ -43,6 +45,8 @@ pub struct Function {
     pub blocks: Arena<Block>,
     /// Whether its `float` operators flush denormal operands and results to zero.
     pub flushes_denormals: bool,
+    /// What only matters when it is compiled for a real device.
+    pub hints: Hints,
     /// The span of its name; for an imported function, where it is first used.
     pub span: Span,
 }
