@@ -138,6 +138,11 @@ impl Description {
         self.record.answers.number(CL_DEVICE_TYPE)
     }
 
+    /// Its answer to a query for a bit field, or zero if it has none.
+    pub fn capabilities(&self, code: cl_device_info) -> cl_bitfield {
+        self.record.answers.number(code)
+    }
+
     /// The feature that it would need to have this function of the API, if it lacks that.
     #[inline]
     pub fn missing_feature(&self, function: &str) -> Option<&'static str> {

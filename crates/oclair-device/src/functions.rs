@@ -4,11 +4,16 @@ use std::collections::BTreeMap;
 
 use opencl_sys::*;
 
+use crate::own;
 use crate::record::Answers;
 
 const SVM: &str =
     "clSVMAlloc clSVMFree clEnqueueSVMFree clEnqueueSVMMap clEnqueueSVMMemcpy clEnqueueSVMMemFill
-    clEnqueueSVMMigrateMem clEnqueueSVMUnmap clSetKernelArgSVMPointer clSetKernelExecInfo";
+    clEnqueueSVMMigrateMem clEnqueueSVMUnmap clSetKernelArgSVMPointer";
+
+const USM: &str = "clDeviceMemAllocINTEL clEnqueueMemAdviseINTEL clEnqueueMemFillINTEL clEnqueueMemcpyINTEL
+    clEnqueueMemsetINTEL clEnqueueMigrateMemINTEL clGetMemAllocInfoINTEL clHostMemAllocINTEL clMemBlockingFreeINTEL
+    clMemFreeINTEL clSetKernelArgMemPointerINTEL clSharedMemAllocINTEL";
 
 const IMAGES: &str =
     "clCreateImage clCreateImage2D clCreateImage3D clCreateImageWithProperties clCreateSampler
@@ -34,6 +39,12 @@ pub(crate) fn missing(answers: &Answers) -> BTreeMap<&'static str, &'static str>
         ("OpenCL 2.1", version >= 210, OPENCL_2_1),
         ("OpenCL 3.0", version >= 300, OPENCL_3_0),
         ("shared virtual memory", has(CL_DEVICE_SVM_CAPABILITIES), SVM),
+        (
+            "shared virtual memory",
+            has(CL_DEVICE_SVM_CAPABILITIES) || answers.has_extension(own::USM),
+            "clSetKernelExecInfo",
+        ),
+        ("unified shared memory", answers.has_extension(own::USM), USM),
         ("images", has(CL_DEVICE_IMAGE_SUPPORT), IMAGES),
         (
             "sub-groups",

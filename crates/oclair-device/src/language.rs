@@ -3,7 +3,7 @@
 use oclair_clc::{CompilerInfo, Target};
 use opencl_sys::*;
 
-use crate::merge::API_EXTENSIONS;
+use crate::merge::is_api_extension;
 use crate::own;
 use crate::record::Record;
 
@@ -21,7 +21,7 @@ pub(crate) fn target(Record { answers, probed }: &Record) -> Target {
         macros: probed.macros.clone().unwrap_or_default().into_iter().collect(),
     };
     let mut target = info.target();
-    let is_of_the_api = |name: &str| own::EXTENSIONS.contains(&name) || API_EXTENSIONS.contains(&name);
+    let is_of_the_api = |name: &str| own::EXTENSIONS.contains(&name) || is_api_extension(name);
     target.extensions.retain(|name| !is_of_the_api(name));
     target
 }

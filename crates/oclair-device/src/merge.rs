@@ -9,7 +9,7 @@ use crate::own;
 use crate::record::{Answers, Value, parse_version, queries};
 
 /// Extensions that only add queries or build options. The device has those that the other device has.
-pub(crate) const API_EXTENSIONS: [&str; 6] = [
+const API_EXTENSIONS: [&str; 6] = [
     "cl_amd_device_attribute_query",
     "cl_intel_device_attribute_query",
     "cl_khr_device_uuid",
@@ -17,6 +17,11 @@ pub(crate) const API_EXTENSIONS: [&str; 6] = [
     "cl_nv_compiler_options",
     "cl_nv_device_attribute_query",
 ];
+
+/// Whether it is an extension that the device can have, and that kernels cannot see.
+pub(crate) fn is_api_extension(name: &str) -> bool {
+    API_EXTENSIONS.contains(&name) || own::API_EXTENSIONS.contains(&name)
+}
 
 /// Vendors' names for what oclair's compiler takes anyway.
 const LANGUAGE_EXTENSIONS: [&str; 4] =
@@ -50,8 +55,16 @@ const OWN_ANSWERS: &[cl_uint] = &[
 ];
 
 /// Bit fields that keep only the bits that the virtual device has.
-const OWN_BITS: [cl_uint; 3] =
-    [CL_DEVICE_SVM_CAPABILITIES, CL_DEVICE_QUEUE_ON_HOST_PROPERTIES, CL_DEVICE_EXECUTION_CAPABILITIES];
+const OWN_BITS: [cl_uint; 8] = [
+    CL_DEVICE_SVM_CAPABILITIES,
+    CL_DEVICE_QUEUE_ON_HOST_PROPERTIES,
+    CL_DEVICE_EXECUTION_CAPABILITIES,
+    CL_DEVICE_HOST_MEM_CAPABILITIES_INTEL,
+    CL_DEVICE_DEVICE_MEM_CAPABILITIES_INTEL,
+    CL_DEVICE_SINGLE_DEVICE_SHARED_MEM_CAPABILITIES_INTEL,
+    CL_DEVICE_CROSS_DEVICE_SHARED_MEM_CAPABILITIES_INTEL,
+    CL_DEVICE_SHARED_SYSTEM_MEM_CAPABILITIES_INTEL,
+];
 
 /// The answers that are zero without an extension.
 const OF_EXTENSIONS: [(&str, [cl_uint; 3]); 2] = [
@@ -188,14 +201,17 @@ fn keep_supported(answers: &mut Answers) {
         (CL_DEVICE_EXTENSIONS, CL_DEVICE_EXTENSIONS_WITH_VERSION),
     ] {
         let listed = answers.text(list).split_whitespace();
-        let kept = listed.filter(|name| {
-            own.has(name) || API_EXTENSIONS.contains(name) || LANGUAGE_EXTENSIONS.contains(name)
-        });
+        let kept = listed
+            .filter(|name| own.has(name) || is_api_extension(name) || LANGUAGE_EXTENSIONS.contains(name));
         let kept: Vec<_> = kept.chain(own::EXTENSIONS).map(String::from).collect();
         let with_version = |name: &String| {
             let given = answers.versioned(with_versions).iter().find(|(known, _)| known == name);
-            let major = if name == "cl_khr_integer_dot_product" { 2 } else { 1 };
-            given.cloned().unwrap_or((name.clone(), make_version(major, 0, 0)))
+            let (major, minor) = match name.as_str() {
+                "cl_khr_integer_dot_product" => (2, 0),
+                own::USM => (1, 2),
+                _ => (1, 0),
+            };
+            given.cloned().unwrap_or((name.clone(), make_version(major, minor, 0)))
         };
         let versions = Value::Versioned(kept.iter().map(with_version).collect());
         answers.0.extend([(list, Value::Text(kept.join(" "))), (with_versions, versions)]);
@@ -220,7 +236,9 @@ pub(crate) fn left_out(given: &Answers, merged: &Answers) -> Vec<String> {
     let differs = |code| given.has(code) && given.number(code) != merged.number(code);
     let others = [
         ("OpenCL after 3.0", given.version(CL_DEVICE_VERSION) > 300),
-        ("fine-grained SVM", differs(CL_DEVICE_SVM_CAPABILITIES)),
+        ("system SVM", given.number(CL_DEVICE_SVM_CAPABILITIES) & CL_DEVICE_SVM_FINE_GRAIN_SYSTEM != 0),
+        ("SVM atomics", given.number(CL_DEVICE_SVM_CAPABILITIES) & CL_DEVICE_SVM_ATOMICS != 0),
+        ("system USM", differs(CL_DEVICE_SHARED_SYSTEM_MEM_CAPABILITIES_INTEL)),
         ("pipes", differs(CL_DEVICE_MAX_PIPE_ARGS)),
         ("device-side enqueue", differs(CL_DEVICE_MAX_ON_DEVICE_QUEUES)),
         ("sub-devices", given.number(CL_DEVICE_PARTITION_MAX_SUB_DEVICES) > 1),

@@ -8,6 +8,11 @@ use crate::record::{Answers, Value};
 /// Loaders need the first, and our library and tools know the device by the second, whatever it poses as.
 pub(crate) const EXTENSIONS: [&str; 2] = ["cl_khr_icd", oclair_observe::extension::NAME];
 
+pub(crate) const USM: &str = "cl_intel_unified_shared_memory";
+
+/// Its extensions that kernels cannot see.
+pub(crate) const API_EXTENSIONS: &[&str] = &[USM];
+
 const VERSION: &str = concat!("OpenCL 3.0 oclair ", env!("CARGO_PKG_VERSION"));
 
 const ARITHMETIC: cl_device_fp_config = CL_FP_DENORM
@@ -69,7 +74,16 @@ const NUMBERS: &[(&[cl_uint], u64)] = &[
     // Memory.
     (&[CL_DEVICE_GLOBAL_MEM_SIZE, CL_DEVICE_MAX_MEM_ALLOC_SIZE], 4 << 30),
     (&[CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE, CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE], 1 << 20),
-    (&[CL_DEVICE_SVM_CAPABILITIES], CL_DEVICE_SVM_COARSE_GRAIN_BUFFER),
+    (&[CL_DEVICE_SVM_CAPABILITIES], CL_DEVICE_SVM_COARSE_GRAIN_BUFFER | CL_DEVICE_SVM_FINE_GRAIN_BUFFER),
+    (
+        &[
+            CL_DEVICE_HOST_MEM_CAPABILITIES_INTEL,
+            CL_DEVICE_DEVICE_MEM_CAPABILITIES_INTEL,
+            CL_DEVICE_SINGLE_DEVICE_SHARED_MEM_CAPABILITIES_INTEL,
+            CL_DEVICE_CROSS_DEVICE_SHARED_MEM_CAPABILITIES_INTEL,
+        ],
+        CL_UNIFIED_SHARED_MEMORY_ACCESS_INTEL | CL_UNIFIED_SHARED_MEMORY_ATOMIC_ACCESS_INTEL,
+    ),
     (&[CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE], 64),
     (&[CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE], 64 << 20),
     (&[CL_DEVICE_MAX_CONSTANT_ARGS], 512),
@@ -108,7 +122,7 @@ pub(crate) fn answers() -> Answers {
     set(&[CL_DEVICE_PARTITION_PROPERTIES], Value::Numbers(vec![0]));
 
     let Target { extensions, features, .. } = Target::default();
-    set(&[CL_DEVICE_EXTENSIONS], Value::Text(extensions.join(" ")));
+    set(&[CL_DEVICE_EXTENSIONS], Value::Text([extensions.join(" "), API_EXTENSIONS.join(" ")].join(" ")));
     let features = features.into_iter().map(|name| (name, make_version(3, 0, 0)));
     set(&[CL_DEVICE_OPENCL_C_FEATURES], Value::Versioned(features.collect()));
     let languages = [(1, 0), (1, 1), (1, 2), (3, 0)]

@@ -42,6 +42,10 @@ impl Past {
         }
     }
 
+    pub fn contains(&self, epoch: Epoch) -> bool {
+        epoch.chain == self.last.chain && epoch.time <= self.last.time || epoch.is_in(&self.other_chains)
+    }
+
     /// Visits the last command of each chain, and perhaps some earlier ones.
     pub fn for_each(&self, mut visit: impl FnMut(Epoch)) {
         self.other_chains.for_each(|chain, time| visit(Epoch { chain: chain as u32, time }));

@@ -27,7 +27,7 @@
 //! | `storage` | An allocation with its maps, under buffers, images or shared virtual memory |
 //! | `context` | Contexts, with their allocations and findings |
 //! | `queue`, `event`, `command` | Queues, events, and what all `clEnqueue...` calls share |
-//! | `memory`, `sampler` | Buffers, images, shared virtual memory, transfers and maps; samplers |
+//! | `memory`, `sampler` | Buffers, images, SVM and USM, transfers and maps; samplers |
 //! | `program` | Programs and their builds |
 //! | `capture` | Copying a launch for `--capture` |
 //! | `kernel` | Kernels, their arguments and their launches |

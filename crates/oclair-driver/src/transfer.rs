@@ -79,6 +79,8 @@ fn function_name(kind: cl_command_type) -> &'static str {
         CL_COMMAND_SVM_MEMFILL => "clEnqueueSVMMemFill",
         CL_COMMAND_SVM_MAP => "clEnqueueSVMMap",
         CL_COMMAND_SVM_UNMAP => "clEnqueueSVMUnmap",
+        CL_COMMAND_MEMCPY_INTEL => "clEnqueueMemcpyINTEL",
+        CL_COMMAND_MEMFILL_INTEL => "clEnqueueMemFillINTEL",
         _ => "clEnqueue...",
     }
 }

@@ -382,40 +382,49 @@ impl Launcher<'_> {
                 .buffers()
                 .filter(is_alias)
                 .fold(0, |bits, (position, _)| bits | Specialisation::parameter_bit(position));
-            if aliases & !key.mir.uninit_parameters == 0 {
+            let known = key.mir;
+            key.mir.uninit_parameters |= aliases;
+            key.mir.has_uninit_indirect_buffers |= known.tracks_uninit
+                && self
+                    .indirect(std::slice::from_ref(&code))
+                    .iter()
+                    .any(|it| it.may_be_uninit() && !self.is_passed(it));
+            if key.mir == known {
                 return Ok(code);
             }
-            key.mir.uninit_parameters |= aliases;
         }
     }
 
     /// Updates which bytes of each buffer are uninitialised. A buffer that the run could write without
     /// updating its shadow counts as wholly initialised from now on.
     pub fn update_initialised_bytes(&self, run: &Run<'_>, faults: &Faults, indirect: &[Buffer]) {
-        let gained_uninit_bits = |position: usize| {
+        let gained_uninit_bits = |object: Object| {
             faults.records().any(|record| match record.fault {
                 Fault::Defect(Defect::UninitPropagated, [_, into, ..]) => {
-                    run.regions.get(into).object == Object::Parameter(position as u32)
+                    run.regions.get(into).object == object
                 }
                 _ => false,
             })
         };
         for (position, buffer) in self.buffers() {
             match run.code.shadows_parameter(position) {
-                true => buffer.shadow_changed(gained_uninit_bits(position)),
+                true => buffer.shadow_changed(gained_uninit_bits(Object::Parameter(position as u32))),
                 false => _ = buffer.mark_written(0, buffer.size()),
             }
         }
         if run.code.accesses.iter().any(|code| code.action.writes() && code.info.targets.is_none()) {
-            let is_passed = |buffer: &Buffer| {
-                self.buffers()
-                    .any(|(_, passed)| passed.address() == buffer.address() && passed.size() == buffer.size())
-            };
-            indirect
-                .iter()
-                .filter(|buffer| !is_passed(buffer))
-                .for_each(|buffer| _ = buffer.mark_written(0, buffer.size()));
+            for buffer in indirect.iter().filter(|buffer| !self.is_passed(buffer)) {
+                match run.code.key.mir.has_uninit_indirect_buffers {
+                    true => buffer.shadow_changed(gained_uninit_bits(Object::Indirect(buffer.address()))),
+                    false => _ = buffer.mark_written(0, buffer.size()),
+                }
+            }
         }
+    }
+
+    fn is_passed(&self, buffer: &Buffer) -> bool {
+        self.buffers()
+            .any(|(_, passed)| passed.address() == buffer.address() && passed.size() == buffer.size())
     }
 
     fn key(&self, groups: SubGrid) -> SpecialisationKey {
@@ -451,6 +460,7 @@ impl Launcher<'_> {
                 .buffers()
                 .filter(|(_, buffer)| self.options.checks.uninitialized && buffer.may_be_uninit()))
             .fold(0, |bits, (position, _)| bits | Specialisation::parameter_bit(position)),
+            has_uninit_indirect_buffers: false,
             checks_nan: self.options.checks.nan,
             id_bits: [0, 1, 2].map(|axis| match self.options.checks.arithmetic {
                 true => Specialisation::id_bits_for(offset[axis].saturating_add(global[axis])),

@@ -34,6 +34,8 @@ pub struct Specialisation {
     /// One bit for each parameter whose buffer has uninitialised bytes. The last stands for all later ones
     /// too.
     pub uninit_parameters: u64,
+    /// Whether a buffer that only pointers from memory lead to has uninitialised bytes.
+    pub has_uninit_indirect_buffers: bool,
     /// Whether to check for NaNs and infinities that are made from finite values.
     pub checks_nan: bool,
     /// Along each axis, no global id or size is above two to this power. This and the next field only serve to
@@ -65,6 +67,7 @@ impl Specialisation {
             checks_arithmetic: false,
             tracks_uninit: false,
             uninit_parameters: 0,
+            has_uninit_indirect_buffers: false,
             checks_nan: false,
             id_bits: [64; 3],
             small_parameters: 0,

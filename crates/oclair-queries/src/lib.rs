@@ -77,6 +77,7 @@ const FLOAT_FLAGS: &[&str] = &[
 ];
 const ATOMIC_FLAGS: &[&str] =
     &["relaxed", "acquire and release", "sequential", "work-item", "work-group", "device", "all devices"];
+const USM_FLAGS: &[&str] = &["access", "atomic access", "concurrent access", "concurrent atomic access"];
 const QUEUE_FLAGS: &[&str] = &["out of order", "profiling"];
 
 // The bindings lack these two.
@@ -191,6 +192,9 @@ pub const DEVICE: &[Query] = queries! {
         CL_DEVICE_NUM_THREADS_PER_EU_INTEL;
     INTEL, Flags(&["dp4a", "dpas"]) => CL_DEVICE_FEATURE_CAPABILITIES_INTEL;
     Extension("cl_intel_required_subgroup_size"), Sizes => CL_DEVICE_SUB_GROUP_SIZES_INTEL;
+    Extension("cl_intel_unified_shared_memory"), Flags(USM_FLAGS) => CL_DEVICE_HOST_MEM_CAPABILITIES_INTEL
+        CL_DEVICE_DEVICE_MEM_CAPABILITIES_INTEL CL_DEVICE_SINGLE_DEVICE_SHARED_MEM_CAPABILITIES_INTEL
+        CL_DEVICE_CROSS_DEVICE_SHARED_MEM_CAPABILITIES_INTEL CL_DEVICE_SHARED_SYSTEM_MEM_CAPABILITIES_INTEL;
 };
 
 /// Constants with their names in the C API.

@@ -49,4 +49,4 @@ pub use config::limits::{self, LimitError};
 pub use config::{Checks, Counting, Engine, NdRange};
 pub use error::{LaunchError, ProgramError};
 pub use interpreter::stopwatch::{Activity, Stopwatch};
-pub use memory::{Buffer, OutOfMemory, OutOfRange, Snapshot, image, zeros};
+pub use memory::{Buffer, Inaccessible, MAX_SVM_DISTANCE, OutOfMemory, OutOfRange, Snapshot, image, zeros};

@@ -120,6 +120,11 @@ pub trait KernelApi: ObjectTypes {
         Self::unsupported("SVM")
     }
 
+    /// `clSetKernelArgMemPointerINTEL`.
+    fn set_usm_argument(kernel: Arc<Self::Kernel>, index: cl_uint, address: usize) -> Result {
+        Self::unsupported("USM")
+    }
+
     /// `clSetKernelExecInfo`. A value of size 0 comes as an empty one, even if it is null.
     fn set_exec_info(kernel: Arc<Self::Kernel>, name: cl_kernel_exec_info, value: Option<&[u8]>) -> Result {
         Self::unsupported("SVM")

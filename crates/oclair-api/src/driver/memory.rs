@@ -7,6 +7,7 @@ use opencl_sys::*;
 
 use super::ObjectTypes;
 use crate::callback::{Callback, ObjectFn, SvmFreeFn};
+use crate::dispatch::RawHandle;
 use crate::error::Result;
 use crate::parameters::{Answer, HostMemory, Out, Properties, Rectangle};
 
@@ -282,7 +283,8 @@ pub trait SamplerApi: ObjectTypes {
     }
 }
 
-/// Shared virtual memory (SVM). The client's pointers into it come as addresses.
+/// Shared virtual memory (SVM), and the unified shared memory (USM) of `cl_intel_unified_shared_memory`. The client's
+/// pointers into them come as addresses.
 pub trait SvmApi: ObjectTypes {
     /// `clSVMAlloc`.
     fn svm_allocate(
@@ -348,5 +350,68 @@ pub trait SvmApi: ObjectTypes {
         flags: cl_mem_migration_flags,
     ) -> Result {
         Self::unsupported("SVM")
+    }
+
+    /// `clHostMemAllocINTEL`, `clDeviceMemAllocINTEL` or `clSharedMemAllocINTEL`, as `kind` says.
+    fn usm_allocate(
+        context: Arc<Self::Context>,
+        kind: cl_unified_shared_memory_type_intel,
+        device: RawHandle,
+        properties: Properties<cl_mem_properties_intel>,
+        size: usize,
+        alignment: cl_uint,
+    ) -> Result<*mut c_void> {
+        Self::unsupported("USM")
+    }
+
+    /// `clMemFreeINTEL` or `clMemBlockingFreeINTEL`.
+    fn usm_free(context: Arc<Self::Context>, blocking: bool, address: usize) -> Result {
+        Self::unsupported("USM")
+    }
+
+    /// `clGetMemAllocInfoINTEL`.
+    fn usm_info(
+        context: Arc<Self::Context>,
+        address: usize,
+        name: cl_mem_info_intel,
+        answer: Answer,
+    ) -> Result {
+        Self::unsupported("USM")
+    }
+
+    /// `clEnqueueMemcpyINTEL`.
+    fn usm_copy(
+        command: Self::Command,
+        blocking: bool,
+        to: Option<HostMemory>,
+        from: Option<HostMemory>,
+        size: usize,
+    ) -> Result {
+        Self::unsupported("USM")
+    }
+
+    /// `clEnqueueMemFillINTEL`.
+    fn usm_fill(command: Self::Command, address: usize, pattern: Option<&[u8]>, size: usize) -> Result {
+        Self::unsupported("USM")
+    }
+
+    /// `clEnqueueMigrateMemINTEL`.
+    fn usm_migrate(
+        command: Self::Command,
+        address: usize,
+        size: usize,
+        flags: cl_mem_migration_flags,
+    ) -> Result {
+        Self::unsupported("USM")
+    }
+
+    /// `clEnqueueMemAdviseINTEL`.
+    fn usm_advise(
+        command: Self::Command,
+        address: usize,
+        size: usize,
+        advice: cl_mem_advice_intel,
+    ) -> Result {
+        Self::unsupported("USM")
     }
 }

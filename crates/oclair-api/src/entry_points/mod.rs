@@ -171,6 +171,58 @@ define_all! {
         => D::describe_launch(get(kernel)?, tag, text(thread).as_deref(), array(shared, count as usize).unwrap_or_default());
 }
 
+/// Defines functions that have no place in the table, and a function `$find` that gives one by its name.
+macro_rules! define_extension {
+    ($find:ident: $($form:ident $name:ident $parameters:tt => $body:expr;)*) => {
+        define_all! { $($form $name $parameters => $body;)* }
+
+        fn $find<D: Driver>(name: &str) -> Option<Any> {
+            match name {
+                $(stringify!($name) => Some($name::<D> as _),)*
+                _ => None,
+            }
+        }
+    };
+}
+
+define_extension! { usm_function:
+    errcode clHostMemAllocINTEL(
+        context: cl_context, properties: *const cl_mem_properties_intel, size: usize, alignment: cl_uint
+    ) => D::usm_allocate(
+        get(context)?, CL_MEM_TYPE_HOST_INTEL, RawHandle::NULL, Properties::new(properties), size, alignment,
+    );
+    errcode clDeviceMemAllocINTEL(
+        context: cl_context, device: cl_device_id, properties: *const cl_mem_properties_intel, size: usize,
+        alignment: cl_uint
+    ) => D::usm_allocate(
+        get(context)?, CL_MEM_TYPE_DEVICE_INTEL, device.into(), Properties::new(properties), size, alignment,
+    );
+    errcode clSharedMemAllocINTEL(
+        context: cl_context, device: cl_device_id, properties: *const cl_mem_properties_intel, size: usize,
+        alignment: cl_uint
+    ) => D::usm_allocate(
+        get(context)?, CL_MEM_TYPE_SHARED_INTEL, device.into(), Properties::new(properties), size, alignment,
+    );
+    status clMemFreeINTEL(context: cl_context, pointer: Any)
+        => D::usm_free(get(context)?, false, pointer.expose_provenance());
+    status clMemBlockingFreeINTEL(context: cl_context, pointer: Any)
+        => D::usm_free(get(context)?, true, pointer.expose_provenance());
+    query clGetMemAllocInfoINTEL(context: cl_context, pointer: *const c_void, name: cl_mem_info_intel; answer)
+        => D::usm_info(get(context)?, pointer.expose_provenance(), name, answer);
+    status clSetKernelArgMemPointerINTEL(kernel: cl_kernel, index: cl_uint, pointer: *const c_void)
+        => D::set_usm_argument(get(kernel)?, index, pointer.expose_provenance());
+    enqueue clEnqueueMemcpyINTEL(blocking: cl_bool, to: Any, from: *const c_void, size: usize; command)
+        => D::usm_copy(command, blocking != 0, HostMemory::new(to), HostMemory::new(from), size);
+    enqueue clEnqueueMemFillINTEL(to: Any, pattern: *const c_void, pattern_size: usize, size: usize; command)
+        => D::usm_fill(command, to.expose_provenance(), array(pattern.cast(), pattern_size), size);
+    enqueue clEnqueueMemsetINTEL(to: Any, value: cl_int, size: usize; command)
+        => D::usm_fill(command, to.expose_provenance(), Some(&[value as u8]), size);
+    enqueue clEnqueueMigrateMemINTEL(pointer: *const c_void, size: usize, flags: cl_bitfield; command)
+        => D::usm_migrate(command, pointer.expose_provenance(), size, flags);
+    enqueue clEnqueueMemAdviseINTEL(pointer: *const c_void, size: usize, advice: cl_mem_advice_intel; command)
+        => D::usm_advise(command, pointer.expose_provenance(), size, advice);
+}
+
 /// The function that `clGetExtensionFunctionAddress` gives for a name, or null.
 fn extension_function<D: Driver>(name: Option<&str>) -> Any {
     match name.unwrap_or_default() {
@@ -185,6 +237,7 @@ fn extension_function<D: Driver>(name: Option<&str>) -> Any {
         extension::TAKE_FINDINGS => clTakeFindingsOCLAIR::<D> as extension::TakeFindings as _,
         extension::CREATE_DEVICE => clCreateDeviceOCLAIR::<D> as extension::CreateDevice as _,
         extension::DESCRIBE_LAUNCH => clDescribeLaunchOCLAIR::<D> as extension::DescribeLaunch as _,
-        _ => std::ptr::null_mut(),
+        // Clients take a function that they can get for one that they can call.
+        name => usm_function::<D>(name).filter(|_| D::missing_feature(name).is_none()).unwrap_or_default(),
     }
 }

@@ -28,6 +28,8 @@ pub(crate) struct Command {
     event: HandleOut<Event>,
     blocking: bool,
     storages: Vec<Arc<Storage>>,
+    /// Whether it may use any allocation of some kind of USM.
+    pub has_indirect_access: bool,
     reservation: Option<Arc<Reservation>>,
 }
 
@@ -80,6 +82,7 @@ impl Command {
             | CL_COMMAND_UNMAP_MEM_OBJECT
             | CL_COMMAND_SVM_UNMAP
             | CL_COMMAND_SVM_MEMCPY
+            | CL_COMMAND_MEMCPY_INTEL
             | CL_COMMAND_SVM_FREE
             | CL_COMMAND_NATIVE_KERNEL
                 if !self.blocking =>
@@ -97,7 +100,7 @@ impl Command {
         work: impl FnMut(&CommandOrder) -> Result + Send + 'static,
     ) -> Result {
         let timing = self.timing(kind);
-        let Self { queue, wait_list, event, blocking, storages, .. } = self;
+        let Self { queue, wait_list, event, blocking, storages, has_indirect_access, .. } = self;
         let in_order = queue.is_in_order();
         let placement = Placement {
             waits_for_all: in_order
@@ -114,6 +117,10 @@ impl Command {
                 let users = if is_unmap { &storage.unmaps } else { &storage.users };
                 users.with(|users| users.push(state.clone(), in_order, &is_seen));
             }
+        }
+        if has_indirect_access {
+            let is_seen = scheduler.seen_by_host();
+            queue.context.indirect_users.with(|users| users.push(state.clone(), in_order, is_seen));
         }
         if blocking {
             queue.context.wait(&state)?;
@@ -135,7 +142,9 @@ impl Command {
         let mut reservation = self.reservation.clone();
         self.submit(kind, move |order| {
             let reserved = reservation.take().map(|it| it.checksum);
-            let footprint = context.needs_footprint(order).then(Vec::new);
+            let may_race =
+                context.needs_footprint(order) || checks.races && context.has_fine_grained_copies();
+            let footprint = may_race.then(Vec::new);
             let mut transfer =
                 Transfer { order, call: &call, is_asynchronous, reserved, footprint, findings: Vec::new() };
             let outcome = fork::inhibit(|| work(&mut transfer));
@@ -172,7 +181,15 @@ impl CommandApi for VirtualDriver {
             .iter()
             .try_for_each(|event| queue.context.check_owns(&event.context, "an awaited event"))?;
         let wait_list = wait_list.iter().map(|event| event.state.clone()).collect();
-        Ok(Command { queue, wait_list, event, blocking: false, storages: Vec::new(), reservation: None })
+        Ok(Command {
+            queue,
+            wait_list,
+            event,
+            blocking: false,
+            storages: Vec::new(),
+            has_indirect_access: false,
+            reservation: None,
+        })
     }
 
     fn enqueue_marker(command: Command) -> Result {

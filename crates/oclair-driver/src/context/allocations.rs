@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use oclair_api::process::Locked;
-use oclair_sim::Buffer;
+use oclair_sim::MAX_SVM_DISTANCE;
 
 use crate::storage::Storage;
 
@@ -14,10 +14,6 @@ use crate::storage::Storage;
 pub(crate) struct Allocations(Locked<BTreeMap<u64, Arc<Storage>>>);
 
 impl Allocations {
-    pub fn all(&self) -> Vec<Buffer> {
-        self.0.with(|all| all.values().map(|storage| storage.device.clone()).collect())
-    }
-
     pub fn storages(&self) -> Vec<Arc<Storage>> {
         self.0.with(|all| all.values().cloned().collect())
     }
@@ -36,6 +32,16 @@ impl Allocations {
             let (&start, storage) = all.range(..=address as u64).next_back()?;
             let offset = address - start as usize;
             (storage.is_svm && offset <= storage.device.size()).then(|| (storage.clone(), offset))
+        })
+    }
+
+    /// The allocation of USM that an address is in or near, with the offset there, which may be negative.
+    pub fn find_near(&self, address: usize) -> Option<(Arc<Storage>, u64)> {
+        let address = address as u64;
+        self.0.with(|all| {
+            let (&start, storage) = all.range(..=address.saturating_add(MAX_SVM_DISTANCE)).next_back()?;
+            let is_near = address <= start + storage.device.size() as u64 + MAX_SVM_DISTANCE;
+            (storage.usm.is_some() && is_near).then(|| (storage.clone(), address.wrapping_sub(start)))
         })
     }
 }

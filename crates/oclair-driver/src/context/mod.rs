@@ -1,6 +1,8 @@
 //! Contexts. Each has its own settings, and decides where its findings go.
 
 mod allocations;
+mod fine_grained;
+mod quarantine;
 mod report;
 mod reservations;
 mod waiting;
@@ -18,6 +20,8 @@ use oclair_report::Findings;
 use opencl_sys::*;
 
 use self::allocations::Allocations;
+use self::fine_grained::DeviceCopies;
+use self::quarantine::Quarantine;
 pub(crate) use self::report::report_failure;
 pub(crate) use self::reservations::Reservation;
 use self::waiting::Watch;
@@ -26,7 +30,7 @@ use crate::output;
 use crate::platform::{self, Device, Platform};
 use crate::plugins;
 use crate::region::Region;
-use crate::schedule::{Hazards, Scheduler, callback_thread};
+use crate::schedule::{Hazards, Outstanding, Scheduler, callback_thread};
 use crate::settings::Settings;
 
 pub(crate) struct Context {
@@ -37,6 +41,10 @@ pub(crate) struct Context {
     hazards: Hazards,
     watches: Locked<Vec<Watch>>,
     pub allocations: Allocations,
+    pub quarantine: Quarantine,
+    pub device_copies: DeviceCopies,
+    /// The launches that may use any allocation of some kind of USM.
+    pub indirect_users: Locked<Outstanding>,
     properties: Properties<cl_context_properties>,
     callback: Option<Callback<ContextFn>>,
     destructors: Destructors,
@@ -170,6 +178,9 @@ impl ContextApi for VirtualDriver {
             hazards: Hazards::default(),
             watches: Locked::default(),
             allocations: Allocations::default(),
+            quarantine: Quarantine::default(),
+            device_copies: DeviceCopies::default(),
+            indirect_users: Locked::default(),
             properties,
             callback,
             destructors: Destructors::default(),

@@ -51,6 +51,7 @@ impl Context {
     /// The results are delivered first, since other threads trust what has been seen.
     fn learn(&self, past: &Past) {
         self.report(host_memory::complete(self.scheduler.context, past));
+        self.deliver_fine_grained(past);
         self.scheduler.host_sees(past);
         if self.watches.with(|watches| !watches.is_empty()) {
             let is_seen = self.scheduler.seen_by_host();
@@ -91,7 +92,7 @@ impl Context {
     }
 
     /// Returns when a command has ended, in whatever way.
-    fn wait_for_end(&self, state: &CommandState) -> Result {
+    pub fn wait_for_end(&self, state: &CommandState) -> Result {
         let follows = |HostCommand { context, id, is_in_order }| {
             let is_later = is_in_order && state.id.queue == id.queue && state.id.index > id.index;
             context == self.scheduler.context && (state.id == id || is_later)
@@ -153,6 +154,7 @@ impl Context {
         self.scheduler.run_remaining();
         self.report(host_memory::abandon_all(self.scheduler.context));
         self.report(self.allocations.storages().iter().filter_map(|storage| storage.check_whole()).collect());
+        self.report(self.quarantine.check());
     }
 }
 

@@ -33,6 +33,8 @@ const POISON: u8 = 0xa5;
 pub(crate) enum Origin {
     HostPointer,
     SharedVirtualMemory,
+    /// The addresses of USM's device memory, which the host must never use.
+    DeviceAllocation,
     Map,
 }
 
@@ -40,7 +42,7 @@ pub(crate) struct HostCopy {
     origin: Origin,
     bytes: HostBytes,
     /// The memory of `bytes`, unless that is the client's.
-    _owner: Option<Buffer>,
+    owner: Option<Buffer>,
     device: Buffer,
     /// What `bytes` hold, unless the host has written where it must not.
     expected: Buffer,
@@ -73,8 +75,8 @@ impl HostCopy {
         Ok(copy)
     }
 
-    pub fn of_shared(host: Buffer, device: &Buffer) -> Result<Arc<Self>> {
-        Self::new(Origin::SharedVirtualMemory, HostBytes::of(&host), Some(host), device)
+    pub fn of_shared(origin: Origin, host: Buffer, device: &Buffer) -> Result<Arc<Self>> {
+        Self::new(origin, HostBytes::of(&host), Some(host), device)
     }
 
     pub fn for_maps(device: &Buffer) -> Result<Arc<Self>> {
@@ -82,11 +84,11 @@ impl HostCopy {
         Self::new(Origin::Map, HostBytes::of(&host), Some(host), device)
     }
 
-    fn new(origin: Origin, bytes: HostBytes, _owner: Option<Buffer>, device: &Buffer) -> Result<Arc<Self>> {
+    fn new(origin: Origin, bytes: HostBytes, owner: Option<Buffer>, device: &Buffer) -> Result<Arc<Self>> {
         let copy = Arc::new(Self {
             origin,
             bytes,
-            _owner,
+            owner,
             device: device.clone(),
             expected: Buffer::shared(device.size(), 0, Access::ReadWrite).map_err(out_of_memory)?,
             exposed: Locked::new((origin != Origin::Map).then(|| 0..device.size())),
@@ -103,6 +105,10 @@ impl HostCopy {
 
     pub fn origin(&self) -> Origin {
         self.origin
+    }
+
+    pub fn owner(&self) -> Option<&Buffer> {
+        self.owner.as_ref()
     }
 
     /// The address of its first byte.

@@ -61,6 +61,10 @@ pub(super) fn written_without_a_map(origin: Origin, what: &str, offset: usize) -
             "the host wrote to shared virtual memory that was not mapped for writing",
             "write between `clEnqueueSVMMap` with CL_MAP_WRITE and `clEnqueueSVMUnmap`",
         ),
+        Origin::DeviceAllocation => (
+            "the host wrote to a device allocation, which it cannot reach",
+            "copy the data with `clEnqueueMemcpyINTEL`, or use a host or shared allocation",
+        ),
         Origin::Map => (
             "the host wrote to a buffer outside the time or the bytes of a map for writing",
             "write only inside the mapped region, and before its unmap is enqueued",

@@ -6,6 +6,7 @@
 mod bytes;
 mod copy;
 mod faults;
+mod fine_grained;
 mod in_flight;
 
 use oclair_api::Result;
@@ -16,6 +17,7 @@ use oclair_sim::Buffer;
 pub(crate) use self::bytes::HostBytes;
 pub(crate) use self::copy::{HostCopy, Origin};
 use self::faults::Fault;
+pub(crate) use self::fine_grained::{ConcurrentWrites, FineGrained, MAX_COMPARED_BYTES};
 use self::in_flight::{Effect, InFlight, Source};
 use crate::happens_before::Past;
 use crate::region::{Region, Usage};

@@ -18,6 +18,8 @@ pub(super) enum BoundArgument {
     Memory(Weak<Memory>),
     /// An address in shared virtual memory.
     Svm(usize),
+    /// Any address, which the kernel may use only if it is in USM or SVM.
+    Usm(usize),
     Null,
     Local(u64),
 }
@@ -33,16 +35,29 @@ pub(super) fn set(kernel: &Kernel, index: cl_uint, value: ArgumentValue) -> Resu
 }
 
 pub(super) fn set_svm(kernel: &Kernel, index: cl_uint, address: usize) -> Result {
-    set_with(kernel, index, |parameter| {
-        let ty = kernel.types()[parameter.ty];
-        let takes_one = matches!(ty, Type::Pointer { space, .. } if space != AddressSpace::Local);
-        ensure!(takes_one, CL_INVALID_ARG_VALUE, "an SVM pointer is not a `{}`", parameter.type_name);
-        if address == 0 {
-            return Ok(BoundArgument::Null);
-        }
+    set_pointer(kernel, index, address, "an SVM", || {
         let is_svm = kernel.program().context.allocations.find_svm(address).is_some();
         ensure!(is_svm, CL_INVALID_ARG_VALUE, "{address:#x} is not in an SVM allocation of the context");
         Ok(BoundArgument::Svm(address))
+    })
+}
+
+pub(super) fn set_usm(kernel: &Kernel, index: cl_uint, address: usize) -> Result {
+    set_pointer(kernel, index, address, "a USM", || Ok(BoundArgument::Usm(address)))
+}
+
+fn set_pointer(
+    kernel: &Kernel,
+    index: cl_uint,
+    address: usize,
+    kind: &str,
+    bind: impl FnOnce() -> Result<BoundArgument>,
+) -> Result {
+    set_with(kernel, index, |parameter| {
+        let ty = kernel.types()[parameter.ty];
+        let takes_one = matches!(ty, Type::Pointer { space, .. } if space != AddressSpace::Local);
+        ensure!(takes_one, CL_INVALID_ARG_VALUE, "{kind} pointer is not a `{}`", parameter.type_name);
+        if address == 0 { Ok(BoundArgument::Null) } else { bind() }
     })
 }
 

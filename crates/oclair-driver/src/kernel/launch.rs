@@ -1,5 +1,6 @@
 //! Launching a kernel.
 
+use std::cell::OnceCell;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
@@ -11,7 +12,7 @@ use oclair_launch::Argument;
 use oclair_report::{Finding, Kind, Location};
 use oclair_runtime::capture;
 use oclair_runtime::program::Binary;
-use oclair_sim::{LaunchError, NdRange};
+use oclair_sim::{Buffer, Inaccessible, LaunchError, NdRange};
 use opencl_sys::*;
 
 use super::argument::BoundArgument;
@@ -28,6 +29,9 @@ use crate::schedule::Origin;
 use crate::settings::Settings;
 use crate::storage::{MapSnapshot, Storage};
 
+/// Recording a launch's accesses slows it down. Up to this size, that is worth it just to find races with the host.
+const MAX_ITEMS_RECORDED_FOR_THE_HOST: u64 = 1 << 16;
+
 /// A launch as it stood when it was enqueued. The client may change or release the kernel after that.
 struct Launch {
     context: Arc<Context>,
@@ -38,6 +42,8 @@ struct Launch {
     binary: Option<Arc<Binary>>,
     arguments: Vec<Argument>,
     buffers: Vec<BufferArgument>,
+    /// The kinds of USM of which it may use any allocation.
+    indirect_kinds: Vec<cl_unified_shared_memory_type_intel>,
     /// The indexes of those that the client has released since it set them.
     released: Vec<usize>,
     /// The call that enqueued it, if the host may be at fault.
@@ -69,6 +75,9 @@ pub(super) fn enqueue(
     let code = kernel.code_for(command.queue.device.raw()).ok_or_else(program::not_built)?;
     let given = kernel.arguments.with(|arguments| arguments.clone());
 
+    let indirect = kernel.indirect.with(|indirect| indirect.clone());
+    command.has_indirect_access = !indirect.kinds.is_empty();
+
     let arguments = Vec::with_capacity(given.len());
     let settings = context.settings();
     let mut launch = Launch {
@@ -83,6 +92,7 @@ pub(super) fn enqueue(
         code: code.clone(),
         arguments,
         buffers: Vec::new(),
+        indirect_kinds: indirect.kinds.clone(),
         released: Vec::new(),
         call: None,
         launcher: kernel.launcher.with(|known| known.clone()).unwrap_or_else(Launcher::this_thread),
@@ -92,7 +102,7 @@ pub(super) fn enqueue(
         launch.bind(parameter, bound)?;
     }
     launch.restricted = launch.launcher.restrict(&mut launch.arguments);
-    for address in kernel.indirect_svm.with(|addresses| addresses.clone()) {
+    for address in indirect.addresses() {
         launch
             .context
             .allocations
@@ -137,6 +147,7 @@ impl Launch {
                     Argument::Null
                 }
             },
+            BoundArgument::Usm(address) => self.bind_usm(index, address),
             BoundArgument::Memory(memory) => match memory.upgrade() {
                 Some(memory) => {
                     let argument = memory.argument();
@@ -164,8 +175,52 @@ impl Launch {
         Ok(())
     }
 
+    /// A pointer that the device cannot follow is a fault only if the kernel follows it.
+    fn bind_usm(&mut self, index: usize, address: usize) -> Argument {
+        let allocations = &self.context.allocations;
+        let found = allocations.find_svm(address).map(|(storage, offset)| (storage, offset as u64));
+        let buffer = match found.or_else(|| allocations.find_near(address)) {
+            Some((storage, _)) if self.is_of_another_device(&storage) => {
+                stand_in(&storage, Inaccessible::OfAnotherDevice)
+            }
+            Some((storage, offset)) => {
+                self.add_svm(
+                    Some(index),
+                    &storage,
+                    Region::linear(offset.min(storage.device.size() as u64) as usize, 1),
+                );
+                storage.device.clone()
+            }
+            None => (self.context.quarantine.find(address))
+                .unwrap_or_else(|| Buffer::inaccessible(address as u64, 0, Inaccessible::Unallocated)),
+        };
+        let offset = (address as u64).wrapping_sub(buffer.address());
+        Argument::Inside(buffer, offset)
+    }
+
+    fn is_of_another_device(&self, storage: &Storage) -> bool {
+        storage.usm.is_some_and(|usm| usm.kind == CL_MEM_TYPE_DEVICE_INTEL && usm.device != self.device)
+    }
+
+    /// All that a pointer which the kernel loads from memory can lead to.
+    fn indirect_buffers(&self, order: &CommandOrder) -> Vec<Buffer> {
+        if self.context.is_confined.load(Ordering::Relaxed) {
+            return Vec::new();
+        }
+        let is_listed = |storage| self.buffers.iter().any(|buffer| Arc::ptr_eq(&buffer.storage, storage));
+        let storages = self.context.allocations.storages();
+        let live = storages.iter().map(|storage| match storage.usm {
+            _ if self.is_of_another_device(storage) => stand_in(storage, Inaccessible::OfAnotherDevice),
+            Some(usm) if !self.indirect_kinds.contains(&usm.kind) && !is_listed(storage) => {
+                stand_in(storage, Inaccessible::Undeclared)
+            }
+            _ => self.context.acquire(storage, order),
+        });
+        live.chain(self.context.quarantine.stand_ins()).collect()
+    }
+
     fn add_svm(&mut self, index: Option<usize>, storage: &Arc<Storage>, given: Region) {
-        if storage.has_host_copy() {
+        if storage.has_host_copy() || storage.has_no_maps() {
             let (storage, reach) = (storage.clone(), Region::linear(0, storage.device.size()));
             self.buffers.push(BufferArgument { index, storage, given, reach, _owner: None });
         }
@@ -187,7 +242,13 @@ impl Launch {
         error!(CL_OUT_OF_RESOURCES, "cannot run the kernel `{}`: {cause}", self.name())
     }
 
-    fn run(&self, range: &NdRange, order: &CommandOrder) -> Result {
+    fn run(&mut self, range: &NdRange, order: &CommandOrder) -> Result {
+        for BufferArgument { index, storage, .. } in &self.buffers {
+            if let Some(Argument::Inside(buffer, _)) = index.map(|index| &mut self.arguments[index]) {
+                let bytes = self.context.acquire(storage, order);
+                *buffer = bytes.view(0, bytes.size(), buffer.access()).unwrap_or(bytes);
+            }
+        }
         let parameter = |index: usize| &self.code.signature().parameters[index].name;
         let name = |index: Option<usize>| {
             index.map_or("an indirect pointer".into(), |it| format!("`{}`", parameter(it)))
@@ -206,12 +267,10 @@ impl Launch {
         let (kernel, arguments, settings) = (&self.code, &self.arguments, &self.settings);
         let captured = (self.binary.as_ref())
             .and_then(|binary| crate::capture::begin(binary, kernel, range, arguments, settings));
-        let others = || match self.context.is_confined.load(Ordering::Relaxed) {
-            true => Vec::new(),
-            false => self.context.allocations.all(),
-        };
+        let indirect = OnceCell::new();
+        let others = || indirect.get_or_init(|| self.indirect_buffers(order)).clone();
         let launched = summary::launch(self.name(), |stopwatch| {
-            let settings = self.settings_for(order);
+            let settings = self.settings_for(range, order);
             let mut options = settings.launch_options();
             if stopwatch.is_some() {
                 options.to_mut().stopwatch = stopwatch;
@@ -265,10 +324,13 @@ impl Launch {
         hasher.finish()
     }
 
-    /// Its settings, which ask for its footprint if another command can race with it.
-    fn settings_for(&self, order: &CommandOrder) -> Arc<Settings> {
+    /// Its settings, which ask for its footprint if another command or the host can race with it.
+    fn settings_for(&self, range: &NdRange, order: &CommandOrder) -> Arc<Settings> {
         let mut settings = self.settings.clone();
-        if self.context.needs_footprint(order) {
+        let may_race_with_host = settings.launch.checks.races
+            && self.context.has_fine_grained_copies()
+            && range.global.into_iter().fold(1, u64::saturating_mul) <= MAX_ITEMS_RECORDED_FOR_THE_HOST;
+        if may_race_with_host || self.context.needs_footprint(order) {
             Arc::make_mut(&mut settings).launch.records_footprint = true;
         }
         settings
@@ -286,6 +348,10 @@ impl Launch {
         }]);
         error
     }
+}
+
+fn stand_in(storage: &Storage, reason: Inaccessible) -> Buffer {
+    Buffer::inaccessible(storage.device.address(), storage.device.size(), reason)
 }
 
 /// Places a fault of the host at the launch that shows it.

@@ -1,6 +1,7 @@
 //! Kernel objects, and what can be asked of them.
 
 mod argument;
+mod indirect;
 mod launch;
 mod launcher;
 mod native;
@@ -18,10 +19,11 @@ use oclair_ir::{self as ir, Access, AddressSpace, Type};
 use opencl_sys::*;
 
 use self::argument::BoundArgument;
+use self::indirect::IndirectAccess;
 pub(crate) use self::launcher::Launcher;
 use crate::VirtualDriver;
 use crate::command::Command;
-use crate::memory::{Memory, svm};
+use crate::memory::Memory;
 use crate::program::{self, KernelAttachment, Program};
 
 pub(crate) struct Kernel {
@@ -32,8 +34,7 @@ pub(crate) struct Kernel {
     /// Any one of those, since they agree on the parameters.
     any_code: oclair_launch::Kernel,
     arguments: Locked<Vec<Option<BoundArgument>>>,
-    /// The shared virtual memory that it is said to reach through other pointers.
-    indirect_svm: Locked<Vec<usize>>,
+    indirect: Locked<IndirectAccess>,
     /// What the host library has told of its launches.
     pub launcher: Locked<Option<Launcher>>,
 }
@@ -81,7 +82,7 @@ impl Kernel {
             code,
             any_code,
             arguments,
-            indirect_svm: Locked::default(),
+            indirect: Locked::default(),
             launcher: Locked::default(),
         })
     }
@@ -144,7 +145,7 @@ impl KernelApi for VirtualDriver {
     fn clone_kernel(original: Arc<Kernel>) -> Result<Arc<Kernel>> {
         let mut kernel = Kernel::new(original.program().clone(), &original.any_code.signature().name)?;
         *kernel.arguments.get_mut() = original.arguments.with(|arguments| arguments.clone());
-        *kernel.indirect_svm.get_mut() = original.indirect_svm.with(|addresses| addresses.clone());
+        *kernel.indirect.get_mut() = original.indirect.with(|indirect| indirect.clone());
         Ok(Arc::new(kernel))
     }
 
@@ -254,10 +255,14 @@ impl KernelApi for VirtualDriver {
         argument::set_svm(&kernel, index, address)
     }
 
+    fn set_usm_argument(kernel: Arc<Kernel>, index: cl_uint, address: usize) -> Result {
+        argument::set_usm(&kernel, index, address)
+    }
+
     fn set_exec_info(kernel: Arc<Kernel>, name: cl_kernel_exec_info, value: Option<&[u8]>) -> Result {
-        if let Some(addresses) = svm::exec_info(&kernel.program().context, name, value)? {
-            kernel.indirect_svm.with(|kept| *kept = addresses);
-        }
+        let mut indirect = kernel.indirect.with(|indirect| indirect.clone());
+        indirect.set(&kernel.program().context, name, value)?;
+        kernel.indirect.with(|kept| *kept = indirect);
         Ok(())
     }
 

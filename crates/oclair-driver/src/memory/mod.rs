@@ -3,8 +3,10 @@
 mod flags;
 mod image;
 mod map;
-pub(crate) mod svm;
+mod pointer;
+mod svm;
 mod transfer;
+mod usm;
 
 use std::ffi::c_void;
 use std::sync::Arc;
@@ -22,7 +24,7 @@ use self::image::Image;
 use crate::VirtualDriver;
 use crate::command::Command;
 use crate::context::Context;
-use crate::host_memory::{HostBytes, HostCopy};
+use crate::host_memory::{FineGrained, HostBytes, HostCopy};
 use crate::region::{Region, Usage, out_of_memory, out_of_range};
 use crate::storage::Storage;
 
@@ -99,6 +101,7 @@ impl Memory {
                 )
             };
             let buffer = storage.device.view(origin, size, access).map_err(too_large)?;
+            storage.fine_grained.iter().for_each(FineGrained::stop_comparing);
             return Ok(Self::over(context, flags, buffer, storage, origin));
         }
         let new = || Buffer::new(size as u64, access).map_err(out_of_memory);

@@ -1,4 +1,4 @@
-//! Coarse-grained shared virtual memory: allocations that have one address on the host and on the device.
+//! Shared virtual memory: allocations that have one address on the host and on the device.
 
 use std::ffi::c_void;
 use std::sync::Arc;
@@ -6,137 +6,77 @@ use std::sync::Arc;
 use oclair_api::callback::{Callback, SvmFreeFn};
 use oclair_api::handle::Object;
 use oclair_api::process::exit;
-use oclair_api::{Error, HostMemory, ObjectTypes, RawHandle, Result, SvmApi, ensure, error};
+use oclair_api::{Answer, HostMemory, Properties, RawHandle, Result, SvmApi, ensure, error};
 use oclair_ir::Access;
 use oclair_report::{Finding, Kind};
 use oclair_sim::Buffer;
 use opencl_sys::*;
 
-use super::{EventKind, Flags, map, transfer};
+use super::pointer::{self, SvmRegion};
+use super::{EventKind, Flags, map, transfer, usm};
 use crate::VirtualDriver;
 use crate::command::Command;
 use crate::context::Context;
-use crate::host_memory::{self, HostBytes, HostCopy};
-use crate::region::{Region, Usage, out_of_memory, out_of_range};
+use crate::host_memory::{FineGrained, HostCopy, Origin};
+use crate::region::out_of_memory;
 use crate::schedule::CommandState;
 use crate::storage::{Mapping, Storage};
-use crate::transfer::Transfer;
-
-/// Bytes of an SVM allocation.
-struct SvmRegion {
-    storage: Arc<Storage>,
-    region: Region,
-}
-
-/// The side of a transfer that is given as a pointer, which may lead to the host's own memory or to SVM.
-pub(super) struct Pointer {
-    host: HostBytes,
-    svm: Option<SvmRegion>,
-}
-
-impl Pointer {
-    pub fn new(command: &mut Command, host: HostMemory, region: Region, usage: Usage) -> Result<Self> {
-        let svm = command.queue.context.find_svm_region(host.address(), region)?;
-        svm.iter().for_each(|svm| command.uses(&svm.storage, usage));
-        let host = HostBytes::new(host, region);
-        command.uses_host(host, usage);
-        Ok(Self { host, svm })
-    }
-
-    /// Starts to use the bytes, and gives the device's if it is the device that has them.
-    fn begin(&self, transfer: &mut Transfer, usage: Usage) -> Option<(&Buffer, Region)> {
-        let SvmRegion { storage, region } =
-            self.svm.as_ref().filter(|it| !it.storage.is_with_host(it.region))?;
-        transfer.uses(&storage.device, region.ranges(), usage);
-        let mapped = storage.check_transfer(*region, usage).filter(|_| storage.has_host_copy());
-        mapped.into_iter().for_each(|finding| transfer.report(finding));
-        storage.check_host_writes(*region, "the pointer").into_iter().for_each(|it| transfer.report(it));
-        Some((&storage.device, *region))
-    }
-
-    pub fn copy_to(&self, transfer: &mut Transfer, to: &Buffer, region: Region) -> Result {
-        match self.begin(transfer, Usage::Read) {
-            Some((from, own)) => transfer::copy_rows(from, own, to, region),
-            None => host_memory::upload(transfer, self.host, to, region),
-        }
-    }
-
-    pub fn copy_from(&self, transfer: &mut Transfer, from: &Buffer, region: Region) -> Result {
-        match self.begin(transfer, Usage::Write) {
-            Some((to, own)) => transfer::copy_rows(from, region, to, own),
-            None => host_memory::download(transfer, from, region, self.host),
-        }
-    }
-}
 
 impl Context {
-    /// A region at an address, if that is in an SVM allocation.
-    fn find_svm_region(&self, address: usize, region: Region) -> Result<Option<SvmRegion>> {
-        let Some((storage, offset)) = self.allocations.find_svm(address) else { return Ok(None) };
-        let (region, all) = (region.moved_by(offset), storage.device.size());
-        let span = region.span();
-        ensure!(
-            span.end <= all,
-            CL_INVALID_VALUE,
-            "{} bytes at {} do not lie in an SVM allocation of {all} bytes",
-            span.len(),
-            span.start
-        );
-        Ok(Some(SvmRegion { storage, region }))
+    /// Storage whose bytes the host cannot simply use. `buffer` gives it its addresses.
+    pub(super) fn coarse_grained(&self, origin: Origin, buffer: Buffer) -> Result<Storage> {
+        if !self.checks_host() {
+            return Ok(Storage::with_host(buffer, None, true));
+        }
+        let device = buffer.device_copy().map_err(out_of_memory)?;
+        let copy = HostCopy::of_shared(origin, buffer, &device)?;
+        Ok(Storage::with_host(device, Some(copy), true))
     }
 
-    /// The `size` bytes at an address, which must lie in one SVM allocation.
-    fn svm_region(&self, address: usize, size: usize) -> Result<SvmRegion> {
-        self.find_svm_region(address, Region::linear(0, size))?.ok_or_else(|| not_svm(address))
+    pub(super) fn fine_grained(&self, size: usize, alignment: cl_uint, access: Access) -> Result<Storage> {
+        let (checks, counter) = (self.settings().launch.checks, &self.device_copies.counter);
+        FineGrained::new(size, alignment as usize, access, checks, counter)
+            .map(Storage::of_fine_grained)
+            .map_err(out_of_memory)
+    }
+
+    /// Makes an allocation live, and gives the host's pointer to it.
+    pub(super) fn add_svm(&self, storage: Storage) -> *mut c_void {
+        if self.checks_host() {
+            exit::enable_handlers();
+        }
+        let pointer = std::ptr::with_exposed_provenance_mut(storage.host_address());
+        self.emit(EventKind::Allocate, &storage.device, 0);
+        self.allocations.insert(Arc::new(storage));
+        pointer
+    }
+
+    /// The allocation of USM, or else of SVM, that a pointer which is to be freed leads to. Null leads to none.
+    pub(super) fn to_be_freed(&self, address: usize, is_usm: bool) -> Result<Option<Arc<Storage>>> {
+        match self.allocations.find_svm(address) {
+            Some((storage, 0)) if storage.usm.is_some() == is_usm => Ok(Some(storage)),
+            _ if address == 0 => Ok(None),
+            // No program frees such a pointer on purpose.
+            _ => {
+                let kind = if is_usm { "USM" } else { "SVM" };
+                Err(error!(CL_INVALID_VALUE, "{address:#x} is not the start of a live {kind} allocation")
+                    .misuse())
+            }
+        }
     }
 
     /// The free happens after the commands that `has_ended`.
-    fn free_svm(&self, address: usize, has_ended: impl Fn(&CommandState) -> bool) -> Result {
-        match self.allocations.find_svm(address) {
-            Some((storage, 0)) => {
-                self.report(storage.check_free(has_ended).into_iter().collect());
-                self.allocations.remove(address as u64);
-                self.emit(EventKind::Free, &storage.device, 0);
-            }
-            // No program frees such a pointer on purpose.
-            _ if address != 0 => {
-                let error =
-                    error!(CL_INVALID_VALUE, "{address:#x} is not the start of a live SVM allocation");
-                return Err(error.misuse());
-            }
-            _ => {}
+    pub(super) fn free_svm(&self, storage: &Storage, has_ended: impl Fn(&CommandState) -> bool) {
+        let finding = storage.check_free(has_ended);
+        // A command that runs too late would be taken for the host.
+        let is_watched = finding.is_none() && storage.fine_grained.as_ref().is_some_and(|it| it.is_checked);
+        self.report(finding.into_iter().collect());
+        self.allocations.remove(storage.device.address());
+        self.emit(EventKind::Free, &storage.device, 0);
+        if storage.has_no_maps() {
+            storage.fine_grained.iter().for_each(FineGrained::stop_comparing);
+            self.report(self.quarantine.add(storage.host_memory().clone(), is_watched));
         }
-        Ok(())
-    }
-}
-
-fn not_svm(address: usize) -> Error {
-    error!(CL_INVALID_VALUE, "{address:#x} is not in an SVM allocation of the context")
-}
-
-/// `clSetKernelExecInfo`. It gives the pointers that the kernel is said to follow, if that is what is set.
-pub(crate) fn exec_info(
-    context: &Context,
-    name: cl_kernel_exec_info,
-    value: Option<&[u8]>,
-) -> Result<Option<Vec<usize>>> {
-    match (name, value) {
-        (CL_KERNEL_EXEC_INFO_SVM_PTRS, Some(bytes)) if bytes.len().is_multiple_of(size_of::<usize>()) => {
-            let addresses: Vec<usize> =
-                bytes.chunks(size_of::<usize>()).map(bytemuck::pod_read_unaligned).collect();
-            let is_stray =
-                |&&address: &&usize| address != 0 && context.allocations.find_svm(address).is_none();
-            addresses
-                .iter()
-                .find(is_stray)
-                .copied()
-                .map_or(Ok(Some(addresses)), |address| Err(not_svm(address)))
-        }
-        (CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM, Some([0, 0, 0, 0])) => Ok(None),
-        (CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM, Some([_, _, _, _])) => {
-            VirtualDriver::unsupported("fine-grained SVM")
-        }
-        _ => Err(error!(CL_INVALID_VALUE, "{name:#x} is not a `param_name` that takes this value")),
     }
 }
 
@@ -147,11 +87,15 @@ impl SvmApi for VirtualDriver {
         size: usize,
         alignment: cl_uint,
     ) -> Result<*mut c_void> {
-        let others = flags & !(CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY);
+        let has_fine_grain = context.description().capabilities(CL_DEVICE_SVM_CAPABILITIES)
+            & CL_DEVICE_SVM_FINE_GRAIN_BUFFER
+            != 0;
+        let access = if has_fine_grain { flags & !CL_MEM_SVM_FINE_GRAIN_BUFFER } else { flags };
+        let others = access & !(CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY);
         ensure!(
             others == 0,
             CL_INVALID_VALUE,
-            "{others:#x} are not flags of coarse-grained SVM, the only kind here"
+            "{others:#x} are not flags of the kinds of SVM that the device has"
         );
         let limit = context.description().limits.allocation;
         ensure!(
@@ -164,25 +108,20 @@ impl SvmApi for VirtualDriver {
             CL_INVALID_VALUE,
             "the alignment {alignment} is not a power of two"
         );
-        let buffer =
-            Buffer::shared(size, alignment as usize, Flags::new(flags)?.access()).map_err(out_of_memory)?;
-        let storage = if context.checks_host() {
-            let device = buffer.device_copy().map_err(out_of_memory)?;
-            let copy = HostCopy::of_shared(buffer, &device)?;
-            exit::enable_handlers();
-            Storage::with_host(device, Some(copy), true)
-        } else {
-            Storage::with_host(buffer, None, true)
-        };
-        let pointer = std::ptr::with_exposed_provenance_mut(storage.host_address());
-        context.emit(EventKind::Allocate, &storage.device, 0);
-        context.allocations.insert(Arc::new(storage));
-        Ok(pointer)
+        let access = Flags::new(access)?.access();
+        Ok(context.add_svm(match flags & CL_MEM_SVM_FINE_GRAIN_BUFFER {
+            0 => {
+                let buffer = Buffer::shared(size, alignment as usize, access).map_err(out_of_memory)?;
+                context.coarse_grained(Origin::SharedVirtualMemory, buffer)?
+            }
+            _ => context.fine_grained(size, alignment, access)?,
+        }))
     }
 
     fn svm_free(context: Arc<Context>, address: usize) -> Result {
-        let is_seen = context.scheduler.seen_by_host();
-        context.free_svm(address, |user| user.epoch().is_some_and(&is_seen))
+        let (storage, is_seen) = (context.to_be_freed(address, false)?, context.scheduler.seen_by_host());
+        storage.inspect(|storage| context.free_svm(storage, |user| user.epoch().is_some_and(&is_seen)));
+        Ok(())
     }
 
     fn enqueue_svm_free(
@@ -197,12 +136,17 @@ impl SvmApi for VirtualDriver {
             }),
             None => command.submit(CL_COMMAND_SVM_FREE, move |order| {
                 let has_ended = |user: &CommandState| user.epoch().is_some_and(|it| order.happens_after(it));
-                addresses.iter().try_for_each(|&address| queue.context.free_svm(address, has_ended))
+                for &address in &addresses {
+                    queue
+                        .context
+                        .to_be_freed(address, false)?
+                        .inspect(|storage| queue.context.free_svm(storage, has_ended));
+                }
+                Ok(())
             }),
         }
     }
 
-    /// Either side may be the host's own memory.
     fn svm_copy(
         command: Command,
         blocking: bool,
@@ -210,50 +154,20 @@ impl SvmApi for VirtualDriver {
         from: Option<HostMemory>,
         size: usize,
     ) -> Result {
-        let (to, from) = to.zip(from).ok_or_else(|| error!(CL_INVALID_VALUE, "a pointer is NULL"))?;
-        ensure!(
-            to.address().abs_diff(from.address()) >= size,
-            CL_MEM_COPY_OVERLAP,
-            "source and destination overlap"
-        );
-        let (whole, context) = (Region::linear(0, size), command.queue.context.clone());
-        let mut command = command.blocking(blocking);
-        let to = Pointer::new(&mut command, to, whole, Usage::Write)?;
-        let from = Pointer::new(&mut command, from, whole, Usage::Read)?;
-        command.submit_transfer(CL_COMMAND_SVM_MEMCPY, move |transfer| {
-            for (kind, side) in [(EventKind::HostRead, &from), (EventKind::HostWrite, &to)] {
-                side.svm.iter().for_each(|svm| context.emit_rows(kind, &svm.storage.device, svm.region, 0));
-            }
-            if let Some((buffer, region)) = from.begin(transfer, Usage::Read) {
-                return to.copy_from(transfer, buffer, region);
-            }
-            if let Some((buffer, region)) = to.begin(transfer, Usage::Write) {
-                return host_memory::upload(transfer, from.host, buffer, region);
-            }
-            let staging = Buffer::new(size as u64, Access::ReadWrite).map_err(out_of_memory)?;
-            host_memory::upload(transfer, from.host, &staging, whole)?;
-            host_memory::download(transfer, &staging, whole, to.host)
-        })
+        pointer::copy(command.blocking(blocking), CL_COMMAND_SVM_MEMCPY, to, from, size)
     }
 
-    fn svm_fill(mut command: Command, address: usize, pattern: Option<&[u8]>, size: usize) -> Result {
-        let context = command.queue.context.clone();
-        let SvmRegion { storage, region } = context.svm_region(address, size)?;
-        let pattern = transfer::check_pattern(pattern, address, size)?;
-        command.uses(&storage, Usage::Write);
-        command.submit_transfer(CL_COMMAND_SVM_MEMFILL, move |transfer| {
-            transfer.uses(&storage.device, region.ranges(), Usage::Write);
-            let mapped = storage.check_transfer(region, Usage::Write).filter(|_| storage.has_host_copy());
-            mapped.into_iter().for_each(|finding| transfer.report(finding));
-            context.emit_rows(EventKind::HostWrite, &storage.device, region, 0);
-            storage.device.fill(region.span().start, size, &pattern).map_err(out_of_range)
-        })
+    fn svm_fill(command: Command, address: usize, pattern: Option<&[u8]>, size: usize) -> Result {
+        pointer::fill(command, CL_COMMAND_SVM_MEMFILL, address, pattern, size)
     }
 
     fn svm_map(command: Command, blocking: bool, flags: cl_map_flags, address: usize, size: usize) -> Result {
         ensure!(size != 0, CL_INVALID_VALUE, "the size is 0");
         let SvmRegion { storage, region } = command.queue.context.svm_region(address, size)?;
         let mapping = Mapping::new(RawHandle::NULL, region, flags)?;
+        if storage.has_no_maps() {
+            return command.blocking(blocking).submit_empty(CL_COMMAND_SVM_MAP);
+        }
         map::submit_map(command.blocking(blocking), CL_COMMAND_SVM_MAP, &storage, mapping, None)
     }
 
@@ -262,7 +176,7 @@ impl SvmApi for VirtualDriver {
         if let Some(mapping) = storage.close_mapping(RawHandle::NULL, address) {
             return map::submit_unmap(command, CL_COMMAND_SVM_UNMAP, storage, mapping, None);
         }
-        if storage.has_host_copy() {
+        if storage.has_host_copy() && !storage.has_no_maps() {
             let message = "`clEnqueueSVMUnmap` is given a pointer at which no map starts";
             command.queue.context.report(vec![Finding::new(Kind::ApiMisuse, message)]);
         }
@@ -281,5 +195,49 @@ impl SvmApi for VirtualDriver {
         }
         transfer::check_migration_flags(flags)?;
         command.submit_empty(CL_COMMAND_SVM_MIGRATE_MEM)
+    }
+
+    fn usm_allocate(
+        context: Arc<Context>,
+        kind: cl_unified_shared_memory_type_intel,
+        device: RawHandle,
+        properties: Properties<cl_mem_properties_intel>,
+        size: usize,
+        alignment: cl_uint,
+    ) -> Result<*mut c_void> {
+        usm::allocate(&context, kind, device, &properties, size, alignment)
+    }
+
+    fn usm_free(context: Arc<Context>, blocking: bool, address: usize) -> Result {
+        usm::free(&context, blocking, address)
+    }
+
+    fn usm_info(context: Arc<Context>, address: usize, name: cl_mem_info_intel, answer: Answer) -> Result {
+        usm::info(&context, address, name, answer)
+    }
+
+    fn usm_copy(
+        command: Command,
+        blocking: bool,
+        to: Option<HostMemory>,
+        from: Option<HostMemory>,
+        size: usize,
+    ) -> Result {
+        pointer::copy(command.blocking(blocking), CL_COMMAND_MEMCPY_INTEL, to, from, size)
+    }
+
+    fn usm_fill(command: Command, address: usize, pattern: Option<&[u8]>, size: usize) -> Result {
+        pointer::fill(command, CL_COMMAND_MEMFILL_INTEL, address, pattern, size)
+    }
+
+    /// It is only a hint, and may name any memory.
+    fn usm_migrate(command: Command, _: usize, _: usize, flags: cl_mem_migration_flags) -> Result {
+        transfer::check_migration_flags(flags)?;
+        command.submit_empty(CL_COMMAND_MIGRATEMEM_INTEL)
+    }
+
+    /// Advice that a device does not know is ignored, and this one knows none.
+    fn usm_advise(command: Command, _: usize, _: usize, _: cl_mem_advice_intel) -> Result {
+        command.submit_empty(CL_COMMAND_MEMADVISE_INTEL)
     }
 }

@@ -6,7 +6,7 @@ use oclair_api::{HostMemory, Rectangle, Result, ensure, error};
 use oclair_sim::Buffer;
 use opencl_sys::*;
 
-use super::svm::Pointer;
+use super::pointer::Pointer;
 use super::{EventKind, Memory};
 use crate::command::Command;
 use crate::region::{Region, Usage, out_of_range};

@@ -112,6 +112,24 @@ impl Hazards {
         }
     }
 
+    /// The race of the host's own writes with one of some commands, if that is recorded to use the same bytes.
+    pub fn check_host_writes(&self, writes: &BufferAccess, commands: &[Epoch]) -> Option<Finding> {
+        let near: Vec<_> = self.records.with(|records| {
+            let all = records.by_address.iter().flat_map(|index| index.overlapping(writes.span()));
+            all.map(|(_, record)| record.clone()).collect()
+        });
+        let (record, address) = (near.iter().filter(|record| commands.contains(&record.command.epoch)))
+            .filter_map(|record| Some((record, writes.conflict(&record.access, true)?)))
+            .min_by_key(|(record, _)| (record.command.serial, record.access.rank()))?;
+        let mut finding = BufferAccess::race([writes, &record.access], address);
+        point_at_transfer(&mut finding, record);
+        finding.notes.push(
+            "the host wrote after the command was enqueued, and before it had waited for its end".into(),
+        );
+        finding.help = Some("leave the memory alone until you have waited for the command".into());
+        Some(finding)
+    }
+
     /// Takes out the findings that have been deferred.
     pub fn take_deferred(&self) -> Vec<Finding> {
         if !self.has_deferred.swap(false, Ordering::Acquire) {
@@ -184,14 +202,16 @@ impl Records {
     }
 }
 
+fn point_at_transfer(finding: &mut Finding, side: &Record) {
+    if let Some(call) = &side.command.origin.call {
+        let verb = if side.access.writes() { "writes" } else { "reads" };
+        call.point_at(finding, &format!("`{}` {verb} the buffer", call.function));
+    }
+}
+
 fn race(sides: [&Record; 2], address: u64) -> Finding {
     let mut finding = BufferAccess::race(sides.map(|record| &record.access), address);
-    for side in sides {
-        if let Some(call) = &side.command.origin.call {
-            let verb = if side.access.writes() { "writes" } else { "reads" };
-            call.point_at(&mut finding, &format!("`{}` {verb} the buffer", call.function));
-        }
-    }
+    sides.iter().for_each(|side| point_at_transfer(&mut finding, side));
     let (why, help) = if sides[0].command.id.queue == sides[1].command.id.queue {
         ("in one out-of-order queue, and no event, barrier", "enqueue a barrier")
     } else {

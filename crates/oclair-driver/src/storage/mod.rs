@@ -5,21 +5,34 @@ mod mappings;
 
 use std::sync::{Arc, OnceLock};
 
-use oclair_api::Result;
 use oclair_api::process::{Locked, exit};
+use oclair_api::{RawHandle, Result};
 use oclair_report::{Finding, Kind, Severity};
 use oclair_sim::Buffer;
+use opencl_sys::{cl_mem_alloc_flags_intel, cl_unified_shared_memory_type_intel};
 
 pub(crate) use self::mappings::{MapSnapshot, Mapping};
-use crate::host_memory::{HostBytes, HostCopy, Origin};
+use crate::host_memory::{FineGrained, HostBytes, HostCopy, Origin};
 use crate::region::{Region, Usage};
 use crate::schedule::{CommandState, Outstanding};
 
+/// How an allocation of unified shared memory was made.
+#[derive(Clone, Copy)]
+pub(crate) struct Usm {
+    pub kind: cl_unified_shared_memory_type_intel,
+    pub device: RawHandle,
+    pub flags: cl_mem_alloc_flags_intel,
+}
+
 pub(crate) struct Storage {
+    /// A command that may be given fine-grained memory gets its bytes from `Context::acquire` instead.
     pub device: Buffer,
     /// Without one, the host uses the device's bytes. An ordinary buffer decides at its first map.
     host_copy: OnceLock<Option<Arc<HostCopy>>>,
+    /// Whether it lies at the host's addresses, as USM does too.
     pub is_svm: bool,
+    pub usm: Option<Usm>,
+    pub fine_grained: Option<FineGrained>,
     /// From the call that asks for each map to the end of its unmap.
     mappings: Locked<Vec<Arc<Mapping>>>,
     /// The commands that use it, and apart from those its unmaps.
@@ -33,6 +46,8 @@ impl Storage {
             device,
             host_copy: OnceLock::new(),
             is_svm: false,
+            usm: None,
+            fine_grained: None,
             mappings: Locked::default(),
             users: Locked::default(),
             unmaps: Locked::default(),
@@ -42,6 +57,25 @@ impl Storage {
     /// One that the host has an address for from the start.
     pub fn with_host(device: Buffer, host_copy: Option<Arc<HostCopy>>, is_svm: bool) -> Self {
         Self { host_copy: host_copy.into(), is_svm, ..Self::new(device) }
+    }
+
+    pub fn of_fine_grained(memory: FineGrained) -> Self {
+        let host = memory.host().clone();
+        Self { fine_grained: Some(memory), ..Self::with_host(host, None, true) }
+    }
+
+    pub fn with_usm(self, usm: Usm) -> Self {
+        Self { usm: Some(usm), ..self }
+    }
+
+    /// Whether it is USM or fine-grained SVM.
+    pub fn has_no_maps(&self) -> bool {
+        self.usm.is_some() || self.fine_grained.is_some()
+    }
+
+    /// The host's memory at the addresses of shared virtual memory.
+    pub fn host_memory(&self) -> &Buffer {
+        self.host_copy().and_then(|copy| copy.owner()).unwrap_or(&self.device)
     }
 
     fn host_copy(&self) -> Option<&Arc<HostCopy>> {
@@ -90,17 +124,22 @@ impl Storage {
     pub fn check_free(&self, has_ended: impl Fn(&CommandState) -> bool) -> Option<Finding> {
         let [is_used, is_unmapping] = [&self.users, &self.unmaps]
             .map(|it| !it.with(|all| all.commands().to_vec()).iter().all(|command| has_ended(command)));
-        if !(self.has_host_copy() && (is_used || is_unmapping)) {
+        let is_checked = self.has_host_copy() || self.fine_grained.as_ref().is_some_and(|it| it.is_checked);
+        if !(is_checked && (is_used || is_unmapping)) {
             return self.check_whole();
         }
+        let (what, remedy) = match self.usm {
+            Some(_) => ("unified shared memory", "call `clMemBlockingFreeINTEL`"),
+            None => ("shared virtual memory", "order a `clEnqueueSVMFree` after them"),
+        };
         let mut finding =
-            Finding::new(Kind::ApiMisuse, "shared virtual memory is freed while a command may use it");
+            Finding::new(Kind::ApiMisuse, format!("{what} is freed while a command may use it"));
         finding.notes.push(format!("the allocation has {} bytes", self.device.size()));
         if !is_used {
             finding.severity = Severity::Warning;
             finding.notes.push("only its unmap has not been waited for".into());
         }
-        finding.help = Some("wait for its commands first, or order a `clEnqueueSVMFree` after them".into());
+        finding.help = Some(format!("wait for its commands first, or {remedy}"));
         Some(finding)
     }
 

@@ -27,3 +27,4 @@ mod races;
 mod svm;
 mod threads;
 mod uninitialised;
+mod usm;

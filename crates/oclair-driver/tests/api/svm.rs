@@ -104,7 +104,9 @@ fn a_stored_pointer_finds_a_buffer_that_is_no_longer_an_argument() {
 fn misuse_is_refused() {
     let client = Client::new();
     let Client { context, queue, .. } = client;
-    for (flags, size, alignment) in [(CL_MEM_SVM_FINE_GRAIN_BUFFER, 4, 0), (0, 0, 0), (0, 4, 24)] {
+    for (flags, size, alignment) in
+        [(CL_MEM_SVM_FINE_GRAIN_BUFFER | CL_MEM_SVM_ATOMICS, 4, 0), (0, 0, 0), (0, 4, 24)]
+    {
         assert!(cl!(clSVMAlloc(context, flags, size, alignment)).is_null());
     }
     let start = client.share(&[0; 4]);

@@ -3,6 +3,7 @@
 mod buffer_size;
 mod calculation;
 mod image;
+mod inaccessible;
 mod variables;
 
 use oclair_ir::{self as ir, AddressSpace, Type};
@@ -12,6 +13,7 @@ use oclair_report::{Finding, Kind, Location, MisuseText, Severity};
 use crate::interpreter::faults::{AccessError, BadAccess, Fault, FaultRecord};
 use crate::interpreter::region::Region;
 use crate::interpreter::run::Run;
+use crate::memory::Inaccessible;
 
 /// Maps the sites and regions of one run to source locations and names, and builds findings from them.
 pub struct Symboliser<'a> {
@@ -87,6 +89,12 @@ impl Symboliser<'_> {
         }
         if let Fault::Defect(Defect::Misuse(misuse, _), _) = record.fault {
             finding.severity = Severity::of_misuse(misuse);
+        }
+        if let Fault::Access(access) = record.fault
+            && let Some((Inaccessible::Freed, _)) =
+                self.run.regions.get(access.region.into()).inaccessibility()
+        {
+            finding.kind = Kind::DanglingPointer;
         }
         if finding.kind == Kind::Overflow {
             finding.severity = Severity::Warning;
@@ -209,6 +217,9 @@ impl Symboliser<'_> {
             if access.writes { "write" } else { "read" },
             counted(access.bytes as u64, "byte")
         );
+        if let Some((reason, size)) = region.inaccessibility() {
+            return self.inaccessible(&what, region, reason, size);
+        }
         let wording = |message, label| Wording { message, label, help: None };
         match access.error {
             AccessError::Null => {

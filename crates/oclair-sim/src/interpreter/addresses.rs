@@ -4,11 +4,7 @@ use oclair_ir::Access;
 use oclair_mir::ssa::Mir;
 
 use super::region::Region;
-use crate::memory::{FIRST_LAUNCH_ADDRESS, SPACING};
-
-/// How far outside a shared allocation a pointer still counts as its own. These lie among the host's objects,
-/// so anything further is more likely a pointer to one of those, or to freed memory.
-const MAX_SVM_DISTANCE: u64 = 4096;
+use crate::memory::{FIRST_LAUNCH_ADDRESS, MAX_SVM_DISTANCE, SPACING};
 
 /// No host has objects below this, so such an address is null with an offset.
 const NULL_OFFSET_LIMIT: u64 = 4 << 20;
@@ -31,7 +27,8 @@ impl AddressMap {
     pub fn new(regions: &[Region<'_>]) -> Self {
         let range = |(region, number): (&Region<'_>, u32)| {
             let (start, is_read_or_write_only) = (region.address, region.access != Access::ReadWrite);
-            (AddressRange { start, end: start + region.size as u64, number, is_read_or_write_only }, 0)
+            let size = region.inaccessibility().map_or(region.size, |(_, size)| size);
+            (AddressRange { start, end: start.saturating_add(size as u64), number, is_read_or_write_only }, 0)
         };
         let mut ranges: Vec<_> =
             regions.iter().zip(0..).filter(|(it, _)| it.address != 0).map(range).collect();

@@ -12,7 +12,7 @@ use crate::config::limits::{LimitError, MAX_LOCAL_BYTES};
 use crate::error::LaunchError;
 use crate::memory::image::{self, Image};
 use crate::memory::raw::Bytes;
-use crate::memory::{Buffer, FIRST_LAUNCH_ADDRESS, SPACING};
+use crate::memory::{Buffer, FIRST_LAUNCH_ADDRESS, Inaccessible, SPACING};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Region<'a> {
@@ -31,6 +31,11 @@ pub struct Region<'a> {
 }
 
 impl Region<'_> {
+    /// If the kernel must not use it: why, and how many bytes it stands for.
+    pub fn inaccessibility(&self) -> Option<(Inaccessible, usize)> {
+        self.buffer?.inaccessibility()
+    }
+
     fn empty(&self) -> Self {
         Region { storage: Storage::Shared(Bytes::EMPTY), size: 0, ..*self }
     }
@@ -126,7 +131,7 @@ impl<'a> Regions<'a> {
             Ok::<_, LaunchError>(Region { storage, access: Access::ReadWrite, ..*region })
         };
         let is_checked = code.key.checks.uninitialized;
-        let shadows =
+        let mut shadows: Vec<_> =
             all.iter().zip(&code.regions).filter(|_| is_checked).map(shadow).collect::<Result<_, _>>()?;
         all.extend(indirect.iter().map(|buffer| Region {
             storage: Storage::Shared(buffer.bytes()),
@@ -140,6 +145,18 @@ impl<'a> Regions<'a> {
             image: None,
             buffer: Some(buffer),
         }));
+        if code.key.mir.has_uninit_indirect_buffers {
+            for (region, buffer) in all[code.regions.len()..].iter().zip(indirect) {
+                shadows.push(match buffer.may_be_uninit() {
+                    true => Region {
+                        storage: Storage::Shared(buffer.shadow()?),
+                        access: Access::ReadWrite,
+                        ..*region
+                    },
+                    false => region.empty(),
+                });
+            }
+        }
         let local_bytes = unshadowed_local_bytes << u32::from(is_checked);
         let addresses = AddressMap::new(&all);
         let mut regions = Self {
@@ -180,7 +197,10 @@ impl<'a> Regions<'a> {
 
     /// From now on, accesses that leave a sub-buffer are dropped, even inside its parent.
     pub fn confine_to_sub_buffers(&mut self) {
-        self.tables.iter_mut().flatten().for_each(|region| region.buffer = None);
+        self.tables
+            .iter_mut()
+            .flatten()
+            .for_each(|region| _ = region.buffer.take_if(|it| it.is_sub_buffer()));
     }
 
     /// The bytes of a region or of its shadow, if all groups share them.

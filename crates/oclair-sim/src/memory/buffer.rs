@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use oclair_ir::Access;
 
+use super::MAX_SVM_DISTANCE;
 use super::addresses::Slot;
 use super::raw::{Block, Bytes, OutOfMemory};
 use super::uninit::UninitBits;
@@ -31,6 +32,21 @@ struct Allocation {
     /// Where kernels see the block.
     address: u64,
     uninit: UninitBits,
+    /// If it only stands for addresses that kernels must not use: why, and how many they are.
+    inaccessible: Option<(Inaccessible, usize)>,
+}
+
+/// Why a kernel must not use some of the host's addresses.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Inaccessible {
+    /// They are of an allocation that has been freed.
+    Freed,
+    /// They are of no allocation, so probably of the host's own memory.
+    Unallocated,
+    /// They are of an allocation that is no argument, and that the kernel is not said to use.
+    Undeclared,
+    /// They are of another device's allocation.
+    OfAnotherDevice,
 }
 
 impl Buffer {
@@ -55,21 +71,62 @@ impl Buffer {
 
     /// Allocates shared virtual memory: initialised zeros, at the same addresses on the host and the device.
     pub fn shared(size: usize, align: usize, access: Access) -> Result<Self, OutOfMemory> {
-        // With margins, a pointer just outside it is not inside another.
+        Self::with_margins(size, align, Block::ALIGN, access, true)
+    }
+
+    /// Like [`Self::shared`], but its zeros may count as uninitialised, and no other object of the host's is near enough
+    /// to be taken for it.
+    pub fn isolated(
+        size: usize,
+        align: usize,
+        access: Access,
+        is_initialised: bool,
+    ) -> Result<Self, OutOfMemory> {
+        Self::with_margins(size, align, MAX_SVM_DISTANCE as usize, access, is_initialised)
+    }
+
+    /// With margins, a pointer just outside it is not inside another.
+    fn with_margins(
+        size: usize,
+        align: usize,
+        margin: usize,
+        access: Access,
+        is_initialised: bool,
+    ) -> Result<Self, OutOfMemory> {
         let align = align.max(Block::ALIGN);
-        let block = Block::zeroed((size as u64).saturating_add((align as u64).saturating_mul(2)))?;
+        let block =
+            Block::zeroed((size as u64).saturating_add(align as u64).saturating_add(2 * margin as u64))?;
         let address = block.bytes().host_pointer().addr().get();
-        let start = align - address % align;
-        let uninit = UninitBits::new(block.bytes().len(), true);
-        let allocation = Allocation { uninit, block, slot: None, address: address as u64 };
+        let start = (address + margin).next_multiple_of(align) - address;
+        let uninit =
+            UninitBits::new(block.bytes().len(), if is_initialised { 0..0 } else { start..start + size });
+        let allocation =
+            Allocation { uninit, block, slot: None, address: address as u64, inaccessible: None };
         Ok(Self { allocation: Arc::new(allocation), range: start..start + size, access })
     }
 
-    /// The device's own copy of shared virtual memory: initialised zeros that kernels see at the same addresses.
+    /// The device's own copy of new shared virtual memory: zeros that kernels see at the same addresses.
     pub fn device_copy(&self) -> Result<Self, OutOfMemory> {
-        let (block, uninit) = (Block::zeroed(self.size() as u64)?, UninitBits::new(self.size(), true));
-        let allocation = Allocation { block, slot: None, address: self.address(), uninit };
+        let uninit = UninitBits::new(self.size(), if self.may_be_uninit() { 0..self.size() } else { 0..0 });
+        let block = Block::zeroed(self.size() as u64)?;
+        let allocation =
+            Allocation { block, slot: None, address: self.address(), uninit, inaccessible: None };
         Ok(Self { allocation: Arc::new(allocation), range: 0..self.size(), access: self.access })
+    }
+
+    /// An empty buffer that stands for `size` bytes at one of the host's addresses, so that a kernel's access to them is
+    /// reported with the reason.
+    pub fn inaccessible(address: u64, size: usize, reason: Inaccessible) -> Self {
+        // SAFETY: there are no bytes.
+        let block = unsafe { Block::borrowed(NonNull::dangling(), 0) };
+        let (uninit, inaccessible) = (UninitBits::new(0, 0..0), Some((reason, size)));
+        let allocation = Allocation { block, slot: None, address, uninit, inaccessible };
+        Self { allocation: Arc::new(allocation), range: 0..0, access: Access::ReadWrite }
+    }
+
+    /// What [`Self::inaccessible`] was given, if that made it.
+    pub(crate) fn inaccessibility(&self) -> Option<(Inaccessible, usize)> {
+        self.allocation.inaccessible
     }
 
     fn over(block: Block, access: Access, is_initialised: bool) -> Result<Self, OutOfMemory> {
@@ -80,7 +137,8 @@ impl Buffer {
                 block,
                 address: slot.address(),
                 slot: Some(slot),
-                uninit: UninitBits::new(range.len(), is_initialised),
+                uninit: UninitBits::new(range.len(), if is_initialised { 0..0 } else { range.clone() }),
+                inaccessible: None,
             }),
             range,
             access,
@@ -168,6 +226,11 @@ impl Buffer {
 
     pub fn may_be_uninit(&self) -> bool {
         !self.allocation.uninit.is_all_initialised()
+    }
+
+    /// Whether nothing else has its allocation.
+    pub fn is_unique(&self) -> bool {
+        Arc::strong_count(&self.allocation) == 1
     }
 
     /// Whether both are views of one allocation.

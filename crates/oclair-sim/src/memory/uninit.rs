@@ -26,8 +26,8 @@ struct State {
 }
 
 impl UninitBits {
-    pub fn new(size: usize, is_initialised: bool) -> Self {
-        let ranges: BTreeMap<_, _> = (!is_initialised && size > 0).then_some((0, size)).into_iter().collect();
+    pub fn new(size: usize, uninit: Range<usize>) -> Self {
+        let ranges = BTreeMap::from_iter((!uninit.is_empty()).then_some((uninit.start, uninit.end)));
         Self {
             size,
             is_all_initialised: ranges.is_empty().into(),

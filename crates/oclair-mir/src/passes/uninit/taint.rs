@@ -65,6 +65,8 @@ impl Taint {
                 Object::Scratch(_) => false,
                 _ if region.space == AddressSpace::Local => true,
                 Object::Parameter(position) => spec.may_be_uninit(position),
+                // It stands for the buffers that have no region until the kernel is launched.
+                Object::Invalid => spec.has_uninit_indirect_buffers,
                 _ => false,
             };
         }
@@ -145,7 +147,9 @@ impl Taint {
             Op::Load(_) | Op::Atomic(..) if self.touches_shadow(mir, cfg, id) => {
                 let shadowed =
                     self.targets(mir, cfg, id).into_iter().filter(|&region| mir.regions[region].is_shadowed);
-                (Level::Any, shadowed.map(Origins::One).fold(Origins::None, Origins::join))
+                let origins =
+                    |region| if region == Mir::INVALID { Origins::Several } else { Origins::One(region) };
+                (Level::Any, shadowed.map(origins).fold(Origins::None, Origins::join))
             }
             Op::Intrinsic(Intrinsic::Freeze | Intrinsic::FreezeBits) => (Level::Clean, Origins::None),
             Op::Component(_) | Op::Primitive(Primitive::Select) => (highest, origins),

@@ -24,7 +24,7 @@ pub type Footprint = Vec<BufferAccess>;
 /// One kind of access to one buffer, by one command.
 #[derive(Clone, Debug)]
 pub struct BufferAccess {
-    /// The name of the kernel, or of the function that enqueued the transfer.
+    /// The name of the kernel, or of the function that enqueued the transfer. The host has none.
     command: String,
     class: AccessClass,
     scope: AtomicScope,
@@ -69,6 +69,11 @@ impl BufferAccess {
         let class = if writes { AccessClass::Write } else { AccessClass::Read };
         let (command, scope) = (function.into(), AtomicScope::AllDevices);
         Self { command, class, scope, base, bytes, may_be_uninit: false, site: None }
+    }
+
+    /// The ranges of a buffer that the host's own code has written.
+    pub fn of_host_writes(buffer: &Buffer, ranges: impl Iterator<Item = Range<usize>>) -> Self {
+        Self::of_transfer("", buffer, ranges, true)
     }
 
     /// The name of the kernel that made it, if one did.
@@ -123,15 +128,12 @@ impl BufferAccess {
     /// The finding for a [`Self::conflict`], with the places of its kernels. The caller adds why nothing orders them.
     pub fn race(sides: [&Self; 2], address: u64) -> Finding {
         let sort = if sides.iter().all(|access| access.writes()) { "write-write" } else { "read-write" };
-        let [a, b] = sides.map(|access| match access.site {
-            Some(_) => format!("the kernel `{}`", access.command),
-            None => format!("`{}`", access.command),
-        });
+        let [a, b] = sides.map(Self::subject);
         let mut finding = Finding::new(Kind::DataRace, format!("{sort} race between {a} and {b}"));
         for access @ Self { command, .. } in sides {
             let action = format!("{} byte {}", access.verb(), address - access.base);
             let Some(KernelSite { module, span, name, range, work_items }) = &access.site else {
-                finding.notes.push(format!("`{command}` {action} of its buffer"));
+                finding.notes.push(format!("{} {action} of its buffer", access.subject()));
                 continue;
             };
             let id = global_id(range, work_items.item_at(address).unwrap_or(0));
@@ -150,6 +152,14 @@ impl BufferAccess {
             });
         }
         finding
+    }
+
+    fn subject(&self) -> String {
+        match self.site {
+            Some(_) => format!("the kernel `{}`", self.command),
+            None if self.command.is_empty() => "the host".into(),
+            None => format!("`{}`", self.command),
+        }
     }
 
     fn verb(&self) -> &'static str {

@@ -160,7 +160,12 @@ impl FootprintRecorder {
                 range: *symboliser.run.range,
                 work_items,
             };
-            let may_be_uninit = matches!(object, Object::Parameter(position) if symboliser.run.code.key.mir.may_be_uninit(position));
+            let specialisation = &symboliser.run.code.key.mir;
+            let may_be_uninit = match object {
+                Object::Parameter(position) => specialisation.may_be_uninit(position),
+                Object::Indirect(_) => specialisation.has_uninit_indirect_buffers,
+                _ => false,
+            };
             let command = symboliser.kernel.name.clone();
             BufferAccess { command, class, scope, base, bytes, may_be_uninit, site: Some(site) }
         };
