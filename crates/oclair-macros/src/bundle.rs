@@ -37,29 +37,63 @@ pub struct File {
 
 impl Bundle {
     pub fn gather(
-        source: &Source,
+        sources: &[Source],
         root: PathBuf,
         include_folders: Vec<String>,
         options: &BuildOptions,
     ) -> Result<Self, String> {
+        let mut bundle = Self { root, include_folders, ..Self::default() };
+        if let [source] = sources {
+            bundle.files.push(bundle.read(source)?);
+        } else {
+            bundle.join(sources)?;
+        }
+        bundle.resolve_new_files()?;
+        bundle.gather_for_macros(options)?;
+        Ok(bundle)
+    }
+
+    fn read(&self, source: &Source) -> Result<File, String> {
         let inline =
             |text| File { name: normalize(Path::new(&source.span().file())), text, is_on_disk: false };
-        let main = match source {
+        Ok(match source {
             Source::String(literal) => inline(inline::from_string(literal)),
+            Source::Computed(text, span) => inline(inline::from_computed(text, *span)),
             Source::Tokens(block) => inline(inline::from_tokens(block)),
-            Source::File(path) => {
-                let (name, path) = (normalize(Path::new(&path.value())), root.join(path.value()));
+            Source::File(path, _) => {
+                let path = self.root.join(path);
                 let text = read_source(&path).map_err(|error| {
                     let help = "paths start at the crate's Cargo.toml; for OpenCL C in a string, write `source(\"...\")`";
                     format!("cannot read {}: {error}\nhelp: {help}", path.display())
                 })?;
-                File { name, text, is_on_disk: true }
+                File {
+                    name: normalize(path.strip_prefix(&self.root).unwrap_or(&path)),
+                    text,
+                    is_on_disk: true,
+                }
             }
-        };
-        let mut bundle = Self { files: vec![main], root, include_folders, ..Self::default() };
-        bundle.resolve_new_files()?;
-        bundle.gather_for_macros(options)?;
-        Ok(bundle)
+        })
+    }
+
+    /// Makes a main file that has each source in turn.
+    fn join(&mut self, sources: &[Source]) -> Result<(), String> {
+        self.files.push(File {
+            name: normalize(Path::new(&sources[0].span().file())),
+            text: String::new(),
+            is_on_disk: false,
+        });
+        for source in sources {
+            let file = self.read(source)?;
+            if !file.is_on_disk {
+                self.files[0].text += &format!("#line 1\n{}\n\n", file.text);
+                continue;
+            }
+            self.files[0].text += &format!("#include <{}>\n", file.name);
+            if self.files.iter().all(|known| known.name != file.name) {
+                self.files.push(file);
+            }
+        }
+        Ok(())
     }
 
     /// The names and texts that a build from the separate files needs, the main one first.
@@ -165,7 +199,12 @@ impl Bundle {
             beside.into_iter().chain(self.include_folders.iter().map(Path::new)).chain([Path::new("")]);
         let names: Vec<_> =
             folders.map(|folder| normalize(&folder.join(strip_delimiters(spelled)))).collect();
-        for name in names {
+        // The main file of a list names its parts exactly.
+        let exact = strip_delimiters(spelled).to_owned();
+        let is_part = !includer.is_on_disk
+            && spelled.starts_with('<')
+            && self.files.iter().any(|file| file.name == exact);
+        for name in is_part.then_some(exact).into_iter().chain(names) {
             if let Some(known) = self.files.iter().position(|file| file.name == name) {
                 return Ok(Some(known));
             }

@@ -10,6 +10,10 @@ pub fn from_string(literal: &LitStr) -> String {
     padding(span.start(), quote + 1) + &text
 }
 
+pub fn from_computed(text: &str, span: Span) -> String {
+    padding(span.start(), 0) + text
+}
+
 pub fn from_tokens(block: &Group) -> String {
     // The file's own text has the comments too. But a macro may have put other tokens in its place.
     let is_unchanged =

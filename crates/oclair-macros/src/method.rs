@@ -1,61 +1,133 @@
 //! The method for one kernel.
 
-use oclair_ir::{Access, AddressSpace, Kernel, KernelParameter, Sources, Type, TypeId};
+use oclair_ir::{Access, AddressSpace, ImageShape, Kernel, KernelParameter, Sources, Type, TypeId};
 use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
 
+use crate::generic::{ElementTrait, Variant};
+use crate::instance::Found;
 use crate::names::Names;
-use crate::types::RustTypes;
+use crate::types::{RustTypes, Scope, is_exact, is_opaque};
 
-pub struct Method {
-    pub definition: TokenStream,
-    /// An `oclair::typed::Expected` for each parameter.
-    pub expected: Vec<TokenStream>,
-    /// The names that the parameters' types have in the source, with their Rust types.
-    pub named_types: Vec<(String, TokenStream)>,
+/// How Rust passes a parameter, whatever its element.
+#[derive(Clone, Copy, PartialEq)]
+enum Passing {
+    Value,
+    Local,
+    Constant,
+    Global { is_written: bool },
+    Image { shape: ImageShape, is_written: bool },
+    Sampler,
 }
 
-/// How Rust passes one parameter.
-struct RustParameter {
-    ty: TokenStream,
-    /// Makes an `Arg` of it.
-    arg: TokenStream,
-    /// The variant of `ParameterKind`.
-    kind: TokenStream,
-    /// What it holds or points to, unless that is a handle.
-    element: Option<TypeId>,
+/// How a parameter is passed, and what it holds or points to unless that is a handle or may be anything.
+fn classify(parameter: &KernelParameter, scope: Scope) -> (Passing, Option<TypeId>) {
+    match scope.types[parameter.ty] {
+        Type::Pointer { pointee, space } => {
+            let passing = match space {
+                AddressSpace::Local => Passing::Local,
+                AddressSpace::Constant => Passing::Constant,
+                _ => Passing::Global { is_written: !parameter.is_const },
+            };
+            (passing, (!is_opaque(scope.types, pointee)).then_some(pointee))
+        }
+        Type::Image(shape, access) => {
+            (Passing::Image { shape, is_written: access != Access::ReadOnly }, None)
+        }
+        Type::Sampler => (Passing::Sampler, None),
+        _ => (Passing::Value, Some(parameter.ty)),
+    }
 }
 
-/// `index` is the kernel's place in the `kernels` field.
+/// A kernel in one instance.
+pub type InInstance<'a> = Option<(Found<'a>, Scope<'a>)>;
+
+/// The `oclair::typed::ExpectedKernel` for a kernel in one instance.
+pub fn expected(name: &str, kernel: InInstance, types: &mut RustTypes) -> TokenStream {
+    let (oclair, some, none) =
+        (types.oclair, quote!(::core::option::Option::Some), quote!(::core::option::Option::None));
+    let parameters = kernel.map_or(none.clone(), |(found, scope)| {
+        let each = found.kernel.parameters.iter().map(|parameter| {
+            let ((passing, element), mut type_name) = (classify(parameter, scope), parameter.type_name.clone());
+            let (kind, is_written) = match passing {
+                Passing::Value => (quote!(Value), false),
+                Passing::Local => (quote!(Local), true),
+                Passing::Constant => (quote!(Constant), false),
+                Passing::Global { is_written } => (quote!(Global), is_written),
+                Passing::Image { shape, is_written } => {
+                    type_name = shape.to_string();
+                    (quote!(Image), is_written)
+                }
+                Passing::Sampler => (quote!(Sampler), false),
+            };
+            let element = match element.map(|ty| (types.of(scope, ty), is_exact(scope.types, ty))) {
+                Some((rust, true)) => quote!(#some(<#rust as #oclair::Element>::TYPE)),
+                Some((rust, false)) => quote!(#some(#oclair::ElementType::record::<#rust>(&[]))),
+                None => none.clone(),
+            };
+            quote!(#oclair::typed::ExpectedParameter {
+                kind: #oclair::ParameterKind::#kind, type_name: #type_name, is_written: #is_written, element: #element
+            })
+        });
+        quote!(#some(&[#(#each),*]))
+    });
+    let is_guessed = kernel.is_some_and(|(found, _)| found.is_guessed);
+    quote!(#oclair::typed::ExpectedKernel { name: #name, parameters: #parameters, is_guessed: #is_guessed })
+}
+
+/// `index` is the kernel's place among the expected ones, and `kernels` has it in each instance.
 pub fn write(
     name: &Ident,
     index: usize,
-    kernel: &Kernel,
-    sources: &Sources,
+    kernels: &[InInstance],
     types: &mut RustTypes,
-) -> Method {
+    mut element_trait: Option<&mut ElementTrait>,
+) -> Result<TokenStream, String> {
+    let Some(&(Found { module, kernel, .. }, scope)) = kernels.iter().flatten().next() else {
+        return Ok(quote!());
+    };
+    let shape = |(found, scope): &(Found, Scope)| {
+        Vec::from_iter(
+            found
+                .kernel
+                .parameters
+                .iter()
+                .map(|it| classify(it, *scope))
+                .map(|(passing, it)| (passing, it.is_some())),
+        )
+    };
+    let shapes = Vec::from_iter(kernels.iter().flatten().map(shape));
+    if shapes.iter().any(|shape| *shape != shapes[0]) {
+        return Err(format!(
+            "the parameters of kernel `{}` must be of the same kinds for each element type",
+            kernel.name
+        ));
+    }
     let (oclair, mut names) = (types.oclair, Names::default());
-    let parameter_names: Vec<_> =
-        kernel.parameters.iter().map(|parameter| names.claim(&parameter.name)).collect();
-    let launch = names.claim("launch");
-    let (mut parameters, mut args, mut generics) = (Vec::new(), Vec::new(), Vec::new());
-    let (mut expected, mut named_types) = (Vec::new(), Vec::new());
-    for (parameter, name) in kernel.parameters.iter().zip(&parameter_names) {
-        let RustParameter { ty, arg, kind, element } = rust_parameter(parameter, name, &mut generics, types);
-        let built_in = match element.and_then(|element| types.built_in_name(element)) {
-            Some(name) => quote!(::core::option::Option::Some(#name)),
-            None => quote!(::core::option::Option::None),
+    let parameter_names =
+        Vec::from_iter(kernel.parameters.iter().map(|parameter| names.claim(&parameter.name)));
+    let (launch, mut generics, mut parameters, mut args) =
+        (names.claim("launch"), Vec::new(), Vec::new(), Vec::new());
+    for (position, (parameter, name)) in kernel.parameters.iter().zip(&parameter_names).enumerate() {
+        let (passing, element) = classify(parameter, scope);
+        let element = match (element, &mut element_trait) {
+            (None, _) if matches!(passing, Passing::Image { .. } | Passing::Sampler) => quote!(),
+            (None, _) => any_element(&mut generics),
+            (Some(element), None) => types.of(scope, element),
+            (Some(_), Some(element_trait)) => {
+                let variants = Vec::from_iter(kernels.iter().map(|&kernel| variant(kernel, position, types)));
+                element_trait.unify(&variants, &format!("{}_{}", kernel.name, parameter.name), types)
+            }
         };
-        expected.push(quote!((#oclair::ParameterKind::#kind, #built_in)));
-        named_types.extend(element.and_then(|element| named_type(parameter, element, types)));
+        let (ty, arg) = rust_parameter(passing, name, &element, types);
         parameters.push(quote!(#name: #ty));
         args.push(arg);
     }
     let doc = format!(
         "Enqueues this kernel, without waiting for it.\n\n`````c\n{}\n`````",
-        doc_comment(kernel, sources)
+        doc_comment(kernel, &module.sources)
     );
-    let definition = quote! {
+    Ok(quote! {
         #[doc = #doc]
         #[inline]
         pub fn #name<'launch, #(#generics: #oclair::Element),*>(
@@ -64,68 +136,48 @@ pub fn write(
             #(#parameters),*
         ) -> #oclair::Result<()> {
             let #launch = #launch.into();
-            unsafe { #oclair::typed::launch(&self.kernels[#index], #launch, &[#(#args),*]) }
+            unsafe { self.loaded.launch(#index, #launch, &[#(#args),*]) }
         }
-    };
-    Method { definition, expected, named_types }
+    })
 }
 
+fn variant<'a>(kernel: InInstance<'a>, position: usize, types: &mut RustTypes) -> Option<Variant<'a>> {
+    let (found, scope) = kernel?;
+    let parameter = &found.kernel.parameters[position];
+    let element = classify(parameter, scope).1?;
+    Some(Variant { ty: scope.types[element], rust: types.of(scope, element), name: &parameter.type_name })
+}
+
+/// A parameter's type, and what makes an `Arg` of it.
 fn rust_parameter(
-    parameter: &KernelParameter,
+    passing: Passing,
     name: &Ident,
-    generics: &mut Vec<Ident>,
-    types: &mut RustTypes,
-) -> RustParameter {
+    element: &TokenStream,
+    types: &RustTypes,
+) -> (TokenStream, TokenStream) {
     let oclair = types.oclair;
     let converted = quote!(#oclair::Arg::from(#name));
-    let (ty, arg, kind, element) = match types.types[parameter.ty] {
-        Type::Pointer { pointee, space } => {
-            let known = (!types.is_opaque(pointee)).then_some(pointee);
-            let element = known.map_or_else(|| any_element(generics), |known| types.of(known));
-            let input =
-                (quote!(&impl #oclair::Input<#element>), quote!(#oclair::Arg::input::<#element>(#name)));
-            let output = (
-                quote!(&mut impl #oclair::Output<#element>),
-                quote!(#oclair::Arg::output::<#element>(#name)),
-            );
-            let ((ty, arg), kind) = match space {
-                AddressSpace::Local => ((quote!(#oclair::Local<#element>), converted), quote!(Local)),
-                AddressSpace::Constant => (input, quote!(Constant)),
-                _ => (if parameter.is_const { input } else { output }, quote!(Global)),
-            };
-            (ty, arg, kind, known)
+    match passing {
+        Passing::Value => (element.clone(), quote!(#oclair::Arg::value(&#name))),
+        Passing::Local => (quote!(#oclair::Local<#element>), converted),
+        Passing::Constant | Passing::Global { is_written: false } => {
+            (quote!(&impl #oclair::Input<#element>), quote!(#oclair::Arg::input::<#element>(#name)))
         }
-        Type::Image(shape, access) => {
-            let (shape, mutable) = (
-                format_ident!("{}", format!("{shape:?}")),
-                (access != Access::ReadOnly).then(|| quote!(mut)),
-            );
-            (quote!(&#mutable #oclair::image::Image<#oclair::image::#shape>), converted, quote!(Image), None)
+        Passing::Global { is_written: true } => {
+            (quote!(&mut impl #oclair::Output<#element>), quote!(#oclair::Arg::output::<#element>(#name)))
         }
-        Type::Sampler => (quote!(&#oclair::image::Sampler), converted, quote!(Sampler), None),
-        _ => (types.of(parameter.ty), quote!(#oclair::Arg::value(&#name)), quote!(Value), Some(parameter.ty)),
-    };
-    RustParameter { ty, arg, kind, element }
+        Passing::Image { shape, is_written } => {
+            let (shape, mutable) =
+                (format_ident!("{}", format!("{shape:?}")), is_written.then(|| quote!(mut)));
+            (quote!(&#mutable #oclair::image::Image<#oclair::image::#shape>), converted)
+        }
+        Passing::Sampler => (quote!(&#oclair::image::Sampler), converted),
+    }
 }
 
 fn any_element(generics: &mut Vec<Ident>) -> TokenStream {
     let name = generics.push_mut(format_ident!("AnyElement{}", generics.len()));
     quote!(#name)
-}
-
-/// A typedef or a struct, which the device's compiler has to be asked about. Other spellings cannot be put
-/// into a declaration as they are.
-fn named_type(
-    parameter: &KernelParameter,
-    element: TypeId,
-    types: &mut RustTypes,
-) -> Option<(String, TokenStream)> {
-    let spelled = &parameter.type_name;
-    let name = if element == parameter.ty { spelled } else { spelled.strip_suffix('*')? }.trim();
-    let is_plain = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == ' ');
-    let is_whole = !matches!(name, "struct" | "union" | "enum");
-    (is_plain && is_whole && types.built_in_name(element).as_deref() != Some(name))
-        .then(|| (name.into(), types.of(element)))
 }
 
 /// The comment above a kernel, and its declaration.

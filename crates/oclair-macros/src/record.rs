@@ -5,26 +5,28 @@ use proc_macro2::{Ident, Literal, TokenStream};
 use quote::quote;
 
 use crate::names::Names;
-use crate::types::RustTypes;
+use crate::types::{RustTypes, Scope, is_exact};
 
 struct Field<'a> {
     name: Ident,
     c_name: Option<&'a str>,
     ty: TokenStream,
+    is_exact: bool,
     offset: usize,
     size: usize,
     doc: String,
 }
 
-pub fn write(name: &Ident, record: &Record, types: &mut RustTypes) -> TokenStream {
-    let (oclair, ir, mut names) = (types.oclair, types.types, Names::default());
+pub fn write(name: &Ident, record: &Record, scope: Scope, types: &mut RustTypes) -> TokenStream {
+    let (oclair, ir, mut names) = (types.oclair, scope.types, Names::default());
     let fields: Vec<_> = record
         .members
         .iter()
         .map(|member| Field {
             name: names.claim(member.name.as_deref().unwrap_or_default()),
             c_name: member.name.as_deref(),
-            ty: types.of(member.ty),
+            ty: types.of(scope, member.ty),
+            is_exact: is_exact(ir, member.ty),
             offset: member.offset as usize,
             size: ir.layout(member.ty).size as usize,
             doc: format!("`{}`, at byte {}.", ir.name(member.ty), member.offset),
@@ -122,10 +124,12 @@ fn with_accessors(
 /// Comparing and printing leave the padding out, since a device may put anything there.
 fn traits(name: &Ident, fields: &[Field], call: &TokenStream, oclair: &impl quote::ToTokens) -> TokenStream {
     let names: Vec<_> = fields.iter().map(|field| &field.name).collect();
-    let members =
-        fields.iter().filter(|field| field.size > 0).filter_map(|Field { c_name, ty, offset, .. }| {
-            c_name.map(|c_name| quote!(#oclair::Member::new::<#ty>(#c_name, #offset)))
-        });
+    let members = fields.iter().filter(|field| field.size > 0).filter_map(
+        |Field { c_name, ty, is_exact, offset, .. }| {
+            let make = if *is_exact { quote!(of) } else { quote!(new) };
+            c_name.map(|c_name| quote!(#oclair::Member::#make::<#ty>(#c_name, #offset)))
+        },
+    );
     quote! {
         unsafe impl #oclair::typed::bytemuck::Zeroable for #name {}
         unsafe impl #oclair::typed::bytemuck::Pod for #name {}

@@ -6,16 +6,20 @@ use std::sync::{Arc, Mutex};
 
 use opencl_sys::CL_CONTEXT_PLATFORM;
 
+use crate::findings::{self, PendingFindings, ThreadTag};
 use crate::image::Samplers;
 use crate::queue::{Listeners, OrphanedCommands};
 use crate::sys::{Api, Handle, create, lock};
-use crate::virtual_device::FindingsExtension;
-use crate::{DeviceInfo, Error, Platform, Result, Version};
+use crate::virtual_device::{self, FindingsExtension};
+use crate::{DeviceInfo, Error, Finding, Platform, Result, Version};
 
 pub(crate) struct Context {
     pub platform: &'static Platform,
     /// Only the virtual device has one.
     pub extension: Option<FindingsExtension>,
+    pub findings: PendingFindings,
+    /// Held while a command on a [split](crate::Buffer::split_at_mut) buffer is enqueued.
+    pub split_buffers: Mutex<()>,
     /// The bytes that live buffers and images take.
     pub allocated: AtomicU64,
     /// The memory of all its devices, in bytes.
@@ -41,11 +45,12 @@ impl Context {
         }
         let ids: Vec<_> = devices.iter().map(|device| device.as_raw()).collect();
         let properties = [CL_CONTEXT_PLATFORM, platform.as_raw() as isize, 0];
+        let notify = platform.is_virtual().then_some(virtual_device::note_failure as _);
         // SAFETY: the properties end in 0, and the devices are that platform's.
         let handle = unsafe {
             create!(
                 platform.api,
-                clCreateContext(properties.as_ptr(), ids.len() as u32, ids.as_ptr(), None, null_mut()),
+                clCreateContext(properties.as_ptr(), ids.len() as u32, ids.as_ptr(), notify, null_mut()),
                 clReleaseContext
             )
         }?;
@@ -53,20 +58,26 @@ impl Context {
     }
 
     pub fn adopt(handle: Handle, platform: &'static Platform, capacity: u64) -> Result<Arc<Self>> {
-        Ok(Arc::new(Self {
+        let context = Arc::new(Self {
             extension: platform
                 .is_virtual()
                 .then(|| FindingsExtension::attach(platform, &handle))
                 .transpose()?,
             handle,
             platform,
+            findings: PendingFindings::default(),
+            split_buffers: Mutex::default(),
             allocated: AtomicU64::new(0),
             capacity,
             orphans: OrphanedCommands::default(),
             listeners: Listeners::default(),
             samplers: Samplers::default(),
             deferred: Mutex::new(None),
-        }))
+        });
+        if context.is_virtual() {
+            findings::watch_until_exit(&context);
+        }
+        Ok(context)
     }
 
     #[inline]
@@ -87,16 +98,27 @@ impl Context {
 
     /// Runs at the end of every blocking call. Findings take precedence, since they explain other failures.
     pub fn after_wait(&self, outcome: Result<()>) -> Result<()> {
-        if let Some(extension) = &self.extension {
-            extension.drain(&self.handle)?;
+        if self.is_virtual()
+            && let Some(report) = self.findings.exchange(|| self.virtual_findings())
+        {
+            return Err(Error::Findings(report));
         }
         outcome?;
         lock(&self.deferred).take().map_or(Ok(()), Err)
+    }
+
+    /// Takes what the virtual device has found, with the thread that launched each kernel.
+    pub fn virtual_findings(&self) -> Vec<(ThreadTag, Finding)> {
+        let taken = self.extension.as_ref().map_or(Ok(Vec::new()), |extension| extension.take(&self.handle));
+        taken.map_err(|error| self.defer(Err(error))).unwrap_or_default()
     }
 }
 
 impl Drop for Context {
     fn drop(&mut self) {
         self.orphans.wait(self.api());
+        if let Some(report) = self.findings.take_all(self.virtual_findings()) {
+            findings::fail_for_unclaimed(&report);
+        }
     }
 }

@@ -19,7 +19,7 @@ use half::f16;
 ///
 /// impl Element for Point {
 ///     const TYPE: ElementType =
-///         ElementType::record::<Self>(&[Member::new::<f32>("x", 0), Member::new::<f32>("y", 4)]);
+///         ElementType::record::<Self>(&[Member::of::<f32>("x", 0), Member::of::<f32>("y", 4)]);
 /// }
 /// ```
 pub trait Element: Pod + Send + Sync {
@@ -34,6 +34,8 @@ pub struct ElementType {
     pub(crate) built_in: Option<&'static str>,
     pub(crate) size: usize,
     pub(crate) members: &'static [Member],
+    /// The elements of an array.
+    pub(crate) element: Option<&'static ElementType>,
 }
 
 /// One member of a struct.
@@ -41,17 +43,17 @@ pub struct ElementType {
 pub struct Member {
     pub(crate) name: &'static str,
     pub(crate) offset: usize,
-    pub(crate) size: usize,
+    pub(crate) ty: ElementType,
 }
 
 impl ElementType {
     /// A struct with the size of `T`, which has at least these members.
     pub const fn record<T>(members: &'static [Member]) -> Self {
-        Self { built_in: None, size: size_of::<T>(), members }
+        Self { built_in: None, size: size_of::<T>(), members, element: None }
     }
 
     pub(crate) const fn built_in<T>(name: &'static str) -> Self {
-        Self { built_in: Some(name), size: size_of::<T>(), members: &[] }
+        Self { built_in: Some(name), ..Self::record::<T>(&[]) }
     }
 
     pub(crate) fn describe(&self) -> String {
@@ -63,7 +65,12 @@ impl ElementType {
 impl Member {
     /// A member with the size of `T` and this name in OpenCL C, `offset` bytes into the struct.
     pub const fn new<T>(name: &'static str, offset: usize) -> Self {
-        Self { name, offset, size: size_of::<T>() }
+        Self { name, offset, ty: ElementType::record::<T>(&[]) }
+    }
+
+    /// Like [`new`](Self::new), for a member that has to have the type `T`, and not just its size.
+    pub const fn of<T: Element>(name: &'static str, offset: usize) -> Self {
+        Self { name, offset, ty: T::TYPE }
     }
 }
 
@@ -86,4 +93,6 @@ scalars! {
     f16: "half", f32: "float", f64: "double"
 }
 
-impl<T: Element, const N: usize> Element for [T; N] {}
+impl<T: Element, const N: usize> Element for [T; N] {
+    const TYPE: ElementType = ElementType { element: Some(&T::TYPE), ..ElementType::record::<Self>(&[]) };
+}

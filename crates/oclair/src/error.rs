@@ -80,7 +80,7 @@ pub enum Error {
         /// What it returned.
         status: Status,
     },
-    /// The virtual device found defects in a kernel.
+    /// The virtual device or the guard found defects in a kernel.
     #[error("{0}")]
     Findings(Report),
 }

@@ -62,6 +62,7 @@ mod context;
 mod device;
 mod element;
 mod error;
+mod findings;
 pub mod image;
 mod kernel;
 mod memory;
@@ -69,7 +70,6 @@ pub mod observe;
 mod plural;
 mod program;
 mod queue;
-mod report;
 mod status;
 mod sys;
 mod system;
@@ -82,6 +82,7 @@ mod virtual_device;
 pub use device::Device;
 pub use element::{Element, ElementType, Member};
 pub use error::{Error, Result};
+pub use findings::{Finding, Location, Report, Severity};
 #[doc(no_inline)]
 pub use half::f16;
 pub use kernel::{
@@ -97,7 +98,6 @@ pub use queue::{
     Event, EventFuture, EventStatus, Profile, Queue, QueueOptions, Transfer, TransferFuture, UserEvent,
     record, time,
 };
-pub use report::{Finding, Location, Report, Severity};
 pub use status::Status;
 pub use sys::RawHandle;
 pub use system::{
@@ -105,4 +105,4 @@ pub use system::{
     Version, devices, diagnose, lift_allocation_limits, platforms,
 };
 pub use tune::{Choice, Tuner};
-pub use virtual_device::VirtualDevice;
+pub use virtual_device::{VirtualDevice, VirtualOptions};

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use crate::program::cache::CacheEntry;
+use crate::program::literal;
 use crate::{Device, Dimensions, Error, Launch, Result, Source};
 
 /// Tries every combination of macro values and local sizes, and keeps the fastest for each device.
@@ -40,9 +41,23 @@ pub struct Tuner {
 /// One value for each of a [`Tuner`]'s macros, and a local size.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Choice {
-    defines: BTreeMap<String, String>,
+    defines: BTreeMap<String, Value>,
     /// The size, and how many dimensions it has.
     local: Option<([usize; 3], usize)>,
+}
+
+#[derive(Clone, PartialEq, Eq)]
+struct Value {
+    /// What it displays as in Rust.
+    text: String,
+    /// The same in OpenCL C.
+    literal: String,
+}
+
+impl std::fmt::Debug for Value {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{:?}", self.literal)
+    }
 }
 
 impl Tuner {
@@ -56,9 +71,11 @@ impl Tuner {
         }
     }
 
-    /// Tries each of these values for a macro.
+    /// Tries each of these values for a macro, as [`Source::define`] takes them.
     pub fn define(self, name: &str, values: impl IntoIterator<Item: Display>) -> Self {
-        self.vary(values, |choice, value| drop(choice.defines.insert(name.into(), value.to_string())))
+        self.vary(values, |choice, value| {
+            choice.defines.insert(name.into(), Value { text: value.to_string(), literal: literal(value) });
+        })
     }
 
     /// Tries each of these local sizes.
@@ -121,7 +138,7 @@ impl Tuner {
 impl Choice {
     /// Defines this choice's macros in a source.
     pub fn apply<P>(&self, source: Source<P>) -> Source<P> {
-        self.defines.iter().fold(source, |source, (name, value)| source.define(name, value))
+        self.defines.iter().fold(source, |source, (name, value)| source.define(name, &value.literal))
     }
 
     /// A launch of this global size with this choice's local size, if it has one.
@@ -132,7 +149,7 @@ impl Choice {
 
     /// The value of one of its macros, for a launch that depends on it.
     pub fn value<T: std::str::FromStr>(&self, name: &str) -> Result<T> {
-        self.defines.get(name).and_then(|value| value.parse().ok()).ok_or_else(|| {
+        self.defines.get(name).and_then(|value| value.text.parse().ok()).ok_or_else(|| {
             let action = format!("read the macro `{name}` as `{}`", std::any::type_name::<T>());
             Error::invalid(action, format!("the choice has {:?}", self.defines))
         })

@@ -66,6 +66,18 @@ fn mistakes_fail_the_build_readably_and_edits_rebuild() {
         let (is_ok, printed) = cargo(&package, &["check"]);
         assert_eq!(is_ok, is_right, "{main} and {header}: {printed}");
     }
+
+    // What a build script writes is a source like any other, and the compiler's warnings are shown.
+    let script = "fn main() { std::fs::write(std::env::var(\"OUT_DIR\").unwrap() + \"/made.cl\", \
+                  \"#define MADE 5\\n#warning mind this\").unwrap() }";
+    write("build.rs", script);
+    write(
+        "src/lib.rs",
+        "cl::kernels!(mod m = concat!(env!(\"OUT_DIR\"), \"/made.cl\"));\nconst _: () = assert!(m::consts::MADE == 5);",
+    );
+    let (is_ok, printed) = cargo(&package, &["check"]);
+    std::fs::remove_file(package.join("build.rs")).unwrap();
+    assert!(is_ok && printed.contains("mind this") && printed.contains("made.cl:2:"), "{printed}");
 }
 
 #[test]

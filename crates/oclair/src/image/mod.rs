@@ -29,7 +29,7 @@ pub(crate) use sampler::Samplers;
 pub use sampler::{Addressing, Coordinates, Filter, Sampler};
 pub use transfer::MappedImage;
 
-use crate::memory::{Allocation, Reservation};
+use crate::memory::{Allocation, Reservation, UntypedBuffer};
 use crate::sys::{Handle, RawHandle, call, create, debug_with, query, retain};
 use crate::{Buffer, Device, Dimensions, Element, Error, Queue, Region, Result};
 
@@ -79,8 +79,8 @@ shapes! {
 pub struct Image<S: Shape> {
     /// For an image in a buffer, this is the buffer's, so that their commands stay in order.
     pub(crate) memory: Arc<Allocation>,
-    /// The image itself, where `memory` is a buffer.
-    in_buffer: Option<Handle>,
+    /// Where `memory` is a buffer: the image itself, and the bytes that hold its pixels.
+    in_buffer: Option<(Handle, UntypedBuffer)>,
     size: [usize; 3],
     format: Format,
     queue: Queue,
@@ -88,7 +88,8 @@ pub struct Image<S: Shape> {
 }
 
 impl Device {
-    /// An image of zeros, if the device [has images](crate::DeviceInfo::images).
+    /// An image of zeros, if the device [has images](crate::DeviceInfo::images). The virtual device reports a kernel
+    /// that relies on them before they are written or [filled](Image::fill).
     pub fn image<S: Shape>(&self, size: S::Size, format: Format) -> Result<Image<S>> {
         let size = size.padded(1);
         let bytes = Region::new([0; 3], size).volume().saturating_mul(format.pixel_bytes());
@@ -194,15 +195,9 @@ impl<S: Shape> Image<S> {
         if !Arc::ptr_eq(queue.context(), buffer.untyped.tracker().context()) {
             return Err(Error::foreign("memory"));
         }
-        let in_buffer = Some(queue.device().new_image::<S>(size, format, buffer.as_raw()?)?);
-        Ok(Self {
-            memory: buffer.untyped.allocation.clone(),
-            in_buffer,
-            size,
-            format,
-            queue,
-            shape: PhantomData,
-        })
+        let image = queue.device().new_image::<S>(size, format, buffer.as_raw()?)?;
+        let (memory, in_buffer) = (buffer.untyped.allocation.clone(), Some((image, buffer.untyped)));
+        Ok(Self { memory, in_buffer, size, format, queue, shape: PhantomData })
     }
 
     /// The region of all pixels.
@@ -228,7 +223,7 @@ impl<S: Shape> Image<S> {
 
     /// The `cl_mem`.
     pub fn as_raw(&self) -> RawHandle {
-        self.in_buffer.as_ref().unwrap_or(&self.memory.handle).raw()
+        self.in_buffer.as_ref().map_or(&self.memory.handle, |(image, _)| image).raw()
     }
 
     /// Uses an existing `cl_mem`. The caller keeps its own reference.
@@ -246,8 +241,17 @@ impl<S: Shape> Image<S> {
         let format = codes.first().copied().and_then(Format::from_codes);
         let format =
             format.ok_or_else(|| Error::invalid("use this image", "its format is a vendor's own"))?;
-        let memory = Arc::new(Allocation::new(handle, 0, &queue, None));
-        Ok(Self { memory, in_buffer: None, size: size.padded(1), format, queue, shape: PhantomData })
+        let (memory, in_buffer) = if S::CODE == CL_MEM_OBJECT_IMAGE1D_BUFFER {
+            // SAFETY: an image keeps its buffer alive, and the caller's promise covers that too.
+            let buffer = unsafe {
+                let buffer = query!(api, clGetMemObjectInfo(image, CL_MEM_ASSOCIATED_MEMOBJECT))?.handle();
+                Buffer::<u8>::from_raw(device, buffer)?.untyped
+            };
+            (buffer.allocation.clone(), Some((handle, buffer)))
+        } else {
+            (Arc::new(Allocation::new(handle, 0, &queue, None)), None)
+        };
+        Ok(Self { memory, in_buffer, size: size.padded(1), format, queue, shape: PhantomData })
     }
 
     pub(crate) fn type_name() -> &'static str {

@@ -1,13 +1,17 @@
 //! Reading, writing, filling, copying and mapping images.
+//!
+//! PoCL crashes when an image in a buffer is filled or copied, so those commands go to the buffer.
+
+use std::ffi::c_void;
 
 use opencl_sys::*;
 
-use super::{Color, Image, Pitch, Shape};
-use crate::memory::{MappedObject, Mapping, zeroed_vec};
+use super::{Color, D1, Image, Pitch, Shape};
+use crate::memory::{MappedObject, Mapping, UntypedBuffer, zeroed_vec};
 use crate::plural::counted;
 use crate::queue::{Command, EnqueueArgs, Tracker, Usage};
 use crate::sys::{DriverPointer, debug_with, enqueue, obtain};
-use crate::{Access, Buffer, Element, Error, MappedMut, Region, Result, Writable};
+use crate::{Access, Buffer, Element, Error, HostMemory, MappedMut, Region, Result, Transfer, Writable};
 
 impl<S: Shape> Image<S> {
     /// Reads every pixel into a new `Vec`.
@@ -26,22 +30,43 @@ impl<S: Shape> Image<S> {
     /// Reads a region into a slice with gaps, which stay as they are. The slice has room for every gap, the
     /// last too, and may be longer.
     pub fn read_pitched<T: Element>(&self, region: Region, into: &mut [T], pitch: Pitch) -> Result<()> {
-        let [row_pitch, slice_pitch] = self.check_host(CL_MAP_READ, region, size_of_val(into), pitch)?;
+        let pitches = self.check_host(CL_MAP_READ, region, size_of_val(into), pitch)?;
         // SAFETY: the region's rows lie in the slice, and the read ends before the borrow does.
-        self.command(Usage::Read, None)?.submit_blocking(unless_empty(region, |at| unsafe {
-            enqueue!(
-                at,
-                clEnqueueReadImage(
-                    self.as_raw(),
-                    CL_TRUE,
-                    region.origin.as_ptr(),
-                    region.size.as_ptr(),
-                    row_pitch,
-                    slice_pitch,
-                    into.as_mut_ptr().cast()
-                )
-            )
-        }))
+        let read = |at| unsafe { self.enqueue_read(at, region, pitches, into.as_mut_ptr().cast()) };
+        self.command(Usage::Read, None)?.submit_blocking(read)
+    }
+
+    /// Starts a [`read`](Self::read), and returns at once.
+    ///
+    /// ```
+    /// use oclair::image::{ChannelType, Channels, D2, Format};
+    ///
+    /// let device = oclair::Device::fastest()?;
+    /// if device.info().images {
+    ///     let mut image = device.image::<D2>([2, 1], Format::new(Channels::Rgba, ChannelType::U8))?;
+    ///     let upload = image.write_async(image.whole(), vec![7u8; 8])?;
+    ///     let download = image.read_async(image.whole(), vec![0u8; 8])?;
+    ///     assert_eq!(upload.wait()?, download.wait()?);
+    /// }
+    /// # oclair::Result::<()>::Ok(())
+    /// ```
+    pub fn read_async<T: Element, H: HostMemory<T>>(&self, region: Region, into: H) -> Result<Transfer<H>> {
+        self.check_bytes(region, size_of_val(&*into))?;
+        self.read_pitched_async(region, into, self.packed(region))
+    }
+
+    /// Starts a [`read_pitched`](Self::read_pitched), and returns at once.
+    pub fn read_pitched_async<T: Element, H: HostMemory<T>>(
+        &self,
+        region: Region,
+        mut into: H,
+        pitch: Pitch,
+    ) -> Result<Transfer<H>> {
+        let pitches = self.check_host(CL_MAP_READ, region, size_of_val(&*into), pitch)?;
+        // SAFETY: the region's rows lie in the memory, which stays in place when its owner moves. The transfer keeps
+        // it from everybody until the read is done.
+        let read = |at| unsafe { self.enqueue_read(at, region, pitches, into.as_mut_ptr().cast()) };
+        Transfer::new(self.command(Usage::Read, None)?.submit_for_event(read)?, into)
     }
 
     /// Writes a region from a slice of exactly its size.
@@ -52,22 +77,33 @@ impl<S: Shape> Image<S> {
 
     /// Writes a region from a slice with gaps. The slice has room for every gap, the last too, and may be longer.
     pub fn write_pitched<T: Element>(&mut self, region: Region, data: &[T], pitch: Pitch) -> Result<()> {
-        let [row_pitch, slice_pitch] = self.check_host(CL_MAP_WRITE, region, size_of_val(data), pitch)?;
+        let pitches = self.check_host(CL_MAP_WRITE, region, size_of_val(data), pitch)?;
         // SAFETY: the region's rows lie in the slice, which is no longer needed when the call returns.
-        self.command(Usage::Write, None)?.submit_blocking(unless_empty(region, |at| unsafe {
-            enqueue!(
-                at,
-                clEnqueueWriteImage(
-                    self.as_raw(),
-                    CL_TRUE,
-                    region.origin.as_ptr(),
-                    region.size.as_ptr(),
-                    row_pitch,
-                    slice_pitch,
-                    data.as_ptr().cast_mut().cast()
-                )
-            )
-        }))
+        let write = |at| unsafe { self.enqueue_write(at, region, pitches, data.as_ptr().cast()) };
+        self.command(Usage::Write, None)?.submit_blocking(write)
+    }
+
+    /// Starts a [`write`](Self::write), and returns at once.
+    pub fn write_async<T: Element, H: HostMemory<T>>(
+        &mut self,
+        region: Region,
+        data: H,
+    ) -> Result<Transfer<H>> {
+        self.check_bytes(region, size_of_val(&*data))?;
+        self.write_pitched_async(region, data, self.packed(region))
+    }
+
+    /// Starts a [`write_pitched`](Self::write_pitched), and returns at once.
+    pub fn write_pitched_async<T: Element, H: HostMemory<T>>(
+        &mut self,
+        region: Region,
+        data: H,
+        pitch: Pitch,
+    ) -> Result<Transfer<H>> {
+        let pitches = self.check_host(CL_MAP_WRITE, region, size_of_val(&*data), pitch)?;
+        // SAFETY: as in `read_pitched_async`.
+        let write = |at| unsafe { self.enqueue_write(at, region, pitches, data.as_ptr().cast()) };
+        Transfer::new(self.command(Usage::Write, None)?.submit_for_event(write)?, data)
     }
 
     /// Sets every pixel of a region.
@@ -78,6 +114,13 @@ impl<S: Shape> Image<S> {
             return Err(Error::invalid(format!("fill an image with `[{}; 4]`", color.scalar), problem));
         }
         region.check_inside(self.size)?;
+        if let Some(bytes) = self.bytes_in_buffer(region) {
+            // The driver knows how the format stores a colour.
+            let mut one = self.queue.device().image::<D1>(1, self.format)?;
+            one.fill(one.whole(), color)?;
+            one.copy_to_bytes(one.whole(), &bytes)?;
+            return bytes.repeat_start(self.format.pixel_bytes());
+        }
         // SAFETY: the image is alive, and the driver copies the colour.
         self.command(Usage::Write, None)?.submit(unless_empty(region, |at| unsafe {
             enqueue!(
@@ -95,6 +138,18 @@ impl<S: Shape> Image<S> {
     /// Copies a region of another image of the same format into a region of the same size in this one.
     pub fn copy_from(&mut self, to: Region, source: &Image<impl Shape>, from: Region) -> Result<()> {
         to.check_inside(self.size).and(from.check_inside(source.size)).and(from.check_same_size(&to))?;
+        if source.format != self.format {
+            return Err(Error::invalid(
+                format!("copy an image of {:?}", source.format),
+                format!("the other is {:?}", self.format),
+            ));
+        }
+        if let Some(bytes) = source.bytes_in_buffer(from) {
+            return self.copy_from_bytes(to, &bytes);
+        }
+        if let Some(bytes) = self.bytes_in_buffer(to) {
+            return source.copy_to_bytes(from, &bytes);
+        }
         // SAFETY: both images are alive, and no host memory is involved.
         self.command(Usage::Write, Some((&source.memory.tracker, Usage::Read)))?.submit(unless_empty(
             to,
@@ -119,8 +174,14 @@ impl<S: Shape> Image<S> {
         to: Region,
         source: &Buffer<T, impl Access>,
     ) -> Result<()> {
-        let source = &source.untyped;
-        self.check_bytes(to, source.bytes)?;
+        self.check_bytes(to, source.untyped.bytes)?;
+        self.copy_from_bytes(to, &source.untyped)
+    }
+
+    fn copy_from_bytes(&self, to: Region, source: &UntypedBuffer) -> Result<()> {
+        if let Some(target) = self.bytes_in_buffer(to) {
+            return target.copy(0..target.bytes, source);
+        }
         // SAFETY: the image and the buffer are alive, and no host memory is involved.
         self.command(Usage::Write, Some((source.tracker(), Usage::Read)))?.submit(unless_empty(
             to,
@@ -145,8 +206,14 @@ impl<S: Shape> Image<S> {
         from: Region,
         target: &mut Buffer<T, impl Writable>,
     ) -> Result<()> {
-        let target = &target.untyped;
-        self.check_bytes(from, target.bytes)?;
+        self.check_bytes(from, target.untyped.bytes)?;
+        self.copy_to_bytes(from, &target.untyped)
+    }
+
+    fn copy_to_bytes(&self, from: Region, target: &UntypedBuffer) -> Result<()> {
+        if let Some(source) = self.bytes_in_buffer(from) {
+            return target.copy(0..source.bytes, &source);
+        }
         // SAFETY: the image and the buffer are alive, and no host memory is involved.
         self.command(Usage::Read, Some((target.tracker(), Usage::Write)))?.submit(unless_empty(
             from,
@@ -199,6 +266,51 @@ impl<S: Shape> Image<S> {
             })
         }?;
         Ok(MappedImage { bytes: pending.wait()?, row_bytes, rows, row_pitch, slice_pitch })
+    }
+
+    /// The bytes of a region that has been checked, if it has any and the image lies in a buffer.
+    fn bytes_in_buffer(&self, region: Region) -> Option<UntypedBuffer> {
+        let (_, buffer) = self.in_buffer.as_ref().filter(|_| region.volume() > 0)?;
+        let [start, len] =
+            [region.origin[0], region.size[0]].map(|pixels| pixels * self.format.pixel_bytes());
+        let mut bytes = buffer.narrow(start..start + len);
+        bytes.queue = self.queue.clone();
+        Some(bytes)
+    }
+
+    /// # Safety
+    /// `host` must be writable for the region's rows at these pitches, and be left alone until the read is done.
+    unsafe fn enqueue_read(
+        &self,
+        at: EnqueueArgs,
+        region: Region,
+        [row, slice]: [usize; 2],
+        host: *mut c_void,
+    ) -> Result<()> {
+        let (origin, size) = (region.origin.as_ptr(), region.size.as_ptr());
+        // SAFETY: the caller guarantees this.
+        unless_empty(region, |at| unsafe {
+            enqueue!(at, clEnqueueReadImage(self.as_raw(), at.blocking, origin, size, row, slice, host))
+        })(at)
+    }
+
+    /// # Safety
+    /// `host` must be readable for the region's rows at these pitches, until the write is done.
+    unsafe fn enqueue_write(
+        &self,
+        at: EnqueueArgs,
+        region: Region,
+        [row, slice]: [usize; 2],
+        host: *const c_void,
+    ) -> Result<()> {
+        let (origin, size) = (region.origin.as_ptr(), region.size.as_ptr());
+        // SAFETY: the caller guarantees this.
+        unless_empty(region, |at| unsafe {
+            enqueue!(
+                at,
+                clEnqueueWriteImage(self.as_raw(), at.blocking, origin, size, row, slice, host.cast_mut())
+            )
+        })(at)
     }
 
     fn bytes_of(&self, region: Region) -> Result<usize> {

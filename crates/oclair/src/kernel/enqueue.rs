@@ -6,6 +6,8 @@ use std::sync::Arc;
 
 use opencl_sys::{CL_INVALID_WORK_GROUP_SIZE, CL_INVALID_WORK_ITEM_SIZE};
 
+use smallvec::SmallVec;
+
 use super::arg::Value;
 use super::arg::sealed::Binding;
 use super::{Arg, Kernel, KernelInfo, Launch};
@@ -22,6 +24,7 @@ impl Kernel {
     pub(crate) fn enqueue(&self, launch: &Launch, args: &[Arg]) -> Result<()> {
         let queue = self.queue_for(launch)?;
         let (global, local) = self.sizes(launch)?;
+        self.check_ids(global, launch.offset)?;
         let mut command = Command::new(queue);
         command.after(launch.after)?;
         let _exclusive = lock(&self.0.arguments);
@@ -31,6 +34,12 @@ impl Kernel {
                 .map_err(|error| self.explain(index, error))?;
         }
         self.check_local_memory(local_memory)?;
+        if let Some(extension) = &queue.context().extension {
+            let is_shared =
+                |&index: &u32| matches!(args[index as usize].0, Value::Memory { writes: false, .. });
+            let shared: SmallVec<[u32; 16]> = (0..args.len() as u32).filter(is_shared).collect();
+            extension.describe_launch(&self.0.handle, &shared)?;
+        }
         let pointer = |sizes: &Option<[usize; 3]>| sizes.as_ref().map_or(null(), |sizes| sizes.as_ptr());
         let outcome = command.submit(|at| {
             if global.contains(&0) {
@@ -84,6 +93,17 @@ impl Kernel {
         Ok((global, Some(local)))
     }
 
+    /// Not every driver refuses ids that overflow.
+    #[inline]
+    fn check_ids(&self, global: [usize; 3], offset: Option<[usize; 3]>) -> Result<()> {
+        let ends_fit =
+            |offset: [usize; 3]| (0..3).all(|axis| global[axis].checked_add(offset[axis]).is_some());
+        if global.into_iter().try_fold(1, usize::checked_mul).is_some() && offset.is_none_or(ends_fit) {
+            return Ok(());
+        }
+        Err(self.launch_error("the ids of its work-items do not fit in a `size_t`".into()))
+    }
+
     fn default_group(&self, dimensions: usize) -> [usize; 3] {
         let (mut room, limits) =
             (self.info().max_group_size.max(1), self.0.program.queue().info().max_local_size);
@@ -123,15 +143,19 @@ impl Kernel {
             Value::Sampler(sampler) => set_handle(sampler.as_raw()),
             Value::Memory { memory, writes, .. } => {
                 let how = if *writes { Usage::Write } else { Usage::Read };
-                match memory.bind(*writes)? {
-                    Binding::Object(handle, tracker) => {
-                        command.uses(tracker, how).and_then(|()| set_handle(handle))
+                let binding = memory.bind(*writes)?;
+                if let Binding::Object(_, tracker) | Binding::Svm(_, tracker) = binding {
+                    command.uses(tracker, how)?;
+                    if *writes && self.0.has_findings {
+                        tracker.note_launch();
                     }
-                    Binding::Svm(pointer, tracker) => {
-                        command.uses(tracker, how)?;
-                        // SAFETY: the caller holds the lock, and the pointer is of this context's.
-                        unsafe { call!(queue.api(), clSetKernelArgSVMPointer(kernel, index, pointer)) }
-                    }
+                }
+                match binding {
+                    Binding::Object(handle, _) => set_handle(handle),
+                    // SAFETY: the caller holds the lock, and the pointer is of this context's.
+                    Binding::Svm(pointer, _) => unsafe {
+                        call!(queue.api(), clSetKernelArgSVMPointer(kernel, index, pointer))
+                    },
                     Binding::Null => set_handle(std::ptr::null_mut()),
                 }
             }

@@ -46,6 +46,8 @@ struct Shared {
     arguments: Mutex<()>,
     program: Program,
     info: KernelInfo,
+    /// Whether its launches are checked.
+    has_findings: bool,
     parameters: OnceLock<Option<Vec<Parameter>>>,
 }
 
@@ -80,6 +82,11 @@ impl Program {
         Ok(self.symbols()?.iter().map(|symbol| kernel_name(symbol).into()).collect())
     }
 
+    /// Whether it has a kernel of this name. One under an `#if` may be missing on some devices.
+    pub fn has_kernel(&self, name: &str) -> Result<bool> {
+        Ok(self.symbols()?.iter().any(|symbol| symbol == name || kernel_name(symbol) == name))
+    }
+
     /// The kernel of this name.
     pub fn kernel(&self, name: &str) -> Result<Kernel> {
         let (api, device) = (self.queue().api(), self.queue().info().as_raw());
@@ -99,7 +106,8 @@ impl Program {
             private_memory: ask(CL_KERNEL_PRIVATE_MEM_SIZE)?.number(),
         };
         let (arguments, parameters) = Default::default();
-        Ok(Kernel(Arc::new(Shared { handle, arguments, program: self.clone(), info, parameters })))
+        let (program, has_findings) = (self.clone(), self.queue().context().is_virtual());
+        Ok(Kernel(Arc::new(Shared { handle, arguments, program, info, has_findings, parameters })))
     }
 
     fn create_kernel(&self, name: &str) -> Result<Handle> {
@@ -118,7 +126,7 @@ impl Kernel {
     /// Checks the arguments against the parameters, and enqueues the kernel. It does not wait.
     ///
     /// A type that is spelled by a typedef or is a struct is checked by the device's own compiler, which takes
-    /// one more build at its first launch. A program without source or names is only checked for the count.
+    /// one more build at its first launch. A binary without names is only checked for the count.
     pub fn launch<'a>(&self, launch: impl Into<Launch<'a>>, args: &[Arg<'_>]) -> Result<()> {
         self.check(args)?;
         self.enqueue(&launch.into(), args)
@@ -129,16 +137,18 @@ impl Kernel {
         &self.0.info
     }
 
-    /// Its parameters, unless it came from a binary in which the driver does not keep them.
+    /// Its parameters, as the driver or else oclair's compiler tells them. A binary may have none.
     pub fn parameters(&self) -> Option<&[Parameter]> {
-        let from_source = || {
-            let again = self.0.program.rebuild_if_cached()?.create_kernel(&self.info().name).ok()?;
-            self.query_parameters(&again)
+        let (program, KernelInfo { name, parameter_count, .. }) = (self.program(), self.info());
+        let in_source = || program.parameters_in_source(name).filter(|all| all.len() == *parameter_count);
+        let rebuilt = || self.query_parameters(&program.rebuild_if_cached()?.create_kernel(name).ok()?);
+        let resolved = |mut parameters: Vec<_>| {
+            Parameter::resolve_handles(&mut parameters, name, program);
+            parameters
         };
         let find = || {
-            let mut parameters = self.query_parameters(&self.0.handle).or_else(from_source)?;
-            Parameter::find_samplers(&mut parameters, &self.0.program);
-            Some(parameters)
+            let of_driver = self.query_parameters(&self.0.handle).map(resolved);
+            of_driver.or_else(|| in_source().map(Vec::from)).or_else(|| rebuilt().map(resolved))
         };
         self.0.parameters.get_or_init(find).as_deref()
     }
@@ -155,13 +165,21 @@ impl Kernel {
         (0..self.info().parameter_count as u32).map(query).collect()
     }
 
-    /// The parameters, if they are known without another build.
-    pub(crate) fn known_parameters(&self) -> Option<Vec<Parameter>> {
-        self.query_parameters(&self.0.handle)
+    pub(crate) fn program(&self) -> &Program {
+        &self.0.program
+    }
+
+    /// The parameters to check arguments against. There are none if the arguments are trusted.
+    pub(crate) fn parameters_to_check(&self) -> Result<&[Parameter]> {
+        self.parameters().or(self.program().trusts_arguments().then_some(&[])).ok_or_else(|| {
+            let problem = "neither the driver nor oclair's compiler tells its parameters, so no argument can be checked; \
+                           put its headers in its text, or use `Device::compile` and `Device::link`";
+            self.launch_error(problem.into())
+        })
     }
 
     fn check(&self, args: &[Arg]) -> Result<()> {
-        let (parameters, count) = (self.parameters().unwrap_or_default(), self.info().parameter_count);
+        let (parameters, count) = (self.parameters_to_check()?, self.info().parameter_count);
         if args.len() != count {
             let names: Vec<_> = parameters.iter().map(|parameter| parameter.name.as_str()).collect();
             return Err(self.launch_error(format!(
@@ -172,7 +190,7 @@ impl Kernel {
             )));
         }
         for (index, (parameter, arg)) in parameters.iter().zip(args).enumerate() {
-            if let Some(problem) = parameter.problem(arg, &self.0.program)? {
+            if let Some(problem) = parameter.problem(arg, self)? {
                 return Err(self.bad_argument(index, problem));
             }
         }

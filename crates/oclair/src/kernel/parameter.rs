@@ -6,10 +6,11 @@ use opencl_sys::*;
 
 use super::arg::{Arg, Contents, Value as Given};
 use crate::element::is_built_in;
+use crate::program::is_alias;
 use crate::sys::{Api, RawHandle, query};
-use crate::{ElementType, Program, Quirk, Result};
+use crate::{ElementType, Kernel, Program, Quirk, Result};
 
-/// One parameter of a [`Kernel`](crate::Kernel), as the driver describes it. It displays as its type.
+/// One parameter of a [`Kernel`](crate::Kernel). It displays as its type.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Parameter {
@@ -21,6 +22,8 @@ pub struct Parameter {
     pub type_name: String,
     /// Whether the kernel may write to the memory that it names.
     pub is_written: bool,
+    /// How to write the type that it holds or points to, if there is a way.
+    pub(crate) element: Option<String>,
 }
 
 /// How a [`Parameter`] is passed.
@@ -42,6 +45,22 @@ pub enum ParameterKind {
 }
 
 impl Parameter {
+    /// `spelled` is its type as `clGetKernelArgInfo` gives it.
+    pub(crate) fn new(name: &str, kind: ParameterKind, spelled: &str, is_written: bool) -> Self {
+        let type_name = spelled.strip_suffix('*').unwrap_or(spelled).trim();
+        let is_plain = type_name.chars().all(|c| c.is_alphanumeric() || "_$ *".contains(c))
+            && !matches!(type_name, "struct" | "union" | "enum");
+        let element = match kind {
+            _ if !is_plain => None,
+            ParameterKind::Image | ParameterKind::Sampler => None,
+            ParameterKind::Value => Some(type_name.into()),
+            _ if spelled.ends_with('*') => Some(type_name.into()),
+            // A typedef of the pointer itself.
+            _ => Some(format!("__typeof__(*({type_name})0)")),
+        };
+        Self { name: name.into(), kind, type_name: type_name.into(), is_written, element }
+    }
+
     /// # Safety
     /// `kernel` is a live kernel of this table's.
     pub(super) unsafe fn query(api: &Api, kernel: RawHandle, index: u32) -> Result<Self> {
@@ -60,22 +79,33 @@ impl Parameter {
             CL_KERNEL_ARG_ADDRESS_LOCAL => (ParameterKind::Local, !is_const),
             _ => (ParameterKind::Value, false),
         };
-        let type_name = spelled.strip_suffix('*').unwrap_or(&spelled).trim().into();
-        Ok(Self { name: ask(CL_KERNEL_ARG_NAME)?.text(), kind, type_name, is_written })
+        Ok(Self::new(&ask(CL_KERNEL_ARG_NAME)?.text(), kind, &spelled, is_written))
     }
 
     /// A driver describes a typedef of `sampler_t` as it does any other typedef.
-    pub(crate) fn may_be_sampler(&self) -> bool {
+    fn may_be_sampler(&self) -> bool {
         self.kind == ParameterKind::Value && !is_built_in(&self.type_name) && !self.type_name.contains(' ')
     }
 
-    /// Asks the compiler which typedefs are samplers. Each takes a build, so it is only done where there is an image
-    /// to sample.
-    pub(super) fn find_samplers(parameters: &mut [Self], program: &Program) {
-        if parameters.iter().any(|parameter| parameter.kind == ParameterKind::Image) {
-            for parameter in parameters.iter_mut().filter(|parameter| parameter.may_be_sampler()) {
-                if program.is_sampler(&parameter.type_name) == Some(true) {
-                    parameter.kind = ParameterKind::Sampler;
+    fn is_image_typedef(&self) -> bool {
+        let shape = self.type_name.strip_prefix("image").and_then(|it| it.strip_suffix("_t"));
+        self.kind == ParameterKind::Image
+            && !shape.is_some_and(|it| ["1d", "2d", "3d"].iter().any(|start| it.starts_with(start)))
+    }
+
+    /// Finds out what the typedefs of images and samplers stand for, which a driver does not say.
+    pub(super) fn resolve_handles(parameters: &mut [Self], kernel: &str, program: &Program) {
+        // Each question about a sampler takes a build, so it is only asked where there is an image to sample.
+        let has_image = parameters.iter().any(|parameter| parameter.kind == ParameterKind::Image);
+        for parameter in parameters.iter_mut().filter(|_| has_image) {
+            if parameter.may_be_sampler() && program.is_sampler(&parameter.type_name) == Some(true) {
+                parameter.kind = ParameterKind::Sampler;
+            } else if parameter.is_image_typedef() {
+                let mut in_source = program.parameters_in_source(kernel).into_iter().flatten();
+                if let Some(same) =
+                    in_source.find(|it| (&it.name, it.kind) == (&parameter.name, parameter.kind))
+                {
+                    parameter.type_name.clone_from(&same.type_name);
                 }
             }
         }
@@ -91,25 +121,20 @@ impl Parameter {
     }
 
     /// What is wrong with passing `arg`, if anything.
-    pub(super) fn problem(&self, arg: &Arg, program: &Program) -> Result<Option<String>> {
+    pub(super) fn problem(&self, arg: &Arg, kernel: &Kernel) -> Result<Option<String>> {
         use ParameterKind::*;
+        let program = kernel.program();
         let fits = match (self.kind, &arg.0) {
-            (Value, Given::Bytes(_, element)) | (Local, Given::Local(_, element)) => {
-                self.is(element, program)?
+            (Value, Given::Bytes(bytes, element)) => {
+                bytes.len() == element.size && self.holds(element, kernel)?
             }
-            (Global | Constant, Given::Memory { contents: Contents::Elements(element), .. }) => {
-                self.is(element, program)?
+            (Local, Given::Local(_, element))
+            | (Global | Constant, Given::Memory { contents: Contents::Elements(element), .. }) => {
+                self.holds(element, kernel)?
             }
             (Global | Constant, Given::Memory { contents: Contents::Anything, .. }) => true,
-            (Image, Given::Memory { contents: Contents::Pixels(name), .. }) => {
-                self.type_name == *name
-                    || !self.type_name.starts_with("image")
-                    || !self.type_name.ends_with("_t")
-            }
-            (Sampler, Given::Sampler(_)) => true,
-            (Value, Given::Sampler(_)) => {
-                self.may_be_sampler() && program.is_sampler(&self.type_name) != Some(false)
-            }
+            (_, Given::Memory { contents: Contents::Pixels(name), .. }) => self.is_image(name),
+            (_, Given::Sampler(_)) => self.is_sampler(program),
             _ => false,
         };
         Ok(match arg.0 {
@@ -122,17 +147,25 @@ impl Parameter {
         })
     }
 
-    fn is(&self, element: &ElementType, program: &Program) -> Result<bool> {
-        let name = self
-            .type_name
-            .strip_prefix("atomic_")
-            .filter(|name| is_built_in(name))
-            .unwrap_or(&self.type_name);
-        match name {
-            "void" => Ok(true),
-            _ if is_built_in(name) => Ok(element.built_in == Some(name)),
-            _ => program.type_matches(name, element),
+    /// Whether it holds or points to this type.
+    pub(crate) fn holds(&self, element: &ElementType, kernel: &Kernel) -> Result<bool> {
+        match (self.element.as_deref(), element.built_in) {
+            (None | Some("void"), _) => Ok(true),
+            (Some(name), Some(built_in)) if name == built_in || is_alias(name, built_in) => Ok(true),
+            (Some(name), _) if is_built_in(name) => Ok(false),
+            (Some(name), _) => kernel.program().type_matches(&kernel.info().name, name, element),
         }
+    }
+
+    /// Whether it is an image, and is not known to be another than this.
+    pub(crate) fn is_image(&self, type_name: &str) -> bool {
+        self.kind == ParameterKind::Image && (self.type_name == type_name || self.is_image_typedef())
+    }
+
+    /// Whether it is a sampler, or may be one.
+    pub(crate) fn is_sampler(&self, program: &Program) -> bool {
+        self.kind == ParameterKind::Sampler
+            || self.may_be_sampler() && program.is_sampler(&self.type_name) != Some(false)
     }
 }
 

@@ -9,8 +9,8 @@ use opencl_sys::*;
 
 use super::options::BufferOptions;
 use crate::context::Context;
-use crate::queue::{CALLBACKS, Tracker};
-use crate::sys::{Handle, RawHandle, call, create};
+use crate::queue::{CALLBACKS, Command, Tracker, Usage, suspended};
+use crate::sys::{Handle, RawHandle, call, create, enqueue, obtain};
 use crate::{Element, Error, Queue, Quirk, Result};
 
 /// The size of `len` elements. It saturates, so that the device's limit catches overflow.
@@ -58,20 +58,22 @@ pub(crate) struct Allocation {
     pub options: BufferOptions,
     /// Its address if it lives in the user's memory, or else 0: a driver's own memory suits every type.
     pub host_address: usize,
+    /// The queue that brings the user's memory up to date at the end.
+    write_back: Option<Queue>,
     _reservation: Option<Reservation>,
 }
 
 impl Allocation {
     pub fn new(handle: Handle, bytes: usize, queue: &Queue, reservation: Option<Reservation>) -> Self {
         let (tracker, options) = (Tracker::new(queue.context()), BufferOptions::new());
-        Self { handle, bytes, tracker, options, host_address: 0, _reservation: reservation }
+        Self { handle, bytes, tracker, options, host_address: 0, write_back: None, _reservation: reservation }
     }
 
     /// A buffer whose contents are unspecified.
     pub fn uninitialised(queue: &Queue, bytes: usize, options: BufferOptions) -> Result<Arc<Self>> {
         let reservation = Reservation::new(queue, bytes)?;
         // SAFETY: no option takes a host pointer.
-        unsafe { Self::create(queue, bytes, options.0, null_mut(), Some(reservation)) }
+        unsafe { Self::create(queue, bytes, options.0, null_mut(), Some(reservation)) }.map(Arc::new)
     }
 
     /// A mappable buffer that no kernel will use, and so takes none of the device's memory.
@@ -82,12 +84,14 @@ impl Allocation {
         }
         // SAFETY: no option takes a host pointer.
         unsafe { Self::create(queue, bytes, BufferOptions::new().mappable().0, null_mut(), None) }
+            .map(Arc::new)
     }
 
     pub fn copy_of(queue: &Queue, data: &[u8], options: BufferOptions) -> Result<Arc<Self>> {
         let (flags, reservation) = (options.0 | CL_MEM_COPY_HOST_PTR, Reservation::new(queue, data.len())?);
         // SAFETY: the driver only reads the data, and only during the call.
         unsafe { Self::create(queue, data.len(), flags, data.as_ptr().cast_mut().cast(), Some(reservation)) }
+            .map(Arc::new)
     }
 
     /// A buffer that lives in the memory of `owner`, which is dropped when the driver is done with it.
@@ -116,13 +120,15 @@ impl Allocation {
         // SAFETY: the data stays where it is, untouched, until the destructor callback takes the owner over. If
         // that cannot be set, no command has used the buffer.
         unsafe {
-            let allocation = Self::create(queue, bytes, flags, data.as_mut_ptr().cast(), Some(reservation))?;
+            let mut allocation =
+                Self::create(queue, bytes, flags, data.as_mut_ptr().cast(), Some(reservation))?;
             call!(
                 queue.api(),
                 clSetMemObjectDestructorCallback(allocation.raw(), Some(destroyed::<H>), owner.0.cast())
             )?;
             std::mem::forget(owner);
-            Ok(allocation)
+            allocation.write_back = (bytes > 0).then(|| queue.clone());
+            Ok(Arc::new(allocation))
         }
     }
 
@@ -134,7 +140,7 @@ impl Allocation {
         mut flags: cl_mem_flags,
         host: *mut c_void,
         reservation: Option<Reservation>,
-    ) -> Result<Arc<Self>> {
+    ) -> Result<Self> {
         let options = BufferOptions(flags);
         if queue.info().quirks.contains(&Quirk::LargeBuffers) {
             flags |= ALLOW_UNRESTRICTED_SIZE_INTEL;
@@ -145,13 +151,54 @@ impl Allocation {
         // SAFETY: the caller guarantees this.
         let handle =
             unsafe { create!(queue.api(), clCreateBuffer(context, flags, size, host), clReleaseMemObject) }?;
-        let host_address = if flags & CL_MEM_USE_HOST_PTR == 0 { 0 } else { host.addr() };
-        Ok(Arc::new(Self { options, host_address, ..Self::new(handle, bytes, queue, reservation) }))
+        let mut allocation = Self::new(handle, bytes, queue, reservation);
+        allocation.options = options;
+        if flags & CL_MEM_USE_HOST_PTR != 0 {
+            allocation.host_address = host.addr();
+        }
+        Ok(allocation)
     }
 
     #[inline]
     pub fn raw(&self) -> RawHandle {
         self.handle.raw()
+    }
+
+    /// A driver may work on a copy of the user's memory, which only a map brings up to date.
+    fn map_and_unmap(&self, queue: &Queue) -> Result<()> {
+        let (memory, mut start) = (self.raw(), null_mut());
+        Command::using(queue, &[(&self.tracker, Usage::Map)])?.submit(|at| {
+            // SAFETY: the range is the whole buffer.
+            start = unsafe {
+                obtain!(
+                    at.api,
+                    clEnqueueMapBuffer(
+                        at.queue,
+                        memory,
+                        CL_FALSE,
+                        CL_MAP_READ,
+                        0,
+                        self.bytes,
+                        at.count,
+                        at.waits,
+                        at.event
+                    )
+                )
+            }?;
+            Ok(())
+        })?;
+        // SAFETY: this is the address that the map gave.
+        Command::using(queue, &[(&self.tracker, Usage::Unmap)])?
+            .submit(|at| unsafe { enqueue!(at, clEnqueueUnmapMemObject(memory, start)) })?;
+        queue.flush()
+    }
+}
+
+impl Drop for Allocation {
+    fn drop(&mut self) {
+        if let Some(queue) = self.write_back.as_ref().filter(|_| !self.tracker.is_mapped()) {
+            queue.context().defer(suspended(|| self.map_and_unmap(queue)));
+        }
     }
 }
 

@@ -51,7 +51,8 @@ struct HostCopy<T: 'static> {
 }
 
 impl Device {
-    /// An [`Array`] of `len` zeros.
+    /// An [`Array`] of `len` zeros. As for a [`buffer`](Self::buffer), the virtual device reports a kernel that relies
+    /// on them; if one does, use [`Array::from_buffer`] with [`zeros`](Self::zeros).
     pub fn array<T: Element>(&self, len: usize) -> Result<Array<T>> {
         self.array_with_components(len, 1)
     }

@@ -89,10 +89,15 @@ pub(super) fn resolve(range: impl RangeBounds<usize>, len: usize) -> Result<Rang
 }
 
 impl Device {
-    /// A buffer of `len` zeros. The virtual device counts them as uninitialised, and reports a kernel that
-    /// relies on them before they are written or [filled](Buffer::fill).
+    /// A buffer of `len` elements, for kernels or the host to write. It holds zeros, but the virtual device reports a
+    /// kernel that relies on them. For a buffer that is read first, use [`zeros`](Self::zeros).
     pub fn buffer<T: Element>(&self, len: usize) -> Result<Buffer<T>> {
         self.buffer_with(len, BufferOptions::new())
+    }
+
+    /// A buffer of `len` zeros, which count as initialised.
+    pub fn zeros<T: Element>(&self, len: usize) -> Result<Buffer<T>> {
+        self.buffer(len)?.initialised()
     }
 
     /// Like [`buffer`](Self::buffer), with options.
@@ -113,13 +118,22 @@ impl Device {
     }
 
     /// A buffer that lives in memory of yours, such as a `Vec` or a mapped file, so that a device which shares
-    /// the host's memory needs no copy. `memory` is dropped when the buffer and its commands are gone.
+    /// the host's memory needs no copy. When the buffer and its commands are gone, `memory` gets the buffer's last
+    /// contents, and is dropped.
     pub fn buffer_in<T: Element>(&self, memory: impl AsMut<[T]> + Send + 'static) -> Result<Buffer<T>> {
         Ok(Buffer::new(UntypedBuffer::whole(Allocation::in_host_memory(&self.queue, memory)?, &self.queue)))
     }
 }
 
 impl<T: Element> Buffer<T> {
+    /// Makes the zeros of a new buffer count as written.
+    pub(super) fn initialised(self) -> Result<Self> {
+        if self.untyped.queue.context().is_virtual() {
+            self.untyped.fill(&[0])?;
+        }
+        Ok(self)
+    }
+
     /// Uses an existing `cl_mem`, with as many elements as fit. The caller keeps its own reference.
     ///
     /// # Safety
@@ -209,6 +223,25 @@ impl<T: Element, A: Writable> Buffer<T, A> {
     /// Like [`view`](Self::view), for writing too.
     pub fn view_mut(&mut self, range: impl RangeBounds<usize>) -> Result<ViewMut<'_, T>> {
         self.narrow(range)
+    }
+
+    /// Borrows the elements before `mid` and the rest, as [`slice::split_at_mut`] does. They can be two arguments of
+    /// a launch, or go to two threads.
+    ///
+    /// Drivers treat a buffer as a whole. So a command that writes to one part is ordered with those on the other,
+    /// and while one part is mapped, the other cannot be used.
+    ///
+    /// ```
+    /// let mut buffer = oclair::Device::fastest()?.buffer_from(&[1, 2, 3, 4])?;
+    /// let (mut front, back) = buffer.split_at_mut(2)?;
+    /// front.copy_from(&back)?;
+    /// assert_eq!(buffer.to_vec()?, [3, 4, 3, 4]);
+    /// # oclair::Result::<()>::Ok(())
+    /// ```
+    pub fn split_at_mut(&mut self, mid: usize) -> Result<(ViewMut<'_, T>, ViewMut<'_, T>)> {
+        let halves = (self.narrow(..mid)?, self.narrow(mid..)?);
+        self.untyped.tracker().split();
+        Ok(halves)
     }
 }
 

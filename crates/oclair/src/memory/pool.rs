@@ -33,6 +33,11 @@ impl Pool {
         Self { device: device.clone(), allocations: Mutex::default() }
     }
 
+    /// Like [`Device::zeros`].
+    pub fn zeros<T: Element>(&self, len: usize) -> Result<Buffer<T>> {
+        self.buffer(len)?.initialised()
+    }
+
     /// Like [`Device::buffer`].
     pub fn buffer<T: Element>(&self, len: usize) -> Result<Buffer<T>> {
         if self.device.queue.context().is_virtual() {

@@ -1,10 +1,11 @@
 //! Reading, writing, filling and copying buffers.
 
 use std::ffi::c_void;
-use std::ops::Range;
+use std::ops::{Range, RangeBounds};
 
-use opencl_sys::{CL_FALSE, CL_MAP_READ, CL_MAP_WRITE, CL_TRUE, cl_bool};
+use opencl_sys::{CL_MAP_READ, CL_MAP_WRITE};
 
+use super::buffer::resolve;
 use super::{Access, Allocation, Buffer, HostMemory, Rect, UntypedBuffer, Writable, zeroed_vec};
 use crate::plural::counted;
 use crate::queue::{Command, EnqueueArgs, Usage};
@@ -29,7 +30,7 @@ impl<T: Element, A: Access> Buffer<T, A> {
     pub fn read(&self, into: &mut [T]) -> Result<()> {
         self.check_len("read", into.len())?;
         // SAFETY: the slice is as long as the buffer, and the read ends before the borrow does.
-        let read = |at| unsafe { self.untyped.enqueue_read(at, CL_TRUE, into.as_mut_ptr().cast()) };
+        let read = |at| unsafe { self.untyped.enqueue_read(at, into.as_mut_ptr().cast()) };
         self.untyped.host_read()?.submit_blocking(read)
     }
 
@@ -47,7 +48,7 @@ impl<T: Element, A: Access> Buffer<T, A> {
         self.check_len("read", into.len())?;
         // SAFETY: the memory is as long as the buffer, stays in place when its owner moves, and the transfer
         // keeps it from everybody until the read is done.
-        let read = |at| unsafe { self.untyped.enqueue_read(at, CL_FALSE, into.as_mut_ptr().cast()) };
+        let read = |at| unsafe { self.untyped.enqueue_read(at, into.as_mut_ptr().cast()) };
         Transfer::new(self.untyped.host_read()?.submit_for_event(read)?, into)
     }
 
@@ -66,7 +67,7 @@ impl<T: Element, A: Access> Buffer<T, A> {
                     at,
                     clEnqueueReadBufferRect(
                         self.untyped.allocation.raw(),
-                        CL_TRUE,
+                        at.blocking,
                         device.origin.as_ptr(),
                         host.origin.as_ptr(),
                         device.size.as_ptr(),
@@ -95,7 +96,7 @@ impl<T: Element, A: Writable> Buffer<T, A> {
     pub fn write(&mut self, data: &[T]) -> Result<()> {
         self.check_len("write", data.len())?;
         // SAFETY: the slice is as long as the buffer, and is no longer needed when the call returns.
-        let write = |at| unsafe { self.untyped.enqueue_write(at, CL_TRUE, data.as_ptr().cast()) };
+        let write = |at| unsafe { self.untyped.enqueue_write(at, data.as_ptr().cast()) };
         self.untyped.host_write()?.submit_blocking(write)
     }
 
@@ -103,7 +104,7 @@ impl<T: Element, A: Writable> Buffer<T, A> {
     pub fn write_async<H: HostMemory<T>>(&mut self, data: H) -> Result<Transfer<H>> {
         self.check_len("write", data.len())?;
         // SAFETY: as in `read_async`.
-        let write = |at| unsafe { self.untyped.enqueue_write(at, CL_FALSE, data.as_ptr().cast()) };
+        let write = |at| unsafe { self.untyped.enqueue_write(at, data.as_ptr().cast()) };
         Transfer::new(self.untyped.host_write()?.submit_for_event(write)?, data)
     }
 
@@ -122,7 +123,7 @@ impl<T: Element, A: Writable> Buffer<T, A> {
                     at,
                     clEnqueueWriteBufferRect(
                         self.untyped.allocation.raw(),
-                        CL_TRUE,
+                        at.blocking,
                         device.origin.as_ptr(),
                         host.origin.as_ptr(),
                         host.size.as_ptr(),
@@ -146,6 +147,32 @@ impl<T: Element, A: Writable> Buffer<T, A> {
     pub fn copy_from(&mut self, source: &Buffer<T, impl Access>) -> Result<()> {
         self.check_len("copy into", source.len())?;
         self.untyped.copy(0..self.untyped.bytes, &source.untyped)
+    }
+
+    /// Copies a range of its elements to the place that starts at `to`, as [`slice::copy_within`] does. If the two
+    /// overlap, it takes room on the device for a copy of the range.
+    ///
+    /// ```
+    /// let mut buffer = oclair::Device::fastest()?.buffer_from(&[1, 2, 3, 4])?;
+    /// buffer.copy_within(..3, 1)?;
+    /// assert_eq!(buffer.to_vec()?, [1, 1, 2, 3]);
+    /// # oclair::Result::<()>::Ok(())
+    /// ```
+    pub fn copy_within(&mut self, from: impl RangeBounds<usize>, to: usize) -> Result<()> {
+        let from = resolve(from, self.len())?;
+        let to = resolve(to..to.saturating_add(from.len()), self.len())?;
+        let overlap = from.start < to.end && to.start < from.end;
+        let (mut source, target) = (self.view(from)?.untyped, self.view(to)?.untyped);
+        if overlap {
+            let queue = &target.queue;
+            let between = UntypedBuffer::whole(
+                Allocation::uninitialised(queue, source.bytes, BufferOptions::new())?,
+                queue,
+            );
+            between.copy(0..source.bytes, &source)?;
+            source = between;
+        }
+        target.copy(0..target.bytes, &source)
     }
 
     /// Copies a box of another buffer into a box of the same size in this one.
@@ -217,26 +244,26 @@ impl UntypedBuffer {
 
     /// # Safety
     /// `host` must be writable for as many bytes as this has, and be left alone until the read is done.
-    unsafe fn enqueue_read(&self, at: EnqueueArgs, blocking: cl_bool, host: *mut c_void) -> Result<()> {
+    unsafe fn enqueue_read(&self, at: EnqueueArgs, host: *mut c_void) -> Result<()> {
         let Self { allocation, offset, bytes: bytes @ 1.., .. } = self else {
             return at.enqueue_marker();
         };
         // SAFETY: the caller guarantees this.
-        unsafe { enqueue!(at, clEnqueueReadBuffer(allocation.raw(), blocking, *offset, *bytes, host)) }
+        unsafe { enqueue!(at, clEnqueueReadBuffer(allocation.raw(), at.blocking, *offset, *bytes, host)) }
     }
 
     /// # Safety
     /// `host` must be readable for as many bytes as this has, until the write is done.
-    unsafe fn enqueue_write(&self, at: EnqueueArgs, blocking: cl_bool, host: *const c_void) -> Result<()> {
+    unsafe fn enqueue_write(&self, at: EnqueueArgs, host: *const c_void) -> Result<()> {
         let Self { allocation, offset, bytes: bytes @ 1.., .. } = self else {
             return at.enqueue_marker();
         };
         // SAFETY: the caller guarantees this.
-        unsafe { enqueue!(at, clEnqueueWriteBuffer(allocation.raw(), blocking, *offset, *bytes, host)) }
+        unsafe { enqueue!(at, clEnqueueWriteBuffer(allocation.raw(), at.blocking, *offset, *bytes, host)) }
     }
 
     /// Copies the start of `source` over the bytes `to`.
-    fn copy(&self, to: Range<usize>, source: &UntypedBuffer) -> Result<()> {
+    pub(crate) fn copy(&self, to: Range<usize>, source: &UntypedBuffer) -> Result<()> {
         self.command_from(source)?.submit(|at| {
             if to.is_empty() {
                 return at.enqueue_marker();
@@ -276,12 +303,15 @@ impl UntypedBuffer {
         })
     }
 
-    /// For an element that cannot be a fill pattern: writes it once, and then doubles the filled range by
-    /// copying.
+    /// For an element that cannot be a fill pattern.
     fn fill_by_copying(&self, element: &[u8]) -> Result<()> {
-        let mut done = element.len().min(self.bytes);
         let first = Allocation::copy_of(&self.queue, element, BufferOptions::new())?;
-        self.copy(0..done, &UntypedBuffer::whole(first, &self.queue))?;
+        self.copy(0..element.len().min(self.bytes), &UntypedBuffer::whole(first, &self.queue))?;
+        self.repeat_start(element.len())
+    }
+
+    /// Fills the rest with copies of the first `done` bytes, by doubling the filled range.
+    pub(crate) fn repeat_start(&self, mut done: usize) -> Result<()> {
         while done < self.bytes {
             let end = self.bytes.min(done * 2);
             self.copy(done..end, self)?;

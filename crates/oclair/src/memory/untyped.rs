@@ -36,7 +36,7 @@ impl UntypedBuffer {
         Self::new(allocation, 0..bytes, queue)
     }
 
-    pub(super) fn narrow(&self, bytes: Range<usize>) -> Self {
+    pub fn narrow(&self, bytes: Range<usize>) -> Self {
         Self::new(self.allocation.clone(), self.offset + bytes.start..self.offset + bytes.end, &self.queue)
     }
 

@@ -3,31 +3,110 @@
 //! Only that compiler knows: a typedef can depend on its `#if`s, and the source may be one that no other
 //! compiler takes. The question is a few declarations after the source, which compile only if the answer is yes.
 
-use crate::{ElementType, Member};
+use super::Unit;
+use crate::ElementType;
 
 /// Marks the declarations, so that their failure can be told from others in a build log.
 pub(super) const MARKER: &str = "differs_from_rust";
 
-/// Declarations that compile if `name` has the size and the members of `element`. `index` keeps their names
-/// apart from those for other types.
-pub(super) fn same_layout(index: usize, name: &str, element: &ElementType, is_virtual: bool) -> String {
-    let word = name.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
-    let require = |what: &str, condition| {
-        format!("typedef char {what}_{word}_{MARKER}_{index}[{condition} ? 1 : -1];\n")
-    };
-    // OpenCL C has no `offsetof`, but nearly every compiler is clang.
-    let has_offsetof = if is_virtual { "1" } else { "defined(__clang__)" };
-    let member = |&Member { name: member, offset, size }: &Member| {
-        let size =
-            require(&format!("size_of_{member}_in"), format!("sizeof((({name} *)0)->{member}) == {size}"));
-        let offset = require(
-            &format!("offset_of_{member}_in"),
-            format!("__builtin_offsetof({name}, {member}) == {offset}"),
-        );
-        format!("{size}#if {has_offsetof}\n{offset}#endif\n")
-    };
-    let members: String = element.members.iter().map(member).collect();
-    format!("\n\n{}{members}", require("size_of", format!("sizeof({name}) == {}", element.size)))
+/// Types that the host takes for the first of their row, each with the oldest language that has it.
+const ALIASES: [(&str, &[(&str, u32)]); 7] = [
+    ("char", &[("signed char", 100)]),
+    ("int", &[("atomic_int", 200), ("atomic_flag", 200)]),
+    ("uint", &[("atomic_uint", 200)]),
+    (
+        "long",
+        &[("long long", 100), ("atomic_long", 200), ("atomic_intptr_t", 200), ("atomic_ptrdiff_t", 200)],
+    ),
+    (
+        "ulong",
+        &[
+            ("unsigned long long", 100),
+            ("atomic_ulong", 200),
+            ("atomic_uintptr_t", 200),
+            ("atomic_size_t", 200),
+        ],
+    ),
+    ("float", &[("atomic_float", 200)]),
+    ("double", &[("atomic_double", 200)]),
+];
+
+/// Whether the host takes the type `name` for the scalar `built_in`.
+pub(crate) fn is_alias(name: &str, built_in: &str) -> bool {
+    aliases(built_in).any(|&(alias, _)| alias == name)
+}
+
+fn aliases(built_in: &str) -> impl Iterator<Item = &'static (&'static str, u32)> {
+    ALIASES.iter().filter(move |row| row.0 == built_in).flat_map(|row| row.1)
+}
+
+/// Declarations that compile after `unit` if each of these names has the layout and the types of its element.
+pub(super) fn same_types<'a>(
+    unit: &Unit,
+    types: impl IntoIterator<Item = (&'a str, &'a ElementType)>,
+) -> String {
+    let mut probe = Probe { unit, text: String::new(), count: 0 };
+    for (name, element) in types {
+        probe.text += "\n\n";
+        probe.require(&format!("sizeof({name}) == {}", element.size));
+        // OpenCL C can ask no more, but nearly every compiler is clang.
+        probe.text += "#if defined(__clang__) || defined(__has_builtin)\n";
+        element.built_in.inspect(|built_in| probe.same_built_in(name, built_in));
+        element.members.iter().for_each(|it| probe.same_member(name, it.name, it.offset, &it.ty));
+        probe.text += "#else\n";
+        // Only pointers to one type can be subtracted.
+        element.built_in.inspect(|built_in| probe.require(&format!("sizeof(({name} *)0 - ({built_in} *)0)")));
+        probe.text += "#endif\n";
+    }
+    probe.text
+}
+
+struct Probe<'a> {
+    unit: &'a Unit,
+    text: String,
+    count: usize,
+}
+
+impl Probe<'_> {
+    fn require(&mut self, condition: &str) {
+        self.count += 1;
+        self.text += &format!("typedef char {MARKER}_{}[({condition}) ? 1 : -1];\n", self.count);
+    }
+
+    fn same_member(&mut self, record: &str, path: &str, offset: usize, ty: &ElementType) {
+        let member = format!("(({record} *)0)->{path}");
+        self.require(&format!(
+            "sizeof({member}) == {} && __builtin_offsetof({record}, {path}) == {offset}",
+            ty.size
+        ));
+        ty.built_in.inspect(|built_in| self.same_built_in(&format!("__typeof__({member})"), built_in));
+        ty.element
+            .filter(|_| ty.size > 0)
+            .inspect(|it| self.same_member(record, &format!("{path}[0]"), offset, it));
+        for inner in ty.members {
+            self.same_member(record, &format!("{path}.{}", inner.name), offset + inner.offset, &inner.ty);
+        }
+    }
+
+    /// A compiler may lack an alias, so only those that the source mentions are named.
+    fn same_built_in(&mut self, ty: &str, built_in: &str) {
+        let mentioned = Vec::from_iter(aliases(built_in).filter(|(alias, _)| self.unit.mentions(alias)));
+        let condition = |version| {
+            let known = mentioned.iter().filter(|(_, since)| *since <= version).map(|(alias, _)| *alias);
+            let each =
+                known.chain([built_in]).map(|other| format!("__builtin_types_compatible_p({ty}, {other})"));
+            Vec::from_iter(each).join(" || ")
+        };
+        let (new, old) = (condition(200), condition(120));
+        if new == old {
+            return self.require(&old);
+        }
+        self.text += "#if __OPENCL_C_VERSION__ >= 200\n";
+        self.require(&new);
+        self.text += "#else\n";
+        self.require(&old);
+        self.text += "#endif\n";
+    }
 }
 
 /// The kernel of [`is_sampler`].
@@ -40,9 +119,4 @@ pub(super) fn is_sampler(name: &str) -> String {
     format!(
         "\n\nkernel __attribute__((reqd_work_group_size({size}, 1, 1))) void {SAMPLER_KERNEL}(void) {{}}\n"
     )
-}
-
-/// A declaration that compiles if `name` is a typedef of `built_in`: only pointers to one type can be subtracted.
-pub(super) fn same_type(name: &str, built_in: &str) -> String {
-    format!("\n\ntypedef char type_{MARKER}[sizeof(({name} *)0 - ({built_in} *)0)];\n")
 }

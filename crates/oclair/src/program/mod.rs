@@ -3,20 +3,26 @@
 pub(crate) mod cache;
 mod compiler;
 mod file;
+#[cfg(feature = "guard")]
+mod front_end;
 mod layout_probe;
+mod literal;
+mod reflection;
 mod source;
 
-use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::Arc;
 
 use compiler::Compiler;
+pub(crate) use layout_probe::is_alias;
+pub(crate) use literal::literal;
 use opencl_sys::CL_PROGRAM_KERNEL_NAMES;
+use reflection::{Reflection, Signature};
 pub(crate) use source::Embedded;
 use source::Unit;
 pub use source::{Built, IntoSource, Source};
 
-use crate::sys::{Handle, RawHandle, debug_with, lock, retain};
-use crate::{Device, ElementType, Error, Queue, Result};
+use crate::sys::{Handle, RawHandle, debug_with, retain};
+use crate::{Device, Error, Queue, Result};
 
 /// Kernels that have been built for a device. Clones are cheap.
 #[derive(Clone)]
@@ -25,14 +31,20 @@ pub struct Program(Arc<Shared>);
 struct Shared {
     handle: Handle,
     queue: Queue,
-    /// What it was built from, unless that was a binary or several objects.
-    unit: Option<Unit>,
-    /// Only for a program that came from the cache: the same one, built from source.
-    rebuilt: Option<OnceLock<Option<Program>>>,
-    /// What the compiler said about named types.
-    verdicts: Mutex<Vec<(String, ElementType, bool)>>,
-    /// Which named types it said are `sampler_t`.
-    samplers: Mutex<BTreeMap<String, Option<bool>>>,
+    /// What it was built from, unless that was a binary.
+    units: Vec<Unit>,
+    origin: Origin,
+    /// What was said before the last step, which has a log of its own.
+    earlier_log: String,
+    reflection: Reflection,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Origin {
+    Source,
+    Cache,
+    /// A binary or a link, whose caller has promised that each launch's arguments fit.
+    Other,
 }
 
 /// A compiled unit or a library, for [`Device::link`].
@@ -40,6 +52,7 @@ struct Shared {
 pub struct Object {
     handle: Handle,
     queue: Queue,
+    units: Vec<Unit>,
 }
 
 impl Device {
@@ -49,21 +62,34 @@ impl Device {
     /// This is a promise about every launch of the program's kernels, with whatever sizes and arguments they are
     /// given: each stays in bounds, has no data race, writes only to what it is given by `&mut`, and keeps to a
     /// buffer's [options](crate::BufferOptions). Nothing proves that, and on a CPU driver a kernel that breaks it
-    /// overwrites the host's memory. Test on a [`VirtualDevice`](crate::VirtualDevice), which checks kernels and
-    /// needs no promise.
+    /// overwrites the host's memory. `build_guarded` needs no promise, and neither does a
+    /// [`VirtualDevice`](crate::VirtualDevice).
     pub unsafe fn build<S: IntoSource>(&self, source: S) -> Result<S::Built> {
-        let is_virtual = self.queue.context().is_virtual();
-        let layouts = S::Built::TYPES.iter().enumerate();
-        let layouts: String = layouts
-            .map(|(index, (name, element))| layout_probe::same_layout(index, name, element, is_virtual))
-            .collect();
-        match Program::build(&self.queue, source.into_source().unit, &layouts) {
-            Err(Error::Build { device, log }) if log.contains(layout_probe::MARKER) => {
-                let help = "a type is not what `kernels!` saw; it may depend on an `#if` or a `define`";
-                Err(Error::Build { device, log: format!("{log}\nhelp: {help}") })
-            }
-            built => S::Built::from_program(built?),
-        }
+        self.load(source, |unit, trailer| unit.build(&self.queue, trailer))
+    }
+
+    /// `build` takes a unit, and text to put after it.
+    fn load<S: IntoSource>(
+        &self,
+        source: S,
+        build: impl Fn(&Unit, &str) -> Result<Program>,
+    ) -> Result<S::Built> {
+        // The one build also confirms the types that `kernels!` saw. If it cannot, they are asked for one by one.
+        let (unit, types) = (source.into_source().unit, crate::typed::named_types(S::Built::KERNELS));
+        let trailer = layout_probe::same_types(&unit, types.iter().map(|(name, element)| (&**name, element)));
+        let built = match build(&unit, &trailer) {
+            Ok(program) => Ok(program.with_confirmed(types)),
+            Err(Error::Build { log: first, .. }) if !trailer.is_empty() => build(&unit, "").map_err(|mut error| {
+                if let Error::Build { log, .. } = &mut error
+                    && first.contains(layout_probe::MARKER)
+                {
+                    *log += "\nhelp: a type is not what `kernels!` saw; it may depend on an `#if` or a `define`";
+                }
+                error
+            }),
+            Err(error) => Err(error),
+        };
+        S::Built::from_program(built.or_else(|error| unit.require_element(self.info()).and(Err(error)))?)
     }
 
     /// Loads what [`Program::binary`] gave.
@@ -72,9 +98,8 @@ impl Device {
     /// As for [`build`](Self::build). Also, the bytes must be a driver's own, unchanged. A driver may keep
     /// no [parameters](crate::Kernel::parameters) for such a program, and then each launch's arguments must fit.
     pub unsafe fn build_binary(&self, binary: &[u8]) -> Result<Program> {
-        let compiler = Compiler(&self.queue);
         // SAFETY: the caller guarantees this.
-        Ok(Program::without_source(compiler.build(unsafe { compiler.binary(binary) }?, "")?, &self.queue))
+        self.build_without_source(unsafe { Compiler(&self.queue).binary(binary) }?)
     }
 
     /// Builds a SPIR-V module, if the device [takes those](crate::DeviceInfo::intermediate_languages).
@@ -82,86 +107,96 @@ impl Device {
     /// # Safety
     /// As for [`build_binary`](Self::build_binary), with a valid module.
     pub unsafe fn build_spirv(&self, module: &[u8]) -> Result<Program> {
-        let compiler = Compiler(&self.queue);
         // SAFETY: the caller guarantees this.
-        Ok(Program::without_source(compiler.build(unsafe { compiler.spirv(module) }?, "")?, &self.queue))
+        self.build_without_source(unsafe { Compiler(&self.queue).spirv(module) }?)
+    }
+
+    fn build_without_source(&self, program: Handle) -> Result<Program> {
+        let handle = Compiler(&self.queue).build(program, &self.info().remedies_without_source(false))?;
+        Ok(Program::new(handle, &self.queue, Vec::new(), Origin::Other, String::new()))
     }
 
     /// Compiles one unit, to be [linked](Self::link) with others.
     pub fn compile(&self, source: impl IntoSource<Built = Program>) -> Result<Object> {
-        Ok(Object { handle: source.into_source().unit.compile(&self.queue, "")?, queue: self.queue.clone() })
+        let unit = source.into_source().unit;
+        Ok(Object { handle: unit.compile(&self.queue, "")?, queue: self.queue.clone(), units: vec![unit] })
     }
 
     /// Joins objects into one, which may still lack functions.
     pub fn link_library(&self, objects: &[&Object]) -> Result<Object> {
-        Ok(Object { handle: self.link_objects(objects, "-create-library")?, queue: self.queue.clone() })
+        self.link_objects(objects, "-create-library")
     }
 
     /// Links objects into a program.
     ///
     /// # Safety
-    /// As for [`build`](Self::build). A driver may keep no [parameters](crate::Kernel::parameters) for such a
-    /// program, and then each launch's arguments must fit.
+    /// As for [`build`](Self::build). If neither the driver nor oclair's compiler can tell a kernel's
+    /// [parameters](crate::Kernel::parameters), each launch's arguments must fit them.
     pub unsafe fn link(&self, objects: &[&Object]) -> Result<Program> {
-        Ok(Program::without_source(self.link_objects(objects, "")?, &self.queue))
+        let Object { handle, units, .. } =
+            self.link_objects(objects, &self.info().remedies_without_source(true))?;
+        Ok(Program::new(handle, &self.queue, units, Origin::Other, String::new()))
     }
 
-    fn link_objects(&self, objects: &[&Object], options: &str) -> Result<Handle> {
+    fn link_objects(&self, objects: &[&Object], options: &str) -> Result<Object> {
         if objects.is_empty() {
             return Err(Error::invalid("link", "there are no objects"));
         }
         if objects.iter().any(|object| !Arc::ptr_eq(object.queue.context(), self.queue.context())) {
             return Err(Error::foreign("object"));
         }
-        Compiler(&self.queue).link(&objects.iter().map(|object| &object.handle).collect::<Vec<_>>(), options)
+        let handle = Compiler(&self.queue)
+            .link(&Vec::from_iter(objects.iter().map(|object| &object.handle)), options)?;
+        Ok(Object {
+            handle,
+            queue: self.queue.clone(),
+            units: objects.iter().flat_map(|it| it.units.clone()).collect(),
+        })
     }
 }
 
 impl Unit {
     /// `trailer` goes after the text.
     fn compile(&self, queue: &Queue, trailer: &str) -> Result<Handle> {
-        let mut headers: Vec<(&str, &str)> =
-            self.headers.iter().map(|(name, text)| (&**name, &**text)).collect();
-        let mut text = self.text.to_string();
-        let Embedded { files, headers: for_drivers } = self.embedded;
-        let alone = [(self.name.as_deref().unwrap_or("source.cl"), &*self.text)];
-        if queue.context().is_virtual() {
-            // As a header, the text keeps its own name and lines in findings.
-            let files = if files.is_empty() { &alone[..] } else { files };
-            text = format!("#include \"{}\"\n", files[0].0);
-            headers.extend(files);
-        } else {
-            headers
-                .extend(for_drivers.iter().filter(|(name, _)| self.headers.iter().all(|own| own.0 != *name)));
-        }
-        Compiler(queue).compile(
-            &(self.with_defines(&text)? + trailer),
-            &headers,
-            &self.all_options(queue.info()),
-        )
+        let (text, headers) =
+            if queue.context().is_virtual() { self.as_separate_files() } else { self.as_one_file() }?;
+        Compiler(queue).compile(&(text + trailer), &headers, &self.all_options(queue.info()))
     }
 
-    /// The executable, and whether it came from the cache.
-    fn build(&self, queue: &Queue, trailer: &str) -> Result<(Handle, bool)> {
-        let compiler = Compiler(queue);
-        if !self.headers.is_empty() || !self.embedded.headers.is_empty() || queue.context().is_virtual() {
-            return Ok((compiler.link(&[&self.compile(queue, trailer)?], "")?, false));
+    fn build(&self, queue: &Queue, trailer: &str) -> Result<Program> {
+        let (compiler, (text, headers)) = (Compiler(queue), self.as_one_file()?);
+        if !headers.is_empty() || queue.context().is_virtual() {
+            let object = self.compile(queue, trailer)?;
+            let handle = compiler.link(&[&object], &queue.info().remedies_without_source(true))?;
+            return Ok(Program::new(
+                handle,
+                queue,
+                vec![self.clone()],
+                Origin::Source,
+                compiler.log(&object)?,
+            ));
         }
-        let (text, options) = (self.with_defines(&self.text)? + trailer, self.all_options(queue.info()));
-        let folder = self.cache.as_ref().filter(|_| !reads_files(&text, &options));
-        let entry = folder.map(|folder| cache::CacheEntry::new(folder, queue.info(), &options, &text));
+        let (handle, origin) = self.build_text(queue, &(text + trailer), &self.all_options(queue.info()))?;
+        Ok(Program::new(handle, queue, vec![self.clone()], origin, String::new()))
+    }
+
+    /// Builds a text by way of this unit's cache.
+    fn build_text(&self, queue: &Queue, text: &str, options: &str) -> Result<(Handle, Origin)> {
+        let (compiler, folder) =
+            (Compiler(queue), self.cache.as_ref().filter(|_| !reads_files(text, options)));
+        let entry = folder.map(|folder| cache::CacheEntry::new(folder, queue.info(), options, text));
         // SAFETY: this driver made the binary, as its key and checksum show.
-        let load = |binary: Vec<u8>| compiler.build(unsafe { compiler.binary(&binary) }.ok()?, &options).ok();
+        let load = |binary: Vec<u8>| compiler.build(unsafe { compiler.binary(&binary) }.ok()?, options).ok();
         if let Some(program) = entry.as_ref().and_then(cache::CacheEntry::load).and_then(load) {
-            return Ok((program, true));
+            return Ok((program, Origin::Cache));
         }
-        let program = compiler.build(compiler.text(&text)?, &options)?;
+        let program = compiler.build(compiler.text(text)?, options)?;
         if let Some(entry) = entry
             && let Ok(binary) = compiler.binary_of(&program)
         {
             entry.store(&binary);
         }
-        Ok((program, false))
+        Ok((program, Origin::Source))
     }
 }
 
@@ -172,25 +207,15 @@ fn reads_files(text: &str, options: &str) -> bool {
 }
 
 impl Program {
-    fn new(handle: Handle, queue: &Queue, unit: Option<Unit>, is_cached: bool) -> Self {
-        let rebuilt = is_cached.then(OnceLock::new);
+    fn new(handle: Handle, queue: &Queue, units: Vec<Unit>, origin: Origin, earlier_log: String) -> Self {
         Self(Arc::new(Shared {
             handle,
             queue: queue.clone(),
-            unit,
-            rebuilt,
-            verdicts: Mutex::default(),
-            samplers: Mutex::default(),
+            units,
+            origin,
+            earlier_log,
+            reflection: Reflection::default(),
         }))
-    }
-
-    fn without_source(handle: Handle, queue: &Queue) -> Self {
-        Self::new(handle, queue, None, false)
-    }
-
-    fn build(queue: &Queue, unit: Unit, trailer: &str) -> Result<Self> {
-        let (handle, is_cached) = unit.build(queue, trailer)?;
-        Ok(Self::new(handle, queue, Some(unit), is_cached))
     }
 
     /// The driver's names for its kernels.
@@ -200,7 +225,8 @@ impl Program {
 
     /// What the compiler said, such as warnings.
     pub fn log(&self) -> Result<String> {
-        self.compiler().log(&self.0.handle)
+        let logs = [self.0.earlier_log.clone(), self.compiler().log(&self.0.handle)?];
+        Ok(logs.join("\n").trim().into())
     }
 
     /// The driver's own form of the program, for [`Device::build_binary`].
@@ -217,7 +243,7 @@ impl Program {
 
     /// Whether it was loaded from the [cache](Source::cache_in).
     pub fn is_cached(&self) -> bool {
-        self.0.rebuilt.is_some()
+        self.0.origin == Origin::Cache
     }
 
     /// The `cl_program`.
@@ -232,7 +258,7 @@ impl Program {
     pub unsafe fn from_raw(device: &Device, program: RawHandle) -> Result<Self> {
         // SAFETY: the caller guarantees this.
         let handle = unsafe { retain!(device.queue.api(), clRetainProgram(program), clReleaseProgram) }?;
-        Ok(Self::without_source(handle, &device.queue))
+        Ok(Self::new(handle, &device.queue, Vec::new(), Origin::Other, String::new()))
     }
 
     #[inline]
@@ -242,50 +268,6 @@ impl Program {
 
     fn compiler(&self) -> Compiler<'_> {
         Compiler(self.queue())
-    }
-
-    /// For drivers whose binaries lack the kernels' parameters.
-    pub(crate) fn rebuild_if_cached(&self) -> Option<&Program> {
-        let rebuild = || Self::build(self.queue(), self.0.unit.clone()?.without_cache(), "").ok();
-        self.0.rebuilt.as_ref()?.get_or_init(rebuild).as_ref()
-    }
-
-    /// Whether the type that the source calls `name` is `sampler_t`. Without source, or with a compiler that cannot
-    /// say, this is not known.
-    pub(crate) fn is_sampler(&self, name: &str) -> Option<bool> {
-        if let Some(&verdict) = lock(&self.0.samplers).get(name) {
-            return verdict;
-        }
-        let ask = || {
-            let (handle, _) =
-                self.0.unit.as_ref()?.build(self.queue(), &layout_probe::is_sampler(name)).ok()?;
-            let kernel =
-                Self::without_source(handle, self.queue()).kernel(layout_probe::SAMPLER_KERNEL).ok()?;
-            Some(kernel.info().required_local_size == Some([2, 1, 1]))
-        };
-        let verdict = ask();
-        lock(&self.0.samplers).insert(name.into(), verdict);
-        verdict
-    }
-
-    /// Whether the type that the source calls `name` is `element`. Without source this cannot be checked, and
-    /// is true.
-    pub(crate) fn type_matches(&self, name: &str, element: &ElementType) -> Result<bool> {
-        let Some(unit) = &self.0.unit else { return Ok(true) };
-        let mut verdicts = lock(&self.0.verdicts);
-        if let Some((.., verdict)) = verdicts.iter().find(|(known, of, _)| known == name && of == element) {
-            return Ok(*verdict);
-        }
-        let question = match element.built_in {
-            Some(built_in) => layout_probe::same_type(name, built_in),
-            None => layout_probe::same_layout(0, name, element, self.queue().context().is_virtual()),
-        };
-        let verdict = match unit.build(self.queue(), &question) {
-            Err(Error::Build { .. }) => false,
-            outcome => outcome.map(|_| true)?,
-        };
-        verdicts.push((name.into(), *element, verdict));
-        Ok(verdict)
     }
 }
 

@@ -5,7 +5,9 @@ use std::fmt::Display;
 use std::marker::PhantomData;
 use std::path::PathBuf;
 
-use crate::{DeviceInfo, Error, Program, Quirk, Result};
+use super::literal;
+use crate::typed::ExpectedKernel;
+use crate::{DeviceInfo, Element, Error, Program, Quirk, Result};
 
 /// OpenCL C and its build options, for [`Device::build`](crate::Device::build). Plain text converts to one.
 ///
@@ -35,6 +37,8 @@ pub(super) struct Unit {
     pub embedded: Embedded,
     pub options: Vec<String>,
     defines: Vec<(String, String)>,
+    /// For generic kernels: the name of the type that they are built for.
+    element: Option<&'static str>,
     remedies: Vec<Quirk>,
     pub cache: Option<PathBuf>,
 }
@@ -64,10 +68,20 @@ impl<P> Source<P> {
 
     /// Defines a macro, as `-D name=value` does, in place of any earlier value. The value may hold anything
     /// that fits on one line.
+    ///
+    /// A number keeps its type and its exact value: `2.0f32` is `2.0f`, and `4u32` is `4u`. An `i32`, a `usize` or a
+    /// narrower integer is plain digits, which `##` can paste. A `bool` is 1 or 0. Anything else is the text that it
+    /// displays as.
     pub fn define(mut self, name: &str, value: impl Display) -> Self {
         self.unit.defines.retain(|(known, _)| known != name);
-        self.unit.defines.push((name.into(), value.to_string()));
+        self.unit.defines.push((name.into(), literal(&value)));
         self
+    }
+
+    /// Defines `name` as the type `T`, and a macro such as `name_IS_FLOAT` to test for it.
+    pub(crate) fn generic<T: Element>(mut self, name: &str) -> Self {
+        let ty = self.unit.element.insert(T::TYPE.built_in.unwrap_or_default()).to_string();
+        self.define(&format!("{name}_IS_{}", ty.to_uppercase()), 1).define(name, ty)
     }
 
     /// Passes options to the compiler as they are, such as `-cl-std=CL3.0` or `-I kernels`.
@@ -101,7 +115,7 @@ impl<P> Source<P> {
 
 impl Unit {
     /// The text that the compiler gets, with the macros that are not safe as options.
-    pub fn with_defines(&self, text: &str) -> Result<String> {
+    fn with_defines(&self, text: &str) -> Result<String> {
         let mut all = String::new();
         for (name, value) in self.defines.iter().filter(|define| !is_safe_as_option(define)) {
             if name.is_empty()
@@ -114,10 +128,48 @@ impl Unit {
             }
             all += &format!("#define {name} {value}\n");
         }
+        if self.element.is_some_and(|name| name.starts_with("half")) {
+            all += "#ifdef cl_khr_fp16\n#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n#endif\n";
+        }
         if !all.is_empty() {
             all += "#line 1\n";
         }
         Ok(all + text.strip_prefix('\u{feff}').unwrap_or(text))
+    }
+
+    /// The text and the headers for oclair's compiler. As a header, the source keeps its own name and lines in findings.
+    pub fn as_separate_files(&self) -> Result<(String, Vec<(&str, &str)>)> {
+        let alone = [(self.name.as_deref().unwrap_or("source.cl"), &*self.text)];
+        let files = if self.embedded.files.is_empty() { &alone[..] } else { self.embedded.files };
+        let text = self.with_defines(&format!("#include \"{}\"\n", files[0].0))?;
+        Ok((text, self.own_headers().chain(files.iter().copied()).collect()))
+    }
+
+    /// The same for another compiler.
+    pub fn as_one_file(&self) -> Result<(String, Vec<(&str, &str)>)> {
+        let embedded =
+            self.embedded.headers.iter().filter(|(name, _)| self.headers.iter().all(|own| own.0 != *name));
+        Ok((self.with_defines(&self.text)?, self.own_headers().chain(embedded.copied()).collect()))
+    }
+
+    fn own_headers(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.headers.iter().map(|(name, text)| (&**name, &**text))
+    }
+
+    /// Whether its text, a header or an option has these words.
+    pub fn mentions(&self, words: &str) -> bool {
+        let headers = self.own_headers().chain(self.embedded.headers.iter().copied()).map(|(_, text)| text);
+        let options =
+            self.options.iter().chain(self.defines.iter().map(|(_, value)| value)).map(String::as_str);
+        headers.chain(options).chain([&*self.text]).any(|text| text.contains(words))
+    }
+
+    /// Fails if it is generic, and the device cannot compute with its type.
+    pub fn require_element(&self, device: &DeviceInfo) -> Result<()> {
+        let name = self.element.unwrap_or_default();
+        let has_half = device.fp16 || self.remedies.contains(&Quirk::UnlistedHalf);
+        let lacks = name.starts_with("half") && !has_half || name.starts_with("double") && !device.fp64;
+        device.require(!lacks, &format!("computing with `{name}`"))
     }
 
     pub fn without_cache(self) -> Self {
@@ -185,16 +237,16 @@ text_is_source!(&str, &String, String);
 /// What a [`Source`] builds into: a [`Program`], or the `Kernels` of a `kernels!` module. It is not for
 /// implementing by hand.
 pub trait Built: Sized {
-    /// Names of types in the source that have to be laid out as the host expects.
+    /// The kernels as the host expects them.
     #[doc(hidden)]
-    const TYPES: &'static [(&'static str, crate::ElementType)];
+    const KERNELS: &'static [ExpectedKernel];
 
     #[doc(hidden)]
     fn from_program(program: Program) -> Result<Self>;
 }
 
 impl Built for Program {
-    const TYPES: &'static [(&'static str, crate::ElementType)] = &[];
+    const KERNELS: &'static [ExpectedKernel] = &[];
 
     fn from_program(program: Program) -> Result<Self> {
         Ok(program)

@@ -40,6 +40,10 @@ impl WorkerThread {
         jobs.map(drop).map_err(|error| Error::invalid("start a thread", error.to_string()))
     }
 
+    pub fn is_current(&self) -> bool {
+        std::thread::current().name() == Some(self.name)
+    }
+
     pub fn run(&self, job: impl FnOnce() + Send + 'static) {
         if let Some(Ok(jobs)) = self.jobs.get() {
             // The thread never stops, so this cannot fail.

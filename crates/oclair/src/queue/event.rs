@@ -7,6 +7,7 @@ use opencl_sys::*;
 
 use super::{CALLBACKS, Queue};
 use crate::context::Context;
+use crate::findings::ThreadTag;
 use crate::sys::{Api, Handle, RawHandle, call, check, create, debug_with, query, retain};
 use crate::{Device, Result};
 
@@ -20,6 +21,8 @@ struct Shared {
     handle: Handle,
     context: Arc<Context>,
     queue: Option<Queue>,
+    /// The thread that enqueued its command. Waiting for the event gives that thread's findings.
+    thread: ThreadTag,
 }
 
 /// How far a command has come.
@@ -56,13 +59,17 @@ impl Profile {
 
 impl Event {
     pub(super) fn new(handle: Handle, context: &Arc<Context>, queue: Option<&Queue>) -> Self {
-        Self(Arc::new(Shared { handle, context: context.clone(), queue: queue.cloned() }))
+        let thread = ThreadTag::current();
+        Self(Arc::new(Shared { handle, context: context.clone(), queue: queue.cloned(), thread }))
     }
 
     /// Waits until the command is done.
     pub fn wait(&self) -> Result<()> {
         // SAFETY: the event is alive.
         let outcome = unsafe { call!(self.context().api(), clWaitForEvents(1, &self.as_raw())) };
+        if self.0.queue.is_some() && self.0.thread != ThreadTag::current() {
+            self.context().findings.inherit(self.0.thread);
+        }
         self.context().after_wait(self.progress().and(outcome))
     }
 

@@ -18,6 +18,7 @@ pub use future::{EventFuture, Transfer, TransferFuture};
 pub(crate) use listener::Listeners;
 use opencl_sys::*;
 pub(crate) use orphans::OrphanedCommands;
+pub(crate) use record::suspended;
 pub use record::{record, time};
 pub(crate) use tracker::{Tracker, Usage};
 

@@ -56,7 +56,7 @@ pub(super) fn push(event: &Event) {
 }
 
 /// Runs commands that the user did not ask for, without recording them.
-pub(super) fn suspended<T>(commands: impl FnOnce() -> T) -> T {
+pub(crate) fn suspended<T>(commands: impl FnOnce() -> T) -> T {
     let _scope = RecordingGuard::enter(false);
     commands()
 }

@@ -1,16 +1,18 @@
 //! Which commands are using a piece of memory, so that those of other queues can wait for them.
 //!
 //! Borrowing does half of the work: a command that writes holds the only reference, so no other thread is
-//! enqueueing on the same memory. Only readers race with each other, and they need no order.
+//! enqueueing on the same memory. Only readers race with each other, and they need no order. The halves of a
+//! split buffer are the exception, so their commands take a lock.
 //!
 //! An event makes a launch up to 40% slower, so a use on an in-order queue is recorded as just that queue. A
 //! marker is put on it when, and if, another queue has to wait.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
 use super::{Event, EventStatus, Queue, record};
 use crate::context::Context;
+use crate::findings::ThreadTag;
 use crate::sys::{debug_with, lock};
 use crate::{Error, Result};
 
@@ -30,6 +32,10 @@ pub struct Tracker {
     /// The id of an in-order queue that is the only user, or 0. Its commands need not be recorded.
     sole_queue: AtomicUsize,
     users: Mutex<Users>,
+    /// Whether it has ever been split, so that several threads may write to it.
+    is_split: AtomicBool,
+    /// The tag of the thread whose checked kernel has written to it, until another thread uses it.
+    launcher: AtomicU64,
 }
 
 #[derive(Default)]
@@ -48,7 +54,33 @@ struct User {
 
 impl Tracker {
     pub(crate) fn new(context: &Arc<Context>) -> Self {
-        Self { context: context.clone(), sole_queue: AtomicUsize::new(0), users: Mutex::default() }
+        let (sole_queue, users, is_split, launcher) = Default::default();
+        Self { context: context.clone(), sole_queue, users, is_split, launcher }
+    }
+
+    pub(crate) fn split(&self) {
+        let users = &mut *lock(&self.users);
+        self.is_split.store(true, Ordering::Relaxed);
+        self.end_sole_use(users);
+    }
+
+    pub(super) fn is_split(&self) -> bool {
+        self.is_split.load(Ordering::Relaxed)
+    }
+
+    /// Notes that this thread launches a kernel that writes to it, and that may have findings.
+    pub(crate) fn note_launch(&self) {
+        self.launcher.store(ThreadTag::current().0, Ordering::Relaxed);
+    }
+
+    /// A thread that uses the results of another's kernel has to learn of its findings.
+    #[inline]
+    pub(super) fn inherit_findings(&self) {
+        let launcher = ThreadTag(self.launcher.load(Ordering::Relaxed));
+        if launcher != ThreadTag::NONE && launcher != ThreadTag::current() {
+            self.launcher.store(ThreadTag::NONE.0, Ordering::Relaxed);
+            self.context.findings.inherit(launcher);
+        }
     }
 
     pub(crate) fn context(&self) -> &Arc<Context> {
@@ -66,14 +98,11 @@ impl Tracker {
 
     /// Adds the events that a command on `queue` has to wait for.
     pub(super) fn add_waits(&self, queue: &Queue, how: Usage, waits: &mut Vec<Event>) -> Result<()> {
-        if !Arc::ptr_eq(&self.context, queue.context()) {
-            return Err(Error::foreign("memory"));
-        }
         let users = &mut *lock(&self.users);
         if users.is_mapped && how != Usage::Unmap {
             return Err(Error::invalid(
                 "use this memory",
-                "it is still mapped; drop the guard, do not forget it",
+                "it, or another part of its buffer, is still mapped; drop the guard, do not forget it",
             ));
         }
         self.end_sole_use(users);
@@ -100,7 +129,7 @@ impl Tracker {
             *users = Users { writer: Some(user), readers: Vec::new(), is_mapped: how == Usage::Map };
         }
         let is_only_user = users.writer.iter().chain(&users.readers).all(|user| user.precedes(queue));
-        if is_only_user && !users.is_mapped {
+        if is_only_user && !users.is_mapped && !self.is_split() {
             *users = Users { writer: Some(User { queue: queue.clone(), event: None }), ..Users::default() };
             self.sole_queue.store(queue.id(), Ordering::Release);
         }

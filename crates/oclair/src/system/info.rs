@@ -176,7 +176,7 @@ pub struct DeviceInfo {
 pub(super) type InfoQuery<'a> = &'a dyn Fn(u32) -> InfoBytes;
 
 impl DeviceInfo {
-    pub(super) fn new(platform: &'static Platform, id: RawHandle, index: usize) -> Result<Self> {
+    pub(crate) fn new(platform: &'static Platform, id: RawHandle, index: usize) -> Result<Self> {
         // SAFETY: the device came from this platform.
         let ask = |name| unsafe { query!(platform.api, clGetDeviceInfo(id, name)) };
         if !ask(CL_DEVICE_AVAILABLE)?.is_true() {

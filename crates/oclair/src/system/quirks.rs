@@ -44,6 +44,8 @@ pub enum Quirk {
     /// PoCL takes a parameter whose type is a typedef of `sampler_t` for a buffer, and crashes when it gets a sampler.
     /// Such an argument is refused.
     SamplerTypedef,
+    /// PoCL forgets the parameters of a linked program's kernels, unless the linker is asked for them too. It is.
+    LinkedParameters,
 }
 
 struct QuirkRule {
@@ -58,6 +60,9 @@ enum Remedy {
     None,
     Always(fn(&DeviceInfo) -> String),
     OnRequest(fn(&DeviceInfo) -> String),
+    /// An option that also has to reach the step that makes machine code: a link, or a build that has no source.
+    EveryStep(&'static str),
+    Link(&'static str),
 }
 
 const TABLE: &[QuirkRule] = &[
@@ -121,7 +126,7 @@ const TABLE: &[QuirkRule] = &[
                 && info.global_memory > 4 << 30
         },
         correct: |info, ask| info.max_allocation = ask(CL_DEVICE_GLOBAL_MEM_SIZE).number(),
-        remedy: Remedy::Always(|_| "-cl-intel-greater-than-4GB-buffer-required".into()),
+        remedy: Remedy::EveryStep("-cl-intel-greater-than-4GB-buffer-required"),
     },
     QuirkRule {
         quirk: Quirk::HiddenArchitecture,
@@ -168,13 +173,21 @@ const TABLE: &[QuirkRule] = &[
     },
     QuirkRule {
         quirk: Quirk::SamplerTypedef,
-        applies: |info, _| {
-            info.kind != DeviceKind::Virtual && info.platform.name == "Portable Computing Language"
-        },
+        applies: |info, _| is_pocl(info),
         correct: |_, _| {},
         remedy: Remedy::None,
     },
+    QuirkRule {
+        quirk: Quirk::LinkedParameters,
+        applies: |info, _| is_pocl(info),
+        correct: |_, _| {},
+        remedy: Remedy::Link("-cl-kernel-arg-info"),
+    },
 ];
+
+fn is_pocl(info: &DeviceInfo) -> bool {
+    info.kind != DeviceKind::Virtual && info.platform.name == "Portable Computing Language"
+}
 
 fn is(info: &DeviceInfo, vendor: Vendor, kind: DeviceKind) -> bool {
     info.vendor == vendor && info.kind == kind
@@ -211,9 +224,21 @@ impl DeviceInfo {
         let option = |row: &QuirkRule| match row.remedy {
             Remedy::Always(option) => Some(option(self)),
             Remedy::OnRequest(option) if requested.contains(&row.quirk) => Some(option(self)),
-            Remedy::OnRequest(_) | Remedy::None => None,
+            Remedy::EveryStep(option) => Some(option.into()),
+            Remedy::OnRequest(_) | Remedy::Link(_) | Remedy::None => None,
         };
         TABLE.iter().filter(|row| self.quirks.contains(&row.quirk)).filter_map(option).collect()
+    }
+
+    /// The same for a link, or else for building a binary or a SPIR-V module.
+    pub(crate) fn remedies_without_source(&self, is_link: bool) -> String {
+        let option = |row: &QuirkRule| match row.remedy {
+            Remedy::EveryStep(option) => Some(option),
+            Remedy::Link(option) if is_link => Some(option),
+            _ => None,
+        };
+        Vec::from_iter(TABLE.iter().filter(|row| self.quirks.contains(&row.quirk)).filter_map(option))
+            .join(" ")
     }
 }
 

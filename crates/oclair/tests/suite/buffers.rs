@@ -294,3 +294,70 @@ fn trap_raw_handles_go_out_and_come_back_with_their_own_reference() {
         Ok(())
     });
 }
+
+#[test]
+fn the_users_memory_has_the_last_contents_when_it_is_dropped() {
+    struct Returned(Vec<i32>, std::sync::mpsc::Sender<Vec<i32>>);
+    impl AsMut<[i32]> for Returned {
+        fn as_mut(&mut self) -> &mut [i32] {
+            &mut self.0[1..]
+        }
+    }
+    impl Drop for Returned {
+        fn drop(&mut self) {
+            self.1.send(self.0.clone()).unwrap();
+        }
+    }
+    on_each_device(|device| {
+        let (sender, returned) = channel();
+        load_basic(device)?.increase(2, &mut device.buffer_in(Returned(vec![0, 1, 2], sender))?, 10)?;
+        assert_eq!(returned.recv_timeout(std::time::Duration::from_secs(60)).unwrap(), [0, 11, 12]);
+        Ok(())
+    });
+}
+
+#[test]
+fn copy_within_does_what_a_slices_does() {
+    on_each_device(|device| {
+        for (from, to) in [(0..2, 4), (0..4, 1), (2..6, 0), (1..3, 1), (3..3, 6)] {
+            let mut expected = [1, 2, 3, 4, 5, 6];
+            let mut buffer = device.buffer_from(&[0, 1, 2, 3, 4, 5, 6])?;
+            buffer.view_mut(1..)?.copy_within(from.clone(), to)?;
+            expected.copy_within(from, to);
+            assert_eq!(buffer.to_vec()?[1..], expected);
+        }
+        assert_fails(device.zeros::<u8>(4)?.copy_within(..3, 2), "2..5");
+        Ok(())
+    });
+}
+
+#[test]
+fn the_halves_of_a_buffer_go_to_one_launch_or_to_two_threads() {
+    on_each_device(|device| {
+        let (kernels, half) = (load_basic(device)?, device.info().view_alignment);
+        let mut buffer = device.buffer_from(&[vec![5; half], vec![0; half]].concat())?;
+        assert_fails(buffer.split_at_mut(2 * half + 1), "cannot take the range");
+        let (front, mut back) = buffer.split_at_mut(half)?;
+        kernels.copy(half, &front, &mut back)?;
+        let work = |mut part: oclair::ViewMut<i32>, by| {
+            let queue = device.new_queue(oclair::QueueOptions::new())?;
+            (0..20)
+                .try_for_each(|_| kernels.increase(oclair::Launch::new(half).on(&queue), &mut part, by))?;
+            part.view(..1)?.on(&queue).to_vec().map(|first| assert_eq!(first, [5 + 20 * by]))?;
+            kernels.increase(oclair::Launch::new(half).on(&queue), &mut part, 1000)
+        };
+        let parts = [(front, 1), (back, 2)];
+        std::thread::scope(|scope| {
+            parts
+                .map(|(part, by)| scope.spawn(move || work(part, by)))
+                .into_iter()
+                .try_for_each(|it| it.join().unwrap())
+        })?;
+        assert_eq!(buffer.to_vec()?, [vec![1025; half], vec![1045; half]].concat());
+
+        let (mut front, mut back) = buffer.split_at_mut(1)?;
+        let _mapped = front.map()?;
+        assert_fails(back.fill(0), "another part of its buffer");
+        Ok(())
+    });
+}

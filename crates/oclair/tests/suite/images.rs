@@ -200,3 +200,37 @@ fn bad_requests_are_explained() {
         },
     );
 }
+
+#[test]
+fn an_image_in_a_buffer_is_filled_and_copied() {
+    with_images(|device| {
+        let (format, pixel) = (Format::new(Channels::Rgba, ChannelType::Unorm8), |at| Region::new(at, 1));
+        let mut image = Image::from_buffer(device.zeros::<[u8; 4]>(6)?, format)?;
+        let mut twin = Image::from_buffer(device.buffer_from(&[[7u8; 4]; 2])?, format)?;
+        let (mut flat, mut bytes) = (device.image::<D2>([1, 1], format)?, device.buffer::<u8>(4)?);
+        image.fill(Region::new(1, 3), [1.0, 0.0, 0.2, 1.0])?;
+        flat.copy_from(flat.whole(), &image, pixel(2))?;
+        twin.copy_from(pixel(0), &flat, flat.whole())?;
+        image.copy_from(Region::new(4, 2), &twin, twin.whole())?;
+        twin.copy_to_buffer(pixel(1), &mut bytes)?;
+        image.copy_from_buffer(pixel(2), &bytes)?;
+        let color = [255, 0, 51, 255];
+        assert_eq!(image.to_vec::<[u8; 4]>()?, [[0; 4], color, [7; 4], color, color, [7; 4]]);
+        assert_fails(image.copy_from(pixel(0), &device.image::<D1>(1, INTS)?, pixel(0)), "the other is");
+        Ok(())
+    });
+}
+
+#[test]
+fn images_are_transferred_without_blocking() {
+    with_images(|device| {
+        let (mut image, gate) = (device.image::<D2>([1, 2], INTS)?, device.user_event()?);
+        device.queue().barrier(&[gate.event()])?;
+        let upload = image.write_pitched_async(image.whole(), Vec::from_iter(0..10), Pitch::new(20))?;
+        let download = image.read_async(image.whole(), vec![0; 8])?;
+        assert_fails(image.write_async(image.whole(), vec![0; 7]), "the other side has 28");
+        gate.complete()?;
+        assert_eq!(pollster::block_on(download.into_future())?, [0, 1, 2, 3, 5, 6, 7, 8]);
+        upload.wait().map(|data| assert_eq!(data.len(), 10))
+    });
+}

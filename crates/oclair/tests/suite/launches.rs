@@ -25,6 +25,8 @@ fn sizes_reach_the_kernel_unchanged_unless_rounding_is_asked_for() {
         assert_fails(sizes(Launch::new(1 << 20).local(1 << 20)), "is too large");
         assert_fails(sizes(Launch::new(8).local(0)), "local size is 0");
         assert_fails(sizes(Launch::new(usize::MAX).local(2).rounded_up()), "too large to round up");
+        assert_fails(sizes(Launch::new(2).offset(usize::MAX)), "do not fit in a `size_t`");
+        assert_fails(sizes(Launch::new([1 << 32; 2])), "do not fit in a `size_t`");
         Ok(())
     });
 }

@@ -11,18 +11,20 @@ mod buffers;
 mod cost;
 mod files;
 mod findings;
+mod generic;
 mod images;
 mod launches;
 mod machine;
 mod observers;
 mod programs;
 mod queues;
+mod signatures;
 mod stress;
 mod typed;
 
 use std::ffi::OsStr;
 use std::fmt::Debug;
-use std::process::Command;
+use std::process::{Command, ExitStatus};
 
 use oclair::{Device, DeviceInfo, DeviceKind, Result, Selector};
 
@@ -75,6 +77,13 @@ const IS_CHILD: &str = "OCLAIR_TEST_IS_CHILD";
 /// In the child, runs `body` and gives `None`. In the parent, runs the calling test with these variables, and
 /// gives what it printed.
 fn in_child(variables: &[(&str, &OsStr)], body: impl FnOnce()) -> Option<String> {
+    let (status, printed) = status_of_child(variables, body)?;
+    assert!(status.success() && printed.contains("1 passed"), "{printed}");
+    Some(printed)
+}
+
+/// Like [`in_child`], for a child that may fail.
+fn status_of_child(variables: &[(&str, &OsStr)], body: impl FnOnce()) -> Option<(ExitStatus, String)> {
     if std::env::var_os(IS_CHILD).is_some() {
         body();
         return None;
@@ -83,6 +92,5 @@ fn in_child(variables: &[(&str, &OsStr)], body: impl FnOnce()) -> Option<String>
     command.args([std::thread::current().name().unwrap(), "--exact", "--nocapture"]).env(IS_CHILD, "1");
     let output = command.env_remove("OCLAIR_DEVICE").envs(variables.iter().copied()).output().unwrap();
     let printed = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-    assert!(output.status.success() && printed.contains("1 passed"), "{printed}");
-    Some(printed)
+    Some((output.status, printed))
 }

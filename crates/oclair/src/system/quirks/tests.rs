@@ -59,6 +59,7 @@ fn a_discrete_intel_gpu_takes_large_buffers() {
     assert_eq!(info.max_allocation, 19 * GIB);
     let options = ["-cl-intel-greater-than-4GB-buffer-required", "-Dcl_intel_compute_capability=1205500"];
     assert_eq!(info.remedies(&[]), options);
+    assert_eq!([true, false].map(|is_link| info.remedies_without_source(is_link)), [options[0]; 2]);
 }
 
 #[test]

@@ -1,10 +1,12 @@
-//! What the virtual device has found.
+//! What the virtual device or the guard has found.
 
 use std::fmt::{self, Display};
 
 use serde::Deserialize;
 
-/// What the virtual device has found since the last call that waited. It displays with the source lines.
+use super::ThreadTag;
+
+/// What the virtual device or the guard has found since the last call that waited. It displays with the source lines.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Report {
@@ -55,9 +57,20 @@ pub struct Location {
     pub column: u32,
 }
 
+impl Report {
+    pub(super) fn of(findings: impl Iterator<Item = Finding>) -> Option<Self> {
+        Some(Self { findings: findings.collect() }).filter(|report| !report.findings.is_empty())
+    }
+}
+
 impl Finding {
+    pub(super) fn repeats(&self, other: &Self) -> bool {
+        (&self.kind, self.severity, &self.kernel, &self.locations, &self.message)
+            == (&other.kind, other.severity, &other.kernel, &other.locations, &other.message)
+    }
+
     /// A driver of another version may send other fields; its text still shows the finding.
-    pub(crate) fn parse(json: &[u8], text: String) -> Self {
+    pub(crate) fn parse(json: &[u8], text: String) -> (ThreadTag, Self) {
         #[derive(Default, Deserialize)]
         #[serde(default)]
         struct Fields {
@@ -68,6 +81,7 @@ impl Finding {
             count: u64,
             locations: Vec<Place>,
             work_item: Option<[u64; 3]>,
+            tag: u64,
         }
         #[derive(Deserialize)]
         struct Place {
@@ -75,12 +89,13 @@ impl Finding {
             line: u32,
             column: u32,
         }
-        let Fields { kind, severity, message, kernel, count, locations, work_item } =
+        let Fields { kind, severity, message, kernel, count, locations, work_item, tag } =
             serde_json::from_slice(json).unwrap_or_default();
         let locations =
             locations.into_iter().map(|Place { file, line, column }| Location { file, line, column });
         let severity = if severity == "warning" { Severity::Warning } else { Severity::Error };
-        Self { kind, severity, message, kernel, count, locations: locations.collect(), work_item, text }
+        let locations = locations.collect();
+        (ThreadTag(tag), Self { kind, severity, message, kernel, count, locations, work_item, text })
     }
 }
 
