@@ -63,3 +63,18 @@ fn an_include_that_a_macro_names_is_left_to_the_device() {
         Ok(())
     });
 }
+
+#[test]
+fn coverage_names_the_files_of_a_source_with_includes() {
+    let folder = tempfile::tempdir().unwrap();
+    let tracefile = folder.path().join("kernels.info");
+    let printed = crate::in_child(&[("OCLAIR_COVERAGE", tracefile.as_ref())], || {
+        let device = VirtualDevice::new().unwrap();
+        answers(&saved::load_virtual(&device).unwrap(), &device).unwrap();
+    });
+    if printed.is_some() {
+        let lcov = std::fs::read_to_string(&tracefile).unwrap();
+        let files = Vec::from_iter(lcov.lines().filter_map(|line| line.strip_prefix("SF:")).map(Path::new));
+        assert_eq!(files, [Path::new(FOLDER).join("größe.cl")], "{lcov}");
+    }
+}
