@@ -16,6 +16,7 @@
 //! | `builtin`, `misuse` | The built-in functions, and the conditions that a call can break |
 //! | `assembly` | Inline assembly |
 //! | `linkage`, `global`, `function`, `module` | Globals, functions with their instructions, and programs |
+//! | `calculation` | The operations whose results can overflow or stop being finite |
 //! | `display`, `verify`, `link` | The printer, the verifier and the linker |
 
 #![deny(unsafe_code)]
@@ -24,6 +25,7 @@
 mod arena;
 mod assembly;
 mod builtin;
+mod calculation;
 mod display;
 pub mod eval;
 mod function;
@@ -46,6 +48,7 @@ pub use builtin::{
     MathFn, MathOutputFn, MediaFn, Participants, Reduction, RelationalFn, SubGroupFn, WorkItemFn, fence,
     memory_order, memory_scope, sampler,
 };
+pub use calculation::Calculation;
 pub use function::{
     Block, BlockId, Function, FunctionId, Hints, Instruction, Lifetime, Op, Operands, Terminator, Unroll,
     Value, Variable, VariableId,

@@ -42,6 +42,19 @@ pub enum ImageShape {
     D3,
 }
 
+impl ImageShape {
+    /// How many coordinates name a texel, and how many of them are not the layer of an array.
+    pub fn axes(self) -> (usize, usize) {
+        match self {
+            Self::D1 | Self::D1Buffer => (1, 1),
+            Self::D1Array => (2, 1),
+            Self::D2 => (2, 2),
+            Self::D2Array => (3, 2),
+            Self::D3 => (3, 3),
+        }
+    }
+}
+
 /// What a kernel may do with a buffer or an image.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display)]
 #[strum(serialize_all = "snake_case")]

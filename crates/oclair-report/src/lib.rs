@@ -17,6 +17,7 @@ mod suppress;
 mod tests;
 mod text;
 mod variants;
+pub mod wording;
 
 pub use finding::{CompiledPlace, Finding, Kind, Location, Severity};
 pub use merge::Findings;

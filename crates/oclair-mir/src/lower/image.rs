@@ -7,7 +7,7 @@ use smallvec::smallvec;
 
 use super::{Lowerer, Pointer};
 use crate::builtins::{self, Components};
-use crate::image::{self, Format, texel};
+use crate::image::{Format, texel};
 use crate::ssa::*;
 
 /// A call that reads or writes an image.
@@ -40,7 +40,7 @@ impl Lowerer<'_> {
         site: SiteId,
     ) -> Components {
         let region = self.scalar().resize(arguments[0][0], UInt);
-        let (axes, sides) = image::axes(shape);
+        let (axes, sides) = shape.axes();
         let colour = if function == ImageFn::Write { arguments[2][0].ty } else { result };
         let call =
             ImageCall { region, axes, sides, component: if colour.is_float() { Float } else { UInt }, site };

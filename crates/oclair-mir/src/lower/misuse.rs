@@ -13,7 +13,7 @@ use oclair_ir::{
 
 use super::Lowerer;
 use crate::builtins::{Components, fabs};
-use crate::image::{self, ChannelType};
+use crate::image::ChannelType;
 use crate::ssa::*;
 
 const ORDERS: [u32; 5] = [RELAXED, ACQUIRE, RELEASE, ACQ_REL, SEQ_CST];
@@ -58,7 +58,7 @@ impl Lowerer<'_> {
             }
             (Builtin::Geometric(GeometricFn::FastNormalize), [vector]) => call.sum_of_squares(vector),
             (Builtin::Image(ImageFn::Sample, shape), [image, sampler, coordinates]) => {
-                call.sampler(sampler[0], &coordinates[..image::axes(shape).0], result);
+                call.sampler(sampler[0], &coordinates[..shape.axes().0], result);
                 call.colour(image[0], result);
             }
             (Builtin::Image(ImageFn::Read, _), [image, _]) => call.colour(image[0], result),

@@ -1,8 +1,6 @@
 //! The checks on the result of a calculation: for overflow, and for a new NaN or infinity.
 
-use oclair_ir::{
-    self as ir, BinaryOp, Builtin, Comparison, MathFn, Rounding, Scalar, UnaryOp, ValueType, eval,
-};
+use oclair_ir::{self as ir, BinaryOp, Comparison, Rounding, Scalar, UnaryOp, eval};
 
 use super::Lowerer;
 use super::inline::Frame;
@@ -15,7 +13,8 @@ impl Lowerer<'_> {
         let instruction = &frame.function.instructions[value];
         let Some(ty) = instruction.ty.scalar() else { return };
         let is_wanted = if ty.is_float() { self.spec.checks_nan } else { self.spec.checks_arithmetic };
-        let Some(calculation) = is_wanted.then(|| calculation(frame.function, &instruction.op, ty)).flatten()
+        let Some(calculation) =
+            is_wanted.then(|| Calculation::of(frame.function, &instruction.op, ty)).flatten()
         else {
             return;
         };
@@ -102,41 +101,4 @@ impl Lowerer<'_> {
         let magnitude = float::fabs(self.scalar(), x);
         float::compare_with(self.scalar(), Comparison::Lt, magnitude, f64::INFINITY)
     }
-}
-
-/// What an instruction with a result of type `ty` calculates, if that can overflow or stop being finite.
-fn calculation(function: &ir::Function, op: &ir::Op, ty: Scalar) -> Option<Calculation> {
-    use BinaryOp::*;
-    let type_of = |value: ir::Value| function.instructions[value].ty;
-    let converted = |value: ir::Value| match function.instructions[value].op {
-        ir::Op::Convert { value, .. } => Some(type_of(value)),
-        _ => None,
-    };
-    let is_signed = ty.is_integer() && ty.is_signed();
-    Some(match *op {
-        // This is how a comparison of vectors gives -1.
-        ir::Op::Unary(_, a) if converted(a).and_then(ValueType::scalar) == Some(Scalar::Bool) => return None,
-        ir::Op::Unary(UnaryOp::Neg, _) if is_signed => Calculation::Negate,
-        ir::Op::Binary(op @ (Add | Sub | Mul | Div | Rem), ..) if is_signed || ty.is_float() => {
-            Calculation::Binary(op)
-        }
-        ir::Op::Convert { value, saturate, .. } => {
-            let from = type_of(value).scalar()?;
-            let may_not_fit = match ty {
-                Scalar::Half => from.bits() > 16 || from == Scalar::UShort,
-                Scalar::Float => from == Scalar::Double,
-                _ => from.is_float() && ty.is_integer() && !saturate,
-            };
-            may_not_fit.then_some(Calculation::Convert(from))?
-        }
-        ir::Op::Builtin(builtin, _) if ty.is_float() => match builtin {
-            Builtin::Math(MathFn::Nan) => return None,
-            Builtin::Math(function) => Calculation::Math(function),
-            Builtin::MathWithOutput(function) => Calculation::MathWithOutput(function),
-            Builtin::Common(function) => Calculation::Common(function),
-            Builtin::Geometric(function) => Calculation::Geometric(function),
-            _ => return None,
-        },
-        _ => return None,
-    })
 }

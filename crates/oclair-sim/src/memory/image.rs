@@ -5,7 +5,7 @@
 
 use oclair_ir::ImageShape;
 
-pub use oclair_mir::image::{ChannelOrder, ChannelType, Format, axes};
+pub use oclair_mir::image::{ChannelOrder, ChannelType, Format};
 
 use super::Buffer;
 use oclair_mir::ssa::ImageQuery;

@@ -1,32 +1,29 @@
 //! Guesses why a launch runs past the end of memory that the host has sized.
 
 use oclair_ir::{AddressSpace, Type};
-use oclair_mir::ssa::Object;
 
-use super::{Symboliser, counted};
-use crate::interpreter::faults::FaultRecord;
-use crate::interpreter::region::Region;
+use super::{BadAccess, counted};
 
 /// Smaller sizes too often fit another element size by chance.
 const FEWEST_BYTES: u64 = 32;
 
-impl Symboliser<'_> {
-    /// The help for an access at `offset`, past the end of a region.
-    pub(super) fn size_help(&self, region: &Region<'_>, offset: u64, record: &FaultRecord) -> Option<String> {
-        let stride = self.element(region).map_or(1, |element| self.module.types.layout(element).size).max(1);
-        let (index, global_size) = (offset / stride, self.run.range.global[0]);
-        self.element_size_help(region, index, record).or_else(|| {
-            let is_overrun = index == record.work_item[0] && global_size > region.size as u64 / stride;
-            (is_overrun && region.space == AddressSpace::Global).then(|| {
+impl BadAccess<'_> {
+    /// The help for an access past the end of its object.
+    pub(super) fn size_help(&self) -> Option<String> {
+        let stride = self.element.map_or(1, |element| self.module.types.layout(element).size).max(1);
+        let (index, global_size) = (self.offset / stride, self.global_size[0]);
+        self.element_size_help(index).or_else(|| {
+            let is_overrun = index == self.work_item[0] && global_size > self.size / stride;
+            (is_overrun && self.space == AddressSpace::Global).then(|| {
                 format!("the global size {global_size} is larger than the buffer; guard with `if (i < n)`")
             })
         })
     }
 
-    /// The help if the region would hold exactly the elements that the launch uses, were they smaller.
-    fn element_size_help(&self, region: &Region<'_>, index: u64, record: &FaultRecord) -> Option<String> {
-        let (types, size) = (&self.module.types, region.size as u64);
-        let element = self.element(region).filter(|_| matches!(region.object, Object::Parameter(_)))?;
+    /// The help if the object would hold exactly the elements that the launch uses, were they smaller.
+    fn element_size_help(&self, index: u64) -> Option<String> {
+        let (types, size) = (&self.module.types, self.size);
+        let element = self.element.filter(|_| self.is_parameter)?;
         let stride = types.layout(element).size;
         if size == 0 || size.checked_div(stride) != Some(index) {
             return None;
@@ -38,7 +35,7 @@ impl Symboliser<'_> {
             // The host may lay a struct out with other padding or members.
             _ => true,
         };
-        let used = self.elements_used(region, index, record).find(|&used| {
+        let used = self.elements_used(index).find(|&used| {
             used > index
                 && used.saturating_mul(stride) >= FEWEST_BYTES
                 && size.is_multiple_of(used)
@@ -54,25 +51,19 @@ impl Symboliser<'_> {
         Some(format!(
             "the host's and the kernel's element sizes seem to differ: {} has {} for each of the {used} elements \
              in use, but `{}` takes {stride}; {remedy}",
-            self.name(region.object),
+            self.name,
             counted(size / used, "byte"),
             types.name(element),
         ))
     }
 
     /// Estimates of how many elements the launch uses, given that `index` is the first that does not fit.
-    fn elements_used(
-        &self,
-        region: &Region<'_>,
-        index: u64,
-        record: &FaultRecord,
-    ) -> impl Iterator<Item = u64> {
-        let range = self.run.range;
-        let (sizes, id) = match region.space {
+    fn elements_used(&self, index: u64) -> impl Iterator<Item = u64> {
+        let (sizes, id) = match self.space {
             AddressSpace::Local => {
-                (range.local, [0, 1, 2].map(|axis| record.work_item[axis] % range.local[axis].max(1)))
+                (self.local_size, [0, 1, 2].map(|axis| self.work_item[axis] % self.local_size[axis].max(1)))
             }
-            _ => (range.global, record.work_item),
+            _ => (self.global_size, self.work_item),
         };
         let linear_id = id
             .iter()
@@ -81,8 +72,8 @@ impl Symboliser<'_> {
             .fold(0, |sum: u64, (&id, size)| sum.saturating_mul(size).saturating_add(id));
         let one_each = (linear_id == index).then(|| sizes.into_iter().fold(1, u64::saturating_mul));
         // Behind a guard, or in a loop, only the number of faults tells. `x[i] += y` faults twice.
-        let faults_twice = one_each.is_some_and(|items| record.count > items.saturating_sub(index));
-        let missing = if faults_twice { record.count / 2 } else { record.count };
+        let faults_twice = one_each.is_some_and(|items| self.count > items.saturating_sub(index));
+        let missing = if faults_twice { self.count / 2 } else { self.count };
         std::iter::once(index.saturating_add(missing)).chain(one_each)
     }
 }

@@ -1,10 +1,10 @@
 //! The wording for an overflow, and for a new NaN or infinity. Their details are the result, then the operands.
 
-use oclair_ir::{BinaryOp, Scalar, eval};
-use oclair_mir::ssa::Calculation;
+use oclair_ir::{BinaryOp, Calculation, Scalar, eval};
 
 use super::Wording;
 
+/// The wording for a result that does not fit in `ty`.
 pub fn overflow(calculation: Calculation, ty: Scalar, details: [u64; 4]) -> Wording {
     let label = format!("{} does not fit in `{ty}`", expression(calculation, ty, details));
     let (message, help) = match calculation {
@@ -22,6 +22,7 @@ pub fn overflow(calculation: Calculation, ty: Scalar, details: [u64; 4]) -> Word
     Wording { message, label, help: Some(help) }
 }
 
+/// The wording for a NaN or an infinity of type `ty` that is made from finite values.
 pub fn not_finite(calculation: Calculation, ty: Scalar, details: [u64; 4]) -> Wording {
     let made = if eval::float_value(ty, details[0]).is_nan() { "a NaN" } else { "an infinity" };
     let (expression, result) = (expression(calculation, ty, details), number(ty, details[0]));

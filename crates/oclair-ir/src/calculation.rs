@@ -2,11 +2,16 @@
 
 use std::fmt;
 
-use oclair_ir::{BinaryOp, CommonFn, GeometricFn, MathFn, MathOutputFn, Scalar};
 use strum::IntoEnumIterator;
+
+use crate::{
+    BinaryOp, Builtin, CommonFn, Function, GeometricFn, MathFn, MathOutputFn, Op, Scalar, UnaryOp, Value,
+    ValueType,
+};
 
 /// An operation whose result is checked. It displays as one word, which for a built-in is its name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[allow(missing_docs)]
 pub enum Calculation {
     Binary(BinaryOp),
     Negate,
@@ -19,6 +24,44 @@ pub enum Calculation {
 }
 
 impl Calculation {
+    /// What an instruction with a result of type `ty` calculates, if that can overflow or stop being finite.
+    pub fn of(function: &Function, op: &Op, ty: Scalar) -> Option<Self> {
+        use BinaryOp::*;
+        let type_of = |value: Value| function.instructions[value].ty;
+        let converted = |value: Value| match function.instructions[value].op {
+            Op::Convert { value, .. } => Some(type_of(value)),
+            _ => None,
+        };
+        let is_signed = ty.is_integer() && ty.is_signed();
+        Some(match *op {
+            // This is how a comparison of vectors gives -1.
+            Op::Unary(_, a) if converted(a).and_then(ValueType::scalar) == Some(Scalar::Bool) => return None,
+            Op::Unary(UnaryOp::Neg, _) if is_signed => Self::Negate,
+            Op::Binary(op @ (Add | Sub | Mul | Div | Rem), ..) if is_signed || ty.is_float() => {
+                Self::Binary(op)
+            }
+            Op::Convert { value, saturate, .. } => {
+                let from = type_of(value).scalar()?;
+                let may_not_fit = match ty {
+                    Scalar::Half => from.bits() > 16 || from == Scalar::UShort,
+                    Scalar::Float => from == Scalar::Double,
+                    _ => from.is_float() && ty.is_integer() && !saturate,
+                };
+                may_not_fit.then_some(Self::Convert(from))?
+            }
+            Op::Builtin(builtin, _) if ty.is_float() => match builtin {
+                Builtin::Math(MathFn::Nan) => return None,
+                Builtin::Math(function) => Self::Math(function),
+                Builtin::MathWithOutput(function) => Self::MathWithOutput(function),
+                Builtin::Common(function) => Self::Common(function),
+                Builtin::Geometric(function) => Self::Geometric(function),
+                _ => return None,
+            },
+            _ => return None,
+        })
+    }
+
+    /// Each of them.
     pub fn all() -> impl Iterator<Item = Self> {
         (BinaryOp::iter().map(Self::Binary))
             .chain([Self::Negate])
