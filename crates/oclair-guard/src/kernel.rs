@@ -24,6 +24,7 @@ pub struct Kernel {
     pub(crate) conditions: Conditions,
     pub(crate) first_key: u32,
     pub(crate) is_strict: bool,
+    pub(crate) has_signal: bool,
 }
 
 /// The positions of a kernel's hidden arguments, which are the same for each entry point.
@@ -35,6 +36,9 @@ pub struct HiddenArguments {
     pub value: u32,
     /// It takes a `cl_mem` that holds [`Prepared::table`]. Few kernels have one.
     pub table: Option<u32>,
+    /// It takes null, or a `uint` that a fault buffer's first fault sets to 1. If that lies in the host's memory, the host
+    /// need not read the buffer to know that it is clean, and the buffer's atomics still stay on the device.
+    pub signal: Option<u32>,
 }
 
 /// What the launches of one set of a vendor's kernel objects have been given. A clone of those starts a new one.
@@ -100,7 +104,9 @@ impl Kernel {
     /// Where its hidden arguments go.
     pub fn hidden_arguments(&self) -> HiddenArguments {
         let own = self.declaration().parameters.len() as u32;
-        HiddenArguments { faults: own, value: own + 1, table: self.hidden.has_table().then_some(own + 2) }
+        let table = self.hidden.has_table().then_some(own + 2);
+        let signal = self.has_signal.then_some(table.unwrap_or(own + 1) + 1);
+        HiddenArguments { faults: own, value: own + 1, table, signal }
     }
 
     /// Whether it accesses memory through pointers that it loads or makes from integers.

@@ -11,4 +11,6 @@ pub struct Options {
     /// Whether no kernel may be able to touch memory that is not its own, whatever its source and its arguments. What
     /// cannot be made so is refused. `docs/guard.md` has the argument.
     pub is_strict: bool,
+    /// Whether kernels take a [signal](crate::HiddenArguments::signal).
+    pub has_signal: bool,
 }

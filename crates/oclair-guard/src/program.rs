@@ -43,11 +43,11 @@ pub fn guard(module: Arc<Module>, device: &Device, options: &Options) -> Result<
     for (position, kernel) in module.kernels.iter().enumerate() {
         let (body, cfg) = passes::lower(&module, kernel, options)?;
         let proofs = Proofs::of(&body, &cfg, kernel.required_local_size);
-        let hidden = hidden_arguments(&module, kernel, &body, device)?;
+        let hidden = hidden_arguments(&module, kernel, &body, device, options)?;
         let entry_points =
             unit.add(&KernelCode { kernel, body: &body, cfg: &cfg, proofs: &proofs, hidden: &hidden })?;
         let (module, conditions, first_key) = (module.clone(), proofs.conditions, allocate_keys(&body));
-        let is_strict = options.is_strict;
+        let Options { is_strict, has_signal, .. } = *options;
         kernels.push(Arc::new(Kernel {
             module,
             position,
@@ -58,6 +58,7 @@ pub fn guard(module: Arc<Module>, device: &Device, options: &Options) -> Result<
             conditions,
             first_key,
             is_strict,
+            has_signal,
         }));
     }
     Ok(Program { source: unit.finish(), build_options, kernels })
@@ -89,16 +90,14 @@ fn hidden_arguments(
     kernel: &ir::Kernel,
     body: &Body,
     device: &Device,
+    options: &Options,
 ) -> Result<Hidden, Refusal> {
     let mut own = ir::RecordLayout::new(false);
     kernel.parameters.iter().for_each(|parameter| _ = own.place(module.types.layout(parameter.ty)));
-    let room = device.info.max_parameter_size.saturating_sub(own.finish(8).size);
+    let room =
+        device.info.max_parameter_size.saturating_sub(own.finish(8).size + 8 * u64::from(options.has_signal));
     let samplers = (0..).zip(&kernel.parameters).filter(|(_, it)| module.types[it.ty] == Type::Sampler);
     Hidden::new(body, samplers.map(|(position, _)| position), room).ok_or_else(|| {
-        Refusal::at(
-            &module.sources,
-            kernel.span,
-            "a kernel's parameters leave no room for the 24 bytes of hidden ones",
-        )
+        Refusal::at(&module.sources, kernel.span, "a kernel's parameters leave no room for the hidden ones")
     })
 }

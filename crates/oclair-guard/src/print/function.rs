@@ -78,6 +78,7 @@ impl<'a, 'unit> Printer<'a, 'unit> {
         });
         parameters.extend(["global uint *restrict faults".into(), format!("{words} hidden")]);
         parameters.extend(hidden.has_table().then(|| "const global ulong *restrict table".into()));
+        parameters.extend(self.unit.options.has_signal.then(|| "global uint *restrict signal".into()));
 
         self.declarations = format!("    const uint key = (uint){};\n", self.word(Word::Key));
         if self.unit.device.info.is_cpu {

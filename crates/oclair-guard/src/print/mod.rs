@@ -95,6 +95,7 @@ impl<'a> Unit<'a> {
         let uints = [
             ("PASSES_ITEM", self.device.info.is_cpu.into()),
             ("IS_STRICT", self.options.is_strict.into()),
+            ("HAS_SIGNAL", self.options.has_signal.into()),
             ("SLOTS", abi::SLOTS as u32),
             ("SLOTS_START", abi::SLOTS_START as u32),
             ("LOG_RECORDS", abi::LOG_RECORDS as u32),

@@ -17,14 +17,22 @@ static ulong4 oclair_item(void) {
     return id;
 }
 
+#if OCLAIR_HAS_SIGNAL
+#define OCLAIR_FAULTS_PARAMETERS global uint *faults, global uint *signal
+#define OCLAIR_FAULTS faults, signal
+#else
+#define OCLAIR_FAULTS_PARAMETERS global uint *faults
+#define OCLAIR_FAULTS faults
+#endif
+
 // A compiler for processors copies every function that asks for an id into each of its callers.
 #if OCLAIR_PASSES_ITEM
-#define OCLAIR_SITE_PARAMETERS global uint *faults, uint key, ulong4 item
-#define OCLAIR_SITE(step) faults, key + (step), item
+#define OCLAIR_SITE_PARAMETERS OCLAIR_FAULTS_PARAMETERS, uint key, ulong4 item
+#define OCLAIR_SITE(step) OCLAIR_FAULTS, key + (step), item
 #define OCLAIR_ITEM item
 #else
-#define OCLAIR_SITE_PARAMETERS global uint *faults, uint key
-#define OCLAIR_SITE(step) faults, key + (step)
+#define OCLAIR_SITE_PARAMETERS OCLAIR_FAULTS_PARAMETERS, uint key
+#define OCLAIR_SITE(step) OCLAIR_FAULTS, key + (step)
 #define OCLAIR_ITEM oclair_item()
 #endif
 
@@ -41,6 +49,9 @@ OCLAIR_COLD void oclair_record(OCLAIR_SITE_PARAMETERS, ulong a, ulong b, ulong c
         uint rank = ~(uint)min(id.w, (ulong)UINT_MAX);
         if (atomic_max(slot + 3, rank) >= rank && owner != 0) return;
         uint sequence = atomic_add(faults, 1u);
+#if OCLAIR_HAS_SIGNAL
+        if (sequence == 0 && signal) *signal = 1;
+#endif
         if (owner != 0 && sequence >= OCLAIR_LOG_RECORDS) return;
         if (owner != 0) position = OCLAIR_SLOTS + sequence;
 
