@@ -65,7 +65,7 @@ fn take(
     Ok(Launch {
         device: settings.like.as_ref().map(|_| settings.device.to_json()),
         program: binary.sources(),
-        kernel: signature.name.clone(),
+        kernel: signature.symbol.clone(),
         range: simfile::NdRange { dimensions, offset, global, local },
         options: capture::file_options(&settings.launch),
         variables: variables.collect::<Result<_, OutOfMemory>>()?,

@@ -48,11 +48,25 @@ pub struct SourceFile {
     pub name: String,
     /// The text as written.
     pub text: Arc<str>,
+    /// Whose code it is.
+    pub kind: SourceKind,
     line_starts: OnceLock<Vec<u32>>,
     /// Sorted by offset.
     line_directives: Vec<LineDirective>,
     /// For a text that is no file itself. Clones share the result of the search.
     excerpts: Option<(FindExcerpts, Arc<OnceLock<Vec<Excerpt>>>)>,
+}
+
+/// Whose code a [`SourceFile`] is.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum SourceKind {
+    /// The user's own.
+    User,
+    /// A library's header. A finding in it is shown at the user's call.
+    Library,
+    /// It stands for this function, which was compiled without lines. Its text is blank, and its places are on
+    /// line 0, with a column for each instruction.
+    WithoutLines(String),
 }
 
 /// What a `#line` says about the lines after it.
@@ -99,7 +113,8 @@ impl SourceFile {
     /// Wraps a file's text.
     pub fn new(name: impl Into<String>, text: impl Into<Arc<str>>) -> Self {
         let (name, text) = (name.into(), text.into());
-        Self { name, text, line_starts: OnceLock::new(), line_directives: Vec::new(), excerpts: None }
+        let (kind, line_starts) = (SourceKind::User, OnceLock::new());
+        Self { name, text, kind, line_starts, line_directives: Vec::new(), excerpts: None }
     }
 
     /// Has `find` say where the text came from, once a place in it is to be shown.
@@ -116,6 +131,10 @@ impl SourceFile {
 
     /// The place to show for a range of bytes, cut off at the end of its first line.
     pub fn presumed(&self, range: Range<u32>) -> PresumedPlace<'_> {
+        if let SourceKind::WithoutLines(_) = self.kind {
+            let start = Position { line: 0, column: range.start + 1 };
+            return PresumedPlace { file: &self.name, start, end_column: start.column, text: "", source: None };
+        }
         let directive = self.directive_before(range.start);
         let name = directive.and_then(|directive| directive.name.as_deref());
         let excerpt = if name.is_none() { self.excerpt_at(range.start) } else { None };
@@ -196,9 +215,14 @@ impl SourceFile {
         self.line_starts().partition_point(|&start| start <= offset) as u32
     }
 
+    /// The offset of a line, counted from 1.
+    pub fn line_start(&self, line: u32) -> Option<u32> {
+        self.line_starts().get(line.checked_sub(1)? as usize).copied()
+    }
+
     /// The text of a line, counted from 1, without its line break.
     pub fn line(&self, line: u32) -> Option<&str> {
-        let start = *self.line_starts().get(line.checked_sub(1)? as usize)?;
+        let start = self.line_start(line)?;
         let end = self.line_starts().get(line as usize).map_or(self.text.len(), |&next| next as usize);
         Some(self.text[start as usize..end].trim_end_matches(['\n', '\r']))
     }

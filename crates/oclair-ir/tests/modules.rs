@@ -49,6 +49,7 @@ fn module(file: &str, functions: impl IntoIterator<Item = Function>) -> Module {
     let mains = module.functions.iter().filter(|(_, function)| function.name == "main");
     module.kernels.extend(mains.map(|(function, _)| Kernel {
         name: "main".into(),
+        symbol: "main".into(),
         function,
         parameters: Vec::new(),
         required_local_size: None,

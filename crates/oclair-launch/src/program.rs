@@ -87,9 +87,9 @@ impl Program {
         &self.0.module
     }
 
-    /// The kernel of that name.
-    pub fn kernel(&self, name: &str) -> Option<Kernel> {
-        let index = self.module().kernels.iter().position(|kernel| kernel.name == name)?;
+    /// The kernel that the host calls by this name.
+    pub fn kernel(&self, symbol: &str) -> Option<Kernel> {
+        let index = self.module().kernels.iter().position(|kernel| kernel.symbol == symbol)?;
         Some(Kernel { program: self.clone(), index })
     }
 

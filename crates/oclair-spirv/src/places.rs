@@ -143,7 +143,8 @@ impl Places {
                 ensure!(blank_bytes <= MAX_BLANK_BYTES, "its line numbers are too large");
                 text.extend(std::iter::repeat_n(' ', width).chain(['\n']));
             }
-            sources.push(SourceFile::new(name, text).of_kind(kind));
+            let id = sources.push(SourceFile::new(name, text));
+            sources[id].kind = kind;
         }
         let range = |&Place { file, line, column }: &Place| {
             let (start, text) = sources[file].line_start(line).zip(sources[file].line(line)).unwrap_or_default();

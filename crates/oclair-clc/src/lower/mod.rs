@@ -137,6 +137,7 @@ impl Lowering<'_> {
         };
         let kernel = ir::Kernel {
             name: self.name(Some(self.unit.functions[id].name)),
+            symbol: self.name(Some(self.unit.functions[id].name)),
             parameters: body.parameters.iter().zip(&kernel.type_names).map(parameter).collect(),
             function: self.function(id, body.span),
             required_local_size: kernel.required_local_size,

@@ -143,7 +143,7 @@ impl KernelApi for VirtualDriver {
     }
 
     fn clone_kernel(original: Arc<Kernel>) -> Result<Arc<Kernel>> {
-        let mut kernel = Kernel::new(original.program().clone(), &original.any_code.signature().name)?;
+        let mut kernel = Kernel::new(original.program().clone(), &original.any_code.signature().symbol)?;
         *kernel.arguments.get_mut() = original.arguments.with(|arguments| arguments.clone());
         *kernel.indirect.get_mut() = original.indirect.with(|indirect| indirect.clone());
         Ok(Arc::new(kernel))
@@ -152,7 +152,7 @@ impl KernelApi for VirtualDriver {
     fn kernel_info(kernel: Arc<Kernel>, name: cl_kernel_info, answer: Answer) -> Result {
         let signature = kernel.any_code.signature();
         match name {
-            CL_KERNEL_FUNCTION_NAME => answer.text(&signature.name),
+            CL_KERNEL_FUNCTION_NAME => answer.text(&signature.symbol),
             CL_KERNEL_NUM_ARGS => answer.uint(signature.parameters.len() as cl_uint),
             CL_KERNEL_REFERENCE_COUNT => answer.uint(kernel.handle.references()),
             CL_KERNEL_CONTEXT => answer.handle(kernel.program().context.handle().raw()),

@@ -135,7 +135,7 @@ impl Program {
     pub fn kernel_names(&self) -> Result<Vec<String>> {
         let executable = self.builds().iter().find_map(|build| build.executable.clone());
         let executable = executable.ok_or_else(not_built)?;
-        Ok(executable.module().kernels.iter().map(|kernel| kernel.name.clone()).collect())
+        Ok(executable.module().kernels.iter().map(|kernel| kernel.symbol.clone()).collect())
     }
 
     fn encoded_binaries(&self) -> Vec<Vec<u8>> {

@@ -1,13 +1,13 @@
 //! Rewrites the ids in a module when linking moves its parts.
 
-use crate::{Arena, Function, FunctionId, Global, GlobalId, Id, Module, Op, Span, Type, TypeId};
+use crate::{Arena, Function, FunctionId, Global, GlobalId, Id, Module, Op, Type, TypeId};
 
 /// Moves everything in `other` to the end of `module`. No symbol is resolved.
 pub(super) fn append(mut module: Module, mut other: Module) -> Module {
     let (functions, globals) = (module.functions.len(), module.globals.len());
     rewrite_symbols(&mut other, |id| shift(id, functions), |id| shift(id, globals));
     let files = module.sources.len();
-    for_each_span(&mut other, |span| span.file = shift(span.file, files));
+    other.for_each_span(|span| span.file = shift(span.file, files));
     let types = append_types(&mut module, &other);
     for_each_type(&mut other, |ty| *ty = types[ty.index()]);
     for instruction in other.functions.values_mut().flat_map(|function| function.instructions.values_mut()) {
@@ -54,26 +54,6 @@ fn for_each_type(module: &mut Module, change: impl FnMut(&mut TypeId)) {
         .chain(module.globals.values_mut().map(|global| &mut global.ty))
         .chain(module.inner_arrays.values_mut().map(|array| &mut array.ty))
         .for_each(change);
-}
-
-fn for_each_span(module: &mut Module, mut change: impl FnMut(&mut Span)) {
-    for global in module.globals.values_mut() {
-        change(&mut global.span);
-        global.scope.iter_mut().for_each(&mut change);
-    }
-    for kernel in &mut module.kernels {
-        change(&mut kernel.span);
-        kernel.parameters.iter_mut().for_each(|parameter| change(&mut parameter.span));
-    }
-    for function in module.functions.values_mut() {
-        change(&mut function.span);
-        for variable in function.variables.values_mut() {
-            change(&mut variable.span);
-            change(&mut variable.scope);
-        }
-        function.instructions.values_mut().for_each(|instruction| change(&mut instruction.span));
-        function.blocks.values_mut().for_each(|block| change(&mut block.span));
-    }
 }
 
 fn rewrite_symbols(

@@ -128,12 +128,12 @@ fn launch<T: Target>(
             .with_context(|| format!("argument `{}`", parameter.name))
     });
     let arguments = arguments.collect::<Result<_>>()?;
-    let (kernel, allocations) = (kernel.name.clone(), memories.allocations);
+    let (kernel, allocations) = (kernel.symbol.clone(), memories.allocations);
     Ok(Launch { device: None, program, kernel, range, options, variables, allocations, arguments })
 }
 
 fn find_kernel<'m>(module: &'m Module, name: &str) -> Result<&'m Kernel> {
-    module.kernels.iter().find(|kernel| kernel.name == name).with_context(|| {
+    module.kernels.iter().find(|kernel| kernel.symbol == name || kernel.name == name).with_context(|| {
         let names: Vec<String> = module.kernels.iter().map(|kernel| format!("`{}`", kernel.name)).collect();
         let known = if names.is_empty() { "none at all".into() } else { names.join(", ") };
         format!("the program has no kernel `{name}`; it has {known}")

@@ -217,7 +217,7 @@ impl Body<'_, '_> {
                         pointer = Pointer { is_in_record: pointer.is_in_record || is_member, ..Pointer::to(moved) };
                     }
                     if indices.len() == 1 {
-                        pointer.inner_array = Some((String::new(), true));
+                        pointer.inner_array = Some((Default::default(), true));
                     }
                 }
                 Kind::Struct(record) => {
