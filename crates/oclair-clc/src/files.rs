@@ -22,6 +22,11 @@ pub fn read_source(path: impl AsRef<Path>) -> io::Result<String> {
     Ok(decode_source(&bytes))
 }
 
+/// Reads a file that debug information names, if it is there. A pipe or a device might never end.
+pub fn read_if_regular(path: &str) -> Option<String> {
+    Path::new(path).is_file().then(|| read_source(path).ok())?
+}
+
 /// Supplies includes from disk. Relative paths start at the current directory.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct FileSystem;

@@ -18,7 +18,9 @@ fn groups<'a>(diagnostic: &'a Diagnostic, sources: &'a Sources) -> Vec<Group<'a>
         Severity::Error => Level::ERROR,
         Severity::Warning => Level::WARNING,
     };
-    let snippet_at = |place: &'a Option<Place>| place.as_ref().map(|place| snippet(place, sources));
+    let snippet_at = |place: &'a Option<Place>| {
+        place.as_ref().filter(|place| place.line != 0).map(|place| snippet(place, sources))
+    };
     let mut groups = Vec::new();
     let mut group =
         Group::with_title(level.primary_title(&diagnostic.message)).elements(snippet_at(&diagnostic.place));

@@ -13,6 +13,9 @@ pub fn to_driver(program: &mut Command, scratch: &Path) -> Result<()> {
     let mut to = |icd: Icd| {
         // With this set, the host library would bypass the redirection.
         program.env_remove("OCLAIR_LOADER");
+        // Intel's SYCL runtime hides the platforms that it does not know, and the user's choice of device is not there.
+        program.env("SYCL_DEVICE_ALLOWLIST", "BackendName:opencl");
+        program.env_remove("ONEAPI_DEVICE_SELECTOR").env_remove("SYCL_DEVICE_FILTER");
         configure_loaders(&icd, program);
         replace_loader(&icd, program)
     };

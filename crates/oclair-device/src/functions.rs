@@ -15,6 +15,8 @@ const USM: &str = "clDeviceMemAllocINTEL clEnqueueMemAdviseINTEL clEnqueueMemFil
     clEnqueueMemsetINTEL clEnqueueMigrateMemINTEL clGetMemAllocInfoINTEL clHostMemAllocINTEL clMemBlockingFreeINTEL
     clMemFreeINTEL clSetKernelArgMemPointerINTEL clSharedMemAllocINTEL";
 
+const SPIRV: &str = "clCreateProgramWithIL clSetProgramSpecializationConstant";
+
 const IMAGES: &str =
     "clCreateImage clCreateImage2D clCreateImage3D clCreateImageWithProperties clCreateSampler
     clCreateSamplerWithProperties";
@@ -25,7 +27,7 @@ const OPENCL_1_2: &str = "clCompileProgram clCreateImage clEnqueueBarrierWithWai
 
 const OPENCL_2_0: &str = "clCreateCommandQueueWithProperties clCreateSamplerWithProperties";
 
-const OPENCL_2_1: &str = "clCloneKernel clEnqueueSVMMigrateMem clGetKernelSubGroupInfo";
+const OPENCL_2_1: &str = "clCloneKernel clCreateProgramWithIL clEnqueueSVMMigrateMem clGetKernelSubGroupInfo";
 
 const OPENCL_3_0: &str =
     "clCreateBufferWithProperties clCreateImageWithProperties clSetContextDestructorCallback";
@@ -45,6 +47,8 @@ pub(crate) fn missing(answers: &Answers) -> BTreeMap<&'static str, &'static str>
             "clSetKernelExecInfo",
         ),
         ("unified shared memory", answers.has_extension(own::USM), USM),
+        ("SPIR-V", !answers.text(CL_DEVICE_IL_VERSION).is_empty(), SPIRV),
+        ("`cl_khr_il_program`", answers.has_extension("cl_khr_il_program"), "clCreateProgramWithILKHR"),
         ("images", has(CL_DEVICE_IMAGE_SUPPORT), IMAGES),
         (
             "sub-groups",

@@ -48,8 +48,6 @@ const OWN_ANSWERS: &[cl_uint] = &[
     CL_DEVICE_PARTITION_MAX_SUB_DEVICES,
     CL_DEVICE_PARTITION_PROPERTIES,
     CL_DEVICE_PARTITION_AFFINITY_DOMAIN,
-    CL_DEVICE_IL_VERSION,
-    CL_DEVICE_ILS_WITH_VERSION,
     CL_DEVICE_BUILT_IN_KERNELS,
     CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION,
 ];
@@ -132,6 +130,7 @@ pub(crate) fn merge(given: &Answers) -> Answers {
     merged.0.extend(given.0.clone().into_iter().filter(|(code, _)| !OWN_ANSWERS.contains(code)));
     OWN_BITS.into_iter().for_each(|code| merged.update(code, |bits| bits & own.number(code)));
     keep_supported(&mut merged);
+    keep_spirv_versions(&mut merged, &own);
 
     let mut absent: Vec<_> = OF_EXTENSIONS
         .into_iter()
@@ -224,6 +223,17 @@ fn keep_supported(answers: &mut Answers) {
     }
 }
 
+/// The two lists of intermediate languages keep those of the text that oclair has.
+fn keep_spirv_versions(answers: &mut Answers, own: &Answers) {
+    let known = own.text(CL_DEVICE_IL_VERSION).split(' ').zip(own.versioned(CL_DEVICE_ILS_WITH_VERSION));
+    let is_given =
+        |name: &str| answers.text(CL_DEVICE_IL_VERSION).split_whitespace().any(|given| given == name);
+    let (names, versions): (Vec<_>, _) =
+        known.filter(|it| is_given(it.0)).map(|(name, it)| (name, it.clone())).unzip();
+    answers.0.insert(CL_DEVICE_IL_VERSION, Value::Text(names.join(" ")));
+    answers.0.insert(CL_DEVICE_ILS_WITH_VERSION, Value::Versioned(versions));
+}
+
 /// The names of what the given device has, and the merged one does not.
 pub(crate) fn left_out(given: &Answers, merged: &Answers) -> Vec<String> {
     let extensions =
@@ -242,7 +252,13 @@ pub(crate) fn left_out(given: &Answers, merged: &Answers) -> Vec<String> {
         ("pipes", differs(CL_DEVICE_MAX_PIPE_ARGS)),
         ("device-side enqueue", differs(CL_DEVICE_MAX_ON_DEVICE_QUEUES)),
         ("sub-devices", given.number(CL_DEVICE_PARTITION_MAX_SUB_DEVICES) > 1),
-        ("SPIR-V", !given.text(CL_DEVICE_IL_VERSION).is_empty()),
+        (
+            "later SPIR-V",
+            given
+                .text(CL_DEVICE_IL_VERSION)
+                .split_whitespace()
+                .any(|it| !merged.text(CL_DEVICE_IL_VERSION).contains(it)),
+        ),
         ("built-in kernels", !given.text(CL_DEVICE_BUILT_IN_KERNELS).is_empty()),
         ("32-bit addresses", differs(CL_DEVICE_ADDRESS_BITS)),
         ("big-endian memory", differs(CL_DEVICE_ENDIAN_LITTLE)),

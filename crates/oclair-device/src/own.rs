@@ -11,7 +11,13 @@ pub(crate) const EXTENSIONS: [&str; 2] = ["cl_khr_icd", oclair_observe::extensio
 pub(crate) const USM: &str = "cl_intel_unified_shared_memory";
 
 /// Its extensions that kernels cannot see.
-pub(crate) const API_EXTENSIONS: &[&str] = &[USM];
+pub(crate) const API_EXTENSIONS: &[&str] = &[
+    USM,
+    "cl_khr_il_program",
+    "cl_khr_spirv_extended_debug_info",
+    "cl_khr_spirv_linkonce_odr",
+    "cl_khr_spirv_no_integer_wrap_decoration",
+];
 
 const VERSION: &str = concat!("OpenCL 3.0 oclair ", env!("CARGO_PKG_VERSION"));
 
@@ -120,6 +126,12 @@ pub(crate) fn answers() -> Answers {
     set(&Vec::from_iter(widths), Value::Number(1));
     set(&[CL_DEVICE_MAX_WORK_ITEM_SIZES], Value::Numbers(vec![1024; 3]));
     set(&[CL_DEVICE_PARTITION_PROPERTIES], Value::Numbers(vec![0]));
+
+    let spirv = oclair_spirv::support::VERSIONS.iter();
+    let names = Vec::from_iter(spirv.clone().map(|(major, minor)| format!("SPIR-V_{major}.{minor}")));
+    set(&[CL_DEVICE_IL_VERSION], Value::Text(names.join(" ")));
+    let versions = spirv.map(|&(major, minor)| ("SPIR-V".into(), make_version(major, minor, 0)));
+    set(&[CL_DEVICE_ILS_WITH_VERSION], Value::Versioned(versions.collect()));
 
     let Target { extensions, features, .. } = Target::default();
     set(&[CL_DEVICE_EXTENSIONS], Value::Text([extensions.join(" "), API_EXTENSIONS.join(" ")].join(" ")));

@@ -163,14 +163,20 @@ impl Decoder<'_> {
             std::iter::successors(body[fault.value].origin.call, |&call| body.calls[call].origin.call);
         let note = |call| {
             let crate::body::Call { callee, origin } = body.calls[call];
-            wording::called_at(&module.functions[callee].name, &module.sources, origin.span)
+            let caller =
+                origin.call.map_or(self.kernel.declaration().function, |call| body.calls[call].callee);
+            wording::called_at(module, callee, caller, origin.span)
         };
+        // What a library does is shown at the user's call.
+        let mut spans =
+            [fault.span].into_iter().chain(calls.clone().map(|call| body.calls[call].origin.span));
+        let span = spans.find(|span| module.sources[span.file].kind == oclair_ir::SourceKind::User);
         Some(Finding {
             kernel: self.kernel.declaration().name.clone(),
             count: fault.record.count,
-            locations: vec![Location::new(&module.sources, fault.span, label)],
+            locations: vec![Location::new(&module.sources, span.unwrap_or(fault.span), label)],
             work_item: Some(fault.record.work_item),
-            notes: calls.map(note).collect(),
+            notes: calls.filter_map(note).collect(),
             help,
             ..Finding::new(fault.kind, message)
         })

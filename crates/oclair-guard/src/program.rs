@@ -27,7 +27,7 @@ pub struct Program {
 impl Program {
     /// The kernel of this name.
     pub fn kernel(&self, name: &str) -> Option<&Arc<Kernel>> {
-        self.kernels.iter().find(|kernel| kernel.declaration().name == name)
+        self.kernels.iter().find(|kernel| kernel.declaration().symbol == name)
     }
 }
 

@@ -62,7 +62,8 @@ pub use module::{Kernel, KernelParameter, Module};
 pub use operator::{BinaryOp, Comparison, Rounding, UnaryOp};
 pub use scalar::Scalar;
 pub use source::{
-    Excerpt, FileId, FindExcerpts, LineDirective, Position, PresumedPlace, SourceFile, SourceKind, Sources, Span,
+    Excerpt, FileId, FindExcerpts, LineDirective, Position, PresumedPlace, SourceFile, SourceKind, Sources,
+    Span,
 };
 pub use types::{
     Access, AddressSpace, ImageShape, InnerArray, InnerArrayId, Member, Record, RecordId, Type, TypeId,

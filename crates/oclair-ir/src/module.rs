@@ -20,27 +20,26 @@ pub struct Module {
 }
 
 impl Module {
-/// Lets `change` rewrite every span.
-pub fn for_each_span(&mut self, mut change: impl FnMut(&mut Span)) {
-    for global in self.globals.values_mut() {
-        change(&mut global.span);
-        global.scope.iter_mut().for_each(&mut change);
-    }
-    for kernel in &mut self.kernels {
-        change(&mut kernel.span);
-        kernel.parameters.iter_mut().for_each(|parameter| change(&mut parameter.span));
-    }
-    for function in self.functions.values_mut() {
-        change(&mut function.span);
-        for variable in function.variables.values_mut() {
-            change(&mut variable.span);
-            change(&mut variable.scope);
+    /// Lets `change` rewrite every span.
+    pub fn for_each_span(&mut self, mut change: impl FnMut(&mut Span)) {
+        for global in self.globals.values_mut() {
+            change(&mut global.span);
+            global.scope.iter_mut().for_each(&mut change);
         }
-        function.instructions.values_mut().for_each(|instruction| change(&mut instruction.span));
-        function.blocks.values_mut().for_each(|block| change(&mut block.span));
+        for kernel in &mut self.kernels {
+            change(&mut kernel.span);
+            kernel.parameters.iter_mut().for_each(|parameter| change(&mut parameter.span));
+        }
+        for function in self.functions.values_mut() {
+            change(&mut function.span);
+            for variable in function.variables.values_mut() {
+                change(&mut variable.span);
+                change(&mut variable.scope);
+            }
+            function.instructions.values_mut().for_each(|instruction| change(&mut instruction.span));
+            function.blocks.values_mut().for_each(|block| change(&mut block.span));
+        }
     }
-}
-
 }
 
 /// An entry point.

@@ -133,7 +133,13 @@ impl SourceFile {
     pub fn presumed(&self, range: Range<u32>) -> PresumedPlace<'_> {
         if let SourceKind::WithoutLines(_) = self.kind {
             let start = Position { line: 0, column: range.start + 1 };
-            return PresumedPlace { file: &self.name, start, end_column: start.column, text: "", source: None };
+            return PresumedPlace {
+                file: &self.name,
+                start,
+                end_column: start.column,
+                text: "",
+                source: None,
+            };
         }
         let directive = self.directive_before(range.start);
         let name = directive.and_then(|directive| directive.name.as_deref());

@@ -1,56 +1,23 @@
 //! Compiles programs for the simulator.
 
-use std::fs::File;
-use std::io::Read;
 use std::path::Path;
 
-use anyhow::{Context, Result, bail};
-use oclair_clc::files::{FileSystem, read_source};
+use anyhow::{Context, Result};
+use oclair_clc::files::{FileSystem, read_if_regular};
 use oclair_clc::{BuildOptions, Compilation, Includes, LinkOptions, Target};
 use oclair_device::Description;
-use oclair_ir::Module;
 use oclair_launch::Program;
-use oclair_simfile::Source;
+use oclair_simfile::{Code, Source};
 
-/// Builds a source file, for the device to pose as if there is one. `log` gets the compiler's errors and warnings.
+/// Builds a file of OpenCL C or SPIR-V, for the device to pose as if there is one. `log` gets the compiler's errors and warnings.
 pub fn build_file(
     path: &Path,
     options: &str,
     like: Option<&Description>,
     log: &mut dyn FnMut(&str),
 ) -> Result<Program> {
-    let name = path.to_string_lossy();
-    if let Some(format) = binary_format(path) {
-        bail!("{name} is {format}, which oclair does not read; give the OpenCL C source instead");
-    }
-    let source = read_source(path).with_context(|| format!("cannot read {name}"))?;
-    let target = target(like);
-    let options = BuildOptions::parse_for(options, target.vendor)?;
-    let built = oclair_clc::build(&name, &source, &options, &target, &mut FileSystem);
-    log(&built.log);
-    let failed = || format!("could not build {name}");
-    load(built.module.with_context(failed)?, like).with_context(failed)
-}
-
-fn target(like: Option<&Description>) -> Target {
-    like.map_or_else(Target::default, |device| device.target.clone())
-}
-
-fn load(module: Module, like: Option<&Description>) -> Result<Program> {
-    like.map_or(Ok(()), |device| device.limits.check_program(&module))?;
-    Ok(Program::new(module)?)
-}
-
-/// What the file is, if it is a compiled program.
-fn binary_format(path: &Path) -> Option<&'static str> {
-    let mut magic = [0; 4];
-    // A pipe would lose the bytes.
-    path.is_file().then(|| File::open(path)?.read_exact(&mut magic))?.ok()?;
-    match &magic {
-        b"BC\xc0\xde" | b"\xde\xc0\x17\x0b" => Some("LLVM bitcode"),
-        b"\x03\x02\x23\x07" => Some("SPIR-V"),
-        _ => None,
-    }
+    let source = Source::read(path).with_context(|| format!("cannot read {}", path.display()))?;
+    build(&[source], options, like, log, &format!("could not build {}", path.display()))
 }
 
 /// Compiles each source with its own options and then `options`, and links them.
@@ -60,18 +27,48 @@ pub fn build_sources(
     like: Option<&Description>,
     log: &mut dyn FnMut(&str),
 ) -> Result<Program> {
-    const FAILED: &str = "could not build the program";
-    let target = target(like);
+    build(sources, options, like, log, "could not build the program")
+}
+
+fn build(
+    sources: &[Source],
+    options: &str,
+    like: Option<&Description>,
+    log: &mut dyn FnMut(&str),
+    failure: &str,
+) -> Result<Program> {
+    let failed = || failure.to_owned();
+    let target = like.map_or_else(Target::default, |device| device.target.clone());
     let mut module = |compiled: Compilation| {
         log(&compiled.log);
-        compiled.module.context(FAILED)
+        compiled.module.with_context(failed)
     };
     let compile = |source: &Source| {
         let options = BuildOptions::parse_for(&format!("{} {options}", source.options), target.vendor)?;
-        let includes: &mut dyn Includes =
-            if source.includes.is_empty() { &mut FileSystem } else { &mut source.includes.clone() };
-        module(oclair_clc::compile(&source.name, &source.text, &options, &target, includes))
+        match &source.code {
+            Code::Text(text) => {
+                let includes: &mut dyn Includes =
+                    if source.includes.is_empty() { &mut FileSystem } else { &mut source.includes.clone() };
+                module(oclair_clc::compile(&source.name, text, &options, &target, includes))
+            }
+            Code::Spirv(bytes, specialisations) => {
+                let options = oclair_spirv::Options {
+                    name: &source.name,
+                    working_folder: &std::env::current_dir().unwrap_or_default(),
+                    specialisations,
+                    flushes_denormals: options.denorms_are_zero,
+                    uniform_groups: options.uniform_work_group_size,
+                };
+                let mut read =
+                    |path: &str| source.includes.get(path).cloned().or_else(|| read_if_regular(path));
+                oclair_spirv::Module::parse(bytes)
+                    .and_then(|it| it.translate(options, &mut read))
+                    .with_context(failed)
+            }
+        }
     };
     let modules = sources.iter().map(compile).collect::<Result<_>>()?;
-    load(module(oclair_clc::link(modules, &LinkOptions::default()))?, like).context(FAILED)
+    let module = module(oclair_clc::link(modules, &LinkOptions::default()))?;
+    like.map_or(Ok(()), |device| device.limits.check_program(&module)).with_context(failed)?;
+    Program::new(module).with_context(failed)
 }

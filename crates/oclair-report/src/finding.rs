@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use oclair_ir::{Position, Sources, Span};
+use oclair_ir::{Position, SourceKind, Sources, Span};
 use serde::{Deserialize, Serialize};
 
 /// What sort of defect a [`Finding`] is. It displays as it is spelled in reports.
@@ -159,8 +159,8 @@ impl Finding {
 pub struct Location {
     /// The file's name.
     pub file: String,
-    /// The line, counted from 1. It is 0 for a call without debug information, whose file is its executable
-    /// or library.
+    /// The line, counted from 1. It is 0 for code without debug information, whose file is its executable,
+    /// library or SPIR-V module.
     pub line: u32,
     /// The first character, counted from 1.
     pub column: u32,
@@ -176,7 +176,7 @@ pub struct Location {
     /// Whether it is a call in the host program.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub host: bool,
-    /// The function that made a call whose line is not known.
+    /// The function that it is in, if its line is not known.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub function: Option<String>,
     /// Where it is in the text that the compiler got, if `#line` or a recognised file makes that differ.
@@ -225,6 +225,9 @@ impl Location {
         let (place, own) = (file.presumed(span.start..span.end), file.position(span.start));
         let compiled = || CompiledPlace { file: file.name.clone(), line: own.line, column: own.column };
         let (source, source_offset) = part_around(place.text, place.start.column);
+        let function =
+            if let SourceKind::WithoutLines(name) = &file.kind { Some(name.clone()) } else { None };
+        let is_moved = function.is_none() && (place.file, place.start) != (&file.name, own);
         Self {
             file: place.file.into(),
             line: place.start.line,
@@ -233,7 +236,8 @@ impl Location {
             source: source.into(),
             source_offset,
             label: label.into(),
-            compiled_as: ((place.file, place.start) != (&file.name, own)).then(compiled),
+            compiled_as: is_moved.then(compiled),
+            function,
             ..Self::default()
         }
     }

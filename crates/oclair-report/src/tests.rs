@@ -279,7 +279,7 @@ fn a_call_without_a_line_is_named_by_its_function() {
     let expected = "\
 error[api-misuse]: wrong
   = note: in `main` of `player`
-  = help: to see the line of a call, build the program with debug information (`-g`)";
+  = help: to see the line, build the program with debug information (`-g`)";
     assert_eq!(misuse("wrong", call_without_line()).to_string(), expected);
 }
 

@@ -10,7 +10,7 @@ use super::{Finding, Location, Severity};
 /// A longer source line is cut down to the part around the place.
 const LINE_WIDTH: usize = 160;
 
-const BUILD_WITH_LINES: &str = "to see the line of a call, build the program with debug information (`-g`)";
+const BUILD_WITH_LINES: &str = "to see the line, build the program with debug information (`-g`)";
 
 /// Whether text carries a terminal's colour codes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

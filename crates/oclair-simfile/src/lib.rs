@@ -9,8 +9,9 @@
 //! |---|---|
 //! | `element` | Parses and prints scalars |
 //! | `model` | [`Launch`], the contents of a file as plain data |
-//! | `read` | [`Reader`], for version 1 (Oclgrind's format) and version 2 |
-//! | `write` | [`write()`], which saves any launch as version 2, with its sources and data files |
+//! | `source` | Reads OpenCL C or SPIR-V |
+//! | `read` | [`Reader`], for version 1 (Oclgrind's format) and versions 2 and 3 |
+//! | `write` | [`write()`], which saves any launch as version 2, or 3 if it has SPIR-V, with its sources and data files |
 //! | [`dump`] | Prints buffers after a run |
 
 #![forbid(unsafe_code)]
@@ -20,6 +21,7 @@ pub mod dump;
 mod element;
 mod model;
 mod read;
+mod source;
 mod write;
 
 pub use element::Element;

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use oclair_ir::{Access, ImageShape, Scalar, Type};
+use oclair_spirv::Specialisations;
 
 use crate::element::Element;
 
@@ -47,21 +48,31 @@ pub struct Contents {
 pub enum Program {
     /// One file, as version 1 names it.
     File(PathBuf),
-    /// Sources to compile and link, as version 2 lists them.
+    /// Sources to compile and link, as later versions list them.
     Sources(Vec<Source>),
 }
 
 /// One translation unit.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Source {
     /// What messages and findings call it.
     pub name: String,
-    /// Its OpenCL C.
-    pub text: String,
+    /// What to compile.
+    pub code: Code,
     /// Its build options.
     pub options: String,
-    /// The text of the header at each path. If there is any, `#include` finds nothing else.
+    /// The text of the header at each path. If there is any, `#include` finds nothing else. For SPIR-V, these are
+    /// the files that its debug information names.
     pub includes: BTreeMap<String, String>,
+}
+
+/// What a translation unit is written in.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Code {
+    /// OpenCL C.
+    Text(String),
+    /// A SPIR-V module, with the values of its specialisation constants.
+    Spirv(Vec<u8>, Specialisations),
 }
 
 /// The work-items of a launch. Unused dimensions have size 1 and offset 0.

@@ -92,11 +92,16 @@ fn every_kind_of_argument_survives() {
         program: Program::Sources(vec![
             Source {
                 name: "my \"k\u{e9}rnel\" #1.cl".into(),
-                text: KERNEL.into(),
+                code: Code::Text(KERNEL.into()),
                 options: "-cl-std=CL2.0 -I \"a b\"".into(),
                 includes: [("a b/n.h".into(), "// one".into()), ("N.h".into(), "// two".into())].into(),
             },
-            Source { name: "library.cl".into(), ..Source::default() },
+            Source {
+                name: "library.spv".into(),
+                code: Code::Spirv(vec![3, 2, 0x23, 7], [(4, u64::MAX)].into()),
+                options: String::new(),
+                includes: [("/src/library.cpp".into(), "// three".into())].into(),
+            },
         ]),
         kernel: "k".into(),
         range: NdRange { dimensions: 2, offset: [0, 7, 0], global: [8, 3, 1], local: [4, 1, 1] },
@@ -135,7 +140,8 @@ fn version_1_is_rewritten_as_version_2_with_its_source() {
     assert_eq!(old.program, Program::File(source.clone()));
     assert_eq!(old.allocations, [initialised(vec![1, 0, 0, 0, 0xff, 0xff])]);
 
-    let source = Source { name: source.to_str().unwrap().into(), text: KERNEL.into(), ..Source::default() };
+    let source = Source::read(&source).unwrap();
+    assert_eq!(source.code, Code::Text(KERNEL.into()));
     let new = read(&write(&old, folder.path()).unwrap());
     assert_eq!(new, Launch { program: Program::Sources(vec![source]), ..old });
 }

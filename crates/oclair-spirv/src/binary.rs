@@ -49,7 +49,8 @@ pub fn instructions(words: &[u32]) -> impl Iterator<Item = Result<Instruction<'_
         let operands = words.get(start + 1..end);
         position = if operands.is_some() { end } else { words.len() };
         Some(operands.map(|operands| Instruction { operands, ..instruction }).ok_or_else(|| {
-            let fault = if end == start { "has a length of 0" } else { "is cut off by the end of the module" };
+            let fault =
+                if end == start { "has a length of 0" } else { "is cut off by the end of the module" };
             Error::Damaged(format!("{instruction} {fault}"))
         }))
     })

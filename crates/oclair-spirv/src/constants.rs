@@ -66,7 +66,9 @@ impl Reader<'_> {
         let given = given.and_then(|number| self.options.specialisations.get(&number).copied());
         let scalar = |bits: u64| match ty.kind {
             Kind::Numeric(Scalar::Bool, 1) => Ok(Constant::Bits(smallvec![(bits != 0).into()])),
-            Kind::Numeric(scalar, 1) => Ok(Constant::Bits(smallvec![eval::integer_bits(scalar, bits.into())])),
+            Kind::Numeric(scalar, 1) => {
+                Ok(Constant::Bits(smallvec![eval::integer_bits(scalar, bits.into())]))
+            }
             _ => Err(invalid!("the type of {it} is not a scalar")),
         };
         match it.op().ok_or_else(|| it.unsupported())? {
@@ -118,7 +120,8 @@ impl Reader<'_> {
             while let [_, _, whole, position, ..] = operands[..]
                 && let (_, Constant::Aggregate(parts)) = self.constant(whole)?
             {
-                operands[2] = *parts.get(position as usize).ok_or_else(|| invalid!("{it} is out of range"))?;
+                operands[2] =
+                    *parts.get(position as usize).ok_or_else(|| invalid!("{it} is out of range"))?;
                 operands.remove(3);
             }
             if let [ty, _, part] = operands[..] {
@@ -131,7 +134,9 @@ impl Reader<'_> {
     }
 
     fn variable(&mut self, id: Id, pointer: &Type, stored: &Type, initial: Option<Id>) -> Result<Constant> {
-        let Kind::Pointer(space, _) = pointer.kind else { return Err(invalid!("the variable %{id} is no pointer")) };
+        let Kind::Pointer(space, _) = pointer.kind else {
+            return Err(invalid!("the variable %{id} is no pointer"));
+        };
         if let Some(number) = self.index.decoration(id, Decoration::BuiltIn) {
             let input = BuiltIn::from_u32(number).ok_or_else(|| invalid!("there is no built-in {number}"))?;
             return Ok(Constant::Input(input, None));
@@ -148,7 +153,8 @@ impl Reader<'_> {
         };
         let span = declaration.as_ref().and_then(|it| self.span_of(it.line));
         let span = span.unwrap_or_else(|| self.span_without_line(&name));
-        let is_in_function = declaration.as_ref().is_some_and(|it| debug::is_in_function(self.index, it.scope));
+        let is_in_function =
+            declaration.as_ref().is_some_and(|it| debug::is_in_function(self.index, it.scope));
         let ty = self.source_type(stored, declaration.map(|it| it.ty));
         let global = ir::Global {
             name,
@@ -159,7 +165,9 @@ impl Reader<'_> {
             ..unnamed(stored, space, span)
         };
         let global = self.module.globals.push(global);
-        self.constants.pending.extend(initial.filter(|_| space != AddressSpace::Local).map(|it| (global, it)));
+        self.constants
+            .pending
+            .extend(initial.filter(|_| space != AddressSpace::Local).map(|it| (global, it)));
         Ok(Constant::Address(global, 0))
     }
 
@@ -184,7 +192,9 @@ impl Reader<'_> {
             let (ty, constant) = self.constant(value)?;
             ensure!(ty.layout.size == size, "the initial value %{value} has not the size of its variable");
             if size > MAX_INITIAL_BYTES && matches!(constant, Constant::Aggregate(_)) {
-                return Err(unsupported!("the initial value %{value} has more than {MAX_INITIAL_BYTES} bytes"));
+                return Err(unsupported!(
+                    "the initial value %{value} has more than {MAX_INITIAL_BYTES} bytes"
+                ));
             }
             self.write(global, 0, &ty, value)?;
         }
@@ -203,7 +213,9 @@ impl Reader<'_> {
                 let size = ty.value_type().scalar().map_or(8, Scalar::bytes);
                 let bytes = &mut self.module.globals[global].bytes;
                 bytes.resize(at as usize, 0);
-                bytes.extend(components.iter().flat_map(|bits| bits.to_le_bytes().into_iter().take(size.into())));
+                bytes.extend(
+                    components.iter().flat_map(|bits| bits.to_le_bytes().into_iter().take(size.into())),
+                );
             }
             Constant::Aggregate(parts) => {
                 for (&part, position) in parts.iter().zip(0..) {

@@ -117,7 +117,9 @@ impl<'m> Index<'m> {
     fn add(&mut self, it: Instruction<'m>, state: &mut State<'m>) -> Result {
         match it.op() {
             Some(Op::Nop) => {}
-            Some(Op::Line) => state.set_line(Line { file: it.word(0)?, line: it.word(1)?, column: it.word(2)? }),
+            Some(Op::Line) => {
+                state.set_line(Line { file: it.word(0)?, line: it.word(1)?, column: it.word(2)? })
+            }
             Some(Op::NoLine) => state.provenance.line = None,
             Some(Op::ExtInst | Op::ExtInstWithForwardRefsKHR) => match self.set(it.word(2)?) {
                 InstructionSet::Debug(format) => self.add_debug(it, format, state)?,
@@ -179,7 +181,9 @@ impl<'m> Index<'m> {
             }
             Op::SourceContinued => self.add_text(state.last_file, it.string(0), state),
             Op::Name => _ = self.names.insert(it.word(0)?, it.rest(1)),
-            Op::Decorate | Op::DecorateId => self.decorations.entry(it.word(0)?).or_default().push(it.rest(1)),
+            Op::Decorate | Op::DecorateId => {
+                self.decorations.entry(it.word(0)?).or_default().push(it.rest(1))
+            }
             Op::GroupDecorate => {
                 let group = it.word(0)?;
                 it.rest(1).iter().for_each(|&id| self.decoration_groups.entry(id).or_default().push(group));
@@ -351,7 +355,8 @@ impl<'m> State<'m> {
 
     fn append(&mut self, it: Instruction<'m>) -> Result {
         let provenance = if self.is_outside_scopes { Provenance::default() } else { self.provenance };
-        let block = self.function(it)?.blocks.last_mut().ok_or_else(|| invalid!("{it} is outside every block"))?;
+        let block =
+            self.function(it)?.blocks.last_mut().ok_or_else(|| invalid!("{it} is outside every block"))?;
         block.instructions.push((it, provenance));
         Ok(())
     }

@@ -20,7 +20,11 @@ impl<'m> Reader<'m> {
             ensure!(symbols.insert(symbol), "two kernels are called `{symbol}`");
             // Reports tell kernels apart by name, and two long ones may be shortened alike.
             let readable = names::readable(symbol);
-            let name = if names.insert(readable.clone()) { readable } else { format!("{readable}#{}", symbols.len()) };
+            let name = if names.insert(readable.clone()) {
+                readable
+            } else {
+                format!("{readable}#{}", symbols.len())
+            };
             let blame = format!(", in the kernel `{name}`");
             let kernel = self.kernel(*id, name, symbol.clone()).map_err(|error| error.followed_by(&blame))?;
             self.module.kernels.push(kernel);
@@ -36,7 +40,9 @@ impl<'m> Reader<'m> {
             && call.rest(3).iter().map(|&id| Some(id)).eq(entry.parameters.iter().map(|it| it.get(1)));
         let callee = self.index.function(call.get(2)?).ok()?;
         let passing = |function: &Function<'_>| -> Vec<_> {
-            let each = |it: &Instruction<'_>| Some((it.get(0)?, self.index.has_attribute(it.get(1)?, Attribute::ByVal)));
+            let each = |it: &Instruction<'_>| {
+                Some((it.get(0)?, self.index.has_attribute(it.get(1)?, Attribute::ByVal)))
+            };
             function.parameters.iter().map(each).collect()
         };
         (is_wrapper && !callee.blocks.is_empty() && passing(callee) == passing(entry)).then_some(callee)
@@ -48,10 +54,13 @@ impl<'m> Reader<'m> {
         ensure!(matches!(self.ty(source.header.word(0)?)?.kind, Kind::Void), "it returns a value");
         let function = self.function(source.id)?;
         let (survey, span) = (Survey::of(self.index, source), self.module.functions[function].span);
-        let parameter = |(position, it): (usize, &Instruction<'_>)| self.parameter(&survey, position, *it, span);
-        let parameters: Vec<_> = source.parameters.iter().enumerate().map(parameter).collect::<Result<_>>()?;
+        let parameter =
+            |(position, it): (usize, &Instruction<'_>)| self.parameter(&survey, position, *it, span);
+        let parameters: Vec<_> =
+            source.parameters.iter().enumerate().map(parameter).collect::<Result<_>>()?;
         // The host passes integers with the signs that the source gave them.
-        let types = parameters.iter().map(|it| self.module.types.value_type(it.ty).unwrap_or(ValueType::Pointer));
+        let types =
+            parameters.iter().map(|it| self.module.types.value_type(it.ty).unwrap_or(ValueType::Pointer));
         self.module.functions[function].parameters = types.collect();
         self.module.functions[function].name.clone_from(&name);
         self.places.rename_stand_in(span.file, &name);
@@ -72,10 +81,17 @@ impl<'m> Reader<'m> {
         Ok(kernel)
     }
 
-    fn parameter(&mut self, survey: &Survey, position: usize, it: Instruction<'_>, span: ir::Span) -> Result<KernelParameter> {
+    fn parameter(
+        &mut self,
+        survey: &Survey,
+        position: usize,
+        it: Instruction<'_>,
+        span: ir::Span,
+    ) -> Result<KernelParameter> {
         let (index, id, mut own) = (self.index, it.word(1)?, self.ty(it.word(0)?)?);
         let (declaration, provenance) = survey.declaration(index, id).unzip();
-        let name = declaration.as_ref().map(|it| it.name.clone()).or(index.name(id)).filter(|it| !it.is_empty());
+        let name =
+            declaration.as_ref().map(|it| it.name.clone()).or(index.name(id)).filter(|it| !it.is_empty());
         let name = name.unwrap_or_else(|| format!("arg{position}"));
         let is_by_value = index.has_attribute(id, Attribute::ByVal);
         if is_by_value {
@@ -91,7 +107,9 @@ impl<'m> Reader<'m> {
             ir::Type::Pointer { pointee, space: AddressSpace::Generic } => {
                 ty = types.intern(ir::Type::Pointer { pointee, space: AddressSpace::Global });
             }
-            ir::Type::Numeric(scalar, width) if scalar.is_integer() && index.has_attribute(id, Attribute::Sext) => {
+            ir::Type::Numeric(scalar, width)
+                if scalar.is_integer() && index.has_attribute(id, Attribute::Sext) =>
+            {
                 let signed = with_sign(ValueType::Numeric(scalar, width), true).scalar().unwrap_or(scalar);
                 ty = types.intern(ir::Type::Numeric(signed, width));
             }
@@ -112,7 +130,8 @@ impl<'m> Reader<'m> {
             name,
             ty,
             type_name: described.and_then(|id| DebugTypes::spelling(index, id)).unwrap_or(plain_name),
-            is_const: qualifiers.is_const || described.is_none() && index.has_attribute(id, Attribute::NoWrite),
+            is_const: qualifiers.is_const
+                || described.is_none() && index.has_attribute(id, Attribute::NoWrite),
             is_volatile: qualifiers.is_volatile || index.has(id, Decoration::Volatile),
             is_restrict: qualifiers.is_restrict || index.has_attribute(id, Attribute::NoAlias),
             span: provenance.and_then(|it| self.span(it)).unwrap_or(span),
@@ -142,7 +161,9 @@ impl<'m> Reader<'m> {
                 format!("intel_reqd_sub_group_size({})", kernel.required_sub_group_size.insert(it.word(2)?))
             }
             ExecutionMode::Initializer | ExecutionMode::Finalizer => {
-                return Err(unsupported!("the device runs no constructors and destructors of global variables"));
+                return Err(unsupported!(
+                    "the device runs no constructors and destructors of global variables"
+                ));
             }
             _ => return Ok(()),
         };

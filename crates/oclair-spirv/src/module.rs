@@ -48,7 +48,8 @@ impl Module {
         reader.add_kernels()?;
         let is_exported = |id| matches!(reader.linkage(id).1, Linkage::Exported | Linkage::Inline);
         let variables: Vec<_> = index.variables.iter().copied().filter(|&id| is_exported(id)).collect();
-        let functions: Vec<_> = index.functions.iter().map(|it| it.id).filter(|&id| is_exported(id)).collect();
+        let functions: Vec<_> =
+            index.functions.iter().map(|it| it.id).filter(|&id| is_exported(id)).collect();
         variables.into_iter().try_for_each(|id| reader.constant(id).map(drop))?;
         functions.into_iter().try_for_each(|id| reader.function(id).map(drop))?;
         while let Some(id) = reader.pending_functions.pop() {

@@ -57,7 +57,13 @@ impl Places {
         }
         let kind = if self.is_library(&whole) { SourceKind::Library } else { SourceKind::User };
         let name = whole.strip_prefix(&self.working_folder).unwrap_or(&whole).to_string_lossy().into_owned();
-        let id = self.add(File { path: path.into(), name, kind, text: text.cloned(), widths: FxHashMap::default() });
+        let id = self.add(File {
+            path: path.into(),
+            name,
+            kind,
+            text: text.cloned(),
+            widths: FxHashMap::default(),
+        });
         self.by_path.insert(whole, id);
         id
     }
@@ -65,7 +71,13 @@ impl Places {
     /// What stands for the source of a function without lines. Its columns only tell instructions apart.
     pub fn stand_in(&mut self, module: &str, function: &str) -> FileId {
         let kind = SourceKind::WithoutLines(function.into());
-        self.add(File { path: String::new(), name: module.into(), kind, text: None, widths: FxHashMap::default() })
+        self.add(File {
+            path: String::new(),
+            name: module.into(),
+            kind,
+            text: None,
+            widths: FxHashMap::default(),
+        })
     }
 
     fn add(&mut self, file: File) -> FileId {
@@ -147,7 +159,8 @@ impl Places {
             sources[id].kind = kind;
         }
         let range = |&Place { file, line, column }: &Place| {
-            let (start, text) = sources[file].line_start(line).zip(sources[file].line(line)).unwrap_or_default();
+            let (start, text) =
+                sources[file].line_start(line).zip(sources[file].line(line)).unwrap_or_default();
             let (from, to) = underlined(text, column);
             (start + from as u32, start + to as u32)
         };
@@ -189,7 +202,8 @@ fn underlined(line: &str, column: u32) -> (usize, usize) {
     }
     let (mut depth, mut end) = (0, 0);
     for (at, character) in rest.char_indices() {
-        let joins = matches!(character, '.' | ':') || rest[at..].starts_with("->") || rest[..at].ends_with('-');
+        let joins =
+            matches!(character, '.' | ':') || rest[at..].starts_with("->") || rest[..at].ends_with('-');
         match character {
             '[' | '(' => depth += 1,
             ']' | ')' if depth > 0 => depth -= 1,
@@ -211,7 +225,9 @@ mod tests {
     #[test]
     fn a_column_underlines_what_starts_there() {
         let line = "  out[f(i)].x += p->é[k - 1] * g(a,";
-        for (column, text) in [(0, line.trim()), (3, "out[f(i)].x"), (15, "+="), (18, "p->é[k - 1]"), (33, "g")] {
+        for (column, text) in
+            [(0, line.trim()), (3, "out[f(i)].x"), (15, "+="), (18, "p->é[k - 1]"), (33, "g")]
+        {
             let (start, end) = underlined(line, column);
             assert_eq!(&line[start..end], text);
         }

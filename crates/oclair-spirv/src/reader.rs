@@ -54,7 +54,8 @@ pub struct Reader<'m> {
 
 impl<'m> Reader<'m> {
     pub fn new(index: &'m Index<'m>, options: Options<'m>) -> Self {
-        let main_files = index.main_files.iter().filter_map(|&file| index.string(debug::path_of(index, file)));
+        let main_files =
+            index.main_files.iter().filter_map(|&file| index.string(debug::path_of(index, file)));
         Self {
             index,
             options,
@@ -113,7 +114,8 @@ impl<'m> Reader<'m> {
             return known;
         }
         let mut span = None;
-        for line in provenance.line.into_iter().chain(debug::inlined_calls(self.index, provenance.inlined_at)) {
+        for line in provenance.line.into_iter().chain(debug::inlined_calls(self.index, provenance.inlined_at))
+        {
             let here = self.span_of(line);
             if self.files[&line.file].is_some_and(|file| self.places.is_users(file)) {
                 span = here;

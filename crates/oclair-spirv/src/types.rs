@@ -146,8 +146,12 @@ impl Reader<'_> {
         Ok(match it.op().ok_or_else(|| it.unsupported())? {
             Op::TypeVoid | Op::TypeOpaque => (Kind::Void, ir::Type::Void),
             Op::TypeBool => numeric(Scalar::Bool, 1),
-            Op::TypeInt => scalar_of(&[Scalar::UChar, Scalar::UShort, Scalar::UInt, Scalar::ULong], "integers")?,
-            Op::TypeFloat if it.get(2).is_some() => return Err(unsupported!("the device has only IEEE 754 floats")),
+            Op::TypeInt => {
+                scalar_of(&[Scalar::UChar, Scalar::UShort, Scalar::UInt, Scalar::ULong], "integers")?
+            }
+            Op::TypeFloat if it.get(2).is_some() => {
+                return Err(unsupported!("the device has only IEEE 754 floats"));
+            }
             Op::TypeFloat => scalar_of(&[Scalar::Half, Scalar::Float, Scalar::Double], "floats")?,
             Op::TypeVector => match (&self.ty(it.word(1)?)?.kind, it.word(2)?) {
                 (&Kind::Numeric(scalar, 1), width @ (1..=4 | 8 | 16)) => numeric(scalar, width as u8),
@@ -176,7 +180,9 @@ impl Reader<'_> {
             },
             Op::TypeSampler => (Kind::Sampler, ir::Type::Sampler),
             Op::TypeEvent => (Kind::Event, ir::Type::Event),
-            op if op != Op::TypeFunction && format!("{op:?}").starts_with("Type") => return Err(it.unsupported()),
+            op if op != Op::TypeFunction && format!("{op:?}").starts_with("Type") => {
+                return Err(it.unsupported());
+            }
             _ => return Err(invalid!("%{id} is used as the type of data, but is {it}")),
         })
     }
@@ -186,7 +192,8 @@ impl Reader<'_> {
         let mut members = Vec::new();
         for member in self.index.all_operands(id, 1)? {
             let ty = self.ty(member)?;
-            let offset = layout.place(Layout { align: if is_packed { 1 } else { ty.layout.align }, ..ty.layout });
+            let offset =
+                layout.place(Layout { align: if is_packed { 1 } else { ty.layout.align }, ..ty.layout });
             members.push((ty, offset));
         }
         // LLVM calls them `struct.Node`, `class.sycl::range.12` and so on.
@@ -206,7 +213,8 @@ impl Reader<'_> {
 
     /// The type to give a variable or a parameter: that of its debug information, if that fits.
     pub fn source_type(&mut self, ty: &Type, debug_type: Option<Id>) -> ir::TypeId {
-        let described = debug_type.and_then(|id| self.debug_types.get(self.index, &mut self.module.types, id));
+        let described =
+            debug_type.and_then(|id| self.debug_types.get(self.index, &mut self.module.types, id));
         let types = &self.module.types;
         let described = described.filter(|&it| {
             let is_alike = match (types.value_type(it), types.value_type(ty.stored)) {
@@ -232,9 +240,13 @@ impl Reader<'_> {
     fn learn_member_names(&mut self, id: Id, described: ir::TypeId) {
         let mut pending = vec![(id, described)];
         while let Some((id, described)) = pending.pop() {
-            let Some(ty) = self.types.described.insert(id).then(|| self.ty(id).ok()).flatten() else { continue };
+            let Some(ty) = self.types.described.insert(id).then(|| self.ty(id).ok()).flatten() else {
+                continue;
+            };
             match (&ty.kind, self.module.types[described]) {
-                (Kind::Pointer(_, Some(own)), ir::Type::Pointer { pointee, .. }) => pending.push((*own, pointee)),
+                (Kind::Pointer(_, Some(own)), ir::Type::Pointer { pointee, .. }) => {
+                    pending.push((*own, pointee))
+                }
                 (Kind::Array(own, _), ir::Type::Array { element, .. }) => pending.push((own.id, element)),
                 (Kind::Struct(own), ir::Type::Record(record)) => {
                     for member in &self.module.types.records[record].members {

@@ -185,7 +185,9 @@ macro_rules! define_extension {
     };
 }
 
-define_extension! { usm_function:
+define_extension! { optional_function:
+    create clCreateProgramWithILKHR(context: cl_context, code: *const c_void, length: usize)
+        => D::create_program_with_il(get(context)?, array(code.cast(), length));
     errcode clHostMemAllocINTEL(
         context: cl_context, properties: *const cl_mem_properties_intel, size: usize, alignment: cl_uint
     ) => D::usm_allocate(
@@ -238,6 +240,8 @@ fn extension_function<D: Driver>(name: Option<&str>) -> Any {
         extension::CREATE_DEVICE => clCreateDeviceOCLAIR::<D> as extension::CreateDevice as _,
         extension::DESCRIBE_LAUNCH => clDescribeLaunchOCLAIR::<D> as extension::DescribeLaunch as _,
         // Clients take a function that they can get for one that they can call.
-        name => usm_function::<D>(name).filter(|_| D::missing_feature(name).is_none()).unwrap_or_default(),
+        name => {
+            optional_function::<D>(name).filter(|_| D::missing_feature(name).is_none()).unwrap_or_default()
+        }
     }
 }

@@ -16,8 +16,8 @@ use crate::output;
 pub struct Check {
     #[command(flatten)]
     flags: Flags,
-    /// The files, each a program of its own
-    #[arg(required = true, value_name = "FILE.cl")]
+    /// The files of OpenCL C or SPIR-V, each a program of its own
+    #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
 }
 

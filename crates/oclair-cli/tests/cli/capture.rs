@@ -77,7 +77,7 @@ fn version_2_can_be_written_by_hand() {
 fn each_mistake_in_version_2_is_named() {
     let scratch = with_sources();
     for (good, bad, message) in [
-        ("version 2", "version 3", "k.sim:1: this oclair reads version 2"),
+        ("version 2", "version 4", "k.sim:1: this oclair reads versions 2 and 3"),
         ("source k.cl", "source gone.cl", "cannot read gone.cl"),
         ("library.cl\"", "library.cl", "closing quote"),
         ("global 1", "global 1 1", "k.sim:3: expected as many whole numbers"),

@@ -151,6 +151,11 @@ pub(super) fn build(program: Arc<Program>, request: BuildRequest) -> Result {
             for_first_device(&positions, |tools| tools.build(text, &options)),
             to_error,
         ),
+        Origin::Spirv(_, spirv) => {
+            let spirv = spirv.with(|spirv| spirv.clone());
+            let make = for_first_device(&positions, |tools| tools.build_spirv(&spirv, &options));
+            run_build(&request, &program, &positions, make, to_error)
+        }
         Origin::Binaries(binaries) => run_build(
             &request,
             &program,
@@ -175,23 +180,25 @@ pub(super) fn compile(
         // Of two headers with one name, the first counts.
         texts.entry(name).or_insert(source_of(header)?.clone());
     }
-    let (source, options) = (source_of(&program)?, with_extra_options(&request, &program.context));
-    run_build(
-        &request,
-        &program,
-        &positions,
-        for_first_device(&positions, |tools| tools.compile(source, &options, &texts)),
-        |failure, cause| match failure {
-            Failure::Options => error!(CL_INVALID_COMPILER_OPTIONS, "{cause}"),
-            Failure::Source => error!(CL_COMPILE_PROGRAM_FAILURE, "{cause}"),
-        },
-    )
+    let options = with_extra_options(&request, &program.context);
+    let to_error = |failure, cause: &str| match failure {
+        Failure::Options => error!(CL_INVALID_COMPILER_OPTIONS, "{cause}"),
+        Failure::Source => error!(CL_COMPILE_PROGRAM_FAILURE, "{cause}"),
+    };
+    if let Origin::Spirv(_, spirv) = &program.origin {
+        let spirv = spirv.with(|spirv| spirv.clone());
+        let make = for_first_device(&positions, |tools| tools.compile_spirv(&spirv, &options));
+        return run_build(&request, &program, &positions, make, to_error);
+    }
+    let source = source_of(&program)?;
+    let make = for_first_device(&positions, |tools| tools.compile(source, &options, &texts));
+    run_build(&request, &program, &positions, make, to_error)
 }
 
 fn source_of(program: &Program) -> Result<&Arc<str>> {
     match &program.origin {
         Origin::Source(_, text) => Ok(text),
-        Origin::Binaries(_) | Origin::Linker => {
+        Origin::Spirv(..) | Origin::Binaries(_) | Origin::Linker => {
             Err(error!(CL_INVALID_OPERATION, "the program has no source"))
         }
     }

@@ -8,7 +8,7 @@ use oclair_api::handle::{Handle, Kind, Object};
 use oclair_api::process::Locked;
 use oclair_api::{Answer, BuildRequest, Error, Out, ProgramApi, RawHandle, Result, ensure, error};
 use oclair_ir::AddressSpace;
-use oclair_runtime::program::{Binary, BinaryType};
+use oclair_runtime::program::{Binary, BinaryType, Spirv};
 use opencl_sys::*;
 
 use crate::VirtualDriver;
@@ -26,6 +26,8 @@ pub(crate) struct Program {
 enum Origin {
     /// The client's bytes, which it can ask to have back, and the text that they are.
     Source(Vec<u8>, Arc<str>),
+    /// The module, and the values that its next build is to have.
+    Spirv(oclair_spirv::Module, Locked<Spirv>),
     /// One for each device.
     Binaries(Vec<Arc<Binary>>),
     Linker,
@@ -98,7 +100,9 @@ impl Program {
                 .iter()
                 .map(|it| Arc::new(Build { binary: Some(it.clone()), ..Build::NONE }))
                 .collect(),
-            Origin::Source(..) | Origin::Linker => devices.iter().map(|_| Arc::new(Build::NONE)).collect(),
+            Origin::Source(..) | Origin::Spirv(..) | Origin::Linker => {
+                devices.iter().map(|_| Arc::new(Build::NONE)).collect()
+            }
         };
         let state = Locked::new(State { builds, building_in: None, kernels: 0 });
         Arc::new(Self { handle: Handle::new(), context, devices, origin, state })
@@ -166,6 +170,38 @@ impl ProgramApi for VirtualDriver {
         Ok(Program::new(context, devices, Origin::Source(bytes, text)))
     }
 
+    fn create_program_with_il(context: Arc<Context>, code: Option<&[u8]>) -> Result<Arc<Program>> {
+        let bytes = code.ok_or_else(|| error!(CL_INVALID_VALUE, "`il` is NULL or `length` is 0"))?;
+        let module =
+            oclair_spirv::Module::parse(bytes).map_err(|cause| error!(CL_INVALID_VALUE, "{cause}"))?;
+        let spirv = Locked::new(Spirv { bytes: bytes.into(), specialisations: Vec::new() });
+        let devices = context.devices.clone();
+        Ok(Program::new(context, devices, Origin::Spirv(module, spirv)))
+    }
+
+    fn set_specialisation_constant(program: Arc<Program>, id: cl_uint, value: Option<&[u8]>) -> Result {
+        let Origin::Spirv(module, spirv) = &program.origin else {
+            return Err(error!(CL_INVALID_PROGRAM, "the program was not made from SPIR-V"));
+        };
+        let size = module.specialisation_constant_size(id);
+        let size =
+            size.ok_or_else(|| error!(CL_INVALID_SPEC_ID, "the module has no specialisation constant {id}"))?;
+        let value =
+            value.ok_or_else(|| error!(CL_INVALID_VALUE, "`spec_value` is NULL or `spec_size` is 0"))?;
+        ensure!(
+            value.len() == size,
+            CL_INVALID_VALUE,
+            "`spec_size` is {}, but the constant takes {size}",
+            value.len()
+        );
+        let bits = value.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
+        spirv.with(|spirv| {
+            spirv.specialisations.retain(|known| known.0 != id);
+            spirv.specialisations.push((id, bits));
+        });
+        Ok(())
+    }
+
     fn create_program_with_binaries(
         context: Arc<Context>,
         devices: &[RawHandle],
@@ -193,9 +229,12 @@ impl ProgramApi for VirtualDriver {
             CL_PROGRAM_DEVICES => answer.list(&platform::handles(&program.devices)),
             CL_PROGRAM_SOURCE => match &program.origin {
                 Origin::Source(bytes, _) => answer.text(bytes),
-                Origin::Binaries(_) | Origin::Linker => answer.text(""),
+                Origin::Spirv(..) | Origin::Binaries(_) | Origin::Linker => answer.text(""),
             },
-            CL_PROGRAM_IL => answer.nothing(),
+            CL_PROGRAM_IL => match &program.origin {
+                Origin::Spirv(_, spirv) => answer.list(&spirv.with(|spirv| spirv.bytes.clone())),
+                Origin::Source(..) | Origin::Binaries(_) | Origin::Linker => answer.nothing(),
+            },
             CL_PROGRAM_BINARY_SIZES => {
                 answer.list(&program.encoded_binaries().iter().map(Vec::len).collect::<Vec<_>>())
             }

@@ -80,7 +80,6 @@ fn contexts_and_queues_keep_their_properties() {
 fn an_absent_feature_is_refused_by_name() {
     let client = Client::new();
     assert_eq!(create!(clCreatePipe(client.context, 0, 4, 4, null())), Err(CL_INVALID_OPERATION));
-    assert_eq!(create!(clCreateProgramWithIL(client.context, lend(&0), 4)), Err(CL_INVALID_OPERATION));
     let heard = client.heard.lock().unwrap();
-    assert!(heard[0].ends_with("does not support pipes") && heard[1].ends_with("SPIR-V"), "{heard:?}");
+    assert!(heard[0].ends_with("does not support pipes"), "{heard:?}");
 }

@@ -103,7 +103,11 @@ impl Lowerer<'_> {
         Ok(())
     }
 
+    /// What a library does is shown at the user's call, as what a built-in function does is.
     pub(super) fn site(&mut self, frame: &Frame<'_>, span: ir::Span) -> SiteId {
-        self.builder.mir.sites.push(Site { span, function: frame.call.function, caller: frame.call.caller })
+        let (sites, Call { function, caller, .. }) = (&mut self.builder.mir.sites, &frame.call);
+        let is_users = |span: &ir::Span| self.module.sources[span.file].kind == ir::SourceKind::User;
+        let shown = [span].into_iter().chain(caller.map(|call| sites[call].span)).find(is_users);
+        sites.push(Site { span: shown.unwrap_or(span), function: *function, caller: *caller })
     }
 }

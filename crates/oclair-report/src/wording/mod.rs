@@ -6,7 +6,7 @@ mod calculation;
 
 pub use access::{AccessError, BadAccess, access_noun};
 pub use calculation::{not_finite, overflow};
-use oclair_ir::{ImageShape, PresumedPlace, Sources, Span};
+use oclair_ir::{FunctionId, ImageShape, Module, PresumedPlace, SourceKind, Sources, Span};
 
 /// The text of a finding.
 pub struct Wording {
@@ -47,15 +47,21 @@ pub fn allocation_name(address: u64) -> String {
     format!("the allocation at {address:#x}")
 }
 
-/// `FILE:LINE:COLUMN`.
+/// `FILE:LINE:COLUMN`, or what is known of a place without a line.
 pub fn position(sources: &Sources, span: Span) -> String {
     let PresumedPlace { file, start, .. } = sources[span.file].presumed(span.start..span.end);
-    format!("{file}:{}:{}", start.line, start.column)
+    match &sources[span.file].kind {
+        SourceKind::WithoutLines(function) => format!("some line of `{function}`"),
+        SourceKind::User | SourceKind::Library => format!("{file}:{}:{}", start.line, start.column),
+    }
 }
 
-/// The note for one of the calls that lead to a fault.
-pub fn called_at(function: &str, sources: &Sources, call: Span) -> String {
-    format!("in `{function}`, called at {}", position(sources, call))
+/// The note for one of the calls that lead to a fault, unless a library makes the call.
+pub fn called_at(module: &Module, callee: FunctionId, caller: FunctionId, call: Span) -> Option<String> {
+    let is_librarys = |span: Span| module.sources[span.file].kind == SourceKind::Library;
+    (!is_librarys(call) && !is_librarys(module.functions[caller].span)).then(|| {
+        format!("in `{}`, called at {}", module.functions[callee].name, position(&module.sources, call))
+    })
 }
 
 /// The wording for an integer division by zero.

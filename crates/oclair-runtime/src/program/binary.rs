@@ -11,8 +11,12 @@ use serde::{Deserialize, Serialize};
 /// What messages and findings call a program's source, unless they know better.
 pub const SOURCE_NAME: &str = "input.cl";
 
+/// What they call a SPIR-V module that has no lines.
+pub const SPIRV_NAME: &str = "input.spv";
+
 const MAGIC: &[u8; 8] = b"OCLAIRPB";
-const VERSION: u32 = 1;
+/// Version 2 added SPIR-V.
+const VERSION: u32 = 2;
 
 /// What `CL_PROGRAM_BINARY_TYPE` gives.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -39,25 +43,51 @@ pub struct Binary {
 /// One source, with everything that compiling it read.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct TranslationUnit {
-    /// Its OpenCL C.
-    pub source: Arc<str>,
+    /// What was compiled.
+    #[serde(flatten)]
+    pub code: Code,
     /// Its build options.
     pub options: String,
-    /// The text at each path.
+    /// The text at each path that was included, or that debug information names.
     pub includes: BTreeMap<String, Arc<str>>,
     /// What it compiles to, kept while it is still to be linked.
     #[serde(skip)]
     pub module: Option<Arc<Module>>,
 }
 
+/// What a client makes a program from.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Code {
+    /// OpenCL C.
+    Source(Arc<str>),
+    /// SPIR-V.
+    Spirv(Spirv),
+}
+
+/// A SPIR-V module, as it is to be built.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Spirv {
+    /// What the client passed.
+    pub bytes: Arc<[u8]>,
+    /// Each specialisation constant that the client has set, by its id, with its bits.
+    pub specialisations: Vec<(u32, u64)>,
+}
+
 impl Binary {
     /// Its sources, as a `.sim` file lists them.
     pub fn sources(&self) -> oclair_simfile::Program {
-        let sources = self.units.iter().map(|unit| oclair_simfile::Source {
-            name: SOURCE_NAME.into(),
-            text: unit.source.to_string(),
-            options: unit.options.clone(),
-            includes: unit.includes.iter().map(|(path, text)| (path.clone(), text.to_string())).collect(),
+        let sources = self.units.iter().map(|unit| {
+            let (name, code) = match &unit.code {
+                Code::Source(text) => (SOURCE_NAME, oclair_simfile::Code::Text(text.to_string())),
+                Code::Spirv(Spirv { bytes, specialisations }) => (
+                    SPIRV_NAME,
+                    oclair_simfile::Code::Spirv(bytes.to_vec(), specialisations.iter().copied().collect()),
+                ),
+            };
+            let includes =
+                unit.includes.iter().map(|(path, text)| (path.clone(), text.to_string())).collect();
+            oclair_simfile::Source { name: name.into(), code, options: unit.options.clone(), includes }
         });
         oclair_simfile::Program::Sources(sources.collect())
     }
@@ -79,9 +109,9 @@ impl Binary {
         let (version, checksum, body) =
             header.ok_or_else(|| error!(CL_INVALID_BINARY, "the binary was not made by oclair"))?;
         ensure!(
-            version == VERSION,
+            (1..=VERSION).contains(&version),
             CL_INVALID_BINARY,
-            "this oclair reads version {VERSION} of the format, not version {version}; build from source again"
+            "this oclair reads up to version {VERSION} of the format, not version {version}; build from source again"
         );
         let is_whole = checksum == crc32fast::hash(body);
         ensure!(is_whole, CL_INVALID_BINARY, "the binary is damaged: its checksum is wrong");

@@ -3,5 +3,5 @@
 mod binary;
 mod toolchain;
 
-pub use binary::{Binary, BinaryType, SOURCE_NAME, TranslationUnit};
+pub use binary::{Binary, BinaryType, Code, SOURCE_NAME, Spirv, TranslationUnit};
 pub use toolchain::{Artifact, Failure, Headers, Toolchain};

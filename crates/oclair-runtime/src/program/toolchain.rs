@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::sync::Arc;
 
-use oclair_clc::files::FileSystem;
+use oclair_clc::files::{FileSystem, read_if_regular};
 use oclair_clc::{BuildOptions, Compilation, Includes, LinkOptions, Target};
 use oclair_ir::{FindExcerpts, Module};
 
-use super::binary::{Binary, BinaryType, SOURCE_NAME, TranslationUnit};
+use super::binary::{Binary, BinaryType, Code, SOURCE_NAME, SPIRV_NAME, Spirv, TranslationUnit};
 use crate::workspace;
 
 /// Named texts that `#include` finds before any file.
@@ -80,6 +80,18 @@ impl Toolchain<'_> {
         self.link_units(vec![unit], &LinkOptions::default())
     }
 
+    /// Translates a SPIR-V module to an object.
+    pub fn compile_spirv(&mut self, spirv: &Spirv, options: &str) -> Result<Artifact, Failure> {
+        let units = vec![self.spirv_unit(spirv, options.into(), &read_if_regular)?];
+        Ok(Artifact { binary: Arc::new(Binary { kind: BinaryType::Object, units }), executable: None })
+    }
+
+    /// Translates a SPIR-V module, and links it alone.
+    pub fn build_spirv(&mut self, spirv: &Spirv, options: &str) -> Result<Artifact, Failure> {
+        let unit = self.spirv_unit(spirv, options.into(), &read_if_regular)?;
+        self.link_units(vec![unit], &LinkOptions::default())
+    }
+
     /// Builds a binary. Options can change nothing in it, but must still be valid.
     pub fn rebuild(&mut self, binary: &Binary, options: &str) -> Result<Artifact, Failure> {
         self.logged(BuildOptions::parse_for(options, self.target.vendor), Failure::Options)?;
@@ -102,11 +114,34 @@ impl Toolchain<'_> {
             oclair_clc::compile(SOURCE_NAME, source, &parsed, self.target, &mut FromString(includes));
         let includes = compiled.included.drain(..).map(|file| (file.path, file.text)).collect();
         Ok(TranslationUnit {
-            source: source.clone(),
+            code: Code::Source(source.clone()),
             options,
             includes,
             module: Some(self.module(compiled)?.into()),
         })
+    }
+
+    fn spirv_unit(
+        &mut self,
+        spirv: &Spirv,
+        options: String,
+        read: &dyn Fn(&str) -> Option<String>,
+    ) -> Result<TranslationUnit, Failure> {
+        let parsed = self.logged(BuildOptions::parse_for(&options, self.target.vendor), Failure::Options)?;
+        let translation = oclair_spirv::Options {
+            name: SPIRV_NAME,
+            working_folder: &workspace::root(),
+            specialisations: &spirv.specialisations.iter().copied().collect(),
+            flushes_denormals: parsed.denorms_are_zero,
+            uniform_groups: parsed.uniform_work_group_size,
+        };
+        let mut includes = BTreeMap::new();
+        let mut read =
+            |path: &str| read(path).inspect(|text| _ = includes.insert(path.into(), text.as_str().into()));
+        let module =
+            oclair_spirv::Module::parse(&spirv.bytes).and_then(|it| it.translate(translation, &mut read));
+        let module = Some(self.logged(module, Failure::Source)?.into());
+        Ok(TranslationUnit { code: Code::Spirv(spirv.clone()), options, includes, module })
     }
 
     fn link_units(
@@ -117,8 +152,14 @@ impl Toolchain<'_> {
         let mut modules = Vec::new();
         for unit in &mut units {
             if unit.module.is_none() {
-                let mut recorded = |path: &str| Ok(unit.includes.get(path).map(|text| text.to_string()));
-                unit.module = self.unit(&unit.source, unit.options.clone(), &mut recorded)?.module;
+                let recorded = |path: &str| unit.includes.get(path).map(|text| text.to_string());
+                let again = match &unit.code {
+                    Code::Source(text) => {
+                        self.unit(text, unit.options.clone(), &mut |path: &str| Ok(recorded(path)))
+                    }
+                    Code::Spirv(spirv) => self.spirv_unit(spirv, unit.options.clone(), &recorded),
+                };
+                unit.module = again?.module;
             }
             let module = if options.create_library { unit.module.clone() } else { unit.module.take() };
             modules.extend(module.map(Arc::unwrap_or_clone));

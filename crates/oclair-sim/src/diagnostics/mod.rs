@@ -157,8 +157,8 @@ impl Symboliser<'_> {
     pub fn calls(&self, site: SiteId) -> Vec<String> {
         let sites = &self.run.code.sites;
         let call = |site: SiteId| {
-            let function = &self.module.functions[sites[site].function];
-            Some(wording::called_at(&function.name, &self.module.sources, sites[sites[site].caller?].span))
+            let call = sites[sites[site].caller?];
+            wording::called_at(self.module, sites[site].function, call.function, call.span)
         };
         std::iter::successors(Some(site), |&site| sites[site].caller).filter_map(call).collect()
     }

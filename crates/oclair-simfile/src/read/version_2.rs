@@ -1,4 +1,4 @@
-//! The statements that come before the arguments in version 2.
+//! The statements that come before the arguments in version 2, and in version 3, which adds SPIR-V.
 
 use std::path::Path;
 use std::time::Duration;
@@ -9,18 +9,22 @@ use super::data::Version;
 use super::memory::Memories;
 use super::target::Target;
 use super::tokens::Tokens;
-use crate::model::{NdRange, Options, Program, Source};
+use crate::model::{Code, NdRange, Options, Program, Source};
 
 /// Reads from after the word `version` to the word `kernel`. Paths start at `folder`. It gives the text that
 /// describes the device, if there is any, and the program.
 pub fn program(tokens: &mut Tokens<'_>, folder: &Path) -> Result<(Option<String>, Program)> {
     let version = tokens.word("a version")?;
-    ensure!(version == "2", "this oclair reads version 2 of the format, not version {version:.60}");
+    ensure!(
+        matches!(version, "2" | "3"),
+        "this oclair reads versions 2 and 3 of the format, not version {version:.60}"
+    );
+    let allows_spirv = version == "3";
     let device = match tokens.eat("like") {
-        true => Some(read_source(&folder.join(tokens.string("the path of a device's JSON")?))?.text),
+        true => Some(read_text(&folder.join(tokens.string("the path of a device's JSON")?))?),
         false => None,
     };
-    let sources = sources(tokens, folder)?;
+    let sources = sources(tokens, folder, allows_spirv)?;
     expect(tokens, "kernel")?;
     Ok((device, Program::Sources(sources)))
 }
@@ -31,32 +35,37 @@ fn expect(tokens: &mut Tokens<'_>, keyword: &str) -> Result<()> {
     Ok(())
 }
 
-fn sources(tokens: &mut Tokens<'_>, folder: &Path) -> Result<Vec<Source>> {
+fn sources(tokens: &mut Tokens<'_>, folder: &Path, allows_spirv: bool) -> Result<Vec<Source>> {
     expect(tokens, "source")?;
     let mut sources = Vec::new();
     while sources.is_empty() || tokens.eat("source") {
-        let mut source = read_source(&folder.join(tokens.string("the path of a source file")?))?;
+        let path = folder.join(tokens.string("the path of a source file")?);
+        let mut source = Source::read(&path).with_context(|| format!("cannot read {}", path.display()))?;
+        ensure!(allows_spirv || matches!(source.code, Code::Text(_)), "SPIR-V needs `version 3`");
         if tokens.eat("name") {
             source.name = tokens.string("a name for the source")?;
         }
         if tokens.eat("options") {
             source.options = tokens.string("build options")?;
         }
+        while tokens.eat("specialise") {
+            let Code::Spirv(_, values) = &mut source.code else {
+                bail!("only SPIR-V has specialisation constants")
+            };
+            let id = tokens.number().context("expected the `SpecId` of a specialisation constant")?;
+            values.insert(id, tokens.number().context("expected the constant's bits, as a whole number")?);
+        }
         while tokens.eat("include") {
             let path = tokens.string("the path that `#include` finds")?;
-            source
-                .includes
-                .insert(path, read_source(&folder.join(tokens.string("the path of a header")?))?.text);
+            source.includes.insert(path, read_text(&folder.join(tokens.string("the path of a header")?))?);
         }
         sources.push(source);
     }
     Ok(sources)
 }
 
-fn read_source(path: &Path) -> Result<Source> {
-    let name = path.to_string_lossy().into_owned();
-    let text = oclair_clc::files::read_source(path).with_context(|| format!("cannot read {name}"))?;
-    Ok(Source { name, text, ..Source::default() })
+fn read_text(path: &Path) -> Result<String> {
+    oclair_clc::files::read_source(path).with_context(|| format!("cannot read {}", path.display()))
 }
 
 pub fn range(tokens: &mut Tokens<'_>) -> Result<NdRange> {

@@ -1,4 +1,4 @@
-//! Writes a launch in version 2 of the format.
+//! Writes a launch in version 2 of the format, or in version 3 if it has SPIR-V.
 
 mod folder;
 
@@ -10,24 +10,23 @@ use oclair_ir::{Access, Scalar};
 use self::folder::Folder;
 use crate::element::Element;
 use crate::model::{
-    Argument, Contents, ImageFormat, ImageLayout, Launch, NdRange, Program, Source, Value, View,
+    Argument, Code, Contents, ImageFormat, ImageLayout, Launch, NdRange, Program, Source, Value, View,
 };
 
 /// Saves a launch in `parent` as `KERNEL.sim`, with its sources and data in the folder `KERNEL` beside it. If
 /// that name is taken, it gets a number. Gives the path of the `.sim` file.
 pub fn write(launch: &Launch, parent: &Path) -> io::Result<PathBuf> {
+    let sources = match &launch.program {
+        Program::File(path) => &vec![Source::read(path)?],
+        Program::Sources(sources) => sources,
+    };
+    let version = if sources.iter().all(|source| matches!(source.code, Code::Text(_))) { 2 } else { 3 };
     let mut writer =
-        Writer { folder: Folder::create(parent, &launch.kernel)?, lines: vec!["version 2".into()] };
+        Writer { folder: Folder::create(parent, &launch.kernel)?, lines: vec![format!("version {version}")] };
     if let Some(device) = &launch.device {
         writer.lines.push(format!("like {}", writer.folder.add("device.json", device.as_bytes())?));
     }
-    match &launch.program {
-        Program::File(path) => {
-            let (name, text) = (path.to_string_lossy().into(), oclair_clc::files::read_source(path)?);
-            writer.source(&Source { name, text, ..Source::default() })?;
-        }
-        Program::Sources(sources) => sources.iter().try_for_each(|source| writer.source(source))?,
-    }
+    sources.iter().try_for_each(|source| writer.source(source))?;
     writer.kernel_and_options(launch);
     for (name, contents) in &launch.variables {
         let words = writer.contents(name, contents)?;
@@ -50,14 +49,20 @@ struct Writer<'a> {
 }
 
 impl Writer<'_> {
-    fn source(&mut self, Source { name, text, options, includes }: &Source) -> io::Result<()> {
-        let file = self.folder.add(name, text.as_bytes())?;
+    fn source(&mut self, Source { name, code, options, includes }: &Source) -> io::Result<()> {
+        let file = match code {
+            Code::Text(text) => self.folder.add(name, text.as_bytes())?,
+            Code::Spirv(bytes, _) => self.folder.add(name, bytes)?,
+        };
         let is_word = !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '.');
         self.lines.extend([
             format!("source {file}"),
             format!("    name {}", if is_word { name.clone() } else { quoted(name) }),
             format!("    options {}", quoted(options)),
         ]);
+        if let Code::Spirv(_, values) = code {
+            self.lines.extend(values.iter().map(|(id, bits)| format!("    specialise {id} {bits}")));
+        }
         for (path, text) in includes {
             let file = self.folder.add(path, text.as_bytes())?;
             self.lines.push(format!("    include {} {file}", quoted(path)));

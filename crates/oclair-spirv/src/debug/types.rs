@@ -57,7 +57,8 @@ impl DebugTypes {
             DebugOp::DebugTypePointer => (unqualified(outer.entry(0)?)?, "*"),
             _ => (outer, ""),
         };
-        let name = named.string(0).filter(|name| named.op == Some(DebugOp::DebugTypedef) && !name.is_empty())?;
+        let name =
+            named.string(0).filter(|name| named.op == Some(DebugOp::DebugTypedef) && !name.is_empty())?;
         Some(name + star)
     }
 
@@ -67,7 +68,8 @@ impl DebugTypes {
             all.any(|it| it.op == Some(DebugOp::DebugTypeQualifier) && it.number(1) == Some(code))
         };
         let outer = Entry::at(index, id);
-        let pointer = outer.and_then(|it| layers(it).last()).filter(|it| it.op == Some(DebugOp::DebugTypePointer));
+        let pointer =
+            outer.and_then(|it| layers(it).last()).filter(|it| it.op == Some(DebugOp::DebugTypePointer));
         let pointee = pointer.and_then(|it| it.entry(0));
         Qualifiers { is_const: has(pointee, 0), is_volatile: has(pointee, 1), is_restrict: has(outer, 2) }
     }
@@ -120,7 +122,11 @@ impl DebugTypes {
                 let length = |at| entry.constant(at).or_else(|| entry.entry(at)?.constant(2));
                 let lengths = (1..entry.operands.len().min(8)).filter_map(length).filter(|&it| it > 0);
                 let element = self.shallow(index, types, entry.id(0)?)?;
-                return Some(lengths.rev().fold(element, |element, length| types.intern(Type::Array { element, length })));
+                return Some(
+                    lengths
+                        .rev()
+                        .fold(element, |element, length| types.intern(Type::Array { element, length })),
+                );
             }
             DebugOp::DebugTypeComposite => {
                 let name = entry.string(0).filter(|name| !name.is_empty()).map(|name| names::readable(&name));
@@ -140,14 +146,15 @@ impl DebugTypes {
         let Some(entry) = self.unread.remove(&record).and_then(|id| Entry::at(index, id)) else { return };
         self.open.insert(record);
         let size = types.records[record].layout.size;
-        let mut members: Vec<_> = (9..entry.operands.len())
-            .filter_map(|at| self.member(index, types, entry.entry(at)?))
-            .collect();
+        let mut members: Vec<_> =
+            (9..entry.operands.len()).filter_map(|at| self.member(index, types, entry.entry(at)?)).collect();
         members.retain(|it| it.offset.saturating_add(types.layout(it.ty).size) <= size);
         members.sort_by_key(|it| it.offset);
         let widest = members.iter().map(|it| types.layout(it.ty).align).max().unwrap_or(1);
         // The size and the offsets show whether it is packed.
-        let all_bits = members.iter().fold(size | widest, |bits, it| bits | it.offset * u64::from(it.offset % types.layout(it.ty).align != 0));
+        let all_bits = members.iter().fold(size | widest, |bits, it| {
+            bits | it.offset * u64::from(it.offset % types.layout(it.ty).align != 0)
+        });
         let record_type = &mut types.records[record];
         (record_type.members, record_type.layout.align) = (members, 1 << all_bits.trailing_zeros());
         self.open.remove(&record);
@@ -165,7 +172,8 @@ impl DebugTypes {
             _ => return None,
         };
         let ty = self.shallow(index, types, ty)?;
-        let inner = |&ty: &TypeId| if let Type::Array { element, .. } = types[ty] { Some(element) } else { None };
+        let inner =
+            |&ty: &TypeId| if let Type::Array { element, .. } = types[ty] { Some(element) } else { None };
         if let Type::Record(held) = types[std::iter::successors(Some(ty), inner).last()?] {
             if self.open.contains(&held) || self.open.len() > MAX_DEPTH {
                 return None;
@@ -185,7 +193,9 @@ fn scalar(encoding: u32, bits: u64) -> Option<Scalar> {
     let unsigned = [Scalar::UChar, Scalar::UShort, Scalar::UInt, Scalar::ULong];
     let unsigned = unsigned.into_iter().find(|it| u64::from(it.bits()) == bits)?;
     match encoding {
-        3 => [Scalar::Half, Scalar::Float, Scalar::Double].into_iter().find(|it| it.bits() == unsigned.bits()),
+        3 => {
+            [Scalar::Half, Scalar::Float, Scalar::Double].into_iter().find(|it| it.bits() == unsigned.bits())
+        }
         4 | 5 => Some(unsigned.to_signed()),
         _ => Some(unsigned),
     }

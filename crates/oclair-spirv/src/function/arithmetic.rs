@@ -23,7 +23,8 @@ pub fn rounding(mode: u32) -> Result<Rounding> {
 impl Body<'_, '_> {
     pub(super) fn integer_operation(&mut self, operation: &Operation<'_>) -> Result<Value> {
         // The IR checks signed arithmetic for overflow. After an optimiser, an overflow may never be looked at.
-        let must_not_wrap = !self.is_optimised && self.reader.index.has(operation.id, Decoration::NoSignedWrap);
+        let must_not_wrap =
+            !self.is_optimised && self.reader.index.has(operation.id, Decoration::NoSignedWrap);
         let (op, is_signed) = match operation.op {
             Op::IAdd => (BinaryOp::Add, must_not_wrap),
             Op::ISub => (BinaryOp::Sub, must_not_wrap),
@@ -45,7 +46,8 @@ impl Body<'_, '_> {
             _ => return self.bit_operation(operation),
         };
         let ty = operation.integer(is_signed)?;
-        let (a, mut b) = (self.typed(operation.operand(0)?, ty)?, self.integer(operation.operand(1)?, is_signed)?);
+        let (a, mut b) =
+            (self.typed(operation.operand(0)?, ty)?, self.integer(operation.operand(1)?, is_signed)?);
         if matches!(op, BinaryOp::Shl | BinaryOp::Shr) && self.builder.ty(b).width() == ty.width() {
             b = self.builder.cast(b, ty);
         }
@@ -57,10 +59,12 @@ impl Body<'_, '_> {
     /// Turns a remainder with the sign of the dividend into one with the sign of the divisor.
     fn with_sign_of(&mut self, remainder: Value, divisor: Value) -> Value {
         let builder = &mut self.builder;
-        let [is_negative, should_be] = [remainder, divisor].map(|it| builder.compare_with(Comparison::Lt, it, 0));
+        let [is_negative, should_be] =
+            [remainder, divisor].map(|it| builder.compare_with(Comparison::Lt, it, 0));
         let differs = builder.binary(BinaryOp::Xor, is_negative, should_be);
         let is_inexact = builder.compare_with(Comparison::Ne, remainder, 0);
-        let (is_wrong, zero) = (builder.binary(BinaryOp::And, differs, is_inexact), builder.constant(0, builder.ty(divisor)));
+        let (is_wrong, zero) =
+            (builder.binary(BinaryOp::And, differs, is_inexact), builder.constant(0, builder.ty(divisor)));
         let step = builder.select(is_wrong, divisor, zero);
         builder.binary(BinaryOp::Add, remainder, step)
     }
@@ -74,7 +78,8 @@ impl Body<'_, '_> {
             Op::BitReverse => (BitFn::BitReverse, 1),
             _ => {
                 let a = self.integer(operation.operand(0)?, false)?;
-                let count = self.builder.builtin(Builtin::Integer(IntegerFn::Popcount), &[a], self.builder.ty(a));
+                let count =
+                    self.builder.builtin(Builtin::Integer(IntegerFn::Popcount), &[a], self.builder.ty(a));
                 return Ok(self.builder.cast(count, ty));
             }
         };
@@ -102,7 +107,8 @@ impl Body<'_, '_> {
             Op::ISubBorrow => (builder.binary(BinaryOp::Sub, a, b), builder.compare(Comparison::Lt, a, b)),
             _ => {
                 let factors = [a, b].map(|it| builder.resigned(it, operation.op == Op::SMulExtended));
-                let high = builder.builtin(Builtin::Integer(IntegerFn::MulHi), &factors, builder.ty(factors[0]));
+                let high =
+                    builder.builtin(Builtin::Integer(IntegerFn::MulHi), &factors, builder.ty(factors[0]));
                 (builder.binary(BinaryOp::Mul, a, b), high)
             }
         };
@@ -171,11 +177,19 @@ impl Body<'_, '_> {
             }
             _ => {
                 let remainder = self.builder.builtin(Builtin::Math(MathFn::Fmod), &[a, b], ty);
-                return Ok(if operation.op == Op::FMod { self.with_sign_of(remainder, b) } else { remainder });
+                return Ok(if operation.op == Op::FMod {
+                    self.with_sign_of(remainder, b)
+                } else {
+                    remainder
+                });
             }
         };
         let result = self.builder.binary(op, a, b);
-        self.builder.function.hints.uncontracted.extend(self.reader.index.forbids_contraction.then_some(result));
+        self.builder
+            .function
+            .hints
+            .uncontracted
+            .extend(self.reader.index.forbids_contraction.then_some(result));
         Ok(result)
     }
 
@@ -221,10 +235,18 @@ impl Body<'_, '_> {
         let (test, is_inverted) = match operation.op {
             FOrdEqual => (Test::Operator(Comparison::Eq), false),
             FUnordNotEqual => (Test::Operator(Comparison::Ne), false),
-            FOrdLessThan | FUnordGreaterThanEqual => (Test::Operator(Comparison::Lt), operation.op != FOrdLessThan),
-            FOrdGreaterThan | FUnordLessThanEqual => (Test::Operator(Comparison::Gt), operation.op != FOrdGreaterThan),
-            FOrdLessThanEqual | FUnordGreaterThan => (Test::Operator(Comparison::Le), operation.op == FUnordGreaterThan),
-            FOrdGreaterThanEqual | FUnordLessThan => (Test::Operator(Comparison::Ge), operation.op == FUnordLessThan),
+            FOrdLessThan | FUnordGreaterThanEqual => {
+                (Test::Operator(Comparison::Lt), operation.op != FOrdLessThan)
+            }
+            FOrdGreaterThan | FUnordLessThanEqual => {
+                (Test::Operator(Comparison::Gt), operation.op != FOrdGreaterThan)
+            }
+            FOrdLessThanEqual | FUnordGreaterThan => {
+                (Test::Operator(Comparison::Le), operation.op == FUnordGreaterThan)
+            }
+            FOrdGreaterThanEqual | FUnordLessThan => {
+                (Test::Operator(Comparison::Ge), operation.op == FUnordLessThan)
+            }
             FOrdNotEqual | LessOrGreater | FUnordEqual => {
                 (Test::Function(RelationalFn::Islessgreater), operation.op == FUnordEqual)
             }
@@ -247,7 +269,8 @@ impl Body<'_, '_> {
                 let b = (function.arity() == 2).then(|| self.typed(operation.operand(1)?, ty)).transpose()?;
                 let mask = ty.scalar().filter(|_| ty.width() > 1).map_or(Scalar::Int, Scalar::to_signed);
                 let operands = Vec::from_iter([a].into_iter().chain(b));
-                let mask = self.builder.builtin(Builtin::Relational(function), &operands, with_scalar(ty, mask));
+                let mask =
+                    self.builder.builtin(Builtin::Relational(function), &operands, with_scalar(ty, mask));
                 self.builder.compare_with(Comparison::Ne, mask, 0)
             }
         };

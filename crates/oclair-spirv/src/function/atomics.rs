@@ -57,7 +57,8 @@ impl Body<'_, '_> {
     pub(super) fn barrier(&mut self, it: Instruction<'_>) -> Result {
         let (group, scope) = (self.collective(it.word(0)?)?, self.scope(it.word(1)?)?);
         let semantics = self.integer_as(it.word(2)?, Scalar::UInt)?;
-        let own = if group == Collective::WorkGroup { memory_scope::WORK_GROUP } else { memory_scope::SUB_GROUP };
+        let own =
+            if group == Collective::WorkGroup { memory_scope::WORK_GROUP } else { memory_scope::SUB_GROUP };
         let count = if self.builder.as_constant(scope) == Some(own.into()) { 1 } else { 2 };
         let operands = [self.fence_flags(semantics), scope];
         self.builder.builtin(Builtin::Barrier(group), &operands[..count], ValueType::Void);
@@ -68,7 +69,8 @@ impl Body<'_, '_> {
         let (scope, semantics) = (self.scope(it.word(0)?)?, self.integer_as(it.word(1)?, Scalar::UInt)?);
         // LLVM's translator gives `mem_fence` no order.
         let usual = if self.reader.index.opencl_c.is_some() { ACQ_REL } else { RELAXED };
-        let operands = [self.fence_flags(semantics), self.builder.look_up(semantics, ORDER_BITS, &ORDERS, usual), scope];
+        let operands =
+            [self.fence_flags(semantics), self.builder.look_up(semantics, ORDER_BITS, &ORDERS, usual), scope];
         self.builder.builtin(Builtin::Fence, &operands, ValueType::Void);
         Ok(())
     }
@@ -77,10 +79,12 @@ impl Body<'_, '_> {
     fn order_and_scope(&mut self, op: AtomicOp, scope: Id, semantics: Id) -> Result<[Value; 2]> {
         let (scope, semantics) = (self.scope(scope)?, self.integer_as(semantics, Scalar::UInt)?);
         // LLVM's translator makes the atomics of OpenCL C 1.2 relaxed ones of the work-group, even in global memory.
-        let is_relaxed = self.builder.as_constant(semantics).is_some_and(|bits| bits as u32 & ORDER_BITS == 0);
+        let is_relaxed =
+            self.builder.as_constant(semantics).is_some_and(|bits| bits as u32 & ORDER_BITS == 0);
         let is_narrow = self.builder.as_constant(scope) == Some(memory_scope::WORK_GROUP.into());
         let may_be_legacy = is_relaxed && !matches!(op, AtomicOp::Load | AtomicOp::Store);
-        if self.reader.index.opencl_c.is_some_and(|version| may_be_legacy && (is_narrow || version < 200_000)) {
+        if self.reader.index.opencl_c.is_some_and(|version| may_be_legacy && (is_narrow || version < 200_000))
+        {
             return Ok([LEGACY, memory_scope::DEVICE].map(|it| self.builder.uint(it)));
         }
         // In the IR, only a sequential atomic orders both memories. Among atomics of one kind it does nothing more.
@@ -104,19 +108,29 @@ impl Body<'_, '_> {
         let is_exact = self.reader.index.opencl_c.is_some();
         let halves = [(ORDERS[0].0, ACQUIRE), (ORDERS[2].0, ACQUIRE), (ORDERS[3].0, ACQUIRE), (0, RELAXED)];
         let semantics = self.integer_as(semantics, Scalar::UInt)?;
-        let order = self.builder.look_up(semantics, ORDER_BITS, if is_exact { &ORDERS } else { &halves }, RELAXED);
+        let order =
+            self.builder.look_up(semantics, ORDER_BITS, if is_exact { &ORDERS } else { &halves }, RELAXED);
         let is_strong = self.builder.look_up(on_success, u32::MAX, &[(RELAXED, u32::from(is_exact))], 1);
         Ok(self.builder.choose(is_strong, order, on_success))
     }
 
     /// `operands` are the pointer, the scope and the semantics.
-    fn emit_atomic(&mut self, op: AtomicOp, operands: &[Id], values: &[Value], ty: ValueType) -> Result<Value> {
-        let &[pointer, scope, semantics, ref rest @ ..] = operands else { return Err(invalid!("it has too few operands")) };
+    fn emit_atomic(
+        &mut self,
+        op: AtomicOp,
+        operands: &[Id],
+        values: &[Value],
+        ty: ValueType,
+    ) -> Result<Value> {
+        let &[pointer, scope, semantics, ref rest @ ..] = operands else {
+            return Err(invalid!("it has too few operands"));
+        };
         let accessed = values.first().map_or(ty, |&value| self.builder.ty(value));
         if !matches!(accessed, ValueType::Numeric(scalar, 1) if scalar.bytes() >= 4) {
             return Err(unsupported!("the device has no atomics on `{accessed}`"));
         }
-        let (pointer, [order, scope]) = (self.pointer(pointer)?.1.confined, self.order_and_scope(op, scope, semantics)?);
+        let (pointer, [order, scope]) =
+            (self.pointer(pointer)?.1.confined, self.order_and_scope(op, scope, semantics)?);
         let mut all = [&[pointer], values, &[order, scope]].concat();
         if let (AtomicOp::CompareExchange, Some(&on_failure)) = (op, rest.first()) {
             all.push(self.failure_order(on_failure, order)?);
@@ -137,7 +151,10 @@ impl Body<'_, '_> {
             self.builder.uint(0)
         } else {
             let ty = self.item(it.word(3)?)?.0.value_type();
-            self.atomic_operand(it.word(3)?, if ty == ValueType::Pointer { Scalar::ULong.into() } else { ty })?
+            self.atomic_operand(
+                it.word(3)?,
+                if ty == ValueType::Pointer { Scalar::ULong.into() } else { ty },
+            )?
         };
         self.emit_atomic(AtomicOp::Store, it.operands, &[value], ValueType::Void).map(drop)
     }
@@ -148,7 +165,9 @@ impl Body<'_, '_> {
         let ty = match operation.op {
             AtomicFlagTestAndSet => Scalar::UInt.into(),
             AtomicFAddEXT | AtomicFMinEXT | AtomicFMaxEXT => operation.float()?,
-            AtomicLoad | AtomicExchange | AtomicCompareExchange if result == ValueType::Pointer => Scalar::ULong.into(),
+            AtomicLoad | AtomicExchange | AtomicCompareExchange if result == ValueType::Pointer => {
+                Scalar::ULong.into()
+            }
             AtomicLoad | AtomicExchange => operation.numeric(false)?,
             op => with_sign(operation.integer(false)?, matches!(op, AtomicSMin | AtomicSMax)),
         };
@@ -166,10 +185,15 @@ impl Body<'_, '_> {
             _ => AtomicOp::Xor,
         };
         let values = match (operation.op, op) {
-            (AtomicIIncrement | AtomicIDecrement | AtomicFlagTestAndSet, _) => vec![self.builder.constant(1, ty)],
+            (AtomicIIncrement | AtomicIDecrement | AtomicFlagTestAndSet, _) => {
+                vec![self.builder.constant(1, ty)]
+            }
             (_, AtomicOp::Load) => Vec::new(),
             (_, AtomicOp::CompareExchange) => {
-                vec![self.atomic_operand(operation.operand(5)?, ty)?, self.atomic_operand(operation.operand(4)?, ty)?]
+                vec![
+                    self.atomic_operand(operation.operand(5)?, ty)?,
+                    self.atomic_operand(operation.operand(4)?, ty)?,
+                ]
             }
             _ => vec![self.atomic_operand(operation.operand(3)?, ty)?],
         };

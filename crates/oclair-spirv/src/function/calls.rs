@@ -58,7 +58,11 @@ impl Reader<'_> {
     }
 
     fn first_span(&mut self, source: &Function<'_>) -> Option<Span> {
-        source.blocks.iter().flat_map(|block| &block.instructions).find_map(|&(_, provenance)| self.span(provenance))
+        source
+            .blocks
+            .iter()
+            .flat_map(|block| &block.instructions)
+            .find_map(|&(_, provenance)| self.span(provenance))
     }
 
     pub(super) fn empty_function(&self, span: Span) -> ir::Function {

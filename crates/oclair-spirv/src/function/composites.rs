@@ -136,7 +136,8 @@ impl Body<'_, '_> {
 
     pub(super) fn select(&mut self, operation: &Operation<'_>) -> Result<Value> {
         let (ty, condition) = (operation.ty.value_type(), self.value(operation.operand(0)?)?);
-        let (then, otherwise) = (self.typed(operation.operand(1)?, ty)?, self.typed(operation.operand(2)?, ty)?);
+        let (then, otherwise) =
+            (self.typed(operation.operand(1)?, ty)?, self.typed(operation.operand(2)?, ty)?);
         let own = self.builder.ty(condition);
         if own != ValueType::BOOL && own != with_scalar(ty, Scalar::Bool) {
             return Err(invalid!("the condition is a `{own}`"));

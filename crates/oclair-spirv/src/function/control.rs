@@ -46,7 +46,8 @@ impl Reader<'_> {
 impl Body<'_, '_> {
     fn run(&mut self, source: &Function<'_>) -> Result {
         let file = self.builder.span.file;
-        let mut flow = Flow { stand_in: self.reader.places.is_stand_in(file).then_some(file), ..Flow::default() };
+        let mut flow =
+            Flow { stand_in: self.reader.places.is_stand_in(file).then_some(file), ..Flow::default() };
         self.parameters(source)?;
         for (position, block) in source.blocks.iter().enumerate() {
             let start = if position == 0 { self.builder.block } else { self.builder.add_block() };
@@ -71,7 +72,8 @@ impl Body<'_, '_> {
 
     /// The blocks that can be reached, each with whether a loop starts there.
     fn reverse_postorder<'f, 'm>(&mut self, source: &'f Function<'m>) -> Result<Vec<(&'f Block<'m>, bool)>> {
-        let positions: FxHashMap<_, _> = source.blocks.iter().zip(0..).map(|(it, at)| (it.label, at)).collect();
+        let positions: FxHashMap<_, _> =
+            source.blocks.iter().zip(0..).map(|(it, at)| (it.label, at)).collect();
         // A switch's literals are as wide as its selector.
         let types: FxHashMap<_, _> = (source.parameters.iter())
             .chain(source.blocks.iter().flat_map(|block| block.instructions.iter().map(|it| &it.0)))
@@ -86,17 +88,22 @@ impl Body<'_, '_> {
                 Some(Op::BranchConditional) => vec![last.word(1)?, last.word(2)?],
                 Some(Op::Switch) => {
                     let selector = last.word(0)?;
-                    let ty = types.get(&selector).copied().map_or_else(|| index.definition(selector)?.word(0), Ok)?;
+                    let ty = types
+                        .get(&selector)
+                        .copied()
+                        .map_or_else(|| index.definition(selector)?.word(0), Ok)?;
                     let cases = cases(*last, index.definition(ty)?.word(1)?);
                     cases.map(|case| case.1).chain([last.word(1)?]).collect()
                 }
                 _ => Vec::new(),
             };
-            let position = |label| positions.get(label).copied().ok_or_else(|| invalid!("%{label} is not a block"));
+            let position =
+                |label| positions.get(label).copied().ok_or_else(|| invalid!("%{label} is not a block"));
             labels.iter().map(position).collect()
         };
         let count = source.blocks.len();
-        let (mut is_seen, mut is_done, mut is_loop) = (vec![false; count], vec![false; count], vec![false; count]);
+        let (mut is_seen, mut is_done, mut is_loop) =
+            (vec![false; count], vec![false; count], vec![false; count]);
         let (mut path, mut order) = (vec![(0, successors(&source.blocks[0])?)], Vec::new());
         is_seen[0] = true;
         while let Some((block, rest)) = path.last_mut() {
@@ -116,8 +123,10 @@ impl Body<'_, '_> {
     fn block(&mut self, block: &Block<'_>, flow: &mut Flow) -> Result {
         self.start_block();
         for (position, &(it, provenance)) in block.instructions.iter().enumerate() {
-            let set = it.get(2).filter(|_| matches!(it.op(), Some(Op::ExtInst | Op::ExtInstWithForwardRefsKHR)));
-            let is_debug = set.is_some_and(|set| matches!(self.reader.index.set(set), InstructionSet::Debug(_)));
+            let set =
+                it.get(2).filter(|_| matches!(it.op(), Some(Op::ExtInst | Op::ExtInstWithForwardRefsKHR)));
+            let is_debug =
+                set.is_some_and(|set| matches!(self.reader.index.set(set), InstructionSet::Debug(_)));
             let is_last = position + 1 == block.instructions.len();
             let outcome = if is_debug && !is_last {
                 self.debug_instruction(it, provenance);
@@ -147,7 +156,10 @@ impl Body<'_, '_> {
         }
         let line = Some(self.reader.places.line_of(span));
         let does_nothing = matches!(it.op(), Some(Op::Branch | Op::Phi | Op::Variable | Op::LifetimeStop));
-        if !does_nothing && self.reader.places.is_users(span.file) && std::mem::replace(&mut flow.line, line) != line {
+        if !does_nothing
+            && self.reader.places.is_users(span.file)
+            && std::mem::replace(&mut flow.line, line) != line
+        {
             self.builder.effect(ir::Op::Statement);
         }
     }

@@ -83,9 +83,14 @@ fn step(function: &ir::Function, instruction: &ir::Instruction, known: &[Option<
             number(value)?.iter().map(convert).collect()
         }
         Op::Bitcast(value) => eval::bitcast(scalar_of(value), scalar, width, number(value)?),
-        Op::Compose(ref parts) => {
-            parts.iter().map(|&part| number(part)).collect::<Option<Vec<_>>>()?.into_iter().flatten().copied().collect()
-        }
+        Op::Compose(ref parts) => parts
+            .iter()
+            .map(|&part| number(part))
+            .collect::<Option<Vec<_>>>()?
+            .into_iter()
+            .flatten()
+            .copied()
+            .collect(),
         Op::Swizzle(value, ref picks) => {
             picks.iter().map(|&pick| number(value)?.get(usize::from(pick)).copied()).collect::<Option<_>>()?
         }

@@ -1,8 +1,8 @@
 //! The instructions of work-groups and sub-groups.
 
 use oclair_ir::{
-    AddressSpace, BinaryOp, Builtin, Collective, Comparison, GroupFn, GroupOperation, Participants, Reduction,
-    Scalar, SubGroupFn, Value, ValueType,
+    AddressSpace, BinaryOp, Builtin, Collective, Comparison, GroupFn, GroupOperation, Participants,
+    Reduction, Scalar, SubGroupFn, Value, ValueType,
 };
 use spirv::Op;
 
@@ -19,16 +19,16 @@ const COORDINATES: ValueType = ValueType::Numeric(Scalar::Int, 2);
 pub fn reduction(op: Op) -> Option<(Reduction, bool, bool)> {
     use Op::*;
     let (reduction, uniform): (_, &[Op]) = match op {
-        GroupIAdd | GroupFAdd | GroupNonUniformIAdd | GroupNonUniformFAdd => (Reduction::Add, &[GroupIAdd, GroupFAdd]),
+        GroupIAdd | GroupFAdd | GroupNonUniformIAdd | GroupNonUniformFAdd => {
+            (Reduction::Add, &[GroupIAdd, GroupFAdd])
+        }
         GroupIMulKHR | GroupFMulKHR | GroupNonUniformIMul | GroupNonUniformFMul => {
             (Reduction::Mul, &[GroupIMulKHR, GroupFMulKHR])
         }
-        GroupSMin | GroupUMin | GroupFMin | GroupNonUniformSMin | GroupNonUniformUMin | GroupNonUniformFMin => {
-            (Reduction::Min, &[GroupSMin, GroupUMin, GroupFMin])
-        }
-        GroupSMax | GroupUMax | GroupFMax | GroupNonUniformSMax | GroupNonUniformUMax | GroupNonUniformFMax => {
-            (Reduction::Max, &[GroupSMax, GroupUMax, GroupFMax])
-        }
+        GroupSMin | GroupUMin | GroupFMin | GroupNonUniformSMin | GroupNonUniformUMin
+        | GroupNonUniformFMin => (Reduction::Min, &[GroupSMin, GroupUMin, GroupFMin]),
+        GroupSMax | GroupUMax | GroupFMax | GroupNonUniformSMax | GroupNonUniformUMax
+        | GroupNonUniformFMax => (Reduction::Max, &[GroupSMax, GroupUMax, GroupFMax]),
         GroupBitwiseAndKHR | GroupNonUniformBitwiseAnd => (Reduction::And, &[GroupBitwiseAndKHR]),
         GroupBitwiseOrKHR | GroupNonUniformBitwiseOr => (Reduction::Or, &[GroupBitwiseOrKHR]),
         GroupBitwiseXorKHR | GroupNonUniformBitwiseXor => (Reduction::Xor, &[GroupBitwiseXorKHR]),
@@ -84,7 +84,9 @@ impl Body<'_, '_> {
         let (ty, _) = self.item(id)?;
         let value = self.value(id)?;
         Ok(match ty.kind {
-            Kind::Numeric(Scalar::Bool, width) => self.builder.cast(value, ValueType::Numeric(Scalar::Int, width)),
+            Kind::Numeric(Scalar::Bool, width) => {
+                self.builder.cast(value, ValueType::Numeric(Scalar::Int, width))
+            }
             Kind::Numeric(..) => value,
             Kind::Pointer(..) => self.builder.cast(value, Scalar::ULong),
             _ => return Err(invalid!("%{id} is not a number or a vector")),
@@ -101,7 +103,13 @@ impl Body<'_, '_> {
     }
 
     /// Calls a function of scalars on each component of its first operand.
-    fn on_each(&mut self, builtin: Builtin, vector: Value, rest: &[Value], result: Option<Scalar>) -> Result<Value> {
+    fn on_each(
+        &mut self,
+        builtin: Builtin,
+        vector: Value,
+        rest: &[Value],
+        result: Option<Scalar>,
+    ) -> Result<Value> {
         let ty = self.builder.ty(vector);
         let scalar = result.or(ty.scalar()).unwrap_or(Scalar::Int);
         let mut components = self.builder.components(vector)?;
@@ -112,7 +120,8 @@ impl Body<'_, '_> {
     }
 
     pub(super) fn group_function(&mut self, operation: &Operation<'_>) -> Result<Value> {
-        let (group, value) = (self.collective(operation.operand(0)?)?, self.as_number(operation.operand(1)?)?);
+        let (group, value) =
+            (self.collective(operation.operand(0)?)?, self.as_number(operation.operand(1)?)?);
         let (function, ids) = match operation.op {
             Op::GroupAll => (GroupFn::All, Default::default()),
             Op::GroupAny => (GroupFn::Any, Default::default()),
@@ -130,12 +139,15 @@ impl Body<'_, '_> {
     }
 
     pub(super) fn group_arithmetic(&mut self, operation: &Operation<'_>) -> Result<Value> {
-        let (reduction, is_signed, is_uniform) = reduction(operation.op).ok_or_else(|| operation.it.unsupported())?;
-        let (group, kind) = (self.collective(operation.operand(0)?)?, group_operation(operation.operand(1)?)?);
+        let (reduction, is_signed, is_uniform) =
+            reduction(operation.op).ok_or_else(|| operation.it.unsupported())?;
+        let (group, kind) =
+            (self.collective(operation.operand(0)?)?, group_operation(operation.operand(1)?)?);
         ensure!(is_uniform || group == Collective::SubGroup, "only a sub-group has non-uniform instructions");
         let participants = if is_uniform { group.into() } else { Participants::SubGroupNonUniform };
         let value = self.as_number(operation.operand(2)?)?;
-        let is_logical = matches!(reduction, Reduction::LogicalAnd | Reduction::LogicalOr | Reduction::LogicalXor);
+        let is_logical =
+            matches!(reduction, Reduction::LogicalAnd | Reduction::LogicalOr | Reduction::LogicalXor);
         let value = self.builder.resigned(value, is_signed || is_logical);
         let is_clustered = kind == GroupOperation::ClusteredReduce;
         let size = is_clustered.then(|| self.integer_as(operation.operand(3)?, Scalar::UInt)).transpose()?;
@@ -146,9 +158,13 @@ impl Body<'_, '_> {
 
     pub(super) fn sub_group(&mut self, operation: &Operation<'_>) -> Result<Value> {
         use SubGroupFn::*;
-        let (mut function, has_scope) = sub_group_function(operation.op).ok_or_else(|| operation.it.unsupported())?;
+        let (mut function, has_scope) =
+            sub_group_function(operation.op).ok_or_else(|| operation.it.unsupported())?;
         if has_scope {
-            ensure!(self.collective(operation.operand(0)?)? == Collective::SubGroup, "its scope is not the sub-group");
+            ensure!(
+                self.collective(operation.operand(0)?)? == Collective::SubGroup,
+                "its scope is not the sub-group"
+            );
         }
         let id = |at: usize| operation.operand(at + usize::from(has_scope));
         let (operands, ty): (_, ValueType) = match function {
@@ -162,9 +178,10 @@ impl Body<'_, '_> {
             }
             Ballot => (vec![self.as_number(id(0)?)?], BALLOT),
             InverseBallot => (vec![self.typed(id(0)?, BALLOT)?], Scalar::Int.into()),
-            BallotBitExtract => {
-                (vec![self.typed(id(0)?, BALLOT)?, self.integer_as(id(1)?, Scalar::UInt)?], Scalar::Int.into())
-            }
+            BallotBitExtract => (
+                vec![self.typed(id(0)?, BALLOT)?, self.integer_as(id(1)?, Scalar::UInt)?],
+                Scalar::Int.into(),
+            ),
             BallotBitCount => {
                 function = match group_operation(id(0)?)? {
                     GroupOperation::ScanInclusive => BallotInclusiveScan,
@@ -174,7 +191,9 @@ impl Body<'_, '_> {
                 (vec![self.typed(id(1)?, BALLOT)?], Scalar::UInt.into())
             }
             BallotFindLsb | BallotFindMsb => (vec![self.typed(id(0)?, BALLOT)?], Scalar::UInt.into()),
-            IntelBlockRead => (self.block_place(operation.op, operation.operands_from(0))?, operation.integer(false)?),
+            IntelBlockRead => {
+                (self.block_place(operation.op, operation.operands_from(0))?, operation.integer(false)?)
+            }
             _ => {
                 let mut operands = vec![self.as_number(id(0)?)?];
                 let ty = self.builder.ty(operands[0]);
@@ -206,7 +225,9 @@ impl Body<'_, '_> {
             (Op::SubgroupBlockReadINTEL | Op::SubgroupBlockWriteINTEL, &[pointer, ..]) => {
                 Ok(vec![self.pointer(pointer)?.1.address])
             }
-            (_, &[image, coordinates, ..]) => Ok(vec![self.image(image)?.0, self.typed(coordinates, COORDINATES)?]),
+            (_, &[image, coordinates, ..]) => {
+                Ok(vec![self.image(image)?.0, self.typed(coordinates, COORDINATES)?])
+            }
             _ => Err(invalid!("it has too few operands")),
         }
     }
@@ -220,8 +241,12 @@ impl Body<'_, '_> {
 
     /// The stride applies to the global side.
     pub(super) fn async_copy(&mut self, operation: &Operation<'_>) -> Result<Value> {
-        ensure!(self.collective(operation.operand(0)?)? == Collective::WorkGroup, "its scope is not the work-group");
-        let ((ty, to), (_, from)) = (self.pointer(operation.operand(1)?)?, self.pointer(operation.operand(2)?)?);
+        ensure!(
+            self.collective(operation.operand(0)?)? == Collective::WorkGroup,
+            "its scope is not the work-group"
+        );
+        let ((ty, to), (_, from)) =
+            (self.pointer(operation.operand(1)?)?, self.pointer(operation.operand(2)?)?);
         let (size, next) = match operation.op {
             Op::GroupAsyncCopy => (self.reader.pointee(&ty)?.layout.size, 3),
             _ => (self.reader.integer_constant(operation.operand(3)?)?, 4),
@@ -229,7 +254,10 @@ impl Body<'_, '_> {
         ensure!(size.is_power_of_two() && size <= 128, "its elements are not numbers or vectors");
         let count = self.integer_as(operation.operand(next)?, Scalar::ULong)?;
         let stride = self.integer_as(operation.operand(next + 1)?, Scalar::ULong)?;
-        let (event, one) = (self.typed(operation.operand(next + 2)?, Scalar::ULong)?, self.builder.constant(1, Scalar::ULong));
+        let (event, one) = (
+            self.typed(operation.operand(next + 2)?, Scalar::ULong)?,
+            self.builder.constant(1, Scalar::ULong),
+        );
         let gathers = matches!(ty.kind, Kind::Pointer(AddressSpace::Local, _));
         let (to_stride, from_stride) = if gathers { (one, stride) } else { (stride, one) };
         let operands = [to.address, from.address, count, to_stride, from_stride, event];

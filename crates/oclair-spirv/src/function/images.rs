@@ -1,6 +1,8 @@
 //! Images and samplers.
 
-use oclair_ir::{self as ir, BinaryOp, Builtin, Comparison, ImageFn, ImageShape, Scalar, Terminator, Value, ValueType};
+use oclair_ir::{
+    self as ir, BinaryOp, Builtin, Comparison, ImageFn, ImageShape, Scalar, Terminator, Value, ValueType,
+};
 use spirv::{ImageChannelDataType, ImageOperands, Op};
 
 use super::{Body, Item, Operation};
@@ -34,9 +36,8 @@ impl Body<'_, '_> {
     pub(super) fn image(&mut self, id: Id) -> Result<(Value, ImageShape)> {
         let (ty, item) = self.item(id)?;
         match (&ty.kind, item) {
-            (&Kind::Image(shape), Item::Value(image)) | (&Kind::SampledImage(shape), Item::SampledImage { image, .. }) => {
-                Ok((image, shape))
-            }
+            (&Kind::Image(shape), Item::Value(image))
+            | (&Kind::SampledImage(shape), Item::SampledImage { image, .. }) => Ok((image, shape)),
             _ => Err(invalid!("%{id} is not an image")),
         }
     }
@@ -55,7 +56,8 @@ impl Body<'_, '_> {
         let (value, count) = (self.value(id)?, sizes(shape).len());
         let value = self.builder.resigned(value, true);
         let ty = self.builder.ty(value);
-        let is_fit = matches!(ty.scalar(), Some(Scalar::Int | Scalar::Float)) && usize::from(ty.width()) >= count;
+        let is_fit =
+            matches!(ty.scalar(), Some(Scalar::Int | Scalar::Float)) && usize::from(ty.width()) >= count;
         ensure!(is_fit, "a `{ty}` is not the coordinates of an `{shape}`");
         self.builder.swizzle(value, &[0, 1, 2, ty.width().min(4) - 1][..count.next_power_of_two()])
     }
@@ -72,12 +74,15 @@ impl Body<'_, '_> {
         ensure!(is_colour, "a `{ty}` is not a colour");
         let operands = ImageOperands::from_bits_retain(operands.copied().unwrap_or(0));
         let builder = &mut self.builder;
-        if ty.scalar() != Some(Scalar::UInt) || operands.intersects(ImageOperands::SIGN_EXTEND | ImageOperands::ZERO_EXTEND) {
+        if ty.scalar() != Some(Scalar::UInt)
+            || operands.intersects(ImageOperands::SIGN_EXTEND | ImageOperands::ZERO_EXTEND)
+        {
             return Ok(access(builder, with_sign(ty, operands.contains(ImageOperands::SIGN_EXTEND))));
         }
         let colour_type = self.reader.module.types.intern(ir::Type::Numeric(Scalar::UInt, 4));
         let result = builder.temporary(colour_type, 16);
-        let (pointer, data_type) = (builder.address(result), query(builder, ImageFn::ChannelDataType, image, shape));
+        let (pointer, data_type) =
+            (builder.address(result), query(builder, ImageFn::ChannelDataType, image, shape));
         let first_unsigned = FIRST_DATA_TYPE + ImageChannelDataType::UnsignedInt8 as u64;
         let is_signed = builder.compare_with(Comparison::Lt, data_type, first_unsigned);
         let (arms, after) = (builder.branch(is_signed), builder.add_block());
@@ -93,7 +98,11 @@ impl Body<'_, '_> {
         }
         builder.block = after;
         let is_read = builder.ty(last) != ValueType::Void;
-        Ok(if is_read { builder.emit(ir::Op::Load { pointer, align: 16, volatile: false }, ty) } else { last })
+        Ok(if is_read {
+            builder.emit(ir::Op::Load { pointer, align: 16, volatile: false }, ty)
+        } else {
+            last
+        })
     }
 
     pub(super) fn read_image(&mut self, operation: &Operation<'_>) -> Result<Value> {
@@ -104,8 +113,14 @@ impl Body<'_, '_> {
             Item::SampledImage { sampler, .. } => (ImageFn::Sample, vec![image, sampler, coordinates]),
             _ => (ImageFn::Read, vec![image, coordinates]),
         };
-        let read = |builder: &mut Builder, ty| builder.builtin(Builtin::Image(function, shape), &operands, ty);
-        self.with_colour_type((image, shape), operation.numeric(false)?, operation.operands_from(2).first(), read)
+        let read =
+            |builder: &mut Builder, ty| builder.builtin(Builtin::Image(function, shape), &operands, ty);
+        self.with_colour_type(
+            (image, shape),
+            operation.numeric(false)?,
+            operation.operands_from(2).first(),
+            read,
+        )
     }
 
     pub(super) fn write_image(&mut self, it: Instruction<'_>) -> Result {

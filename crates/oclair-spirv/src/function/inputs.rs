@@ -54,7 +54,12 @@ impl Body<'_, '_> {
         self.builder.compose(&axes, ty)
     }
 
-    pub(super) fn load_input(&mut self, input: BuiltIn, component: Option<Value>, ty: ValueType) -> Result<Value> {
+    pub(super) fn load_input(
+        &mut self,
+        input: BuiltIn,
+        component: Option<Value>,
+        ty: ValueType,
+    ) -> Result<Value> {
         let (builtin, scalar, width) = function(input)?;
         let value = if ty.width() == 1 && width > 1 {
             let component = component.unwrap_or_else(|| self.builder.uint(0));
@@ -90,10 +95,16 @@ impl Body<'_, '_> {
             (None, true, &[element, index]) if is_vector && is_zero(self, element) => {
                 Some(self.integer_as(index, Scalar::UInt)?)
             }
-            (None, true, &[index]) if pointee.layout.size == size => Some(self.integer_as(index, Scalar::UInt)?),
+            (None, true, &[index]) if pointee.layout.size == size => {
+                Some(self.integer_as(index, Scalar::UInt)?)
+            }
             (None, true, &[index]) => {
-                let bytes = self.reader.integer_constant(index).map(|it| it.wrapping_mul(pointee.layout.size));
-                bytes.ok().filter(|bytes| bytes % size == 0).map(|bytes| self.builder.uint((bytes / size) as u32))
+                let bytes =
+                    self.reader.integer_constant(index).map(|it| it.wrapping_mul(pointee.layout.size));
+                bytes
+                    .ok()
+                    .filter(|bytes| bytes % size == 0)
+                    .map(|bytes| self.builder.uint((bytes / size) as u32))
             }
             _ => None,
         })

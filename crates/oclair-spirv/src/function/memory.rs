@@ -1,7 +1,8 @@
 //! Pointers, loads, stores and copies.
 
 use oclair_ir::{
-    self as ir, AddressSpace, BinaryOp, Builtin, Comparison, Linkage, Scalar, Terminator, Value, ValueType, eval,
+    self as ir, AddressSpace, BinaryOp, Builtin, Comparison, Linkage, Scalar, Terminator, Value, ValueType,
+    eval,
 };
 use spirv::{MemoryAccess, MemorySemantics, Op};
 
@@ -51,7 +52,9 @@ impl Body<'_, '_> {
     pub(super) fn read(&mut self, pointer: Value, ty: &Type, align: u32, volatile: bool) -> Result<Value> {
         if ty.is_aggregate() {
             let slot = self.slot(ty);
-            return self.copy(slot, Some(pointer), ty.layout.size, align.min(ty.layout.align as u32)).map(|()| slot);
+            return self
+                .copy(slot, Some(pointer), ty.layout.size, align.min(ty.layout.align as u32))
+                .map(|()| slot);
         }
         ensure!(ty.value_type() != ValueType::Void, "the type %{} cannot be loaded", ty.id);
         let ty = self.accessed_type(pointer, ty.value_type());
@@ -87,13 +90,26 @@ impl Body<'_, '_> {
         let ((pointer_type, pointer), id) = (self.pointer(it.word(0)?)?, it.word(1)?);
         let (ty, item) = self.item(id)?;
         let (align, is_volatile) = access(it.rest(2), ty.layout.align)?;
-        let Kind::Pointer(space, _) = pointer_type.kind else { return Err(invalid!("it stores through no pointer")) };
+        let Kind::Pointer(space, _) = pointer_type.kind else {
+            return Err(invalid!("it stores through no pointer"));
+        };
         // An optimiser splits the copy of a struct into loads and stores, and a member may have no value yet.
-        let is_loaded = matches!(item, Item::Value(value) if matches!(self.builder.op(value), ir::Op::Load { .. }));
-        if self.is_optimised && pointer.is_in_record && is_loaded && space != AddressSpace::Private && ty.value_type().width() == 1 {
+        let is_loaded =
+            matches!(item, Item::Value(value) if matches!(self.builder.op(value), ir::Op::Load { .. }));
+        if self.is_optimised
+            && pointer.is_in_record
+            && is_loaded
+            && space != AddressSpace::Private
+            && ty.value_type().width() == 1
+        {
             let slot = self.slot(&ty);
             self.write(slot, &ty, id, ty.layout.align as u32)?;
-            return self.copy(pointer.confined, Some(slot), ty.layout.size, align.min(ty.layout.align as u32));
+            return self.copy(
+                pointer.confined,
+                Some(slot),
+                ty.layout.size,
+                align.min(ty.layout.align as u32),
+            );
         }
         self.write(pointer.confined, &ty, id, align)?;
         if let Some(&store) = self.builder.function.blocks[self.builder.block].instructions.last() {
@@ -190,14 +206,21 @@ impl Body<'_, '_> {
 
     pub(super) fn access_chain(&mut self, operation: &Operation<'_>) -> Result<Item> {
         use Op::*;
-        let is_typed = matches!(operation.op, AccessChain | InBoundsAccessChain | PtrAccessChain | InBoundsPtrAccessChain);
+        let is_typed = matches!(
+            operation.op,
+            AccessChain | InBoundsAccessChain | PtrAccessChain | InBoundsPtrAccessChain
+        );
         let has_element = matches!(
             operation.op,
-            PtrAccessChain | InBoundsPtrAccessChain | UntypedPtrAccessChainKHR | UntypedInBoundsPtrAccessChainKHR
+            PtrAccessChain
+                | InBoundsPtrAccessChain
+                | UntypedPtrAccessChainKHR
+                | UntypedInBoundsPtrAccessChainKHR
         );
         let base = operation.operand(usize::from(!is_typed))?;
         let (base_type, item) = self.item(base)?;
-        let mut ty = if is_typed { self.reader.pointee(&base_type)? } else { self.reader.ty(operation.operand(0)?)? };
+        let mut ty =
+            if is_typed { self.reader.pointee(&base_type)? } else { self.reader.ty(operation.operand(0)?)? };
         let indices = operation.operands_from(1 + usize::from(!is_typed));
         if let Item::Input(input, component) = item
             && let Some(component) = self.input_component(input, component, &ty, has_element, indices)?
@@ -214,14 +237,16 @@ impl Body<'_, '_> {
                         let moved = self.builder.index(pointer.address, index, ty.layout.size);
                         // Without types on pointers, a member is so many bytes on.
                         let is_member = constant.is_some() && ty.layout.size == 1;
-                        pointer = Pointer { is_in_record: pointer.is_in_record || is_member, ..Pointer::to(moved) };
+                        pointer =
+                            Pointer { is_in_record: pointer.is_in_record || is_member, ..Pointer::to(moved) };
                     }
                     if indices.len() == 1 {
                         pointer.inner_array = Some((Default::default(), true));
                     }
                 }
                 Kind::Struct(record) => {
-                    let position = constant.ok_or_else(|| invalid!("the index %{id} of a member is not constant"))?;
+                    let position =
+                        constant.ok_or_else(|| invalid!("the index %{id} of a member is not constant"))?;
                     let (member, offset) = ty.part(position)?;
                     self.advance(&mut pointer, |builder, start| builder.member(start, offset));
                     // A trailing `x[1]` is the old spelling of a flexible member.
@@ -235,17 +260,25 @@ impl Body<'_, '_> {
                 Kind::Array(element, length) => {
                     let inner = pointer.inner_array.take();
                     // Constant folding may have flattened the subscripts of a global.
-                    let is_folded = constant.is_some() && global_at(&self.builder.function, pointer.address).is_some();
-                    if let Some((name, is_row)) = inner.clone().filter(|_| !self.is_optimised && !is_folded && *length > 0) {
+                    let is_folded =
+                        constant.is_some() && global_at(&self.builder.function, pointer.address).is_some();
+                    if let Some((name, is_row)) =
+                        inner.clone().filter(|_| !self.is_optimised && !is_folded && *length > 0)
+                    {
                         let array = self.reader.inner_array(name, is_row, ty.stored);
-                        pointer.confined = self.builder.emit(ir::Op::Narrow(pointer.confined, array), ValueType::Pointer);
+                        pointer.confined =
+                            self.builder.emit(ir::Op::Narrow(pointer.confined, array), ValueType::Pointer);
                     }
-                    self.advance(&mut pointer, |builder, start| builder.index(start, index, element.layout.size));
+                    self.advance(&mut pointer, |builder, start| {
+                        builder.index(start, index, element.layout.size)
+                    });
                     pointer.inner_array = Some((inner.unwrap_or_default().0, true));
                     ty = element.clone();
                 }
                 &Kind::Numeric(scalar, _) if at + 1 == indices.len() => {
-                    self.advance(&mut pointer, |builder, start| builder.index(start, index, scalar.bytes().into()));
+                    self.advance(&mut pointer, |builder, start| {
+                        builder.index(start, index, scalar.bytes().into())
+                    });
                 }
                 _ => return Err(invalid!("the type %{} has no parts to index", ty.id)),
             }
@@ -313,8 +346,9 @@ impl Body<'_, '_> {
             }
             Op::GenericPtrMemSemantics => {
                 let is_local = self.points_into(address, AddressSpace::Local);
-                let [local, global] = [MemorySemantics::WORKGROUP_MEMORY, MemorySemantics::CROSS_WORKGROUP_MEMORY]
-                    .map(|memory| self.builder.uint(memory.bits()));
+                let [local, global] =
+                    [MemorySemantics::WORKGROUP_MEMORY, MemorySemantics::CROSS_WORKGROUP_MEMORY]
+                        .map(|memory| self.builder.uint(memory.bits()));
                 self.builder.select(is_local, local, global)
             }
             Op::PtrDiff => {

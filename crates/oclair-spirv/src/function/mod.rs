@@ -40,7 +40,10 @@ enum Item {
     Aggregate(Option<Value>),
     /// The address of a built-in variable, or of one of its components.
     Input(BuiltIn, Option<Value>),
-    SampledImage { image: Value, sampler: Value },
+    SampledImage {
+        image: Value,
+        sampler: Value,
+    },
 }
 
 #[derive(Clone)]
@@ -87,7 +90,10 @@ impl<'a> Operation<'a> {
     }
 
     fn integer(&self, is_signed: bool) -> Result<ValueType> {
-        ensure!(self.ty.value_type().scalar().is_some_and(Scalar::is_integer), "the result is not an integer");
+        ensure!(
+            self.ty.value_type().scalar().is_some_and(Scalar::is_integer),
+            "the result is not an integer"
+        );
         self.numeric(is_signed)
     }
 
@@ -216,7 +222,9 @@ impl<'r, 'm> Body<'r, 'm> {
     fn pointer(&mut self, id: Id) -> Result<(Rc<Type>, Pointer)> {
         match self.item(id)? {
             (ty, Item::Pointer(pointer)) => Ok((ty, pointer)),
-            (ty, Item::Input(input, component)) => Ok((ty, Pointer::to(self.input_address(input, component)?))),
+            (ty, Item::Input(input, component)) => {
+                Ok((ty, Pointer::to(self.input_address(input, component)?)))
+            }
             _ => Err(invalid!("%{id} is not a pointer")),
         }
     }
@@ -232,7 +240,9 @@ impl<'r, 'm> Body<'r, 'm> {
             Op::ControlBarrier => return self.barrier(it),
             Op::MemoryBarrier => return self.fence(it),
             Op::GroupWaitEvents => return self.wait_for_events(it),
-            Op::SubgroupBlockWriteINTEL | Op::SubgroupImageBlockWriteINTEL => return self.block_write(op, it),
+            Op::SubgroupBlockWriteINTEL | Op::SubgroupImageBlockWriteINTEL => {
+                return self.block_write(op, it);
+            }
             Op::ImageWrite => return self.write_image(it),
             Op::LoopMerge => return self.loop_hint(it),
             Op::SelectionMerge
@@ -290,8 +300,12 @@ type Translate = fn(&mut Body<'_, '_>, &Operation<'_>) -> Result<Option<Item>>;
 fn family(op: Op) -> Option<Translate> {
     use Op::*;
     macro_rules! by {
-        (item $method:ident) => { |body, operation| body.$method(operation).map(Some) };
-        ($method:ident) => { |body, operation| Ok(Some(wrap(&operation.ty, body.$method(operation)?))) };
+        (item $method:ident) => {
+            |body, operation| body.$method(operation).map(Some)
+        };
+        ($method:ident) => {
+            |body, operation| Ok(Some(wrap(&operation.ty, body.$method(operation)?)))
+        };
     }
     Some(match op {
         Undef => |body, it| body.materialise(it.id, &it.ty, crate::constants::Constant::Undefined).map(Some),
@@ -300,16 +314,31 @@ fn family(op: Op) -> Option<Translate> {
         FunctionCall => |body, operation| body.call(operation),
         Variable | UntypedVariableKHR => by!(variable),
         Load => by!(load),
-        AccessChain | InBoundsAccessChain | PtrAccessChain | InBoundsPtrAccessChain | UntypedAccessChainKHR
-        | UntypedInBoundsAccessChainKHR | UntypedPtrAccessChainKHR | UntypedInBoundsPtrAccessChainKHR => {
+        AccessChain
+        | InBoundsAccessChain
+        | PtrAccessChain
+        | InBoundsPtrAccessChain
+        | UntypedAccessChainKHR
+        | UntypedInBoundsAccessChainKHR
+        | UntypedPtrAccessChainKHR
+        | UntypedInBoundsPtrAccessChainKHR => {
             by!(item access_chain)
         }
-        PtrCastToGeneric | GenericCastToPtr | PtrCastToCrossWorkgroupALTERA | CrossWorkgroupCastToPtrALTERA => {
+        PtrCastToGeneric
+        | GenericCastToPtr
+        | PtrCastToCrossWorkgroupALTERA
+        | CrossWorkgroupCastToPtrALTERA => {
             by!(item copy_object)
         }
         Bitcast => by!(item bitcast),
-        GenericCastToPtrExplicit | GenericPtrMemSemantics | ConvertPtrToU | ConvertUToPtr | PtrEqual
-        | PtrNotEqual | PtrDiff | SizeOf => by!(pointer_operation),
+        GenericCastToPtrExplicit
+        | GenericPtrMemSemantics
+        | ConvertPtrToU
+        | ConvertUToPtr
+        | PtrEqual
+        | PtrNotEqual
+        | PtrDiff
+        | SizeOf => by!(pointer_operation),
         VectorExtractDynamic | VectorInsertDynamic | VectorShuffle => by!(vector_operation),
         CompositeConstruct => by!(construct),
         CompositeExtract => by!(extract),
@@ -326,15 +355,46 @@ fn family(op: Op) -> Option<Translate> {
             by!(float_operation)
         }
         Any | All | LogicalEqual | LogicalNotEqual | LogicalOr | LogicalAnd | LogicalNot => by!(logical),
-        IEqual | INotEqual | UGreaterThan | SGreaterThan | UGreaterThanEqual | SGreaterThanEqual | ULessThan
-        | SLessThan | ULessThanEqual | SLessThanEqual => by!(compare_integers),
-        IsNan | IsInf | IsFinite | IsNormal | SignBitSet | LessOrGreater | Ordered | Unordered | FOrdEqual
-        | FUnordEqual | FOrdNotEqual | FUnordNotEqual | FOrdLessThan | FUnordLessThan | FOrdGreaterThan
-        | FUnordGreaterThan | FOrdLessThanEqual | FUnordLessThanEqual | FOrdGreaterThanEqual
+        IEqual | INotEqual | UGreaterThan | SGreaterThan | UGreaterThanEqual | SGreaterThanEqual
+        | ULessThan | SLessThan | ULessThanEqual | SLessThanEqual => by!(compare_integers),
+        IsNan
+        | IsInf
+        | IsFinite
+        | IsNormal
+        | SignBitSet
+        | LessOrGreater
+        | Ordered
+        | Unordered
+        | FOrdEqual
+        | FUnordEqual
+        | FOrdNotEqual
+        | FUnordNotEqual
+        | FOrdLessThan
+        | FUnordLessThan
+        | FOrdGreaterThan
+        | FUnordGreaterThan
+        | FOrdLessThanEqual
+        | FUnordLessThanEqual
+        | FOrdGreaterThanEqual
         | FUnordGreaterThanEqual => by!(test_floats),
-        AtomicLoad | AtomicExchange | AtomicCompareExchange | AtomicCompareExchangeWeak | AtomicIIncrement
-        | AtomicIDecrement | AtomicIAdd | AtomicISub | AtomicSMin | AtomicUMin | AtomicSMax | AtomicUMax
-        | AtomicAnd | AtomicOr | AtomicXor | AtomicFlagTestAndSet | AtomicFAddEXT | AtomicFMinEXT
+        AtomicLoad
+        | AtomicExchange
+        | AtomicCompareExchange
+        | AtomicCompareExchangeWeak
+        | AtomicIIncrement
+        | AtomicIDecrement
+        | AtomicIAdd
+        | AtomicISub
+        | AtomicSMin
+        | AtomicUMin
+        | AtomicSMax
+        | AtomicUMax
+        | AtomicAnd
+        | AtomicOr
+        | AtomicXor
+        | AtomicFlagTestAndSet
+        | AtomicFAddEXT
+        | AtomicFMinEXT
         | AtomicFMaxEXT => by!(atomic),
         GroupAsyncCopy | UntypedGroupAsyncCopyKHR => by!(async_copy),
         GroupAll | GroupAny | GroupBroadcast => by!(group_function),

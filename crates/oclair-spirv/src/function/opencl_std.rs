@@ -1,8 +1,8 @@
 //! The instruction set `OpenCL.std`. Most of its instructions are named after built-in functions of the IR.
 
 use oclair_ir::{
-    self as ir, Builtin, CommonFn, GeometricFn, IntegerFn, Layout, MathFn, MathOutputFn, RelationalFn, Rounding,
-    Scalar, Value, ValueType,
+    self as ir, Builtin, CommonFn, GeometricFn, IntegerFn, Layout, MathFn, MathOutputFn, RelationalFn,
+    Rounding, Scalar, Value, ValueType,
 };
 use spirv::OpenclStd100Op as StdOp;
 use strum::IntoEnumIterator;
@@ -21,7 +21,8 @@ fn named<F: IntoEnumIterator + ToString>(name: &str) -> Option<F> {
 impl Body<'_, '_> {
     pub(super) fn opencl_std(&mut self, number: u32, call: &Operation<'_>) -> Result<Option<Value>> {
         use StdOp::*;
-        let op = StdOp::from_u32(number).ok_or_else(|| unsupported!("`OpenCL.std` has no instruction {number}"))?;
+        let op = StdOp::from_u32(number)
+            .ok_or_else(|| unsupported!("`OpenCL.std` has no instruction {number}"))?;
         let value = match op {
             prefetch => return Ok(None),
             vstoren | vstore_half | vstore_half_r | vstore_halfn | vstore_halfn_r | vstorea_halfn
@@ -70,7 +71,13 @@ impl Body<'_, '_> {
         types.iter().enumerate().map(argument).collect()
     }
 
-    fn apply(&mut self, builtin: Builtin, call: &Operation<'_>, types: &[ValueType], ty: ValueType) -> Result<Value> {
+    fn apply(
+        &mut self,
+        builtin: Builtin,
+        call: &Operation<'_>,
+        types: &[ValueType],
+        ty: ValueType,
+    ) -> Result<Value> {
         let arguments = self.arguments(call, types)?;
         Ok(self.builder.builtin(builtin, &arguments, ty))
     }
@@ -90,10 +97,14 @@ impl Body<'_, '_> {
         match function {
             MathFn::Nan => {
                 let code = self.integer(call.operand(0)?, false)?;
-                let code = self.builder.cast(code, with_scalar(ty, ty.scalar().map_or(Scalar::UInt, Scalar::to_unsigned)));
+                let code = self
+                    .builder
+                    .cast(code, with_scalar(ty, ty.scalar().map_or(Scalar::UInt, Scalar::to_unsigned)));
                 Ok(self.builder.builtin(builtin, &[code], ty))
             }
-            MathFn::Ldexp | MathFn::Pown | MathFn::Rootn => self.apply(builtin, call, &[ty, with_scalar(ty, Scalar::Int)], ty),
+            MathFn::Ldexp | MathFn::Pown | MathFn::Rootn => {
+                self.apply(builtin, call, &[ty, with_scalar(ty, Scalar::Int)], ty)
+            }
             _ => self.apply(builtin, call, &[ty; 3][..function.arity()], ty),
         }
     }
@@ -117,18 +128,28 @@ impl Body<'_, '_> {
         self.apply(Builtin::Geometric(function), call, &[ty; 2][..function.arity()], result)
     }
 
-    fn integer_function(&mut self, function: IntegerFn, is_signed: bool, call: &Operation<'_>) -> Result<Value> {
+    fn integer_function(
+        &mut self,
+        function: IntegerFn,
+        is_signed: bool,
+        call: &Operation<'_>,
+    ) -> Result<Value> {
         let (builtin, ty) = (Builtin::Integer(function), call.integer(is_signed)?);
         let bits = ty.scalar().map_or(0, Scalar::bits);
         match function {
             IntegerFn::Upsample => {
                 let high = self.integer(call.operand(0)?, is_signed)?;
                 let half = self.builder.ty(high);
-                ensure!(half.scalar().map(|it| 2 * it.bits()) == Some(bits), "`upsample` must double the size");
+                ensure!(
+                    half.scalar().map(|it| 2 * it.bits()) == Some(bits),
+                    "`upsample` must double the size"
+                );
                 self.apply(builtin, call, &[half, with_sign(half, false)], ty)
             }
             IntegerFn::Mad24 | IntegerFn::Mul24 if bits != 32 => Err(invalid!("`{function}` takes 32 bits")),
-            IntegerFn::Abs | IntegerFn::AbsDiff => self.apply(builtin, call, &[ty; 2][..function.arity()], with_sign(ty, false)),
+            IntegerFn::Abs | IntegerFn::AbsDiff => {
+                self.apply(builtin, call, &[ty; 2][..function.arity()], with_sign(ty, false))
+            }
             _ => self.apply(builtin, call, &[ty; 3][..function.arity()], ty),
         }
     }
@@ -136,7 +157,9 @@ impl Body<'_, '_> {
     fn select_by_bits(&mut self, op: StdOp, call: &Operation<'_>) -> Result<Value> {
         let ty = call.numeric(false)?;
         let (function, last) = match op {
-            StdOp::select => (RelationalFn::Select, with_scalar(ty, ty.scalar().map_or(Scalar::Int, Scalar::to_signed))),
+            StdOp::select => {
+                (RelationalFn::Select, with_scalar(ty, ty.scalar().map_or(Scalar::Int, Scalar::to_signed)))
+            }
             _ => (RelationalFn::Bitselect, ty),
         };
         self.apply(Builtin::Relational(function), call, &[ty, ty, last], ty)
@@ -147,11 +170,22 @@ impl Body<'_, '_> {
         let scalar = ty.scalar().unwrap_or(Scalar::UInt);
         let source = with_scalar(self.builder.ty(first), scalar);
         ensure!(source.width().is_power_of_two(), "`shuffle` takes 2, 4, 8 or 16 components");
-        self.apply(Builtin::Shuffle, call, &[source, source, with_scalar(ty, scalar.to_unsigned())][2 - sources..], ty)
+        self.apply(
+            Builtin::Shuffle,
+            call,
+            &[source, source, with_scalar(ty, scalar.to_unsigned())][2 - sources..],
+            ty,
+        )
     }
 
     /// The address, the alignment and the type in memory of a vector access, whose offset is the operand `at`.
-    fn vector_place(&mut self, op: StdOp, call: &Operation<'_>, at: usize, ty: ValueType) -> Result<(Value, u32, ValueType)> {
+    fn vector_place(
+        &mut self,
+        op: StdOp,
+        call: &Operation<'_>,
+        at: usize,
+        ty: ValueType,
+    ) -> Result<(Value, u32, ValueType)> {
         use StdOp::*;
         let scalar = ty.scalar().ok_or_else(|| invalid!("the data is not a vector"))?;
         let is_plain = matches!(op, vloadn | vstoren);
@@ -161,8 +195,13 @@ impl Body<'_, '_> {
             vloada_halfn | vstorea_halfn | vstorea_halfn_r => Layout::vector(scalar, ty.width()),
             _ => Layout::vector(scalar, 1).repeat(ty.width().into()),
         };
-        let (offset, (_, start)) = (self.integer_as(call.operand(at)?, Scalar::ULong)?, self.pointer(call.operand(at + 1)?)?);
-        Ok((self.builder.index(start.address, offset, layout.size), layout.align as u32, with_scalar(ty, scalar)))
+        let (offset, (_, start)) =
+            (self.integer_as(call.operand(at)?, Scalar::ULong)?, self.pointer(call.operand(at + 1)?)?);
+        Ok((
+            self.builder.index(start.address, offset, layout.size),
+            layout.align as u32,
+            with_scalar(ty, scalar),
+        ))
     }
 
     fn vector_load(&mut self, op: StdOp, call: &Operation<'_>) -> Result<Value> {
@@ -177,7 +216,8 @@ impl Body<'_, '_> {
         let mut value = self.value(call.operand(0)?)?;
         let (pointer, align, stored) = self.vector_place(op, call, 1, self.builder.ty(value))?;
         if stored != self.builder.ty(value) {
-            let rounding = call.operands_from(3).first().map_or(Ok(Rounding::Even), |&mode| rounding(mode))?;
+            let rounding =
+                call.operands_from(3).first().map_or(Ok(Rounding::Even), |&mode| rounding(mode))?;
             value = self.builder.emit(ir::Op::Convert { value, rounding, saturate: false }, stored);
         }
         self.builder.effect(ir::Op::Store { pointer, value, align });
@@ -189,7 +229,9 @@ impl Body<'_, '_> {
         for &id in call.operands_from(1) {
             let value = self.value(id)?;
             operands.push(match self.builder.ty(value) {
-                ValueType::Numeric(scalar, 1) if scalar.is_float() => self.builder.cast(value, Scalar::Double),
+                ValueType::Numeric(scalar, 1) if scalar.is_float() => {
+                    self.builder.cast(value, Scalar::Double)
+                }
                 ValueType::Numeric(scalar, 1) if scalar.bytes() < 4 => self.builder.cast(value, Scalar::Int),
                 _ => value,
             });

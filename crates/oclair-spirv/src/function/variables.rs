@@ -33,13 +33,19 @@ impl Survey {
             let root = |id| roots.get(&id).copied();
             match (it.op(), it.operands) {
                 (Some(Op::Variable | Op::UntypedVariableKHR), &[_, id, ..]) => _ = roots.insert(id, id),
-                (Some(Op::PtrCastToGeneric | Op::Bitcast), &[_, id, from]) => roots.extend(root(from).map(|it| (id, it))),
+                (Some(Op::PtrCastToGeneric | Op::Bitcast), &[_, id, from]) => {
+                    roots.extend(root(from).map(|it| (id, it)))
+                }
                 (Some(Op::Store), &[to, value, ..]) => {
-                    let is_spill = |(to, value): &(Id, Id)| parameters.contains(value) && !parameters.contains(to);
+                    let is_spill =
+                        |(to, value): &(Id, Id)| parameters.contains(value) && !parameters.contains(to);
                     spills.extend(root(to).zip(root(value)).filter(is_spill));
                 }
-                (Some(Op::ExtInst), &[_, _, set, op, variable, value, ..]) if index.set(set) != InstructionSet::OpenCl => {
-                    let is_own_parameter = || declaration(index, variable).is_some_and(|it| survey.has_parameter(&it));
+                (Some(Op::ExtInst), &[_, _, set, op, variable, value, ..])
+                    if index.set(set) != InstructionSet::OpenCl =>
+                {
+                    let is_own_parameter =
+                        || declaration(index, variable).is_some_and(|it| survey.has_parameter(&it));
                     let describes = |root: &Id| match parameters.contains(root) {
                         true => is_own_parameter(),
                         false => op == DebugOp::DebugDeclare as u32,
@@ -103,7 +109,10 @@ impl Variables {
 
 impl Body<'_, '_> {
     pub(super) fn variable(&mut self, operation: &Operation<'_>) -> Result<Value> {
-        ensure!(matches!(operation.ty.kind, Kind::Pointer(AddressSpace::Private, _)), "the variable is not private");
+        ensure!(
+            matches!(operation.ty.kind, Kind::Pointer(AddressSpace::Private, _)),
+            "the variable is not private"
+        );
         let (ty, initial) = match operation.op {
             Op::Variable => (self.reader.pointee(&operation.ty)?, operation.operands_from(1)),
             _ => (self.reader.ty(operation.operand(1)?)?, operation.operands_from(2)),
@@ -133,11 +142,14 @@ impl Body<'_, '_> {
         let reader = &mut *self.reader;
         let described = reader.debug_types.get(reader.index, &mut reader.module.types, declaration.ty);
         let is_pointer = matches!(ty.kind, Kind::Pointer(..));
-        let referent = described.filter(|&it| is_pointer && matches!(reader.module.types[it], ir::Type::Record(_)));
+        let referent =
+            described.filter(|&it| is_pointer && matches!(reader.module.types[it], ir::Type::Record(_)));
         let line = provenance.line.filter(|it| it.line == declaration.line.line).unwrap_or(declaration.line);
         let variable = &mut self.builder.function.variables[id];
         variable.ty = match referent {
-            Some(pointee) => reader.module.types.intern(ir::Type::Pointer { pointee, space: AddressSpace::Private }),
+            Some(pointee) => {
+                reader.module.types.intern(ir::Type::Pointer { pointee, space: AddressSpace::Private })
+            }
             None => reader.source_type(ty, Some(declaration.ty)),
         };
         variable.name.clone_from(&declaration.name);
@@ -164,7 +176,8 @@ impl Body<'_, '_> {
     pub(super) fn debug_instruction(&mut self, it: Instruction<'_>, provenance: Provenance) {
         let index = self.reader.index;
         let &[_, _, _, op, described, id, expression] = it.operands else { return };
-        let Some(declaration) = declaration(index, described).filter(|_| op == DebugOp::DebugValue as u32) else {
+        let Some(declaration) = declaration(index, described).filter(|_| op == DebugOp::DebugValue as u32)
+        else {
             return;
         };
         if !self.reader.span_of(declaration.line).is_some_and(|span| self.reader.places.is_users(span.file)) {
@@ -190,7 +203,9 @@ impl Body<'_, '_> {
         if !self.items.contains_key(&id) && matches!(self.reader.constant(id), Ok((_, Constant::Undefined))) {
             return None;
         }
-        let (ty, Item::Value(value) | Item::Pointer(super::Pointer { address: value, .. })) = self.item(id).ok()? else {
+        let (ty, Item::Value(value) | Item::Pointer(super::Pointer { address: value, .. })) =
+            self.item(id).ok()?
+        else {
             return None;
         };
         let op = self.builder.op(value);
@@ -201,7 +216,8 @@ impl Body<'_, '_> {
     }
 
     pub(super) fn extend_scopes(&mut self, provenance: Provenance, span: Span) {
-        let scopes = provenance.scope.into_iter().flat_map(|it| debug::enclosing_scopes(self.reader.index, it));
+        let scopes =
+            provenance.scope.into_iter().flat_map(|it| debug::enclosing_scopes(self.reader.index, it));
         for scope in scopes.chain(self.variables.survey.scope) {
             let end = self.variables.ends.entry(scope).or_insert(span);
             *end = self.reader.places.extended(*end, span);

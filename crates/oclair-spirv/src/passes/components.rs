@@ -119,8 +119,10 @@ fn narrow_stores(builder: &mut Builder, marks: &Marks) {
         let (ty, mut unchanged, mut undefined) = (builder.ty(value), 0, 0);
         for component in (0..ty.width()).filter(|_| ty.width() > 1) {
             let step = |&(value, at): &(Value, u8)| copied_from(function, value, at);
-            let (source, at) = std::iter::successors(Some((value, component)), step).take(256).last().unwrap_or((value, 0));
-            unchanged |= Mask::from(at == component && fresh.get(&source) == Some(&(pointer, block))) << component;
+            let (source, at) =
+                std::iter::successors(Some((value, component)), step).take(256).last().unwrap_or((value, 0));
+            unchanged |=
+                Mask::from(at == component && fresh.get(&source) == Some(&(pointer, block))) << component;
             undefined |= Mask::from(marks.undefined.contains(&source)) << component;
         }
         fresh.clear();
@@ -132,13 +134,23 @@ fn narrow_stores(builder: &mut Builder, marks: &Marks) {
         }
         for (first, width) in runs(written) {
             let (pointer, align) = component_place(builder, pointer, align, scalar, first);
-            let value = builder.emit(Op::Swizzle(value, (first..first + width).collect()), ValueType::Numeric(scalar, width));
+            let value = builder.emit(
+                Op::Swizzle(value, (first..first + width).collect()),
+                ValueType::Numeric(scalar, width),
+            );
             builder.effect(Op::Store { pointer, value, align });
         }
         // As in the OpenCL C front end, `v.xy = a` also rewrites the other components.
-        for (first, width) in runs(unchanged).filter(|_| marks.shuffles.contains(&value) && written.count_ones() > 1) {
+        for (first, width) in
+            runs(unchanged).filter(|_| marks.shuffles.contains(&value) && written.count_ones() > 1)
+        {
             let (pointer, align) = component_place(builder, pointer, align, scalar, first);
-            builder.effect(Op::Copy { to: pointer, from: pointer, size: (width * scalar.bytes()).into(), align });
+            builder.effect(Op::Copy {
+                to: pointer,
+                from: pointer,
+                size: (width * scalar.bytes()).into(),
+                align,
+            });
         }
     });
 }
@@ -157,7 +169,8 @@ fn needed_components(function: &Function) -> Vec<Mask> {
     }
     let listed = function.blocks.values().flat_map(|block| &block.instructions);
     let roots = listed.filter(|&&it| !is_removable(function, it));
-    let mut pending: Vec<_> = roots.copied().chain(function.instructions.ids().filter(|it| needed[it.index()] != 0)).collect();
+    let mut pending: Vec<_> =
+        roots.copied().chain(function.instructions.ids().filter(|it| needed[it.index()] != 0)).collect();
     while let Some(value) = pending.pop() {
         let mask = needed[value.index()];
         let mut need = |operand: Value, components: Mask| {
@@ -167,7 +180,8 @@ fn needed_components(function: &Function) -> Vec<Mask> {
             }
         };
         if copied_from(function, value, 0).is_some() {
-            let sources = (0..16).filter(|at| mask >> at & 1 != 0).filter_map(|at| copied_from(function, value, at));
+            let sources =
+                (0..16).filter(|at| mask >> at & 1 != 0).filter_map(|at| copied_from(function, value, at));
             sources.for_each(|(source, at)| need(source, 1 << at.min(15)));
         } else {
             function.instructions[value].op.operands().into_iter().for_each(|it| need(it, whole(it)));
@@ -178,7 +192,9 @@ fn needed_components(function: &Function) -> Vec<Mask> {
 
 /// Turns a load into a vector of the needed components, with zeros for the others.
 fn narrow_load(builder: &mut Builder, load: Value, needed: Mask) {
-    let (&Op::Load { pointer, align, volatile }, ValueType::Numeric(scalar, count)) = (builder.op(load), builder.ty(load)) else {
+    let (&Op::Load { pointer, align, volatile }, ValueType::Numeric(scalar, count)) =
+        (builder.op(load), builder.ty(load))
+    else {
         return;
     };
     let (zero, mut parts, mut next) = (builder.constant(0, scalar), Vec::new(), 0);

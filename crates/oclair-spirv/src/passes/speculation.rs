@@ -33,11 +33,13 @@ pub fn sink_loads(builder: &mut Builder, marks: &Marks, module: &mut Module) {
     let function = &builder.function;
     let space = |value: Value| match function.instructions[value].op {
         Op::Load { pointer, volatile: false, .. } if function.instructions[value].ty.scalar().is_some() => {
-            Some(module.globals[global_at(function, pointer)?.0].space).filter(|&it| it != AddressSpace::Constant)
+            Some(module.globals[global_at(function, pointer)?.0].space)
+                .filter(|&it| it != AddressSpace::Constant)
         }
         _ => None,
     };
-    let loads: Vec<_> = function.instructions.ids().filter_map(|value| Some((value, space(value)?))).collect();
+    let loads: Vec<_> =
+        function.instructions.ids().filter_map(|value| Some((value, space(value)?))).collect();
     if loads.is_empty() {
         return;
     }
@@ -50,7 +52,8 @@ pub fn sink_loads(builder: &mut Builder, marks: &Marks, module: &mut Module) {
     }
     let mut copier = Copier { moved: &moved, types: &mut module.types };
     rewrite(builder, |builder, value| {
-        let is_stale = marks.mirrors.contains(&value) && builder.op(value).operands().iter().any(|it| moved.contains(it));
+        let is_stale = marks.mirrors.contains(&value)
+            && builder.op(value).operands().iter().any(|it| moved.contains(it));
         if !moved.contains(&value) && !is_stale {
             let mut op = builder.op(value).clone();
             op.for_each_operand(|operand| *operand = copier.copy(builder, *operand, None));
@@ -82,8 +85,12 @@ fn is_pure(op: &Op) -> bool {
 /// If another operand decides whether `operand` matters: that `bool`, and the value at which it does.
 fn guard(function: &Function, op: &Op, operand: Value) -> Option<(Value, bool)> {
     let (condition, holds) = match *op {
-        Op::Select { condition, then, otherwise } if condition != operand && then != otherwise => (condition, then == operand),
-        Op::Binary(op @ (BinaryOp::And | BinaryOp::Or), a, b) if a != b => (if a == operand { b } else { a }, op == BinaryOp::And),
+        Op::Select { condition, then, otherwise } if condition != operand && then != otherwise => {
+            (condition, then == operand)
+        }
+        Op::Binary(op @ (BinaryOp::And | BinaryOp::Or), a, b) if a != b => {
+            (if a == operand { b } else { a }, op == BinaryOp::And)
+        }
         _ => return None,
     };
     (function.instructions[condition].ty == Scalar::Bool.into()).then_some((condition, holds))
@@ -94,13 +101,20 @@ impl<'a> Analysis<'a> {
         let (users, places, predecessors) = Default::default();
         let mut this = Self { function, marks, users, places, predecessors };
         for (id, block) in function.blocks.iter() {
-            let instructions = block.instructions.iter().map(|&it| (User::Instruction(it), function.instructions[it].op.operands()));
+            let instructions = block
+                .instructions
+                .iter()
+                .map(|&it| (User::Instruction(it), function.instructions[it].op.operands()));
             let terminator = (User::Terminator(id), block.terminator.operand().into_iter().collect());
             for (position, (user, operands)) in instructions.chain([terminator]).enumerate() {
                 this.places.insert(user, (id, position));
                 operands.into_iter().for_each(|operand| this.users.entry(operand).or_default().push(user));
             }
-            block.terminator.successors().into_iter().for_each(|next| this.predecessors.entry(next).or_default().push(id));
+            block
+                .terminator
+                .successors()
+                .into_iter()
+                .for_each(|next| this.predecessors.entry(next).or_default().push(id));
         }
         this
     }
@@ -112,8 +126,11 @@ impl<'a> Analysis<'a> {
         while let Some(&value) = dependents.get(at) {
             for &user in self.users.get(&value).into_iter().flatten() {
                 match user {
-                    User::Instruction(it) if dependents.contains(&it) || self.marks.mirrors.contains(&it) => {}
-                    User::Instruction(it) if is_pure(&self.function.instructions[it].op) => dependents.push(it),
+                    User::Instruction(it) if dependents.contains(&it) || self.marks.mirrors.contains(&it) => {
+                    }
+                    User::Instruction(it) if is_pure(&self.function.instructions[it].op) => {
+                        dependents.push(it)
+                    }
                     _ => uses.push((user, value)),
                 }
                 if dependents.len().max(uses.len()) > MAX_MOVED {
@@ -126,14 +143,19 @@ impl<'a> Analysis<'a> {
         let is_sure = |&(user, value): &(User, Value)| {
             self.places[&user].0 == home && self.always_needs(value, load, &dependents)
         };
-        let can_move = !uses.is_empty() && !uses.iter().any(is_sure) && uses.iter().all(|&(user, _)| self.is_unchanged(load, space, user));
+        let can_move = !uses.is_empty()
+            && !uses.iter().any(is_sure)
+            && uses.iter().all(|&(user, _)| self.is_unchanged(load, space, user));
         can_move.then_some(dependents)
     }
 
     fn always_needs(&self, value: Value, load: Value, dependents: &[Value]) -> bool {
         let op = &self.function.instructions[value].op;
-        let is_guarded = |operand| guard(self.function, op, operand).is_some_and(|it| !dependents.contains(&it.0));
-        let needs = |&it: &Value| dependents.contains(&it) && !is_guarded(it) && self.always_needs(it, load, dependents);
+        let is_guarded =
+            |operand| guard(self.function, op, operand).is_some_and(|it| !dependents.contains(&it.0));
+        let needs = |&it: &Value| {
+            dependents.contains(&it) && !is_guarded(it) && self.always_needs(it, load, dependents)
+        };
         value == load || op.operands().iter().any(needs)
     }
 
@@ -152,7 +174,12 @@ impl<'a> Analysis<'a> {
                     return false;
                 }
             }
-            let unseen = self.predecessors.get(&block).into_iter().flatten().filter(|&&it| reaches_start && seen.insert(it));
+            let unseen = self
+                .predecessors
+                .get(&block)
+                .into_iter()
+                .flatten()
+                .filter(|&&it| reaches_start && seen.insert(it));
             pending.extend(unseen.map(|&it| (it, self.function.blocks[it].instructions.len())));
         }
         true
@@ -163,9 +190,16 @@ impl<'a> Analysis<'a> {
         match self.function.instructions[value].op {
             Op::Store { pointer, .. } | Op::Copy { to: pointer, .. } | Op::Zero { pointer, .. } => {
                 let is_private = matches!(self.function.instructions[pointer].op, Op::VariableAddress(_));
-                !is_private && self.marks.spaces.get(&value).is_none_or(|&it| it == space || it == AddressSpace::Generic)
+                !is_private
+                    && self
+                        .marks
+                        .spaces
+                        .get(&value)
+                        .is_none_or(|&it| it == space || it == AddressSpace::Generic)
             }
-            Op::Builtin(WorkItem(_) | Math(_) | Integer(_) | Common(_) | Geometric(_) | Relational(_), _) => false,
+            Op::Builtin(WorkItem(_) | Math(_) | Integer(_) | Common(_) | Geometric(_) | Relational(_), _) => {
+                false
+            }
             ref op => matches!(op, Op::Call(..) | Op::Builtin(..)),
         }
     }
@@ -185,8 +219,11 @@ impl Copier<'_> {
         let ir::Instruction { op: original, ty, span } = builder.function.instructions[value].clone();
         let mut op = original.clone();
         builder.span = span;
-        if let (Op::Load { pointer, align, .. }, Some(is_needed), Some(scalar)) = (&mut op, is_needed, ty.scalar()) {
-            let unshared = builder.temporary(self.types.intern(ir::Type::Numeric(scalar, ty.width())), (*align).into());
+        if let (Op::Load { pointer, align, .. }, Some(is_needed), Some(scalar)) =
+            (&mut op, is_needed, ty.scalar())
+        {
+            let unshared =
+                builder.temporary(self.types.intern(ir::Type::Numeric(scalar, ty.width())), (*align).into());
             let (unshared, zero) = (builder.address(unshared), builder.constant(0, ty));
             builder.effect(Op::Store { pointer: unshared, value: zero, align: 1 });
             *pointer = builder.select(is_needed, *pointer, unshared);
