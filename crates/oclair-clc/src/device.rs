@@ -84,6 +84,7 @@ impl CompilerInfo {
             "3d_image_writes" => has_extension("cl_khr_3d_image_writes"),
             "subgroups" => has_extension("cl_khr_subgroups"),
             "read_write_images" => self.has_images && version >= 200,
+            name if name.starts_with("ext_") => false,
             name if name.starts_with("integer_dot_product") => has_extension("cl_khr_integer_dot_product"),
             _ => version >= 200,
         };

@@ -26,7 +26,7 @@ pub struct Target {
     pub vendor: Option<Vendor>,
 }
 
-const EXTENSIONS: [&str; 13] = [
+const EXTENSIONS: &[&str] = &[
     "cl_khr_byte_addressable_store",
     "cl_khr_global_int32_base_atomics",
     "cl_khr_global_int32_extended_atomics",
@@ -40,14 +40,40 @@ const EXTENSIONS: [&str; 13] = [
     "cl_khr_image2d_from_buffer",
     "cl_khr_integer_dot_product",
     "cl_khr_subgroups",
+    "cl_khr_subgroup_extended_types",
+    "cl_khr_subgroup_non_uniform_vote",
+    "cl_khr_subgroup_ballot",
+    "cl_khr_subgroup_non_uniform_arithmetic",
+    "cl_khr_subgroup_shuffle",
+    "cl_khr_subgroup_shuffle_relative",
+    "cl_khr_subgroup_clustered_reduce",
+    "cl_khr_subgroup_rotate",
+    "cl_khr_work_group_uniform_arithmetic",
+    "cl_khr_extended_bit_ops",
+    "cl_ext_float_atomics",
+    "cl_intel_subgroups",
+    "cl_intel_subgroups_char",
+    "cl_intel_subgroups_short",
+    "cl_intel_subgroups_long",
+    "cl_intel_subgroup_local_block_io",
+    "cl_amd_media_ops",
+    "cl_amd_media_ops2",
 ];
 
-const FEATURES: [&str; 15] = [
+const FEATURES: &[&str] = &[
     "__opencl_c_3d_image_writes",
     "__opencl_c_atomic_order_acq_rel",
     "__opencl_c_atomic_order_seq_cst",
     "__opencl_c_atomic_scope_all_devices",
     "__opencl_c_atomic_scope_device",
+    "__opencl_c_ext_fp32_global_atomic_add",
+    "__opencl_c_ext_fp32_global_atomic_min_max",
+    "__opencl_c_ext_fp32_local_atomic_add",
+    "__opencl_c_ext_fp32_local_atomic_min_max",
+    "__opencl_c_ext_fp64_global_atomic_add",
+    "__opencl_c_ext_fp64_global_atomic_min_max",
+    "__opencl_c_ext_fp64_local_atomic_add",
+    "__opencl_c_ext_fp64_local_atomic_min_max",
     "__opencl_c_fp64",
     "__opencl_c_generic_address_space",
     "__opencl_c_images",
@@ -64,8 +90,8 @@ impl Default for Target {
     fn default() -> Self {
         Self {
             opencl_version: 300,
-            extensions: EXTENSIONS.map(String::from).into(),
-            features: FEATURES.map(String::from).into(),
+            extensions: EXTENSIONS.iter().map(|&name| name.into()).collect(),
+            features: FEATURES.iter().map(|&name| name.into()).collect(),
             versions: Version::ALL.into(),
             default_version: Version::default(),
             non_uniform_groups: true,
@@ -128,6 +154,7 @@ impl<'a> Dialect<'a> {
             program_scope_variables: since_2_0("__opencl_c_program_scope_global_variables"),
             work_group_functions: since_2_0("__opencl_c_work_group_collective_functions"),
             sub_groups: target.has("cl_khr_subgroups")
+                || target.has("cl_intel_subgroups")
                 || version >= Version::V2_0 && target.has("__opencl_c_subgroups"),
             integer_dot_product: target.has("cl_khr_integer_dot_product"),
             int64_base_atomics: target.has("cl_khr_int64_base_atomics"),

@@ -286,3 +286,12 @@ fn inline_assembly_is_checked_as_far_as_no_device_is_needed() {
         assert!(matches!(&built.diagnostics[..], [only] if only.message.contains(error)), "{}", built.log);
     }
 }
+
+#[test]
+fn the_names_of_extensions_stay_free_for_other_uses() {
+    let source = "constant uchar bit_reverse[2] = {0, 128};
+        float bitfield_insert(uint a, uint b, uint c, uint d) { return 0.5f; }
+        kernel void k(global float *p) { _Static_assert(_Generic(bitfield_insert(1, 2, 3, 4), float: 1), \"\"); *p = bit_reverse[1]; }";
+    let built = build_text(source, "");
+    assert!(built.module.is_some(), "{}", built.log);
+}

@@ -1,7 +1,7 @@
 //! Makes a device's answers those that the virtual device can stand behind.
 
 use oclair_clc::Target;
-use oclair_queries::Requirement;
+use oclair_queries::{CL_DEVICE_HALF_FP_ATOMIC_CAPABILITIES_EXT, Requirement};
 use oclair_sim::NdRange;
 use opencl_sys::*;
 
@@ -35,6 +35,7 @@ const OWN_ANSWERS: &[cl_uint] = &[
     CL_DEVICE_ENDIAN_LITTLE,
     CL_DEVICE_ADDRESS_BITS,
     CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS,
+    CL_DEVICE_HALF_FP_ATOMIC_CAPABILITIES_EXT,
     CL_DEVICE_PIPE_SUPPORT,
     CL_DEVICE_MAX_PIPE_ARGS,
     CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS,

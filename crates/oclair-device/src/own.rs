@@ -1,6 +1,9 @@
 //! What the virtual device answers when it poses as no other.
 
 use oclair_clc::Target;
+use oclair_queries::{
+    CL_DEVICE_DOUBLE_FP_ATOMIC_CAPABILITIES_EXT, CL_DEVICE_SINGLE_FP_ATOMIC_CAPABILITIES_EXT,
+};
 use opencl_sys::*;
 
 use crate::record::{Answers, Value};
@@ -35,6 +38,9 @@ const ATOMICS: cl_device_atomic_capabilities = CL_DEVICE_ATOMIC_ORDER_RELAXED
     | CL_DEVICE_ATOMIC_SCOPE_DEVICE
     | CL_DEVICE_ATOMIC_SCOPE_ALL_DEVICES;
 
+/// Addition, minimum and maximum, in global and in local memory. Loads and stores are only listed for `half`.
+const FLOAT_ATOMICS: cl_bitfield = 0b110 | 0b110 << 16;
+
 const TEXTS: &[(&[cl_uint], &str)] = &[
     (&[CL_PLATFORM_NAME, CL_PLATFORM_VENDOR, CL_DEVICE_VENDOR], "oclair"),
     (&[CL_PLATFORM_PROFILE, CL_DEVICE_PROFILE], "FULL_PROFILE"),
@@ -65,6 +71,10 @@ const NUMBERS: &[(&[cl_uint], u64)] = &[
     (&[CL_DEVICE_DOUBLE_FP_CONFIG, CL_DEVICE_HALF_FP_CONFIG], ARITHMETIC),
     (&[CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES], ATOMICS),
     (&[CL_DEVICE_ATOMIC_FENCE_CAPABILITIES], ATOMICS | CL_DEVICE_ATOMIC_SCOPE_WORK_ITEM),
+    (
+        &[CL_DEVICE_SINGLE_FP_ATOMIC_CAPABILITIES_EXT, CL_DEVICE_DOUBLE_FP_ATOMIC_CAPABILITIES_EXT],
+        FLOAT_ATOMICS,
+    ),
     (&[CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT, CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT], 1),
     (
         &[CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES],

@@ -43,7 +43,7 @@ pub enum Encoding {
     Packed,
     /// An array of `cl_name_version`.
     NamedVersions,
-    /// A bit field, with the name of each bit, lowest first.
+    /// A bit field, with the name of each bit, lowest first. A bit that means nothing has an empty name.
     Flags(&'static [&'static str]),
     /// A `cl_uint`, with the name of each value, from 0.
     Choice(&'static [&'static str]),
@@ -78,9 +78,20 @@ const FLOAT_FLAGS: &[&str] = &[
 const ATOMIC_FLAGS: &[&str] =
     &["relaxed", "acquire and release", "sequential", "work-item", "work-group", "device", "all devices"];
 const USM_FLAGS: &[&str] = &["access", "atomic access", "concurrent access", "concurrent atomic access"];
+#[rustfmt::skip]
+const FLOAT_ATOMIC_FLAGS: &[&str] = &[
+    "global load and store", "global add", "global min and max", "", "", "", "", "", "", "", "", "", "", "", "", "",
+    "local load and store", "local add", "local min and max",
+];
 const QUEUE_FLAGS: &[&str] = &["out of order", "profiling"];
 
-// The bindings lack these two.
+// The bindings lack these.
+/// The atomic operations on `float`.
+pub const CL_DEVICE_SINGLE_FP_ATOMIC_CAPABILITIES_EXT: cl_uint = 0x4231;
+/// The atomic operations on `double`.
+pub const CL_DEVICE_DOUBLE_FP_ATOMIC_CAPABILITIES_EXT: cl_uint = 0x4232;
+/// The atomic operations on `half`.
+pub const CL_DEVICE_HALF_FP_ATOMIC_CAPABILITIES_EXT: cl_uint = 0x4233;
 const CL_DEVICE_ATTRIBUTE_ASYNC_ENGINE_COUNT_NV: cl_uint = 0x4007;
 const CL_DEVICE_PCI_DOMAIN_ID_NV: cl_uint = 0x400A;
 
@@ -170,6 +181,8 @@ pub const DEVICE: &[Query] = queries! {
     UUID, Bool => CL_DEVICE_LUID_VALID_KHR;
     UUID, Hex(8) => CL_DEVICE_LUID_KHR;
     UUID, Uint => CL_DEVICE_NODE_MASK_KHR;
+    Extension("cl_ext_float_atomics"), Flags(FLOAT_ATOMIC_FLAGS) => CL_DEVICE_HALF_FP_ATOMIC_CAPABILITIES_EXT
+        CL_DEVICE_SINGLE_FP_ATOMIC_CAPABILITIES_EXT CL_DEVICE_DOUBLE_FP_ATOMIC_CAPABILITIES_EXT;
     Extension("cl_khr_pci_bus_info"), Hex(16) => CL_DEVICE_PCI_BUS_INFO_KHR;
     NVIDIA, Uint => CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV CL_DEVICE_WARP_SIZE_NV
         CL_DEVICE_REGISTERS_PER_BLOCK_NV CL_DEVICE_ATTRIBUTE_ASYNC_ENGINE_COUNT_NV CL_DEVICE_PCI_BUS_ID_NV

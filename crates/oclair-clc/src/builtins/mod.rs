@@ -80,9 +80,16 @@ pub(crate) fn is_builtin(name: &str, dialect: &Dialect) -> bool {
         || missing_feature_error(name, dialect).is_some()
 }
 
+/// Whether a function comes from an extension. A program may well use its name for something else.
+pub(crate) fn is_of_an_extension(name: &str) -> bool {
+    table::extension(name).is_some()
+}
+
 /// The error for a function or a type that belongs to a feature that the device lacks.
 pub(crate) fn missing_feature_error(name: &str, dialect: &Dialect) -> Option<String> {
-    let feature = (dialect.version >= Version::V2_0).then(|| table::absent_feature(name))??;
+    let absent = table::absent_feature(name).filter(|_| dialect.version >= Version::V2_0);
+    let feature = absent
+        .or_else(|| table::extension(name).filter(|_| table::signatures(name, dialect).next().is_none()))?;
     Some(format!("`{name}` needs {feature}, which this device does not support"))
 }
 

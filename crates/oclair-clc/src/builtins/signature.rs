@@ -15,6 +15,8 @@ pub(super) struct Signature {
     pub parameters: Vec<TypePattern>,
     pub lowering: Lowering,
     pub is_available: fn(&Dialect) -> bool,
+    /// The extension or the feature that the target must also have.
+    pub extension: Option<&'static str>,
 }
 
 /// The type of a parameter or a result.

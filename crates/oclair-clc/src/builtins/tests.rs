@@ -105,21 +105,21 @@ fn probe(index: usize, name: &str, arguments: &[ArgType], result: Option<ArgType
 
 /// Where clang 15 has other overloads, mostly from extensions that the virtual device lacks.
 fn clang_differs(name: &str) -> bool {
-    const PREFIXES: [&str; 6] = [
-        "sub_group_broadcast",
-        "sub_group_reduce",
-        "sub_group_scan",
-        "atomic_fetch_add",
-        "atomic_fetch_sub",
-        "get_fence",
-    ];
+    const PREFIXES: [&str; 3] = ["atomic_fetch_add", "atomic_fetch_sub", "get_fence"];
     let is_scalar_aligned_half = name.contains("a_half") && !name.contains(char::is_numeric);
     is_scalar_aligned_half || PREFIXES.iter().any(|prefix| name.starts_with(prefix))
 }
 
 fn compare_with_clang(version: &str, is_chosen: impl Fn(&str) -> bool) {
     let (options, mut target) = (BuildOptions::parse(version).unwrap(), Target::default());
-    target.extensions.retain(|name| name != "cl_khr_integer_dot_product" && name != "cl_khr_subgroups");
+    let is_old = version == "-cl-std=CL1.2";
+    target.extensions.retain(|name| match name.as_str() {
+        "cl_khr_integer_dot_product" | "cl_khr_subgroups" | "cl_khr_work_group_uniform_arithmetic" => false,
+        "cl_khr_extended_bit_ops" => !is_old,
+        // Clang declares these only in a header that it does not read by default.
+        name if name.starts_with("cl_intel") || name.starts_with("cl_amd") => false,
+        name => !(is_old && name.starts_with("cl_khr_subgroup")),
+    });
     let dialect = Dialect::new(&options, &target);
     let mut lines = vec!["#pragma OPENCL EXTENSION cl_khr_fp16 : enable".to_owned()];
     let mut ours = BTreeMap::new();
@@ -191,6 +191,12 @@ fn failures_name_their_cause() {
     assert_eq!(
         error("as_int2", &[float]),
         "invalid reinterpretation: the sizes of `int2` and `float` must match"
+    );
+    let bare = Target { extensions: Vec::new(), ..Target::default() };
+    let lacking = resolve("sub_group_shuffle", &[int, int], &Dialect::new(&options, &bare)).unwrap_err();
+    assert_eq!(
+        lacking,
+        "`sub_group_shuffle` needs cl_khr_subgroup_shuffle, which this device does not support"
     );
     assert_eq!(error("read_pipe", &[]), "`read_pipe` needs pipes, which this device does not support");
 }

@@ -138,9 +138,12 @@ impl TypeChecker<'_> {
     /// Declares a name in the innermost scope, where it must be new.
     pub(super) fn bind_new(&mut self, name: Symbol, binding: Binding, at: Location) {
         let is_global_variable = self.scopes.depth() == 0 && matches!(binding, Binding::Object(_));
-        if is_global_variable && builtins::is_builtin(&self.symbols[name], self.dialect) {
-            self.diagnostics
-                .error(at, format!("`{}` is the name of a built-in function", &self.symbols[name]));
+        let text = &self.symbols[name];
+        if is_global_variable
+            && builtins::is_builtin(text, self.dialect)
+            && !builtins::is_of_an_extension(text)
+        {
+            self.diagnostics.error(at, format!("`{text}` is the name of a built-in function"));
         }
         if let Some(earlier) =
             self.scopes.names.local(name).filter(|it| !matches!(it.entity, Binding::Unknown))

@@ -104,7 +104,7 @@ impl Divergence {
             for &id in &mir.blocks[block].nodes {
                 let Node { op, operands, .. } = &mir[id];
                 let varying = match op {
-                    Op::LocalId(_) | Op::Atomic(..) | Op::Printf(_) => true,
+                    Op::LocalId(_) | Op::Atomic(..) | Op::SubGroup(_) | Op::Printf(_) => true,
                     Op::GroupId(_) => batching == Batching::AcrossGroups,
                     Op::Load(_) | Op::Store(_) if self.per_lane_memory[operands[access_operand::REGION]] => {
                         true

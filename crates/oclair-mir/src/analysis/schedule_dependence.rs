@@ -167,7 +167,7 @@ impl<'a> Analysis<'a> {
             Op::Atomic(_, AtomicOp::Add | AtomicOp::Sub, _) if !self.only_reads(node) => false,
             Op::Atomic(..) => !self.address(node).iter().any(|it| varying.contains(it)),
             Op::Store(_) => !self.is_shared(node),
-            Op::Collective(..) | Op::Printf(_) => false,
+            Op::Collective(..) | Op::SubGroup(_) | Op::Printf(_) => false,
             _ => true,
         })
     }

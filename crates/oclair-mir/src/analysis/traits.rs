@@ -8,8 +8,9 @@ use crate::ssa::{Access, AccessKind, Cfg, CollectiveOp, LoopId, Mir, Node, NodeI
 #[derive(Clone, Copy, Debug, Default)]
 pub struct KernelTraits {
     pub uses_local_memory: bool,
-    /// Whether it has barriers or group copies.
+    /// Whether it has barriers, group copies or sub-group operations.
     pub has_collectives: bool,
+    /// Whether it has barriers or other operations of sub-groups.
     pub has_sub_group_barriers: bool,
     /// Whether a loop may wait for another work-item.
     pub may_spin: bool,
@@ -20,9 +21,14 @@ impl KernelTraits {
         let is_local = |node: NodeId| matches!(mir[node].op, Op::Region(it) if mir.regions[it].space == AddressSpace::Local);
         KernelTraits {
             uses_local_memory: mir.blocks[Mir::PROLOGUE].nodes.iter().copied().any(is_local),
-            has_collectives: mir.nodes_in(cfg).any(|node| matches!(mir[node].op, Op::Collective(..))),
+            has_collectives: mir
+                .nodes_in(cfg)
+                .any(|node| matches!(mir[node].op, Op::Collective(..) | Op::SubGroup(_))),
             has_sub_group_barriers: mir.nodes_in(cfg).any(|node| {
-                matches!(mir[node].op, Op::Collective(CollectiveOp::Barrier(Collective::SubGroup), _))
+                matches!(
+                    mir[node].op,
+                    Op::Collective(CollectiveOp::Barrier(Collective::SubGroup), _) | Op::SubGroup(_)
+                )
             }),
             may_spin: !spinning_loops(mir, cfg).is_empty(),
         }

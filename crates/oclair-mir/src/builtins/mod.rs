@@ -1,5 +1,6 @@
 //! The pure built-in functions and the conversions, by family, as scalar operations.
 
+mod bit;
 mod bitcast;
 mod common;
 mod convert;
@@ -7,6 +8,7 @@ pub(crate) mod float;
 mod geometric;
 mod integer;
 mod math;
+mod media;
 mod relational;
 mod shuffle;
 #[cfg(test)]
@@ -35,6 +37,8 @@ pub fn expand(
     Some(match builtin {
         Builtin::Math(function) => each.map(|x| math::expand(builder, function, &x, result)).collect(),
         Builtin::Integer(function) => each.map(|x| integer::expand(builder, function, &x, result)).collect(),
+        Builtin::Bit(function) => bit::expand(builder, function, arguments, result),
+        Builtin::Media(function) => media::expand(builder, function, arguments, result),
         Builtin::Common(function) => each.map(|x| common::expand(builder, function, &x)).collect(),
         Builtin::Geometric(function) => geometric::expand(builder, function, arguments),
         Builtin::Relational(function) => relational::expand(builder, function, arguments, result),

@@ -1,7 +1,7 @@
 //! The built-in functions that touch memory or other work-items. The pure ones are in `builtins`.
 
 use oclair_ir::{
-    AtomicOp, BinaryOp, Builtin, Collective, Comparison, Layout, Participants, Scalar, ValueType,
+    AtomicOp, BinaryOp, Builtin, Collective, Comparison, Layout, Participants, Scalar, SubGroupFn, ValueType,
 };
 use smallvec::smallvec;
 
@@ -76,24 +76,36 @@ impl Lowerer<'_> {
                 smallvec![status]
             }
             Builtin::Image(function, shape) => self.image(function, shape, arguments, scalar, site),
-            Builtin::Group(function, collective) => {
+            Builtin::Group(function, Collective::WorkGroup) => {
                 let mut operands = firsts(arguments);
                 let each = |&value: &TypedValue| {
                     operands[0] = value;
-                    self.group_function(function, collective, &operands, site)
+                    self.work_group_function(function, &operands, site)
                 };
                 arguments[0].iter().map(each).collect()
             }
+            Builtin::Group(function, Collective::SubGroup) => {
+                self.uniform_sub_group_function(function, arguments, site)
+            }
+            Builtin::GroupArithmetic(Participants::WorkGroup, operation, reduction) => arguments[0]
+                .iter()
+                .map(|&value| self.work_group_arithmetic(operation, reduction, value, site))
+                .collect(),
             Builtin::GroupArithmetic(participants, operation, reduction) => {
-                let collective = match participants {
-                    Participants::WorkGroup => Collective::WorkGroup,
-                    Participants::SubGroup => Collective::SubGroup,
-                    Participants::SubGroupNonUniform => return Err(unsupported()),
-                };
+                if participants == Participants::SubGroup {
+                    self.require_all(Collective::SubGroup, site);
+                }
+                let cluster = arguments.get(1).map(|size| self.cluster_size(size[0], site));
                 arguments[0]
                     .iter()
-                    .map(|&value| self.group_arithmetic(collective, operation, reduction, value, site))
+                    .map(|&value| self.sub_group_arithmetic(operation, reduction, value, cluster))
                     .collect()
+            }
+            Builtin::SubGroup(SubGroupFn::IntelBlockRead | SubGroupFn::IntelBlockWrite) => {
+                self.block_access(arguments, types, result, site)
+            }
+            Builtin::SubGroup(function) => {
+                self.sub_group_function(function, arguments, site).ok_or_else(unsupported)?
             }
             Builtin::PointsInto(space) => {
                 smallvec![self.builder.value(

@@ -1,14 +1,13 @@
-//! The functions that combine a value from every work-item of a work-group or a sub-group.
+//! The functions that combine a value from every work-item of a work-group.
 //!
 //! Each work-item stores its value in scratch local memory. Between two barriers the group's first work-item
 //! combines them in the order of their ids, so the result does not depend on how the group is run.
 
-use oclair_ir::BinaryOp::{Add, And, Div, Mul, Or, Rem, Sub, Xor};
+use oclair_ir::BinaryOp::{Add, And, Mul, Or, Xor};
 use oclair_ir::Comparison::{Eq, Ge, Ne};
 use oclair_ir::Scalar::{Bool, UInt, ULong};
 use oclair_ir::{
     AddressSpace, Builtin, Collective, GroupFn, GroupOperation, MathFn, Misuse, Reduction, Scalar, UnaryOp,
-    WorkItemFn,
 };
 use smallvec::smallvec;
 
@@ -19,10 +18,7 @@ use crate::ssa::*;
 /// A call of a collective function.
 #[derive(Clone, Copy)]
 struct GroupCall {
-    collective: Collective,
     ty: Scalar,
-    /// The linear local id of the group's first work-item.
-    first: TypedValue,
     size: TypedValue,
     /// A slot for each work-item's value, and as many for results. With both, no call overwrites what a slow
     /// work-item has yet to read from the call before.
@@ -41,27 +37,9 @@ pub enum Scratch {
 }
 
 impl Lowerer<'_> {
-    pub(super) fn sub_group_query(&mut self, function: WorkItemFn) -> Option<TypedValue> {
-        let width = u64::from(self.spec.sub_group_size);
-        let (size, enqueued) =
-            (self.spec.group_size() as u64, u64::from(self.spec.enqueued.iter().product::<u32>()));
-        let linear = self.linear_id();
-        let constant = match function {
-            WorkItemFn::MaxSubGroupSize => width.min(enqueued),
-            WorkItemFn::NumSubGroups => size.div_ceil(width),
-            WorkItemFn::EnqueuedNumSubGroups => enqueued.div_ceil(width),
-            WorkItemFn::SubGroupSize => return Some(self.extent(Collective::SubGroup).1),
-            WorkItemFn::SubGroupId => return Some(self.builder.with_constant(Div, linear, width)),
-            WorkItemFn::SubGroupLocalId => return Some(self.builder.with_constant(Rem, linear, width)),
-            _ => return None,
-        };
-        Some(self.builder.bits(UInt, constant))
-    }
-
-    pub(super) fn group_function(
+    pub(super) fn work_group_function(
         &mut self,
         function: GroupFn,
-        collective: Collective,
         arguments: &[TypedValue],
         site: SiteId,
     ) -> TypedValue {
@@ -69,85 +47,77 @@ impl Lowerer<'_> {
             GroupFn::All => Reduction::LogicalAnd,
             GroupFn::Any => Reduction::LogicalOr,
             GroupFn::Broadcast => {
-                let call = self.publish(collective, arguments[0], site);
+                let call = self.publish(arguments[0], site);
                 return self.broadcast(call, &arguments[1..]);
             }
         };
-        self.group_arithmetic(collective, GroupOperation::Reduce, reduction, arguments[0], site)
+        self.work_group_arithmetic(GroupOperation::Reduce, reduction, arguments[0], site)
     }
 
-    /// Starts a call by storing this work-item's value.
-    fn publish(&mut self, collective: Collective, value: TypedValue, site: SiteId) -> GroupCall {
-        let call = self.group_call(collective, value.ty, site);
-        let own = self.linear_id();
-        self.store_slot(call, call.values, own, value);
-        call
-    }
-
-    pub(super) fn group_arithmetic(
+    pub(super) fn work_group_arithmetic(
         &mut self,
-        collective: Collective,
         operation: GroupOperation,
         reduction: Reduction,
-        mut value: TypedValue,
+        value: TypedValue,
         site: SiteId,
     ) -> TypedValue {
-        if matches!(reduction, Reduction::LogicalAnd | Reduction::LogicalOr | Reduction::LogicalXor) {
-            let holds = self.builder.compare_with(Ne, value, 0);
-            value = self.scalar().resize(holds, value.ty);
-        }
-        let (call, own) = (self.publish(collective, value, site), self.linear_id());
+        let value = self.operand_of(reduction, value);
+        let (call, own) = (self.publish(value, site), self.linear_id());
         let (is_scan, is_exclusive) =
             (operation != GroupOperation::Reduce, operation == GroupOperation::ScanExclusive);
 
         self.barrier(call);
-        let leads = self.scalar().compare(Eq, own, call.first);
+        let first = self.builder.bits(UInt, 0);
+        let leads = self.scalar().compare(Eq, own, first);
         let lead = |this: &mut Self| {
             this.accumulate(call, reduction, is_scan.then_some(is_exclusive));
             smallvec![]
         };
         self.if_else(leads, site, lead, |_| smallvec![]);
         self.barrier(call);
-        self.load_slot(call, call.results, if is_scan { own } else { call.first })
+        self.load_slot(call, call.results, if is_scan { own } else { first })
     }
 
-    fn linear_id(&mut self) -> TypedValue {
+    /// A logical reduction takes 0 or 1, and is then a bitwise one.
+    pub(super) fn operand_of(&mut self, reduction: Reduction, value: TypedValue) -> TypedValue {
+        if !matches!(reduction, Reduction::LogicalAnd | Reduction::LogicalOr | Reduction::LogicalXor) {
+            return value;
+        }
+        let holds = self.builder.compare_with(Ne, value, 0);
+        self.scalar().resize(holds, value.ty)
+    }
+
+    pub(super) fn linear_id(&mut self) -> TypedValue {
         let linear = self.local_linear_id();
         self.scalar().resize(linear, UInt)
     }
 
-    /// The linear local id of the first work-item of this one's group, and the group's size.
-    fn extent(&mut self, collective: Collective) -> (TypedValue, TypedValue) {
-        let (whole, width) = (self.spec.group_size() as u64, u64::from(self.spec.sub_group_size));
-        let [zero, all, full] = [0, whole, width].map(|bits| self.builder.bits(UInt, bits));
-        if collective == Collective::WorkGroup || whole <= width {
-            return (zero, all);
-        }
-        let linear = self.linear_id();
-        let first = self.builder.with_constant(And, linear, !(width - 1));
-        let left = self.scalar().binary(Sub, all, first);
-        (first, if whole.is_multiple_of(width) { full } else { self.scalar().min(left, full) })
-    }
-
-    /// Sub-groups may be in different calls at once, so calls share memory only if their slots coincide.
-    fn group_call(&mut self, collective: Collective, ty: Scalar, site: SiteId) -> GroupCall {
+    /// Starts a call by storing this work-item's value.
+    fn publish(&mut self, value: TypedValue, site: SiteId) -> GroupCall {
+        let (ty, size) = (value.ty, self.builder.bits(UInt, self.spec.group_size() as u64));
         let bytes = self.spec.group_size() as u64 * u64::from(ty.bytes());
-        let values = self.scratch(collective, Scratch::Values(ty.bytes()), 2 * bytes);
-        let (first, size) = self.extent(collective);
-        GroupCall { collective, ty, first, size, values, results: self.advance_by(values, bytes), site }
+        let values = self.scratch(Scratch::Values(ty.bytes()), 2 * bytes);
+        let call = GroupCall { ty, size, values, results: self.advance_by(values, bytes), site };
+        let own = self.linear_id();
+        self.store_slot(call, values, own, value);
+        call
     }
 
-    fn scratch(&mut self, collective: Collective, contents: Scratch, bytes: u64) -> Pointer {
+    fn scratch(&mut self, contents: Scratch, bytes: u64) -> Pointer {
         let region = Region::new(Object::Scratch(bytes), AddressSpace::Local);
         let regions = &mut self.builder.mir.regions;
-        let region = *self.scratch.entry((collective, contents)).or_insert_with(|| regions.push(region));
+        let region = *self.scratch.entry(contents).or_insert_with(|| regions.push(region));
         self.start_of(region)
     }
 
     /// A barrier that orders none of the kernel's own accesses.
-    fn barrier(&mut self, call: GroupCall) {
+    pub(super) fn require_all(&mut self, group: Collective, site: SiteId) {
         let operands = [self.builder.bits(UInt, 0)];
-        self.builder.effect(Op::Collective(CollectiveOp::Barrier(call.collective), call.site), &operands);
+        self.builder.effect(Op::Collective(CollectiveOp::Barrier(group), site), &operands);
+    }
+
+    fn barrier(&mut self, call: GroupCall) {
+        self.require_all(Collective::WorkGroup, call.site);
     }
 
     fn slot(&mut self, call: GroupCall, slots: Pointer, item: TypedValue) -> Pointer {
@@ -169,8 +139,8 @@ impl Lowerer<'_> {
     fn broadcast(&mut self, call: GroupCall, ids: &[TypedValue]) -> TypedValue {
         let (mut source, mut is_outside) = (self.builder.bits(UInt, 0), self.builder.bits(Bool, 0));
         for (axis, &id) in ids.iter().enumerate().rev() {
-            let side = match (call.collective, ids.len()) {
-                (Collective::SubGroup, _) | (_, 1) => call.size,
+            let side = match ids.len() {
+                1 => call.size,
                 _ => self.builder.bits(UInt, self.spec.local[axis].into()),
             };
             let wide_side = self.scalar().resize(side, id.ty);
@@ -179,10 +149,10 @@ impl Lowerer<'_> {
             let (rows, id) = (self.scalar().binary(Mul, source, side), self.scalar().resize(id, UInt));
             source = self.scalar().binary(Add, rows, id);
         }
-        let defect = Defect::NoSuchWorkItem(call.collective);
+        let defect = Defect::NoSuchWorkItem(Collective::WorkGroup);
         self.builder.effect(Op::Check(defect, call.site), &[&[is_outside], ids].concat());
-        let slot = self.scalar().binary(Add, call.first, source);
-        let slot = self.scalar().select(is_outside, call.first, slot);
+        let first = self.builder.bits(UInt, 0);
+        let slot = self.scalar().select(is_outside, first, source);
 
         let may_differ = ids.iter().any(|id| self.builder.mir.as_constant(id.node).is_none());
         let sources = (self.spec.checks_arithmetic && may_differ).then(|| self.publish_source(call, source));
@@ -198,29 +168,40 @@ impl Lowerer<'_> {
     /// Stores the source that this work-item names, and gives the call with the sources as its values.
     fn publish_source(&mut self, call: GroupCall, source: TypedValue) -> GroupCall {
         let bytes = self.spec.group_size() as u64 * u64::from(UInt.bytes());
-        let call =
-            GroupCall { ty: UInt, values: self.scratch(call.collective, Scratch::Sources, bytes), ..call };
+        let call = GroupCall { ty: UInt, values: self.scratch(Scratch::Sources, bytes), ..call };
         let own = self.linear_id();
         self.store_slot(call, call.values, own, source);
         call
     }
 
-    /// A source outside the group has been reported already.
     fn check_source(&mut self, sources: GroupCall, source: TypedValue, is_outside: TypedValue) {
-        let of_first = self.load_slot(sources, sources.values, sources.first);
-        let is_first_outside = self.scalar().compare(Ge, of_first, sources.size);
+        let first = self.builder.bits(UInt, 0);
+        let of_first = self.load_slot(sources, sources.values, first);
+        self.compare_sources(source, of_first, sources.size, is_outside, sources.site);
+    }
+
+    /// Reports a broadcast whose source is not that of the group's first work-item. One outside the group has been
+    /// reported already.
+    pub(super) fn compare_sources(
+        &mut self,
+        source: TypedValue,
+        of_first: TypedValue,
+        size: TypedValue,
+        is_outside: TypedValue,
+        site: SiteId,
+    ) {
+        let is_first_outside = self.scalar().compare(Ge, of_first, size);
         let is_reported = self.scalar().binary(Or, is_outside, is_first_outside);
         let (differs, is_new) =
             (self.scalar().compare(Ne, source, of_first), self.scalar().unary(UnaryOp::Not, is_reported));
         let operands = [self.scalar().binary(And, differs, is_new), source, of_first];
-        self.builder
-            .effect(Op::Check(Defect::Misuse(Misuse::BroadcastSources, UInt), sources.site), &operands);
+        self.builder.effect(Op::Check(Defect::Misuse(Misuse::BroadcastSources, UInt), site), &operands);
     }
 
     /// What the first work-item does. A scan, which may be exclusive, leaves a result in every slot, and a
     /// reduction one in the first.
     fn accumulate(&mut self, call: GroupCall, reduction: Reduction, scan: Option<bool>) {
-        let GroupCall { ty, first, size, values, results, site, .. } = call;
+        let (GroupCall { ty, size, values, results, site }, first) = (call, self.builder.bits(UInt, 0));
         let identity = self.identity(reduction, ty);
         let (total, start) = (self.builder.variable(identity.node), self.load_slot(call, values, first));
         self.builder.set(total, start.node);
@@ -229,7 +210,7 @@ impl Lowerer<'_> {
         }
         let one = self.builder.bits(UInt, 1);
         let others = self.builder.start_loop(one, size, site);
-        let item = self.scalar().binary(Add, first, others.index);
+        let item = others.index;
         let (before, value) = (self.builder.get(total, ty), self.load_slot(call, values, item));
         let after = self.combine(reduction, before, value);
         self.builder.set(total, after.node);
@@ -243,7 +224,7 @@ impl Lowerer<'_> {
         }
     }
 
-    fn identity(&mut self, reduction: Reduction, ty: Scalar) -> TypedValue {
+    pub(super) fn identity(&mut self, reduction: Reduction, ty: Scalar) -> TypedValue {
         let greatest = if ty.is_signed() { i64::MAX >> (64 - ty.bits()) } else { -1 };
         match reduction {
             Reduction::Add

@@ -53,6 +53,7 @@ impl Lowerer<'_> {
                     builder.unary(UnaryOp::Not, is_fine)
                 });
             }
+            (Builtin::Bit(_), [base, .., offset, count]) => call.bit_field(base[0].ty, offset[0], count[0]),
             (Builtin::Math(MathFn::HalfCos | MathFn::HalfSin | MathFn::HalfTan), [x]) => {
                 call.each(Misuse::LargeAngle, [x], |builder, [x]| exceeds(builder, x, 65536.0));
             }
@@ -75,6 +76,19 @@ impl Lowerer<'_> {
                 }
             }
             _ => {}
+        }
+    }
+
+    /// Reports a misuse wherever `condition` holds, if misuses are looked for.
+    pub(super) fn report_misuse(
+        &mut self,
+        misuse: Misuse,
+        condition: TypedValue,
+        operands: &[TypedValue],
+        site: SiteId,
+    ) {
+        if self.spec.checks_arithmetic {
+            CallChecks { builder: &mut self.builder, site }.report(misuse, condition, operands);
         }
     }
 
@@ -152,6 +166,15 @@ impl CallChecks<'_> {
     fn require_among(&mut self, misuse: Misuse, value: TypedValue, choices: &[u32]) {
         let is_other = self.is_not_among(value, choices);
         self.report(misuse, is_other, &[value]);
+    }
+
+    fn bit_field(&mut self, ty: Scalar, offset: TypedValue, count: TypedValue) {
+        let width = self.builder.bits(UInt, ty.bits().into());
+        let room = self.builder.scalar().binary(Sub, width, offset);
+        let [starts_outside, ends_outside] =
+            [(offset, width), (count, room)].map(|(a, b)| self.builder.scalar().compare(Gt, a, b));
+        let is_wrong = self.either(starts_outside, ends_outside);
+        self.report(Misuse::BitField, is_wrong, &[offset, count, width]);
     }
 
     fn sum_of_squares(&mut self, vector: &[TypedValue]) {

@@ -1,6 +1,8 @@
 //! Turns a kernel and all that it calls into one [`Mir`].
 
 mod assembly;
+mod ballot;
+mod block_io;
 mod builtin;
 mod denormal;
 mod function_info;
@@ -14,6 +16,7 @@ mod pointer_checks;
 mod result_checks;
 mod sampler;
 mod stop_point;
+mod sub_group;
 mod trace;
 mod variable;
 mod work_item;
@@ -110,7 +113,7 @@ struct Lowerer<'a> {
     function_infos: FxHashMap<ir::FunctionId, Rc<FunctionInfo>>,
     globals: FxHashMap<ir::GlobalId, RegionId>,
     /// The scratch memory of the collective functions.
-    scratch: FxHashMap<(ir::Collective, Scratch), RegionId>,
+    scratch: FxHashMap<Scratch, RegionId>,
     /// The event of the work-item's latest asynchronous copy.
     last_event: VariableId,
     lifetimes: Lifetimes,

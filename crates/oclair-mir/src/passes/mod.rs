@@ -11,6 +11,7 @@ pub mod licm;
 pub mod live_out;
 pub mod loop_simplify;
 pub mod overflow_checks;
+pub mod reconvergence;
 pub mod simplify;
 pub mod simplify_cfg;
 pub mod splat;

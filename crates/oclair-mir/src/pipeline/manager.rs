@@ -14,6 +14,7 @@ use crate::ssa::{Cfg, Mir, Stage};
 pub enum Pass {
     LoopSimplify,
     IterationCounts,
+    Reconvergence,
     SsaConstruction,
     Dce,
     SimplifyCfg,
@@ -143,6 +144,7 @@ impl<'a> PassManager<'a> {
         match pass {
             Pass::LoopSimplify => loop_simplify::canonicalise_loops(mir, cfg),
             Pass::IterationCounts => iteration_counts::count_iterations(mir, cfg),
+            Pass::Reconvergence => reconvergence::reconverge_at_latches(mir, cfg),
             Pass::SsaConstruction => ssa_construction::construct_ssa(mir, cfg),
             Pass::Dce => dce::eliminate_dead_code(mir, cfg),
             Pass::SimplifyCfg => simplify_cfg::simplify_cfg(mir, cfg),

@@ -50,6 +50,7 @@ impl PassManager<'_> {
         if self.spec.counts_iterations {
             self.run(Pass::IterationCounts);
         }
+        self.run(Pass::Reconvergence);
         self.run(Pass::SsaConstruction);
         // A traced launch reports its private accesses too, so those must stay.
         self.simplify_to_fixed_point(!self.spec.is_traced);

@@ -1,6 +1,6 @@
 //! MIR's operations.
 
-use oclair_ir::{self as ir, AtomicOp, Collective, Misuse, Scalar};
+use oclair_ir::{self as ir, AtomicOp, Collective, Misuse, Reduction, Scalar};
 
 use super::{Calculation, Object, Primitive, RegionId, SiteId, TracePoint, VariableId};
 use crate::scalar::Intrinsic;
@@ -50,6 +50,8 @@ pub enum Op {
     Declare,
     /// A barrier or a group copy. Every work-item of the group must reach it with equal operands.
     Collective(CollectiveOp, SiteId),
+    /// Combines the operands of the work-items of a sub-group that run it together. So it must stay in its block.
+    SubGroup(SubGroupOp),
     /// Takes the operands of [`ir::Builtin::Fence`].
     Fence,
     /// Takes the address of the format, then each component of each argument. The number says which of the
@@ -107,6 +109,7 @@ impl Op {
                     | BranchUse(_)
                     | Declare
                     | Collective(..)
+                    | SubGroup(SubGroupOp::Reconverge)
                     | Fence
                     | Printf(_)
                     | Trace(_)
@@ -289,6 +292,23 @@ impl CollectiveOp {
     pub fn arguments(self) -> usize {
         if self == CollectiveOp::AsyncCopy { 7 } else { 1 }
     }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum SubGroupOp {
+    /// Takes a value and a local id in the sub-group. Gives that work-item's value, or zero if it is not active.
+    Shuffle,
+    /// Takes a `bool`, and gives this word of 32 bits of the mask of the work-items in which that is true.
+    Ballot(u8),
+    /// Takes a number of 32 or 64 bits and a cluster size. Combines the numbers of each cluster, in the order of the ids.
+    Reduce(Reduction, Scalar),
+    /// Takes a number, and combines those of the work-items up to this one.
+    InclusiveScan(Reduction, Scalar),
+    /// The same without the work-item's own. It then takes the result for the first.
+    ExclusiveScan(Reduction, Scalar),
+    /// Ends an iteration of a loop that has other sub-group operations. No work-item may start the next one before the
+    /// rest have finished this.
+    Reconverge,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

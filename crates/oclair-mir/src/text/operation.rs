@@ -1,6 +1,6 @@
 //! The spelling of each operation and its immediates, in both directions.
 
-use oclair_ir::{AddressSpace, AtomicOp, Collective, Scalar, Span};
+use oclair_ir::{AddressSpace, AtomicOp, Collective, Reduction, Scalar, Span};
 use strum::IntoEnumIterator;
 
 use super::lexer::{Cursor, Parse};
@@ -76,6 +76,16 @@ pub fn print(op: Op, mir: &Mir, variable: impl Fn(VariableId) -> String) -> Stri
         Op::Collective(CollectiveOp::Barrier(scope), _) => format!("barrier({scope})"),
         Op::Collective(CollectiveOp::AsyncCopy, _) => "async_copy".into(),
         Op::Collective(CollectiveOp::WaitEvent, _) => "wait_event".into(),
+        Op::SubGroup(SubGroupOp::Shuffle) => "shuffle".into(),
+        Op::SubGroup(SubGroupOp::Ballot(word)) => format!("ballot({word})"),
+        Op::SubGroup(SubGroupOp::Reduce(reduction, ty)) => format!("reduce({reduction}, {ty})"),
+        Op::SubGroup(SubGroupOp::InclusiveScan(reduction, ty)) => {
+            format!("inclusive_scan({reduction}, {ty})")
+        }
+        Op::SubGroup(SubGroupOp::ExclusiveScan(reduction, ty)) => {
+            format!("exclusive_scan({reduction}, {ty})")
+        }
+        Op::SubGroup(SubGroupOp::Reconverge) => "reconverge".into(),
         Op::Fence => "fence".into(),
         Op::Printf(index) => {
             let print = |&(ty, width): &(Scalar, u8)| {
@@ -149,6 +159,12 @@ pub fn parse(cursor: &mut Cursor<'_>, context: &mut impl Context) -> Parse<Op> {
         }
         "async_copy" => Op::Collective(CollectiveOp::AsyncCopy, context.site()),
         "wait_event" => Op::Collective(CollectiveOp::WaitEvent, context.site()),
+        "shuffle" => Op::SubGroup(SubGroupOp::Shuffle),
+        "ballot" => Op::SubGroup(SubGroupOp::Ballot(cursor.in_parentheses(Cursor::number)?)),
+        "reduce" => parse_arithmetic(cursor, SubGroupOp::Reduce)?,
+        "inclusive_scan" => parse_arithmetic(cursor, SubGroupOp::InclusiveScan)?,
+        "exclusive_scan" => parse_arithmetic(cursor, SubGroupOp::ExclusiveScan)?,
+        "reconverge" => Op::SubGroup(SubGroupOp::Reconverge),
         "fence" => Op::Fence,
         "printf" => Op::Printf(context.add_printf(cursor.optional_list(parse_vector_type)?)),
         "statement" => Op::Statement(context.site()),
@@ -298,5 +314,12 @@ fn parse_vector_type(cursor: &mut Cursor<'_>) -> Parse<(Scalar, u8)> {
         let (name, width) = word.split_at(word.find(|c: char| c.is_ascii_digit()).unwrap_or(word.len()));
         let ty = Scalar::iter().find(|ty| ty.to_string() == name)?;
         Some((ty, if width.is_empty() { 1 } else { width.parse().ok()? }))
+    })
+}
+
+fn parse_arithmetic(cursor: &mut Cursor<'_>, op: fn(Reduction, Scalar) -> SubGroupOp) -> Parse<Op> {
+    cursor.in_parentheses(|c| {
+        let reduction = c.one_of("a reduction", Reduction::iter())?;
+        Ok(Op::SubGroup(op(reduction, c.comma()?.one_of("a scalar type", Scalar::iter())?)))
     })
 }

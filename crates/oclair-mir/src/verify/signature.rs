@@ -144,6 +144,14 @@ fn signature(mir: &Mir, node: &Node) -> (Kinds, ValueKind) {
             let iteration_counts = repeat_n(Bits32, node.operands.len().saturating_sub(op.arguments()));
             (repeat_n(argument, op.arguments()).chain(iteration_counts).collect(), Void)
         }
+        Op::SubGroup(op) => match op {
+            SubGroupOp::Shuffle => (smallvec![any_value(given(0)), Bits32], given(0)),
+            SubGroupOp::Ballot(_) => (smallvec![Bool], Bits32),
+            SubGroupOp::Reduce(_, ty) => (smallvec![ty.into(), Bits32], ty.into()),
+            SubGroupOp::InclusiveScan(_, ty) => (smallvec![ty.into()], ty.into()),
+            SubGroupOp::ExclusiveScan(_, ty) => (smallvec![ty.into(); 2], ty.into()),
+            SubGroupOp::Reconverge => (smallvec![], Void),
+        },
         Op::Fence => (smallvec![Bits32; 3], Void),
         Op::Printf(index) => {
             let arguments =

@@ -1,6 +1,6 @@
 //! Turns uses of uninitialised values into findings: one for each origin, at its first use.
 
-use oclair_ir::AddressSpace;
+use oclair_ir::{self as ir, AddressSpace, Builtin, SubGroupFn};
 use oclair_mir::ssa::{Defect, Object};
 use oclair_report::{Finding, Kind};
 use rustc_hash::FxHashMap;
@@ -64,6 +64,14 @@ pub fn findings<'d>(
     findings.into_iter().map(|(_, finding)| finding).collect()
 }
 
+fn sub_group_function_at(module: &ir::Module, span: ir::Span) -> Option<SubGroupFn> {
+    let mut instructions = module.functions.values().flat_map(|function| function.instructions.values());
+    instructions.find_map(|instruction| match instruction.op {
+        ir::Op::Builtin(Builtin::SubGroup(function), _) if instruction.span == span => Some(function),
+        _ => None,
+    })
+}
+
 fn is_buffer(region: &Region<'_>) -> bool {
     matches!(region.space, AddressSpace::Global | AddressSpace::Constant)
 }
@@ -78,6 +86,24 @@ fn finding(it: Use<'_>, origin: &Region<'_>, steps: &[&Use<'_>]) -> Finding {
     };
     let position = |span| symboliser.position_of(span);
     let (source, note, help) = match origin.object {
+        Object::Expression(span) if let Some(function) = sub_group_function_at(symboliser.module, span) => {
+            let (name, cause) = (
+                Builtin::SubGroup(function),
+                match function {
+                    SubGroupFn::BallotFindLsb | SubGroupFn::BallotFindMsb => "the ballot has no bit set",
+                    SubGroupFn::BallotBitExtract => "the index is outside the sub-group",
+                    SubGroupFn::IntelBlockRead => {
+                        "it reads beside a row of texels that do not have 4 bytes, or they have more"
+                    }
+                    _ => "the work-item that it reads from is inactive, or outside the sub-group",
+                },
+            );
+            (
+                format!(" from `{name}`"),
+                format!("the result at {} is undefined, since {cause}", position(span)),
+                None,
+            )
+        }
         Object::Expression(span) => {
             (String::new(), format!("nothing gives it a value at {}", position(span)), None)
         }

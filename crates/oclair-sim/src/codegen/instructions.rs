@@ -158,6 +158,11 @@ impl Emitter<'_> {
                     push(&mut self.code.collectives, meet),
                 )
             }
+            Op::SubGroup(op) => {
+                let result = (kind != ValueKind::Void).then(|| self.operand(id));
+                let code = SubGroupCode { op, operands: self.operands(operands), result };
+                (sub_groups::operation, push(&mut self.code.sub_group_operations, code))
+            }
             Op::Fence => {
                 let [flags, order, scope] = [0, 1, 2].map(|position| self.maybe_constant(operands[position]));
                 let fence = FenceCode { flags, order, scope };

@@ -6,7 +6,7 @@ use oclair_ir::{AddressSpace, Arena, AtomicOp, Scalar};
 use oclair_mir::analysis::{AccessInfo, DataDependence};
 use oclair_mir::ssa::{
     Access, AccessKind, Addressing, CollectiveOp, Defect, Input, Object, Op, Region, RegionId, Site, SiteId,
-    TracePoint, ValueKind,
+    SubGroupOp, TracePoint, ValueKind,
 };
 
 use super::jit::JitCache;
@@ -94,6 +94,7 @@ pub struct Code {
     /// The position of the last instruction of each loop, and its place in the source.
     pub loops: Vec<(usize, Option<SiteId>)>,
     pub collectives: Vec<CollectiveCode>,
+    pub sub_group_operations: Vec<SubGroupCode>,
     pub printfs: Vec<PrintfCode>,
     pub queries: Vec<QueryCode>,
     /// The place and the condition of each marked statement.
@@ -107,6 +108,7 @@ impl Code {
     /// Whether the batches of a pack run one after another to their ends, and so can use the same private memory.
     pub fn is_sequential(&self) -> bool {
         self.collectives.is_empty()
+            && self.sub_group_operations.is_empty()
             && !self.may_spin
             && self.schedule.yield_points.is_empty()
             && !self.is_stepped
@@ -157,6 +159,7 @@ impl Code {
             fences: Vec::new(),
             loops: Vec::new(),
             collectives: Vec::new(),
+            sub_group_operations: Vec::new(),
             printfs: Vec::new(),
             queries: Vec::new(),
             statements: Vec::new(),
@@ -334,6 +337,13 @@ pub struct CollectiveCode {
     pub op: CollectiveOp,
     pub site: SiteId,
     pub operands: Vec<Operand>,
+}
+
+#[derive(Debug)]
+pub struct SubGroupCode {
+    pub op: SubGroupOp,
+    pub operands: Vec<Operand>,
+    pub result: Option<Operand>,
 }
 
 #[derive(Debug)]

@@ -21,6 +21,8 @@ pub enum State {
     AtBarrier,
     /// It is at a sub-group barrier, and resumes when the rest of its sub-groups have arrived.
     AtSubGroupBarrier,
+    /// It is at this one of the code's sub-group operations, and waits for those of its sub-groups that may still come.
+    AtSubGroupOperation(u32),
     /// It is in what may be a spin-wait, and yields to the other machines.
     Spinning,
     /// It has had its turn, and is about to make an atomic access.
@@ -177,6 +179,11 @@ impl<'a> Machine<'a> {
         self.fuel = self.last_fuel;
         let site = self.code.loops.iter().find(|&&(end, _)| end == pc).and_then(|&(_, site)| site);
         self.pause(State::OutOfFuel(site), pc)
+    }
+
+    /// Where it will resume, if it has paused.
+    pub fn position(&self) -> usize {
+        self.pc
     }
 
     /// Pauses, to resume at `pc`.

@@ -180,7 +180,7 @@ impl<'a> Pack<'a> {
             on_refuel();
         }
         let state = machine.state;
-        if matches!(state, State::Spinning | State::AtSubGroupBarrier)
+        if matches!(state, State::Spinning | State::AtSubGroupBarrier | State::AtSubGroupOperation(_))
             && let Some(rest) = machine.split_off_waiting()
         {
             self.machines.push(rest);

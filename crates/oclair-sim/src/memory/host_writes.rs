@@ -144,7 +144,7 @@ mod tests {
         let values: Vec<_> = (0..=255).map(|value| [value]).collect();
         for offset in 0..4 {
             let writes: Vec<_> = (offset..).step_by(8).zip(values.iter().map(|it| &it[..])).collect();
-            assert_eq!(uninit_after(2048, &writes), []);
+            assert_eq!(uninit_after(2048, &writes), [0; 0]);
         }
     }
 }

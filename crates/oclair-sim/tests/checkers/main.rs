@@ -9,6 +9,7 @@ mod races;
 mod repeats;
 mod schedules;
 mod script;
+mod sub_groups;
 
 use oclair_clc::{BuildOptions, NoIncludes, Target, Version};
 use oclair_ir::Access;

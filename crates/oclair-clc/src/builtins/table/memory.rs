@@ -6,7 +6,7 @@ use oclair_ir::{Access, AtomicOp, Builtin, ImageFn, ImageShape, Rounding, Scalar
 
 use super::arithmetic::rounding_suffixes;
 use super::{
-    ANY_WIDTH, INT, INTEGERS_32, INTEGERS_32_64, NUMBERS, SCALAR, SIZE, T, Table, UINT, VECTOR, VOID,
+    ANY_WIDTH, Entry, INT, INTEGERS_32, INTEGERS_32_64, NUMBERS, SCALAR, SIZE, T, Table, UINT, VECTOR, VOID,
     since_2_0, vector,
 };
 use crate::builtins::emit::Lowering;
@@ -110,20 +110,38 @@ fn c11_atomics(table: &mut Table) {
     );
 
     // Each has an `_explicit` form that takes its orders, and then perhaps a scope. A form needs what it implies.
-    let mut add = |name: &str, lowering, scalars, parameters: &[TypePattern], result| {
-        table
-            .function(format!("atomic_{name}"), lowering)
+    let mut add_if = |extension, name: &str, lowering, scalars, parameters: &[TypePattern], result| {
+        Entry { extension, ..table.function(format!("atomic_{name}"), lowering) }
             .when(|dialect| dialect.atomic_order_seq_cst && dialect.atomic_scope_device)
             .over(scalars, SCALAR, parameters, result);
         let orders = if matches!(lowering, Lowering::CompareExchange) { 2 } else { 1 };
         let forms: [(_, Condition); 2] =
             [(orders, |dialect| dialect.atomic_scope_device), (orders + 1, since_2_0)];
         for (extra, condition) in forms {
-            let explicit = table.function(format!("atomic_{name}_explicit"), lowering).when(condition);
-            explicit.over(scalars, SCALAR, &[parameters, &[UINT; 3][..extra]].concat(), result);
+            let explicit = Entry { extension, ..table.function(format!("atomic_{name}_explicit"), lowering) };
+            explicit.when(condition).over(
+                scalars,
+                SCALAR,
+                &[parameters, &[UINT; 3][..extra]].concat(),
+                result,
+            );
         }
     };
     let atomic = |op| Lowering::Atomic(op, memory_order::SEQ_CST);
+    // The feature for global memory stands for that for local memory too.
+    for (scalars, ops, feature) in [
+        (&[Float], [AtomicOp::Add, AtomicOp::Sub], "__opencl_c_ext_fp32_global_atomic_add"),
+        (&[Double], [AtomicOp::Add, AtomicOp::Sub], "__opencl_c_ext_fp64_global_atomic_add"),
+        (&[Float], [AtomicOp::Min, AtomicOp::Max], "__opencl_c_ext_fp32_global_atomic_min_max"),
+        (&[Double], [AtomicOp::Min, AtomicOp::Max], "__opencl_c_ext_fp64_global_atomic_min_max"),
+    ] {
+        ops.into_iter().for_each(|op| {
+            add_if(Some(feature), &format!("fetch_{op}"), atomic(op), &scalars[..], &[OBJECT, T], T)
+        });
+    }
+    let mut add = |name: &str, lowering, scalars, parameters: &[TypePattern], result| {
+        add_if(None, name, lowering, scalars, parameters, result)
+    };
     UPDATES
         .into_iter()
         .for_each(|op| add(&format!("fetch_{op}"), atomic(op), INTEGERS_32_64, &[OBJECT, T], T));

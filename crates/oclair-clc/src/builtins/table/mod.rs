@@ -1,12 +1,14 @@
 //! The signatures of every built-in function, by family.
 
 mod arithmetic;
+mod bits;
 mod memory;
+mod sub_groups;
 mod work_items;
 
 use std::sync::LazyLock;
 
-use oclair_ir::{Scalar, ValueType};
+use oclair_ir::{Builtin, Scalar, ValueType};
 use rustc_hash::FxHashMap;
 
 use super::ArgType;
@@ -18,13 +20,24 @@ use crate::target::Dialect;
 static TABLE: LazyLock<Table> = LazyLock::new(|| {
     let mut table = Table::default();
     arithmetic::add_to(&mut table);
+    bits::add_to(&mut table);
     memory::add_to(&mut table);
     work_items::add_to(&mut table);
+    sub_groups::add_to(&mut table);
     table
 });
 
 pub(super) fn signatures<'a>(name: &str, dialect: &'a Dialect) -> impl Iterator<Item = &'a Signature> {
-    TABLE.functions.get(name).into_iter().flatten().filter(|signature| (signature.is_available)(dialect))
+    let is_available = |signature: &&Signature| {
+        (signature.is_available)(dialect) && signature.extension.is_none_or(|name| dialect.target.has(name))
+    };
+    TABLE.functions.get(name).into_iter().flatten().filter(is_available)
+}
+
+/// The extension that a function comes from, unless some of its overloads need none.
+pub(super) fn extension(name: &str) -> Option<&'static str> {
+    let signatures = TABLE.functions.get(name)?;
+    signatures.first()?.extension.filter(|_| signatures.iter().all(|signature| signature.extension.is_some()))
 }
 
 #[cfg(test)]
@@ -84,10 +97,15 @@ struct Table {
 }
 
 impl Table {
+    /// Starts the signatures of a function that is one built-in of the IR, and comes from an extension.
+    fn extension(&mut self, builtin: Builtin, extension: &'static str) -> Entry<'_> {
+        self.function(builtin, Lowering::Direct(builtin)).needs(extension)
+    }
+
     /// Starts the signatures of a function.
     fn function(&mut self, name: impl ToString, lowering: Lowering) -> Entry<'_> {
         let signatures = self.functions.entry(name.to_string()).or_default();
-        Entry { signatures, lowering, is_available: |_| true }
+        Entry { signatures, lowering, is_available: |_| true, extension: None }
     }
 }
 
@@ -95,12 +113,18 @@ struct Entry<'a> {
     signatures: &'a mut Vec<Signature>,
     lowering: Lowering,
     is_available: fn(&Dialect) -> bool,
+    extension: Option<&'static str>,
 }
 
 impl Entry<'_> {
     /// Limits the signatures that follow to some dialects.
     fn when(self, is_available: fn(&Dialect) -> bool) -> Self {
         Self { is_available, ..self }
+    }
+
+    /// Limits the signatures that follow to the targets with an extension or a feature.
+    fn needs(self, extension: &'static str) -> Self {
+        Self { extension: Some(extension), ..self }
     }
 
     /// Adds an overload for each `T` of these scalars and widths.
@@ -111,9 +135,17 @@ impl Entry<'_> {
         parameters: &[TypePattern],
         result: TypePattern,
     ) -> Self {
-        let Self { lowering, is_available, .. } = self;
+        let Self { lowering, is_available, extension, .. } = self;
         let parameters = parameters.into();
-        self.signatures.push(Signature { scalars, widths, result, parameters, lowering, is_available });
+        self.signatures.push(Signature {
+            scalars,
+            widths,
+            result,
+            parameters,
+            lowering,
+            is_available,
+            extension,
+        });
         self
     }
 

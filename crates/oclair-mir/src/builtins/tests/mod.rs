@@ -1,5 +1,6 @@
 //! Runs the built-ins through a [`ScalarBuilder`] that computes each operation at once.
 
+mod bits;
 mod convert;
 mod integer;
 mod math;

@@ -132,8 +132,12 @@ impl Instrumenter<'_> {
             self.access(id, access, &operands, &operand_shadows);
         }
         self.builder.mir.blocks[self.builder.block].nodes.push(id);
-        if op.is_pure() && operand_shadows.iter().any(Option::is_some) {
-            let shadow = self.builder.shadow_of(id, &operand_shadows);
+        if operand_shadows.iter().any(Option::is_some) {
+            let shadow = match op {
+                Op::SubGroup(op) => self.builder.shadow_across_lanes(id, op, &operand_shadows),
+                _ if op.is_pure() => self.builder.shadow_of(id, &operand_shadows),
+                _ => return,
+            };
             self.remember(id, shadow);
         }
     }

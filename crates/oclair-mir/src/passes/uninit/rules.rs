@@ -1,12 +1,12 @@
 //! The shadow of each operation's result, in terms of the shadows of its operands.
 
-use oclair_ir::Scalar;
+use oclair_ir::{Reduction, Scalar};
 
 use super::taint::is_bitwise;
 use crate::lower::PADDING_SHADOW;
 use crate::scalar::Intrinsic;
 use crate::ssa::Primitive::{self, *};
-use crate::ssa::{Builder, Mir, NodeId, Op, ValueKind};
+use crate::ssa::{Builder, Mir, NodeId, Op, SubGroupOp, ValueKind};
 
 /// What is known of one value. Its users each need only some of this, and the rest is dropped as dead code.
 #[derive(Clone, Copy)]
@@ -159,6 +159,62 @@ impl Builder {
                 }
             }
             _ => self.whole_shadow(kind, any, origin),
+        }
+    }
+
+    /// The shadow of a sub-group operation. That of its first operand goes the way that its value does.
+    pub(super) fn shadow_across_lanes(
+        &mut self,
+        id: NodeId,
+        op: SubGroupOp,
+        operand_shadows: &[Option<Shadow>],
+    ) -> Shadow {
+        let (kind, operands) = (self.mir[id].kind, self.mir[id].operands.clone());
+        let mut shadows = Vec::from_iter(operand_shadows[1..].iter().flatten().copied());
+        shadows.extend(operand_shadows[0].map(|value| {
+            if op == SubGroupOp::Shuffle {
+                let moved = value
+                    .fields()
+                    .map(|field| self.node(Op::SubGroup(op), self.mir[field].kind, &[field, operands[1]]));
+                return Shadow::from_fields(moved);
+            }
+            // The greatest of these is an origin, plus one, or zero if all the values are initialised.
+            let [zero, all] = [0, u32::MAX.into()].map(|bits| self.mir.constant(ValueKind::Bits32, bits));
+            let mark = self.apply_with(Add, value.origin, 1);
+            let mark = self.apply(Select, &[value.any, mark, zero]);
+            let (greatest, marks) = match op {
+                SubGroupOp::Reduce(..) => {
+                    (SubGroupOp::Reduce(Reduction::Max, Scalar::UInt), &[mark, operands[1]][..])
+                }
+                SubGroupOp::InclusiveScan(..) => {
+                    (SubGroupOp::InclusiveScan(Reduction::Max, Scalar::UInt), &[mark][..])
+                }
+                SubGroupOp::ExclusiveScan(..) => {
+                    (SubGroupOp::ExclusiveScan(Reduction::Max, Scalar::UInt), &[mark, zero][..])
+                }
+                _ => (SubGroupOp::Reduce(Reduction::Max, Scalar::UInt), &[mark, all][..]),
+            };
+            let mark = self.node(Op::SubGroup(greatest), ValueKind::Bits32, marks);
+            let origin = self.apply_with(Sub, mark, 1);
+            if let SubGroupOp::Ballot(_) = op {
+                let (bits, no) = (self.node(Op::SubGroup(op), kind, &[value.any]), self.boolean(false));
+                return Shadow {
+                    any: self.apply_with(NotEqual, bits, 0),
+                    bits,
+                    origin,
+                    is_whole: no,
+                    is_copy: no,
+                };
+            }
+            let any = self.apply_with(NotEqual, mark, 0);
+            self.whole_shadow(kind, any, origin)
+        }));
+        match (operand_shadows[0], &shadows[..]) {
+            (Some(_), &[only]) => only,
+            _ => {
+                let (any, origin) = self.merge(&shadows);
+                self.whole_shadow(kind, any, origin)
+            }
         }
     }
 

@@ -152,7 +152,11 @@ impl Taint {
                 (Level::Any, shadowed.map(origins).fold(Origins::None, Origins::join))
             }
             Op::Intrinsic(Intrinsic::Freeze | Intrinsic::FreezeBits) => (Level::Clean, Origins::None),
-            Op::Component(_) | Op::Primitive(Primitive::Select) => (highest, origins),
+            Op::Component(_) | Op::Primitive(Primitive::Select) | Op::SubGroup(SubGroupOp::Shuffle) => {
+                (highest, origins)
+            }
+            Op::SubGroup(SubGroupOp::Ballot(_)) if highest != Level::Clean => (Level::Any, origins),
+            Op::SubGroup(_) => (highest.min(Level::Whole), origins),
             _ if highest != Level::Clean && is_bitwise(mir, id) => (Level::Any, origins),
             op if op.is_pure() => (highest.min(Level::Whole), origins),
             _ => (Level::Clean, Origins::None),
