@@ -165,6 +165,7 @@ mod mock {
     impl SvmApi for Mock {}
     impl ProgramApi for Mock {}
     impl KernelApi for Mock {}
+    impl GlApi for Mock {}
     impl FindingsApi for Mock {}
 }
 

@@ -21,6 +21,10 @@ const IMAGES: &str =
     "clCreateImage clCreateImage2D clCreateImage3D clCreateImageWithProperties clCreateSampler
     clCreateSamplerWithProperties";
 
+const OPENGL: &str =
+    "clCreateFromGLBuffer clCreateFromGLRenderbuffer clCreateFromGLTexture clCreateFromGLTexture2D
+    clCreateFromGLTexture3D clEnqueueAcquireGLObjects clEnqueueReleaseGLObjects clGetGLContextInfoKHR";
+
 const OPENCL_1_2: &str = "clCompileProgram clCreateImage clEnqueueBarrierWithWaitList clEnqueueFillBuffer
     clEnqueueFillImage clEnqueueMarkerWithWaitList clEnqueueMigrateMemObjects clGetKernelArgInfo clLinkProgram
     clUnloadPlatformCompiler";
@@ -55,6 +59,7 @@ pub(crate) fn missing(answers: &Answers) -> BTreeMap<&'static str, &'static str>
             has(CL_DEVICE_MAX_NUM_SUB_GROUPS) || answers.has_extension("cl_khr_subgroups"),
             "clGetKernelSubGroupInfo clGetKernelSubGroupInfoKHR",
         ),
+        ("sharing with OpenGL", answers.has_extension("cl_khr_gl_sharing"), OPENGL),
         ("a host timer", has(CL_PLATFORM_HOST_TIMER_RESOLUTION), "clGetDeviceAndHostTimer clGetHostTimer"),
         (
             "native kernels",

@@ -16,6 +16,7 @@ pub(crate) const USM: &str = "cl_intel_unified_shared_memory";
 /// Its extensions that kernels cannot see.
 pub(crate) const API_EXTENSIONS: &[&str] = &[
     USM,
+    "cl_khr_gl_sharing",
     "cl_khr_il_program",
     "cl_khr_spirv_extended_debug_info",
     "cl_khr_spirv_linkonce_odr",

@@ -24,6 +24,7 @@
 //! | `transfer` | A transfer while it runs |
 //! | `host_memory` | Transfers in flight, and the host's copies of allocations |
 //! | `schedule` | Running commands in dependency order, their races, polls and callbacks |
+//! | `opengl` | Reading and writing the client's OpenGL objects |
 //! | `storage` | An allocation with its maps, under buffers, images or shared virtual memory |
 //! | `context` | Contexts, with their allocations and findings |
 //! | `queue`, `event`, `command` | Queues, events, and what all `clEnqueue...` calls share |
@@ -49,6 +50,7 @@ mod host_memory;
 mod interval_index;
 mod kernel;
 mod memory;
+mod opengl;
 mod platform;
 mod program;
 mod queue;

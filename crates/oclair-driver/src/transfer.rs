@@ -81,6 +81,8 @@ fn function_name(kind: cl_command_type) -> &'static str {
         CL_COMMAND_SVM_UNMAP => "clEnqueueSVMUnmap",
         CL_COMMAND_MEMCPY_INTEL => "clEnqueueMemcpyINTEL",
         CL_COMMAND_MEMFILL_INTEL => "clEnqueueMemFillINTEL",
+        CL_COMMAND_ACQUIRE_GL_OBJECTS => "clEnqueueAcquireGLObjects",
+        CL_COMMAND_RELEASE_GL_OBJECTS => "clEnqueueReleaseGLObjects",
         _ => "clEnqueue...",
     }
 }

@@ -7,11 +7,13 @@
 
 #![allow(unused_variables, reason = "the default methods name their parameters for the documentation")]
 
+mod gl;
 mod kernel;
 mod memory;
 mod platform;
 mod queue;
 
+pub use gl::{GlApi, GlObject, shares_nothing};
 pub use kernel::{KernelApi, ProgramApi};
 pub use memory::{BufferApi, ImageApi, SamplerApi, SvmApi};
 pub use platform::{ContextApi, FindingsApi, PlatformApi};
@@ -34,6 +36,7 @@ pub trait Driver:
     + SvmApi
     + ProgramApi
     + KernelApi
+    + GlApi
     + FindingsApi
 {
     /// A `static` that holds [`Dispatch::of`] this driver. The driver declares it, since a `static` cannot be

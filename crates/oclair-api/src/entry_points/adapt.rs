@@ -8,10 +8,10 @@ use opencl_sys::*;
 
 use crate::callback::{Callback, ContextFn};
 use crate::dispatch::RawHandle;
-use crate::driver::Driver;
+use crate::driver::{Driver, GlObject};
 use crate::error::Result;
 use crate::handle;
-use crate::parameters::{BuildRequest, HandleOut, HostMemory, NativeKernel, Out, Properties};
+use crate::parameters::{Answer, BuildRequest, HandleOut, HostMemory, NativeKernel, Out, Properties};
 
 pub(super) fn list_devices<D: Driver>(
     platform: RawHandle,
@@ -188,4 +188,30 @@ pub(super) fn add_plugin<D: Driver>(
         context,
         plugin.map_err(|cause| error!(CL_INVALID_VALUE, "cannot use the plugin: {cause}"))?,
     )
+}
+
+pub(super) fn gl_object_info<D: Driver>(
+    memory: Arc<D::Memory>,
+    kind: Out<cl_uint>,
+    name: Out<u32>,
+) -> Result {
+    let found = D::gl_object(memory).ok_or_else(|| {
+        error!(CL_INVALID_GL_OBJECT, "the memory object was not made from an OpenGL object")
+    })?;
+    let (GlObject::Buffer(object) | GlObject::Renderbuffer(object) | GlObject::Texture { name: object, .. }) =
+        found.0;
+    kind.set(found.1);
+    name.set(object);
+    Ok(())
+}
+
+pub(super) fn gl_texture_info<D: Driver>(memory: Arc<D::Memory>, name: cl_uint, answer: Answer) -> Result {
+    let Some((GlObject::Texture { target, level, .. }, _)) = D::gl_object(memory) else {
+        return Err(error!(CL_INVALID_GL_OBJECT, "the memory object was not made from an OpenGL texture"));
+    };
+    match name {
+        CL_GL_TEXTURE_TARGET => answer.uint(target),
+        CL_GL_MIPMAP_LEVEL => answer.list(&[level]),
+        _ => answer.unknown(name),
+    }
 }

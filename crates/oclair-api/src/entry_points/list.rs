@@ -459,31 +459,28 @@ macro_rules! entry_points {
             => get::<D::Program>(program).and(D::unsupported("destructors of program-scope variables"));
 
         // Sharing with graphics APIs. Loaders export these, so programs can call them.
-        query clGetGLContextInfoKHR(properties: *const cl_context_properties, name: cl_uint; _answer)
-            => D::unsupported("sharing with OpenGL");
-        errcode clCreateFromGLBuffer(context: cl_context, flags: cl_mem_flags, object: u32)
-            => unsupported::graphics();
-        errcode clCreateFromGLRenderbuffer(context: cl_context, flags: cl_mem_flags, object: u32)
-            => unsupported::graphics();
-        errcode clCreateFromGLTexture(
-            context: cl_context, flags: cl_mem_flags, target: u32, level: i32, id: u32
-        ) => unsupported::graphics();
-        errcode clCreateFromGLTexture2D(
-            context: cl_context, flags: cl_mem_flags, target: u32, level: i32, id: u32
-        ) => unsupported::graphics();
-        errcode clCreateFromGLTexture3D(
-            context: cl_context, flags: cl_mem_flags, target: u32, level: i32, id: u32
-        ) => unsupported::graphics();
+        query clGetGLContextInfoKHR(properties: *const cl_context_properties, name: cl_uint; answer)
+            => D::gl_context_info(Properties::new(properties), name, answer);
+        create clCreateFromGLBuffer(context: cl_context, flags: cl_mem_flags, name: u32)
+            => D::create_from_gl(get(context)?, flags, GlObject::Buffer(name));
+        create clCreateFromGLRenderbuffer(context: cl_context, flags: cl_mem_flags, name: u32)
+            => D::create_from_gl(get(context)?, flags, GlObject::Renderbuffer(name));
+        create clCreateFromGLTexture(context: cl_context, flags: cl_mem_flags, target: u32, level: i32, name: u32)
+            => D::create_from_gl(get(context)?, flags, GlObject::Texture { target, level, name });
+        create clCreateFromGLTexture2D(context: cl_context, flags: cl_mem_flags, target: u32, level: i32, name: u32)
+            => D::create_from_gl(get(context)?, flags, GlObject::Texture { target, level, name });
+        create clCreateFromGLTexture3D(context: cl_context, flags: cl_mem_flags, target: u32, level: i32, name: u32)
+            => D::create_from_gl(get(context)?, flags, GlObject::Texture { target, level, name });
         errcode clCreateEventFromGLsyncKHR(context: cl_context, sync: cl_GLsync)
             => unsupported::graphics();
-        status clGetGLObjectInfo(memory: cl_mem, kind: *mut cl_uint, object: *mut u32)
-            => unsupported::graphics_object::<D>(get(memory)?);
-        query clGetGLTextureInfo(memory: cl_mem, name: cl_uint; _answer)
-            => unsupported::graphics_object::<D>(get(memory)?);
-        enqueue clEnqueueAcquireGLObjects(count: cl_uint, objects: Handles; _command)
-            => unsupported::graphics();
-        enqueue clEnqueueReleaseGLObjects(count: cl_uint, objects: Handles; _command)
-            => unsupported::graphics();
+        status clGetGLObjectInfo(memory: cl_mem, kind: *mut cl_uint, name: *mut u32)
+            => adapt::gl_object_info::<D>(get(memory)?, Out::one(kind), Out::one(name));
+        query clGetGLTextureInfo(memory: cl_mem, name: cl_uint; answer)
+            => adapt::gl_texture_info::<D>(get(memory)?, name, answer);
+        enqueue clEnqueueAcquireGLObjects(object_count: cl_uint, objects: Handles; command)
+            => D::acquire_gl(command, get_all(list("mem_objects", object_count, objects.cast())?)?);
+        enqueue clEnqueueReleaseGLObjects(object_count: cl_uint, objects: Handles; command)
+            => D::release_gl(command, get_all(list("mem_objects", object_count, objects.cast())?)?);
         errcode clCreateFromEGLImageKHR(
             context: cl_context, display: Any, image: Any, flags: cl_mem_flags, properties: *const isize
         ) => unsupported::graphics();

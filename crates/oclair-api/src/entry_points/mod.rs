@@ -19,7 +19,7 @@ pub use self::list::types;
 use self::types::*;
 use crate::callback::{Callback, ContextFn};
 use crate::dispatch::{Dispatch, RawHandle};
-use crate::driver::Driver;
+use crate::driver::{Driver, GlObject};
 use crate::error::{Error, Result, catch_panic};
 use crate::handle::{self, Kind, Object, get_all, release, retain};
 use crate::parameters::{
@@ -232,6 +232,14 @@ fn extension_function<D: Driver>(name: Option<&str>) -> Any {
         // Loaders ask for this one before they trust the table.
         "clGetPlatformInfo" => clGetPlatformInfo::<D> as _,
         "clGetKernelSubGroupInfoKHR" => clGetKernelSubGroupInfoKHR::<D> as _,
+        "clGetGLContextInfoKHR" => clGetGLContextInfoKHR::<D> as _,
+        "clCreateFromGLBuffer" => clCreateFromGLBuffer::<D> as _,
+        "clCreateFromGLRenderbuffer" => clCreateFromGLRenderbuffer::<D> as _,
+        "clCreateFromGLTexture" => clCreateFromGLTexture::<D> as _,
+        "clGetGLObjectInfo" => clGetGLObjectInfo::<D> as _,
+        "clGetGLTextureInfo" => clGetGLTextureInfo::<D> as _,
+        "clEnqueueAcquireGLObjects" => clEnqueueAcquireGLObjects::<D> as _,
+        "clEnqueueReleaseGLObjects" => clEnqueueReleaseGLObjects::<D> as _,
         extension::SET_CONTEXT_OPTION => clSetContextOptionOCLAIR::<D> as extension::SetContextOption as _,
         extension::ADD_PLUGIN => clAddPluginOCLAIR::<D> as extension::AddPlugin as _,
         extension::CAPTURE_FINDINGS => clCaptureFindingsOCLAIR::<D> as extension::CaptureFindings as _,

@@ -1,11 +1,11 @@
 //! Optional features that the traits have no methods for, refused as the specification says that they must be:
-//! sub-devices, device-side queues, pipes, and sharing with graphics APIs.
+//! sub-devices, device-side queues, pipes, and sharing of EGL objects and OpenGL fences.
 
 use std::sync::Arc;
 
 use opencl_sys::cl_device_id;
 
-use crate::driver::Driver;
+use crate::driver::{Driver, shares_nothing};
 use crate::error::Result;
 
 pub(super) fn partition<D: Driver>(device: cl_device_id) -> Result {
@@ -19,9 +19,5 @@ pub(super) fn pipe_info<D: Driver>(_: Arc<D::Memory>) -> Result {
 
 /// Any call that needs a context that shares objects with a graphics API.
 pub(super) fn graphics<T>() -> Result<T> {
-    Err(error!(CL_INVALID_CONTEXT, "the context shares nothing with a graphics API"))
-}
-
-pub(super) fn graphics_object<D: Driver>(_: Arc<D::Memory>) -> Result {
-    Err(error!(CL_INVALID_GL_OBJECT, "the memory object was not made from an OpenGL object"))
+    Err(shares_nothing())
 }

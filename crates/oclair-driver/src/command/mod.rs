@@ -85,6 +85,8 @@ impl Command {
             | CL_COMMAND_MEMCPY_INTEL
             | CL_COMMAND_SVM_FREE
             | CL_COMMAND_NATIVE_KERNEL
+            | CL_COMMAND_ACQUIRE_GL_OBJECTS
+            | CL_COMMAND_RELEASE_GL_OBJECTS
                 if !self.blocking =>
             {
                 Timing::Prompt

@@ -14,7 +14,9 @@ use std::sync::atomic::AtomicBool;
 use oclair_api::callback::{Callback, ContextFn, Destructors, ObjectFn};
 use oclair_api::handle::{Handle, Kind, Object};
 use oclair_api::process::Locked;
-use oclair_api::{Answer, ContextApi, Error, PlatformApi, Properties, RawHandle, Result, ensure, error};
+use oclair_api::{
+    Answer, ContextApi, Driver, Error, PlatformApi, Properties, RawHandle, Result, ensure, error,
+};
 use oclair_device::Description;
 use oclair_report::Findings;
 use opencl_sys::*;
@@ -26,6 +28,7 @@ pub(crate) use self::report::report_failure;
 pub(crate) use self::reservations::Reservation;
 use self::waiting::Watch;
 use crate::VirtualDriver;
+use crate::opengl::{self, ShareGroup};
 use crate::output;
 use crate::platform::{self, Device, Platform};
 use crate::plugins;
@@ -45,6 +48,7 @@ pub(crate) struct Context {
     pub device_copies: DeviceCopies,
     /// The launches that may use any allocation of some kind of USM.
     pub indirect_users: Locked<Outstanding>,
+    pub share_group: Option<ShareGroup>,
     properties: Properties<cl_context_properties>,
     callback: Option<Callback<ContextFn>>,
     destructors: Destructors,
@@ -138,12 +142,14 @@ impl Context {
     }
 }
 
-fn check_properties(properties: &Properties<cl_context_properties>) -> Result {
+pub(crate) fn check_properties(properties: &Properties<cl_context_properties>) -> Result {
     ensure!(!properties.repeats_a_name(), CL_INVALID_PROPERTY, "a property is given twice");
     for (name, value) in properties.pairs() {
         match name {
             CL_CONTEXT_PLATFORM => VirtualDriver::check_platform(RawHandle::from_address(value as usize))?,
             CL_CONTEXT_INTEROP_USER_SYNC if matches!(value, 0 | 1) => {}
+            _ if opengl::is_property(name)
+                && VirtualDriver::missing_feature("clCreateFromGLBuffer").is_none() => {}
             _ => return Err(error!(CL_INVALID_PROPERTY, "the property {name:#x} cannot be {value:#x}")),
         }
     }
@@ -181,6 +187,7 @@ impl ContextApi for VirtualDriver {
             quarantine: Quarantine::default(),
             device_copies: DeviceCopies::default(),
             indirect_users: Locked::default(),
+            share_group: ShareGroup::from_properties(&properties)?,
             properties,
             callback,
             destructors: Destructors::default(),

@@ -1,6 +1,7 @@
 //! Memory objects: buffers, sub-buffers and images.
 
 mod flags;
+mod gl;
 mod image;
 mod map;
 mod pointer;
@@ -26,7 +27,7 @@ use crate::command::Command;
 use crate::context::Context;
 use crate::host_memory::{FineGrained, HostBytes, HostCopy};
 use crate::region::{Region, Usage, out_of_memory, out_of_range};
-use crate::storage::Storage;
+use crate::storage::{GlLink, Storage};
 
 pub(crate) struct Memory {
     handle: Handle,
@@ -68,7 +69,8 @@ impl Drop for Memory {
     fn drop(&mut self) {
         self.storage.forget_mappings(self.handle.raw());
         if self.has_own_address() {
-            self.context.report(self.storage.check_whole().into_iter().collect());
+            let unreleased = self.storage.gl.get().and_then(GlLink::check_released);
+            self.context.report(self.storage.check_whole().into_iter().chain(unreleased).collect());
             self.context.allocations.remove(self.buffer.address());
             self.context.emit(EventKind::Free, &self.buffer, 0);
         }

@@ -21,13 +21,7 @@ pub(super) fn create(
 ) -> Result<Arc<Memory>> {
     ensure!(properties.pairs().next().is_none(), CL_INVALID_PROPERTY, "an image has no properties");
     let (flags_given, flags, format) = (flags, Flags::new(flags)?, check_format(format)?);
-    ensure!(
-        context.description().has_image_format(flags_given, format),
-        CL_IMAGE_FORMAT_NOT_SUPPORTED,
-        "the device has no images of the format {}:{} with these flags",
-        format.order(),
-        format.ty()
-    );
+    check_has_format(&context, flags_given, format)?;
     let description =
         description.ok_or_else(|| error!(CL_INVALID_IMAGE_DESCRIPTOR, "`image_desc` is NULL"))?;
     let (shape, size) = check_size(&context, description)?;
@@ -55,6 +49,33 @@ pub(super) fn create(
     };
     (memory.image, memory.properties) = (Some(image), properties);
     Ok(Arc::new(memory))
+}
+
+/// An image with memory of its own, which even one of the type for buffers then has.
+pub(in crate::memory) fn create_alone(
+    context: Arc<Context>,
+    flags: cl_mem_flags,
+    format: Format,
+    description: &cl_image_desc,
+) -> Result<Arc<Memory>> {
+    check_has_format(&context, flags, format)?;
+    let (shape, size) = check_size(&context, description)?;
+    let (image, bytes) =
+        lay_out(description.image_type, Layout { shape, format, size, pitches: [0; 2] }, [0; 2])?;
+    let mut memory = Memory::allocate(context, Flags::new(flags)?, bytes, image.extent(), None)?;
+    memory.image = Some(image);
+    Ok(Arc::new(memory))
+}
+
+fn check_has_format(context: &Context, flags: cl_mem_flags, format: Format) -> Result {
+    ensure!(
+        context.description().has_image_format(flags, format),
+        CL_IMAGE_FORMAT_NOT_SUPPORTED,
+        "the device has no images of the format {}:{} with these flags",
+        format.order(),
+        format.ty()
+    );
+    Ok(())
 }
 
 fn check_format(format: Option<&cl_image_format>) -> Result<Format> {

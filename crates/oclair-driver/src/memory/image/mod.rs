@@ -14,6 +14,7 @@ use oclair_ir::{Access, ImageShape};
 use oclair_sim::image::{Format, Layout};
 use opencl_sys::*;
 
+pub(super) use self::create::create_alone;
 use super::{Flags, Memory};
 use crate::VirtualDriver;
 use crate::command::Command;
