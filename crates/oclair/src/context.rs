@@ -35,6 +35,13 @@ pub(crate) struct Context {
 
 impl Context {
     pub fn new(devices: &[&'static DeviceInfo]) -> Result<Arc<Self>> {
+        // SAFETY: there are no properties.
+        unsafe { Self::with_properties(devices, &[]) }
+    }
+
+    /// # Safety
+    /// `extra` has names, each with a value that is valid for as long as the context is.
+    pub unsafe fn with_properties(devices: &[&'static DeviceInfo], extra: &[isize]) -> Result<Arc<Self>> {
         let refuse = |problem| Error::invalid("open these devices together", problem);
         let platform = devices.first().ok_or_else(|| refuse("there are none"))?.platform;
         for device in devices {
@@ -44,7 +51,7 @@ impl Context {
             }
         }
         let ids: Vec<_> = devices.iter().map(|device| device.as_raw()).collect();
-        let properties = [CL_CONTEXT_PLATFORM, platform.as_raw() as isize, 0];
+        let properties = [&[CL_CONTEXT_PLATFORM, platform.as_raw() as isize], extra, &[0]].concat();
         let notify = platform.is_virtual().then_some(virtual_device::note_failure as _);
         // SAFETY: the properties end in 0, and the devices are that platform's.
         let handle = unsafe {

@@ -42,10 +42,18 @@ impl Device {
 
     /// Opens the best device that matches and works. `OCLAIR_DEVICE` replaces the selector.
     pub fn select(selector: impl Into<Selector>) -> Result<Self> {
-        let selector = Selector::from_env().unwrap_or_else(|| selector.into());
+        Self::select_with(selector.into(), Self::open)
+    }
+
+    /// The first device that `open` succeeds with, or else the first error.
+    pub(crate) fn select_with(
+        selector: Selector,
+        open: impl Fn(&'static DeviceInfo) -> Result<Self>,
+    ) -> Result<Self> {
+        let selector = Selector::from_env().unwrap_or(selector);
         let mut first_error: Option<Error> = None;
         for info in selector.candidates() {
-            match Self::open(info) {
+            match open(info) {
                 Ok(device) => return Ok(device),
                 Err(error) => first_error = first_error.or(Some(error)),
             }

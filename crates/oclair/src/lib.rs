@@ -31,6 +31,8 @@
 //! | Write kernels that `cargo build` checks | `kernels!`, [`Launch`], [`vector`] |
 //! | Build source that is made at run time | [`Device::build`], [`Source`], [`Kernel`] |
 //! | Hold data | [`Buffer`], [`Array`], [`Pinned`], [`Pool`], [`Svm`], [`image`] |
+//! | Reduce, scan, sort, or draw random numbers | `algorithms` |
+//! | Share memory with OpenGL | [`gl`] |
 //! | Overlap work, or `.await` it | [`Queue`], [`Event`], [`Transfer`] |
 //! | Measure and tune | [`time`], [`Tuner`] |
 //! | Find a kernel's bugs | [`VirtualDevice`] |
@@ -54,15 +56,19 @@
 //! - `sim` (default) links the virtual device in. It is slow unless optimised, so put
 //!   `[profile.dev.package.oclair-sim]` with `opt-level = 3` in your `Cargo.toml`.
 //! - `macros` (default) gives `kernels!`.
+//! - `algorithms` gives the module of that name: reduce, scan, sort, compact and random numbers.
 
 #![warn(missing_debug_implementations)]
 #![warn(clippy::panic, clippy::unwrap_used, clippy::print_stdout, clippy::print_stderr, clippy::exit)]
 
+#[cfg(feature = "algorithms")]
+pub mod algorithms;
 mod context;
 mod device;
 mod element;
 mod error;
 mod findings;
+pub mod gl;
 pub mod image;
 mod kernel;
 mod memory;

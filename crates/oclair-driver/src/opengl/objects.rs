@@ -199,8 +199,8 @@ impl<'a> Session<'a> {
         ensure!(exists, CL_INVALID_GL_OBJECT, "OpenGL has no texture {name}");
         self.bind_texture(binding, name);
         ensure!(self.take_error() == 0, CL_INVALID_GL_OBJECT, "the texture {name} has another target");
-        // SAFETY: each query gives one number.
         let ask = |level, what| {
+            // SAFETY: each query gives one number.
             number(|into| unsafe { (self.gl.glGetTexLevelParameteriv)(target, level, what, into) })
         };
         // SAFETY: as above.

@@ -45,7 +45,7 @@ pub(super) fn open() -> Result<Api, Vec<String>> {
 }
 
 /// Loads a library and never unloads it: drivers start threads, and do not survive being unloaded.
-pub(super) fn open_library(name: &std::ffi::OsStr) -> Result<ManuallyDrop<Library>, String> {
+pub(crate) fn open_library(name: &std::ffi::OsStr) -> Result<ManuallyDrop<Library>, String> {
     // SAFETY: this runs the initialisers of an OpenCL library that the system or the user has set up.
     match unsafe { Library::new(name) } {
         Ok(library) => Ok(ManuallyDrop::new(library)),
@@ -83,6 +83,8 @@ fn functions(library: &ManuallyDrop<Library>) -> Result<Api, String> {
         clEnqueueMigrateMemObjects clEnqueueReadImage clEnqueueWriteImage clEnqueueCopyImage clEnqueueFillImage
         clEnqueueCopyImageToBuffer clEnqueueCopyBufferToImage clEnqueueMapImage clEnqueueSVMFree
         clEnqueueSVMMemFill clEnqueueSVMMap clEnqueueSVMUnmap
+        clCreateFromGLBuffer clCreateFromGLTexture clCreateFromGLRenderbuffer clEnqueueAcquireGLObjects
+        clEnqueueReleaseGLObjects
     }
     if api.clGetPlatformIDs.is_none() {
         return Err("it has no `clGetPlatformIDs`".into());

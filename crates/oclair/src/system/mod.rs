@@ -14,6 +14,7 @@ use std::sync::OnceLock;
 
 pub use diagnose::{Problem, ProblemKind, diagnose};
 pub use info::{DeviceInfo, DeviceKind, Vendor, Version};
+pub(crate) use loader::open_library;
 use opencl_sys::{CL_DEVICE_NOT_FOUND, CL_DEVICE_TYPE_ALL, CL_PLATFORM_NOT_FOUND_KHR};
 pub use platform::Platform;
 pub use properties::{Property, Value};

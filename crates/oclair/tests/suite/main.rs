@@ -6,12 +6,14 @@
 // Every kernel here is launched within its buffers, and the run on the virtual device checks that.
 #![allow(clippy::undocumented_unsafe_blocks)]
 
+mod algorithms;
 mod arrays;
 mod buffers;
 mod cost;
 mod files;
 mod findings;
 mod generic;
+mod gl;
 mod images;
 mod launches;
 mod machine;
