@@ -172,6 +172,21 @@ impl BuildOptions {
         Ok(options)
     }
 
+    /// The words of an option string.
+    pub fn split(text: &str) -> Result<Vec<String>, OptionError> {
+        split(text)
+    }
+
+    /// The option string with these words, none of which may be empty or end in a backslash.
+    pub fn join(words: &[String]) -> String {
+        let escape = |c: char| match c {
+            '"' | ' ' => format!("\\{c}"),
+            _ if c.is_whitespace() => format!("\"{c}\""),
+            _ => c.into(),
+        };
+        Vec::from_iter(words.iter().map(|word| String::from_iter(word.chars().map(escape)))).join(" ")
+    }
+
     /// The words of an option string that still matter once the source has been preprocessed and checked.
     pub fn for_code_generation(text: &str) -> Result<Vec<String>, OptionError> {
         let (mut words, mut kept) = (split(text)?.into_iter(), Vec::new());
