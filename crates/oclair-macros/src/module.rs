@@ -124,6 +124,12 @@ fn loaders(input: &Input, element: Option<&Ident>, bundle: &Bundle) -> TokenStre
             #source
         }
 
+        /// Builds the kernels for a device, with checks that keep them to their arguments. A fault is an error of the
+        /// next call that waits.
+        pub fn load_guarded<#bound>(device: &#oclair::Device) -> #oclair::Result<Kernels<#element>> {
+            device.build_guarded(source())
+        }
+
         /// Builds the kernels for a device, without checks.
         ///
         /// # Safety

@@ -18,8 +18,7 @@ pub fn main() -> oclair::Result<()> {
         println!("{} has no images", device.info().name);
         return Ok(());
     }
-    // SAFETY: `stretch` is only launched with one work-item for each pixel of `to`.
-    let resize = unsafe { resize::load(&device) }?;
+    let resize = resize::load_guarded(&device)?;
     let rgba = Format::new(Channels::Rgba, ChannelType::Unorm8);
     let smooth = device.sampler(Coordinates::Normalized, Addressing::ClampToEdge, Filter::Linear)?;
 

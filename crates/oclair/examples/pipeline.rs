@@ -19,8 +19,7 @@ pub fn main() -> oclair::Result<()> {
 
 async fn stream() -> oclair::Result<()> {
     let device = Device::fastest()?;
-    // SAFETY: `square` is only launched with as many work-items as its buffer has elements.
-    let math = unsafe { math::load(&device) }?;
+    let math = math::load_guarded(&device)?;
     let (uploads, downloads) =
         (device.new_queue(QueueOptions::new())?, device.new_queue(QueueOptions::new())?);
 

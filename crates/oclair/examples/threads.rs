@@ -9,8 +9,7 @@ const LEN: usize = 4096;
 /// Runs the example.
 pub fn main() -> oclair::Result<()> {
     let device = Device::fastest()?;
-    // SAFETY: `add` is only launched with as many work-items as its buffers have elements.
-    let math = unsafe { math::load(&device) }?;
+    let math = math::load_guarded(&device)?;
     let hundreds = device.buffer_from(&[100.0f32; LEN])?;
 
     let work = |thread: u8| -> oclair::Result<()> {

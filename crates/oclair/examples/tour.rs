@@ -24,8 +24,7 @@ pub fn main() -> Result<(), Box<dyn std::error::Error>> {
 }
 
 fn draw(device: &Device) -> oclair::Result<()> {
-    // SAFETY: only `mandelbrot` is launched, with one work-item for each element of `steps`.
-    let kernels = unsafe { tour::load(device) }?;
+    let kernels = tour::load_guarded(device)?;
     let mut steps = device.buffer::<u32>(WIDTH * HEIGHT)?;
     let limit = 3 * (SHADES.len() as u32 - 1);
     kernels.mandelbrot([WIDTH, HEIGHT], &mut steps, [-2.2, -1.1].into(), [0.042, 0.11].into(), limit)?;
@@ -36,7 +35,7 @@ fn draw(device: &Device) -> oclair::Result<()> {
     Ok(())
 }
 
-/// This needs no `unsafe`: the virtual device keeps a faulty kernel from the host's memory.
+/// The virtual device has every checker, and needs no driver.
 fn run_faulty_kernel() -> oclair::Result<()> {
     let device = VirtualDevice::new()?;
     let samples = device.buffer_from(&[1.0f32; 1000])?;

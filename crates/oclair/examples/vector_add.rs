@@ -7,8 +7,7 @@ oclair::kernels!(mod math = "examples/kernels/math.cl");
 /// Runs the example.
 pub fn main() -> oclair::Result<()> {
     let device = Device::fastest()?;
-    // SAFETY: `add` is only launched with as many work-items as its buffers have elements.
-    let math = unsafe { math::load(&device) }?;
+    let math = math::load_guarded(&device)?;
     let a = device.buffer_from(&[3.0f32; 1024])?;
     let b = device.buffer_from(&[2.0f32; 1024])?;
     let mut sum = device.buffer::<f32>(1024)?;

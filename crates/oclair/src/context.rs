@@ -18,6 +18,8 @@ pub(crate) struct Context {
     /// Only the virtual device has one.
     pub extension: Option<FindingsExtension>,
     pub findings: PendingFindings,
+    #[cfg(feature = "guard")]
+    pub fault_buffers: findings::FaultBuffers,
     /// Held while a command on a [split](crate::Buffer::split_at_mut) buffer is enqueued.
     pub split_buffers: Mutex<()>,
     /// The bytes that live buffers and images take.
@@ -73,6 +75,8 @@ impl Context {
             handle,
             platform,
             findings: PendingFindings::default(),
+            #[cfg(feature = "guard")]
+            fault_buffers: findings::FaultBuffers::default(),
             split_buffers: Mutex::default(),
             allocated: AtomicU64::new(0),
             capacity,
@@ -103,10 +107,24 @@ impl Context {
         }
     }
 
+    /// Runs before anything that the host can wait for is enqueued.
+    pub fn before_waitable(&self) {
+        #[cfg(feature = "guard")]
+        self.fault_buffers.end_batches();
+    }
+
+    fn may_have_findings(&self) -> bool {
+        #[cfg(feature = "guard")]
+        if self.fault_buffers.is_used() {
+            return true;
+        }
+        self.is_virtual()
+    }
+
     /// Runs at the end of every blocking call. Findings take precedence, since they explain other failures.
     pub fn after_wait(&self, outcome: Result<()>) -> Result<()> {
-        if self.is_virtual()
-            && let Some(report) = self.findings.exchange(|| self.virtual_findings())
+        if self.may_have_findings()
+            && let Some(report) = self.findings.exchange(|| self.new_findings())
         {
             return Err(Error::Findings(report));
         }
@@ -114,8 +132,12 @@ impl Context {
         lock(&self.deferred).take().map_or(Ok(()), Err)
     }
 
-    /// Takes what the virtual device has found, with the thread that launched each kernel.
-    pub fn virtual_findings(&self) -> Vec<(ThreadTag, Finding)> {
+    /// Takes what the virtual device or the guard has found, with the thread that launched each kernel.
+    pub fn new_findings(&self) -> Vec<(ThreadTag, Finding)> {
+        #[cfg(feature = "guard")]
+        if self.fault_buffers.is_used() {
+            return self.fault_buffers.collect(self);
+        }
         let taken = self.extension.as_ref().map_or(Ok(Vec::new()), |extension| extension.take(&self.handle));
         taken.map_err(|error| self.defer(Err(error))).unwrap_or_default()
     }
@@ -124,7 +146,7 @@ impl Context {
 impl Drop for Context {
     fn drop(&mut self) {
         self.orphans.wait(self.api());
-        if let Some(report) = self.findings.take_all(self.virtual_findings()) {
+        if let Some(report) = self.findings.take_all(self.new_findings()) {
             findings::fail_for_unclaimed(&report);
         }
     }

@@ -12,8 +12,7 @@
 //! });
 //!
 //! let device = Device::fastest()?;
-//! // SAFETY: `add` is only launched with as many work-items as its buffers have elements.
-//! let math = unsafe { math::load(&device) }?;
+//! let math = math::load_guarded(&device)?;
 //! let a = device.buffer_from(&[3.0f32; 1024])?;
 //! let mut sum = device.buffer::<f32>(1024)?;
 //! math.add(1024, &a, &a, &mut sum)?;
@@ -29,33 +28,35 @@
 //! |---|---|
 //! | Choose or describe a device | [`Device`], [`Selector`], [`devices`], [`diagnose`] |
 //! | Write kernels that `cargo build` checks | `kernels!`, [`Launch`], [`vector`] |
-//! | Build source that is made at run time | [`Device::build`], [`Source`], [`Kernel`] |
+//! | Build source that is made at run time | [`Device::build_guarded`], [`Source`], [`Kernel`] |
 //! | Hold data | [`Buffer`], [`Array`], [`Pinned`], [`Pool`], [`Svm`], [`image`] |
 //! | Reduce, scan, sort, or draw random numbers | `algorithms` |
 //! | Share memory with OpenGL | [`gl`] |
 //! | Overlap work, or `.await` it | [`Queue`], [`Event`], [`Transfer`] |
 //! | Measure and tune | [`time`], [`Tuner`] |
-//! | Find a kernel's bugs | [`VirtualDevice`] |
+//! | Find a kernel's bugs | [`VirtualDevice`], [`VirtualOptions`] |
 //! | Watch each statement and access | [`observe`] |
 //!
 //! # Safety
 //!
-//! A kernel is C, and on a CPU driver it can overwrite the host's memory. So accepting source for a real device
-//! is `unsafe`: it is a promise about every launch of those kernels, not a proof; see [`Device::build`]. Nothing
-//! else in ordinary use is `unsafe`, and on the virtual device not even that. Given that promise, safe code cannot
-//! free, alias or outlive memory that a command uses, even with [`std::mem::forget`].
+//! A kernel is C, and on a CPU driver it can overwrite the host's memory. [`Device::build_guarded`] and a module's
+//! `load_guarded` add checks that prevent it, and so are safe on any device. [`Device::build`] and `load` add none, and
+//! are an `unsafe` promise about every launch of those kernels. Either way, safe code cannot free, alias or outlive
+//! memory that a command uses, even with [`std::mem::forget`].
 //!
 //! # Errors
 //!
 //! Every call that can fail gives an [`Error`], and none panics on its input. Besides its own causes, any call
-//! can give [`Error::Call`] if the driver fails. One that waits also gives the virtual device's
-//! [`Error::Findings`], and the failure of an earlier `Drop`.
+//! can give [`Error::Call`] if the driver fails. One that waits also gives the [`Error::Findings`] of this
+//! thread's kernels, and the failure of an earlier `Drop`. A finding that no call returns is a panic when its device
+//! is dropped.
 //!
 //! # Features
 //!
 //! - `sim` (default) links the virtual device in. It is slow unless optimised, so put
 //!   `[profile.dev.package.oclair-sim]` with `opt-level = 3` in your `Cargo.toml`.
 //! - `macros` (default) gives `kernels!`.
+//! - `guard` (default, and part of those two) links oclair's compiler in, for [`Device::build_guarded`].
 //! - `algorithms` gives the module of that name: reduce, scan, sort, compact and random numbers.
 
 #![warn(missing_debug_implementations)]

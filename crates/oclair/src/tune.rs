@@ -21,8 +21,7 @@ use crate::{Device, Dimensions, Error, Launch, Result, Source};
 /// let mut x = device.buffer::<i32>(4096)?;
 ///
 /// let best = Tuner::new("set").define("STEP", [1, 4]).local([32, 64]).run(&device, |choice| {
-///     // SAFETY: the global size covers `x` exactly.
-///     let set = unsafe { device.build(choice.apply(source.clone())) }?.kernel("set")?;
+///     let set = device.build_guarded(choice.apply(source.clone()))?.kernel("set")?;
 ///     let launch = choice.launch(4096 / choice.value::<usize>("STEP")?);
 ///     set.launch(launch, args![&mut x])?; // to warm up
 ///     oclair::time(|| set.launch(launch, args![&mut x]))

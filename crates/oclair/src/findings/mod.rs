@@ -3,6 +3,8 @@
 //! Tests may share a device, and each must fail for its own kernels alone. So a finding waits for a call on the
 //! thread that launched its kernel, or on one that has taken that thread's work over.
 
+#[cfg(feature = "guard")]
+mod fault_buffers;
 mod report;
 mod thread;
 mod unclaimed;
@@ -10,6 +12,8 @@ mod unclaimed;
 use std::sync::Mutex;
 use std::time::Duration;
 
+#[cfg(feature = "guard")]
+pub(crate) use fault_buffers::FaultBuffers;
 pub use report::{Finding, Location, Report, Severity};
 pub(crate) use thread::{ThreadTag, thread_name};
 pub(crate) use unclaimed::{fail_for_unclaimed, watch_until_exit};

@@ -57,7 +57,7 @@ extern "C" fn at_exit() {
     let contexts = std::mem::take(&mut *lock(&CONTEXTS));
     // Another thread may drop its handle meanwhile, and the last one would wait for the device.
     for context in contexts.iter().filter_map(Weak::upgrade).map(std::mem::ManuallyDrop::new) {
-        if let Some(report) = context.findings.take_all(context.virtual_findings()) {
+        if let Some(report) = context.findings.take_all(context.new_findings()) {
             print(&report);
             HAS_FAILED.store(true, Ordering::Relaxed);
         }

@@ -57,6 +57,7 @@ pub struct Sampler {
     /// One of the context's.
     handle: DriverPointer,
     pub(crate) context: Arc<Context>,
+    pub(crate) settings: (Coordinates, Addressing, Filter),
 }
 
 impl Device {
@@ -92,7 +93,7 @@ impl Device {
                 place.insert(handle).raw()
             }
         };
-        Ok(Sampler { handle: DriverPointer(handle), context: context.clone() })
+        Ok(Sampler { handle: DriverPointer(handle), context: context.clone(), settings: (coordinates, addressing, filter) })
     }
 }
 
@@ -103,4 +104,4 @@ impl Sampler {
     }
 }
 
-debug_with!([] Sampler, "Sampler", |this| { handle: this.as_raw() });
+debug_with!([] Sampler, "Sampler", |this| { settings: this.settings });

@@ -6,11 +6,11 @@ use std::marker::PhantomData;
 use smallvec::SmallVec;
 
 use crate::image::{Image, Sampler, Shape};
-use crate::memory::byte_size;
+use crate::memory::{UntypedBuffer, byte_size};
 use crate::plural::counted;
 use crate::queue::Tracker;
 use crate::sys::{RawHandle, debug_with};
-use crate::{Access, Array, Buffer, Element, ElementType, Result, Svm, Writable};
+use crate::{Access, Array, Buffer, BufferOptions, Element, ElementType, Result, Svm, Writable};
 
 /// The argument for a `const global T *` or a `constant T *`: a [`Buffer`], a view, an [`Array`], an [`Svm`],
 /// [`InPlace`] or [`Null`].
@@ -33,6 +33,18 @@ pub(super) mod sealed {
     pub trait Memory {
         /// Gets ready for a kernel. `writes` is only true for a caller that has this exclusively.
         fn bind(&self, writes: bool) -> Result<Binding<'_>>;
+
+        fn extent(&self) -> Extent;
+    }
+
+    /// What a kernel may reach through an argument.
+    #[derive(Clone, Copy, Debug)]
+    pub enum Extent {
+        /// `host_address` is that of its start, if it lives in the user's memory.
+        Buffer { bytes: usize, options: BufferOptions, host_address: Option<usize> },
+        Svm { bytes: usize, address: usize },
+        Image,
+        Null,
     }
 
     #[derive(Debug)]
@@ -43,12 +55,18 @@ pub(super) mod sealed {
     }
 }
 
-use sealed::{Binding, Memory};
+use sealed::{Binding, Extent, Memory};
 
 impl<T: Element, A: Access> Memory for Buffer<T, A> {
     #[inline]
     fn bind(&self, _: bool) -> Result<Binding<'_>> {
         Ok(Binding::Object(self.untyped.handle()?, self.untyped.tracker()))
+    }
+
+    fn extent(&self) -> Extent {
+        let UntypedBuffer { allocation, offset, bytes: bytes @ 1.., .. } = &self.untyped else { return Extent::Null };
+        let host_address = (allocation.host_address != 0).then(|| allocation.host_address + offset);
+        Extent::Buffer { bytes: *bytes, options: allocation.options, host_address }
     }
 }
 
@@ -56,6 +74,10 @@ impl<T: Element> Memory for Array<T> {
     fn bind(&self, writes: bool) -> Result<Binding<'_>> {
         let untyped = self.untyped_for_kernel(writes)?;
         Ok(Binding::Object(untyped.handle()?, untyped.tracker()))
+    }
+
+    fn extent(&self) -> Extent {
+        self.buffer.extent()
     }
 }
 
@@ -67,11 +89,19 @@ impl<T: Element> Memory for Svm<T> {
             Binding::Svm(self.as_raw(), &self.allocation.tracker)
         })
     }
+
+    fn extent(&self) -> Extent {
+        if self.is_empty() { Extent::Null } else { Extent::Svm { bytes: byte_size::<T>(self.len()), address: self.as_raw().addr() } }
+    }
 }
 
 impl<S: Shape> Memory for Image<S> {
     fn bind(&self, _: bool) -> Result<Binding<'_>> {
         Ok(Binding::Object(self.as_raw(), &self.memory.tracker))
+    }
+
+    fn extent(&self) -> Extent {
+        Extent::Image
     }
 }
 
@@ -82,6 +112,10 @@ pub struct Null;
 impl Memory for Null {
     fn bind(&self, _: bool) -> Result<Binding<'_>> {
         Ok(Binding::Null)
+    }
+
+    fn extent(&self) -> Extent {
+        Extent::Null
     }
 }
 
@@ -119,6 +153,10 @@ pub fn in_place<T: Element>(memory: &mut impl Output<T>) -> (InPlace<'_, T>, InP
 impl<T> Memory for InPlace<'_, T> {
     fn bind(&self, writes: bool) -> Result<Binding<'_>> {
         self.memory.bind(writes)
+    }
+
+    fn extent(&self) -> Extent {
+        self.memory.extent()
     }
 }
 

@@ -12,55 +12,67 @@ use super::arg::Value;
 use super::arg::sealed::Binding;
 use super::{Arg, Kernel, KernelInfo, Launch};
 use crate::plural::counted;
-use crate::queue::{Command, Usage};
+use crate::queue::{Command, EnqueueArgs, Usage};
 use crate::sys::{RawHandle, call, enqueue, lock};
 use crate::{Error, Queue, Result};
 
 /// The work-group that [`Launch::rounded_up`] chooses in 1, 2 and 3 dimensions: whole wavefronts everywhere.
 const DEFAULT_GROUPS: [[usize; 3]; 3] = [[256, 1, 1], [16, 16, 1], [8, 8, 4]];
 
+/// The sizes that a launch comes to.
+#[derive(Clone, Copy)]
+pub(super) struct Sizes {
+    pub global: [usize; 3],
+    pub local: Option<[usize; 3]>,
+}
+
+impl Sizes {
+    /// # Safety
+    /// Each argument of the kernel has been set to something alive, and the kernel keeps to them.
+    #[inline]
+    pub unsafe fn enqueue(&self, at: EnqueueArgs, kernel: RawHandle, launch: &Launch) -> Result<()> {
+        if self.global.contains(&0) {
+            return at.enqueue_marker();
+        }
+        let pointer = |sizes: &Option<[usize; 3]>| sizes.as_ref().map_or(null(), |sizes| sizes.as_ptr());
+        let (offset, local) = (pointer(&launch.offset), pointer(&self.local));
+        // SAFETY: the caller guarantees this.
+        unsafe { enqueue!(at, clEnqueueNDRangeKernel(kernel, launch.dimensions as u32, offset, self.global.as_ptr(), local)) }
+    }
+}
+
 impl Kernel {
     /// Launches with arguments that are known to fit.
     pub(crate) fn enqueue(&self, launch: &Launch, args: &[Arg]) -> Result<()> {
-        let queue = self.queue_for(launch)?;
-        let (global, local) = self.sizes(launch)?;
-        self.check_ids(global, launch.offset)?;
+        let (queue, sizes) = (self.queue_for(launch)?, self.sizes(launch)?);
+        self.check_ids(sizes.global, launch.offset)?;
+        let explain = |error| self.explain_sizes(&sizes.global[..launch.dimensions], sizes.local, error);
         let mut command = Command::new(queue);
         command.after(launch.after)?;
         let _exclusive = lock(&self.0.arguments);
-        let mut local_memory = self.info().local_memory;
-        for (index, arg) in args.iter().enumerate() {
-            self.set(index as u32, arg, &mut command, &mut local_memory)
-                .map_err(|error| self.explain(index, error))?;
+        #[cfg(feature = "guard")]
+        if let Some(guarded) = &self.0.guarded {
+            return self.enqueue_guarded(guarded, (queue, command), (launch, sizes), args).map_err(explain);
         }
-        self.check_local_memory(local_memory)?;
+        self.set_arguments(self.as_raw(), args, &mut command)?;
         if let Some(extension) = &queue.context().extension {
-            let is_shared =
-                |&index: &u32| matches!(args[index as usize].0, Value::Memory { writes: false, .. });
+            let is_shared = |&index: &u32| matches!(args[index as usize].0, Value::Memory { writes: false, .. });
             let shared: SmallVec<[u32; 16]> = (0..args.len() as u32).filter(is_shared).collect();
             extension.describe_launch(&self.0.handle, &shared)?;
         }
-        let pointer = |sizes: &Option<[usize; 3]>| sizes.as_ref().map_or(null(), |sizes| sizes.as_ptr());
-        let outcome = command.submit(|at| {
-            if global.contains(&0) {
-                return at.enqueue_marker();
-            }
-            // SAFETY: every argument has just been set to something alive. What the kernel does with them is
-            // the promise of whoever accepted its source.
-            unsafe {
-                enqueue!(
-                    at,
-                    clEnqueueNDRangeKernel(
-                        self.as_raw(),
-                        launch.dimensions as u32,
-                        pointer(&launch.offset),
-                        global.as_ptr(),
-                        pointer(&local)
-                    )
-                )
-            }
-        });
-        outcome.map_err(|error| self.explain_sizes(&global[..launch.dimensions], local, error))
+        // SAFETY: every argument has just been set. What the kernel does with them is the promise of whoever accepted
+        // its source.
+        command.submit(|at| unsafe { sizes.enqueue(at, self.as_raw(), launch) }).map_err(explain)
+    }
+
+    /// `kernel` is one of its handles. The caller holds the lock.
+    #[inline(always)]
+    pub(super) fn set_arguments<'a>(&self, kernel: RawHandle, args: &'a [Arg], command: &mut Command<'a>) -> Result<()> {
+        let mut local_memory = self.info().local_memory;
+        for (index, arg) in args.iter().enumerate() {
+            self.set(kernel, index as u32, arg, command, &mut local_memory).map_err(|error| self.explain(index, error))?;
+        }
+        self.check_local_memory(local_memory)
     }
 
     #[inline]
@@ -76,13 +88,13 @@ impl Kernel {
     }
 
     #[inline]
-    fn sizes(&self, launch: &Launch) -> Result<([usize; 3], Option<[usize; 3]>)> {
+    fn sizes(&self, launch: &Launch) -> Result<Sizes> {
         let local = launch.local.or(self.info().required_local_size);
         if local.is_some_and(|local| local.contains(&0)) {
             return Err(self.launch_error("its local size is 0".into()));
         }
         if !launch.rounds_up {
-            return Ok((launch.global, local));
+            return Ok(Sizes { global: launch.global, local });
         }
         let local = local.unwrap_or_else(|| self.default_group(launch.dimensions));
         let mut global = launch.global;
@@ -90,7 +102,7 @@ impl Kernel {
             let too_large = || self.launch_error("its global size is too large to round up".into());
             *global = global.checked_next_multiple_of(local).ok_or_else(too_large)?;
         }
-        Ok((global, Some(local)))
+        Ok(Sizes { global, local: Some(local) })
     }
 
     /// Not every driver refuses ids that overflow.
@@ -114,15 +126,16 @@ impl Kernel {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     fn set<'a>(
         &self,
+        kernel: RawHandle,
         index: u32,
         arg: &'a Arg,
         command: &mut Command<'a>,
         local_memory: &mut u64,
     ) -> Result<()> {
-        let (queue, kernel) = (self.0.program.queue(), self.as_raw());
+        let queue = self.0.program.queue();
         // SAFETY: the caller holds the lock, and `value` is null or has `size` bytes, which the driver copies.
         let set = |size, value: *const c_void| unsafe {
             call!(queue.api(), clSetKernelArg(kernel, index, size, value))

@@ -2,6 +2,8 @@
 
 mod arg;
 mod enqueue;
+#[cfg(feature = "guard")]
+mod guarded;
 mod launch;
 mod parameter;
 
@@ -26,8 +28,7 @@ use crate::{Error, Program, Result};
 ///
 /// let device = Device::fastest()?;
 /// let source = "kernel void scale(global float *x, float by) { x[get_global_id(0)] *= by; }";
-/// // SAFETY: it is only launched with as many work-items as `x` has elements.
-/// let scale = unsafe { device.build(source) }?.kernel("scale")?;
+/// let scale = device.build_guarded(source)?.kernel("scale")?;
 ///
 /// let mut x = device.buffer_from(&[1.0f32, 2.0])?;
 /// scale.launch(x.len(), args![&mut x, 10.0f32])?;
@@ -48,6 +49,8 @@ struct Shared {
     info: KernelInfo,
     /// Whether its launches are checked.
     has_findings: bool,
+    #[cfg(feature = "guard")]
+    guarded: Option<guarded::GuardedKernel>,
     parameters: OnceLock<Option<Vec<Parameter>>>,
 }
 
@@ -79,22 +82,46 @@ fn kernel_name(symbol: &str) -> &str {
 impl Program {
     /// The names of its kernels.
     pub fn kernel_names(&self) -> Result<Vec<String>> {
+        #[cfg(feature = "guard")]
+        if let Some(guarded) = self.guarded() {
+            return Ok(guarded.module.kernels.iter().map(|kernel| kernel.name.clone()).collect());
+        }
         Ok(self.symbols()?.iter().map(|symbol| kernel_name(symbol).into()).collect())
     }
 
     /// Whether it has a kernel of this name. One under an `#if` may be missing on some devices.
     pub fn has_kernel(&self, name: &str) -> Result<bool> {
-        Ok(self.symbols()?.iter().any(|symbol| symbol == name || kernel_name(symbol) == name))
+        Ok(self.kernel_names()?.iter().any(|known| known == kernel_name(name)))
     }
 
     /// The kernel of this name.
     pub fn kernel(&self, name: &str) -> Result<Kernel> {
-        let (api, device) = (self.queue().api(), self.queue().info().as_raw());
+        // A guarded program has more entry points, which are only safe with their hidden arguments.
+        if !self.has_kernel(name)? {
+            return Err(self.no_such_kernel(name));
+        }
+        let (name, (arguments, parameters)) = (kernel_name(name), Default::default());
         let handle = self.create_kernel(name)?;
+        #[allow(unused_mut)]
+        let mut info = self.kernel_info(name, &handle)?;
+        Ok(Kernel(Arc::new(Shared {
+            #[cfg(feature = "guard")]
+            guarded: guarded::GuardedKernel::new(self, &mut info)?,
+            has_findings: self.is_guarded() || self.queue().context().is_virtual(),
+            handle,
+            arguments,
+            program: self.clone(),
+            info,
+            parameters,
+        })))
+    }
+
+    fn kernel_info(&self, name: &str, handle: &Handle) -> Result<KernelInfo> {
+        let (api, device) = (self.queue().api(), self.queue().info().as_raw());
         // SAFETY: the kernel is alive, and was built for this device.
         let ask = |name| unsafe { query!(api, clGetKernelWorkGroupInfo(handle.raw(), device, name)) };
         let required = ask(CL_KERNEL_COMPILE_WORK_GROUP_SIZE)?.list::<usize>().try_into().ok();
-        let info = KernelInfo {
+        Ok(KernelInfo {
             name: name.into(),
             // SAFETY: the kernel is alive.
             parameter_count: unsafe { query!(api, clGetKernelInfo(handle.raw(), CL_KERNEL_NUM_ARGS)) }?
@@ -104,19 +131,18 @@ impl Program {
             required_local_size: required.filter(|size| *size != [0; 3]),
             local_memory: ask(CL_KERNEL_LOCAL_MEM_SIZE)?.number(),
             private_memory: ask(CL_KERNEL_PRIVATE_MEM_SIZE)?.number(),
-        };
-        let (arguments, parameters) = Default::default();
-        let (program, has_findings) = (self.clone(), self.queue().context().is_virtual());
-        Ok(Kernel(Arc::new(Shared { handle, arguments, program, info, has_findings, parameters })))
+        })
+    }
+
+    fn no_such_kernel(&self, name: &str) -> Error {
+        let problem = format!("the program has {:?}", self.kernel_names().unwrap_or_default());
+        Error::invalid(format!("find the kernel `{name}`"), problem)
     }
 
     fn create_kernel(&self, name: &str) -> Result<Handle> {
         let symbols = self.symbols()?;
         let symbol = symbols.iter().find(|symbol| *symbol == name || kernel_name(symbol) == name);
-        let Some(name) = symbol.and_then(|symbol| CString::new(symbol.as_str()).ok()) else {
-            let problem = format!("the program has {:?}", self.kernel_names()?);
-            return Err(Error::invalid(format!("find the kernel `{name}`"), problem));
-        };
+        let name = symbol.and_then(|symbol| CString::new(symbol.as_str()).ok()).ok_or_else(|| self.no_such_kernel(name))?;
         // SAFETY: the program is alive.
         unsafe { create!(self.queue().api(), clCreateKernel(self.as_raw(), name.as_ptr()), clReleaseKernel) }
     }
@@ -147,13 +173,14 @@ impl Kernel {
             parameters
         };
         let find = || {
-            let of_driver = self.query_parameters(&self.0.handle).map(resolved);
+            // The driver has not seen the source of a guarded program.
+            let of_driver = (!program.is_guarded()).then(|| self.query_parameters(&self.0.handle)).flatten().map(resolved);
             of_driver.or_else(|| in_source().map(Vec::from)).or_else(|| rebuilt().map(resolved))
         };
         self.0.parameters.get_or_init(find).as_deref()
     }
 
-    /// The `cl_kernel`. Setting its arguments races with launches on other threads.
+    /// The `cl_kernel`, which has more parameters if it is guarded. Setting its arguments races with launches on other threads.
     pub fn as_raw(&self) -> RawHandle {
         self.0.handle.raw()
     }

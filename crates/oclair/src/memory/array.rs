@@ -30,7 +30,8 @@ use crate::{BufferOptions, Device, Element, Result};
 /// # oclair::Result::<()>::Ok(())
 /// ```
 pub struct Array<T: 'static> {
-    buffer: Buffer<T>,
+    /// Its contents are only current after [`buffer`](Self::buffer).
+    pub(crate) buffer: Buffer<T>,
     component_len: usize,
     /// Locked only by launches, which may have the array by `&`.
     host: Mutex<Host<T>>,

@@ -68,6 +68,15 @@ impl BufferOptions {
         Self(self.0 & !group | flag)
     }
 
+    #[cfg(feature = "guard")]
+    pub(crate) fn kernel_access(self) -> oclair_ir::Access {
+        match self.0 & KERNELS {
+            CL_MEM_READ_ONLY => oclair_ir::Access::ReadOnly,
+            CL_MEM_WRITE_ONLY => oclair_ir::Access::WriteOnly,
+            _ => oclair_ir::Access::ReadWrite,
+        }
+    }
+
     /// Checks a map with these flags, or the transfer that does the same. Not every driver does.
     pub(crate) fn check_host(self, wanted: cl_map_flags) -> Result<()> {
         let (verb, limit) = match self.0 & HOST {

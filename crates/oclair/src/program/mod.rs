@@ -5,6 +5,8 @@ mod compiler;
 mod file;
 #[cfg(feature = "guard")]
 mod front_end;
+#[cfg(feature = "guard")]
+mod guarded;
 mod layout_probe;
 mod literal;
 mod reflection;
@@ -37,6 +39,23 @@ struct Shared {
     /// What was said before the last step, which has a log of its own.
     earlier_log: String,
     reflection: Reflection,
+    #[cfg(feature = "guard")]
+    guarded: Option<guarded::Guarded>,
+}
+
+impl Shared {
+    fn new(handle: Handle, queue: &Queue, units: Vec<Unit>, origin: Origin, earlier_log: String) -> Self {
+        Self {
+            handle,
+            queue: queue.clone(),
+            units,
+            origin,
+            earlier_log,
+            reflection: Reflection::default(),
+            #[cfg(feature = "guard")]
+            guarded: None,
+        }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -208,14 +227,15 @@ fn reads_files(text: &str, options: &str) -> bool {
 
 impl Program {
     fn new(handle: Handle, queue: &Queue, units: Vec<Unit>, origin: Origin, earlier_log: String) -> Self {
-        Self(Arc::new(Shared {
-            handle,
-            queue: queue.clone(),
-            units,
-            origin,
-            earlier_log,
-            reflection: Reflection::default(),
-        }))
+        Self(Arc::new(Shared::new(handle, queue, units, origin, earlier_log)))
+    }
+
+    /// Whether the driver was given the guard's text in place of the source.
+    pub(crate) fn is_guarded(&self) -> bool {
+        #[cfg(feature = "guard")]
+        return self.0.guarded.is_some();
+        #[cfg(not(feature = "guard"))]
+        false
     }
 
     /// The driver's names for its kernels.
@@ -229,7 +249,8 @@ impl Program {
         Ok(logs.join("\n").trim().into())
     }
 
-    /// The driver's own form of the program, for [`Device::build_binary`].
+    /// The driver's own form of the program, for [`Device::build_binary`]. That of a guarded program is of no use there,
+    /// since its kernels have hidden parameters; give its source a [cache](Source::cache_in) instead.
     pub fn binary(&self) -> Result<Vec<u8>> {
         self.compiler().binary_of(&self.0.handle)
     }

@@ -62,7 +62,7 @@ impl Program {
 
     #[cfg(feature = "guard")]
     fn signatures_of(&self, index: usize, unit: &Unit) -> Vec<Signature> {
-        let compiled = super::front_end::compile(unit, self.queue().info(), "");
+        let compiled = super::front_end::compile(unit, self.queue(), "");
         compiled.map(|(module, _)| super::front_end::signatures(&module, index).collect()).unwrap_or_default()
     }
 
@@ -89,6 +89,10 @@ impl Program {
     /// Whether the type that the source calls `name` is `sampler_t`. Without source, or with a compiler that cannot
     /// say, this is not known.
     pub(crate) fn is_sampler(&self, name: &str) -> Option<bool> {
+        if self.is_guarded() {
+            // Its parameters have their kinds from the source.
+            return Some(false);
+        }
         let ask = || {
             let program = self.0.units.first()?.build(self.queue(), &layout_probe::is_sampler(name)).ok()?;
             let kernel = program.kernel(layout_probe::SAMPLER_KERNEL).ok()?;
@@ -119,6 +123,8 @@ impl Program {
         }
         let question = layout_probe::same_types(unit, [(name, element)]);
         let outcome = match self.0.origin {
+            #[cfg(feature = "guard")]
+            _ if self.is_guarded() => super::front_end::compile(unit, self.queue(), &question).map(drop),
             Origin::Source | Origin::Cache => unit.build(self.queue(), &question).map(drop),
             Origin::Other => unit.compile(self.queue(), &question).map(drop),
         };

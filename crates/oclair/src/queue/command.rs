@@ -115,11 +115,13 @@ impl<'a> Command<'a> {
             return self.submit_for_event(enqueue)?.wait();
         }
         let context = self.queue.context();
+        context.before_waitable();
         context.after_wait(self.submit(|at| enqueue(EnqueueArgs { blocking: CL_TRUE, ..at })))
     }
 
     pub fn submit_for_event(mut self, enqueue: impl FnOnce(EnqueueArgs) -> Result<()>) -> Result<Event> {
         let (mut raw, _exclusive) = (null_mut(), self.lock_split_buffers()?);
+        self.queue.context().before_waitable();
         self.enqueue(&mut raw, enqueue)?;
         // SAFETY: a command that was enqueued gives us a reference to its event.
         let handle = unsafe { Handle::new(raw, self.queue.api().clReleaseEvent) };

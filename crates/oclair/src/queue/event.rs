@@ -139,6 +139,11 @@ impl Event {
     }
 }
 
+/// Whether a command has completed or failed.
+pub(crate) fn is_over(api: &Api, event: &Handle) -> bool {
+    !status_of(api, event).is_ok_and(|status| status != EventStatus::Complete)
+}
+
 pub(super) fn status_of(api: &Api, event: &Handle) -> Result<EventStatus> {
     // SAFETY: the event is alive.
     let answer = unsafe { query!(api, clGetEventInfo(event.raw(), CL_EVENT_COMMAND_EXECUTION_STATUS)) }?;

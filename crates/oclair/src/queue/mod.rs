@@ -13,6 +13,8 @@ use std::sync::Arc;
 
 pub(crate) use callback::CALLBACKS;
 pub(crate) use command::{Command, EnqueueArgs};
+#[cfg(feature = "guard")]
+pub(crate) use event::is_over;
 pub use event::{Event, EventStatus, Profile, UserEvent};
 pub use future::{EventFuture, Transfer, TransferFuture};
 pub(crate) use listener::Listeners;
@@ -132,6 +134,7 @@ impl Queue {
 
     /// Waits for the commands so far.
     pub fn finish(&self) -> Result<()> {
+        self.context().before_waitable();
         // SAFETY: the queue is alive.
         self.context().after_wait(unsafe { call!(self.api(), clFinish(self.as_raw())) })
     }
@@ -187,7 +190,7 @@ impl Queue {
     }
 
     #[inline]
-    fn is_in_order(&self) -> bool {
+    pub(crate) fn is_in_order(&self) -> bool {
         self.0.options.is_in_order()
     }
 }

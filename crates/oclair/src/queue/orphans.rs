@@ -7,8 +7,7 @@
 use std::ptr::{null, null_mut};
 use std::sync::Mutex;
 
-use super::EventStatus;
-use super::event::status_of;
+use super::event::is_over;
 use crate::Result;
 use crate::sys::{Api, Handle, call, lock};
 
@@ -25,7 +24,7 @@ impl OrphanedCommands {
             Handle::new(marker, api.clReleaseEvent)
         };
         let mut markers = lock(&self.0);
-        markers.retain(|known| status_of(api, known).is_ok_and(|status| status != EventStatus::Complete));
+        markers.retain(|known| !is_over(api, known));
         markers.push(marker);
         // SAFETY: the queue is alive.
         unsafe { call!(api, clFlush(queue.raw())) }

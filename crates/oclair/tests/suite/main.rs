@@ -14,6 +14,7 @@ mod files;
 mod findings;
 mod generic;
 mod gl;
+mod guarded;
 mod images;
 mod launches;
 mod machine;

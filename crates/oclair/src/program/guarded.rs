@@ -1,0 +1,83 @@
+//! Building with the guard's checks, which needs no promise.
+
+use std::sync::Arc;
+
+use oclair_clc::LinkOptions;
+use oclair_guard::{Options, Refusal};
+use oclair_ir::Module;
+
+use super::{IntoSource, Program, Shared, Unit, front_end};
+use crate::{Device, Error, Queue, Result, findings};
+
+/// What a guarded [`Program`] was made from.
+pub(crate) struct Guarded {
+    pub module: Arc<Module>,
+    pub program: oclair_guard::Program,
+}
+
+impl Device {
+    /// Builds source for this device with checks in it, so that no launch can touch memory that is not its own.
+    ///
+    /// An access that is out of bounds, misaligned or through a null pointer is skipped. That, a write to a `&`
+    /// argument or a division by zero makes the next call that waits give [`Error::Findings`], as on the
+    /// [`VirtualDevice`](crate::VirtualDevice). Races and uninitialised values give wrong numbers, and only the virtual
+    /// device finds them. Checks that are proved needless for a launch cost nothing.
+    ///
+    /// ```
+    /// use oclair::{Device, Error, args};
+    ///
+    /// let device = Device::fastest()?;
+    /// let source = "kernel void clear(global int *x) { x[get_global_id(0)] = 0; }";
+    /// let mut x = device.buffer::<i32>(8)?;
+    /// device.build_guarded(source)?.kernel("clear")?.launch(9, args![&mut x])?;
+    ///
+    /// let Err(Error::Findings(report)) = x.to_vec() else { panic!("one work-item too many") };
+    /// assert_eq!(report.findings[0].kind, "out-of-bounds");
+    /// # oclair::Result::<()>::Ok(())
+    /// ```
+    ///
+    /// # Errors
+    /// The source goes through oclair's compiler. What cannot be made safe is an [`Error::Build`] that says why, such as
+    /// inline assembly, or a barrier that only some work-items may reach. The virtual device refuses the same.
+    ///
+    /// # Panics
+    /// If a finding is left when the last object of the device is dropped, that panics.
+    pub fn build_guarded<S: IntoSource>(&self, source: S) -> Result<S::Built> {
+        let (queue, context) = (&self.queue, self.queue.context());
+        findings::watch_until_exit(context);
+        self.load(source, |unit, trailer| {
+            let (guarded, log) = unit.guard(queue, trailer)?;
+            // The virtual device has checks of its own, and more of them.
+            if let Some(extension) = &context.extension {
+                extension.confine(&context.handle)?;
+                return unit.build(queue, trailer);
+            }
+            let (handle, origin) = unit.build_text(queue, &guarded.program.source, &guarded.program.build_options)?;
+            let shared = Shared::new(handle, queue, vec![unit.clone()], origin, log);
+            shared.reflection.signatures.get_or_init(|| front_end::signatures(&guarded.module, 0).collect());
+            Ok(Program(Arc::new(Shared { guarded: Some(guarded), ..shared })))
+        })
+    }
+}
+
+impl Unit {
+    /// Also gives the compiler's log.
+    fn guard(&self, queue: &Queue, trailer: &str) -> Result<(Guarded, String)> {
+        let (info, (module, log)) = (queue.info(), front_end::compile(self, queue, trailer)?);
+        let module = Arc::new(front_end::finished(info, oclair_clc::link(vec![module], &LinkOptions::default()))?.0);
+        let options = Options { build_options: self.all_options(info), is_strict: true, ..Options::default() };
+        let program = oclair_guard::guard(module.clone(), &*front_end::device(self, queue)?, &options);
+        Ok((Guarded { module, program: program.map_err(|refusal| refused(queue, &refusal))? }, log))
+    }
+}
+
+pub(super) fn refused(queue: &Queue, refusal: &Refusal) -> Error {
+    let help = "the `unsafe` functions `load` and `Device::build` take it as it is";
+    front_end::failure(queue.info(), format!("error: it cannot be guarded, because {refusal}\nhelp: {help}"))
+}
+
+impl Program {
+    pub(crate) fn guarded(&self) -> Option<&Guarded> {
+        self.0.guarded.as_ref()
+    }
+}
