@@ -114,6 +114,16 @@ impl Kernel {
         self.hidden.lists_allocations
     }
 
+    /// The bytes of the private arrays and structs that each work-item keeps in memory.
+    pub fn private_bytes(&self) -> u64 {
+        let private = self.body.objects.values().filter(|object| object.space == ir::AddressSpace::Private);
+        let mut seen = rustc_hash::FxHashSet::default();
+        private
+            .filter(|object| seen.insert(object.kind))
+            .filter_map(|object| object.size)
+            .fold(0, u64::saturating_add)
+    }
+
     /// Chooses the entry point for a launch, and fills in its hidden arguments. The arguments must be those that the
     /// vendor's kernels have been given.
     pub fn prepare<'a>(
@@ -125,8 +135,11 @@ impl Kernel {
         let LaunchState { given, words, intervals, is_new } = state;
         let local = launch.range.local.or(self.declaration().required_local_size);
         let range = crate::NdRange { local, ..launch.range };
-        let is_proved =
-            !self.conditions.is_empty() && self.conditions.hold(&range, launch.arguments, intervals, is_new);
+        // A driver may compute ids in 32 bits, and larger ones would then not be those that the proof is about.
+        let ids_fit = (0..3).all(|axis| range.offset[axis].saturating_add(range.global[axis]) <= 1 << 31);
+        let is_proved = (ids_fit || !self.is_strict)
+            && !self.conditions.is_empty()
+            && self.conditions.hold(&range, launch.arguments, intervals, is_new);
 
         words.clear();
         words.extend(

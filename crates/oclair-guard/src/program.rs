@@ -64,12 +64,34 @@ pub fn guard(module: Arc<Module>, device: &Device, options: &Options) -> Result<
     Ok(Program { source: unit.finish(), build_options, kernels })
 }
 
+/// The vendors' options that the strict mode passes on. Others might change what the printed code means.
+const HARMLESS_VENDOR_OPTIONS: [&str; 5] = [
+    "-cl-nv-maxrregcount",
+    "-cl-nv-opt-level",
+    "-cl-nv-verbose",
+    "-cl-intel-256-GRF-per-thread",
+    "-cl-intel-greater-than-4GB-buffer-required",
+];
+
+/// A word may have had quotes, and so be several options to a driver.
+fn is_harmless(word: &str) -> bool {
+    let (flag, value) = word.split_once('=').unwrap_or((word, ""));
+    let is_standard = || BuildOptions::parse(word).is_ok() && word != "-cl-strict-aliasing";
+    value.bytes().all(|byte| byte.is_ascii_digit())
+        && flag.starts_with('-')
+        && !flag.contains(char::is_whitespace)
+        && (HARMLESS_VENDOR_OPTIONS.contains(&flag) || is_standard())
+}
+
 /// The version of the language to print, and the options for the vendor.
 fn vendor_options(device: &Device, options: &Options) -> Result<(Version, String), Refusal> {
     let refusal = |error| Refusal::new(format!("its build options cannot be read: {error}"));
     let asked = device.parse_options(&options.build_options).map_err(refusal)?.version;
     let mut words = BuildOptions::for_code_generation(&options.build_options).map_err(refusal)?;
     words.retain(|word| !word.starts_with("-cl-std="));
+    if options.is_strict {
+        words.retain(|word| is_harmless(word));
+    }
     if options.is_strict || options.checks_nan {
         let is_relaxed = words.iter().any(|word| word == ASSUMING_FINITE[0]);
         words.retain(|word| !ASSUMING_FINITE.contains(&word.as_str()));
@@ -100,4 +122,21 @@ fn hidden_arguments(
     Hidden::new(body, samplers.map(|(position, _)| position), room).ok_or_else(|| {
         Refusal::at(&module.sources, kernel.span, "a kernel's parameters leave no room for the hidden ones")
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_strict_mode_passes_on_only_options_that_it_knows() {
+        let words = [
+            "-cl-mad-enable",
+            "-cl-nv-maxrregcount=64",
+            "-cl-nv-verbose -include a.h",
+            "-cl-intel-no-prera",
+            "sm_20",
+        ];
+        assert_eq!(words.map(is_harmless), [true, true, false, false, false]);
+    }
 }

@@ -54,8 +54,14 @@ fn mistakes_fail_the_build_readably_and_edits_rebuild() {
         }
     }
 
-    let safe = "pub fn load(device: &cl::Device) -> cl::Result<edited::Kernels> { edited::load_guarded(device) }";
-    write("src/lib.rs", &format!("#![deny(warnings)]\n#![forbid(unsafe_code)]\ncl::kernels!(pub mod edited = \"edited.cl\");\n{safe}"));
+    let safe =
+        "pub fn load(device: &cl::Device) -> cl::Result<edited::Kernels> { edited::load_guarded(device) }";
+    write(
+        "src/lib.rs",
+        &format!(
+            "#![deny(warnings)]\n#![forbid(unsafe_code)]\ncl::kernels!(pub mod edited = \"edited.cl\");\n{safe}"
+        ),
+    );
     for (main, header, is_right) in
         [("N", "1", true), ("N", "oops", false), ("N", "2", true), ("M", "2", false)]
     {

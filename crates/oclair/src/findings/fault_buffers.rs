@@ -91,7 +91,9 @@ impl FaultBuffers {
         batch.events.push(unsafe { Handle::new(event, at.api.clReleaseEvent) });
         let launched = match batch.kernels.iter().position(|known| Arc::ptr_eq(&known.kernel, kernel)) {
             Some(known) => &mut batch.kernels[known],
-            None => batch.kernels.push_mut(Launched { kernel: kernel.clone(), range, shared: BTreeSet::new() }),
+            None => {
+                batch.kernels.push_mut(Launched { kernel: kernel.clone(), range, shared: BTreeSet::new() })
+            }
         };
         launched.range = range;
         launched.shared.extend(shared);
@@ -123,10 +125,16 @@ impl State {
         let (thread, api, raw) = (ThreadTag::current(), queue.api(), queue.as_raw());
         let is_own = |batch: &Batch| batch.thread == thread && batch.queue.raw() == raw;
         let is_full = || self.batches.iter().filter(|batch| is_own(batch)).count() >= MAX_BATCHES;
-        if let Some(last) = self.batches.iter().rposition(is_own).filter(|&last| self.batches[last].epoch == epoch || is_full()) {
+        if let Some(last) = self
+            .batches
+            .iter()
+            .rposition(is_own)
+            .filter(|&last| self.batches[last].epoch == epoch || is_full())
+        {
             return Ok(&mut self.batches[last]);
         }
-        let buffer = self.spare.pop().map_or_else(|| queue.context().raw_buffer(&vec![0; FAULT_BUFFER_BYTES]), Ok)?;
+        let buffer =
+            self.spare.pop().map_or_else(|| queue.context().raw_buffer(&vec![0; FAULT_BUFFER_BYTES]), Ok)?;
         Ok(self.batches.push_mut(Batch {
             thread,
             thread_name: thread_name(),
@@ -147,7 +155,10 @@ impl State {
             let mut bytes = vec![0u8; len];
             let (buffer, start) = (batch.buffer.raw(), bytes.as_mut_ptr().cast());
             // SAFETY: the buffer has at least that many bytes, and the read blocks.
-            unsafe { call!(api, clEnqueueReadBuffer(reader, buffer, CL_TRUE, 0, len, start, 0, null(), null_mut())) }.map(|()| bytes)
+            unsafe {
+                call!(api, clEnqueueReadBuffer(reader, buffer, CL_TRUE, 0, len, start, 0, null(), null_mut()))
+            }
+            .map(|()| bytes)
         };
         read(FAULT_FLAG_BYTES)?.iter().any(|&byte| byte != 0).then(|| read(FAULT_BUFFER_BYTES)).transpose()
     }
@@ -157,7 +168,13 @@ impl State {
             return Ok(known.raw());
         }
         // SAFETY: the context is alive, and the device is one of its own.
-        let queue = unsafe { create!(context.api(), clCreateCommandQueue(context.handle.raw(), device.as_raw(), 0), clReleaseCommandQueue) }?;
+        let queue = unsafe {
+            create!(
+                context.api(),
+                clCreateCommandQueue(context.handle.raw(), device.as_raw(), 0),
+                clReleaseCommandQueue
+            )
+        }?;
         Ok(self.readers.push_mut((device, queue)).1.raw())
     }
 }
@@ -169,7 +186,9 @@ impl Batch {
             finding.threads.extend(self.thread_name.clone());
             for Launched { kernel, shared, .. } in &self.kernels {
                 if kernel.declaration().name == finding.kernel {
-                    shared.iter().for_each(|&at| finding.blame_shared_reference(&kernel.declaration().parameters[at].name));
+                    shared.iter().for_each(|&at| {
+                        finding.blame_shared_reference(&kernel.declaration().parameters[at].name)
+                    });
                 }
             }
             let json = json_lines::render_with_tag(&finding, Some(self.thread.0));
@@ -183,6 +202,12 @@ impl Context {
     pub(crate) fn raw_buffer(&self, bytes: &[u8]) -> Result<Handle> {
         let (flags, start) = (CL_MEM_READ_WRITE | CL_MEM_COPY_HOST_PTR, bytes.as_ptr().cast_mut().cast());
         // SAFETY: the driver only reads the bytes, and only during the call.
-        unsafe { create!(self.api(), clCreateBuffer(self.handle.raw(), flags, bytes.len(), start), clReleaseMemObject) }
+        unsafe {
+            create!(
+                self.api(),
+                clCreateBuffer(self.handle.raw(), flags, bytes.len(), start),
+                clReleaseMemObject
+            )
+        }
     }
 }

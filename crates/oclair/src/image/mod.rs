@@ -197,7 +197,10 @@ impl<S: Shape> Image<S> {
         }
         let start = buffer.untyped.allocation.host_address + buffer.untyped.offset;
         if !start.is_multiple_of(format.pixel_bytes()) {
-            let problem = format!("its memory at {start:#x} is not aligned to a pixel of {} bytes", format.pixel_bytes());
+            let problem = format!(
+                "its memory at {start:#x} is not aligned to a pixel of {} bytes",
+                format.pixel_bytes()
+            );
             return Err(Error::invalid("make an image of this buffer", problem));
         }
         let image = queue.device().new_image::<S>(size, format, buffer.as_raw()?)?;

@@ -93,7 +93,11 @@ impl Device {
                 place.insert(handle).raw()
             }
         };
-        Ok(Sampler { handle: DriverPointer(handle), context: context.clone(), settings: (coordinates, addressing, filter) })
+        Ok(Sampler {
+            handle: DriverPointer(handle),
+            context: context.clone(),
+            settings: (coordinates, addressing, filter),
+        })
     }
 }
 

@@ -41,8 +41,15 @@ pub(super) mod sealed {
     #[derive(Clone, Copy, Debug)]
     pub enum Extent {
         /// `host_address` is that of its start, if it lives in the user's memory.
-        Buffer { bytes: usize, options: BufferOptions, host_address: Option<usize> },
-        Svm { bytes: usize, address: usize },
+        Buffer {
+            bytes: usize,
+            options: BufferOptions,
+            host_address: Option<usize>,
+        },
+        Svm {
+            bytes: usize,
+            address: usize,
+        },
         Image,
         Null,
     }
@@ -64,7 +71,9 @@ impl<T: Element, A: Access> Memory for Buffer<T, A> {
     }
 
     fn extent(&self) -> Extent {
-        let UntypedBuffer { allocation, offset, bytes: bytes @ 1.., .. } = &self.untyped else { return Extent::Null };
+        let UntypedBuffer { allocation, offset, bytes: bytes @ 1.., .. } = &self.untyped else {
+            return Extent::Null;
+        };
         let host_address = (allocation.host_address != 0).then(|| allocation.host_address + offset);
         Extent::Buffer { bytes: *bytes, options: allocation.options, host_address }
     }
@@ -91,7 +100,11 @@ impl<T: Element> Memory for Svm<T> {
     }
 
     fn extent(&self) -> Extent {
-        if self.is_empty() { Extent::Null } else { Extent::Svm { bytes: byte_size::<T>(self.len()), address: self.as_raw().addr() } }
+        if self.is_empty() {
+            Extent::Null
+        } else {
+            Extent::Svm { bytes: byte_size::<T>(self.len()), address: self.as_raw().addr() }
+        }
     }
 }
 

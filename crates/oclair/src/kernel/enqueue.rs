@@ -37,7 +37,12 @@ impl Sizes {
         let pointer = |sizes: &Option<[usize; 3]>| sizes.as_ref().map_or(null(), |sizes| sizes.as_ptr());
         let (offset, local) = (pointer(&launch.offset), pointer(&self.local));
         // SAFETY: the caller guarantees this.
-        unsafe { enqueue!(at, clEnqueueNDRangeKernel(kernel, launch.dimensions as u32, offset, self.global.as_ptr(), local)) }
+        unsafe {
+            enqueue!(
+                at,
+                clEnqueueNDRangeKernel(kernel, launch.dimensions as u32, offset, self.global.as_ptr(), local)
+            )
+        }
     }
 }
 
@@ -56,7 +61,8 @@ impl Kernel {
         }
         self.set_arguments(self.as_raw(), args, &mut command)?;
         if let Some(extension) = &queue.context().extension {
-            let is_shared = |&index: &u32| matches!(args[index as usize].0, Value::Memory { writes: false, .. });
+            let is_shared =
+                |&index: &u32| matches!(args[index as usize].0, Value::Memory { writes: false, .. });
             let shared: SmallVec<[u32; 16]> = (0..args.len() as u32).filter(is_shared).collect();
             extension.describe_launch(&self.0.handle, &shared)?;
         }
@@ -67,10 +73,16 @@ impl Kernel {
 
     /// `kernel` is one of its handles. The caller holds the lock.
     #[inline(always)]
-    pub(super) fn set_arguments<'a>(&self, kernel: RawHandle, args: &'a [Arg], command: &mut Command<'a>) -> Result<()> {
+    pub(super) fn set_arguments<'a>(
+        &self,
+        kernel: RawHandle,
+        args: &'a [Arg],
+        command: &mut Command<'a>,
+    ) -> Result<()> {
         let mut local_memory = self.info().local_memory;
         for (index, arg) in args.iter().enumerate() {
-            self.set(kernel, index as u32, arg, command, &mut local_memory).map_err(|error| self.explain(index, error))?;
+            self.set(kernel, index as u32, arg, command, &mut local_memory)
+                .map_err(|error| self.explain(index, error))?;
         }
         self.check_local_memory(local_memory)
     }

@@ -14,13 +14,18 @@ use crate::image::{Addressing, Coordinates, Filter};
 use crate::plural::counted;
 use crate::queue::Command;
 use crate::sys::{Handle, RawHandle, call, lock};
-use crate::{Program, Queue, Result};
+use crate::{DeviceKind, Program, Queue, Result};
+
+/// A CPU driver keeps the private memory of a whole work-group on a thread's stack, and does not check that it fits.
+const STACK_BYTES: u64 = 1 << 20;
 
 pub(super) struct GuardedKernel {
     kernel: Arc<oclair_guard::Kernel>,
     module: Arc<Module>,
     /// The entry points after the first, which is the [`Kernel`]'s own handle.
     others: Vec<Handle>,
+    /// The most work-items whose private memory fits, if that is a limit.
+    stack_limit: Option<usize>,
     /// Only locked under the lock of the arguments.
     state: Mutex<State>,
 }
@@ -36,7 +41,9 @@ impl GuardedKernel {
     /// Makes the other entry points of a kernel, if the program is guarded. `info` is that of the first, and becomes
     /// what holds for each.
     pub fn new(program: &Program, info: &mut KernelInfo) -> Result<Option<Self>> {
-        let found = program.guarded().and_then(|it| Some((it.program.kernel(&info.name)?.clone(), it.module.clone())));
+        let found = program
+            .guarded()
+            .and_then(|it| Some((it.program.kernel(&info.name)?.clone(), it.module.clone())));
         let Some((kernel, module)) = found else { return Ok(None) };
         let mut others = Vec::new();
         for name in &kernel.entry_points()[1..] {
@@ -46,7 +53,12 @@ impl GuardedKernel {
             info.private_memory = info.private_memory.max(other.private_memory);
         }
         info.parameter_count = kernel.declaration().parameters.len();
-        Ok(Some(Self { kernel, module, others, state: Mutex::default() }))
+        let fitting = STACK_BYTES.checked_div(kernel.private_bytes()).map(|items| items as usize);
+        let device = program.queue().info();
+        let stack_limit =
+            fitting.filter(|&items| device.kind == DeviceKind::Cpu && items < device.max_group_size);
+        info.max_group_size = info.max_group_size.min(stack_limit.unwrap_or(usize::MAX));
+        Ok(Some(Self { kernel, module, others, stack_limit, state: Mutex::default() }))
     }
 }
 
@@ -59,6 +71,7 @@ impl Kernel {
         (launch, sizes): (&Launch, Sizes),
         args: &'a [Arg],
     ) -> Result<()> {
+        let sizes = guarded.stack_limit.map_or(Ok(sizes), |limit| self.fit_stack(sizes, limit))?;
         let state = &mut *lock(&guarded.state);
         let outcome = self.prepare_and_submit(guarded, state, (queue, command), (launch, sizes), args);
         // It is not known which of the hidden arguments have been set.
@@ -82,13 +95,18 @@ impl Kernel {
             global: wide(sizes.global),
             local: sizes.local.map(wide),
         };
-        let prepared = guarded.kernel.prepare(&oclair_guard::Launch { range, arguments: &arguments, indirect: &[] }, given);
+        let prepared = guarded
+            .kernel
+            .prepare(&oclair_guard::Launch { range, arguments: &arguments, indirect: &[] }, given);
         let prepared = prepared.map_err(|error| self.launch_error(error.to_string()))?;
-        let entry_point = prepared.entry_point.checked_sub(1).map_or(&self.0.handle, |other| &guarded.others[other]).raw();
+        let entry_point =
+            prepared.entry_point.checked_sub(1).map_or(&self.0.handle, |other| &guarded.others[other]).raw();
         self.set_arguments(entry_point, args, &mut command)?;
 
         // SAFETY: the lock is held, and the driver copies the bytes.
-        let set = |index, bytes: &[u8]| unsafe { call!(queue.api(), clSetKernelArg(entry_point, index, bytes.len(), bytes.as_ptr().cast())) };
+        let set = |index, bytes: &[u8]| unsafe {
+            call!(queue.api(), clSetKernelArg(entry_point, index, bytes.len(), bytes.as_ptr().cast()))
+        };
         let set_buffer = |index, buffer: RawHandle| set(index, &buffer.expose_provenance().to_ne_bytes());
         let hidden = guarded.kernel.hidden_arguments();
         prepared.value.map_or(Ok(()), |bytes| set(hidden.value, bytes))?;
@@ -97,26 +115,53 @@ impl Kernel {
         }
         let shared = (0..args.len()).filter(|&index| is_restricted(&args[index]));
         command.submit(|at| {
-            queue.context().fault_buffers.launch((queue, at), (&guarded.kernel, range), shared, |at, faults| {
-                set_buffer(hidden.faults, faults)?;
-                // SAFETY: every argument has been set, and the checks keep the kernel to them.
-                unsafe { sizes.enqueue(at, entry_point, launch) }
-            })
+            queue.context().fault_buffers.launch(
+                (queue, at),
+                (&guarded.kernel, range),
+                shared,
+                |at, faults| {
+                    set_buffer(hidden.faults, faults)?;
+                    // SAFETY: every argument has been set, and the checks keep the kernel to them.
+                    unsafe { sizes.enqueue(at, entry_point, launch) }
+                },
+            )
         })
+    }
+
+    /// Sees to it that a work-group has at most `limit` work-items.
+    fn fit_stack(&self, Sizes { global, local }: Sizes, limit: usize) -> Result<Sizes> {
+        let most = self.info().max_group_size.min(self.program().queue().info().max_local_size[0]);
+        let local = local
+            .unwrap_or_else(|| [(1..=most).rfind(|&size| global[0].is_multiple_of(size)).unwrap_or(1), 1, 1]);
+        if local.into_iter().fold(1, usize::saturating_mul) <= limit {
+            return Ok(Sizes { global, local: Some(local) });
+        }
+        let items = counted(limit, "work-item");
+        Err(self.launch_error(format!(
+            "its private memory lies on a CPU's stack, which has room for {items} in a group"
+        )))
     }
 
     /// A driver may read a whole value from a shorter one, or give a kernel only a part of a `constant` buffer.
     fn check_sizes_of(&self, guarded: &GuardedKernel, arguments: &[Argument]) -> Result<()> {
         let (types, limit) = (&guarded.module.types, self.program().queue().info().constant_memory);
-        for (index, (parameter, argument)) in guarded.kernel.declaration().parameters.iter().zip(arguments).enumerate() {
+        for (index, (parameter, argument)) in
+            guarded.kernel.declaration().parameters.iter().zip(arguments).enumerate()
+        {
             let problem = match (types[parameter.ty], *argument) {
                 (_, Argument::Value(bytes)) if bytes.len() as u64 != types.layout(parameter.ty).size => {
-                    format!("has {}, but the argument has {}", counted(types.layout(parameter.ty).size, "byte"), bytes.len())
+                    format!(
+                        "has {}, but the argument has {}",
+                        counted(types.layout(parameter.ty).size, "byte"),
+                        bytes.len()
+                    )
                 }
                 (
                     Type::Pointer { space: AddressSpace::Constant, .. },
                     Argument::Buffer { size, .. } | Argument::Svm { allocation: Allocation { size, .. }, .. },
-                ) if size > limit => format!("is `constant`, and so can have {limit} bytes on this device, not {size}"),
+                ) if size > limit => {
+                    format!("is `constant`, and so can have {limit} bytes on this device, not {size}")
+                }
                 _ => continue,
             };
             return Err(self.bad_argument(index, problem));
@@ -150,7 +195,11 @@ fn argument<'a>(arg: &'a Arg) -> Argument<'a> {
             },
             Extent::Svm { bytes, address } => Argument::Svm {
                 pointer: address as u64,
-                allocation: Allocation { address: address as u64, size: bytes as u64, access: access(Access::ReadWrite) },
+                allocation: Allocation {
+                    address: address as u64,
+                    size: bytes as u64,
+                    access: access(Access::ReadWrite),
+                },
             },
             Extent::Image => Argument::Image,
             Extent::Null => Argument::Null,
@@ -167,5 +216,7 @@ fn sampler_bits((coordinates, addressing, filter): (Coordinates, Addressing, Fil
         Addressing::MirroredRepeat => sampler::ADDRESS_MIRRORED_REPEAT,
     };
     let coordinates = if coordinates == Coordinates::Normalized { sampler::NORMALIZED_COORDS } else { 0 };
-    addressing | coordinates | if filter == Filter::Linear { sampler::FILTER_LINEAR } else { sampler::FILTER_NEAREST }
+    addressing
+        | coordinates
+        | if filter == Filter::Linear { sampler::FILTER_LINEAR } else { sampler::FILTER_NEAREST }
 }

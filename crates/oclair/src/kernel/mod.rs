@@ -142,7 +142,9 @@ impl Program {
     fn create_kernel(&self, name: &str) -> Result<Handle> {
         let symbols = self.symbols()?;
         let symbol = symbols.iter().find(|symbol| *symbol == name || kernel_name(symbol) == name);
-        let name = symbol.and_then(|symbol| CString::new(symbol.as_str()).ok()).ok_or_else(|| self.no_such_kernel(name))?;
+        let name = symbol
+            .and_then(|symbol| CString::new(symbol.as_str()).ok())
+            .ok_or_else(|| self.no_such_kernel(name))?;
         // SAFETY: the program is alive.
         unsafe { create!(self.queue().api(), clCreateKernel(self.as_raw(), name.as_ptr()), clReleaseKernel) }
     }
@@ -174,7 +176,10 @@ impl Kernel {
         };
         let find = || {
             // The driver has not seen the source of a guarded program.
-            let of_driver = (!program.is_guarded()).then(|| self.query_parameters(&self.0.handle)).flatten().map(resolved);
+            let of_driver = (!program.is_guarded())
+                .then(|| self.query_parameters(&self.0.handle))
+                .flatten()
+                .map(resolved);
             of_driver.or_else(|| in_source().map(Vec::from)).or_else(|| rebuilt().map(resolved))
         };
         self.0.parameters.get_or_init(find).as_deref()

@@ -113,7 +113,9 @@ impl Parameter {
 
     /// Why the driver cannot take a sampler for this parameter, which is one.
     pub(crate) fn sampler_problem(&self, program: &Program) -> Option<String> {
-        let crashes = self.type_name != "sampler_t" && !program.is_guarded() && program.queue().info().quirks.contains(&Quirk::SamplerTypedef);
+        let crashes = self.type_name != "sampler_t"
+            && !program.is_guarded()
+            && program.queue().info().quirks.contains(&Quirk::SamplerTypedef);
         crashes.then(|| {
             format!("is `{self}`, and this driver crashes on a typedef of `sampler_t`; use that type itself")
         })

@@ -24,7 +24,10 @@ pub(super) fn compile(unit: &Unit, queue: &Queue, trailer: &str) -> Result<(Modu
             Some((_, text)) => Ok(Some(text.to_string())),
             None => FileSystem.read(path),
         };
-    finished(info, oclair_clc::compile("input.cl", &(text + trailer), &options, device.target(), &mut includes))
+    finished(
+        info,
+        oclair_clc::compile("input.cl", &(text + trailer), &options, device.target(), &mut includes),
+    )
 }
 
 pub(super) fn finished(
@@ -48,7 +51,8 @@ pub(super) fn device(unit: &Unit, queue: &Queue) -> Result<Arc<oclair_guard::Dev
     if let Some(device) = known.get(&info.as_raw().addr()) {
         return Ok(device.clone());
     }
-    let mut device = oclair_guard::Device::new(answers(info)).map_err(|refusal| guarded::refused(queue, &refusal))?;
+    let mut device =
+        oclair_guard::Device::new(answers(info)).map_err(|refusal| guarded::refused(queue, &refusal))?;
     // The virtual device would list the probe's kernels in its summary.
     if info.kind != DeviceKind::Virtual {
         let (probe, _) = unit.build_text(queue, &device.macro_probe(), "")?;
@@ -66,7 +70,11 @@ fn answers(info: &DeviceInfo) -> oclair_guard::DeviceInfo {
         profile: ask(CL_DEVICE_PROFILE).text(),
         c_version: ask(CL_DEVICE_OPENCL_C_VERSION).text(),
         c_versions: versions.map(|(_, version)| make_version(version.major, version.minor, 0)).collect(),
-        features: ask(CL_DEVICE_OPENCL_C_FEATURES).named_versions().into_iter().map(|(name, _)| name).collect(),
+        features: ask(CL_DEVICE_OPENCL_C_FEATURES)
+            .named_versions()
+            .into_iter()
+            .map(|(name, _)| name)
+            .collect(),
         extensions: ask(CL_DEVICE_EXTENSIONS).text(),
         has_images: info.images,
         has_non_uniform_groups: ask(CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT).is_true(),

@@ -52,7 +52,8 @@ impl Device {
                 extension.confine(&context.handle)?;
                 return unit.build(queue, trailer);
             }
-            let (handle, origin) = unit.build_text(queue, &guarded.program.source, &guarded.program.build_options)?;
+            let (handle, origin) =
+                unit.build_text(queue, &guarded.program.source, &guarded.program.build_options)?;
             let shared = Shared::new(handle, queue, vec![unit.clone()], origin, log);
             shared.reflection.signatures.get_or_init(|| front_end::signatures(&guarded.module, 0).collect());
             Ok(Program(Arc::new(Shared { guarded: Some(guarded), ..shared })))
@@ -64,8 +65,10 @@ impl Unit {
     /// Also gives the compiler's log.
     fn guard(&self, queue: &Queue, trailer: &str) -> Result<(Guarded, String)> {
         let (info, (module, log)) = (queue.info(), front_end::compile(self, queue, trailer)?);
-        let module = Arc::new(front_end::finished(info, oclair_clc::link(vec![module], &LinkOptions::default()))?.0);
-        let options = Options { build_options: self.all_options(info), is_strict: true, ..Options::default() };
+        let module =
+            Arc::new(front_end::finished(info, oclair_clc::link(vec![module], &LinkOptions::default()))?.0);
+        let options =
+            Options { build_options: self.all_options(info), is_strict: true, ..Options::default() };
         let program = oclair_guard::guard(module.clone(), &*front_end::device(self, queue)?, &options);
         Ok((Guarded { module, program: program.map_err(|refusal| refused(queue, &refusal))? }, log))
     }

@@ -45,8 +45,6 @@ fn wrong_sizes_are_refused() {
         assert_fails(buffer.read(&mut [0; 9]), "the other side has 9");
         assert_fails(buffer.write_async(vec![0; 11]), "the other side has 11");
         assert_fails(buffer.view(1..5)?.cast::<Float4>(), "aligned");
-        let format = oclair::image::Format::new(oclair::image::Channels::Rgba, oclair::image::ChannelType::F32);
-        assert_fails(oclair::image::Image::from_buffer(device.buffer_in(Skewed([0.0; 5]))?, format), "aligned");
         assert!(matches!(device.buffer::<u64>(usize::MAX / 4), Err(Error::OutOfMemory { .. })));
         assert_eq!(device.memory_in_use(), 40);
         drop(buffer);
@@ -210,6 +208,12 @@ fn a_cast_minds_where_the_users_memory_lies() {
     }
     on_each_device(|device| {
         assert_fails(device.buffer_in(Skewed([0.0; 5]))?.cast::<Float4>(), "aligned");
+        let format =
+            oclair::image::Format::new(oclair::image::Channels::Rgba, oclair::image::ChannelType::F32);
+        assert_fails(
+            oclair::image::Image::from_buffer(device.buffer_in(Skewed([0.0; 5]))?, format),
+            "aligned",
+        );
         assert_eq!(device.buffer_in(Skewed([0.0; 5]))?.cast::<u32>()?.to_vec()?, [0; 4]);
         Ok(())
     });

@@ -6,7 +6,9 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Barrier;
 
 use oclair::image::{Addressing, ChannelType, Channels, Coordinates, D2, Filter, Format};
-use oclair::{BufferOptions, Device, Error, Finding, Launch, Local, Null, QueueOptions, Result, Source, args};
+use oclair::{
+    BufferOptions, Device, Error, Finding, Launch, Local, Null, QueueOptions, Result, Source, args,
+};
 
 use crate::{assert_fails, basic, devices, on_devices_with, on_each_device, on_real_devices};
 
@@ -45,7 +47,10 @@ fn right_kernels_give_their_results_and_show_only_their_own_parameters() {
         assert_eq!(x.to_vec()?, [14, 13, 12, 11, 8, 7, 6, 5]);
         assert_fails(increase.launch(4, args![&mut x]), "it takes 2 arguments (x, by)");
         assert_fails(increase.launch(4, args![8u64, 1]), "`x` of kernel `increase` is `global int *`");
-        assert_eq!(kernels.kernel_names()?, ["add", "increase", "copy", "sizes", "reverse", "is_null", "follow"]);
+        assert_eq!(
+            kernels.kernel_names()?,
+            ["add", "increase", "copy", "sizes", "reverse", "is_null", "follow"]
+        );
         assert_eq!(kernels.kernel("reverse")?.info().required_local_size, Some([4, 1, 1]));
 
         let mut array = device.array::<f32>(2)?;
@@ -115,19 +120,23 @@ fn no_argument_leads_a_kernel_out_of_its_memory() {
 
 #[test]
 fn shared_virtual_memory_is_reached_only_through_an_argument() {
-    on_devices_with(|info| info.svm, |device| {
-        let (kernels, mut links, mut other) = (hostile::load_guarded(device)?, device.svm::<u64>(3)?, device.svm::<u64>(1)?);
-        let (own, foreign) = (links.address_of(2), other.address_of(0));
-        links.map_mut()?.copy_from_slice(&[own, 0, 42]);
-        kernels.follow(1, &mut links)?;
-        assert_eq!(links.map()?[1], 42);
+    on_devices_with(
+        |info| info.svm,
+        |device| {
+            let (kernels, mut links, mut other) =
+                (hostile::load_guarded(device)?, device.svm::<u64>(3)?, device.svm::<u64>(1)?);
+            let (own, foreign) = (links.address_of(2), other.address_of(0));
+            links.map_mut()?.copy_from_slice(&[own, 0, 42]);
+            kernels.follow(1, &mut links)?;
+            assert_eq!(links.map()?[1], 42);
 
-        let borrowed = other.map()?;
-        kernels.poke_address(1, foreign)?;
-        assert_eq!(first_finding(device.queue().finish()).kind, "out-of-bounds");
-        assert_eq!(*borrowed, [0]);
-        Ok(())
-    });
+            let borrowed = other.map()?;
+            kernels.poke_address(1, foreign)?;
+            assert_eq!(first_finding(device.queue().finish()).kind, "out-of-bounds");
+            assert_eq!(*borrowed, [0]);
+            Ok(())
+        },
+    );
 }
 
 #[test]
@@ -138,19 +147,24 @@ fn an_image_is_not_left_either() {
             write_imagef(to, (int2)(target, target), read_imagef(from, lookup, (int2)(source, source)));
         }
     });
-    on_devices_with(|info| info.images, |device| {
-        let (kernels, format) = (pixels::load_guarded(device)?, Format::new(Channels::Rgba, ChannelType::F32));
-        let (mut from, mut to) = (device.image::<D2>([1, 1], format)?, device.image::<D2>([1, 1], format)?);
-        from.fill(from.whole(), [2.0; 4])?;
-        let sampler = device.sampler(Coordinates::Pixels, Addressing::None, Filter::Nearest)?;
-        kernels.move_(1, &from, &sampler, &mut to, 0, 0)?;
-        assert_eq!(to.to_vec::<f32>()?, [2.0; 4]);
-        for (source, target) in [(1 << 28, 0), (0, -(1 << 28))] {
-            kernels.move_(1, &from, &sampler, &mut to, source, target)?;
-            assert_eq!(first_finding(device.queue().finish()).kind, "out-of-bounds");
-        }
-        Ok(())
-    });
+    on_devices_with(
+        |info| info.images,
+        |device| {
+            let (kernels, format) =
+                (pixels::load_guarded(device)?, Format::new(Channels::Rgba, ChannelType::F32));
+            let (mut from, mut to) =
+                (device.image::<D2>([1, 1], format)?, device.image::<D2>([1, 1], format)?);
+            from.fill(from.whole(), [2.0; 4])?;
+            let sampler = device.sampler(Coordinates::Pixels, Addressing::None, Filter::Nearest)?;
+            kernels.move_(1, &from, &sampler, &mut to, 0, 0)?;
+            assert_eq!(to.to_vec::<f32>()?, [2.0; 4]);
+            for (source, target) in [(1 << 28, 0), (0, -(1 << 28))] {
+                kernels.move_(1, &from, &sampler, &mut to, source, target)?;
+                assert_eq!(first_finding(device.queue().finish()).kind, "out-of-bounds");
+            }
+            Ok(())
+        },
+    );
 }
 
 #[test]
@@ -178,7 +192,10 @@ fn memory_that_a_device_cannot_give_is_refused() {
     }
     kernel void look_up(constant uchar *table, global int *x) { *x = table[*x]; }";
     on_real_devices(|device| {
-        let (program, mut x) = (device.build_guarded(Source::new(SOURCE).define("SIZE", 4096))?, device.buffer_from(&[5; 4096])?);
+        let (program, mut x) = (
+            device.build_guarded(Source::new(SOURCE).define("SIZE", 4096))?,
+            device.buffer_from(&[5; 4096])?,
+        );
         let table = device.zeros::<u8>(device.info().constant_memory as usize + 1)?;
         assert_fails(program.kernel("look_up")?.launch(1, args![&table, &mut x]), "is `constant`");
 
@@ -206,7 +223,8 @@ fn a_wait_gives_the_findings_of_what_is_complete_and_waits_for_nothing_else() {
         gate.complete()?;
         assert_eq!(first_finding(y.to_vec()).kernel, "divide");
 
-        let options = if device.info().out_of_order { QueueOptions::new().out_of_order() } else { QueueOptions::new() };
+        let options =
+            if device.info().out_of_order { QueueOptions::new().out_of_order() } else { QueueOptions::new() };
         let other = device.new_queue(options)?;
         for at in (0..100).map(|round| i64::from(round == 70)) {
             kernels.poke(Launch::new(1).on(&other), &mut x, at)?;
@@ -227,7 +245,9 @@ fn each_thread_gets_its_own_findings() {
             step.wait();
             early.unwrap_or_else(|| device.queue().finish())
         };
-        let [right, wrong] = std::thread::scope(|scope| [0, 1].map(|at| scope.spawn(move || work(at))).map(|it| it.join().unwrap()));
+        let [right, wrong] = std::thread::scope(|scope| {
+            [0, 1].map(|at| scope.spawn(move || work(at))).map(|it| it.join().unwrap())
+        });
         assert_eq!(first_finding(wrong).kind, "out-of-bounds");
         right
     });
@@ -247,12 +267,19 @@ fn a_finding_that_no_call_waits_for_is_a_panic() {
 fn a_cached_program_keeps_its_checks() {
     on_real_devices(|device| {
         let folder = tempfile::tempdir().unwrap();
-        let source = Source::new("#include \"t.h\"\nkernel void k(global real *x) { x[1] = 0; }").header("t.h", "typedef float real;");
+        let source = Source::new("#include \"t.h\"\nkernel void k(global real *x) { x[1] = 0; }")
+            .header("t.h", "typedef float real;");
         for is_cached in [false, true] {
             let program = device.build_guarded(source.clone().cache_in(folder.path()))?;
-            assert_fails(program.kernel("k")?.launch(1, args![&mut device.zeros::<i32>(2)?]), "a buffer of `int`");
+            assert_fails(
+                program.kernel("k")?.launch(1, args![&mut device.zeros::<i32>(2)?]),
+                "a buffer of `int`",
+            );
             program.kernel("k")?.launch(1, args![&mut device.zeros::<f32>(1)?])?;
-            assert_eq!((program.is_cached(), &*first_finding(device.queue().finish()).kind), (is_cached, "out-of-bounds"));
+            assert_eq!(
+                (program.is_cached(), &*first_finding(device.queue().finish()).kind),
+                (is_cached, "out-of-bounds")
+            );
         }
         Ok(())
     });
