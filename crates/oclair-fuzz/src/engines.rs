@@ -5,14 +5,15 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use oclair_clc::{BuildOptions, NoIncludes, Target};
-use oclair_ir::Access;
+use oclair_ir::{Access, Module};
 use oclair_launch::{Argument, Kernel, Options, Program};
 use oclair_report::Finding;
-use oclair_sim::{Buffer, Checks, Engine};
+use oclair_sim::{Buffer, Checks, Engine, NdRange};
 
+use crate::generate::Bytes;
 use crate::{Case, Mode};
 
-const MEMORY_ONLY: Checks = Checks { memory: true, ..Checks::NONE };
+pub const MEMORY_ONLY: Checks = Checks { memory: true, ..Checks::NONE };
 
 /// The configurations that must agree with the reference engine, with their numbers of threads.
 const CONFIGURATIONS: [(Engine, Checks, usize); 6] = [
@@ -29,6 +30,16 @@ const CONFIGURATIONS: [(Engine, Checks, usize); 6] = [
 pub struct Results(pub Vec<Vec<u8>>);
 
 impl Results {
+    pub(crate) fn of(arguments: Vec<Bytes>) -> Self {
+        Self(
+            arguments
+                .into_iter()
+                .take(Case::RESULTS)
+                .map(|(Bytes::Buffer(bytes) | Bytes::Value(bytes))| bytes)
+                .collect(),
+        )
+    }
+
     /// Fails with the first place where they differ.
     pub fn must_equal(&self, expected: &Results) -> Result<()> {
         for (buffer, (got, expected)) in self.0.iter().zip(&expected.0).enumerate() {
@@ -41,26 +52,24 @@ impl Results {
     }
 }
 
+pub fn compile(source: &str, target: &Target) -> Result<Module> {
+    let built = oclair_clc::build("case.cl", source, &BuildOptions::default(), target, &mut NoIncludes);
+    built.module.context(built.log)
+}
+
 /// Gives the results and findings on which all engines agree.
 pub fn agree(case: &Case) -> Result<(Results, Vec<Finding>)> {
-    let built = oclair_clc::build(
-        "case.cl",
-        &case.source,
-        &BuildOptions::default(),
-        &Target::default(),
-        &mut NoIncludes,
-    );
-    let program = Program::new(built.module.context(built.log)?)?;
+    let program = Program::new(compile(&case.source, &Target::default())?)?;
     let kernel = program.kernel(&case.name).context("the kernel is missing")?;
 
-    let (expected, expected_findings) = run(case, &kernel, (Engine::Reference, Checks::ALL, 1))?;
+    let (expected, expected_findings) = run_case(case, &kernel, (Engine::Reference, Checks::ALL, 1))?;
     ensure!(
         case.mode == Mode::Defects || expected_findings.is_empty(),
         "a false alarm: {expected_findings:#?}"
     );
     for configuration in CONFIGURATIONS {
         let compare = || {
-            let (results, findings) = run(case, &kernel, configuration)?;
+            let (results, findings) = run_case(case, &kernel, configuration)?;
             let only =
                 |these: &[Finding], others: &[Finding]| these.iter().find(|it| !others.contains(it)).cloned();
             let (extra, missing) = (only(&findings, &expected_findings), only(&expected_findings, &findings));
@@ -72,27 +81,42 @@ pub fn agree(case: &Case) -> Result<(Results, Vec<Finding>)> {
     Ok((expected, expected_findings))
 }
 
-fn run(
+pub fn run_case(
     case: &Case,
     kernel: &Kernel,
-    (engine, checks, threads): (Engine, Checks, usize),
+    configuration: (Engine, Checks, usize),
 ) -> Result<(Results, Vec<Finding>)> {
-    let mut buffers = Vec::new();
-    for bytes in &case.buffers {
-        let buffer = Buffer::new(bytes.len() as u64, Access::ReadWrite)?;
-        buffer.write(0, bytes)?;
-        buffers.push(buffer);
+    let mut arguments = case.arguments();
+    let findings = run(kernel, &case.range, &mut arguments, configuration)?;
+    Ok((Results::of(arguments), findings))
+}
+
+/// Leaves in each buffer what the launch did.
+pub fn run(
+    kernel: &Kernel,
+    range: &NdRange,
+    given: &mut [Bytes],
+    (engine, checks, threads): (Engine, Checks, usize),
+) -> Result<Vec<Finding>> {
+    let mut arguments = Vec::new();
+    for argument in &*given {
+        arguments.push(match argument {
+            Bytes::Value(bytes) => Argument::Value(bytes.clone()),
+            Bytes::Buffer(bytes) => {
+                let buffer = Buffer::new(bytes.len() as u64, Access::ReadWrite)?;
+                buffer.write(0, bytes)?;
+                Argument::Buffer(buffer)
+            }
+        });
     }
-    let values = case.values.iter().cloned().map(Argument::Value);
-    let arguments: Vec<_> = buffers.iter().cloned().map(Argument::Buffer).chain(values).collect();
     let threads = NonZeroUsize::try_from(threads)?;
     let options =
         Options { engine, checks, threads, timeout: Some(Duration::from_secs(60)), ..Options::default() };
-    let outcome = kernel.launch(&case.range, &arguments, &options)?;
-
-    let mut results = case.buffers[..Case::RESULTS].to_vec();
-    for (buffer, bytes) in buffers.iter().zip(&mut results) {
-        buffer.read(0, bytes)?;
+    let outcome = kernel.launch(range, &arguments, &options)?;
+    for pair in arguments.iter().zip(given) {
+        if let (Argument::Buffer(buffer), Bytes::Buffer(bytes)) = pair {
+            buffer.read(0, bytes)?;
+        }
     }
-    Ok((Results(results), outcome.findings))
+    Ok(outcome.findings)
 }

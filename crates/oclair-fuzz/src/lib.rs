@@ -5,10 +5,12 @@
 
 mod engines;
 mod generate;
+mod guarded;
 mod mutate;
 mod peer;
 
 pub use engines::{Results, agree};
 pub use generate::{Case, Mode};
+pub use guarded::guard_agrees;
 pub use mutate::{Campaign, Reach, files};
 pub use peer::{Built, Peer};

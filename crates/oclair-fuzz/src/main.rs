@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use clap::Parser;
-use oclair_fuzz::{Case, Mode, Peer, agree};
+use oclair_fuzz::{Case, Mode, Peer, agree, guard_agrees};
 
 /// Tests oclair with generated kernels.
 #[derive(Parser)]
@@ -25,9 +25,15 @@ struct Flags {
     /// How large the kernels are.
     #[arg(long, default_value_t = 1)]
     scale: u32,
-    /// Plant defects, and compare the engines' findings.
-    #[arg(long, conflicts_with = "peer")]
+    /// Plant defects, and compare the findings. A peer can run those only through the guard.
+    #[arg(long)]
     defects: bool,
+    /// Compare the guarded kernel with the virtual device. It runs on the peer, or else on the virtual device too.
+    #[arg(long)]
+    guard: bool,
+    /// Use the guard's strict mode.
+    #[arg(long, requires = "guard")]
+    strict: bool,
     /// Also compare with the OpenCL platform whose name contains this, such as "Portable" for PoCL.
     #[arg(long)]
     peer: Option<String>,
@@ -82,12 +88,24 @@ impl Flags {
         });
         let cases: Vec<_> = seeds.map(|seed| self.case(seed)).collect();
         let peer = self.peer.as_deref().filter(|_| !self.alone).map(Peer::open).transpose()?;
-        let built = peer.as_ref().map(|peer| peer.build(&cases, &self.peer_options)).transpose()?;
+        let built = peer
+            .as_ref()
+            .filter(|_| !self.guard)
+            .map(|peer| peer.build(&cases, &self.peer_options))
+            .transpose()?;
+        let options = oclair_guard::Options {
+            build_options: self.peer_options.clone(),
+            is_strict: self.strict,
+            ..Default::default()
+        };
         for case in &cases {
-            let verdict = agree(case).and_then(|(results, _)| match &built {
-                Some(built) => built.run(case)?.must_equal(&results).context("the peer differs"),
-                None => Ok(()),
-            });
+            let verdict = match self.guard {
+                true => guard_agrees(case, peer.as_ref(), &options).map(drop),
+                false => agree(case).and_then(|(results, _)| match &built {
+                    Some(built) => built.run(case)?.must_equal(&results).context("the peer differs"),
+                    None => Ok(()),
+                }),
+            };
             println!(
                 "{}",
                 verdict.map_or_else(|error| format!("{error:#}").replace('\n', "\t"), |()| PASSED.into())
@@ -166,6 +184,10 @@ impl Flags {
 
 fn main() -> Result<ExitCode> {
     let flags = Flags::parse();
+    anyhow::ensure!(
+        flags.guard || !flags.defects || flags.peer.is_none(),
+        "`--defects` with `--peer` needs `--guard`"
+    );
     let seeds = flags.from..flags.from + flags.count;
     match flags.child[..] {
         [start, end] => flags.run_as_child(start..end)?,

@@ -1,13 +1,16 @@
-//! Runs cases on another OpenCL implementation. It shares no code with oclair, so that it shares no fault.
+//! Runs cases on another OpenCL implementation. It calls it through no code of oclair's, so that it shares no fault.
 
 use std::ffi::{CString, c_void};
 use std::ptr::{null, null_mut};
 
 use anyhow::{Context, Result, bail, ensure};
 use libloading::Library;
+use oclair_guard::{CompilerInfo, DeviceInfo};
+use oclair_sim::NdRange;
 use opencl_sys::cl_function_types::*;
 use opencl_sys::*;
 
+use crate::generate::Bytes;
 use crate::{Case, Results};
 
 /// Calls a function of the loader with the type that the specification gives it.
@@ -69,8 +72,39 @@ impl Peer {
 
     /// Builds the cases as one program.
     pub fn build(&self, cases: &[Case], options: &str) -> Result<Built<'_>> {
-        let Peer { library, device, context, .. } = *self;
-        let source = CString::new(cases.iter().map(|case| case.source.as_str()).collect::<String>())?;
+        self.build_source(&cases.iter().map(|case| case.source.as_str()).collect::<String>(), options)
+    }
+
+    /// What the guard needs to know of it, as far as generated kernels use that.
+    pub(crate) fn info(&self) -> Result<DeviceInfo> {
+        let answer = |query| {
+            let (mut bytes, mut length) = (vec![0u8; 1 << 14], 0);
+            let into = bytes.as_mut_ptr().cast();
+            check(
+                call!(self.library, clGetDeviceInfo: clGetDeviceInfo_t, self.device, query, bytes.len(), into, &mut length),
+            )?;
+            anyhow::Ok(bytes[..length].to_vec())
+        };
+        let text = |query| anyhow::Ok(String::from_utf8(answer(query)?)?.trim_end_matches('\0').to_owned());
+        let number =
+            |query| anyhow::Ok(answer(query)?.iter().rev().fold(0, |sum, &byte| sum << 8 | u64::from(byte)));
+        Ok(DeviceInfo {
+            compiler: CompilerInfo {
+                version: text(CL_DEVICE_VERSION)?,
+                c_version: text(CL_DEVICE_OPENCL_C_VERSION)?,
+                extensions: text(CL_DEVICE_EXTENSIONS)?,
+                ..CompilerInfo::default()
+            },
+            name: text(CL_DEVICE_NAME)?,
+            is_cpu: number(CL_DEVICE_TYPE)? & CL_DEVICE_TYPE_CPU != 0,
+            address_bits: number(CL_DEVICE_ADDRESS_BITS)? as u32,
+            is_little_endian: number(CL_DEVICE_ENDIAN_LITTLE)? != 0,
+            max_parameter_size: number(CL_DEVICE_MAX_PARAMETER_SIZE)?,
+        })
+    }
+
+    pub(crate) fn build_source(&self, source: &str, options: &str) -> Result<Built<'_>> {
+        let (&Peer { library, device, context, .. }, source) = (self, CString::new(source)?);
         let (options, mut status) = (CString::new(format!("-w {options}"))?, 0);
         let program = call!(library, clCreateProgramWithSource: clCreateProgramWithSource_t, context, 1, &mut source.as_ptr(), null(), &mut status);
         check(status)?;
@@ -91,37 +125,45 @@ impl Peer {
 impl Built<'_> {
     /// Runs one of the cases.
     pub fn run(&self, case: &Case) -> Result<Results> {
+        let mut arguments = case.arguments();
+        self.launch(&case.name, &case.range, &mut arguments)?;
+        Ok(Results::of(arguments))
+    }
+
+    /// Leaves in each buffer what the launch did.
+    pub(crate) fn launch(&self, name: &str, range: &NdRange, arguments: &mut [Bytes]) -> Result<()> {
         let Peer { library, context, queue, .. } = *self.peer;
-        let (name, mut status) = (CString::new(case.name.as_str())?, 0);
+        let (name, mut status) = (CString::new(name)?, 0);
         let kernel =
             call!(library, clCreateKernel: clCreateKernel_t, self.program, name.as_ptr(), &mut status);
         check(status)?;
         let mut buffers = Vec::new();
-        for bytes in &case.buffers {
-            let from = bytes.as_ptr().cast_mut().cast();
-            buffers.push(call!(library, clCreateBuffer: clCreateBuffer_t, context, CL_MEM_COPY_HOST_PTR, bytes.len(), from, &mut status));
-            check(status)?;
-        }
-        let handles =
-            buffers.iter().map(|buffer| (size_of::<cl_mem>(), std::ptr::from_ref(buffer).cast::<c_void>()));
-        let values = case.values.iter().map(|bytes| (bytes.len(), bytes.as_ptr().cast()));
-        for ((size, value), position) in handles.chain(values).zip(0..) {
+        for (argument, position) in arguments.iter_mut().zip(0..) {
+            let buffer;
+            let (size, value): (_, *const c_void) = match argument {
+                Bytes::Value(bytes) => (bytes.len(), bytes.as_ptr().cast()),
+                Bytes::Buffer(bytes) => {
+                    let from = bytes.as_mut_ptr().cast();
+                    buffer = call!(library, clCreateBuffer: clCreateBuffer_t, context, CL_MEM_COPY_HOST_PTR, bytes.len(), from, &mut status);
+                    check(status)?;
+                    buffers.push((buffer, bytes));
+                    (size_of::<cl_mem>(), std::ptr::from_ref(&buffer).cast())
+                }
+            };
             check(call!(library, clSetKernelArg: clSetKernelArg_t, kernel, position, size, value))?;
         }
 
-        let range = case.range;
         let sizes = [range.offset, range.global, range.local].map(|sizes| sizes.map(|size| size as usize));
         let [offset, global, local] = sizes.each_ref().map(|sizes| sizes.as_ptr());
         check(
             call!(library, clEnqueueNDRangeKernel: clEnqueueNDRangeKernel_t, queue, kernel, range.dimensions, offset, global, local, 0, null(), null_mut()),
         )?;
-        let mut results = case.buffers[..Case::RESULTS].to_vec();
-        for (&buffer, bytes) in buffers.iter().zip(&mut results) {
+        for (buffer, bytes) in buffers {
             let into = bytes.as_mut_ptr().cast();
             check(
                 call!(library, clEnqueueReadBuffer: clEnqueueReadBuffer_t, queue, buffer, CL_TRUE, 0, bytes.len(), into, 0, null(), null_mut()),
             )?;
         }
-        Ok(Results(results))
+        Ok(())
     }
 }

@@ -48,9 +48,24 @@ pub struct Case {
     pub values: Vec<Vec<u8>>,
 }
 
+/// An argument of a launch.
+pub enum Bytes {
+    Buffer(Vec<u8>),
+    Value(Vec<u8>),
+}
+
 impl Case {
     /// How many buffers, counted from the first, hold results. The others are inputs or have padding.
     pub const RESULTS: usize = 2;
+
+    pub(crate) fn arguments(&self) -> Vec<Bytes> {
+        self.buffers
+            .iter()
+            .cloned()
+            .map(Bytes::Buffer)
+            .chain(self.values.iter().cloned().map(Bytes::Value))
+            .collect()
+    }
 
     /// The same arguments always give the same case. It has about a hundred lines for each unit of `scale`.
     pub fn new(seed: u64, mode: Mode, scale: u32) -> Case {
