@@ -11,7 +11,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let is_strict = arguments.next_if_eq("--strict").is_some();
     let path = arguments.next().ok_or("name a file")?;
     let options =
-        Options { build_options: Vec::from_iter(arguments).join(" "), is_strict, checks_nan: false };
+        Options { build_options: Vec::from_iter(arguments).join(" "), is_strict, ..Options::default() };
 
     let (device, source) = (Device::default(), std::fs::read_to_string(&path)?);
     let parsed = device.parse_options(&options.build_options)?;

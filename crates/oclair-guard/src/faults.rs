@@ -167,14 +167,10 @@ impl Decoder<'_> {
                 origin.call.map_or(self.kernel.declaration().function, |call| body.calls[call].callee);
             wording::called_at(module, callee, caller, origin.span)
         };
-        // What a library does is shown at the user's call.
-        let mut spans =
-            [fault.span].into_iter().chain(calls.clone().map(|call| body.calls[call].origin.span));
-        let span = spans.find(|span| module.sources[span.file].kind == oclair_ir::SourceKind::User);
         Some(Finding {
             kernel: self.kernel.declaration().name.clone(),
             count: fault.record.count,
-            locations: vec![Location::new(&module.sources, span.unwrap_or(fault.span), label)],
+            locations: vec![Location::new(&module.sources, fault.span, label)],
             work_item: Some(fault.record.work_item),
             notes: calls.filter_map(note).collect(),
             help,

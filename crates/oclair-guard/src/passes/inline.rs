@@ -111,6 +111,13 @@ impl Inliner<'_> {
         self.address(object)
     }
 
+    /// What a library does is shown at the user's call.
+    fn origin(&self, frame: &Frame, span: ir::Span) -> Origin {
+        let is_users = |span: &ir::Span| self.module.sources[span.file].kind == ir::SourceKind::User;
+        let call = frame.call.map(|call| self.builder.body.calls[call].origin.span);
+        Origin { span: [span].into_iter().chain(call).find(is_users).unwrap_or(span), call: frame.call }
+    }
+
     fn refuse<T>(&self, reason: impl Into<String>) -> Result<T, Refusal> {
         Err(Refusal::at(&self.module.sources, self.builder.origin.span, reason))
     }
@@ -139,12 +146,12 @@ impl Inliner<'_> {
                 let instruction = &function.instructions[value];
                 let operands: Operands =
                     instruction.op.operands().iter().filter_map(|it| values[it.index()]).collect();
-                self.builder.origin = Origin { span: instruction.span, call: frame.call };
+                self.builder.origin = self.origin(frame, instruction.span);
                 let result = self.instruction(frame, first_variable, value, &operands)?;
                 result.into_iter().for_each(|result| self.check_finite(function, value, result, &operands));
                 values[value.index()] = result;
             }
-            self.builder.origin = Origin { span: block.span, call: frame.call };
+            self.builder.origin = self.origin(frame, block.span);
             let mut copy_of = |next: ir::BlockId| {
                 *blocks[next.index()].get_or_insert_with(|| {
                     let copy = self.builder.body.new_block(self.builder.origin);

@@ -67,8 +67,9 @@ impl<'a> Unit<'a> {
 
     /// Prints a kernel's entry points, and gives their names.
     pub fn add(&mut self, code: &KernelCode<'_>) -> Result<Vec<String>, Refusal> {
-        let name = identifier(&code.kernel.name);
-        let mut entry_points = vec![(name.clone(), Proved::Always)];
+        // A kernel from another language may have the name of a keyword or of a built-in function.
+        let name = identifier(&code.kernel.symbol);
+        let mut entry_points = vec![(format!("oclair_checked_{name}"), Proved::Always)];
         if !code.proofs.conditions.is_empty() {
             entry_points.push((format!("oclair_proved_{name}"), Proved::OnCondition));
         }
