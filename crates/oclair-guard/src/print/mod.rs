@@ -67,9 +67,8 @@ impl<'a> Unit<'a> {
 
     /// Prints a kernel's entry points, and gives their names.
     pub fn add(&mut self, code: &KernelCode<'_>) -> Result<Vec<String>, Refusal> {
-        // A kernel from another language may have the name of a keyword or of a built-in function.
         let name = identifier(&code.kernel.symbol);
-        let mut entry_points = vec![(format!("oclair_checked_{name}"), Proved::Always)];
+        let mut entry_points = vec![(name.clone(), Proved::Always)];
         if !code.proofs.conditions.is_empty() {
             entry_points.push((format!("oclair_proved_{name}"), Proved::OnCondition));
         }

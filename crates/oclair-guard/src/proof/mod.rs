@@ -136,12 +136,15 @@ fn evaluate(formulas: &Formulas, opens_gates: bool, input: impl Fn(Input) -> Int
 struct Trial {
     size: u64,
     local_size: u64,
+    /// Whether an argument is any number up to the size.
+    is_loose: bool,
 }
 
-const TRIALS: [Trial; 3] = [
-    Trial { size: 2, local_size: 1 },
-    Trial { size: 64, local_size: 8 },
-    Trial { size: 1024, local_size: 16 },
+const TRIALS: [Trial; 4] = [
+    Trial { size: 2, local_size: 1, is_loose: false },
+    Trial { size: 64, local_size: 8, is_loose: false },
+    Trial { size: 1024, local_size: 16, is_loose: false },
+    Trial { size: 8, local_size: 2, is_loose: true },
 ];
 
 /// An offset that depends on a value from memory goes beyond this.
@@ -153,7 +156,10 @@ impl Trial {
         let size = local.into_iter().fold(self.size, u64::max);
         let global = local.map(|local| size.checked_next_multiple_of(local).unwrap_or(size));
         match input {
-            Input::Argument { ty, .. } => Interval::exactly(i128::from(size).min(Interval::of_type(ty).high)),
+            Input::Argument { ty, .. } => {
+                let most = i128::from(size).min(Interval::of_type(ty).high);
+                Interval::between(if self.is_loose { 1 } else { most }, most)
+            }
             // Even a byte from memory may be meant for a smaller table.
             Input::Data(ty) if ty.is_integer() && ty.bits() < 32 => Interval::of_type(Scalar::Int),
             _ => input.in_launch(&NdRange { dimensions: 3, offset: [0; 3], global, local: Some(local) }, &[]),
@@ -161,9 +167,14 @@ impl Trial {
     }
 }
 
-fn is_promising(need: Need, trials: [Interval; TRIALS.len()]) -> bool {
+fn is_promising(need: Need, [trials @ .., loose]: [Interval; TRIALS.len()]) -> bool {
     let buffer = Extent { before: 0, after: TRIAL_BUFFER_BYTES, access: Access::ReadWrite, address: 0 };
     let reached = || trials.into_iter().filter(|values| !values.is_empty());
+    // As behind `i >= low && i < high`, which equal arguments never pass.
+    if reached().next().is_none() {
+        let is_small = loose.magnitude() < TRIAL_BUFFER_BYTES.into();
+        return is_small && need.is_met(loose.clip(0, loose.high), |_| Some(buffer));
+    }
     // As for `a[i - j]` where `j <= i`: intervals do not know how two values are related.
     let is_too_low = |values: Interval| {
         let least = if let Need::Within(allowed) = need { allowed.low } else { 0 };

@@ -15,6 +15,9 @@ use crate::body::{Action, BlockId, Body, Cfg, Instruction, ObjectKind, Op, Value
 const FUEL: u32 = 300;
 const MAX_DEPTH: u32 = 48;
 
+/// How many additions and branches a counter's step may be made of, one after another.
+const MAX_STEP_DEPTH: u32 = 6;
+
 /// A loop's phi to which each iteration adds.
 #[derive(Clone, Copy)]
 struct Counter {
@@ -31,6 +34,8 @@ pub struct Ranges<'a> {
     pub facts: Facts,
     pub formulas: Formulas,
     blocks_of_phis: FxHashMap<Value, BlockId>,
+    /// The sums and differences that branches test, by their operands.
+    tested_sums: FxHashMap<(BinaryOp, Value, Value), Vec<Value>>,
     /// All that a loop's phi can ever be.
     invariants: FxHashMap<Value, FormulaId>,
     /// A counter that no branch tests, with the one of its loop that is tested.
@@ -56,6 +61,7 @@ impl<'a> Ranges<'a> {
                 .iter()
                 .flat_map(|&block| phis(block).map(move |phi| (phi, block)))
                 .collect(),
+            tested_sums: FxHashMap::default(),
             invariants: FxHashMap::default(),
             followers: FxHashMap::default(),
             gates: Vec::new(),
@@ -63,6 +69,11 @@ impl<'a> Ranges<'a> {
             fuel: 0,
             depth: 0,
         };
+        for value in body.values(cfg).filter(|&value| ranges.facts.is_mentioned(value)) {
+            if let (&Op::Binary(op @ (Add | Sub)), &[a, b]) = (&body[value].op, &body[value].operands[..]) {
+                ranges.tested_sums.entry((op, a, b)).or_default().push(value);
+            }
+        }
         ranges.find_gates();
         for &header in cfg.order.iter().filter(|&&block| cfg.is_loop_header(block)) {
             ranges
@@ -139,8 +150,8 @@ impl<'a> Ranges<'a> {
     /// A guess holds by induction if it has the first values, and an iteration that starts in it stays in it.
     fn solve_phi(&mut self, header: BlockId, phi: Value) -> Option<Counter> {
         self.known.clear();
-        let (ty, first) = (self.type_of(phi), self.incoming(header, phi, false));
-        let later = self.incoming(header, phi, true);
+        let (ty, group) = (self.type_of(phi), self.with_partners(header, phi));
+        let [first, later] = [false, true].map(|from_inside| self.incoming(header, &group, from_inside));
         let mut invariant = self.formulas.add(Rule::Union, &[first, later]);
         let step = self.step(header, phi);
         let spacing = step.map_or(self.number(1), |(step, _)| step);
@@ -148,11 +159,11 @@ impl<'a> Ranges<'a> {
         let mut guesses = [true, false].map(guess).to_vec();
         if step.is_none() {
             // As in `buffer = 1 - buffer`.
-            let second = self.supposing(header, phi, first);
+            let second = self.supposing(header, &group, first);
             guesses.push(self.formulas.add(Rule::Union, &[first, second]));
         }
         for guess in guesses {
-            let next = self.supposing(header, phi, guess);
+            let next = self.supposing(header, &group, guess);
             let all = self.formulas.add(Rule::Union, &[first, next]);
             let proved = self.formulas.add(Rule::IfWithin, &[next, guess, all]);
             invariant = self.formulas.add(Rule::Intersection, &[invariant, proved]);
@@ -164,48 +175,87 @@ impl<'a> Ranges<'a> {
         Some(Counter { phi, first, step, next: self.formulas.add(Rule::Exact(Add, ty), &[present, step]) })
     }
 
-    fn supposing(&mut self, header: BlockId, phi: Value, guess: FormulaId) -> FormulaId {
-        self.invariants.insert(phi, guess);
+    /// What an iteration gives some phis that start it within a guess.
+    fn supposing(&mut self, header: BlockId, phis: &[Value], guess: FormulaId) -> FormulaId {
+        let known: Vec<_> = phis.iter().map(|&phi| (phi, self.invariants.insert(phi, guess))).collect();
         self.known.clear();
-        self.incoming(header, phi, true)
+        let next = self.incoming(header, phis, true);
+        for (phi, invariant) in known {
+            match invariant {
+                Some(invariant) => self.invariants.insert(phi, invariant),
+                None => self.invariants.remove(&phi),
+            };
+        }
+        next
     }
 
     /// What each iteration adds to a phi, if there is one way round the loop, and the context in which it does.
     fn step(&mut self, header: BlockId, phi: Value) -> Option<(FormulaId, Context)> {
-        let incoming = self.body[phi].operands.iter().zip(&self.cfg.predecessors[header.index()]);
-        let mut back = incoming.filter(|&(_, &from)| self.cfg.is_back_edge(from, header));
-        let (Some((&next, &from)), None) = (back.next(), back.next()) else { return None };
-        let context = self.facts.on_edge(from, header);
-        let step = match (&self.body[next].op, &self.body[next].operands[..]) {
-            (Op::Binary(Add), &[a, b]) if a == phi || b == phi => {
-                self.of(if a == phi { b } else { a }, context)
-            }
-            (Op::Binary(Sub), &[a, b]) if a == phi => {
-                let operands = [self.number(0), self.of(b, context)];
-                self.formulas.add(Rule::Exact(Sub, self.type_of(phi)), &operands)
-            }
-            _ => return None,
-        };
-        Some((step, context))
+        let mut back = self.edges(header, phi, true);
+        let (Some((next, context)), None) = (back.next(), back.next()) else { return None };
+        Some((self.distance(phi, next, context, MAX_STEP_DEPTH)?, context))
     }
 
-    /// What a loop's phi gets from the loop itself, or else from outside.
-    fn incoming(&mut self, header: BlockId, phi: Value, from_inside: bool) -> FormulaId {
-        self.fuel = FUEL;
-        self.merge(header, phi, from_inside)
+    /// `to - from`, if `to` is made by adding to `from`, perhaps under conditions.
+    fn distance(&mut self, from: Value, to: Value, context: Context, depth: u32) -> Option<FormulaId> {
+        let (body, ty) = (self.body, self.type_of(from));
+        if to == from {
+            return Some(self.number(0));
+        }
+        let depth = depth.checked_sub(1)?;
+        match (&body[to].op, &body[to].operands[..]) {
+            (&Op::Binary(op @ (Add | Sub)), &[a, b]) => {
+                let (a, b) = if op == Add && b == from { (b, a) } else { (a, b) };
+                let operands = [self.distance(from, a, context, depth)?, self.of(b, context)];
+                Some(self.formulas.add(Rule::Exact(op, ty), &operands))
+            }
+            (Op::Phi, &[_, _]) if !self.cfg.is_loop_header(self.blocks_of_phis[&to]) => {
+                let edges = self.edges(self.blocks_of_phis[&to], to, false);
+                let each = edges.map(|(value, context)| self.distance(from, value, context, depth));
+                let both: Vec<_> = each.collect::<Option<_>>()?;
+                Some(self.formulas.add(Rule::Union, &both))
+            }
+            _ => None,
+        }
     }
 
-    fn merge(&mut self, block: BlockId, phi: Value, over_back_edges: bool) -> FormulaId {
-        let (body, cfg, mut all) = (self.body, self.cfg, None);
-        for (&value, &from) in body[phi].operands.iter().zip(&cfg.predecessors[block.index()]) {
-            if cfg.is_back_edge(from, block) == over_back_edges {
-                let context = self.facts.on_edge(from, block);
-                let mut range = self.range(value, context);
-                if !cfg.is_loop_header(block) {
-                    range = self.gated(context, range);
+    /// A phi's operands on the back edges of a loop, or else on the other edges, each with its context.
+    fn edges(&self, block: BlockId, phi: Value, are_back: bool) -> std::vec::IntoIter<(Value, Context)> {
+        let all = self.body[phi].operands.iter().zip(&self.cfg.predecessors[block.index()]);
+        let chosen = all.filter(|&(_, &from)| self.cfg.is_back_edge(from, block) == are_back);
+        Vec::from_iter(chosen.map(|(&value, &from)| (value, self.facts.on_edge(from, block)))).into_iter()
+    }
+
+    /// A phi, and those of its loop whose values it takes, as when two pointers are swapped.
+    fn with_partners(&self, header: BlockId, phi: Value) -> Vec<Value> {
+        let (mut group, mut next) = (vec![phi], 0);
+        while let Some(&member) = group.get(next) {
+            for (value, _) in self.edges(header, member, true) {
+                if self.blocks_of_phis.get(&value) == Some(&header) && !group.contains(&value) {
+                    group.push(value);
                 }
-                all = Some(all.map_or(range, |all| self.formulas.add(Rule::Union, &[all, range])));
             }
+            next += 1;
+        }
+        group
+    }
+
+    /// What some phis of a loop get from the loop itself, or else from outside.
+    fn incoming(&mut self, header: BlockId, phis: &[Value], from_inside: bool) -> FormulaId {
+        self.fuel = FUEL;
+        self.merge(header, phis, from_inside)
+    }
+
+    fn merge(&mut self, block: BlockId, phis: &[Value], over_back_edges: bool) -> FormulaId {
+        let mut all = None;
+        for (value, context) in
+            Vec::from_iter(phis.iter().flat_map(|&phi| self.edges(block, phi, over_back_edges)))
+        {
+            let mut range = self.range(value, context);
+            if !self.cfg.is_loop_header(block) {
+                range = self.gated(context, range);
+            }
+            all = Some(all.map_or(range, |all| self.formulas.add(Rule::Union, &[all, range])));
         }
         all.unwrap_or_else(|| self.formulas.constant(Interval::EMPTY))
     }
@@ -337,7 +387,13 @@ impl<'a> Ranges<'a> {
             Op::Binary(op) => {
                 let sides = [operand(0), operand(1)];
                 let exact = self.formulas.add(Rule::Exact(op, ty), &sides);
-                if op == Sub { self.difference(exact, operands[0], operands[1], context) } else { exact }
+                let exact =
+                    if op == Sub { self.difference(exact, operands[0], operands[1], context) } else { exact };
+                let Some(other) = self.regrouped(op, operands[0], operands[1], context) else {
+                    return Some(self.formulas.add(Rule::Wrap(ty), &[exact]));
+                };
+                let both = [exact, other].map(|it| self.formulas.add(Rule::Wrap(ty), &[it]));
+                return Some(self.formulas.add(Rule::Intersection, &both));
             }
             Op::Base(targets) if let [object] = body.targets[targets][..] => {
                 let ObjectKind::Parameter(position) = body.objects[object].kind else { return None };
@@ -359,6 +415,20 @@ impl<'a> Ranges<'a> {
         Some(self.formulas.add(Rule::Wrap(ty), &[exact]))
     }
 
+    /// `row + x + dx` as `row + (x + dx)`, if a branch has tested that sum.
+    fn regrouped(&mut self, op: BinaryOp, left: Value, dx: Value, context: Context) -> Option<FormulaId> {
+        let (Op::Binary(Add), &[a, b]) = (&self.body[left].op, &self.body[left].operands[..]) else {
+            return None;
+        };
+        let tested = |x: Value| {
+            let mut sums = self.tested_sums.get(&(op, x, dx))?.iter().copied();
+            sums.find(|&sum| self.facts.about(sum, context).next().is_some())
+        };
+        let (row, sum) = tested(b).map(|sum| (a, sum)).or_else(|| Some((b, tested(a)?)))?;
+        let operands = [row, sum].map(|it| self.range(it, context));
+        Some(self.formulas.add(Rule::Exact(Add, self.type_of(sum)), &operands))
+    }
+
     /// A comparison of two values gives the sign of their difference.
     fn difference(&mut self, mut exact: FormulaId, a: Value, b: Value, context: Context) -> FormulaId {
         let zero = self.number(0);
@@ -371,7 +441,7 @@ impl<'a> Ranges<'a> {
     fn phi(&mut self, phi: Value, context: Context) -> Option<FormulaId> {
         let block = self.blocks_of_phis[&phi];
         if !self.cfg.is_loop_header(block) {
-            return Some(self.merge(block, phi, false));
+            return Some(self.merge(block, &[phi], false));
         }
         let invariant = *self.invariants.get(&phi)?;
         let Some(&(own, leader)) = self.followers.get(&phi) else { return Some(invariant) };

@@ -38,8 +38,14 @@ fn an_access_outside_any_kind_of_object_is_dropped() {
         ("atomic_inc(out + i + 1);", "write of 4 bytes past the end of `out`"),
         ("out[i] = *(i % 2 ? own + n : (int *)out + i);", "read of 4 bytes past the end of `own`"),
         ("fract(0.5f, (global float *)out + i + 1);", "write of 4 bytes past the end of `out`"),
-        ("if (i == 0) { Large it = *(global Large *)out; out[0] = it.words[n]; }", "read of 64 bytes past the end of `out`"),
-        ("event_t e = async_work_group_copy(scratch, out + n, 4, 0); wait_group_events(1, &e);", "read of 4 bytes past the end of `out`"),
+        (
+            "if (i == 0) { Large it = *(global Large *)out; out[0] = it.words[n]; }",
+            "read of 64 bytes past the end of `out`",
+        ),
+        (
+            "event_t e = async_work_group_copy(scratch, out + n, 4, 0); wait_group_events(1, &e);",
+            "read of 4 bytes past the end of `out`",
+        ),
     ] {
         assert_eq!(messages(statements), [message], "{statements}");
     }
@@ -56,16 +62,28 @@ fn an_access_outside_a_row_or_a_member_is_carried_out() {
 fn a_pointer_keeps_its_object_in_memory_and_as_an_integer() {
     let stored = "int *both[2] = {own, (int *)out}; both[i / 8][i] = 1;";
     assert_eq!(messages(stored), ["write of 4 bytes past the end of `own`"]);
-    assert_eq!(messages("*(global int *)((size_t)out + 4 * i + 4) = 1;"), ["write of 4 bytes past the end of `out`"]);
-    assert_eq!(messages("*(global int *)(0x123456789000 + 4 * i) = 1;"), ["write of 4 bytes outside every object"]);
+    assert_eq!(
+        messages("*(global int *)((size_t)out + 4 * i + 4) = 1;"),
+        ["write of 4 bytes past the end of `out`"]
+    );
+    assert_eq!(
+        messages("*(global int *)(0x123456789000 + 4 * i) = 1;"),
+        ["write of 4 bytes outside every object"]
+    );
 }
 
 #[test]
 fn null_pointers_and_misaligned_addresses_are_found() {
     assert_eq!(messages("none[i] = 1;"), ["write of 4 bytes through a null pointer"]);
     assert_eq!(messages("out[i] = *(i < n ? in : 0);"), ["read of 4 bytes through a null pointer"]);
-    assert_eq!(messages("out[i] = *(constant int *)((constant char *)in + i);"), ["read of 4 bytes at a misaligned address"]);
-    assert_eq!(messages("if (i == 1) *(global int4 *)(out + i) = 7;"), ["write of 16 bytes at a misaligned address"]);
+    assert_eq!(
+        messages("out[i] = *(constant int *)((constant char *)in + i);"),
+        ["read of 4 bytes at a misaligned address"]
+    );
+    assert_eq!(
+        messages("if (i == 1) *(global int4 *)(out + i) = 7;"),
+        ["write of 16 bytes at a misaligned address"]
+    );
 }
 
 #[test]
@@ -85,7 +103,8 @@ fn a_buffers_flags_are_checked() {
     let buffer = |access| Given::Buffer(vec![1; 32], access);
     let source = "kernel void test(global int *a, global int *b) { a[get_global_id(0)] = 1 + b[0]; }";
     let case = Case::new(source, &[buffer(Access::ReadOnly), buffer(Access::WriteOnly)]);
-    let expected = ["write of 4 bytes to the read-only buffer `a`", "read of 4 bytes from the write-only buffer `b`"];
+    let expected =
+        ["write of 4 bytes to the read-only buffer `a`", "read of 4 bytes from the write-only buffer `b`"];
     assert_eq!(case.messages(), expected);
 }
 
@@ -103,7 +122,8 @@ fn texels_outside_an_image_are_found() {
     let images = [Given::Image(ImageShape::D2, [6, 2, 1]), Given::Image(ImageShape::D1Array, [3, 7, 1])];
     for (addressing, count) in [(sampler::ADDRESS_NONE, 3), (sampler::ADDRESS_REPEAT, 2)] {
         let bits = addressing | sampler::NORMALIZED_COORDS | sampler::FILTER_NEAREST;
-        let found = Case::new(source, &[&[ints(32)][..], &images, &[Given::Sampler(bits)]].concat()).messages();
+        let found =
+            Case::new(source, &[&[ints(32)][..], &images, &[Given::Sampler(bits)]].concat()).messages();
         assert_eq!(found.len(), count);
         assert_eq!(found[count - 2..], ["read outside the image `from`", "write outside the image `to`"]);
     }
@@ -119,6 +139,7 @@ fn new_nans_are_found_on_request() {
     let mut case = Case::new(source, &[ints(16)]);
     assert_eq!(case.messages(), [""; 0]);
     case.options.checks_nan = true;
-    let expected = ["`sqrt` makes a NaN from finite values", "a multiplication makes an infinity from finite values"];
+    let expected =
+        ["`sqrt` makes a NaN from finite values", "a multiplication makes an infinity from finite values"];
     assert_eq!(case.messages(), expected);
 }

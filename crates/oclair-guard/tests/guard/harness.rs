@@ -32,7 +32,8 @@ pub fn int(value: i32) -> Given {
 }
 
 pub fn compile(source: &str, options: &str, target: &Target) -> Module {
-    let built = oclair_clc::build("test.cl", source, &BuildOptions::parse(options).unwrap(), target, &mut NoIncludes);
+    let built =
+        oclair_clc::build("test.cl", source, &BuildOptions::parse(options).unwrap(), target, &mut NoIncludes);
     built.module.unwrap_or_else(|| panic!("{}", built.log))
 }
 
@@ -56,7 +57,8 @@ impl Given {
             Self::Local(size) => Argument::Local(size),
             Self::Null => Argument::Null,
             Self::Image(shape, size @ [width, height, depth]) => {
-                let texels: Vec<_> = (0..width * height * depth).flat_map(|it| (it as f32).to_le_bytes()).collect();
+                let texels: Vec<_> =
+                    (0..width * height * depth).flat_map(|it| (it as f32).to_le_bytes()).collect();
                 let format = Format::new(ChannelOrder::R, ChannelType::Float).unwrap();
                 let layout = Layout { shape, format, size, pitches: [width, width * height] };
                 Argument::Image(Image { buffer: buffer_of(&texels, Access::ReadWrite), layout })
@@ -67,7 +69,9 @@ impl Given {
 
     pub fn describe(&self) -> guard::Argument<'_> {
         match *self {
-            Self::Buffer(ref bytes, access) => guard::Argument::Buffer { size: bytes.len() as u64, access, host_address: None },
+            Self::Buffer(ref bytes, access) => {
+                guard::Argument::Buffer { size: bytes.len() as u64, access, host_address: None }
+            }
             Self::Value(ref bytes) => guard::Argument::Value(bytes),
             Self::Local(size) => guard::Argument::Local(size),
             Self::Null => guard::Argument::Null,
@@ -101,7 +105,12 @@ impl Case {
     }
 
     pub fn over(mut self, global: [u64; 2], local: [u64; 2]) -> Self {
-        self.range = NdRange { dimensions: 2, offset: [0; 3], global: [global[0], global[1], 1], local: [local[0], local[1], 1] };
+        self.range = NdRange {
+            dimensions: 2,
+            offset: [0; 3],
+            global: [global[0], global[1], 1],
+            local: [local[0], local[1], 1],
+        };
         self
     }
 
@@ -147,28 +156,37 @@ impl Case {
         let checks = Checks { memory: true, barriers: true, ..Checks::NONE };
         let outcome = self.launch(printed, &kernel.entry_points()[prepared.entry_point], &arguments, checks);
         // An access against a buffer's flags is carried out.
-        let is_allowed = |it: &&Finding| it.kind == oclair_report::Kind::AccessFlags && !self.options.is_strict;
+        let is_allowed =
+            |it: &&Finding| it.kind == oclair_report::Kind::AccessFlags && !self.options.is_strict;
         let unguarded = outcome.findings.iter().find(|it| !is_allowed(it));
         assert!(unguarded.is_none(), "the printed source has a fault: {unguarded:#?}");
-        let findings = Findings::from_iter(guard::decode(&bytes_of(&faults), [(&**kernel, launch.range)])).into_vec();
+        let findings =
+            Findings::from_iter(guard::decode(&bytes_of(&faults), [(&**kernel, launch.range)])).into_vec();
         Guarded { findings, printed: outcome.printed, entry_point: prepared.entry_point }
     }
 
     /// Gives what each buffer holds afterwards too.
     pub fn run(&self) -> (Guarded, Vec<Vec<u8>>) {
         let (own, described) = (self.allocate(), Vec::from_iter(self.given.iter().map(Given::describe)));
-        let guarded = self.run_guarded(&own, &Launch { range: self.guarded_range(), arguments: &described, indirect: &[] });
+        let guarded = self
+            .run_guarded(&own, &Launch { range: self.guarded_range(), arguments: &described, indirect: &[] });
         (guarded, own.iter().filter_map(Argument::buffer).map(bytes_of).collect())
     }
 
     /// Runs it both ways, and demands the same findings, bytes and output.
     pub fn agree(&self) -> Guarded {
-        let (own, checks) = (self.allocate(), Checks { memory: true, nan: self.options.checks_nan, ..Checks::NONE });
+        let (own, checks) =
+            (self.allocate(), Checks { memory: true, nan: self.options.checks_nan, ..Checks::NONE });
         let mut expected = self.launch(self.module(), "test", &own, checks);
         expected.findings.retain(|finding| finding.severity == Severity::Error);
         let (guarded, bytes) = self.run();
         assert_eq!(guarded.findings, expected.findings, "{}", self.source);
-        assert_eq!(bytes, Vec::from_iter(own.iter().filter_map(Argument::buffer).map(bytes_of)), "{}", self.source);
+        assert_eq!(
+            bytes,
+            Vec::from_iter(own.iter().filter_map(Argument::buffer).map(bytes_of)),
+            "{}",
+            self.source
+        );
         assert_eq!(String::from_utf8_lossy(&guarded.printed), String::from_utf8_lossy(&expected.printed));
         guarded
     }

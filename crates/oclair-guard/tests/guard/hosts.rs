@@ -41,7 +41,8 @@ fn what_does_not_fit_among_the_parameters_goes_in_the_table() {
 fn shared(longs: &[u64]) -> (Buffer, Allocation) {
     let buffer = Buffer::shared(longs.len() * 8, 128, Access::ReadWrite).unwrap();
     buffer.write(0, &Vec::from_iter(longs.iter().flat_map(|it| it.to_le_bytes()))).unwrap();
-    let allocation = Allocation { address: buffer.address(), size: buffer.size() as u64, access: Access::ReadWrite };
+    let allocation =
+        Allocation { address: buffer.address(), size: buffer.size() as u64, access: Access::ReadWrite };
     (buffer, allocation)
 }
 
@@ -51,15 +52,20 @@ fn a_pointer_into_shared_memory_reaches_its_whole_allocation() {
     let (buffer, allocation) = shared(&[0; 7]);
     let arguments = [Argument::Svm { pointer: allocation.address + 16, allocation }];
     let own = [oclair_launch::Argument::Inside(buffer.clone(), 16)];
-    let found = case.run_guarded(&own, &Launch { range: case.guarded_range(), arguments: &arguments, indirect: &[] });
-    assert_eq!(Vec::from_iter(found.findings.iter().map(|it| &it.locations[0].label)), ["index -1, but `p` holds 7 longs"]);
+    let found =
+        case.run_guarded(&own, &Launch { range: case.guarded_range(), arguments: &arguments, indirect: &[] });
+    assert_eq!(
+        Vec::from_iter(found.findings.iter().map(|it| &it.locations[0].label)),
+        ["index -1, but `p` holds 7 longs"]
+    );
     assert_eq!(bytes_of(&buffer), [1u64.to_le_bytes(); 7].concat());
 }
 
 #[test]
 fn a_pointer_in_memory_reaches_the_allocations_that_the_host_lists() {
     // The virtual device gets them as arguments, of which the guard is told nothing.
-    let source = "kernel void test(global long *global *rows, global long *a, global long *b, global long *c) {
+    let source =
+        "kernel void test(global long *global *rows, global long *a, global long *b, global long *c) {
             int i = get_global_id(0);
             if (i < 6) rows[i % 3][i / 3] = i;
         }";
@@ -69,17 +75,27 @@ fn a_pointer_in_memory_reaches_the_allocations_that_the_host_lists() {
     let first = Argument::Svm { pointer: rows[0].1.address, allocation: rows[0].1 };
     let arguments = [first, Argument::Null, Argument::Null, Argument::Null];
     let own: Vec<_> = rows.iter().map(|it| oclair_launch::Argument::Buffer(it.0.clone())).collect();
-    let found = case.run_guarded(&own, &Launch { range: case.guarded_range(), arguments: &arguments, indirect: &indirect });
+    let found = case.run_guarded(
+        &own,
+        &Launch { range: case.guarded_range(), arguments: &arguments, indirect: &indirect },
+    );
     let message = format!("write of 8 bytes past the end of the allocation at {:#x}", rows[2].1.address);
-    assert_eq!(Vec::from_iter(found.findings.into_iter().map(|it| (it.message, it.work_item))), [(message, Some([4, 0, 0]))]);
+    assert_eq!(
+        Vec::from_iter(found.findings.into_iter().map(|it| (it.message, it.work_item))),
+        [(message, Some([4, 0, 0]))]
+    );
     assert_eq!(bytes_of(&rows[3].0), [2u64, 5].map(u64::to_le_bytes).concat());
 }
 
 #[test]
 fn only_the_options_for_the_code_generator_reach_the_vendor() {
     let mut case = Case::new("kernel void test(void) {}", &[]);
-    case.options.build_options = "-D N=1 -Ihere -Werror -cl-std=CL1.1 -cl-fast-relaxed-math -cl-denorms-are-zero".into();
-    assert_eq!(case.guard().unwrap().build_options, "-cl-fast-relaxed-math -cl-denorms-are-zero -cl-std=CL1.2 -w");
+    case.options.build_options =
+        "-D N=1 -Ihere -Werror -cl-std=CL1.1 -cl-fast-relaxed-math -cl-denorms-are-zero".into();
+    assert_eq!(
+        case.guard().unwrap().build_options,
+        "-cl-fast-relaxed-math -cl-denorms-are-zero -cl-std=CL1.2 -w"
+    );
     let strict = "-cl-denorms-are-zero -cl-unsafe-math-optimizations -cl-std=CL1.2 -w";
     assert_eq!(case.strict().guard().unwrap().build_options, strict);
 }
@@ -90,7 +106,8 @@ fn a_program_sees_the_macros_that_the_probe_found() {
     let options = "-D__NV_CL_C_VERSION=120 -D__NVPTX__";
     let probe = crate::harness::compile(&device.macro_probe(), options, device.target());
     device.learn_macros(&Vec::from_iter(probe.kernels.into_iter().map(|kernel| kernel.name)).join(";"));
-    let source = "#if __NV_CL_C_VERSION == 120 && __NVPTX__ && !defined __AMD__\nkernel void test(void) {}\n#endif";
+    let source =
+        "#if __NV_CL_C_VERSION == 120 && __NVPTX__ && !defined __AMD__\nkernel void test(void) {}\n#endif";
     assert_eq!(crate::harness::compile(source, "", device.target()).kernels.len(), 1);
 }
 
@@ -101,6 +118,9 @@ fn any_bytes_can_be_decoded() {
     for bytes in [vec![], vec![0; 100], vec![0; oclair_guard::FAULT_BUFFER_BYTES]] {
         assert!(oclair_guard::decode(&bytes, [(&*program.kernels[0], case.guarded_range())]).is_empty());
     }
-    let full = oclair_guard::decode(&vec![0xff; oclair_guard::FAULT_BUFFER_BYTES], [(&*program.kernels[0], case.guarded_range())]);
+    let full = oclair_guard::decode(
+        &vec![0xff; oclair_guard::FAULT_BUFFER_BYTES],
+        [(&*program.kernels[0], case.guarded_range())],
+    );
     assert_eq!(Vec::from_iter(full.iter().map(|it| it.kind.to_string())), ["unchecked"]);
 }

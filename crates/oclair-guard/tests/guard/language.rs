@@ -11,7 +11,15 @@ pub fn old_device() -> Device {
     let extensions = "cl_khr_fp64 cl_khr_int64_base_atomics".into();
     let compiler = CompilerInfo { version, c_version, extensions, ..CompilerInfo::default() };
     let (address_bits, max_parameter_size) = (64, 256);
-    Device::new(DeviceInfo { compiler, is_cpu: true, address_bits, is_little_endian: true, max_parameter_size, name: "old".into() }).unwrap()
+    Device::new(DeviceInfo {
+        compiler,
+        is_cpu: true,
+        address_bits,
+        is_little_endian: true,
+        max_parameter_size,
+        name: "old".into(),
+    })
+    .unwrap()
 }
 
 fn check(source: &str, is_old: bool) {
@@ -55,14 +63,23 @@ fn what_steers_the_vendors_compiler_is_kept() {
             *flag = 1;
         }",
     );
-    let kept = ["reqd_work_group_size(8, 1, 1)", "*restrict a0", "#pragma unroll 4\n", "#pragma unroll\n", "native_sin(", "= sin(", "volatile global"];
+    let kept = [
+        "reqd_work_group_size(8, 1, 1)",
+        "*restrict a0",
+        "#pragma unroll 4\n",
+        "#pragma unroll\n",
+        "native_sin(",
+        "= sin(",
+        "volatile global",
+    ];
     kept.iter().for_each(|it| assert!(text.contains(it), "{it} is not in {text}"));
 }
 
 #[test]
 fn a_product_is_in_its_sum_only_where_the_source_lets_them_be_contracted() {
     let is_fused = |statements: &str| {
-        printed(&format!("kernel void test(global float *out, float a, float b) {{ {statements} }}")).contains("(a1 * a2)")
+        printed(&format!("kernel void test(global float *out, float a, float b) {{ {statements} }}"))
+            .contains("(a1 * a2)")
     };
     assert!(is_fused("*out += a * b;") && is_fused("*out = -(a * b) - a;"));
     assert!(!is_fused("float product = a * b; *out += product;"));

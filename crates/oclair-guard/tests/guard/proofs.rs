@@ -21,7 +21,8 @@ fn case(statements: &str, count: i32) -> Case {
 
 /// The entry point for a case, and whether that has any check left.
 fn choice(case: &Case) -> (usize, bool) {
-    let (program, arguments) = (case.guard().unwrap(), Vec::from_iter(case.given.iter().map(Given::describe)));
+    let (program, arguments) =
+        (case.guard().unwrap(), Vec::from_iter(case.given.iter().map(Given::describe)));
     let launch = Launch { range: case.guarded_range(), arguments: &arguments, indirect: &[] };
     let entry_point = program.kernels[0].prepare(&launch, &mut LaunchState::default()).unwrap().entry_point;
     let text = program.source.split("\nkernel ").nth(1 + entry_point).unwrap();
@@ -29,7 +30,13 @@ fn choice(case: &Case) -> (usize, bool) {
 }
 
 /// Each needs exactly so many elements.
-const PROVED: [(&str, i32); 19] = [
+const PROVED: [(&str, i32); 22] = [
+    ("for (int d = -1; d < 2; d++) if (me + d >= 0 && me + d < 4) data[i / 4 * 4 + me + d] = 1;", 16),
+    ("global int *p = data + i; for (int k = 0; k < 3; k++) if (k + 1 < 3) *(p += n) = 1;", 48),
+    (
+        "global int *a = data, *b = data + n, *c; for (int k = 0; k < n; k++, c = a, a = b, b = c) a[i] = 1;",
+        32,
+    ),
     ("data[i] = 1;", 16),
     ("if (i < n - 3) data[i + 1] = 1;", 14),
     ("if (i + 3 >= n) return; data[i] = 1;", 13),

@@ -36,7 +36,9 @@ fn a_group_follows_its_first_work_item_where_a_race_could_split_it() {
     let racing = case("if (i == 3) tile[0] = 1; if (tile[0]) barrier(CLK_LOCAL_MEM_FENCE); data[i] = 1;");
     assert!(racing.guard().unwrap().source.contains("_agreed"));
     assert!(racing.run().0.findings.is_empty());
-    let counted = case("for (int k = 0; k < get_local_size(0); k++) { if (i < k) data[i]++; barrier(CLK_GLOBAL_MEM_FENCE); }");
+    let counted = case(
+        "for (int k = 0; k < get_local_size(0); k++) { if (i < k) data[i]++; barrier(CLK_GLOBAL_MEM_FENCE); }",
+    );
     assert!(!counted.guard().unwrap().source.contains("_agreed"));
 }
 
@@ -77,7 +79,8 @@ fn error(case: &Case) -> LaunchError {
 
 #[test]
 fn a_launch_that_the_driver_would_not_keep_in_bounds_is_refused() {
-    let source = "kernel void test(read_only image2d_t from, sampler_t how) { read_imagef(from, how, (float2)0); }";
+    let source =
+        "kernel void test(read_only image2d_t from, sampler_t how) { read_imagef(from, how, (float2)0); }";
     let given = [Given::Image(ImageShape::D2, [1; 3]), Given::Sampler(sampler::FILTER_LINEAR)];
     assert_eq!(error(&Case::new(source, &given).strict()), LaunchError::UnboundedSampler("how".into()));
 

@@ -1,4 +1,6 @@
 // The generic address space, program-scope variables, C11's atomics and group functions.
+#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+
 global int calls[2] = {10, 20};
 global int *second = &calls[1];
 
