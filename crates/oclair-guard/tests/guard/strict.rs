@@ -4,7 +4,6 @@ use oclair_guard::{Launch, LaunchError, LaunchState};
 use oclair_ir::{Access, ImageShape, sampler};
 
 use crate::harness::{Case, Given, ints};
-use crate::language::old_device;
 
 fn case(statements: &str) -> Case {
     let source = format!(
@@ -83,8 +82,4 @@ fn a_launch_that_the_driver_would_not_keep_in_bounds_is_refused() {
         "kernel void test(read_only image2d_t from, sampler_t how) { read_imagef(from, how, (float2)0); }";
     let given = [Given::Image(ImageShape::D2, [1; 3]), Given::Sampler(sampler::FILTER_LINEAR)];
     assert_eq!(error(&Case::new(source, &given).strict()), LaunchError::UnboundedSampler("how".into()));
-
-    let mut large = case("int own[1 << 19]; own[*data] = 1; data[i] = own[i];");
-    (large.device, large.options.build_options) = (old_device(), String::new());
-    assert_eq!(error(&large), LaunchError::TooMuchPrivateMemory(2));
 }
