@@ -8,7 +8,14 @@ use crate::{Includes, limits};
 /// Turns a file's bytes into text: UTF-8, or UTF-16 after a byte-order mark. Other bytes, such as Latin-1 in
 /// a comment, become U+FFFD.
 pub fn decode_source(bytes: &[u8]) -> String {
-    encoding_rs::UTF_8.decode(bytes).0.into_owned()
+    let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
+        String::from_utf16_lossy(&Vec::from_iter(rest.as_chunks().0.iter().copied().map(unit)))
+    };
+    match bytes {
+        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
+        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
+        [0xef, 0xbb, 0xbf, rest @ ..] | rest => String::from_utf8_lossy(rest).into(),
+    }
 }
 
 /// Reads and decodes a source file. One that is larger than the compiler takes is an error.

@@ -96,3 +96,12 @@ fn trap_without_default_features_it_is_a_small_binding_that_links_to_nothing() {
         assert!(!tree.contains(unwanted), "{unwanted} is in:\n{tree}");
     }
 }
+
+#[test]
+fn the_default_features_leave_out_what_only_other_hosts_need() {
+    let (is_ok, tree) = cargo(Path::new(CRATE), &["tree", "--edges=normal,build", "--prefix=none"]);
+    assert!(is_ok && tree.contains("oclair-driver"), "{tree}");
+    for unwanted in ["backtrace", "ignore", "regex", "rustyline", "tempfile"] {
+        assert!(!tree.contains(unwanted), "{unwanted} is in:\n{tree}");
+    }
+}

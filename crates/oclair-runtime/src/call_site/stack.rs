@@ -11,6 +11,7 @@ pub(super) const MAX_FRAMES: usize = 96;
 pub(super) const FEW_FRAMES: usize = if cfg!(debug_assertions) { 48 } else { 14 };
 
 /// Those of the innermost frames.
+#[cfg(feature = "host-places")]
 pub(super) fn return_addresses(limit: usize) -> Arc<[usize]> {
     let (mut addresses, mut count) = ([0; MAX_FRAMES], 0);
     let visit = |frame: &backtrace::Frame| {
@@ -25,6 +26,11 @@ pub(super) fn return_addresses(limit: usize) -> Arc<[usize]> {
         backtrace::trace(visit);
     }
     addresses[..count].into()
+}
+
+#[cfg(not(feature = "host-places"))]
+pub(super) fn return_addresses(_: usize) -> Arc<[usize]> {
+    Arc::default()
 }
 
 /// An executable or a shared library.

@@ -1,6 +1,8 @@
 //! Tells the client's frames from those of the driver, the loader and wrappers.
 
-use std::path::{Path, PathBuf};
+#![cfg_attr(not(feature = "host-places"), allow(dead_code))]
+
+use std::path::PathBuf;
 
 use super::stack::Module;
 
@@ -75,11 +77,12 @@ pub(super) fn client_frame(return_addresses: &[usize]) -> Option<Frame> {
 }
 
 /// The calls at an address, innermost first. Those in wrappers are `None`.
+#[cfg(feature = "host-places")]
 fn resolve(return_address: usize) -> Vec<Option<Frame>> {
     let mut frames = Vec::new();
     backtrace::resolve(return_address as _, |symbol| {
         let function = symbol.name().map(|name| format!("{name:#}"));
-        let line = symbol.filename().map(Path::to_path_buf).zip(symbol.lineno().filter(|&line| line > 0));
+        let line = symbol.filename().map(PathBuf::from).zip(symbol.lineno().filter(|&line| line > 0));
         let mangled = symbol.name().and_then(|name| name.as_str());
         let is_wrapper = match &line {
             Some((file, _)) => is_wrapper_file(&file.to_string_lossy().replace('\\', "/")),
@@ -88,6 +91,11 @@ fn resolve(return_address: usize) -> Vec<Option<Frame>> {
         frames.push((!is_wrapper).then_some(Frame { module: None, function, line }));
     });
     frames
+}
+
+#[cfg(not(feature = "host-places"))]
+fn resolve(_: usize) -> Vec<Option<Frame>> {
+    Vec::new()
 }
 
 fn is_wrapper_file(path: &str) -> bool {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use oclair_clc::files::{FileSystem, read_if_regular};
 use oclair_clc::{BuildOptions, Compilation, Includes, LinkOptions, Target};
-use oclair_ir::{FindExcerpts, Module};
+use oclair_ir::Module;
 
 use super::binary::{Binary, BinaryType, Code, SOURCE_NAME, SPIRV_NAME, Spirv, TranslationUnit};
 use crate::workspace;
@@ -40,7 +40,8 @@ impl Includes for FromString<'_> {
         self.0.read(path)
     }
 
-    fn excerpt_finder(&self) -> Option<FindExcerpts> {
+    #[cfg(feature = "host-places")]
+    fn excerpt_finder(&self) -> Option<oclair_ir::FindExcerpts> {
         Some(workspace::find_excerpts)
     }
 }

@@ -249,12 +249,11 @@ impl<S: Shape> Image<S> {
         let format = codes.first().copied().and_then(Format::from_codes);
         let format =
             format.ok_or_else(|| Error::invalid("use this image", "its format is a vendor's own"))?;
-        let (memory, in_buffer) = if S::CODE == CL_MEM_OBJECT_IMAGE1D_BUFFER {
+        // SAFETY: the image is alive.
+        let parent = unsafe { query!(api, clGetMemObjectInfo(image, CL_MEM_ASSOCIATED_MEMOBJECT)) }?.handle();
+        let (memory, in_buffer) = if S::CODE == CL_MEM_OBJECT_IMAGE1D_BUFFER && !parent.is_null() {
             // SAFETY: an image keeps its buffer alive, and the caller's promise covers that too.
-            let buffer = unsafe {
-                let buffer = query!(api, clGetMemObjectInfo(image, CL_MEM_ASSOCIATED_MEMOBJECT))?.handle();
-                Buffer::<u8>::from_raw(device, buffer)?.untyped
-            };
+            let buffer = unsafe { Buffer::<u8>::from_raw(device, parent) }?.untyped;
             (buffer.allocation.clone(), Some((handle, buffer)))
         } else {
             (Arc::new(Allocation::new(handle, 0, &queue, None)), None)

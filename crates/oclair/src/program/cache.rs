@@ -3,7 +3,7 @@
 //! A file is the key in full, a checksum, and the binary. So neither a collision of file names nor a damaged
 //! file can bring a wrong binary to the driver.
 
-use std::hash::{DefaultHasher, Hasher};
+use std::hash::{BuildHasher, DefaultHasher, Hasher, RandomState};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
@@ -46,10 +46,12 @@ impl CacheEntry {
     /// Other processes see either the whole file or none.
     fn write(&self, binary: &[u8]) -> io::Result<()> {
         std::fs::create_dir_all(&self.folder)?;
-        let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;
-        file.write_all(&[&self.key, &checksum(binary).to_le_bytes()[..], binary].concat())?;
-        file.persist(self.path())?;
-        Ok(())
+        let draft = self.folder.join(format!("{:016x}.tmp", RandomState::new().hash_one(std::process::id())));
+        let contents = [&self.key, &checksum(binary).to_le_bytes()[..], binary].concat();
+        let written = std::fs::File::create_new(&draft)?.write_all(&contents);
+        written
+            .and_then(|()| std::fs::rename(&draft, self.path()))
+            .inspect_err(|_| _ = std::fs::remove_file(&draft))
     }
 
     fn path(&self) -> PathBuf {

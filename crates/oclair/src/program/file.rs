@@ -13,13 +13,25 @@ impl Source {
         let path: PathBuf = path.as_ref().components().filter(|part| *part != Component::CurDir).collect();
         let bytes = std::fs::read(&path)
             .map_err(|error| Error::invalid(format!("read {}", path.display()), error.to_string()))?;
-        let (text, folder) = (encoding_rs::UTF_8.decode(&bytes).0, path.parent().unwrap_or(&path));
+        let (text, folder) = (decode(&bytes), path.parent().unwrap_or(&path));
         let lines = text
             .split_inclusive('\n')
             .map(|line| absolute_include(line, folder).unwrap_or_else(|| line.into()));
         let mut source = Self::new(lines.collect::<String>());
         source.unit.name = Some(sanitize_include_name(&path));
         Ok(source)
+    }
+}
+
+/// As oclair's compiler does it, which may not be linked in.
+fn decode(bytes: &[u8]) -> String {
+    let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
+        String::from_utf16_lossy(&Vec::from_iter(rest.as_chunks().0.iter().copied().map(unit)))
+    };
+    match bytes {
+        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
+        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
+        [0xef, 0xbb, 0xbf, rest @ ..] | rest => String::from_utf8_lossy(rest).into(),
     }
 }
 
