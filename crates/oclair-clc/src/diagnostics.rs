@@ -113,13 +113,14 @@ pub(crate) struct Diagnostics {
     pub policy: Id<WarningPolicy>,
     errors: usize,
     stopped: bool,
+    pub is_out_of_memory: bool,
 }
 
 impl Diagnostics {
     pub fn new(options: &BuildOptions) -> Self {
         let mut policies = Arena::default();
         let (policy, no_warnings) = (policies.push(WarningPolicy::new(options)), options.no_warnings);
-        Self { pending: Vec::new(), dropped: None, no_warnings, policies, policy, errors: 0, stopped: false }
+        Self { pending: Vec::new(), dropped: None, no_warnings, policies, policy, errors: 0, stopped: false, is_out_of_memory: false }
     }
 
     pub fn error(
@@ -162,6 +163,14 @@ impl Diagnostics {
     pub fn fatal(&mut self, location: impl Into<Location>, message: impl Into<String>) {
         self.error(location, message);
         self.stopped = true;
+    }
+
+    /// Whether the host could give so many more bytes. If not, that is a fatal error.
+    pub fn check_headroom(&mut self, location: impl Into<Location>, bytes: usize) -> bool {
+        let Err(cause) = oclair_ir::check_headroom(bytes) else { return true };
+        self.is_out_of_memory = true;
+        self.fatal(location, format!("out of memory: the compiler {cause}"));
+        false
     }
 
     pub fn has_errors(&self) -> bool {

@@ -44,6 +44,9 @@ pub(crate) const INITIALIZED_BYTES: u64 = 256 << 20;
 /// The values that ranges such as `[0 ... 9] =` may repeat in all.
 pub(crate) const REPEATED_VALUES: u64 = 4 << 20;
 
+/// The most memory that the stages after preprocessing take for a token, with room for their lists to double.
+pub(crate) const BYTES_PER_TOKEN: usize = 320;
+
 /// The errors after which a build stops.
 pub(crate) const ERRORS: usize = 20;
 

@@ -12,7 +12,7 @@ use crate::severity::Severity;
 use crate::stack::on_deep_stack;
 use crate::target::{Dialect, Target};
 use crate::token::{Symbols, Token};
-use crate::{preprocess, render};
+use crate::{limits, preprocess, render};
 
 /// The result of compiling or linking.
 #[derive(Clone, Debug, Default)]
@@ -25,12 +25,14 @@ pub struct Compilation {
     pub log: String,
     /// The files that `#include` read, each once, in the order of reading.
     pub included: Vec<IncludedFile>,
+    /// Whether it failed because the host has too little memory.
+    pub is_out_of_memory: bool,
 }
 
 impl Compilation {
     fn new(module: Option<Module>, diagnostics: Vec<Diagnostic>, sources: &Sources) -> Self {
         let log = render::log(&diagnostics, sources);
-        Self { module, diagnostics, log, included: Vec::new() }
+        Self { module, diagnostics, log, ..Self::default() }
     }
 }
 
@@ -43,18 +45,19 @@ pub fn compile(
     target: &Target,
     includes: &mut dyn Includes,
 ) -> Compilation {
-    let outcome = match options.version.filter(|version| !target.versions.contains(version)) {
-        Some(version) => {
-            let known =
-                Vec::from_iter(target.versions.iter().map(|version| format!("CL{version}"))).join(", ");
-            Err(format!("the device does not support `-cl-std=CL{version}`, only {known}"))
-        }
-        None => on_deep_stack(|| compile_on_this_thread(name, source, options, target, includes)),
-    };
-    outcome.unwrap_or_else(|message| {
+    let failure = |message| {
         let error = Diagnostic { severity: Severity::Error, message, place: None, notes: Vec::new() };
         Compilation::new(None, vec![error], &Sources::default())
-    })
+    };
+    if let Some(version) = options.version.filter(|version| !target.versions.contains(version)) {
+        let known = Vec::from_iter(target.versions.iter().map(|version| format!("CL{version}"))).join(", ");
+        return failure(format!("the device does not support `-cl-std=CL{version}`, only {known}"));
+    }
+    // The unit keeps a copy of the source, and the starts of its lines.
+    if let Err(cause) = oclair_ir::check_headroom(limits::STACK_BYTES + 4 * source.len()) {
+        return Compilation { is_out_of_memory: true, ..failure(format!("out of memory: the compiler {cause}")) };
+    }
+    on_deep_stack(|| compile_on_this_thread(name, source, options, target, includes)).unwrap_or_else(failure)
 }
 
 fn compile_on_this_thread(
@@ -67,12 +70,16 @@ fn compile_on_this_thread(
     let dialect = Dialect::new(options, target);
     let mut diagnostics = Diagnostics::new(options);
     let unit = preprocess::run(name, source, &dialect, includes, &mut diagnostics);
+    if let Some(end) = unit.tokens.last().filter(|_| !diagnostics.should_stop()) {
+        diagnostics.check_headroom(end.location, unit.tokens.len() * limits::BYTES_PER_TOKEN);
+    }
     let module = (!diagnostics.should_stop())
         .then(|| translate(&unit.tokens, &unit.symbols, &dialect, &mut diagnostics))
         .filter(|_| !diagnostics.has_errors())
         .map(|module| Module { sources: unit.sources.clone(), ..module });
+    let is_out_of_memory = diagnostics.is_out_of_memory;
     let diagnostics = unit.finish_diagnostics(diagnostics);
-    Compilation { included: unit.included, ..Compilation::new(module, diagnostics, &unit.sources) }
+    Compilation { included: unit.included, is_out_of_memory, ..Compilation::new(module, diagnostics, &unit.sources) }
 }
 
 /// Parses, checks and lowers a unit's tokens, which end with the end token. The caller fills in the module's

@@ -10,6 +10,7 @@
 //!
 //! | Module | Contents |
 //! |---|---|
+//! | `headroom` | The test for memory that is about to run out, which every stage uses |
 //! | `arena`, `source` | Typed indices; source files and spans |
 //! | `scalar`, `layout`, `types` | Types, with their sizes and alignments |
 //! | `operator`, [`eval`] | The operators on scalars, and the evaluator that defines their results |
@@ -30,6 +31,7 @@ mod display;
 pub mod eval;
 mod function;
 mod global;
+mod headroom;
 mod layout;
 mod link;
 mod linkage;
@@ -54,6 +56,7 @@ pub use function::{
     Value, Variable, VariableId,
 };
 pub use global::{Global, GlobalId, Relocation};
+pub use headroom::{LEAST_HEADROOM, OutOfMemory, check_headroom};
 pub use layout::{Layout, RecordLayout};
 pub use link::{LinkError, LinkKind, LinkProblem, link};
 pub use linkage::Linkage;

@@ -182,7 +182,7 @@ impl Kernel {
         deadline: Option<Instant>,
     ) -> Result<Code, LaunchError> {
         let mir = oclair_mir::pipeline::build(module, self.signature(), &key.mir, stop_points, deadline)?;
-        oclair_sim::codegen::generate(mir, module, key)
+        oclair_sim::codegen::generate(mir, module, key, deadline)
     }
 
     pub(crate) fn code(

@@ -56,7 +56,7 @@ fn main() -> Result<()> {
         ..Specialisation::with_local_size([0, 1, 2].map(|axis| local.get(axis).copied().unwrap_or(1)))
     };
 
-    let mut mir = lower(&module, kernel, &spec, StopPoints::None).map_err(|error| anyhow!("{error:?}"))?;
+    let mut mir = lower(&module, kernel, &spec, StopPoints::None, None).map_err(|error| anyhow!("{error:?}"))?;
     let mut shown = mir.to_string();
     println!("; after lowering\n{shown}");
     let mut show = |pass: Pass, mir: &Mir| {

@@ -63,7 +63,7 @@ fn real_kernels_round_trip_after_every_pass() {
                 for (spec, stop_points) in
                     [(plain, StopPoints::None), (checked, StopPoints::None), (debugged, StopPoints::Every)]
                 {
-                    let mut mir = lower(&module, kernel, &spec, stop_points).unwrap();
+                    let mut mir = lower(&module, kernel, &spec, stop_points, None).unwrap();
                     let mut checked_text = String::new();
                     let mut check = |mir: &Mir| {
                         let text = mir.to_string();

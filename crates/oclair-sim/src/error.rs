@@ -52,6 +52,9 @@ pub enum LaunchError {
     /// The time limit passed while the kernel was being prepared. A launch reports that as a finding.
     #[error("the time limit passed while the kernel was being prepared")]
     OutOfTime,
+    /// The host has too little memory to compile the kernel.
+    #[error("out of memory: the compiler {0}")]
+    Compiling(OutOfMemory),
     /// The host has too little memory for what the kernel prints.
     #[error("{0} for the output of `printf`")]
     Printf(OutOfMemory),
@@ -76,6 +79,7 @@ impl From<LowerError> for LaunchError {
         match error {
             LowerError::TooManyOperations => LimitError::Operations.into(),
             LowerError::OutOfTime => Self::OutOfTime,
+            LowerError::OutOfMemory(cause) => Self::Compiling(cause),
             LowerError::Unsupported(what) => Self::Unsupported(what),
         }
     }

@@ -212,7 +212,15 @@ impl Preprocessor<'_> {
 
     /// Counts tokens against the limit on the whole work of expansion.
     pub(super) fn charge_tokens(&mut self, count: usize, location: Location) -> bool {
+        const TOKENS_PER_CHECK: usize = 1 << 16;
+        let checks = self.usage.expanded_tokens / TOKENS_PER_CHECK;
         self.usage.expanded_tokens += count;
+        if self.usage.expanded_tokens / TOKENS_PER_CHECK != checks {
+            let held = self.scratch.len() + self.pending.len() + count;
+            if !self.diagnostics.check_headroom(location, 4 * held * size_of::<Token>()) {
+                return false;
+            }
+        }
         self.usage.expanded_tokens <= limits::EXPANDED_TOKENS
             || self.too_many_tokens(limits::EXPANDED_TOKENS, location)
     }

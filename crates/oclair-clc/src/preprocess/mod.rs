@@ -243,6 +243,8 @@ impl<'a> Preprocessor<'a> {
                     let message = format!("the program has more than the limit of {} tokens", limits::TOKENS);
                     self.diagnostics.fatal(token.location, message);
                 }
+                _ if self.unit.tokens.len() == self.unit.tokens.capacity()
+                    && !self.diagnostics.check_headroom(token.location, 2 * size_of_val(&self.unit.tokens[..])) => {}
                 _ => self.unit.tokens.push(token),
             }
         }

@@ -239,14 +239,17 @@ impl TypeChecker<'_> {
 
     fn charge_initializer_bytes(&mut self, id: ObjectId, initializer: &Initializer) -> Option<()> {
         let ends = initializer.stores.iter().map(|&(at, expr)| at + self.unit.types.size(self.ty(expr)));
-        self.initialized_bytes += ends.max().unwrap_or(0);
+        let bytes = ends.max().unwrap_or(0);
+        self.initialized_bytes += bytes;
         if self.initialized_bytes > limits::INITIALIZED_BYTES {
             let message =
                 format!("the program's initialisers give more than {} MiB", limits::INITIALIZED_BYTES >> 20);
             self.diagnostics.fatal(self.unit.objects[id].span, message);
             return None;
         }
-        Some(())
+        // The tree and the module each hold all of them.
+        let needed = if bytes < 1 << 16 { 0 } else { 2 * self.initialized_bytes as usize };
+        self.diagnostics.check_headroom(self.unit.objects[id].span, needed).then_some(())
     }
 
     /// Evaluates what must be constant or may be used as such, and keeps what must run.

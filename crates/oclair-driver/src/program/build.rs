@@ -89,7 +89,9 @@ fn load(
     module: Module,
 ) -> std::result::Result<oclair_launch::Program, Failure> {
     toolchain.logged(program.context.description().limits.check_program(&module), Failure::Source)?;
-    toolchain.logged(oclair_launch::Program::new(module), Failure::Source)
+    let loaded = oclair_launch::Program::new(module);
+    let is_out_of_memory = matches!(loaded, Err(oclair_sim::ProgramError::OutOfMemory(_)));
+    toolchain.logged(loaded, if is_out_of_memory { Failure::Memory } else { Failure::Source })
 }
 
 fn begin(request: &BuildRequest, program: &Program, positions: &[usize]) -> Result {
@@ -137,6 +139,7 @@ pub(super) fn build(program: Arc<Program>, request: BuildRequest) -> Result {
     let positions = device_positions(&request, &program)?;
     let options = with_extra_options(&request, &program.context);
     let to_error = |failure, cause: &str| match (failure, &program.origin) {
+        (Failure::Memory, _) => error!(CL_OUT_OF_HOST_MEMORY, "{cause}"),
         (Failure::Options, _) => error!(CL_INVALID_BUILD_OPTIONS, "{cause}"),
         (Failure::Source, Origin::Binaries(binaries)) if binaries[0].kind == BinaryType::Executable => {
             error!(CL_INVALID_BINARY, "{cause}")
@@ -182,6 +185,7 @@ pub(super) fn compile(
     }
     let options = with_extra_options(&request, &program.context);
     let to_error = |failure, cause: &str| match failure {
+        Failure::Memory => error!(CL_OUT_OF_HOST_MEMORY, "{cause}"),
         Failure::Options => error!(CL_INVALID_COMPILER_OPTIONS, "{cause}"),
         Failure::Source => error!(CL_COMPILE_PROGRAM_FAILURE, "{cause}"),
     };

@@ -8,18 +8,16 @@ pub fn remove_dead_code(function: &mut Function) {
     let is_live = |instruction: &Instruction, is_needed: &[bool]| {
         instruction.result.is_none_or(|result| is_needed[result.index()]) || instruction.op.has_effect()
     };
-    // Only a variable that is assigned again can be needed by an instruction before its assignment.
-    let mut must_repeat = true;
-    while std::mem::take(&mut must_repeat) {
-        let mut was_passed = vec![false; function.variables.len()];
-        for instruction in function.instructions.iter().rev() {
-            if !is_live(instruction, &is_needed) {
-                instruction.result.into_iter().for_each(|result| was_passed[result.index()] = true);
-                continue;
-            }
-            for var in instruction.uses() {
-                must_repeat |=
-                    !std::mem::replace(&mut is_needed[var.index()], true) && was_passed[var.index()];
+    // The assignments to each variable form a list, from the last one back.
+    let (mut last, mut previous, mut pending) = (vec![None; is_needed.len()], Vec::new(), Vec::new());
+    for (position, instruction) in (0u32..).zip(&function.instructions) {
+        previous.push(instruction.result.and_then(|result| last[result.index()].replace(position)));
+        pending.extend(is_live(instruction, &is_needed).then_some(position));
+    }
+    while let Some(position) = pending.pop() {
+        for var in function.instructions[position as usize].uses() {
+            if !std::mem::replace(&mut is_needed[var.index()], true) {
+                pending.extend(std::iter::successors(last[var.index()], |&it| previous[it as usize]));
             }
         }
     }

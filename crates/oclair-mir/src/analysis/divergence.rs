@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use oclair_ir::AddressSpace;
 use smallvec::SmallVec;
 
+use super::sparse::{DENSE_PASSES, settle};
 use crate::ssa::{
     Block, BlockId, Cfg, Loop, LoopId, Mir, Node, NodeId, Op, SideTable, Terminator, access_operand,
 };
@@ -38,13 +39,25 @@ pub struct Divergence {
 const BUDGET: usize = 50_000;
 const BUDGET_PER_BLOCK: usize = 16;
 
+/// The same holds past this many passes, each of which has found another divergent branch.
+const MAX_PASSES: usize = 64;
+
 impl Divergence {
     pub fn of(mir: &Mir, cfg: &Cfg, batching: Batching) -> Divergence {
         let budget = BUDGET + BUDGET_PER_BLOCK * cfg.order.len();
         let mut divergence = Divergence { budget, ..Divergence::default() };
         if batching != Batching::Scalar {
             let regions = DominatedRegions::of(mir, cfg);
-            while divergence.propagate(mir, cfg, &regions, batching) {}
+            let mut passes = 0;
+            while divergence.propagate(mir, cfg, &regions, batching) {
+                passes += 1;
+                if passes == MAX_PASSES {
+                    divergence.assume_joins_everywhere(cfg);
+                }
+                if passes >= DENSE_PASSES {
+                    settle(mir, cfg, |id, position| divergence.update(mir, cfg, batching, id, position));
+                }
+            }
         }
         divergence
     }
@@ -84,48 +97,16 @@ impl Divergence {
     fn propagate(&mut self, mir: &Mir, cfg: &Cfg, regions: &DominatedRegions, batching: Batching) -> bool {
         let mut changed = false;
         for &block in &cfg.order {
-            let varies = |this: &Self, value, block| {
-                this.varying[value] || this.crosses_divergent_exit(mir, cfg, value, block)
-            };
-            let mut update = |this: &mut Self, node: NodeId, varying: bool, per_lane: bool| {
-                changed |= std::mem::replace(&mut this.varying[node], varying) != varying;
-                changed |= std::mem::replace(&mut this.per_lane_memory[node], per_lane) != per_lane;
-            };
             for (position, &parameter) in mir.blocks[block].parameters.iter().enumerate() {
-                let mut passed = cfg
-                    .predecessors(block)
-                    .iter()
-                    .map(|&from| (mir.blocks[from].terminator.operands()[position], from));
-                let varying =
-                    self.joins[block] || passed.clone().any(|(value, from)| varies(self, value, from));
-                let per_lane = passed.any(|(value, _)| self.per_lane_memory[value]);
-                update(self, parameter, varying, per_lane);
+                changed |= self.update(mir, cfg, batching, parameter, Some(position));
             }
             for &id in &mir.blocks[block].nodes {
-                let Node { op, operands, .. } = &mir[id];
-                let varying = match op {
-                    Op::LocalId(_) | Op::Atomic(..) | Op::SubGroup(_) | Op::Printf(_) => true,
-                    Op::GroupId(_) => batching == Batching::AcrossGroups,
-                    Op::Load(_) | Op::Store(_) if self.per_lane_memory[operands[access_operand::REGION]] => {
-                        true
-                    }
-                    _ => operands.iter().any(|&operand| varies(self, operand, block)),
-                };
-                let per_lane = match *op {
-                    Op::Region(region) => match mir.regions[region].space {
-                        AddressSpace::Local => batching == Batching::AcrossGroups,
-                        space => space == AddressSpace::Private,
-                    },
-                    Op::FindRegion => true,
-                    Op::Primitive(_) => operands.iter().any(|&operand| self.per_lane_memory[operand]),
-                    _ => false,
-                };
-                update(self, id, varying, per_lane);
+                changed |= self.update(mir, cfg, batching, id, None);
             }
             if let Terminator::Branch(condition, targets) = mir.blocks[block].terminator
                 && !self.divergent_branches[block]
                 && self.budget > 0
-                && varies(self, condition, block)
+                && self.varies_in(mir, cfg, condition, block)
             {
                 self.divergent_branches[block] = true;
                 self.find_joins(mir, cfg, regions, targets.map(|target| (block, target)).into());
@@ -135,7 +116,42 @@ impl Divergence {
         changed
     }
 
+    fn varies_in(&self, mir: &Mir, cfg: &Cfg, value: NodeId, block: BlockId) -> bool {
+        self.varying[value] || self.crosses_divergent_exit(mir, cfg, value, block)
+    }
+
+    /// Judges a node, or the parameter at a position, and says whether that found anything new.
+    fn update(&mut self, mir: &Mir, cfg: &Cfg, batching: Batching, id: NodeId, position: Option<usize>) -> bool {
+        let Node { op, ref operands, block, .. } = mir[id];
+        let (varying, per_lane) = if let Some(position) = position {
+            let mut passed = mir.passed_to(cfg, block, position);
+            let varies = |(value, &from)| self.varies_in(mir, cfg, value, from);
+            let varying = self.joins[block] || passed.clone().zip(cfg.predecessors(block)).any(varies);
+            (varying, passed.any(|value| self.per_lane_memory[value]))
+        } else {
+            let varying = match op {
+                Op::LocalId(_) | Op::Atomic(..) | Op::SubGroup(_) | Op::Printf(_) => true,
+                Op::GroupId(_) => batching == Batching::AcrossGroups,
+                Op::Load(_) | Op::Store(_) if self.per_lane_memory[operands[access_operand::REGION]] => true,
+                _ => operands.iter().any(|&operand| self.varies_in(mir, cfg, operand, block)),
+            };
+            let per_lane = match op {
+                Op::Region(region) => match mir.regions[region].space {
+                    AddressSpace::Local => batching == Batching::AcrossGroups,
+                    space => space == AddressSpace::Private,
+                },
+                Op::FindRegion => true,
+                Op::Primitive(_) => operands.iter().any(|&operand| self.per_lane_memory[operand]),
+                _ => false,
+            };
+            (varying, per_lane)
+        };
+        (std::mem::replace(&mut self.varying[id], varying) != varying)
+            | (std::mem::replace(&mut self.per_lane_memory[id], per_lane) != per_lane)
+    }
+
     fn assume_joins_everywhere(&mut self, cfg: &Cfg) {
+        self.budget = 0;
         for &block in &cfg.order {
             self.joins[block] |= cfg.predecessors(block).len() - cfg.latches(block).count() > 1;
         }

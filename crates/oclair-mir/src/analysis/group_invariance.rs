@@ -1,6 +1,7 @@
 //! Finds the values and blocks that are the same in every work-group, because they depend on neither memory
 //! nor the group's id.
 
+use super::sparse::{DENSE_PASSES, settle};
 use crate::ssa::{Block, BlockId, Cfg, Mir, Node, NodeId, Op, SideTable, Terminator};
 
 #[derive(Default)]
@@ -13,13 +14,33 @@ pub struct GroupInvariance {
 impl GroupInvariance {
     pub fn of(mir: &Mir, cfg: &Cfg) -> GroupInvariance {
         let mut invariance = GroupInvariance::default();
-        while invariance.propagate(mir, cfg) {}
+        let mut passes = 0;
+        while invariance.propagate(mir, cfg) {
+            passes += 1;
+            if passes >= DENSE_PASSES {
+                settle(mir, cfg, |id, position| invariance.update(mir, cfg, id, position));
+            }
+        }
         invariance
     }
 
     /// Whether the same work-items run a block in every group, and see the same in these values.
     pub fn is_invariant(&self, block: BlockId, values: &[NodeId]) -> bool {
         !self.differing_blocks[block] && !values.iter().any(|&value| self.differing_values[value])
+    }
+
+    /// Judges a node, or the parameter at a position, and says whether that found anything new.
+    fn update(&mut self, mir: &Mir, cfg: &Cfg, id: NodeId, position: Option<usize>) -> bool {
+        let Node { op, ref operands, block, .. } = mir[id];
+        let differs = match position {
+            Some(position) => (mir.passed_to(cfg, block, position).zip(cfg.predecessors(block)))
+                .any(|(value, &from)| !self.is_invariant(from, &[value])),
+            None => {
+                let is_invariant_op = op.is_leaf() || op.is_pure() && !matches!(op, Op::GroupId(_));
+                !is_invariant_op || operands.iter().any(|&it| self.differing_values[it])
+            }
+        };
+        std::mem::replace(&mut self.differing_values[id], differs) != differs
     }
 
     /// Makes one pass, and says whether it found anything new that an earlier block depends on.
@@ -37,17 +58,9 @@ impl GroupInvariance {
                 reconvergence = reconvergence.max(cfg.position(cfg.latch(around)) + 1);
             }
             for (k, &parameter) in body.parameters.iter().enumerate() {
-                let differs = |&from: &BlockId| {
-                    !self.is_invariant(from, &mir.blocks[from].terminator.operands()[k..=k])
-                };
-                self.differing_values[parameter] = cfg.predecessors(block).iter().any(differs);
+                self.update(mir, cfg, parameter, Some(k));
             }
-            for &id in &body.nodes {
-                let Node { op, ref operands, .. } = mir[id];
-                let is_invariant_op = op.is_leaf() || op.is_pure() && !matches!(op, Op::GroupId(_));
-                self.differing_values[id] =
-                    !is_invariant_op || operands.iter().any(|&it| self.differing_values[it]);
-            }
+            body.nodes.iter().for_each(|&id| _ = self.update(mir, cfg, id, None));
             let diverges = match body.terminator {
                 Terminator::Branch(condition, _) => !self.is_invariant(block, &[condition]),
                 _ => self.differing_blocks[block],

@@ -5,6 +5,7 @@
 
 use oclair_ir::AddressSpace;
 
+use super::sparse::{DENSE_PASSES, settle};
 use super::{Divergence, KnownBits};
 use crate::ssa::{Cfg, Mir, Node, NodeId, Op, Primitive, SideTable, ValueKind, access_operand};
 
@@ -27,38 +28,30 @@ impl LaneStrides {
     /// The strides within vectors that each lie in one row of one work-group.
     pub fn of(mir: &Mir, cfg: &Cfg, divergence: &Divergence, known_bits: &KnownBits<'_>) -> LaneStrides {
         let mut strides = LaneStrides(SideTable::default());
-        let mut changed = true;
-        while std::mem::take(&mut changed) {
-            for &block in &cfg.order {
-                let body = &mir.blocks[block];
-                for (position, &parameter) in body.parameters.iter().enumerate() {
-                    let passed = cfg
-                        .predecessors(block)
-                        .iter()
-                        .map(|&from| mir.blocks[from].terminator.operands()[position]);
-                    let stride = match passed
-                        .map(|value| strides.0[value])
-                        .filter(|&it| it != Stride::NotYetSeen)
-                        .reduce(meet)
-                    {
-                        _ if !divergence.is_varying(parameter) => Stride::Fixed(0),
-                        // A masked move leaves the inactive lanes behind.
-                        Some(stride)
-                            if !divergence.is_join(block) && mir[parameter].kind != ValueKind::Bool =>
-                        {
-                            stride
-                        }
-                        _ => Stride::Unknown,
-                    };
-                    changed |= std::mem::replace(&mut strides.0[parameter], stride) != stride;
-                }
-                for &node in &body.nodes {
-                    let stride = match divergence.is_varying(node) {
-                        true => strides.of_varying(mir, known_bits, node),
-                        false => Some(0),
-                    };
-                    strides.0[node] = stride.map_or(Stride::Unknown, Stride::Fixed);
-                }
+        let mut update = |id: NodeId, position: Option<usize>| {
+            let stride = match position {
+                _ if !divergence.is_varying(id) => Stride::Fixed(0),
+                // A masked move leaves the inactive lanes behind.
+                Some(_) if divergence.is_join(mir[id].block) || mir[id].kind == ValueKind::Bool => Stride::Unknown,
+                Some(position) => (mir.passed_to(cfg, mir[id].block, position).map(|value| strides.0[value]))
+                    .filter(|&it| it != Stride::NotYetSeen)
+                    .reduce(meet)
+                    .unwrap_or(Stride::Unknown),
+                None => strides.of_varying(mir, known_bits, id).map_or(Stride::Unknown, Stride::Fixed),
+            };
+            std::mem::replace(&mut strides.0[id], stride) != stride
+        };
+        for passes in 1.. {
+            let mut changed = false;
+            for body in cfg.order.iter().map(|&block| &mir.blocks[block]) {
+                (0..).zip(&body.parameters).for_each(|(position, &it)| changed |= update(it, Some(position)));
+                body.nodes.iter().for_each(|&node| _ = update(node, None));
+            }
+            if !changed {
+                break;
+            }
+            if passes >= DENSE_PASSES {
+                settle(mir, cfg, &mut update);
             }
         }
         strides

@@ -14,6 +14,7 @@ mod locks;
 mod parallel_copies;
 mod points_to;
 mod schedule_dependence;
+pub(crate) mod sparse;
 mod symbolic;
 mod synchronisation_use;
 mod traits;

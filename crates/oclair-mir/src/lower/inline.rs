@@ -6,7 +6,7 @@ use oclair_ir as ir;
 
 use super::function_info::FunctionInfo;
 use super::variable::Storage;
-use super::{LowerError, Lowerer, MAX_OPERATIONS, component_types};
+use super::{LowerError, Lowerer, component_types};
 use crate::builtins::Components;
 use crate::ssa::*;
 
@@ -86,9 +86,7 @@ impl Lowerer<'_> {
                 frame.values[value] = self.instruction(&mut frame, &function.instructions[value])?;
                 self.check_result(&frame, value);
                 self.lifetimes.note_sites(&self.builder.mir, value);
-                if self.builder.mir.nodes.len() > MAX_OPERATIONS {
-                    return Err(LowerError::TooManyOperations);
-                }
+                self.check_growth()?;
             }
             self.note_entries(&mut frame, id, block.instructions.len());
             let mut targets: Vec<_> = block

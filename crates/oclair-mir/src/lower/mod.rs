@@ -22,8 +22,9 @@ mod variable;
 mod work_item;
 
 use std::rc::Rc;
+use std::time::Instant;
 
-use oclair_ir::{self as ir, AddressSpace, Scalar, ValueType};
+use oclair_ir::{self as ir, AddressSpace, OutOfMemory, Scalar, ValueType};
 use rustc_hash::FxHashMap;
 use smallvec::smallvec;
 
@@ -48,8 +49,24 @@ pub enum LowerError {
     TooManyOperations,
     /// It uses this, which the device does not have.
     Unsupported(String),
-    /// The passes had not finished by their deadline.
+    /// It was not ready by its deadline.
     OutOfTime,
+    /// The host has too little memory to go on with it.
+    OutOfMemory(OutOfMemory),
+}
+
+/// The most memory that one step of compiling takes for each node that it is given.
+const BYTES_PER_NODE: usize = 400;
+
+/// Lowering checks its resources after so many nodes.
+const NODES_PER_CHECK: usize = 1 << 14;
+
+/// Fails unless there is time and memory for one more step of compiling.
+pub fn check_resources(mir: &Mir, deadline: Option<Instant>) -> Result<(), LowerError> {
+    if deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+        return Err(LowerError::OutOfTime);
+    }
+    ir::check_headroom((mir.nodes.len() + mir.blocks.len()) * BYTES_PER_NODE).map_err(LowerError::OutOfMemory)
 }
 
 pub fn lower(
@@ -57,7 +74,9 @@ pub fn lower(
     kernel: &ir::Kernel,
     spec: &Specialisation,
     stop_points: StopPoints<'_>,
+    deadline: Option<Instant>,
 ) -> Result<Mir, LowerError> {
+    ir::check_headroom(ir::LEAST_HEADROOM).map_err(LowerError::OutOfMemory)?;
     let mut mir = Mir::new();
     let start = mir.add_block();
     mir.blocks[Mir::PROLOGUE].terminator = Terminator::jump(start);
@@ -68,6 +87,8 @@ pub fn lower(
         module,
         spec,
         stop_points,
+        deadline,
+        next_check: NODES_PER_CHECK,
         builder,
         calls: Vec::new(),
         function_infos: FxHashMap::default(),
@@ -98,6 +119,7 @@ pub fn lower(
     while let Some(call) = lowerer.calls.pop() {
         lowerer.inline(call)?;
     }
+    check_resources(&lowerer.builder.mir, deadline)?;
     lowerer.add_reachable_globals();
     lowerer.check_pointers();
     Ok(lowerer.builder.mir)
@@ -107,6 +129,9 @@ struct Lowerer<'a> {
     module: &'a ir::Module,
     spec: &'a Specialisation,
     stop_points: StopPoints<'a>,
+    deadline: Option<Instant>,
+    /// At how many nodes and blocks its resources are next checked.
+    next_check: usize,
     builder: Builder,
     /// Calls wait here to be inlined, so that deep ones need no deep stack.
     calls: Vec<Call>,
@@ -127,6 +152,18 @@ fn component_types(ty: ValueType) -> impl Iterator<Item = Scalar> {
 }
 
 impl Lowerer<'_> {
+    fn check_growth(&mut self) -> Result<(), LowerError> {
+        let mir = &self.builder.mir;
+        if mir.nodes.len() > MAX_OPERATIONS {
+            return Err(LowerError::TooManyOperations);
+        }
+        if mir.nodes.len() + mir.blocks.len() >= self.next_check {
+            self.next_check += NODES_PER_CHECK;
+            check_resources(mir, self.deadline)?;
+        }
+        Ok(())
+    }
+
     fn scalar(&mut self) -> &mut dyn ScalarBuilder {
         &mut self.builder
     }

@@ -5,6 +5,7 @@ use std::time::Instant;
 
 use crate::Specialisation;
 use crate::analysis::{Batching, Divergence, KnownBits};
+use crate::lower::{LowerError, check_resources};
 use crate::passes::*;
 use crate::ssa::{Cfg, Mir, Stage};
 
@@ -67,6 +68,8 @@ pub struct PassManager<'a> {
     /// Whether [`Pass::Uninit`] is yet to run.
     awaits_instrumentation: bool,
     deadline: Option<Instant>,
+    /// An error once time or memory has run out. No pass starts after that, which leaves the MIR unfinished.
+    pub(super) status: Result<(), LowerError>,
 }
 
 impl<'a> PassManager<'a> {
@@ -82,6 +85,7 @@ impl<'a> PassManager<'a> {
             unroll_budget: unroll::MAX_GROWTH,
             awaits_instrumentation: spec.tracks_uninit,
             deadline: None,
+ status: Ok(()),
         };
         #[cfg(feature = "verify")]
         manager.assert_valid(crate::verify::verify(manager.mir, stage), "before the first pass");
@@ -97,13 +101,8 @@ impl<'a> PassManager<'a> {
         Self { batching, divergence: None, ..self }
     }
 
-    /// No pass starts after the deadline, which leaves the MIR unfinished.
     pub fn with_deadline(self, deadline: Option<Instant>) -> Self {
         Self { deadline, ..self }
-    }
-
-    pub fn is_out_of_time(&self) -> bool {
-        self.deadline.is_some_and(|deadline| Instant::now() >= deadline)
     }
 
     /// `observer` is called after each pass, before the verifier.
@@ -113,7 +112,10 @@ impl<'a> PassManager<'a> {
 
     /// Runs a pass. It gives `false` if the pass reports no progress; one that does not report gives `true`.
     pub fn run(&mut self, pass: Pass) -> bool {
-        if self.is_out_of_time() {
+        if self.status.is_ok() {
+ self.status = check_resources(self.mir, self.deadline);
+ }
+ if self.status.is_err() {
             return false;
         }
         let progressed = self.dispatch(pass);
@@ -186,11 +188,12 @@ impl<'a> PassManager<'a> {
     }
 
     /// Gives the divergence that the vector passes have maintained.
-    pub(super) fn finish_vectorising(mut self) -> Divergence {
+    pub(super) fn finish_vectorising(mut self) -> Result<Divergence, LowerError> {
+ self.status.clone()?;
         let divergence = self.divergence.take().unwrap_or_default();
         #[cfg(feature = "verify")]
         self.assert_valid(crate::verify::verify_vectorised(self.mir, &divergence), "after vectorising");
-        divergence
+        Ok(divergence)
     }
 
     #[cfg(feature = "verify")]

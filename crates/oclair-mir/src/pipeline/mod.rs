@@ -24,10 +24,11 @@ pub fn build(
     stop_points: StopPoints<'_>,
     deadline: Option<Instant>,
 ) -> Result<Mir, LowerError> {
-    let mut mir = lower(module, kernel, spec, stop_points)?;
+    let mut mir = lower(module, kernel, spec, stop_points, deadline)?;
     let mut passes = PassManager::new(&mut mir, spec, Stage::Lowered).with_deadline(deadline);
     passes.optimise();
-    if passes.is_out_of_time() { Err(LowerError::OutOfTime) } else { Ok(mir) }
+    passes.status?;
+    Ok(mir)
 }
 
 /// Runs [`Pass::ExpandMaths`] on what [`build`] gave, and gives the new CFG if it changed anything. What analyses have
@@ -39,8 +40,8 @@ pub fn expand_maths(mir: &mut Mir, cfg: &Cfg, spec: &Specialisation) -> Option<C
 
 /// [Vectorises](PassManager::vectorise) what [`build`] gave. The blocks stay as they are, so `cfg` is still
 /// valid afterwards.
-pub fn vectorise(mir: &mut Mir, cfg: &Cfg, spec: &Specialisation, batching: Batching) -> Divergence {
-    PassManager::new(mir, spec, Stage::Ssa).with_cfg(cfg).with_batching(batching).vectorise()
+pub fn vectorise(mir: &mut Mir, cfg: &Cfg, spec: &Specialisation, batching: Batching, deadline: Option<Instant>) -> Result<Divergence, LowerError> {
+    PassManager::new(mir, spec, Stage::Ssa).with_cfg(cfg).with_batching(batching).with_deadline(deadline).vectorise()
 }
 
 impl PassManager<'_> {
@@ -98,7 +99,7 @@ impl PassManager<'_> {
     /// - A uniform node or block parameter takes only uniform values.
     /// - Varying arithmetic, stored values and block parameters take varying values or `Splat`s.
     /// - Values leave a loop with a divergent exit only through `LiveOut`s.
-    pub fn vectorise(mut self) -> Divergence {
+    pub fn vectorise(mut self) -> Result<Divergence, LowerError> {
         let optimises = self.spec.optimises;
         let passes = [
             (Pass::Licm, optimises),

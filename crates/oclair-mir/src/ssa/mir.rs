@@ -111,6 +111,11 @@ impl Mir {
         self.leaf(Op::Constant(bits & kind.ones()), kind)
     }
 
+    /// What each predecessor of a block passes for the parameter at a position.
+    pub fn passed_to(&self, cfg: &Cfg, block: BlockId, position: usize) -> impl Iterator<Item = NodeId> + Clone {
+        cfg.predecessors(block).iter().map(move |&from| self.blocks[from].terminator.operands()[position])
+    }
+
     /// The arguments that a block's predecessors pass for one of its parameters.
     pub fn incoming_values<'a>(
         &'a self,

@@ -68,7 +68,7 @@ fn lower_source(source: &str, spec: &Specialisation) -> Mir {
         &mut NoIncludes,
     );
     let module = built.module.expect(&built.log);
-    lower(&module, &module.kernels[0], spec, StopPoints::None).unwrap()
+    lower(&module, &module.kernels[0], spec, StopPoints::None, None).unwrap()
 }
 
 fn output(path: &Path) -> String {

@@ -21,6 +21,8 @@ pub enum Failure {
     Options,
     /// Compiling or linking.
     Source,
+    /// Getting memory from the host.
+    Memory,
 }
 
 /// What a build made.
@@ -176,7 +178,7 @@ impl Toolchain<'_> {
 
     fn module(&mut self, compilation: Compilation) -> Result<Module, Failure> {
         self.log.push_str(&compilation.log);
-        compilation.module.ok_or(Failure::Source)
+        compilation.module.ok_or(if compilation.is_out_of_memory { Failure::Memory } else { Failure::Source })
     }
 
     /// Logs an error, as a failure of that step.

@@ -5,9 +5,12 @@ mod control;
 mod instructions;
 mod regions;
 
+use std::time::Instant;
+
 use oclair_ir as ir;
 use oclair_jit::kernel::Kernel;
 use oclair_mir::analysis::{AccessInfo, Divergence, KernelTraits, Term, access_info, shared_atomics};
+use oclair_mir::lower::check_resources;
 use rustc_hash::FxHashMap;
 
 use crate::config::Engine;
@@ -23,11 +26,14 @@ pub fn generate(
     mut owned_mir: Mir,
     module: &ir::Module,
     key: &SpecialisationKey,
+    deadline: Option<Instant>,
 ) -> Result<Code, LaunchError> {
+    check_resources(&owned_mir, deadline)?;
     let (original_cfg, mir) = (Cfg::of(&owned_mir), &mut owned_mir);
     let cfg = &original_cfg;
     let regions = regions::Regions::of(mir, module)?;
     let access_info = access_info(mir, cfg, &key.mir, &regions.numbers, key.checks.races);
+    check_resources(mir, deadline)?;
     let schedule = match key.scheduling {
         Scheduling::Free => Schedule::default(),
         scheduling => Schedule::new(scheduling, &shared_atomics(mir, cfg)),
@@ -38,9 +44,11 @@ pub fn generate(
     let expands = jit::is_used_by(key.engine) && !key.mir.is_traced;
     let expanded = expands.then(|| oclair_mir::pipeline::expand_maths(mir, cfg, &key.mir)).flatten();
     let cfg = expanded.as_ref().unwrap_or(cfg);
-    let divergence = oclair_mir::pipeline::vectorise(mir, cfg, &key.mir, layout.batching());
+    let divergence = oclair_mir::pipeline::vectorise(mir, cfg, &key.mir, layout.batching(), deadline)?;
     read_group_ids_first(mir, cfg);
+    check_resources(mir, deadline)?;
     let allocation = allocate::allocate(mir, cfg, &divergence, &layout);
+    check_resources(mir, deadline)?;
     let code = Code::new(
         *key,
         layout,

@@ -12,14 +12,7 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
 use bytemuck::Pod;
-
-/// The host could not give the memory.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("cannot allocate {bytes} bytes")]
-pub struct OutOfMemory {
-    /// How much was asked for.
-    pub bytes: u64,
-}
+pub use oclair_ir::OutOfMemory;
 
 /// A block of bytes that any thread may read and write.
 #[derive(Debug)]

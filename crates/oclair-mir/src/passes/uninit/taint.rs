@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 
 use crate::Specialisation;
 use crate::analysis::PointsTo;
+use crate::analysis::sparse::{DENSE_PASSES, settle};
 use crate::scalar::Intrinsic;
 use crate::ssa::*;
 
@@ -83,7 +84,13 @@ impl Taint {
                 taint.origins[id] = Origins::One(*names.entry(object).or_insert_with(name));
             }
         }
-        while taint.propagate(mir, cfg) {}
+        let mut passes = 0;
+        while taint.propagate(mir, cfg) {
+            passes += 1;
+            if passes >= DENSE_PASSES {
+                settle(mir, cfg, |id, position| taint.update(mir, cfg, id, position));
+            }
+        }
         taint
     }
 
@@ -111,16 +118,11 @@ impl Taint {
         let mut changed = false;
         for &block in &cfg.order {
             for (position, &parameter) in mir.blocks[block].parameters.iter().enumerate() {
-                let passed = cfg
-                    .predecessors(block)
-                    .iter()
-                    .map(|&from| mir.blocks[from].terminator.operands()[position]);
-                changed |= self.update(parameter, self.highest(passed.clone()), self.all_origins(passed));
+                changed |= self.update(mir, cfg, parameter, Some(position));
             }
             for id in mir.blocks[block].nodes.clone() {
                 changed |= self.shadow_targets(mir, cfg, id);
-                let (level, origins) = self.taint(mir, cfg, id);
-                changed |= self.update(id, level, origins);
+changed |= self.update(mir, cfg, id, None);
             }
         }
         changed
@@ -130,8 +132,12 @@ impl Taint {
         nodes.into_iter().map(|node| self.origins[node]).fold(Origins::None, Origins::join)
     }
 
-    /// Says whether anything changed.
-    fn update(&mut self, node: NodeId, level: Level, origins: Origins) -> bool {
+    /// Judges a node, or the parameter at a position, and says whether anything changed.
+    fn update(&mut self, mir: &Mir, cfg: &Cfg, node: NodeId, position: Option<usize>) -> bool {
+        let (level, origins) = match position.map(|it| mir.passed_to(cfg, mir[node].block, it)) {
+            Some(passed) => (self.highest(passed.clone()), self.all_origins(passed)),
+            None => self.taint(mir, cfg, node),
+        };
         let before = (
             std::mem::replace(&mut self.levels[node], level),
             std::mem::replace(&mut self.origins[node], origins),

@@ -85,6 +85,8 @@ pub struct RaceChecker<'a> {
     has_conflicts: AtomicBool,
     /// How many accesses to global memory the vector clocks have followed.
     clocked_lanes: AtomicU64,
+    /// How many accesses, fences and barriers of work-items they have followed in all.
+    clock_steps: AtomicU64,
     /// Held while an atomic is made and observed, if the vector clocks of different groups depend on each other.
     atomic_order: Option<Mutex<()>>,
 }
@@ -111,6 +113,7 @@ impl<'a> RaceChecker<'a> {
             atomic_order: analysis.orders_groups().then(Mutex::default),
             has_conflicts: false.into(),
             clocked_lanes: 0.into(),
+clock_steps: 0.into(),
             analysis,
             format,
             options,

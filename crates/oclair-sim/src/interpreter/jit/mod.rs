@@ -15,6 +15,9 @@ use crate::config::Engine;
 /// Longer code would take more time to compile than it is likely to run.
 const MAX_INSTRUCTIONS: usize = 1 << 17;
 
+/// The most memory that compiling takes for each instruction.
+const BYTES_PER_INSTRUCTION: usize = 8 << 10;
+
 /// Whether an engine compiles on this processor.
 pub fn is_used_by(engine: Engine) -> bool {
     engine == Engine::Fast && Target::host().is_some()
@@ -58,6 +61,7 @@ impl JitCache {
         if let Some(known) = entries().iter().find(|known| known.observed == observed) {
             return known.compiled.clone();
         }
+        oclair_ir::check_headroom(code.instructions.len() * BYTES_PER_INSTRUCTION).ok()?;
         let compiled = JitCode::new(code, kernel, observed).map(Arc::new);
         let mut entries = entries();
         entries.insert(0, CacheEntry { observed: observed.into(), compiled: compiled.clone() });

@@ -4,6 +4,7 @@
 //! rest. Each word has a linked list of accesses for each class, the latest first. A list's head summarises it, so that
 //! the usual case, in which one barrier orders it all, needs no walk.
 
+use oclair_ir::{LEAST_HEADROOM, check_headroom};
 use oclair_mir::ssa::Scope;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -14,6 +15,9 @@ use crate::checkers::races::epoch::{Epoch, EpochFormat};
 use crate::memory::OutOfMemory;
 
 const PAGE_WORDS: usize = 1024;
+
+/// After so many pages, it makes sure that they leave memory for the clocks.
+const PAGES_PER_CHECK: usize = 256;
 
 /// A list is rid of repeats when it has grown by its length, or by this much if that is more.
 const MIN_GROWTH: u16 = 32;
@@ -126,6 +130,9 @@ impl History {
             return Ok(page);
         }
         if !self.page_numbers.contains_key(&key) {
+            if self.pages.len() % PAGES_PER_CHECK == PAGES_PER_CHECK - 1 {
+ check_headroom(PAGES_PER_CHECK * size_of::<[Word; PAGE_WORDS]>())?;
+}
             let (mut page, failed) =
                 (Vec::new(), OutOfMemory { bytes: size_of::<[Word; PAGE_WORDS]>() as u64 });
             page.try_reserve_exact(PAGE_WORDS)
@@ -149,9 +156,11 @@ impl History {
     ) -> Result<Option<(Epoch, Cause)>, OutOfMemory> {
         use AccessClass::{AtomicRead, AtomicWrite, Read, Write};
         let page = self.page_of(number)?;
-        self.entries
-            .try_reserve(1)
-            .map_err(|_| OutOfMemory { bytes: 2 * size_of_val(&self.entries[..]) as u64 })?;
+        if self.entries.len() == self.entries.capacity() {
+            let bytes = size_of_val(&self.entries[..]);
+            self.entries.try_reserve(1).map_err(|_| OutOfMemory { bytes: 2 * bytes as u64 })?;
+            check_headroom(bytes.min(LEAST_HEADROOM))?;
+        }
         let mut word = self.pages[page][number as usize % PAGE_WORDS];
         let [writes, reads, atomic_writes, atomic_reads] = word.lists;
         let is_repeat = access.class == Write && writes != 0 && access.value == Some(word.value);

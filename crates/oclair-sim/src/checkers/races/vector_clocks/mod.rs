@@ -11,7 +11,7 @@ mod versions;
 use std::sync::Mutex;
 use std::sync::atomic::Ordering;
 
-use oclair_ir::{AddressSpace, AtomicOp, Collective, fence};
+use oclair_ir::{AddressSpace, AtomicOp, Collective, OutOfMemory, check_headroom, fence};
 use oclair_mir::ssa::{AccessKind, CollectiveOp, Order, Scope};
 use rustc_hash::FxHashMap;
 
@@ -31,6 +31,23 @@ use crate::interpreter::mask::Mask;
 use crate::interpreter::observe::AccessEvent;
 use crate::interpreter::run::Run;
 use crate::interpreter::specialisation::BatchLayout;
+
+/// Clocks make too many small allocations to check each. So memory is checked after so many steps of work-items, for the
+/// most that those are likely to take.
+const STEPS_PER_CHECK: u64 = 4096;
+const BYTES_PER_STEP: usize = 4096;
+
+impl RaceChecker<'_> {
+    /// Whether the clocks may follow one more step of so many work-items. If not, the launch has been stopped.
+    fn has_room_for(&self, steps: usize) -> bool {
+        let before = self.clock_steps.fetch_add(steps as u64, Ordering::Relaxed);
+        if before % STEPS_PER_CHECK + steps as u64 >= STEPS_PER_CHECK {
+            let bytes = steps.max(STEPS_PER_CHECK as usize) * BYTES_PER_STEP;
+            check_headroom(bytes).unwrap_or_else(|cause| self.fail(cause));
+        }
+        self.failure().is_none()
+    }
+}
 
 /// What is known of the global memory of a launch, or of the local memory of a pack.
 pub struct MemoryState {
@@ -203,6 +220,9 @@ impl<'a> VectorClockObserver<'a> {
     ) {
         let (code, checker, memory) = (access.code, self.checker, memory_of(access.region));
         let is_local = access.region.space == AddressSpace::Local;
+        if !checker.has_room_for(access.lanes.count()) {
+ return;
+}
         let mut global;
         let state = if is_local {
             &mut self.local
@@ -211,6 +231,10 @@ impl<'a> VectorClockObserver<'a> {
             &mut *global
         };
         let synchronises = checker.analysis.synchronises();
+        if synchronises && state.locations.try_reserve(access.lanes.count()).is_err() {
+            let bytes = 2 * state.locations.len() * size_of::<(u64, Location)>();
+            return checker.fail(OutOfMemory { bytes: bytes as u64 });
+        }
         let first_location_key =
             machine.run.range.groups().iter().product::<u64>() * self.clocks.keys_per_group;
         if !is_local {
@@ -288,6 +312,9 @@ impl<'a> VectorClockObserver<'a> {
     }
 
     pub fn fence(&mut self, machine: &Machine<'_>, lanes: &PackLanes, fence: &FenceCode) {
+ if !self.checker.has_room_for(machine.active.count()) {
+ return;
+}
         let now = self.clocks.tick();
         for lane in machine.active.lanes() {
             let [flags, order, scope] = [fence.flags, fence.order, fence.scope]
@@ -318,6 +345,9 @@ impl<'a> VectorClockObserver<'a> {
     }
 
     pub fn barrier_complete(&mut self, lanes: &PackLanes) {
+ if !self.checker.has_room_for(lanes.len()) {
+ return self.at_barrier.clear();
+}
         let (clocks, arrivals) = (&mut self.clocks, &self.at_barrier);
         let now = clocks.tick();
         for position in self.at_wait.drain(..) {
@@ -349,6 +379,9 @@ impl<'a> VectorClockObserver<'a> {
     }
 
     pub fn sub_group_barrier_complete(&mut self, machine: &Machine<'_>, lanes: &PackLanes) {
+ if !self.checker.has_room_for(machine.active.count()) {
+ return self.at_sub_group_barrier.clear();
+}
         let clocks = &self.clocks;
         let sub_group = |position| clocks.actor(position).keys.sub_group;
         let mut complete: Vec<_> =
