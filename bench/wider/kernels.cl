@@ -227,7 +227,7 @@ kernel void swap_sums(global float *sums, global const int *keys) {
 }
 
 // Each group sums its part, and the last one to end sums those.
-kernel void last_group(global int *out, global const int *in, global int *parts, global int *ended) {
+kernel void last_group(global int *out, global const int *in, global int *parts, global atomic_int *ended) {
     local int sum;
     if (get_local_id(0) == 0) sum = 0;
     barrier(CLK_LOCAL_MEM_FENCE);
@@ -235,7 +235,6 @@ kernel void last_group(global int *out, global const int *in, global int *parts,
     barrier(CLK_LOCAL_MEM_FENCE);
     if (get_local_id(0) > 0) return;
     parts[get_group_id(0)] = sum;
-    mem_fence(CLK_GLOBAL_MEM_FENCE);
-    if (atomic_inc(ended) == get_num_groups(0) - 1)
+    if (atomic_fetch_add_explicit(ended, 1, memory_order_acq_rel, memory_scope_device) == get_num_groups(0) - 1)
         for (int k = 0; k < get_num_groups(0); k++) *out += parts[k];
 }

@@ -5,6 +5,7 @@ import numpy as np
 
 rng = np.random.default_rng()
 i32, u32, f32 = np.int32, np.uint32, np.float32
+OPTIONS = "-cl-std=CL3.0"
 
 
 def tiled_gemm(n=128):

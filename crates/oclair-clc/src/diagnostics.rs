@@ -120,7 +120,16 @@ impl Diagnostics {
     pub fn new(options: &BuildOptions) -> Self {
         let mut policies = Arena::default();
         let (policy, no_warnings) = (policies.push(WarningPolicy::new(options)), options.no_warnings);
-        Self { pending: Vec::new(), dropped: None, no_warnings, policies, policy, errors: 0, stopped: false, is_out_of_memory: false }
+        Self {
+            pending: Vec::new(),
+            dropped: None,
+            no_warnings,
+            policies,
+            policy,
+            errors: 0,
+            stopped: false,
+            is_out_of_memory: false,
+        }
     }
 
     pub fn error(

@@ -55,7 +55,10 @@ pub fn compile(
     }
     // The unit keeps a copy of the source, and the starts of its lines.
     if let Err(cause) = oclair_ir::check_headroom(limits::STACK_BYTES + 4 * source.len()) {
-        return Compilation { is_out_of_memory: true, ..failure(format!("out of memory: the compiler {cause}")) };
+        return Compilation {
+            is_out_of_memory: true,
+            ..failure(format!("out of memory: the compiler {cause}"))
+        };
     }
     on_deep_stack(|| compile_on_this_thread(name, source, options, target, includes)).unwrap_or_else(failure)
 }
@@ -79,7 +82,11 @@ fn compile_on_this_thread(
         .map(|module| Module { sources: unit.sources.clone(), ..module });
     let is_out_of_memory = diagnostics.is_out_of_memory;
     let diagnostics = unit.finish_diagnostics(diagnostics);
-    Compilation { included: unit.included, is_out_of_memory, ..Compilation::new(module, diagnostics, &unit.sources) }
+    Compilation {
+        included: unit.included,
+        is_out_of_memory,
+        ..Compilation::new(module, diagnostics, &unit.sources)
+    }
 }
 
 /// Parses, checks and lowers a unit's tokens, which end with the end token. The caller fills in the module's

@@ -13,11 +13,12 @@ use oclair_mir::analysis::Influence;
 use oclair_mir::ssa::{Defect, Input, Object, Op};
 use oclair_report::{Finding, Findings, Kind, Location, Severity};
 
-use crate::explore::{SavedMemory, Writes};
+use crate::explore::Writes;
+use crate::saved_memory::SavedMemory;
 use crate::trace::Tracers;
-use crate::{Argument, Kernel, Options, Outcome};
+use crate::{Argument, Kernel, Options, Outcome, rerun};
 use oclair_sim::LaunchError;
-use oclair_sim::checkers::{Checkers, records};
+use oclair_sim::checkers::{CheckerOptions, Checkers, records};
 use oclair_sim::diagnostics::{Symboliser, TIMEOUT};
 use oclair_sim::interpreter::code::{Code, Preset};
 use oclair_sim::interpreter::faults::{Fault, Faults};
@@ -271,50 +272,80 @@ impl Launcher<'_> {
         let codes = sub_grids.iter().map(|&groups| self.code(groups)).collect::<Result<Vec<_>, _>>()?;
         let indirect = self.indirect(&codes);
         let is_stopped = &AtomicBool::new(false);
-        let runs = sub_grids
-            .iter()
-            .zip(&codes)
-            .enumerate()
-            .map(|(number, (&groups, code))| self.run(number, groups, code, &indirect, is_stopped));
-        let mut runs = runs.collect::<Result<Vec<_>, _>>()?;
-        let saved = (writes == Writes::Undone).then(|| SavedMemory::of(&mut runs)).transpose()?;
-
-        let checkers = Checkers::new(&runs, self.options.for_checkers());
+        let new_runs = || {
+            let runs = sub_grids.iter().zip(&codes).enumerate();
+            let runs =
+                runs.map(|(number, (&groups, code))| self.run(number, groups, code, &indirect, is_stopped));
+            runs.collect::<Result<Vec<_>, _>>()
+        };
+        let (mut runs, options) = (new_runs()?, self.options);
         let (module, kernel) = (self.kernel.program().module(), self.kernel.signature());
-        let tracers =
-            Tracers::start(module, kernel, self.range, self.options.counting, &self.options.observers);
+        let tracers = Tracers::start(module, kernel, self.range, options.counting, &options.observers);
+
+        let (mut threads, mut saved) = (options.threads.get(), None);
+        if writes == Writes::Undone {
+            runs.iter_mut().for_each(|run| run.regions.confine_to_sub_buffers());
+            saved = Some(SavedMemory::of(SavedMemory::writable(&runs))?);
+        } else if threads > 1 && rerun::depends_on_threads(&runs) {
+            // Tracers must see the launch once.
+            saved = tracers.observers().next().is_none().then(|| rerun::save(&runs)).flatten();
+            threads = if saved.is_some() { threads } else { 1 };
+        }
+        let result = self.run_all(&runs, threads, &tracers);
+        saved.take_if(|_| writes == Writes::Undone).into_iter().for_each(SavedMemory::restore);
+        let (mut outcome, mut faults) = result?;
+
+        let was_shared = runs.iter().any(|run| run.was_shared.load(Ordering::Relaxed));
+        if let Some(saved) =
+            saved.filter(|_| was_shared && !outcome.findings.is_empty() && !runs[0].was_stopped())
+        {
+            saved.restore();
+            runs = new_runs()?;
+            let timeout = options.timeout.map(|it| it.saturating_mul(threads as u32));
+            let deadline = timeout.and_then(|it| Instant::now().checked_add(it));
+            runs.iter_mut().for_each(|run| run.deadline = deadline);
+            let shared = outcome.findings;
+            (outcome, faults) = self.run_all(&runs, 1, &tracers)?;
+            rerun::add_graver(&mut outcome.findings, shared);
+        }
+        if writes == Writes::Kept {
+            runs.iter()
+                .zip(&faults)
+                .for_each(|(run, faults)| self.update_initialised_bytes(run, faults, &indirect));
+        }
+        Ok(Outcome { profile: tracers.finish(), ..outcome })
+    }
+
+    /// Gives the outcome without its profile, and the faults of each run.
+    fn run_all(
+        &self,
+        runs: &[Run<'_>],
+        threads: usize,
+        tracers: &Tracers<'_>,
+    ) -> Result<(Outcome, Vec<Faults>), LaunchError> {
+        let checkers = Checkers::new(runs, CheckerOptions { threads, ..self.options.for_checkers() });
+        let (module, kernel) = (self.kernel.program().module(), self.kernel.signature());
         let mut observers = checkers.observers();
         observers.extend(tracers.observers());
         let (mut printed, mut printed_bytes, mut faults) = (Vec::new(), 0, Vec::new());
-        for run in &runs {
+        for run in runs {
             run.printed_bytes.store(printed_bytes, Ordering::Relaxed);
-            let mut output = checkers
-                .execute(run, self.options.threads.get(), &observers)
-                .map_err(LaunchError::GroupMemory)?;
+            let mut output = checkers.execute(run, threads, &observers).map_err(LaunchError::GroupMemory)?;
             output.printed.take_into(&mut printed).map_err(LaunchError::Printf)?;
             printed_bytes = run.printed_bytes.load(Ordering::Relaxed);
-            if writes == Writes::Kept {
-                self.update_initialised_bytes(run, &output.faults, &indirect);
-            }
             faults.push(output.faults);
         }
-        saved.into_iter().for_each(SavedMemory::restore);
         checkers.status()?;
 
         let symbolisers: Vec<_> = runs.iter().map(|run| Symboliser { module, kernel, run }).collect();
         let footprint = checkers.footprint(&symbolisers, self.kernel.program().shared_module());
         let mut findings = checkers.findings(&symbolisers, &faults);
-        findings.extend(is_stopped.load(Ordering::Relaxed).then(|| timeout(&symbolisers, &faults)));
+        findings.extend(runs.iter().any(Run::was_stopped).then(|| timeout(&symbolisers, &faults)));
         findings.extend(
             (printed_bytes > MAX_PRINTED_BYTES).then(|| about_kernel(module, kernel, printf_overflow(), "")),
         );
-        let profile = tracers.finish();
-        Ok(Outcome {
-            findings: findings.into_iter().collect::<Findings>().into_vec(),
-            printed,
-            profile,
-            footprint,
-        })
+        let findings = findings.into_iter().collect::<Findings>().into_vec();
+        Ok((Outcome { findings, printed, profile: None, footprint }, faults))
     }
 
     /// The buffers that the kernel can reach only through pointers loaded from memory.
@@ -347,6 +378,7 @@ impl Launcher<'_> {
             printed_bytes: 0.into(),
             next_pack: Default::default(),
             pack_limit: u64::MAX.into(),
+            was_shared: false.into(),
         })
     }
 

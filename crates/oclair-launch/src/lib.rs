@@ -13,6 +13,8 @@ mod explore;
 pub mod launcher;
 mod options;
 mod program;
+mod rerun;
+mod saved_memory;
 mod size_estimate;
 mod trace;
 

@@ -56,7 +56,8 @@ fn main() -> Result<()> {
         ..Specialisation::with_local_size([0, 1, 2].map(|axis| local.get(axis).copied().unwrap_or(1)))
     };
 
-    let mut mir = lower(&module, kernel, &spec, StopPoints::None, None).map_err(|error| anyhow!("{error:?}"))?;
+    let mut mir =
+        lower(&module, kernel, &spec, StopPoints::None, None).map_err(|error| anyhow!("{error:?}"))?;
     let mut shown = mir.to_string();
     println!("; after lowering\n{shown}");
     let mut show = |pass: Pass, mir: &Mir| {
@@ -68,6 +69,6 @@ fn main() -> Result<()> {
     };
     let mut passes = PassManager::new(&mut mir, &spec, Stage::Lowered).with_observer(&mut show);
     passes.optimise();
-    passes.vectorise();
+    passes.vectorise().map_err(|error| anyhow!("{error:?}"))?;
     Ok(())
 }

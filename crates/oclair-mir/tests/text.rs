@@ -77,7 +77,7 @@ fn real_kernels_round_trip_after_every_pass() {
                     let mut passes =
                         PassManager::new(&mut mir, &spec, Stage::Lowered).with_observer(&mut observer);
                     passes.optimise();
-                    passes.vectorise();
+                    passes.vectorise().unwrap();
                 }
             }
         }

@@ -244,7 +244,9 @@ impl<'a> Preprocessor<'a> {
                     self.diagnostics.fatal(token.location, message);
                 }
                 _ if self.unit.tokens.len() == self.unit.tokens.capacity()
-                    && !self.diagnostics.check_headroom(token.location, 2 * size_of_val(&self.unit.tokens[..])) => {}
+                    && !self
+                        .diagnostics
+                        .check_headroom(token.location, 2 * size_of_val(&self.unit.tokens[..])) => {}
                 _ => self.unit.tokens.push(token),
             }
         }

@@ -3,8 +3,12 @@
 use crate::support::{OCLAIR, Ran, Scratch, run};
 
 fn capped(scratch: &Scratch, arguments: &[&str]) -> Ran {
-    const SCRIPT: &str = r#"ulimit -v 2097152 && ulimit -t 10 && exec "$0" "$@""#;
-    run(scratch.command("sh").args(["-c", SCRIPT, OCLAIR]).args(arguments))
+    capped_at(2048, scratch, arguments)
+}
+
+fn capped_at(mebibytes: u32, scratch: &Scratch, arguments: &[&str]) -> Ran {
+    let script = format!(r#"ulimit -v {} && ulimit -t 10 && exec "$0" "$@""#, mebibytes << 10);
+    run(scratch.command("sh").args(["-c", &script, OCLAIR]).args(arguments))
 }
 
 #[track_caller]
@@ -136,4 +140,31 @@ fn the_race_checkers_memory() {
     scratch.write("k.cl", kernel("((global uchar *)p)[(uint)get_global_id(0) * 2654435761u >> 3] = 0;"));
     scratch.write("k.sim", "k.cl k 4096 1 1 64 1 1 <size=536870912 noinit>");
     capped(&scratch, &["sim", "k.sim"]).ends(2, "the race checker cannot allocate");
+}
+
+#[test]
+fn the_memory_of_vector_clocks() {
+    let scratch = Scratch::new();
+    let body = "int i = get_global_id(0); global atomic_int *a = (global atomic_int *)p;
+        p[0] += atomic_fetch_add(&a[i + 1], 1) + atomic_load(&a[i + 2]);";
+    scratch.write("k.cl", kernel(body));
+    scratch.write("k.sim", "k.cl k 4194304 1 1 64 1 1 <size=16777224 fill=0>");
+    let arguments = ["sim", "--build-options=-cl-std=CL3.0", "k.sim"];
+    capped_at(400, &scratch, &arguments).ends(2, "the race checker cannot allocate");
+}
+
+#[test]
+fn the_compilers_memory() {
+    let scratch = Scratch::new();
+    let doubling = lines(17, |this, below| format!("int f{this}(int x) {{ return f{below}(f{below}(x)); }}"));
+    scratch.write(
+        "k.cl",
+        format!("int f0(int x) {{ return x * x + 1; }}\n{doubling}{}", kernel("*p = f17(*p);")),
+    );
+    scratch.write("k.sim", "k.cl k 1 1 1 1 1 1 <size=4 fill=0>");
+    capped_at(400, &scratch, &["sim", "k.sim"]).ends(2, "out of memory: the compiler");
+
+    let doubling = lines(18, |this, below| format!("#define M{this} M{below} M{below}"));
+    scratch.write("k.cl", format!("#define M0 *p += 1;\n{doubling}{}", kernel("M18")));
+    capped_at(400, &scratch, &["check", "k.cl"]).ends(2, "out of memory: the compiler");
 }

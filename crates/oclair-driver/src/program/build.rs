@@ -229,7 +229,10 @@ pub(super) fn link(
 
     let program = Program::new(context, devices, Origin::Linker);
     publish(program.clone());
-    let to_error = |_, cause: &str| error!(CL_LINK_PROGRAM_FAILURE, "{cause}");
+    let to_error = |failure, cause: &str| match failure {
+        Failure::Memory => error!(CL_OUT_OF_HOST_MEMORY, "{cause}"),
+        _ => error!(CL_LINK_PROGRAM_FAILURE, "{cause}"),
+    };
     run_build(&request, &program, &positions, |tools, at| tools.link(&binaries[at], &options), to_error)
 }
 

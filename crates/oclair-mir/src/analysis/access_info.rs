@@ -59,7 +59,7 @@ pub fn access_info(
 ) -> FxHashMap<NodeId, AccessInfo> {
     let mut points_to = PointsTo::default();
     let users = users(mir, cfg);
-    let barrier_intervals = barrier_intervals(mir, cfg);
+    let barrier_intervals = barrier_intervals(mir, cfg, &mut points_to);
     let has_exchange =
         mir.nodes_in(cfg).any(|node| matches!(mir[node].op, Op::Atomic(_, AtomicOp::CompareExchange, _)));
     let collectives =
@@ -165,8 +165,9 @@ pub(super) fn is_local_barrier(mir: &Mir, node: NodeId) -> bool {
 }
 
 /// Numbers the intervals between barriers on local memory. Two nodes are in one interval if a chain
-/// of edges, taken either way, joins them without passing such a barrier.
-fn barrier_intervals(mir: &Mir, cfg: &Cfg) -> SideTable<Node, u32> {
+/// of edges, taken either way, joins them without passing such a barrier. An edge counts only if it can lead to
+/// an access to local memory before the next barrier, so an early `return` joins nothing.
+fn barrier_intervals(mir: &Mir, cfg: &Cfg, points_to: &mut PointsTo) -> SideTable<Node, u32> {
     let mut numbers = SideTable::<Node, u32>::default();
     let mut ends = SideTable::<Block, [usize; 2]>::default();
     let mut count = 0;
@@ -179,11 +180,22 @@ fn barrier_intervals(mir: &Mir, cfg: &Cfg) -> SideTable<Node, u32> {
         ends[block] = [first, count];
         count += 1;
     }
+    let is_local = |&region: &RegionId| mir.regions[region].space == AddressSpace::Local;
+    let mut leads_to_access = vec![false; count];
+    for id in mir.nodes_in(cfg).filter(|&node| mir[node].op.access().is_some()) {
+        let targets = points_to.of(mir, cfg, mir[id].operands[access_operand::REGION]);
+        leads_to_access[numbers[id] as usize] |= targets.as_ref().is_none_or(|all| all.iter().any(is_local));
+    }
     let mut parents: Vec<usize> = (0..count).collect();
-    for &block in &cfg.order {
-        for &next in mir.blocks[block].terminator.successors() {
-            let [a, b] = [ends[block][1], ends[next][0]].map(|interval| find_root(&mut parents, interval));
+    let mut pending: Vec<_> = cfg.order.iter().copied().filter(|&it| leads_to_access[ends[it][0]]).collect();
+    while let Some(next) = pending.pop() {
+        for &block in cfg.predecessors(next) {
+            let [first, last] = ends[block];
+            let [a, b] = [last, ends[next][0]].map(|interval| find_root(&mut parents, interval));
             parents[b] = a;
+            if first == last && !std::mem::replace(&mut leads_to_access[first], true) {
+                pending.push(block);
+            }
         }
     }
     mir.nodes_in(cfg).for_each(|node| numbers[node] = find_root(&mut parents, numbers[node] as usize) as u32);

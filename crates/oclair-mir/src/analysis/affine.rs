@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use smallvec::SmallVec;
 
-use super::{Range, Relation, SymbolicValue, Term};
+use super::{Guard, Range, Relation, SymbolicValue, Term};
 use crate::ssa::{Op, Primitive, ValueKind};
 
 /// The sizes of a launch along each axis.
@@ -96,6 +96,25 @@ impl AffineTerms {
                 let span = first?.min(second?) - i128::from(relation == Relation::Less);
                 self.extents.push(span.max(0) / step + 1);
                 Some(self.variable(self.extents.len() - 1))
+            }
+            Term::Countdown { .. } if self.extents.len() == VARIABLES => None,
+            Term::Countdown {
+                test: Guard { relation, kind, is_signed, sides: [limit, start] },
+                step,
+                has_passed,
+            } => {
+                let (greatest, step) = (i128::from(kind.ones() / 2).min(MAX_MAGNITUDE), i128::from(step));
+                let (least, slack) =
+                    (if is_signed { -greatest } else { 0 }, i128::from(relation == Relation::Less));
+                // With room for one more step, it cannot wrap before the test fails.
+                let mut lowest = self.within(limit, least + (step - slack).max(0)..=greatest)?;
+                lowest.constant += slack - if has_passed { 0 } else { step };
+                let [low, high] = self.bounds(self.within(start, least..=greatest)?.minus(lowest));
+                // If it fails the first test, it may lie even lower.
+                let low = if has_passed { 0 } else { low.min(0) };
+                lowest.constant += low;
+                self.extents.push((high - low).max(0) + 1);
+                Some(lowest.minus(self.variable(self.extents.len() - 1).times(-1)))
             }
         }
     }

@@ -121,7 +121,14 @@ impl Divergence {
     }
 
     /// Judges a node, or the parameter at a position, and says whether that found anything new.
-    fn update(&mut self, mir: &Mir, cfg: &Cfg, batching: Batching, id: NodeId, position: Option<usize>) -> bool {
+    fn update(
+        &mut self,
+        mir: &Mir,
+        cfg: &Cfg,
+        batching: Batching,
+        id: NodeId,
+        position: Option<usize>,
+    ) -> bool {
         let Node { op, ref operands, block, .. } = mir[id];
         let (varying, per_lane) = if let Some(position) = position {
             let mut passed = mir.passed_to(cfg, block, position);

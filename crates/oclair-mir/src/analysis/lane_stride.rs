@@ -32,7 +32,9 @@ impl LaneStrides {
             let stride = match position {
                 _ if !divergence.is_varying(id) => Stride::Fixed(0),
                 // A masked move leaves the inactive lanes behind.
-                Some(_) if divergence.is_join(mir[id].block) || mir[id].kind == ValueKind::Bool => Stride::Unknown,
+                Some(_) if divergence.is_join(mir[id].block) || mir[id].kind == ValueKind::Bool => {
+                    Stride::Unknown
+                }
                 Some(position) => (mir.passed_to(cfg, mir[id].block, position).map(|value| strides.0[value]))
                     .filter(|&it| it != Stride::NotYetSeen)
                     .reduce(meet)

@@ -16,7 +16,8 @@ pub const DENSE_PASSES: usize = 4;
 /// nothing changes. It also gets a parameter's position in its block.
 pub fn settle(mir: &Mir, cfg: &Cfg, mut update: impl FnMut(NodeId, Option<usize>) -> bool) {
     let mut users = SideTable::<Node, SmallVec<[NodeId; 2]>>::default();
-    let (mut positions, mut is_pending) = (SideTable::<Node, _>::default(), SideTable::<Node, bool>::default());
+    let (mut positions, mut is_pending) =
+        (SideTable::<Node, _>::default(), SideTable::<Node, bool>::default());
     let mut pending = VecDeque::new();
     for &block in &cfg.order {
         for (position, &parameter) in mir.blocks[block].parameters.iter().enumerate() {

@@ -41,6 +41,14 @@ pub enum Term {
         relation: Relation,
         limits: [usize; 2],
     },
+    /// A variable that falls from `start` by `step`, for as long as it passes a test against a fixed limit. The test's
+    /// sides are the limit and `start`.
+    Countdown {
+        test: Guard<usize>,
+        step: u32,
+        /// Whether the variable has passed the test where it is used.
+        has_passed: bool,
+    },
 }
 
 /// A comparison that holds, if both sides are small enough for their signs not to matter.
@@ -48,6 +56,7 @@ pub enum Term {
 pub struct Guard<T> {
     pub relation: Relation,
     pub kind: ValueKind,
+    pub is_signed: bool,
     pub sides: [T; 2],
 }
 
@@ -106,8 +115,8 @@ impl SymbolicValue {
         let dominators =
             std::iter::successors(Some(use_block), |&block| cfg.dominator(block)).take(MAX_DOMINATORS);
         let guards = dominators.flat_map(|block| guards_on_entry(mir, cfg, block));
-        let guards = guards.filter_map(|Guard { relation, kind, sides: [a, b] }| {
-            Some(Guard { relation, kind, sides: [builder.add(a)?, builder.add(b)?] })
+        let guards = guards.filter_map(|Guard { relation, kind, is_signed, sides: [a, b] }| {
+            Some(Guard { relation, kind, is_signed, sides: [builder.add(a)?, builder.add(b)?] })
         });
         let guards = guards.collect();
         Some(SymbolicValue { terms: builder.terms, value, guards })
@@ -140,7 +149,8 @@ pub(super) fn guards_on_entry(mir: &Mir, cfg: &Cfg, block: BlockId) -> Vec<Guard
             (SignedLessEqual | UnsignedLessEqual, false) => (Relation::Less, [b, a]),
             _ => continue,
         };
-        guards.push(Guard { relation, kind: mir[a].kind, sides });
+        let is_signed = matches!(primitive, SignedLess | SignedLessEqual);
+        guards.push(Guard { relation, kind: mir[a].kind, is_signed, sides });
     }
     guards
 }
@@ -218,7 +228,10 @@ impl TermBuilder<'_> {
             }
             (Op::Parameter, _) => {
                 let InductionVariable { of, start, step } = self.induction_variable(id)?;
-                let increase = Term::Apply(Mul, node.kind, [self.iterations(of)?, self.add_step(step)?]);
+                let Some(iterations) = self.iterations(of) else {
+                    return self.countdown(id, of, start, step);
+                };
+                let increase = Term::Apply(Mul, node.kind, [iterations, self.add_step(step)?]);
                 Term::Apply(Add, node.kind, [self.add(start)?, self.push(increase)])
             }
             _ => return None,
@@ -247,7 +260,7 @@ impl TermBuilder<'_> {
         self.is_loop_variant.push(match term {
             Term::Leaf(..) | Term::Image(..) => false,
             Term::Apply(.., operands) => operands.iter().any(|&operand| self.is_loop_variant[operand]),
-            Term::Iterations { .. } | Term::Unknown(_) => true,
+            Term::Iterations { .. } | Term::Countdown { .. } | Term::Unknown(_) => true,
         });
         self.terms.push(term);
         self.terms.len() - 1
@@ -266,6 +279,24 @@ impl TermBuilder<'_> {
             [same, step] | [step, same] if same == parameter => Some(InductionVariable { of, start, step }),
             _ => None,
         }
+    }
+
+    fn countdown(&mut self, parameter: NodeId, of: LoopId, start: NodeId, step: NodeId) -> Option<Term> {
+        let (mir, cfg) = (self.mir, self.cfg);
+        let step = mir.as_constant(step)?.wrapping_neg() & mir[parameter].kind.ones();
+        let step = u16::try_from(step).ok()?.into();
+        let is_test = |&Guard { relation, sides: [limit, tested], .. }: &Guard<NodeId>| {
+            tested == parameter && relation != Relation::Equal && !cfg.contains(of, mir[limit].block)
+        };
+        // Every iteration that goes on has come through these blocks.
+        let blocks = std::iter::successors(Some(cfg.latch(of)), |&block| cfg.dominator(block));
+        let blocks = blocks.take_while(|&block| block != cfg.loops[of].header).take(MAX_DOMINATORS);
+        let (block, test) = blocks
+            .filter_map(|block| Some((block, guards_on_entry(mir, cfg, block).into_iter().find(is_test)?)))
+            .last()?;
+        let Guard { relation, kind, is_signed, sides: [limit, _] } = test;
+        let test = Guard { relation, kind, is_signed, sides: [self.add(limit)?, self.add(start)?] };
+        Some(Term::Countdown { test, step, has_passed: cfg.dominates(block, self.use_block) })
     }
 
     /// The iteration number is bounded only past the test in the loop's header.

@@ -56,7 +56,7 @@ pub enum LowerError {
 }
 
 /// The most memory that one step of compiling takes for each node that it is given.
-const BYTES_PER_NODE: usize = 400;
+pub(crate) const BYTES_PER_NODE: usize = 400;
 
 /// Lowering checks its resources after so many nodes.
 const NODES_PER_CHECK: usize = 1 << 14;

@@ -1,10 +1,19 @@
 //! Removes trivial block parameters, and merges each block into a sole predecessor that jumps to it.
 
+use crate::analysis::sparse::{DENSE_PASSES, settle};
 use crate::ssa::{Aliases, BlockId, Cfg, Mir, NodeId, Terminator};
 
 pub fn simplify_cfg(mir: &mut Mir, cfg: &Cfg) {
     let mut aliases = Aliases::default();
-    while remove_trivial_parameters(mir, cfg, &mut aliases) {}
+    let mut passes = 0;
+    while remove_trivial_parameters(mir, cfg, &mut aliases) {
+        passes += 1;
+        if passes >= DENSE_PASSES {
+            settle(mir, cfg, |id, position| {
+                position.is_some_and(|it| alias_if_trivial(mir, cfg, &mut aliases, id, it))
+            });
+        }
+    }
     for &block in &cfg.order {
         mir.replace_operands(block, |operand| aliases.resolve(operand));
     }
@@ -26,18 +35,18 @@ fn remove_trivial_parameters(mir: &mut Mir, cfg: &Cfg, aliases: &mut Aliases) ->
     let mut changed = false;
     for &block in &cfg.order {
         for (position, &parameter) in mir.blocks[block].parameters.iter().enumerate() {
-            let passed = cfg
-                .predecessors(block)
-                .iter()
-                .map(|&from| aliases.resolve(mir.blocks[from].terminator.operands()[position]));
-            if let Some(value) = unique_value(passed.filter(|&value| value != parameter)) {
-                aliases.insert(parameter, value);
-                changed = true;
-            }
+            changed |= alias_if_trivial(mir, cfg, aliases, parameter, position);
         }
         retain_parameters(mir, cfg, block, |parameter| aliases.resolve(parameter) == parameter);
     }
     changed
+}
+
+fn alias_if_trivial(mir: &Mir, cfg: &Cfg, aliases: &mut Aliases, parameter: NodeId, position: usize) -> bool {
+    let passed = mir.passed_to(cfg, mir[parameter].block, position).map(|value| aliases.resolve(value));
+    let value = unique_value(passed.filter(|&value| value != parameter));
+    let value = value.filter(|_| aliases.resolve(parameter) == parameter);
+    value.inspect(|&value| aliases.insert(parameter, value)).is_some()
 }
 
 /// The value that all of `values` are, if there is one.

@@ -4,6 +4,7 @@
 use oclair_ir::AddressSpace;
 use rustc_hash::FxHashMap;
 
+use crate::lower::BYTES_PER_NODE;
 use crate::ssa::*;
 
 const MAX_TRIP_COUNT: usize = 64;
@@ -17,7 +18,7 @@ pub const MAX_GROWTH: usize = 600_000;
 pub fn unroll(mir: &mut Mir, cfg: &Cfg, budget: &mut usize) -> bool {
     let mut has_inner = SideTable::<Loop, bool>::default();
     cfg.loops.values().filter_map(|it| it.parent).for_each(|parent| has_inner[parent] = true);
-    let mut chosen = Vec::new();
+    let (mut chosen, old_budget) = (Vec::new(), *budget);
     for id in cfg.loops.ids().filter(|&id| !has_inner[id]) {
         let Some(limit) = size_limit(mir, cfg, id) else { continue };
         let work = |block: BlockId| mir.blocks[block].nodes.iter().filter(|&&it| !mir[it].op.checks_result());
@@ -27,7 +28,7 @@ pub fn unroll(mir: &mut Mir, cfg: &Cfg, budget: &mut usize) -> bool {
             chosen.push((id, trips));
         }
     }
-    if chosen.is_empty() {
+    if chosen.is_empty() || oclair_ir::check_headroom((old_budget - *budget) * BYTES_PER_NODE).is_err() {
         return false;
     }
     pass_results_in_variables(mir, cfg, &chosen);

@@ -85,7 +85,7 @@ impl<'a> PassManager<'a> {
             unroll_budget: unroll::MAX_GROWTH,
             awaits_instrumentation: spec.tracks_uninit,
             deadline: None,
- status: Ok(()),
+            status: Ok(()),
         };
         #[cfg(feature = "verify")]
         manager.assert_valid(crate::verify::verify(manager.mir, stage), "before the first pass");
@@ -113,9 +113,9 @@ impl<'a> PassManager<'a> {
     /// Runs a pass. It gives `false` if the pass reports no progress; one that does not report gives `true`.
     pub fn run(&mut self, pass: Pass) -> bool {
         if self.status.is_ok() {
- self.status = check_resources(self.mir, self.deadline);
- }
- if self.status.is_err() {
+            self.status = check_resources(self.mir, self.deadline);
+        }
+        if self.status.is_err() {
             return false;
         }
         let progressed = self.dispatch(pass);
@@ -189,7 +189,7 @@ impl<'a> PassManager<'a> {
 
     /// Gives the divergence that the vector passes have maintained.
     pub(super) fn finish_vectorising(mut self) -> Result<Divergence, LowerError> {
- self.status.clone()?;
+        self.status.clone()?;
         let divergence = self.divergence.take().unwrap_or_default();
         #[cfg(feature = "verify")]
         self.assert_valid(crate::verify::verify_vectorised(self.mir, &divergence), "after vectorising");

@@ -40,8 +40,18 @@ pub fn expand_maths(mir: &mut Mir, cfg: &Cfg, spec: &Specialisation) -> Option<C
 
 /// [Vectorises](PassManager::vectorise) what [`build`] gave. The blocks stay as they are, so `cfg` is still
 /// valid afterwards.
-pub fn vectorise(mir: &mut Mir, cfg: &Cfg, spec: &Specialisation, batching: Batching, deadline: Option<Instant>) -> Result<Divergence, LowerError> {
-    PassManager::new(mir, spec, Stage::Ssa).with_cfg(cfg).with_batching(batching).with_deadline(deadline).vectorise()
+pub fn vectorise(
+    mir: &mut Mir,
+    cfg: &Cfg,
+    spec: &Specialisation,
+    batching: Batching,
+    deadline: Option<Instant>,
+) -> Result<Divergence, LowerError> {
+    PassManager::new(mir, spec, Stage::Ssa)
+        .with_cfg(cfg)
+        .with_batching(batching)
+        .with_deadline(deadline)
+        .vectorise()
 }
 
 impl PassManager<'_> {

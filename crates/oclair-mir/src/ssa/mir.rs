@@ -112,7 +112,12 @@ impl Mir {
     }
 
     /// What each predecessor of a block passes for the parameter at a position.
-    pub fn passed_to(&self, cfg: &Cfg, block: BlockId, position: usize) -> impl Iterator<Item = NodeId> + Clone {
+    pub fn passed_to(
+        &self,
+        cfg: &Cfg,
+        block: BlockId,
+        position: usize,
+    ) -> impl Iterator<Item = NodeId> + Clone {
         cfg.predecessors(block).iter().map(move |&from| self.blocks[from].terminator.operands()[position])
     }
 

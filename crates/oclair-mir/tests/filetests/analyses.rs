@@ -224,6 +224,9 @@ fn term(terms: &[Term], position: usize) -> String {
             format!("{primitive}({})", show(a))
         }
         Term::Apply(primitive, _, [a, b]) => format!("{primitive}({}, {})", show(a), show(b)),
+        Term::Countdown { test, step, .. } => {
+            format!("countdown(from {} by {step} to {})", show(test.sides[1]), show(test.sides[0]))
+        }
         Term::Iterations { start, step, relation, limits: [a, b], .. } => {
             format!(
                 "iteration(from {} by {} while {relation:?} {} and {})",

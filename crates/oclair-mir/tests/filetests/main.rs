@@ -106,7 +106,7 @@ fn output(path: &Path) -> String {
     });
     assert_eq!(steps.next(), None, "nothing can run after {last:?}");
     if last == Some("vectorise") {
-        passes.vectorise();
+        passes.vectorise().unwrap();
     }
     let printer = Printer::new(&mir, &names);
     match (last, printer.to_string()) {

@@ -92,9 +92,7 @@ impl<'a> Checkers<'a> {
         observers: &[&dyn Observer],
     ) -> Result<ThreadOutput, OutOfMemory> {
         let is_worth_sampling = |races: &&RaceChecker<'_>| {
-            run.packs() >= MIN_PACKS_TO_SAMPLE
-                && !run.code.schedule.is_seeded
-                && races.has_group_invariant_accesses(run)
+            run.packs() >= MIN_PACKS_TO_SAMPLE && !run.code.schedule.is_seeded && races.needs_sample(run)
         };
         let Some(races) = self.races.as_ref().filter(is_worth_sampling) else {
             return run.execute(threads, observers);

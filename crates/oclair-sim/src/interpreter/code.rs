@@ -1,6 +1,8 @@
 //! The interpreter's code for a kernel: instructions, and the side tables that they index.
 
-use std::sync::OnceLock;
+use std::any::Any;
+use std::sync::atomic::AtomicU64;
+use std::sync::{Arc, Mutex, OnceLock};
 
 use oclair_ir::{AddressSpace, Arena, AtomicOp, Scalar};
 use oclair_mir::analysis::{AccessInfo, DataDependence};
@@ -102,6 +104,10 @@ pub struct Code {
     pub traces: Vec<TracePoint>,
     /// Computed when a launch first has several findings, for root-cause analysis.
     pub dependence: OnceLock<DataDependence>,
+    /// What checkers keep for later launches.
+    pub memos: Mutex<Vec<Arc<dyn Any + Send + Sync>>>,
+    /// The nanoseconds that a pack took in the latest run of several, or zero.
+    pub pack_time: AtomicU64,
 }
 
 impl Code {
@@ -165,6 +171,8 @@ impl Code {
             statements: Vec::new(),
             traces: Vec::new(),
             dependence: OnceLock::new(),
+            memos: Mutex::default(),
+            pack_time: 0.into(),
         }
     }
 }

@@ -44,7 +44,9 @@ pub struct GroupRange {
     pub count: usize,
 }
 
+/// It has cache lines of its own, since it may be allocated beside what all threads read.
 #[derive(Clone)]
+#[repr(align(64))]
 pub struct Machine<'a> {
     pub registers: Registers,
     pub active: Mask,

@@ -11,7 +11,7 @@ use super::code::{AccessCode, CollectiveCode, FenceCode};
 use super::machine::Machine;
 use super::mask::Mask;
 use super::region::Region;
-use super::run::Run;
+use super::run::{CachePadded, Run};
 use super::stopwatch::{Activity, Stopwatch};
 
 /// Observes one launch, on every thread.
@@ -98,7 +98,7 @@ impl Drop for AnyPackObserver<'_> {
 /// The observers of one pack.
 #[derive(Clone)]
 pub struct PackObservers<'a> {
-    all: Option<Rc<RefCell<Vec<AnyPackObserver<'a>>>>>,
+    all: Option<Rc<CachePadded<RefCell<Vec<AnyPackObserver<'a>>>>>>,
     /// For each access of the code, whether any wants it.
     wanted: &'a [bool],
     pub atomic_order: Option<&'a Mutex<()>>,
@@ -112,7 +112,7 @@ impl<'a> PackObservers<'a> {
         };
         let all: Vec<_> = observers.iter().filter_map(for_pack).collect();
         Self {
-            all: (!all.is_empty()).then(|| Rc::new(RefCell::new(all))),
+            all: (!all.is_empty()).then(|| Rc::new(CachePadded(RefCell::new(all)))),
             wanted,
             atomic_order: observers.iter().find_map(|it| it.atomic_order()),
         }
@@ -126,7 +126,7 @@ impl<'a> PackObservers<'a> {
     #[inline]
     pub fn notify(&self, mut event: impl FnMut(&mut dyn PackObserver)) {
         if let Some(all) = &self.all {
-            for AnyPackObserver { observer, stopwatch, spent } in all.borrow_mut().iter_mut() {
+            for AnyPackObserver { observer, stopwatch, spent } in all.0.borrow_mut().iter_mut() {
                 let started = stopwatch.map(|_| Instant::now());
                 event(observer.as_mut());
                 if let Some(started) = started {

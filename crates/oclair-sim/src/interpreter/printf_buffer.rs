@@ -24,6 +24,10 @@ impl PrintfBuffer {
     /// What a call takes beside its text.
     pub const BYTES_PER_CALL: usize = size_of::<Call>();
 
+    pub fn is_empty(&self) -> bool {
+        self.calls.is_empty() && self.failure.is_none()
+    }
+
     /// Says whether the host had the memory.
     pub fn push(&mut self, order: Order, text: &[u8]) -> bool {
         self.failure = (self.failure)

@@ -55,8 +55,9 @@ pub struct RegisterCounts {
 }
 
 impl RegisterCounts {
-    /// Room for [`Register::ZEROS`].
-    pub const RESERVED: RegisterCounts = RegisterCounts { scalars: 0, masks: 0, lines: 2 };
+    /// Room for [`Register::ZEROS`], and a cache line between the other files and whatever other threads may be reading.
+    /// As much is left after them.
+    pub const RESERVED: RegisterCounts = RegisterCounts { scalars: 8, masks: 2, lines: 2 };
 }
 
 #[derive(Clone, Debug, Default)]
@@ -72,8 +73,8 @@ const VIEW_LINES: usize = 2 * CHUNKS;
 impl Registers {
     pub fn new(counts: RegisterCounts) -> Result<Self, OutOfMemory> {
         Ok(Self {
-            scalars: zeros(counts.scalars.into())?.into(),
-            masks: zeros(counts.masks.into())?.into(),
+            scalars: zeros((counts.scalars + RegisterCounts::RESERVED.scalars).into())?.into(),
+            masks: zeros((counts.masks + RegisterCounts::RESERVED.masks).into())?.into(),
             lines: zeros(u64::from(counts.lines) + VIEW_LINES as u64)?.into(),
         })
     }

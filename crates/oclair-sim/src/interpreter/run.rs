@@ -63,16 +63,23 @@ pub struct Run<'a> {
     pub next_pack: CachePadded<AtomicU64>,
     /// No pack from this one on is taken.
     pub pack_limit: AtomicU64,
+    /// Whether other threads have been called to help.
+    pub was_shared: AtomicBool,
 }
 
 /// The faults and the `printf` output of one thread.
 #[derive(Debug, Default)]
+#[repr(align(64))]
 pub struct ThreadOutput {
     pub faults: Faults,
     pub printed: PrintfBuffer,
 }
 
 impl ThreadOutput {
+    fn is_empty(&self) -> bool {
+        self.faults.distinct_count() == 0 && self.printed.is_empty()
+    }
+
     pub fn merge(&mut self, other: ThreadOutput) {
         self.faults.merge(other.faults);
         self.printed.append(other.printed);
@@ -100,27 +107,55 @@ impl Run<'_> {
             let started = self.next_pack.0.load(Ordering::Relaxed) * items as u64;
             !schedule.interleaves_packs() || observers.iter().all(|it| it.allows_more_threads(started))
         };
-        if threads == 1 {
-            return self.work(1, room, new_pack, &mut |_| {});
-        }
         let lead = |call_workers: &dyn Fn()| {
-            let (mut start, mut has_called) = (None, false);
-            self.work(threads, room, new_pack, &mut |finished| {
-                let elapsed = start.get_or_insert_with(Instant::now).elapsed();
-                let left = elapsed.as_secs_f64() * (self.packs() - finished) as f64 / finished.max(1) as f64;
+            let mut has_called = threads == 1;
+            let mut call_if_worth = |left: f64| {
                 if !has_called && left > WORTH_SHARING.as_secs_f64() && allows_more_threads() {
                     has_called = true;
+                    self.was_shared.store(true, Ordering::Relaxed);
                     call_workers();
                 }
-            })
+            };
+            // Workers take a while to wake, so they are called at once if the last run needed them.
+            if !schedule.interleaves_packs() {
+                call_if_worth(self.expected_time().unwrap_or_default().as_secs_f64());
+            }
+            let (mut start, mut latest) = (None, (Duration::ZERO, 0));
+            let began = (self.packs() > 1).then(Instant::now);
+            let output = self.work(threads, room, new_pack, &mut |finished| {
+                if threads > 1 {
+                    latest = (start.get_or_insert_with(Instant::now).elapsed(), finished);
+                    let each = latest.0.as_secs_f64() / finished.max(1) as f64;
+                    call_if_worth(each * (self.packs() - finished) as f64);
+                }
+            });
+            if let Some(began) = began.filter(|_| !self.was_shared.load(Ordering::Relaxed)) {
+                latest = (began.elapsed(), self.next_pack.0.load(Ordering::Relaxed).min(self.packs()));
+            }
+            if let Some(each) = (latest.0.as_nanos() as u64).checked_div(latest.1) {
+                code.pack_time.store(each, Ordering::Relaxed);
+            }
+            output
         };
-        let (own, others) =
-            worker_pool::share(threads - 1, || self.work(threads, room, new_pack, &mut |_| {}), lead);
+        if threads == 1 {
+            return lead(&|| {});
+        }
+        let work = || {
+            Some(self.work(threads, room, new_pack, &mut |_| {}))
+                .filter(|it| !it.as_ref().is_ok_and(ThreadOutput::is_empty))
+        };
+        let (own, others) = worker_pool::share(threads - 1, work, lead);
         let mut output = own?;
         for theirs in others {
             output.merge(theirs?);
         }
         Ok(output)
+    }
+
+    /// How long it would take on one thread, if it is like the last run of its code.
+    pub fn expected_time(&self) -> Option<Duration> {
+        let each = self.code.pack_time.load(Ordering::Relaxed);
+        (each > 0).then(|| Duration::from_nanos(each.saturating_mul(self.packs())))
     }
 
     /// Whether it costs next to nothing to give each work-item the same slot every time.
@@ -181,6 +216,7 @@ impl Run<'_> {
                 }
                 finished += 1;
             } else if stalled.is_empty() {
+                on_progress(finished);
                 break;
             }
             if !stalled.is_empty() {

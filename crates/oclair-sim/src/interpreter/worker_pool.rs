@@ -23,13 +23,15 @@ const LIFETIME: Duration = Duration::from_secs(1);
 /// `workers` other threads run `work`. Those that have not begun when `lead` ends are not waited for.
 pub fn share<T: Send>(
     workers: u64,
-    work: impl Fn() -> T + Sync,
+    work: impl Fn() -> Option<T> + Sync,
     lead: impl FnOnce(&dyn Fn()) -> T,
 ) -> (T, Vec<T>) {
     let results = Mutex::new(Vec::new());
     let work: &(dyn Fn() + Sync) = &|| {
-        let result = catch_unwind(AssertUnwindSafe(&work));
-        results.lock().unwrap_or_else(PoisonError::into_inner).push(result);
+        // Workers end at nearly the same time, so those with nothing to give keep off the lock.
+        if let Some(result) = catch_unwind(AssertUnwindSafe(&work)).transpose() {
+            results.lock().unwrap_or_else(PoisonError::into_inner).push(result);
+        }
     };
     // SAFETY: workers use it only under the job's lock, and `loan` takes it out under that lock before this returns.
     let work = unsafe { std::mem::transmute::<&(dyn Fn() + Sync), &'static (dyn Fn() + Sync)>(work) };
@@ -137,9 +139,9 @@ mod tests {
         for workers in [1, 15, 16, 17, 40, 2] {
             let meeting = Barrier::new(workers as usize + 1);
             let work = || (meeting.wait(), std::thread::current().id()).1;
-            let (own, others) = share(workers, work, |call| (call(), work()).1);
+            let (own, others) = share(workers, || Some(work()), |call| (call(), work()).1);
             assert_eq!(others.iter().chain([&own]).collect::<HashSet<_>>().len() as u64, workers + 1);
-            assert_eq!(share(workers, || 1, |_| 0), (0, Vec::new()));
+            assert_eq!(share(workers, || Some(1), |_| 0), (0, Vec::new()));
         }
     }
 }

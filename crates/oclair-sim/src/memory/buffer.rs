@@ -220,6 +220,11 @@ impl Buffer {
         Ok(())
     }
 
+    /// Whether the host and kernels use the same bytes at the same addresses, as they may at the same time.
+    pub fn is_shared_with_host(&self) -> bool {
+        self.address() == self.host_pointer().addr().get() as u64
+    }
+
     pub(crate) fn is_sub_buffer(&self) -> bool {
         self.size() < self.allocation.block.bytes().len()
     }

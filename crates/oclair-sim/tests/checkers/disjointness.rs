@@ -171,6 +171,44 @@ fn ranges_of_unknown_values_hide_no_race() {
     assert_eq!(verdicts.len(), 2);
 }
 
+/// Rows that are walked downwards, as by an insertion sort, and that only just keep apart or only just overlap.
+#[test]
+fn loops_that_count_down_hide_no_race() {
+    let options = Options { checks: Checks { uninitialized: false, ..Checks::ALL }, ..Options::default() };
+    let mut verdicts = BTreeSet::new();
+    for (seed, mut random) in seeds(300) {
+        let mut pick = |choices: &[&'static str]| pick(&mut random, choices);
+        let (ty, start) =
+            (pick(&["int", "int", "uint", "long"]), pick(&["i", "i", "i - 1", "i + 1", "i - 3"]));
+        let (test, step) = (pick(&["j > 0", "j >= 0", "j > 1", "j >= 2"]), pick(&["1", "1", "2", "3"]));
+        let (inside, after) = (pick(&["j", "j - 1", "j + 1"]), pick(&["j", "j + 1", "2"]));
+        let (row, other) = (pick(&["5", "6", "7", "8", "9"]), pick(&["", "&& !zero[j & 0]"]));
+        let body = format!(
+            "for (int i = 0; i < n; i++) {{
+                {ty} j = {start};
+                for (int left = 9; {test} {other}; j -= {step}) {{
+                    out[INDEX(64 + x * {row} + (int)({inside}))] = x;
+                    if (--left == *zero) break;
+                }}
+                out[INDEX(64 + x * {row} + (int)({after}))] = x;
+            }}"
+        );
+        let [proven, checked] = ["(i)", "((i) ^ *zero)"].map(|index| {
+            let kernel = compile(&format!(
+                "#define INDEX(i) {index}
+                kernel void test(global int *out, global const int *zero) {{
+                    int x = get_global_id(0), n = get_num_groups(0) * 3;
+                    {body}
+                }}"
+            ));
+            findings(&kernel, [2, 4], &[4096, 4], &options).iter().any(|it| it.kind == Kind::DataRace)
+        });
+        assert_eq!(proven, checked, "seed {seed}:\n{body}");
+        verdicts.insert(checked);
+    }
+    assert_eq!(verdicts.len(), 2);
+}
+
 /// Each looks as if its work-items' accesses were disjoint.
 #[test]
 fn races_near_the_edge_of_a_fast_path_are_found() {

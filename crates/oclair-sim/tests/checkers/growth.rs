@@ -61,6 +61,23 @@ fn lanes_reconverge_after_a_long_switch_whose_cases_fall_through() {
     assert_eq!(run(&body, &Options::default()).1, expected.collect::<Vec<_>>());
 }
 
+/// What is known of the last variable takes an iteration to reach each of the others.
+#[test]
+fn a_loop_that_shifts_many_variables_runs_as_written() {
+    const COUNT: usize = 300;
+    let declared: String = (0..COUNT).map(|k| format!("uint v{k} = {k};\n")).collect();
+    let shifted: String = (0..COUNT).map(|k| format!("v{k} = v{};\n", k + 1)).collect();
+    let body = |last| {
+        format!(
+            "{declared} uint v{COUNT}{last}; for (int n = a[i]; n < {COUNT}; n++) {{ {shifted} }} a[i] = v0;"
+        )
+    };
+    let (outcome, words) = run(&body(" = 3 * i").replace("n = a[i]", "n = 0"), &Options::default());
+    assert_eq!((outcome.findings, words), (Vec::new(), (0..ITEMS).map(|i| 3 * i).collect()));
+    let (outcome, _) = run(&body(""), &Options::default());
+    assert_eq!(Vec::from_iter(outcome.findings.iter().map(|it| it.kind)), [Kind::Uninitialized]);
+}
+
 #[test]
 fn the_time_limit_stops_preparation() {
     let (outcome, words) = run("a[i] = 1;", &Options { timeout: Some(Duration::ZERO), ..Options::default() });

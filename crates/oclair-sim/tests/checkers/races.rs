@@ -99,8 +99,20 @@ fn compare(seed: u64, script: &Script) -> Vec<[BTreeSet<bool>; 2]> {
 /// Single work-items, groups that are not whole chunks, that share a batch, that take several, and enough for the
 /// first to stand for the rest.
 fn shape(random: &mut Rng) -> [u64; 2] {
-    const SHAPES: [[u64; 2]; 9] =
-        [[8, 136], [1, 2], [3, 1], [2, 5], [3, 16], [1, 64], [2, 40], [32, 16], [1, 300]];
+    const SHAPES: [[u64; 2]; 12] = [
+        [8, 136],
+        [1, 2],
+        [3, 1],
+        [2, 5],
+        [3, 16],
+        [1, 64],
+        [2, 40],
+        [32, 16],
+        [1, 300],
+        [40, 1],
+        [11, 4],
+        [5, 8],
+    ];
     SHAPES[random.usize(..SHAPES.len())]
 }
 
@@ -235,5 +247,56 @@ fn groups_that_share_a_batch_keep_their_own_barrier_flags() {
             let found = findings(&kernel, [4, 4], &[16], &Options::default());
             assert_eq!(Vec::from_iter(found.iter().map(|it| it.kind)), expected, "{user} {odd}");
         }
+    }
+}
+
+/// Each launch differs from the one before it in one thing that a proof or a first pack may have counted on.
+#[test]
+fn what_one_launch_showed_is_not_taken_for_another() {
+    let kernel = compile(
+        "kernel void test(global int *out, global const int *in, int step, int turn) {
+            local int tile[64];
+            int l = get_local_id(0), i = get_global_id(0);
+            tile[(l * turn) & 63] = l;
+            barrier(CLK_LOCAL_MEM_FENCE);
+            out[i * step] = in[i + 1] + tile[0] + i;
+        }",
+    );
+    let options = Options { checks: Checks { uninitialized: false, ..Checks::ALL }, ..Options::default() };
+    let has_race = |is_aliased: bool, step: i32, turn: i32| {
+        let out = zeros(1 << 16);
+        let buffers = [out.clone(), if is_aliased { out } else { zeros(1 << 16) }].map(Argument::Buffer);
+        let values = [step, turn].map(|it| Argument::Value(it.to_le_bytes().into()));
+        let found =
+            kernel.launch(&along_x([128, 64]), &[buffers, values].concat(), &options).unwrap().findings;
+        found.iter().any(|it| it.kind == Kind::DataRace)
+    };
+    for _ in 0..2 {
+        assert!(!has_race(false, 1, 3));
+        assert!(has_race(true, 1, 3));
+        assert!(has_race(false, 0, 3));
+        assert!(has_race(false, 1, 2));
+    }
+}
+
+#[test]
+fn an_early_return_hides_no_race_in_local_memory() {
+    for (body, is_racy) in [
+        ("if (*in) return; t[l] = 1; barrier(CLK_LOCAL_MEM_FENCE); out[l] = t[63 - l];", false),
+        ("if (l & 1) { t[l] = 1; return; } out[l] = t[63 - l];", true),
+        (
+            "t[l] = 1; if (*in) { barrier(CLK_LOCAL_MEM_FENCE); } if (l == 9) return; out[l] = t[63 - l];",
+            true,
+        ),
+        (
+            "for (int k = 0; k <= *in + 1; k++) { t[l] = k; barrier(CLK_LOCAL_MEM_FENCE); out[l] = t[63 - l]; }",
+            true,
+        ),
+    ] {
+        let kernel = compile(&format!(
+            "kernel void test(global int *out, global int *in) {{ local int t[64]; int l = get_local_id(0); {body} }}"
+        ));
+        let found = findings(&kernel, [1, 64], &[256, 4], &Options::default());
+        assert_eq!(found.iter().any(|it| it.kind == Kind::DataRace), is_racy, "{body}");
     }
 }

@@ -131,8 +131,29 @@ fn long_launches_that_synchronise_keep_their_verdicts_on_many_threads() {
         });
         let expected = if is_faulty { &[Kind::DataRace][..] } else { &[] };
         assert_eq!([kinds(&one), kinds(&four)], [expected; 2], "{source}");
-        // The last one's race shows only at its end.
-        assert!(one == four || body == BODIES[2], "{source}");
+        assert_eq!(one, four, "{source}");
+    }
+}
+
+#[test]
+fn a_defect_that_shows_late_is_reported_as_on_one_thread() {
+    let kernel = compile(
+        r#"kernel void test(global int *next, global int *out) {
+            if (get_local_id(0)) return;
+            for (int k = 0, task; k < 4 && (task = atomic_inc(next)) < 8000; k++) {
+                if (task % 4 == 0) out[task / 4 + (task == 7996)] = get_group_id(0);
+                if (task % 1000 == 999) printf("%d\n", (int)get_group_id(0));
+            }
+        }"#,
+    );
+    let (expected, memory) = launch(&kernel, 2000, &options(Engine::Fast, 1, 0, 1));
+    assert_eq!(kinds(&expected.findings), [Kind::OutOfBounds]);
+    for _ in 0..5 {
+        let (outcome, words) = launch(&kernel, 2000, &options(Engine::Fast, 4, 0, 1));
+        assert_eq!(
+            (&outcome.findings, &outcome.printed, &words),
+            (&expected.findings, &expected.printed, &memory)
+        );
     }
 }
 

@@ -122,7 +122,7 @@ impl Taint {
             }
             for id in mir.blocks[block].nodes.clone() {
                 changed |= self.shadow_targets(mir, cfg, id);
-changed |= self.update(mir, cfg, id, None);
+                changed |= self.update(mir, cfg, id, None);
             }
         }
         changed

@@ -8,7 +8,7 @@ use std::hint::select_unpredictable as select;
 
 use bytemuck::Pod;
 
-use super::log::ChunkAccess;
+use super::log::{ChunkAccess, QUAD};
 use super::stamp::{Stamp, StampFormat};
 use crate::checkers::access_class::AccessClass;
 use crate::interpreter::lanes::{prefetch, vectorised};
@@ -20,6 +20,8 @@ use crate::interpreter::moves::blend;
 pub struct Accesses<'l, S> {
     pub class: AccessClass,
     pub is_copy: bool,
+    /// Whether each lane accesses a [`QUAD`] of cells.
+    pub is_quad: bool,
     pub chunks: &'l [ChunkAccess],
     /// The lanes of the first chunk that have been recorded.
     pub done: u16,
@@ -65,7 +67,7 @@ impl<S: Stamp> Accesses<'_, S> {
         vectorised(
             #[inline(always)]
             || {
-                let (Accesses { format, ramp, chunks, .. }, plane) = (*self, plane);
+                let (Accesses { format, ramp, chunks, is_quad, .. }, plane) = (*self, plane);
                 for chunk in chunks {
                     let stamp = S::cut(chunk.stamp);
                     let races = |old: S, lane: usize| format.are_concurrent(old, stamp.plus(ramp[lane]));
@@ -75,6 +77,15 @@ impl<S: Stamp> Accesses<'_, S> {
                             each[lane] = races(old[lane], lane);
                         }
                         movemask(each) & chunk.lanes == 0
+                    } else if is_quad {
+                        let is_clear = |lane: usize| {
+                            let (old, mut any) = (&plane[chunk.cells[lane] as usize..][..QUAD], false);
+                            for k in 0..QUAD {
+                                any |= races(old[k], lane);
+                            }
+                            !any
+                        };
+                        SetBits(chunk.lanes).all(|lane| is_clear(lane % CHUNK))
                     } else {
                         first_failing(chunk.lanes, |lane| !races(plane[chunk.cells[lane] as usize], lane))
                             .is_none()
@@ -100,29 +111,60 @@ impl<S: Stamp> Accesses<'_, S> {
         if self.is_copy {
             return self.record_copy(firsts, values);
         }
-        let stopped = vectorised(
-            #[inline(always)]
-            move || {
-                let (mut planes, ramp) = (Planes::<S, V, WRITES> { format, firsts, seconds, values }, ramp);
-                for (position, chunk) in chunks.iter().enumerate() {
-                    let (stored, stamp) = (values_of(chunk, stored), S::cut(chunk.stamp));
-                    let failing = match chunk.is_contiguous {
-                        true => planes.add_contiguous(chunk, ramp, &stored).is_none().then_some(0),
-                        false => first_failing(
-                            chunk.lanes,
-                            #[inline(always)]
-                            |lane| {
-                                planes.add(chunk.cells[lane] as usize, stamp.plus(ramp[lane]), stored[lane])
-                            },
-                        ),
-                    };
-                    if let Some(lane) = failing {
-                        return Some((position, lane));
+        let stopped = if self.is_quad {
+            // No quad has larger cells.
+            if size_of::<V>() > 4 {
+                return false;
+            }
+            vectorised(
+                #[inline(always)]
+                move || {
+                    let mut planes = Planes::<S, V, WRITES> { format, firsts, seconds, values };
+                    for (position, chunk) in chunks.iter().enumerate() {
+                        for lane in SetBits(chunk.lanes).map(|lane| lane % CHUNK) {
+                            let (cell, stamp) =
+                                (chunk.cells[lane] as usize, S::cut(chunk.stamp).plus(ramp[lane]));
+                            let stored =
+                                values_at(chunk.values as usize + lane * size_of::<[V; QUAD]>(), stored);
+                            if planes.add_quad(cell, stamp, stored).is_none() {
+                                return Some((position, lane));
+                            }
+                        }
                     }
-                }
-                None
-            },
-        );
+                    None
+                },
+            )
+        } else {
+            vectorised(
+                #[inline(always)]
+                move || {
+                    let (mut planes, ramp) =
+                        (Planes::<S, V, WRITES> { format, firsts, seconds, values }, ramp);
+                    for (position, chunk) in chunks.iter().enumerate() {
+                        let (stored, stamp) =
+                            (values_at::<V, CHUNK>(chunk.values as usize, stored), S::cut(chunk.stamp));
+                        let failing = match chunk.is_contiguous {
+                            true => planes.add_contiguous(chunk, ramp, &stored).is_none().then_some(0),
+                            false => first_failing(
+                                chunk.lanes,
+                                #[inline(always)]
+                                |lane| {
+                                    planes.add(
+                                        chunk.cells[lane] as usize,
+                                        stamp.plus(ramp[lane]),
+                                        stored[lane],
+                                    )
+                                },
+                            ),
+                        };
+                        if let Some(lane) = failing {
+                            return Some((position, lane));
+                        }
+                    }
+                    None
+                },
+            )
+        };
         stopped
             .inspect(|&(position, lane)| (self.chunks, self.done) = (&chunks[position..], (1 << lane) - 1))
             .is_none()
@@ -131,7 +173,8 @@ impl<S: Stamp> Accesses<'_, S> {
     /// [`Self::record`] for a copy, as long as it is the first access to its cells.
     fn record_copy<V: Pod>(&mut self, firsts: &mut [S], values: &mut [V]) -> bool {
         while let [chunk, rest @ ..] = self.chunks {
-            let (stored, stamp) = (values_of::<V>(chunk, self.values), S::cut(chunk.stamp));
+            let (stored, stamp) =
+                (values_at::<V, CHUNK>(chunk.values as usize, self.values), S::cut(chunk.stamp));
             for lane in SetBits(chunk.lanes) {
                 let cell = chunk.cells[lane] as usize;
                 if self.format.is_live(firsts[cell], stamp) {
@@ -148,11 +191,12 @@ impl<S: Stamp> Accesses<'_, S> {
 }
 
 #[inline(always)]
-fn values_of<V: Pod>(chunk: &ChunkAccess, all: &[u8]) -> [V; CHUNK] {
-    match size_of::<[V; CHUNK]>() {
-        0 => [V::zeroed(); CHUNK],
-        size => bytemuck::pod_read_unaligned(&all[chunk.values as usize..][..size]),
+fn values_at<V: Pod, const N: usize>(start: usize, all: &[u8]) -> [V; N] {
+    let mut values = [V::zeroed(); N];
+    if size_of::<V>() > 0 {
+        bytemuck::cast_slice_mut(&mut values).copy_from_slice(&all[start..][..size_of::<[V; N]>()]);
     }
+    values
 }
 
 /// The planes of one class. Its functions change nothing if they fail.
@@ -210,6 +254,43 @@ impl<S: Stamp, V: Pod + Eq, const WRITES: bool> Planes<'_, S, V, WRITES> {
             self.values[cell] = value;
         }
         true
+    }
+
+    #[inline(always)]
+    fn add_quad(&mut self, cell: usize, stamp: S, stored: [V; QUAD]) -> Option<()> {
+        let (format, zeros) = (&self.format, [S::zeroed(); QUAD]);
+        let firsts = self.firsts.get_mut(cell..)?.first_chunk_mut::<QUAD>()?;
+        let (first, mut is_shared) = (*firsts, false);
+        for k in 0..QUAD {
+            is_shared |= format.are_concurrent(first[k], stamp);
+        }
+        if !WRITES && !is_shared {
+            *firsts = [stamp; QUAD];
+            return Some(());
+        }
+        let values = self.values.get_mut(cell..).and_then(|it| it.first_chunk_mut::<QUAD>());
+        let seconds = self.seconds.get_mut(cell..).and_then(|it| it.first_chunk_mut::<QUAD>());
+        let held = if Self::HAS_VALUES { *values.as_deref()? } else { stored };
+        let (second, mut new, mut races) = (*seconds.as_deref().unwrap_or(&zeros), zeros, false);
+        for k in 0..QUAD {
+            let judged =
+                Self::judge(format, [first[k], second[k]], stamp, Self::HAS_VALUES & (held[k] == stored[k]));
+            (new[k], races) = (judged.0, races | judged.1);
+        }
+        if races {
+            return None;
+        }
+        if is_shared {
+            let seconds = seconds?;
+            for k in 0..QUAD {
+                [new[k], seconds[k]] = format.kept([first[k], second[k]], new[k]);
+            }
+        }
+        *firsts = new;
+        if Self::HAS_VALUES {
+            *values? = stored;
+        }
+        Some(())
     }
 
     #[inline(always)]

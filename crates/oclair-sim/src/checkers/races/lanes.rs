@@ -17,7 +17,7 @@ pub struct PackLanes {
     parts: Vec<Vec<Part>>,
 }
 
-/// The lanes of a chunk that are in one group.
+/// The lanes of a chunk that are in one group, or all of them if their stamps [rise evenly](Part::of_whole_chunks).
 #[derive(Clone, Copy)]
 pub struct Part {
     pub chunk: usize,
@@ -26,6 +26,19 @@ pub struct Part {
     /// The work-item that the chunk's first lane would hold. It wraps if the group starts later.
     pub first_item: u64,
     pub lanes: u16,
+}
+
+impl Part {
+    /// One for each chunk of a batch whose groups are smaller than a chunk, and divide it evenly.
+    pub fn of_whole_chunks(layout: &BatchLayout) -> Vec<Part> {
+        let part = |chunk| Part {
+            chunk,
+            group: chunk * CHUNK / layout.group_stride,
+            first_item: 0,
+            lanes: u16::MAX,
+        };
+        (0..layout.lanes / CHUNK).map(part).collect()
+    }
 }
 
 impl PackLanes {

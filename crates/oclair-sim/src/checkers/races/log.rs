@@ -14,6 +14,9 @@ use crate::interpreter::registers::Registers;
 /// The cells in a stripe.
 pub const STRIPE: u32 = 1024;
 
+/// An aligned access to many cells is logged and checked so many at a time.
+pub const QUAD: usize = 4;
+
 /// Which of `1 << bits` shards a log or a shadow belongs to.
 #[derive(Clone, Copy, Default)]
 pub struct Shard {
@@ -42,11 +45,13 @@ pub struct Event {
     pub site: u32,
     pub region: u32,
     pub target: u32,
+    /// The cells that each lane accesses: 1, or a [`QUAD`].
+    pub width: u8,
     /// Where its part of the log's `chunks` ends.
     pub end: u32,
 }
 
-/// An access to one cell by each of some lanes of a chunk, which are in one group.
+/// An access to a cell, or to the quad that starts there, by each of some lanes of a [`Part`].
 #[derive(Clone, Copy)]
 pub struct ChunkAccess {
     pub cells: [u32; CHUNK],
@@ -103,10 +108,14 @@ pub struct Recording<'r> {
     pub site: u64,
     /// From one work-item's stamp to the next one's.
     pub step: u64,
-    /// The region's offset in its target, the cells from one group's copy of that to the next, and log2 of their size.
+    /// The region's offset in its target, the cells from one group's copy of that to the next, and log2 of the bytes
+    /// in a *piece*, which is a cell or a quad.
     pub origin: u64,
     pub group_stride: u32,
     pub shift: u32,
+    pub is_quad: bool,
+    /// Whether a part has several groups.
+    pub has_mixed_parts: bool,
 }
 
 /// Which of some lanes have a value.
@@ -143,7 +152,7 @@ impl Recording<'_> {
         }
     }
 
-    /// Adds the `k`th cell of each lane's access.
+    /// Adds the `k`th piece of each lane's access.
     #[inline(always)]
     fn add_cells<I: Index, const HAS_VALUES: bool>(
         &self,
@@ -154,6 +163,7 @@ impl Recording<'_> {
     ) {
         let offsets = Offsets::<I>::new(&self.code.offset, self.registers);
         let origin = self.origin + u64::from(k << self.shift);
+        let widening = if self.is_quad { QUAD.ilog2() } else { 0 };
         for part in parts {
             let lanes = active.0[part.chunk % CHUNKS] & part.lanes;
             if lanes == 0 {
@@ -162,7 +172,7 @@ impl Recording<'_> {
             let mut cells = offsets.in_units(part.chunk, origin, self.shift);
             let (lowest, mut starts) = (lanes.trailing_zeros() as usize % CHUNK, [0; CHUNK]);
             for lane in 0..CHUNK {
-                cells[lane] = cells[lane].wrapping_add(part.group as u32 * self.group_stride);
+                cells[lane] = (cells[lane] << widening).wrapping_add(part.group as u32 * self.group_stride);
                 starts[lane] = cells[lane].wrapping_sub(lane as u32);
             }
             let stamp =
@@ -172,12 +182,16 @@ impl Recording<'_> {
             let start = first.wrapping_sub(lowest as u32);
             if inner == 0 {
                 // So few are quickest one by one.
-            } else if having(&starts, start, lanes) == lanes && start % STRIPE <= STRIPE - CHUNK as u32 {
+            } else if having(&starts, start, lanes) == lanes
+                && !self.is_quad
+                && start % STRIPE <= STRIPE - CHUNK as u32
+            {
                 access.is_contiguous = true;
                 for lane in 0..CHUNK {
                     access.cells[lane] = start + lane as u32;
                 }
             } else if having(&cells, first, lanes) == lanes
+                && !self.has_mixed_parts
                 && (!HAS_VALUES || self.stores_one_value(part.chunk, lanes))
             {
                 // The outermost two lanes reveal any race that more would.
@@ -239,7 +253,7 @@ impl Recording<'_> {
         agreeing == lanes
     }
 
-    /// Adds what each lane of a chunk stores in its `k`th cell.
+    /// Adds what each lane of a chunk stores in its `k`th piece.
     #[inline(always)]
     fn push_values(&self, values: &mut Vec<u8>, chunk: usize, k: u32) {
         let (size, cell, mut halves) =

@@ -32,6 +32,7 @@ mod epoch;
 mod fast_paths;
 mod lanes;
 mod log;
+mod memo;
 mod observer;
 mod planes;
 mod proofs;
@@ -57,6 +58,7 @@ use self::stamp::StampFormat;
 use self::static_analysis::StaticAnalysis;
 use self::vector_clocks::MemoryState;
 use super::CheckerOptions;
+use crate::interpreter::mask::CHUNK;
 use crate::interpreter::observe::{Observer, PackObserver};
 use crate::interpreter::run::Run;
 use crate::interpreter::stopwatch::Activity;
@@ -78,9 +80,6 @@ pub struct RaceChecker<'a> {
     local: Mutex<Conflicts>,
     /// Whether only their values have kept writes to local memory from racing.
     has_shared_local_writes: AtomicBool,
-    /// For each run: whether its first pack showed that its group-invariant accesses to local memory do not
-    /// race.
-    is_local_race_free: Vec<AtomicBool>,
     failure: OnceLock<OutOfMemory>,
     has_conflicts: AtomicBool,
     /// How many accesses to global memory the vector clocks have followed.
@@ -98,7 +97,7 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 impl<'a> RaceChecker<'a> {
     /// Returns `None` if no two accesses of the launch can race.
     pub fn new(runs: &'a [Run<'a>], options: CheckerOptions) -> Option<Self> {
-        let analysis = StaticAnalysis::new(runs)?;
+        let analysis = StaticAnalysis::new(runs, options.uniform_writes)?;
         let sub_group_size = runs[0].code.key.mir.sub_group_size;
         let format =
             EpochFormat::new(runs[0].range, analysis.sites.len(), sub_group_size, options.assume_lockstep);
@@ -106,14 +105,22 @@ impl<'a> RaceChecker<'a> {
             let stamps = StampFormat::global(&format, options.uniform_writes, analysis.has_global_intervals);
             let is_parallel = !analysis.needs_one_thread();
             let threads = if is_parallel { runs[0].packs().min(options.threads as u64) } else { 1 };
-            Shards::new(&analysis.targets.all[0], stamps, threads)
+            // Consecutive groups have consecutive stamps, if they cannot differ in their count of barriers.
+            let layout = runs[0].code.layout;
+            let rise_evenly = layout.has_several_groups()
+                && layout.group_stride < CHUNK
+                && layout.group_stride.is_power_of_two()
+                && !analysis.has_global_intervals
+                && runs.len() == 1
+                && runs[0].groups() == runs[0].range.groups().iter().product::<u64>();
+            Shards::new(&analysis.targets.all[0], stamps, rise_evenly.then_some(layout.group_stride), threads)
         });
         Some(Self {
             runs,
             atomic_order: analysis.orders_groups().then(Mutex::default),
             has_conflicts: false.into(),
             clocked_lanes: 0.into(),
-clock_steps: 0.into(),
+            clock_steps: 0.into(),
             analysis,
             format,
             options,
@@ -122,14 +129,14 @@ clock_steps: 0.into(),
             clocked_global: Mutex::new(MemoryState::new(format)),
             local: Mutex::default(),
             has_shared_local_writes: false.into(),
-            is_local_race_free: runs.iter().map(|_| false.into()).collect(),
         })
     }
 
     /// Whether every pack of a run makes the same accesses to local memory, so that checking the first is
-    /// enough.
-    pub fn has_group_invariant_accesses(&self, run: &Run<'_>) -> bool {
-        self.analysis.sites.iter().any(|site| site.run == run.number && site.is_group_invariant)
+    /// enough, and no earlier launch has done that.
+    pub fn needs_sample(&self, run: &Run<'_>) -> bool {
+        !self.is_known_race_free(run)
+            && self.analysis.sites.iter().any(|site| site.run == run.number && site.is_group_invariant)
     }
 
     /// If the first pack has no race, the others have none either, unless that depends on values which may differ.
@@ -137,8 +144,9 @@ clock_steps: 0.into(),
         let mut sites = self.analysis.sites.iter().filter(|it| it.run == run.number && it.is_group_invariant);
         let are_alike = !self.has_shared_local_writes.load(Ordering::Relaxed)
             || sites.all(|site| !run.code.accesses[site.index].info.stores_group_values);
-        self.is_local_race_free[run.number]
-            .store(are_alike && lock(&self.local).is_empty(), Ordering::Relaxed);
+        if are_alike && lock(&self.local).is_empty() && !run.was_stopped() {
+            self.analysis.memo.is_local_race_free[run.number].store(true, Ordering::Relaxed);
+        }
     }
 
     /// The number of a run's pack among those of the launch.
@@ -174,7 +182,7 @@ clock_steps: 0.into(),
     }
 
     fn is_known_race_free(&self, run: &Run<'_>) -> bool {
-        self.is_local_race_free[run.number].load(Ordering::Relaxed)
+        self.analysis.memo.is_local_race_free[run.number].load(Ordering::Relaxed)
     }
 }
 

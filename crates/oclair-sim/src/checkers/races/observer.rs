@@ -7,8 +7,8 @@ use oclair_ir::{AddressSpace, AtomicOp, Collective, fence};
 use oclair_mir::ssa::{AccessKind, CollectiveOp};
 use smallvec::SmallVec;
 
-use super::lanes::{PackLanes, has_failed};
-use super::log::{Event, Log, Recording, Shard};
+use super::lanes::{PackLanes, Part, has_failed};
+use super::log::{Event, Log, QUAD, Recording, Shard};
 use super::planes::Contents;
 use super::shadow::ShadowMemory;
 use super::stamp::StampFormat;
@@ -18,7 +18,7 @@ use super::{RaceChecker, lock};
 use crate::checkers::access_class::AccessClass;
 use crate::interpreter::code::{Action, CollectiveCode, FenceCode};
 use crate::interpreter::machine::Machine;
-use crate::interpreter::mask::Mask;
+use crate::interpreter::mask::{CHUNK, Mask};
 use crate::interpreter::observe::{AccessEvent, PackObserver};
 use crate::interpreter::run::Run;
 
@@ -33,6 +33,8 @@ pub struct RaceObserver<'a> {
     checker: &'a RaceChecker<'a>,
     run: &'a Run<'a>,
     lanes: PackLanes,
+    /// The parts for logs of global memory, if those have several groups each.
+    mixed_parts: Option<Vec<Part>>,
     /// For global memory, local memory and images, and for each group: the stamp of its first work-item's next access.
     stamps: [Vec<u64>; 3],
     /// For each group, the flags of the barrier that it is at.
@@ -61,6 +63,11 @@ impl<'a> RaceObserver<'a> {
         Self {
             checker,
             run,
+            mixed_parts: checker
+                .shards
+                .as_ref()
+                .and_then(|it| it.group_lanes)
+                .map(|_| Part::of_whole_chunks(&run.code.layout)),
             stamps: std::array::from_fn(|_| vec![0; groups]),
             barrier_flags: vec![0; groups],
             sequence: 0,
@@ -72,6 +79,7 @@ impl<'a> RaceObserver<'a> {
                 Contents::Zeros,
                 Shard::default(),
                 groups,
+                CHUNK,
             ),
             local_log: Default::default(),
             logs: (0..shards).map(|_| Log::default()).collect(),
@@ -106,17 +114,21 @@ impl<'a> RaceObserver<'a> {
             (self.checker, access.code, access.region.space == AddressSpace::Local);
         let (format, targets) = (&checker.format, &checker.analysis.targets);
         let region = machine.registers.get(code.region, lane) as u32;
-        let event = Event {
+        let mut event = Event {
             sequence: self.sequence,
             site: number,
             region,
             target: targets.number_of(self.run, region),
+            width: 1,
             end: 0,
         };
         self.sequence += 1;
         let target = &targets.all[usize::from(is_local)][event.target as usize];
         let (site, is_copy) =
             (&checker.analysis.sites[number as usize], code.access.kind == AccessKind::GroupCopy);
+        let is_quad = !is_copy && target.is_in_quads(code, access.region);
+        event.width = if is_quad { QUAD as u8 } else { 1 };
+        let mixed_parts = self.mixed_parts.as_deref().filter(|_| !is_local);
         let recording = Recording {
             registers: &machine.registers,
             code,
@@ -128,10 +140,12 @@ impl<'a> RaceObserver<'a> {
             step: if is_copy { 0 } else { format.item.of(1) },
             origin: access.region.address - target.address,
             group_stride: if is_local { target.cells() as u32 } else { 0 },
-            shift: target.shift,
+            shift: target.shift + event.width.ilog2(),
+            is_quad,
+            has_mixed_parts: mixed_parts.is_some(),
         };
         let logs = if is_local { &mut self.local_log[..] } else { &mut self.logs[..] };
-        recording.add(self.lanes.parts(machine.batch), &lanes, logs);
+        recording.add(mixed_parts.unwrap_or(self.lanes.parts(machine.batch)), &lanes, logs);
         logs.iter_mut().for_each(|log| log.close(event));
         if is_local {
             return self.local.drain(checker, &mut self.local_log[0]);
@@ -268,11 +282,13 @@ impl PackObserver for RaceObserver<'_> {
 impl Drop for RaceObserver<'_> {
     fn drop(&mut self) {
         self.submit(0..self.logs.len());
-        self.checker.has_shared_local_writes.fetch_or(self.local.has_shared_writes(), Ordering::Relaxed);
-        let mut all = lock(&self.checker.local);
-        all.merge(&self.checker.format, std::mem::take(&mut self.local.conflicts));
-        self.vector_clocks
-            .iter_mut()
-            .for_each(|clocks| all.merge(&self.checker.format, clocks.take_local_conflicts()));
+        if self.local.has_shared_writes() {
+            self.checker.has_shared_local_writes.store(true, Ordering::Relaxed);
+        }
+        let clocked = self.vector_clocks.as_mut().map(VectorClockObserver::take_local_conflicts);
+        let all = [std::mem::take(&mut self.local.conflicts), clocked.unwrap_or_default()];
+        for conflicts in all.into_iter().filter(|it| !it.is_empty()) {
+            lock(&self.checker.local).merge(&self.checker.format, conflicts);
+        }
     }
 }

@@ -48,24 +48,37 @@ struct Shadow {
     present: u8,
     stamps: [Plane; 8],
     values: Plane,
+    /// The cells of the first chunk of the latest event.
+    latest: [u32; CHUNK],
 }
 
 impl ShadowMemory {
-    /// `groups` is how many copies of each target there are, or zero for global memory.
+    /// `groups` is how many copies of each target there are, or zero for global memory. `group_lanes` is how many
+    /// lanes of a logged chunk are in each group.
     pub fn new(
         targets: &[Target],
         format: StampFormat,
         contents: Contents,
         shard: Shard,
         groups: usize,
+        group_lanes: usize,
     ) -> Self {
         let shadow = |&target: &Target| {
             let stripes = (target.cells() * groups.max(1) as u64).div_ceil(u64::from(STRIPE) << shard.bits);
             let cells = stripes as usize * STRIPE as usize;
-            Shadow { target, cells, present: 0, stamps: Default::default(), values: Plane::default() }
+            Shadow {
+                target,
+                cells,
+                present: 0,
+                stamps: Default::default(),
+                values: Plane::default(),
+                latest: [0; CHUNK],
+            }
         };
         let shadows = targets.iter().map(shadow).collect();
-        let wide = std::array::from_fn(|lane| lane as u64 * format.item);
+        let wide = std::array::from_fn(|lane| {
+            (lane / group_lanes) as u64 * format.group + (lane % group_lanes) as u64 * format.item
+        });
         let ramp = if format.is_wide { wide } else { bytemuck::cast([wide.map(|it| it as u32); 2]) };
         Self {
             format,
@@ -114,6 +127,7 @@ impl ShadowMemory {
             let accesses = &mut Accesses {
                 class: site.class,
                 is_copy,
+                is_quad: event.width > 1,
                 chunks: &log.chunks[std::mem::replace(&mut start, event.end) as usize..event.end as usize],
                 done: 0,
                 values: &log.values,
@@ -158,6 +172,7 @@ impl ShadowMemory {
             (2 * site.class as usize, site.class == AccessClass::Write, event.target as usize);
         let (&Shadow { target, cells, .. }, contents) = (&self.shadows[number], self.contents);
         let (size, has_values) = (1usize << target.shift, writes && site.load.is_none());
+        let width = usize::from(event.width);
         let is_dense = target.cells() / DENSE_CELLS_PER_ITEM <= checker.runs[0].range.global.iter().product();
         if has_values && !self.shadows[number].values.exists() {
             self.shadows[number].values = Plane::new(cells * size, Contents::Anything, is_dense)?;
@@ -167,11 +182,11 @@ impl ShadowMemory {
         let (mut run, epochs) = (None::<(_, [u64; 2], u32, u64)>, &checker.format);
         let lanes = |it: &ChunkAccess| SetBits(it.lanes & !std::mem::take(&mut done));
         for (chunk, lanes) in accesses.chunks.iter().zip(accesses.chunks.iter().map(lanes)) {
-            for lane in lanes {
-                let (shadow, cell) = (&mut self.shadows[number], chunk.cells[lane] as usize);
+            for (lane, k) in lanes.flat_map(|lane| (0..width).map(move |k| (lane, k))) {
+                let (shadow, cell) = (&mut self.shadows[number], chunk.cells[lane] as usize + k);
                 let mut new = S::cut(chunk.stamp).plus(accesses.ramp[lane]);
                 let is_same = has_values && {
-                    let value = &accesses.values[chunk.values as usize + lane * size..][..size];
+                    let value = &accesses.values[chunk.values as usize + (lane * width + k) * size..][..size];
                     let known = &mut shadow.values.cells::<u8>()[cell * size..][..size];
                     match (<&mut [u8; 4]>::try_from(&mut *known), value) {
                         // The usual size, without a call.
@@ -280,12 +295,13 @@ impl ShadowMemory {
 }
 
 impl Shadow {
-    /// Starts to fetch the cells that will be changed, if they seem to lie far apart.
+    /// Starts to fetch the cells that will be changed, if they seem to lie far apart, and not where the last were.
     fn prefetch<S: Stamp>(&mut self, accesses: &Accesses<'_, S>, has_values: bool) {
         let first = &accesses.chunks[0];
         let [low, high] =
             [first.lanes.trailing_zeros(), first.lanes.ilog2()].map(|it| first.cells[it as usize]);
-        if low.abs_diff(high) < 256 {
+        let latest = std::mem::replace(&mut self.latest, first.cells)[first.lanes.ilog2() as usize];
+        if low.abs_diff(high) < 256 || latest.abs_diff(high) < 16 {
             return;
         }
         let own = &mut self.stamps[2 * accesses.class as usize..][..2];

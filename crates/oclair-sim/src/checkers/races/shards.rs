@@ -15,6 +15,7 @@ use super::shadow::ShadowMemory;
 use super::stamp::StampFormat;
 use super::targets::Target;
 use super::{RaceChecker, lock};
+use crate::interpreter::mask::CHUNK;
 
 /// Checking is at most half of the work, so more would not keep more threads busy.
 const MAX_SHARDS: u64 = 8;
@@ -31,6 +32,8 @@ pub type Ticket = (u64, u64);
 pub struct Shards {
     pub format: StampFormat,
     pub generation: Generation,
+    /// The lanes from one group to the next, if logs have several groups in a part.
+    pub group_lanes: Option<usize>,
     queues: Vec<Mutex<Queue>>,
 }
 
@@ -49,15 +52,22 @@ struct Queue {
 }
 
 impl Shards {
-    pub fn new(targets: &[Target], format: StampFormat, threads: u64) -> Self {
+    pub fn new(targets: &[Target], format: StampFormat, group_lanes: Option<usize>, threads: u64) -> Self {
         let largest = targets.iter().map(Target::cells).max().unwrap_or(0);
         let bits = threads.next_power_of_two().min(largest / MIN_SHARD_CELLS).clamp(1, MAX_SHARDS).ilog2();
         let generation = Generation::take(format.generation, format.is_wide);
         let queue = |number| {
-            let shadow = ShadowMemory::new(targets, format, generation.contents, Shard { number, bits }, 0);
+            let shadow = ShadowMemory::new(
+                targets,
+                format,
+                generation.contents,
+                Shard { number, bits },
+                0,
+                group_lanes.unwrap_or(CHUNK),
+            );
             Mutex::new(Queue { shadow: Some(Box::new(shadow)), ..Queue::default() })
         };
-        Self { format, generation, queues: (0..1 << bits).map(queue).collect() }
+        Self { format, generation, group_lanes, queues: (0..1 << bits).map(queue).collect() }
     }
 
     pub fn count(&self) -> usize {

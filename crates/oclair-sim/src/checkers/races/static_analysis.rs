@@ -3,12 +3,15 @@
 //! Most cannot: those to a buffer that nothing writes or that only atomics touch, those to local memory that
 //! nothing writes in the same barrier interval, and those that are proved disjoint between work-items or guarded by a lock.
 
+use std::sync::Arc;
+
 use oclair_ir::{AddressSpace, AtomicOp, Collective, fence};
 use oclair_mir::analysis::{AtomicUse, Influence, SynchronisationUse, least_scope};
 use oclair_mir::ssa::{AccessKind, CollectiveOp, Object, Scope};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::{SmallVec, smallvec};
 
+use super::memo::Memo;
 use super::proofs::{RunAccess, are_disjoint, are_locked};
 use super::targets::{Target, Targets};
 use crate::checkers::access_class::AccessClass;
@@ -42,6 +45,7 @@ pub struct AccessSite {
 }
 
 pub struct StaticAnalysis {
+    pub memo: Arc<Memo>,
     pub sites: Vec<AccessSite>,
     /// For each run and each of its accesses, the index in `sites`.
     numbers: Vec<Vec<Option<u32>>>,
@@ -153,8 +157,56 @@ impl AliasSet {
     }
 }
 
+/// For each run and each of its accesses, whether it can race.
+fn racing_accesses<'r>(runs: &'r [Run<'r>]) -> Vec<Vec<bool>> {
+    let accesses = || runs.iter().flat_map(|run| run.code.accesses.iter().map(move |code| (run, code)));
+    // The classes of the accesses to each alias set, and of all those that each wildcard set covers.
+    let (mut named, mut within) =
+        (FxHashMap::<AliasSet, u8>::default(), FxHashMap::<AliasSet, u8>::default());
+    for (run, code) in accesses() {
+        for set in alias_sets(run, code) {
+            *named.entry(set).or_default() |= widest_class(run, code).bits();
+            *within.entry(set.any()).or_default() |= widest_class(run, code).bits();
+        }
+    }
+    let classes_in = |set: AliasSet| match set == set.any() {
+        true => within[&set],
+        false => named[&set] | named.get(&set.any()).unwrap_or(&0),
+    };
+
+    // The reference engine takes no shortcuts, so that comparing the engines tests them.
+    let uses_fast_paths = runs[0].code.key.engine != Engine::Reference;
+    let mut members = FxHashMap::<AliasSet, Vec<RunAccess<'_>>>::default();
+    for (run, code) in accesses() {
+        alias_sets(run, code).into_iter().for_each(|set| members.entry(set).or_default().push((run, code)));
+    }
+    let writers = |allocation| {
+        let sets = [Some(allocation), None].into_iter().filter_map(|it| members.get(&AliasSet::Global(it)));
+        sets.flatten().copied().filter(|it| it.1.action.writes()).collect()
+    };
+    let prove = |(&set, accesses): (&AliasSet, &Vec<RunAccess<'r>>)| {
+        let is_local = matches!(set, AliasSet::Local(..));
+        // A work-item that reads an image may race with itself.
+        let images = || accesses.iter().filter(|it| memories(it.0, it.1) & fence::IMAGE != 0);
+        let is_proved = uses_fast_paths
+            && (images().all(|it| !it.1.action.reads()) && are_disjoint(accesses, is_local)
+                || !is_local && images().count() == 0 && are_locked(accesses, writers) == Some(true));
+        (set, is_proved)
+    };
+    let conflicting = members.iter().filter(|it| AccessClass::has_conflict(classes_in(*it.0)));
+    let are_proved: FxHashMap<AliasSet, bool> = conflicting.map(prove).collect();
+    let is_shared =
+        |set: AliasSet| are_proved.contains_key(&set.any()) || are_proved.get(&set) == Some(&false);
+    let can_race = |run, code| {
+        alias_sets(run, code)
+            .into_iter()
+            .any(|set| classes_in(set) & widest_class(run, code).conflicting() != 0 && is_shared(set))
+    };
+    runs.iter().map(|run| run.code.accesses.iter().map(|code| can_race(run, code)).collect()).collect()
+}
+
 impl StaticAnalysis {
-    pub fn new<'r>(runs: &'r [Run<'r>]) -> Option<StaticAnalysis> {
+    pub fn new<'r>(runs: &'r [Run<'r>], uniform_writes: bool) -> Option<StaticAnalysis> {
         // A lone work-item can race only with itself, through an image.
         if runs.first()?.range.global == [1; 3]
             && runs[0].regions.all().iter().all(|region| region.image.is_none())
@@ -166,51 +218,9 @@ impl StaticAnalysis {
                 run.code.accesses.iter().enumerate().map(move |(index, code)| (run, index, code))
             })
         };
-        // The classes of the accesses to each alias set, and of all those that each wildcard set covers.
-        let (mut named, mut within) =
-            (FxHashMap::<AliasSet, u8>::default(), FxHashMap::<AliasSet, u8>::default());
-        for (run, _, code) in accesses() {
-            for set in alias_sets(run, code) {
-                *named.entry(set).or_default() |= widest_class(run, code).bits();
-                *within.entry(set.any()).or_default() |= widest_class(run, code).bits();
-            }
-        }
-        let classes_in = |set: AliasSet| match set == set.any() {
-            true => within[&set],
-            false => named[&set] | named.get(&set.any()).unwrap_or(&0),
-        };
-
-        // The reference engine takes no shortcuts, so that comparing the engines tests them.
+        let memo = Memo::of(runs, uniform_writes, || racing_accesses(runs));
+        let can_race = |run: &Run<'_>, code: &AccessCode| memo.can_race[run.number][code.index];
         let uses_fast_paths = runs[0].code.key.engine != Engine::Reference;
-        let mut members = FxHashMap::<AliasSet, Vec<RunAccess<'_>>>::default();
-        for (run, _, code) in accesses() {
-            alias_sets(run, code)
-                .into_iter()
-                .for_each(|set| members.entry(set).or_default().push((run, code)));
-        }
-        let writers = |allocation| {
-            let sets =
-                [Some(allocation), None].into_iter().filter_map(|it| members.get(&AliasSet::Global(it)));
-            sets.flatten().copied().filter(|it| it.1.action.writes()).collect()
-        };
-        let prove = |(&set, accesses): (&AliasSet, &Vec<RunAccess<'r>>)| {
-            let is_local = matches!(set, AliasSet::Local(..));
-            // A work-item that reads an image may race with itself.
-            let images = || accesses.iter().filter(|it| memories(it.0, it.1) & fence::IMAGE != 0);
-            let is_proved = uses_fast_paths
-                && (images().all(|it| !it.1.action.reads()) && are_disjoint(accesses, is_local)
-                    || !is_local && images().count() == 0 && are_locked(accesses, writers) == Some(true));
-            (set, is_proved)
-        };
-        let conflicting = members.iter().filter(|it| AccessClass::has_conflict(classes_in(*it.0)));
-        let are_proved: FxHashMap<AliasSet, bool> = conflicting.map(prove).collect();
-        let is_shared =
-            |set: AliasSet| are_proved.contains_key(&set.any()) || are_proved.get(&set) == Some(&false);
-        let can_race = |run, code| {
-            alias_sets(run, code)
-                .into_iter()
-                .any(|set| classes_in(set) & widest_class(run, code).conflicting() != 0 && is_shared(set))
-        };
         if !accesses().any(|(run, _, code)| can_race(run, code)) {
             return None;
         }
@@ -251,6 +261,7 @@ impl StaticAnalysis {
         }
         clocked_memories &= racing_memories;
         let mut analysis = StaticAnalysis {
+            memo: memo.clone(),
             sites: Vec::new(),
             numbers: vec![Vec::new(); runs.len()],
             synchronisation,

@@ -2,6 +2,7 @@
 
 use oclair_ir::AddressSpace;
 
+use super::log::QUAD;
 use crate::interpreter::code::AccessCode;
 use crate::interpreter::region::Region;
 use crate::interpreter::registers::Operand;
@@ -21,7 +22,22 @@ pub struct Target {
     step_shift: u32,
 }
 
+/// Log2 of the largest cells of which an access covers only whole ones.
+#[inline]
+fn largest_shift(code: &AccessCode, region: &Region<'_>) -> u32 {
+    let zeros = u32::from(code.info.offset_zeros)
+        .min(region.address.trailing_zeros())
+        .max(code.access.align.trailing_zeros());
+    zeros.min(code.access.bytes().trailing_zeros()).min(MAX_SHIFT)
+}
+
 impl Target {
+    /// Whether an access covers only whole, aligned [quads](QUAD) of its cells.
+    #[inline]
+    pub fn is_in_quads(&self, code: &AccessCode, region: &Region<'_>) -> bool {
+        largest_shift(code, region) >= self.shift + QUAD.ilog2()
+    }
+
     /// Whether logs can compute its cells in 32 bits.
     pub fn is_small(&self) -> bool {
         (self.end - self.address) >> self.step_shift <= u32::MAX.into()
@@ -48,10 +64,7 @@ impl Targets {
         let space = |region: &Region<'_>| usize::from(region.space == AddressSpace::Local);
         let mut all = <[Vec<Target>; 2]>::default();
         for (code, region) in accesses {
-            let zeros = u32::from(code.info.offset_zeros)
-                .min(region.address.trailing_zeros())
-                .max(code.access.align.trailing_zeros());
-            let shift = zeros.min(code.access.bytes().trailing_zeros()).min(MAX_SHIFT);
+            let shift = largest_shift(code, region);
             let (address, end) =
                 (region.address >> MAX_SHIFT << MAX_SHIFT, region.address + region.size as u64);
             let is_indexed = matches!(code.offset.index, Operand::Lanes(..));

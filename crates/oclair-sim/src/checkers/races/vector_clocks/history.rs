@@ -131,8 +131,8 @@ impl History {
         }
         if !self.page_numbers.contains_key(&key) {
             if self.pages.len() % PAGES_PER_CHECK == PAGES_PER_CHECK - 1 {
- check_headroom(PAGES_PER_CHECK * size_of::<[Word; PAGE_WORDS]>())?;
-}
+                check_headroom(PAGES_PER_CHECK * size_of::<[Word; PAGE_WORDS]>())?;
+            }
             let (mut page, failed) =
                 (Vec::new(), OutOfMemory { bytes: size_of::<[Word; PAGE_WORDS]>() as u64 });
             page.try_reserve_exact(PAGE_WORDS)

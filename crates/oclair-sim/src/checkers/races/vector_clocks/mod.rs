@@ -221,8 +221,8 @@ impl<'a> VectorClockObserver<'a> {
         let (code, checker, memory) = (access.code, self.checker, memory_of(access.region));
         let is_local = access.region.space == AddressSpace::Local;
         if !checker.has_room_for(access.lanes.count()) {
- return;
-}
+            return;
+        }
         let mut global;
         let state = if is_local {
             &mut self.local
@@ -312,9 +312,9 @@ impl<'a> VectorClockObserver<'a> {
     }
 
     pub fn fence(&mut self, machine: &Machine<'_>, lanes: &PackLanes, fence: &FenceCode) {
- if !self.checker.has_room_for(machine.active.count()) {
- return;
-}
+        if !self.checker.has_room_for(machine.active.count()) {
+            return;
+        }
         let now = self.clocks.tick();
         for lane in machine.active.lanes() {
             let [flags, order, scope] = [fence.flags, fence.order, fence.scope]
@@ -345,9 +345,9 @@ impl<'a> VectorClockObserver<'a> {
     }
 
     pub fn barrier_complete(&mut self, lanes: &PackLanes) {
- if !self.checker.has_room_for(lanes.len()) {
- return self.at_barrier.clear();
-}
+        if !self.checker.has_room_for(lanes.len()) {
+            return self.at_barrier.clear();
+        }
         let (clocks, arrivals) = (&mut self.clocks, &self.at_barrier);
         let now = clocks.tick();
         for position in self.at_wait.drain(..) {
@@ -379,9 +379,9 @@ impl<'a> VectorClockObserver<'a> {
     }
 
     pub fn sub_group_barrier_complete(&mut self, machine: &Machine<'_>, lanes: &PackLanes) {
- if !self.checker.has_room_for(machine.active.count()) {
- return self.at_sub_group_barrier.clear();
-}
+        if !self.checker.has_room_for(machine.active.count()) {
+            return self.at_sub_group_barrier.clear();
+        }
         let clocks = &self.clocks;
         let sub_group = |position| clocks.actor(position).keys.sub_group;
         let mut complete: Vec<_> =
