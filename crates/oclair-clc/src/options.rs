@@ -18,11 +18,13 @@ pub enum Version {
     V2_0 = 200,
     #[strum(to_string = "3.0")]
     V3_0 = 300,
+    #[strum(to_string = "3.1")]
+    V3_1 = 310,
 }
 
 impl Version {
     /// From the oldest to the newest.
-    pub const ALL: [Version; 5] = [Self::V1_0, Self::V1_1, Self::V1_2, Self::V2_0, Self::V3_0];
+    pub const ALL: [Version; 6] = [Self::V1_0, Self::V1_1, Self::V1_2, Self::V2_0, Self::V3_0, Self::V3_1];
 }
 
 /// A maker of compilers that take options of their own. Those only steer its code generator, so they are ignored.
@@ -62,7 +64,7 @@ pub enum OptionError {
     #[error("option `{0}` needs a value")]
     MissingValue(String),
     /// `-cl-std=` names something else than a version of OpenCL C.
-    #[error("`-cl-std={0}` is not supported; use CL1.0, CL1.1, CL1.2, CL2.0 or CL3.0")]
+    #[error("`-cl-std={0}` is not supported; use CL1.0, CL1.1, CL1.2, CL2.0, CL3.0 or CL3.1")]
     UnknownVersion(String),
     /// A double quote has no partner.
     #[error("a quote in the options is never closed")]

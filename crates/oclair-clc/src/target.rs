@@ -51,6 +51,7 @@ const EXTENSIONS: &[&str] = &[
     "cl_khr_work_group_uniform_arithmetic",
     "cl_khr_extended_bit_ops",
     "cl_ext_float_atomics",
+    "cl_intel_required_subgroup_size",
     "cl_intel_subgroups",
     "cl_intel_subgroups_char",
     "cl_intel_subgroups_short",
@@ -89,7 +90,7 @@ const FEATURES: &[&str] = &[
 impl Default for Target {
     fn default() -> Self {
         Self {
-            opencl_version: 300,
+            opencl_version: 310,
             extensions: EXTENSIONS.iter().map(|&name| name.into()).collect(),
             features: FEATURES.iter().map(|&name| name.into()).collect(),
             versions: Version::ALL.into(),

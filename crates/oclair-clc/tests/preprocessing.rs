@@ -40,8 +40,9 @@ fn warnings_obey_the_options() {
 fn options_and_versions_decide_the_predefined_macros() {
     let holds =
         |condition: &str, options| log(&format!("#if !({condition})\n#error\n#endif"), options).is_empty();
-    assert!(holds("__OPENCL_VERSION__ == 300 && __OPENCL_C_VERSION__ == 120 && __IMAGE_SUPPORT__", ""));
+    assert!(holds("__OPENCL_VERSION__ == 310 && __OPENCL_C_VERSION__ == 120 && __IMAGE_SUPPORT__", ""));
     assert!(!holds("defined __clang__ || defined __FAST_RELAXED_MATH__ || defined __opencl_c_images", ""));
+    assert!(holds("__OPENCL_C_VERSION__ == CL_VERSION_3_1 && __opencl_c_subgroups", "-cl-std=CL3.1"));
     assert!(holds("__opencl_c_images && defined ATOMIC_VAR_INIT", "-cl-std=CL3.0"));
     assert!(holds("__FAST_RELAXED_MATH__", "-cl-fast-relaxed-math"));
     assert!(holds("F(A) == 2 && !defined B && !defined M_PI", "-DA -DB -UB -U M_PI -DF(x)=x+x"));

@@ -10,7 +10,7 @@ use opencl_sys::*;
 
 use crate::limits::Limits;
 use crate::record::{Record, Value};
-use crate::{functions, json, language, merge};
+use crate::{functions, json, language, merge, own};
 
 /// A device and its platform. Its limits and its language are worked out from its answers to queries, so what it
 /// enforces is what it reports. The default is the virtual device as itself.
@@ -102,6 +102,11 @@ impl Description {
             let count = answers.number(CL_DEVICE_MAX_WORK_GROUP_SIZE).div_ceil(sub_group_size.into());
             answers.update(CL_DEVICE_MAX_NUM_SUB_GROUPS, |own| if own == 0 { 0 } else { count });
             probed.sub_group_size = Some(sub_group_size.into());
+            if let Some(Value::Numbers(offered)) = answers.0.get_mut(&CL_DEVICE_SUB_GROUP_SIZES_INTEL)
+                && let Err(place) = offered.binary_search(&sub_group_size.into())
+            {
+                offered.insert(place, sub_group_size.into());
+            }
         }
         Self { notes: self.notes.clone(), ..Self::of(record) }
     }
@@ -143,6 +148,11 @@ impl Description {
         self.record.answers.number(code)
     }
 
+    /// Whether it reports the extension, of the API or of the language.
+    pub fn has_extension(&self, name: &str) -> bool {
+        self.record.answers.has_extension(name)
+    }
+
     /// The feature that it would need to have this function of the API, if it lacks that.
     #[inline]
     pub fn missing_feature(&self, function: &str) -> Option<&'static str> {
@@ -158,7 +168,7 @@ impl Description {
             Some(answers.number(CL_DEVICE_WARP_SIZE_NV)),
             Some(answers.number(CL_DEVICE_WAVEFRONT_WIDTH_AMD)),
             // Intel's compilers choose for each kernel, and mostly not an extreme.
-            offered.get(offered.len() / 2).copied(),
+            offered.get(offered.len() / 2).copied().filter(|_| offered != own::SUB_GROUP_SIZES),
             probed.kernel_work_group_size_multiple,
             Some(answers.number(CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE)),
         ];

@@ -44,6 +44,12 @@ pub(crate) fn missing(answers: &Answers) -> BTreeMap<&'static str, &'static str>
         ("OpenCL 2.0", version >= 200, OPENCL_2_0),
         ("OpenCL 2.1", version >= 210, OPENCL_2_1),
         ("OpenCL 3.0", version >= 300, OPENCL_3_0),
+        ("OpenCL 3.1", version >= 310, "clGetKernelSuggestedLocalWorkSize"),
+        (
+            "`cl_khr_suggested_local_work_size`",
+            answers.has_extension("cl_khr_suggested_local_work_size"),
+            "clGetKernelSuggestedLocalWorkSizeKHR",
+        ),
         ("shared virtual memory", has(CL_DEVICE_SVM_CAPABILITIES), SVM),
         (
             "shared virtual memory",

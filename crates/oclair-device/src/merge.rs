@@ -6,13 +6,12 @@ use oclair_sim::NdRange;
 use opencl_sys::*;
 
 use crate::own;
-use crate::record::{Answers, Value, parse_version, queries};
+use crate::record::{Answers, Value, decimal, parse_version, queries};
 
 /// Extensions that only add queries or build options. The device has those that the other device has.
-const API_EXTENSIONS: [&str; 6] = [
+const API_EXTENSIONS: [&str; 5] = [
     "cl_amd_device_attribute_query",
     "cl_intel_device_attribute_query",
-    "cl_khr_device_uuid",
     "cl_khr_pci_bus_info",
     "cl_nv_compiler_options",
     "cl_nv_device_attribute_query",
@@ -24,8 +23,7 @@ pub(crate) fn is_api_extension(name: &str) -> bool {
 }
 
 /// Vendors' names for what oclair's compiler takes anyway.
-const LANGUAGE_EXTENSIONS: [&str; 4] =
-    ["cl_amd_printf", "cl_intel_printf", "cl_intel_required_subgroup_size", "cl_nv_pragma_unroll"];
+const LANGUAGE_EXTENSIONS: [&str; 3] = ["cl_amd_printf", "cl_intel_printf", "cl_nv_pragma_unroll"];
 
 /// Queries whose answers stay the virtual device's own.
 const OWN_ANSWERS: &[cl_uint] = &[
@@ -175,11 +173,11 @@ pub(crate) fn merge(given: &Answers) -> Answers {
 /// A program would call the functions of a later OpenCL through entries that the driver's table lacks.
 fn limit_versions(answers: &mut Answers) {
     for code in [CL_PLATFORM_VERSION, CL_DEVICE_VERSION, CL_DEVICE_OPENCL_C_VERSION] {
-        let is_later = answers.version(code) > 300;
+        let is_later = answers.version(code) > 310;
         let mut words = Vec::from_iter(answers.text(code).split(' '));
         let Some(number) = words.iter().position(|word| parse_version(word).is_some()) else { continue };
         if is_later {
-            words[number] = "3.0";
+            words[number] = "3.1";
         }
         // The specification puts a space after the number, and the host library trims it.
         words.resize(words.len().max(number + 2), "");
@@ -188,7 +186,7 @@ fn limit_versions(answers: &mut Answers) {
     }
     for code in [CL_PLATFORM_NUMERIC_VERSION, CL_DEVICE_NUMERIC_VERSION] {
         answers.update(code, |version| {
-            if version < make_version(3, 1, 0).into() { version } else { make_version(3, 0, 0).into() }
+            if version < make_version(3, 2, 0).into() { version } else { make_version(3, 1, 0).into() }
         });
     }
 }
@@ -219,8 +217,9 @@ fn keep_supported(answers: &mut Answers) {
     if let Some(Value::Versioned(features)) = answers.0.get_mut(&CL_DEVICE_OPENCL_C_FEATURES) {
         features.retain(|(name, _)| own.has(name));
     }
+    let newest = answers.version(CL_DEVICE_VERSION).clamp(300, 310);
     if let Some(Value::Versioned(languages)) = answers.0.get_mut(&CL_DEVICE_OPENCL_C_ALL_VERSIONS) {
-        languages.retain(|&(_, version)| version < make_version(3, 1, 0));
+        languages.retain(|&(_, version)| decimal(version) <= newest);
     }
 }
 
@@ -246,7 +245,7 @@ pub(crate) fn left_out(given: &Answers, merged: &Answers) -> Vec<String> {
         .filter(|it| !kept.contains(it) && !given.has_extension(&it.0));
     let differs = |code| given.has(code) && given.number(code) != merged.number(code);
     let others = [
-        ("OpenCL after 3.0", given.version(CL_DEVICE_VERSION) > 300),
+        ("OpenCL after 3.1", given.version(CL_DEVICE_VERSION) > 310),
         ("system SVM", given.number(CL_DEVICE_SVM_CAPABILITIES) & CL_DEVICE_SVM_FINE_GRAIN_SYSTEM != 0),
         ("SVM atomics", given.number(CL_DEVICE_SVM_CAPABILITIES) & CL_DEVICE_SVM_ATOMICS != 0),
         ("system USM", differs(CL_DEVICE_SHARED_SYSTEM_MEM_CAPABILITIES_INTEL)),

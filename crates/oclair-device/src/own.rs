@@ -16,14 +16,27 @@ pub(crate) const USM: &str = "cl_intel_unified_shared_memory";
 /// Its extensions that kernels cannot see.
 pub(crate) const API_EXTENSIONS: &[&str] = &[
     USM,
+    "cl_intel_spirv_subgroups",
+    "cl_khr_device_uuid",
     "cl_khr_gl_sharing",
     "cl_khr_il_program",
     "cl_khr_spirv_extended_debug_info",
     "cl_khr_spirv_linkonce_odr",
     "cl_khr_spirv_no_integer_wrap_decoration",
+    "cl_khr_spirv_queries",
+    "cl_khr_suggested_local_work_size",
 ];
 
-const VERSION: &str = concat!("OpenCL 3.0 oclair ", env!("CARGO_PKG_VERSION"));
+const VERSION: &str = concat!("OpenCL 3.1 oclair ", env!("CARGO_PKG_VERSION"));
+
+/// They must be the same in every process and every release.
+const UUIDS: [(cl_uint, u128); 2] = [
+    (CL_DEVICE_UUID, 0x8df488e2_a0ff4001_b6782e17_00000000),
+    (CL_DRIVER_UUID, 0x70de3acd_d6d1441c_bc385aa8_00000000),
+];
+
+/// Those of real GPUs. A kernel may require others too, but programs that choose from the list know only these.
+pub(crate) const SUB_GROUP_SIZES: [u64; 4] = [8, 16, 32, 64];
 
 const ARITHMETIC: cl_device_fp_config = CL_FP_DENORM
     | CL_FP_INF_NAN
@@ -136,6 +149,8 @@ pub(crate) fn answers() -> Answers {
         .chain(CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR..=CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF);
     set(&Vec::from_iter(widths), Value::Number(1));
     set(&[CL_DEVICE_MAX_WORK_ITEM_SIZES], Value::Numbers(vec![1024; 3]));
+    set(&[CL_DEVICE_SUB_GROUP_SIZES_INTEL], Value::Numbers(SUB_GROUP_SIZES.into()));
+    UUIDS.iter().for_each(|&(code, uuid)| set(&[code], Value::Bytes(uuid.to_be_bytes().into())));
     set(&[CL_DEVICE_PARTITION_PROPERTIES], Value::Numbers(vec![0]));
 
     let spirv = oclair_spirv::support::VERSIONS.iter();
@@ -148,7 +163,7 @@ pub(crate) fn answers() -> Answers {
     set(&[CL_DEVICE_EXTENSIONS], Value::Text([extensions.join(" "), API_EXTENSIONS.join(" ")].join(" ")));
     let features = features.into_iter().map(|name| (name, make_version(3, 0, 0)));
     set(&[CL_DEVICE_OPENCL_C_FEATURES], Value::Versioned(features.collect()));
-    let languages = [(1, 0), (1, 1), (1, 2), (3, 0)]
+    let languages = [(1, 0), (1, 1), (1, 2), (3, 0), (3, 1)]
         .map(|(major, minor)| ("OpenCL C".into(), make_version(major, minor, 0)));
     set(&[CL_DEVICE_OPENCL_C_ALL_VERSIONS], Value::Versioned(languages.into()));
     answers

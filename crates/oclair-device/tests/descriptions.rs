@@ -130,11 +130,17 @@ fn a_device_knows_only_the_queries_of_its_version_and_its_extensions() {
 
 #[test]
 fn no_version_is_later_than_the_driver() {
-    let intel = preset("intel-cpu");
-    assert_eq!(intel.platform_info(CL_PLATFORM_VERSION).unwrap(), b"OpenCL 3.0 LINUX\0");
-    assert_eq!(intel.device_info(CL_DEVICE_NUMERIC_VERSION).unwrap(), make_version(3, 0, 0).to_ne_bytes());
-    assert_eq!(intel.target.opencl_version, 300);
-    assert!(intel.notes[0].contains("OpenCL after 3.0"));
+    let later = r#""CL_DEVICE_VERSION": "OpenCL 3.2 X", "CL_DEVICE_NUMERIC_VERSION": "3.2.0""#;
+    let later = with_queries(later).unwrap();
+    assert_eq!(later.device_info(CL_DEVICE_VERSION).unwrap(), b"OpenCL 3.1 X\0");
+    assert_eq!(later.device_info(CL_DEVICE_NUMERIC_VERSION).unwrap(), make_version(3, 1, 0).to_ne_bytes());
+    assert!(later.notes[0].contains("OpenCL after 3.1"));
+    assert_eq!(preset("intel-cpu").target.opencl_version, 310);
+
+    let earlier = with_queries(r#""CL_DEVICE_VERSION": "OpenCL 3.0 X""#).unwrap();
+    assert!(
+        failure(&earlier, "-cl-std=CL3.1", "").is_some() && failure(&later, "-cl-std=CL3.1", "").is_none()
+    );
 }
 
 #[test]

@@ -166,6 +166,15 @@ pub trait KernelApi: ObjectTypes {
         Self::unsupported("sub-groups")
     }
 
+    /// `clGetKernelSuggestedLocalWorkSize`. `sizes` has no local size.
+    fn suggested_local_size(
+        queue: Arc<Self::Queue>,
+        kernel: Arc<Self::Kernel>,
+        sizes: WorkSizes,
+    ) -> Result<[usize; 3]> {
+        Self::unsupported("suggesting a local size")
+    }
+
     /// `clEnqueueNDRangeKernel`, or `clEnqueueTask` if `kind` is `CL_COMMAND_TASK`.
     fn enqueue_kernel(
         command: Self::Command,

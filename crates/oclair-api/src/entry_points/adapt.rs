@@ -11,7 +11,9 @@ use crate::dispatch::RawHandle;
 use crate::driver::{Driver, GlObject};
 use crate::error::Result;
 use crate::handle;
-use crate::parameters::{Answer, BuildRequest, HandleOut, HostMemory, NativeKernel, Out, Properties};
+use crate::parameters::{
+    Answer, BuildRequest, HandleOut, HostMemory, NativeKernel, Out, Properties, WorkSizes,
+};
 
 pub(super) fn list_devices<D: Driver>(
     platform: RawHandle,
@@ -214,4 +216,14 @@ pub(super) fn gl_texture_info<D: Driver>(memory: Arc<D::Memory>, name: cl_uint, 
         CL_GL_MIPMAP_LEVEL => answer.list(&[level]),
         _ => answer.unknown(name),
     }
+}
+
+pub(super) fn suggest_local_size<D: Driver>(
+    queue: Arc<D::Queue>,
+    kernel: Arc<D::Kernel>,
+    sizes: WorkSizes,
+    local: Out<usize>,
+) -> Result {
+    ensure!(local.capacity().is_some(), CL_INVALID_VALUE, "`suggested_local_work_size` is NULL");
+    D::suggested_local_size(queue, kernel, sizes).map(|sides| local.fill(&sides))
 }

@@ -428,6 +428,13 @@ macro_rules! entry_points {
         query clGetKernelSubGroupInfoKHR(
             kernel: cl_kernel, device: cl_device_id, name: cl_uint, size: usize, input: *const c_void; answer
         ) => D::sub_group_info(get(kernel)?, device.into(), name, array(input.cast(), size), answer);
+        status clGetKernelSuggestedLocalWorkSize(
+            queue: cl_command_queue, kernel: cl_kernel, dimensions: cl_uint, offset: SizeList, global: SizeList,
+            local: *mut usize
+        ) => adapt::suggest_local_size::<D>(
+            get(queue)?, get(kernel)?, WorkSizes::new(dimensions, [offset, global, std::ptr::null()]),
+            Out::many(local, dimensions as usize),
+        );
         status clCreateSubDevices(
             device: cl_device_id, properties: *const cl_device_partition_property, room: cl_uint,
             devices: *mut cl_device_id, count: *mut cl_uint

@@ -188,6 +188,13 @@ macro_rules! define_extension {
 define_extension! { optional_function:
     create clCreateProgramWithILKHR(context: cl_context, code: *const c_void, length: usize)
         => D::create_program_with_il(get(context)?, array(code.cast(), length));
+    status clGetKernelSuggestedLocalWorkSizeKHR(
+        queue: cl_command_queue, kernel: cl_kernel, dimensions: cl_uint, offset: SizeList, global: SizeList,
+        local: *mut usize
+    ) => adapt::suggest_local_size::<D>(
+        get(queue)?, get(kernel)?, WorkSizes::new(dimensions, [offset, global, std::ptr::null()]),
+        Out::many(local, dimensions as usize),
+    );
     errcode clHostMemAllocINTEL(
         context: cl_context, properties: *const cl_mem_properties_intel, size: usize, alignment: cl_uint
     ) => D::usm_allocate(

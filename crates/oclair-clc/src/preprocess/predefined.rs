@@ -60,6 +60,7 @@ fn dialect_definitions(dialect: &Dialect) -> String {
         ("__FINITE_MATH_ONLY__", options.finite_math_only.into()),
     ];
     values.extend(FLAGS);
+    values.extend(target.versions.contains(&Version::V3_1).then_some(("CL_VERSION_3_1", 310)));
     values.extend(dialect.images.then_some(("__IMAGE_SUPPORT__", 1)));
     values.extend(options.fast_relaxed_math.then_some(("__FAST_RELAXED_MATH__", 1)));
     values.extend(target.extensions.iter().map(|name| (name.as_str(), 1)));

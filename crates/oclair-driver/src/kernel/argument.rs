@@ -2,8 +2,9 @@
 
 use std::sync::{Arc, Weak};
 
-use oclair_api::{ArgumentValue, RawHandle, Result, ensure, error, handle};
-use oclair_ir::{AddressSpace, KernelParameter, Type};
+use oclair_api::{ArgumentValue, Error, RawHandle, Result, ensure, error, handle};
+use oclair_ir::{self as ir, AddressSpace, KernelParameter, Type};
+use oclair_report::{Finding, Kind, Severity};
 use opencl_sys::*;
 
 use super::Kernel;
@@ -81,7 +82,9 @@ fn interpret(kernel: &Kernel, parameter: &KernelParameter, value: ArgumentValue)
     let expected = match ty {
         Type::Pointer { space: AddressSpace::Local, .. } => {
             ensure!(value.is_null(), CL_INVALID_ARG_VALUE, "`arg_value` must be NULL for local memory");
-            ensure!(size != 0, CL_INVALID_ARG_SIZE, "the size of local memory is 0");
+            if size == 0 {
+                check_no_local_memory(kernel, parameter)?;
+            }
             return Ok(BoundArgument::Local(size as u64));
         }
         Type::Pointer { .. } | Type::Image(..) | Type::Sampler => size_of::<cl_mem>(),
@@ -109,6 +112,27 @@ fn interpret(kernel: &Kernel, parameter: &KernelParameter, value: ArgumentValue)
         }
         (_, Some(bytes)) => Ok(BoundArgument::Value(bytes.to_vec())),
     }
+}
+
+/// OpenCL 3.1 allows it, and most drivers are older.
+fn check_no_local_memory(kernel: &Kernel, parameter: &KernelParameter) -> Result {
+    let context = &kernel.program().context;
+    let is_allowed = context.description().target.opencl_version >= 310;
+    ensure!(is_allowed, CL_INVALID_ARG_SIZE, "the size of local memory is 0");
+    if context.checks_host() {
+        let message = format!("the local memory for `{}` has the size 0", parameter.name);
+        let mut finding = Finding::new(Kind::ApiMisuse, message);
+        finding.severity = Severity::Warning;
+        finding.notes.push("a driver before OpenCL 3.1 refuses that with CL_INVALID_ARG_SIZE".into());
+        finding.help = Some("give it at least one element".into());
+        context.report(vec![finding]);
+    }
+    Ok(())
+}
+
+pub(super) fn not_set(kernel: &ir::Kernel, index: usize) -> Error {
+    let (kernel, name) = (&kernel.name, &kernel.parameters[index].name);
+    error!(CL_INVALID_KERNEL_ARGS, "argument {index} of `{kernel}`, `{name}`, is not set")
 }
 
 fn memory(kernel: &Kernel, raw: RawHandle, check: impl FnOnce(&Memory) -> Result) -> Result<BoundArgument> {

@@ -15,7 +15,7 @@ use oclair_runtime::program::Binary;
 use oclair_sim::{Buffer, Inaccessible, LaunchError, NdRange};
 use opencl_sys::*;
 
-use super::argument::BoundArgument;
+use super::argument::{self, BoundArgument};
 use super::{Kernel, Launcher, range};
 use crate::call_site::CallSite;
 use crate::command::Command;
@@ -130,9 +130,7 @@ impl Launch {
     /// Adds the next argument.
     fn bind(&mut self, parameter: &KernelParameter, bound: Option<BoundArgument>) -> Result {
         let (index, name) = (self.arguments.len(), &parameter.name);
-        let missing =
-            || error!(CL_INVALID_KERNEL_ARGS, "argument {index} of `{}`, `{name}`, is not set", self.name());
-        let argument = match bound.ok_or_else(missing)? {
+        let argument = match bound.ok_or_else(|| argument::not_set(self.code.signature(), index))? {
             BoundArgument::Value(bytes) => Argument::Value(bytes),
             BoundArgument::Null => Argument::Null,
             BoundArgument::Local(bytes) => Argument::Local(bytes),

@@ -25,6 +25,7 @@ use crate::VirtualDriver;
 use crate::command::Command;
 use crate::memory::Memory;
 use crate::program::{self, KernelAttachment, Program};
+use crate::queue::Queue;
 
 pub(crate) struct Kernel {
     handle: Handle,
@@ -245,6 +246,17 @@ impl KernelApi for VirtualDriver {
         answer: Answer,
     ) -> Result {
         sub_group::info(&kernel, device, name, input, answer)
+    }
+
+    fn suggested_local_size(queue: Arc<Queue>, kernel: Arc<Kernel>, sizes: WorkSizes) -> Result<[usize; 3]> {
+        queue.context.check_owns(&kernel.program().context, "the kernel")?;
+        let signature = kernel.code_for(queue.device.raw()).ok_or_else(program::not_built)?.signature();
+        let unset = kernel.arguments.with(|arguments| arguments.iter().position(Option::is_none));
+        unset.map_or(Ok(()), |index| Err(argument::not_set(signature, index)))?;
+        let range = range::resolve(&sizes, signature, &queue.context.description().limits)?;
+        let range =
+            range.ok_or_else(|| error!(CL_INVALID_GLOBAL_WORK_SIZE, "the global size is NULL or has a 0"))?;
+        Ok(range.local.map(|side| side as usize))
     }
 
     fn set_argument(kernel: Arc<Kernel>, index: cl_uint, value: ArgumentValue) -> Result {

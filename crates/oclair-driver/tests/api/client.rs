@@ -282,7 +282,7 @@ pub fn borrow<'a, T>(user_data: Handle) -> &'a T {
     unsafe { &*user_data.cast() }
 }
 
-fn string(text: *const c_char) -> String {
+pub fn string(text: *const c_char) -> String {
     // SAFETY: the driver passes terminated strings.
     unsafe { CStr::from_ptr(text) }.to_str().unwrap().into()
 }

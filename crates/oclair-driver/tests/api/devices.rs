@@ -17,10 +17,8 @@ fn devices_are_found_by_type() {
 #[test]
 fn every_device_query_of_the_specification_has_an_answer() {
     let device = Client::new().device;
-    let of_extensions = [0x105F, 0x106A, 0x106B, 0x106C, 0x106D, 0x106E];
-    for name in (CL_DEVICE_TYPE..=CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED)
-        .filter(|it| !of_extensions.contains(it))
-    {
+    let last = opencl_sys::CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED;
+    for name in (CL_DEVICE_TYPE..=last).filter(|&it| it != CL_DEVICE_OPENCL_C_NUMERIC_VERSION_KHR) {
         assert!(query!(u8, clGetDeviceInfo(device, name)).is_ok(), "{name:#x}");
     }
     assert_eq!(query!(u8, clGetDeviceInfo(device, 0)), Err(CL_INVALID_VALUE));

@@ -8,7 +8,6 @@ fn arguments_must_fit_their_parameters() {
     assert_eq!(set(kernel, 0, &0u8), CL_INVALID_ARG_SIZE);
     assert_eq!(set(kernel, 0, &client.queue), CL_INVALID_MEM_OBJECT);
     assert_eq!(set(kernel, 1, &0), CL_INVALID_ARG_VALUE);
-    assert_eq!(cl!(clSetKernelArg(kernel, 1, 0, null())), CL_INVALID_ARG_SIZE);
     assert_eq!(set(kernel, 2, &[0f32; 3]), CL_INVALID_ARG_SIZE);
     assert_eq!(cl!(clSetKernelArg(kernel, 2, 16, null())), CL_INVALID_ARG_VALUE);
     ok!(clSetKernelArg(kernel, 0, size_of::<Handle>(), null()));

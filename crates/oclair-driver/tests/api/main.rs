@@ -19,6 +19,7 @@ mod host_memory;
 mod images;
 mod kernels;
 mod like;
+mod opencl_3_1;
 #[cfg(target_os = "linux")]
 mod outputs;
 mod process;

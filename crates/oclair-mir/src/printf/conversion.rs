@@ -4,7 +4,8 @@
 const LONGEST: usize = 60_000;
 
 /// The length modifiers and their sizes in bits, each before any that it starts with.
-const SIZES: [(&[u8], u32); 6] = [(b"hh", 8), (b"hl", 32), (b"h", 16), (b"ll", 64), (b"l", 64), (b"z", 64)];
+const SIZES: [(&[u8], u32); 7] =
+    [(b"hh", 8), (b"hl", 32), (b"h", 16), (b"ll", 64), (b"l", 64), (b"z", 64), (b"t", 64)];
 
 #[derive(Default)]
 pub struct Conversion {
