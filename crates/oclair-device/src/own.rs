@@ -160,7 +160,10 @@ pub(crate) fn answers() -> Answers {
     set(&[CL_DEVICE_ILS_WITH_VERSION], Value::Versioned(versions.collect()));
 
     let Target { extensions, features, .. } = Target::default();
-    set(&[CL_DEVICE_EXTENSIONS], Value::Text([extensions.join(" "), API_EXTENSIONS.join(" ")].join(" ")));
+    set(
+        &[CL_DEVICE_EXTENSIONS, CL_PLATFORM_EXTENSIONS],
+        Value::Text([extensions.join(" "), API_EXTENSIONS.join(" ")].join(" ")),
+    );
     let features = features.into_iter().map(|name| (name, make_version(3, 0, 0)));
     set(&[CL_DEVICE_OPENCL_C_FEATURES], Value::Versioned(features.collect()));
     let languages = [(1, 0), (1, 1), (1, 2), (3, 0), (3, 1)]
