@@ -32,6 +32,11 @@ impl Block {
     /// That of the largest type, `long16`.
     pub const ALIGN: usize = 128;
 
+    /// Blocks of these sizes get huge pages, since faults on small ones hardly gain from threads. A larger block could
+    /// waste too much if it is used sparsely.
+    #[cfg(target_os = "linux")]
+    const HUGE_SIZES: std::ops::RangeInclusive<usize> = 4 << 20..=256 << 20;
+
     /// Allocates zeros. Their pages are not touched until they are used.
     pub fn zeroed(bytes: u64) -> Result<Self, OutOfMemory> {
         let failed = OutOfMemory { bytes };
@@ -42,6 +47,14 @@ impl Block {
         let allocation = NonNull::new(unsafe { alloc::alloc_zeroed(layout) }).ok_or(failed)?;
         // SAFETY: the allocation has `ALIGN` bytes to spare.
         let start = unsafe { allocation.add(allocation.addr().get().wrapping_neg() % Self::ALIGN) };
+        #[cfg(target_os = "linux")]
+        if Self::HUGE_SIZES.contains(&len) {
+            const HUGE_PAGE: usize = 2 << 20;
+            let skipped = start.addr().get().wrapping_neg() % HUGE_PAGE;
+            let (first, bytes) = (start.as_ptr().wrapping_add(skipped), (len - skipped) / HUGE_PAGE * HUGE_PAGE);
+            // SAFETY: the pages lie in the allocation, and the advice changes none of their bytes.
+            unsafe { nix::libc::madvise(first.cast(), bytes, nix::libc::MADV_HUGEPAGE) };
+        }
         Ok(Self { start, len, owned: Some((allocation, layout)) })
     }
 
