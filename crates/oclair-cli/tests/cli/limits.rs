@@ -150,7 +150,7 @@ fn the_memory_of_vector_clocks() {
     scratch.write("k.cl", kernel(body));
     scratch.write("k.sim", "k.cl k 4194304 1 1 64 1 1 <size=16777224 fill=0>");
     let arguments = ["sim", "--build-options=-cl-std=CL3.0", "k.sim"];
-    capped_at(400, &scratch, &arguments).ends(2, "the race checker cannot allocate");
+    capped_at(260, &scratch, &arguments).ends(2, "the race checker cannot allocate");
 }
 
 #[test]

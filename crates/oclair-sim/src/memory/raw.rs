@@ -51,7 +51,8 @@ impl Block {
         if Self::HUGE_SIZES.contains(&len) {
             const HUGE_PAGE: usize = 2 << 20;
             let skipped = start.addr().get().wrapping_neg() % HUGE_PAGE;
-            let (first, bytes) = (start.as_ptr().wrapping_add(skipped), (len - skipped) / HUGE_PAGE * HUGE_PAGE);
+            let (first, bytes) =
+                (start.as_ptr().wrapping_add(skipped), (len - skipped) / HUGE_PAGE * HUGE_PAGE);
             // SAFETY: the pages lie in the allocation, and the advice changes none of their bytes.
             unsafe { nix::libc::madvise(first.cast(), bytes, nix::libc::MADV_HUGEPAGE) };
         }
