@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::stepping::Frame;
-use oclair_ir::{FileId, Module, Op, SourceFile, Span};
+use oclair_ir::{FileId, Module, Op, SourceFile, Span, Terminator};
 
 /// A file as the user knows it. A host program passes its source as a string, so only the text can tell that
 /// `input.cl` is this file.
@@ -67,7 +67,7 @@ impl Location {
     }
 
     /// The first statement of the place in each function that has one. A line without a statement stands for the
-    /// next one in its function.
+    /// next one in its function, or for the closing brace.
     pub fn statements(&self, module: &Module) -> Vec<Frame> {
         match self {
             Location::Function(name) => first_statements(module, |function, _| function.name == *name),
@@ -90,7 +90,12 @@ fn statements_from(module: &Module, file: FileId, line: u32) -> Vec<Frame> {
 fn first_statements(module: &Module, is_wanted: impl Fn(&oclair_ir::Function, Span) -> bool) -> Vec<Frame> {
     let first = module.functions.iter().filter_map(|(id, function)| {
         let marks = function.instructions.values().filter(|it| matches!(it.op, Op::Statement));
-        let span = marks.map(|it| it.span).filter(|&span| is_wanted(function, span)).min()?;
+        let ends = function.blocks.values().filter(|it| matches!(it.terminator, Terminator::Return(_)));
+        let span = marks
+            .map(|it| it.span)
+            .chain(ends.map(|it| it.span))
+            .filter(|&span| is_wanted(function, span))
+            .min()?;
         Some(Frame { function: id, span })
     });
     first.collect()

@@ -150,7 +150,7 @@ impl Adapter {
     }
 
     fn handle_request(&mut self, Incoming { id, request }: Incoming) -> Result<ControlFlow<()>> {
-        let is_initialize = matches!(request, Ok(Request::Initialize));
+        let is_initialize = matches!(request, Ok(Request::Initialize(_)));
         let is_disconnect = matches!(request, Ok(Request::Disconnect));
         match (request, &self.link) {
             (Ok(Request::Kernel(request)), Some(link)) if self.is_stopped => {
@@ -174,7 +174,10 @@ impl Adapter {
     /// Answers a request that no stopped kernel takes.
     fn answer(&mut self, request: Request) -> Result<Body> {
         match request {
-            Request::Initialize => return Ok(Body::Capabilities(capabilities())),
+            Request::Initialize(arguments) => {
+                self.editor.numbering = wire::Numbering::new(arguments);
+                return Ok(Body::Capabilities(capabilities()));
+            }
             Request::Launch(configuration) => {
                 debuggee::check(&configuration)?;
                 self.configuration = Some(configuration);
@@ -186,12 +189,13 @@ impl Adapter {
                 self.start_if_ready()?;
             }
             Request::SetBreakpoints(arguments) => {
-                let source = arguments.source;
+                let (source, shift) = (arguments.source, self.editor.numbering.lines);
                 let by_reference = BreakpointGroup::SourceReference(source.source_reference);
                 let group = source.path.clone().map_or(by_reference, BreakpointGroup::Path);
                 let wanted = arguments.breakpoints.into_iter().flatten();
-                let wanted =
-                    wanted.map(|it| (BreakpointLocation::Line(source.clone(), it.line), it.condition));
+                let wanted = wanted.map(|it| {
+                    (BreakpointLocation::Line(source.clone(), it.line.saturating_add(shift)), it.condition)
+                });
                 return Ok(self.set_breakpoints(group, wanted));
             }
             Request::SetFunctionBreakpoints(arguments) => {

@@ -3,7 +3,9 @@
 use std::io::{BufRead, Read};
 
 use anyhow::{Context, Result};
-use oclair_debug::protocol::{Event, KernelRequest, Request, RequestId, Response};
+use oclair_debug::protocol::{
+    Body, Breakpoint, Event, InitializeArguments, KernelRequest, Request, RequestId, Response,
+};
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
@@ -40,7 +42,7 @@ pub fn read(input: &mut impl BufRead) -> Result<Option<Incoming>> {
 
 fn parse_request(command: &str, arguments: &Value) -> Result<Request> {
     Ok(match command {
-        "initialize" => Request::Initialize,
+        "initialize" => Request::Initialize(parse(arguments)?),
         "launch" => {
             Request::Launch(serde_json::from_value(arguments.clone()).context("the configuration is wrong")?)
         }
@@ -75,22 +77,65 @@ fn parse<T: DeserializeOwned>(arguments: &Value) -> Result<T> {
     parsed.context("the arguments are wrong")
 }
 
+/// How much lower the editor's lines and columns are than ours, which start at 1.
+#[derive(Clone, Copy, Default)]
+pub struct Numbering {
+    pub lines: u32,
+    columns: u32,
+}
+
+impl Numbering {
+    pub fn new(arguments: InitializeArguments) -> Self {
+        let [lines, columns] =
+            [arguments.lines_start_at1, arguments.columns_start_at1].map(|it| u32::from(it == Some(false)));
+        Self { lines, columns }
+    }
+
+    fn lower(self, breakpoint: &mut Breakpoint) {
+        breakpoint.line = breakpoint.line.map(|line| line - i64::from(self.lines));
+    }
+
+    fn event(self, mut event: Event) -> Event {
+        if let Event::Breakpoint { breakpoint, .. } = &mut event {
+            self.lower(breakpoint);
+        }
+        event
+    }
+
+    fn body(self, mut body: Body) -> Body {
+        match &mut body {
+            Body::Breakpoints { breakpoints } => breakpoints.iter_mut().for_each(|it| self.lower(it)),
+            Body::StackTrace { stack_frames, .. } => {
+                for frame in stack_frames {
+                    frame.line -= i64::from(self.lines);
+                    frame.column = frame.column.saturating_sub(self.columns);
+                }
+            }
+            _ => {}
+        }
+        body
+    }
+}
+
 /// Numbers the messages to the editor, and writes them to standard output.
 #[derive(Default)]
 pub struct Writer {
     last_seq: u64,
+    pub numbering: Numbering,
 }
 
 impl Writer {
     pub fn event(&mut self, event: &Event) -> Result<()> {
-        self.write("event", serde_json::to_value(event)?)
+        self.write("event", serde_json::to_value(self.numbering.event(event.clone()))?)
     }
 
     pub fn response(&mut self, Response { request, result }: &Response) -> Result<()> {
         let mut message =
             json!({ "request_seq": request.seq, "command": request.command, "success": result.is_ok() });
         match result {
-            Ok(body) => message["body"] = serde_json::to_value(body)?["body"].take(),
+            Ok(body) => {
+                message["body"] = serde_json::to_value(self.numbering.body(body.clone()))?["body"].take()
+            }
             Err(text) => message["message"] = text.as_str().into(),
         }
         self.write("response", message)

@@ -165,6 +165,29 @@ fn an_editor_stops_at_findings_and_pauses() {
 }
 
 #[test]
+fn an_editor_may_count_from_zero_and_break_at_the_first_statement_and_the_closing_brace() {
+    drive_adapter("ends");
+}
+
+#[test]
+fn a_breakpoint_on_the_first_statement_is_hit_by_each_work_item() {
+    for first in ["", "set bias = 1", "watch out[7]", "workitem 5"] {
+        let commands = format!("break 12\n{first}\n{}", "continue\n".repeat(10));
+        let said = with_input(&Scratch::new(), &["sim", "-i", "tour.sim"], &commands).clean();
+        assert_eq!(said.matches("hit at line 12 by work-item (0,0,0)").count(), 1, "{said}");
+    }
+}
+
+#[test]
+fn the_last_statements_effect_is_seen_at_the_closing_brace() {
+    let commands =
+        "break 24\ncontinue\ndelete 1\nnext\nprint out[i]\nbreak 25 if i == 6\ncontinue\nprint out[i]\n";
+    let said = with_input(&Scratch::new(), &["sim", "-i", "tour.sim"], commands).clean();
+    assert!(said.contains("25\t}\nout[i] = 284\n"), "{said}");
+    assert!(said.contains("hit at line 25 by work-item (6,0,0)\n25\t}\nout[i] = 344\n"), "{said}");
+}
+
+#[test]
 fn an_editor_debugs_a_whole_program() {
     if with_pyopencl().is_some() {
         drive_adapter("program");

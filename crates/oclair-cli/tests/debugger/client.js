@@ -10,11 +10,11 @@ client.defaultTimeout = 60000;
 let output = '';
 client.on('output', event => output += event.body.output);
 
-async function start(configuration, file, breakpoints = []) {
+async function start(configuration, file, breakpoints = [], numbering = {}) {
     await client.start();
-    await Promise.all([client.waitForEvent('initialized'), client.initializeRequest()]);
+    await Promise.all([client.waitForEvent('initialized'), client.initializeRequest({ adapterID: 'oclair', ...numbering })]);
     await client.launchRequest(configuration);
-    await client.setBreakpointsRequest({ source: { path: path.resolve(file) }, breakpoints });
+    return client.setBreakpointsRequest({ source: { path: path.resolve(file) }, breakpoints });
 }
 
 // Sends a request, and gives the stop that follows with its innermost frame.
@@ -63,6 +63,21 @@ const scenarios = {
         assert.equal(await evaluate(stop, '-exec print i'), 'i = 7');
         await finish(stop, 0);
         assert.match(output, /out\[4\] = 344\n  out\[5\] = 1244\n/);
+    },
+
+    // Line 10 has no statement, so its breakpoint moves to the kernel's first.
+    async ends() {
+        const numbering = { linesStartAt1: false, columnsStartAt1: false };
+        const set = await start({ program: 'tour.sim' }, 'tour.cl', [{ line: 10 }], numbering);
+        assert.equal(set.body.breakpoints[0].line, 10);
+        const moved = client.waitForEvent('breakpoint');
+        let stop = await until('breakpoint', () => client.configurationDoneRequest());
+        assert.equal((await moved).body.breakpoint.line, 11);
+        assert.deepEqual([stop.line, stop.column, await evaluate(stop, 'get_global_id(0)')], [11, 8, '0']);
+        await client.setBreakpointsRequest({ source: stop.source, breakpoints: [{ line: 24, condition: 'i == 7' }] });
+        stop = await until('breakpoint', () => client.continueRequest(stop));
+        assert.deepEqual([stop.line, stop.column, await evaluate(stop, 'out[i]')], [24, 0, '344']);
+        await finish(stop, 0);
     },
 
     async finding() {

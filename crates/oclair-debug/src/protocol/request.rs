@@ -16,7 +16,7 @@ pub struct RequestId {
 
 #[derive(Clone, Debug)]
 pub enum Request {
-    Initialize,
+    Initialize(InitializeArguments),
     Launch(LaunchArguments),
     Attach,
     ConfigurationDone,
@@ -46,6 +46,13 @@ pub enum KernelRequest {
     Source(SourceArguments),
     /// Any other command.
     Unsupported,
+}
+
+#[derive(Clone, Copy, Debug, Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct InitializeArguments {
+    pub lines_start_at1: Option<bool>,
+    pub columns_start_at1: Option<bool>,
 }
 
 /// A launch configuration. `docs/debugger.md` describes the fields, which are oclair's own.

@@ -203,14 +203,17 @@ impl Paused<'_> {
     /// divergences.
     fn begin(&mut self) -> Result<(), LaunchError> {
         let control = &self.control;
-        let here = self.current().frames().first().copied();
-        let is_at_breakpoint = here.is_some_and(|at| {
-            control.breakpoints.list.iter().any(|it| it.is_at(at.function, at.span) && it.condition.is_none())
-        });
         let is_untouched =
-            matches!(control.goal, Goal::Continue) && control.watchpoints.is_empty() && !is_at_breakpoint;
-        if is_untouched && !control.has_assigned && self.rewind() {
+            matches!(control.goal, Goal::Continue) && control.watchpoints.is_empty() && !control.has_assigned;
+        if is_untouched && self.rewind() {
             return Ok(());
+        }
+        // The first work-item came to its statement before there were any breakpoints.
+        if let Some(first) = self.live.iter_mut().min_by_key(|group| group.key) {
+            first.items[0].is_arriving |= match self.control.goal {
+                Goal::Line { item, .. } => item != (first.key, 0),
+                goal => matches!(goal, Goal::Continue),
+            };
         }
         self.run_ahead(0, 0..self.pairs[0].normal.groups(), Purpose::SetTraps).map(drop)
     }

@@ -89,6 +89,7 @@ impl Lowerer<'_> {
                 self.check_growth()?;
             }
             self.note_entries(&mut frame, id, block.instructions.len());
+            self.stop_point_at_end(&mut frame, block)?;
             let mut targets: Vec<_> = block
                 .terminator
                 .successors()

@@ -31,7 +31,7 @@ pub struct Breakpoint {
     pub number: u32,
     /// The function that holds the statement.
     pub function: ir::FunctionId,
-    /// The span of its [`ir::Op::Statement`].
+    /// The span of its [`ir::Op::Statement`], or of a return that has none.
     pub span: ir::Span,
     /// It gives a `bool`.
     pub condition: Option<Expression>,
@@ -79,6 +79,24 @@ impl<'a> Lowerer<'a> {
             self.builder.effect(Op::Statement(site), &[holds]);
         }
         Ok(())
+    }
+
+    /// A function that ends without a `return` statement stops at its closing brace, where the effect of its last
+    /// statement can be seen. The IR has no statement there, since profiles would count it.
+    pub(super) fn stop_point_at_end(
+        &mut self,
+        frame: &mut Frame<'a>,
+        block: &ir::Block,
+    ) -> Result<(), LowerError> {
+        let is_statement = |it: &ir::Instruction| matches!(it.op, ir::Op::Statement) && it.span == block.span;
+        match (self.stop_points, &block.terminator) {
+            (StopPoints::Every | StopPoints::At(_), ir::Terminator::Return(_))
+                if !frame.function.instructions.values().any(is_statement) =>
+            {
+                self.stop_point(frame, block.span)
+            }
+            _ => Ok(()),
+        }
     }
 
     fn condition(
