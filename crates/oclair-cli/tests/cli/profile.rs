@@ -136,6 +136,25 @@ fn coverage_counts_lines_functions_and_branches_and_suits_genhtml() {
 }
 
 #[test]
+fn coverage_counts_each_overload_by_itself() {
+    let scratch = Scratch::new();
+    let source = "#define ADD(T) __attribute__((overloadable)) T add(int a, T b) { return a + b; }\n\
+                  ADD(int) ADD(float)\nkernel void k(global int *a) { *a = add(1, *a); }";
+    scratch.write("k.cl", source);
+    scratch.write("k.sim", "k.cl k 1 1 1 1 1 1 <size=4 fill=0>");
+    scratch.oclair(&["sim", "k.sim", "--coverage", "c.info"]).clean();
+    let coverage = scratch.read("c.info");
+    assert!(
+        coverage.contains("FNDA:0,add(int; float)\nFNDA:1,add(int; int)\nFNDA:1,k\nFNF:3\n"),
+        "{coverage}"
+    );
+    if has(&["genhtml", "--version"]) {
+        let report = run(scratch.command("genhtml").args(["-o", "html", "c.info"])).clean();
+        assert!(report.contains("(2 of 3 functions)"), "{report}");
+    }
+}
+
+#[test]
 fn a_file_that_cannot_be_written_is_named_before_the_launch() {
     let ran = paths(12).oclair(&["sim", "k.sim", "--inst-counts", "--coverage", "absent/c.info"]);
     assert_eq!(ran.ends(2, "c.info: ").stdout, "");

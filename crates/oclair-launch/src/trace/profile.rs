@@ -105,7 +105,8 @@ impl ProfileBuilder<'_> {
                 let count = self.work_items(TracePoint::TracedBlock(traced));
                 if (block_id, position) == (ir::Function::ENTRY, 0) {
                     let (source, ir::Position { line, .. }) = self.locate(function.span);
-                    FunctionCoverage { name: function.name.clone(), line, calls: count }
+                    let overload = (function.symbol != function.name).then(|| function.symbol.clone());
+                    FunctionCoverage { name: function.name.clone(), overload, line, calls: count }
                         .add_to(&mut source.functions);
                     self.hit(function.span, count);
                 }

@@ -1,6 +1,6 @@
 //! Coverage as an lcov tracefile.
 
-use super::{Profile, SourceCoverage};
+use super::{FunctionCoverage, Profile, SourceCoverage};
 
 impl Profile {
     /// Line, function and branch coverage. `path_of` is given the name, the checksum and the text of each source,
@@ -19,8 +19,8 @@ impl Profile {
 fn record(source: &SourceCoverage, path: &str) -> String {
     let SourceCoverage { functions, branches, hits, .. } = source;
     let mut lines = vec!["TN:".to_owned(), format!("SF:{path}")];
-    lines.extend(functions.iter().map(|it| format!("FN:{},{}", it.line, it.name)));
-    lines.extend(functions.iter().map(|it| format!("FNDA:{},{}", it.calls, it.name)));
+    lines.extend(functions.iter().map(|it| format!("FN:{},{}", it.line, name(it))));
+    lines.extend(functions.iter().map(|it| format!("FNDA:{},{}", it.calls, name(it))));
     lines.extend(totals("FN", functions.iter().map(|it| it.calls)));
     for (block, branch) in branches.chunk_by(|a, b| a.line == b.line).flat_map(|line| line.iter().enumerate())
     {
@@ -34,6 +34,11 @@ fn record(source: &SourceCoverage, path: &str) -> String {
     lines.extend(hits.iter().map(|(line, count)| format!("DA:{line},{count}")));
     lines.extend(totals("L", hits.values().copied()));
     lines.join("\n") + "\nend_of_record\n"
+}
+
+/// lcov tells functions apart by their names, and a comma ends a name.
+fn name(function: &FunctionCoverage) -> String {
+    function.overload.as_ref().unwrap_or(&function.name).replace(',', ";")
 }
 
 /// How many were found, and how many of them were hit.

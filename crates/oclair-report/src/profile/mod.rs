@@ -165,6 +165,9 @@ pub struct SourceCoverage {
 pub struct FunctionCoverage {
     /// Its name.
     pub name: String,
+    /// The name with the parameters' types, if it is overloadable.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub overload: Option<String>,
     /// The line that it starts on.
     pub line: u32,
     /// How often work-items called it.
@@ -355,10 +358,9 @@ impl Merge for SourceCoverage {
     }
 }
 
-/// lcov wants one entry for a name, so overloads share theirs.
 impl Merge for FunctionCoverage {
     fn key(&self) -> impl Ord {
-        &self.name
+        (&self.name, &self.overload)
     }
 
     fn add(&mut self, other: Self) {
