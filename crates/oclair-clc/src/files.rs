@@ -1,7 +1,7 @@
 //! Source files on disk, for the compiler's callers. The compiler itself uses nothing here.
 
 use std::io::{self, ErrorKind, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::{Includes, limits};
 
@@ -34,6 +34,31 @@ pub fn read_if_regular(path: &str) -> Option<String> {
     Path::new(path).is_file().then(|| read_source(path).ok())?
 }
 
+/// The file that the compiler knows by `name`. Names are text, in which the bytes of a path that are not UTF-8 have
+/// become U+FFFD. It is an error if several files have the name.
+pub fn locate(name: &str) -> io::Result<PathBuf> {
+    if !name.contains(char::REPLACEMENT_CHARACTER) {
+        return Ok(name.into());
+    }
+    let mut paths = vec![PathBuf::new()];
+    for step in Path::new(name).iter().map(|step| step.to_string_lossy()) {
+        if !step.contains(char::REPLACEMENT_CHARACTER) {
+            paths.iter_mut().for_each(|path| path.push(&*step));
+            continue;
+        }
+        let children = |folder: &PathBuf| {
+            let names = folder.join(".").read_dir().into_iter().flatten().flatten().map(|it| it.file_name());
+            Vec::from_iter(names.filter(|it| it.to_string_lossy() == step).map(|it| folder.join(it)))
+        };
+        paths = paths.iter().flat_map(children).collect();
+    }
+    paths.retain(|path| path.exists());
+    if paths.len() > 1 {
+        return Err(io::Error::other("several paths differ from it only in bytes that are not UTF-8"));
+    }
+    Ok(paths.pop().unwrap_or_else(|| name.into()))
+}
+
 /// Supplies includes from disk. Relative paths start at the current directory.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct FileSystem;
@@ -42,7 +67,7 @@ impl Includes for FileSystem {
     fn read(&mut self, path: &str) -> io::Result<Option<String>> {
         const ABSENT: [ErrorKind; 3] =
             [ErrorKind::NotFound, ErrorKind::NotADirectory, ErrorKind::IsADirectory];
-        match read_source(path) {
+        match read_source(locate(path)?) {
             Err(error) if ABSENT.contains(&error.kind()) => Ok(None),
             other => other.map(Some),
         }

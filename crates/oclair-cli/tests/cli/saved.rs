@@ -82,3 +82,28 @@ fn stray_bytes_in_code_are_named() {
         scratch.oclair(&["check", "k.cl"]).ends(status, message);
     }
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_header_is_found_in_a_folder_whose_name_is_not_utf8() {
+    use std::os::unix::ffi::OsStrExt;
+    let scratch = Scratch::new();
+    let folder = |name: &[u8]| {
+        let folder = scratch.path("").join(std::ffi::OsStr::from_bytes(name));
+        std::fs::create_dir(&folder).unwrap();
+        for (name, text) in [
+            ("h.h", "#define N 7"),
+            ("k.cl", "#include \"h.h\"\nkernel void k(global int *a) { *a = N; }"),
+            ("k.sim", "k.cl k 1 1 1 1 1 1 <size=4 fill=0 dump>"),
+        ] {
+            std::fs::write(folder.join(name), text).unwrap();
+        }
+        folder
+    };
+    let oclair =
+        |verb: &str, file| crate::support::run(scratch.command(crate::support::OCLAIR).arg(verb).arg(file));
+    let first = folder(b"caf\xe9");
+    oclair("check", first.join("k.cl")).clean();
+    assert!(oclair("sim", first.join("k.sim")).clean().contains("a[0] = 7"));
+    oclair("check", folder(b"caf\xe8").join("k.cl")).ends(2, "several paths differ");
+}
