@@ -8,7 +8,7 @@ use super::keywords::{Keyword, Specifier, TypeWord};
 use super::specifiers::Specifiers;
 use super::{Parsed, Parser};
 use crate::sema::{Attributes, Parameter, StorageClass};
-use crate::token::{Location, Punct, Symbol};
+use crate::token::{Location, Punct, Symbol, Token};
 use crate::tree::{ExprId, Qualifiers, Ty};
 
 /// Whether a declarator has a name.
@@ -160,8 +160,24 @@ impl Parser<'_, '_> {
         Ok(Derivation::Array(length))
     }
 
+    /// A list that starts with a bare name is one of K&R C. It has only names, and belongs to a definition.
+    fn check_untyped_parameters(&mut self) -> Parsed<()> {
+        let is_bare = |token: &Token| self.name_of(token).is_some() && !self.starts_type(token);
+        let pairs = self.tokens[self.position..].chunks(2);
+        let last = 2 * pairs
+            .take_while(|it| matches!(it, [name, next] if is_bare(name) && next.is(Punct::Comma)))
+            .count();
+        let is_closed = is_bare(self.peek(last)) && self.peek(last + 1).is(Punct::RightParen);
+        if last == 0 && !is_closed || is_closed && self.peek(last + 2).is(Punct::LeftBrace) {
+            return Ok(());
+        }
+        let name = self.token().spelling(self.sema.symbols);
+        self.fail(self.here(), format!("`{name}` is not a type; is a macro or a typedef missing?"))
+    }
+
     /// The parameters after `(`, and the `)`.
     fn parameters(&mut self, is_variadic: &mut bool) -> Parsed<Vec<Parameter>> {
+        self.check_untyped_parameters()?;
         let mut parameters = Vec::new();
         if self.peek(1).is(Punct::RightParen) {
             self.eat_keyword(Keyword::Specifier(Specifier::Word(TypeWord::Void)));

@@ -12,3 +12,7 @@ void f(int n, float x, float4 v, int *p)
     n = __builtin_clz(n, n); // error: number of arguments
     _Pragma("unroll") n++; // error: a loop must follow
 }
+int untyped(x, float); // error: `x` is not a type
+int only_names(x, y); // error: `x` is not a type
+UNDEFINED( // warning: the type is missing
+    x, float); // error: is a macro or a typedef missing
