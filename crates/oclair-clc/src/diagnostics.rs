@@ -37,7 +37,8 @@ pub struct Place {
     pub line: u32,
     /// The column in characters, from 1.
     pub column: u32,
-    pub(crate) span: Span,
+    /// Its bytes in the text that the compiler got, whatever `#line` says.
+    pub span: Span,
 }
 
 impl Place {
@@ -114,6 +115,10 @@ pub(crate) struct Diagnostics {
     errors: usize,
     stopped: bool,
     pub is_out_of_memory: bool,
+    /// Whether to read on in silence where a build would stop, so that an editor learns the later names.
+    is_lenient: bool,
+    /// How many errors have gone unreported since then.
+    silenced: Option<usize>,
 }
 
 impl Diagnostics {
@@ -129,7 +134,13 @@ impl Diagnostics {
             errors: 0,
             stopped: false,
             is_out_of_memory: false,
+            is_lenient: false,
+            silenced: None,
         }
+    }
+
+    pub fn lenient(self) -> Self {
+        Self { is_lenient: true, ..self }
     }
 
     pub fn error(
@@ -182,6 +193,19 @@ impl Diagnostics {
         false
     }
 
+    /// Reports nothing more, since it would only follow from the errors so far. A build stops.
+    pub fn stop_reporting(&mut self) {
+        self.silenced.get_or_insert(0);
+        self.stopped |= !self.is_lenient;
+    }
+
+    /// Lets the next stage run in silence, if a fatal error has stopped this one.
+    pub fn resume(&mut self) {
+        if std::mem::take(&mut self.stopped) {
+            self.silenced = Some(0);
+        }
+    }
+
     pub fn has_errors(&self) -> bool {
         self.errors > 0
     }
@@ -204,12 +228,16 @@ impl Diagnostics {
         };
         let severity = severity.unwrap_or(Severity::Warning);
         let mut report = PendingDiagnostic { severity, message, location, notes: Vec::new() };
-        if self.stopped || !has_room {
+        if let Some(count) = &mut self.silenced {
+            *count += usize::from(severity == Severity::Error);
+            self.stopped |= *count > limits::SILENT_ERRORS;
+        }
+        if self.stopped || self.silenced.is_some() || !has_room {
             return self.dropped.insert(report);
         }
         self.errors += usize::from(severity == Severity::Error);
         if self.errors == limits::ERRORS {
-            self.stopped = true;
+            self.stop_reporting();
             report.help(format!("stopping after {} errors", limits::ERRORS));
         }
         self.pending.push_mut(report)

@@ -28,11 +28,12 @@
 //! | `parse` | The parser, which calls the type checker for each construct |
 //! | `preprocess` | Text to tokens. It runs first, but asks `sema` and `parse` about `__has_builtin` and the like |
 //! | `lower` | The tree to IR |
-//! | `pipeline`, [`expression`], `constants` | The entry points: for programs, for a debugger's expressions, and for a program's named constants |
+//! | `pipeline`, [`expression`], `constants`, [`analysis`] | The entry points: for programs, for a debugger's expressions, for a program's named constants, and for an editor's questions |
 
 #![forbid(unsafe_code)]
 #![warn(clippy::panic, clippy::unwrap_used, clippy::print_stdout, clippy::print_stderr, clippy::exit)]
 
+pub mod analysis;
 mod builtins;
 mod constants;
 mod device;

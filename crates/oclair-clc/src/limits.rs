@@ -50,5 +50,8 @@ pub(crate) const BYTES_PER_TOKEN: usize = 320;
 /// The errors after which a build stops.
 pub(crate) const ERRORS: usize = 20;
 
+/// The further errors after which an editor's analysis stops too.
+pub(crate) const SILENT_ERRORS: usize = 10_000;
+
 /// The warnings after which no more are shown.
 pub(crate) const WARNINGS: usize = 100;

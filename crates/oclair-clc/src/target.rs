@@ -136,6 +136,8 @@ pub(crate) struct Dialect<'a> {
     pub atomic_scope_all_devices: bool,
     /// Whether the local size must divide the global size.
     pub uniform_groups: bool,
+    /// Whether to note what each name means, for an editor.
+    pub is_indexed: bool,
 }
 
 impl<'a> Dialect<'a> {
@@ -166,6 +168,7 @@ impl<'a> Dialect<'a> {
             uniform_groups: version < Version::V2_0
                 || version > Version::V2_0 && !target.non_uniform_groups
                 || options.uniform_work_group_size,
+            is_indexed: false,
         }
     }
 

@@ -3,6 +3,7 @@
 //! A call is translated in three steps: [`resolve`] it, convert each argument to its parameter's type, and
 //! [`Overload::emit`] it. The `__builtin_*` functions and `vec_step` are not here.
 
+mod describe;
 mod emit;
 mod overload;
 mod signature;
@@ -15,6 +16,8 @@ use std::fmt;
 use oclair_ir::{Access, AddressSpace, ImageShape, Layout, Scalar, ValueType};
 use smallvec::{SmallVec, smallvec};
 
+pub use describe::Prototype;
+pub(crate) use describe::{names, prototypes};
 pub(crate) use emit::Emitter;
 use emit::Lowering;
 

@@ -121,7 +121,7 @@ impl Instance<'_> {
         })
     }
 
-    fn element(&self, element: Element) -> Scalar {
+    pub fn element(&self, element: Element) -> Scalar {
         match (element, self.scalar) {
             (Element::Is(scalar), _) | (Element::Same, scalar) => scalar,
             (Element::Signed, scalar) => scalar.to_signed(),
@@ -135,7 +135,7 @@ impl Instance<'_> {
         }
     }
 
-    fn width(&self, width: Width) -> Option<u8> {
+    pub fn width(&self, width: Width) -> Option<u8> {
         match (width, self.arguments.first()) {
             (Width::Is(width), _) => Some(width),
             (Width::Same, _) => Some(self.width),

@@ -70,9 +70,9 @@ impl Parser<'_, '_> {
             } else if declared.is_variadic && &self.sema.symbols[name] == "printf" {
                 // The built-in function stays in force.
             } else {
-                let function = self
-                    .sema
-                    .declare_function(&declaration, declared.parameters.as_deref().unwrap_or_default());
+                let parameters = declared.parameters.as_deref().unwrap_or_default();
+                let function = self.sema.declare_function(&declaration, parameters);
+                self.sema.index_function(function, declared.at, parameters);
                 if let Some(parameters) =
                     declared.parameters.filter(|_| is_first && self.at(Punct::LeftBrace))
                 {

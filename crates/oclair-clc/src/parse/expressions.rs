@@ -204,10 +204,13 @@ impl Parser<'_, '_> {
                     self.sema.subscript(expr, index, self.since(start))
                 }
                 Some(punct @ (Punct::Dot | Punct::Arrow)) => {
-                    self.bump();
+                    let operator = self.bump();
+                    self.sema.index_operator(operator, expr);
                     let (name, at) = (self.expect_name()?, self.since(start));
                     let base = if punct == Punct::Arrow { self.sema.dereference(expr, at) } else { expr };
-                    self.sema.member(base, name, at)
+                    let member = self.sema.member(base, name, at);
+                    self.sema.index_member(self.sema.ty(base), name, self.previous, self.sema.ty(member));
+                    member
                 }
                 Some(punct @ (Punct::PlusPlus | Punct::MinusMinus)) => {
                     let at = start.to(self.bump());
@@ -235,8 +238,11 @@ impl Parser<'_, '_> {
 
     fn call(&mut self, name: Symbol, start: Location) -> Parsed<ExprId> {
         let name_at = self.since(start);
+        let indexed = self.sema.index_name(name, name_at);
         let arguments = self.arguments()?;
-        Ok(self.sema.call(name, name_at, &arguments, self.since(start)))
+        let call = self.sema.call(name, name_at, &arguments, self.since(start));
+        self.sema.index_call(indexed, call);
+        Ok(call)
     }
 
     fn primary(&mut self) -> Parsed<ExprId> {

@@ -83,12 +83,12 @@ impl Parser<'_, '_> {
         if self.peek(1).is(Punct::Colon)
             && let Some(name) = self.eat_name()
         {
-            designators.push(Designator::Member(name));
+            designators.push(Designator::Member(name, self.previous));
             return self.expect(Punct::Colon).map(|()| designators);
         }
         loop {
             if self.eat(Punct::Dot) {
-                designators.push(Designator::Member(self.expect_name()?));
+                designators.push(Designator::Member(self.expect_name()?, self.previous));
             } else if self.eat(Punct::LeftBracket) {
                 let (first, last) = self.value_or_range()?;
                 self.expect(Punct::RightBracket)?;

@@ -161,6 +161,15 @@ pub fn is_builtin_keyword(name: &str) -> bool {
         && STATEMENTS_AND_OPERATORS.iter().any(|(spellings, _)| spellings.contains(&name))
 }
 
+/// The spellings that are worth suggesting.
+pub fn keywords() -> impl Iterator<Item = String> {
+    let specifiers = SPECIFIERS
+        .into_iter()
+        .filter(|it| !matches!(it.1, Specifier::ObsoleteStorage | Specifier::Unsupported(_)));
+    let spellings = STATEMENTS_AND_OPERATORS.into_iter().map(|it| it.0).chain(specifiers.map(|it| it.0));
+    spellings.flatten().map(|&it| it.into()).chain(ImageShape::iter().map(|shape| shape.to_string()))
+}
+
 /// The keyword that each symbol is, by its index.
 pub fn table(symbols: &Symbols, dialect: &Dialect) -> Vec<Option<Keyword>> {
     let mut table = vec![None; symbols.len()];

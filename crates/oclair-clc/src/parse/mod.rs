@@ -22,8 +22,8 @@ use crate::token::{Location, Pragma, Punct, Symbol, Token, TokenKind};
 use crate::tree::{ExprId, Unit};
 use crate::warnings::WarningPolicy;
 pub use attributes::is_attribute;
-pub use keywords::is_builtin_keyword;
 use keywords::{Keyword, Specifier};
+pub use keywords::{is_builtin_keyword, keywords};
 use statements::JumpTargets;
 
 /// Parses and checks a unit whose tokens end with [`TokenKind::End`].
@@ -257,9 +257,15 @@ impl<'a, 'sema> Parser<'a, 'sema> {
         result
     }
 
-    fn scoped<T>(&mut self, inside: impl FnOnce(&mut Self) -> T) -> T {
+    fn scoped<T>(&mut self, inside: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
         self.sema.scopes.enter();
         let result = inside(self);
+        // After a syntax error, the scope reaches to where the user is still writing.
+        self.sema.index_scope(Some(match (&result, self.token().kind) {
+            (Ok(_), _) => self.previous.span.start,
+            (Err(_), TokenKind::End) => u32::MAX,
+            (Err(_), _) => self.here().span.start,
+        }));
         self.sema.leave_scope(self.previous.span);
         result
     }

@@ -30,6 +30,7 @@ impl Parser<'_, '_> {
         let (mut written, tag, at) = self.tag(if is_union { "union " } else { "struct " }, all)?;
         let declares = self.at(Punct::LeftBrace) || self.at(Punct::Semicolon);
         let record = self.sema.record_named(tag, is_union, declares, at);
+        self.sema.index_tag(tag, at);
         let packing = self.packing;
         if self.eat(Punct::LeftBrace) {
             let mut members = Vec::new();
@@ -39,6 +40,7 @@ impl Parser<'_, '_> {
             self.expect(Punct::RightBrace)?;
             self.attributes(&mut written)?;
             self.sema.define_record(record, &members, &written.attributes, packing, at);
+            self.sema.index_record(record, at, &members);
             all.is_anonymous_record = tag.is_none();
         }
         Ok(self.sema.unit.types.intern(TypeKind::Record(record)))
@@ -90,6 +92,7 @@ impl Parser<'_, '_> {
         let has_base = self.at(Punct::Colon) && self.starts_type(self.peek(1)) && self.eat(Punct::Colon);
         let base = if has_base { Some(self.type_specifiers()?.ty) } else { None };
         if let Some(tag) = tag.filter(|_| !self.at(Punct::LeftBrace)) {
+            self.sema.index_tag(Some(tag), at);
             return Ok(self.sema.enum_named(tag, at));
         }
         self.expect(Punct::LeftBrace)?;

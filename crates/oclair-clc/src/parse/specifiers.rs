@@ -65,7 +65,7 @@ impl Parser<'_, '_> {
 
     /// Reads specifiers that follow the attributes `written`.
     pub(super) fn specifiers(&mut self, written: ParsedAttributes) -> Parsed<Specifiers> {
-        let start = self.here();
+        let (start, first) = (self.here(), self.position);
         let mut parts = TypeParts::default();
         let mut all = Specifiers {
             ty: Ty::ERROR,
@@ -83,6 +83,7 @@ impl Parser<'_, '_> {
             } else if parts.named.is_some() || !parts.words.is_empty() {
                 break;
             } else if let Some(name) = self.name_of(self.token()).filter(|_| self.names_type()) {
+                self.sema.index_name(name, self.here());
                 parts.named = Some(self.typedef_of(self.token()).unwrap_or_else(|| {
                     self.sema.undeclared(name, "unknown type name", self.here());
                     Ty::ERROR
@@ -93,7 +94,7 @@ impl Parser<'_, '_> {
                 break;
             }
         }
-        all.ty = self.assemble(parts, self.since(start));
+        all.ty = self.assemble(parts, if self.position == first { start } else { self.since(start) });
         all.ty = self.vectorize(all.ty, &mut all.written);
         Ok(all)
     }

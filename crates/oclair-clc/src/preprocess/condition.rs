@@ -148,6 +148,7 @@ impl ConditionParser<'_, '_> {
         if first.is(Punct::LeftParen) {
             self.preprocessor.expect(Punct::RightParen)?;
         }
+        self.preprocessor.index_macro(Some(name), operand.location);
         self.advance();
         Ok(self.preprocessor.definition(name).is_some().into())
     }

@@ -114,6 +114,7 @@ impl Preprocessor<'_> {
 
     pub(super) fn macro_name(&mut self) -> Result<(Symbol, Location), PreprocessError> {
         let token = self.next_in_line();
+        self.index_macro(token.identifier(), token.location);
         match token.kind {
             TokenKind::Identifier(name) => Ok((name, token.location)),
             TokenKind::End => error_at(&token, "macro name missing"),

@@ -87,6 +87,7 @@ impl Preprocessor<'_> {
 
     /// Reads the rest of a macro's use, and makes its result the next tokens.
     fn expand(&mut self, id: MacroId, name: Token) {
+        self.index_macro(name.identifier(), name.location);
         let base = self.scratch.len();
         let call = match self.unit.macros[id].kind {
             MacroKind::Function { parameters, is_variadic } => {

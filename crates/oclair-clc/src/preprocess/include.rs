@@ -7,6 +7,7 @@ use oclair_ir::{FileId, SourceFile, Sources};
 
 use super::lexer::Lexer;
 use super::{PreprocessError, Preprocessor, error_at};
+use crate::sema::{Meaning, Resolved};
 use crate::token::{Location, Punct, Symbol, Token, TokenKind};
 use crate::{IncludedFile, limits};
 
@@ -137,8 +138,16 @@ impl Preprocessor<'_> {
         };
         self.frame.lexer.skip_line();
         match self.find(&header, skips_own_file) {
-            Some(file) => self.enter(file, header.location),
-            None => self.diagnostics.fatal(header.location, format!("`{}` file not found", header.name)),
+            Some(file) => {
+                let meaning = Meaning::Header(self.files[file].id);
+                let resolved = Resolved { name: None, declared: None, meaning };
+                self.unit.uses.extend(self.dialect.is_indexed.then_some((header.location, resolved)));
+                self.enter(file, header.location);
+            }
+            None => {
+                self.diagnostics.error(header.location, format!("`{}` file not found", header.name));
+                self.diagnostics.stop_reporting();
+            }
         }
         Ok(())
     }

@@ -9,6 +9,7 @@ mod define;
 mod directive;
 mod expand;
 mod include;
+mod index;
 mod lexer;
 mod pack;
 mod pragma;
@@ -28,6 +29,7 @@ use include::{File, IncludeFrame};
 use pack::Packing;
 
 use crate::diagnostics::{Diagnostic, Diagnostics, MacroBacktrace};
+use crate::sema::Resolved;
 use crate::target::Dialect;
 use crate::token::{Location, Origin, Symbol, Symbols, Token, TokenKind};
 use crate::warnings::WarningPolicy;
@@ -52,6 +54,8 @@ pub(crate) struct Unit {
     /// The main file comes first.
     pub sources: Sources,
     pub included: Vec<IncludedFile>,
+    /// Where macros and headers are named, if an editor is to ask.
+    pub uses: Vec<(Location, Resolved)>,
     /// Every definition that there has been.
     macros: Arena<Macro>,
     /// Indexed by `ExpansionId`.

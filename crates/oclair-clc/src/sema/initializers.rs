@@ -12,7 +12,7 @@ use crate::warnings::Warning;
 /// One step of a designation.
 #[derive(Clone, Copy)]
 pub enum Designator {
-    Member(Symbol),
+    Member(Symbol, Location),
     /// An index, or GNU's range of them.
     Indices(ExprId, Option<ExprId>),
 }
@@ -175,9 +175,11 @@ impl TypeChecker<'_> {
     ) -> Option<Subobject> {
         let steps = match (designator, self.unit.types.kind(whole.ty)) {
             (_, TypeKind::Error) => return None,
-            (Designator::Member(name), TypeKind::Record(record)) => self
-                .find_member(record, name)
-                .map(|path| path.iter().rev().map(|step| step.1.into()).collect()),
+            (Designator::Member(name, at), TypeKind::Record(record)) => {
+                self.index_member(whole.ty, name, at, Ty::ERROR);
+                self.find_member(record, name)
+                    .map(|path| path.iter().rev().map(|step| step.1.into()).collect())
+            }
             (Designator::Indices(first, last), TypeKind::Array(element, _)) => {
                 let first = self.integer_constant(first, "the index")?;
                 let last = last.map_or(Some(first), |last| self.integer_constant(last, "the index"))?;

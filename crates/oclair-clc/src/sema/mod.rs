@@ -11,6 +11,7 @@ mod debugger;
 mod declare;
 mod derived_types;
 mod functions;
+mod index;
 mod initializer_stores;
 mod initializers;
 mod intrinsics;
@@ -30,6 +31,7 @@ pub use convert::AssignmentContext;
 pub use debugger::{Purpose, VisibleObject};
 pub use declare::{Attributes, Declaration, StorageClass};
 pub use functions::{FunctionState, Parameter};
+pub use index::{Index, Meaning, Resolved};
 pub use initializers::{Designator, InitializerBuilder, Subobject};
 pub use intrinsics::is_intrinsic;
 pub use operators::{Operator, PrefixOperator};
@@ -49,6 +51,8 @@ pub struct TypeChecker<'a> {
     pub dialect: &'a Dialect<'a>,
     pub diagnostics: &'a mut Diagnostics,
     pub scopes: Scopes,
+    /// What each name means, if an editor is to ask.
+    pub index: Option<Box<Index>>,
     /// The functions and variables that have linkage, wherever they were declared.
     linked: FxHashMap<Symbol, Binding>,
     /// The function whose body is being read.
@@ -78,6 +82,7 @@ impl<'a> TypeChecker<'a> {
             dialect,
             diagnostics,
             scopes: Scopes::new(symbols.len()),
+            index: dialect.is_indexed.then(Box::default),
             linked: FxHashMap::default(),
             function: None,
             half_enabled: false,

@@ -50,7 +50,7 @@ impl<T: Copy> NameSpace<T> {
         NameSpace { innermost: vec![None; symbols], stack: Vec::new(), depth: 0 }
     }
 
-    fn declaration(&self, name: Symbol) -> Option<ScopeEntry<T>> {
+    pub fn declaration(&self, name: Symbol) -> Option<ScopeEntry<T>> {
         Some(self.stack[self.innermost[name.index()]? as usize].0)
     }
 
@@ -61,6 +61,15 @@ impl<T: Copy> NameSpace<T> {
     /// The declaration of `name` in the innermost scope.
     pub fn local(&self, name: Symbol) -> Option<ScopeEntry<T>> {
         self.declaration(name).filter(|declared| declared.depth == self.depth)
+    }
+
+    /// The declarations of the innermost scope, latest first.
+    pub fn locals(&self) -> impl Iterator<Item = (Symbol, ScopeEntry<T>)> {
+        self.stack
+            .iter()
+            .rev()
+            .take_while(|it| it.0.depth == self.depth)
+            .map(|&(entry, name, _)| (name, entry))
     }
 
     pub fn bind(&mut self, name: Symbol, entity: T, span: Option<Span>) {
@@ -163,6 +172,7 @@ impl TypeChecker<'_> {
 
     /// A name in an expression, other than a function that is called.
     pub fn name(&mut self, name: Symbol, at: Location) -> ExprId {
+        self.index_name(name, at);
         let text = &self.symbols[name];
         match self.scopes.names.get(name) {
             Some(Binding::Object(id)) => self.push(ExprKind::Object(id), self.unit.objects[id].ty, at),
@@ -236,7 +246,8 @@ impl TypeChecker<'_> {
                 self.predeclare_type(&format!("atomic_{name}"), TypeKind::Atomic(scalar), Qualifiers::NONE);
             }
         }
-        for name in ["memory_order", "memory_scope"].into_iter().filter_map(|name| self.symbols.get(name)) {
+        for name in ["memory_order", "memory_scope"].map(|name| self.predeclared(name)).into_iter().flatten()
+        {
             self.scopes.names.bind(name, Binding::Typedef(Ty::UINT), None);
             self.scopes.tags.bind(name, Tag::Enum(Some(Ty::UINT)), None);
         }
@@ -248,14 +259,14 @@ impl TypeChecker<'_> {
                 }
                 _ => true,
             };
-            if let Some(name) = self.symbols.get(name).filter(|_| is_there) {
+            if let Some(name) = is_there.then(|| self.predeclared(name)).flatten() {
                 self.scopes.names.bind(name, Binding::Enumerator(value.into(), Ty::INT), None);
             }
         }
     }
 
     fn predeclare_type(&mut self, name: &str, kind: TypeKind, qualifiers: Qualifiers) {
-        if let Some(name) = self.symbols.get(name) {
+        if let Some(name) = self.predeclared(name) {
             self.scopes.names.bind(
                 name,
                 Binding::Typedef(self.unit.types.intern(kind).with(qualifiers)),

@@ -234,6 +234,11 @@ impl Types {
         Ty::plain(id)
     }
 
+    /// The type, if it has been stored.
+    pub fn find(&self, kind: TypeKind) -> Option<Ty> {
+        self.ids.get(&kind).copied().map(Ty::plain)
+    }
+
     pub fn numeric(&mut self, scalar: Scalar, width: u8) -> Ty {
         if width == 1 { Ty::scalar(scalar) } else { self.intern(TypeKind::Numeric(scalar, width)) }
     }

@@ -40,7 +40,6 @@ pub(super) fn extension(name: &str) -> Option<&'static str> {
     signatures.first()?.extension.filter(|_| signatures.iter().all(|signature| signature.extension.is_some()))
 }
 
-#[cfg(test)]
 pub(super) fn names() -> impl Iterator<Item = &'static str> {
     TABLE.functions.keys().map(String::as_str)
 }
@@ -160,7 +159,7 @@ fn since_2_0(dialect: &Dialect) -> bool {
 }
 
 /// Every scalar and vector type, with its name.
-fn numeric_types() -> impl Iterator<Item = (String, Scalar, u8)> {
+pub(super) fn numeric_types() -> impl Iterator<Item = (String, Scalar, u8)> {
     let pairs = NUMBERS.iter().flat_map(|&scalar| ANY_WIDTH.iter().map(move |&width| (scalar, width)));
     pairs.map(|(scalar, width)| (ValueType::Numeric(scalar, width).to_string(), scalar, width))
 }
