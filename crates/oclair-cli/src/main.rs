@@ -52,6 +52,8 @@ enum Command {
     Check(commands::Check),
     /// Be a debug adapter for an editor, on standard input and output
     Dap,
+    /// Be a language server for an editor, on standard input and output
+    Lsp(commands::Lsp),
     /// List the OpenCL devices, and diagnose the set-up
     Info(commands::Info),
     /// Measure a device's bandwidth, arithmetic, transfers and launch latency
@@ -69,6 +71,7 @@ impl Command {
             Self::Sim(command) => command.execute(),
             Self::Check(command) => command.execute(),
             Self::Dap => dap::serve().map(|()| ExitCode::SUCCESS),
+            Self::Lsp(command) => command.execute(),
             Self::Info(command) => command.execute(),
             Self::Bench(command) => command.execute(),
             Self::Driver(command) => command.execute(),

@@ -5,6 +5,7 @@ mod check;
 mod completions;
 mod driver;
 mod info;
+mod lsp;
 mod run;
 mod sim;
 
@@ -13,5 +14,6 @@ pub use check::Check;
 pub use completions::Completions;
 pub use driver::Driver;
 pub use info::Info;
+pub use lsp::Lsp;
 pub use run::Run;
 pub use sim::Sim;

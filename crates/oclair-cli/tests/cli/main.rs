@@ -6,6 +6,8 @@ mod commands;
 #[cfg(target_os = "linux")]
 mod debugger;
 mod devices;
+#[cfg(target_os = "linux")]
+mod editors;
 mod like;
 #[cfg(target_os = "linux")]
 mod limits;
