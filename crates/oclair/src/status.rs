@@ -16,6 +16,7 @@ const STATUSES: &[(i32, &str, &str)] = statuses! {
     "install the device's driver; `oclair info` checks the set-up":
         CL_DEVICE_NOT_FOUND CL_PLATFORM_NOT_FOUND_KHR CL_INVALID_PLATFORM;
     "another process may hold the device, or this user may lack permission to use it": CL_DEVICE_NOT_AVAILABLE;
+    "the OpenGL context must be alive, and as a rule on the same GPU": CL_INVALID_GL_SHAREGROUP_REFERENCE_KHR;
     "this driver only loads binaries": CL_COMPILER_NOT_AVAILABLE CL_LINKER_NOT_AVAILABLE;
     "memory is exhausted; use smaller buffers or drop some":
         CL_MEM_OBJECT_ALLOCATION_FAILURE CL_OUT_OF_HOST_MEMORY CL_INVALID_BUFFER_SIZE CL_MAP_FAILURE

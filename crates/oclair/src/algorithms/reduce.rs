@@ -3,7 +3,9 @@
 use super::number::NumberType;
 use super::recipe::{Recipe, Tile, kernel_file};
 use super::{Algorithms, Number, Operation, check_same_length, launch};
-use crate::{Access, Buffer, Result, Writable, args};
+use crate::{Access, Buffer, Kernel, Result, Writable, args};
+
+const LOAD_BYTES: usize = 16;
 
 impl Algorithms {
     /// Combines all elements. Without any, it gives the value that the [`Operation`] starts from.
@@ -33,18 +35,30 @@ impl Algorithms {
         result: &mut Buffer<T, impl Writable>,
         operation: Operation,
     ) -> Result<()> {
-        let number = NumberType::of::<T>();
-        let size = number.widened(operation).size();
-        let (tile, kernels) = self.tiled(
+        let (number, len) = (NumberType::of::<T>(), input.len());
+        // A GPU reaches its read rate only with wide loads. The user's own memory may not be aligned for those.
+        let start = input.untyped.allocation.host_address + input.untyped.offset;
+        let per_load =
+            if number.width == 1 && start.is_multiple_of(LOAD_BYTES) { LOAD_BYTES / number.bytes } else { 1 };
+        let (loaded, loads) = (NumberType { width: number.width * per_load, ..number }, len / per_load);
+
+        let (tile, kernels) = self.reduction(loaded, operation)?;
+        let groups = loads.div_ceil(tile.len()).clamp(1, self.groups(8));
+        let mut partials = self.scratch::<u8>(groups * loaded.widened(operation).size())?;
+        launch(&kernels[0], tile, groups, args![input, loads as u64, &mut partials])?;
+
+        let (tile, kernels) = self.reduction(number, operation)?;
+        let (partial_count, rest) = ((groups * per_load) as u32, (loads * per_load) as u64);
+        launch(&kernels[1], tile, 1, args![&partials, partial_count, input, rest, len as u64, result])
+    }
+
+    fn reduction(&self, number: NumberType, operation: Operation) -> Result<(Tile, Vec<Kernel>)> {
+        self.tiled(
             Recipe::new(self.device.info(), number, operation)?,
             &[kernel_file!("reduce.cl")],
-            ["reduce_tiles", "reduce_partials"],
-            std::iter::once((32 / size).max(1)),
-            |tile: Tile| tile.scan_bytes(size),
-        )?;
-        let groups = input.len().div_ceil(tile.len()).clamp(1, self.groups(8));
-        let mut partials = self.scratch::<u8>(groups * size)?;
-        launch(&kernels[0], tile, groups, args![input, input.len() as u64, &mut partials])?;
-        launch(&kernels[1], tile, 1, args![&partials, groups as u32, result])
+            ["reduce_tiles", "reduce_rest"],
+            std::iter::once(4),
+            |tile| tile.scan_bytes(number.widened(operation).size()),
+        )
     }
 }

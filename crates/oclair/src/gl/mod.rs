@@ -60,10 +60,7 @@ impl Device {
         // SAFETY: the caller guarantees this.
         let context =
             unsafe { Context::with_properties(&[info], &context.properties()) }.map_err(|error| {
-                let problem = format!(
-                    "{} cannot reach it, and may be another GPU than the one that draws ({error})",
-                    info.name
-                );
+                let problem = format!("on {}, {error}", info.name);
                 Error::invalid("share with this OpenGL context", problem)
             })?;
         Ok(Queue::new(&context, info, QueueOptions::new())?.device())

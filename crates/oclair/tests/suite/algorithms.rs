@@ -200,13 +200,28 @@ fn keys_of_every_type_are_sorted() {
         }
         if bench.tries_all {
             bench.sorts(vec![u32::MAX; 7000], u32::cmp)?;
-            // Each work-group has several tiles.
-            bench.sorts(noise(bench.device.info().compute_units as usize * 200_000), u8::cmp)?;
             bench.sorts(noise(7000), i16::cmp)?;
             bench.sorts(noise(7000), f16::total_cmp)?;
             bench.sorts(noise(7000), i64::cmp)?;
             bench.sorts(noise(7000), f64::total_cmp)?;
         }
+        Ok(())
+    });
+}
+
+#[test]
+fn a_sort_gives_each_work_group_several_tiles() {
+    on_benches(|bench| {
+        // A counting sort is quick even in a debug build.
+        let (keys, mut counts) =
+            (noise::<u8>(bench.device.info().compute_units as usize * 100_000), [0; 256]);
+        keys.iter().for_each(|&key| counts[usize::from(key)] += 1);
+        let mut buffer = bench.device.buffer_from(&keys)?;
+        bench.algorithms.sort(&mut buffer)?;
+        assert!(
+            buffer.to_vec()?
+                == Vec::from_iter((0..=255).zip(counts).map(|(key, count)| vec![key; count])).concat()
+        );
         Ok(())
     });
 }

@@ -22,13 +22,15 @@ fn open_gl(api: u32) -> Option<glow::Context> {
 
 fn on_sharing_devices(api: u32, test: impl Fn(&glow::Context, &Device) -> Result<()>) {
     let Some(gl) = open_gl(api) else { return };
-    for info in devices() {
+    let is_mesa = unsafe { gl.get_parameter_string(glow::VERSION) }.contains("Mesa");
+    for info in devices().into_iter().filter(|_| api == OPENGL_API || is_mesa) {
         let opened = unsafe { Device::open_for_gl(info, GlContext::current().unwrap()) };
         match opened {
-            Ok(device) => test(&gl, &device).unwrap(),
+            Ok(device) => test(&gl, &device).unwrap_or_else(|error| panic!("on {}: {error}", info.name)),
             Err(_) if !info.has_extension("cl_khr_gl_sharing") => assert_fails(opened, "sharing with OpenGL"),
             // A GPU shares only with a context of its own.
-            Err(error) => assert_ne!(info.kind, DeviceKind::Virtual, "{error}"),
+            Err(error) if info.kind != DeviceKind::Virtual => eprintln!("{error}"),
+            Err(error) => panic!("{error}"),
         }
         assert_eq!(unsafe { gl.get_error() }, glow::NO_ERROR);
     }

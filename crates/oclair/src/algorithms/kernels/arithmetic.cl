@@ -14,16 +14,10 @@
 
 #if WIDTH == 1
 #define VECTOR(name) name
-#define READ(at) (*(at))
-#define WRITE(value, at) (*(at) = (value))
 #else
 #define VECTOR(name) PASTE(name, WIDTH)
-#define READ(at) VECTOR(vload)(0, at)
-#define WRITE(value, at) VECTOR(vstore)(value, 0, at)
 #endif
 
-// A vector of three has the room of four.
-#define STRIDE (WIDTH == 3 ? 4 : WIDTH)
 #define CONVERT(type, value) PASTE(convert_, VECTOR(type))(value)
 
 typedef VECTOR(WIDE) Number;
@@ -35,18 +29,27 @@ Number identity(void) { return (Number)((WIDE)(IDENTITY)); }
 
 Number combine(Number a, Number b) { return OPERATION(a, b); }
 
+// A vector of `half` needs an extension even to be pointed to. Its aligned functions do not.
+#if defined(IS_HALF) && WIDTH > 1
+#define LOAD_HALF VECTOR(vloada_half)
+#define STORE_HALF VECTOR(vstorea_half)
+#else
+#define LOAD_HALF vload_half
+#define STORE_HALF vstore_half
+#endif
+
 Number load(const global SCALAR *from, ulong index) {
 #ifdef IS_HALF
-    return VECTOR(vload_half)(0, from + index * STRIDE);
+    return LOAD_HALF(index, from);
 #else
-    return CONVERT(WIDE, READ(from + index * STRIDE));
+    return CONVERT(WIDE, ((const global VECTOR(SCALAR) *)from)[index]);
 #endif
 }
 
 void store(Number value, global SCALAR *to, ulong index) {
 #ifdef IS_HALF
-    VECTOR(vstore_half)(value, 0, to + index * STRIDE);
+    STORE_HALF(value, index, to);
 #else
-    WRITE(CONVERT(SCALAR, value), to + index * STRIDE);
+    ((global VECTOR(SCALAR) *)to)[index] = CONVERT(SCALAR, value);
 #endif
 }

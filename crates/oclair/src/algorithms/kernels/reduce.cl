@@ -17,10 +17,14 @@ KERNEL void reduce_tiles(const global SCALAR *input, ulong count, global Number 
     if (ID == 0) partials[get_group_id(0)] = total;
 }
 
-KERNEL void reduce_partials(const global Number *partials, uint count, global SCALAR *result) {
+// Also takes the elements from `first` on, which were too few for a vector.
+KERNEL void reduce_rest(const global Number *partials, uint partial_count, const global SCALAR *input, ulong first,
+                        ulong count, global SCALAR *result) {
     local Rows rows;
     Number mine = identity();
-    for (uint at = ID; at < count; at += GROUP) mine = combine(mine, partials[at]);
+#pragma unroll 16
+    for (uint at = ID; at < partial_count; at += GROUP) mine = combine(mine, partials[at]);
+    for (ulong at = first + ID; at < count; at += GROUP) mine = combine(mine, load(input, at));
     Number total = group_total(mine, rows);
     if (ID == 0) store(total, result, 0);
 }
