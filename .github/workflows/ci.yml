@@ -27,6 +27,9 @@ jobs:
     steps:
       - uses: actions/checkout@v5
       - run: rustup component add clippy rustfmt
+      - uses: mamba-org/setup-micromamba@v2
+        with:
+          micromamba-binary-path: /usr/local/bin/micromamba
       - run: .ci/run
 
   # Tests that need an outside program skip here.

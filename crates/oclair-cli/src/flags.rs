@@ -12,7 +12,7 @@ use anyhow::{Context, Result, bail, ensure};
 use clap::{Arg, ArgAction, ArgMatches, Args, FromArgMatches, ValueHint, value_parser};
 use oclair_runtime::settings::{Key, SettingError, Settings, Topic, ValueKind, Variable};
 
-use crate::output;
+use crate::{output, project};
 
 /// A flag for every option. Help lists those of the given topics.
 pub fn listing(topics: &[Topic]) -> impl Iterator<Item = Arg> {
@@ -71,8 +71,10 @@ impl Flags {
         self.lookup(Key::Like.variable()).is_some()
     }
 
-    /// The environment's settings, changed by the flags. It shows what there is to say about the device.
+    /// The project's settings, changed by the environment and then by the flags. It shows what there is to say about
+    /// the device.
     pub fn settings(&self) -> Result<Settings> {
+        let config = project::config()?;
         let (settings, errors) = Settings::from_variables(|variable| self.lookup(variable));
         match errors.into_iter().next() {
             None => {
@@ -85,6 +87,11 @@ impl Flags {
             }
             Some(SettingError { variable, cause }) if self.given.contains_key(&variable) => {
                 bail!("--{}: {cause}", variable.key().name())
+            }
+            Some(SettingError { variable, cause })
+                if let Some(config) = config.filter(|_| self.explicit(variable).is_none()) =>
+            {
+                Err(config.error(variable.key().name(), &cause).into())
             }
             Some(error) => Err(error.into()),
         }
@@ -107,11 +114,28 @@ impl Flags {
             let path = std::path::absolute(self.lookup(variable)?).ok()?;
             Some((variable, path.into()))
         });
-        let all = self.defaults.clone().into_iter().chain(self.given.clone()).chain(paths).chain(like);
+        let others = Variable::all().filter_map(|variable| Some((variable, self.lookup(variable)?)));
+        let all = others.chain(paths).chain(like);
         Ok(all.map(|(variable, value)| (variable.to_string(), value)).collect())
     }
 
     fn lookup(&self, variable: Variable) -> Option<OsString> {
+        let Variable::Oclair(key) = variable else { return self.explicit(variable) };
+        // This variable would win over Oclgrind's.
+        let oclgrinds = Variable::all().find(|&it| it == Variable::Oclgrind(key)).and_then(Variable::read);
+        let from_project =
+            || project::option(key.name()).filter(|_| oclgrinds.as_ref().is_none_or(|it| it.is_empty()));
+        let value = self.explicit(variable).or_else(|| from_project().map(OsString::from));
+        // The project's include folders and macros stay when other options are given.
+        let Some(config) = project::config().ok().flatten().filter(|_| key == Key::BuildOptions) else {
+            return value;
+        };
+        let rest = value.or(oclgrinds).unwrap_or_default();
+        Some([config.preprocessor_options().into(), rest].join(" ".as_ref()))
+    }
+
+    /// What the user chose for this run.
+    fn explicit(&self, variable: Variable) -> Option<OsString> {
         let own = self.given.get(&variable).or(self.defaults.get(&variable));
         own.cloned().or_else(|| variable.read()).filter(|value| !value.is_empty())
     }
@@ -173,7 +197,8 @@ impl Args for Flags {
 #[derive(Args, Clone, Copy, Debug)]
 pub struct ErrorExitCode {
     /// The exit status when there are errors, or denied warnings
-    #[arg(long, value_name = "N", env = unless_empty("OCLAIR_ERROR_EXITCODE"), hide_env = true, default_value_t = 1)]
+    #[arg(long, value_name = "N", env = unless_empty("OCLAIR_ERROR_EXITCODE"), hide_env = true)]
+    #[arg(default_value = &*project::option("error-exitcode").unwrap_or("1".into()).leak())]
     #[arg(help_heading = heading(Topic::Report))]
     error_exitcode: u8,
 }

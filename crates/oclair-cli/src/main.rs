@@ -8,6 +8,7 @@
 //! | `child` | Runs a child process, and forwards its signals and exit status |
 //! | `icd` | Unpacks the embedded driver library |
 //! | `redirect` | Redirects a program's OpenCL calls to the driver |
+//! | `project` | The project's `oclair.toml` |
 //! | `flags` | The flags that set the virtual device's options |
 //! | `probe` | Finds what no query tells of a device, for `--like` |
 //! | `bench` | The device benchmark |
@@ -24,6 +25,7 @@ mod icd;
 mod oclgrind;
 mod output;
 mod probe;
+mod project;
 mod redirect;
 
 use std::process::ExitCode;
@@ -62,6 +64,10 @@ enum Command {
     Driver(commands::Driver),
     /// Print a shell's completion script
     Completions(commands::Completions),
+    /// Write the manual pages
+    Manual(commands::Manual),
+    #[command(hide = true)]
+    Triage(commands::Triage),
 }
 
 impl Command {
@@ -76,6 +82,8 @@ impl Command {
             Self::Bench(command) => command.execute(),
             Self::Driver(command) => command.execute(),
             Self::Completions(command) => command.execute(),
+            Self::Manual(command) => command.execute(),
+            Self::Triage(command) => command.execute(),
         }
     }
 }

@@ -15,7 +15,9 @@ pub struct Completions {
 impl Completions {
     pub fn execute(self) -> Result<ExitCode> {
         let mut script = Vec::new();
-        let mut command = crate::Oclair::command().mut_subcommands(without_hidden_flags);
+        let all = crate::Oclair::command();
+        let listed = all.get_subcommands().filter(|command| !command.is_hide_set()).map(without_hidden_flags);
+        let mut command = Command::new("oclair").version(env!("CARGO_PKG_VERSION")).subcommands(listed);
         clap_complete::generate(self.shell, &mut command, "oclair", &mut script);
         crate::output::to_stdout(|out| out.write_all(&script))?;
         Ok(ExitCode::SUCCESS)
@@ -23,7 +25,7 @@ impl Completions {
 }
 
 /// The generators would offer them too.
-fn without_hidden_flags(command: Command) -> Command {
+fn without_hidden_flags(command: &Command) -> Command {
     let name: &str = command.get_name().to_owned().leak();
     Command::new(name)
         .about(command.get_about().cloned().unwrap_or_default())

@@ -17,7 +17,7 @@ use oclair_runtime::settings::Topic::{Build, Device, Host, Identity, Launch, Rep
 use oclair_runtime::settings::{Key, Settings, Variable};
 
 use crate::flags::{self, ErrorExitCode, Flags};
-use crate::{child, output, redirect};
+use crate::{child, output, project, redirect};
 
 /// How long a finding may wait in the journal before it is shown.
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
@@ -32,6 +32,7 @@ pub struct Run {
     /// Fail unless a kernel of this name is launched (with * and ?; may be repeated)
     #[arg(long, value_name = "PATTERN", env = flags::unless_empty("OCLAIR_REQUIRE_KERNEL"), hide_env = true)]
     #[arg(value_delimiter = ',', value_parser = NonEmptyStringValueParser::new(), help_heading = "Checking")]
+    #[arg(default_value = project::option("require-kernel").map(|list| &*list.leak()))]
     require_kernel: Vec<String>,
     /// Oclgrind's users take any text on standard error for a defect.
     #[arg(skip)]
@@ -85,7 +86,9 @@ impl Run {
         let scratch = tempfile::Builder::new().prefix("oclair-").tempdir();
         let scratch = scratch.context("cannot create a temporary folder")?;
         let journal = scratch.path().join("findings.jsonl");
-        std::fs::write(&journal, "").with_context(|| format!("cannot write {}", journal.display()))?;
+        for file in [&journal, &journal::of_shown(&journal)] {
+            std::fs::write(file, "").with_context(|| format!("cannot write {}", file.display()))?;
+        }
 
         let (program, arguments) = self.command.split_first().context("there is no program to run")?;
         let mut command = Command::new(program);
@@ -142,6 +145,8 @@ fn drain_until_ended(
     loop {
         let is_last = ended.recv_timeout(POLL_INTERVAL) != Err(RecvTimeoutError::Timeout);
         written = written.and(journal::drain(journal).and_then(|findings| sink.add(&findings)));
+        written =
+            written.and(journal::drain(&journal::of_shown(journal)).and_then(|shown| sink.add_shown(&shown)));
         summary.drain(journal);
         if is_last {
             return written;

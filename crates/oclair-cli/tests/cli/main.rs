@@ -2,6 +2,8 @@
 
 #[cfg(target_os = "linux")]
 mod capture;
+#[cfg(target_os = "linux")]
+mod cmake;
 mod commands;
 #[cfg(target_os = "linux")]
 mod debugger;
@@ -16,6 +18,9 @@ mod places;
 #[cfg(target_os = "linux")]
 mod plugins;
 mod profile;
+mod project;
+#[cfg(target_os = "linux")]
+mod pytest;
 #[cfg(target_os = "linux")]
 mod run;
 mod sarif;

@@ -61,8 +61,11 @@ impl Command {
     fn timing(&self, kind: cl_command_type) -> Timing {
         let context = &self.queue.context;
         let may_be_held = || {
-            let checks = context.settings.with(|settings| settings.launch.checks);
-            checks.host && checks.races && !context.has_memory_destructors.load(Ordering::Relaxed)
+            // A launch that was held could run during the next test, which would get its findings.
+            let (checks, is_test) = context
+                .settings
+                .with(|settings| (settings.launch.checks, settings.reports.test_journal.is_some()));
+            checks.host && checks.races && !is_test && !context.has_memory_destructors.load(Ordering::Relaxed)
         };
         match kind {
             CL_COMMAND_NDRANGE_KERNEL | CL_COMMAND_TASK if self.queue.is_in_order() && may_be_held() => {

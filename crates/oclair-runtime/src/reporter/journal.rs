@@ -9,7 +9,7 @@ use oclair_report::{Finding, json_lines};
 use crate::output::{WriteError, with_locked};
 
 /// Adds findings. The parent made the file, so it is an error if the file is gone.
-pub(super) fn append(journal: &Path, findings: &[Finding]) -> Result<(), WriteError> {
+pub fn append(journal: &Path, findings: &[Finding]) -> Result<(), WriteError> {
     // The first line break ends whatever a process that was killed left unfinished.
     let text = format!("\n{}", json_lines::render_with_programs(findings));
     // Windows locks only a file that is open for reading too.
@@ -30,6 +30,11 @@ pub fn drain(journal: &Path) -> Result<Vec<Finding>, WriteError> {
         }
         Ok(findings)
     })
+}
+
+/// The journal for findings that a test runner has shown, which only the report files still need.
+pub fn of_shown(journal: &Path) -> PathBuf {
+    journal.with_added_extension("shown")
 }
 
 /// An empty file, which needs no room on the disk.

@@ -66,7 +66,10 @@ impl Reporter {
         let mut state = self.process().state.lock().unwrap_or_else(PoisonError::into_inner);
         let written = state.sink.add(findings);
         state.warn_once(written);
-        if let Some(Err(error)) = self.reports.journal.as_ref().map(|to| journal::append(to, findings)) {
+        let tests = self.reports.test_journal.as_ref().filter(|file| file.exists());
+        if let Some(Err(error)) =
+            tests.or(self.reports.journal.as_ref()).map(|to| journal::append(to, findings))
+        {
             let shown = state.fallback.add(findings);
             state.warn_once(shown.and(Err(error)));
         }

@@ -113,11 +113,20 @@ impl Sink {
     /// Shows the findings that are new, and adds the counts of the others. A file that cannot be written does
     /// not keep them from the rest.
     pub fn add(&mut self, findings: &[Finding]) -> Result<(), WriteError> {
+        self.add_printing(findings, self.prints)
+    }
+
+    /// Like [`add`](Self::add), for findings that the user has seen.
+    pub fn add_shown(&mut self, findings: &[Finding]) -> Result<(), WriteError> {
+        self.add_printing(findings, false)
+    }
+
+    fn add_printing(&mut self, findings: &[Finding], prints: bool) -> Result<(), WriteError> {
         let batch = self.admit(findings);
         if batch.kept.is_empty() && batch.limit_notice.is_empty() {
             return Ok(());
         }
-        if self.prints {
+        if prints {
             batch.print();
         }
         self.each_file(|file| file.update(&batch, &self.kept))

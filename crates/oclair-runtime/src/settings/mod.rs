@@ -84,6 +84,8 @@ pub struct Reports {
     pub suppressions: Suppressions,
     /// The file through which a parent `oclair run` takes the findings.
     pub journal: Option<PathBuf>,
+    /// The file through which a test runner takes the findings first. It exists only while tests run.
+    pub test_journal: Option<PathBuf>,
     /// The working folder of a parent `oclair run`.
     pub working_folder: Option<PathBuf>,
 }
@@ -120,6 +122,7 @@ impl Default for Settings {
                 deny_warnings: false,
                 suppressions: Suppressions::default(),
                 journal: None,
+                test_journal: None,
                 working_folder: None,
             },
         }

@@ -177,6 +177,8 @@ options! {
         => reports.max_errors: usize = number(0..=usize::MAX);
     Journal: Spec::new(Report, "journal", File).internal()
         => reports.journal: PathBuf = path();
+    TestJournal: Spec::new(Report, "test-journal", File).internal()
+        => reports.test_journal: PathBuf = path();
     WorkingFolder: Spec::new(Report, "working-folder", Directory).internal()
         => reports.working_folder: PathBuf = path();
     InstCounts: Spec::new(Tool, "inst-counts", Switch).oclgrind()
