@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::process::Command;
 
-use oclair_fuzz::{Case, Mode, Peer, agree};
+use oclair_fuzz::{Case, Mode, Peer, agree, guard_agrees};
 
 #[test]
 fn engines_agree_on_defined_kernels() {
@@ -20,6 +20,19 @@ fn engines_agree_on_planted_defects() {
         let case = Case::new(seed, Mode::Defects, 1);
         let (_, findings) =
             agree(&case).unwrap_or_else(|error| panic!("seed {seed}: {error:#}\n{}", case.source));
+        kinds.extend(findings.iter().map(|finding| finding.kind.to_string()));
+    }
+    assert_eq!(Vec::from_iter(kinds), ["division-by-zero", "misaligned", "null-pointer", "out-of-bounds"]);
+}
+
+#[test]
+fn the_guard_agrees_with_the_virtual_device() {
+    let mut kinds = BTreeSet::new();
+    for seed in 0..60 {
+        let case = Case::new(seed, if seed % 3 == 0 { Mode::Defined } else { Mode::Defects }, 1);
+        let options = oclair_guard::Options { is_strict: seed % 2 == 1, ..Default::default() };
+        let findings = guard_agrees(&case, None, &options)
+            .unwrap_or_else(|error| panic!("seed {seed}: {error:#}\n{}", case.source));
         kinds.extend(findings.iter().map(|finding| finding.kind.to_string()));
     }
     assert_eq!(Vec::from_iter(kinds), ["division-by-zero", "misaligned", "null-pointer", "out-of-bounds"]);

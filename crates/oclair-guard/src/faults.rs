@@ -121,8 +121,12 @@ impl Decoder<'_> {
 
     /// For each fault, whether another explains it. Of two that depend on each other, the first is kept.
     fn symptoms(&self, faults: &[Fault]) -> Vec<bool> {
+        if faults.len() < 2 {
+            return vec![false; faults.len()];
+        }
         let (body, cfg) = (&self.kernel.body, &self.kernel.cfg);
-        let dependence = Dependence::of(body, cfg, &[AddressSpace::Private, AddressSpace::Local]);
+        let dependence = Dependence::of(body, cfg, &[AddressSpace::Private, AddressSpace::Local])
+            .through_short_branches(cfg);
         let values_of = |fault: &Fault| {
             let is_fit = |&value: &Value| match body[value].op {
                 Op::CheckFinite(_) => fault.kind == Kind::Nan,

@@ -96,6 +96,7 @@ fn a_division_by_zero_gives_zero_and_the_least_number_wraps() {
 #[test]
 fn a_fault_that_another_causes_is_left_out() {
     assert_eq!(messages("out[i] = 12 / table[i];"), ["read of 4 bytes past the end of `table`"]);
+    assert_eq!(messages("out[table[i] ? i : 99] = 1;"), ["read of 4 bytes past the end of `table`"]);
 }
 
 #[test]
