@@ -41,7 +41,11 @@ pub fn guard_agrees(case: &Case, peer: Option<&Peer>, options: &Options) -> Resu
     let described: Vec<_> =
         case.buffers.iter().map(buffer).chain(case.values.iter().map(|it| Argument::Value(it))).collect();
     let mut state = LaunchState::default();
-    let prepared = kernel.prepare(&Launch { range, arguments: &described, indirect: &[] }, &mut state)?;
+    let prepared = kernel.prepare_given_aliases(
+        &Launch { range, arguments: &described, indirect: &[] },
+        false,
+        &mut state,
+    )?;
 
     let (mut arguments, name) = (case.arguments(), &kernel.entry_points()[prepared.entry_point]);
     arguments.push(Bytes::Buffer(vec![0; FAULT_BUFFER_BYTES]));

@@ -131,6 +131,17 @@ impl Kernel {
         launch: &Launch<'_>,
         state: &'a mut LaunchState,
     ) -> Result<Prepared<'a>, LaunchError> {
+        self.prepare_given_aliases(launch, true, state)
+    }
+
+    /// The same. A host passes `false` if it knows that, while the kernel runs, an argument's memory is written through no
+    /// other argument and by nothing else. That lets the strict mode read it without `volatile`.
+    pub fn prepare_given_aliases<'a>(
+        &self,
+        launch: &Launch<'_>,
+        may_have_aliases: bool,
+        state: &'a mut LaunchState,
+    ) -> Result<Prepared<'a>, LaunchError> {
         self.check_arguments(launch.arguments)?;
         let LaunchState { given, words, intervals, is_new } = state;
         let local = launch.range.local.or(self.declaration().required_local_size);
@@ -139,6 +150,7 @@ impl Kernel {
         let ids_fit = (0..3).all(|axis| range.offset[axis].saturating_add(range.global[axis]) <= 1 << 31);
         let is_proved = (ids_fit || !self.is_strict)
             && !self.conditions.is_empty()
+            && !(self.conditions.forbids_aliases && may_have_aliases)
             && self.conditions.hold(&range, launch.arguments, intervals, is_new);
 
         words.clear();

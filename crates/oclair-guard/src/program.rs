@@ -42,7 +42,7 @@ pub fn guard(module: Arc<Module>, device: &Device, options: &Options) -> Result<
     let (mut unit, mut kernels) = (Unit::new(&module, device, options, version), Vec::new());
     for (position, kernel) in module.kernels.iter().enumerate() {
         let (body, cfg) = passes::lower(&module, kernel, options)?;
-        let proofs = Proofs::of(&body, &cfg, kernel.required_local_size);
+        let proofs = Proofs::of(&body, &cfg, kernel.required_local_size, options.is_strict);
         let hidden = hidden_arguments(&module, kernel, &body, device, options)?;
         let entry_points =
             unit.add(&KernelCode { kernel, body: &body, cfg: &cfg, proofs: &proofs, hidden: &hidden })?;

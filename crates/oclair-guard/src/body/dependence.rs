@@ -57,6 +57,13 @@ impl<'a> Dependence<'a> {
         }
     }
 
+    /// For each value, whether an address, a divisor or a branch depends on it.
+    pub fn decisive_values(body: &'a Body, cfg: &Cfg) -> Vec<bool> {
+        let this = Self::of(body, cfg, &[AddressSpace::Private]);
+        let branches = cfg.order.iter().filter_map(|&block| body.blocks[block].selector);
+        this.slice(body.values(cfg).flat_map(|value| this.checked_operands(value)).chain(branches))
+    }
+
     /// For each value, whether one of `roots` is it or depends on it.
     pub fn slice(&self, roots: impl IntoIterator<Item = Value>) -> Vec<bool> {
         let mut is_in_slice = vec![false; self.body.instructions.len()];

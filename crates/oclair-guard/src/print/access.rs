@@ -155,12 +155,8 @@ impl Printer<'_, '_> {
         let [object, inner, inner_offset] =
             [place.object, place.inner, place.inner_offset].map(|it| self.name(it));
         // Were such a read made twice, a race could give one value to a check and another to the access.
-        let can_change = |&it: &ObjectId| space != AddressSpace::Constant || body.objects[it].size.is_none();
-        let must_be_read_once = self.unit.options.is_strict
-            && place.reads
-            && self.is_decisive[value.index()]
-            && space != AddressSpace::Private
-            && objects.iter().any(can_change);
+        let must_be_read_once =
+            self.unit.options.is_strict && place.reads && !self.is_proved(value, Check::Repeat(index));
         Way {
             space,
             base,

@@ -37,10 +37,7 @@ const CONTRACT_OFF: &str = "#pragma OPENCL FP_CONTRACT OFF";
 impl<'a, 'unit> Printer<'a, 'unit> {
     pub fn new(unit: &'a mut Unit<'unit>, code: KernelCode<'a>, trusted: Proved) -> Self {
         let KernelCode { body, cfg, .. } = code;
-        let dependence = Dependence::of(body, cfg, &[AddressSpace::Private]);
-        let branches = cfg.order.iter().filter_map(|&block| body.blocks[block].selector);
-        let is_decisive =
-            dependence.slice(body.values(cfg).flat_map(|it| dependence.checked_operands(it)).chain(branches));
+        let is_decisive = Dependence::decisive_values(body, cfg);
         let mut alignments = FxHashMap::<_, u64>::default();
         for value in body.values(cfg) {
             let Op::Access(access) = body[value].op else { continue };

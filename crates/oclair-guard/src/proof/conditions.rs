@@ -43,11 +43,13 @@ impl Need {
 pub struct Conditions {
     pub(super) formulas: Vec<Formula>,
     pub(super) needs: Vec<(FormulaId, Need)>,
+    /// Whether an argument's memory may change only through that argument.
+    pub forbids_aliases: bool,
 }
 
 impl Conditions {
     pub fn is_empty(&self) -> bool {
-        self.needs.is_empty()
+        self.needs.is_empty() && !self.forbids_aliases
     }
 
     /// `intervals` holds those of the last launch, or nothing. Only those whose inputs differ are computed again.

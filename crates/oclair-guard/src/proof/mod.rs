@@ -17,7 +17,7 @@ use ranges::Ranges;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::NdRange;
-use crate::body::{Body, Cfg, Dependence, ObjectKind, Op, Place, Value, integer_type};
+use crate::body::{Body, Cfg, Dependence, Object, ObjectKind, Op, Place, Value, integer_type};
 use crate::launch::Extent;
 
 /// Something that can go wrong in an instruction. A number is that of one of an access's places.
@@ -29,6 +29,8 @@ pub enum Check {
     Inner(usize),
     /// The offset is aligned.
     Alignment(usize),
+    /// Only in the strict mode: were the read made twice, that would change no address, divisor or branch.
+    Repeat(usize),
     /// The divisor is neither 0 nor -1.
     Divisor,
     /// Signed arithmetic does not overflow. It is never reported, but the vendor's compiler can be told.
@@ -57,7 +59,7 @@ struct Goal {
 }
 
 impl Proofs {
-    pub fn of(body: &Body, cfg: &Cfg, required_local_size: Option<[u64; 3]>) -> Self {
+    pub fn of(body: &Body, cfg: &Cfg, required_local_size: Option<[u64; 3]>, is_strict: bool) -> Self {
         let mut finder = GoalFinder {
             body,
             ranges: Ranges::new(body, cfg),
@@ -111,12 +113,40 @@ impl Proofs {
         }
         let formulas =
             formulas.extract(&general, needs.iter_mut().map(|it: &mut (FormulaId, Need)| &mut it.0));
-        Self { proved, conditions: Conditions { formulas, needs } }
+        let repeats = if is_strict { repeatable_reads(body, cfg) } else { Vec::new() };
+        let forbids_aliases = repeats.iter().any(|it| it.1 == Proved::OnCondition);
+        proved.extend(repeats);
+        Self { proved, conditions: Conditions { formulas, needs, forbids_aliases } }
     }
 
     pub fn get(&self, value: Value, check: Check) -> Proved {
         self.proved.get(&(value, check)).copied().unwrap_or(Proved::Never)
     }
+}
+
+/// Nothing races with a read from an argument that the kernel never writes, unless that has an alias.
+fn repeatable_reads(body: &Body, cfg: &Cfg) -> Vec<((Value, Check), Proved)> {
+    let places = || {
+        body.values(cfg)
+            .flat_map(|value| body.places(value).into_iter().enumerate().map(move |it| (value, it)))
+    };
+    let written = places()
+        .map(|(_, (_, place))| place)
+        .filter(|place| place.writes)
+        .flat_map(|place| &body.targets[place.targets]);
+    let (written, is_decisive) = (FxHashSet::from_iter(written), Dependence::decisive_values(body, cfg));
+    let is_stable = |id| match body.objects[id] {
+        Object { space: AddressSpace::Private, .. }
+        | Object { space: AddressSpace::Constant, size: Some(_), .. } => Proved::Always,
+        Object { kind: ObjectKind::Parameter(_), .. } if !written.contains(&id) => Proved::OnCondition,
+        object if object.is_nothing() => Proved::Always,
+        _ => Proved::Never,
+    };
+    let verdict = |(value, (index, place)): (Value, (usize, Place))| {
+        let objects = body.targets[place.targets].iter().filter(|_| is_decisive[value.index()]);
+        ((value, Check::Repeat(index)), objects.map(|&id| is_stable(id)).min().unwrap_or(Proved::Always))
+    };
+    places().filter(|(_, (_, place))| place.reads).map(verdict).collect()
 }
 
 fn evaluate(formulas: &Formulas, opens_gates: bool, input: impl Fn(Input) -> Interval) -> Vec<Interval> {
@@ -248,7 +278,7 @@ impl GoalFinder<'_> {
     /// What the offset of a place must satisfy, for each object that it may be in.
     fn bounds(&self, Place { targets, reads, writes, .. }: Place, bytes: u64, align: u32) -> Vec<Need> {
         let need = |&object| {
-            let object: crate::body::Object = self.body.objects[object];
+            let object: Object = self.body.objects[object];
             match (object.kind, object.size) {
                 _ if writes && object.space == AddressSpace::Constant => Need::Within(Interval::EMPTY),
                 (_, Some(size)) => Need::Within(Interval::between(0, i128::from(size) - i128::from(bytes))),

@@ -63,6 +63,26 @@ fn only_reads_that_decide_something_are_volatile() {
 }
 
 #[test]
+fn an_input_without_an_alias_is_read_as_usual() {
+    let source = "kernel void test(global int *out, const global int *in) { out[in[get_global_id(0)]] = 1; }";
+    let case = Case::new(source, &[ints(8), ints(8)]).strict();
+    let (program, arguments) =
+        (case.guard().unwrap(), Vec::from_iter(case.given.iter().map(Given::describe)));
+    assert_eq!(
+        Vec::from_iter(program.source.split("\nkernel ").skip(1).map(|it| it.contains("volatile"))),
+        [true, false]
+    );
+    let launch = Launch { range: case.guarded_range(), arguments: &arguments, indirect: &[] };
+    let entry_point = |has_aliases| {
+        program.kernels[0]
+            .prepare_given_aliases(&launch, has_aliases, &mut LaunchState::default())
+            .unwrap()
+            .entry_point
+    };
+    assert_eq!([true, false].map(entry_point), [0, 1]);
+}
+
+#[test]
 fn a_write_to_a_read_only_buffer_is_dropped() {
     let mut case = case("data[i] = 1;");
     case.given = vec![Given::Buffer(vec![7; 32], Access::ReadOnly)];

@@ -35,6 +35,11 @@ pub(super) mod sealed {
         fn bind(&self, writes: bool) -> Result<Binding<'_>>;
 
         fn extent(&self) -> Extent;
+
+        /// Whether another argument may write to it.
+        fn has_alias(&self) -> bool {
+            false
+        }
     }
 
     /// What a kernel may reach through an argument.
@@ -170,6 +175,10 @@ impl<T> Memory for InPlace<'_, T> {
 
     fn extent(&self) -> Extent {
         self.memory.extent()
+    }
+
+    fn has_alias(&self) -> bool {
+        true
     }
 }
 

@@ -95,9 +95,13 @@ impl Kernel {
             global: wide(sizes.global),
             local: sizes.local.map(wide),
         };
-        let prepared = guarded
-            .kernel
-            .prepare(&oclair_guard::Launch { range, arguments: &arguments, indirect: &[] }, given);
+        let has_aliases =
+            args.iter().any(|arg| matches!(arg.0, Value::Memory { memory, .. } if memory.has_alias()));
+        let prepared = guarded.kernel.prepare_given_aliases(
+            &oclair_guard::Launch { range, arguments: &arguments, indirect: &[] },
+            has_aliases,
+            given,
+        );
         let prepared = prepared.map_err(|error| self.launch_error(error.to_string()))?;
         let entry_point =
             prepared.entry_point.checked_sub(1).map_or(&self.0.handle, |other| &guarded.others[other]).raw();
