@@ -1,5 +1,6 @@
 //! Loads, stores and copies. Each has a quick test, which only right accesses pass. What fails it goes to a function
-//! that decides exactly, records the fault, and does what the virtual device would.
+//! that decides exactly, records the fault, and does what the virtual device would. Where only the bounds are in doubt,
+//! the test is exact, and there is no call.
 
 use oclair_ir::{AddressSpace, BinaryOp, Scalar, ValueType};
 
@@ -7,7 +8,7 @@ use super::function::Printer;
 use super::types::{component, spell};
 use super::{Unit, list};
 use crate::Refusal;
-use crate::abi::extent;
+use crate::abi::{error, extent};
 use crate::body::{Access, Action, Body, ObjectId, ObjectKind, Op, Place, Value};
 use crate::proof::Check;
 
@@ -21,14 +22,17 @@ struct Group {
 pub struct Way {
     pub space: AddressSpace,
     /// A pointer to the object's first byte.
-    pub base: String,
+    base: String,
     offset: String,
     /// The index, if the place is an element of an array of the accessed type.
     element: Option<String>,
-    /// The quick test. It has no parts if the access is proved right.
-    pub tests: Vec<String>,
+    /// The parts of the quick test that are not proved: of the bounds, of the inner array and of the alignment.
+    tests: [Option<String>; 3],
+    /// Whether a failed test always means that the access is out of bounds.
+    is_exact: bool,
+    extent: String,
     /// The arguments that describe the place to the slow path, after `base`.
-    pub details: String,
+    details: String,
     /// Whether the compiler must make a read exactly once.
     is_volatile: bool,
 }
@@ -44,8 +48,14 @@ impl Way {
     }
 }
 
-pub fn shape(access: &Access) -> String {
+fn shape(access: &Access) -> String {
     format!("{:#x}u", access.align << 8 | access.bytes as u32)
+}
+
+fn use_flags(Place { reads, writes, .. }: Place) -> String {
+    [(reads, " | OCLAIR_READS"), (writes, " | OCLAIR_WRITES")]
+        .map(|(is, flag)| if is { flag } else { "" })
+        .concat()
 }
 
 /// An offset as an index, the size of its elements, and a constant offset in one of those.
@@ -73,6 +83,9 @@ impl Printer<'_, '_> {
             return self.checked(value, access, ways);
         };
         let groups = self.groups(place);
+        if groups.len() > 1 {
+            self.record_pending();
+        }
         for (position, group) in groups.iter().enumerate() {
             let is_in_group = group.objects.iter().map(|&object| self.is_object(place.object, object));
             match position {
@@ -82,7 +95,7 @@ impl Printer<'_, '_> {
                 _ => self.line(format!("}} else if ({}) {{", Vec::from_iter(is_in_group).join(" || "))),
             }
             let way = self.way(value, access, ways.len(), group);
-            ways.push(way);
+            ways.push(Way { is_exact: way.is_exact && groups.len() == 1, ..way });
             self.dispatch(value, access, ways)?;
             ways.pop();
         }
@@ -133,22 +146,20 @@ impl Printer<'_, '_> {
         let is_in_element =
             inside >= 0 && inside + i128::from(access.bytes) <= stride && stride <= i64::MAX.into();
 
-        let mut tests = Vec::new();
-        if !self.is_proved(value, Check::Bounds(index)) {
-            tests.push(match is_in_element {
-                true => self.index_test(place, access, objects, element, stride as u64),
-                false => {
-                    let starts = |room| format!("oclair_starts({room}, {})", access.bytes);
-                    format!("(ulong){offset} < {}", self.limit(place, access, objects, "ulong", starts))
-                }
-            });
-        }
-        if !self.is_proved(value, Check::Inner(index)) {
-            tests.push(format!("!{}", self.name(place.leaves_inner)));
-        }
-        if !self.is_proved(value, Check::Alignment(index)) {
-            tests.push(format!("({offset} & {}) == 0", access.align - 1));
-        }
+        let is_exact = self.is_proved(value, Check::Alignment(index))
+            && (self.is_proved(value, Check::Bounds(index)) || self.is_proved(value, Check::Object(index)));
+        let bounds = (!self.is_proved(value, Check::Bounds(index))).then(|| match is_in_element {
+            true => self.index_test(place, access, objects, element, [stride, inside].map(|it| it as u64)),
+            false => {
+                let starts = |room| format!("oclair_starts({room}, {})", access.bytes);
+                format!("(ulong){offset} < {}", self.limit(place, access, objects, "ulong", starts))
+            }
+        });
+        let inner = (!self.is_proved(value, Check::Inner(index)))
+            .then(|| format!("!{}", self.name(place.leaves_inner)));
+        let alignment = (!self.is_proved(value, Check::Alignment(index)))
+            .then(|| format!("({offset} & {}) == 0", access.align - 1));
+        let tests = [bounds, inner, alignment];
 
         let extent = self.choose(place.object, objects, |this, object| this.extent(place.object, object));
         let lead = self.choose(place.object, objects, |this, object| this.lead(object));
@@ -160,32 +171,35 @@ impl Printer<'_, '_> {
         Way {
             space,
             base,
-            details: list([object, offset.clone(), extent, lead, inner, inner_offset]),
+            details: list([object, offset.clone(), extent.clone(), lead, inner, inner_offset]),
             offset,
             element: (is_in_element && stride == access.bytes.into()).then(|| self.name(element)),
             tests,
+            is_exact,
+            extent,
             is_volatile: access.is_volatile || must_be_read_once,
         }
     }
 
-    /// Compares an index with a count of elements, in 32 bits if the index has no more.
+    /// Compares an index with a count of elements, in 32 bits if the index is an `int`.
     fn index_test(
         &mut self,
         place: Place,
         access: &Access,
         objects: &[ObjectId],
         index: Value,
-        stride: u64,
+        [stride, inside]: [u64; 2],
     ) -> String {
         let narrow = matches!(self.body[index].op, Op::Convert(..)).then(|| self.body[index].operands[0]);
         let (ty, index, most) = match narrow.map(|narrow| (narrow, self.body[narrow].ty.scalar())) {
             Some((narrow, Some(Scalar::Int))) => ("uint", narrow, 1 << 31),
-            Some((narrow, Some(Scalar::UInt))) => ("uint", narrow, u32::MAX.into()),
             _ => ("ulong", index, extent::SIZE),
         };
+        // The last element need only have room for the part that is accessed.
+        let unused = stride - inside - access.bytes;
         let count = |room| match ty {
-            "uint" => format!("(uint)min({room} / {stride}ul, {most}ul)"),
-            _ => format!("{room} / {stride}ul"),
+            "uint" => format!("(uint)min(({room} + {unused}ul) / {stride}ul, {most}ul)"),
+            _ => format!("({room} + {unused}ul) / {stride}ul"),
         };
         format!("({ty}){} < {}", self.name(index), self.limit(place, access, objects, ty, count))
     }
@@ -217,60 +231,140 @@ impl Printer<'_, '_> {
 
     /// Prints an access whose address spaces are known.
     fn checked(&mut self, value: Value, access: &Access, ways: &[Way]) -> Result<(), Refusal> {
-        let (way, site) = (&ways[0], self.site(value));
-        let place = |way: &Way| format!("{}, {}", way.base, way.details);
-        let tests: Vec<_> = ways.iter().flat_map(|way| &way.tests).map(|test| format!("({test})")).collect();
-        let (test, is_proved) = (format!("OCLAIR_LIKELY({})", tests.join(" & ")), tests.is_empty());
-        let (quick, slow) = match access.action {
-            Action::Atomic(op) => return self.atomic(value, op, access, way, (!is_proved).then_some(test)),
+        let statement = self.unchecked(value, access, ways)?;
+        let tests: Vec<_> =
+            ways.iter().flat_map(|way| way.tests.iter().flatten()).map(|test| format!("({test})")).collect();
+        let piece = 16 << (access.bytes | u64::from(access.align) | 4).trailing_zeros();
+        let is_one_piece = access.bytes <= piece || !matches!(access.action, Action::Copy | Action::Zero);
+        if tests.is_empty() {
+            self.line(statement);
+        } else if is_one_piece && ways.iter().all(|way| way.is_exact) {
+            self.checked_inline(value, access, ways, &statement);
+        } else {
+            self.record_pending();
+            let (test, slow) =
+                (format!("OCLAIR_LIKELY({})", tests.join(" & ")), self.slow_call(value, access, ways));
+            self.line(match access.action {
+                // One that is misaligned cannot be carried out, so it is dropped too.
+                Action::Atomic(_) => format!(
+                    "{}if ({test} || {slow} == OCLAIR_AS_IT_IS) {{ {statement} }}",
+                    self.zeroing(value)
+                ),
+                Action::Load | Action::Reload => {
+                    format!("if ({test}) {{ {statement} }} else {}", self.assignment(value, &slow))
+                }
+                _ => format!("if ({test}) {{ {statement} }} else {slow};"),
+            });
+        }
+        Ok(())
+    }
+
+    fn checked_inline(&mut self, value: Value, access: &Access, ways: &[Way], statement: &str) {
+        let is_inside = |way: &Way| way.tests[0].clone().unwrap_or("true".into());
+        let statement = match ways.get(1).filter(|from| from.tests[0].is_some()) {
+            Some(from) => {
+                format!("if ({}) {statement} else {}", is_inside(from), self.copy(&ways[0], None, access))
+            }
+            None => statement.into(),
+        };
+        self.line(format!(
+            "{}if (OCLAIR_LIKELY({})) {{ {statement} }}",
+            self.zeroing(value),
+            is_inside(&ways[0])
+        ));
+        for (way, place) in ways.iter().zip(self.body.places(value)).rev() {
+            let tests =
+                Vec::from_iter(way.tests.iter().flatten().map(|test| format!("({test})"))).join(" & ");
+            let [object, inner, inner_offset, leaves] =
+                [place.object, place.inner, place.inner_offset, place.leaves_inner].map(|it| self.name(it));
+            let head = format!(
+                "(ulong){object} << 32 | {}{} | ({leaves} ? OCLAIR_LEAVES_INNER : 0)",
+                shape(access),
+                use_flags(place)
+            );
+            let details =
+                format!("{head}, {}, {} & OCLAIR_SIZE, {inner}, {inner_offset}", way.offset, way.extent);
+            if !tests.is_empty() {
+                self.record_if(format!("!({tests})"), value, error::OUT_OF_BOUNDS, &details);
+            }
+        }
+    }
+
+    /// The statement that gives an access the result that it has when it is dropped.
+    fn zeroing(&self, value: Value) -> String {
+        if self.body[value].ty == ValueType::Void {
+            String::new()
+        } else {
+            format!("{} = 0; ", self.name(value))
+        }
+    }
+
+    /// The statement that makes a load's result of what memory holds.
+    fn assignment(&self, load: Value, loaded: &str) -> String {
+        match self.body[load].ty {
+            ValueType::Numeric(Scalar::Bool, width @ 2..) => {
+                format!("{} = convert_int{width}({loaded} != (uchar)0);", self.name(load))
+            }
+            _ => format!("{} = {loaded};", self.name(load)),
+        }
+    }
+
+    /// What a store writes, and its type in memory.
+    fn stored(&self, store: Value) -> (String, Scalar, u8) {
+        let data = self.body[store].operands[Place::PARTS];
+        let (name, (scalar, width)) = (self.name(data), self.stored_type(data));
+        let is_mask = self.body[data].ty.scalar() == Some(Scalar::Bool) && width > 1;
+        (if is_mask { format!("convert_uchar{width}(-{name})") } else { name }, scalar, width)
+    }
+
+    /// The statements that make an access.
+    fn unchecked(&mut self, value: Value, access: &Access, ways: &[Way]) -> Result<String, Refusal> {
+        Ok(match access.action {
+            Action::Atomic(op) => self.atomic(value, op, access, &ways[0])?,
             Action::Load | Action::Reload => {
-                let (result, (scalar, width)) = (self.name(value), self.stored_type(value));
-                let slow = (!is_proved).then(|| self.unit.slow_load(way.space, scalar, width));
-                let (body, shape) = (self.body, shape(access));
-                let assign = |loaded: String| match body[value].ty {
-                    ValueType::Numeric(Scalar::Bool, 2..) => {
-                        format!("{result} = convert_int{width}({loaded} != (uchar)0);")
-                    }
-                    _ => format!("{result} = {loaded};"),
-                };
-                (
-                    assign(self.load(way, access, scalar, width)),
-                    slow.map(|it| assign(format!("{it}({site}, {}, {shape})", place(way)))),
-                )
+                let (scalar, width) = self.stored_type(value);
+                let loaded = self.load(&ways[0], access, scalar, width);
+                self.assignment(value, &loaded)
             }
             Action::Store => {
-                let data = self.body[value].operands[Place::PARTS];
-                let (scalar, width) = self.stored_type(data);
-                let data = match self.body[data].ty {
-                    ValueType::Numeric(Scalar::Bool, 2..) => {
-                        format!("convert_uchar{width}(-{})", self.name(data))
-                    }
-                    _ => self.name(data),
-                };
-                let slow = (!is_proved).then(|| self.unit.slow_store(way.space, scalar, width));
-                let slow = slow.map(|it| format!("{it}({site}, {}, {}, {data});", place(way), shape(access)));
-                (self.store(way, access, scalar, width, &data), slow)
+                let (data, scalar, width) = self.stored(value);
+                self.store(&ways[0], access, scalar, width, &data)
+            }
+            Action::Copy | Action::Zero => self.copy(&ways[0], ways.get(1), access),
+        })
+    }
+
+    /// Without a source, it writes zeros.
+    fn copy(&mut self, to: &Way, from: Option<&Way>, access: &Access) -> String {
+        let ty = self.unit.bytes(access.bytes, access.align.into());
+        let source = from.map_or(format!("({ty}){{{{0}}}}"), |from| {
+            format!("*{}", from.pointer(&ty, access.bytes, access))
+        });
+        format!("*{} = {source};", to.pointer(&ty, access.bytes, access))
+    }
+
+    /// The call of the function that decides exactly.
+    fn slow_call(&mut self, value: Value, access: &Access, ways: &[Way]) -> String {
+        let (site, space, shape) = (self.site(value), ways[0].space, shape(access));
+        let places = list(ways.iter().map(|way| format!("{}, {}", way.base, way.details)));
+        match access.action {
+            Action::Atomic(_) => format!(
+                "oclair_check_atomic({site}, (ulong){places}, {shape}{})",
+                use_flags(self.body.places(value)[0])
+            ),
+            Action::Load | Action::Reload => {
+                let (scalar, width) = self.stored_type(value);
+                format!("{}({site}, {places}, {shape})", self.unit.slow_load(space, scalar, width))
+            }
+            Action::Store => {
+                let (data, scalar, width) = self.stored(value);
+                format!("{}({site}, {places}, {shape}, {data})", self.unit.slow_store(space, scalar, width))
             }
             Action::Copy | Action::Zero => {
-                let ty = self.unit.bytes(access.bytes, access.align.into());
-                let source = ways.get(1).map_or(format!("({ty}){{{{0}}}}"), |from| {
-                    format!("*{}", from.pointer(&ty, access.bytes, access))
-                });
-                let slow =
-                    (!is_proved).then(|| self.unit.slow_copy(way.space, ways.get(1).map(|from| from.space)));
-                let slow = slow.map(|it| {
-                    format!(
-                        "{it}({site}, {}, {}, {});",
-                        list(ways.iter().map(place)),
-                        access.bytes,
-                        access.align
-                    )
-                });
-                (format!("*{} = {source};", way.pointer(&ty, access.bytes, access)), slow)
+                let function = self.unit.slow_copy(space, ways.get(1).map(|from| from.space));
+                format!("{function}({site}, {places}, {}, {})", access.bytes, access.align)
             }
-        };
-        self.line(slow.map_or(quick.clone(), |slow| format!("if ({test}) {{ {quick} }} else {slow}")));
-        Ok(())
+        }
     }
 
     fn stored_type(&self, value: Value) -> (Scalar, u8) {

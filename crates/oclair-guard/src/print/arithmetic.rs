@@ -152,10 +152,7 @@ impl Printer<'_, '_> {
             .map(|number| self.unit.constant(oclair_ir::eval::integer_bits(scalar, number), ty));
         let (a, b) = (&operands[0], &operands[1]);
         let (is_zero, any) = (format!("({b} == {zero})"), if width == 1 { "" } else { "any" });
-        self.line(format!(
-            "if (!OCLAIR_LIKELY(!{any}{is_zero})) oclair_record({}, 0, 0, 0, 0, 0);",
-            self.site(value)
-        ));
+        self.record_if(format!("{any}{is_zero}"), value, 0, "0, 0, 0, 0, 0");
         let is_bad = match scalar.is_signed() {
             true => format!("({is_zero} | (({a} == {least}) & ({b} == {minus_one})))"),
             false => is_zero.clone(),

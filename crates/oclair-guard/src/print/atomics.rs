@@ -1,31 +1,29 @@
 //! Atomics, barriers and fences.
 
 use oclair_clc::Version;
-use oclair_ir::{AddressSpace, AtomicOp, Collective, Scalar, ValueType, fence, memory_order, memory_scope};
+use oclair_ir::{AddressSpace, AtomicOp, Collective, Scalar, fence, memory_order, memory_scope};
 
-use super::access::{Way, shape};
+use super::access::Way;
 use super::function::Printer;
 use super::list;
 use crate::Refusal;
 use crate::body::{Access, Place, Value};
 
 impl Printer<'_, '_> {
-    /// One that is misaligned cannot be carried out, so it is dropped too.
     pub fn atomic(
         &mut self,
         value: Value,
         op: AtomicOp,
         access: &Access,
         way: &Way,
-        test: Option<String>,
-    ) -> Result<(), Refusal> {
+    ) -> Result<String, Refusal> {
         let (body, result) = (self.body, self.name(value));
         let (values, modes) = body[value].operands[Place::PARTS..].split_at(op.value_count());
         let scalar =
             values.first().map_or(body[value].ty, |&it| body[it].ty).scalar().unwrap_or(Scalar::UInt);
         let atomic = Atomic { op, scalar, values: self.names(values), result: &result, way, access };
         let order = body.as_integer(modes[0]).map(|order| order as u32);
-        let statement = match way.space {
+        Ok(match way.space {
             AddressSpace::Private => atomic.on_private(),
             _ if self.unit.version >= Version::V2_0 && order != Some(memory_order::LEGACY) => {
                 let orders = [modes[0]].into_iter().chain(modes.get(2).copied()).map(|it| self.order(it));
@@ -41,26 +39,7 @@ impl Printer<'_, '_> {
                 };
                 format!("{fence}{statement}{fence}")
             }
-        };
-        let Some(test) = test else {
-            self.line(statement);
-            return Ok(());
-        };
-        let (reads, writes) = access.action.use_of(0);
-        let flags = [(reads, " | OCLAIR_READS"), (writes, " | OCLAIR_WRITES")]
-            .map(|(is, flag)| if is { flag } else { "" })
-            .concat();
-        let exact = format!(
-            "oclair_check({}, (ulong){}, {}, {}{flags})",
-            self.site(value),
-            way.base,
-            way.details,
-            shape(access)
-        );
-        let otherwise =
-            if body[value].ty == ValueType::Void { String::new() } else { format!(" else {result} = 0;") };
-        self.line(format!("if ({test} || {exact} == OCLAIR_AS_IT_IS) {{ {statement} }}{otherwise}"));
-        Ok(())
+        })
     }
 
     fn order(&self, order: Value) -> String {

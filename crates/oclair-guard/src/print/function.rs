@@ -30,7 +30,15 @@ pub struct Printer<'a, 'unit> {
     /// The variables that are computed there, by their expressions.
     hoisted: FxHashMap<String, String>,
     text: String,
+    /// Faults that are yet to be recorded: for each, a condition and a statement.
+    unrecorded: Vec<(String, String)>,
 }
+
+/// A call costs a GPU so many registers that fewer work-items run at once, so a few copies of the recorder are better.
+const MAX_INLINE_RECORDS: usize = 24;
+
+/// More would keep too many offsets in registers.
+const MAX_UNRECORDED: usize = 8;
 
 const CONTRACT_OFF: &str = "#pragma OPENCL FP_CONTRACT OFF";
 
@@ -63,6 +71,7 @@ impl<'a, 'unit> Printer<'a, 'unit> {
             declarations,
             hoisted,
             text,
+            unrecorded: Vec::new(),
         }
     }
 
@@ -84,6 +93,9 @@ impl<'a, 'unit> Printer<'a, 'unit> {
         self.declare_objects();
         for (position, &block) in cfg.order.iter().enumerate() {
             self.block(block, cfg.order.get(position + 1).copied())?;
+        }
+        if self.text.matches("oclair_record(").count() > MAX_INLINE_RECORDS {
+            self.text = self.text.replace("oclair_record(OCLAIR_SITE", "oclair_call_record(OCLAIR_SITE");
         }
         let pragma = if self.never_contracts { format!("{CONTRACT_OFF}\n") } else { String::new() };
         let (attributes, parameters) = (attributes(kernel), list(parameters));
@@ -153,6 +165,26 @@ impl<'a, 'unit> Printer<'a, 'unit> {
         _ = writeln!(self.text, "    {}", statement.as_ref());
     }
 
+    /// Records a fault with these details if a condition holds. That is put off, so that loads can be in flight together.
+    pub fn record_if(&mut self, condition: String, value: Value, error: u32, details: &str) {
+        let site = format!("OCLAIR_SITE({}u)", value.index() as u32 * KEYS_PER_INSTRUCTION + error);
+        self.unrecorded.push((condition, format!("oclair_record({site}, {details});")));
+    }
+
+    /// Faults must be recorded in their order, so this comes before any that is not put off.
+    pub fn record_pending(&mut self) {
+        let pending = std::mem::take(&mut self.unrecorded);
+        if !pending.is_empty() {
+            let any =
+                Vec::from_iter(pending.iter().map(|(condition, _)| format!("({condition})"))).join(" | ");
+            self.line(format!("if (!OCLAIR_LIKELY(!({any}))) {{"));
+            pending
+                .iter()
+                .for_each(|(condition, record)| self.line(format!("    if ({condition}) {record}")));
+            self.line("}");
+        }
+    }
+
     pub fn refuse<T>(&self, value: Value, reason: &str) -> Result<T, Refusal> {
         Err(Refusal::at(&self.unit.module.sources, self.body[value].origin.span, reason))
     }
@@ -183,8 +215,14 @@ impl<'a, 'unit> Printer<'a, 'unit> {
             );
         }
         for &value in &body.blocks[block].instructions {
+            let is_in_order =
+                matches!(body[value].op, Op::Access(_) | Op::Binary(_)) || body[value].op.is_pure();
+            if !is_in_order || self.unrecorded.len() >= MAX_UNRECORDED {
+                self.record_pending();
+            }
             self.instruction(value)?;
         }
+        self.record_pending();
         self.exit(block, next);
         Ok(())
     }

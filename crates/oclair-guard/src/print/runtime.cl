@@ -6,14 +6,15 @@
 #define OCLAIR_LIKELY(condition) (condition)
 #endif
 #define OCLAIR_COLD static __attribute__((noinline))
+#define OCLAIR_INLINE static inline __attribute__((always_inline))
 
 typedef uint __attribute__((may_alias)) oclair_word;
 
-// The global id, and then the linear id.
-static ulong4 oclair_item(void) {
+// The global id, and then the low half of the linear id.
+OCLAIR_INLINE ulong4 oclair_item(void) {
     ulong4 id = (ulong4)(get_global_id(0), get_global_id(1), get_global_id(2), 0);
-    ulong row = (id.z - get_global_offset(2)) * get_global_size(1) + id.y - get_global_offset(1);
-    id.w = row * get_global_size(0) + id.x - get_global_offset(0);
+    uint row = (uint)(id.z - get_global_offset(2)) * (uint)get_global_size(1) + (uint)(id.y - get_global_offset(1));
+    id.w = row * (uint)get_global_size(0) + (uint)(id.x - get_global_offset(0));
     return id;
 }
 
@@ -30,38 +31,46 @@ static ulong4 oclair_item(void) {
 #define OCLAIR_SITE_PARAMETERS OCLAIR_FAULTS_PARAMETERS, uint key, ulong4 item
 #define OCLAIR_SITE(step) OCLAIR_FAULTS, key + (step), item
 #define OCLAIR_ITEM item
+#define OCLAIR_STEP OCLAIR_COLD
 #else
 #define OCLAIR_SITE_PARAMETERS OCLAIR_FAULTS_PARAMETERS, uint key
 #define OCLAIR_SITE(step) OCLAIR_FAULTS, key + (step)
 #define OCLAIR_ITEM oclair_item()
+// On a GPU each level of calls costs the whole kernel registers.
+#define OCLAIR_STEP OCLAIR_INLINE
 #endif
 
 // Counts a fault. Each record has one writer, so there is no lock for the lanes of a warp to wait for.
-OCLAIR_COLD void oclair_record(OCLAIR_SITE_PARAMETERS, ulong a, ulong b, ulong c, ulong d, ulong e) {
-    ulong4 id = OCLAIR_ITEM;
-    for (uint probe = 0; probe < OCLAIR_SLOTS; probe++) {
-        uint position = ((key * 0x9e3779b1u >> 16) + probe) % OCLAIR_SLOTS;
-        volatile global uint *slot = faults + OCLAIR_SLOTS_START / 4 + position * 4;
-        uint owner = atomic_cmpxchg(slot, 0u, key);
-        if (owner != 0 && owner != key) continue;
-
-        if (atomic_add(slot + 1, 1u) == UINT_MAX) atomic_add(slot + 2, 1u);
-        uint rank = ~(uint)min(id.w, (ulong)UINT_MAX);
-        if (atomic_max(slot + 3, rank) >= rank && owner != 0) return;
-        uint sequence = atomic_add(faults, 1u);
-#if OCLAIR_HAS_SIGNAL
-        if (sequence == 0 && signal) *signal = 1;
-#endif
-        if (owner != 0 && sequence >= OCLAIR_LOG_RECORDS) return;
-        if (owner != 0) position = OCLAIR_SLOTS + sequence;
-
-        global ulong *record = (global ulong *)(faults + OCLAIR_RECORDS_START / 4) + position * OCLAIR_RECORD_WORDS;
-        record[0] = (ulong)sequence << 32 | key;
-        record[1] = id.x, record[2] = id.y, record[3] = id.z;
-        record[4] = a, record[5] = b, record[6] = c, record[7] = d, record[8] = e;
+OCLAIR_STEP void oclair_record(OCLAIR_SITE_PARAMETERS, ulong a, ulong b, ulong c, ulong d, ulong e) {
+    uint start = key * 0x9e3779b1u >> 16, position = start, owner;
+#pragma unroll 1
+    do owner = atomic_cmpxchg(faults + OCLAIR_SLOTS_START / 4 + position % OCLAIR_SLOTS * 4, 0u, key);
+    while (owner != 0 && owner != key && ++position != start + OCLAIR_SLOTS);
+    if (owner != 0 && owner != key) {
+        atomic_xchg(faults + 1, 1u);
         return;
     }
-    atomic_xchg(faults + 1, 1u);
+    position %= OCLAIR_SLOTS;
+    global uint *slot = faults + OCLAIR_SLOTS_START / 4 + position * 4;
+    if (atomic_add(slot + 1, 1u) == UINT_MAX) atomic_add(slot + 2, 1u);
+    uint rank = ~(uint)OCLAIR_ITEM.w;
+    if (atomic_max(slot + 3, rank) >= rank && owner != 0) return;
+
+    uint sequence = atomic_add(faults, 1u);
+#if OCLAIR_HAS_SIGNAL
+    if (sequence == 0 && signal) *signal = 1;
+#endif
+    if (owner != 0 && sequence >= OCLAIR_LOG_RECORDS) return;
+    if (owner != 0) position = OCLAIR_SLOTS + sequence;
+    global ulong *record = (global ulong *)(faults + OCLAIR_RECORDS_START / 4) + position * OCLAIR_RECORD_WORDS;
+    record[0] = (ulong)sequence << 32 | key;
+    record[1] = OCLAIR_ITEM.x, record[2] = OCLAIR_ITEM.y, record[3] = OCLAIR_ITEM.z;
+    record[4] = a, record[5] = b, record[6] = c, record[7] = d, record[8] = e;
+}
+
+// For a kernel with so many checks that a copy for each would take long to compile.
+OCLAIR_COLD void oclair_call_record(OCLAIR_SITE_PARAMETERS, ulong a, ulong b, ulong c, ulong d, ulong e) {
+    oclair_record(OCLAIR_SITE(0), a, b, c, d, e);
 }
 
 #define OCLAIR_PLACE_PARAMETERS uint object, long offset, ulong extent, ulong lead, long inner, long inner_offset
@@ -72,7 +81,7 @@ OCLAIR_COLD void oclair_record(OCLAIR_SITE_PARAMETERS, ulong a, ulong b, ulong c
 enum { OCLAIR_DROP, OCLAIR_AS_IT_IS, OCLAIR_BY_BYTES };
 
 // Records the most serious fault of an access, if it has one, and says how to carry it out.
-OCLAIR_COLD int oclair_check(OCLAIR_SITE_PARAMETERS, ulong base, OCLAIR_PLACE_PARAMETERS, uint shape) {
+OCLAIR_STEP int oclair_check(OCLAIR_SITE_PARAMETERS, ulong base, OCLAIR_PLACE_PARAMETERS, uint shape) {
     ulong bytes = OCLAIR_BYTES(shape), size = (extent & OCLAIR_SIZE) + lead, start = (ulong)offset + lead;
     ulong inner_size = (ulong)inner >> OCLAIR_INNER_ID_BITS;
     bool is_outside = bytes > size || start > size - bytes;
@@ -92,6 +101,10 @@ OCLAIR_COLD int oclair_check(OCLAIR_SITE_PARAMETERS, ulong base, OCLAIR_PLACE_PA
     }
     bool is_refused = OCLAIR_IS_STRICT ? may_not_read || may_not_write : may_not_write && (extent & OCLAIR_IS_CONSTANT);
     return is_outside || is_refused ? OCLAIR_DROP : is_misaligned ? OCLAIR_BY_BYTES : OCLAIR_AS_IT_IS;
+}
+
+OCLAIR_COLD int oclair_check_atomic(OCLAIR_SITE_PARAMETERS, ulong base, OCLAIR_PLACE_PARAMETERS, uint shape) {
+    return oclair_check(OCLAIR_SITE(0), base, OCLAIR_PLACE, shape);
 }
 
 // A copy is checked in pieces of this size, as on the virtual device.

@@ -1,11 +1,13 @@
 // Checks a write to SPACE memory, and carries it out if it may.
-OCLAIR_COLD void oclair_write_SPACE(
+OCLAIR_STEP void oclair_write_SPACE(
     OCLAIR_SITE_PARAMETERS, SPACE uchar *base, OCLAIR_PLACE_PARAMETERS, uint shape, private oclair_word *data
 ) {
     int how = oclair_check(OCLAIR_SITE(0), (ulong)base, OCLAIR_PLACE, shape | OCLAIR_WRITES);
     if (how == OCLAIR_AS_IT_IS && ((OCLAIR_BYTES(shape) | OCLAIR_ALIGNMENT(shape)) & 3) == 0) {
+#pragma unroll 1
         for (uint i = 0; i < OCLAIR_BYTES(shape) / 4; i++) ((volatile SPACE oclair_word *)(base + offset))[i] = data[i];
     } else if (how != OCLAIR_DROP) {
+#pragma unroll 1
         for (uint i = 0; i < OCLAIR_BYTES(shape); i++) ((volatile SPACE uchar *)(base + offset))[i] = ((private uchar *)data)[i];
     }
 }

@@ -11,14 +11,27 @@ use crate::{Argument, NdRange};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Need {
     Within(Interval),
-    /// They are offsets from a pointer argument, at which an access is allowed.
-    Accessible {
-        position: u32,
-        bytes: u64,
-        align: u32,
-        reads: bool,
-        writes: bool,
-    },
+    /// They are offsets from a pointer argument, at which an access of so many bytes is allowed.
+    Accessible(Use, u64),
+    /// Unless there are none, a pointer argument allows an access wherever that is in bounds, and nothing lies before it.
+    Usable(Use),
+}
+
+/// How a pointer argument is accessed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Use {
+    pub position: u32,
+    pub align: u32,
+    pub reads: bool,
+    pub writes: bool,
+}
+
+impl Use {
+    fn is_allowed(self, Extent { access, address, .. }: Extent) -> bool {
+        let is_forbidden =
+            self.reads && access == Access::WriteOnly || self.writes && access == Access::ReadOnly;
+        !is_forbidden && address.is_multiple_of(self.align.into())
+    }
 }
 
 impl Need {
@@ -26,14 +39,13 @@ impl Need {
         match self {
             _ if values.is_empty() => true,
             Self::Within(allowed) => allowed.contains(values),
-            Self::Accessible { position, bytes, align, reads, writes } => {
-                extent_of(position).is_some_and(|extent| {
-                    let is_forbidden = reads && extent.access == Access::WriteOnly
-                        || writes && extent.access == Access::ReadOnly;
-                    let is_inside = values.low >= -i128::from(extent.before)
-                        && values.high + i128::from(bytes) <= extent.after.into();
-                    is_inside && !is_forbidden && extent.address.is_multiple_of(align.into())
-                })
+            Self::Accessible(how, bytes) => extent_of(how.position).is_some_and(|extent| {
+                let is_inside = values.low >= -i128::from(extent.before)
+                    && values.high + i128::from(bytes) <= extent.after.into();
+                is_inside && how.is_allowed(extent)
+            }),
+            Self::Usable(how) => {
+                extent_of(how.position).is_some_and(|extent| extent.before == 0 && how.is_allowed(extent))
             }
         }
     }

@@ -8,7 +8,7 @@ mod interval;
 mod ranges;
 
 pub use conditions::Conditions;
-use conditions::Need;
+use conditions::{Need, Use};
 use facts::Context;
 use formula::{FormulaId, Formulas, Input, Rule};
 pub use interval::Interval;
@@ -25,6 +25,8 @@ use crate::launch::Extent;
 pub enum Check {
     /// The object exists, is aligned, allows the access and is large enough.
     Bounds(usize),
+    /// All of that but the size.
+    Object(usize),
     /// The access stays in its member array or row.
     Inner(usize),
     /// The offset is aligned.
@@ -89,7 +91,7 @@ impl Proofs {
                 false => Proved::Never,
             };
         let verdict_of = |goal: &Goal| goal.needs.iter().map(verdict).min().unwrap_or(Proved::Always);
-        let mut proved: FxHashMap<_, _> =
+        let proved: FxHashMap<_, _> =
             goals.iter().map(|goal| ((goal.value, goal.check), verdict_of(goal))).collect();
 
         // A launch is not worth failing over arithmetic that no conditional check depends on.
@@ -101,9 +103,13 @@ impl Proofs {
                 _ => None,
             });
         let matters = dependence.slice(bounded);
-        proved.retain(|&(value, check), it| {
-            check != Check::Overflow || *it == Proved::Always || matters[value.index()]
-        });
+        let is_useful = |&(value, check): &(Value, Check), it: Proved| match check {
+            Check::Overflow => it == Proved::Always || matters[value.index()],
+            Check::Object(place) => it > proved[&(value, Check::Bounds(place))],
+            _ => true,
+        };
+        let mut proved: FxHashMap<_, _> =
+            proved.iter().filter(|(key, it)| is_useful(key, **it)).map(|(&key, &it)| (key, it)).collect();
 
         let (mut seen, mut needs) = (FxHashSet::default(), Vec::new());
         for goal in
@@ -229,9 +235,19 @@ impl GoalFinder<'_> {
                 for (index, place) in body.places(value).into_iter().enumerate() {
                     let (offset, leaves) =
                         (self.ranges.of(place.offset, context), self.ranges.of(place.leaves_inner, context));
-                    let bounds =
-                        self.bounds(place, access.bytes, access.align).into_iter().map(|need| (offset, need));
-                    self.goal(value, Check::Bounds(index), context, bounds);
+                    let bounds = self.bounds(place, access.bytes, access.align);
+                    self.goal(
+                        value,
+                        Check::Bounds(index),
+                        context,
+                        bounds.iter().map(|&need| (offset, need)),
+                    );
+                    let anything = self.ranges.formulas.constant(Interval::exactly(0));
+                    let without_size = bounds.into_iter().filter_map(|need| match need {
+                        Need::Accessible(how, _) => Some((anything, Need::Usable(how))),
+                        _ => (need == Need::Within(Interval::EMPTY)).then_some((anything, need)),
+                    });
+                    self.goal(value, Check::Object(index), context, without_size);
                     self.goal(value, Check::Inner(index), context, [(leaves, zero)]);
                     let is_aligned = self.zeros[place.offset.index()] >= access.align.trailing_zeros();
                     let aligned = Need::Within(Interval::strided(
@@ -283,7 +299,7 @@ impl GoalFinder<'_> {
                 _ if writes && object.space == AddressSpace::Constant => Need::Within(Interval::EMPTY),
                 (_, Some(size)) => Need::Within(Interval::between(0, i128::from(size) - i128::from(bytes))),
                 (ObjectKind::Parameter(position), None) => {
-                    Need::Accessible { position, bytes, align, reads, writes }
+                    Need::Accessible(Use { position, align, reads, writes }, bytes)
                 }
                 (_, None) => Need::Within(Interval::EMPTY),
             }

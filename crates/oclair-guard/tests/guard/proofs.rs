@@ -91,6 +91,7 @@ fn an_index_from_memory_keeps_only_its_own_check() {
     assert_eq!(choice(&gather), (1, true));
     let program = gather.guard().unwrap();
     assert_eq!(program.source.split("\nkernel ").last().unwrap().matches("OCLAIR_SITE").count(), 1);
+    assert!(!program.source.split("\nkernel ").last().unwrap().contains("oclair_load"));
     let guarded = case("data[i] = data[data[i + n] + 1];", 32).agree();
     assert_eq!((guarded.entry_point, guarded.findings.len()), (1, 1));
 }
