@@ -50,7 +50,10 @@ fn differs(body: &Body, value: Value) -> bool {
         }
         Op::Builtin(Builtin::Group(_, Collective::WorkGroup), _) => false,
         Op::Builtin(Builtin::GroupArithmetic(Participants::WorkGroup, GroupOperation::Reduce, _), _) => false,
-        Op::Builtin(Builtin::Group(..) | Builtin::GroupArithmetic(..) | Builtin::Printf, _) => true,
+        Op::Builtin(
+            Builtin::Group(..) | Builtin::GroupArithmetic(..) | Builtin::SubGroup(_) | Builtin::Printf,
+            _,
+        ) => true,
         Op::Access(access) => matches!(access.action, Action::Atomic(op) if op != oclair_ir::AtomicOp::Load),
         _ => false,
     }

@@ -1,7 +1,7 @@
 //! Right kernels give the same bytes, whatever they use of the language.
 
 use oclair_guard::{CompilerInfo, Device, DeviceInfo};
-use oclair_ir::Access;
+use oclair_ir::{Access, ImageShape};
 
 use crate::harness::{Case, Given, ints};
 
@@ -44,6 +44,19 @@ fn opencl_c_1_2() {
 fn opencl_c_3_0() {
     check(include_str!("kernels/arithmetic.cl"), false);
     check(include_str!("kernels/generic.cl"), false);
+}
+
+#[test]
+fn extensions() {
+    let given = [
+        Given::Buffer(vec![0; 4096], Access::ReadWrite),
+        ints(256),
+        Given::Image(ImageShape::D2, [32, 2, 1]),
+    ];
+    assert_eq!(
+        Case::new(include_str!("kernels/extensions.cl"), &given).over([32, 1], [32, 1]).messages(),
+        [""; 0]
+    );
 }
 
 fn printed(source: &str) -> String {

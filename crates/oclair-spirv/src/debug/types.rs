@@ -153,7 +153,7 @@ impl DebugTypes {
         let widest = members.iter().map(|it| types.layout(it.ty).align).max().unwrap_or(1);
         // The size and the offsets show whether it is packed.
         let all_bits = members.iter().fold(size | widest, |bits, it| {
-            bits | it.offset * u64::from(it.offset % types.layout(it.ty).align != 0)
+            bits | (it.offset * u64::from(it.offset % types.layout(it.ty).align != 0))
         });
         let record_type = &mut types.records[record];
         (record_type.members, record_type.layout.align) = (members, 1 << all_bits.trailing_zeros());
