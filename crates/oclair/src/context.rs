@@ -113,7 +113,7 @@ impl Context {
         self.fault_buffers.end_batches();
     }
 
-    fn may_have_findings(&self) -> bool {
+    pub fn may_have_findings(&self) -> bool {
         #[cfg(feature = "guard")]
         if self.fault_buffers.is_used() {
             return true;

@@ -206,3 +206,25 @@ fn one_line_in_generated_programs_is_one_finding() {
     assert_eq!(counts(&scratch, "r"), [3]);
     assert_eq!(scratch.report("r")[0]["other_kernels"], serde_json::json!(["fill_int", "fill_long"]));
 }
+
+/// Rust's test harness runs each test on a thread of that name.
+#[test]
+#[cfg(target_os = "linux")]
+fn under_cargo_a_finding_names_each_thread_that_had_it() {
+    const SCRIPT: &str = "
+import ctypes, threading, pyopencl as cl
+queue = cl.CommandQueue(cl.create_some_context(False))
+kernel = cl.Program(queue.context, 'kernel void k(global int *x) { x[get_global_id(0)] = 0; }').build().k
+def test(name, items):
+    ctypes.CDLL(None).prctl(15, name)
+    kernel(queue, (items,), None, buffer).wait()
+buffer = cl.Buffer(queue.context, cl.mem_flags.READ_WRITE, 4)
+for case in [(b'short', 2), (b'right', 1), (b'a_very_long_name_indeed', 2)]:
+    thread = threading.Thread(target=test, args=case)
+    thread.start(), thread.join()";
+    let Some(scratch) = with_pyopencl() else { return };
+    let ran = run(scratch.command(OCLAIR).env("CARGO", "cargo").args(["run", PYTHON, "-c", SCRIPT]));
+    let ran = ran.ends(1, "= note: launched by `short`");
+    let list = "oclair: `a_very_long_nam...` has findings\noclair: `short` has findings\n";
+    assert!(ran.stderr.ends_with(list) && !ran.stderr.contains("`right`"), "{ran:#?}");
+}

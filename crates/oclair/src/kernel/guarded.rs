@@ -4,6 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use oclair_guard::{Allocation, Argument, LaunchState, NdRange};
 use oclair_ir::{Access, AddressSpace, Module, Type, sampler};
+use opencl_sys::{CL_INVALID_WORK_GROUP_SIZE, CL_SUCCESS};
 use smallvec::SmallVec;
 
 use super::arg::Value;
@@ -13,7 +14,7 @@ use super::{Arg, Kernel, KernelInfo, Launch};
 use crate::image::{Addressing, Coordinates, Filter};
 use crate::plural::counted;
 use crate::queue::Command;
-use crate::sys::{Handle, RawHandle, call, lock};
+use crate::sys::{Handle, RawHandle, call, check, lock};
 use crate::{DeviceKind, Program, Queue, Result};
 
 /// A CPU driver keeps the private memory of a whole work-group on a thread's stack, and does not check that it fits.
@@ -88,6 +89,7 @@ impl Kernel {
     ) -> Result<()> {
         let arguments: SmallVec<[_; 16]> = args.iter().map(argument).collect();
         self.check_sizes_of(guarded, &arguments)?;
+        check_local_size(guarded.kernel.declaration(), launch.dimensions, sizes)?;
         let wide = |sizes: [usize; 3]| sizes.map(|size| size as u64);
         let range = NdRange {
             dimensions: launch.dimensions as u32,
@@ -172,6 +174,20 @@ impl Kernel {
         }
         Ok(())
     }
+}
+
+/// The guard's proofs count on the rules for a local size, so those are not left to the driver.
+fn check_local_size(
+    kernel: &oclair_ir::Kernel,
+    dimensions: usize,
+    Sizes { global, local }: Sizes,
+) -> Result<()> {
+    let is_allowed = local.is_none_or(|local| {
+        kernel.required_local_size.is_none_or(|required| required == local.map(|size| size as u64))
+            && local[dimensions..].iter().all(|&size| size == 1)
+            && (!kernel.uniform_groups || (0..3).all(|axis| global[axis].is_multiple_of(local[axis])))
+    });
+    check("clEnqueueNDRangeKernel", if is_allowed { CL_SUCCESS } else { CL_INVALID_WORK_GROUP_SIZE })
 }
 
 /// Whether a kernel could write to an argument, were it not `&`.

@@ -9,7 +9,7 @@ use opencl_sys::*;
 
 use super::options::BufferOptions;
 use crate::context::Context;
-use crate::queue::{CALLBACKS, Command, Tracker, Usage, suspended};
+use crate::queue::{CALLBACKS, Command, EnqueueArgs, Tracker, Usage, suspended};
 use crate::sys::{Handle, RawHandle, call, create, enqueue, obtain};
 use crate::{Element, Error, Queue, Quirk, Result};
 
@@ -188,8 +188,8 @@ impl Allocation {
             Ok(())
         })?;
         // SAFETY: this is the address that the map gave.
-        Command::using(queue, &[(&self.tracker, Usage::Unmap)])?
-            .submit(|at| unsafe { enqueue!(at, clEnqueueUnmapMemObject(memory, start)) })?;
+        let unmap = |at: EnqueueArgs| unsafe { enqueue!(at, clEnqueueUnmapMemObject(memory, start)) };
+        Command::using(queue, &[(&self.tracker, Usage::Unmap)])?.submit(unmap)?;
         queue.flush()
     }
 }

@@ -67,7 +67,8 @@ impl Event {
     pub fn wait(&self) -> Result<()> {
         // SAFETY: the event is alive.
         let outcome = unsafe { call!(self.context().api(), clWaitForEvents(1, &self.as_raw())) };
-        if self.0.queue.is_some() && self.0.thread != ThreadTag::current() {
+        let is_anothers = self.0.queue.is_some() && self.0.thread != ThreadTag::current();
+        if is_anothers && self.context().may_have_findings() {
             self.context().findings.inherit(self.0.thread);
         }
         self.context().after_wait(self.progress().and(outcome))

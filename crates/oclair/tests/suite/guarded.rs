@@ -53,6 +53,11 @@ fn right_kernels_give_their_results_and_show_only_their_own_parameters() {
         );
         assert_eq!(kernels.kernel("reverse")?.info().required_local_size, Some([4, 1, 1]));
 
+        assert_fails(
+            kernels.reverse(Launch::new(8).local(2), &mut x, Local::new(4)),
+            "requires the local size",
+        );
+
         let mut array = device.array::<f32>(2)?;
         array.host_mut(..)?.fill(1.0);
         let (from, mut to) = oclair::in_place(&mut array);
@@ -280,6 +285,28 @@ fn a_cached_program_keeps_its_checks() {
                 (program.is_cached(), &*first_finding(device.queue().finish()).kind),
                 (is_cached, "out-of-bounds")
             );
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn ids_beyond_32_bits_lead_nowhere_else() {
+    on_each_device(|device| {
+        let source = "kernel void k(global int *x, ulong first) { x[get_global_id(0) - first] = 1; }";
+        let (kernel, mut x) = (device.build_guarded(source)?.kernel("k")?, device.zeros::<i32>(4)?);
+        for first in [1usize << 31, 1 << 40] {
+            // A driver may refuse such ids, or cut them short.
+            match kernel
+                .launch(Launch::new(4).offset(first), args![&mut x, first as u64])
+                .and_then(|()| x.to_vec())
+            {
+                Ok(x) => assert_eq!(x, [1; 4]),
+                Err(error) => assert!(
+                    matches!(error, Error::Findings(_) | Error::Call { call: "clEnqueueNDRangeKernel", .. }),
+                    "{error}"
+                ),
+            }
         }
         Ok(())
     });
