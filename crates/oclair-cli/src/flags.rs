@@ -39,7 +39,7 @@ fn heading(topic: Topic) -> &'static str {
     match topic {
         Topic::Build => "Building",
         Topic::Launch | Topic::Host => "Checking",
-        Topic::Identity | Topic::Device => "Device",
+        Topic::RealDevice | Topic::Identity | Topic::Device => "Device",
         Topic::Report => "Reports",
         Topic::Tool => "Profiling and plugins",
     }

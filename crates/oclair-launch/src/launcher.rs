@@ -218,12 +218,19 @@ fn check_argument(
 }
 
 /// One sub-grid if the local size divides the global size, and up to eight otherwise.
-pub fn sub_grids(range: &NdRange, first_and_last_only: bool) -> Vec<SubGrid> {
+pub fn sub_grids(range: &NdRange, options: &Options) -> Vec<SubGrid> {
     let groups = range.groups();
-    if first_and_last_only && groups.iter().product::<u64>() > 2 {
-        return [[0; 3], groups.map(|count| count - 1)].map(|first| SubGrid { first, counts: [1; 3] }).into();
-    }
     let whole = [0, 1, 2].map(|axis| range.global[axis] / range.local[axis]);
+    let most = if options.quick { 1 } else { options.max_groups.max(1) };
+    if groups.iter().product::<u64>().saturating_sub(1) > most {
+        // As near to a cube as it can be, so that it has neighbours along every axis.
+        let mut counts = whole.map(|count| count.max(1));
+        while counts.iter().product::<u64>() > most {
+            counts.iter_mut().max().into_iter().for_each(|longest| *longest /= 2);
+        }
+        let last = SubGrid { first: groups.map(|count| count - 1), counts: [1; 3] };
+        return vec![SubGrid { first: [0; 3], counts }, last];
+    }
     let sub_grid = |ragged: usize| {
         let along = [0, 1, 2].map(|axis| {
             if ragged >> axis & 1 == 0 { (0, whole[axis]) } else { (whole[axis], groups[axis] - whole[axis]) }
@@ -262,13 +269,13 @@ fn printf_overflow() -> Finding {
 
 impl Launcher<'_> {
     fn depends_on_schedule(&self) -> Result<bool, LaunchError> {
-        sub_grids(self.range, self.options.quick).into_iter().try_fold(false, |depends, groups| {
+        sub_grids(self.range, self.options).into_iter().try_fold(false, |depends, groups| {
             Ok(depends || self.code(groups)?.schedule.influence != Influence::None)
         })
     }
 
     pub(super) fn launch(&self, writes: Writes) -> Result<Outcome, LaunchError> {
-        let sub_grids = sub_grids(self.range, self.options.quick);
+        let sub_grids = sub_grids(self.range, self.options);
         let codes = sub_grids.iter().map(|&groups| self.code(groups)).collect::<Result<Vec<_>, _>>()?;
         let indirect = self.indirect(&codes);
         let is_stopped = &AtomicBool::new(false);

@@ -30,6 +30,8 @@ pub struct Options {
     pub threads: NonZeroUsize,
     /// Whether to run only the first and the last work-group.
     pub quick: bool,
+    /// If there are more work-groups than this, only a block of at most so many at the start runs, and the last one.
+    pub max_groups: u64,
     /// How long a launch may run before it is stopped and reported.
     pub timeout: Option<Duration>,
     /// The work-items in a full sub-group: a power of two, up to [`Self::MAX_SUB_GROUP_SIZE`].
@@ -86,6 +88,7 @@ impl Default for Options {
             records_footprint: false,
             threads: std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN),
             quick: false,
+            max_groups: u64::MAX,
             timeout: None,
             sub_group_size: 32,
             engine: Engine::Fast,

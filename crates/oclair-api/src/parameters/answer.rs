@@ -16,9 +16,11 @@ pub struct Answer {
 }
 
 impl Answer {
+    /// The place for one answer.
+    ///
     /// # Safety
     /// `value` is null or has room for `capacity` bytes, and `size` is null or has room for one size.
-    pub(crate) unsafe fn new(capacity: usize, value: *mut c_void, size: *mut usize) -> Self {
+    pub unsafe fn new(capacity: usize, value: *mut c_void, size: *mut usize) -> Self {
         // SAFETY: the caller's promise.
         Self { capacity, value, size: unsafe { Out::one(size) } }
     }

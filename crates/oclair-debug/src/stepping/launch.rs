@@ -40,7 +40,7 @@ pub fn debug(
     // The user decides which group runs next.
     launcher.scheduling = Scheduling::Free;
     let launcher = &launcher;
-    let sub_grids = sub_grids(range, options.quick);
+    let sub_grids = sub_grids(range, options);
     let mut codes = sub_grids.iter().map(|&groups| launcher.code(groups)).collect::<Result<Vec<_>, _>>()?;
     for number in 0..sub_grids.len() {
         codes.push(stepped_code(launcher, &codes[number])?);

@@ -65,7 +65,7 @@ fn build_each(
         match built {
             Ok((binary, executable)) => {
                 if let Some(executable) = executable.as_ref().filter(|_| position == positions[0]) {
-                    summary::built(executable.module());
+                    summary::built(executable.module().kernels.iter().map(|kernel| &*kernel.name));
                 }
                 build.has_argument_info = wants_argument_info(program, &request.options)
                     || binary.units.iter().any(|unit| wants_argument_info(program, &unit.options));

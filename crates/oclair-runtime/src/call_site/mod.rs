@@ -13,6 +13,7 @@ use std::sync::Arc;
 use oclair_api::process::{Locked, fork};
 use oclair_report::Location;
 
+pub use self::stack::file_containing;
 use crate::workspace;
 
 /// One call of the client's.

@@ -33,6 +33,11 @@ pub(super) fn return_addresses(_: usize) -> Arc<[usize]> {
     Arc::default()
 }
 
+/// The file of the executable or the shared library that an address lies in.
+pub fn file_containing(address: usize) -> Option<PathBuf> {
+    Module::containing(address).map(|module| module.file())
+}
+
 /// An executable or a shared library.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct Module {

@@ -28,6 +28,7 @@ const WRAPPER_CRATES: &[&str] = &[
     "oclair_api",
     "oclair_driver",
     "oclair_icd",
+    "oclair_layer",
     "oclair_runtime",
     "backtrace",
     "opencl3",

@@ -33,6 +33,28 @@ The other checkers are part of a kernel's code. To see what one costs, leave it 
 pub struct Summary {
     is_driver_loaded: bool,
     kernels: BTreeMap<String, Tally>,
+    /// The bytes in each [`Direction`], if the device is a real one.
+    transferred: Option<[u64; 3]>,
+}
+
+/// Which way a transfer goes.
+#[derive(Clone, Copy, Debug)]
+pub enum Direction {
+    /// From the host.
+    ToDevice,
+    /// To the host.
+    FromDevice,
+    /// From one place on the device to another.
+    OnDevice,
+}
+
+/// What a real device has done since it was last recorded.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Usage {
+    /// For each kernel, its launches and their time on the device.
+    pub kernels: BTreeMap<String, (u64, Duration)>,
+    /// The bytes in each [`Direction`].
+    pub transferred: [u64; 3],
 }
 
 #[derive(Debug, Default)]
@@ -53,6 +75,7 @@ enum Entry {
     Started(String),
     Refused(String),
     Ended(String, [Duration; 4]),
+    Used(Usage),
 }
 
 /// What a process without a parent will show, and the [`fork::generation`] of that process.
@@ -66,8 +89,13 @@ pub fn start() {
 }
 
 /// Records the kernels of an executable.
-pub fn built(module: &oclair_ir::Module) {
-    record(|| Entry::Built(module.kernels.iter().map(|kernel| kernel.name.clone()).collect()));
+pub fn built<'a>(kernels: impl Iterator<Item = &'a str>) {
+    record(|| Entry::Built(kernels.map(String::from).collect()));
+}
+
+/// Records the work of a real device.
+pub fn used(usage: Usage) {
+    record(|| Entry::Used(usage));
 }
 
 /// Runs a launch, and records it. `run` is given a stopwatch if its time is wanted, and fails if it is refused.
@@ -141,6 +169,15 @@ impl Summary {
             Entry::Ended(name, times) => {
                 self.tally(name).times.iter_mut().zip(times).for_each(|(sum, time)| *sum += time)
             }
+            Entry::Used(Usage { kernels, transferred }) => {
+                let sums = self.transferred.get_or_insert_default();
+                sums.iter_mut().zip(transferred).for_each(|(sum, bytes)| *sum = sum.saturating_add(bytes));
+                for (name, (launches, time)) in kernels {
+                    let tally = self.tally(name);
+                    tally.launches += launches;
+                    tally.times[0] += time;
+                }
+            }
         }
     }
 
@@ -196,17 +233,28 @@ impl Summary {
             "Summary: {built} kernel{} built, {launched} launched\n",
             if built == 1 { "" } else { "s" }
         );
+        let transfers = self.transferred.map(|bytes| {
+            let [to, from, on] = bytes;
+            format!("Transferred: {to} bytes to the device, {from} from it, and {on} within it\n")
+        });
         if built == 0 {
-            return title;
+            return title + &transfers.unwrap_or_default();
         }
+        let (headings, footer): (&[&str], _) = match &transfers {
+            Some(transfers) => (&["builds", "launches", "on device"], &**transfers),
+            None => (
+                &["builds", "launches", "total", "compiling", "races", "barriers"],
+                if launched > 0 { LEGEND } else { "" },
+            ),
+        };
         let mut kernels = Vec::from_iter(&self.kernels);
         kernels.sort_by_key(|(_, tally)| std::cmp::Reverse(tally.times[0]));
         let width = self.kernels.keys().map(|name| name.chars().count()).fold("kernel".len(), usize::max);
-        let row = |name: &str, cells: [String; 6]| {
-            format!("  {name:width$}{}\n", cells.map(|cell| format!("  {cell:>10}")).concat())
+        let row = |name: &str, cells: &[&str]| {
+            let cells = cells.iter().take(headings.len()).map(|cell| format!("  {cell:>10}"));
+            format!("  {name:width$}{}\n", cells.collect::<String>())
         };
-        let heading =
-            row("kernel", ["builds", "launches", "total", "compiling", "races", "barriers"].map(Into::into));
+        let heading = row("kernel", headings);
         let rows = kernels.into_iter().map(|(name, tally)| {
             let [total, compiling, races, barriers] = tally.times.map(|time| match time {
                 Duration::ZERO => "-".into(),
@@ -214,8 +262,8 @@ impl Summary {
             });
             let [builds, launches] =
                 [tally.builds, tally.launches.saturating_sub(tally.refusals)].map(|it| it.to_string());
-            row(name, [builds, launches, total, compiling, races, barriers])
+            row(name, &[&builds, &launches, &total, &compiling, &races, &barriers])
         });
-        [title, heading].into_iter().chain(rows).collect::<String>() + if launched > 0 { LEGEND } else { "" }
+        [title, heading].into_iter().chain(rows).collect::<String>() + footer
     }
 }

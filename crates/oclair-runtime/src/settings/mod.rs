@@ -23,7 +23,7 @@ use oclair_device::{Description, Sizes};
 use oclair_launch::Options;
 use oclair_report::{Finding, Suppressions};
 
-pub use spec::{Scope, Spec, Topic, ValueKind, Variable};
+pub use spec::{OnRealDevice, Scope, Spec, Topic, ValueKind, Variable};
 pub use table::{Key, Setting};
 pub use tools::Tools;
 
@@ -50,12 +50,36 @@ pub struct Settings {
     pub leaks: bool,
     /// Whether to list the kernels at the end, with their times.
     pub summary: bool,
+    /// The real device to use in place of the virtual one.
+    pub real: RealDevice,
     /// Which launch to save for replay.
     pub capture: CaptureRequest,
     /// Where findings go.
     pub reports: Reports,
     /// What else watches launches.
     pub tools: Tools,
+}
+
+/// The options of `--on`.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct RealDevice {
+    /// The device, as the user names it.
+    pub device: Option<String>,
+    /// Where a parent `oclair run` found it.
+    pub found: Option<VendorDevice>,
+    /// How many launches of each kernel the virtual device repeats.
+    pub recheck: u64,
+}
+
+/// Lets a process find a device without an ICD loader.
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub struct VendorDevice {
+    /// The vendor's driver.
+    pub library: PathBuf,
+    /// The name of the platform, among that driver's.
+    pub platform: String,
+    /// The device's place in its platform's list.
+    pub position: usize,
 }
 
 /// Which launch to save, and where.
@@ -112,6 +136,7 @@ impl Default for Settings {
             check_api: false,
             leaks: false,
             summary: false,
+            real: RealDevice::default(),
             capture: CaptureRequest::default(),
             tools: Tools::default(),
             reports: Reports {

@@ -82,6 +82,10 @@ impl Text<'_> {
         self.parse("what `oclair dap` sets", |text| text.parse().ok().map(Frontend::Adapter))
     }
 
+    pub fn json<T: serde::de::DeserializeOwned>(self) -> Result<T, String> {
+        self.parse("what `oclair run` sets", |text| serde_json::from_str(text).ok())
+    }
+
     pub fn engine(self) -> Result<Engine, String> {
         self.parse("fast, interpreted, portable or reference", |text| text.parse().ok())
     }

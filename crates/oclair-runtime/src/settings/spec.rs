@@ -14,6 +14,8 @@ pub enum Topic {
     Launch,
     /// The host program's calls.
     Host,
+    /// Running on a real device.
+    RealDevice,
     /// Which device to pose as.
     Identity,
     /// The sizes that devices report.
@@ -48,6 +50,17 @@ pub enum Scope {
     Context,
 }
 
+/// Whether an option has an effect under `--on`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum OnRealDevice {
+    /// It has.
+    Works,
+    /// It steers the launches that the virtual device repeats.
+    WithRecheck,
+    /// It has none.
+    Never,
+}
+
 /// The description of one option.
 #[derive(Clone, Copy, Debug)]
 pub struct Spec {
@@ -63,6 +76,8 @@ pub struct Spec {
     pub topic: Topic,
     /// What one value holds for.
     pub scope: Scope,
+    /// Whether it has an effect under `--on`.
+    pub on_real_device: OnRealDevice,
     /// Whether only one oclair process sets it for another, so that it has no flag.
     pub is_internal: bool,
     in_oclgrind: bool,
@@ -75,7 +90,16 @@ impl Spec {
             Topic::Identity | Topic::Device => Scope::Device,
             Topic::Host | Topic::Report | Topic::Tool => Scope::Process,
         };
-        Self { name, short: None, value, help: None, topic, scope, is_internal: false, in_oclgrind: false }
+        let on_real_device = match topic {
+            Topic::Build | Topic::RealDevice | Topic::Report => OnRealDevice::Works,
+            Topic::Launch => OnRealDevice::WithRecheck,
+            Topic::Host | Topic::Identity | Topic::Device | Topic::Tool => OnRealDevice::Never,
+        };
+        Self { name, short: None, value, help: None, topic, scope, on_real_device, is_internal: false, in_oclgrind: false }
+    }
+
+    pub(super) fn on_real_device(self, on_real_device: OnRealDevice) -> Self {
+        Self { on_real_device, ..self }
     }
 
     pub(super) fn help(self, help: &'static str) -> Self {

@@ -12,10 +12,11 @@ use oclair_launch::Options;
 use oclair_report::Suppressions;
 use oclair_sim::{Checks, Engine, NdRange};
 
-use super::Topic::{Build, Device, Host, Identity, Launch, Report, Tool};
+use super::OnRealDevice::{Never, Works};
+use super::Topic::{Build, Device, Host, Identity, Launch, RealDevice, Report, Tool};
 use super::ValueKind::{Directory, File, Named, Switch};
 use super::parse::Text;
-use super::{Settings, Spec};
+use super::{Settings, Spec, VendorDevice};
 
 const MAX_THREADS: NonZeroUsize = NonZeroUsize::MIN.saturating_add(4095);
 
@@ -80,17 +81,25 @@ options! {
     Like: Spec::new(Identity, "like", Named("DEVICE"))
         .help("Pose as minimum, h100, intel-cpu, pocl, or a device in the JSON of `oclair info --all` or `clinfo`")
         => like: Arc<Description> = device();
+    On: Spec::new(RealDevice, "on", Named("DEVICE"))
+        .help("Run and check kernels on a real device: gpu, cpu, accelerator, an index or part of a name")
+        => real.device: String = name();
+    Recheck: Spec::new(RealDevice, "recheck", Named("N"))
+        .help("With --on, also run each kernel's first N launches on the virtual device, with every checker")
+        => real.recheck: u64 = number(0..=u64::MAX);
+    VendorDevice: Spec::new(RealDevice, "vendor-device", Named("JSON")).internal()
+        => real.found: VendorDevice = json();
     BuildOptions: Spec::new(Build, "build-options", Named("OPTIONS")).oclgrind()
         .help("Add these options to every build")
         => build_options: String = build_options();
-    Checks: Spec::new(Launch, "checks", Named("LIST"))
+    Checks: Spec::new(Launch, "checks", Named("LIST")).on_real_device(Works)
         .help("Run only these checkers: memory,races,barriers,uninitialized,arithmetic,host [default: all]")
         => launch.checks: Checks = checks();
     DataRaces: Spec::new(Launch, "data-races", Switch).oclgrind()
         => launch.checks.races: bool = switch();
     Uninitialized: Spec::new(Launch, "uninitialized", Switch).oclgrind()
         => launch.checks.uninitialized: bool = switch();
-    CheckNan: Spec::new(Launch, "check-nan", Switch)
+    CheckNan: Spec::new(Launch, "check-nan", Switch).on_real_device(Works)
         .help("Also report where a NaN or an infinity is first made from finite values")
         => launch.checks.nan: bool = switch();
     UniformWrites: Spec::new(Launch, "uniform-writes", Switch).oclgrind()
@@ -117,10 +126,10 @@ options! {
     SubGroupSize: Spec::new(Launch, "sub-group-size", Named("N"))
         .help("Work-items in a sub-group [default: 32]")
         => launch.sub_group_size: u32 = power_of_two(Options::MAX_SUB_GROUP_SIZE);
-    Interactive: Spec::new(Launch, "interactive", Switch).short('i').oclgrind()
+    Interactive: Spec::new(Launch, "interactive", Switch).short('i').oclgrind().on_real_device(Never)
         .help("Run kernels under the debugger")
         => debugger: Option<Frontend> = console();
-    DebugAdapter: Spec::new(Launch, "debug-adapter", Named("ADDRESS")).internal()
+    DebugAdapter: Spec::new(Launch, "debug-adapter", Named("ADDRESS")).internal().on_real_device(Never)
         => debugger: Frontend = adapter();
     Engine: Spec::new(Launch, "engine", Named("NAME"))
         => launch.engine: Engine = engine();
@@ -130,13 +139,13 @@ options! {
     Leaks: Spec::new(Host, "leaks", Switch)
         .help("Report objects that are never released")
         => leaks: bool = switch();
-    Summary: Spec::new(Host, "summary", Switch)
+    Summary: Spec::new(Host, "summary", Switch).on_real_device(Works)
         .help("List the kernels that were built and launched, with the time that they took")
         => summary: bool = switch();
-    Capture: Spec::new(Host, "capture", Directory)
+    Capture: Spec::new(Host, "capture", Directory).on_real_device(Works)
         .help("Save the first launch that has an error, for `oclair sim` to replay")
         => capture.folder: PathBuf = path();
-    CaptureKernel: Spec::new(Host, "capture-kernel", Named("NAME"))
+    CaptureKernel: Spec::new(Host, "capture-kernel", Named("NAME")).on_real_device(Works)
         .help("Make --capture save the first launch of this kernel instead")
         => capture.kernel: String = name();
     Devices: Spec::new(Device, "devices", Named("N")).per_process()
