@@ -38,5 +38,5 @@ pub use entry_points::types;
 pub use error::{Error, Result, catch_panic};
 pub use parameters::{
     Answer, ArgumentValue, BuildRequest, HandleOut, HostMemory, NativeKernel, Out, Properties, Rectangle,
-    WorkSizes,
+    WorkSizes, binaries, strings,
 };

@@ -10,7 +10,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::{Arg, ArgAction, ArgMatches, Args, FromArgMatches, ValueHint, value_parser};
-use oclair_runtime::settings::{Key, SettingError, Settings, Topic, ValueKind, Variable};
+use oclair_runtime::settings::{Key, OnRealDevice, SettingError, Settings, Topic, ValueKind, Variable};
 
 use crate::{output, project};
 
@@ -83,6 +83,7 @@ impl Flags {
                     .notes
                     .iter()
                     .for_each(|note| output::to_stderr(format_args!("oclair: {note}\n")));
+                self.check_device(&settings)?;
                 check_conflicts(settings)
             }
             Some(SettingError { variable, cause }) if self.given.contains_key(&variable) => {
@@ -117,6 +118,44 @@ impl Flags {
         let others = Variable::all().filter_map(|variable| Some((variable, self.lookup(variable)?)));
         let all = others.chain(paths).chain(like);
         Ok(all.map(|(variable, value)| (variable.to_string(), value)).collect())
+    }
+
+    /// Refuses the options that would have no effect on the device that runs the kernels.
+    fn check_device(&self, Settings { real, launch, .. }: &Settings) -> Result<()> {
+        if real.device.as_ref().is_none_or(|name| name.eq_ignore_ascii_case("virtual")) {
+            ensure!(real.recheck == 0, "--recheck needs a real device, such as --on gpu");
+            return Ok(());
+        }
+        for key in Key::ALL {
+            let (variable, spec) = (key.variable(), key.spec());
+            if self.lookup(variable).is_none_or(|value| spec.value == ValueKind::Switch && value == "0") {
+                continue;
+            }
+            let name = if self.given.contains_key(&variable) {
+                format!("--{}", spec.name)
+            } else {
+                variable.to_string()
+            };
+            match spec.on_real_device {
+                OnRealDevice::Never => bail!("{name} needs the virtual device, so it cannot go with --on"),
+                OnRealDevice::WithRecheck if real.recheck == 0 => {
+                    bail!("{name} steers the virtual device, so with --on it needs --recheck N")
+                }
+                _ => {}
+            }
+        }
+        let checks = launch.checks;
+        let others = [checks.races, checks.barriers, checks.uninitialized, checks.arithmetic, checks.host];
+        let is_all = checks.memory && !others.contains(&false);
+        ensure!(
+            is_all || !checks.host,
+            "the checker `host` needs the virtual device, so it cannot go with --on"
+        );
+        ensure!(
+            is_all || real.recheck > 0 || !others.contains(&true),
+            "a real device has only the checker `memory`; the others in --checks need --recheck N"
+        );
+        Ok(())
     }
 
     fn lookup(&self, variable: Variable) -> Option<OsString> {

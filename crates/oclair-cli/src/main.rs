@@ -10,6 +10,7 @@
 //! | `redirect` | Redirects a program's OpenCL calls to the driver |
 //! | `project` | The project's `oclair.toml` |
 //! | `flags` | The flags that set the virtual device's options |
+//! | `real_device` | Finds the device of `--on` |
 //! | `probe` | Finds what no query tells of a device, for `--like` |
 //! | `bench` | The device benchmark |
 //! | `dap` | The debug adapter |
@@ -26,6 +27,7 @@ mod oclgrind;
 mod output;
 mod probe;
 mod project;
+mod real_device;
 mod redirect;
 
 use std::process::ExitCode;

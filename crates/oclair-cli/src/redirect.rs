@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 
 use crate::icd::Icd;
 
-/// Makes the virtual device the program's only platform. The driver is unpacked into `scratch` if the cache is of
+/// Makes oclair's driver the program's only one. The driver is unpacked into `scratch` if the cache is of
 /// no use, as in a container whose user has no home.
 pub fn to_driver(program: &mut Command, scratch: &Path) -> Result<()> {
     let mut to = |icd: Icd| {

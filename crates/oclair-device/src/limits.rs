@@ -77,7 +77,15 @@ macro_rules! ensure {
     };
 }
 
+/// The most work-items in a group that the driver chooses: one batch of the engine.
+const CHOSEN_GROUP_SIZE: u64 = 256;
+
 impl Limits {
+    /// The local size for a launch that leaves it open.
+    pub fn choose_group(&self, global: [u64; 3]) -> [u64; 3] {
+        choose(global, CHOSEN_GROUP_SIZE.min(self.work_group_size), self.work_item_sizes)
+    }
+
     pub(crate) fn new(answers: &Answers) -> Self {
         let number = |code| answers.number(code);
         let sides = answers.numbers(CL_DEVICE_MAX_WORK_ITEM_SIZES);
@@ -190,5 +198,30 @@ impl Limits {
             );
         }
         Ok(())
+    }
+}
+
+/// The largest divisor that fits in each dimension, the first dimension first.
+fn choose(global: [u64; 3], mut room: u64, limits: [u64; 3]) -> [u64; 3] {
+    [0, 1, 2].map(|axis| {
+        let size = global[axis];
+        let side =
+            (1..=room.min(size).min(limits[axis])).rev().find(|&side| size.is_multiple_of(side)).unwrap_or(1);
+        room /= side;
+        side
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::choose;
+
+    #[test]
+    fn chooses_the_largest_divisors() {
+        assert_eq!(choose([1 << 20, 1, 1], 256, [1024; 3]), [256, 1, 1]);
+        assert_eq!(choose([1000, 7, 1], 256, [1024; 3]), [250, 1, 1]);
+        assert_eq!(choose([257, 512, 2], 256, [1024; 3]), [1, 256, 1]);
+        assert_eq!(choose([10, 6, 100], 256, [1024; 3]), [10, 6, 4]);
+        assert_eq!(choose([1, 1, 256], 256, [1024, 1024, 64]), [1, 1, 64]);
     }
 }

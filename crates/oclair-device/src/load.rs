@@ -9,7 +9,7 @@ use opencl_sys::*;
 use crate::description::Description;
 use crate::json::{self, Listed};
 use crate::merge;
-use crate::record::{Probed, Record};
+use crate::record::{Answers, Probed, Record, Value};
 
 /// All but the first are what `oclair info --all --format json` gave, less what identifies one machine.
 const PRESETS: [(&str, &str); 4] = [
@@ -46,6 +46,22 @@ impl Description {
             _ => format!("cannot read {}: {cause}", path.display()),
         })?;
         Self::parse(&text, choice).map_err(|cause| format!("{}: {cause}", path.display()))
+    }
+
+    /// Describes a real device, from its platform's answers and its own, and from the macros that its compiler has
+    /// or lacks.
+    pub fn ask(
+        platform: impl Fn(cl_platform_info) -> Option<Vec<u8>>,
+        device: impl Fn(cl_device_info) -> Option<Vec<u8>>,
+        macros: impl IntoIterator<Item = (String, Option<String>)>,
+    ) -> Self {
+        let of_platform = oclair_queries::PLATFORM.iter().map(|query| (query, platform(query.code)));
+        let of_device = oclair_queries::DEVICE.iter().map(|query| (query, device(query.code)));
+        let decoded = of_platform
+            .chain(of_device)
+            .filter_map(|(query, bytes)| Some((query.code, Value::decode(&bytes?, query.encoding))));
+        let probed = Probed { macros: Some(macros.into_iter().collect()), ..Probed::default() };
+        Self::like(Record { answers: Answers(decoded.collect()), probed })
     }
 
     /// Reads the text of a file.

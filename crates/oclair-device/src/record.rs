@@ -28,6 +28,25 @@ impl Value {
         }
     }
 
+    /// Reads what `clGetDeviceInfo` gave.
+    pub fn decode(bytes: &[u8], encoding: Encoding) -> Self {
+        let number = |bytes: &[u8]| match bytes.len() {
+            4 => bytes.try_into().map_or(0, u32::from_ne_bytes).into(),
+            _ => bytes.try_into().map_or(0, u64::from_ne_bytes),
+        };
+        let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).split('\0').take(1).collect::<String>();
+        let name_version = |entry: &[u8]| (text(&entry[4..]), number(&entry[..4]) as cl_version);
+        match Self::empty(encoding) {
+            Self::Number(_) => Self::Number(number(bytes)),
+            Self::Numbers(_) => Self::Numbers(bytes.chunks_exact(size_of::<usize>()).map(number).collect()),
+            Self::Text(_) => Self::Text(text(bytes)),
+            Self::Bytes(_) => Self::Bytes(bytes.into()),
+            Self::Versioned(_) => {
+                Self::Versioned(bytes.chunks_exact(size_of::<cl_name_version>()).map(name_version).collect())
+            }
+        }
+    }
+
     /// As `clGetDeviceInfo` gives it.
     pub fn encode(&self, encoding: Encoding) -> Vec<u8> {
         let size = |number: &u64| usize::try_from(*number).unwrap_or(usize::MAX).to_ne_bytes();

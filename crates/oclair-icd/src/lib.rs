@@ -2,7 +2,8 @@
 //! function it can also stand in for `libOpenCL` itself.
 //!
 //! This crate is internal to oclair. Its only interface is the OpenCL API. It has no modules: a macro makes each
-//! export from the list of entry points in `oclair-api`, and each calls into the table of `oclair-driver`.
+//! export from the list of entry points in `oclair-api`, and each calls into the table of `oclair-driver`. Under
+//! `oclair run --on` it is the table of `oclair-layer`, which leads to a vendor's platform instead.
 
 #![allow(non_snake_case)]
 
@@ -18,9 +19,9 @@ macro_rules! export {
     ($function:ident as $name:ident($($parameter:ident: $type:ty),*) -> $returned:ty) => {
         #[unsafe(no_mangle)]
         unsafe extern "C" fn $name($($parameter: $type),*) -> $returned {
-            // SAFETY: the table is made from the same list, so it has the function. The arguments are the
-            // client's promise.
-            unsafe { oclair_driver::functions().$function.unwrap_unchecked()($($parameter),*) }
+            let function = oclair_layer::functions().unwrap_or_else(oclair_driver::functions).$function;
+            // SAFETY: the arguments are the client's promise.
+            function.map_or(oclair_layer::Returned::MISSING, |function| unsafe { function($($parameter),*) })
         }
     };
 }

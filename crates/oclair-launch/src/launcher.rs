@@ -42,7 +42,7 @@ const MAX_TASKS: u64 = 256;
 #[derive(Clone, Copy)]
 pub struct SubGrid {
     first: [u64; 3],
-    counts: [u64; 3],
+    pub counts: [u64; 3],
 }
 
 pub struct Launcher<'a> {

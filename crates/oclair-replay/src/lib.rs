@@ -17,4 +17,5 @@ mod simulation;
 mod target;
 
 pub use build::build_file;
+pub use oclair_launch::Outcome;
 pub use simulation::Simulation;

@@ -5,11 +5,11 @@ use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use oclair_device::{Description, Sizes};
-use oclair_ir::AddressSpace;
+use oclair_ir::{AddressSpace, Module};
 use oclair_launch::{Argument, Kernel, Options, Outcome, Program};
 use oclair_sim::image::{Image, Layout};
 use oclair_sim::{Buffer, LaunchError, NdRange};
-use oclair_simfile::{self as simfile, Element, ImageLayout, Reader, Value, View, dump};
+use oclair_simfile::{self as simfile, Contents, Element, ImageLayout, Reader, Target, Value, View, dump};
 
 use crate::build::{build_file, build_sources};
 use crate::target::{Simulator, image_format};
@@ -22,6 +22,10 @@ pub struct Simulation {
     /// For each argument, how to print it after the run.
     dumps: Vec<Option<Element>>,
     file_options: simfile::Options,
+    /// What the file says of the program and of the arguments, and the memory that those lie in.
+    sources: simfile::Program,
+    values: Vec<Value>,
+    allocations: Vec<Buffer>,
 }
 
 impl Simulation {
@@ -54,21 +58,96 @@ impl Simulation {
         };
         let program = built.with_context(|| reader.location())?;
         let launch = reader.finish(&Simulator(&program), |warning| log(&format!("warning: {warning}\n")))?;
-        set_variables(&program, launch.variables)?;
-        let simfile::NdRange { dimensions, offset, global, local } = launch.range;
-        let dumps = launch.arguments.iter().map(|it| it.dump).collect();
-        let arguments = launch.arguments.into_iter().map(|it| argument(it.value, &launch.allocations));
-        let sub_group_size = launch.options.sub_group_size.or(named.map(|device| device.sub_group_size()));
-        let simulation = Self {
-            kernel: program.kernel(&launch.kernel).context("the program lacks the kernel")?,
-            range: NdRange { dimensions, offset, global, local },
-            arguments: arguments.collect::<Result<_>>()?,
-            dumps,
-            file_options: simfile::Options { sub_group_size, ..launch.options },
-        };
+        let mut simulation = Self::new(&program, launch)?;
+        let of_device = named.map(|device| device.sub_group_size());
+        simulation.file_options.sub_group_size = simulation.file_options.sub_group_size.or(of_device);
         like.map_or(Ok(()), |device| simulation.check_fits(device))
             .with_context(|| path.display().to_string())?;
         Ok(simulation)
+    }
+
+    fn new(program: &Program, launch: simfile::Launch<Buffer>) -> Result<Self> {
+        set_variables(program, launch.variables)?;
+        let simfile::NdRange { dimensions, offset, global, local } = launch.range;
+        let dumps = launch.arguments.iter().map(|it| it.dump).collect();
+        let values = Vec::from_iter(launch.arguments.into_iter().map(|it| it.value));
+        Ok(Self {
+            kernel: program.kernel(&launch.kernel).context("the program lacks the kernel")?,
+            range: NdRange { dimensions, offset, global, local },
+            arguments: values
+                .iter()
+                .map(|it| argument(it.clone(), &launch.allocations))
+                .collect::<Result<_>>()?,
+            dumps,
+            file_options: launch.options,
+            sources: launch.program,
+            values,
+            allocations: launch.allocations,
+        })
+    }
+
+    /// A launch that was copied from another device, of a program that is built already.
+    pub fn of_copy(module: Module, launch: &simfile::Launch) -> Result<Self> {
+        let program = Program::new(module)?;
+        let load = |Contents { bytes, uninitialised }: &Contents| {
+            let target = Simulator(&program);
+            let mut buffer = target.allocate(bytes.len() as u64)?;
+            target.write(&mut buffer, 0, bytes)?;
+            if !uninitialised.is_empty() {
+                target.write_uninitialised_mask(&mut buffer, 0, uninitialised)?;
+            }
+            Ok(buffer)
+        };
+        let launch = simfile::Launch {
+            device: None,
+            program: launch.program.clone(),
+            kernel: launch.kernel.clone(),
+            range: launch.range,
+            options: launch.options,
+            variables: Vec::new(),
+            allocations: launch.allocations.iter().map(load).collect::<Result<_>>()?,
+            arguments: launch.arguments.clone(),
+        };
+        Self::new(&program, launch)
+    }
+
+    /// The launch as plain data, for another device to run. The program's variables start with the values that they
+    /// have here.
+    pub fn to_copy(&self) -> Result<(Module, simfile::Launch)> {
+        let (program, signature) = (self.kernel.program(), self.kernel.signature());
+        let (mut module, mut variables) = (program.module().clone(), program.variables().peekable());
+        for global in module.globals.values_mut().filter(|global| global.space == AddressSpace::Global) {
+            if let Some((_, buffer)) =
+                variables.next_if(|it| it.0 == global.name && global.relocations.is_empty())
+            {
+                global.bytes = contents(buffer)?;
+            }
+        }
+        let NdRange { dimensions, offset, global, local } = self.range;
+        let copy = |buffer| Ok(Contents { bytes: contents(buffer)?, uninitialised: Vec::new() });
+        let arguments = signature.parameters.iter().zip(&self.values).zip(&self.dumps);
+        let launch = simfile::Launch {
+            device: None,
+            program: self.sources.clone(),
+            kernel: signature.name.clone(),
+            range: simfile::NdRange { dimensions, offset, global, local },
+            options: self.file_options,
+            variables: Vec::new(),
+            allocations: self.allocations.iter().map(copy).collect::<Result<_>>()?,
+            arguments: arguments
+                .map(|((parameter, value), &dump)| simfile::Argument {
+                    name: parameter.name.clone(),
+                    value: value.clone(),
+                    dump,
+                })
+                .collect(),
+        };
+        Ok((module, launch))
+    }
+
+    /// Takes over the memory of [`Self::to_copy`], as the other device left it.
+    pub fn set_memory(&self, allocations: &[Contents]) -> Result<()> {
+        self.allocations.iter().zip(allocations).try_for_each(|(buffer, it)| Ok(buffer.write(0, &it.bytes)?))
     }
 
     /// Refuses what the device would refuse of a host program.

@@ -41,7 +41,7 @@ pub(crate) unsafe fn text<'a>(start: *const c_char) -> Option<Cow<'a, str>> {
 ///
 /// # Safety
 /// As for [`list`], for both lists, and as for [`array()`] or [`text`] for each string.
-pub(crate) unsafe fn strings<'a>(
+pub unsafe fn strings<'a>(
     name: &str,
     count: cl_uint,
     starts: *const *const c_char,
@@ -65,7 +65,7 @@ pub(crate) unsafe fn strings<'a>(
 ///
 /// # Safety
 /// As for [`array()`], for both lists and for each binary.
-pub(crate) unsafe fn binaries<'a>(
+pub unsafe fn binaries<'a>(
     count: cl_uint,
     starts: *const *const u8,
     lengths: *const usize,
@@ -82,9 +82,11 @@ pub(crate) unsafe fn binaries<'a>(
 pub struct Properties<T>(Vec<T>);
 
 impl<T: Copy + Default + PartialEq> Properties<T> {
+    /// Copies the client's list.
+    ///
     /// # Safety
     /// A pointer that is not null leads to pairs, and then a zero.
-    pub(crate) unsafe fn new(start: *const T) -> Self {
+    pub unsafe fn new(start: *const T) -> Self {
         if start.is_null() {
             return Self::default();
         }

@@ -10,8 +10,8 @@ mod output;
 
 pub use answer::Answer;
 pub use build::BuildRequest;
-pub use input::Properties;
-pub(crate) use input::{array, binaries, list, strings, text};
+pub use input::{Properties, binaries, strings};
+pub(crate) use input::{array, list, text};
 pub use kernel::{ArgumentValue, NativeKernel, WorkSizes};
 pub use memory::{HostMemory, Rectangle};
 pub use output::{HandleOut, Out};

@@ -13,17 +13,17 @@ use clap::{Args, ValueHint};
 use oclair_runtime::output::WriteError;
 use oclair_runtime::reporter::summary::Summary;
 use oclair_runtime::reporter::{Sink, journal, profiles};
-use oclair_runtime::settings::Topic::{Build, Device, Host, Identity, Launch, Report, Tool};
+use oclair_runtime::settings::Topic::{Build, Device, Host, Identity, Launch, RealDevice, Report, Tool};
 use oclair_runtime::settings::{Key, Settings, Variable};
 
 use crate::flags::{self, ErrorExitCode, Flags};
-use crate::{child, output, project, redirect};
+use crate::{child, output, project, real_device, redirect};
 
 /// How long a finding may wait in the journal before it is shown.
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
 #[derive(Args)]
-#[command(args = flags::listing(&[Build, Launch, Host, Identity, Device, Report, Tool]))]
+#[command(args = flags::listing(&[Build, Launch, Host, RealDevice, Identity, Device, Report, Tool]))]
 pub struct Run {
     #[command(flatten)]
     pub flags: Flags,
@@ -45,7 +45,8 @@ pub struct Run {
 
 impl Run {
     pub fn execute(self) -> Result<ExitCode> {
-        let settings = self.flags.settings()?;
+        let mut settings = self.flags.settings()?;
+        settings.real.found = real_device::find(&settings)?;
         let mut sink = Sink::for_parent(&settings.reports);
         sink.start()?;
         profiles::prepare(&settings.tools)?;
@@ -107,6 +108,11 @@ impl Run {
                 .env(Key::Plugins.variable().to_string(), std::env::join_paths(&tools.plugins)?)
                 .env_remove(Variable::Oclgrind(Key::Plugins).to_string());
         }
+        let vendor_device = Key::VendorDevice.variable().to_string();
+        match &settings.real.found {
+            Some(found) => command.env(vendor_device, serde_json::to_string(found)?),
+            None => command.env_remove(vendor_device),
+        };
         redirect::to_driver(&mut command, scratch.path())?;
 
         let mut written = Ok(());

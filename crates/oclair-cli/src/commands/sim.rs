@@ -5,16 +5,16 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use clap::Args;
-use oclair_replay::Simulation;
+use oclair_replay::{Outcome, Simulation};
 use oclair_runtime::plugins;
 use oclair_runtime::reporter::{Sink, profiles};
-use oclair_runtime::settings::Topic::{Build, Identity, Launch, Report, Tool};
+use oclair_runtime::settings::Topic::{Build, Identity, Launch, RealDevice, Report, Tool};
 
 use crate::flags::{self, ErrorExitCode, Flags};
-use crate::output;
+use crate::{output, real_device};
 
 #[derive(Args)]
-#[command(args = flags::listing(&[Build, Launch, Identity, Report, Tool]))]
+#[command(args = flags::listing(&[Build, Launch, RealDevice, Identity, Report, Tool]))]
 pub struct Sim {
     #[command(flatten)]
     pub flags: Flags,
@@ -31,19 +31,23 @@ pub struct Sim {
 impl Sim {
     pub fn execute(self) -> Result<ExitCode> {
         let mut settings = self.flags.settings()?;
-        let simulation = Simulation::load_like(
-            &self.file,
-            &settings.build_options,
-            settings.like.as_deref(),
-            settings.sizes,
-            &mut |log| output::to_stderr(log),
-        )?;
+        let mut log = |log: &str| output::to_stderr(log);
+        let (simulation, of_real_device) = match real_device::find(&settings)? {
+            Some(device) => {
+                let (simulation, findings) = oclair_layer::replay(&device, &self.file, &settings, &mut log)?;
+                (simulation, Some(Outcome { findings, ..Outcome::default() }))
+            }
+            None => {
+                let (options, like) = (&settings.build_options, settings.like.as_deref());
+                (Simulation::load_like(&self.file, options, like, settings.sizes, &mut log)?, None)
+            }
+        };
         let mut sink = Sink::new(&settings.reports);
         sink.start()?;
         profiles::prepare(&settings.tools)?;
         settings.launch.observers = plugins::start(&settings.tools.plugins)?;
-        let outcome =
-            simulation.run(&settings.launch_options()).with_context(|| self.file.display().to_string())?;
+        let outcome = of_real_device.map_or_else(|| simulation.run(&settings.launch_options()), Ok);
+        let outcome = outcome.with_context(|| self.file.display().to_string())?;
         let wanted = outcome.findings.iter().filter(|finding| !settings.reports.suppressions.cover(finding));
         wanted.for_each(|finding| settings.launch.observers.notify_finding(finding));
         let profile = outcome.profile.unwrap_or_default();

@@ -1,7 +1,6 @@
 //! Launching a kernel.
 
 use std::cell::OnceCell;
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
@@ -296,7 +295,7 @@ impl Launch {
         of_host.extend(self.released.iter().map(|&index| released_buffer(parameter(index))));
         outcome.findings.extend(of_host.into_iter().map(|it| at_launch(it, self.name(), self.call.as_ref())));
         if !outcome.findings.is_empty() {
-            let program = self.program_id();
+            let program = oclair_runtime::program::id(self.code.program().module());
             for finding in &mut outcome.findings {
                 finding.program = Some(program);
                 let restricted =
@@ -312,14 +311,6 @@ impl Launch {
             self.launcher.tag,
         );
         Ok(())
-    }
-
-    /// Equal for builds of one text that give the same kernels, in any process.
-    fn program_id(&self) -> u64 {
-        let (module, mut hasher) = (self.code.program().module(), DefaultHasher::new());
-        module.sources.values().for_each(|file| file.text.hash(&mut hasher));
-        module.kernels.iter().for_each(|kernel| kernel.name.hash(&mut hasher));
-        hasher.finish()
     }
 
     /// Its settings, which ask for its footprint if another command or the host can race with it.

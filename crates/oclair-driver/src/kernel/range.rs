@@ -7,9 +7,6 @@ use oclair_sim::NdRange;
 
 use crate::platform::refusal;
 
-/// The most work-items in a group that the driver chooses: one batch of the engine.
-const CHOSEN_GROUP_SIZE: u64 = 256;
-
 /// The range to run, or `None` if it has no work-items.
 pub(super) fn resolve(sizes: &WorkSizes, kernel: &ir::Kernel, limits: &Limits) -> Result<Option<NdRange>> {
     let dimensions = sizes.dimensions;
@@ -24,9 +21,7 @@ pub(super) fn resolve(sizes: &WorkSizes, kernel: &ir::Kernel, limits: &Limits) -
     }
     ensure!(product(global).is_some(), CL_INVALID_GLOBAL_WORK_SIZE, "the global size {global:?} overflows");
     let given = sizes.local.map(|local| padded(local, 1)).or(kernel.required_local_size);
-    let local = given.unwrap_or_else(|| {
-        choose(global, CHOSEN_GROUP_SIZE.min(limits.work_group_size), limits.work_item_sizes)
-    });
+    let local = given.unwrap_or_else(|| limits.choose_group(global));
     check_local(kernel, global, local, limits)?;
     Ok(Some(NdRange { dimensions, offset, global, local }))
 }
@@ -51,29 +46,4 @@ fn check_local(kernel: &ir::Kernel, global: [u64; 3], local: [u64; 3], limits: &
         "the local size {local:?} does not divide the global size {global:?}"
     );
     Ok(())
-}
-
-/// The largest divisor that fits in each dimension, the first dimension first.
-fn choose(global: [u64; 3], mut room: u64, limits: [u64; 3]) -> [u64; 3] {
-    [0, 1, 2].map(|axis| {
-        let size = global[axis];
-        let side =
-            (1..=room.min(size).min(limits[axis])).rev().find(|&side| size.is_multiple_of(side)).unwrap_or(1);
-        room /= side;
-        side
-    })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::choose;
-
-    #[test]
-    fn chooses_the_largest_divisors() {
-        assert_eq!(choose([1 << 20, 1, 1], 256, [1024; 3]), [256, 1, 1]);
-        assert_eq!(choose([1000, 7, 1], 256, [1024; 3]), [250, 1, 1]);
-        assert_eq!(choose([257, 512, 2], 256, [1024; 3]), [1, 256, 1]);
-        assert_eq!(choose([10, 6, 100], 256, [1024; 3]), [10, 6, 4]);
-        assert_eq!(choose([1, 1, 256], 256, [1024, 1024, 64]), [1, 1, 64]);
-    }
 }

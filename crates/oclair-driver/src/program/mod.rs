@@ -162,9 +162,8 @@ fn global_variable_bytes(module: &oclair_ir::Module) -> usize {
 impl ProgramApi for VirtualDriver {
     fn create_program_with_source(context: Arc<Context>, strings: Vec<&[u8]>) -> Result<Arc<Program>> {
         ensure!(!strings.is_empty(), CL_INVALID_VALUE, "there are no strings");
-        // Clients often count the terminating zero in a length, or pad a file's bytes with zeros.
         let mut bytes = strings.concat();
-        let text = oclair_clc::files::decode_source(&bytes).replace('\0', "").into();
+        let text = oclair_runtime::program::source_text(&bytes);
         bytes.retain(|&byte| byte != 0);
         let devices = context.devices.clone();
         Ok(Program::new(context, devices, Origin::Source(bytes, text)))

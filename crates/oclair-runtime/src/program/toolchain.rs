@@ -14,6 +14,11 @@ use crate::workspace;
 /// Named texts that `#include` finds before any file.
 pub type Headers = BTreeMap<String, Arc<str>>;
 
+/// The text of a client's strings. Clients often count the terminating zero in a length, or pad a file's bytes with zeros.
+pub fn source_text(bytes: &[u8]) -> Arc<str> {
+    oclair_clc::files::decode_source(bytes).replace('\0', "").into()
+}
+
 /// The step that failed. The log says why.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Failure {

@@ -27,6 +27,8 @@ pub use spec::{OnRealDevice, Scope, Spec, Topic, ValueKind, Variable};
 pub use table::{Key, Setting};
 pub use tools::Tools;
 
+static SETTINGS: OnceLock<Settings> = OnceLock::new();
+
 /// The value of every option.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Settings {
@@ -198,7 +200,6 @@ impl Settings {
     /// The settings of this process, read from its environment on first use. A bad value is named on standard
     /// error and ignored.
     pub fn global() -> &'static Settings {
-        static SETTINGS: OnceLock<Settings> = OnceLock::new();
         SETTINGS.get_or_init(|| {
             let (settings, errors) = Self::from_variables(Variable::read);
             for error in errors {
@@ -206,6 +207,11 @@ impl Settings {
             }
             settings
         })
+    }
+
+    /// Makes [`Self::global`] the defaults, in a process whose variables are meant for another.
+    pub fn ignore_environment() {
+        SETTINGS.get_or_init(Self::default);
     }
 
     /// The defaults, changed by the `OCLGRIND_*` variables and then by the `OCLAIR_*` ones. An empty variable

@@ -88,14 +88,24 @@ impl Spec {
         let scope = match topic {
             Topic::Build | Topic::Launch => Scope::Context,
             Topic::Identity | Topic::Device => Scope::Device,
-            Topic::Host | Topic::Report | Topic::Tool => Scope::Process,
+            Topic::Host | Topic::RealDevice | Topic::Report | Topic::Tool => Scope::Process,
         };
         let on_real_device = match topic {
             Topic::Build | Topic::RealDevice | Topic::Report => OnRealDevice::Works,
             Topic::Launch => OnRealDevice::WithRecheck,
             Topic::Host | Topic::Identity | Topic::Device | Topic::Tool => OnRealDevice::Never,
         };
-        Self { name, short: None, value, help: None, topic, scope, on_real_device, is_internal: false, in_oclgrind: false }
+        Self {
+            name,
+            short: None,
+            value,
+            help: None,
+            topic,
+            scope,
+            on_real_device,
+            is_internal: false,
+            in_oclgrind: false,
+        }
     }
 
     pub(super) fn on_real_device(self, on_real_device: OnRealDevice) -> Self {

@@ -1,0 +1,109 @@
+//! A linked program for one device, with its guarded twin.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Arc, OnceLock};
+
+use oclair_api::process::float_mode;
+use oclair_clc::Vendor;
+use oclair_guard::Refusal;
+use oclair_ir::{AddressSpace, Module};
+use oclair_report::{Finding, Kind};
+use oclair_runtime::settings::Settings;
+
+use crate::device::{self, Device, first_error, refusal};
+use crate::vendor::{Handle, Owned};
+
+pub(crate) struct Executable {
+    pub module: Arc<Module>,
+    /// What it was built from, as a capture lists that.
+    pub sources: oclair_simfile::Program,
+    /// Equal for builds of the same sources with the same options.
+    pub fingerprint: u64,
+    /// What findings tell programs apart by.
+    pub id: u64,
+    pub device: Arc<Device>,
+    pub guarded: Result<Guarded, Refusal>,
+}
+
+/// The program with checks in it, as we and as the vendor have it.
+pub(crate) struct Guarded {
+    pub program: oclair_guard::Program,
+    pub built: Owned,
+    built_in: (Handle, Handle),
+    for_large_groups: OnceLock<Option<Owned>>,
+}
+
+/// Whether the settings ask for any check that the guard makes.
+pub(crate) fn is_guard_wanted(settings: &Settings) -> bool {
+    settings.launch.checks.memory || settings.launch.checks.nan
+}
+
+/// Runs our compiler or the guard on the client's thread. A bug in them must not end the client.
+pub(crate) fn contained<T>(work: impl FnOnce() -> Result<T, Refusal>) -> Result<T, Refusal> {
+    catch_unwind(AssertUnwindSafe(|| float_mode::with_default(work)))
+        .unwrap_or_else(|_| Err(refusal("of an internal error, which is a bug in oclair")))
+}
+
+/// The finding for a kernel that ran as it was.
+pub(crate) fn unchecked(kernel: &str, why: &Refusal) -> Finding {
+    Finding {
+        kernel: kernel.into(),
+        locations: why.location.iter().map(|location| (**location).clone()).collect(),
+        ..Finding::new(
+            Kind::Unchecked,
+            format!("the kernel `{kernel}` ran unchecked, because {}", why.reason),
+        )
+    }
+}
+
+impl Executable {
+    /// Guards a module, and has the vendor build that in `context`.
+    pub fn new(
+        module: Module,
+        sources: oclair_simfile::Program,
+        build_options: &str,
+        checks_nan: bool,
+        (context, handle): (Handle, Handle),
+    ) -> Self {
+        let (module, device) = (Arc::new(module), Device::get(handle, context));
+        let options = &oclair_guard::Options {
+            build_options: build_options.into(),
+            checks_nan,
+            has_signal: true,
+            ..Default::default()
+        };
+        let guard = || {
+            let guard = device.guard.as_ref().map_err(Clone::clone)?;
+            let program = contained(|| oclair_guard::guard(module.clone(), guard, options))?;
+            let built =
+                device::build(context, handle, &program.source, &program.build_options).map_err(|log| {
+                    refusal(format!(
+                        "the device's compiler refused it with checks in it: {}",
+                        first_error(&log)
+                    ))
+                })?;
+            Ok(Guarded { program, built, built_in: (context, handle), for_large_groups: OnceLock::new() })
+        };
+        let mut hasher = DefaultHasher::new();
+        let id = oclair_runtime::program::id(&module);
+        (id, options).hash(&mut hasher);
+        Self { guarded: guard(), fingerprint: hasher.finish(), id, module, sources, device }
+    }
+
+    /// Whether it has variables that outlive a launch. Each build has its own, so all launches must use one build.
+    pub fn has_variables(&self) -> bool {
+        self.module.globals.values().any(|global| global.space == AddressSpace::Global)
+    }
+
+    /// A build that fits the largest work-groups. NVIDIA's compiler takes as many registers as it likes, and checks may
+    /// take it past what a large group leaves for each work-item.
+    pub fn for_large_groups(&self) -> Option<&Owned> {
+        let Guarded { program, built_in: (context, device), for_large_groups, .. } =
+            self.guarded.as_ref().ok()?;
+        let is_nvidia = self.device.guard.as_ref().ok()?.target().vendor == Some(Vendor::Nvidia);
+        let options = format!("{} -cl-nv-maxrregcount=64", program.build_options);
+        let build = || device::build(*context, *device, &program.source, &options).ok();
+        (is_nvidia && !self.has_variables()).then(|| for_large_groups.get_or_init(build).as_ref())?
+    }
+}

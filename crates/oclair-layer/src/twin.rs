@@ -1,0 +1,157 @@
+//! The guarded twin of a kernel on one device: the vendor's kernels that are launched in its place.
+
+use std::ffi::CString;
+use std::sync::Arc;
+
+use oclair_guard::{self as guard, HiddenArguments, LaunchState, NdRange, Refusal};
+use opencl_sys::*;
+use smallvec::SmallVec;
+
+use crate::argument::Argument;
+use crate::device::refusal;
+use crate::executable::Executable;
+use crate::fault_buffer::FaultBuffer;
+use crate::memory;
+use crate::vendor::{self, CallError, Handle, Owned, call, create};
+
+/// What a client has given a kernel.
+#[derive(Clone, Default)]
+pub(crate) struct Inputs {
+    pub arguments: Vec<Argument>,
+    /// The last value for each name in `clSetKernelExecInfo`.
+    pub exec_info: Vec<(cl_kernel_exec_info, Vec<u8>)>,
+}
+
+pub(crate) struct Twin {
+    code: Arc<guard::Kernel>,
+    entry_points: SmallVec<[EntryPoint; 2]>,
+    state: LaunchState,
+    shares_all_memory: bool,
+}
+
+struct EntryPoint {
+    kernel: Owned,
+    /// The [number](FaultBuffer::number) of the fault buffer that it has been given.
+    faults: Option<u64>,
+    table: Option<Owned>,
+}
+
+impl From<CallError> for Refusal {
+    fn from(cause: CallError) -> Self {
+        refusal(format!("with checks in it, {cause}"))
+    }
+}
+
+impl Twin {
+    /// Makes it from `built`, or else from the usual build, and gives it the inputs so far.
+    pub fn new(
+        executable: &Executable,
+        built: Option<Handle>,
+        name: &str,
+        inputs: &Inputs,
+    ) -> Result<Self, Refusal> {
+        let guarded = executable.guarded.as_ref().map_err(Clone::clone)?;
+        let code = guarded
+            .program
+            .kernel(name)
+            .filter(|code| code.declaration().parameters.len() == inputs.arguments.len());
+        let code =
+            code.ok_or_else(|| refusal("the device's compiler reads its source otherwise than oclair's"))?;
+        let entry_point = |name: &String| {
+            let (program, name) =
+                (built.unwrap_or(*guarded.built), CString::new(&**name).unwrap_or_default());
+            // SAFETY: the program is alive.
+            let kernel = unsafe { create!(clCreateKernel(program.raw(), name.as_ptr()), clReleaseKernel) }?;
+            Ok(EntryPoint { kernel, faults: None, table: None })
+        };
+        let twin = Self {
+            code: code.clone(),
+            entry_points: code.entry_points().iter().map(entry_point).collect::<vendor::Result<_>>()?,
+            state: LaunchState::default(),
+            shares_all_memory: executable.device.shares_all_memory,
+        };
+        (0..).zip(&inputs.arguments).try_for_each(|(index, argument)| twin.set(index, argument))?;
+        inputs.exec_info.iter().try_for_each(|(name, value)| twin.set_exec_info(*name, value))?;
+        Ok(twin)
+    }
+
+    pub fn kernels(&self) -> impl Iterator<Item = Handle> {
+        self.entry_points.iter().map(|entry_point| *entry_point.kernel)
+    }
+
+    pub fn set(&self, index: cl_uint, argument: &Argument) -> vendor::Result {
+        self.kernels().try_for_each(|kernel| argument.set_on(kernel, index))
+    }
+
+    pub fn set_exec_info(&self, name: cl_kernel_exec_info, value: &[u8]) -> vendor::Result {
+        // SAFETY: the driver has accepted the value for the client's kernel.
+        self.kernels().try_for_each(|kernel| unsafe {
+            call!(clSetKernelExecInfo(kernel.raw(), name, value.len(), value.as_ptr().cast()))
+        })
+    }
+
+    /// Sets the hidden arguments, and has `enqueue` launch one of its kernels.
+    pub fn launch(
+        &mut self,
+        executable: &Executable,
+        inputs: &Inputs,
+        range: NdRange,
+        faults: &mut FaultBuffer,
+        enqueue: &dyn Fn(Handle) -> cl_int,
+    ) -> Result<(), Refusal> {
+        let attempt = |twin: &mut Self| {
+            let kernel = twin
+                .set_hidden(&inputs.arguments, range, faults)
+                .inspect_err(|_| twin.state = LaunchState::default());
+            kernel.map(enqueue)
+        };
+        let mut status = attempt(self)?;
+        if status == CL_OUT_OF_RESOURCES
+            && let Some(built) = executable.for_large_groups()
+        {
+            *self = Self::new(executable, Some(**built), &self.code.declaration().name, inputs)?;
+            status = attempt(self)?;
+        }
+        vendor::check("clEnqueueNDRangeKernel", status)?;
+        faults.note_launch(&self.code, range, executable.id);
+        Ok(())
+    }
+
+    fn set_hidden(
+        &mut self,
+        arguments: &[Argument],
+        range: NdRange,
+        faults: &FaultBuffer,
+    ) -> Result<Handle, Refusal> {
+        let arguments: SmallVec<[_; 16]> =
+            arguments.iter().map_while(|it| it.for_guard(self.shares_all_memory)).collect();
+        let indirect = match self.code.follows_pointers() {
+            false => Vec::new(),
+            true if self.shares_all_memory => vec![guard::Allocation::EVERYTHING],
+            true => memory::all_allocations(),
+        };
+        let launch = guard::Launch { range, arguments: &arguments, indirect: &indirect };
+        let prepared =
+            self.code.prepare(&launch, &mut self.state).map_err(|cause| refusal(cause.to_string()))?;
+        let HiddenArguments { faults: faults_at, value: value_at, table: table_at, signal: signal_at } =
+            self.code.hidden_arguments();
+        let entry_point = &mut self.entry_points[prepared.entry_point];
+        let kernel = *entry_point.kernel;
+        if entry_point.faults != Some(faults.number) {
+            let [buffer, signal] = faults.arguments();
+            buffer.set_on(kernel, faults_at)?;
+            signal_at.map_or(Ok(()), |index| signal.set_on(kernel, index))?;
+            entry_point.faults = Some(faults.number);
+        }
+        if let Some(value) = prepared.value {
+            // SAFETY: the driver copies the bytes.
+            unsafe { call!(clSetKernelArg(kernel.raw(), value_at, value.len(), value.as_ptr().cast())) }?;
+        }
+        if let Some((bytes, index)) = prepared.table.zip(table_at) {
+            let table = memory::buffer_with(faults.context, CL_MEM_READ_ONLY, bytes)?;
+            Argument::Object(*table, guard::Argument::Null).set_on(kernel, index)?;
+            entry_point.table = Some(table);
+        }
+        Ok(kernel)
+    }
+}
