@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use oclair_device::Description;
 use oclair_guard::{CompilerInfo, DeviceInfo, Refusal};
+use oclair_spirv::support::VERSIONS;
 use opencl_sys::*;
 
 use crate::vendor::{self, Handle, Owned, call, create, functions, lock};
@@ -40,12 +41,42 @@ pub(crate) fn with_parents(device: Handle) -> Vec<Handle> {
 /// The answer to a query, where it is not the vendor's.
 pub(crate) fn changed_answer(device: Handle, name: cl_device_info) -> Option<Vec<u8>> {
     let own = || device.bytes(functions().clGetDeviceInfo, name);
+    const IL_PROGRAM: &str = "cl_khr_il_program";
+    let lacks_extension = || {
+        lacks_spirv(device)
+            && !device.text(functions().clGetDeviceInfo, CL_DEVICE_EXTENSIONS).contains(IL_PROGRAM)
+    };
     match name {
         // Clients file binaries under this text. With one more space they do not find those of runs without oclair,
         // whose source we would not know, and the text still reads as the same version.
         CL_DRIVER_VERSION => Some(format!("{} \0", vendor::text(&own()?)).into()),
+        CL_DEVICE_IL_VERSION if lacks_spirv(device) => {
+            let names = VERSIONS.iter().map(|(major, minor)| format!("SPIR-V_{major}.{minor}"));
+            Some(format!("{}\0", Vec::from_iter(names).join(" ")).into())
+        }
+        CL_DEVICE_ILS_WITH_VERSION if lacks_spirv(device) => own().map(|_| {
+            VERSIONS.iter().flat_map(|&(major, minor)| name_version("SPIR-V", major, minor)).collect()
+        }),
+        CL_DEVICE_EXTENSIONS if lacks_extension() => {
+            Some(format!("{} {IL_PROGRAM}\0", vendor::text(&own()?).trim_end()).into())
+        }
+        CL_DEVICE_EXTENSIONS_WITH_VERSION if lacks_extension() => {
+            Some([own()?, name_version(IL_PROGRAM, 1, 0)].concat())
+        }
         _ => None,
     }
+}
+
+fn name_version(name: &str, major: u32, minor: u32) -> Vec<u8> {
+    let mut entry = [&make_version(major, minor, 0).to_ne_bytes(), name.as_bytes()].concat();
+    entry.resize(size_of::<cl_name_version>(), 0);
+    entry
+}
+
+pub(crate) fn lacks_spirv(device: Handle) -> bool {
+    let query = functions().clGetDeviceInfo;
+    device.get::<cl_device_type>(query, CL_DEVICE_TYPE) != 0
+        && !device.text(query, CL_DEVICE_IL_VERSION).contains("SPIR-V")
 }
 
 impl Device {

@@ -44,36 +44,53 @@ impl Kernel {
         let query = functions().clGetKernelInfo;
         let Some(program_handle) = handle.related(query, CL_KERNEL_PROGRAM) else { return };
         // We are not told of programs of built-in kernels, or of those that extensions make.
-        let program = PROGRAMS.retain_or_insert(program_handle, || Program::new(program::Origin::Foreign));
-        let name: Arc<str> = handle.text(query, CL_KERNEL_FUNCTION_NAME).into();
+        let program =
+            PROGRAMS.retain_or_insert(program_handle, || Program::new(program::Origin::Foreign, false));
+        let symbol = handle.text(query, CL_KERNEL_FUNCTION_NAME);
         let count = handle.get::<cl_uint>(query, CL_KERNEL_NUM_ARGS) as usize;
         let unset = || Inputs { arguments: vec![Argument::Unset; count], exec_info: Vec::new() };
         let inputs = model.map_or_else(unset, |model| lock(&model.state).inputs.clone());
         let on_device = |Build { device, sources, executable }| {
             let executable = sources.and_then(|_| executable.ok_or_else(program::foreign));
             let twin = match &executable {
-                _ if !is_guard_wanted(Settings::global()) => Ok(None),
-                Ok(executable) => Twin::new(executable, None, &name, &inputs).map(Some),
+                _ if !is_guard_wanted(Settings::global()) && !program.has_stubs => Ok(None),
+                Ok(executable) => Twin::new(executable, None, &symbol, &inputs).map(Some),
                 Err(why) => Err(why.clone()),
             };
             let is_same =
-                |kernel: &oclair_ir::Kernel| kernel.name == *name && kernel.parameters.len() == count;
+                |kernel: &oclair_ir::Kernel| kernel.symbol == symbol && kernel.parameters.len() == count;
             let code = executable
                 .ok()
                 .and_then(|it| it.module.kernels.iter().position(is_same).map(|position| (it, position)));
             OnDevice { device, code, twin }
         };
         let on_devices: Vec<_> = program.builds().into_iter().map(on_device).collect();
-        let types = on_devices.iter().find_map(|it| it.code.as_ref()).map(|(executable, position)| {
-            let module = &executable.module;
-            module.kernels[*position].parameters.iter().map(|parameter| module.types[parameter.ty]).collect()
+        let known = on_devices.iter().find_map(|it| it.code.as_ref()).map(|(executable, position)| {
+            let (module, kernel) = (&executable.module, &executable.module.kernels[*position]);
+            (
+                kernel.name.clone(),
+                kernel.parameters.iter().map(|parameter| module.types[parameter.ty]).collect(),
+            )
         });
-        let (types, state) = (types.unwrap_or_default(), Mutex::new(State { inputs, on_devices }));
+        let (name, types) = known.unwrap_or((symbol, Vec::new()));
+        let (name, state) = (name.into(), Mutex::new(State { inputs, on_devices }));
         KERNELS.insert(handle, Self { name, program_handle, program, types, state });
     }
 
     pub fn release(handle: Handle) {
         KERNELS.release(handle).map(|kernel| PROGRAMS.release(kernel.program_handle));
+    }
+
+    /// The vendor's kernels that run in its place on a device, or with null on its only one.
+    pub fn twins(&self, device: Handle) -> Vec<Handle> {
+        let state = lock(&self.state);
+        let position = if device == Handle::NULL {
+            Some(0)
+        } else {
+            state.position(&crate::device::with_parents(device))
+        };
+        let twin = position.and_then(|position| state.on_devices.get(position)?.twin.as_ref().ok()?.as_ref());
+        twin.iter().flat_map(|twin| twin.kernels()).collect()
     }
 
     /// Follows a call that the vendor has accepted.

@@ -44,7 +44,9 @@ pub(crate) fn launch(kernel: &Kernel, queue: &Arc<Queue>, request: &Request) -> 
     let wants_event = inspection.is_some() || usage::is_wanted();
     let mut own_event = null_mut();
     let place = if request.event.is_null() && wants_event { &raw mut own_event } else { request.event };
-    let last_status = Cell::new(CL_INVALID_KERNEL_ARGS);
+    let has_twin = on_device.as_ref().is_some_and(|it| it.twin.is_ok());
+    let last_status =
+        Cell::new(if has_twin { CL_INVALID_KERNEL_ARGS } else { CL_INVALID_PROGRAM_EXECUTABLE });
     let enqueue = |kernel: Handle| {
         last_status.set((request.enqueue)(kernel, after, place));
         last_status.get()
@@ -64,7 +66,9 @@ pub(crate) fn launch(kernel: &Kernel, queue: &Arc<Queue>, request: &Request) -> 
     };
     let status = match &guarded {
         Some(Ok(())) => CL_SUCCESS,
-        Some(Err(_)) if on_device.is_some_and(|it| must_be_guarded(it)) => last_status.get(),
+        Some(Err(_)) if kernel.program.has_stubs || on_device.is_some_and(|it| must_be_guarded(it)) => {
+            last_status.get()
+        }
         // If the fault is the client's, the vendor says so now.
         _ => enqueue(request.handle),
     };

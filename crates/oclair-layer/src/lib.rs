@@ -14,6 +14,7 @@
 //! | `store` | The sources of the vendor's binaries |
 //! | `device`, `memory` | What a device's compiler takes; allocations, and the bytes that have been written |
 //! | `executable`, `program` | A linked program with checks in it; repeating the client's builds |
+//! | `stubs` | What the vendor gets in the place of SPIR-V that it cannot read |
 //! | `argument` | What a parameter is set to |
 //! | `fault_buffer`, `queue`, `collect` | Where faults are recorded; queues; when faults are read |
 //! | `twin`, `kernel` | The guarded kernels that run in the place of the client's |
@@ -43,6 +44,7 @@ mod registry;
 mod replay;
 mod snapshot;
 mod store;
+mod stubs;
 mod twin;
 mod usage;
 mod vendor;

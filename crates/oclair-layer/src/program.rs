@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 
 use oclair_clc::LinkOptions;
 use oclair_guard::Refusal;
-use oclair_runtime::program::{Artifact, Binary, Failure, Headers, Toolchain};
+use oclair_runtime::program::{Artifact, Binary, Failure, Headers, Spirv, Toolchain};
 use oclair_runtime::reporter::summary;
 use oclair_runtime::settings::Settings;
 use opencl_sys::*;
@@ -18,6 +18,8 @@ use crate::vendor::{Handle, functions, lock};
 
 pub(crate) struct Program {
     origin: Origin,
+    /// Whether the vendor has only [stubs](crate::stubs) of some of it, so that it cannot run as it is.
+    pub has_stubs: bool,
     builds: Mutex<Vec<Build>>,
     /// The kernels that have been reported as unchecked.
     reported: Mutex<BTreeSet<Arc<str>>>,
@@ -25,6 +27,7 @@ pub(crate) struct Program {
 
 pub(crate) enum Origin {
     Source(Arc<str>),
+    Spirv(Mutex<Spirv>),
     /// For each device, what its binary was built from, if we know.
     Binaries(Vec<(Handle, Option<Arc<Binary>>)>),
     Linker,
@@ -61,7 +64,7 @@ fn unknown_binary() -> Refusal {
 }
 
 impl Program {
-    pub fn new(origin: Origin) -> Self {
+    pub fn new(origin: Origin, has_stubs: bool) -> Self {
         let build = |(device, sources): &(Handle, Option<Arc<Binary>>)| Build {
             device: *device,
             sources: sources.clone().ok_or_else(unknown_binary),
@@ -72,11 +75,21 @@ impl Program {
         } else {
             Vec::new()
         };
-        Self { origin, builds: Mutex::new(builds), reported: Mutex::default() }
+        Self { origin, has_stubs, builds: Mutex::new(builds), reported: Mutex::default() }
     }
 
     pub fn source(&self) -> Option<&Arc<str>> {
         if let Origin::Source(text) = &self.origin { Some(text) } else { None }
+    }
+
+    pub fn spirv(&self) -> Option<&Mutex<Spirv>> {
+        if let Origin::Spirv(spirv) = &self.origin { Some(spirv) } else { None }
+    }
+
+    /// Why its last build for a device has failed, although the vendor has built its stubs.
+    pub fn failure(&self, device: Handle) -> Option<Refusal> {
+        let build = self.builds().into_iter().find(|build| self.has_stubs && build.device == device)?;
+        build.sources.err().or_else(|| build.executable?.guarded.as_ref().err().cloned())
     }
 
     pub fn builds(&self) -> Vec<Build> {
@@ -96,10 +109,11 @@ impl Program {
         lock(&self.reported).insert(kernel.clone())
     }
 
-    /// Repeats a step for the devices, of those that the client named, on which it succeeded.
-    pub fn follow(&self, handle: Handle, devices: &[Handle], options: &str, step: &Step) {
+    /// Repeats a step for the devices, of those that the client named, on which it succeeded. Gives whether that
+    /// is a [failure](Self::failure) after all.
+    pub fn follow(&self, handle: Handle, devices: &[Handle], options: &str, step: &Step) -> bool {
         let query = functions().clGetProgramInfo;
-        let Some(context) = handle.related(query, CL_PROGRAM_CONTEXT) else { return };
+        let Some(context) = handle.related(query, CL_PROGRAM_CONTEXT) else { return false };
         let devices =
             if devices.is_empty() { handle.all_related(query, CL_PROGRAM_DEVICES) } else { devices.into() };
         for &device in &devices {
@@ -111,11 +125,12 @@ impl Program {
             builds.extend(build);
             drop((builds, replaced));
         }
-        if !matches!(step, Step::Compile(_)) && !options.contains("-create-library") {
-            summary::built(
-                handle.text(query, CL_PROGRAM_KERNEL_NAMES).split(';').filter(|name| !name.is_empty()),
-            );
+        match self.builds().into_iter().find_map(|build| build.executable) {
+            Some(executable) => summary::built(executable.module.kernels.iter().map(|kernel| &*kernel.name)),
+            None if matches!(step, Step::Compile(_)) => {}
+            None => summary::built(handle.text(query, CL_PROGRAM_KERNEL_NAMES).split_terminator(';')),
         }
+        devices.iter().any(|&device| self.failure(device).is_some())
     }
 
     fn repeat(&self, context: Handle, device: Handle, options: &str, step: &Step) -> Build {
@@ -152,6 +167,8 @@ impl Program {
         Ok(match (step, &self.origin) {
             (Step::Build, Origin::Source(text)) => tools.build(text, &lenient),
             (Step::Compile(headers), Origin::Source(text)) => tools.compile(text, &lenient, headers),
+            (Step::Build, Origin::Spirv(spirv)) => tools.build_spirv(&lock(spirv), &lenient),
+            (Step::Compile(_), Origin::Spirv(spirv)) => tools.compile_spirv(&lock(spirv), &lenient),
             (Step::Build, Origin::Binaries(binaries)) => {
                 let sources =
                     binaries.iter().find(|(known, _)| *known == device).and_then(|it| it.1.as_ref());

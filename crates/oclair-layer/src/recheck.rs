@@ -135,7 +135,8 @@ impl Inspection {
 impl LaunchCopy {
     /// Saves it or repeats it, given what the guard has found.
     fn finish(self, guards: &[Finding]) {
-        let (settings, Self { executable, position, range, snapshot, is_rechecked, capture }) = (Settings::global(), self);
+        let (settings, Self { executable, position, range, snapshot, is_rechecked, capture }) =
+            (Settings::global(), self);
         let (module, description) = (&executable.module, executable.device.description());
         let (kernel, (arguments, allocations)) = (&module.kernels[position], snapshot.into_parts());
         let NdRange { dimensions, offset, global, local } = range;
@@ -148,7 +149,7 @@ impl LaunchCopy {
         let launch = simfile::Launch {
             device: Some(description.to_json()),
             program: executable.sources.clone(),
-            kernel: kernel.name.clone(),
+            kernel: kernel.symbol.clone(),
             range: simfile::NdRange { dimensions, offset, global, local },
             options,
             variables: Vec::new(),
@@ -161,8 +162,8 @@ impl LaunchCopy {
                 oclair_runtime::output::warn(format_args!("its replay may differ, because {why}"))
             });
         };
-        let is_saved = capture == Some(Trigger::AtOnce)
-            || capture.is_some() && capture::is_faulty(settings, guards);
+        let is_saved =
+            capture == Some(Trigger::AtOnce) || capture.is_some() && capture::is_faulty(settings, guards);
         is_saved.then(save);
         if !is_rechecked {
             return;
@@ -205,7 +206,7 @@ fn obstacle(executable: &Executable, kernel: &oclair_ir::Kernel) -> Option<&'sta
         Type::Pointer { pointee, .. } => holds_pointer(module, pointee),
         _ => holds_pointer(module, parameter.ty),
     });
-    let guarded = executable.guarded.as_ref().ok().and_then(|guarded| guarded.program.kernel(&kernel.name));
+    let guarded = executable.guarded.as_ref().ok().and_then(|guarded| guarded.program.kernel(&kernel.symbol));
     if passes_pointers || guarded.is_some_and(|kernel| kernel.follows_pointers()) {
         Some("it follows pointers in memory, which hold only on the real device")
     } else {
@@ -234,7 +235,7 @@ pub(crate) fn run(
     options: &Options,
     guards: &[Finding],
 ) -> Vec<Finding> {
-    let Some(kernel) = module.kernels.iter().find(|kernel| kernel.name == launch.kernel) else {
+    let Some(kernel) = module.kernels.iter().find(|kernel| kernel.symbol == launch.kernel) else {
         return Vec::new();
     };
     let simfile::NdRange { dimensions, offset, global, local } = launch.range;

@@ -66,7 +66,7 @@ fn run(
     let kernel = module
         .kernels
         .iter()
-        .find(|kernel| kernel.name == launch.kernel)
+        .find(|kernel| kernel.symbol == launch.kernel)
         .context("the program lacks the kernel")?;
 
     let queue = own_queue(context, device)?;
@@ -95,7 +95,7 @@ fn run(
     };
     let (range, mut faults) =
         (NdRange { dimensions, offset, global, local: Some(local) }, FaultBuffer::new(context, device)?);
-    let guarded = Twin::new(&executable, None, &kernel.name, &inputs)
+    let guarded = Twin::new(&executable, None, &kernel.symbol, &inputs)
         .and_then(|mut twin| twin.launch(&executable, &inputs, range, &mut faults, &enqueue));
     let mut findings = Vec::new();
     if let Err(why) = guarded {
@@ -138,12 +138,12 @@ fn build_unguarded(
             (oclair_clc::files::read_source(path)?, format!("{options} {include}"))
         }
         simfile::Program::Sources(sources)
-            if let [only] = &sources[..]
-                && only.includes.is_empty() =>
+            if let [simfile::Source { code: simfile::Code::Text(text), includes, .. }] = &sources[..]
+                && includes.is_empty() =>
         {
-            (only.text.clone(), options.into())
+            (text.clone(), options.into())
         }
-        _ => bail!("only a program of one file can run without checks"),
+        _ => bail!("only one file of OpenCL C can run without checks"),
     };
     let program =
         device::build(context, device, &source, &options).map_err(|log| anyhow!("{}", first_error(&log)))?;

@@ -47,13 +47,13 @@ impl Twin {
     pub fn new(
         executable: &Executable,
         built: Option<Handle>,
-        name: &str,
+        symbol: &str,
         inputs: &Inputs,
     ) -> Result<Self, Refusal> {
         let guarded = executable.guarded.as_ref().map_err(Clone::clone)?;
         let code = guarded
             .program
-            .kernel(name)
+            .kernel(symbol)
             .filter(|code| code.declaration().parameters.len() == inputs.arguments.len());
         let code =
             code.ok_or_else(|| refusal("the device's compiler reads its source otherwise than oclair's"))?;
@@ -109,7 +109,7 @@ impl Twin {
         if status == CL_OUT_OF_RESOURCES
             && let Some(built) = executable.for_large_groups()
         {
-            *self = Self::new(executable, Some(**built), &self.code.declaration().name, inputs)?;
+            *self = Self::new(executable, Some(**built), &self.code.declaration().symbol, inputs)?;
             status = attempt(self)?;
         }
         vendor::check("clEnqueueNDRangeKernel", status)?;

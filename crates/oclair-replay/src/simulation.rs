@@ -129,7 +129,7 @@ impl Simulation {
         let launch = simfile::Launch {
             device: None,
             program: self.sources.clone(),
-            kernel: signature.name.clone(),
+            kernel: signature.symbol.clone(),
             range: simfile::NdRange { dimensions, offset, global, local },
             options: self.file_options,
             variables: Vec::new(),

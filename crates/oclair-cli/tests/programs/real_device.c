@@ -222,6 +222,27 @@ static void cached(int shift) {
     show(memory);
 }
 
+// `fill.spv` has the kernel `fill`. With `through_binary`, the program is made again from its binary.
+static void spirv(int through_binary) {
+    static unsigned char bytes[1 << 22];
+    unsigned char *start = bytes;
+    char versions[256];
+    OK(clGetDeviceInfo(device, CL_DEVICE_IL_VERSION, sizeof versions, versions, NULL));
+    require(!strstr(versions, "SPIR-V_1.0"), "looking for SPIR-V");
+    size_t size = fread(bytes, 1, sizeof bytes, fopen("fill.spv", "rb"));
+    cl_program program = clCreateProgramWithIL(context, bytes, size, &status);
+    OK(status);
+    if (through_binary) {
+        OK(clGetProgramInfo(built(program, NULL), CL_PROGRAM_BINARY_SIZES, sizeof size, &size, NULL));
+        OK(clGetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof start, &start, NULL));
+        program = clCreateProgramWithBinary(context, 1, &device, &size, (const unsigned char **)&start, NULL, &status);
+        OK(status);
+    }
+    cl_mem memory = buffer(CL_MEM_COPY_HOST_PTR, N);
+    launch(queue, kernel(built(program, NULL), "fill", memory, 1), N, NULL);
+    show(memory);
+}
+
 // A sum with `step` 2 races. Without `contents`, it starts from uninitialised memory.
 static void add(int step, cl_mem_flags contents, size_t items) {
     cl_mem memory = buffer(contents, items);
@@ -261,6 +282,7 @@ int main(int count, char **words) {
     if (!strcmp(name, "cloned")) cloned();
     if (!strcmp(name, "linked")) linked();
     if (!strcmp(name, "cached")) cached(atoi(argument));
+    if (!strcmp(name, "spirv")) spirv(atoi(argument));
     if (!strcmp(name, "racy")) add(2, CL_MEM_COPY_HOST_PTR, N);
     if (!strcmp(name, "unset")) add(1, 0, N);
     if (!strcmp(name, "large")) add(1, 0, 1 << 19);

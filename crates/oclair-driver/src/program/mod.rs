@@ -193,11 +193,7 @@ impl ProgramApi for VirtualDriver {
             "`spec_size` is {}, but the constant takes {size}",
             value.len()
         );
-        let bits = value.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
-        spirv.with(|spirv| {
-            spirv.specialisations.retain(|known| known.0 != id);
-            spirv.specialisations.push((id, bits));
-        });
+        spirv.with(|spirv| spirv.specialise(id, value));
         Ok(())
     }
 

@@ -9,7 +9,7 @@ use opencl_sys::*;
 
 use super::then;
 use crate::argument::Argument;
-use crate::device::{self, refusal};
+use crate::device::refusal;
 use crate::kernel::{KERNELS, Kernel};
 use crate::launch::{self, Request};
 use crate::queue::Queue;
@@ -119,19 +119,24 @@ hooks! { forward, original;
     fn clGetKernelWorkGroupInfo(
         kernel: Any, device: Any, name: cl_uint, capacity: usize, value: Any, size: *mut usize
     ) -> cl_int {
+        let Some(state) = KERNELS.get(Handle::new(kernel)) else { return forward() };
+        let twins = state.twins(Handle::new(device));
+        if let Some(twin) = twins.first().filter(|_| state.program.has_stubs) {
+            return original(twin.raw(), device, name, capacity, value, size);
+        }
         then(forward(), |_| {
             // A client that takes the largest group must get one that the twin can run.
-            let is_limit = name == CL_KERNEL_WORK_GROUP_SIZE && !value.is_null();
-            let Some(kernel) = KERNELS.get(Handle::new(kernel)).filter(|_| is_limit) else { return };
-            let state = lock(&kernel.state);
-            let position = if device.is_null() { Some(0) } else { state.position(&device::with_parents(Handle::new(device))) };
-            let twin = position.and_then(|position| state.on_devices.get(position)?.twin.as_ref().ok()?.as_ref());
-            for twin in twin.iter().flat_map(|twin| twin.kernels()) {
+            for twin in twins.iter().filter(|_| name == CL_KERNEL_WORK_GROUP_SIZE && !value.is_null()) {
                 let (mut most, value) = (usize::MAX, value.cast::<usize>());
                 original(twin.raw(), device, name, size_of::<usize>(), (&raw mut most).cast(), null_mut());
                 value.write_unaligned(most.min(value.read_unaligned()));
             }
         })
+    }
+
+    fn clGetKernelArgInfo(kernel: Any, index: cl_uint, name: cl_uint, capacity: usize, value: Any, size: *mut usize) -> cl_int {
+        let is_stub = KERNELS.get(Handle::new(kernel)).is_some_and(|kernel| kernel.program.has_stubs);
+        if is_stub { CL_KERNEL_ARG_INFO_NOT_AVAILABLE } else { forward() }
     }
 
     fn clEnqueueNDRangeKernel(
@@ -161,6 +166,9 @@ extension_hooks! { forward, original;
         buffer: Any, queue: Any, properties: Any, kernel: Any, dimensions: cl_uint, offset: SizeList, global: SizeList,
         local: SizeList, waits: cl_uint, wait_list: Any, sync_point: Any, command: Any
     ) -> cl_int {
+        if KERNELS.get(Handle::new(kernel)).is_some_and(|kernel| kernel.program.has_stubs) {
+            return CL_INVALID_OPERATION;
+        }
         then(forward(), |_| {
             KERNELS.get(Handle::new(kernel)).inspect(|kernel| {
                 usage::launched(&kernel.name, None);

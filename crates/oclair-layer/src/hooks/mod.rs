@@ -51,6 +51,7 @@ mod memory;
 mod platform;
 mod program;
 mod queue;
+mod spirv;
 mod transfer;
 
 use oclair_api::Answer;
@@ -60,9 +61,15 @@ use crate::vendor::{Any, Functions, Returned};
 
 /// Puts all of them in a table, in place of those that it has.
 pub(crate) fn patch(table: &mut Functions) {
-    for patch in
-        [kernel::patch, memory::patch, platform::patch, program::patch, queue::patch, transfer::patch]
-    {
+    for patch in [
+        kernel::patch,
+        memory::patch,
+        platform::patch,
+        program::patch,
+        queue::patch,
+        spirv::patch,
+        transfer::patch,
+    ] {
         patch(table);
     }
     // No loader calls the first, but a driver of `cl_khr_icd` 2.0 marks itself there.

@@ -60,7 +60,13 @@ pub(super) unsafe extern "C" fn clGetExtensionFunctionAddress(name: *const c_cha
 hooks! { forward, original;
     fn clGetExtensionFunctionAddressForPlatform(platform: Any, name: *const c_char) -> Any {
         let own = forward();
-        let Some(name) = (!own.is_null()).then(|| CStr::from_ptr(name).to_string_lossy()) else { return own };
+        let Some(name) = (!name.is_null()).then(|| CStr::from_ptr(name).to_string_lossy()) else { return own };
+        if let Some(ours) = super::spirv::extension(&name).filter(|_| Handle::new(platform) == vendor::platform()) {
+            return ours;
+        }
+        if own.is_null() {
+            return own;
+        }
         if name.starts_with("clCommand") {
             crate::memory::expect_unseen_writes();
         }

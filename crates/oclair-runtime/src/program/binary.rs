@@ -74,6 +74,15 @@ pub struct Spirv {
     pub specialisations: Vec<(u32, u64)>,
 }
 
+impl Spirv {
+    /// Sets a specialisation constant to the value in these bytes.
+    pub fn specialise(&mut self, id: u32, value: &[u8]) {
+        self.specialisations.retain(|known| known.0 != id);
+        self.specialisations
+            .push((id, value.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte))));
+    }
+}
+
 impl Binary {
     /// Its sources, as a `.sim` file lists them.
     pub fn sources(&self) -> oclair_simfile::Program {
