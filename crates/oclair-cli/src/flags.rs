@@ -78,12 +78,12 @@ impl Flags {
         let (settings, errors) = Settings::from_variables(|variable| self.lookup(variable));
         match errors.into_iter().next() {
             None => {
+                self.check_device(&settings)?;
                 settings
                     .device
                     .notes
                     .iter()
                     .for_each(|note| output::to_stderr(format_args!("oclair: {note}\n")));
-                self.check_device(&settings)?;
                 check_conflicts(settings)
             }
             Some(SettingError { variable, cause }) if self.given.contains_key(&variable) => {

@@ -48,7 +48,7 @@ fn install(wanted: &VendorDevice) -> Result<Functions> {
     // SAFETY: the table has so many bytes. No client has an object yet through which to read it.
     unsafe { table.cast::<u8>().copy_from((&raw const hooked).cast(), vendor::table_size(platform)) };
     Reporter::global();
-    summary::start();
+    summary::used(Default::default());
     Ok(hooked)
 }
 

@@ -22,6 +22,8 @@ mod project;
 #[cfg(target_os = "linux")]
 mod pytest;
 #[cfg(target_os = "linux")]
+mod real_device;
+#[cfg(target_os = "linux")]
 mod run;
 mod sarif;
 mod saved;

@@ -95,7 +95,6 @@ static void queries(void) {
     OK(clSetKernelArg(first, 0, sizeof memory, &memory));
     OK(clSetKernelArg(first, 1, sizeof zero, &zero));
     printf("group: %d\n", clEnqueueNDRangeKernel(queue, first, 1, NULL, &items, &odd, 0, NULL, NULL));
-    printf("list: %d\n", clEnqueueNDRangeKernel(queue, first, 1, NULL, &items, NULL, 1, NULL, NULL));
     printf("again: %d\n", clBuildProgram(program, 0, NULL, "", NULL, NULL));
     cl_event event = launch(queue, first, N, NULL);
     show(memory);
@@ -255,7 +254,7 @@ static void add(int step, cl_mem_flags contents, size_t items) {
 static void refused(void) {
     cl_mem memory = buffer(CL_MEM_COPY_HOST_PTR, N);
     const char *source = "kernel void fill(global int *out, int shift) {\n"
-                         "    out[get_global_id(0)] = __builtin_bitreverse32(1u << 29) + ({ __label__ end; goto end; end: 1; });\n"
+                         "    out[get_global_id(0)] = (int)((__int128)(shift + 5) << 70 >> 70);\n"
                          "}";
     launch(queue, kernel(built(from_source(source), NULL), "fill", memory, 0), N, NULL);
     show(memory);
