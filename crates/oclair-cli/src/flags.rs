@@ -144,6 +144,9 @@ impl Flags {
                 _ => {}
             }
         }
+        if self.lookup(Key::Checks.variable()).is_none() {
+            return Ok(());
+        }
         let checks = launch.checks;
         let others = [checks.races, checks.barriers, checks.uninitialized, checks.arithmetic, checks.host];
         let is_all = checks.memory && !others.contains(&false);

@@ -155,7 +155,8 @@ macro_rules! create {
 /// Enqueues a command after a slice of events, and gives its own event.
 macro_rules! enqueue {
     ($name:ident($queue:expr $(, $argument:expr)*), $after:expr) => {{
-        let ((count, events), mut event) = ($crate::vendor::raw_list($after), std::ptr::null_mut());
+        let after: &[$crate::vendor::Handle] = $after;
+        let ((count, events), mut event) = ($crate::vendor::raw_list(after), std::ptr::null_mut());
         $crate::vendor::call!($name($queue.raw(), $($argument,)* count, events, &mut event))
             .map(|()| $crate::vendor::Owned::new(event, $crate::vendor::functions().clReleaseEvent))
     }};

@@ -39,7 +39,9 @@ fn alone(scratch: &Scratch, words: &[&str]) -> Ran {
 
 /// The kind, the line and the count of each finding.
 fn findings(scratch: &Scratch) -> Vec<String> {
-    let summary = |it: &serde_json::Value| format!("{} {} x{}", it["kind"].as_str().unwrap(), it["locations"][0]["line"], it["count"]);
+    let summary = |it: &serde_json::Value| {
+        format!("{} {} x{}", it["kind"].as_str().unwrap(), it["locations"][0]["line"], it["count"])
+    };
     scratch.report("report").iter().map(summary).collect()
 }
 
@@ -103,7 +105,7 @@ fn pyopencls_cache_is_guarded_whichever_run_filled_it() {
     for _ in 0..2 {
         let ran = on_pocl(&scratch, "run", &["--capture", "saved", PYTHON, script, "1"]);
         assert_eq!(ran.ends(1, "saved a launch of `shade`").stdout, "[ 0 17 21 25]\n");
-        assert_eq!(findings(&scratch), ["out-of-bounds 12 x1"]);
+        assert_eq!(findings(&scratch), ["out-of-bounds 4 x1"]);
     }
     assert_eq!(alone(&scratch, &[PYTHON, script, "0"]).clean(), "[17 21 25 29]\n");
 
@@ -112,7 +114,10 @@ fn pyopencls_cache_is_guarded_whichever_run_filled_it() {
     scratch.write("saved/shade.sim", with_dump);
     let replayed = scratch.oclair(&["sim", "saved/shade.sim"]).ends(1, "past the end of `out`");
     assert!(replayed.stdout.contains("out[3] = 25"), "{replayed:#?}");
-    assert_eq!(on_pocl(&scratch, "sim", &["saved/shade.sim"]).ends(1, &replayed.stderr).stdout, replayed.stdout);
+    assert_eq!(
+        on_pocl(&scratch, "sim", &["saved/shade.sim"]).ends(1, &replayed.stderr).stdout,
+        replayed.stdout
+    );
 }
 
 #[test]
@@ -121,17 +126,27 @@ fn source_that_we_refuse_runs_as_it_is_and_is_reported_at_its_launch() {
     let ran = on_pocl(&scratch, "run", &["./client", "refused"]).ends(1, "__int128");
     assert_eq!(ran.ends(1, "real_device.c").stdout, "5 5 5\n");
     scratch.write("known", "oclair-suppressions 1\nunchecked fill");
-    assert_eq!(on_pocl(&scratch, "run", &["--suppressions", "known", "./client", "refused"]).clean(), "5 5 5\n");
+    assert_eq!(
+        on_pocl(&scratch, "run", &["--suppressions", "known", "./client", "refused"]).clean(),
+        "5 5 5\n"
+    );
 }
 
 #[test]
 fn spirv_runs_guarded_on_a_driver_that_has_none() {
     let Some(scratch) = with_client().filter(|_| has(&["llvm-spirv-15", "--version"])) else { return };
-    scratch.write("fill.cl", "kernel void fill(global int *out, int shift) {\n\n    out[get_global_id(0) + shift] = 3;\n}\n");
-    let compile = "clang-15 -c -target spir64 -emit-llvm -O0 -g -cl-std=CL1.2 fill.cl && llvm-spirv-15 fill.bc";
+    scratch.write(
+        "fill.cl",
+        "kernel void fill(global int *out, int shift) {\n\n    out[get_global_id(0) + shift] = 3;\n}\n",
+    );
+    let compile =
+        "clang-15 -c -target spir64 -emit-llvm -O0 -g -cl-std=CL1.2 fill.cl && llvm-spirv-15 fill.bc";
     run(scratch.command("sh").args(["-c", compile])).clean();
     for through_binary in ["0", "1"] {
-        assert_eq!(on_pocl(&scratch, "run", &["./client", "spirv", through_binary]).ends(1, "fill.cl:3").stdout, "0 3 3\n");
+        assert_eq!(
+            on_pocl(&scratch, "run", &["./client", "spirv", through_binary]).ends(1, "fill.cl:3").stdout,
+            "0 3 3\n"
+        );
     }
 }
 
@@ -144,7 +159,8 @@ fn the_first_launches_are_rechecked_with_every_checker() {
         assert_eq!(findings(&scratch), [expected]);
     }
     // The first launch has written what the second reads.
-    on_pocl(&scratch, "run", &["--recheck", "2", "--capture", "saved", "./client", "unset"]).ends(1, "saved a launch");
+    on_pocl(&scratch, "run", &["--recheck", "2", "--capture", "saved", "./client", "unset"])
+        .ends(1, "saved a launch");
     assert_eq!(findings(&scratch), ["uninitialized 5 x64"]);
     scratch.oclair(&["sim", "saved/add.sim"]).ends(1, "error[uninitialized]");
 
@@ -157,7 +173,8 @@ fn the_first_launches_are_rechecked_with_every_checker() {
 #[test]
 fn a_named_kernel_is_captured_with_its_inputs() {
     let Some(scratch) = with_client() else { return };
-    on_pocl(&scratch, "run", &["--capture", "saved", "--capture-kernel", "add", "./client", "racy"]).ends(0, "add.sim");
+    on_pocl(&scratch, "run", &["--capture", "saved", "--capture-kernel", "add", "./client", "racy"])
+        .ends(0, "add.sim");
     assert_eq!(std::fs::read(scratch.path("saved/add/sums.bin")).unwrap(), [0; 256]);
     scratch.oclair(&["sim", "saved/add.sim"]).ends(1, "error[data-race]");
 }
@@ -165,11 +182,21 @@ fn a_named_kernel_is_captured_with_its_inputs() {
 #[test]
 fn sim_gives_what_the_virtual_device_gives() {
     let Some(scratch) = has_pocl().then(Scratch::new) else { return };
-    for name in ["oob_sub_buffer_into_parent", "oob_local_argument", "flags_clamp_read_only", "null_optional_bias", "clean_reduction"] {
+    for name in [
+        "div_empty_segment",
+        "oob_local_argument",
+        "flags_clamp_read_only",
+        "null_optional_bias",
+        "clean_reduction",
+    ] {
         let case = defect_case(name);
         let expected = scratch.oclair(&["sim", case.to_str().unwrap()]);
         let ran = on_pocl(&scratch, "sim", &[case.to_str().unwrap()]);
-        assert_eq!((ran.status, ran.stdout, ran.stderr), (expected.status, expected.stdout, expected.stderr), "{name}");
+        assert_eq!(
+            (ran.status, ran.stdout, ran.stderr),
+            (expected.status, expected.stdout, expected.stderr),
+            "{name}"
+        );
     }
 }
 

@@ -22,11 +22,14 @@ pub(crate) struct CacheEntry {
 
 impl CacheEntry {
     pub fn new(folder: &Path, device: &DeviceInfo, options: &str, text: &str) -> Self {
-        let DeviceInfo { name, driver_version, platform, .. } = device;
+        let DeviceInfo { name, platform, .. } = device;
+        // Untrimmed, since a last space tells that `oclair run --on` needs binaries of its own.
+        let driver_version = device.query(opencl_sys::CL_DRIVER_VERSION).unwrap_or_default();
+        let driver_version = String::from_utf8_lossy(&driver_version);
         let build = platform.ask(opencl_sys::CL_PLATFORM_VERSION).unwrap_or_default().text();
         let key = format!(
             "{FORMAT}\n{:?}\n{}\n{text}",
-            [&platform.name, &build, name, driver_version, options],
+            [&platform.name, &build, name, driver_version.trim_end_matches('\0'), options],
             text.len()
         );
         Self { folder: folder.into(), key: key.into() }
