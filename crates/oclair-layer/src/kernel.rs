@@ -39,8 +39,8 @@ pub(crate) struct OnDevice {
 pub(crate) static KERNELS: Registry<Kernel> = Registry::new();
 
 impl Kernel {
-    /// Keeps a kernel that the vendor has just made, perhaps as a clone of `model`.
-    pub fn register(handle: Handle, model: Option<&Self>) {
+    /// Keeps a kernel that the vendor has just made.
+    pub fn register(handle: Handle) {
         let query = functions().clGetKernelInfo;
         let Some(program_handle) = handle.related(query, CL_KERNEL_PROGRAM) else { return };
         // We are not told of programs of built-in kernels, or of those that extensions make.
@@ -48,14 +48,14 @@ impl Kernel {
             PROGRAMS.retain_or_insert(program_handle, || Program::new(program::Origin::Foreign, false));
         let symbol = handle.text(query, CL_KERNEL_FUNCTION_NAME);
         let count = handle.get::<cl_uint>(query, CL_KERNEL_NUM_ARGS) as usize;
-        let unset = || Inputs { arguments: vec![Argument::Unset; count], exec_info: Vec::new() };
-        let inputs = model.map_or_else(unset, |model| lock(&model.state).inputs.clone());
+        let inputs = Inputs { arguments: vec![Argument::Unset; count], exec_info: Vec::new() };
+        let needs_twin = is_guard_wanted(Settings::global()) || program.has_stubs;
         let on_device = |Build { device, sources, executable }| {
             let executable = sources.and_then(|_| executable.ok_or_else(program::foreign));
             let twin = match &executable {
-                _ if !is_guard_wanted(Settings::global()) && !program.has_stubs => Ok(None),
-                Ok(executable) => Twin::new(executable, None, &symbol, &inputs).map(Some),
-                Err(why) => Err(why.clone()),
+                Ok(executable) if needs_twin => Twin::new(executable, None, &symbol, &inputs).map(Some),
+                Err(why) if needs_twin || Settings::global().real.recheck > 0 => Err(why.clone()),
+                _ => Ok(None),
             };
             let is_same =
                 |kernel: &oclair_ir::Kernel| kernel.symbol == symbol && kernel.parameters.len() == count;
@@ -75,6 +75,26 @@ impl Kernel {
         let (name, types) = known.unwrap_or((symbol, Vec::new()));
         let (name, state) = (name.into(), Mutex::new(State { inputs, on_devices }));
         KERNELS.insert(handle, Self { name, program_handle, program, types, state });
+    }
+
+    /// Keeps a clone that the vendor has just made of it.
+    pub fn register_clone(&self, handle: Handle) {
+        let clone = |OnDevice { device, code, twin }: &OnDevice| OnDevice {
+            device: *device,
+            code: code.clone(),
+            twin: twin
+                .as_ref()
+                .map_err(Clone::clone)
+                .and_then(|twin| twin.as_ref().map(Twin::try_clone).transpose()),
+        };
+        let model = lock(&self.state);
+        let state = Mutex::new(State {
+            inputs: model.inputs.clone(),
+            on_devices: model.on_devices.iter().map(clone).collect(),
+        });
+        let (name, program, types) = (self.name.clone(), self.program.clone(), self.types.clone());
+        PROGRAMS.retain(self.program_handle);
+        KERNELS.insert(handle, Self { name, program_handle: self.program_handle, program, types, state });
     }
 
     pub fn release(handle: Handle) {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use oclair_guard::{NdRange, Refusal};
 use oclair_ir::{Access, AddressSpace, Type};
+use oclair_report::{Finding, Location};
 use oclair_runtime::call_site::CallSite;
 use oclair_runtime::reporter::Reporter;
 use opencl_sys::*;
@@ -66,7 +67,13 @@ pub(crate) fn launch(kernel: &Kernel, queue: &Arc<Queue>, request: &Request) -> 
     };
     let status = match &guarded {
         Some(Ok(())) => CL_SUCCESS,
-        Some(Err(_)) if kernel.program.has_stubs || on_device.is_some_and(|it| must_be_guarded(it)) => {
+        Some(Err(why)) if kernel.program.has_stubs || on_device.is_some_and(|it| must_be_guarded(it)) => {
+            // Any other failure is the client's own.
+            if matches!(last_status.get(), CL_OUT_OF_RESOURCES | CL_INVALID_PROGRAM_EXECUTABLE) {
+                let message =
+                    format!("the kernel `{}` could not be launched, because {}", kernel.name, why.reason);
+                report(kernel, Finding { message, ..unchecked(&kernel.name, why) });
+            }
             last_status.get()
         }
         // If the fault is the client's, the vendor says so now.
@@ -110,11 +117,12 @@ fn must_be_guarded(on_device: &OnDevice) -> bool {
 
 /// Says, once for each kernel of a program, that it ran as it was.
 pub(crate) fn report_unchecked(kernel: &Kernel, why: &Refusal) {
+    report(kernel, unchecked(&kernel.name, why));
+}
+
+fn report(kernel: &Kernel, mut finding: Finding) {
     if kernel.program.is_first_report(&kernel.name) {
-        let mut finding = unchecked(&kernel.name, why);
-        finding
-            .locations
-            .push(oclair_report::Location { label: "launched here".into(), ..CallSite::current_location() });
+        finding.locations.push(Location { label: "launched here".into(), ..CallSite::current_location() });
         Reporter::global().report(&[finding]);
     }
 }

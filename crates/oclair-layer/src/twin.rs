@@ -75,6 +75,17 @@ impl Twin {
         Ok(twin)
     }
 
+    /// The driver copies the arguments, since some of those that we know may have been released.
+    pub fn try_clone(&self) -> Result<Self, Refusal> {
+        let clone = |kernel: Handle| {
+            // SAFETY: the kernel is alive.
+            let kernel = unsafe { create!(clCloneKernel(kernel.raw()), clReleaseKernel) }?;
+            Ok(EntryPoint { kernel, faults: None, table: None })
+        };
+        let entry_points = self.kernels().map(clone).collect::<vendor::Result<_>>()?;
+        Ok(Self { code: self.code.clone(), entry_points, state: LaunchState::default(), ..*self })
+    }
+
     pub fn kernels(&self) -> impl Iterator<Item = Handle> {
         self.entry_points.iter().map(|entry_point| *entry_point.kernel)
     }

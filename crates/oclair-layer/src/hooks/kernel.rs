@@ -71,7 +71,7 @@ unsafe fn enqueue(
 
 hooks! { forward, original;
     fn clCreateKernel(program: Any, name: *const c_char, status: *mut cl_int) -> Any {
-        then(forward(), |kernel| Kernel::register(Handle::new(kernel), None))
+        then(forward(), |kernel| Kernel::register(Handle::new(kernel)))
     }
 
     fn clCreateKernelsInProgram(program: Any, room: cl_uint, kernels: *mut Any, count: *mut cl_uint) -> cl_int {
@@ -81,12 +81,12 @@ hooks! { forward, original;
         let mut made = 0;
         then(original(program, room, kernels, &mut made), |_| {
             oclair_api::Out::one(count).set(made);
-            Handle::slice(made.min(room), kernels).iter().for_each(|&kernel| Kernel::register(kernel, None));
+            Handle::slice(made.min(room), kernels).iter().for_each(|&kernel| Kernel::register(kernel));
         })
     }
 
     fn clCloneKernel(model: Any, status: *mut cl_int) -> Any {
-        then(forward(), |clone| Kernel::register(Handle::new(clone), KERNELS.get(Handle::new(model)).as_deref()))
+        then(forward(), |clone| _ = KERNELS.get(Handle::new(model)).inspect(|model| model.register_clone(Handle::new(clone))))
     }
 
     fn clRetainKernel(kernel: Any) -> cl_int {
