@@ -13,6 +13,7 @@
 //! | `usage` | The counts and times of `--summary` |
 //! | `store` | The sources of the vendor's binaries |
 //! | `device`, `memory` | What a device's compiler takes; allocations, and the bytes that have been written |
+//! | `macros` | Asking the vendor's compiler about the macros that a source tests |
 //! | `executable`, `program` | A linked program with checks in it; repeating the client's builds |
 //! | `stubs` | What the vendor gets in the place of SPIR-V that it cannot read |
 //! | `argument` | What a parameter is set to |
@@ -36,6 +37,7 @@ mod hooks;
 mod install;
 mod kernel;
 mod launch;
+mod macros;
 mod memory;
 mod program;
 mod queue;

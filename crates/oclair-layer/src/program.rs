@@ -13,6 +13,7 @@ use opencl_sys::*;
 
 use crate::device::{self, Device, first_error, refusal};
 use crate::executable::{Executable, contained};
+use crate::macros;
 use crate::registry::Registry;
 use crate::vendor::{Handle, functions, lock};
 
@@ -138,7 +139,7 @@ impl Program {
             let real = Device::get(device, context);
             let target = real.guard.as_ref().map_err(Clone::clone)?.target();
             let mut tools = Toolchain { target, log: String::new() };
-            let made = self.make(&mut tools, device, options, step)?;
+            let made = self.make(&mut tools, (context, device), options, step)?;
             made.map_err(|_| {
                 refusal(format!("oclair's compiler does not take its source: {}", summarise(&tools.log)))
             })
@@ -158,15 +159,32 @@ impl Program {
     fn make(
         &self,
         tools: &mut Toolchain,
-        device: Handle,
+        (context, device): (Handle, Handle),
         options: &str,
         step: &Step,
     ) -> Result<Result<Artifact, Failure>, Refusal> {
         // Our warnings are not the vendor's, which has had its say.
         let lenient = format!("{options} -Wno-error -w");
         Ok(match (step, &self.origin) {
-            (Step::Build, Origin::Source(text)) => tools.build(text, &lenient),
-            (Step::Compile(headers), Origin::Source(text)) => tools.compile(text, &lenient, headers),
+            (Step::Build | Step::Compile(_), Origin::Source(text)) => {
+                let mut tested = macros::tested(text);
+                // Only compiling tells which headers there are, and what those test can lead to more.
+                loop {
+                    let options = macros::options(&tested, options, (context, device)) + &lenient;
+                    tools.log.clear();
+                    let made = match step {
+                        Step::Compile(headers) => tools.compile(text, &options, headers),
+                        _ => tools.build(text, &options),
+                    };
+                    let (known, units) = (tested.len(), made.iter().flat_map(|made| &made.binary.units));
+                    tested.extend(
+                        units.flat_map(|unit| unit.includes.values()).flat_map(|text| macros::tested(text)),
+                    );
+                    if tested.len() == known {
+                        break made;
+                    }
+                }
+            }
             (Step::Build, Origin::Spirv(spirv)) => tools.build_spirv(&lock(spirv), &lenient),
             (Step::Compile(_), Origin::Spirv(spirv)) => tools.compile_spirv(&lock(spirv), &lenient),
             (Step::Build, Origin::Binaries(binaries)) => {

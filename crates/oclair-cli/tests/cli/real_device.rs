@@ -121,6 +121,12 @@ fn pyopencls_cache_is_guarded_whichever_run_filled_it() {
 }
 
 #[test]
+fn conditions_come_out_as_with_the_vendors_compiler() {
+    let Some(scratch) = with_client() else { return };
+    assert_eq!(on_pocl(&scratch, "run", &["./client", "macros"]).ends(1, "input.cl:3").stdout, "0 2 2\n");
+}
+
+#[test]
 fn source_that_we_refuse_runs_as_it_is_and_is_reported_at_its_launch() {
     let Some(scratch) = with_client() else { return };
     let ran = on_pocl(&scratch, "run", &["./client", "refused"]).ends(1, "__int128");

@@ -251,6 +251,18 @@ static void add(int step, cl_mem_flags contents, size_t items) {
     OK(clEnqueueReadBuffer(queue, memory, CL_TRUE, 0, sizeof *host, host, 0, NULL, NULL));
 }
 
+// Only the device's own compiler knows these macros.
+static void macros(void) {
+    cl_mem memory = buffer(CL_MEM_COPY_HOST_PTR, N);
+    const char *source = "kernel void fill(global int *out, int shift) {\n"
+                         "#if defined __BIGGEST_ALIGNMENT__ && __LONG_WIDTH__ + __SIZEOF_SHORT__ > 1 && !defined __NO_SUCH_CHIP__\n"
+                         "    out[get_global_id(0) + shift] = __SIZEOF_SHORT__;\n"
+                         "#endif\n"
+                         "}";
+    launch(queue, kernel(built(from_source(source), NULL), "fill", memory, 1), N, NULL);
+    show(memory);
+}
+
 static void refused(void) {
     cl_mem memory = buffer(CL_MEM_COPY_HOST_PTR, N);
     const char *source = "kernel void fill(global int *out, int shift) {\n"
@@ -285,6 +297,7 @@ int main(int count, char **words) {
     if (!strcmp(name, "racy")) add(2, CL_MEM_COPY_HOST_PTR, N);
     if (!strcmp(name, "unset")) add(1, 0, N);
     if (!strcmp(name, "large")) add(1, 0, 1 << 19);
+    if (!strcmp(name, "macros")) macros();
     if (!strcmp(name, "refused")) refused();
     if (strcmp(name, "waits")) OK(clFinish(queue));
     return 0;
