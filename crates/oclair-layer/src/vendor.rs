@@ -207,12 +207,11 @@ impl Handle {
     /// # Safety
     /// `start` is null, or leads to `count` such objects.
     pub unsafe fn slice<'a>(count: cl_uint, start: *const Any) -> &'a [Self] {
-        // SAFETY: the caller's promise.
         if start.is_null() {
-            &[]
-        } else {
-            unsafe { std::slice::from_raw_parts(start.cast(), count as usize) }
+            return &[];
         }
+        // SAFETY: the caller's promise.
+        unsafe { std::slice::from_raw_parts(start.cast(), count as usize) }
     }
 
     #[inline]

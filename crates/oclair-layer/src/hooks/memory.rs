@@ -22,7 +22,9 @@ fn buffer_created(buffer: Handle, flags: cl_mem_flags) {
 fn image_created(image: Handle, flags: cl_mem_flags) {
     count_contents(image, flags);
     // Writes to the image will reach its buffer.
-    image.related(functions().clGetMemObjectInfo, CL_MEM_ASSOCIATED_MEMOBJECT).map(memory::write_all);
+    if let Some(buffer) = image.related(functions().clGetMemObjectInfo, CL_MEM_ASSOCIATED_MEMOBJECT) {
+        memory::write_all(buffer);
+    }
 }
 
 fn count_contents(memory: Handle, flags: cl_mem_flags) {

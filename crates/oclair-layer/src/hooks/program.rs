@@ -39,8 +39,10 @@ impl Notification {
             return status;
         }
         let has_failed = PROGRAMS.get(program).is_some_and(|state| follow(&state));
-        // SAFETY: the client gave the function for this.
-        self.function.map(|function| unsafe { function(program.raw(), self.data) });
+        if let Some(function) = self.function {
+            // SAFETY: the client gave the function for this.
+            unsafe { function(program.raw(), self.data) };
+        }
         if has_failed { failure } else { status }
     }
 }

@@ -18,11 +18,8 @@ use crate::{memory, usage};
 #[inline]
 unsafe fn read<R: Returned>(queue: Any, blocking: cl_bool, call: impl FnOnce() -> R) -> R {
     // SAFETY: it serves only as a key.
-    if blocking == CL_FALSE {
-        call()
-    } else {
-        collect::around(Awaited::Command(unsafe { Handle::new(queue) }), call)
-    }
+    let queue = unsafe { Handle::new(queue) };
+    if blocking == CL_FALSE { call() } else { collect::around(Awaited::Command(queue), call) }
 }
 
 #[inline]
