@@ -120,7 +120,8 @@ impl Flags {
         Ok(all.map(|(variable, value)| (variable.to_string(), value)).collect())
     }
 
-    /// Refuses the options that would have no effect on the device that runs the kernels.
+    /// Refuses the options that would have no effect on the device that runs the kernels. Those of the project's file are
+    /// for all of its runs, and so are not refused.
     fn check_device(&self, Settings { real, launch, .. }: &Settings) -> Result<()> {
         if real.device.as_ref().is_none_or(|name| name.eq_ignore_ascii_case("virtual")) {
             ensure!(real.recheck == 0, "--recheck needs a real device, such as --on gpu");
@@ -128,7 +129,7 @@ impl Flags {
         }
         for key in Key::ALL {
             let (variable, spec) = (key.variable(), key.spec());
-            if self.lookup(variable).is_none_or(|value| spec.value == ValueKind::Switch && value == "0") {
+            if self.explicit(variable).is_none_or(|value| spec.value == ValueKind::Switch && value == "0") {
                 continue;
             }
             let name = if self.given.contains_key(&variable) {
@@ -144,7 +145,7 @@ impl Flags {
                 _ => {}
             }
         }
-        if self.lookup(Key::Checks.variable()).is_none() {
+        if self.explicit(Key::Checks.variable()).is_none() {
             return Ok(());
         }
         let checks = launch.checks;
