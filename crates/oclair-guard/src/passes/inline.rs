@@ -233,6 +233,8 @@ impl Inliner<'_> {
             ir::Op::Load { align, .. } => builder.load(operands[0], align, ty),
             ir::Op::Store { align, .. } => builder.store(operands[0], operands[1], align),
             ir::Op::Copy { size: 0, .. } | ir::Op::Zero { size: 0, .. } => return Ok(None),
+            // It stands for the rest of a vector that is written in part, and matters only to races.
+            ir::Op::Copy { to, from, .. } if to == from => return Ok(None),
             ir::Op::Copy { size, align, .. } => builder.access(Action::Copy, size, align, operands, ty),
             ir::Op::Zero { size, align, .. } => builder.access(Action::Zero, size, align, operands, ty),
             ir::Op::Call(callee, _) => return self.call(callee, operands),

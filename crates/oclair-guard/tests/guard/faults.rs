@@ -110,6 +110,14 @@ fn a_buffers_flags_are_checked() {
 }
 
 #[test]
+fn a_store_to_some_components_is_no_read() {
+    let source = "kernel void test(global int4 *out) { out[get_global_id(0)].zw = 1; }";
+    let messages = |bytes| Case::new(source, &[Given::Buffer(vec![1; bytes], Access::WriteOnly)]).messages();
+    assert_eq!(messages(128), [""; 0]);
+    assert_eq!(messages(112), ["write of 4 bytes past the end of `out`"]);
+}
+
+#[test]
 fn texels_outside_an_image_are_found() {
     let source = "constant sampler_t EDGE = CLK_ADDRESS_CLAMP_TO_EDGE | CLK_FILTER_NEAREST;
         float at(read_only image2d_t image, sampler_t how, float x) { return read_imagef(image, how, (float2)(x, 0.5f)).x; }
