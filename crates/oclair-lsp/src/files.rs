@@ -1,6 +1,6 @@
 //! URIs and paths, and noticing that a file has changed.
 
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::time::SystemTime;
 
 use gen_lsp_types::Uri;
@@ -21,6 +21,8 @@ pub fn path_of(uri: &Uri) -> PathBuf {
 
 /// The URI of an absolute path.
 pub fn uri_of(path: &Path) -> Uri {
+    let path =
+        if path.components().any(|step| step == Component::ParentDir) { &identity(path) } else { path };
     let bytes = if cfg!(windows) {
         format!("/{}", path.to_string_lossy().trim_start_matches(r"\\?\").replace('\\', "/")).into_bytes()
     } else {

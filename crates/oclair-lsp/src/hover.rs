@@ -94,16 +94,17 @@ fn add_members(record: Entity<'_>, base: u64, depth: usize, lines: &mut Vec<Stri
 /// The comment that ends on the line before a definition, with its line break.
 fn comment_above(view: &View, entity: Entity<'_>) -> Option<String> {
     const MAX_LINES: usize = 20;
-    let span = entity
-        .extent()
-        .or(entity.definition())
-        .filter(|_| !matches!(entity.kind(), Kind::Local | Kind::Header))?;
+    let kind = Some(entity.kind()).filter(|kind| !matches!(kind, Kind::Local | Kind::Header))?;
+    let span = entity.extent().or(entity.definition())?;
     let file = &view.unit.analysis.sources()[span.file];
-    let line = file.line_at(span.start);
-    // A member on the line that opens its record is not what the comment is about.
-    file.text
-        .get(file.line_start(line)? as usize..span.start as usize)
-        .filter(|before| !before.contains('{'))?;
+    let before = file.text.get(..span.start as usize)?;
+    let line = match kind {
+        // The name may come after the whole body of a record.
+        Kind::Typedef if before.trim_end().ends_with('}') => file.line_at(before.rfind("typedef")? as u32),
+        // The comment is then about the record or the enumeration that opens on this line.
+        Kind::Member | Kind::Enumerator if before.rsplit('\n').next()?.contains('{') => return None,
+        _ => file.line_at(span.start),
+    };
     let above = (1..line).rev().take(MAX_LINES).filter_map(|line| file.line(line));
     let mut lines = Vec::from_iter(above.map(str::trim));
     let count = match lines.first()? {

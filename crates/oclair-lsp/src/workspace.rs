@@ -2,7 +2,7 @@
 //! anything that it was made from changes.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use gen_lsp_types::{Location, Position, TextDocumentContentChangeEvent as Change, Uri};
@@ -200,7 +200,7 @@ impl Workspace {
     fn project(&mut self, file: &Path) -> Rc<Project> {
         let folder =
             file.parent().filter(|_| file.is_absolute()).or(self.roots.first().map(PathBuf::as_path));
-        self.project_in(&folder.map(PathBuf::from).unwrap_or_default())
+        self.project_in(&folder.map_or_else(|| std::env::current_dir().unwrap_or_default(), PathBuf::from))
     }
 
     fn project_in(&mut self, folder: &Path) -> Rc<Project> {
@@ -225,8 +225,7 @@ impl Workspace {
                 Some(document) => (document.uri.clone(), Some(document.text.text.to_string())),
                 None => {
                     watched.add(path);
-                    let goes_up = path.components().any(|step| step == Component::ParentDir);
-                    (files::uri_of(if goes_up { &key } else { path }), files::read(path)?)
+                    (files::uri_of(path), files::read(path)?)
                 }
             };
             found.extend(text.is_some().then(|| (name.to_owned(), (key, uri))));

@@ -8,9 +8,11 @@ use serde_json::json;
 
 use crate::editor::{Editor, without_cursor};
 
+const METHODS: [&str; 5] = ["hover", "completion", "signatureHelp", "documentHighlight", "documentSymbol"];
+
 #[test]
-fn every_request_is_answered_at_the_end_of_a_cut_kernel() {
-    let step = std::env::var("OCLAIR_TEST_CUT_STEP").map_or(251, |step| step.parse().unwrap());
+fn a_request_is_answered_at_the_end_of_a_cut_kernel() {
+    let step = std::env::var("OCLAIR_TEST_CUT_STEP").map_or(101, |step| step.parse().unwrap());
     let mut walk = ignore::WalkBuilder::new(Path::new(env!("CARGO_MANIFEST_DIR")).join("../.."));
     let paths = walk.sort_by_file_name(Ord::cmp).build().map(|entry| entry.unwrap().into_path());
     let (mut editor, mut places, mut files) = (Editor::new(), 0, 0);
@@ -26,10 +28,10 @@ fn every_request_is_answered_at_the_end_of_a_cut_kernel() {
             }
             let (text, position) = without_cursor(&source[..end]);
             editor.change("a.cl", json!({ "text": text }));
-            for method in ["hover", "completion", "signatureHelp", "documentHighlight", "documentSymbol"] {
-                let answer = editor.try_at(method, "a.cl", &position);
-                assert!(answer.is_ok(), "{method} fails after {end} bytes of {}", path.display());
-            }
+            // Any request has the text checked.
+            let method = METHODS[places / step % METHODS.len()];
+            let answer = editor.try_at(method, "a.cl", &position);
+            assert!(answer.is_ok(), "{method} fails after {end} bytes of {}", path.display());
         }
     }
     println!("{} cuts of {files} files", places / step);

@@ -62,6 +62,7 @@ typedef struct Point {
     // padding, size 4
 }";
     assert_eq!(hover("Po§int p;"), expected);
+    assert!(hover("// Two lines.\ntypedef union {\nint a; } P§air;").starts_with("// Two lines.\n// size 4"));
 }
 
 #[test]
