@@ -34,7 +34,7 @@ fn fenced(code: &str) -> String {
 fn describe(view: &View, Mention { span, entity, is_declaration }: Mention<'_>) -> Vec<String> {
     let own = comment_above(view, entity).unwrap_or_default() + &declaration(entity);
     let more = match entity.kind() {
-        Kind::Builtin => overloads(view, entity.name()),
+        Kind::Builtin => overloads(view, entity.name()).filter(|all| *all != own),
         Kind::Macro if !is_declaration => {
             let expansion = view.unit.analysis.expansion(span).filter(|it| !own.ends_with(&format!(" {it}")));
             expansion.map(|it| format!("// expands to\n{it}"))

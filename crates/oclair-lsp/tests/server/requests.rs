@@ -41,6 +41,7 @@ fn hover_shows_types_and_values() {
             "#define TWICE(x) ((x) + (x))\n// expands to\n((((count) + (count))) + (((count) + (count))))",
         ),
         ("#if 0\nco§unt\n#endif", "int count"),
+        ("get_global§_id(0);", "ulong get_global_id(uint)"),
         ("// co§unt", ""),
     ] {
         assert_eq!(hover(body), expected, "{body}");
