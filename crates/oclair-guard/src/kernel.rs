@@ -9,7 +9,7 @@ use thiserror::Error;
 use crate::abi::{self, Hidden, KEYS_PER_INSTRUCTION, Word};
 use crate::body::{Body, Cfg};
 use crate::proof::{Conditions, Interval};
-use crate::{Argument, Launch};
+use crate::{Argument, Launch, passes};
 
 /// One kernel of a [`Program`](crate::Program).
 #[derive(Debug)]
@@ -73,7 +73,9 @@ pub enum LaunchError {
     #[error("the argument for `{0}` is of the wrong sort")]
     WrongSort(String),
     /// Only in the strict mode.
-    #[error("the sampler `{0}` has a linear filter and no addressing mode, so it can read outside an image")]
+    #[error(
+        "the sampler `{0}` filters without an addressing mode or repeats without normalising, so it can read outside an image"
+    )]
     UnboundedSampler(String),
 }
 
@@ -114,14 +116,9 @@ impl Kernel {
         self.hidden.lists_allocations
     }
 
-    /// The bytes of the private arrays and structs that each work-item keeps in memory.
+    /// The bytes that each work-item may need on a processor's stack: its variables, and what it keeps across barriers.
     pub fn private_bytes(&self) -> u64 {
-        let private = self.body.objects.values().filter(|object| object.space == ir::AddressSpace::Private);
-        let mut seen = rustc_hash::FxHashSet::default();
-        private
-            .filter(|object| seen.insert(object.kind))
-            .filter_map(|object| object.size)
-            .fold(0, u64::saturating_add)
+        passes::private_bytes(&self.body, &self.cfg)
     }
 
     /// Chooses the entry point for a launch, and fills in its hidden arguments. The arguments must be those that the
@@ -148,10 +145,9 @@ impl Kernel {
         let range = crate::NdRange { local, ..launch.range };
         // A driver may compute ids in 32 bits, and larger ones would then not be those that the proof is about.
         let ids_fit = (0..3).all(|axis| range.offset[axis].saturating_add(range.global[axis]) <= 1 << 31);
-        let is_proved = (ids_fit || !self.is_strict)
-            && !self.conditions.is_empty()
-            && !(self.conditions.forbids_aliases && may_have_aliases)
-            && self.conditions.hold(&range, launch.arguments, intervals, is_new);
+        let has_bad_alias = self.conditions.forbids_aliases && may_have_aliases;
+        let may_be_proved = !(self.conditions.is_empty() || has_bad_alias || self.is_strict && !ids_fit);
+        let is_proved = may_be_proved && self.conditions.hold(&range, launch.arguments, intervals, is_new);
 
         words.clear();
         words.extend(
@@ -221,5 +217,9 @@ impl Kernel {
 }
 
 fn is_unbounded(bits: u32) -> bool {
-    bits & sampler::ADDRESS_MASK == sampler::ADDRESS_NONE && bits & sampler::FILTER_LINEAR != 0
+    match bits & sampler::ADDRESS_MASK {
+        sampler::ADDRESS_NONE => bits & sampler::FILTER_LINEAR != 0,
+        sampler::ADDRESS_REPEAT | sampler::ADDRESS_MIRRORED_REPEAT => bits & sampler::NORMALIZED_COORDS == 0,
+        _ => false,
+    }
 }

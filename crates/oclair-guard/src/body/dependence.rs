@@ -61,7 +61,17 @@ impl<'a> Dependence<'a> {
     pub fn decisive_values(body: &'a Body, cfg: &Cfg) -> Vec<bool> {
         let this = Self::of(body, cfg, &[AddressSpace::Private]);
         let branches = cfg.order.iter().filter_map(|&block| body.blocks[block].selector);
-        this.slice(body.values(cfg).flat_map(|value| this.checked_operands(value)).chain(branches))
+        // The least number is tested for before it is divided by -1.
+        let may_overflow = |&value: &Value| {
+            let is_division = matches!(body[value].op, Op::Binary(BinaryOp::Div | BinaryOp::Rem));
+            is_division
+                && body[value].ty.scalar().is_some_and(|ty| ty.is_signed())
+                && body.as_integer(body[value].operands[1]).is_none_or(|it| it == -1)
+        };
+        let dividends = body.values(cfg).filter(may_overflow).map(|value| body[value].operands[0]);
+        this.slice(
+            body.values(cfg).flat_map(|value| this.checked_operands(value)).chain(branches).chain(dividends),
+        )
     }
 
     /// For each value, whether one of `roots` is it or depends on it.

@@ -1,7 +1,7 @@
 //! Makes sure that a whole group reaches each barrier. Compilers count on that, and may run every work-item down the
 //! path that one of them chose, past conditions that were to keep its accesses in bounds.
 
-use oclair_ir::{AddressSpace, Builtin, ImageFn, Module, Participants, WorkItemFn};
+use oclair_ir::{AddressSpace, Builtin, GroupFn, ImageFn, Module, Participants, WorkItemFn};
 
 use crate::Refusal;
 use crate::body::{Action, BlockId, Body, Builder, Cfg, Op, Value, post_dominators};
@@ -31,7 +31,7 @@ pub fn make_convergent(module: &Module, body: &mut Body, cfg: &Cfg) -> Result<()
     Ok(())
 }
 
-fn is_collective(op: &Op) -> bool {
+pub fn is_collective(op: &Op) -> bool {
     match op {
         Op::Builtin(Builtin::GroupArithmetic(participants, ..), _) => {
             *participants != Participants::SubGroupNonUniform
@@ -59,9 +59,13 @@ fn differs(body: &Body, value: Value) -> bool {
     }
 }
 
-/// Whether a whole group gets one result, whatever the operands.
-fn is_uniform(body: &Body, value: Value) -> bool {
-    is_collective(&body[value].op) && !differs(body, value)
+/// The operands whose differences between work-items show in the result.
+fn telling_operands(body: &Body, value: Value) -> &[Value] {
+    match body[value].op {
+        Op::Builtin(Builtin::Group(GroupFn::Broadcast, _), _) => &body[value].operands[1..],
+        ref op if is_collective(op) => &[],
+        _ => &body[value].operands,
+    }
 }
 
 /// The branches that decide whether a barrier is reached, and that depend on a value for which `is_source` holds.
@@ -88,8 +92,7 @@ fn branches_around_barriers(
                         .filter(|&&it| body.objects[it].space == AddressSpace::Private)
                         .map(|it| it.index())
                 };
-                let inherits =
-                    !is_uniform(body, value) && body[value].operands.iter().any(|it| diverges[it.index()]);
+                let inherits = telling_operands(body, value).iter().any(|it| diverges[it.index()]);
                 if is_source(body, value) || inherits || private(false).any(|it| holds_divergent[it]) {
                     has_changed |= !std::mem::replace(&mut diverges[value.index()], true);
                 }

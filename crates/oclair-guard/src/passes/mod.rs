@@ -9,8 +9,10 @@ mod points_to;
 mod promote;
 mod simplify;
 mod split_pointers;
+mod stack;
 
 use oclair_ir::{Kernel, Module};
+pub use stack::private_bytes;
 
 use crate::body::{Body, Cfg};
 use crate::{Options, Refusal};

@@ -23,8 +23,14 @@ impl Printer<'_, '_> {
         let name = match builtin {
             Builtin::Image(function, shape) => return self.image(value, function, shape),
             Builtin::Printf => return self.printf(value),
-            Builtin::Barrier(group) => return Ok(self.barrier(group, operands)),
-            Builtin::Fence => return Ok(self.fence(operands)),
+            Builtin::Barrier(group) => {
+                self.barrier(group, operands);
+                return Ok(());
+            }
+            Builtin::Fence => {
+                self.fence(operands);
+                return Ok(());
+            }
             _ if let Some(alias) = alias => self.body.aliases[alias].clone(),
             Builtin::Math(function @ (MathFn::Divide | MathFn::Recip)) => format!("native_{function}"),
             Builtin::Shuffle if operands.len() == 3 => "shuffle2".into(),

@@ -1,6 +1,6 @@
 //! Reads and writes of images. A read whose sampler has an addressing mode needs no check.
 
-use oclair_ir::{ImageFn, ImageShape, Scalar, sampler};
+use oclair_ir::{Builtin, ImageFn, ImageShape, Scalar, sampler};
 
 use super::function::Printer;
 use super::types::{component, spell};
@@ -9,14 +9,18 @@ use crate::Refusal;
 use crate::abi::Word;
 use crate::body::{Op, Value};
 
+/// Floats beyond this have no fraction, and lie outside every image that takes a sampler.
+const MAX_COORDINATE: &str = "0x1p24f";
+
 impl Printer<'_, '_> {
     pub fn image(&mut self, value: Value, function: ImageFn, shape: ImageShape) -> Result<(), Refusal> {
         let (body, operands) = (self.body, &self.body[value].operands);
         let mut arguments = self.names(operands);
         let bits = match (&body[operands[0]].op, function, operands.get(1).map(|&it| &body[it].op)) {
             (Op::Parameter(_), ImageFn::Sample, Some(&Op::Constant(bits))) => {
-                arguments[1] = self.unit.sampler(bits as u32);
-                (bits as u32 & sampler::ADDRESS_MASK == sampler::ADDRESS_NONE).then(|| format!("{bits}u"))
+                let bits = self.valid_sampler(value, bits as u32);
+                arguments[1] = self.unit.sampler(bits);
+                (bits & sampler::ADDRESS_MASK == sampler::ADDRESS_NONE).then(|| format!("{bits}u"))
             }
             (Op::Parameter(_), ImageFn::Sample, Some(&Op::Parameter(position))) => {
                 Some(self.word(Word::Sampler(position)))
@@ -37,8 +41,14 @@ impl Printer<'_, '_> {
             _ => "ui",
         };
         let name = format!("{}_image{suffix}", if writes { "write" } else { "read" });
+        if let (true, ImageFn::Sample, Some(Scalar::Float)) =
+            (self.unit.options.is_strict, function, operands.get(2).and_then(|&it| body[it].ty.scalar()))
+        {
+            // `fmax` also replaces a NaN.
+            arguments[2] = format!("fmin(fmax({}, -{MAX_COORDINATE}), {MAX_COORDINATE})", arguments[2]);
+        }
         let Some(bits) = bits else {
-            self.call(value, &name, arguments);
+            self.access_texel(value, &name, arguments);
             return Ok(());
         };
 
@@ -55,7 +65,7 @@ impl Printer<'_, '_> {
         if function == ImageFn::Read {
             arguments[1] = format!("at.s{}", &"0123"[..body[operands[1]].ty.width().into()]);
         }
-        self.call(value, &name, arguments);
+        self.access_texel(value, &name, arguments);
         let details = "as_ulong(at.s01), as_ulong(at.s23), as_ulong(size.s01), as_ulong(size.s23), 0";
         self.line(format!("}} else {{ oclair_record({}, {details});", self.site(value)));
         if !writes {
@@ -66,6 +76,54 @@ impl Printer<'_, '_> {
         }
         self.line("} }");
         Ok(())
+    }
+
+    /// In the strict mode, the nearest sampler for which a read is defined.
+    fn valid_sampler(&self, read: Value, mut bits: u32) -> u32 {
+        let is_float = |value: Value| self.body[value].ty.scalar().is_some_and(Scalar::is_float);
+        if !self.unit.options.is_strict {
+            return bits;
+        } else if !is_float(self.body[read].operands[2]) {
+            bits &= sampler::ADDRESS_MASK;
+        } else if !is_float(read) {
+            bits &= !sampler::FILTER_LINEAR;
+        }
+        let repeats = matches!(
+            bits & sampler::ADDRESS_MASK,
+            sampler::ADDRESS_REPEAT | sampler::ADDRESS_MIRRORED_REPEAT
+        );
+        if repeats && bits & sampler::NORMALIZED_COORDS == 0 {
+            bits & !sampler::ADDRESS_MASK | sampler::ADDRESS_CLAMP_TO_EDGE
+        } else {
+            bits
+        }
+    }
+
+    fn access_texel(&mut self, value: Value, name: &str, mut arguments: Vec<String>) {
+        let (body, is_strict) = (self.body, self.unit.options.is_strict);
+        // Integer coordinates are defined only with some samplers, so one of those stands for an argument.
+        if let (true, Op::Builtin(Builtin::Image(ImageFn::Sample, _), _), &[_, given, coordinates]) =
+            (is_strict, &body[value].op, &body[value].operands[..])
+            && let (&Op::Parameter(position), Some(Scalar::Int)) =
+                (&body[given].op, body[coordinates].ty.scalar())
+        {
+            arguments[1] = self.unit.sampler(sampler::ADDRESS_CLAMP);
+            self.line(format!(
+                "if (({} & {}) == {})",
+                self.word(Word::Sampler(position)),
+                sampler::ADDRESS_MASK,
+                sampler::ADDRESS_CLAMP
+            ));
+            self.call(value, name, arguments.clone());
+            self.line("else");
+            arguments[1] = self.unit.sampler(sampler::ADDRESS_CLAMP_TO_EDGE);
+        }
+        self.call(value, name, arguments);
+        // A texel can be raced for too.
+        if is_strict && self.is_decisive[value.index()] {
+            let (ty, result) = (body[value].ty, self.name(value));
+            self.line(format!("{{ volatile {ty} once = {result}; {result} = once; }}"));
+        }
     }
 
     /// Opens a block in which `at` is the texel that coordinates name, and `size` is that of the image.

@@ -16,6 +16,9 @@ use crate::body::{Object, ObjectId, ObjectKind, Op, Targets, Value};
 
 const SPACING_BITS: u32 = 40;
 
+/// What is added to the address of a `constant` argument.
+const CONSTANT_START: u64 = 1 << 61;
+
 /// No host has objects below this, so such an address is null with an offset.
 const NULL_OFFSET_LIMIT: u64 = 4 << 20;
 
@@ -187,6 +190,21 @@ impl Printer<'_, '_> {
         }
     }
 
+    /// The address that the kernel sees for an object that has no made-up one.
+    fn real_address(&self, number: Value, object: ObjectId) -> String {
+        let address = format!("(ulong){}", self.base(number, object));
+        match self.body.objects[object].space {
+            // Constant memory may count from zero.
+            AddressSpace::Constant if !self.has_assembly => {
+                format!(
+                    "({} & OCLAIR_IS_NULL ? 0 : {address} + {CONSTANT_START:#x}ul)",
+                    self.extent(number, object)
+                )
+            }
+            _ => address,
+        }
+    }
+
     /// `None` if the kernel sees the object's real address, as assembly must.
     fn made_up_address(&self, object: ObjectId) -> Option<u64> {
         let (Object { kind, space, .. }, globals) = (self.body.objects[object], &self.unit.module.globals);
@@ -197,7 +215,7 @@ impl Printer<'_, '_> {
                     globals.values().flat_map(|it| &it.relocations).any(|it| it.target == global);
                 (!self.has_assembly || is_in_initialiser).then(|| made_up_address(global.index()))
             }
-            _ if space == AddressSpace::Global || self.has_assembly => None,
+            _ if matches!(space, AddressSpace::Global | AddressSpace::Constant) || self.has_assembly => None,
             _ => Some(made_up_address(globals.len() + object.index())),
         }
     }
@@ -206,7 +224,7 @@ impl Printer<'_, '_> {
     pub fn address(&mut self, number: Value, targets: Targets) -> String {
         self.choose(number, &self.body.targets[targets], |this, object| match this.made_up_address(object) {
             Some(address) => format!("{address:#x}ul"),
-            None => format!("(ulong){}", this.base(number, object)),
+            None => this.real_address(number, object),
         })
     }
 
@@ -233,8 +251,8 @@ impl Printer<'_, '_> {
                 let [start, extent] = [0, 1].map(|part| self.allocation(&number, object, part));
                 format!("{allocations}[0] == 0 ? ULONG_MAX : oclair_misfit({address}, {start}, {extent}, 0)")
             } else {
-                let (base, extent) = (self.base(value, object), self.extent(value, object));
-                format!("oclair_misfit({address}, (ulong){base}, {extent}, {})", self.lead(object))
+                let (base, extent) = (self.real_address(value, object), self.extent(value, object));
+                format!("oclair_misfit({address}, {base}, {extent}, {})", self.lead(object))
             };
             self.line(format!("misfit = {misfit}; if (misfit < best) best = misfit, {found} = {number};"));
         }

@@ -70,9 +70,12 @@ impl Printer<'_, '_> {
             let (modifiers, conversion) =
                 (std::str::from_utf8(&rest[at + 1..][..length]).ok()?, rest[at + 1 + length]);
             rest = &rest[at + length + 2..];
-            if conversion != b'%' {
+            let is_escape = conversion == b'%' && modifiers.is_empty();
+            let modifiers = after_field(modifiers)?;
+            if !is_escape {
                 let argument = arguments.next()?;
                 let fits = match (conversion, self.body[argument].ty) {
+                    (b's' | b'p' | b'c', _) if !modifiers.is_empty() => false,
                     (b's', _) => self.string(argument).is_some(),
                     (b'p', ty) => ty == ValueType::Pointer,
                     (_, ValueType::Numeric(scalar, width)) => {
@@ -87,18 +90,33 @@ impl Printer<'_, '_> {
     }
 }
 
+/// Drivers format into buffers of a fixed size.
+const MAX_FIELD: u32 = 64;
+
+/// What follows the flags, the width and the precision of a conversion, unless those are too large.
+fn after_field(modifiers: &str) -> Option<&str> {
+    fn after_number(text: &str) -> Option<&str> {
+        let rest = text.trim_start_matches(|c: char| c.is_ascii_digit());
+        let digits = &text[..text.len() - rest.len()];
+        (digits.is_empty() || digits.parse().is_ok_and(|number: u32| number <= MAX_FIELD)).then_some(rest)
+    }
+    let rest = after_number(modifiers.trim_start_matches(['-', '+', ' ', '#', '0']))?;
+    rest.strip_prefix('.').map_or(Some(rest), after_number)
+}
+
+/// `modifiers` are those for a vector and for the length.
 fn fits_number(modifiers: &str, conversion: u8, scalar: Scalar, width: u8) -> bool {
-    let numbers = modifiers.trim_end_matches(['h', 'l']);
-    let count = numbers.split_once('v').map_or(Some(1), |(_, count)| count.parse().ok());
-    let bytes = match &modifiers[numbers.len()..] {
-        _ if width == 1 && scalar.is_float() => scalar.bytes(),
-        "l" => 8,
-        _ if width == 1 => 4,
-        "hl" => 4,
-        "h" => 2,
-        "hh" => 1,
-        _ => 0,
+    let vector = if width == 1 { String::new() } else { format!("v{width}") };
+    let lengths: &[&str] = match (width, scalar.is_float(), scalar.bytes()) {
+        (1, true, _) => &["", "l"],
+        (1, false, 4) => &["", "h", "hh"],
+        (_, _, 8) => &["l"],
+        (1, ..) => &[],
+        (_, _, 4) => &["hl"],
+        (_, _, 2) => &["h"],
+        _ => &["hh"],
     };
     let kinds: &[u8] = if scalar.is_float() { b"aAeEfFgG" } else { b"cdiouxX" };
-    kinds.contains(&conversion) && count == Some(width) && bytes == scalar.bytes()
+    kinds.contains(&conversion)
+        && modifiers.strip_prefix(&vector).is_some_and(|length| lengths.contains(&length))
 }

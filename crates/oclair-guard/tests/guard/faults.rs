@@ -87,6 +87,17 @@ fn null_pointers_and_misaligned_addresses_are_found() {
 }
 
 #[test]
+fn a_null_constant_argument_compares_as_null() {
+    let source =
+        "kernel void test(global int *out, constant int *c) { out[get_global_id(0)] = c ? c[1] : 7; }";
+    for given in [Given::Null, ints(2)] {
+        assert_eq!(Case::new(source, &[ints(8), given]).messages(), [""; 0]);
+    }
+    let stored = "constant int *both[2] = {in, table}; out[i] = both[i % 2][i];";
+    assert_eq!(messages(stored), ["read of 4 bytes past the end of `table`"]);
+}
+
+#[test]
 fn a_division_by_zero_gives_zero_and_the_least_number_wraps() {
     assert_eq!(messages("out[i] = 100 / (i - n);"), ["integer division by zero"]);
     assert_eq!(messages("out[i] = ((char2)9 % (char2)(i, 4)).y;"), ["integer division by zero"]);

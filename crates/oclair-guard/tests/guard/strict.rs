@@ -19,6 +19,11 @@ fn what_cannot_be_made_safe_is_refused() {
         ("if (data[i]) return; barrier(CLK_LOCAL_MEM_FENCE);", "a barrier"),
         ("int n[2] = {1, 1}; if (i) n[*data] = 2; while (n[0]--) barrier(CLK_LOCAL_MEM_FENCE);", "a barrier"),
         ("int k = 0; while (k < i) k++; if (k) *data = work_group_any(1);", "a barrier"),
+        ("if (work_group_broadcast(i, i)) barrier(CLK_LOCAL_MEM_FENCE);", "a barrier"),
+        ("printf(\"%.3000d\", i);", "the format"),
+        ("printf(\"%lld\", 1l);", "the format"),
+        ("printf(\"%v1d\", i);", "the format"),
+        ("printf(\"%ls\", \"a\");", "the format"),
         ("printf(\"%s\", i);", "the format"),
         ("printf(\"%d %d\", i);", "the format"),
         ("printf(\"%ld\", i);", "the format"),
@@ -58,6 +63,7 @@ fn only_reads_that_decide_something_are_volatile() {
         kernel.matches("volatile").count()
     };
     assert_eq!(volatile_reads("data[i] += data[0];"), 0);
+    assert_eq!(volatile_reads("data[i] = data[0] / (i - 9);"), 1);
     assert_eq!(volatile_reads("data[data[i]] = data[0];"), 1);
     assert_eq!(volatile_reads("int own[4]; own[i] = data[i]; if (own[0]) data[i] = 1 / tile[0];"), 2);
 }
@@ -102,4 +108,27 @@ fn a_launch_that_the_driver_would_not_keep_in_bounds_is_refused() {
         "kernel void test(read_only image2d_t from, sampler_t how) { read_imagef(from, how, (float2)0); }";
     let given = [Given::Image(ImageShape::D2, [1; 3]), Given::Sampler(sampler::FILTER_LINEAR)];
     assert_eq!(error(&Case::new(source, &given).strict()), LaunchError::UnboundedSampler("how".into()));
+}
+
+#[test]
+fn a_driver_gets_only_samplers_and_coordinates_that_are_defined() {
+    let source = "kernel void test(global float *out, read_only image2d_t from, sampler_t given) {
+            const sampler_t repeating = CLK_ADDRESS_REPEAT | CLK_FILTER_NEAREST;
+            out[0] = read_imagef(from, repeating, (float2)(INFINITY, NAN)).x;
+            out[(int)read_imagef(from, given, (int2)(9, 0)).x] = 5;
+        }";
+    let bits = sampler::ADDRESS_REPEAT | sampler::NORMALIZED_COORDS | sampler::FILTER_LINEAR;
+    let case =
+        Case::new(source, &[ints(3), Given::Image(ImageShape::D2, [3, 2, 1]), Given::Sampler(bits)]).strict();
+    assert!(case.guard().unwrap().source.contains("volatile float4 once"));
+    assert_eq!(case.run().1[0], [2f32.to_le_bytes(), 1i32.to_le_bytes(), 5f32.to_le_bytes()].concat());
+}
+
+#[test]
+fn the_stack_holds_padding_and_what_outlives_a_barrier() {
+    let bytes = |statements: &str| case(statements).guard().unwrap().kernels[0].private_bytes();
+    assert!(bytes("char own[2] __attribute__((aligned(4096))); own[*data] = 1; data[i] = own[i];") >= 8192);
+    let kept =
+        "long16 a = data[0], b = data[1]; barrier(CLK_LOCAL_MEM_FENCE); *(global long16 *)data = a * b;";
+    assert!(bytes(kept) >= 256 && bytes(&kept.replace("barrier", "mem_fence")) == 0);
 }
