@@ -10,7 +10,7 @@ use opencl_sys::*;
 use super::options::BufferOptions;
 use crate::context::Context;
 use crate::queue::{CALLBACKS, Command, EnqueueArgs, Tracker, Usage, suspended};
-use crate::sys::{Handle, RawHandle, call, create, enqueue, obtain};
+use crate::sys::{Handle, RawHandle, call, create, enqueue, obtain, retain};
 use crate::{Element, Error, Queue, Quirk, Result};
 
 /// The size of `len` elements. It saturates, so that the device's limit catches overflow.
@@ -189,8 +189,11 @@ impl Allocation {
         })?;
         // SAFETY: this is the address that the map gave.
         let unmap = |at: EnqueueArgs| unsafe { enqueue!(at, clEnqueueUnmapMemObject(memory, start)) };
-        Command::using(queue, &[(&self.tracker, Usage::Unmap)])?.submit(unmap)?;
-        queue.flush()
+        let done = Command::using(queue, &[(&self.tracker, Usage::Unmap)])?.submit_for_event(unmap)?;
+        // The last release drops the user's memory, and a driver may call back for that before its copy has landed.
+        // SAFETY: the buffer is alive.
+        let kept = unsafe { retain!(queue.api(), clRetainMemObject(memory), clReleaseMemObject) }?;
+        done.on_complete(move |_| drop(kept))
     }
 }
 

@@ -9,7 +9,8 @@ use oclair_ir::{Access, AddressSpace, KernelParameter, Module, Type};
 use opencl_sys::*;
 
 use super::compiler::Compiler;
-use super::{Signature, Unit, guarded};
+use super::reflection::Signature;
+use super::{Unit, guarded};
 use crate::sys::lock;
 use crate::{DeviceInfo, DeviceKind, Error, Parameter, ParameterKind, Queue, Result};
 

@@ -18,7 +18,7 @@ use compiler::Compiler;
 pub(crate) use layout_probe::is_alias;
 pub(crate) use literal::literal;
 use opencl_sys::CL_PROGRAM_KERNEL_NAMES;
-use reflection::{Reflection, Signature};
+use reflection::Reflection;
 pub(crate) use source::Embedded;
 use source::Unit;
 pub use source::{Built, IntoSource, Source};
