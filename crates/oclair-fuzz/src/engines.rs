@@ -16,11 +16,13 @@ use crate::{Case, Mode};
 pub const MEMORY_ONLY: Checks = Checks { memory: true, ..Checks::NONE };
 
 /// The configurations that must agree with the reference engine, with their numbers of threads.
-const CONFIGURATIONS: [(Engine, Checks, usize); 6] = [
+const CONFIGURATIONS: [(Engine, Checks, usize); 8] = [
     (Engine::Fast, MEMORY_ONLY, 1),
     (Engine::Fast, MEMORY_ONLY, 2),
     (Engine::Fast, Checks::ALL, 1),
     (Engine::Fast, Checks::ALL, 2),
+    (Engine::Avx2, MEMORY_ONLY, 1),
+    (Engine::Avx2, Checks::ALL, 2),
     (Engine::Interpreted, Checks::ALL, 2),
     (Engine::Portable, MEMORY_ONLY, 2),
 ];

@@ -6,9 +6,9 @@ use memmap2::{Mmap, MmapMut};
 
 use crate::abi::{Address, Base, Region, Register, RegisterFiles, SCALAR_BYTES, Width};
 use crate::exit::{Argument, Call, Exit};
-use crate::frame::{Frame, FrameLayout, Source, VECTOR_BYTES, header};
+use crate::frame::{Frame, FrameLayout, MAX_VECTOR_BYTES, Source, header};
 use crate::kernel::Kernel;
-use crate::lir::{Class, Label, Location, Op, Operand, VECTOR_LANES, allocate};
+use crate::lir::{Class, Label, Location, Op, Operand, allocate};
 use crate::lower::{Shared, lower};
 use crate::plan::Plan;
 use crate::target::{self, Allocated, Target};
@@ -26,15 +26,14 @@ pub struct CompiledCode {
 pub struct Entry(pub u32);
 
 impl CompiledCode {
-    /// `is_observed` has a flag for each access that must be left to the interpreter. Gives `None` if this processor
-    /// has no target, the code is too large to encode, or the system refuses executable pages.
-    pub fn new(kernel: &Kernel, is_observed: &[bool]) -> Option<Self> {
-        let target = Target::host()?;
+    /// `is_observed` has a flag for each access that must be left to the interpreter. Gives `None` if the code is
+    /// too large to encode, or the system refuses executable pages.
+    pub fn new(kernel: &Kernel, target: &'static Target, is_observed: &[bool]) -> Option<Self> {
         let plan = Plan::new(kernel, target, is_observed);
         let mut shared = Shared { labels: plan.fragments.len(), ..Shared::default() };
         let mut functions = (0..plan.fragments.len()).map(|number| {
             let function = lower(&plan, number, &mut shared);
-            let locations = allocate(&function, target.registers, &mut shared.frame);
+            let locations = allocate(&function, plan.fragments[number].target.registers, &mut shared.frame);
             let allocated = (function, locations);
             locate_operands(&allocated, &mut shared.exits);
             allocated
@@ -102,8 +101,9 @@ fn locate_operands((function, locations): &Allocated, exits: &mut [Exit]) {
                         header!(scalars).plus(usize::from(k) * SCALAR_BYTES)
                     }
                     (Location::Register(k), Class::Vector) => {
-                        header!(vectors).plus(usize::from(k) * VECTOR_BYTES)
+                        header!(vectors).plus(usize::from(k) * MAX_VECTOR_BYTES)
                     }
+                    (Location::Register(_), Class::Mask) => unreachable!("truth values are passed as bits"),
                     (Location::None, _) => header!(lane),
                 })
             }
@@ -170,10 +170,6 @@ impl<'a> Suspended<'a> {
         }
     }
 
-    fn vector(&self, source: Source) -> [u32; VECTOR_LANES] {
-        if let Source::At(address) = source { self.read(address, self.files) } else { Default::default() }
-    }
-
     /// Puts the instruction's operands in their registers.
     ///
     /// # Safety
@@ -181,7 +177,7 @@ impl<'a> Suspended<'a> {
     pub unsafe fn pass_arguments(&self, to: RegisterFiles) {
         let mut operands = &self.call.operands[1..];
         for &(register, argument) in &self.call.arguments {
-            let count = if let Argument::Vectors(count) = argument { count } else { 1 };
+            let count = if let Argument::Vectors { count, .. } = argument { count } else { 1 };
             let sources = operands.split_off(..count).unwrap_or_default();
             let first = || match argument {
                 Argument::Affine { constant, .. } => self.scalar(sources[0]).wrapping_add(constant),
@@ -194,9 +190,7 @@ impl<'a> Suspended<'a> {
                 (Register::Mask(index), _) => {
                     let bits = match argument {
                         Argument::Affine { .. } => first().wrapping_neg(),
-                        Argument::Bits => first(),
-                        Argument::Vectors(_) => (sources.iter().flat_map(|&it| self.vector(it)).rev())
-                            .fold(0, |bits, truth| bits << 1 | u64::from(truth >> 31)),
+                        _ => first(),
                     };
                     let at = index as usize * crate::abi::MASK_BYTES + self.lanes.start / 8;
                     self.write(to.masks.wrapping_add(at), &bits.to_le_bytes()[..self.lanes.len() / 8]);
@@ -214,12 +208,15 @@ impl<'a> Suspended<'a> {
                         self.write_number(start.wrapping_add(lane * width.bytes()), width, bits);
                     }
                 }
-                (Register::Lanes(width, line), _) => {
+                (Register::Lanes(width, line), Argument::Vectors { bytes, .. }) => {
                     for (k, &source) in sources.iter().enumerate() {
-                        let place = self.pointer(Address::lanes(width, line).plus(k * VECTOR_BYTES), to);
-                        self.write(place, bytemuck::bytes_of(&self.vector(source)));
+                        let Source::At(address) = source else { continue };
+                        let place = self.pointer(Address::lanes(width, line).plus(k * bytes), to);
+                        // SAFETY: compiled code has the vector there, outside the second files.
+                        unsafe { place.copy_from_nonoverlapping(self.pointer(address, self.files), bytes) }
                     }
                 }
+                (Register::Lanes(..), Argument::Bits) => unreachable!("truth values have mask registers"),
             }
         }
     }

@@ -53,8 +53,8 @@ pub(crate) enum Argument {
     Affine { constant: u64, stride: u64 },
     /// One operand has a bit for each lane.
     Bits,
-    /// So many operands have the lanes.
-    Vectors(usize),
+    /// So many operands have the lanes, with so many bytes each.
+    Vectors { count: usize, bytes: usize },
 }
 
 /// The interpreter's results become the words of an access, each of which has [`Self::WORD_BYTES`] in the frame.

@@ -11,8 +11,11 @@ use rustc_hash::FxHashMap;
 
 use crate::abi::{Address, Base, LINE_BYTES, MASK_BYTES, Region, SCALAR_BYTES, Width};
 
-/// The bytes of one of the processor's vector registers.
-pub const VECTOR_BYTES: usize = 32;
+/// The bytes of the largest vector register of any target.
+pub const MAX_VECTOR_BYTES: usize = 64;
+
+/// A vector's 32-bit words. A smaller vector has only the first ones.
+pub type Words = [u32; MAX_VECTOR_BYTES / 4];
 
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C, align(64))]
@@ -34,9 +37,12 @@ pub struct Header {
     pub(crate) last_region: u64,
     /// This and the rest hold the processor's registers during a call to the interpreter.
     pub(crate) lane: u64,
-    pub(crate) scalars: [u64; 18],
-    pub(crate) vectors: [[u8; VECTOR_BYTES]; 17],
+    pub(crate) scalars: [u64; 14],
+    pub(crate) mask_registers: [u64; 8],
+    pub(crate) vectors: [Words; 32],
 }
+
+const _: () = assert!(size_of::<Header>().is_multiple_of(MAX_VECTOR_BYTES));
 
 /// The address of a field of the [`Header`].
 macro_rules! header {
@@ -56,7 +62,7 @@ pub enum Source {
 /// How a slot gets its value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Initialiser {
-    Constant([u32; VECTOR_BYTES / 4]),
+    Constant(Words),
     Broadcast(Width, Source),
     Apply(ScalarFunction, [Source; 3]),
     Region { number: usize, is_shadow: bool, field: usize },
@@ -67,9 +73,9 @@ pub enum Initialiser {
 pub struct FrameLayout {
     bytes_before_header: usize,
     spill_bytes: usize,
-    /// Each reads only the slots before it.
-    slots: Vec<(Address, Initialiser)>,
-    known: FxHashMap<Initialiser, Address>,
+    /// Each reads only the slots before it, and has so many bytes.
+    slots: Vec<(Address, Initialiser, usize)>,
+    known: FxHashMap<(Initialiser, usize), Address>,
     scratch: FxHashMap<usize, Address>,
 }
 
@@ -88,20 +94,19 @@ impl FrameLayout {
         *self.scratch.entry(bytes).or_insert(address)
     }
 
-    pub fn slot(&mut self, initialiser: Initialiser) -> Address {
-        if let Some(&address) = self.known.get(&initialiser) {
+    pub fn slot(&mut self, initialiser: Initialiser, bytes: usize) -> Address {
+        if let Some(&address) = self.known.get(&(initialiser, bytes)) {
             return address;
         }
-        let is_vector = matches!(initialiser, Initialiser::Constant(_) | Initialiser::Broadcast(..));
-        let address = self.allocate(if is_vector { VECTOR_BYTES } else { SCALAR_BYTES });
-        self.slots.push((address, initialiser));
-        self.known.insert(initialiser, address);
+        let address = self.allocate(bytes);
+        self.slots.push((address, initialiser, bytes));
+        self.known.insert((initialiser, bytes), address);
         address
     }
 
     /// The address of the spill slot at an offset. Every fragment uses the same space.
     pub fn spill_slot(&mut self, offset: usize) -> Address {
-        self.spill_bytes = self.spill_bytes.max(offset + VECTOR_BYTES);
+        self.spill_bytes = self.spill_bytes.max(offset + MAX_VECTOR_BYTES);
         Address::in_frame((size_of::<Header>() + offset) as i64)
     }
 
@@ -113,7 +118,7 @@ impl FrameLayout {
         let mut frame = Frame { lines: vec![CacheLine::zeroed(); lines].into(), origin, regions };
         let (table, last_region) = (frame.regions.as_ptr().expose_provenance(), frame.regions.len() - 1);
         (frame.header().regions, frame.header().last_region) = (table as u64, last_region as u64);
-        for &(address, initialiser) in &self.slots {
+        for &(address, initialiser, bytes) in &self.slots {
             let mut read = |source| match source {
                 Source::Immediate(bits) => bits,
                 Source::At(Address { base: Base::Scalars, offset, .. }) => {
@@ -122,12 +127,10 @@ impl FrameLayout {
                 Source::At(address) => *frame.at(address),
             };
             match initialiser {
-                Initialiser::Constant(words) => *frame.at(address) = words,
-                Initialiser::Broadcast(Width::Narrow, from) => {
-                    *frame.at(address) = [read(from) as u32; VECTOR_BYTES / 4]
-                }
-                Initialiser::Broadcast(Width::Wide, from) => {
-                    *frame.at(address) = [read(from); VECTOR_BYTES / 8]
+                Initialiser::Constant(words) => frame.set_vector(address, bytes, words),
+                Initialiser::Broadcast(width, from) => {
+                    let words = repeat(width, read(from));
+                    frame.set_vector(address, bytes, words)
                 }
                 Initialiser::Apply(function, operands) => {
                     *frame.at(address) = function.evaluate(operands.map(read))
@@ -140,6 +143,11 @@ impl FrameLayout {
         }
         frame
     }
+}
+
+/// A vector with the same bits in each lane.
+pub fn repeat(width: Width, bits: u64) -> Words {
+    width.pick([[bits as u32; _], bytemuck::cast([bits; MAX_VECTOR_BYTES / 8])])
 }
 
 #[derive(Clone, Debug, Default)]
@@ -164,7 +172,16 @@ impl Frame {
 
     #[inline(always)]
     pub fn at<T: Pod>(&mut self, address: Address) -> &mut T {
+        bytemuck::from_bytes_mut(self.bytes(address, size_of::<T>()))
+    }
+
+    #[inline(always)]
+    fn bytes(&mut self, address: Address, len: usize) -> &mut [u8] {
         let start = self.origin.wrapping_add_signed(address.offset as isize);
-        bytemuck::from_bytes_mut(&mut bytemuck::cast_slice_mut(&mut self.lines)[start..][..size_of::<T>()])
+        &mut bytemuck::cast_slice_mut(&mut self.lines)[start..][..len]
+    }
+
+    fn set_vector(&mut self, address: Address, len: usize, words: Words) {
+        self.bytes(address, len).copy_from_slice(&bytemuck::bytes_of(&words)[..len]);
     }
 }

@@ -7,23 +7,30 @@
 use std::ops::Range;
 
 use oclair_ir::{AtomicOp, memory_order};
-use oclair_mir::analysis::{KnownBits, LaneStrides, YieldPoint, spinning_loops};
+use oclair_mir::analysis::{KnownBits, LaneStrides, YieldPoint, retried_swap, spinning_loops};
 use oclair_mir::scalar::{Intrinsic, ScalarFunction};
 use oclair_mir::ssa::{
-    Access, AccessKind, Addressing, Block, BlockId, Loop, LoopId, Node, NodeId, Op, SideTable, Terminator,
-    ValueKind, access_operand,
+    Access, AccessKind, Addressing, Block, BlockId, Loop, LoopId, Node, NodeId, Op, Primitive, SideTable,
+    Terminator, ValueKind, access_operand,
 };
 
 use crate::abi::{Register, Width};
 use crate::kernel::{Kernel, Storage};
-use crate::lir::VECTOR_LANES;
+use crate::lir::Class;
 use crate::target::Target;
 
 /// The most of the processor's vectors that run side by side.
 pub const MAX_PARTS: usize = 4;
 
+/// The lanes that run together take whole bytes of a mask, and their bits fit a scalar of 32.
+const MIN_LANES: usize = 8;
+const MAX_LANES: usize = 32;
+
 /// So few steps seldom have more values at once than fit in the registers, even with the most parts.
 const MAX_LIGHT_STEPS: usize = 20;
+
+/// A load for each lane takes about as long as so many other steps.
+const STEPS_PER_GATHER: usize = 16;
 
 /// With the lanes of private memory, this keeps the distance between two elements within 32 bits.
 pub const MAX_SCALE: u64 = 1 << 20;
@@ -34,9 +41,10 @@ pub enum Step {
     Terminator(BlockId),
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug)]
 pub struct Fragment {
     pub steps: Range<usize>,
+    pub target: &'static Target,
     /// How many of the processor's vectors hold the lanes that run together. It is zero if nothing varies, and the
     /// fragment runs once for the batch.
     pub parts: usize,
@@ -44,11 +52,11 @@ pub struct Fragment {
 
 pub struct Plan<'a> {
     pub kernel: &'a Kernel,
-    pub target: &'a Target,
+    target: &'static Target,
     pub known_bits: KnownBits<'a>,
     strides: LaneStrides,
-    /// The most parts for which the strides hold, and which lie in one work-group where that matters.
-    max_parts: usize,
+    /// The most lanes for which the strides hold, and which lie in one work-group where that matters.
+    max_lanes: usize,
     /// All that follows the prologue, in order.
     pub steps: Vec<Step>,
     /// The steps of each block.
@@ -57,6 +65,8 @@ pub struct Plan<'a> {
     pub last_use: SideTable<Node, usize>,
     /// The loops that lie inside a fragment.
     pub is_inner: SideTable<Loop, bool>,
+    /// For each lock-free loop that is a fragment of its own: its compare-and-swap.
+    retried: SideTable<Loop, Option<NodeId>>,
     pub fragments: Vec<Fragment>,
 }
 
@@ -87,26 +97,29 @@ pub struct AddressParts {
 
 impl<'a> Plan<'a> {
     /// `is_observed` has a flag for each access that must be left to the interpreter.
-    pub fn new(kernel: &'a Kernel, target: &'a Target, is_observed: &[bool]) -> Self {
+    pub fn new(kernel: &'a Kernel, target: &'static Target, is_observed: &[bool]) -> Self {
         let Kernel { mir, cfg, spec, .. } = kernel;
         let known_bits = KnownBits::of(mir, cfg, spec);
         let is_one_row = kernel.group_stride.is_none() && spec.group_size() == spec.local[0] as usize;
         let row = if is_one_row { kernel.lanes } else { spec.local[0] as usize };
-        let parts_in = |lanes: usize| (1 << lanes.trailing_zeros().min(8)) / VECTOR_LANES;
-        let (strides, max_parts) = match parts_in(row) {
-            0 => (LaneStrides::default(), kernel.group_stride.map_or(MAX_PARTS, |it| parts_in(it).max(2))),
-            parts => (LaneStrides::of(mir, cfg, &kernel.divergence, &known_bits), parts),
+        let aligned = |lanes: usize| 1 << lanes.trailing_zeros();
+        let (strides, max_lanes) = match aligned(row) {
+            ..MIN_LANES => {
+                (LaneStrides::default(), kernel.group_stride.map_or(MAX_LANES, |it| aligned(it).max(16)))
+            }
+            lanes => (LaneStrides::of(mir, cfg, &kernel.divergence, &known_bits), lanes),
         };
         let mut plan = Plan {
             kernel,
             target,
             known_bits,
             strides,
-            max_parts: max_parts.min(parts_in(kernel.lanes)).clamp(1, MAX_PARTS),
+            max_lanes: max_lanes.min(aligned(kernel.lanes)).clamp(MIN_LANES, MAX_LANES),
             steps: Vec::new(),
             spans: SideTable::default(),
             last_use: SideTable::default(),
             is_inner: SideTable::default(),
+            retried: SideTable::default(),
             fragments: Vec::new(),
         };
         for &block in &cfg.order[1..] {
@@ -130,6 +143,27 @@ impl<'a> Plan<'a> {
     /// How much a value grows from each lane of a vector to the next, if that is known.
     pub fn stride(&self, node: NodeId) -> Option<u64> {
         if self.kernel.divergence.is_varying(node) { self.strides.get(node) } else { Some(0) }
+    }
+
+    /// Whether an index comes from the lanes' own data, or has their ids times something else than a constant.
+    pub fn is_scattered(&self, index: NodeId) -> bool {
+        self.is_scattered_within(index, 4)
+    }
+
+    fn is_scattered_within(&self, node: NodeId, depth: u32) -> bool {
+        let Kernel { mir, cfg, .. } = self.kernel;
+        let operands = &mir[node].operands;
+        let is_id = |position: usize| self.stride(operands[position]).is_some_and(|it| it != 0);
+        let is_scattered = |input| depth > 0 && self.is_scattered_within(input, depth - 1);
+        match mir[node].op {
+            _ if self.stride(node).is_some() => false,
+            Op::Component(_) => true,
+            Op::Parameter => mir.incoming_values(cfg, node).take(2).any(is_scattered),
+            Op::Primitive(Primitive::Mul | Primitive::Shl) if is_id(0) => true,
+            Op::Primitive(Primitive::Mul) if is_id(1) => true,
+            Op::Primitive(_) => operands.iter().copied().any(is_scattered),
+            _ => false,
+        }
     }
 
     pub fn block_of(&self, step: usize) -> BlockId {
@@ -183,7 +217,13 @@ impl<'a> Plan<'a> {
     fn divide(&mut self, is_observed: &[bool]) {
         let Kernel { mir, cfg, .. } = self.kernel;
         let mut spins = SideTable::<Loop, bool>::default();
-        spinning_loops(mir, cfg).into_iter().for_each(|id| spins[id] = true);
+        for id in spinning_loops(mir, cfg) {
+            self.retried[id] = retried_swap(mir, cfg, id);
+            if self.retried[id].is_some() && !self.can_retry(id, is_observed) {
+                self.retried[id] = None;
+            }
+            spins[id] = self.retried[id].is_none();
+        }
         let is_compiled: Vec<_> = (self.steps.iter())
             .map(|&step| match step {
                 Step::Node(node) => self.can_compile(node, is_observed),
@@ -198,12 +238,13 @@ impl<'a> Plan<'a> {
         // Inner loops come first.
         let mut holds_outer = SideTable::<Loop, bool>::default();
         for id in cfg.loops.ids() {
-            self.is_inner[id] = !holds_outer[id]
-                && self.steps_of(id).all(|step| is_compiled[step] && !self.is_in_lockstep(step))
-                && !cfg.blocks_of(id).iter().any(|&block| self.yields_at_start(block))
-                && self.atomics(self.steps_of(id)).is_some_and(|it| it != Atomics::Ordered)
-                && !self.streams(id)
-                && !self.is_mostly_uniform(id);
+            self.is_inner[id] = self.retried[id].is_some()
+                || !holds_outer[id]
+                    && self.steps_of(id).all(|step| is_compiled[step] && !self.is_in_lockstep(step))
+                    && !cfg.blocks_of(id).iter().any(|&block| self.yields_at_start(block))
+                    && self.atomics(self.steps_of(id)).is_some_and(|it| it != Atomics::Ordered)
+                    && !self.streams(id)
+                    && !self.is_mostly_uniform(id);
             cfg.loops[id].parent.into_iter().for_each(|parent| holds_outer[parent] |= !self.is_inner[id]);
         }
 
@@ -217,6 +258,7 @@ impl<'a> Plan<'a> {
             let piece = around.filter(|_| is_whole_loop).map_or(step..step + 1, |id| self.steps_of(id));
             let piece_varies = piece.clone().any(|step| self.varies(step));
             let piece_atomics = self.atomics(piece.clone()).unwrap_or(Atomics::Ordered);
+            let retries = around.is_some_and(|id| self.retried[id].is_some());
             let is_entered = || {
                 let is_outside = |&from: &BlockId| self.spans[from].end <= start;
                 cfg.predecessors(block).iter().any(is_outside)
@@ -225,6 +267,7 @@ impl<'a> Plan<'a> {
             };
             must_cut |= !is_compiled[step]
                 || starts_block && is_entered()
+                || retries
                 || self.is_in_lockstep(step)
                 || atomics.and(piece_atomics).is_none()
                 // What is uniform runs once, and not for each vector, where that costs little.
@@ -238,6 +281,7 @@ impl<'a> Plan<'a> {
             // The interpreter counts a spin loop's iterations by when its lanes diverge.
             let ends_cycle = |id| spins[id] || cfg.latch(id) == block;
             must_cut = !is_compiled[step]
+                || retries
                 || self.is_in_lockstep(step)
                 || !is_whole_loop
                     && self.steps[step] == Step::Terminator(block)
@@ -247,16 +291,57 @@ impl<'a> Plan<'a> {
         self.add_fragment(start..step, varies);
     }
 
+    /// Whether a lock-free loop can be compiled whole.
+    fn can_retry(&self, id: LoopId, is_observed: &[bool]) -> bool {
+        let kernel = self.kernel;
+        let is_plain = |&block: &BlockId| {
+            kernel.cfg.loops_around(block).next() == Some(id) && !self.yields_at_start(block)
+        };
+        !kernel.assumes_lockstep
+            && kernel.cfg.blocks_of(id).iter().all(is_plain)
+            && self.steps_of(id).all(|step| match self.steps[step] {
+                Step::Node(node) => self.can_compile(node, is_observed),
+                Step::Terminator(_) => true,
+            })
+    }
+
+    /// The compare-and-swap of the lock-free loop that a block is in.
+    fn retried_in(&self, block: BlockId) -> Option<NodeId> {
+        self.retried[self.kernel.cfg.loops_around(block).next()?]
+    }
+
     fn add_fragment(&mut self, steps: Range<usize>, varies: bool) {
-        if !steps.is_empty() {
-            let parts = if varies { self.parts_for(steps.clone()).min(self.max_parts) } else { 0 };
-            self.fragments.push(Fragment { steps, parts });
+        if steps.is_empty() {
+            return;
         }
+        // Of the lanes that retry on one word, only one succeeds in each iteration.
+        let max_lanes =
+            if self.retried_in(self.block_of(steps.start)).is_some() { MIN_LANES } else { self.max_lanes };
+        let is_wide =
+            varies && max_lanes >= self.target.vector_lanes && !self.mostly_moves_lanes(steps.clone());
+        let target = if is_wide { self.target } else { self.target.narrowest() };
+        let parts = if varies {
+            self.parts_for(steps.clone(), target).min(max_lanes / target.vector_lanes)
+        } else {
+            0
+        };
+        self.fragments.push(Fragment { steps, target, parts });
+    }
+
+    /// Whether most of the time goes to a load or a store for each lane, which wide vectors only slow down.
+    fn mostly_moves_lanes(&self, steps: Range<usize>) -> bool {
+        let moves_lanes = |&step: &usize| {
+            let Step::Node(node) = self.steps[step] else { return false };
+            let (Op::Load(access) | Op::Store(access)) = self.kernel.mir[node].op else { return false };
+            (!self.target.has_gathers || access.bytes() < 4)
+                && self.address_of(node).is_some_and(|it| self.is_scattered(it.index))
+        };
+        steps.clone().filter(moves_lanes).count() * STEPS_PER_GATHER > steps.len()
     }
 
     /// More parts hide the latency of a loop's chain of operations, and share its scalar work, for as long as the
     /// values that it carries fit in registers. But lanes that leave a loop early then idle for longer.
-    fn parts_for(&self, steps: Range<usize>) -> usize {
+    fn parts_for(&self, steps: Range<usize>, target: &Target) -> usize {
         let Kernel { mir, divergence, .. } = self.kernel;
         let gathers = |step| match self.steps[step] {
             Step::Node(node) => self.address_of(node).is_some_and(|it| self.stride(it.index).is_none()),
@@ -271,7 +356,7 @@ impl<'a> Plan<'a> {
             let vectors = mir.blocks[header].parameters.iter().filter(|&&it| self.stride(it).is_none());
             match vectors.map(|&it| Width::of(mir[it].kind).words()).sum() {
                 0..=2usize if !divergence.has_divergent_exit(id) && is_light(self.steps_of(id)) => 4,
-                0..=6 => 2,
+                carried if 2 * carried < target.registers[Class::Vector as usize] => 2,
                 _ => 1,
             }
         });
@@ -328,7 +413,7 @@ impl<'a> Plan<'a> {
     fn is_mostly_uniform(&self, id: LoopId) -> bool {
         let varying = self.steps_of(id).filter(|&step| self.varies(step)).count();
         varying > 0
-            && self.kernel.lanes > 2 * MAX_PARTS * VECTOR_LANES
+            && self.kernel.lanes > 2 * MAX_LANES
             && self.steps_of(id).len() > MAX_LIGHT_STEPS + 5 * varying
     }
 
@@ -395,6 +480,11 @@ impl<'a> Plan<'a> {
         let Kernel { mir, divergence, accesses, .. } = self.kernel;
         let (operands, Some(address)) = (&mir[node].operands, self.address_of(node)) else { return false };
         let has_simple_words = match (mir[node].op, storage) {
+            (Op::Atomic(_, AtomicOp::CompareExchange, _), Storage::Linear { .. }) => {
+                self.retried_in(mir[node].block) == Some(node)
+                    && divergence.is_varying(node)
+                    && access.size >= 4
+            }
             (Op::Atomic(_, op, ty), Storage::Linear { is_shared, .. }) => {
                 let order = mir.as_constant(operands[operands.len() - 2]).map(|it| it as u32);
                 let has_instruction = match op {

@@ -7,7 +7,7 @@ use oclair_mir::ssa::{Cfg, Primitive};
 
 fn build<T>(frame: &mut FrameLayout, body: impl FnOnce(&mut Builder<'_>) -> T) -> (Function, T) {
     let (cfg, mut labels) = (Cfg::default(), 1);
-    let mut builder = Builder::new(frame, &mut labels, &cfg);
+    let mut builder = Builder::new(frame, &mut labels, &cfg, 8);
     let result = body(&mut builder);
     (builder.finish(Label(0)), result)
 }
@@ -58,7 +58,7 @@ fn a_value_stays_in_its_home_only_until_that_is_overwritten() {
         lir.effect(Op::Write(homes[0]), &[values[1].into()]);
         values
     });
-    let locations = allocate(&function, [0, 0], &mut frame);
+    let locations = allocate(&function, [0, 0, 0], &mut frame);
     assert_eq!(locations[values[0].index()], Location::Memory(homes[0]));
     assert_eq!(locations[values[1].index()], Location::Memory(frame.spill_slot(0)));
 }
@@ -74,7 +74,7 @@ fn a_loop_gets_the_registers_first() {
         lir.store(8, Address::scalar(3), idle);
         [idle, busy]
     });
-    let locations = allocate(&function, [1, 0], &mut frame);
+    let locations = allocate(&function, [1, 0, 0], &mut frame);
     let [idle, busy] = values.map(|it| locations[it.var().unwrap().index()]);
     assert_eq!((idle, busy), (Location::Memory(frame.spill_slot(0)), Location::Register(0)));
 }

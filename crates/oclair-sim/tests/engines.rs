@@ -12,8 +12,8 @@ use oclair_sim::{Buffer, Engine, NdRange};
 const OUTPUT_BYTES: usize = 1 << 19;
 
 fn build(source: &str) -> Program {
-    let built =
-        oclair_clc::build("test.cl", source, &BuildOptions::default(), &Target::default(), &mut NoIncludes);
+    let options = BuildOptions::parse("-cl-std=CL3.0").unwrap();
+    let built = oclair_clc::build("test.cl", source, &options, &Target::default(), &mut NoIncludes);
     Program::new(built.module.unwrap_or_else(|| panic!("{}", built.log))).unwrap()
 }
 
@@ -43,16 +43,18 @@ fn run(
 fn compare(source: &str, launches: &[[u64; 2]], input: &[u8]) -> Vec<Finding> {
     let program = build(source);
     let compare = |&launch: &[u64; 2]| {
-        let [(got, findings), (expected, expected_findings)] =
-            [Engine::Fast, Engine::Interpreted].map(|engine| run(&program, engine, launch, input));
+        let (expected, expected_findings) = run(&program, Engine::Interpreted, launch, input);
         assert!(expected.iter().any(|&byte| byte != 0), "nothing is written by\n{source}");
-        assert_eq!(
-            got.iter().zip(&expected).position(|(a, b)| a != b),
-            None,
-            "{launch:?} differs at this byte for\n{source}"
-        );
-        assert_eq!(findings, expected_findings, "{launch:?} of\n{source}");
-        findings
+        for engine in [Engine::Fast, Engine::Avx2] {
+            let (got, findings) = run(&program, engine, launch, input);
+            assert_eq!(
+                got.iter().zip(&expected).position(|(a, b)| a != b),
+                None,
+                "{launch:?} on {engine} differs at this byte for\n{source}"
+            );
+            assert_eq!(findings, expected_findings, "{launch:?} on {engine} of\n{source}");
+        }
+        expected_findings
     };
     launches.iter().map(compare).fold(Vec::new(), |_, last| last)
 }
@@ -85,6 +87,11 @@ fn integer_operations_agree() {
         "a & b",
         "a | b",
         "a ^ b",
+        "a ^ b ^ c",
+        "(a & b) ^ (~a & c)",
+        "(a & b) | (a & c) | (b & c)",
+        "~(a | ~b) ^ (c & 0x55)",
+        "(a & ~c) | ((a + b) & (b - c))",
         "a << b",
         "a >> b",
         "a << 5",
@@ -100,6 +107,7 @@ fn integer_operations_agree() {
         "a < b && b < c",
         "a < b || b < c",
         "(a < b) != (b < c)",
+        "a < b ? b < c : a == c",
         "rotate(a, b)",
         "rotate(a, (__typeof__(a))3)",
         "(long)a",
@@ -269,8 +277,14 @@ fn atomics_agree() {
         atomic_xor(&out[20 + i % 5], in[i]);
         atomic_and(&out[10 + i % 5], ~(in[i] & 0x11));
         atomic_dec(&out[30 + i % 5]);
+        if (in[i] & 1) atomic_add(&out[40 + in[i] / 2 % 9], in[0]);
+        barrier(CLK_LOCAL_MEM_FENCE);
+        atomic_inc(&bins[in[i] / 8 % 8]);
+        if (i % 3) atomic_sub(&bins[in[i] % 3], in[0]);
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (i < 8) out[60 + i] = bins[i];
     }";
-    assert_eq!(compare(source, &[[100, 100]], &noise(400)), []);
+    assert_eq!(compare(source, &[[100, 100], [96, 96]], &noise(400)), []);
 }
 
 #[test]
@@ -291,6 +305,45 @@ fn a_contended_compare_and_swap_loop_loses_nothing() {
         let (out, findings) = run(&program, Engine::Fast, [1000, 250], &[0]);
         let sum: u32 = out.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).sum();
         assert_eq!((sum, findings), ((0..1000).filter(|i| i % 3 != 0).sum(), vec![]), "{ty} at {place}");
+    }
+}
+
+/// The JIT runs a lock-free loop for one vector after another. That must not hang a loop that waits for a later lane.
+#[test]
+fn compare_and_swap_loops_agree() {
+    const LOOPS: [&str; 8] = [
+        "do e = seen; while ((seen = atom_cmpxchg(p, e, e * 3 + i)) != e);",
+        "do e = *p; while (atom_cmpxchg(p, e, e * 3 + i) != e);",
+        "for (e = *p; e < i * 77 % 256; e = seen) if ((seen = atom_cmpxchg(p, e, i * 77 % 256)) == e) break;",
+        "while (!atomic_compare_exchange_weak((volatile SPACE ATOMIC *)p, &e, e * 3 + i));",
+        "p = words; do e = *p; while (atom_cmpxchg(p, e, e * 3 + i) != e);",
+        "p += i == 70 ? 1 << 20 : 0; do e = seen; while ((seen = atom_cmpxchg(p, e, e + 1)) != e);",
+        "e = 255 - i; while (atom_cmpxchg(words, e, e + 1) != e);",
+        "do e = atom_add(words, 0) == 255 - i ? 255 - i : 999; while (atom_cmpxchg(words, e, e + 1) != e);",
+    ];
+    for (ty, space, words) in [
+        ("uint", "global", "out"),
+        ("ulong", "global", "out"),
+        ("uint", "local", "own"),
+        ("ulong", "local", "own"),
+    ] {
+        for body in LOOPS.map(|it| it.replace("SPACE", space).replace("ATOMIC", &format!("atomic_{ty}"))) {
+            let source = format!(
+                "#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
+                #pragma OPENCL EXTENSION cl_khr_int64_extended_atomics : enable
+                kernel void test(global {ty} *out, global const uint *in) {{
+                    local {ty} own[8];
+                    {ty} i = get_global_id(0), seen = 1000003, e = seen;
+                    if (i < 8) own[i] = 0;
+                    barrier(CLK_LOCAL_MEM_FENCE);
+                    volatile {space} {ty} *words = {words}, *p = words + in[i] % 8;
+                    {body}
+                    barrier(CLK_LOCAL_MEM_FENCE);
+                    if (i < 8) out[8 + i] = own[i];
+                }}"
+            );
+            compare(&source, &[[256, 256]], &noise(1024));
+        }
     }
 }
 
@@ -349,6 +402,33 @@ fn a_fault_in_any_lane_leaves_the_others_alone() {
             }}"
         );
         assert_eq!(compare(&source, &[[256, 256]], &noise(1024)).len(), 1, "{source}");
+    }
+}
+
+/// The JIT reads ahead where each lane walks through a row of its own, so the last rows run into the buffer's end.
+#[test]
+fn walks_along_rows_agree() {
+    const LOOPS: [&str; 9] = [
+        "for (int k = from; k < to; k++) y = y * 3 + in[k];",
+        "for (uint k = 0; k < 7; k++) y = y * 3 + in[from + k] + in[in[from + k] % 9];",
+        "for (int k = 0; k < n; k++) y = y * 3 + (in + i * (size_t)n)[k];",
+        "for (global const uchar4 *p = (global const uchar4 *)&in[from]; p->x % 8; p++) y = y * 3 + p->z;",
+        "for (int j = 0; j < n; j++) for (int k = from + j; k < to; k++) y = y * 3 + in[k];",
+        "for (int k = from; k < to; k++) if (in[k] & 1) y = y * 3 + in[k + 1];",
+        "for (int k = 0; k < n; k++) out[601 + i * 2 * n + k] = y = out[600 + i * 2 * n + k] * 3 + k;",
+        "for (int k = 0; k < n; k++) y = y * 3 + ((global const uint (*)[4])in)[from / 4][k];",
+        "for (int k = from - 9; k < to; k++) y = y * 3 + *(global const uint *)((global const char *)&in[k] + (i == 9));",
+    ];
+    for body in LOOPS {
+        let source = format!(
+            "kernel void test(global uint *out, global const uint *in) {{
+                int i = get_global_id(0), from = in[i] % 600, to = from + in[i + 1] % 14, n = in[0] % 2 + 9;
+                uint y = 1;
+                if (i % 13 != 4) {{ {body} }}
+                out[i] = y;
+            }}"
+        );
+        compare(&source, &[[40, 8], [100, 100], [512, 64]], &noise(4 * 600));
     }
 }
 

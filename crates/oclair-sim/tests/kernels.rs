@@ -77,7 +77,7 @@ fn check(path: &Path) -> Result<(), String> {
     let built = oclair_clc::build("test.cl", &source, &options, &Target::default(), &mut NoIncludes);
     let kernel = Program::new(built.module.ok_or(built.log)?).unwrap().kernel("test").unwrap();
     for launch in source.lines().find_map(|line| line.strip_prefix("// launch: ")).unwrap().split(' ') {
-        for engine in [Engine::Fast, Engine::Portable, Engine::Reference] {
+        for engine in [Engine::Fast, Engine::Avx2, Engine::Portable, Engine::Reference] {
             for (checks, threads, counting) in WAYS {
                 let (threads, timeout) = (NonZeroUsize::new(threads).unwrap(), Some(Duration::from_secs(20)));
                 let options = Options { engine, checks, threads, timeout, counting, ..Options::default() };

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Class, Function, Op, Var};
 use crate::abi::{Address, SCALAR_BYTES};
-use crate::frame::{FrameLayout, VECTOR_BYTES};
+use crate::frame::FrameLayout;
 
 /// How much more often than its surroundings a loop is taken to run, and a rare path.
 const LOOP_WEIGHT: f64 = 8.0;
@@ -38,7 +38,11 @@ struct Interval {
 }
 
 /// `registers` says how many there are of each class.
-pub fn allocate(function: &Function, registers: [usize; 2], frame: &mut FrameLayout) -> Vec<Location> {
+pub fn allocate(
+    function: &Function,
+    registers: [usize; Class::COUNT],
+    frame: &mut FrameLayout,
+) -> Vec<Location> {
     let (intervals, hot_before) = intervals(function);
     let mut locations: Vec<_> =
         function.variables.iter().map(|it| it.slot.map_or(Location::None, Location::Memory)).collect();
@@ -79,8 +83,9 @@ pub fn allocate(function: &Function, registers: [usize; 2], frame: &mut FrameLay
     }
 
     spilled.sort_by_key(|&var| intervals[var].start);
-    let (mut busy, mut free) = (BinaryHeap::<Reverse<(usize, usize, usize)>>::new(), [vec![], vec![]]);
-    let mut used_bytes = 0;
+    let (mut busy, mut free) =
+        (BinaryHeap::<Reverse<(usize, usize, usize)>>::new(), [const { vec![] }; Class::COUNT]);
+    let (mut used_bytes, vector_bytes) = (0, 4 * function.vector_lanes);
     for var in spilled {
         let (Interval { start, end, .. }, class) = (intervals[var], function.variables[var].class);
         while let Some(&Reverse((_, class, offset))) = busy.peek().filter(|first| first.0.0 < start) {
@@ -88,9 +93,9 @@ pub fn allocate(function: &Function, registers: [usize; 2], frame: &mut FrameLay
             busy.pop();
         }
         if free[class as usize].is_empty() {
-            let size = if class == Class::Scalar { SCALAR_BYTES } else { VECTOR_BYTES };
-            free[class as usize].extend((used_bytes..used_bytes + VECTOR_BYTES).step_by(size).rev());
-            used_bytes += VECTOR_BYTES;
+            let size = if class == Class::Vector { vector_bytes } else { SCALAR_BYTES };
+            free[class as usize].extend((used_bytes..used_bytes + vector_bytes).step_by(size).rev());
+            used_bytes += vector_bytes;
         }
         let offset = free[class as usize].pop().unwrap_or_default();
         busy.push(Reverse((end, class as usize, offset)));
@@ -155,6 +160,11 @@ fn intervals(function: &Function) -> (Vec<Interval>, Vec<usize>) {
             (Op::Copy | Op::Scalar(_), Some(first)) => {
                 intervals[result.index()].partner = Some(first);
                 intervals[first.index()].partner.get_or_insert(result);
+            }
+            // An instruction with three operands may overwrite the last.
+            (Op::Vector(_), _) if let Some(last) = instruction.uses().nth(2) => {
+                intervals[result.index()].partner = Some(last);
+                intervals[last.index()].partner.get_or_insert(result);
             }
             _ => {}
         }

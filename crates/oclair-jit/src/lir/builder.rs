@@ -6,7 +6,8 @@ use oclair_mir::ssa::{BlockId, Cfg};
 use rustc_hash::FxHashMap;
 
 use super::*;
-use crate::frame::{FrameLayout, Initialiser, Source};
+use crate::abi::SCALAR_BYTES;
+use crate::frame::{FrameLayout, Initialiser, Source, Words, repeat};
 
 /// `base + index * scale + offset`.
 #[derive(Clone, Copy, Debug)]
@@ -66,6 +67,8 @@ struct Scope {
 
 pub struct Builder<'a> {
     pub frame: &'a mut FrameLayout,
+    /// As in [`Function::vector_lanes`].
+    pub vector_lanes: usize,
     labels: &'a mut usize,
     cfg: &'a Cfg,
     variables: Vec<Variable>,
@@ -79,15 +82,16 @@ pub struct Builder<'a> {
     available: FxHashMap<(Op, Operands), (Var, Context)>,
     definitions: FxHashMap<Var, (Op, Operands)>,
     slots: FxHashMap<Address, Var>,
-    constants: FxHashMap<Var, [u32; VECTOR_LANES]>,
+    constants: FxHashMap<Var, Words>,
 }
 
 impl<'a> Builder<'a> {
     /// `labels` counts those of all functions.
-    pub fn new(frame: &'a mut FrameLayout, labels: &'a mut usize, cfg: &'a Cfg) -> Self {
+    pub fn new(frame: &'a mut FrameLayout, labels: &'a mut usize, cfg: &'a Cfg, vector_lanes: usize) -> Self {
         let (available, definitions, slots, constants) = Default::default();
         Self {
             frame,
+            vector_lanes,
             labels,
             cfg,
             variables: vec![Variable { class: Class::Scalar, is_mutable: true, slot: None }; Var::RESERVED],
@@ -106,7 +110,12 @@ impl<'a> Builder<'a> {
 
     pub fn finish(mut self, entry: Label) -> Function {
         self.prelude.append(&mut self.levels[0].instructions);
-        let mut function = Function { entry, instructions: self.prelude, variables: self.variables };
+        let mut function = Function {
+            entry,
+            vector_lanes: self.vector_lanes,
+            instructions: self.prelude,
+            variables: self.variables,
+        };
         tidy::remove_dead_code(&mut function);
         tidy::coalesce_copies(&mut function);
         function
@@ -379,7 +388,8 @@ impl<'a> Builder<'a> {
     }
 
     pub fn initialised(&mut self, class: Class, initialiser: Initialiser) -> Var {
-        let address = self.frame.slot(initialiser);
+        let bytes = if class == Class::Vector { 4 * self.vector_lanes } else { SCALAR_BYTES };
+        let address = self.frame.slot(initialiser, bytes);
         self.slot(class, address)
     }
 
@@ -390,7 +400,7 @@ impl<'a> Builder<'a> {
         }
     }
 
-    pub fn constant(&mut self, words: [u32; VECTOR_LANES]) -> Var {
+    pub fn constant(&mut self, words: Words) -> Var {
         let var = self.initialised(Class::Vector, Initialiser::Constant(words));
         self.constants.insert(var, words);
         var
@@ -406,9 +416,7 @@ impl<'a> Builder<'a> {
     pub fn broadcast(&mut self, width: Width, scalar: impl Into<Operand>) -> Var {
         let scalar = scalar.into();
         match self.source(scalar) {
-            Some(Source::Immediate(bits)) => self.constant(
-                width.pick([[bits as u32; VECTOR_LANES], bytemuck::cast([bits; VECTOR_LANES / 2])]),
-            ),
+            Some(Source::Immediate(bits)) => self.constant(repeat(width, bits)),
             Some(source) => self.initialised(Class::Vector, Initialiser::Broadcast(width, source)),
             None => self.pure(Class::Vector, Op::Broadcast(width), &[scalar]),
         }

@@ -1,8 +1,9 @@
 //! LIR, the low-level IR: a list of instructions with labels, on variables that each take one of the processor's
 //! registers.
 //!
-//! A scalar has 64 bits, and a narrower value is extended with zeros. A vector has 8 lanes of 32 bits or 4 of 64, and
-//! a lane holds a truth value in its sign bit. Most variables are assigned once.
+//! A scalar has 64 bits, and a narrower value is extended with zeros. A function's vectors have 8 or 16 lanes of 32
+//! bits, or half as many of 64. Truth values are in a mask register where the target has them, and otherwise in the
+//! sign bits of a vector. Most variables are assigned once.
 
 mod allocate;
 mod builder;
@@ -15,12 +16,16 @@ use smallvec::SmallVec;
 pub use self::allocate::{Location, allocate};
 pub use self::builder::{Builder, Pointer};
 use crate::abi::{Address, Base, Width};
+use crate::frame::MAX_VECTOR_BYTES;
 
-/// The 32-bit lanes of a vector, which are also one byte of a mask.
-pub const VECTOR_LANES: usize = 8;
+/// Shuffles and transposes work within each *quad* of a vector: four 32-bit words.
+pub const QUAD_BYTES: usize = 16;
+pub const MAX_QUADS: usize = MAX_VECTOR_BYTES / QUAD_BYTES;
 
 pub struct Function {
     pub entry: Label,
+    /// How many lanes of 32 bits its vectors have.
+    pub vector_lanes: usize,
     pub instructions: Vec<Instruction>,
     pub variables: Vec<Variable>,
 }
@@ -50,7 +55,7 @@ impl Var {
     }
 }
 
-/// [`VECTOR_LANES`] numbers. Those of 64 bits take two vectors, and the others have one vector twice.
+/// [`Function::vector_lanes`] values. Those of 64 bits take two vectors, and the others have one vector twice.
 pub type Pair = [Var; 2];
 
 #[derive(Clone, Copy, Debug)]
@@ -66,6 +71,12 @@ pub struct Variable {
 pub enum Class {
     Scalar,
     Vector,
+    /// A bit for each lane of a vector.
+    Mask,
+}
+
+impl Class {
+    pub const COUNT: usize = 3;
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -142,6 +153,8 @@ pub enum Op {
     /// Reads a variable's worth of memory that nothing but [`Op::Write`] changes, so that it can stay there.
     Read(Address),
     Write(Address),
+    /// Writes a vector to the frame, for scalar loads that follow at once.
+    Stage(Address),
     Scalar(ScalarFunction),
     /// Tests two scalars, and gives the third operand or else the fourth.
     Select(Test),
@@ -153,21 +166,32 @@ pub enum Op {
     FirstLane(Width),
     /// A bit for the truth value of each lane.
     SignBits,
-    /// Takes the vector as groups of so many bytes, and sets the bit of each byte whose group is zero.
-    ZeroGroups(u8),
+    /// The opposite, for a mask register.
+    MaskFromBits,
+    /// Takes the batch's mask of active lanes as groups of so many bytes, and sets the bit of each byte whose group is
+    /// zero.
+    IdleGroups(u8),
     /// An instruction that the target has selected.
     Vector(VectorOp),
 
-    /// Reads 1, 2, 4 or 8 bytes. The first two operands of this and the next five make an [`Indexing`].
+    /// Reads 1, 2, 4 or 8 bytes. The first two operands of this and the next eight make an [`Indexing`].
     Load(u8, Indexing),
     Store(u8, Indexing),
     LoadVector(Packing, Indexing),
-    /// Writes so many bytes for each of eight lanes, which have no bits above them.
+    /// Writes so many bytes for each 32-bit lane, which has no bits above them.
     StoreVector(u8, Indexing),
-    /// Takes the vector, and then one with a truth value of the same width for each lane.
-    StoreMasked(Width, Indexing),
+    /// The same for some lanes. Takes the vector, and then a truth value for each of its lanes, which have 64 bits if
+    /// the size is 8. A size below 4 needs mask registers.
+    StoreMasked(u8, Indexing),
+    /// The index is a vector of the same width, whose numbers are below 2^31. Takes a mask, and gives zeros for the
+    /// other lanes. This and the next need a target that has gathers.
+    LoadIndexed(Width, Indexing),
+    /// Takes the vector, and then a mask. It writes the lowest lane first.
+    StoreIndexed(Width, Indexing),
     /// On 32 bits, and indivisible. Only an addition can have a result.
     Atomic(AtomicOp, Indexing),
+    /// Indivisible too. Takes the expected value and the new one, and gives the old one.
+    CompareExchange(Width, Indexing),
     /// Takes a pointer.
     Gather(Scattering),
     /// Takes a pointer and a vector.
@@ -177,7 +201,7 @@ pub enum Op {
 impl Op {
     /// Whether it must run even if nothing uses its result.
     pub fn has_effect(self) -> bool {
-        matches!(self, Op::Atomic(..))
+        matches!(self, Op::Atomic(..) | Op::CompareExchange(..))
     }
 }
 
@@ -198,7 +222,7 @@ pub struct Indexing {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Packing {
-    /// Eight numbers of 1, 2 or 4 bytes.
+    /// For each 32-bit lane, a number of 1, 2 or 4 bytes.
     Contiguous(u8),
     Broadcast(Width),
 }
@@ -209,8 +233,8 @@ pub enum Packing {
 pub struct Scattering {
     /// 1, 2, 4, 8 or 16 bytes.
     pub size: u8,
-    /// The first lane of each half of the vector.
-    pub halves: [u8; 2],
+    /// The first lane of each quad of the vector.
+    pub quads: [u8; MAX_QUADS],
     pub offset: i32,
     pub step: i32,
     /// The offset in the frame of 32 bits for each lane. It is not read if the pitch is zero.

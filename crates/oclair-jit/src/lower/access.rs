@@ -7,11 +7,10 @@ use oclair_mir::ssa::Primitive::{self, *};
 use oclair_mir::ssa::{self, AccessKind, NodeId, ValueKind, access_operand};
 
 use super::Lowerer;
-use super::bounds::{CheckedOffset, Extent};
+use super::bounds::{CheckedOffset, Extent, Window};
 use super::transfer::{Addresses, Transfer};
 use super::value::{Affine, Value};
-use crate::abi::{Region, Width};
-use crate::frame::VECTOR_BYTES;
+use crate::abi::{Address, Region, Width};
 use crate::kernel::Storage;
 use crate::lir::{Label, Op, Operand, Pointer, Test, Var};
 use crate::plan::{AddressParts, MAX_SCALE};
@@ -19,17 +18,17 @@ use crate::plan::{AddressParts, MAX_SCALE};
 /// A longer kernel leaves the edges of its arrays to the interpreter, so that it compiles sooner.
 const MAX_STEPS_WITH_FALLBACKS: usize = 2048;
 
-struct Site {
-    extent: Extent,
+pub struct Site {
+    pub extent: Extent,
     index: Value,
     bias: Operand,
     /// The alignment that must still be checked of each offset, or 1.
     unproven_align: u64,
     /// Whether the lanes' indices are unlikely to follow any pattern.
     is_scattered: bool,
-    transfer: Transfer,
-    slow_path: Label,
-    done: Label,
+    pub transfer: Transfer,
+    pub slow_path: Label,
+    pub done: Label,
 }
 
 impl Lowerer<'_> {
@@ -81,8 +80,12 @@ impl Lowerer<'_> {
             }
         } else {
             let outer = self.lir.start_arm();
-            self.branch_if_any(leaves_subobject, site.slow_path);
-            self.by_positions(&site, true);
+            if let Some(&in_hand) = self.words_in_hand.get(&node) {
+                self.read_ahead(&site, in_hand, leaves_subobject);
+            } else {
+                self.branch_if_any(leaves_subobject, site.slow_path);
+                self.by_positions(&site, true);
+            }
             self.lir.end_arm(outer);
         }
         let outer = self.lir.start_cold(site.slow_path);
@@ -134,28 +137,11 @@ impl Lowerer<'_> {
             index,
             bias: if index.kind == ValueKind::Bits32 { self.scalar_of(bias) } else { Operand::ZERO },
             unproven_align: if u32::from(zeros) < align.ilog2() { align } else { 1 },
-            is_scattered: !is_interleaved && self.is_scattered(index_node, 4),
+            is_scattered: !is_interleaved && self.plan.is_scattered(index_node),
             transfer: self.prepare_transfer(node, access, storage, index.is_uniform),
             slow_path: self.lir.label(),
             done: self.lir.label(),
         })
-    }
-
-    /// Whether an index comes from the lanes' own data, or has their ids times something else than a constant.
-    fn is_scattered(&self, node: NodeId, depth: u32) -> bool {
-        let operands = &self.mir[node].operands;
-        match self.mir[node].op {
-            _ if self.plan.stride(node).is_some() => false,
-            ssa::Op::Component(_) => true,
-            ssa::Op::Parameter => {
-                let mut incoming = self.mir.incoming_values(&self.plan.kernel.cfg, node).take(2);
-                depth > 0 && incoming.any(|it| self.is_scattered(it, depth - 1))
-            }
-            ssa::Op::Primitive(Mul | Shl) if self.plan.stride(operands[0]).is_some_and(|it| it != 0) => true,
-            ssa::Op::Primitive(Mul) if self.plan.stride(operands[1]).is_some_and(|it| it != 0) => true,
-            ssa::Op::Primitive(_) => depth > 0 && operands.iter().any(|&it| self.is_scattered(it, depth - 1)),
-            _ => false,
-        }
     }
 
     /// `offset` is for the least index.
@@ -187,16 +173,22 @@ impl Lowerer<'_> {
         self.binary(Add, row, within)
     }
 
-    /// Gives each lane its position in the access's window. If it is not `hot`, short code matters more than speed.
-    fn by_positions(&mut self, site: &Site, is_hot: bool) {
-        let (extent, is_narrow) = (&site.extent, site.index.kind == ValueKind::Bits32);
+    /// Gives each lane its position in a window, which stays `margin` below where an index of 32 bits would wrap.
+    pub(super) fn positions(
+        &mut self,
+        site: &Site,
+        extent: &Extent,
+        margin: i64,
+        misaligned: Label,
+    ) -> (Value, Window) {
+        let is_narrow = site.index.kind == ValueKind::Bits32;
         // If the origin moves and the index does not, a wide index is better cut down before the loop.
         let is_cut_down = !is_narrow && extent.origin.var().is_some() && extent.scale >= 4;
         let domain = match is_cut_down {
             true => Some((i64::from(i32::MIN) + 1, 1 << 31)),
             false => is_narrow.then(|| Self::domain(extent)),
         };
-        let window = self.window(extent, domain);
+        let window = self.window(extent, domain.map(|(least, end)| (least, end - margin)));
         if site.unproven_align > 1 {
             let (index, low) = (self.resize(site.index, ValueKind::Bits32), u64::from(u32::MAX));
             let biased = self.with_scalar(Add, index, site.bias);
@@ -205,7 +197,7 @@ impl Lowerer<'_> {
             let offset = self.with_scalar(Add, distance, origin);
             let excess = self.with_scalar(And, offset, site.unproven_align - 1);
             let is_misaligned = self.with_scalar(NotEqual, excess, 0);
-            self.branch_if_any(is_misaligned, site.slow_path);
+            self.branch_if_any(is_misaligned, misaligned);
         }
         let positions = if domain.is_some() {
             let index = if is_narrow { site.index } else { self.cut_down(site.index, 1 << 31, 1 << 31) };
@@ -216,8 +208,35 @@ impl Lowerer<'_> {
             let wide = self.with_scalar(Sub, site.index, window.lowest);
             self.cut_down(wide, 0, u32::MAX.into())
         };
-        let positions = Value::lanes(ValueKind::Bits32, self.vectors(positions));
+        (Value::lanes(ValueKind::Bits32, self.vectors(positions)), window)
+    }
 
+    /// Jumps if an active lane's position is not below the count. Inactive lanes are brought inside, so that a load can
+    /// read for all.
+    pub(super) fn bring_inside(&mut self, positions: Value, count: Operand, outside: Label) -> Value {
+        let is_empty = self.lir.wide(Equal, count, 0);
+        self.lir.branch(is_empty, true, outside);
+        let last = self.lir.wide(Sub, count, 1);
+        let last = self.truncate(last);
+        let inside = self.with_scalar(UnsignedMin, positions, last);
+        let is_inside = self.binary(Equal, inside, positions);
+        let valid = self.where_true(is_inside);
+        let has_fault = self.lir.narrow(NotEqual, valid, self.mask);
+        self.lir.branch(has_fault, true, outside);
+        inside
+    }
+
+    /// Puts positions in the frame.
+    pub(super) fn list(&mut self, positions: Value) -> Address {
+        let list = self.lir.frame.scratch(4 * self.lanes());
+        self.stage(positions, list);
+        list
+    }
+
+    /// An access with a position for each lane. If it is not `hot`, short code matters more than speed.
+    pub(super) fn by_positions(&mut self, site: &Site, is_hot: bool) {
+        let extent = &site.extent;
+        let (positions, window) = self.positions(site, extent, 0, site.slow_path);
         let is_interleaved = site.transfer.storage == Storage::Interleaved;
         let spread = if is_interleaved { self.plan.kernel.lanes as u64 } else { 1 };
         let first = self.lir.wide(Mul, window.first, spread);
@@ -242,17 +261,12 @@ impl Lowerer<'_> {
             }
         }
 
-        // Inactive lanes are brought inside, so that a load can read for all.
-        let is_empty = self.lir.wide(Equal, window.count, 0);
-        self.lir.branch(is_empty, true, site.slow_path);
-        let last = self.lir.wide(Sub, window.count, 1);
-        let last = self.truncate(last);
-        let mut inside = self.with_scalar(UnsignedMin, positions, last);
-        let is_inside = self.binary(Equal, inside, positions);
-        let valid = self.where_true(is_inside);
-        let has_fault = self.lir.narrow(NotEqual, valid, self.mask);
-        self.lir.branch(has_fault, true, site.slow_path);
-
+        let reach = self.indexed_reach(&site.transfer, pitch).filter(|_| is_hot);
+        let count = reach.map_or(window.count, |reach| self.lir.wide(UnsignedMin, window.count, reach));
+        let mut inside = self.bring_inside(positions, count, site.slow_path);
+        if reach.is_some() {
+            return self.transfer_indexed(&site.transfer, start, positions, pitch);
+        }
         let (mut start, mut pitch) = (start, pitch);
         if !is_whole {
             let (distance, first) =
@@ -260,14 +274,13 @@ impl Lowerer<'_> {
             let offsets = self.with_scalar(Add, distance, first);
             (inside, start, pitch) = (self.interleave(offsets), extent.start, 1);
         }
-        let (list, inside) = (self.lir.frame.scratch(4 * self.lanes()), self.vectors(inside));
-        for (k, vector) in self.each_vector(Width::Narrow, inside).enumerate() {
-            self.lir.store_vector(4, list.plus(k * VECTOR_BYTES), vector);
-        }
+        let list = self.list(inside);
         let step = if is_interleaved { 4 } else { 0 };
         let addresses =
             Addresses { pointer: Pointer::new(start, 0, 1), step, positions: Some((list, pitch)) };
-        if is_hot {
+        if is_hot && self.merges_additions(&site.transfer) {
+            self.add_merged(&site.transfer, addresses, inside)
+        } else if is_hot {
             self.transfer(&site.transfer, addresses)
         } else {
             self.lane_by_lane(&site.transfer, addresses)
@@ -301,7 +314,7 @@ impl Lowerer<'_> {
         let differences = self.binary(Xor, positions, expected);
         let differences = self.vectors(differences);
         let any = (1..self.parts).fold(differences[0], |any, part| {
-            (self.plan.target.compute)(&mut self.lir, Or.at(positions.kind), &[any, differences[part]])
+            (self.target.compute)(&mut self.lir, Or.at(positions.kind), &[any, differences[part]])
         });
         let (outer, otherwise) = (self.lir.start_arm(), self.lir.label());
         self.lir.effect(

@@ -96,7 +96,7 @@ impl Lowerer<'_> {
         let lanes: SmallVec<[_; 3]> = operands.iter().map(|&it| self.vectors(it)).collect();
         let result = self.make_pairs(|this, part| {
             let pairs: SmallVec<[Pair; 3]> = lanes.iter().map(|it| it[part]).collect();
-            (this.plan.target.compute)(&mut this.lir, function, &pairs)
+            (this.target.compute)(&mut this.lir, function, &pairs)
         });
         Value::lanes(function.signature().result, result)
     }
@@ -107,9 +107,9 @@ impl Lowerer<'_> {
         let kind = function.signature().result;
         let in_vector = |this: &mut Self| {
             let pairs: SmallVec<[Pair; 3]> = operands.iter().map(|&it| this.vectors(it)[0]).collect();
-            Value::repeated(kind, (this.plan.target.compute)(&mut this.lir, function, &pairs)[0])
+            Value::repeated(kind, (this.target.compute)(&mut this.lir, function, &pairs)[0])
         };
-        if !(self.plan.target.has_scalar_code)(function) {
+        if !(self.target.has_scalar_code)(function) {
             return in_vector(self);
         }
         let scalars: Operands = operands.iter().map(|&it| self.scalar(it)).collect();

@@ -87,11 +87,13 @@ impl Lowerer<'_> {
             self.lir.copy(fuel, left);
         }
         if self.parts > 0 && self.control.exits.len() > 1 {
-            let masks = self.lir.frame.allocate(MASK_BYTES * self.control.exits.len());
+            let bytes = (MASK_BYTES * self.control.exits.len()).next_multiple_of(self.vector_bytes());
+            let (masks, zeros) = (self.lir.frame.allocate(bytes), self.lir.broadcast(Width::Narrow, 0));
+            (0..bytes)
+                .step_by(self.vector_bytes())
+                .for_each(|at| self.lir.store_vector(4, masks.plus(at), zeros));
             for k in 0..self.control.exits.len() {
                 let (mask, is_taken) = (masks.plus(k * MASK_BYTES), self.lir.variable(Class::Scalar));
-                let zeros = self.lir.broadcast(Width::Narrow, 0);
-                self.lir.store_vector(4, mask, zeros);
                 self.lir.copy(is_taken, 0);
                 self.control.exit_masks.push((mask, is_taken));
             }
@@ -200,6 +202,7 @@ impl Lowerer<'_> {
                 self.control.waiting.extend(self.is_inside(step).then_some(step));
             }
         }
+        self.start_reading_ahead(id);
         let header = self.lir.label();
         self.lir.start_loop();
         self.lir.place(header);
@@ -242,7 +245,7 @@ impl Lowerer<'_> {
         let value = match self.plan.stride(node) {
             Some(0) if self.is_float(node, 3) => Value::repeated(kind, self.lir.variable(Class::Vector)),
             Some(stride) => Value::strided(kind, self.lir.variable(Class::Scalar), stride),
-            None => Value::lanes(kind, self.lane_variables(Width::of(kind))),
+            None => Value::lanes(kind, self.lane_variables(kind)),
         };
         self.control.parameters.insert(node, value);
         value
@@ -259,7 +262,7 @@ impl Lowerer<'_> {
                 operands.iter().copied().any(from)
             }
             ssa::Op::Intrinsic(oclair_mir::scalar::Intrinsic::TruncToInt) => false,
-            _ => self.mir.function_of(node).is_some_and(|it| !(self.plan.target.has_scalar_code)(it)),
+            _ => self.mir.function_of(node).is_some_and(|it| !(self.target.has_scalar_code)(it)),
         }
     }
 
@@ -376,7 +379,7 @@ impl Lowerer<'_> {
             self.control.exits.clone().into_iter().zip(self.control.exit_masks.clone())
         {
             let (pending, byte) = (self.target(step, None).pending, self.mask_byte());
-            self.lir.store(self.parts, Pointer::element(mask, byte, 1), pending);
+            self.lir.store(self.mask_bytes(), Pointer::element(mask, byte, 1), pending);
             self.lir.assign(
                 is_taken,
                 Op::Scalar(Primitive::Or.at(ValueKind::Bits32)),

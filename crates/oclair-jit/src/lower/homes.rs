@@ -7,7 +7,7 @@ use oclair_mir::ssa::{self, Mir, NodeId, Primitive, ValueKind};
 use super::Lowerer;
 use super::value::{Affine, Value};
 use crate::abi::{Address, LINE_BYTES, MASK_BYTES, Register, Width};
-use crate::frame::{VECTOR_BYTES, header};
+use crate::frame::header;
 use crate::lir::{Class, Op, Operand, Packing, Pointer, Var};
 
 impl Lowerer<'_> {
@@ -50,7 +50,7 @@ impl Lowerer<'_> {
             },
             (_, Register::Mask(index)) => {
                 let pointer = self.mask_pointer(index);
-                let bits = self.lir.load_invariant(self.parts, pointer);
+                let bits = self.lir.load_invariant(self.mask_bytes(), pointer);
                 if self.plan.stride(node) != Some(0) {
                     return Value::bits(bits);
                 }
@@ -60,7 +60,7 @@ impl Lowerer<'_> {
             (_, Register::Lanes(width, line)) => {
                 let address = Address::lanes(width, line);
                 let lanes = self.make_lanes(width, |this, _, k| {
-                    this.lir.read(Class::Vector, address.plus(k * VECTOR_BYTES))
+                    this.lir.read(Class::Vector, address.plus(k * this.vector_bytes()))
                 });
                 let Some(stride) = self.plan.stride(node) else { return Value::lanes(kind, lanes) };
                 // Only the prologue is sure to have run for the first lane.
@@ -111,7 +111,7 @@ impl Lowerer<'_> {
 
     pub(super) fn live_out(&mut self, node: NodeId) {
         let (kind, new) = (self.mir[node].kind, self.value(self.mir[node].operands[0]));
-        let kept = self.lane_variables(new.width());
+        let kept = self.lane_variables(kind);
         let merged = self.merge(new, Value::lanes(kind, kept));
         self.copy_lanes(new.width(), kept, merged);
         let mut around = self.plan.kernel.cfg.loops_around(self.mir[node].block);
@@ -149,15 +149,16 @@ impl Lowerer<'_> {
             Register::Mask(index) => {
                 let (pointer, mut bits) = (self.mask_pointer(index), self.bits(value));
                 if is_masked {
-                    let old = self.lir.load(self.parts, pointer);
+                    let old = self.lir.load(self.mask_bytes(), pointer);
                     let differing = self.lir.narrow(Primitive::Xor, old, bits);
                     let changing = self.lir.narrow(Primitive::And, differing, self.mask);
                     bits = self.lir.narrow(Primitive::Xor, old, changing);
                 }
-                self.lir.store(self.parts, pointer, bits);
+                self.lir.store(self.mask_bytes(), pointer, bits);
             }
             Register::Lanes(width, line) => {
-                let address = |k| Address::lanes(width, line).plus(k * VECTOR_BYTES);
+                let bytes = self.vector_bytes();
+                let address = |k| Address::lanes(width, line).plus(k * bytes);
                 let lanes = if is_masked {
                     let old = self.make_lanes(width, |this, _, k| {
                         this.lir.load_vector(Packing::Contiguous(4), address(k))
@@ -197,7 +198,7 @@ impl Lowerer<'_> {
         match home {
             Register::Splat(width, line) => {
                 let vector = self.lir.broadcast(width, scalar);
-                for at in (0..LINE_BYTES * width.words()).step_by(VECTOR_BYTES) {
+                for at in (0..LINE_BYTES * width.words()).step_by(self.vector_bytes()) {
                     self.lir.effect(Op::Write(Address::splat(line).plus(at)), &[vector.into()]);
                 }
             }

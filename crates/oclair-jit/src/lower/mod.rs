@@ -3,8 +3,11 @@
 mod access;
 mod arithmetic;
 mod bounds;
+mod conflicts;
 mod control;
 mod homes;
+mod indexed;
+mod read_ahead;
 mod slow_path;
 mod transfer;
 mod value;
@@ -19,8 +22,9 @@ use self::value::Value;
 use crate::abi::Register;
 use crate::exit::Exit;
 use crate::frame::{FrameLayout, header};
-use crate::lir::{Builder, Class, Function, Label, Op, Operand, Pointer, VECTOR_LANES, Var};
+use crate::lir::{Builder, Class, Function, Label, Op, Operand, Pointer, Var};
 use crate::plan::{Fragment, Plan, Step};
+use crate::target::Target;
 
 /// What the fragments of a kernel have in common.
 #[derive(Default)]
@@ -32,19 +36,21 @@ pub struct Shared {
 }
 
 pub fn lower(plan: &Plan<'_>, number: usize, shared: &mut Shared) -> Function {
-    let Fragment { ref steps, parts } = plan.fragments[number];
+    let Fragment { ref steps, target, parts } = plan.fragments[number];
     let mut lowerer = Lowerer {
         plan,
         mir: &plan.kernel.mir,
         steps: steps.clone(),
+        target,
         parts,
-        lir: Builder::new(&mut shared.frame, &mut shared.labels, &plan.kernel.cfg),
+        lir: Builder::new(&mut shared.frame, &mut shared.labels, &plan.kernel.cfg, target.vector_lanes),
         exits: &mut shared.exits,
         values: FxHashMap::default(),
         naturals: FxHashSet::default(),
         entry_mask: 1.into(),
         mask: 1.into(),
         control: Control::default(),
+        words_in_hand: FxHashMap::default(),
         deferred: Vec::new(),
         uniform_outputs: Vec::new(),
     };
@@ -56,6 +62,7 @@ struct Lowerer<'a> {
     plan: &'a Plan<'a>,
     mir: &'a Mir,
     steps: Range<usize>,
+    target: &'a Target,
     /// As in [`Fragment::parts`].
     parts: usize,
     lir: Builder<'a>,
@@ -69,6 +76,8 @@ struct Lowerer<'a> {
     entry_mask: Operand,
     mask: Operand,
     control: Control,
+    /// For the loads that read ahead.
+    words_in_hand: FxHashMap<NodeId, Var>,
     /// Values of loops, which go to their registers when the vector ends.
     deferred: Vec<NodeId>,
     /// The latest values for uniform registers. Later vectors need the old ones, so these wait for the last.
@@ -78,7 +87,16 @@ struct Lowerer<'a> {
 impl Lowerer<'_> {
     /// How many lanes run together.
     fn lanes(&self) -> usize {
-        self.parts * VECTOR_LANES
+        self.parts * self.target.vector_lanes
+    }
+
+    /// How many bytes of a mask they take.
+    fn mask_bytes(&self) -> usize {
+        self.lanes() / 8
+    }
+
+    fn vector_bytes(&self) -> usize {
+        4 * self.target.vector_lanes
     }
 
     fn all_lanes(&self) -> u64 {
@@ -91,10 +109,10 @@ impl Lowerer<'_> {
             return self.body();
         }
         // The lowest bit of each vector that has an active lane, among those for the bytes of the mask.
-        let active = self.lir.load_vector(crate::lir::Packing::Contiguous(4), header!(active));
-        let empty = self.lir.compute(Class::Scalar, Op::ZeroGroups(self.parts as u8), &[active.into()]);
+        let bytes = self.mask_bytes();
+        let empty = self.lir.compute(Class::Scalar, Op::IdleGroups(bytes as u8), &[]);
         let occupied = self.lir.narrow(Primitive::Xor, empty, u64::from(u32::MAX));
-        let firsts = self.lir.narrow(Primitive::And, occupied, u64::from(u32::MAX / ((1 << self.parts) - 1)));
+        let firsts = self.lir.narrow(Primitive::And, occupied, u64::from(u32::MAX / ((1 << bytes) - 1)));
         let (left, again) = (self.lir.variable(Class::Scalar), self.lir.label());
         self.lir.copy(left, firsts);
 
@@ -107,7 +125,7 @@ impl Lowerer<'_> {
             Op::Scalar(Primitive::Shl.at(ssa::ValueKind::Bits32)),
             &[byte.into(), 3.into()],
         );
-        self.entry_mask = self.lir.load(self.parts, Pointer::element(header!(active), byte, 1));
+        self.entry_mask = self.lir.load(bytes, Pointer::element(header!(active), byte, 1));
         self.mask = self.entry_mask;
         self.body();
         self.end_vector();

@@ -7,7 +7,7 @@ use super::Lowerer;
 use super::value::{Affine, Value};
 use crate::abi::{MASK_BYTES, MAX_LANES, Register, SCALAR_BYTES, Width};
 use crate::exit::{Argument, Call, Counter, Exit, Field, Purpose, Results};
-use crate::frame::{VECTOR_BYTES, header};
+use crate::frame::header;
 use crate::lir::{Class, Label, Op, Operand, Packing, Var};
 
 /// How many of a check's details go into a finding.
@@ -85,7 +85,7 @@ impl Lowerer<'_> {
             Value::scalar(kind, self.lir.load(field.size, staging))
         } else {
             let load = |this: &mut Self, _, k: usize| {
-                this.lir.load_vector(Packing::Contiguous(4), staging.plus(k * VECTOR_BYTES))
+                this.lir.load_vector(Packing::Contiguous(4), staging.plus(k * this.vector_bytes()))
             };
             Value::lanes(kind, self.make_lanes(width, load))
         };
@@ -106,7 +106,7 @@ impl Lowerer<'_> {
                 continue;
             }
             let value = self.value(input);
-            let argument = match (value.affine, value.bits) {
+            let argument = match value.affine {
                 _ if matches!(home, Register::Scalar(_) | Register::Splat(..))
                     || value.is_uniform && value.kind == ValueKind::Bool =>
                 {
@@ -114,18 +114,21 @@ impl Lowerer<'_> {
                     operands.push(self.lir.repeat_test(scalar));
                     Argument::Affine { constant: 0, stride: 0 }
                 }
-                (Some(Affine { root, constant, stride }), _) => {
+                Some(Affine { root, constant, stride }) => {
                     operands.push(root.map_or(Operand::ZERO, Operand::Var));
                     Argument::Affine { constant, stride }
                 }
-                (None, Some(bits)) => {
-                    operands.push(bits);
+                None if value.kind == ValueKind::Bool => {
+                    operands.push(self.bits(value));
                     Argument::Bits
                 }
-                (None, None) => {
+                None => {
                     let lanes = self.vectors(value);
                     operands.extend(self.each_vector(value.width(), lanes).map(Operand::Var));
-                    Argument::Vectors(self.parts * value.width().words())
+                    Argument::Vectors {
+                        count: self.parts * value.width().words(),
+                        bytes: self.vector_bytes(),
+                    }
                 }
             };
             arguments.push((home, argument));

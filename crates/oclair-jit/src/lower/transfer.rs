@@ -9,28 +9,28 @@ use super::Lowerer;
 use super::value::{Lanes, Value};
 use crate::abi::{Address, Width};
 use crate::exit::{Field, Results};
-use crate::frame::VECTOR_BYTES;
 use crate::kernel::Storage;
-use crate::lir::{Class, Op, Operand, Packing, Pair, Pointer, Scattering, VECTOR_LANES, Var};
+use crate::lir::{Class, MAX_QUADS, Op, Operand, Packing, Pointer, QUAD_BYTES, Scattering, Var};
 
-/// Four words of a lane that move together, and are transposed.
-const QUAD_BYTES: usize = 16;
+/// The first lane of each quad of a vector.
+type Quads = [usize; MAX_QUADS];
 
+#[derive(Clone)]
 pub struct Transfer {
     pub storage: Storage,
     /// Whether it is made once, for all the vector's lanes.
     pub is_uniform: bool,
-    action: Action,
+    pub action: Action,
     bytes: usize,
-    /// What is written.
-    inputs: Vec<(Field, Value)>,
+    /// What is written. A compare-and-swap has what it expects first.
+    pub inputs: Vec<(Field, Value)>,
     /// The variables for what is read, and the components that they hold.
-    outputs: Vec<(Field, Value)>,
+    pub outputs: Vec<(Field, Value)>,
     components: Vec<(NodeId, Field)>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Action {
+pub enum Action {
     Load,
     Store,
     Atomic { op: AtomicOp, is_signed: bool },
@@ -39,6 +39,11 @@ enum Action {
 impl Transfer {
     pub fn is_load(&self) -> bool {
         self.action == Action::Load
+    }
+
+    /// Whether other threads may use the memory.
+    pub fn is_shared(&self) -> bool {
+        matches!(self.storage, Storage::Linear { is_shared: true, .. })
     }
 
     pub fn is_atomic(&self) -> bool {
@@ -69,10 +74,9 @@ fn kind_of(field: Field) -> ValueKind {
     ValueKind::of_size(field.size as u8)
 }
 
-/// The first lane of each half of the `k`th vector of a value.
-fn halves(width: Width, k: usize) -> [usize; 2] {
-    let lanes = VECTOR_LANES / width.words();
-    [k * lanes, k * lanes + lanes / 2]
+/// For a vector of a width that starts at a lane.
+fn quads(width: Width, first: usize) -> Quads {
+    std::array::from_fn(|quad| first + quad * QUAD_BYTES / width.bytes())
 }
 
 impl Lowerer<'_> {
@@ -130,10 +134,14 @@ impl Lowerer<'_> {
                         lanes: (size >= 4).then(|| [[self.lir.variable(Class::Vector); 2]; _]),
                         ..Value::scalar(kind_of(word), self.lir.variable(Class::Scalar))
                     },
-                    false => Value::lanes(kind_of(word), self.lane_variables(word.width())),
+                    false => Value::lanes(kind_of(word), self.lane_variables(kind_of(word))),
                 };
                 outputs.push((word, variables));
             }
+        }
+        if let Action::Atomic { op: AtomicOp::CompareExchange, .. } = action {
+            let new = self.value(operands[1]);
+            inputs.push((field(0), Value { lanes: Some(self.vectors(new)), ..new }));
         }
         Transfer { storage, is_uniform, action, bytes, inputs, outputs, components }
     }
@@ -217,13 +225,13 @@ impl Lowerer<'_> {
     }
 
     /// The addresses of a word of each lane's access.
-    fn of_word(&self, transfer: &Transfer, addresses: Addresses, at: usize) -> Addresses {
+    pub(super) fn of_word(&self, transfer: &Transfer, addresses: Addresses, at: usize) -> Addresses {
         let spread = if transfer.storage == Storage::Interleaved { self.plan.kernel.lanes } else { 1 };
         Addresses { pointer: addresses.pointer.plus((at * spread) as i64), ..addresses }
     }
 
-    /// Whether the `k`th word is in a quad of which several are wanted.
-    fn is_in_quad(transfer: &Transfer, words: &[(Field, Value)], k: usize) -> bool {
+    /// Whether the `k`th word is one of four that move together, and are transposed.
+    pub(super) fn is_in_quad(transfer: &Transfer, words: &[(Field, Value)], k: usize) -> bool {
         let quad = words[k].0.at / QUAD_BYTES;
         transfer.storage != Storage::Interleaved
             && words[k].0.size == 4
@@ -258,30 +266,37 @@ impl Lowerer<'_> {
                 continue;
             }
             let at = word.at / QUAD_BYTES * QUAD_BYTES;
-            let (_, columns) = quad.insert(quad.clone().filter(|it| it.0 == at).unwrap_or_else(|| {
-                let from = self.of_word(transfer, addresses, at);
-                let columns = (0..self.parts).map(|part| {
-                    let rows = [0, 1, 2, 3].map(|row| part * VECTOR_LANES + row);
-                    let rows =
-                        rows.map(|lane| self.gather(from, QUAD_BYTES, [lane, lane + VECTOR_LANES / 2]));
-                    (self.plan.target.transpose)(&mut self.lir, rows)
-                });
-                (at, columns.collect())
-            }));
+            let (_, columns) = quad.insert(
+                quad.clone()
+                    .filter(|it| it.0 == at)
+                    .unwrap_or_else(|| (at, self.load_quads(self.of_word(transfer, addresses, at)))),
+            );
             let (to, from) =
                 (self.vectors(variables), self.make_pairs(|_, part| [columns[part][(word.at - at) / 4]; 2]));
             self.copy_lanes(Width::Narrow, to, from);
         }
     }
 
+    /// For each part: the four words of the lanes' quads.
+    pub(super) fn load_quads(&mut self, from: Addresses) -> Vec<[Var; 4]> {
+        let parts = 0..self.parts;
+        let load = |part| {
+            let first = self.first_lane(Width::Narrow, part);
+            let rows =
+                [0, 1, 2, 3].map(|row| self.gather(from, QUAD_BYTES, quads(Width::Narrow, first + row)));
+            (self.target.transpose)(&mut self.lir, rows)
+        };
+        parts.map(load).collect()
+    }
+
     fn load_word(&mut self, variables: Value, size: usize, from: Addresses) {
         let (width, to) = (variables.width(), self.vectors(variables));
         for (k, vector) in self.each_vector(width, to).enumerate() {
-            let halves = halves(width, k);
+            let quads = quads(width, self.first_lane(width, k));
             let loaded = match (from.positions, from.step) {
                 _ if from.is_contiguous(size) => self.lir.load_vector(
                     Packing::Contiguous(size.min(4) as u8),
-                    from.pointer.plus((halves[0] * size) as i64),
+                    from.pointer.plus((quads[0] * size) as i64),
                 ),
                 (None, 0) if size >= 4 => self.lir.load_vector(Packing::Broadcast(width), from.pointer),
                 (None, 0) => {
@@ -290,63 +305,64 @@ impl Lowerer<'_> {
                 }
                 (None, step)
                     if size <= 4
-                        && let Some(vector) = self.pick_bytes(from.pointer, step, size, halves) =>
+                        && let Some(vector) = self.pick_bytes(from.pointer, step, size, quads) =>
                 {
                     vector
                 }
-                _ => self.gather(from, size, halves),
+                _ => self.gather(from, size, quads),
             };
             self.lir.copy(vector, loaded);
         }
     }
 
     /// Where four lanes' words lie close together, loads them at once with the bytes between, and picks them out.
-    fn pick_bytes(&mut self, pointer: Pointer, step: i64, size: usize, halves: [usize; 2]) -> Option<Var> {
+    fn pick_bytes(&mut self, pointer: Pointer, step: i64, size: usize, quads: Quads) -> Option<Var> {
         let (quad, last) = (QUAD_BYTES as i64, step * (self.lanes() as i64 - 1));
         let (start, end) = (last.min(0), last.max(0) + size as i64);
         if 3 * step.abs() + size as i64 > quad || end - start < quad {
             return None;
         }
         // Each load stays among the bytes that have been checked.
-        let loads = halves.map(|lane| (step * lane as i64 + 3 * step.min(0)).min(end - quad));
+        let loads = quads.map(|lane| (step * lane as i64 + 3 * step.min(0)).clamp(start, end - quad));
         let choice = std::array::from_fn(|byte| {
-            let (half, lane, within) = (byte / QUAD_BYTES, byte % QUAD_BYTES / 4, byte % 4);
-            let at = step * (halves[half] + lane) as i64 - loads[half];
-            (within < size).then_some(at as u8 + within as u8)
+            let (quad, lane, within) = (byte / QUAD_BYTES, byte % QUAD_BYTES / 4, byte % 4);
+            let at = step * (quads[quad] + lane) as i64 + within as i64 - loads[quad];
+            (within < size).then_some(at as u8)
         });
-        let both =
-            self.gather(Addresses::strided(pointer.plus(loads[0]), loads[1] - loads[0]), QUAD_BYTES, [0, 1]);
-        Some((self.plan.target.pick_bytes)(&mut self.lir, both, choice))
+        let from = Addresses::strided(pointer.plus(start), 1);
+        let all = self.gather(from, QUAD_BYTES, loads.map(|at| (at - start) as usize));
+        Some((self.target.pick_bytes)(&mut self.lir, all, choice))
     }
 
-    fn scattering(&mut self, addresses: Addresses, size: usize, halves: [usize; 2]) -> (Scattering, Operand) {
+    fn scattering(&mut self, addresses: Addresses, size: usize, quads: Quads) -> (Scattering, Operand) {
         let (indexing, [base, index]) = self.lir.indexing(addresses.pointer);
         let distance = self.lir.wide(Mul, index, u64::from(indexing.scale));
         let (positions, pitch) =
             addresses.positions.map_or((0, 0), |(list, pitch)| (list.offset as i32, pitch as i32));
-        let (size, halves, offset) = (size as u8, halves.map(|it| it as u8), indexing.offset as i32);
+        let (size, quads, offset) = (size as u8, quads.map(|it| it as u8), indexing.offset as i32);
         (
-            Scattering { size, halves, offset, step: addresses.step as i32, positions, pitch },
+            Scattering { size, quads, offset, step: addresses.step as i32, positions, pitch },
             self.lir.wide(Add, base, distance),
         )
     }
 
-    fn gather(&mut self, from: Addresses, size: usize, halves: [usize; 2]) -> Var {
-        let (scattering, pointer) = self.scattering(from, size, halves);
+    fn gather(&mut self, from: Addresses, size: usize, quads: Quads) -> Var {
+        let (scattering, pointer) = self.scattering(from, size, quads);
         self.lir.compute(Class::Vector, Op::Gather(scattering), &[pointer])
     }
 
-    fn scatter(&mut self, to: Addresses, size: usize, halves: [usize; 2], vector: Var) {
-        let (scattering, pointer) = self.scattering(to, size, halves);
+    fn scatter(&mut self, to: Addresses, size: usize, quads: Quads, vector: Var) {
+        let (scattering, pointer) = self.scattering(to, size, quads);
         self.lir.effect(Op::Scatter(scattering), &[pointer, vector.into()]);
     }
 
     fn store(&mut self, transfer: &Transfer, addresses: Addresses) {
-        let is_contiguous =
-            transfer.inputs.iter().all(|it| it.0.size >= 4 && addresses.is_contiguous(it.0.size));
-        let is_shared = matches!(transfer.storage, Storage::Linear { is_shared: true, .. });
+        let has_words = transfer.inputs.iter().all(|it| it.0.size >= 4);
+        let is_contiguous = transfer.inputs.iter().all(|it| addresses.is_contiguous(it.0.size))
+            && (has_words || self.target.truth_class() == Class::Mask);
         // Where no other thread can tell, inactive lanes write back what they have read.
-        if is_contiguous && !is_shared && self.mask != self.entry_mask {
+        let is_masked = !has_words || transfer.is_shared();
+        if is_contiguous && !is_masked && self.mask != self.entry_mask {
             return self.store_contiguous_lanes(transfer, addresses, false);
         }
         let (partial, done) = (self.lir.label(), self.lir.label());
@@ -365,7 +381,7 @@ impl Lowerer<'_> {
             self.lir.start_arm()
         };
         match is_contiguous {
-            true => self.store_contiguous_lanes(transfer, addresses, is_shared),
+            true => self.store_contiguous_lanes(transfer, addresses, is_masked),
             false => self.lane_by_lane(transfer, addresses),
         }
         self.lir.jump(done);
@@ -382,22 +398,22 @@ impl Lowerer<'_> {
             let (to, lanes) = (self.of_word(transfer, addresses, word.at), self.vectors(value));
             if !Self::is_in_quad(transfer, &transfer.inputs, k) {
                 for (k, vector) in self.each_vector(word.width(), lanes).enumerate() {
-                    let halves = halves(word.width(), k);
+                    let quads = quads(word.width(), self.first_lane(word.width(), k));
                     match to.is_contiguous(word.size) {
                         true => self.lir.store_vector(
                             word.size,
-                            to.pointer.plus((halves[0] * word.size) as i64),
+                            to.pointer.plus((quads[0] * word.size) as i64),
                             vector,
                         ),
-                        false => self.scatter(to, word.size, halves, vector),
+                        false => self.scatter(to, word.size, quads, vector),
                     }
                 }
             } else if word.at.is_multiple_of(QUAD_BYTES) {
                 let columns: [Lanes; 4] = std::array::from_fn(|it| self.vectors(transfer.inputs[k + it].1));
                 for part in 0..self.parts {
-                    let rows = (self.plan.target.transpose)(&mut self.lir, columns.map(|it| it[part][0]));
-                    for (lane, row) in (part * VECTOR_LANES..).zip(rows) {
-                        self.scatter(to, QUAD_BYTES, [lane, lane + VECTOR_LANES / 2], row);
+                    let rows = (self.target.transpose)(&mut self.lir, columns.map(|it| it[part][0]));
+                    for (lane, row) in (self.first_lane(Width::Narrow, part)..).zip(rows) {
+                        self.scatter(to, QUAD_BYTES, quads(Width::Narrow, lane), row);
                     }
                 }
             }
@@ -405,11 +421,12 @@ impl Lowerer<'_> {
     }
 
     /// Writes the active lanes.
-    fn store_contiguous_lanes(&mut self, transfer: &Transfer, addresses: Addresses, is_shared: bool) {
+    fn store_contiguous_lanes(&mut self, transfer: &Transfer, addresses: Addresses, is_masked: bool) {
         for &(word, value) in &transfer.inputs {
             let (width, start) = (word.width(), self.of_word(transfer, addresses, word.at).pointer);
-            let place = |k: usize| start.plus((k * VECTOR_BYTES) as i64);
-            if !is_shared {
+            let bytes = self.first_lane(width, 1) * word.size;
+            let place = |k: usize| start.plus((k * bytes) as i64);
+            if !is_masked {
                 let old = self
                     .make_lanes(width, |this, _, k| this.lir.load_vector(Packing::Contiguous(4), place(k)));
                 let merged = self.merge(value, Value::lanes(value.kind, old));
@@ -417,34 +434,33 @@ impl Lowerer<'_> {
                     .for_each(|(k, it)| self.lir.store_vector(4, place(k), it));
                 continue;
             }
-            let (lanes, mut masks) = (self.vectors(value), self.vectors(Value::bits(self.mask)));
-            if width == Width::Wide {
-                masks = self.make_pairs(|this, part| -> Pair {
-                    (this.plan.target.compute)(
-                        &mut this.lir,
-                        SignExtend.at(ValueKind::Bits32),
-                        &[masks[part]],
-                    )
-                });
-            }
+            let (lanes, masks) = (self.vectors(value), self.truths(self.mask, width));
             for (k, (vector, mask)) in
                 self.each_vector(width, lanes).zip(self.each_vector(width, masks)).enumerate()
             {
                 let (indexing, [base, index]) = self.lir.indexing(place(k));
-                self.lir.effect(Op::StoreMasked(width, indexing), &[base, index, vector.into(), mask.into()]);
+                self.lir.effect(
+                    Op::StoreMasked(word.size as u8, indexing),
+                    &[base, index, vector.into(), mask.into()],
+                );
             }
+        }
+    }
+
+    /// Puts a value in the frame, to be read lane by lane.
+    pub(super) fn stage(&mut self, value: Value, to: Address) {
+        let lanes = self.vectors(value);
+        for (k, vector) in self.each_vector(value.width(), lanes).enumerate() {
+            self.lir.effect(Op::Stage(to.plus(k * self.vector_bytes())), &[vector.into()]);
         }
     }
 
     /// A loop over the active lanes, lowest first.
     pub(super) fn lane_by_lane(&mut self, transfer: &Transfer, addresses: Addresses) {
-        for (k, &(word, value)) in
-            transfer.inputs.iter().enumerate().filter(|it| it.1.1.as_constant().is_none())
+        for (k, &(_, value)) in transfer.inputs.iter().enumerate().filter(|it| it.1.1.as_constant().is_none())
         {
-            let (to, lanes) = (self.staging(transfer, k), self.vectors(value));
-            for (k, vector) in self.each_vector(word.width(), lanes).enumerate() {
-                self.lir.store_vector(4, to.plus(k * VECTOR_BYTES), vector);
-            }
+            let to = self.staging(transfer, k);
+            self.stage(value, to);
         }
         let (left, again) = (self.lir.variable(Class::Scalar), self.lir.label());
         self.lir.copy(left, self.mask);
@@ -466,12 +482,16 @@ impl Lowerer<'_> {
         let place = |this: &Self, word: Field| {
             this.of_word(transfer, Addresses { pointer, ..addresses }, word.at).pointer
         };
-        let mut old = None;
+        let (mut old, mut expected) = (None, Operand::ZERO);
         for (k, &(word, value)) in transfer.inputs.iter().enumerate() {
             let (from, to) = (staged(self, k, word), place(self, word));
             let given =
                 value.as_constant().map_or_else(|| self.lir.load(word.width().bytes(), from), Operand::from);
             match transfer.action {
+                Action::Atomic { op: AtomicOp::CompareExchange, .. } if k == 0 => expected = given,
+                Action::Atomic { op: AtomicOp::CompareExchange, .. } => {
+                    old = Some(self.compare_exchange(transfer, word, to, [expected, given]))
+                }
                 Action::Atomic { op, is_signed } => old = self.atomic(transfer, op, is_signed, to, given),
                 _ => self.lir.store(word.size, to, given),
             }
@@ -487,6 +507,25 @@ impl Lowerer<'_> {
         self.read_staged(transfer);
     }
 
+    fn compare_exchange(
+        &mut self,
+        transfer: &Transfer,
+        word: Field,
+        at: Pointer,
+        [expected, new]: [Operand; 2],
+    ) -> Operand {
+        if transfer.is_shared() {
+            let (indexing, [base, index]) = self.lir.indexing(at);
+            let op = Op::CompareExchange(word.width(), indexing);
+            return self.lir.compute(Class::Scalar, op, &[base, index, expected, new]).into();
+        }
+        let old = self.lir.load(word.size, at);
+        let succeeds = self.lir.apply(Equal.at(kind_of(word)), &[old, expected]);
+        let kept = self.lir.apply(Select.at(kind_of(word)), &[succeeds, new, old]);
+        self.lir.store(word.size, at, kept);
+        old
+    }
+
     /// Gives the old value, if that is wanted. It must be indivisible only if other threads share the memory.
     fn atomic(
         &mut self,
@@ -496,7 +535,7 @@ impl Lowerer<'_> {
         word: Pointer,
         given: Operand,
     ) -> Option<Operand> {
-        if let Storage::Linear { is_shared: true, .. } = transfer.storage {
+        if transfer.is_shared() {
             let given = if op == AtomicOp::Sub { self.lir.narrow(Sub, 0, given) } else { given };
             let (indexing, [base, index]) = self.lir.indexing(word);
             let (op, operands) = (Op::Atomic(op, indexing), [base, index, given]);

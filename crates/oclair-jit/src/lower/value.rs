@@ -4,7 +4,8 @@ use oclair_mir::ssa::{Primitive, ValueKind};
 
 use super::Lowerer;
 use crate::abi::Width;
-use crate::lir::{Class, Label, Op, Operand, Pair, VECTOR_LANES, Var};
+use crate::frame::MAX_VECTOR_BYTES;
+use crate::lir::{Class, Label, Op, Operand, Pair, Var};
 use crate::plan::MAX_PARTS;
 
 /// A pair of vectors for each part.
@@ -92,8 +93,9 @@ impl Lowerer<'_> {
         lanes.into_iter().take(self.parts).flat_map(move |pair| pair.into_iter().take(width.words()))
     }
 
-    pub(super) fn lane_variables(&mut self, width: Width) -> Lanes {
-        self.make_lanes(width, |this, _, _| this.lir.variable(Class::Vector))
+    pub(super) fn lane_variables(&mut self, kind: ValueKind) -> Lanes {
+        let class = if kind == ValueKind::Bool { self.target.truth_class() } else { Class::Vector };
+        self.make_lanes(Width::of(kind), |this, _, _| this.lir.variable(class))
     }
 
     pub(super) fn copy_lanes(&mut self, width: Width, to: Lanes, from: Lanes) {
@@ -132,36 +134,54 @@ impl Lowerer<'_> {
         }
         let width = value.width();
         let Some(Affine { root, constant, stride }) = value.affine else {
-            // Each lane's bit is shifted up to its sign.
-            let bits = self.lir.broadcast(width, value.bits.unwrap_or(Operand::ZERO));
-            return self.make_pairs(|this, part| {
-                let counts =
-                    this.lir.constant(std::array::from_fn(|k| (31 - part * VECTOR_LANES - k) as u32));
-                (this.plan.target.compute)(
-                    &mut this.lir,
-                    Primitive::Shl.at(ValueKind::Bits32),
-                    &[[bits; 2], [counts; 2]],
-                )
-            });
+            return self.truths(value.bits.unwrap_or(Operand::ZERO), Width::Narrow);
         };
         if stride == 0 {
             let mut scalar = self.scalar(value);
             if value.kind == ValueKind::Bool {
                 scalar = self.lir.narrow(Primitive::Sub, 0, scalar);
+                if self.target.truth_class() == Class::Mask {
+                    return [[self.lir.pure(Class::Mask, Op::MaskFromBits, &[scalar]); 2]; MAX_PARTS];
+                }
             }
             return [[self.lir.broadcast(width, scalar); 2]; MAX_PARTS];
         }
         let steps = self.make_lanes(width, |this, _, k| {
-            let lane = |lane: usize| constant.wrapping_add(stride.wrapping_mul(lane as u64));
+            let first = this.first_lane(width, k);
+            let lane = |lane: usize| constant.wrapping_add(stride.wrapping_mul((first + lane) as u64));
             this.lir.constant(match width {
-                Width::Narrow => std::array::from_fn(|it| lane(k * VECTOR_LANES + it) as u32),
-                Width::Wide => bytemuck::cast::<[u64; 4], _>(std::array::from_fn(|it| lane(k * 4 + it))),
+                Width::Narrow => std::array::from_fn(|it| lane(it) as u32),
+                Width::Wide => bytemuck::cast::<[u64; MAX_VECTOR_BYTES / 8], _>(std::array::from_fn(lane)),
             })
         });
         let Some(root) = root else { return steps };
         let root = [self.lir.broadcast(width, root); 2];
         self.make_pairs(|this, part| {
-            (this.plan.target.compute)(&mut this.lir, Primitive::Add.at(value.kind), &[root, steps[part]])
+            (this.target.compute)(&mut this.lir, Primitive::Add.at(value.kind), &[root, steps[part]])
+        })
+    }
+
+    /// Where the `k`th vector of a value starts.
+    pub(super) fn first_lane(&self, width: Width, k: usize) -> usize {
+        k * self.target.vector_lanes / width.words()
+    }
+
+    /// Makes a bit for each lane into the truth values for each vector of a width.
+    pub(super) fn truths(&mut self, bits: Operand, width: Width) -> Lanes {
+        if self.target.truth_class() == Class::Mask {
+            return self.make_lanes(width, |this, _, k| {
+                let own = this.lir.narrow(Primitive::UnsignedShr, bits, this.first_lane(width, k) as u64);
+                this.lir.pure(Class::Mask, Op::MaskFromBits, &[own])
+            });
+        }
+        // Each lane's bit is shifted up to its sign, which is that of its last word.
+        let bits = [self.lir.broadcast(Width::Narrow, bits); 2];
+        self.make_lanes(width, |this, _, k| {
+            let first = this.first_lane(width, k);
+            let counts =
+                std::array::from_fn(|word| 31usize.saturating_sub(first + word / width.words()) as u32);
+            let counts = [this.lir.constant(counts); 2];
+            (this.target.compute)(&mut this.lir, Primitive::Shl.at(ValueKind::Bits32), &[bits, counts])[0]
         })
     }
 
@@ -177,7 +197,7 @@ impl Lowerer<'_> {
         let lanes = self.vectors(value);
         (0..self.parts).fold(Operand::ZERO, |bits, part| {
             let own = self.lir.pure(Class::Scalar, Op::SignBits, &[lanes[part][0].into()]);
-            let raised = self.lir.narrow(Primitive::Shl, own, (part * VECTOR_LANES) as u64);
+            let raised = self.lir.narrow(Primitive::Shl, own, self.first_lane(Width::Narrow, part) as u64);
             self.lir.narrow(Primitive::Or, bits, raised)
         })
     }

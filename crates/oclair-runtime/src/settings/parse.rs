@@ -87,7 +87,7 @@ impl Text<'_> {
     }
 
     pub fn engine(self) -> Result<Engine, String> {
-        self.parse("fast, interpreted, portable or reference", |text| text.parse().ok())
+        self.parse("fast, avx2, interpreted, portable or reference", |text| text.parse().ok())
     }
 
     pub fn name(self) -> Result<String, String> {

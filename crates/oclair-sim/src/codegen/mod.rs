@@ -41,7 +41,7 @@ pub fn generate(
     let is_scalar = key.is_scalar || key.are_tasks && suits_scalar_code(mir, cfg, key, &access_info);
     let key = &SpecialisationKey { is_scalar, ..*key };
     let layout = BatchLayout::new(key, KernelTraits::of(mir, cfg), &schedule, regions.private_bytes);
-    let expands = jit::is_used_by(key.engine) && !key.mir.is_traced;
+    let expands = jit::target(key.engine).is_some() && !key.mir.is_traced;
     let expanded = expands.then(|| oclair_mir::pipeline::expand_maths(mir, cfg, &key.mir)).flatten();
     let cfg = expanded.as_ref().unwrap_or(cfg);
     let divergence = oclair_mir::pipeline::vectorise(mir, cfg, &key.mir, layout.batching(), deadline)?;
@@ -58,8 +58,8 @@ pub fn generate(
         regions.private_bytes,
         mir.sites.clone(),
     );
-    let uses_avx2 =
-        matches!(key.engine, Engine::Fast | Engine::Interpreted) && crate::interpreter::lanes::has_avx2();
+    let uses_avx2 = matches!(key.engine, Engine::Fast | Engine::Avx2 | Engine::Interpreted)
+        && crate::interpreter::lanes::has_avx2();
     let (positions, access_facts) = Default::default();
     let mut emitter = instructions::Emitter {
         mir,

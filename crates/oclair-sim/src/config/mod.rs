@@ -75,6 +75,8 @@ impl Checks {
 pub enum Engine {
     /// Optimised, in batches, and JIT-compiled where the processor allows.
     Fast,
+    /// Like `Fast`, with vectors of 256 bits even where the processor has AVX-512.
+    Avx2,
     /// Like `Fast`, without the JIT.
     Interpreted,
     /// Like `Interpreted`, with only the instructions that every processor of the architecture has.

@@ -1,19 +1,23 @@
 //! The vector instructions for each pure operation. They give the same bits as the interpreter does.
+//!
+//! They are named by their codes in AVX2. For AVX-512, `avx512.rs` has the twin of each, and does better where it can.
 
 use iced_x86::Code::{self, *};
 
 use oclair_mir::scalar::{Intrinsic, Primitive, ScalarFunction, ValueKind};
 
+use super::avx512;
+use super::registers::Isa;
 use super::vector::Form;
 use crate::abi::Width::{self, Narrow, Wide};
-use crate::frame::VECTOR_BYTES;
+use crate::frame::MAX_VECTOR_BYTES;
 use crate::lir::{Builder, Class, Operand, Operands, Pair, Var};
 
 /// An instruction for 32-bit lanes, and its twin for 64-bit ones.
-type NarrowAndWide = [Code; 2];
+pub type NarrowAndWide = [Code; 2];
 
-const ADD: NarrowAndWide = [VEX_Vpaddd_ymm_ymm_ymmm256, VEX_Vpaddq_ymm_ymm_ymmm256];
-const SUB: NarrowAndWide = [VEX_Vpsubd_ymm_ymm_ymmm256, VEX_Vpsubq_ymm_ymm_ymmm256];
+pub const ADD: NarrowAndWide = [VEX_Vpaddd_ymm_ymm_ymmm256, VEX_Vpaddq_ymm_ymm_ymmm256];
+pub const SUB: NarrowAndWide = [VEX_Vpsubd_ymm_ymm_ymmm256, VEX_Vpsubq_ymm_ymm_ymmm256];
 const EQUAL: NarrowAndWide = [VEX_Vpcmpeqd_ymm_ymm_ymmm256, VEX_Vpcmpeqq_ymm_ymm_ymmm256];
 const GREATER: NarrowAndWide = [VEX_Vpcmpgtd_ymm_ymm_ymmm256, VEX_Vpcmpgtq_ymm_ymm_ymmm256];
 const FLOAT_ADD: NarrowAndWide = [VEX_Vaddps_ymm_ymm_ymmm256, VEX_Vaddpd_ymm_ymm_ymmm256];
@@ -27,10 +31,10 @@ const FUSED_MUL_ADD: NarrowAndWide = [VEX_Vfmadd231ps_ymm_ymm_ymmm256, VEX_Vfmad
 const SQRT: NarrowAndWide = [VEX_Vsqrtps_ymm_ymmm256, VEX_Vsqrtpd_ymm_ymmm256];
 const ROUND: NarrowAndWide = [VEX_Vroundps_ymm_ymmm256_imm8, VEX_Vroundpd_ymm_ymmm256_imm8];
 const BLEND: NarrowAndWide = [VEX_Vblendvps_ymm_ymm_ymmm256_ymm, VEX_Vblendvpd_ymm_ymm_ymmm256_ymm];
-const AND: Code = VEX_Vpand_ymm_ymm_ymmm256;
-const AND_NOT: Code = VEX_Vpandn_ymm_ymm_ymmm256;
-const OR: Code = VEX_Vpor_ymm_ymm_ymmm256;
-const XOR: Code = VEX_Vpxor_ymm_ymm_ymmm256;
+pub const AND: Code = VEX_Vpand_ymm_ymm_ymmm256;
+pub const AND_NOT: Code = VEX_Vpandn_ymm_ymm_ymmm256;
+pub const OR: Code = VEX_Vpor_ymm_ymm_ymmm256;
+pub const XOR: Code = VEX_Vpxor_ymm_ymm_ymmm256;
 const MUL: Code = VEX_Vpmulld_ymm_ymm_ymmm256;
 
 /// What `vshufps` takes of each pair of words, and the order in which `vpermq` then puts its result.
@@ -38,11 +42,16 @@ const LOW_WORDS: u8 = 0b10_00_10_00;
 const HIGH_WORDS: u8 = 0b11_01_11_01;
 const IN_ORDER: u8 = 0b11_01_10_00;
 
+/// The same half of a vector twice, by quarters.
+const LOW_HALF: u8 = 0b01_00_01_00;
+const HIGH_HALF: u8 = 0b11_10_11_10;
+pub const SHUFFLE_QUADS: Code = EVEX_Vshufi32x4_zmm_k1z_zmm_zmmm512b32_imm8;
+
 const SIGN: u64 = 1 << 31;
 
 /// A shift by a constant, and by a count for each lane.
 #[derive(Clone, Copy)]
-struct Shift(NarrowAndWide, NarrowAndWide);
+pub struct Shift(pub NarrowAndWide, pub NarrowAndWide);
 
 const LEFT: Shift = Shift(
     [VEX_Vpslld_ymm_ymm_imm8, VEX_Vpsllq_ymm_ymm_imm8],
@@ -56,7 +65,7 @@ const RIGHT: Shift = Shift(
 const SIGNED_RIGHT: Shift = Shift([VEX_Vpsrad_ymm_ymm_imm8; 2], [VEX_Vpsravd_ymm_ymm_ymmm256; 2]);
 
 #[derive(Clone, Copy)]
-enum Count {
+pub enum Count {
     Constant(u8),
     Lanes(Var),
 }
@@ -110,6 +119,15 @@ pub fn has_code(function: ScalarFunction) -> bool {
     }
 }
 
+/// Ones in the bytes of a word that a test for zero bytes leaves out.
+pub fn ignored_bytes(intrinsic: Intrinsic) -> u64 {
+    match intrinsic {
+        Intrinsic::NoZeroByteIn1 => 0xffff_ff00,
+        Intrinsic::NoZeroByteIn2 => 0xffff_0000,
+        _ => 0,
+    }
+}
+
 pub fn compute(builder: &mut Builder<'_>, function: ScalarFunction, operands: &[Pair]) -> Pair {
     Selector(builder).compute(function, operands)
 }
@@ -122,20 +140,27 @@ pub fn transpose(builder: &mut Builder<'_>, [a, b, c, d]: [Var; 4]) -> [Var; 4] 
         .map(|((x, y), choice)| selector.shuffle(VEX_Vshufps_ymm_ymm_ymmm256_imm8, x, y, choice))
 }
 
-pub fn pick_bytes(builder: &mut Builder<'_>, vector: Var, choice: [Option<u8>; VECTOR_BYTES]) -> Var {
+pub fn pick_bytes(builder: &mut Builder<'_>, vector: Var, choice: [Option<u8>; MAX_VECTOR_BYTES]) -> Var {
     let choice = builder.constant(bytemuck::cast(choice.map(|position| position.unwrap_or(0x80))));
     Selector(builder).binary(VEX_Vpshufb_ymm_ymm_ymmm256, vector, choice)
 }
 
-struct Selector<'b, 'a>(&'b mut Builder<'a>);
+pub struct Selector<'b, 'a>(pub &'b mut Builder<'a>);
 
 impl Selector<'_, '_> {
-    fn compute(&mut self, function: ScalarFunction, operands: &[Pair]) -> Pair {
+    fn is_avx512(&self) -> bool {
+        Isa::with_lanes(self.0.vector_lanes) == Isa::Avx512
+    }
+
+    pub fn compute(&mut self, function: ScalarFunction, operands: &[Pair]) -> Pair {
         use Primitive::{SignedDiv, SignedRem, UnsignedDiv, UnsignedRem};
         let signature = function.signature();
         let (from, to) = (Width::of(signature.operands[operands.len() - 1]), Width::of(signature.result));
         let [a, b, c] = [0, 1, 2].map(|position| operands[position.min(operands.len() - 1)]);
         match function {
+            ScalarFunction::Primitive(it, ValueKind::Bool) if self.is_avx512() => {
+                [self.on_masks(it, [a[0], b[0], c[0]]); 2]
+            }
             ScalarFunction::Primitive(Primitive::Select, _) => self.select(to, a[0], b, c),
             ScalarFunction::Primitive(Primitive::SignExtend, _) => {
                 self.widen(VEX_Vpmovsxdq_ymm_xmmm128, a[0])
@@ -162,6 +187,11 @@ impl Selector<'_, '_> {
                         .as_splat(from, b[k])
                         .map_or(Count::Lanes(b[k]), |it| Count::Constant(it as u8));
                     match function {
+                        _ if this.is_avx512()
+                            && let Some(it) = this.in_avx512(function, from, [a[k], b[k]], count) =>
+                        {
+                            it
+                        }
                         ScalarFunction::Primitive(it, _) => {
                             this.primitive(it, from, [a[k], b[k], c[k]], count)
                         }
@@ -170,8 +200,11 @@ impl Selector<'_, '_> {
                         }
                     }
                 });
-                let choice = if signature.result == ValueKind::Bool { HIGH_WORDS } else { LOW_WORDS };
-                if from == to { lanes } else { [self.words(lanes, choice); 2] }
+                match signature.result {
+                    _ if from == to => lanes,
+                    ValueKind::Bool => [self.narrow_truths(lanes); 2],
+                    _ => [self.words(lanes, LOW_WORDS); 2],
+                }
             }
         }
     }
@@ -230,12 +263,14 @@ impl Selector<'_, '_> {
             (AddOverflows, _) => {
                 let sum = self.commutative(width.pick(ADD), a, b);
                 let [first, second] = [a, b].map(|it| self.commutative(XOR, it, sum));
-                self.commutative(AND, first, second)
+                let both = self.commutative(AND, first, second);
+                self.signs(width, both)
             }
             (SubOverflows, _) => {
                 let difference = self.binary(width.pick(SUB), a, b);
                 let [first, second] = [b, difference].map(|it| self.commutative(XOR, a, it));
-                self.commutative(AND, first, second)
+                let both = self.commutative(AND, first, second);
+                self.signs(width, both)
             }
             (MulOverflows, _) => {
                 let wrapped = self.commutative(MUL, a, b);
@@ -245,7 +280,7 @@ impl Selector<'_, '_> {
                 let (all_but_sign, limit) =
                     (self.splat(width, 0x7fff_ffff), self.float(width, 2f32.powi(30)));
                 let magnitude = self.commutative(AND, error, all_but_sign);
-                self.binary(GREATER[0], magnitude, limit)
+                self.compare(width, Predicate::Less, limit, magnitude)
             }
             (FloatAdd, _) => self.commutative(width.pick(FLOAT_ADD), a, b),
             (FloatSub, _) => self.binary(width.pick(FLOAT_SUB), a, b),
@@ -332,10 +367,13 @@ impl Selector<'_, '_> {
                 let even = self.commutative(code, a, b);
                 let [even, a, b] = [even, a, b].map(|it| self.shift(RIGHT, Wide, it, Count::Constant(32)));
                 let odd = self.commutative(code, a, b);
+                if self.is_avx512() {
+                    return self.permute([even, odd], |word| word + word % 2 * 16);
+                }
                 self.shuffle(VEX_Vpblendd_ymm_ymm_ymmm256_imm8, even, odd, 0b1010_1010)
             }
             Intrinsic::Popcount => {
-                let counts: [u8; 32] = std::array::from_fn(|k| (k % 16).count_ones() as u8);
+                let counts: [u8; MAX_VECTOR_BYTES] = std::array::from_fn(|k| (k % 16).count_ones() as u8);
                 let (table, low_bits) =
                     (self.0.constant(bytemuck::cast(counts)), self.splat(width, 0x0f0f_0f0f));
                 let [low, high] = [a, self.shift(RIGHT, width, a, Count::Constant(4))].map(|it| {
@@ -357,12 +395,7 @@ impl Selector<'_, '_> {
                 self.commutative(VEX_Vpminud_ymm_ymm_ymmm256, zeros, all)
             }
             Intrinsic::NoZeroByteIn1 | Intrinsic::NoZeroByteIn2 | Intrinsic::NoZeroByteIn4 => {
-                let ignored = match intrinsic {
-                    Intrinsic::NoZeroByteIn1 => 0xffff_ff00,
-                    Intrinsic::NoZeroByteIn2 => 0xffff_0000,
-                    _ => 0,
-                };
-                let (ignored, zero) = (self.splat(width, ignored), self.splat(width, 0));
+                let (ignored, zero) = (self.splat(width, ignored_bytes(intrinsic)), self.splat(width, 0));
                 let bytes = self.commutative(OR, a, ignored);
                 let zero_bytes = self.commutative(VEX_Vpcmpeqb_ymm_ymm_ymmm256, bytes, zero);
                 self.commutative(EQUAL[0], zero_bytes, zero)
@@ -406,17 +439,31 @@ impl Selector<'_, '_> {
             Narrow => [self.unary(VEX_Vcvttps2dq_ymm_ymmm256, x[0]), too_large[0], is_nan[0]],
             Wide => [
                 self.narrow(VEX_Vcvttpd2dq_xmm_ymmm256, x),
-                self.words(too_large, LOW_WORDS),
-                self.words(is_nan, LOW_WORDS),
+                self.narrow_truths(too_large),
+                self.narrow_truths(is_nan),
             ],
         };
-        let saturated = self.commutative(XOR, truncated, too_large);
-        self.binary(AND_NOT, is_nan, saturated)
+        let saturated = if self.is_avx512() {
+            let greatest = self.splat(Narrow, SIGN - 1);
+            self.blend(Narrow, too_large, greatest, truncated)
+        } else {
+            self.commutative(XOR, truncated, too_large)
+        };
+        self.zero_where(is_nan, saturated)
+    }
+
+    /// The truth values come straight from a comparison, so that in a vector they fill their lanes.
+    fn zero_where(&mut self, truths: Var, a: Var) -> Var {
+        let zero = self.splat(Narrow, 0);
+        if self.is_avx512() { self.blend(Narrow, truths, zero, a) } else { self.binary(AND_NOT, truths, a) }
     }
 
     fn doubles(&mut self, is_signed: bool, a: Var) -> Pair {
         if is_signed {
             return self.widen(VEX_Vcvtdq2pd_ymm_xmmm128, a);
+        }
+        if self.is_avx512() {
+            return self.widen(EVEX_Vcvtudq2pd_zmm_k1z_ymmm256b32_er, a);
         }
         let (sign, half) = (self.splat(Narrow, SIGN), self.float(Wide, 2f32.powi(31)));
         let lowered = self.commutative(XOR, a, sign);
@@ -452,8 +499,8 @@ impl Selector<'_, '_> {
             return result;
         }
         let zero = self.splat(Narrow, 0);
-        let is_by_zero = self.commutative(EQUAL[0], b, zero);
-        self.binary(AND_NOT, is_by_zero, result)
+        let is_by_zero = self.compute(Primitive::Equal.at(ValueKind::Bits32), &[[b; 2], [zero; 2]]);
+        self.zero_where(is_by_zero[0], result)
     }
 
     fn wide_product(&mut self, a: Var, b: Var) -> Var {
@@ -477,14 +524,26 @@ impl Selector<'_, '_> {
     }
 
     fn compare(&mut self, width: Width, predicate: Predicate, a: Var, b: Var) -> Var {
-        self.shuffle(width.pick(FLOAT_COMPARE), a, b, predicate as u8)
+        let class = if self.is_avx512() { Class::Mask } else { Class::Vector };
+        self.giving(class, Form::Binary, width.pick(FLOAT_COMPARE), &[a, b], Some(predicate as u8))
+    }
+
+    /// Makes truth values of the lanes' sign bits.
+    fn signs(&mut self, width: Width, a: Var) -> Var {
+        let code = width.pick([EVEX_Vpmovd2m_kr_zmm, EVEX_Vpmovq2m_kr_zmm]);
+        if self.is_avx512() { self.giving(Class::Mask, Form::FromRegister, code, &[a], None) } else { a }
+    }
+
+    /// Joins the truth values for two vectors of 64-bit lanes.
+    fn narrow_truths(&mut self, truths: Pair) -> Var {
+        if self.is_avx512() { self.join_masks(truths) } else { self.words(truths, HIGH_WORDS) }
     }
 
     /// The count is taken modulo the width.
-    fn shift(&mut self, shift: Shift, width: Width, a: Var, count: Count) -> Var {
+    pub fn shift(&mut self, shift: Shift, width: Width, a: Var, count: Count) -> Var {
         match count {
             Count::Constant(count) => {
-                self.instruction(Form::Shift, width.pick(shift.0), &[a], Some(count % width.bits()))
+                self.instruction(Form::FromRegister, width.pick(shift.0), &[a], Some(count % width.bits()))
             }
             Count::Lanes(count) => {
                 let modulus = self.splat(width, u64::from(width.bits()) - 1);
@@ -497,6 +556,7 @@ impl Selector<'_, '_> {
     fn select(&mut self, width: Width, condition: Var, then: Pair, otherwise: Pair) -> Pair {
         let masks = match width {
             Narrow => [condition; 2],
+            Wide if self.is_avx512() => self.split_mask(condition),
             Wide => self
                 .before_narrowing(condition)
                 .unwrap_or_else(|| self.widen(VEX_Vpmovsxdq_ymm_xmmm128, condition)),
@@ -515,27 +575,36 @@ impl Selector<'_, '_> {
         .then_some([first, second])
     }
 
-    fn blend(&mut self, width: Width, mask: Var, then: Var, otherwise: Var) -> Var {
+    pub fn blend(&mut self, width: Width, mask: Var, then: Var, otherwise: Var) -> Var {
         self.instruction(Form::Blend, width.pick(BLEND), &[otherwise, then, mask], None)
     }
 
     fn widen(&mut self, code: Code, a: Var) -> Pair {
-        let high_half = self.instruction(Form::Unary, VEX_Vpermq_ymm_ymmm256_imm8, &[a], Some(0b11_10_11_10));
+        let high_half = match self.is_avx512() {
+            true => self.shuffle(SHUFFLE_QUADS, a, a, HIGH_HALF),
+            false => self.instruction(Form::Unary, VEX_Vpermq_ymm_ymmm256_imm8, &[a], Some(HIGH_HALF)),
+        };
         [a, high_half].map(|half| self.instruction(Form::FromLowHalf, code, &[half], None))
     }
 
     /// `code` makes half a vector of a whole one.
     fn narrow(&mut self, code: Code, lanes: Pair) -> Var {
         let [low, high] = lanes.map(|vector| self.instruction(Form::ToLowHalf, code, &[vector], None));
-        self.shuffle(VEX_Vperm2f128_ymm_ymm_ymmm256_imm8, low, high, 0x20)
+        match self.is_avx512() {
+            true => self.shuffle(SHUFFLE_QUADS, low, high, LOW_HALF),
+            false => self.shuffle(VEX_Vperm2f128_ymm_ymm_ymmm256_imm8, low, high, 0x20),
+        }
     }
 
     fn words(&mut self, [first, second]: Pair, choice: u8) -> Var {
+        if self.is_avx512() {
+            return self.permute([first, second], |word| 2 * word + usize::from(choice == HIGH_WORDS));
+        }
         let mixed = self.shuffle(VEX_Vshufps_ymm_ymm_ymmm256_imm8, first, second, choice);
         self.instruction(Form::Unary, VEX_Vpermq_ymm_ymmm256_imm8, &[mixed], Some(IN_ORDER))
     }
 
-    fn splat(&mut self, width: Width, bits: u64) -> Var {
+    pub fn splat(&mut self, width: Width, bits: u64) -> Var {
         self.0.broadcast(width, bits)
     }
 
@@ -553,24 +622,36 @@ impl Selector<'_, '_> {
         self.binary(XOR, a, ones)
     }
 
-    fn instruction(&mut self, form: Form, code: Code, operands: &[Var], immediate: Option<u8>) -> Var {
-        let operands: Operands = operands.iter().map(|&it| it.into()).collect();
-        self.0.pure(Class::Vector, form.op(code, immediate), &operands)
+    pub fn instruction(&mut self, form: Form, code: Code, operands: &[Var], immediate: Option<u8>) -> Var {
+        self.giving(Class::Vector, form, code, operands, immediate)
     }
 
-    fn unary(&mut self, code: Code, a: Var) -> Var {
+    pub fn giving(
+        &mut self,
+        class: Class,
+        form: Form,
+        code: Code,
+        operands: &[Var],
+        immediate: Option<u8>,
+    ) -> Var {
+        let code = if self.is_avx512() { avx512::twin(code) } else { code };
+        let operands: Operands = operands.iter().map(|&it| it.into()).collect();
+        self.0.pure(class, form.op(code, immediate), &operands)
+    }
+
+    pub fn unary(&mut self, code: Code, a: Var) -> Var {
         self.instruction(Form::Unary, code, &[a], None)
     }
 
-    fn binary(&mut self, code: Code, a: Var, b: Var) -> Var {
+    pub fn binary(&mut self, code: Code, a: Var, b: Var) -> Var {
         self.instruction(Form::Binary, code, &[a, b], None)
     }
 
-    fn commutative(&mut self, code: Code, a: Var, b: Var) -> Var {
+    pub fn commutative(&mut self, code: Code, a: Var, b: Var) -> Var {
         self.instruction(Form::Commutative, code, &[a, b], None)
     }
 
-    fn shuffle(&mut self, code: Code, a: Var, b: Var, immediate: u8) -> Var {
+    pub fn shuffle(&mut self, code: Code, a: Var, b: Var, immediate: u8) -> Var {
         self.instruction(Form::Binary, code, &[a, b], Some(immediate))
     }
 }

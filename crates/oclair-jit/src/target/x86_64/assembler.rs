@@ -54,12 +54,21 @@ impl Operand {
     /// The low half of a vector, which starts where the whole does if it is in memory.
     pub fn low_half(self) -> Operand {
         match self {
-            Operand::Register(register) => {
-                (Register::XMM0 + (register as u32 - Register::YMM0 as u32)).into()
-            }
+            Operand::Register(register) if register >= Register::ZMM0 => ymm(register).into(),
+            Operand::Register(register) => xmm(register).into(),
             other => other,
         }
     }
+}
+
+/// The low 128 bits of a vector register.
+pub fn xmm(register: Register) -> Register {
+    Register::XMM0 + (register as u32 - Register::XMM0 as u32) % 32
+}
+
+/// The low 256.
+pub fn ymm(register: Register) -> Register {
+    Register::YMM0 + (register as u32 - Register::XMM0 as u32) % 32
 }
 
 impl From<Register> for Operand {
@@ -120,6 +129,11 @@ pub struct Assembler {
 
 impl Assembler {
     pub fn put(&mut self, code: Code, operands: &[Operand]) {
+        self.put_masked(code, operands, Register::None);
+    }
+
+    /// The lanes that the mask register leaves out keep what they have.
+    pub fn put_masked(&mut self, code: Code, operands: &[Operand], mask: Register) {
         use Operand::{Immediate as I, Memory as M, Register as R};
         let at = MemoryOperand::from;
         let instruction = match *operands {
@@ -144,7 +158,10 @@ impl Assembler {
             [R(a), R(b), M(c), I(d)] => Instruction::with4(code, a, b, at(c), d),
             _ => Ok(Instruction::with(Code::INVALID)),
         };
-        let encoded = instruction.and_then(|instruction| self.section().encoder.encode(&instruction, 0));
+        let encoded = instruction.and_then(|mut instruction| {
+            instruction.set_op_mask(mask);
+            self.section().encoder.encode(&instruction, 0)
+        });
         debug_assert!(encoded.is_ok(), "{code:?} {operands:?}: {encoded:?}");
         self.note(encoded.ok());
     }

@@ -1,12 +1,11 @@
 //! Encodes functions: their control flow here, and the rest through the other modules.
 
 use iced_x86::Code::Call_rel32_64;
-use iced_x86::Register::{RAX, YMM0};
 
 use super::assembler::{Assembler, Label, Operand};
-use super::registers::{EXIT, Emitter, RESERVED, SCALARS, SPARE, VECTORS};
+use super::registers::{EXIT, Emitter, Isa, RESERVED};
 use crate::abi::{Address, SCALAR_BYTES};
-use crate::frame::{VECTOR_BYTES, header};
+use crate::frame::{MAX_VECTOR_BYTES, header};
 use crate::lir::{self, Class, Instruction, Location, Op, Var};
 use crate::target::{Allocated, Assembly};
 
@@ -19,10 +18,15 @@ struct Routines {
 
 pub fn assemble(functions: &mut dyn Iterator<Item = Allocated>) -> Option<Assembly> {
     let mut code = Assembler::default();
-    let routines = Routines { save: routine(&mut code, true), restore: routine(&mut code, false) };
+    let mut routines = [None; 2];
     for (function, locations) in functions {
+        let isa = Isa::with_lanes(function.vector_lanes);
+        let routines = *routines[isa as usize].get_or_insert_with(|| Routines {
+            save: routine(&mut code, isa, true),
+            restore: routine(&mut code, isa, false),
+        });
         code.bind(function.entry);
-        let mut emitter = Emitter { code: &mut code, function: &function, locations: &locations };
+        let mut emitter = Emitter { code: &mut code, isa, function: &function, locations: &locations };
         for (position, instruction) in function.instructions.iter().enumerate() {
             match instruction.op {
                 Op::Jump(target) if comes_next(target, &function.instructions[position + 1..]) => {}
@@ -33,21 +37,23 @@ pub fn assemble(functions: &mut dyn Iterator<Item = Allocated>) -> Option<Assemb
     code.finish()
 }
 
-fn routine(code: &mut Assembler, saves: bool) -> Label {
+fn routine(code: &mut Assembler, isa: Isa, saves: bool) -> Label {
+    let files = [
+        (Class::Scalar, header!(scalars), SCALAR_BYTES),
+        (Class::Vector, header!(vectors), MAX_VECTOR_BYTES),
+        (Class::Mask, header!(mask_registers), SCALAR_BYTES),
+    ];
+    let allocated = files.into_iter().flat_map(|(class, start, size)| {
+        (0..isa.register_counts()[class as usize])
+            .map(move |k| (class, start.plus(k * size), isa.register(class, k)))
+    });
     code.cold(|code| {
-        let scalars = (0..).map(|k| header!(scalars).plus(k * SCALAR_BYTES)).zip(SCALARS);
-        for (address, register) in scalars.chain([(header!(lane), RESERVED[Var::LANE.index()])]) {
-            match saves {
-                true => x86!(code, Mov_rm64_r64, address, register),
-                false => x86!(code, Mov_r64_rm64, register, address),
-            }
-        }
-        for (address, register) in
-            (0..VECTORS).map(|k| (header!(vectors).plus(k * VECTOR_BYTES), YMM0 + k as u32))
+        for (class, address, register) in
+            allocated.chain([(Class::Scalar, header!(lane), RESERVED[Var::LANE.index()])])
         {
             match saves {
-                true => x86!(code, VEX_Vmovdqu_ymmm256_ymm, address, register),
-                false => x86!(code, VEX_Vmovdqu_ymm_ymmm256, register, address),
+                true => code.put(isa.store(class), &[address.into(), register.into()]),
+                false => code.put(isa.load(class), &[register.into(), address.into()]),
             }
         }
         x86!(code, Retnq);
@@ -95,6 +101,7 @@ impl Emitter<'_> {
             }
             (Op::Copy, Some(result)) => self.copy(self.place(result), operands[0]),
             (Op::Write(address), _) => self.copy(address.into(), operands[0]),
+            (Op::Stage(address), _) => self.stage(address, operands[0]),
             (Op::Read(address), Some(result)) => self.read(result, address),
             (Op::Scalar(function), Some(result)) => self.scalar_function(function, result, operands),
             (Op::Select(test), Some(result)) => self.select(test, result, operands),
@@ -102,9 +109,10 @@ impl Emitter<'_> {
                 self.lowest_bit(op, result, operands[0])
             }
             (Op::Broadcast(width), Some(result)) => self.broadcast(width, result, operands[0]),
-            (op @ (Op::FirstLane(_) | Op::SignBits | Op::ZeroGroups(_)), Some(result)) => {
-                self.extract(op, result, operands[0])
-            }
+            (Op::FirstLane(width), Some(result)) => self.first_lane(width, result, operands[0]),
+            (Op::SignBits, Some(result)) => self.sign_bits(result, operands[0]),
+            (Op::MaskFromBits, Some(result)) => self.mask_from_bits(result, operands[0]),
+            (Op::IdleGroups(bytes), Some(result)) => self.idle_groups(bytes, result),
             (Op::Vector(op), Some(result)) => self.vector_instruction(op, result, operands),
             (Op::Load(size, indexing), Some(result)) => self.load(size, indexing, result, operands),
             (Op::Store(size, indexing), _) => self.store(size, indexing, operands),
@@ -112,8 +120,15 @@ impl Emitter<'_> {
                 self.load_vector(packing, indexing, result, operands)
             }
             (Op::StoreVector(size, indexing), _) => self.store_vector(size, indexing, operands),
-            (Op::StoreMasked(width, indexing), _) => self.store_masked(width, indexing, operands),
+            (Op::StoreMasked(size, indexing), _) => self.store_masked(size, indexing, operands),
+            (Op::LoadIndexed(width, indexing), Some(result)) => {
+                self.load_indexed(width, indexing, result, operands)
+            }
+            (Op::StoreIndexed(width, indexing), _) => self.store_indexed(width, indexing, operands),
             (Op::Atomic(op, indexing), result) => self.atomic(op, indexing, result, operands),
+            (Op::CompareExchange(width, indexing), Some(result)) => {
+                self.compare_exchange(width, indexing, result, operands)
+            }
             (Op::Gather(scattering), Some(result)) => self.gather(scattering, result, operands[0]),
             (Op::Scatter(scattering), _) => self.scatter(scattering, operands),
             (op, None) => unreachable!("{op:?} has a result"),
@@ -126,7 +141,7 @@ impl Emitter<'_> {
             (Operand::Register(to), _) => self.move_to(to, from),
             (_, Some(immediate)) => x86!(self.code, Mov_rm64_imm32, to, immediate),
             _ => {
-                let from = self.in_register(from, if class == Class::Scalar { RAX } else { SPARE[0] });
+                let from = self.fetch(from, 1);
                 self.write(to, from, class);
             }
         }
@@ -137,10 +152,7 @@ impl Emitter<'_> {
             return;
         }
         let target = self.target(result);
-        match self.class(result.into()) {
-            Class::Scalar => x86!(self.code, Mov_r64_rm64, target, address),
-            Class::Vector => x86!(self.code, VEX_Vmovdqu_ymm_ymmm256, target, address),
-        }
+        self.code.put(self.isa.load(self.class(result.into())), &[target.into(), address.into()]);
         self.keep(result, target);
     }
 }

@@ -1,7 +1,8 @@
 //! What each of the processor's registers holds, and how an instruction gets at a variable that may be anywhere.
 //!
-//! The code for any one LIR instruction may use `rax`, `rcx`, `rdx` and the two [`SPARE`] vectors.
+//! The code for any one LIR instruction may use `rax`, `rcx`, `rdx` and the spare vectors and masks.
 
+use iced_x86::Code::{self, *};
 use iced_x86::Register::{self, *};
 
 use super::assembler::{Assembler, Memory, Operand};
@@ -14,11 +15,73 @@ pub const EXIT: Register = ECX;
 /// For the first [`Var`]s.
 pub const RESERVED: [Register; Var::RESERVED] = [R15, R12, R14, R13];
 
-/// Those that are handed out, and how many vectors are.
+/// Those that are handed out.
 pub const SCALARS: [Register; 8] = [RSI, RDI, RBX, RBP, R8, R9, R10, R11];
-pub const VECTORS: usize = 14;
 
-pub const SPARE: [Register; 2] = [YMM14, YMM15];
+/// Only the second can mask an instruction.
+pub const SPARE_MASKS: [Register; 2] = [K0, K1];
+
+/// The vector instructions of a function.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Isa {
+    Avx2,
+    Avx512,
+}
+
+impl Isa {
+    pub const fn vector_lanes(self) -> usize {
+        8 << self as usize
+    }
+
+    pub fn with_lanes(lanes: usize) -> Isa {
+        if lanes == Isa::Avx2.vector_lanes() { Isa::Avx2 } else { Isa::Avx512 }
+    }
+
+    /// The first for AVX2, and the second for AVX-512.
+    pub fn pick<T: Copy>(self, choices: [T; 2]) -> T {
+        choices[self as usize]
+    }
+
+    /// How many of each class are handed out.
+    pub const fn register_counts(self) -> [usize; Class::COUNT] {
+        match self {
+            Isa::Avx2 => [SCALARS.len(), 14, 0],
+            Isa::Avx512 => [SCALARS.len(), 29, 6],
+        }
+    }
+
+    /// One of those.
+    pub fn register(self, class: Class, number: usize) -> Register {
+        match class {
+            Class::Scalar => SCALARS[number],
+            Class::Vector => self.pick([YMM2, ZMM3]) + number as u32,
+            Class::Mask => K2 + number as u32,
+        }
+    }
+
+    /// AVX2 has two spare vectors, and AVX-512 has three. They are the first, which AVX2's instructions can name too.
+    pub fn spare(self, number: u32) -> Register {
+        self.pick([YMM0, ZMM0]) + number
+    }
+
+    /// Moves a whole register, or as much memory, to a register.
+    pub fn load(self, class: Class) -> Code {
+        match class {
+            Class::Scalar => Mov_r64_rm64,
+            Class::Vector => self.pick([VEX_Vmovdqu_ymm_ymmm256, EVEX_Vmovdqu32_zmm_k1z_zmmm512]),
+            Class::Mask => VEX_Kmovw_kr_km16,
+        }
+    }
+
+    /// Moves a whole register to memory.
+    pub fn store(self, class: Class) -> Code {
+        match class {
+            Class::Scalar => Mov_rm64_r64,
+            Class::Vector => self.pick([VEX_Vmovdqu_ymmm256_ymm, EVEX_Vmovdqu32_zmmm512_k1z_zmm]),
+            Class::Mask => VEX_Kmovw_m16_kr,
+        }
+    }
+}
 
 /// The low 32 bits of a register, or all of it.
 pub fn sized(register: Register, width: Width) -> Register {
@@ -39,6 +102,7 @@ impl From<Address> for Memory {
 /// Writes the code for one function.
 pub struct Emitter<'a> {
     pub code: &'a mut Assembler,
+    pub isa: Isa,
     pub function: &'a Function,
     pub locations: &'a [Location],
 }
@@ -51,8 +115,7 @@ impl Emitter<'_> {
     /// A whole register, or memory.
     pub fn place(&self, var: Var) -> Operand {
         match (self.locations[var.index()], self.class(var.into())) {
-            (Location::Register(number), Class::Scalar) => SCALARS[usize::from(number)].into(),
-            (Location::Register(number), Class::Vector) => (YMM0 + u32::from(number)).into(),
+            (Location::Register(number), class) => self.isa.register(class, number.into()).into(),
             (Location::Memory(address), _) => address.into(),
             (Location::None, _) => RESERVED[var.index()].into(),
         }
@@ -70,10 +133,9 @@ impl Emitter<'_> {
     pub fn move_to(&mut self, to: Register, from: lir::Operand) {
         match from {
             _ if self.register_of(from) == Some(to) => {}
-            lir::Operand::Var(var) if self.class(from) == Class::Vector => {
-                x86!(self.code, VEX_Vmovdqu_ymm_ymmm256, to, self.place(var))
+            lir::Operand::Var(var) => {
+                self.code.put(self.isa.load(self.class(from)), &[to.into(), self.place(var)])
             }
-            lir::Operand::Var(var) => x86!(self.code, Mov_r64_rm64, to, self.place(var)),
             lir::Operand::Immediate(bits) if bits <= u32::MAX.into() => {
                 x86!(self.code, Mov_r32_imm32, sized(to, Width::Narrow), bits as i32)
             }
@@ -86,6 +148,20 @@ impl Emitter<'_> {
         let register = self.register_of(operand).unwrap_or(spare);
         self.move_to(register, operand);
         register
+    }
+
+    /// The first or the second spare register of a class.
+    pub fn spare(&self, class: Class, number: usize) -> Register {
+        match class {
+            Class::Scalar => [RCX, RAX][number],
+            Class::Vector => self.isa.spare(number as u32),
+            Class::Mask => SPARE_MASKS[number],
+        }
+    }
+
+    /// The register that has an operand, or else a spare one of its class.
+    pub fn fetch(&mut self, operand: lir::Operand, spare: usize) -> Register {
+        self.in_register(operand, self.spare(self.class(operand), spare))
     }
 
     /// A scalar, in a register or in memory.
@@ -103,8 +179,7 @@ impl Emitter<'_> {
 
     /// Where to compute a result, before [`Self::keep`].
     pub fn target(&self, result: Var) -> Register {
-        let spare = if self.class(result.into()) == Class::Scalar { RAX } else { SPARE[1] };
-        self.register_of(result.into()).unwrap_or(spare)
+        self.register_of(result.into()).unwrap_or(self.spare(self.class(result.into()), 1))
     }
 
     /// Moves a whole register to a variable's place.
@@ -115,9 +190,8 @@ impl Emitter<'_> {
     }
 
     pub fn write(&mut self, to: Operand, from: Register, class: Class) {
-        match class {
-            Class::Scalar => x86!(self.code, Mov_rm64_r64, to, from),
-            Class::Vector => x86!(self.code, VEX_Vmovdqu_ymmm256_ymm, to, from),
-        }
+        let code =
+            if matches!(to, Operand::Register(_)) { self.isa.load(class) } else { self.isa.store(class) };
+        self.code.put(code, &[to, from.into()]);
     }
 }

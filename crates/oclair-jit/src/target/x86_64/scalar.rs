@@ -5,7 +5,7 @@ use iced_x86::Register::{AL, EAX, EDX, RAX, RCX, RDX};
 use oclair_mir::scalar::{Intrinsic, Primitive, ScalarFunction, ValueKind};
 
 use super::assembler::{Memory, Operand};
-use super::registers::{Emitter, SPARE, sized};
+use super::registers::{Emitter, sized};
 use crate::abi::Width::{self, Narrow, Wide};
 use crate::lir::{self, Class, Op, Test, Var};
 
@@ -279,8 +279,7 @@ impl Emitter<'_> {
     pub fn test(&mut self, test: Test, a: lir::Operand, b: lir::Operand) -> Condition {
         let Test::Holds(ScalarFunction::Primitive(primitive, kind)) = test else {
             if self.class(a) == Class::Vector {
-                let a = self.in_register(a, SPARE[0]);
-                x86!(self.code, VEX_Vptest_ymm_ymmm256, a, self.vector(b));
+                self.test_vectors(a, b);
             } else if a == b && self.register_of(a).is_none() {
                 let a = self.scalar(a, Narrow, RAX);
                 x86!(self.code, Cmp_rm32_imm8, a, 0);

@@ -31,7 +31,7 @@ pub struct JitCode {
 
 impl JitCode {
     pub(super) fn new(code: &Code, kernel: &Kernel, observed: &[bool]) -> Option<Self> {
-        let compiled = CompiledCode::new(kernel, observed)?;
+        let compiled = CompiledCode::new(kernel, super::target(code.key.engine)?, observed)?;
         let mut instructions = code.instructions.clone();
         for &(position, Entry(offset)) in compiled.entries() {
             (instructions[position].handler, instructions[position].detail) = (enter, offset);
@@ -79,7 +79,7 @@ fn describe(machine: &Machine<'_>, region: &Region<'_>) -> Option<JitRegion> {
     let obstacles = [
         (JitRegion::NOT_READABLE, !region.allows(false)),
         (JitRegion::NOT_WRITABLE, !region.allows(true)),
-        (JitRegion::IS_MISALIGNED_ON_HOST, !start.cast::<u32>().is_aligned()),
+        (JitRegion::IS_MISALIGNED_ON_HOST, !start.cast::<u64>().is_aligned()),
     ];
     Some(JitRegion {
         start: start.expose_provenance() as u64,

@@ -18,14 +18,18 @@ const MAX_INSTRUCTIONS: usize = 1 << 17;
 /// The most memory that compiling takes for each instruction.
 const BYTES_PER_INSTRUCTION: usize = 8 << 10;
 
-/// Whether an engine compiles on this processor.
-pub fn is_used_by(engine: Engine) -> bool {
-    engine == Engine::Fast && Target::host().is_some()
+/// What an engine compiles for on this processor, if it compiles.
+pub fn target(engine: Engine) -> Option<&'static Target> {
+    match engine {
+        Engine::Fast => Target::host(),
+        Engine::Avx2 => Target::host().map(Target::narrowest),
+        Engine::Interpreted | Engine::Portable | Engine::Reference => None,
+    }
 }
 
 /// Whether code is compiled, and not only interpreted.
 pub fn compiles(code: &Code) -> bool {
-    is_used_by(code.key.engine) && code.instructions.len() <= MAX_INSTRUCTIONS
+    target(code.key.engine).is_some() && code.instructions.len() <= MAX_INSTRUCTIONS
 }
 
 /// What has been compiled for one [`Code`], the latest first. Observed accesses are interpreted, so there is an entry
