@@ -11,7 +11,7 @@ use oclair_fuzz::{Campaign, Reach, Results, files};
 use oclair_ir::{Access, AddressSpace, Function, Module, Op, Type, TypeId, Types, ValueType};
 use oclair_launch::{Argument, Kernel, Options, Program};
 use oclair_report::{Finding, Kind};
-use oclair_sim::image::{self, Format, Image, Layout};
+use oclair_sim::image::{Format, Image, Layout};
 use oclair_sim::{Buffer, Counting, Engine, LaunchError, NdRange, ProgramError};
 
 const BUFFER_BYTES: u64 = 4096;
@@ -151,7 +151,7 @@ fn argument(types: &Types, ty: TypeId, rng: &mut Rng) -> Result<Argument> {
             _ => Argument::Buffer(buffer(rng)?),
         },
         Type::Image(shape, _) => {
-            let size = [0, 1, 2].map(|axis| if axis < image::axes(shape).0 { 4 } else { 1 });
+            let size = [0, 1, 2].map(|axis| if axis < shape.axes().0 { 4 } else { 1 });
             let format = rng.choice(Vec::from_iter(Format::all())).context("there is no format")?;
             Argument::Image(Image {
                 buffer: buffer(rng)?,
