@@ -46,7 +46,7 @@ pub(crate) fn options(
     options: &str,
     (context, device): (Handle, Handle),
 ) -> String {
-    let options = BuildOptions::for_code_generation(options).unwrap_or_default().join(" ");
+    let options = BuildOptions::for_code_generation(options).unwrap_or_default().join(" ") + " -w";
     let root = device::with_parents(device).pop().unwrap_or(device).raw().addr();
     let key = |name: &String| (root, options.clone(), name.clone());
     let new = Vec::from_iter(names.iter().filter(|name| !lock(&KNOWN).contains_key(&key(name))));
