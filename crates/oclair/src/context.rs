@@ -107,8 +107,8 @@ impl Context {
         }
     }
 
-    /// Runs before anything that the host can wait for is enqueued.
-    pub fn before_waitable(&self) {
+    /// Marks a point that the host can wait for, and so expects the findings of the guarded launches so far.
+    pub fn end_batches(&self) {
         #[cfg(feature = "guard")]
         self.fault_buffers.end_batches();
     }

@@ -19,7 +19,7 @@ use crate::queue::{EnqueueArgs, is_over};
 use crate::sys::{Handle, RawHandle, call, create, lock, retain};
 use crate::{DeviceInfo, Queue, Result};
 
-/// The most batches of one thread on one queue. The last then goes on, and its findings may come at a later wait.
+/// With more batches of one thread on one queue, a launch reads the oldest if that is complete, and reuses its buffer.
 const MAX_BATCHES: usize = 32;
 
 /// Those of a context. They hold raw handles, since anything else would keep the context alive.
@@ -34,6 +34,8 @@ pub(crate) struct FaultBuffers {
 #[derive(Default)]
 struct State {
     batches: Vec<Batch>,
+    /// Those of the batches that have been read.
+    findings: Vec<(ThreadTag, Finding)>,
     /// Buffers of zeros.
     spare: Vec<Handle>,
     /// A queue for each device, which only reads fault buffers.
@@ -106,32 +108,39 @@ impl FaultBuffers {
 
     /// The findings of the batches that are complete.
     pub fn collect(&self, context: &Context) -> Vec<(ThreadTag, Finding)> {
-        let (state, mut findings) = (&mut *lock(&self.state), Vec::new());
-        let is_complete = |batch: &mut Batch| batch.events.iter().all(|event| is_over(context.api(), event));
-        for batch in Vec::from_iter(state.batches.extract_if(.., is_complete)) {
-            match state.read_faults(context, &batch) {
-                Ok(Some(bytes)) => findings.extend(batch.decode(&bytes)),
-                Ok(None) if state.spare.len() < MAX_BATCHES => state.spare.push(batch.buffer),
-                outcome => context.defer(outcome.map(drop)),
-            }
+        let state = &mut *lock(&self.state);
+        for batch in Vec::from_iter(state.batches.extract_if(.., |batch| batch.is_complete(context))) {
+            state.retire(context, batch);
         }
-        findings
+        std::mem::take(&mut state.findings)
     }
 }
 
 impl State {
+    /// Reads a batch that is complete.
+    fn retire(&mut self, context: &Context, batch: Batch) {
+        match self.read_faults(context, &batch) {
+            Ok(Some(bytes)) => self.findings.extend(batch.decode(&bytes)),
+            Ok(None) if self.spare.len() < MAX_BATCHES => self.spare.push(batch.buffer),
+            outcome => context.defer(outcome.map(drop)),
+        }
+    }
+
     /// The batch for this thread's next launch on a queue.
     fn batch(&mut self, queue: &Queue, epoch: u64) -> Result<&mut Batch> {
         let (thread, api, raw) = (ThreadTag::current(), queue.api(), queue.as_raw());
         let is_own = |batch: &Batch| batch.thread == thread && batch.queue.raw() == raw;
-        let is_full = || self.batches.iter().filter(|batch| is_own(batch)).count() >= MAX_BATCHES;
-        if let Some(last) = self
-            .batches
-            .iter()
-            .rposition(is_own)
-            .filter(|&last| self.batches[last].epoch == epoch || is_full())
+        if let Some(last) =
+            self.batches.iter().rposition(is_own).filter(|&last| self.batches[last].epoch == epoch)
         {
             return Ok(&mut self.batches[last]);
+        }
+        if self.batches.iter().filter(|batch| is_own(batch)).nth(MAX_BATCHES).is_some()
+            && let Some(oldest) = self.batches.iter().position(is_own)
+            && self.batches[oldest].is_complete(queue.context())
+        {
+            let oldest = self.batches.remove(oldest);
+            self.retire(queue.context(), oldest);
         }
         let buffer =
             self.spare.pop().map_or_else(|| queue.context().raw_buffer(&vec![0; FAULT_BUFFER_BYTES]), Ok)?;
@@ -180,6 +189,10 @@ impl State {
 }
 
 impl Batch {
+    fn is_complete(&self, context: &Context) -> bool {
+        self.events.iter().all(|event| is_over(context.api(), event))
+    }
+
     fn decode(&self, bytes: &[u8]) -> impl Iterator<Item = (ThreadTag, Finding)> {
         let findings = oclair_guard::decode(bytes, self.kernels.iter().map(|it| (&*it.kernel, it.range)));
         findings.into_iter().map(|mut finding| {

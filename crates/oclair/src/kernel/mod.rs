@@ -91,7 +91,8 @@ impl Program {
 
     /// Whether it has a kernel of this name. One under an `#if` may be missing on some devices.
     pub fn has_kernel(&self, name: &str) -> Result<bool> {
-        Ok(self.kernel_names()?.iter().any(|known| known == kernel_name(name)))
+        let has = |names: Vec<String>| names.iter().any(|known| known == name);
+        Ok(has(self.kernel_names()?) || !self.is_guarded() && has(self.symbols()?))
     }
 
     /// The kernel of this name.
@@ -100,7 +101,7 @@ impl Program {
         if !self.has_kernel(name)? {
             return Err(self.no_such_kernel(name));
         }
-        let (name, (arguments, parameters)) = (kernel_name(name), Default::default());
+        let (arguments, parameters) = Default::default();
         let handle = self.create_kernel(name)?;
         #[allow(unused_mut)]
         let mut info = self.kernel_info(name, &handle)?;
@@ -141,7 +142,10 @@ impl Program {
 
     fn create_kernel(&self, name: &str) -> Result<Handle> {
         let symbols = self.symbols()?;
-        let symbol = symbols.iter().find(|symbol| *symbol == name || kernel_name(symbol) == name);
+        let symbol = symbols
+            .iter()
+            .find(|symbol| *symbol == name)
+            .or_else(|| symbols.iter().find(|symbol| kernel_name(symbol) == name));
         let name = symbol
             .and_then(|symbol| CString::new(symbol.as_str()).ok())
             .ok_or_else(|| self.no_such_kernel(name))?;

@@ -82,6 +82,10 @@ impl Rect {
         Region { origin: [0; 3], ..self.region }.within(self.region.size)
     }
 
+    pub(super) fn volume(&self) -> usize {
+        self.region.volume()
+    }
+
     pub(super) fn is_empty(&self) -> bool {
         self.region.volume() == 0
     }

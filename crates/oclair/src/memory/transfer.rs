@@ -179,6 +179,17 @@ impl<T: Element, A: Writable> Buffer<T, A> {
     pub fn copy_rect_from(&mut self, to: Rect, source: &Buffer<T, impl Access>, from: Rect) -> Result<()> {
         check_rects((from, source.len()), (to, self.len()))?;
         let (target, source) = (&self.untyped, &source.untyped);
+        // Within one buffer, drivers want equal grids, and misjudge which boxes overlap.
+        if std::sync::Arc::ptr_eq(&target.allocation, &source.allocation) && !to.is_empty() {
+            let room = Allocation::uninitialised(
+                &target.queue,
+                from.volume() * size_of::<T>(),
+                BufferOptions::new(),
+            )?;
+            let mut between = Buffer::<T>::new(UntypedBuffer::whole(room, &target.queue));
+            between.copy_rect_from(from.packed(), &Buffer::<T>::new(source.narrow(0..source.bytes)), from)?;
+            return self.copy_rect_from(to, &between, from.packed());
+        }
         target.command_from(source)?.submit(|at| {
             if to.is_empty() {
                 return at.enqueue_marker();

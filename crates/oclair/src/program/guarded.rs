@@ -67,6 +67,11 @@ impl Unit {
         let (info, (module, log)) = (queue.info(), front_end::compile(self, queue, trailer)?);
         let module =
             Arc::new(front_end::finished(info, oclair_clc::link(vec![module], &LinkOptions::default()))?.0);
+        // PoCL renames kernels in that way, so such a one could be taken for another.
+        if let Some(kernel) = module.kernels.iter().find(|kernel| kernel.name.starts_with("_cl_")) {
+            let reason = format!("the name of the kernel `{}` is reserved for drivers", kernel.name);
+            return Err(refused(queue, &Refusal { reason, location: None }));
+        }
         let options =
             Options { build_options: self.all_options(info), is_strict: true, ..Options::default() };
         let program = oclair_guard::guard(module.clone(), &*front_end::device(self, queue)?, &options);

@@ -115,14 +115,16 @@ impl<'a> Command<'a> {
             return self.submit_for_event(enqueue)?.wait();
         }
         let context = self.queue.context();
-        context.before_waitable();
+        context.end_batches();
         context.after_wait(self.submit(|at| enqueue(EnqueueArgs { blocking: CL_TRUE, ..at })))
     }
 
     pub fn submit_for_event(mut self, enqueue: impl FnOnce(EnqueueArgs) -> Result<()>) -> Result<Event> {
         let (mut raw, _exclusive) = (null_mut(), self.lock_split_buffers()?);
-        self.queue.context().before_waitable();
+        self.queue.context().end_batches();
         self.enqueue(&mut raw, enqueue)?;
+        // The command may itself be a guarded launch, whose batch later ones must not join.
+        self.queue.context().end_batches();
         // SAFETY: a command that was enqueued gives us a reference to its event.
         let handle = unsafe { Handle::new(raw, self.queue.api().clReleaseEvent) };
         let event = Event::new(handle, self.queue.context(), Some(self.queue));

@@ -134,7 +134,7 @@ impl Queue {
 
     /// Waits for the commands so far.
     pub fn finish(&self) -> Result<()> {
-        self.context().before_waitable();
+        self.context().end_batches();
         // SAFETY: the queue is alive.
         self.context().after_wait(unsafe { call!(self.api(), clFinish(self.as_raw())) })
     }

@@ -367,3 +367,15 @@ fn the_halves_of_a_buffer_go_to_one_launch_or_to_two_threads() {
         Ok(())
     });
 }
+
+#[test]
+fn a_box_is_copied_between_the_halves_of_a_buffer() {
+    on_each_device(|device| {
+        let mut buffer = device.buffer_from(&[1, 2, 3, 4, 0, 0, 0, 0, 0, 0])?;
+        let (front, mut back) = buffer.split_at_mut(4)?;
+        let column = Region::new([1, 0], [1, 2]);
+        back.copy_rect_from(column.within([3, 2]), &front, column.within([2, 2]))?;
+        assert_eq!(buffer.to_vec()?, [1, 2, 3, 4, 0, 2, 0, 0, 4, 0]);
+        Ok(())
+    });
+}

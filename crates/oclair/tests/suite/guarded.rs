@@ -311,3 +311,29 @@ fn ids_beyond_32_bits_lead_nowhere_else() {
         Ok(())
     });
 }
+
+#[test]
+fn a_launch_that_is_held_back_hides_no_finding_however_many_came_before() {
+    on_each_device(|device| {
+        let (kernels, mut x) = (hostile::load_guarded(device)?, device.zeros(1)?);
+        let (start, gate) = (device.user_event()?, device.user_event()?);
+        device.queue().barrier(&[start.event()])?;
+        let events =
+            oclair::record(|| (0..50).try_for_each(|round| kernels.poke(1, &mut x, i64::from(round == 49))))?;
+        kernels.poke(Launch::new(1).after(&[gate.event()]), &mut x, 0)?;
+        start.complete()?;
+        assert_eq!(first_finding(events[49].wait()).kind, "out-of-bounds");
+        gate.complete()
+    });
+}
+
+#[test]
+fn a_kernel_cannot_pose_as_another() {
+    on_each_device(|device| {
+        assert_fails(
+            device.build_guarded("kernel void _cl_k(global int *x) {} kernel void k(ulong x) {}"),
+            "`_cl_k` is reserved",
+        );
+        Ok(())
+    });
+}

@@ -168,3 +168,16 @@ fn things_of_a_separately_opened_device_are_refused() {
         Ok(())
     });
 }
+
+#[test]
+fn a_name_finds_exactly_that_kernel() {
+    on_each_device(|device| {
+        let program =
+            unsafe { device.build("kernel void _cl_k(global int *x) {} kernel void k(int a, int b) {}") }?;
+        assert_eq!(
+            [program.kernel("_cl_k")?, program.kernel("k")?].map(|it| it.info().parameter_count),
+            [1, 2]
+        );
+        Ok(())
+    });
+}
