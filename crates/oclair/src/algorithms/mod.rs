@@ -21,6 +21,7 @@ mod reduce;
 mod scan;
 mod scratch;
 mod sort;
+mod staging;
 
 use std::collections::HashMap;
 use std::sync::Mutex;
@@ -39,7 +40,8 @@ use crate::{Arg, Buffer, Device, DeviceKind, Element, Error, Kernel, Launch, Res
 /// Keep it for as long as you need them. It builds each kernel when it is first used with a type, and holds on to
 /// its temporary buffers until it is dropped. Threads can share it.
 ///
-/// Buffers may have any length, and may be [views](crate::View). For an [`Array`](crate::Array), pass its `buffer`.
+/// Buffers may have any length, and may be [views](crate::View). One that a kernel cannot take as it is, for its start
+/// or its [options](crate::BufferOptions), goes through a copy. For an [`Array`](crate::Array), pass its `buffer`.
 /// Calls that return a value wait for it, and the others return at once. The same input on the same device always
 /// gives the same bits.
 pub struct Algorithms {

@@ -32,7 +32,7 @@ impl Algorithms {
         seed: u64,
         first: u64,
     ) -> Result<()> {
-        self.generate(output, seed, first, false)
+        self.writing(output, |output| self.generate(output, seed, first, false))
     }
 
     /// Like [`random`](Self::random), for the normal distribution with mean 0 and standard deviation 1. The last
@@ -43,7 +43,7 @@ impl Algorithms {
         seed: u64,
         first: u64,
     ) -> Result<()> {
-        self.generate(output, seed, first, true)
+        self.writing(output, |output| self.generate(output, seed, first, true))
     }
 
     fn generate<T: Scalar>(

@@ -2,10 +2,9 @@
 
 use super::number::NumberType;
 use super::recipe::{Recipe, Tile, kernel_file};
+use super::staging::LOAD_BYTES;
 use super::{Algorithms, Number, Operation, check_same_length, launch};
 use crate::{Access, Buffer, Kernel, Result, Writable, args};
-
-const LOAD_BYTES: usize = 16;
 
 impl Algorithms {
     /// Combines all elements. Without any, it gives the value that the [`Operation`] starts from.
@@ -13,7 +12,7 @@ impl Algorithms {
     /// Floats are combined in a tree, which as a rule is more exact than a loop.
     pub fn reduce<T: Number>(&self, input: &Buffer<T, impl Access>, operation: Operation) -> Result<T> {
         let (mut total, mut result) = (self.scratch::<T>(1)?, [T::zeroed()]);
-        self.reduce_to_first(input, &mut total, operation)?;
+        self.reading(input, |input| self.reduce_to_first(input, &mut total, operation))?;
         total.view(..1)?.read(&mut result)?;
         Ok(result[0])
     }
@@ -26,7 +25,9 @@ impl Algorithms {
         operation: Operation,
     ) -> Result<()> {
         check_same_length("reduce to", 1, "`result`", result.len())?;
-        self.reduce_to_first(input, result, operation)
+        self.reading(input, |input| {
+            self.writing(result, |result| self.reduce_to_first(input, result, operation))
+        })
     }
 
     fn reduce_to_first<T: Number>(
@@ -36,10 +37,8 @@ impl Algorithms {
         operation: Operation,
     ) -> Result<()> {
         let (number, len) = (NumberType::of::<T>(), input.len());
-        // A GPU reaches its read rate only with wide loads. The user's own memory may not be aligned for those.
-        let start = input.untyped.allocation.host_address + input.untyped.offset;
-        let per_load =
-            if number.width == 1 && start.is_multiple_of(LOAD_BYTES) { LOAD_BYTES / number.bytes } else { 1 };
+        // A GPU reaches its read rate only with wide loads.
+        let per_load = if number.width == 1 { LOAD_BYTES / number.bytes } else { 1 };
         let (loaded, loads) = (NumberType { width: number.width * per_load, ..number }, len / per_load);
 
         let (tile, kernels) = self.reduction(loaded, operation)?;

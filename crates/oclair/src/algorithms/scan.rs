@@ -4,7 +4,7 @@ use super::number::{Class, NumberType};
 use super::recipe::{File, Recipe, Tile, kernel_file};
 use super::{Algorithms, Number, Operation, Scalar, check_same_length, launch};
 use crate::plural::counted;
-use crate::{Access, Buffer, Element, Error, Kernel, Result, Writable, args};
+use crate::{Access, Buffer, Element, Error, Kernel, Result, View, ViewMut, Writable, args};
 
 /// As in `look_back.cl`.
 const COUNTERS: usize = 8;
@@ -38,7 +38,9 @@ impl Algorithms {
         operation: Operation,
     ) -> Result<()> {
         check_same_length("scan", input.len(), "`output`", output.len())?;
-        self.scan(input, output, input.len(), operation, true)
+        self.reading(input, |input| {
+            self.writing(output, |output| self.scan(input, output, input.len(), operation, true))
+        })
     }
 
     /// Like [`inclusive_scan`](Self::inclusive_scan), but combines only the elements before each one.
@@ -49,7 +51,9 @@ impl Algorithms {
         operation: Operation,
     ) -> Result<()> {
         check_same_length("scan", input.len(), "`output`", output.len())?;
-        self.scan(input, output, input.len(), operation, false)
+        self.reading(input, |input| {
+            self.writing(output, |output| self.scan(input, output, input.len(), operation, false))
+        })
     }
 
     /// Copies each element of `input` whose flag in `keep` is not zero to the start of `output`, in order, and
@@ -75,6 +79,17 @@ impl Algorithms {
         if input.is_empty() {
             return Ok(0);
         }
+        self.reading(input, |input| {
+            self.reading(keep, |keep| self.writing(output, |output| self.copy_kept(input, keep, output)))
+        })
+    }
+
+    fn copy_kept<T: Element, F: Scalar>(
+        &self,
+        input: &View<T>,
+        keep: &View<F>,
+        output: &mut ViewMut<T>,
+    ) -> Result<usize> {
         let (flag, count) = (NumberType::of::<F>(), NumberType::of::<u64>());
         // A float's sign does not tell whether it is zero.
         let mask = flag.mask() >> u32::from(flag.class == Class::Float);

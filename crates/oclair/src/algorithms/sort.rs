@@ -13,7 +13,7 @@ impl Algorithms {
     ///
     /// Floats are ordered as by [`f32::total_cmp`]: minus zero before zero, and NaNs at the ends by their sign.
     pub fn sort<K: Scalar>(&self, keys: &mut Buffer<K, impl Writable>) -> Result<()> {
-        self.radix_sort::<K, u8>(keys.view_mut(..)?, None)
+        self.writing(keys, |keys| self.radix_sort::<K, u8>(keys.view_mut(..)?, None))
     }
 
     /// Sorts `keys` as [`sort`](Self::sort) does, and moves each of `values` with its key. Values with equal keys
@@ -34,7 +34,9 @@ impl Algorithms {
         values: &mut Buffer<V, impl Writable>,
     ) -> Result<()> {
         check_same_length("sort", keys.len(), "`values`", values.len())?;
-        self.radix_sort(keys.view_mut(..)?, Some(values.view_mut(..)?))
+        self.writing(keys, |keys| {
+            self.writing(values, |values| self.radix_sort(keys.view_mut(..)?, Some(values.view_mut(..)?)))
+        })
     }
 
     fn radix_sort<K: Scalar, V: Element>(&self, keys: ViewMut<K>, values: Option<ViewMut<V>>) -> Result<()> {

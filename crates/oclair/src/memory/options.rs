@@ -25,7 +25,7 @@ const HOST: cl_mem_flags = CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_WRITE_ONLY | CL_M
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[must_use]
-pub struct BufferOptions(pub(super) cl_mem_flags);
+pub struct BufferOptions(pub(crate) cl_mem_flags);
 
 impl BufferOptions {
     /// The default.

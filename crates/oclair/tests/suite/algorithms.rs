@@ -6,7 +6,9 @@ use std::fmt::Debug;
 use bytemuck::cast_slice;
 use oclair::algorithms::{Algorithms, Float, Number, Operation, PHILOX, Scalar};
 use oclair::vector::{Double2, Float3, Half4, Short8};
-use oclair::{Device, DeviceKind, Element, Result, Selector, Source, VirtualDevice, args, f16};
+use oclair::{
+    BufferOptions, Device, DeviceKind, Element, Result, Selector, Source, VirtualDevice, args, f16,
+};
 
 use crate::{assert_fails, devices, in_child};
 
@@ -290,6 +292,24 @@ fn random_floats_have_the_moments_of_their_distribution() {
         if bench.tries_all && bench.device.info().fp64 {
             bench.has_both_distributions::<f64>()?;
         }
+        Ok(())
+    });
+}
+
+#[test]
+fn any_view_and_any_options_will_do() {
+    on_benches(|Bench { device, algorithms, .. }| {
+        let mut numbers = device.buffer_from(&[9, 3, 1, 2, 0])?;
+        assert_eq!(algorithms.reduce(&numbers.view(1..)?, Operation::Sum)?, 6);
+        let mut floats = device.buffer_from(&[9.0f32, 3.0, 1.0, 2.0, 0.0])?;
+        algorithms.sort(&mut floats.view_mut(1..4)?)?;
+        assert_eq!(floats.to_vec()?, [9.0, 1.0, 2.0, 3.0, 0.0]);
+
+        let unreadable = device.buffer_from_with(&[1, 2], BufferOptions::new().kernels_write_only())?;
+        let mut unwritable = device.buffer_with(2, BufferOptions::new().kernels_read_only())?;
+        algorithms.inclusive_scan(&unreadable, &mut unwritable, Operation::Sum)?;
+        algorithms.inclusive_scan(&unwritable, &mut numbers.view_mut(3..)?, Operation::Sum)?;
+        assert_eq!(numbers.to_vec()?, [9, 3, 1, 1, 4]);
         Ok(())
     });
 }
