@@ -42,7 +42,7 @@ impl Algorithms {
         let (loaded, loads) = (NumberType { width: number.width * per_load, ..number }, len / per_load);
 
         let (tile, kernels) = self.reduction(loaded, operation)?;
-        let groups = loads.div_ceil(tile.len()).clamp(1, self.groups(8));
+        let groups = loads.div_ceil(tile.len()).clamp(1, self.groups(4));
         let mut partials = self.scratch::<u8>(groups * loaded.widened(operation).size())?;
         launch(&kernels[0], tile, groups, args![input, loads as u64, &mut partials])?;
 
