@@ -59,11 +59,23 @@ pub fn compile(source: &str, target: &Target) -> Result<Module> {
     built.module.context(built.log)
 }
 
+fn kernel_of(case: &Case) -> Result<Kernel> {
+    Program::new(compile(&case.source, &Target::default())?)?
+        .kernel(&case.name)
+        .context("the kernel is missing")
+}
+
+/// Fails unless the case gives the same bytes in `program`, which another front end has made, and no finding.
+pub fn front_ends_agree(case: &Case, program: &Program) -> Result<()> {
+    let kernel = program.kernel(&case.name).context("the kernel is missing")?;
+    let (results, findings) = run_case(case, &kernel, (Engine::Fast, Checks::ALL, 1))?;
+    ensure!(findings.is_empty(), "a false alarm: {findings:#?}");
+    results.must_equal(&run_case(case, &kernel_of(case)?, (Engine::Fast, MEMORY_ONLY, 1))?.0)
+}
+
 /// Gives the results and findings on which all engines agree.
 pub fn agree(case: &Case) -> Result<(Results, Vec<Finding>)> {
-    let program = Program::new(compile(&case.source, &Target::default())?)?;
-    let kernel = program.kernel(&case.name).context("the kernel is missing")?;
-
+    let kernel = kernel_of(case)?;
     let (expected, expected_findings) = run_case(case, &kernel, (Engine::Reference, Checks::ALL, 1))?;
     ensure!(
         case.mode == Mode::Defects || expected_findings.is_empty(),

@@ -8,7 +8,8 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use clap::Parser;
-use oclair_fuzz::{Case, Mode, Peer, agree, guard_agrees};
+use oclair_fuzz::{Case, Mode, Peer, agree, compile_to_spirv, front_ends_agree, guard_agrees, load_spirv};
+use oclair_launch::Program;
 
 /// Tests oclair with generated kernels.
 #[derive(Parser)]
@@ -40,6 +41,9 @@ struct Flags {
     /// The peer's build options.
     #[arg(long, default_value = "", allow_hyphen_values = true)]
     peer_options: String,
+    /// Compare our front end with SPIR-V that clang makes with these options, such as "-O0", instead of the engines.
+    #[arg(long, allow_hyphen_values = true, conflicts_with_all = ["peer", "defects"])]
+    spirv: Option<String>,
     /// How many seeds one process tries, and the peer builds as one program.
     #[arg(long, default_value_t = 10, value_parser = clap::value_parser!(u64).range(1..))]
     batch: u64,
@@ -68,7 +72,31 @@ struct Tally {
 }
 
 const PASSED: &str = "passed";
-const PEER_DIED: &str = "the engines agree, but the peer crashes or hangs";
+const PEER_DIED: &str = "the peer crashes or hangs";
+
+fn print_verdict(verdict: Result<()>) {
+    println!("{}", verdict.map_or_else(|error| format!("{error:#}").replace('\n', "\t"), |()| PASSED.into()));
+}
+
+/// The cases are one program, which is halved until LLVM's translator takes it.
+fn compare_with_spirv(cases: &[Case], options: &str) -> Result<()> {
+    let source = tempfile::Builder::new().suffix(".cl").tempfile()?;
+    std::fs::write(&source, String::from_iter(cases.iter().map(|case| case.source.as_str())))?;
+    match (
+        compile_to_spirv(source.path(), &format!("-cl-std=CL1.2 -ffp-contract=off {options}")),
+        cases.len(),
+    ) {
+        (Ok(module), _) => {
+            let program = Program::new(load_spirv(&module)?)?;
+            cases.iter().for_each(|case| print_verdict(front_ends_agree(case, &program)));
+        }
+        (Err(_), 1) => println!("{PEER_DIED}"),
+        (Err(_), count) => {
+            cases.chunks(count.div_ceil(2)).try_for_each(|half| compare_with_spirv(half, options))?
+        }
+    }
+    Ok(())
+}
 
 impl Flags {
     fn case(&self, seed: u64) -> Case {
@@ -87,6 +115,9 @@ impl Flags {
             std::process::abort();
         });
         let cases: Vec<_> = seeds.map(|seed| self.case(seed)).collect();
+        if let Some(options) = &self.spirv {
+            return compare_with_spirv(&cases, options);
+        }
         let peer = self.peer.as_deref().filter(|_| !self.alone).map(Peer::open).transpose()?;
         let built = peer
             .as_ref()
@@ -106,10 +137,7 @@ impl Flags {
                     None => Ok(()),
                 }),
             };
-            println!(
-                "{}",
-                verdict.map_or_else(|error| format!("{error:#}").replace('\n', "\t"), |()| PASSED.into())
-            );
+            print_verdict(verdict);
         }
         Ok(())
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::process::Command;
 
-use oclair_fuzz::{Case, Mode, Peer, agree, guard_agrees};
+use oclair_fuzz::{Case, Mode, Peer, agree, guard_agrees, has_clang};
 
 #[test]
 fn engines_agree_on_defined_kernels() {
@@ -49,4 +49,12 @@ fn pocl_agrees() {
         .envs([("POCL_WORK_GROUP_METHOD", "loops"), ("POCL_KERNEL_CACHE", "0")])
         .status();
     assert!(run.unwrap().success());
+}
+
+#[test]
+fn spirv_from_clang_agrees() {
+    for options in ["-O0 -g", "-O2"].into_iter().filter(|_| has_clang()) {
+        let arguments = ["--count", "20", "--batch", "20", "--spirv", options];
+        assert!(Command::new(env!("CARGO_BIN_EXE_oclair-fuzz")).args(arguments).status().unwrap().success());
+    }
 }

@@ -20,6 +20,7 @@ fn function(name: &str, linkage: Linkage, blocks: Vec<(Vec<(Op, ValueType)>, Ter
         instructions: Arena::default(),
         blocks: Arena::default(),
         flushes_denormals: false,
+        speculated_loads: Vec::new(),
         hints: oclair_ir::Hints::default(),
         span: SPAN,
     };

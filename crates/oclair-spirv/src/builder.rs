@@ -86,6 +86,16 @@ impl Builder {
         self.emit(Op::VariableAddress(variable), ValueType::Pointer)
     }
 
+    pub fn get(&mut self, variable: VariableId, ty: impl Into<ValueType>) -> Value {
+        let pointer = self.address(variable);
+        self.emit(Op::Load { pointer, align: 1, volatile: false }, ty.into())
+    }
+
+    pub fn set(&mut self, variable: VariableId, value: Value) {
+        let pointer = self.address(variable);
+        self.effect(Op::Store { pointer, value, align: 1 });
+    }
+
     pub fn constant(&mut self, bits: u64, ty: impl Into<ValueType>) -> Value {
         self.emit(Op::Constant(bits), ty.into())
     }

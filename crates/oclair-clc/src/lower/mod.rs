@@ -173,6 +173,7 @@ impl Lowering<'_> {
             instructions: Arena::default(),
             blocks: Arena::default(),
             flushes_denormals: self.flushes_denormals,
+            speculated_loads: Vec::new(),
             hints: ir::Hints::default(),
             span: if function.body.is_some() { function.span } else { used_at },
         });

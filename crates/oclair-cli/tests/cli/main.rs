@@ -28,4 +28,6 @@ mod run;
 mod sarif;
 mod saved;
 mod sim;
+#[cfg(target_os = "linux")]
+mod spirv;
 mod support;

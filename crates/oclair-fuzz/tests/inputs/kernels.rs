@@ -14,7 +14,7 @@ use oclair_report::{Finding, Kind};
 use oclair_sim::image::{Format, Image, Layout};
 use oclair_sim::{Buffer, Counting, Engine, LaunchError, NdRange, ProgramError};
 
-const BUFFER_BYTES: u64 = 4096;
+pub const BUFFER_BYTES: u64 = 4096;
 
 /// Global and local sizes. They are small, and lead to scalar code, shared batches, and groups of two batches.
 const SIZES: [([u64; 3], [u64; 3]); 6] = [
@@ -81,7 +81,7 @@ fn is_comparable(source: &str, module: &Module) -> bool {
     !source.contains("atom") && !module.functions.values().any(uses_an_address)
 }
 
-struct Launched {
+pub struct Launched {
     range: NdRange,
     findings: Vec<Finding>,
     results: Results,
@@ -112,7 +112,7 @@ impl Launched {
 }
 
 /// Gives nothing if the kernel is past a limit.
-fn launch(kernel: &Kernel, engine: Engine, rng: &mut Rng) -> Result<Option<Launched>> {
+pub fn launch(kernel: &Kernel, engine: Engine, rng: &mut Rng) -> Result<Option<Launched>> {
     let (types, parameters) = (&kernel.program().module().types, &kernel.signature().parameters);
     let arguments = parameters.iter().map(|it| argument(types, it.ty, rng)).collect::<Result<Vec<_>>>()?;
     let (global, local) = SIZES[rng.usize(..SIZES.len())];

@@ -3,4 +3,5 @@
 mod binaries;
 mod kernels;
 mod preprocessor;
+mod spirv;
 mod suppressions;

@@ -45,6 +45,8 @@ pub struct Function {
     pub blocks: Arena<Block>,
     /// Whether its `float` operators flush denormal operands and results to zero.
     pub flushes_denormals: bool,
+    /// The loads that an optimiser may have added. No checker sees them; other loads stand for them where they matter.
+    pub speculated_loads: Vec<Value>,
     /// What only matters when it is compiled for a real device.
     pub hints: Hints,
     /// The span of its name; for an imported function, where it is first used.

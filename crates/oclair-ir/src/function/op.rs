@@ -155,36 +155,4 @@ impl Op {
             | Self::Assembly(_, operands) => operands.clone(),
         }
     }
-
-    /// Lets `change` replace each value that it reads.
-    pub fn for_each_operand(&mut self, change: impl FnMut(&mut Value)) {
-        let operands: SmallVec<[&mut Value; 4]> = match self {
-            Self::Constant(_)
-            | Self::Uninitialised
-            | Self::Parameter(_)
-            | Self::VariableAddress(_)
-            | Self::GlobalAddress(_)
-            | Self::Statement
-            | Self::Declare(_) => smallvec![],
-            Self::Unary(_, a)
-            | Self::Convert { value: a, .. }
-            | Self::Bitcast(a)
-            | Self::Swizzle(a, _)
-            | Self::Member(a, _)
-            | Self::Narrow(a, _)
-            | Self::Load { pointer: a, .. }
-            | Self::Zero { pointer: a, .. } => smallvec![a],
-            Self::Binary(_, a, b)
-            | Self::Compare(_, a, b)
-            | Self::Index { pointer: a, index: b, .. }
-            | Self::Store { pointer: a, value: b, .. }
-            | Self::Copy { to: a, from: b, .. } => smallvec![a, b],
-            Self::Select { condition, then, otherwise } => smallvec![condition, then, otherwise],
-            Self::Compose(operands)
-            | Self::Call(_, operands)
-            | Self::Builtin(_, operands)
-            | Self::Assembly(_, operands) => operands.iter_mut().collect(),
-        };
-        operands.into_iter().for_each(change);
-    }
 }

@@ -29,7 +29,9 @@ pub fn of_launch(module: &ir::Module, kernel: &ir::Kernel, warp_size: u32, count
     let mut builder =
         ProfileBuilder { module, counts, sources: BTreeMap::new(), renamed, branches: FxHashMap::default() };
     let kernels = vec![builder.kernel(kernel, warp_size)];
-    module.functions.ids().for_each(|function| builder.cover(function));
+    let is_users =
+        |&id: &ir::FunctionId| module.sources[module.functions[id].span.file].kind == ir::SourceKind::User;
+    module.functions.ids().filter(is_users).for_each(|function| builder.cover(function));
     let mut sources = Vec::new();
     builder.sources.into_values().for_each(|source| source.add_to(&mut sources));
     Profile { kernels, sources }

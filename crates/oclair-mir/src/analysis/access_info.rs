@@ -127,7 +127,9 @@ fn updates(mir: &Mir, cfg: &Cfg) -> FxHashMap<NodeId, NodeId> {
                 op if op
                     .access()
                     .is_some_and(|it| matches!(it.kind, AccessKind::Shadow | AccessKind::GroupCopy)) => {}
-                Op::Load(access) if access.kind != AccessKind::Rewrite => _ = loads.insert(place(access), id),
+                Op::Load(access) if !matches!(access.kind, AccessKind::Rewrite | AccessKind::Speculated) => {
+                    _ = loads.insert(place(access), id)
+                }
                 Op::Store(access) => updates
                     .extend(loads.remove(&place(access)).into_iter().flat_map(|it| [(it, it), (id, it)])),
                 Op::Atomic(..) | Op::Collective(..) | Op::Fence => loads = FxHashMap::default(),

@@ -83,7 +83,7 @@ impl Lowerer<'_> {
             for (position, &value) in block.instructions.iter().enumerate() {
                 self.note_entries(&mut frame, id, position);
                 self.trace_block(frame.call.function, id, position);
-                frame.values[value] = self.instruction(&mut frame, &function.instructions[value])?;
+                frame.values[value] = self.instruction(&mut frame, value)?;
                 self.check_result(&frame, value);
                 self.lifetimes.note_sites(&self.builder.mir, value);
                 self.check_growth()?;

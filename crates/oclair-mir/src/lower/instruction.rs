@@ -51,9 +51,9 @@ impl<'a> Lowerer<'a> {
     pub(super) fn instruction(
         &mut self,
         frame: &mut Frame<'a>,
-        instruction: &ir::Instruction,
+        value: ir::Value,
     ) -> Result<Components, LowerError> {
-        let ir::Instruction { op, ty, span } = instruction;
+        let ir::Instruction { op, ty, span } = &frame.function.instructions[value];
         let scalar = ty.scalar().unwrap_or(Scalar::ULong);
         let is_pointer = |value: ir::Value| frame.function.instructions[value].ty == ValueType::Pointer;
         let values = &frame.values;
@@ -143,10 +143,12 @@ impl<'a> Lowerer<'a> {
                     .map(|(&component, ty)| self.builder.get(component, ty))
                     .collect(),
                 None => {
-                    let (site, kind) = (
-                        self.site(frame, *span),
-                        if volatile { AccessKind::Volatile } else { AccessKind::Plain },
-                    );
+                    let kind = match volatile {
+                        true => AccessKind::Volatile,
+                        false if frame.function.speculated_loads.contains(&value) => AccessKind::Speculated,
+                        false => AccessKind::Plain,
+                    };
+                    let site = self.site(frame, *span);
                     self.load(Pointer::from(&values[pointer]), *ty, align, kind, site)
                 }
             },

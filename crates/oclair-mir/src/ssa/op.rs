@@ -232,6 +232,8 @@ pub enum AccessKind {
     GroupCopy,
     /// Part of a copy onto itself: how a store to several components treats the rest of the vector.
     Rewrite,
+    /// A load that an optimiser may have added. It is never a fault, and no observer sees it.
+    Speculated,
     /// To the shadow of the region. It is never a fault, and no observer sees it.
     Shadow,
 }

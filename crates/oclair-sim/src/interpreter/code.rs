@@ -217,7 +217,7 @@ pub struct AccessCode {
 impl AccessCode {
     /// Whether the kernel's source makes this access, and not the instrumentation.
     pub fn is_in_source(&self) -> bool {
-        !matches!(self.access.kind, AccessKind::Shadow | AccessKind::Rewrite)
+        !matches!(self.access.kind, AccessKind::Shadow | AccessKind::Rewrite | AccessKind::Speculated)
     }
 
     /// Whether only the engine needs it, so that it is never a fault and no checker sees it.
@@ -225,7 +225,7 @@ impl AccessCode {
     pub fn is_internal(&self) -> bool {
         match self.access.kind {
             AccessKind::Rewrite => matches!(self.action, Action::Load),
-            kind => kind == AccessKind::Shadow,
+            kind => matches!(kind, AccessKind::Shadow | AccessKind::Speculated),
         }
     }
 

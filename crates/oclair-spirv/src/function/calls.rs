@@ -76,6 +76,7 @@ impl Reader<'_> {
             instructions: Default::default(),
             blocks: Default::default(),
             flushes_denormals: self.options.flushes_denormals,
+            speculated_loads: Vec::new(),
             hints: ir::Hints::default(),
             span,
         }

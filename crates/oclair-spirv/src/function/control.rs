@@ -55,6 +55,7 @@ impl Body<'_, '_> {
             for (it, _) in block.instructions.iter().filter(|(it, _)| it.opcode == Op::Phi as u32) {
                 let (ty, id) = (self.reader.ty(it.word(0)?)?, it.word(1)?);
                 flow.phis.insert(id, self.builder.temporary(ty.stored, ty.layout.align));
+                self.marks.phis.insert(flow.phis[&id]);
                 for &[value, from] in it.rest(2).as_chunks().0 {
                     flow.passed.entry(from).or_default().push((id, ty.id, value));
                 }

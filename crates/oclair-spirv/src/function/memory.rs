@@ -112,10 +112,8 @@ impl Body<'_, '_> {
             );
         }
         self.write(pointer.confined, &ty, id, align)?;
-        if let Some(&store) = self.builder.function.blocks[self.builder.block].instructions.last() {
-            self.marks.spaces.insert(store, space);
-            self.builder.function.hints.volatile_stores.extend(is_volatile.then_some(store));
-        }
+        let store = self.builder.function.blocks[self.builder.block].instructions.last();
+        self.builder.function.hints.volatile_stores.extend(store.filter(|_| is_volatile));
         Ok(())
     }
 
@@ -181,18 +179,18 @@ impl Body<'_, '_> {
         let counter_type = self.reader.module.types.intern(ir::Type::Numeric(Scalar::ULong, 1));
         let builder = &mut self.builder;
         let (counter, zero) = (builder.temporary(counter_type, 8), builder.constant(0, Scalar::ULong));
-        let (pointer, head) = (builder.address(counter), builder.add_block());
-        builder.effect(ir::Op::Store { pointer, value: zero, align: 8 });
+        let head = builder.add_block();
+        builder.set(counter, zero);
         builder.terminate(Terminator::Jump(head));
         builder.block = head;
-        let at = builder.emit(ir::Op::Load { pointer, align: 8, volatile: false }, Scalar::ULong.into());
+        let at = builder.get(counter, Scalar::ULong);
         let goes_on = builder.compare(Comparison::Lt, at, size);
         let [body, after] = builder.branch(goes_on);
         builder.block = body;
         let [to, from] = [to, from].map(|start| builder.index(start, at, 1));
         builder.effect(ir::Op::Copy { to, from, size: 1, align: 1 });
         let value = builder.binary_with(BinaryOp::Add, at, 1);
-        builder.effect(ir::Op::Store { pointer, value, align: 8 });
+        builder.set(counter, value);
         builder.terminate(Terminator::Jump(head));
         builder.block = after;
     }

@@ -172,21 +172,42 @@ impl Body<'_, '_> {
         self.variables.block_start = self.builder.function.instructions.len();
     }
 
-    /// Keeps the value of a `DebugValue`, if it is a scalar of the user's own code.
     pub(super) fn debug_instruction(&mut self, it: Instruction<'_>, provenance: Provenance) {
         let index = self.reader.index;
         let &[_, _, _, op, described, id, expression] = it.operands else { return };
-        let Some(declaration) = declaration(index, described).filter(|_| op == DebugOp::DebugValue as u32)
-        else {
-            return;
-        };
+        match declaration(index, described) {
+            Some(declaration) if op == DebugOp::DebugValue as u32 => {
+                self.mirror(described, &declaration, provenance, id, debug::is_identity(index, expression));
+            }
+            // A variable has no value each time that its declaration is reached. An optimiser may move the mark.
+            Some(declaration) if !self.is_optimised && !declaration.is_parameter => {
+                if let Some((_, Item::Pointer(pointer))) = self.items.get(&id)
+                    && let ir::Op::VariableAddress(variable) = *self.builder.op(pointer.address)
+                    && self.builder.function.variables[variable].name == declaration.name
+                {
+                    self.builder.effect(ir::Op::Declare(variable));
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// Keeps the value of a `DebugValue`, if it is a scalar of the user's own code.
+    fn mirror(
+        &mut self,
+        described: Id,
+        declaration: &Declaration,
+        provenance: Provenance,
+        id: Id,
+        is_whole: bool,
+    ) {
         if !self.reader.span_of(declaration.line).is_some_and(|span| self.reader.places.is_users(span.file)) {
             return;
         }
-        let value = self.mirrored_value(id).filter(|_| debug::is_identity(index, expression));
+        let value = self.mirrored_value(id).filter(|_| is_whole);
         if let (Some((ty, _)), false) = (&value, self.variables.mirrors.contains_key(&described)) {
             let mirror = self.builder.temporary(ty.stored, ty.layout.align);
-            self.describe(mirror, ty, &declaration, provenance);
+            self.describe(mirror, ty, declaration, provenance);
             self.variables.mirrors.insert(described, mirror);
         }
         let Some(&mirror) = self.variables.mirrors.get(&described) else { return };

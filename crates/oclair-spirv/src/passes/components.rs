@@ -2,12 +2,15 @@
 //! three components as four. Work-items that share a vector would seem to race, so only the components that the source
 //! names are accessed here. What then has no use is dropped.
 
-use oclair_ir::{Builtin, Function, Instruction, Op, Scalar, Value, ValueType};
+use oclair_ir::{BlockId, Builtin, Function, Instruction, Op, Scalar, Value, ValueType};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Marks, keep, rewrite};
 use crate::builder::{Builder, align_after};
 use crate::types::differ_only_in_sign;
+
+/// The most loads that a block passes on, which keeps the time linear.
+const MAX_INHERITED: usize = 16;
 
 /// A bit for each component.
 type Mask = u32;
@@ -99,15 +102,29 @@ fn copied_from(function: &Function, value: Value, mut component: u8) -> Option<(
 
 /// Leaves out of each store the components that are undefined or were just loaded from there.
 fn narrow_stores(builder: &mut Builder, marks: &Marks) {
-    // The pointer of each load since the latest write, with the load's block.
-    let mut fresh = FxHashMap::default();
+    // For each block, the loads of vectors since the latest write, with their pointers.
+    let mut loads = FxHashMap::<BlockId, FxHashMap<Value, Value>>::default();
+    let mut sole_predecessors = FxHashMap::default();
+    for (id, block) in builder.function.blocks.iter() {
+        for next in block.terminator.successors() {
+            sole_predecessors.entry(next).and_modify(|it| *it = None).or_insert(Some(id));
+        }
+    }
     rewrite(builder, |builder, store| {
         let (function, block) = (&builder.function, builder.block);
+        let inherited = || {
+            sole_predecessors
+                .get(&block)
+                .and_then(|&from| loads.get(&from?))
+                .filter(|it| it.len() <= MAX_INHERITED)
+        };
+        let start = if loads.contains_key(&block) { None } else { inherited().cloned() };
+        let fresh = loads.entry(block).or_insert(start.unwrap_or_default());
         let (pointer, value, align) = match function.instructions[store].op {
             Op::Store { pointer, .. } if is_variable(function, pointer) => return keep(builder, store),
             Op::Store { pointer, value, align } => (pointer, value, align),
             Op::Load { pointer, .. } if builder.ty(store).width() > 1 => {
-                fresh.insert(store, (pointer, block));
+                fresh.insert(store, pointer);
                 return keep(builder, store);
             }
             Op::Copy { .. } | Op::Zero { .. } | Op::Call(..) | Op::Builtin(..) => {
@@ -121,8 +138,7 @@ fn narrow_stores(builder: &mut Builder, marks: &Marks) {
             let step = |&(value, at): &(Value, u8)| copied_from(function, value, at);
             let (source, at) =
                 std::iter::successors(Some((value, component)), step).take(256).last().unwrap_or((value, 0));
-            unchanged |=
-                Mask::from(at == component && fresh.get(&source) == Some(&(pointer, block))) << component;
+            unchanged |= Mask::from(at == component && fresh.get(&source) == Some(&pointer)) << component;
             undefined |= Mask::from(marks.undefined.contains(&source)) << component;
         }
         fresh.clear();

@@ -3,8 +3,8 @@
 mod components;
 mod speculation;
 
-use oclair_ir::{AddressSpace, Function, GlobalId, Module, Op, Value, eval};
-use rustc_hash::{FxHashMap, FxHashSet};
+use oclair_ir::{Function, GlobalId, Module, Op, Value, VariableId, eval};
+use rustc_hash::FxHashSet;
 
 use crate::builder::Builder;
 
@@ -19,13 +19,13 @@ pub struct Marks {
     pub whole_accesses: FxHashSet<Value>,
     /// The stores that only keep a value for the debugger.
     pub mirrors: FxHashSet<Value>,
-    /// The address space that each `OpStore` names.
-    pub spaces: FxHashMap<Value, AddressSpace>,
+    /// The variables that stand for phis.
+    pub phis: FxHashSet<VariableId>,
 }
 
 pub fn run(mut builder: Builder, marks: &Marks, is_optimised: bool, module: &mut Module) -> Function {
     if is_optimised {
-        speculation::sink_loads(&mut builder, marks, module);
+        speculation::defer_loads(&mut builder, marks, module);
     }
     components::narrow_accesses(&mut builder, marks);
     builder.function

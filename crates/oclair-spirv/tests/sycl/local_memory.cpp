@@ -32,9 +32,8 @@ int main() {
         values[own] = a[it.get_global_id(0)];
         if (own == 0)
             first += values[0];
-        float extra = own == 0 ? first : 0.0f;
         group_barrier(it.get_group());
-        c[it.get_global_id(0)] = values[63 - own] + first + extra;
+        c[it.get_global_id(0)] = values[63 - own] + first;
     }).wait();
     show("reversed", c, n * n);
 
