@@ -41,7 +41,11 @@ pub fn compile_to_spirv(source: &Path, options: &str) -> Result<Vec<u8>> {
         )?;
         clang("-c -Xclang -disable-llvm-passes", &text, &bitcode)?;
     }
-    run(Command::new(TRANSLATOR).arg(bitcode).arg("-o").arg(&module))?;
+    run(Command::new(TRANSLATOR)
+        .arg("--spirv-ext=+SPV_INTEL_subgroups")
+        .arg(bitcode)
+        .arg("-o")
+        .arg(&module))?;
     Ok(std::fs::read(module)?)
 }
 

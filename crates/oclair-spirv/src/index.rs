@@ -81,6 +81,8 @@ pub struct Index<'m> {
     pub texts: FxHashMap<Id, String>,
     /// The version of OpenCL C that the module was compiled from, such as 102000.
     pub opencl_c: Option<u32>,
+    /// Whether its language is OpenCL C++, which is what SYCL compilers say.
+    pub is_sycl: bool,
     /// Whether any kernel has `ContractionOff`. Functions are shared, so it is taken to hold for all.
     pub forbids_contraction: bool,
 }
@@ -176,6 +178,7 @@ impl<'m> Index<'m> {
                 if it.word(0)? == SourceLanguage::OpenCL_C as u32 {
                     self.opencl_c = it.get(1);
                 }
+                self.is_sycl |= it.word(0)? == SourceLanguage::OpenCL_CPP as u32;
                 self.main_files.extend(it.get(2));
                 self.add_text(it.get(2).unwrap_or(0), it.string(3), state);
             }

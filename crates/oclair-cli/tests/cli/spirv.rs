@@ -92,7 +92,7 @@ fn built_in_functions_give_what_they_give_from_source() {
     for case in sim_files("spirv/built-ins").into_iter().filter(|_| has_clang()) {
         let scratch = Scratch::new();
         let expected = scratch.oclair(&["sim", case.to_str().unwrap()]).clean();
-        convert(&scratch, &case, UNOPTIMISED).unwrap();
+        convert(&scratch, &case, "-O0 -g -include opencl-c.h").unwrap();
         let found = scratch.oclair(&["sim", "case.sim"]).clean();
         let difference = found.lines().zip(expected.lines()).find(|(found, expected)| found != expected);
         assert!(found == expected, "{}: {difference:?}", case.display());

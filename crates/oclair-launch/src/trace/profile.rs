@@ -29,12 +29,16 @@ pub fn of_launch(module: &ir::Module, kernel: &ir::Kernel, warp_size: u32, count
     let mut builder =
         ProfileBuilder { module, counts, sources: BTreeMap::new(), renamed, branches: FxHashMap::default() };
     let kernels = vec![builder.kernel(kernel, warp_size)];
-    let is_users =
-        |&id: &ir::FunctionId| module.sources[module.functions[id].span.file].kind == ir::SourceKind::User;
-    module.functions.ids().filter(is_users).for_each(|function| builder.cover(function));
+    let own = module.functions.iter().filter(|(_, function)| is_users(module, function.span));
+    own.for_each(|(id, _)| builder.cover(id));
     let mut sources = Vec::new();
     builder.sources.into_values().for_each(|source| source.add_to(&mut sources));
     Profile { kernels, sources }
+}
+
+/// Coverage leaves out the headers of libraries, and code without lines.
+fn is_users(module: &ir::Module, span: Span) -> bool {
+    module.sources[span.file].kind == ir::SourceKind::User
 }
 
 impl ProfileBuilder<'_> {
@@ -114,11 +118,14 @@ impl ProfileBuilder<'_> {
                 }
                 // A closing brace that every path returns before is not code that was missed.
                 let operations = Operation::all_in(traced, module).filter(|it| it.name != Operation::RETURN);
-                for span in traced.statement(module).into_iter().chain(operations.map(|it| it.span)) {
+                let spans = traced.statement(module).into_iter().chain(operations.map(|it| it.span));
+                for span in spans.filter(|&span| is_users(module, span)) {
                     self.hit(span, count);
                 }
             }
-            self.cover_branch(id, block_id, block);
+            if is_users(module, block.span) {
+                self.cover_branch(id, block_id, block);
+            }
         }
     }
 

@@ -11,6 +11,7 @@ impl Profile {
     ) -> Result<String, E> {
         self.sources
             .iter()
+            .filter(|source| !source.hits.is_empty())
             .map(|source| Ok(record(source, &path_of(&source.name, source.id, &source.text)?)))
             .collect()
     }

@@ -56,7 +56,15 @@ impl Body<'_, '_> {
 
     pub(super) fn barrier(&mut self, it: Instruction<'_>) -> Result {
         let (group, scope) = (self.collective(it.word(0)?)?, self.scope(it.word(1)?)?);
-        let semantics = self.integer_as(it.word(2)?, Scalar::UInt)?;
+        let mut semantics = self.integer_as(it.word(2)?, Scalar::UInt)?;
+        // SYCL's reductions count on a barrier for local memory to pass on what an atomic has acquired in global memory.
+        // Without optimisation the atomic is in another function, but only the library's own flags are constants.
+        let may_pass_on = self.reader.index.is_sycl && (self.has_acquired || !self.is_optimised);
+        if let Some(bits) =
+            self.builder.as_constant(semantics).filter(|&bits| may_pass_on && bits as u32 & LOCAL != 0)
+        {
+            semantics = self.builder.uint(bits as u32 | GLOBAL);
+        }
         let own =
             if group == Collective::WorkGroup { memory_scope::WORK_GROUP } else { memory_scope::SUB_GROUP };
         let count = if self.builder.as_constant(scope) == Some(own.into()) { 1 } else { 2 };
@@ -96,6 +104,8 @@ impl Body<'_, '_> {
         let order = self.builder.look_up(semantics, ORDER_BITS, &ORDERS, RELAXED);
         let bits = ORDERS.iter().find(|it| it.1 == strongest).map_or(0, |it| it.0) | LOCAL | GLOBAL;
         let is_widened = self.builder.look_up(semantics, ORDER_BITS | LOCAL | GLOBAL, &[(bits, 1)], 0);
+        self.has_acquired |=
+            self.builder.as_constant(order).is_some_and(|it| ![RELAXED, RELEASE].contains(&(it as u32)));
         let sequential = self.builder.uint(SEQ_CST);
         Ok([self.builder.choose(is_widened, sequential, order), scope])
     }

@@ -110,6 +110,8 @@ struct Body<'r, 'm> {
     items: FxHashMap<Id, (Rc<Type>, Item)>,
     /// An optimiser may run arithmetic whose result is not needed, and may step over the ends of inner arrays.
     is_optimised: bool,
+    /// Whether an atomic that acquires has been translated.
+    has_acquired: bool,
     marks: Marks,
     variables: Variables,
     /// Where an aggregate is returned.
@@ -123,6 +125,7 @@ impl<'r, 'm> Body<'r, 'm> {
             builder: Builder::new(function),
             items: FxHashMap::default(),
             is_optimised: survey.is_optimised,
+            has_acquired: false,
             marks: Marks::default(),
             variables: Variables::new(survey),
             result: None,
