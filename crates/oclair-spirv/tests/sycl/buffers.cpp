@@ -40,7 +40,7 @@ int main() {
         });
 
         buffer half(whole, id(128), range(128));
-        q.submit([&](handler &h) { h.fill(accessor(half, h), 7); });
+        q.submit([&](handler &h) { h.fill(accessor(whole, h), 7); });
         q.submit([&](handler &h) {
             accessor values(half, h);
             h.single_task([=] {

@@ -37,7 +37,8 @@ struct Shifted : Scaled {
 
 constexpr std::array<int, 8> primes{2, 3, 5, 7, 11, 13, 17, 19};
 constexpr const char *names[] = {"circle", "square", "line"};
-ext::oneapi::experimental::device_global<int[4]> table;
+namespace extension = ext::oneapi::experimental;
+extension::device_global<int[4], decltype(extension::properties{extension::device_image_scope})> table;
 
 int main() {
     queue q{property::queue::in_order()};
