@@ -141,6 +141,9 @@ impl Reader<'_> {
             let input = BuiltIn::from_u32(number).ok_or_else(|| invalid!("there is no built-in {number}"))?;
             return Ok(Constant::Input(input, None));
         }
+        // LLVM leaves the values that it copies into private arrays and structs in such variables.
+        let space =
+            if space == AddressSpace::Private && initial.is_some() { AddressSpace::Constant } else { space };
         let is_shared = !matches!(space, AddressSpace::Private | AddressSpace::Generic);
         ensure!(is_shared, "the variable %{id} is {space}, but outside every function");
         let ((symbol, linkage), declaration) = (self.linkage(id), self.declaration(id));
