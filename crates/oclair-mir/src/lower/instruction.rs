@@ -167,7 +167,13 @@ impl<'a> Lowerer<'a> {
                             true => smallvec![self.address_of(Pointer::from(&values[value]))],
                             false => values[value].clone(),
                         };
-                        self.store(Pointer::from(&values[pointer]), &stored, align, AccessKind::Plain, site);
+                        // Libraries fill their scratch space with dummy values, so their own kernels only pass them on.
+                        let shown = &self.module.sources[self.builder.mir.sites[site].span.file];
+                        let kind = match shown.kind {
+                            ir::SourceKind::Library => AccessKind::Aggregate,
+                            _ => AccessKind::Plain,
+                        };
+                        self.store(Pointer::from(&values[pointer]), &stored, align, kind, site);
                     }
                 }
                 smallvec![]
