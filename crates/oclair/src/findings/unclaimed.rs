@@ -1,7 +1,6 @@
 //! Findings that no call has returned, which must not let a test pass.
 
 use std::io::Write;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, Weak};
 
 use super::{Report, thread};
@@ -9,11 +8,7 @@ use crate::context::Context;
 use crate::queue::CALLBACKS;
 use crate::sys::lock;
 
-/// That of a Rust program that has panicked.
-const FAILURE_STATUS: i32 = 101;
-
 static CONTEXTS: Mutex<Vec<Weak<Context>>> = Mutex::new(Vec::new());
-static HAS_FAILED: AtomicBool = AtomicBool::new(false);
 /// The process that has set the handler. A forked child must not answer for its parent's kernels.
 static PROCESS: OnceLock<u32> = OnceLock::new();
 
@@ -21,17 +16,13 @@ fn describe(report: &Report) -> String {
     format!("a kernel has findings that no call waited for:\n\n{report}\n")
 }
 
-/// For a context that is being dropped. It panics where that fails a test, and otherwise fails the process at its end.
+/// For a context that is being dropped. It panics where that fails a test, and only prints where a panic would abort.
 #[allow(clippy::panic, reason = "a destructor has no other way to fail")]
 pub(crate) fn fail_for_unclaimed(report: &Report) {
-    if std::thread::panicking() {
+    if std::thread::panicking() || thread::is_ending() || CALLBACKS.is_current() {
         return print(report);
     }
-    if !thread::is_ending() && !CALLBACKS.is_current() {
-        panic!("{}", describe(report));
-    }
-    print(report);
-    HAS_FAILED.store(true, Ordering::Relaxed);
+    panic!("{}", describe(report));
 }
 
 fn print(report: &Report) {
@@ -59,11 +50,6 @@ extern "C" fn at_exit() {
     for context in contexts.iter().filter_map(Weak::upgrade).map(std::mem::ManuallyDrop::new) {
         if let Some(report) = context.findings.take_all(context.new_findings()) {
             print(&report);
-            HAS_FAILED.store(true, Ordering::Relaxed);
         }
-    }
-    if HAS_FAILED.load(Ordering::Relaxed) {
-        // SAFETY: the process is ending already, and a handler has no other way to change its status.
-        unsafe { libc::_exit(FAILURE_STATUS) }
     }
 }

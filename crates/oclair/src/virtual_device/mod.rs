@@ -30,7 +30,7 @@ pub(crate) fn linked() -> Option<&'static Api> {
 ///
 /// # Panics
 /// If a finding is left when the last object of the device is dropped, that panics, so a test that does not wait
-/// still fails. If the device is never dropped, the process prints the finding as it exits, and its status is 101.
+/// still fails. If the device is never dropped, the finding is only printed, as the process exits.
 ///
 /// ```
 /// # #[cfg(feature = "sim")] {

@@ -103,15 +103,15 @@ fn a_test_that_does_not_wait_fails() {
 }
 
 #[test]
-fn a_finding_on_a_static_device_fails_the_process_and_names_its_test() {
+fn a_finding_on_a_static_device_is_printed_at_exit_and_names_its_test() {
     static KEPT: LazyLock<VirtualDevice> = LazyLock::new(|| VirtualDevice::new().unwrap());
     let outcome = status_of_child(&[], || {
         basic::load_virtual(&KEPT).unwrap().increase(2, &mut KEPT.zeros(1).unwrap(), 1).unwrap();
     });
     if let Some((status, printed)) = outcome {
-        assert_eq!(status.code(), Some(101), "{printed}");
+        assert!(status.success() && printed.contains("error[out-of-bounds]"), "{printed}");
         assert!(
-            printed.contains("launched by `findings::a_finding_on_a_static_device_fails_the"),
+            printed.contains("launched by `findings::a_finding_on_a_static_device_is_printed"),
             "{printed}"
         );
     }
