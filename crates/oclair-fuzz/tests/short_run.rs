@@ -38,6 +38,15 @@ fn the_guard_agrees_with_the_virtual_device() {
     assert_eq!(Vec::from_iter(kinds), ["division-by-zero", "misaligned", "null-pointer", "out-of-bounds"]);
 }
 
+/// In these, whether one fault follows from another shows only once the kernel is optimised.
+#[test]
+fn the_guard_leaves_out_the_same_symptoms() {
+    for seed in [340, 386, 615, 852, 932, 1299, 1327, 1593, 1608, 1802, 1836] {
+        guard_agrees(&Case::new(seed, Mode::Defects, 1), None, &Default::default())
+            .unwrap_or_else(|error| panic!("seed {seed}: {error:#}"));
+    }
+}
+
 #[test]
 fn pocl_agrees() {
     if let Err(error) = Peer::open("Portable") {

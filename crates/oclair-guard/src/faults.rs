@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use oclair_ir::{AddressSpace, Builtin, Id, ImageFn, Span, Type};
+use oclair_ir::{Builtin, Id, ImageFn, Span, Type};
 use oclair_report::wording::{self, AccessError, BadAccess, Wording};
 use oclair_report::{Finding, Kind, Location};
 use rustc_hash::FxHashMap;
 
 use crate::abi::{self, KEYS_PER_INSTRUCTION, RECORD_WORDS, error, shape};
-use crate::body::{Dependence, Object, ObjectKind, Op, Value, inner_array};
+use crate::body::{Object, ObjectKind, Op, Value, inner_array};
 use crate::{Kernel, NdRange};
 
 /// A fault as the device recorded it, with the count of all that have its key.
@@ -95,7 +95,11 @@ impl Decoder<'_> {
                 None => faults.push(new),
             }
         }
-        let is_explained = self.symptoms(&faults);
+        let is_explained = self.kernel.root_causes.symptoms(
+            (&self.kernel.module, self.kernel.declaration()),
+            self.range,
+            &Vec::from_iter(faults.iter().map(|fault| (fault.span, fault.kind))),
+        );
         faults
             .iter()
             .zip(is_explained)
@@ -117,47 +121,6 @@ impl Decoder<'_> {
             _ => Kind::DivisionByZero,
         };
         Some(Fault { value, span: instruction.origin.span, kind, record })
-    }
-
-    /// For each fault, whether another explains it. Of two that depend on each other, the first is kept.
-    fn symptoms(&self, faults: &[Fault]) -> Vec<bool> {
-        if faults.len() < 2 {
-            return vec![false; faults.len()];
-        }
-        let (body, cfg) = (&self.kernel.body, &self.kernel.cfg);
-        let dependence = Dependence::of(body, cfg, &[AddressSpace::Private, AddressSpace::Local])
-            .through_short_branches(cfg);
-        let values_of = |fault: &Fault| {
-            let is_fit = |&value: &Value| match body[value].op {
-                Op::CheckFinite(_) => fault.kind == Kind::Nan,
-                _ => fault.kind != Kind::Nan && !dependence.checked_operands(value).is_empty(),
-            };
-            Vec::from_iter(
-                body.values(cfg).filter(|&value| body[value].origin.span == fault.span).filter(is_fit),
-            )
-        };
-        let values: Vec<_> = faults.iter().map(values_of).collect();
-        let depends_on = |(effect, own): (&Fault, &Vec<Value>)| {
-            let slice = dependence.slice(own.iter().flat_map(|&value| match effect.kind {
-                Kind::Nan => body[value].operands[1..].into(),
-                _ => dependence.checked_operands(value),
-            }));
-            let explains = |(cause, values): (&Fault, &Vec<Value>)| match cause.kind {
-                // Such an access is carried out.
-                Kind::AccessFlags | Kind::Misaligned => false,
-                Kind::Nan => {
-                    effect.kind == Kind::Nan && values.iter().any(|&it| slice[body[it].operands[0].index()])
-                }
-                _ => values.iter().any(|value| slice[value.index()]),
-            };
-            Vec::from_iter(faults.iter().zip(&values).map(explains))
-        };
-        let follows: Vec<_> = faults.iter().zip(&values).map(depends_on).collect();
-        let is_explained = |effect: usize| {
-            (0..faults.len())
-                .any(|cause| follows[effect][cause] && (cause < effect || !follows[cause][effect]))
-        };
-        (0..faults.len()).map(is_explained).collect()
     }
 
     fn finding(&self, fault: &Fault) -> Option<Finding> {

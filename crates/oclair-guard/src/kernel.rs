@@ -9,6 +9,7 @@ use thiserror::Error;
 use crate::abi::{self, Hidden, KEYS_PER_INSTRUCTION, Word};
 use crate::body::{Body, Cfg};
 use crate::proof::{Conditions, Interval};
+use crate::root_causes::RootCauses;
 use crate::{Argument, Launch, passes};
 
 /// One kernel of a [`Program`](crate::Program).
@@ -22,6 +23,7 @@ pub struct Kernel {
     pub(crate) cfg: Cfg,
     pub(crate) hidden: Hidden,
     pub(crate) conditions: Conditions,
+    pub(crate) root_causes: RootCauses,
     pub(crate) first_key: u32,
     pub(crate) is_strict: bool,
     pub(crate) has_signal: bool,

@@ -54,6 +54,7 @@
 //! | `proof` | Value ranges: the checks that no launch needs, and those that the host can settle before a launch |
 //! | `abi` | The layouts of the hidden arguments and of the fault buffer |
 //! | `print` | The OpenCL C |
+//! | `root_causes` | Which faults only follow from others |
 //! | `kernel`, `program` | The results, and [`guard`] |
 //! | `faults` | From a fault buffer to findings |
 
@@ -72,6 +73,7 @@ mod print;
 mod program;
 mod proof;
 mod refusal;
+mod root_causes;
 
 pub use abi::{FAULT_BUFFER_BYTES, FAULT_FLAG_BYTES};
 pub use device::{Device, DeviceInfo};

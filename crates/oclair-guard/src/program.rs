@@ -56,6 +56,7 @@ pub fn guard(module: Arc<Module>, device: &Device, options: &Options) -> Result<
             cfg,
             hidden,
             conditions,
+            root_causes: Default::default(),
             first_key,
             is_strict,
             has_signal,

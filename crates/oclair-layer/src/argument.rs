@@ -22,6 +22,8 @@ pub(crate) enum Argument {
         address: usize,
         is_unified: bool,
     },
+    /// An address in shared virtual memory with bounds of its own, which stands for a sub-buffer.
+    Bounded(usize, memory::Allocation),
 }
 
 /// Each addressing mode, as the API and as a kernel has it.
@@ -83,7 +85,7 @@ impl Argument {
                 Self::Local(size) => set(size, std::ptr::null()),
                 Self::Null => set(size_of::<Any>(), std::ptr::from_ref(&Handle::NULL).cast()),
                 Self::Object(ref object, _) => set(size_of::<Any>(), std::ptr::from_ref(object).cast()),
-                Self::Pointer { address, is_unified: false } => {
+                Self::Pointer { address, is_unified: false } | Self::Bounded(address, _) => {
                     call!(clSetKernelArgSVMPointer(kernel, index, address as Any))
                 }
                 Self::Pointer { address, is_unified: true } => {
@@ -106,6 +108,9 @@ impl Argument {
             Self::Local(size) => guard::Argument::Local(size as u64),
             Self::Null | Self::Pointer { address: 0, .. } => guard::Argument::Null,
             Self::Object(_, facts) => facts,
+            Self::Bounded(address, bounds) => {
+                guard::Argument::Svm { pointer: address as u64, allocation: bounds.for_guard() }
+            }
             Self::Pointer { address, .. } => {
                 let allocation = match memory::allocation_at(address) {
                     Some(allocation) => allocation.for_guard(),

@@ -70,7 +70,7 @@ fn run(
         .context("the program lacks the kernel")?;
 
     let queue = own_queue(context, device)?;
-    let mut uploads = Uploads::new(context, *queue, &launch)?;
+    let mut uploads = Uploads::new((context, device), *queue, &launch)?;
     let arguments = kernel.parameters.iter().zip(&launch.arguments).map(|(parameter, argument)| {
         let made = uploads.argument(module.types[parameter.ty], &argument.value, &launch.allocations);
         made.with_context(|| format!("the device does not take `{}`", parameter.name))
@@ -156,15 +156,18 @@ fn build_unguarded(
 struct Uploads {
     context: Handle,
     queue: Handle,
-    allocations: Vec<Allocation>,
+    /// What the offset of a sub-buffer must be a multiple of.
+    align: u64,
     /// The images that are no view of a buffer, with what they were made from.
     images: Vec<(Handle, View, ImageLayout, usize)>,
     objects: Vec<Owned>,
+    /// These come last, so that they are released after their parts.
+    allocations: Vec<Allocation>,
 }
 
 enum Allocation {
     Buffer(Owned),
-    /// For a pointer into the middle, which a buffer cannot give.
+    /// For a pointer into the middle, or a part that starts where no sub-buffer of the device can.
     Shared(usize),
 }
 
@@ -177,22 +180,30 @@ fn flags(access: Access) -> cl_mem_flags {
 }
 
 impl Uploads {
-    fn new(context: Handle, queue: Handle, launch: &simfile::Launch) -> Result<Self> {
+    fn new((context, device): (Handle, Handle), queue: Handle, launch: &simfile::Launch) -> Result<Self> {
+        let bits: cl_uint = device.get(vendor::functions().clGetDeviceInfo, CL_DEVICE_MEM_BASE_ADDR_ALIGN);
+        let align = u64::from(bits / 8).max(1);
         let upload = |(number, Contents { bytes, .. }): (usize, &Contents)| {
-            let is_inside = |it: &simfile::Argument| matches!(it.value, Value::Inside(view, _) if view.allocation == number);
-            if !launch.arguments.iter().any(is_inside) {
+            let needs_pointer = |it: &simfile::Argument| match it.value {
+                Value::Inside(view, _) if view.allocation == number => Some("`pointer=`".into()),
+                Value::Buffer(view) if view.allocation == number && view.offset % align != 0 => {
+                    Some(format!("a sub-buffer at byte {}, which is not a multiple of {align}", view.offset))
+                }
+                _ => None,
+            };
+            let Some(need) = launch.arguments.iter().find_map(needs_pointer) else {
                 return Ok(Allocation::Buffer(memory::buffer_with(context, CL_MEM_READ_WRITE, bytes)?));
-            }
+            };
             // SAFETY: the context is alive, and the copy blocks.
             unsafe {
                 let start = forward!(clSVMAlloc(context.raw(), CL_MEM_READ_WRITE, bytes.len(), 0));
-                anyhow::ensure!(!start.is_null(), "the device has no shared virtual memory for `pointer=`");
+                anyhow::ensure!(!start.is_null(), "the device has no shared virtual memory for {need}");
                 enqueue!(clEnqueueSVMMemcpy(queue, CL_TRUE, start, bytes.as_ptr().cast(), bytes.len()), &[])?;
                 Ok(Allocation::Shared(start as usize))
             }
         };
         let allocations = launch.allocations.iter().enumerate().map(upload).collect::<Result<_>>()?;
-        Ok(Self { context, queue, allocations, images: Vec::new(), objects: Vec::new() })
+        Ok(Self { context, queue, align, allocations, images: Vec::new(), objects: Vec::new() })
     }
 
     fn keep(&mut self, object: Owned) -> Handle {
@@ -217,13 +228,9 @@ impl Uploads {
                         start + view.offset as usize,
                         if let Value::Inside(_, offset) = *value { offset } else { 0 },
                     );
-                    memory::allocated(memory::Allocation {
-                        start,
-                        size: view.size as usize,
-                        access: view.access,
-                        is_unified: false,
-                    });
-                    return Ok(Argument::Pointer { address: start + offset as usize, is_unified: false });
+                    let (size, access) = (view.size as usize, view.access);
+                    let bounds = memory::Allocation { start, size, access, is_unified: false };
+                    return Ok(Argument::Bounded(start + offset as usize, bounds));
                 }
             },
         };
@@ -234,6 +241,11 @@ impl Uploads {
         let Allocation::Buffer(whole) = &self.allocations[allocation] else {
             bail!("it lies in shared virtual memory")
         };
+        anyhow::ensure!(
+            offset % self.align == 0,
+            "its offset, {offset}, is not a multiple of {}",
+            self.align
+        );
         let region = cl_buffer_region { origin: offset as usize, size: size as usize };
         let (kind, region) = (CL_BUFFER_CREATE_TYPE_REGION, (&raw const region).cast());
         // SAFETY: the buffer is alive.

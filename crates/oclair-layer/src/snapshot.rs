@@ -80,7 +80,7 @@ impl Snapshot {
                         (memory::root(buffer), memory::access(memory::flags(buffer)));
                     Value::Buffer(view(Origin::Buffer(root), start, memory::size(buffer), access))
                 }
-                (&Argument::Pointer { address, .. }, _) => {
+                (&Argument::Pointer { address, .. } | &Argument::Bounded(address, _), _) => {
                     let memory::Allocation { start, size, access, is_unified } =
                         memory::allocation_at(address).with_context(|| {
                             format!("`{name}` points to memory that OpenCL did not allocate")

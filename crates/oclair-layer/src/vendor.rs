@@ -147,7 +147,8 @@ macro_rules! create {
     ($name:ident($($argument:expr),* $(,)?), $release:ident) => {{
         let mut status = CL_INVALID_OPERATION;
         let raw = $crate::vendor::forward!($name($($argument,)* &mut status));
-        $crate::vendor::check(stringify!($name), status)
+        let is_missing = status == CL_SUCCESS && raw.is_null();
+        $crate::vendor::check(stringify!($name), if is_missing { CL_OUT_OF_RESOURCES } else { status })
             .map(|()| $crate::vendor::Owned::new(raw, $crate::vendor::functions().$release))
     }};
 }

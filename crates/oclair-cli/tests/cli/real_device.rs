@@ -207,6 +207,24 @@ fn sim_gives_what_the_virtual_device_gives() {
 }
 
 #[test]
+fn sim_runs_a_sub_buffer_that_starts_where_the_device_allows_none() {
+    let Some(scratch) = has_pocl().then(Scratch::new) else { return };
+    let source = "kernel void test(global int *whole, global int *head, global int *part) {
+        int i = get_global_id(0);
+        part[i] = head[0] + whole[7];
+        whole[4 + i] = head[i];
+    }";
+    let launch = "version 2\nsource parts.cl\nkernel test\nglobal 3\nlocal 1
+        memory parent <size=32 int range=1:1:8>
+        <size=32 int in=parent:0 dump>\n<size=4 int in=parent:0>\n<size=8 int in=parent:4>\n";
+    std::fs::write(scratch.path("parts.cl"), source).unwrap();
+    std::fs::write(scratch.path("parts.sim"), launch).unwrap();
+    let dump = on_pocl(&scratch, "sim", &["parts.sim"]).ends(1, "past the end of `part`").stdout;
+    assert!(dump.contains("whole[2] = 9\n  whole[3] = 4\n  whole[4] = 1\n  whole[5] = 0\n"), "{dump}");
+    assert_eq!(findings(&scratch), ["out-of-bounds 4 x2", "out-of-bounds 3 x1"]);
+}
+
+#[test]
 fn options_that_would_do_nothing_are_refused() {
     let scratch = Scratch::new();
     for (flags, message) in [

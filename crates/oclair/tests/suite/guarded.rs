@@ -218,6 +218,59 @@ fn memory_that_a_device_cannot_give_is_refused() {
 }
 
 #[test]
+fn padding_and_values_across_barriers_do_not_overflow_a_stack() {
+    let aligned = |align: u32| {
+        format!(
+            "kernel void k(global int *x) {{
+                char own[4] __attribute__((aligned({align})));
+                own[x[0] & 3] = 7;
+                barrier(CLK_GLOBAL_MEM_FENCE);
+                x[32] = own[x[0] & 3];
+            }}"
+        )
+    };
+    let across = format!(
+        "void relay(global int *x) {{
+            long16 kept = *(global long16 *)x;
+            barrier(CLK_GLOBAL_MEM_FENCE);
+            *(global long16 *)(x + 32) = kept;
+        }}
+        kernel void k(global int *x) {{ {} }}",
+        "relay(x + get_local_id(1));".repeat(24)
+    );
+    on_devices_with(
+        |info| info.kind == oclair::DeviceKind::Cpu,
+        |device| {
+            let mut x = device.zeros::<i32>(64)?;
+            let mut launch = |source: &str, items: usize| {
+                device
+                    .build_guarded(source)?
+                    .kernel("k")?
+                    .launch(Launch::new(items).local(items), args![&mut x])
+            };
+            assert_fails(launch(&aligned(1 << 27), 1), "private memory");
+            assert_fails(launch(&aligned(4096), 4096), "private memory");
+            assert_fails(launch(&across, 4096), "private memory");
+            launch(&aligned(4096), 64)?;
+            assert_eq!(x.to_vec()?[32], 7);
+            Ok(())
+        },
+    );
+}
+
+#[test]
+fn a_null_constant_pointer_is_null() {
+    on_each_device(|device| {
+        let program =
+            device.build_guarded("kernel void k(global int *x, constant int *c) { *x = c ? *c : 7; }")?;
+        let mut x = device.zeros::<i32>(1)?;
+        program.kernel("k")?.launch(1, args![&mut x, &Null])?;
+        assert_eq!(x.to_vec()?, [7]);
+        Ok(())
+    });
+}
+
+#[test]
 fn a_wait_gives_the_findings_of_what_is_complete_and_waits_for_nothing_else() {
     on_each_device(|device| {
         let (kernels, mut x, mut y) = (hostile::load_guarded(device)?, device.zeros(1)?, device.zeros(1)?);
