@@ -222,6 +222,7 @@ fn emitted(name: &str, arguments: &[ArgType], dialect: &Dialect) -> Module {
     let mut module = Module::default();
     let span = Span { file: module.sources.push(SourceFile::new("a.cl", "")), start: 0, end: 0 };
     let mut out = Straight(Function {
+        speculated_loads: Default::default(),
         flushes_denormals: false,
         hints: oclair_ir::Hints::default(),
         name: name.into(),

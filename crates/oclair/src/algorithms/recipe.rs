@@ -1,6 +1,7 @@
 //! Putting a program together from the kernels' files, and sizing its tiles for a device.
 
 use std::fmt::{Display, Write};
+use std::hash::{Hash, Hasher};
 
 use super::number::{Class, NumberType, Operation};
 use crate::{DeviceInfo, Element, Result};
@@ -17,10 +18,18 @@ macro_rules! kernel_file {
 pub(super) use kernel_file;
 
 /// The text of a program, as it is put together.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(super) struct Recipe {
     macros: String,
     files: Vec<File>,
+}
+
+/// Every call looks its recipe up, and hashing the files' text would take as long as the launch.
+impl Hash for Recipe {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.macros.hash(state);
+        self.files.iter().for_each(|(name, _)| name.hash(state));
+    }
 }
 
 /// The elements that a work-group handles at a time.
