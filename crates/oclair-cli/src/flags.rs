@@ -121,9 +121,9 @@ impl Flags {
     }
 
     /// Refuses the options that would have no effect on the device that runs the kernels. Those of the project's file are
-    /// for all of its runs, and so are not refused.
+    /// for all of its runs, and so are passed over.
     fn check_device(&self, Settings { real, launch, .. }: &Settings) -> Result<()> {
-        if real.device.as_ref().is_none_or(|name| name.eq_ignore_ascii_case("virtual")) {
+        if !self.is_on_real_device() {
             ensure!(real.recheck == 0, "--recheck needs a real device, such as --on gpu");
             return Ok(());
         }
@@ -166,8 +166,8 @@ impl Flags {
         let Variable::Oclair(key) = variable else { return self.explicit(variable) };
         // This variable would win over Oclgrind's.
         let oclgrinds = Variable::all().find(|&it| it == Variable::Oclgrind(key)).and_then(Variable::read);
-        let from_project =
-            || project::option(key.name()).filter(|_| oclgrinds.as_ref().is_none_or(|it| it.is_empty()));
+        let is_wanted = || oclgrinds.as_ref().is_none_or(|it| it.is_empty()) && self.suits_device(key);
+        let from_project = || project::option(key.name()).filter(|_| is_wanted());
         let value = self.explicit(variable).or_else(|| from_project().map(OsString::from));
         // The project's include folders and macros stay when other options are given.
         let Some(config) = project::config().ok().flatten().filter(|_| key == Key::BuildOptions) else {
@@ -175,6 +175,22 @@ impl Flags {
         };
         let rest = value.or(oclgrinds).unwrap_or_default();
         Some([config.preprocessor_options().into(), rest].join(" ".as_ref()))
+    }
+
+    fn is_on_real_device(&self) -> bool {
+        self.explicit(Key::On.variable()).is_some_and(|name| !name.eq_ignore_ascii_case("virtual"))
+    }
+
+    /// Whether the project's value for an option applies to this run.
+    fn suits_device(&self, key: Key) -> bool {
+        let rechecks = self.explicit(Key::Recheck.variable()).is_some_and(|count| count != "0");
+        !self.is_on_real_device()
+            || match key.spec().on_real_device {
+                OnRealDevice::Never => false,
+                OnRealDevice::WithRecheck => rechecks,
+                // A list without `memory` would leave a real device nothing to check.
+                OnRealDevice::Works => key != Key::Checks || rechecks,
+            }
     }
 
     /// What the user chose for this run.

@@ -132,7 +132,7 @@ impl Limits {
         ensure!(
             (0..3).all(|axis| local[axis] <= sides[axis]),
             WorkItems,
-            "a side of the local size {local:?} is more than in {sides:?}, the device's limits"
+            "the local size {local:?} has a side beyond the device's limits, {sides:?}"
         );
         ensure!(
             (1..=limit).contains(&local.into_iter().fold(1, u64::saturating_mul)),

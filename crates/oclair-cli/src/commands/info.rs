@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use crate::flags::{self, Flags};
 use crate::output::{self, Format};
-use crate::probe;
+use crate::{probe, project};
 
 const JSON_VERSION: u32 = 1;
 
@@ -31,7 +31,8 @@ pub struct Info {
 
 impl Info {
     pub fn execute(self) -> Result<ExitCode> {
-        let _scratch = self.flags.any_given().then(|| self.set_up_virtual_device()).transpose()?;
+        let has_options = self.flags.any_given() || project::config()?.is_some();
+        let _scratch = has_options.then(|| self.set_up_virtual_device()).transpose()?;
         let default = Selector::from_env().unwrap_or(Selector::Fastest).find();
         let default = default.inspect_err(|error| output::to_stderr(format_args!("warning: {error}\n")));
         let default = default.ok().map(|device| device.index);

@@ -225,6 +225,21 @@ fn sim_runs_a_sub_buffer_that_starts_where_the_device_allows_none() {
 }
 
 #[test]
+fn a_projects_options_for_the_virtual_device_are_passed_over() {
+    let Some(scratch) = has_pocl().then(Scratch::new) else { return };
+    let files = [
+        ("oclair.toml", "checks = ['races']\nlike = 'h100'\ncoverage = 'lines.info'"),
+        ("lines.info", "kept"),
+        ("over.cl", "kernel void test(global int *x) { x[1] = 0; }"),
+        ("over.sim", "over.cl test 1 1 1 1 1 1 <size=4 int fill=0>"),
+    ];
+    files.into_iter().for_each(|(name, text)| std::fs::write(scratch.path(name), text).unwrap());
+    let stderr = on_pocl(&scratch, "sim", &["over.sim"]).ends(1, "past the end of `x`").stderr;
+    assert!(!stderr.contains("posing"), "{stderr}");
+    assert_eq!(std::fs::read_to_string(scratch.path("lines.info")).unwrap(), "kept");
+}
+
+#[test]
 fn options_that_would_do_nothing_are_refused() {
     let scratch = Scratch::new();
     for (flags, message) in [

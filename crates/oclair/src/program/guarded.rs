@@ -18,7 +18,7 @@ pub(crate) struct Guarded {
 impl Device {
     /// Builds source for this device with checks in it, so that no launch can touch memory that is not its own.
     ///
-    /// An access that is out of bounds, misaligned or through a null pointer is skipped. That, a write to a `&`
+    /// An access that is out of bounds or through a null pointer is skipped. That, a misaligned one, a write to a `&`
     /// argument or a division by zero makes the next call that waits give [`Error::Findings`], as on the
     /// [`VirtualDevice`](crate::VirtualDevice). Races and uninitialised values give wrong numbers, and only the virtual
     /// device finds them. Checks that are proved needless for a launch cost nothing.
