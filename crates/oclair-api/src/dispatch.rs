@@ -12,7 +12,7 @@ pub struct Dispatch(pub(crate) cl_icd_dispatch);
 unsafe impl Sync for Dispatch {}
 
 impl Dispatch {
-    /// Every function of OpenCL 1.0 to 3.0. Only those for Direct3D are missing.
+    /// Every function of OpenCL 1.0 to 3.0. Only those for Direct3D 9 and 10 are missing.
     pub fn functions(&self) -> &cl_icd_dispatch {
         &self.0
     }

@@ -55,7 +55,7 @@ impl fmt::Display for Error {
 #[macro_export]
 macro_rules! error {
     ($status:ident, $($reason:tt)+) => {
-        $crate::Error::new(::opencl_sys::$status, stringify!($status), format_args!($($reason)+))
+        $crate::Error::new($crate::statuses::$status, stringify!($status), format_args!($($reason)+))
     };
 }
 
@@ -67,6 +67,13 @@ macro_rules! ensure {
             return Err($crate::error!($($error)+));
         }
     };
+}
+
+/// The names that [`error!`] takes.
+#[doc(hidden)]
+pub mod statuses {
+    pub use opencl_sys::cl_d3d11::*;
+    pub use opencl_sys::*;
 }
 
 /// Runs `work`, and turns a panic into an error so that it never unwinds into the client.

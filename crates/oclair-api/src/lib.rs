@@ -35,8 +35,8 @@ pub use dispatch::{Dispatch, RawHandle};
 pub use driver::*;
 #[doc(hidden)]
 pub use entry_points::types;
-pub use error::{Error, Result, catch_panic};
+pub use error::{Error, Result, catch_panic, statuses};
 pub use parameters::{
-    Answer, ArgumentValue, BuildRequest, HandleOut, HostMemory, NativeKernel, Out, Properties, Rectangle,
-    WorkSizes, binaries, strings,
+    Answer, ArgumentValue, BuildRequest, ComObject, HandleOut, HostMemory, NativeKernel, Out, Properties,
+    Rectangle, WorkSizes, binaries, strings,
 };

@@ -166,6 +166,7 @@ mod mock {
     impl ProgramApi for Mock {}
     impl KernelApi for Mock {}
     impl GlApi for Mock {}
+    impl Direct3dApi for Mock {}
     impl FindingsApi for Mock {}
 }
 

@@ -25,6 +25,10 @@ const OPENGL: &str =
     "clCreateFromGLBuffer clCreateFromGLRenderbuffer clCreateFromGLTexture clCreateFromGLTexture2D
     clCreateFromGLTexture3D clEnqueueAcquireGLObjects clEnqueueReleaseGLObjects clGetGLContextInfoKHR";
 
+const DIRECT3D: &str =
+    "clCreateFromD3D11BufferKHR clCreateFromD3D11Texture2DKHR clCreateFromD3D11Texture3DKHR
+    clEnqueueAcquireD3D11ObjectsKHR clEnqueueReleaseD3D11ObjectsKHR clGetDeviceIDsFromD3D11KHR";
+
 const OPENCL_1_2: &str = "clCompileProgram clCreateImage clEnqueueBarrierWithWaitList clEnqueueFillBuffer
     clEnqueueFillImage clEnqueueMarkerWithWaitList clEnqueueMigrateMemObjects clGetKernelArgInfo clLinkProgram
     clUnloadPlatformCompiler";
@@ -66,6 +70,7 @@ pub(crate) fn missing(answers: &Answers) -> BTreeMap<&'static str, &'static str>
             "clGetKernelSubGroupInfo clGetKernelSubGroupInfoKHR",
         ),
         ("sharing with OpenGL", answers.has_extension("cl_khr_gl_sharing"), OPENGL),
+        ("sharing with Direct3D 11", answers.has_extension("cl_khr_d3d11_sharing"), DIRECT3D),
         ("a host timer", has(CL_PLATFORM_HOST_TIMER_RESOLUTION), "clGetDeviceAndHostTimer clGetHostTimer"),
         (
             "native kernels",

@@ -17,6 +17,8 @@ pub(crate) const USM: &str = "cl_intel_unified_shared_memory";
 pub(crate) const API_EXTENSIONS: &[&str] = &[
     USM,
     "cl_intel_spirv_subgroups",
+    #[cfg(windows)]
+    "cl_khr_d3d11_sharing",
     "cl_khr_device_uuid",
     "cl_khr_gl_sharing",
     "cl_khr_il_program",

@@ -24,7 +24,7 @@
 //! | `transfer` | A transfer while it runs |
 //! | `host_memory` | Transfers in flight, and the host's copies of allocations |
 //! | `schedule` | Running commands in dependency order, their races, polls and callbacks |
-//! | `opengl` | Reading and writing the client's OpenGL objects |
+//! | `opengl`, `direct3d` | Reading and writing the client's objects of those APIs |
 //! | `storage` | An allocation with its maps, under buffers, images or shared virtual memory |
 //! | `context` | Contexts, with their allocations and findings |
 //! | `queue`, `event`, `command` | Queues, events, and what all `clEnqueue...` calls share |
@@ -43,6 +43,7 @@ mod capture;
 mod clock;
 mod command;
 mod context;
+mod direct3d;
 mod event;
 mod extension;
 mod happens_before;
@@ -69,7 +70,7 @@ use opencl_sys::cl_platform_id;
 
 use crate::platform::Platform;
 
-/// Every function of OpenCL 1.0 to 3.0 but those for Direct3D. Asking for them does not start the driver.
+/// Every function of OpenCL 1.0 to 3.0 but those for Direct3D 9 and 10. Asking for them does not start the driver.
 pub fn functions() -> &'static cl_icd_dispatch {
     VirtualDriver::dispatch().functions()
 }

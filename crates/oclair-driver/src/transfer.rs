@@ -83,6 +83,8 @@ fn function_name(kind: cl_command_type) -> &'static str {
         CL_COMMAND_MEMFILL_INTEL => "clEnqueueMemFillINTEL",
         CL_COMMAND_ACQUIRE_GL_OBJECTS => "clEnqueueAcquireGLObjects",
         CL_COMMAND_RELEASE_GL_OBJECTS => "clEnqueueReleaseGLObjects",
+        cl_d3d11::CL_COMMAND_ACQUIRE_D3D11_OBJECTS_KHR => "clEnqueueAcquireD3D11ObjectsKHR",
+        cl_d3d11::CL_COMMAND_RELEASE_D3D11_OBJECTS_KHR => "clEnqueueReleaseD3D11ObjectsKHR",
         _ => "clEnqueue...",
     }
 }

@@ -31,7 +31,7 @@
 //! | Build source that is made at run time | [`Device::build_guarded`], [`Source`], [`Kernel`] |
 //! | Hold data | [`Buffer`], [`Array`], [`Pinned`], [`Pool`], [`Svm`], [`image`] |
 //! | Reduce, scan, sort, or draw random numbers | `algorithms` |
-//! | Share memory with OpenGL | [`gl`] |
+//! | Share memory with a graphics API | [`gl`], [`d3d11`] |
 //! | Overlap work, or `.await` it | [`Queue`], [`Event`], [`Transfer`] |
 //! | Measure and tune | [`time`], [`Tuner`] |
 //! | Find a kernel's bugs | [`VirtualDevice`], [`VirtualOptions`] |
@@ -65,11 +65,13 @@
 #[cfg(feature = "algorithms")]
 pub mod algorithms;
 mod context;
+pub mod d3d11;
 mod device;
 mod element;
 mod error;
 mod findings;
 pub mod gl;
+mod graphics;
 pub mod image;
 mod kernel;
 mod memory;
@@ -90,6 +92,7 @@ pub use device::Device;
 pub use element::{Element, ElementType, Member};
 pub use error::{Error, Result};
 pub use findings::{Finding, Location, Report, Severity};
+pub use graphics::GraphicsMemory;
 #[doc(no_inline)]
 pub use half::f16;
 pub use kernel::{

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use opencl_sys::cl_d3d11::{CL_INVALID_D3D11_DEVICE_KHR, CL_INVALID_D3D11_RESOURCE_KHR};
 use opencl_sys::*;
 
 /// A status code of the C API. It displays under its `CL_` name.
@@ -17,6 +18,9 @@ const STATUSES: &[(i32, &str, &str)] = statuses! {
         CL_DEVICE_NOT_FOUND CL_PLATFORM_NOT_FOUND_KHR CL_INVALID_PLATFORM;
     "another process may hold the device, or this user may lack permission to use it": CL_DEVICE_NOT_AVAILABLE;
     "the OpenGL context must be alive, and as a rule on the same GPU": CL_INVALID_GL_SHAREGROUP_REFERENCE_KHR;
+    "the Direct3D device must as a rule be on the same GPU": CL_INVALID_D3D11_DEVICE_KHR;
+    "the resource must be this Direct3D device's, of the right kind, and not immutable, multisampled or shared already":
+        CL_INVALID_D3D11_RESOURCE_KHR;
     "this driver only loads binaries": CL_COMPILER_NOT_AVAILABLE CL_LINKER_NOT_AVAILABLE;
     "memory is exhausted; use smaller buffers or drop some":
         CL_MEM_OBJECT_ALLOCATION_FAILURE CL_OUT_OF_HOST_MEMORY CL_INVALID_BUFFER_SIZE CL_MAP_FAILURE

@@ -7,12 +7,14 @@
 
 #![allow(unused_variables, reason = "the default methods name their parameters for the documentation")]
 
+mod direct3d;
 mod gl;
 mod kernel;
 mod memory;
 mod platform;
 mod queue;
 
+pub use direct3d::Direct3dApi;
 pub use gl::{GlApi, GlObject, shares_nothing};
 pub use kernel::{KernelApi, ProgramApi};
 pub use memory::{BufferApi, ImageApi, SamplerApi, SvmApi};
@@ -37,6 +39,7 @@ pub trait Driver:
     + ProgramApi
     + KernelApi
     + GlApi
+    + Direct3dApi
     + FindingsApi
 {
     /// A `static` that holds [`Dispatch::of`] this driver. The driver declares it, since a `static` cannot be

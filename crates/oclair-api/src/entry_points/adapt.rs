@@ -29,6 +29,21 @@ pub(super) fn list_devices<D: Driver>(
     }
 }
 
+/// A driver that copies can share with any Direct3D device, so all of its devices are preferred.
+pub(super) fn list_direct3d_devices<D: Driver>(
+    platform: RawHandle,
+    (source, set): (cl_uint, cl_uint),
+    devices: Out<RawHandle>,
+    count: Out<cl_uint>,
+) -> Result {
+    use opencl_sys::cl_d3d11::*;
+    let is_source = matches!(source, CL_D3D11_DEVICE_KHR | CL_D3D11_DXGI_ADAPTER_KHR);
+    ensure!(is_source, CL_INVALID_VALUE, "{source:#x} is no kind of Direct3D object");
+    let is_set = matches!(set, CL_PREFERRED_DEVICES_FOR_D3D11_KHR | CL_ALL_DEVICES_FOR_D3D11_KHR);
+    ensure!(is_set, CL_INVALID_VALUE, "{set:#x} is no set of devices");
+    list_devices::<D>(platform, CL_DEVICE_TYPE_ALL, devices, count)
+}
+
 /// `places` has one for the device's time, if that is wanted, and then one for the host's.
 pub(super) fn read_timers<D: Driver>(device: RawHandle, places: &[Out<cl_ulong>]) -> Result {
     let times = D::device_and_host_timer(device)?;

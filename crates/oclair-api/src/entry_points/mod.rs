@@ -23,8 +23,8 @@ use crate::driver::{Driver, GlObject};
 use crate::error::{Error, Result, catch_panic};
 use crate::handle::{self, Kind, Object, get_all, release, retain};
 use crate::parameters::{
-    Answer, ArgumentValue, BuildRequest, HostMemory, NativeKernel, Out, Properties, Rectangle, WorkSizes,
-    array, binaries, list, strings, text,
+    Answer, ArgumentValue, BuildRequest, ComObject, HostMemory, NativeKernel, Out, Properties, Rectangle,
+    WorkSizes, array, binaries, list, strings, text,
 };
 
 /// Runs the body of an entry point, and reports its failure.
@@ -145,7 +145,14 @@ macro_rules! define_table {
             pub const fn of<D: Driver>() -> Self {
                 Self(cl_icd_dispatch {
                     $($name: Some($name::<D>),)*
-                    // SAFETY: the rest, for Direct3D, are optional functions and pointers, so zero is none.
+                    // Khronos's loader calls these through the table.
+                    clGetDeviceIDsFromD3D11KHR: Some(clGetDeviceIDsFromD3D11KHR::<D>),
+                    clCreateFromD3D11BufferKHR: Some(clCreateFromD3D11BufferKHR::<D>),
+                    clCreateFromD3D11Texture2DKHR: Some(clCreateFromD3D11Texture2DKHR::<D>),
+                    clCreateFromD3D11Texture3DKHR: Some(clCreateFromD3D11Texture3DKHR::<D>),
+                    clEnqueueAcquireD3D11ObjectsKHR: Some(clEnqueueAcquireD3D11ObjectsKHR::<D>),
+                    clEnqueueReleaseD3D11ObjectsKHR: Some(clEnqueueReleaseD3D11ObjectsKHR::<D>),
+                    // SAFETY: the rest, for Direct3D 9 and 10, are optional functions and pointers, so zero is none.
                     ..unsafe { std::mem::zeroed() }
                 })
             }
@@ -171,7 +178,7 @@ define_all! {
         => D::describe_launch(get(kernel)?, tag, text(thread).as_deref(), array(shared, count as usize).unwrap_or_default());
 }
 
-/// Defines functions that have no place in the table, and a function `$find` that gives one by its name.
+/// Defines functions that no library exports, and a function `$find` that gives one by its name.
 macro_rules! define_extension {
     ($find:ident: $($form:ident $name:ident $parameters:tt => $body:expr;)*) => {
         define_all! { $($form $name $parameters => $body;)* }
@@ -230,6 +237,22 @@ define_extension! { optional_function:
         => D::usm_migrate(command, pointer.expose_provenance(), size, flags);
     enqueue clEnqueueMemAdviseINTEL(pointer: *const c_void, size: usize, advice: cl_mem_advice_intel; command)
         => D::usm_advise(command, pointer.expose_provenance(), size, advice);
+    status clGetDeviceIDsFromD3D11KHR(
+        platform: cl_platform_id, source: cl_uint, _object: Any, set: cl_uint, room: cl_uint,
+        devices: *mut cl_device_id, count: *mut cl_uint
+    ) => adapt::list_direct3d_devices::<D>(
+        platform.into(), (source, set), Out::many(devices.cast(), room as usize), Out::one(count),
+    );
+    create clCreateFromD3D11BufferKHR(context: cl_context, flags: cl_mem_flags, buffer: Any)
+        => D::create_from_direct3d(get(context)?, flags, CL_MEM_OBJECT_BUFFER, ComObject::new(buffer), 0);
+    create clCreateFromD3D11Texture2DKHR(context: cl_context, flags: cl_mem_flags, texture: Any, index: u32)
+        => D::create_from_direct3d(get(context)?, flags, CL_MEM_OBJECT_IMAGE2D, ComObject::new(texture), index);
+    create clCreateFromD3D11Texture3DKHR(context: cl_context, flags: cl_mem_flags, texture: Any, index: u32)
+        => D::create_from_direct3d(get(context)?, flags, CL_MEM_OBJECT_IMAGE3D, ComObject::new(texture), index);
+    enqueue clEnqueueAcquireD3D11ObjectsKHR(object_count: cl_uint, objects: Handles; command)
+        => D::acquire_direct3d(command, get_all(list("mem_objects", object_count, objects.cast())?)?);
+    enqueue clEnqueueReleaseD3D11ObjectsKHR(object_count: cl_uint, objects: Handles; command)
+        => D::release_direct3d(command, get_all(list("mem_objects", object_count, objects.cast())?)?);
 }
 
 /// The function that `clGetExtensionFunctionAddress` gives for a name, or null.

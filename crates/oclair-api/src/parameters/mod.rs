@@ -3,6 +3,7 @@
 
 mod answer;
 mod build;
+mod com;
 mod input;
 mod kernel;
 mod memory;
@@ -10,6 +11,7 @@ mod output;
 
 pub use answer::Answer;
 pub use build::BuildRequest;
+pub use com::ComObject;
 pub use input::{Properties, binaries, strings};
 pub(crate) use input::{array, list, text};
 pub use kernel::{ArgumentValue, NativeKernel, WorkSizes};

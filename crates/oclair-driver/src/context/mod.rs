@@ -28,6 +28,7 @@ pub(crate) use self::report::report_failure;
 pub(crate) use self::reservations::Reservation;
 use self::waiting::Watch;
 use crate::VirtualDriver;
+use crate::direct3d;
 use crate::opengl::{self, ShareGroup};
 use crate::output;
 use crate::platform::{self, Device, Platform};
@@ -49,6 +50,7 @@ pub(crate) struct Context {
     /// The launches that may use any allocation of some kind of USM.
     pub indirect_users: Locked<Outstanding>,
     pub share_group: Option<ShareGroup>,
+    pub direct3d: Option<direct3d::Device>,
     properties: Properties<cl_context_properties>,
     callback: Option<Callback<ContextFn>>,
     destructors: Destructors,
@@ -150,6 +152,8 @@ pub(crate) fn check_properties(properties: &Properties<cl_context_properties>) -
             CL_CONTEXT_INTEROP_USER_SYNC if matches!(value, 0 | 1) => {}
             _ if opengl::is_property(name)
                 && VirtualDriver::missing_feature("clCreateFromGLBuffer").is_none() => {}
+            _ if name == cl_d3d11::CL_CONTEXT_D3D11_DEVICE_KHR as isize
+                && VirtualDriver::missing_feature("clCreateFromD3D11BufferKHR").is_none() => {}
             _ => return Err(error!(CL_INVALID_PROPERTY, "the property {name:#x} cannot be {value:#x}")),
         }
     }
@@ -188,6 +192,7 @@ impl ContextApi for VirtualDriver {
             device_copies: DeviceCopies::default(),
             indirect_users: Locked::default(),
             share_group: ShareGroup::from_properties(&properties)?,
+            direct3d: direct3d::Device::from_properties(&properties)?,
             properties,
             callback,
             destructors: Destructors::default(),
@@ -214,6 +219,9 @@ impl ContextApi for VirtualDriver {
             CL_CONTEXT_NUM_DEVICES => answer.uint(context.devices.len() as cl_uint),
             CL_CONTEXT_DEVICES => answer.list(&platform::handles(&context.devices)),
             CL_CONTEXT_PROPERTIES => answer.list(context.properties.as_given()),
+            cl_d3d11::CL_CONTEXT_D3D11_PREFER_SHARED_RESOURCES_KHR if context.direct3d.is_some() => {
+                answer.boolean(false)
+            }
             _ => answer.unknown(name),
         }
     }

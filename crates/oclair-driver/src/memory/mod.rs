@@ -1,7 +1,7 @@
 //! Memory objects: buffers, sub-buffers and images.
 
 mod flags;
-mod gl;
+mod graphics;
 mod image;
 mod map;
 mod pointer;
@@ -27,7 +27,7 @@ use crate::command::Command;
 use crate::context::Context;
 use crate::host_memory::{FineGrained, HostBytes, HostCopy};
 use crate::region::{Region, Usage, out_of_memory, out_of_range};
-use crate::storage::{GlLink, Storage};
+use crate::storage::{GraphicsLink, Storage};
 
 pub(crate) struct Memory {
     handle: Handle,
@@ -56,6 +56,10 @@ impl Object for Memory {
         self.context.clone()
     }
 
+    fn released(&self) {
+        self.direct3d().into_iter().for_each(|subresource| subresource.stop_sharing());
+    }
+
     fn describe(&self) -> Option<String> {
         let what = if self.parent.is_some() { "sub-buffer" } else { "buffer" };
         Some(
@@ -69,7 +73,7 @@ impl Drop for Memory {
     fn drop(&mut self) {
         self.storage.forget_mappings(self.handle.raw());
         if self.has_own_address() {
-            let unreleased = self.storage.gl.get().and_then(GlLink::check_released);
+            let unreleased = self.storage.graphics.get().and_then(GraphicsLink::check_released);
             self.context.report(self.storage.check_whole().into_iter().chain(unreleased).collect());
             self.context.allocations.remove(self.buffer.address());
             self.context.emit(EventKind::Free, &self.buffer, 0);
@@ -235,6 +239,7 @@ impl BufferApi for VirtualDriver {
                 answer.size(memory.parent.as_ref().map_or(0, |parent| memory.origin - parent.origin))
             }
             CL_MEM_USES_SVM_POINTER => answer.boolean(memory.storage.is_svm),
+            cl_d3d11::CL_MEM_D3D11_RESOURCE_KHR => answer.pointer(memory.direct3d()?.name().0),
             CL_MEM_PROPERTIES => answer.list(memory.properties.as_given()),
             _ => answer.unknown(name),
         }

@@ -1,7 +1,7 @@
 //! An allocation: the device's bytes, the host's copy of them, and who is using them. A buffer shares it with its
 //! sub-buffers and images, and shared virtual memory with the buffers over it.
 
-mod gl_link;
+mod graphics_link;
 mod mappings;
 
 use std::sync::{Arc, OnceLock};
@@ -12,7 +12,7 @@ use oclair_report::{Finding, Kind, Severity};
 use oclair_sim::Buffer;
 use opencl_sys::{cl_mem_alloc_flags_intel, cl_unified_shared_memory_type_intel};
 
-pub(crate) use self::gl_link::GlLink;
+pub(crate) use self::graphics_link::{GraphicsLink, GraphicsObject};
 pub(crate) use self::mappings::{MapSnapshot, Mapping};
 use crate::host_memory::{FineGrained, HostBytes, HostCopy, Origin};
 use crate::region::{Region, Usage};
@@ -35,7 +35,7 @@ pub(crate) struct Storage {
     pub is_svm: bool,
     pub usm: Option<Usm>,
     pub fine_grained: Option<FineGrained>,
-    pub gl: OnceLock<GlLink>,
+    pub graphics: OnceLock<GraphicsLink>,
     /// From the call that asks for each map to the end of its unmap.
     mappings: Locked<Vec<Arc<Mapping>>>,
     /// The commands that use it, and apart from those its unmaps.
@@ -51,7 +51,7 @@ impl Storage {
             is_svm: false,
             usm: None,
             fine_grained: None,
-            gl: OnceLock::new(),
+            graphics: OnceLock::new(),
             mappings: Locked::default(),
             users: Locked::default(),
             unmaps: Locked::default(),
@@ -105,9 +105,9 @@ impl Storage {
     }
 
     /// Notes that a command is enqueued to use it, which is a finding if another buffer has the same host memory, or
-    /// if it is OpenGL's turn.
+    /// if it is a graphics API's turn.
     pub fn note_use(&self, usage: Usage) -> Option<Finding> {
-        self.gl.get().and_then(GlLink::check_use).or_else(|| self.host_copy()?.note_use(usage))
+        self.graphics.get().and_then(GraphicsLink::check_use).or_else(|| self.host_copy()?.note_use(usage))
     }
 
     /// The finding if the host has written to a region without a map. `what` names the region.

@@ -17,28 +17,16 @@
 
 mod context;
 
-use std::mem::ManuallyDrop;
-use std::sync::Arc;
-
 pub use context::GlContext;
 use opencl_sys::*;
 
 use crate::context::Context;
+use crate::graphics::{GraphicsMemory, Protocol};
 use crate::image::{D2, Image, Shape};
-use crate::memory::Allocation;
-use crate::queue::{Command, Usage};
-use crate::sys::{Handle, RawHandle, create, debug_with, enqueue, query};
-use crate::{Buffer, Device, DeviceInfo, Dimensions, Element, Error, Queue, QueueOptions, Result, Selector};
+use crate::sys::{Handle, create, entry};
+use crate::{Buffer, Device, DeviceInfo, Element, Error, Queue, QueueOptions, Result, Selector};
 
 const EXTENSION: &str = "cl_khr_gl_sharing";
-
-/// A [`Buffer`] or an [`Image`] whose memory is an OpenGL object's. OpenCL can use it only inside
-/// [`acquire`](Self::acquire), and OpenGL only outside.
-#[derive(Debug)]
-pub struct GlMemory<M> {
-    memory: M,
-    turns: Turns,
-}
 
 impl Device {
     /// Opens the best device that can share objects with this OpenGL context. As a rule that is the GPU which the
@@ -70,17 +58,16 @@ impl Device {
     ///
     /// # Safety
     /// - The object must be initialised, and keep its storage for as long as the result lives.
-    /// - While [`acquire`](GlMemory::acquire) runs, nothing else may use the object, and no OpenGL command on it may
+    /// - While [`acquire`](GraphicsMemory::acquire) runs, nothing else may use the object, and no OpenGL command on it may
     ///   be outstanding in a context other than the calling thread's.
     /// - The closure must not move the memory out, as [`std::mem::swap`] could.
-    pub unsafe fn gl_buffer<T: Element>(&self, name: u32) -> Result<GlMemory<Buffer<T>>> {
+    pub unsafe fn gl_buffer<T: Element>(&self, name: u32) -> Result<GraphicsMemory<Buffer<T>>> {
         let (api, context) = (self.queue.api(), self.as_raw_context());
         // SAFETY: the context is alive, and the caller guarantees the rest.
         unsafe {
             let handle =
                 create!(api, clCreateFromGLBuffer(context, CL_MEM_READ_WRITE, name), clReleaseMemObject);
-            let memory = Buffer::from_raw(self, self.explain_gl(handle)?.raw())?;
-            Ok(GlMemory { turns: Turns::new(&memory.untyped.allocation, self), memory })
+            GraphicsMemory::of_buffer(self, self.explain_gl(handle)?, self.gl_protocol()?)
         }
     }
 
@@ -94,7 +81,7 @@ impl Device {
         target: u32,
         level: u16,
         name: u32,
-    ) -> Result<GlMemory<Image<S>>> {
+    ) -> Result<GraphicsMemory<Image<S>>> {
         let (api, context) = (self.queue.api(), self.as_raw_context());
         // SAFETY: the context is alive, and the caller guarantees the rest.
         unsafe {
@@ -110,7 +97,7 @@ impl Device {
     ///
     /// # Safety
     /// As for [`gl_buffer`](Self::gl_buffer).
-    pub unsafe fn gl_renderbuffer(&self, name: u32) -> Result<GlMemory<Image<D2>>> {
+    pub unsafe fn gl_renderbuffer(&self, name: u32) -> Result<GraphicsMemory<Image<D2>>> {
         let (api, context) = (self.queue.api(), self.as_raw_context());
         // SAFETY: the context is alive, and the caller guarantees the rest.
         unsafe {
@@ -124,27 +111,18 @@ impl Device {
 
     /// # Safety
     /// As for [`gl_buffer`](Self::gl_buffer).
-    unsafe fn gl_image<S: Shape>(&self, handle: Result<Handle>) -> Result<GlMemory<Image<S>>> {
-        let (api, handle) = (self.queue.api(), self.explain_gl(handle)?);
-        // SAFETY: the image is alive.
-        if unsafe { query!(api, clGetMemObjectInfo(handle.raw(), CL_MEM_TYPE)) }?.number()
-            != u64::from(S::CODE)
-        {
-            return Err(Error::invalid(
-                format!("share this texture as an `{}`", S::NAME),
-                "its target has another shape",
-            ));
-        }
-        // SAFETY: as above.
-        let side =
-            |name| unsafe { query!(api, clGetImageInfo(handle.raw(), name)) }.map(|answer| answer.size());
-        let sides = [CL_IMAGE_WIDTH, CL_IMAGE_HEIGHT, CL_IMAGE_DEPTH, CL_IMAGE_ARRAY_SIZE].map(side);
-        // A side that the shape lacks is 0.
-        let mut sides = sides.into_iter().collect::<Result<Vec<_>>>()?.into_iter().filter(|&side| side > 0);
-        let size = S::Size::from_padded(std::array::from_fn(|_| sides.next().unwrap_or(1)));
-        // SAFETY: it has this shape and size, and the caller guarantees the rest.
-        let memory = unsafe { Image::from_raw(self, handle.raw(), size) }?;
-        Ok(GlMemory { turns: Turns::new(&memory.memory, self), memory })
+    unsafe fn gl_image<S: Shape>(&self, handle: Result<Handle>) -> Result<GraphicsMemory<Image<S>>> {
+        // SAFETY: the caller guarantees this.
+        unsafe { GraphicsMemory::of_image(self, self.explain_gl(handle)?, self.gl_protocol()?) }
+    }
+
+    fn gl_protocol(&self) -> Result<Protocol> {
+        let api = self.queue.api();
+        Ok(Protocol {
+            finish: context::finish_current,
+            acquire: ("clEnqueueAcquireGLObjects", entry!(api, clEnqueueAcquireGLObjects)?),
+            release: ("clEnqueueReleaseGLObjects", entry!(api, clEnqueueReleaseGLObjects)?),
+        })
     }
 
     fn explain_gl(&self, handle: Result<Handle>) -> Result<Handle> {
@@ -160,59 +138,3 @@ impl Device {
         })
     }
 }
-
-impl<M> GlMemory<M> {
-    /// Lends the memory to OpenCL while `work` runs. Nest the calls to use several objects at once.
-    ///
-    /// It first waits for the OpenGL context that is current on this thread, and at the end for the commands that use
-    /// the memory. So each side sees all that the other wrote.
-    pub fn acquire<T>(&mut self, work: impl FnOnce(&mut M) -> Result<T>) -> Result<T> {
-        /// Releases the object if `work` panics.
-        struct Turn<'a>(&'a Turns);
-
-        impl Drop for Turn<'_> {
-            fn drop(&mut self) {
-                self.0.queue.context().defer(self.0.release());
-            }
-        }
-
-        context::finish_current();
-        self.turns.acquire()?;
-        let turn = Turn(&self.turns);
-        let outcome = work(&mut self.memory);
-        let released = ManuallyDrop::new(turn).0.release();
-        outcome.and_then(|value| released.map(|()| value))
-    }
-}
-
-/// Hands an object from one API to the other.
-struct Turns {
-    allocation: Arc<Allocation>,
-    queue: Queue,
-}
-
-impl Turns {
-    fn new(allocation: &Arc<Allocation>, device: &Device) -> Self {
-        Self { allocation: allocation.clone(), queue: device.queue.clone() }
-    }
-
-    fn acquire(&self) -> Result<()> {
-        let (command, raw) = self.command()?;
-        // SAFETY: the object is alive, and was made from one of OpenGL's.
-        let outcome = command.submit(|at| unsafe { enqueue!(at, clEnqueueAcquireGLObjects(1, &raw)) });
-        // A finding may explain a failure.
-        outcome.or_else(|error| self.queue.context().after_wait(Err(error)))
-    }
-
-    fn release(&self) -> Result<()> {
-        let (command, raw) = self.command()?;
-        // SAFETY: as above.
-        command.submit_for_event(|at| unsafe { enqueue!(at, clEnqueueReleaseGLObjects(1, &raw)) })?.wait()
-    }
-
-    fn command(&self) -> Result<(Command<'_>, RawHandle)> {
-        Ok((Command::using(&self.queue, &[(&self.allocation.tracker, Usage::Write)])?, self.allocation.raw()))
-    }
-}
-
-debug_with!([] Turns, "Turns", |_this| {});

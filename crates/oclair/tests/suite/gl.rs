@@ -8,9 +8,9 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use glow::{HasContext, PixelPackData, PixelUnpackData};
 use khronos_egl::{OPENGL_API, OPENGL_ES_API};
-use oclair::gl::{GlContext, GlMemory};
+use oclair::gl::GlContext;
 use oclair::image::{ChannelType, Channels, D1, D1Array, D1Buffer, D2, D2Array, D3, Format, Image, Shape};
-use oclair::{Buffer, Device, DeviceKind, Result, args};
+use oclair::{Buffer, Device, DeviceKind, GraphicsMemory, Result, args};
 
 use crate::{assert_fails, devices, in_child, skip};
 
@@ -84,7 +84,7 @@ fn a_kernel_and_opengl_take_turns_with_two_buffers() {
 
 /// Writes bytes through OpenCL, and reads them back through both APIs.
 fn passes_bytes<S: Shape>(
-    mut shared: GlMemory<Image<S>>,
+    mut shared: GraphicsMemory<Image<S>>,
     bytes: usize,
     read_back: impl Fn(&mut [u8]),
 ) -> Result<(S::Size, Format)> {
@@ -246,7 +246,7 @@ fn the_virtual_device_reports_use_out_of_turn() {
 
     let raw = shared.acquire(|buffer| buffer.as_raw()).unwrap();
     let mut escaped = unsafe { Buffer::<i32>::from_raw(&device, raw) }.unwrap();
-    assert_fails(escaped.write(&[5, 6]), "a command uses an OpenGL object that is not acquired");
+    assert_fails(escaped.write(&[5, 6]), "a command uses an object of OpenGL that is not acquired");
     assert_eq!(contents(&gl), [1, 2]);
 
     let meddle = |_: &mut _| {

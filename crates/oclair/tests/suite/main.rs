@@ -10,6 +10,8 @@ mod algorithms;
 mod arrays;
 mod buffers;
 mod cost;
+#[cfg(windows)]
+mod d3d11;
 mod files;
 mod findings;
 mod generic;

@@ -137,6 +137,7 @@ impl ImageApi for VirtualDriver {
             (CL_IMAGE_BUFFER, _) => {
                 answer.handle(memory.parent.as_ref().map_or(RawHandle::NULL, |it| it.handle().raw()))
             }
+            (cl_d3d11::CL_IMAGE_D3D11_SUBRESOURCE_KHR, _) => answer.uint(memory.direct3d()?.name().1),
             (CL_IMAGE_NUM_MIP_LEVELS | CL_IMAGE_NUM_SAMPLES, _) => answer.uint(0),
             _ => answer.unknown(name),
         }

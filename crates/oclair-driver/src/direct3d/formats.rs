@@ -1,0 +1,33 @@
+//! DXGI's formats, as OpenCL's image formats.
+
+use oclair_sim::image::{ChannelOrder, ChannelType, Format};
+use opencl_sys::*;
+use windows::Win32::Graphics::Dxgi::Common::{DXGI_FORMAT, *};
+
+const ORDERS: [cl_channel_order; 3] = [CL_R, CL_RG, CL_RGBA];
+
+/// A channel's type, and the formats with one, two and four such channels.
+const TYPES: [(cl_channel_type, [DXGI_FORMAT; 3]); 12] = [
+    (CL_UNORM_INT8, [DXGI_FORMAT_R8_UNORM, DXGI_FORMAT_R8G8_UNORM, DXGI_FORMAT_R8G8B8A8_UNORM]),
+    (CL_UNORM_INT16, [DXGI_FORMAT_R16_UNORM, DXGI_FORMAT_R16G16_UNORM, DXGI_FORMAT_R16G16B16A16_UNORM]),
+    (CL_SNORM_INT8, [DXGI_FORMAT_R8_SNORM, DXGI_FORMAT_R8G8_SNORM, DXGI_FORMAT_R8G8B8A8_SNORM]),
+    (CL_SNORM_INT16, [DXGI_FORMAT_R16_SNORM, DXGI_FORMAT_R16G16_SNORM, DXGI_FORMAT_R16G16B16A16_SNORM]),
+    (CL_HALF_FLOAT, [DXGI_FORMAT_R16_FLOAT, DXGI_FORMAT_R16G16_FLOAT, DXGI_FORMAT_R16G16B16A16_FLOAT]),
+    (CL_FLOAT, [DXGI_FORMAT_R32_FLOAT, DXGI_FORMAT_R32G32_FLOAT, DXGI_FORMAT_R32G32B32A32_FLOAT]),
+    (CL_SIGNED_INT8, [DXGI_FORMAT_R8_SINT, DXGI_FORMAT_R8G8_SINT, DXGI_FORMAT_R8G8B8A8_SINT]),
+    (CL_SIGNED_INT16, [DXGI_FORMAT_R16_SINT, DXGI_FORMAT_R16G16_SINT, DXGI_FORMAT_R16G16B16A16_SINT]),
+    (CL_SIGNED_INT32, [DXGI_FORMAT_R32_SINT, DXGI_FORMAT_R32G32_SINT, DXGI_FORMAT_R32G32B32A32_SINT]),
+    (CL_UNSIGNED_INT8, [DXGI_FORMAT_R8_UINT, DXGI_FORMAT_R8G8_UINT, DXGI_FORMAT_R8G8B8A8_UINT]),
+    (CL_UNSIGNED_INT16, [DXGI_FORMAT_R16_UINT, DXGI_FORMAT_R16G16_UINT, DXGI_FORMAT_R16G16B16A16_UINT]),
+    (CL_UNSIGNED_INT32, [DXGI_FORMAT_R32_UINT, DXGI_FORMAT_R32G32_UINT, DXGI_FORMAT_R32G32B32A32_UINT]),
+];
+
+pub(super) fn image_format(format: DXGI_FORMAT) -> Option<Format> {
+    let (order, channel) = match format {
+        DXGI_FORMAT_B8G8R8A8_UNORM => (CL_BGRA, CL_UNORM_INT8),
+        _ => TYPES.into_iter().find_map(|(channel, row)| {
+            Some((ORDERS[row.iter().position(|&known| known == format)?], channel))
+        })?,
+    };
+    Format::new(ChannelOrder::from_repr(order)?, ChannelType::from_repr(channel)?)
+}
