@@ -1,5 +1,7 @@
 //! The entry points, which run the stages in order: preprocess, parse and check, lower, link.
 
+use std::collections::BTreeMap;
+
 use oclair_ir::{LinkKind, Module, Sources};
 
 use crate::diagnostics::{self, Diagnostic, Diagnostics};
@@ -25,6 +27,8 @@ pub struct Compilation {
     pub log: String,
     /// The files that `#include` read, each once, in the order of reading.
     pub included: Vec<IncludedFile>,
+    /// The names that conditions depended on and that another compiler might predefine, each with whether this one does.
+    pub tested_macros: BTreeMap<String, bool>,
     /// Whether it failed because the host has too little memory.
     pub is_out_of_memory: bool,
 }
@@ -84,6 +88,7 @@ fn compile_on_this_thread(
     let diagnostics = unit.finish_diagnostics(diagnostics);
     Compilation {
         included: unit.included,
+        tested_macros: unit.tested_macros,
         is_out_of_memory,
         ..Compilation::new(module, diagnostics, &unit.sources)
     }

@@ -1,21 +1,25 @@
-//! Collects the faults of launches: when the client waits, when it releases a queue, and when it exits.
+//! Collects the faults of launches: when the client waits, when it releases a queue, and when it exits. A thread of
+//! ours also looks now and then, for a client whose wait never ends.
 
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 use std::time::{Duration, Instant};
 
+use oclair_api::process::{exit, thread};
 use oclair_guard::Refusal;
 use oclair_report::{Finding, Kind, Severity};
 use oclair_runtime::reporter::Reporter;
-use oclair_runtime::settings::Settings;
 use smallvec::SmallVec;
 
 use crate::fault_buffer::{FaultBuffer, FaultBuffers, marker};
 use crate::queue::Queue;
-use crate::vendor::{Handle, Returned, call, lock};
-use crate::{deferred, usage};
+use crate::vendor::{Handle, Returned, lock};
+use crate::{deferred, retired, usage};
 
-/// How long a wait is prolonged for the rest of a queue in which there has been a fault, or that is being released.
+/// How long a wait is prolonged for the rest of a queue in which there has been a fault.
 const PATIENCE: Duration = Duration::from_millis(100);
+/// How long it is prolonged for the read of a flag, on a device whose flags the host cannot see.
+const PATIENCE_FOR_FLAG: Duration = Duration::from_micros(200);
+const WATCH_INTERVAL: Duration = Duration::from_secs(1);
 /// How long the end of the process is put off for launches that are still running.
 const PATIENCE_AT_EXIT: Duration = Duration::from_secs(10);
 /// A buffer is retired when it keeps so many kernels alive, in a client that never waits for a whole queue.
@@ -23,6 +27,8 @@ const MAX_KERNELS: usize = 1024;
 
 /// The queues whose [`FaultBuffers::is_pending`] is set.
 static PENDING: Mutex<Vec<Arc<Queue>>> = Mutex::new(Vec::new());
+/// Until when the end of the process is put off, once it has begun. Our thread holds this while it uses the driver.
+static EXIT_DEADLINE: Mutex<Option<Instant>> = Mutex::new(None);
 
 /// What the client waits for.
 #[derive(Clone, Copy)]
@@ -71,16 +77,15 @@ pub(crate) fn around<R: Returned>(awaited: Awaited, wait: impl FnOnce() -> R) ->
     // Another queue's lock may be held by a thread that is stuck in the driver until this one goes on.
     let buffers = |queue| buffers_of(queue, awaited);
     let pending = SmallVec::<[_; 4]>::from_iter(lock(&PENDING).iter().cloned());
-    let mut launches_before = None;
+    let (mut launches_before, mut reads_flag) = (None, false);
     for queue in &pending {
         let Some(mut faults) = buffers(queue) else { continue };
         launches_before = launches_before.or(awaited.empties(queue).then_some(faults.launches));
         // The client's wait then covers the reading too.
-        if faults
-            .current
-            .as_ref()
-            .is_some_and(|buffer| buffer.peek().is_none() || buffer.kernels() > MAX_KERNELS)
+        if let Some(buffer) = &faults.current
+            && (buffer.peek().is_none() || buffer.kernels() > MAX_KERNELS)
         {
+            reads_flag = true;
             retire_current(queue, &mut faults, Duration::ZERO);
         }
     }
@@ -98,7 +103,8 @@ pub(crate) fn around<R: Returned>(awaited: Awaited, wait: impl FnOnce() -> R) ->
             _ => {}
         }
     }
-    deferred::run(None);
+    deferred::run(reads_flag.then(|| Instant::now() + PATIENCE_FOR_FLAG));
+    retired::report_so_far();
     if usage::is_wanted() {
         usage::update(false);
     }
@@ -111,8 +117,9 @@ fn buffers_of(queue: &Queue, awaited: Awaited) -> Option<MutexGuard<'_, FaultBuf
 
 /// Call it before the queue is released.
 pub(crate) fn close(queue: &Arc<Queue>) {
-    retire_current(queue, &mut lock(&queue.faults), PATIENCE);
-    deferred::run(None);
+    retire_current(queue, &mut lock(&queue.faults), Duration::ZERO);
+    deferred::run(Some(Instant::now() + PATIENCE_FOR_FLAG));
+    retired::report_so_far();
     if usage::is_wanted() {
         usage::update(true);
     }
@@ -133,59 +140,12 @@ pub(crate) fn retire_current(queue: &Arc<Queue>, faults: &mut FaultBuffers, pati
         && let Some(buffer) = faults.current.take()
     {
         let last = (!queue.is_in_order).then(|| marker(queue.handle).ok()).flatten();
-        retire(queue, buffer, last.as_deref().copied(), patience, |_| {});
+        retired::retire(queue, buffer, last.as_deref().copied(), patience, |_| {});
     }
 }
 
-/// Reports a buffer's findings once `last` has ended, and then passes them to `then` if that went well.
-pub(crate) fn retire(
-    queue: &Arc<Queue>,
-    mut buffer: FaultBuffer,
-    last: Option<Handle>,
-    patience: Duration,
-    then: impl FnOnce(&[Finding]) + Send + 'static,
-) {
-    let event = match buffer.after(queue.handle, last) {
-        Ok(event) => event,
-        Err(cause) => {
-            // A launch may still write to it.
-            std::mem::forget(buffer);
-            return report_lost(format_args!("the faults of some launches could not be read: {cause}"));
-        }
-    };
-    // SAFETY: the queue is alive.
-    let _ = unsafe { call!(clFlush(queue.handle.raw())) };
-    let owner = Arc::downgrade(queue);
-    deferred::after(event, patience, move |is_complete| {
-        if !is_complete && buffer.peek().is_none() {
-            return report_lost(format_args!(
-                "the faults of some launches could not be read, because a command failed"
-            ));
-        }
-        let findings = match buffer.take_findings(Settings::global().launch.checks) {
-            Ok(findings) => findings,
-            Err(cause) => {
-                return report_lost(format_args!("some launches had faults that could not be read: {cause}"));
-            }
-        };
-        Reporter::global().report(&findings);
-        if is_complete {
-            owner
-                .upgrade()
-                .inspect(|queue| _ = queue.faults.try_lock().map(|mut faults| faults.spare.push(buffer)));
-            then(&findings);
-        } else {
-            // A command that fails does not wait for those before it.
-            std::mem::forget(buffer);
-        }
-    });
-}
-
-fn report_lost(message: std::fmt::Arguments) {
-    Reporter::global().report(&[Finding::new(Kind::Unchecked, message.to_string())]);
-}
-
-/// Has the rest collected at exit. It is called after a launch, and so runs before the driver's own handlers.
+/// Has the rest collected at exit, and watches meanwhile. It is called after a command, so that its handler runs before
+/// those that the driver has made so far.
 #[inline]
 pub(crate) fn expect_exit() {
     static PROCESS: OnceLock<u32> = OnceLock::new();
@@ -196,19 +156,47 @@ pub(crate) fn expect_exit() {
         }
     }
     PROCESS.get_or_init(|| {
-        oclair_api::process::exit::add_early_handler(at_exit);
+        exit::add_early_handler(at_exit);
+        // Without the thread, faults are still reported at each wait.
+        let _ = thread::spawn("oclair watcher", watch);
         std::process::id()
     });
+    // A driver that is still compiling makes more handlers, which would free what it needs to finish.
+    exit::add_main_thread_handler(at_exit);
+}
+
+fn watch() {
+    loop {
+        std::thread::sleep(WATCH_INTERVAL);
+        let deadline = lock(&EXIT_DEADLINE);
+        if deadline.is_some() {
+            return;
+        }
+        retire_pending(|buffer| buffer.peek() == Some(true));
+        retired::report_so_far();
+    }
+}
+
+/// Gives how many queues were in another thread's hands.
+fn retire_pending(is_due: impl Fn(&FaultBuffer) -> bool) -> usize {
+    let retire = |queue: &Arc<Queue>| {
+        let mut faults = queue.faults.try_lock().ok()?;
+        if faults.current.as_ref().is_some_and(&is_due) {
+            retire_current(queue, &mut faults, Duration::ZERO);
+        }
+        Some(())
+    };
+    let pending = lock(&PENDING).clone();
+    pending.iter().filter(|queue| retire(queue).is_none()).count()
 }
 
 fn collect_all() {
-    let pending = lock(&PENDING).clone();
-    let retire = |queue: &Arc<Queue>| {
-        queue.faults.try_lock().map(|mut faults| retire_current(queue, &mut faults, Duration::ZERO)).is_ok()
-    };
-    let busy = pending.iter().filter(|queue| !retire(queue)).count();
-    if busy + deferred::finish(Instant::now() + PATIENCE_AT_EXIT) > 0 {
-        let message = "the program ended with launches still running, whose faults are not known";
+    let mut known = lock(&EXIT_DEADLINE);
+    let (is_first, deadline) = (known.is_none(), *known.get_or_insert(Instant::now() + PATIENCE_AT_EXIT));
+    let left = retire_pending(|_| true) + deferred::finish(deadline);
+    retired::report_so_far();
+    if left > 0 && is_first {
+        let message = "the program ended with launches still running, whose faults may not all be known";
         Reporter::global()
             .report(&[Finding { severity: Severity::Warning, ..Finding::new(Kind::Unchecked, message) }]);
     }

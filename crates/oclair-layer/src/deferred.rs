@@ -31,7 +31,17 @@ pub(crate) fn outcome(event: Handle) -> Option<bool> {
     (status <= CL_COMPLETE).then_some(status == CL_COMPLETE)
 }
 
-/// Does the work whose commands have ended, in order, and gives how much is left. It waits until `deadline` for all.
+/// Like [`outcome`], once the command has ended or `patience` has run out.
+pub(crate) fn outcome_within(event: Handle, patience: Duration) -> Option<bool> {
+    let deadline = Instant::now() + patience;
+    while outcome(event).is_none() && Instant::now() < deadline {
+        std::thread::sleep(Duration::from_micros(200));
+    }
+    outcome(event)
+}
+
+/// Does the work whose commands have ended, in order, and gives how much is left. It waits for each until
+/// its own deadline, or until `deadline` if that is later.
 pub(crate) fn run(deadline: Option<Instant>) -> usize {
     if lock(&TASKS).is_empty() {
         return 0;
@@ -47,8 +57,10 @@ pub(crate) fn run(deadline: Option<Instant>) -> usize {
                 None => left.push(task),
             }
         }
+        // Work may lead to more.
+        left.append(&mut lock(&TASKS));
         tasks = left;
-        if !tasks.iter().any(|task| Instant::now() < deadline.unwrap_or(task.deadline)) {
+        if !tasks.iter().any(|task| Some(Instant::now()) < deadline.max(Some(task.deadline))) {
             break;
         }
         std::thread::sleep(pause);

@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use oclair_device::Description;
 use oclair_guard::{CompilerInfo, DeviceInfo, Refusal};
+use oclair_runtime::settings::Settings;
 use oclair_spirv::support::VERSIONS;
 use opencl_sys::*;
 
@@ -47,9 +48,7 @@ pub(crate) fn changed_answer(device: Handle, name: cl_device_info) -> Option<Vec
             && !device.text(functions().clGetDeviceInfo, CL_DEVICE_EXTENSIONS).contains(IL_PROGRAM)
     };
     match name {
-        // Clients file binaries under this text. With one more space they do not find those of runs without oclair,
-        // whose source we would not know, and the text still reads as the same version.
-        CL_DRIVER_VERSION => Some(format!("{} \0", vendor::text(&own()?)).into()),
+        CL_DRIVER_VERSION => Some(format!("{}{}\0", vendor::text(&own()?), version_suffix()).into()),
         CL_DEVICE_IL_VERSION if lacks_spirv(device) => {
             let names = VERSIONS.iter().map(|(major, minor)| format!("SPIR-V_{major}.{minor}"));
             Some(format!("{}\0", Vec::from_iter(names).join(" ")).into())
@@ -65,6 +64,14 @@ pub(crate) fn changed_answer(device: Handle, name: cl_device_info) -> Option<Vec
         }
         _ => None,
     }
+}
+
+/// Clients file binaries under the driver's version. With white space added it reads the same, but they find neither
+/// those of runs without oclair, whose source we would not know, nor those made with other `--build-options`.
+fn version_suffix() -> String {
+    let hash = crc32fast::hash(Settings::global().build_options.as_bytes());
+    let bits = (0..u32::BITS - hash.leading_zeros()).map(|bit| if hash >> bit & 1 == 0 { ' ' } else { '\t' });
+    std::iter::once(' ').chain(bits).collect()
 }
 
 fn name_version(name: &str, major: u32, minor: u32) -> Vec<u8> {
@@ -145,11 +152,23 @@ fn info(device: Handle) -> DeviceInfo {
             macros: Vec::new(),
         },
         name: text(CL_DEVICE_NAME),
-        is_cpu: device.get::<cl_device_type>(query, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU != 0,
+        is_cpu: is_cpu(device),
         address_bits: device.get(query, CL_DEVICE_ADDRESS_BITS),
         is_little_endian: is(CL_DEVICE_ENDIAN_LITTLE),
         max_parameter_size: device.get::<usize>(query, CL_DEVICE_MAX_PARAMETER_SIZE) as u64,
     }
+}
+
+/// A queue that the client does not see.
+pub(crate) fn own_queue(context: Handle, device: Handle) -> vendor::Result<Owned> {
+    // SAFETY: both objects are alive.
+    Owned::hidden(context, || unsafe {
+        create!(clCreateCommandQueue(context.raw(), device.raw(), 0), clReleaseCommandQueue)
+    })
+}
+
+pub(crate) fn is_cpu(device: Handle) -> bool {
+    device.get::<cl_device_type>(functions().clGetDeviceInfo, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU != 0
 }
 
 pub(crate) fn refusal(reason: impl Into<String>) -> Refusal {

@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 use std::ptr::{null, null_mut};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
 use oclair_guard::{self as guard, FAULT_BUFFER_BYTES, FAULT_FLAG_BYTES, NdRange};
 use oclair_report::{Finding, Kind};
@@ -15,6 +15,7 @@ use opencl_sys::*;
 use rustc_hash::FxHashMap;
 
 use crate::argument::Argument;
+use crate::device::{self, own_queue};
 use crate::memory;
 use crate::vendor::{self, Any, CallError, Handle, Owned, call, create, enqueue, forward, functions};
 
@@ -37,14 +38,32 @@ pub(crate) struct FaultBuffer {
     pub context: Handle,
     device: Handle,
     buffer: Owned,
+    /// The buffer's own memory, on a CPU. There no command could read it while a launch is running.
+    pages: Option<Box<Pages>>,
     flag: Flag,
     /// By address, each kernel that has had it since it was last known to be clean.
     launched: FxHashMap<usize, Launched>,
+    /// What has been reported of it while its launches were running.
+    reported: Vec<Finding>,
+}
+
+#[repr(align(4096))]
+struct Pages([AtomicU32; FAULT_BUFFER_BYTES / 4]);
+
+/// A read of a whole buffer.
+pub(crate) struct Reading {
+    pub event: Owned,
+    /// The driver writes here until the event has ended.
+    pub bytes: Vec<u8>,
+    /// Releasing it may wait for the read.
+    _queue: Owned,
 }
 
 struct Launched {
     code: Arc<guard::Kernel>,
+    /// That of its last launch that the host could not prove, or else of its last.
     range: NdRange,
+    is_proved: bool,
     program: u64,
 }
 
@@ -67,13 +86,25 @@ impl FaultBuffers {
 impl FaultBuffer {
     pub fn new(context: Handle, device: Handle) -> vendor::Result<Self> {
         static NUMBERS: AtomicU64 = AtomicU64::new(0);
-        let buffer = memory::buffer_with(context, CL_MEM_READ_WRITE, &vec![0; FAULT_BUFFER_BYTES])?;
+        // SAFETY: zero is an integer.
+        let pages = device::is_cpu(device).then(|| unsafe { Box::<Pages>::new_zeroed().assume_init() });
+        let buffer = match &pages {
+            None => memory::buffer_with(context, CL_MEM_READ_WRITE, &vec![0; FAULT_BUFFER_BYTES])?,
+            // SAFETY: the context is alive, and the pages outlive the buffer's last command.
+            Some(pages) => Owned::hidden(context, || unsafe {
+                let (flags, host) =
+                    (CL_MEM_READ_WRITE | CL_MEM_USE_HOST_PTR, pages.0.as_ptr().cast_mut().cast());
+                create!(clCreateBuffer(context.raw(), flags, FAULT_BUFFER_BYTES, host), clReleaseMemObject)
+            })?,
+        };
         let flag = shared(context, device)
             .or_else(|| mapped(context, device))
             .unwrap_or(Flag::Copied(Box::default()));
         let number = NUMBERS.fetch_add(1, Ordering::Relaxed);
-        let mut made = Self { number, context, device, buffer, flag, launched: FxHashMap::default() };
-        made.clear_flag();
+        let (launched, reported) = Default::default();
+        let made = Self { number, context, device, buffer, pages, flag, launched, reported };
+        // SAFETY: the memory is ours, and no launch uses it yet.
+        made.signal().inspect(|signal| unsafe { signal.write_volatile(0) });
         Ok(made)
     }
 
@@ -89,9 +120,12 @@ impl FaultBuffer {
     }
 
     #[inline]
-    pub fn note_launch(&mut self, code: &Arc<guard::Kernel>, range: NdRange, program: u64) {
+    pub fn note_launch(&mut self, code: &Arc<guard::Kernel>, range: NdRange, is_proved: bool, program: u64) {
         let launched = self.launched.entry(Arc::as_ptr(code).addr());
-        launched.or_insert_with(|| Launched { code: code.clone(), range, program }).range = range;
+        let last = launched.or_insert_with(|| Launched { code: code.clone(), range, is_proved, program });
+        if last.is_proved || !is_proved {
+            (last.range, last.is_proved) = (range, is_proved);
+        }
     }
 
     /// Call it when its launches have ended without a fault.
@@ -118,7 +152,7 @@ impl FaultBuffer {
         self.signal().map(|signal| unsafe { signal.read_volatile() } != 0)
     }
 
-    /// Gives an event that ends once [`Self::take_findings`] can be called. `last` follows all launches that have the
+    /// Gives an event that ends once [`Self::is_clean`] can be called. `last` follows all launches that have the
     /// buffer, and without it they are all in `queue`, which is in order.
     pub fn after(&mut self, queue: Handle, last: Option<Handle>) -> vendor::Result<Owned> {
         // SAFETY: the queue is alive. The flag is on the heap, and the buffer is kept until the event has ended.
@@ -137,63 +171,67 @@ impl FaultBuffer {
         }
     }
 
-    /// The findings of its launches, which have ended. It is clean afterwards.
-    pub fn take_findings(&mut self, checks: Checks) -> vendor::Result<Vec<Finding>> {
-        let launched = std::mem::take(&mut self.launched);
-        if !matches!(&self.flag, Flag::Copied(flag) if **flag != [0; FAULT_FLAG_BYTES])
-            && self.peek() != Some(true)
-        {
-            return Ok(Vec::new());
+    /// Whether its launches, which have ended, had no fault.
+    pub fn is_clean(&self) -> bool {
+        match &self.flag {
+            Flag::Copied(flag) => **flag == [0; FAULT_FLAG_BYTES],
+            _ => self.peek() == Some(false),
         }
-        let bytes = self.read_and_clear()?;
-        self.clear_flag();
+    }
+
+    /// Its bytes now, if the host can see them without a command.
+    pub fn glimpse(&self) -> Option<Vec<u8>> {
+        let words = self.pages.as_ref()?.0.iter();
+        Some(words.flat_map(|word| word.load(Ordering::Relaxed).to_ne_bytes()).collect())
+    }
+
+    /// Through a queue of our own, since the client's may be busy or gone. It does not block, since this may be a
+    /// callback on the thread that would carry the command out.
+    pub fn start_reading(&self) -> vendor::Result<Reading> {
+        let (queue, mut bytes) = (own_queue(self.context, self.device)?, vec![0u8; FAULT_BUFFER_BYTES]);
+        let (buffer, to) = (self.buffer.raw(), bytes.as_mut_ptr().cast());
+        // SAFETY: the buffer and the vector have that size, and the caller keeps the vector until the event has ended.
+        unsafe {
+            let event =
+                enqueue!(clEnqueueReadBuffer(queue, buffer, CL_FALSE, 0, FAULT_BUFFER_BYTES, to), &[])?;
+            _ = call!(clFlush(queue.raw()));
+            Ok(Reading { event, bytes, _queue: queue })
+        }
+    }
+
+    /// The findings in a copy of its bytes.
+    pub fn decode(&self, bytes: &[u8], checks: Checks) -> Vec<Finding> {
         let mut programs = BTreeMap::<_, Vec<_>>::new();
-        launched.values().for_each(|it| programs.entry(it.program).or_default().push((&*it.code, it.range)));
+        self.launched
+            .values()
+            .for_each(|it| programs.entry(it.program).or_default().push((&*it.code, it.range)));
         let of_program = |(program, kernels)| {
-            guard::decode(&bytes, kernels).into_iter().map(move |it| Finding { program: Some(program), ..it })
+            guard::decode(bytes, kernels).into_iter().map(move |it| Finding { program: Some(program), ..it })
         };
         let is_wanted =
             |finding: &Finding| checks.memory || matches!(finding.kind, Kind::Nan | Kind::Unchecked);
-        Ok(programs.into_iter().flat_map(of_program).filter(is_wanted).collect())
+        programs.into_iter().flat_map(of_program).filter(is_wanted).collect()
     }
 
-    fn clear_flag(&mut self) {
-        // SAFETY: the memory is ours, and no launch uses it.
-        self.signal().inspect(|signal| unsafe { signal.write_volatile(0) });
-    }
-
-    /// Through a queue of our own, since the client's may be busy or gone.
-    fn read_and_clear(&self) -> vendor::Result<Vec<u8>> {
-        let (queue, size) = (own_queue(self.context, self.device)?, FAULT_BUFFER_BYTES);
-        let (mut bytes, zeros) = (vec![0u8; size], vec![0u8; size]);
-        // SAFETY: the calls block, and the buffer and both vectors have that size.
-        unsafe {
-            let (queue, buffer) = (queue.raw(), self.buffer.raw());
-            call!(clEnqueueReadBuffer(
-                queue,
-                buffer,
-                CL_TRUE,
-                0,
-                size,
-                bytes.as_mut_ptr().cast(),
-                0,
-                null(),
-                null_mut()
-            ))?;
-            call!(clEnqueueWriteBuffer(
-                queue,
-                buffer,
-                CL_TRUE,
-                0,
-                size,
-                zeros.as_ptr().cast(),
-                0,
-                null(),
-                null_mut()
-            ))?;
-            call!(clFinish(queue))?;
-        }
-        Ok(bytes)
+    /// What its findings add to those that this was given before.
+    pub fn news(&mut self, findings: &[Finding]) -> Vec<Finding> {
+        let place = |it: &Finding| {
+            (
+                it.kind,
+                it.program,
+                it.kernel.clone(),
+                it.locations.first().map(|at| (at.file.clone(), at.line, at.column)),
+            )
+        };
+        let added = |finding: &Finding| {
+            let before =
+                self.reported.iter().filter(|known| place(known) == place(finding)).map(|it| it.count);
+            let count = finding.count.saturating_sub(before.sum());
+            (count > 0).then(|| Finding { count, ..finding.clone() })
+        };
+        let news = Vec::from_iter(findings.iter().filter_map(added));
+        self.reported.extend(news.iter().cloned());
+        news
     }
 }
 
@@ -216,13 +254,6 @@ impl Drop for Flag {
 pub(crate) fn marker(queue: Handle) -> vendor::Result<Owned> {
     // SAFETY: the queue is alive.
     unsafe { enqueue!(clEnqueueMarkerWithWaitList(queue), &[]) }
-}
-
-pub(crate) fn own_queue(context: Handle, device: Handle) -> vendor::Result<Owned> {
-    // SAFETY: both objects are alive.
-    Owned::hidden(context, || unsafe {
-        create!(clCreateCommandQueue(context.raw(), device.raw(), 0), clReleaseCommandQueue)
-    })
 }
 
 fn shared(context: Handle, device: Handle) -> Option<Flag> {

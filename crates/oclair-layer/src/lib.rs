@@ -17,7 +17,7 @@
 //! | `executable`, `program` | A linked program with checks in it; repeating the client's builds |
 //! | `stubs` | What the vendor gets in the place of SPIR-V that it cannot read |
 //! | `argument` | What a parameter is set to |
-//! | `fault_buffer`, `queue`, `collect` | Where faults are recorded; queues; when faults are read |
+//! | `fault_buffer`, `queue`, `retired`, `collect` | Where faults are recorded; queues; how faults are read, and when |
 //! | `twin`, `kernel` | The guarded kernels that run in the place of the client's |
 //! | `snapshot`, `recheck` | Copying a launch's inputs, for `--recheck` and `--capture` |
 //! | `launch` | Enqueueing a twin, or else the kernel as it is |
@@ -44,6 +44,7 @@ mod queue;
 mod recheck;
 mod registry;
 mod replay;
+mod retired;
 mod snapshot;
 mod store;
 mod stubs;

@@ -5,13 +5,15 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::ptr::null_mut;
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::time::Duration;
 
 use oclair_ir::Access;
 use oclair_runtime::settings::Settings;
 use opencl_sys::*;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
+use crate::deferred;
 use crate::vendor::{self, Any, Handle, Owned, call, create, functions, lock};
 
 /// Shared virtual memory, or Intel's unified shared memory.
@@ -29,24 +31,38 @@ impl Allocation {
     }
 }
 
-static ALLOCATIONS: Mutex<BTreeMap<usize, Allocation>> = Mutex::new(BTreeMap::new());
+/// Each with whether a command is to free it.
+static ALLOCATIONS: Mutex<BTreeMap<usize, (Allocation, bool)>> = Mutex::new(BTreeMap::new());
 
 pub(crate) fn allocated(allocation: Allocation) {
-    lock(&ALLOCATIONS).insert(allocation.start, allocation);
+    let mut all = lock(&ALLOCATIONS);
+    // Commands have freed these, unseen so far.
+    all.extract_if(allocation.start..allocation.start + allocation.size, |_, _| true).for_each(drop);
+    all.insert(allocation.start, (allocation, false));
 }
 
 pub(crate) fn freed(start: usize) {
     lock(&ALLOCATIONS).remove(&start);
 }
 
+/// Forgets allocations once the command that frees them has ended. Until then launches may use them.
+pub(crate) fn freed_by(command: Owned, starts: Vec<usize>) {
+    starts.iter().for_each(|&start| _ = lock(&ALLOCATIONS).entry(start).and_modify(|it| it.1 = true));
+    deferred::after(command, Duration::ZERO, move |is_complete| {
+        for start in starts.into_iter().filter(|_| is_complete) {
+            lock(&ALLOCATIONS).extract_if(start..=start, |_, &mut (_, is_to_go)| is_to_go).for_each(drop);
+        }
+    });
+}
+
 /// The allocation that an address lies in, or just past.
 pub(crate) fn allocation_at(address: usize) -> Option<Allocation> {
-    let before = lock(&ALLOCATIONS).range(..=address).next_back().map(|(_, allocation)| *allocation);
+    let before = lock(&ALLOCATIONS).range(..=address).next_back().map(|(_, (allocation, _))| *allocation);
     before.filter(|allocation| address - allocation.start <= allocation.size)
 }
 
 pub(crate) fn all_allocations() -> Vec<oclair_guard::Allocation> {
-    lock(&ALLOCATIONS).values().map(|allocation| allocation.for_guard()).collect()
+    lock(&ALLOCATIONS).values().map(|(allocation, _)| allocation.for_guard()).collect()
 }
 
 /// A buffer of our own.
@@ -87,6 +103,8 @@ pub(crate) fn root(buffer: Handle) -> (Handle, usize) {
 static WRITTEN: Mutex<FxHashMap<Handle, Option<Range<usize>>>> =
     Mutex::new(FxHashMap::with_hasher(FxBuildHasher));
 static HAS_UNSEEN_WRITES: AtomicBool = AtomicBool::new(false);
+/// While a user event is not set, a command that is enqueued after a launch can be ordered before it.
+pub(crate) static OPEN_USER_EVENTS: AtomicUsize = AtomicUsize::new(0);
 
 #[inline]
 pub(crate) fn tracks_writes() -> bool {
@@ -128,6 +146,7 @@ pub(crate) fn write_all(buffer: Handle) {
 
 /// The bytes of a buffer that may be initialised.
 pub(crate) fn written(root: Handle) -> Range<usize> {
-    let known = lock(&WRITTEN).get(&root).cloned().filter(|_| !HAS_UNSEEN_WRITES.load(Ordering::Relaxed));
+    let is_sure = !HAS_UNSEEN_WRITES.load(Ordering::Relaxed) && OPEN_USER_EVENTS.load(Ordering::Relaxed) == 0;
+    let known = lock(&WRITTEN).get(&root).cloned().filter(|_| is_sure);
     known.map_or(0..usize::MAX, Option::unwrap_or_default)
 }

@@ -122,7 +122,10 @@ impl Program {
             let build = (status == CL_BUILD_SUCCESS.to_ne_bytes())
                 .then(|| self.repeat(context, device, options, step));
             let mut builds = lock(&self.builds);
-            let replaced = Vec::from_iter(builds.extract_if(.., |build| build.device == device));
+            let is_replaced = |build: &mut Build| {
+                build.device == device || build.executable.is_none() && is_within(build.device, device)
+            };
+            let replaced = Vec::from_iter(builds.extract_if(.., is_replaced));
             builds.extend(build);
             drop((builds, replaced));
         }
@@ -138,7 +141,7 @@ impl Program {
         let made = contained(|| {
             let real = Device::get(device, context);
             let target = real.guard.as_ref().map_err(Clone::clone)?.target();
-            let mut tools = Toolchain { target, log: String::new() };
+            let mut tools = Toolchain::new(target);
             let made = self.make(&mut tools, (context, device), options, step)?;
             made.map_err(|_| {
                 refusal(format!("oclair's compiler does not take its source: {}", summarise(&tools.log)))
@@ -167,20 +170,17 @@ impl Program {
         let lenient = format!("{options} -Wno-error -w");
         Ok(match (step, &self.origin) {
             (Step::Build | Step::Compile(_), Origin::Source(text)) => {
-                let mut tested = macros::tested(text);
-                // Only compiling tells which headers there are, and what those test can lead to more.
+                // Only compiling tells which macros are tested, and an answer can lead to more tests.
                 loop {
-                    let options = macros::options(&tested, options, (context, device)) + &lenient;
+                    let known = tools.tested_macros.len();
+                    let options =
+                        macros::options(&tools.tested_macros, options, (context, device))? + &lenient;
                     tools.log.clear();
                     let made = match step {
                         Step::Compile(headers) => tools.compile(text, &options, headers),
                         _ => tools.build(text, &options),
                     };
-                    let (known, units) = (tested.len(), made.iter().flat_map(|made| &made.binary.units));
-                    tested.extend(
-                        units.flat_map(|unit| unit.includes.values()).flat_map(|text| macros::tested(text)),
-                    );
-                    if tested.len() == known {
+                    if tools.tested_macros.len() == known {
                         break made;
                     }
                 }
@@ -188,8 +188,9 @@ impl Program {
             (Step::Build, Origin::Spirv(spirv)) => tools.build_spirv(&lock(spirv), &lenient),
             (Step::Compile(_), Origin::Spirv(spirv)) => tools.compile_spirv(&lock(spirv), &lenient),
             (Step::Build, Origin::Binaries(binaries)) => {
-                let sources =
-                    binaries.iter().find(|(known, _)| *known == device).and_then(|it| it.1.as_ref());
+                let exact = binaries.iter().find(|(known, _)| *known == device);
+                let found = exact.or_else(|| binaries.iter().find(|(known, _)| is_within(*known, device)));
+                let sources = found.and_then(|it| it.1.as_ref());
                 tools.rebuild(sources.ok_or_else(unknown_binary)?, "")
             }
             (Step::Link(inputs), _) => {
@@ -201,6 +202,11 @@ impl Program {
             _ => return Err(foreign()),
         })
     }
+}
+
+/// A driver may list the whole device for a program that was made for a part of it.
+fn is_within(part: Handle, whole: Handle) -> bool {
+    device::with_parents(part).contains(&whole)
 }
 
 /// The first error of our compiler's log, with its place.

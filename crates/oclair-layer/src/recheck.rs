@@ -23,13 +23,15 @@ use crate::queue::Queue;
 use crate::snapshot::{self, Snapshot};
 use crate::twin::Inputs;
 use crate::vendor::{Handle, Owned, lock};
-use crate::{collect, deferred, memory};
+use crate::{deferred, memory, retired};
 
 /// The virtual device runs about so many work-items of a launch, and for so long unless the user sets a limit.
 const MAX_WORK_ITEMS: u64 = 1 << 18;
 const MAX_TIME: Duration = Duration::from_secs(10);
 
-/// With more copies than this, a launch first waits for earlier ones.
+/// With more copies than this, a launch first deals with the earlier ones that have ended.
+const FEW_BYTES: usize = 1 << 26;
+/// With more than this, it waits for them.
 const MAX_BYTES_HELD: usize = 1 << 30;
 const PATIENCE: Duration = Duration::from_secs(2);
 
@@ -82,9 +84,10 @@ impl Inspection {
         if !is_rechecked && capture.is_none() {
             return None;
         }
-        deferred::run(Some(
-            Instant::now() + if snapshot::bytes_held() > MAX_BYTES_HELD { PATIENCE } else { Duration::ZERO },
-        ));
+        let held = snapshot::bytes_held();
+        if held > FEW_BYTES {
+            deferred::run((held > MAX_BYTES_HELD).then(|| Instant::now() + PATIENCE));
+        }
         let faults = lock(&queue.faults).take_spare(queue.context, queue.devices[0]);
         let taken = faults.map_err(Into::into).and_then(|faults| {
             Ok((faults, Snapshot::take(module, kernel, &inputs.arguments, queue, after)?))
@@ -115,12 +118,12 @@ impl Inspection {
             count(&copy.executable, copy.position);
         }
         if copy.capture != Some(Trigger::AtOnce) {
-            return collect::retire(queue, faults, Some(event), Duration::ZERO, |findings| {
+            return retired::retire(queue, faults, Some(event), Duration::ZERO, |findings| {
                 copy.finish(findings)
             });
         }
         // It is saved before it ends, since it may never do so.
-        collect::retire(queue, faults, Some(event), Duration::ZERO, |_| {});
+        retired::retire(queue, faults, Some(event), Duration::ZERO, |_| {});
         match copy.snapshot.last_read().map(Owned::retain_event) {
             Some(Ok(read)) => {
                 deferred::after(read, PATIENCE, |is_complete| _ = is_complete.then(|| copy.finish(&[])))

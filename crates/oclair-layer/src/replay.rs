@@ -17,7 +17,7 @@ use opencl_sys::*;
 use crate::argument::{ADDRESSING_MODES, Argument};
 use crate::device::{self, Device, first_error};
 use crate::executable::{Executable, unchecked};
-use crate::fault_buffer::{FaultBuffer, own_queue};
+use crate::fault_buffer::FaultBuffer;
 use crate::program::common_options;
 use crate::twin::{Inputs, Twin};
 use crate::vendor::{self, Any, Handle, Owned, call, create, enqueue, forward};
@@ -69,7 +69,7 @@ fn run(
         .find(|kernel| kernel.symbol == launch.kernel)
         .context("the program lacks the kernel")?;
 
-    let queue = own_queue(context, device)?;
+    let queue = device::own_queue(context, device)?;
     let mut uploads = Uploads::new((context, device), *queue, &launch)?;
     let arguments = kernel.parameters.iter().zip(&launch.arguments).map(|(parameter, argument)| {
         let made = uploads.argument(module.types[parameter.ty], &argument.value, &launch.allocations);
@@ -108,10 +108,13 @@ fn run(
     }
     // SAFETY: the queue is alive. Flushing every stream puts what the kernel has printed before the dumps.
     unsafe {
-        faults.after(*queue, None).and_then(|_| call!(clFinish(queue.raw())))?;
+        call!(clFinish(queue.raw()))?;
         libc::fflush(null_mut());
     }
-    findings.extend(faults.take_findings(settings.launch.checks)?);
+    let reading = faults.start_reading()?;
+    // SAFETY: the event is alive.
+    unsafe { call!(clWaitForEvents(1, &reading.event.raw())) }?;
+    findings.extend(faults.decode(&reading.bytes, settings.launch.checks));
     if settings.real.recheck > 0 {
         findings.extend(recheck::run(simulation, module, &launch, &settings.launch, &findings));
     }

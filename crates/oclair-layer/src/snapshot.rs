@@ -59,6 +59,8 @@ impl Snapshot {
             View { allocation, offset: start as u64, size: size as u64, access }
         };
         let mut snapshot = Self::default();
+        // Its launch has a fault buffer to itself.
+        snapshot.hold(oclair_guard::FAULT_BUFFER_BYTES);
         for (parameter, argument) in kernel.parameters.iter().zip(arguments) {
             let (ty, name) = (module.types[parameter.ty], &parameter.name);
             let value = match (argument, ty) {
@@ -132,9 +134,13 @@ impl Snapshot {
         self.last_read =
             Some(unsafe { read(origin, range, contents.bytes.as_mut_ptr().cast(), queue, after) }?);
         self.allocations.push(contents);
-        self.bytes += size;
-        BYTES_HELD.fetch_add(size, Ordering::Relaxed);
+        self.hold(size);
         Ok(())
+    }
+
+    fn hold(&mut self, bytes: usize) {
+        self.bytes += bytes;
+        BYTES_HELD.fetch_add(bytes, Ordering::Relaxed);
     }
 }
 

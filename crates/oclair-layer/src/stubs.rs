@@ -26,7 +26,7 @@ pub(crate) fn source(context: Handle, sources: &Arc<Binary>) -> String {
         let first = *context.all_related(functions().clGetContextInfo, CL_CONTEXT_DEVICES).first()?;
         let (device, mut library) = (Device::get(first, context), LinkOptions::default());
         library.create_library = true;
-        let mut tools = Toolchain { target: device.guard.as_ref().ok()?.target(), log: String::new() };
+        let mut tools = Toolchain::new(device.guard.as_ref().ok()?.target());
         tools.link(std::slice::from_ref(sources), &library).ok()
     };
     let mut source = String::from(

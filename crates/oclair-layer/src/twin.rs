@@ -111,29 +111,30 @@ impl Twin {
         enqueue: &dyn Fn(Handle) -> cl_int,
     ) -> Result<(), Refusal> {
         let attempt = |twin: &mut Self| {
-            let kernel = twin
+            let chosen = twin
                 .set_hidden(&inputs.arguments, range, faults)
                 .inspect_err(|_| twin.state = LaunchState::default());
-            kernel.map(enqueue)
+            chosen.map(|(kernel, is_proved)| (enqueue(kernel), is_proved))
         };
-        let mut status = attempt(self)?;
+        let (mut status, mut is_proved) = attempt(self)?;
         if status == CL_OUT_OF_RESOURCES
             && let Some(built) = executable.for_large_groups()
         {
             *self = Self::new(executable, Some(**built), &self.code.declaration().symbol, inputs)?;
-            status = attempt(self)?;
+            (status, is_proved) = attempt(self)?;
         }
         vendor::check("clEnqueueNDRangeKernel", status)?;
-        faults.note_launch(&self.code, range, executable.id);
+        faults.note_launch(&self.code, range, is_proved, executable.id);
         Ok(())
     }
 
+    /// Gives the kernel to launch, and whether it is the proved one.
     fn set_hidden(
         &mut self,
         arguments: &[Argument],
         range: NdRange,
         faults: &FaultBuffer,
-    ) -> Result<Handle, Refusal> {
+    ) -> Result<(Handle, bool), Refusal> {
         let arguments: SmallVec<[_; 16]> =
             arguments.iter().map_while(|it| it.for_guard(self.shares_all_memory)).collect();
         let indirect = match self.code.follows_pointers() {
@@ -163,6 +164,6 @@ impl Twin {
             Argument::Object(*table, guard::Argument::Null).set_on(kernel, index)?;
             entry_point.table = Some(table);
         }
-        Ok(kernel)
+        Ok((kernel, prepared.entry_point != 0))
     }
 }

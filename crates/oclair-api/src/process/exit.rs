@@ -1,5 +1,6 @@
 //! Work for the end of the process.
 
+use std::cell::OnceCell;
 use std::sync::Once;
 
 use super::Locked;
@@ -35,6 +36,29 @@ pub fn enable_handlers() {
 pub fn add_early_handler(handler: extern "C" fn()) {
     // SAFETY: the handler takes no arguments and cannot unwind.
     unsafe { libc::atexit(handler) };
+}
+
+/// If this is the main thread, has `handler` run when it exits, before any handler of `atexit`. Only the first call counts.
+#[inline]
+pub fn add_main_thread_handler(handler: extern "C" fn()) {
+    /// `exit` destroys its own thread's variables first.
+    struct AtThreadExit(extern "C" fn());
+
+    impl Drop for AtThreadExit {
+        fn drop(&mut self) {
+            #[cfg(target_os = "linux")]
+            // SAFETY: neither call has a precondition.
+            let is_main = unsafe { libc::syscall(libc::SYS_gettid) == libc::c_long::from(libc::getpid()) };
+            #[cfg(not(target_os = "linux"))]
+            let is_main = false;
+            if is_main {
+                (self.0)();
+            }
+        }
+    }
+
+    thread_local!(static HANDLER: OnceCell<AtThreadExit> = const { OnceCell::new() });
+    _ = HANDLER.try_with(|slot| _ = slot.get_or_init(|| AtThreadExit(handler)));
 }
 
 extern "C" fn run_handlers() {

@@ -3,8 +3,9 @@
 
 use std::cmp::Ordering;
 
+use super::define::MacroKind;
 use super::{PreprocessError, Preprocessor, error_at};
-use crate::token::{Punct, Token, TokenKind};
+use crate::token::{Punct, Symbol, Token, TokenKind};
 
 #[derive(Clone, Copy)]
 struct Integer {
@@ -21,12 +22,26 @@ impl From<bool> for Integer {
 impl Preprocessor<'_> {
     /// Reads and decides a whole condition.
     pub(super) fn condition(&mut self) -> Result<bool, PreprocessError> {
+        let earlier_expansions = self.unit.expansions.len();
         let mut parser = ConditionParser { token: self.next(), preprocessor: self };
-        let value = parser.binary(COMMA, true)?;
-        match parser.token.kind {
-            TokenKind::End => Ok(value.bits != 0),
-            _ => error_at(&parser.token, "expected an operator in the preprocessor expression"),
+        let (value, end) = (parser.binary(COMMA, true), parser.token);
+        for index in earlier_expansions..self.unit.expansions.len() {
+            self.test_macro(self.unit.macros[self.unit.expansions[index].definition].name);
         }
+        match (value?, end.kind) {
+            (value, TokenKind::End) => Ok(value.bits != 0),
+            _ => error_at(&end, "expected an operator in the preprocessor expression"),
+        }
+    }
+
+    /// Whether a name is a macro. Unless the source has defined it, it is noted that a condition depends on that.
+    pub(super) fn test_macro(&mut self, name: Symbol) -> bool {
+        let definition = self.definition(name).map(|id| &self.unit.macros[id]);
+        let is_defined = definition.is_some();
+        if definition.is_none_or(|it| it.span.is_none() && it.kind == MacroKind::Object) {
+            self.unit.tested_macros.entry(self.unit.symbols[name].into()).or_insert(is_defined);
+        }
+        is_defined
     }
 }
 
@@ -116,6 +131,9 @@ impl ConditionParser<'_, '_> {
             return self.defined();
         }
         let token = self.advance();
+        if let Some(name) = token.identifier() {
+            self.preprocessor.test_macro(name);
+        }
         let spelling = self.preprocessor.spelling(&token);
         let invalid = || (token.location, format!("`{spelling}` is not an integer that `#if` can use"));
         match token.kind {
@@ -150,7 +168,7 @@ impl ConditionParser<'_, '_> {
         }
         self.preprocessor.index_macro(Some(name), operand.location);
         self.advance();
-        Ok(self.preprocessor.definition(name).is_some().into())
+        Ok(self.preprocessor.test_macro(name).into())
     }
 }
 

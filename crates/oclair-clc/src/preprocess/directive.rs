@@ -159,7 +159,7 @@ impl Preprocessor<'_> {
                     IncludeGuard::NothingYet => self.frame.guard = IncludeGuard::Open(name),
                     _ => self.frame.saw_content(),
                 }
-                self.definition(name).is_some() == matches!(directive, Directive::Ifdef | Directive::Elifdef)
+                self.test_macro(name) == matches!(directive, Directive::Ifdef | Directive::Elifdef)
             }),
         };
         self.report(result).unwrap_or(false)

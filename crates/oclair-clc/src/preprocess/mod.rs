@@ -18,6 +18,7 @@ mod substitute;
 #[cfg(test)]
 mod tests;
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use oclair_ir::{Arena, Id, Sources, Span};
@@ -54,6 +55,8 @@ pub(crate) struct Unit {
     /// The main file comes first.
     pub sources: Sources,
     pub included: Vec<IncludedFile>,
+    /// As [`Compilation::tested_macros`](crate::Compilation::tested_macros).
+    pub tested_macros: BTreeMap<String, bool>,
     /// Where macros and headers are named, if an editor is to ask.
     pub uses: Vec<(Location, Resolved)>,
     /// Every definition that there has been.
@@ -187,6 +190,7 @@ impl<'a> Preprocessor<'a> {
     ) -> Self {
         let mut this = Self::new(name, source, dialect, includes, diagnostics);
         this.predefine();
+        this.unit.tested_macros.clear();
         this.drain();
         let end = source.trim_end().len() as u32;
         this.unit.tokens.push(end_token(Span { file: Id::new(0), start: end, end }.into()));

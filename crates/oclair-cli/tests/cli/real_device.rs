@@ -61,7 +61,7 @@ fn a_program_sees_no_change() {
 #[test]
 fn every_way_to_wait_collects_the_findings_and_no_launch_waits() {
     let Some(scratch) = with_client() else { return };
-    for how in ["finish", "read", "event", "poll", "exit"] {
+    for how in ["finish", "read", "event", "poll", "exit", "early"] {
         on_pocl(&scratch, "run", &["./client", "waits", how]).ends(1, "work-item (62, 0, 0)");
         assert_eq!(findings(&scratch), ["out-of-bounds 2 x2"], "{how}");
     }
@@ -74,6 +74,8 @@ fn faults_are_found_and_dropped_however_the_kernel_and_its_memory_were_made() {
         ("threads", 200, ""),
         ("sub-buffer", 1, "-1 -1 -1\n"),
         ("sub-device", 1, ""),
+        ("sub-device-binary", 1, "0 32 63\n"),
+        ("callbacks", 4, ""),
         ("svm", 1, ""),
         ("cloned", 1, ""),
         ("linked", 1, "0 7 7\n"),
@@ -124,6 +126,22 @@ fn pyopencls_cache_is_guarded_whichever_run_filled_it() {
 fn conditions_come_out_as_with_the_vendors_compiler() {
     let Some(scratch) = with_client() else { return };
     assert_eq!(on_pocl(&scratch, "run", &["./client", "macros"]).ends(1, "input.cl:3").stdout, "0 2 2\n");
+    let expected = alone(&scratch, &["./client", "conditions"]).clean();
+    assert!(expected.starts_with("31 ") && expected.ends_with("3 1\n"), "{expected}");
+    assert_eq!(on_pocl(&scratch, "run", &["./client", "conditions"]).clean(), expected);
+}
+
+#[test]
+fn a_launch_that_never_ends_is_reported() {
+    let Some(scratch) = with_client() else { return };
+    on_pocl(&scratch, "run", &["--log", "log", "./client", "endless", "log"]).ends(1, "");
+    assert!(scratch.read("log").contains("past the end of `out`"));
+}
+
+#[test]
+fn commands_count_in_the_order_that_user_events_give_them() {
+    let Some(scratch) = with_client() else { return };
+    on_pocl(&scratch, "run", &["--recheck", "1", "./client", "overtaking"]).clean();
 }
 
 #[test]
@@ -221,7 +239,7 @@ fn sim_runs_a_sub_buffer_that_starts_where_the_device_allows_none() {
     std::fs::write(scratch.path("parts.sim"), launch).unwrap();
     let dump = on_pocl(&scratch, "sim", &["parts.sim"]).ends(1, "past the end of `part`").stdout;
     assert!(dump.contains("whole[2] = 9\n  whole[3] = 4\n  whole[4] = 1\n  whole[5] = 0\n"), "{dump}");
-    assert_eq!(findings(&scratch), ["out-of-bounds 4 x2", "out-of-bounds 3 x1"]);
+    assert_eq!(findings(&scratch), ["out-of-bounds 3 x1", "out-of-bounds 4 x2"]);
 }
 
 #[test]

@@ -124,6 +124,8 @@ static void waits(const char *how) {
     OK(clSetUserEventStatus(gate, CL_COMPLETE));
     OK(clFlush(queue));
     if (!strcmp(how, "exit")) return;
+    // The queue never gets past a second launch.
+    if (!strcmp(how, "early")) launch(queue, faulty, N, clCreateUserEvent(context, NULL)), how = "event";
     if (!strcmp(how, "finish")) OK(clFinish(queue));
     if (!strcmp(how, "read")) show(memory);
     if (!strcmp(how, "event")) OK(clWaitForEvents(1, &event));
@@ -263,6 +265,82 @@ static void macros(void) {
     show(memory);
 }
 
+// Prints which of its conditions hold.
+static void conditions(void) {
+    cl_mem memory = buffer(CL_MEM_COPY_HOST_PTR, N);
+    const char *source = "#define WORD __SIZEOF_POINTER__\n"
+                         "#ifndef __FLT_MAX__\n#define __FLT_MAX__ 1\n#endif\n"
+                         "#ifndef min\n#define min(a, b) ((a) < (b) ? (a) : (b))\n#endif\n"
+                         "kernel void fill(global int *out, int shift) {\n"
+                         "    out[0] = (__FLT_MAX__ > 1e38f) + 10 * min(shift, 3);\n"
+                         "#if defined __VERSION__ && WORD == 8 && __OPENCL_VERSION__ >= 120 && defined M_PI_F\n"
+                         "    out[32] = __OPENCL_VERSION__ + (int)M_PI_F;\n"
+                         "#endif\n"
+                         "/* here too */ #ifdef _LP64\n"
+                         "    out[63] = 1;\n"
+                         "#endif\n"
+                         "}";
+    launch(queue, kernel(built(from_source(source), NULL), "fill", memory, 5), 16, NULL);
+    show(memory);
+}
+
+// Loads outside the buffer give 0, so with oclair this never ends. It is stopped once `marker` exists.
+static void endless(const char *marker) {
+    const char *source = "kernel void fill(global int *out, int at) {\n"
+                         "    while (out[at] == 0) at = at % 1000 + 1000;\n"
+                         "    out[0] = at;\n"
+                         "}";
+    launch(queue, kernel(built(from_source(source), NULL), "fill", buffer(CL_MEM_COPY_HOST_PTR, N), 0), 16, NULL);
+    OK(clFlush(queue));
+    for (int round = 0; round < 6000; round++, usleep(10000)) {
+        FILE *log = fopen(marker, "r");
+        if (log && fgetc(log) != EOF) _exit(0);
+        if (log) fclose(log);
+    }
+    _exit(9);
+}
+
+static int callbacks;
+static void CL_CALLBACK on_complete(cl_event event, cl_int state, void *data) {
+    OK(clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state, NULL));
+    __atomic_add_fetch(&callbacks, 1, __ATOMIC_RELEASE);
+}
+
+// A callback may ask about its event, on a thread that the driver needs for any command.
+static void asking_callbacks(void) {
+    cl_program program = built(from_source(SOURCE), NULL);
+    cl_event gate = clCreateUserEvent(context, NULL);
+    for (int i = 0; i < 4; i++) {
+        cl_command_queue own = clCreateCommandQueue(context, device, 0, NULL);
+        OK(clSetEventCallback(launch(own, kernel(program, "fill", buffer(0, N), 1), N, gate), CL_COMPLETE, on_complete, NULL));
+        OK(clFlush(own));
+    }
+    OK(clSetUserEventStatus(gate, CL_COMPLETE));
+    while (__atomic_load_n(&callbacks, __ATOMIC_ACQUIRE) < 4) usleep(1000);
+}
+
+// An upload and a free, each ordered on the other side of the launch than its call.
+static void overtaking(void) {
+    cl_program program = built(from_source(SOURCE), NULL);
+    cl_command_queue other = clCreateCommandQueue(context, device, 0, NULL);
+    cl_event gate = clCreateUserEvent(context, NULL), done = clCreateUserEvent(context, NULL);
+    void *shared = clSVMAlloc(context, CL_MEM_READ_WRITE, sizeof host, 0);
+    cl_kernel filling = kernel(program, "fill", NULL, 0);
+    OK(clSetKernelArgSVMPointer(filling, 0, shared));
+    OK(clEnqueueSVMFree(other, 1, &shared, NULL, NULL, 1, &done, NULL));
+    launch(queue, filling, N, NULL);
+    OK(clFinish(queue));
+    OK(clSetUserEventStatus(done, CL_COMPLETE));
+
+    int *array = calloc(N, sizeof *array);
+    cl_mem memory = buffer(0, N);
+    launch(queue, kernel(program, "add", memory, 1), N, gate);
+    OK(clEnqueueWriteBuffer(other, memory, CL_FALSE, 0, sizeof host, array, 0, NULL, NULL));
+    OK(clFlush(other));
+    OK(clSetUserEventStatus(gate, CL_COMPLETE));
+    OK(clFinish(other));
+}
+
 static void refused(void) {
     cl_mem memory = buffer(CL_MEM_COPY_HOST_PTR, N);
     const char *source = "kernel void fill(global int *out, int shift) {\n"
@@ -277,7 +355,7 @@ int main(int count, char **words) {
     OK(clGetPlatformIDs(1, &platform, NULL));
     OK(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, NULL));
     const char *name = words[1], *argument = count > 2 ? words[2] : "0";
-    if (!strcmp(name, "sub-device"))
+    if (!strncmp(name, "sub-device", 10))
         OK(clCreateSubDevices(device, (cl_device_partition_property[]){CL_DEVICE_PARTITION_BY_COUNTS, 1, 0, 0}, 1, &device, NULL));
     context = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
     queue = clCreateCommandQueueWithProperties(context, device, NULL, NULL);
@@ -298,6 +376,11 @@ int main(int count, char **words) {
     if (!strcmp(name, "unset")) add(1, 0, N);
     if (!strcmp(name, "large")) add(1, 0, 1 << 19);
     if (!strcmp(name, "macros")) macros();
+    if (!strcmp(name, "sub-device-binary")) cached(1);
+    if (!strcmp(name, "conditions")) conditions();
+    if (!strcmp(name, "endless")) endless(argument);
+    if (!strcmp(name, "callbacks")) asking_callbacks();
+    if (!strcmp(name, "overtaking")) overtaking();
     if (!strcmp(name, "refused")) refused();
     if (strcmp(name, "waits")) OK(clFinish(queue));
     return 0;

@@ -52,7 +52,7 @@ fn build_each(
 ) -> Result {
     let mut outcome = Ok(());
     for &position in positions {
-        let mut toolchain = Toolchain { target: &program.context.description().target, log: String::new() };
+        let mut toolchain = Toolchain::new(&program.context.description().target);
         let make_and_load = || {
             let Artifact { binary, executable } = make(&mut toolchain, position)?;
             Ok((binary, executable.map(|module| load(program, &mut toolchain, module)).transpose()?))

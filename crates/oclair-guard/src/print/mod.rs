@@ -93,7 +93,7 @@ impl<'a> Unit<'a> {
     /// The macros that `runtime.cl` expects.
     fn constants(&self) -> impl Iterator<Item = (&'static str, String)> {
         let uints = [
-            ("PASSES_ITEM", self.device.info.is_cpu.into()),
+            ("IS_CPU", self.device.info.is_cpu.into()),
             ("IS_STRICT", self.options.is_strict.into()),
             ("HAS_SIGNAL", self.options.has_signal.into()),
             ("SLOTS", abi::SLOTS as u32),

@@ -5,7 +5,12 @@
 #else
 #define OCLAIR_LIKELY(condition) (condition)
 #endif
+// LLVM moves a constant argument into a static function, and PoCL crashes if that is the address of a local variable.
+#if OCLAIR_IS_CPU
+#define OCLAIR_COLD __attribute__((noinline))
+#else
 #define OCLAIR_COLD static __attribute__((noinline))
+#endif
 #define OCLAIR_INLINE static inline __attribute__((always_inline))
 
 typedef uint __attribute__((may_alias)) oclair_word;
@@ -27,7 +32,7 @@ OCLAIR_INLINE ulong4 oclair_item(void) {
 #endif
 
 // A compiler for processors copies every function that asks for an id into each of its callers.
-#if OCLAIR_PASSES_ITEM
+#if OCLAIR_IS_CPU
 #define OCLAIR_SITE_PARAMETERS OCLAIR_FAULTS_PARAMETERS, uint key, ulong4 item
 #define OCLAIR_SITE(step) OCLAIR_FAULTS, key + (step), item
 #define OCLAIR_ITEM item

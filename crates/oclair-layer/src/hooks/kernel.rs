@@ -22,6 +22,24 @@ fn set_pointer(kernel: Handle, index: cl_uint, address: *const c_void, is_unifie
         .inspect(|kernel| kernel.set(index, Argument::Pointer { address: address as usize, is_unified }));
 }
 
+/// The twins would keep the argument's old value.
+fn lose_track(kernel: Handle, function: &str) {
+    let Some(kernel) = KERNELS.get(kernel) else { return };
+    for on_device in &mut lock(&kernel.state).on_devices {
+        on_device.twin = Err(refusal(format!("an argument was set by `{function}`")));
+    }
+}
+
+/// The kernel that runs in the place of this one. A compiler may give it other sub-groups.
+///
+/// # Safety
+/// Both are the client's handles.
+unsafe fn runs_for(kernel: Any, device: Any) -> Any {
+    // SAFETY: the caller's promise.
+    let (handle, device) = unsafe { (Handle::new(kernel), Handle::new(device)) };
+    KERNELS.get(handle).and_then(|it| it.twins(device).pop()).map_or(kernel, Handle::raw)
+}
+
 /// `None` if the call is so wrong that the driver had better get it as it is.
 ///
 /// # Safety
@@ -134,6 +152,13 @@ hooks! { forward, original;
         })
     }
 
+    fn clGetKernelSubGroupInfo(
+        kernel: Any, device: Any, name: cl_uint, input_size: usize, input: *const c_void, capacity: usize, value: Any,
+        size: *mut usize
+    ) -> cl_int {
+        original(runs_for(kernel, device), device, name, input_size, input, capacity, value, size)
+    }
+
     fn clGetKernelArgInfo(kernel: Any, index: cl_uint, name: cl_uint, capacity: usize, value: Any, size: *mut usize) -> cl_int {
         let is_stub = KERNELS.get(Handle::new(kernel)).is_some_and(|kernel| kernel.program.has_stubs);
         if is_stub { CL_KERNEL_ARG_INFO_NOT_AVAILABLE } else { forward() }
@@ -160,6 +185,14 @@ hooks! { forward, original;
 extension_hooks! { forward, original;
     fn clSetKernelArgMemPointerINTEL(kernel: Any, index: cl_uint, address: *const c_void) -> cl_int {
         then(forward(), |_| set_pointer(Handle::new(kernel), index, address, true))
+    }
+
+    fn clSetKernelArgSVMPointerARM(kernel: Any, index: cl_uint, address: *const c_void) -> cl_int {
+        then(forward(), |_| lose_track(Handle::new(kernel), "clSetKernelArgSVMPointerARM"))
+    }
+
+    fn clSetKernelArgDevicePointerEXT(kernel: Any, index: cl_uint, address: u64) -> cl_int {
+        then(forward(), |_| lose_track(Handle::new(kernel), "clSetKernelArgDevicePointerEXT"))
     }
 
     fn clCommandNDRangeKernelKHR(

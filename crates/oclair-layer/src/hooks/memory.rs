@@ -8,7 +8,7 @@ use opencl_sys::*;
 use super::then;
 use crate::memory::{self, Allocation};
 use crate::usage;
-use crate::vendor::{Any, Handle, functions};
+use crate::vendor::{Any, Handle, Owned, functions};
 
 const WITH_CONTENTS: cl_mem_flags = CL_MEM_COPY_HOST_PTR | CL_MEM_USE_HOST_PTR;
 
@@ -99,10 +99,21 @@ hooks! { forward, original;
         wait_list: *const Any, event: *mut Any
     ) -> cl_int {
         // A callback frees them by `clSVMFree`, if at all.
-        if free.is_none() && !starts.is_null() {
-            (0..count as usize).for_each(|index| memory::freed(*starts.add(index) as usize));
+        if free.is_some() {
+            return forward();
         }
-        forward()
+        let mut command = std::ptr::null_mut();
+        then(original(queue, count, starts, free, data, waits, wait_list, &mut command), |_| {
+            // The client takes over the driver's reference, if it wants one.
+            let own = if event.is_null() {
+                Ok(Owned::new(command, functions().clReleaseEvent))
+            } else {
+                event.write(command);
+                Owned::retain_event(Handle::new(command))
+            };
+            let starts = Handle::slice(count, starts).iter().map(|start| start.raw().addr()).collect();
+            _ = own.map(|command| memory::freed_by(command, starts));
+        })
     }
 }
 

@@ -1,9 +1,12 @@
 //! Queues, and the calls that wait. `--summary` needs profiling, which a client that did not ask for it must not see.
 
+use std::sync::atomic::Ordering;
+
 use opencl_sys::*;
 
 use super::{answer, then};
 use crate::collect::{self, Awaited};
+use crate::memory::OPEN_USER_EVENTS;
 use crate::queue::{QUEUES, Queue};
 use crate::usage;
 use crate::vendor::{Any, Handle, functions};
@@ -75,6 +78,14 @@ hooks! { forward, original;
         let queue = || QUEUES.get(Handle::new(event).related(functions().clGetEventInfo, CL_EVENT_COMMAND_QUEUE)?);
         let is_hidden = usage::is_wanted() && queue().is_some_and(|queue| queue.unprofiled.is_some());
         if is_hidden { CL_PROFILING_INFO_NOT_AVAILABLE } else { forward() }
+    }
+
+    fn clCreateUserEvent(context: Any, status: *mut cl_int) -> Any {
+        then(forward(), |_| _ = OPEN_USER_EVENTS.fetch_add(1, Ordering::Relaxed))
+    }
+
+    fn clSetUserEventStatus(event: Any, status: cl_int) -> cl_int {
+        then(forward(), |_| _ = OPEN_USER_EVENTS.fetch_sub(1, Ordering::Relaxed))
     }
 
     fn clFinish(queue: Any) -> cl_int {

@@ -24,7 +24,12 @@ unsafe fn read<R: Returned>(queue: Any, blocking: cl_bool, call: impl FnOnce() -
 
 #[inline]
 fn count<R: Returned>(returned: R, direction: Direction, bytes: impl FnOnce() -> usize) -> R {
-    then(returned, |_| _ = usage::is_wanted().then(|| usage::transferred(direction, bytes())))
+    then(returned, |_| {
+        if usage::is_wanted() {
+            usage::transferred(direction, bytes());
+            collect::expect_exit();
+        }
+    })
 }
 
 fn count_map(pointer: Any, flags: cl_map_flags, bytes: impl Fn() -> usize) -> Any {

@@ -59,9 +59,16 @@ pub struct Toolchain<'a> {
     pub target: &'a Target,
     /// The errors and warnings so far.
     pub log: String,
+    /// The [`Compilation::tested_macros`] so far. The first answer for a name stays.
+    pub tested_macros: BTreeMap<String, bool>,
 }
 
-impl Toolchain<'_> {
+impl<'a> Toolchain<'a> {
+    /// One that has done nothing yet.
+    pub fn new(target: &'a Target) -> Self {
+        Self { target, log: String::new(), tested_macros: BTreeMap::new() }
+    }
+
     /// Compiles a source to an object.
     pub fn compile(
         &mut self,
@@ -183,6 +190,9 @@ impl Toolchain<'_> {
 
     fn module(&mut self, compilation: Compilation) -> Result<Module, Failure> {
         self.log.push_str(&compilation.log);
+        for (name, is_defined) in compilation.tested_macros {
+            self.tested_macros.entry(name).or_insert(is_defined);
+        }
         compilation.module.ok_or(if compilation.is_out_of_memory { Failure::Memory } else { Failure::Source })
     }
 
