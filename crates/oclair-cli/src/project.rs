@@ -26,7 +26,8 @@ mod tests {
     #[test]
     fn a_project_can_set_each_listed_option_that_is_safe_and_knows_which_are_paths() {
         for spec in Key::ALL.iter().map(|key| key.spec()) {
-            let is_refused = spec.help.is_none() || matches!(spec.name, "plugins" | "interactive" | "on" | "recheck");
+            let is_refused =
+                spec.help.is_none() || matches!(spec.name, "plugins" | "interactive" | "on" | "recheck");
             let is_path = matches!(spec.value, ValueKind::File | ValueKind::Directory);
             let found = [PATHS, VALUES].map(|list| list.contains(&spec.name));
             assert_eq!(found, [is_path && !is_refused, !is_path && !is_refused], "{}", spec.name);

@@ -118,6 +118,7 @@ impl Decoder<'_> {
             (Op::Access(_), error::MISALIGNED) => Kind::Misaligned,
             (Op::Access(_), error::OUT_OF_BOUNDS) | (Op::Builtin(..), _) => Kind::OutOfBounds,
             (Op::CheckFinite(_), _) => Kind::Nan,
+            (Op::Unreachable, _) => Kind::Assertion,
             _ => Kind::DivisionByZero,
         };
         Some(Fault { value, span: instruction.origin.span, kind, record })
@@ -147,7 +148,9 @@ impl Decoder<'_> {
 
     fn wording(&self, fault: &Fault) -> Option<Wording> {
         let (body, [a, b, c, d, _]) = (&self.kernel.body, fault.record.details);
-        let first = &body[*body[fault.value].operands.first()?];
+        let Some(first) = body[fault.value].operands.first().map(|&it| &body[it]) else {
+            return (fault.kind == Kind::Assertion).then(wording::unreachable);
+        };
         match body[fault.value].op {
             Op::Access(_) => self.bad_access(fault),
             Op::Builtin(Builtin::Image(function, shape), _) => {

@@ -439,7 +439,7 @@ impl Launcher<'_> {
     pub fn update_initialised_bytes(&self, run: &Run<'_>, faults: &Faults, indirect: &[Buffer]) {
         let gained_uninit_bits = |object: Object| {
             faults.records().any(|record| match record.fault {
-                Fault::Defect(Defect::UninitPropagated, [_, into, ..]) => {
+                Fault::Defect(Defect::UninitPropagated { .. }, [_, into, ..]) => {
                     run.regions.get(into).object == object
                 }
                 _ => false,

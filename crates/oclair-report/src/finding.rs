@@ -59,6 +59,8 @@ pub enum Kind {
     Nan,
     /// A kernel that was to be checked did not run.
     Unchecked,
+    /// A failed assertion in a kernel, a trap, or code that is marked as unreachable.
+    Assertion,
 }
 
 /// Whether a [`Finding`] fails the run.

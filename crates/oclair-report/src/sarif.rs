@@ -81,6 +81,10 @@ fn advice(kind: Kind) -> (&'static str, &'static str) {
             "Create the buffer with `CL_MEM_READ_WRITE`, or remove the access.",
         ),
         Kind::DivisionByZero => ("The result differs between devices.", "Test the divisor first."),
+        Kind::Assertion => (
+            "A device may stop the program, or do anything at all.",
+            "Find out why the condition that the code counts on does not hold.",
+        ),
         Kind::DataRace => (
             "The result depends on the device and on timing.",
             "Order work-items with a barrier or atomics, and commands and the host with events or `clFinish`.",

@@ -7,7 +7,7 @@ use oclair_ir::{
 use smallvec::{SmallVec, smallvec};
 
 use crate::error::{Result, ensure, invalid};
-use crate::types::{differ_only_in_sign, with_sign};
+use crate::reader::types::{differ_only_in_sign, with_sign};
 
 pub struct Builder {
     pub function: Function,

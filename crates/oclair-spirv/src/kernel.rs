@@ -11,7 +11,7 @@ use crate::function::Survey;
 use crate::index::Function;
 use crate::names;
 use crate::reader::Reader;
-use crate::types::{Kind, with_sign};
+use crate::reader::types::{Kind, with_sign};
 
 impl<'m> Reader<'m> {
     pub fn add_kernels(&mut self) -> Result {

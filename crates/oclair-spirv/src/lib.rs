@@ -13,7 +13,7 @@
 //! | `error`, [`support`] | Why a module is refused; what is accepted |
 //! | `binary`, `index` | Words and instructions; where a module defines each id |
 //! | `names`, `places`, `debug` | Demangling; lines and their files; the debug instructions and their types |
-//! | `reader`, `types`, `constants` | The state of a translation; types; constants and global variables |
+//! | `reader` | The state of a translation, with its types, constants and global variables |
 //! | `builder`, `passes` | Builds a function of the IR; takes out the accesses that the source did not make |
 //! | `function`, `kernel` | Instructions; entry points |
 //! | `module` | [`Module`], which runs the steps |
@@ -23,7 +23,6 @@
 
 mod binary;
 mod builder;
-mod constants;
 mod debug;
 mod error;
 mod function;
@@ -35,7 +34,6 @@ mod passes;
 mod places;
 mod reader;
 pub mod support;
-mod types;
 
 pub use binary::is_spirv;
 pub use error::Error;

@@ -186,6 +186,29 @@ fn assemble(scratch: &Scratch, name: &str, [old, new]: [&str; 2]) -> Option<()> 
     Some(())
 }
 
+/// The values that a module of `tests/spirv` dumps, with these arguments.
+fn values_of(name: &str, arguments: &str) -> Option<String> {
+    let scratch = Scratch::new();
+    assemble(&scratch, name, [""; 2])?;
+    scratch.write("k.sim", format!("{name}.spv k 1 1 1 1 1 1 {arguments}"));
+    let dump = scratch.oclair(&["sim", "k.sim"]).clean();
+    Some(Vec::from_iter(dump.lines().filter_map(|line| Some(line.split_once(" = ")?.1))).join(" "))
+}
+
+#[test]
+fn a_vector_is_stored_whole_if_its_memory_may_have_changed() {
+    let Some(values) = values_of("alias", "<size=16 int fill=0 dump> <size=4 int> 0") else { return };
+    assert_eq!(values, "5 1 1 1");
+}
+
+#[test]
+fn an_integer_of_24_bits_wraps_has_a_sign_and_takes_three_bytes() {
+    // The second is -5000.
+    let arguments = "<size=6 uchar dump> 0 0 0 120 236 255 <size=8 int noinit dump>";
+    let Some(values) = values_of("odd", arguments) else { return };
+    assert_eq!(values, format!("60 246 255 120 236 255 -2500 {}", 5000 * 5000 % (1 << 24)));
+}
+
 const LINKED: &str = "version 3 source main.spv specialise 1 3 source library.spv kernel k global 1 local 1
     <size=40 int noinit dump>";
 
@@ -218,7 +241,7 @@ fn each_fault_in_a_module_is_named() {
         (["%x %loaded", "%x %nothing"], "is used where it is not defined, for `OpIAdd` at byte"),
         (["%x %loaded", "%x %base"], "is not an integer, for `OpIAdd`"),
         (["OpIAdd %int %x %loaded", "OpDPdx %int %x"], "does not have `OpDPdx`"),
-        (["OpTypeInt 32", "OpTypeInt 24"], "no integers of 24 bits"),
+        (["OpTypeInt 32", "OpTypeInt 96"], "no integers of 96 bits"),
     ] {
         let Some(()) = assemble(&scratch, "library", change) else { return };
         scratch.oclair(&["check", "library.spv"]).ends(2, message);

@@ -52,6 +52,8 @@ pub enum Op {
     Output(usize),
     /// It takes a result and then its operands, and reports a component that has newly stopped being finite.
     CheckFinite(Calculation),
+    /// It reports that it has been reached.
+    Unreachable,
     /// The value that the group's first work-item has. The whole group must reach it.
     Agree,
 }
@@ -168,9 +170,12 @@ impl Op {
                     | Builtin::PointsInto(_)
             ),
             Self::Binary(op) => !matches!(op, BinaryOp::Div | BinaryOp::Rem),
-            Self::Access(_) | Self::External(_) | Self::Assembly(_) | Self::CheckFinite(_) | Self::Agree => {
-                false
-            }
+            Self::Access(_)
+            | Self::External(_)
+            | Self::Assembly(_)
+            | Self::CheckFinite(_)
+            | Self::Unreachable
+            | Self::Agree => false,
             _ => true,
         }
     }

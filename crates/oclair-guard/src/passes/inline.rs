@@ -188,6 +188,10 @@ impl Inliner<'_> {
                 self.builder.body.blocks[self.builder.block].cases =
                     cases.iter().map(|case| case.0).collect();
             }
+            (Terminator::Unreachable, _) => {
+                self.builder.emit(Op::Unreachable, &[], ValueType::Void);
+                self.builder.leave(None, &[]);
+            }
             _ => self.builder.leave(operand.filter(|_| successors.len() > 1), successors),
         }
     }

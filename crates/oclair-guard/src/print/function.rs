@@ -253,6 +253,7 @@ impl<'a, 'unit> Printer<'a, 'unit> {
             Op::Builtin(builtin, alias) => self.builtin(value, builtin, alias)?,
             Op::External(function) => self.external(value, function),
             Op::Assembly(assembly) => self.assembly(value, &self.body.assemblies[assembly]),
+            Op::Unreachable => self.line(format!("oclair_record({}, 0, 0, 0, 0, 0);", self.site(value))),
             Op::CheckFinite(calculation) => self.check_finite(value, calculation),
             Op::Agree => self.agree(value),
             Op::Float(_, Contraction::Forbidden) if !self.never_contracts => {

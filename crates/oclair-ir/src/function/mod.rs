@@ -135,7 +135,7 @@ pub enum Terminator {
     },
     /// Leaves the function, with a value unless its result is void.
     Return(Option<Value>),
-    /// Promised never to be reached. A work-item that gets here ends.
+    /// Promised never to be reached. A work-item that gets here is reported, and ends.
     Unreachable,
 }
 

@@ -25,6 +25,7 @@ impl Lowerer<'_> {
             Defect::Overflow(..)
                 | Defect::NotFinite(..)
                 | Defect::DivisionByZero
+                | Defect::Unreachable
                 | Defect::Misuse(..)
                 | Defect::OutsideImage { .. }
         );

@@ -44,7 +44,10 @@ impl<'a> Lowerer<'a> {
                 }
                 self.builder.jump(frame.call.after, site);
             }
-            ir::Terminator::Unreachable => {}
+            ir::Terminator::Unreachable => {
+                let (always, site) = (self.builder.bits(Scalar::Bool, 1), self.site(frame, block.span));
+                self.builder.effect(Op::Check(Defect::Unreachable, site), &[always]);
+            }
         }
     }
 
@@ -168,9 +171,12 @@ impl<'a> Lowerer<'a> {
                             false => values[value].clone(),
                         };
                         // Libraries fill their scratch space with dummy values, so their own kernels only pass them on.
+                        // SYCL's reductions have none, and store what the user's data adds up to.
                         let shown = &self.module.sources[self.builder.mir.sites[site].span.file];
                         let kind = match shown.kind {
-                            ir::SourceKind::Library => AccessKind::Aggregate,
+                            ir::SourceKind::Library if !shown.name.ends_with("sycl/reduction.hpp") => {
+                                AccessKind::Aggregate
+                            }
                             _ => AccessKind::Plain,
                         };
                         self.store(Pointer::from(&values[pointer]), &stored, align, kind, site);

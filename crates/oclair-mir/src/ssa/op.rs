@@ -241,6 +241,7 @@ pub enum AccessKind {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Defect {
     DivisionByZero,
+    Unreachable,
     /// The result does not fit this integer type. This and the next come with the result, then the operands.
     Overflow(Calculation, Scalar),
     /// The result, of this type, is a NaN or an infinity although the operands are finite.
@@ -253,7 +254,10 @@ pub enum Defect {
         may_be_copy: bool,
     },
     /// Not a defect: records that an uninitialised value from one region is stored in another.
-    UninitPropagated,
+    UninitPropagated {
+        /// Whether it may be the result of arithmetic, and so no plain copy.
+        is_computed: bool,
+    },
     /// Comes with the image's region and the coordinates.
     OutsideImage {
         writes: bool,

@@ -50,6 +50,7 @@ pub fn print(op: Op, mir: &Mir, variable: impl Fn(VariableId) -> String) -> Stri
         Op::Store(access) => format!("store({}{})", access.size, print_access(access)),
         Op::Atomic(access, op, ty) => format!("atomic({op}, {ty}{})", print_access(access)),
         Op::Check(defect, _) => match defect {
+            Defect::Unreachable => "check(unreachable)".into(),
             Defect::DivisionByZero => "check(division_by_zero)".into(),
             Defect::Overflow(calculation, ty) => format!("check(overflow, {calculation}, {ty})"),
             Defect::NotFinite(calculation, ty) => format!("check(not_finite, {calculation}, {ty})"),
@@ -65,7 +66,8 @@ pub fn print(op: Op, mir: &Mir, variable: impl Fn(VariableId) -> String) -> Stri
             Defect::UninitStore { may_be_copy } => {
                 format!("check(uninit_store{})", flag(may_be_copy, "may_be_copy"))
             }
-            Defect::UninitPropagated => "check(uninit_propagated)".into(),
+            Defect::UninitPropagated { is_computed: false } => "check(uninit_propagated)".into(),
+            Defect::UninitPropagated { is_computed: true } => "check(uninit_computed)".into(),
             Defect::OutsideImage { writes } => format!("check(outside_image{})", flag(writes, "writes")),
             Defect::Misuse(misuse, ty) => format!("check(misuse, {misuse}, {ty})"),
             Defect::WrongColourType => "check(wrong_colour_type)".into(),
@@ -267,6 +269,7 @@ fn parse_scope(cursor: &mut Cursor<'_>) -> Parse<Collective> {
 fn parse_defect(cursor: &mut Cursor<'_>) -> Parse<Defect> {
     let start = *cursor;
     Ok(match cursor.name().unwrap_or_default() {
+        "unreachable" => Defect::Unreachable,
         "division_by_zero" => Defect::DivisionByZero,
         name @ ("overflow" | "not_finite") => {
             let defect = if name == "overflow" { Defect::Overflow } else { Defect::NotFinite };
@@ -285,7 +288,8 @@ fn parse_defect(cursor: &mut Cursor<'_>) -> Parse<Defect> {
         },
         "uninit_address" => Defect::UninitAddress,
         "uninit_store" => Defect::UninitStore { may_be_copy: parse_flag(cursor, "may_be_copy")? },
-        "uninit_propagated" => Defect::UninitPropagated,
+        "uninit_propagated" => Defect::UninitPropagated { is_computed: false },
+        "uninit_computed" => Defect::UninitPropagated { is_computed: true },
         "outside_image" => Defect::OutsideImage { writes: parse_flag(cursor, "writes")? },
         "misuse" => Defect::Misuse(
             cursor.comma()?.one_of("a misuse", oclair_ir::Misuse::iter())?,

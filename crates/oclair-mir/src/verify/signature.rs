@@ -110,7 +110,7 @@ fn signature(mir: &Mir, node: &Node) -> (Kinds, ValueKind) {
             // One to three coordinates or ids, from this position on.
             let axes = |first: usize| first..node.operands.len().clamp(first + 1, first + 3);
             let operands = match defect {
-                Defect::DivisionByZero => smallvec![Bool],
+                Defect::DivisionByZero | Defect::Unreachable => smallvec![Bool],
                 Defect::Dangling { .. } | Defect::Underaligned { .. } => smallvec![Bool],
                 Defect::Overflow(calculation, ty) | Defect::NotFinite(calculation, ty) => {
                     let operands = calculation.operand_types(ty).into_iter().map(ValueKind::from);
@@ -127,7 +127,7 @@ fn signature(mir: &Mir, node: &Node) -> (Kinds, ValueKind) {
                     .into_iter()
                     .chain(repeat_n(ty.into(), node.operands.len().clamp(1, 4) - 1))
                     .collect(),
-                Defect::UninitPropagated => smallvec![Bool, Bits32, Bits32],
+                Defect::UninitPropagated { .. } => smallvec![Bool, Bits32, Bits32],
                 Defect::OutsideImage { .. } => {
                     [Bool, Bits32].into_iter().chain(axes(2).map(|_| Bits32)).collect()
                 }

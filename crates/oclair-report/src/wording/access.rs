@@ -141,8 +141,11 @@ impl BadAccess<'_> {
                 help: None,
             },
             Type::Array { element, .. } => {
-                let name =
-                    if array.is_row { format!("a row of {named}") } else { format!("the member {named}") };
+                let name = match (array.is_row, array.name.is_empty()) {
+                    (true, _) => format!("a row of {named}"),
+                    (false, true) => format!("a member array of {named}"),
+                    (false, false) => format!("the member {named}"),
+                };
                 self.index_out_of_bounds(&name, Some(element), offset, size)
             }
             _ => self.out_of_bounds(),

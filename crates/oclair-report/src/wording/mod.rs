@@ -69,6 +69,12 @@ pub fn division_by_zero() -> Wording {
     Wording { message: "integer division by zero".into(), label: "the divisor is zero".into(), help: None }
 }
 
+/// The wording for a work-item that gets to where none may.
+pub fn unreachable() -> Wording {
+    let message = "an assertion fails, or unreachable code is reached".into();
+    Wording { message, label: "the work-item ends here".into(), help: None }
+}
+
 /// The wording for an access at `coordinates` outside the image `name`, which has a size along each of its axes.
 pub fn outside_image(
     name: &str,

@@ -3,7 +3,7 @@
 use oclair_ir::{self as ir, AddressSpace, Builtin, SubGroupFn};
 use oclair_mir::ssa::{Defect, Object};
 use oclair_report::{Finding, Kind};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::checkers::root_causes::RootCauses;
 use crate::diagnostics::Symboliser;
@@ -30,13 +30,17 @@ pub fn findings<'d>(
     causes: &RootCauses,
 ) -> Vec<Finding> {
     let (mut uses, mut stores) = (Vec::new(), FxHashMap::<Object, Use<'_>>::default());
+    let mut holds_results = FxHashSet::default();
     for (symboliser, record) in records.filter(|(_, record)| record.fault.kind() == Kind::Uninitialized) {
         let Fault::Defect(defect, regions) = record.fault else { continue };
         let [origin, into, ..] = regions.map(|number| symboliser.run.regions.get(number));
         let it = Use { symboliser, record, defect, origin };
-        if defect != Defect::UninitPropagated {
+        let Defect::UninitPropagated { is_computed } = defect else {
             uses.push(it);
-        } else if origin.object != into.object {
+            continue;
+        };
+        holds_results.extend(is_computed.then_some(into.object));
+        if origin.object != into.object {
             let known = stores.entry(into.object).or_insert(it);
             *known = std::cmp::min_by_key(*known, it, Use::rank);
         }
@@ -50,13 +54,12 @@ pub fn findings<'d>(
             std::iter::successors(stores.get(&it.origin.object), |step| stores.get(&step.origin.object));
         let steps: Vec<_> = steps.take(stores.len()).collect();
         let origin = steps.last().map_or(it.origin, |step| step.origin);
-        let is_plain_copy =
-            it.defect == Defect::UninitStore { may_be_copy: true } && !steps.is_empty() && is_buffer(origin);
-        let is_explained = steps
-            .iter()
-            .map(|step| step.origin)
-            .chain([it.origin])
-            .any(|at| causes.explain_uninit(at.object, at.space));
+        let mut passed = steps.iter().map(|step| step.origin).chain([it.origin]);
+        let is_plain_copy = it.defect == Defect::UninitStore { may_be_copy: true }
+            && !steps.is_empty()
+            && is_buffer(origin)
+            && !passed.clone().any(|at| holds_results.contains(&at.object));
+        let is_explained = passed.any(|at| causes.explain_uninit(at.object, at.space));
         if !is_plain_copy && !is_explained && findings.iter().all(|(known, _)| *known != origin.object) {
             findings.push((origin.object, finding(it, origin, &steps)));
         }

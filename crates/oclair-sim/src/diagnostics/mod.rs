@@ -85,7 +85,7 @@ impl Symboliser<'_> {
                 | Defect::UninitCompareExchange
                 | Defect::UninitAddress
                 | Defect::UninitStore { .. }
-                | Defect::UninitPropagated,
+                | Defect::UninitPropagated { .. },
                 _,
             ) => return None,
             (Defect::Dangling { object, writes }, _) => self.dangling(object, writes),
@@ -93,6 +93,7 @@ impl Symboliser<'_> {
             (Defect::Overflow(it, ty), _) => wording::overflow(it, ty, details),
             (Defect::NotFinite(it, ty), _) => wording::not_finite(it, ty, details),
             (Defect::DivisionByZero, _) => wording::division_by_zero(),
+            (Defect::Unreachable, _) => wording::unreachable(),
             (Defect::Misuse(misuse, ty), _) => {
                 let MisuseText { message, label, help } = MisuseText::new(misuse, ty, details);
                 Wording { help: Some(help.into()), ..wording(message, label) }

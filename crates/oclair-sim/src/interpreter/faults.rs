@@ -63,6 +63,7 @@ impl Fault {
                 AccessError::Misaligned { .. } => Kind::Misaligned,
             },
             Fault::Defect(Defect::DivisionByZero, _) => Kind::DivisionByZero,
+            Fault::Defect(Defect::Unreachable, _) => Kind::Assertion,
             Fault::Defect(Defect::Overflow(..), _) => Kind::Overflow,
             Fault::Defect(Defect::NotFinite(..), _) => Kind::Nan,
             Fault::Defect(Defect::OutsideImage { .. } | Defect::NoSuchWorkItem(_), _) => Kind::OutOfBounds,
@@ -75,7 +76,7 @@ impl Fault {
                 | Defect::UninitCompareExchange
                 | Defect::UninitAddress
                 | Defect::UninitStore { .. }
-                | Defect::UninitPropagated,
+                | Defect::UninitPropagated { .. },
                 _,
             ) => Kind::Uninitialized,
             Fault::Timeout => Kind::Timeout,

@@ -9,7 +9,7 @@ use spirv::{Decoration, FPRoundingMode, Op};
 use super::{Body, Operation};
 use crate::builder::with_scalar;
 use crate::error::{Result, ensure, invalid};
-use crate::types::with_sign;
+use crate::reader::types::with_sign;
 
 pub fn rounding(mode: u32) -> Result<Rounding> {
     Ok(match FPRoundingMode::from_u32(mode).ok_or_else(|| invalid!("there is no rounding mode {mode}"))? {

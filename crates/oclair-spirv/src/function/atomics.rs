@@ -7,7 +7,7 @@ use spirv::{MemorySemantics as Semantics, Op, Scope};
 use super::{Body, Operation};
 use crate::binary::{Id, Instruction};
 use crate::error::{Result, ensure, invalid, unsupported};
-use crate::types::with_sign;
+use crate::reader::types::with_sign;
 
 const ORDERS: [(u32, u32); 4] = [
     (Semantics::ACQUIRE.bits(), ACQUIRE),
@@ -35,6 +35,9 @@ impl Body<'_, '_> {
         match Scope::from_u32(self.reader.integer_constant(id)? as u32) {
             Some(Scope::Workgroup) => Ok(Collective::WorkGroup),
             Some(Scope::Subgroup) => Ok(Collective::SubGroup),
+            Some(Scope::Device) => Err(unsupported!(
+                "the device cannot synchronise all work-groups, as SYCL's `root_group` does"
+            )),
             _ => Err(invalid!("the execution scope %{id} is neither the work-group nor the sub-group")),
         }
     }
@@ -59,7 +62,8 @@ impl Body<'_, '_> {
         let mut semantics = self.integer_as(it.word(2)?, Scalar::UInt)?;
         // SYCL's reductions count on a barrier for local memory to pass on what an atomic has acquired in global memory.
         // Without optimisation the atomic is in another function, but only the library's own flags are constants.
-        let may_pass_on = self.reader.index.is_sycl && (self.has_acquired || !self.is_optimised);
+        let is_users = self.reader.places.is_users(self.builder.span.file);
+        let may_pass_on = self.reader.index.is_sycl && !is_users && (self.has_acquired || !self.is_optimised);
         if let Some(bits) =
             self.builder.as_constant(semantics).filter(|&bits| may_pass_on && bits as u32 & LOCAL != 0)
         {

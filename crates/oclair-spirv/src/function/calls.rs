@@ -2,7 +2,7 @@
 //!
 //! An aggregate is passed as the address of its bytes, and returned through a pointer that comes before the parameters.
 
-use oclair_ir::{self as ir, Builtin, Linkage, MediaFn, Span, Value, ValueType};
+use oclair_ir::{self as ir, Builtin, Linkage, MediaFn, Span, Terminator, Value, ValueType};
 use spirv::{Decoration, FunctionParameterAttribute};
 use strum::IntoEnumIterator;
 
@@ -12,7 +12,7 @@ use crate::error::{Result, ensure, invalid};
 use crate::index::{Function, Index};
 use crate::names;
 use crate::reader::Reader;
-use crate::types::Kind;
+use crate::reader::types::Kind;
 
 impl Index<'_> {
     pub fn has_attribute(&self, parameter: Id, attribute: FunctionParameterAttribute) -> bool {
@@ -115,6 +115,12 @@ impl Body<'_, '_> {
         let (id, arguments) = (operation.operand(0)?, operation.operands_from(1));
         if let Some(value) = self.media_function(id, operation)? {
             return Ok(Some(Item::Value(value)));
+        }
+        // A program may bring a version that only leaves a note for a runtime, which does not look for it here.
+        if matches!(&*self.reader.linkage(id).0, "__assert_fail" | "__devicelib_assert_fail") {
+            self.builder.terminate(Terminator::Unreachable);
+            self.builder.block = self.builder.add_block();
+            return Ok(None);
         }
         let callee = self.reader.function(id)?;
         let ir::Function { parameters, result, .. } = &self.reader.module.functions[callee];

@@ -8,7 +8,7 @@ use spirv::Op;
 use super::{Body, Operation};
 use crate::builder::{align_after, with_scalar};
 use crate::error::{Result, ensure, invalid};
-use crate::types::Type;
+use crate::reader::types::Type;
 
 /// Follows literal indices through aggregates. Gives the part, its offset, and the index that is left for a vector.
 fn part_at(whole: Rc<Type>, indices: &[u32]) -> Result<(Rc<Type>, u64, Option<u8>)> {

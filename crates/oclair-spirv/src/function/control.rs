@@ -123,7 +123,14 @@ impl Body<'_, '_> {
 
     fn block(&mut self, block: &Block<'_>, flow: &mut Flow) -> Result {
         self.start_block();
+        let mut stores = FxHashMap::<_, usize>::default();
+        for (it, provenance) in &block.instructions {
+            if self.is_optimised && matches!(it.op(), Some(Op::Store | Op::CopyMemorySized)) {
+                *stores.entry(provenance).or_default() += 1;
+            }
+        }
         for (position, &(it, provenance)) in block.instructions.iter().enumerate() {
+            self.is_one_of_several = stores.get(&provenance).is_some_and(|&count| count > 1);
             let set =
                 it.get(2).filter(|_| matches!(it.op(), Some(Op::ExtInst | Op::ExtInstWithForwardRefsKHR)));
             let is_debug =

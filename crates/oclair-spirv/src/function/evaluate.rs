@@ -5,9 +5,9 @@ use oclair_ir::{self as ir, GlobalId, Op, Scalar, Value};
 
 use super::{Body, Item, Survey};
 use crate::binary::Instruction;
-use crate::constants::Constant;
 use crate::error::{Result, unsupported};
 use crate::reader::Reader;
+use crate::reader::constants::Constant;
 
 /// Numbers, which for an address count from the start of a global.
 #[derive(Clone)]

@@ -10,7 +10,7 @@ use super::{Body, Operation};
 use crate::binary::{Id, Instruction};
 use crate::builder::with_scalar;
 use crate::error::{Result, ensure, invalid, unsupported};
-use crate::types::Kind;
+use crate::reader::types::Kind;
 
 const BALLOT: ValueType = ValueType::Numeric(Scalar::UInt, 4);
 const COORDINATES: ValueType = ValueType::Numeric(Scalar::Int, 2);

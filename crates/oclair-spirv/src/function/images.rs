@@ -9,7 +9,7 @@ use super::{Body, Item, Operation};
 use crate::binary::{Id, Instruction};
 use crate::builder::{Builder, with_scalar};
 use crate::error::{Result, ensure, invalid};
-use crate::types::{Kind, with_sign};
+use crate::reader::types::{Kind, with_sign};
 
 /// SPIR-V counts from 0 what OpenCL counts from `CL_R` and `CL_SNORM_INT8`.
 const FIRST_ORDER: u64 = 0x10b0;

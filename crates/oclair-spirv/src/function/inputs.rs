@@ -6,7 +6,7 @@ use spirv::BuiltIn;
 use super::Body;
 use crate::binary::Id;
 use crate::error::{Result, ensure, unsupported};
-use crate::types::Type;
+use crate::reader::types::Type;
 
 /// The function for a variable, and the variable's type.
 fn function(input: BuiltIn) -> Result<(Builtin, Scalar, u8)> {

@@ -11,10 +11,12 @@ use crate::binary::{Id, Instruction};
 use crate::builder::{Builder, align_after};
 use crate::error::{Result, ensure, invalid};
 use crate::passes::global_at;
-use crate::types::{self, Kind, Type, differ_only_in_sign};
+use crate::reader::types::{self, Kind, Struct, Type, differ_only_in_sign};
 
 /// A longer copy from a constant stays a copy.
 const MAX_STORED_CONSTANT: u64 = 256;
+/// How far back a store is searched for the load that makes it one of a bit-field.
+const MAX_BIT_OPERATIONS: u32 = 6;
 
 /// The alignment that memory operands give, and whether they are volatile.
 fn access(operands: &[u32], usual: u64) -> Result<(u32, bool)> {
@@ -57,12 +59,20 @@ impl Body<'_, '_> {
                 .map(|()| slot);
         }
         ensure!(ty.value_type() != ValueType::Void, "the type %{} cannot be loaded", ty.id);
+        if let Some(size) = self.odd_size(pointer, ty) {
+            let slot = self.copy_of(None, ty)?;
+            self.copy(slot, Some(pointer), size, align.min(ty.layout.align as u32))?;
+            return self.read(slot, ty, ty.layout.align as u32, false);
+        }
         let ty = self.accessed_type(pointer, ty.value_type());
         Ok(self.builder.emit(ir::Op::Load { pointer, align, volatile }, ty))
     }
 
     /// Stores the object `id`, which must be a `ty`.
     pub(super) fn write(&mut self, pointer: Value, ty: &Type, id: Id, align: u32) -> Result {
+        if let Some(size) = self.odd_size(pointer, ty) {
+            return self.write_as_bytes(pointer, ty, id, size, align);
+        }
         if !ty.is_aggregate() {
             let value = self.typed(id, self.accessed_type(pointer, ty.value_type()))?;
             self.builder.effect(ir::Op::Store { pointer, value, align });
@@ -74,6 +84,13 @@ impl Body<'_, '_> {
             }
             _ => Err(invalid!("%{id} does not have the type %{}", ty.id)),
         }
+    }
+
+    /// Stores the first bytes of a value as those of an aggregate are stored, which may be uninitialised.
+    fn write_as_bytes(&mut self, pointer: Value, ty: &Type, id: Id, size: u64, align: u32) -> Result {
+        let slot = self.slot(ty);
+        self.write(slot, ty, id, ty.layout.align as u32)?;
+        self.copy(pointer, Some(slot), size, align.min(ty.layout.align as u32))
     }
 
     pub(super) fn load(&mut self, operation: &Operation<'_>) -> Result<Value> {
@@ -93,28 +110,32 @@ impl Body<'_, '_> {
         let Kind::Pointer(space, _) = pointer_type.kind else {
             return Err(invalid!("it stores through no pointer"));
         };
-        // An optimiser splits the copy of a struct into loads and stores, and a member may have no value yet.
-        let is_loaded =
-            matches!(item, Item::Value(value) if matches!(self.builder.op(value), ir::Op::Load { .. }));
-        if self.is_optimised
+        // An optimiser splits the copy of a struct into stores of its members, which may have no value yet. So may the
+        // neighbours of a bit-field.
+        let is_part_of_record = self.is_optimised && self.is_one_of_several
+            || matches!(item, Item::Value(value) if self.keeps_bits(value, pointer.confined, MAX_BIT_OPERATIONS));
+        if is_part_of_record
             && pointer.is_in_record
-            && is_loaded
             && space != AddressSpace::Private
             && ty.value_type().width() == 1
+            && ty.odd_bits.is_none()
         {
-            let slot = self.slot(&ty);
-            self.write(slot, &ty, id, ty.layout.align as u32)?;
-            return self.copy(
-                pointer.confined,
-                Some(slot),
-                ty.layout.size,
-                align.min(ty.layout.align as u32),
-            );
+            return self.write_as_bytes(pointer.confined, &ty, id, ty.layout.size, align);
         }
         self.write(pointer.confined, &ty, id, align)?;
         let store = self.builder.function.blocks[self.builder.block].instructions.last();
         self.builder.function.hints.volatile_stores.extend(store.filter(|_| is_volatile));
         Ok(())
+    }
+
+    /// Whether a value is what was loaded from `place`, with some bits cleared or set.
+    fn keeps_bits(&self, value: Value, place: Value, steps: u32) -> bool {
+        let keeps = |operand| steps > 0 && self.keeps_bits(operand, place, steps - 1);
+        match *self.builder.op(value) {
+            ir::Op::Load { pointer, .. } => pointer == place,
+            ir::Op::Binary(BinaryOp::And | BinaryOp::Or, a, b) => keeps(a) || keeps(b),
+            _ => false,
+        }
     }
 
     /// Copies bytes, or with no source sets them to zero. Those of a small constant are stored one by one, so that
@@ -166,13 +187,36 @@ impl Body<'_, '_> {
         let (of_target, of_source) = operands.split_at((words as usize).min(operands.len()));
         let align = access(of_target, usual)?.0;
         let align = align.min(if of_source.is_empty() { align } else { access(of_source, usual)?.0 });
+        // To the source this is the store of a number, which must have a value.
+        let number = [to.number, from.number, self.number_at(&to_type), self.number_at(&from_type)]
+            .into_iter()
+            .flatten()
+            .next();
         match self.builder.as_constant(size) {
+            Some(size)
+                if let Some(ty @ ValueType::Numeric(scalar, width)) = number
+                    && size == u64::from(scalar.bytes() * width)
+                    && width != 3 =>
+            {
+                let value =
+                    self.builder.emit(ir::Op::Load { pointer: from.address, align, volatile: false }, ty);
+                self.builder.effect(ir::Op::Store { pointer: to.address, value, align });
+                Ok(())
+            }
             Some(size) => self.copy(to.address, Some(from.address), size, align),
             None => {
                 self.copy_in_loop(to.address, from.address, size);
                 Ok(())
             }
         }
+    }
+
+    /// The [number](Struct::number) that a type of pointer leads to.
+    fn number_at(&mut self, pointer: &Type) -> Option<ValueType> {
+        let Kind::Struct(Struct { number, .. }) = self.reader.pointee(pointer).ok()?.kind else {
+            return None;
+        };
+        number
     }
 
     fn copy_in_loop(&mut self, to: Value, from: Value, size: Value) {
@@ -226,6 +270,7 @@ impl Body<'_, '_> {
             return Ok(Item::Input(input, Some(component)));
         }
         let (_, mut pointer) = self.pointer(base)?;
+        pointer.number = None;
         for (at, &id) in indices.iter().enumerate() {
             let index = self.index_operand(id)?;
             let constant = self.builder.as_constant(index);
@@ -238,6 +283,7 @@ impl Body<'_, '_> {
                         pointer =
                             Pointer { is_in_record: pointer.is_in_record || is_member, ..Pointer::to(moved) };
                     }
+                    pointer.is_in_record |= matches!(ty.kind, Kind::Struct(_));
                     if indices.len() == 1 {
                         pointer.inner_array = Some((Default::default(), true));
                     }
@@ -300,7 +346,8 @@ impl Body<'_, '_> {
             (Item::Pointer(pointer), Kind::Pointer(..)) => {
                 let is_record = self.reader.pointee(&ty).is_ok_and(|it| matches!(it.kind, Kind::Struct(_)));
                 let is_in_record = is_record || pointer.is_in_record;
-                return Ok(Item::Pointer(Pointer { is_in_record, ..Pointer::to(pointer.address) }));
+                let number = pointer.number.or_else(|| self.number_at(&ty));
+                return Ok(Item::Pointer(Pointer { is_in_record, number, ..Pointer::to(pointer.address) }));
             }
             _ => ensure!(!ty.is_aggregate() && !operation.ty.is_aggregate(), "it casts an aggregate"),
         }

@@ -10,12 +10,13 @@ mod groups;
 mod images;
 mod inputs;
 mod memory;
+mod odd_integers;
 mod opencl_std;
 mod variables;
 
 use std::rc::Rc;
 
-use oclair_ir::{self as ir, Scalar, Value, ValueType};
+use oclair_ir::{self as ir, BinaryOp, Scalar, Value, ValueType};
 use rustc_hash::FxHashMap;
 use spirv::{BuiltIn, Op};
 
@@ -23,12 +24,12 @@ pub use self::variables::Survey;
 use self::variables::Variables;
 use crate::binary::{Id, Instruction};
 use crate::builder::Builder;
-use crate::constants::Constant;
 use crate::error::{Result, ensure, invalid, unsupported};
 use crate::index::InstructionSet;
 use crate::passes::Marks;
 use crate::reader::Reader;
-use crate::types::{Kind, Type, differ_only_in_sign, with_sign};
+use crate::reader::constants::Constant;
+use crate::reader::types::{Kind, Type, differ_only_in_sign, with_sign};
 
 /// What an id stands for inside a function.
 #[derive(Clone)]
@@ -56,11 +57,13 @@ struct Pointer {
     inner_array: Option<(String, bool)>,
     /// Whether it points into a struct.
     is_in_record: bool,
+    /// The [number](crate::reader::types::Struct::number) that it pointed to before it was cast.
+    number: Option<ValueType>,
 }
 
 impl Pointer {
     fn to(address: Value) -> Self {
-        Self { address, confined: address, inner_array: None, is_in_record: false }
+        Self { address, confined: address, inner_array: None, is_in_record: false, number: None }
     }
 }
 
@@ -112,6 +115,8 @@ struct Body<'r, 'm> {
     is_optimised: bool,
     /// Whether an atomic that acquires has been translated.
     has_acquired: bool,
+    /// Whether the instruction's place in the source has other stores in this block.
+    is_one_of_several: bool,
     marks: Marks,
     variables: Variables,
     /// Where an aggregate is returned.
@@ -126,6 +131,7 @@ impl<'r, 'm> Body<'r, 'm> {
             items: FxHashMap::default(),
             is_optimised: survey.is_optimised,
             has_acquired: false,
+            is_one_of_several: false,
             marks: Marks::default(),
             variables: Variables::new(survey),
             result: None,
@@ -190,7 +196,8 @@ impl<'r, 'm> Body<'r, 'm> {
 
     fn typed(&mut self, id: Id, ty: impl Into<ValueType>) -> Result<Value> {
         let value = self.value(id)?;
-        self.builder.coerce(value, ty)
+        let value = self.builder.coerce(value, ty)?;
+        self.extend_odd_integer(id, value)
     }
 
     /// Several operands of one type.
@@ -206,7 +213,8 @@ impl<'r, 'm> Body<'r, 'm> {
     fn integer(&mut self, id: Id, is_signed: bool) -> Result<Value> {
         let value = self.value(id)?;
         ensure!(self.builder.ty(value).scalar().is_some_and(Scalar::is_integer), "%{id} is not an integer");
-        Ok(self.builder.resigned(value, is_signed))
+        let value = self.builder.resigned(value, is_signed);
+        self.extend_odd_integer(id, value)
     }
 
     /// A scalar integer of any size, converted to one type.
@@ -258,6 +266,7 @@ impl<'r, 'm> Body<'r, 'm> {
         }
         let translate = family(op).ok_or_else(|| it.unsupported())?;
         let operation = Operation { op, it, id: it.word(1)?, ty: self.reader.ty(it.word(0)?)?, first: 2 };
+        operation.check_odd_integer()?;
         let Some(item) = translate(self, &operation)? else { return Ok(()) };
         self.define(operation.id, operation.ty, item)
     }
@@ -273,6 +282,12 @@ impl<'r, 'm> Body<'r, 'm> {
             }
         };
         ensure!(fits, "the result does not have the type %{}", ty.id);
+        let item = match (item, ty.odd_bits) {
+            (Item::Value(value), Some(bits)) => {
+                Item::Value(self.builder.binary_with(BinaryOp::And, value, (1 << bits) - 1))
+            }
+            (item, _) => item,
+        };
         ensure!(self.items.insert(id, (ty, item)).is_none(), "%{id} is defined twice");
         Ok(())
     }
@@ -311,7 +326,9 @@ fn family(op: Op) -> Option<Translate> {
         };
     }
     Some(match op {
-        Undef => |body, it| body.materialise(it.id, &it.ty, crate::constants::Constant::Undefined).map(Some),
+        Undef => |body, it| {
+            body.materialise(it.id, &it.ty, crate::reader::constants::Constant::Undefined).map(Some)
+        },
         CopyObject | ExpectKHR | ArithmeticFenceEXT | CopyLogical => by!(item copy_object),
         ExtInst => |body, operation| body.extended(operation),
         FunctionCall => |body, operation| body.call(operation),

@@ -11,7 +11,7 @@ use super::arithmetic::rounding;
 use super::{Body, Operation};
 use crate::builder::with_scalar;
 use crate::error::{Result, ensure, invalid, unsupported};
-use crate::types::with_sign;
+use crate::reader::types::with_sign;
 
 /// The member of a family that has a name.
 fn named<F: IntoEnumIterator + ToString>(name: &str) -> Option<F> {

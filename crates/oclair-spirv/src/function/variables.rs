@@ -6,11 +6,11 @@ use spirv::{FunctionControl, NonsemanticShaderDebuginfo100Op as DebugOp, Op};
 
 use super::{Body, Item, Operation};
 use crate::binary::{Id, Instruction};
-use crate::constants::Constant;
 use crate::debug::{self, Declaration, Entry};
 use crate::error::{Result, ensure};
 use crate::index::{Function, Index, InstructionSet, Provenance};
-use crate::types::{Kind, Type};
+use crate::reader::constants::Constant;
+use crate::reader::types::{Kind, Type};
 
 /// What must be known of a function before its first instruction is translated.
 #[derive(Default)]

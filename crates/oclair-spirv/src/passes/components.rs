@@ -2,12 +2,12 @@
 //! three components as four. Work-items that share a vector would seem to race, so only the components that the source
 //! names are accessed here. What then has no use is dropped.
 
-use oclair_ir::{BlockId, Builtin, Function, Instruction, Op, Scalar, Value, ValueType};
+use oclair_ir::{BlockId, Builtin, Function, Instruction, Op, Scalar, Value, ValueType, VariableId};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Marks, keep, rewrite};
 use crate::builder::{Builder, align_after};
-use crate::types::differ_only_in_sign;
+use crate::reader::types::differ_only_in_sign;
 
 /// The most loads that a block passes on, which keeps the time linear.
 const MAX_INHERITED: usize = 16;
@@ -110,6 +110,7 @@ fn narrow_stores(builder: &mut Builder, marks: &Marks) {
             sole_predecessors.entry(next).and_modify(|it| *it = None).or_insert(Some(id));
         }
     }
+    let aliased = aliased_variables(&builder.function);
     rewrite(builder, |builder, store| {
         let (function, block) = (&builder.function, builder.block);
         let inherited = || {
@@ -121,7 +122,14 @@ fn narrow_stores(builder: &mut Builder, marks: &Marks) {
         let start = if loads.contains_key(&block) { None } else { inherited().cloned() };
         let fresh = loads.entry(block).or_insert(start.unwrap_or_default());
         let (pointer, value, align) = match function.instructions[store].op {
-            Op::Store { pointer, .. } if is_variable(function, pointer) => return keep(builder, store),
+            Op::Store { pointer, .. }
+                if let Op::VariableAddress(variable) = function.instructions[pointer].op =>
+            {
+                if aliased.contains(&variable) {
+                    fresh.clear();
+                }
+                return keep(builder, store);
+            }
             Op::Store { pointer, value, align } => (pointer, value, align),
             Op::Load { pointer, .. } if builder.ty(store).width() > 1 => {
                 fresh.insert(store, pointer);
@@ -169,6 +177,18 @@ fn narrow_stores(builder: &mut Builder, marks: &Marks) {
             });
         }
     });
+}
+
+/// The variables whose address is used for more than to load and store them.
+fn aliased_variables(function: &Function) -> FxHashSet<VariableId> {
+    let passed_on = function.instructions.values().flat_map(|it| match it.op {
+        Op::Load { .. } => Default::default(),
+        Op::Store { value, .. } => [value][..].into(),
+        ref op => op.operands(),
+    });
+    let variable =
+        |value| if let Op::VariableAddress(it) = function.instructions[value].op { Some(it) } else { None };
+    passed_on.filter_map(variable).collect()
 }
 
 fn component_place(builder: &mut Builder, vector: Value, align: u32, scalar: Scalar, at: u8) -> (Value, u32) {

@@ -1,5 +1,7 @@
 // Each `expect` names a finding that must be at its line, and there must be no other. `-O0` marks one that an
 // optimiser removes.
+#include <cassert>
+
 #include "common.hpp"
 using namespace sycl;
 
@@ -92,6 +94,42 @@ int main() {
 
     q.parallel_for(n, [=](id<1> i) {
         out[i] = 1000 / (in[i] % 4); // expect: division-by-zero
+    });
+
+    q.parallel_for(n, [=](id<1> i) {
+        assert(in[i] < 10); // expect: assertion
+        out[i] = 1;
+    });
+
+    float4 *sums = malloc_shared<float4>(n, q);
+    q.parallel_for(n, [=](id<1> i) {
+        float4 sum;
+        sum += float4(in[i]);
+        sums[i] = sum; // expect -O0: uninitialized
+    });
+
+    half *halves = malloc_device<half>(2 * n, q);
+    q.parallel_for(n, [=](id<1> i) {
+        halves[i] = halves[n + i] * half(2); // expect: uninitialized
+    });
+
+    struct Point { int x, y; };
+    Point *points = malloc_shared<Point>(n, q);
+    q.submit([&](handler &h) {
+        local_accessor<int> tile(17, h);
+        h.parallel_for(nd_range<1>(n, 16), [=](nd_item<1> it) {
+            tile[it.get_local_id(0)] = 1;
+            group_barrier(it.get_group());
+            points[it.get_global_id(0)].y = tile[it.get_local_id(0) + 1]; // expect: uninitialized
+        });
+    });
+
+    q.parallel_for(nd_range<1>(16, 16), [=](nd_item<1> it) {
+        int i = it.get_global_id(0);
+        atomic_ref<int, memory_order::seq_cst, memory_scope::device>(in[0])++;
+        out[i] = i;
+        it.barrier(access::fence_space::local_space);
+        out[16 + i] = out[i ^ 1]; // expect: data-race
     });
 
     q.wait();

@@ -235,7 +235,17 @@ impl Instrumenter<'_> {
                 is_propagated = self.builder.apply(And, &[is_propagated, is_kept]);
             }
             if is_shadowed {
-                self.check(Defect::UninitPropagated, access.site, &[is_propagated, origin, region]);
+                // The value of an atomic's update is only a stand-in, which has no taint.
+                let is_computed =
+                    operands[access_operand::LEN..].iter().zip(stored).any(|(&value, shadow)| {
+                        self.taint.is_computed[value]
+                            || shadow.is_some() && self.taint.levels[value] == Level::Clean
+                    });
+                self.check(
+                    Defect::UninitPropagated { is_computed },
+                    access.site,
+                    &[is_propagated, origin, region],
+                );
             }
         }
         if is_shadowed {

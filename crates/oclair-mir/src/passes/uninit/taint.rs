@@ -42,6 +42,8 @@ impl Origins {
 
 pub struct Taint {
     pub levels: SideTable<Node, Level>,
+    /// Whether a value can be the result of arithmetic on something uninitialised.
+    pub is_computed: SideTable<Node, bool>,
     origins: SideTable<Node, Origins>,
     points_to: PointsTo,
 }
@@ -73,6 +75,7 @@ impl Taint {
         }
         let mut taint = Taint {
             levels: SideTable::default(),
+            is_computed: SideTable::default(),
             origins: SideTable::default(),
             points_to: PointsTo::default(),
         };
@@ -138,11 +141,23 @@ impl Taint {
             Some(passed) => (self.highest(passed.clone()), self.all_origins(passed)),
             None => self.taint(mir, cfg, node),
         };
+        let is_computed = match position {
+            Some(position) => mir.passed_to(cfg, mir[node].block, position).any(|it| self.is_computed[it]),
+            None if level == Level::Clean => false,
+            None => match mir[node].op {
+                Op::Uninit(_) | Op::Load(_) | Op::Atomic(..) => false,
+                Op::Component(_) | Op::Primitive(Primitive::Select) | Op::SubGroup(SubGroupOp::Shuffle) => {
+                    mir[node].operands.iter().any(|&it| self.is_computed[it])
+                }
+                _ => !is_bitwise(mir, node) || mir[node].operands.iter().any(|&it| self.is_computed[it]),
+            },
+        };
         let before = (
             std::mem::replace(&mut self.levels[node], level),
             std::mem::replace(&mut self.origins[node], origins),
+            std::mem::replace(&mut self.is_computed[node], is_computed),
         );
-        before != (level, origins)
+        before != (level, origins, is_computed)
     }
 
     fn taint(&mut self, mir: &Mir, cfg: &Cfg, id: NodeId) -> (Level, Origins) {

@@ -18,6 +18,9 @@ pub struct Type {
     /// How memory holds it. A pointer leads to `void`, and integers have the likelier sign.
     pub stored: ir::TypeId,
     pub layout: Layout,
+    /// The width of an integer that fills no scalar, as LLVM has for bit-fields and short copies. Its values lie in the
+    /// next wider scalar, extended with zeros.
+    pub odd_bits: Option<u32>,
 }
 
 pub enum Kind {
@@ -38,6 +41,8 @@ pub struct Struct {
     pub members: Vec<(Rc<Type>, u64)>,
     /// A union has become a struct of its widest member, so only the name tells.
     pub is_union: bool,
+    /// The number or vector that it stands for, if it is one of the classes that C++ has for those.
+    pub number: Option<ValueType>,
 }
 
 #[derive(Default)]
@@ -63,6 +68,27 @@ impl Type {
 
     pub fn is_aggregate(&self) -> bool {
         matches!(self.kind, Kind::Array(..) | Kind::Struct(_))
+    }
+
+    /// Adds the components of so many of it to a count of scalars of one type. It gives `None` if it holds anything else.
+    fn add_components(&self, sum: Option<(Scalar, u64)>, copies: u64) -> Option<(Scalar, u64)> {
+        let (scalar, width) = match &self.kind {
+            &Kind::Numeric(scalar, width) if scalar != Scalar::Bool && self.odd_bits.is_none() => {
+                (scalar, width)
+            }
+            Kind::Array(element, length) => return element.add_components(sum, copies.checked_mul(*length)?),
+            &Kind::Struct(Struct { number: Some(ValueType::Numeric(scalar, width)), .. }) => (scalar, width),
+            Kind::Struct(Struct { members, .. })
+                if members.len() <= 2 && (1..=128).contains(&self.layout.size) =>
+            {
+                return members
+                    .iter()
+                    .try_fold(sum, |sum, (ty, _)| ty.add_components(sum, copies).map(Some))?;
+            }
+            _ => return None,
+        };
+        let (own, count) = sum.unwrap_or((scalar, 0));
+        (own == scalar).then_some((scalar, count.checked_add(copies.checked_mul(width.into())?)?))
     }
 
     /// A member or an element of an aggregate, with its offset.
@@ -114,7 +140,10 @@ impl Reader<'_> {
         let it = self.index.definition(id)?;
         let (kind, stored) = self.nested(1, |this| this.read_type(id, it))?;
         let stored = self.module.types.intern(stored);
-        let ty = Rc::new(Type { id, kind, stored, layout: self.module.types.layout(stored) });
+        let layout = self.module.types.layout(stored);
+        let odd_bits =
+            it.get(1).filter(|&bits| it.op() == Some(Op::TypeInt) && u64::from(bits) != 8 * layout.size);
+        let ty = Rc::new(Type { id, kind, stored, layout, odd_bits });
         self.types.known.insert(id, ty.clone());
         Ok(ty)
     }
@@ -140,7 +169,10 @@ impl Reader<'_> {
         };
         let scalar_of = |choices: &[Scalar], kind: &str| {
             let bits = it.word(1)?;
-            let scalar = choices.iter().find(|scalar| scalar.bits() == bits);
+            let fits = |scalar: &&Scalar| {
+                scalar.bits() == bits || scalar.is_integer() && (1..scalar.bits()).contains(&bits)
+            };
+            let scalar = choices.iter().find(fits);
             Ok(numeric(*scalar.ok_or_else(|| unsupported!("the device has no {kind} of {bits} bits"))?, 1))
         };
         Ok(match it.op().ok_or_else(|| it.unsupported())? {
@@ -153,6 +185,9 @@ impl Reader<'_> {
                 return Err(unsupported!("the device has only IEEE 754 floats"));
             }
             Op::TypeFloat => scalar_of(&[Scalar::Half, Scalar::Float, Scalar::Double], "floats")?,
+            Op::TypeVector if let Some(bits) = self.ty(it.word(1)?)?.odd_bits => {
+                return Err(unsupported!("the device has no vectors of integers of {bits} bits"));
+            }
             Op::TypeVector => match (&self.ty(it.word(1)?)?.kind, it.word(2)?) {
                 (&Kind::Numeric(scalar, 1), width @ (1..=4 | 8 | 16)) => numeric(scalar, width as u8),
                 (Kind::Numeric(_, 1), width) => return Err(invalid!("{it} has {width} components")),
@@ -200,6 +235,11 @@ impl Reader<'_> {
         let llvm_name = self.index.name(id).unwrap_or_default();
         let (tag, name) = llvm_name.split_once('.').unwrap_or(("", &llvm_name));
         let name = name.split('.').next().filter(|name| !name.is_empty()).map(str::to_owned);
+        let number = name.as_deref().filter(|name| is_number_class(name)).and_then(|_| {
+            let (scalar, count) =
+                members.iter().try_fold(None, |sum, (ty, _)| ty.add_components(sum, 1).map(Some))??;
+            matches!(count, 1..=4 | 8 | 16).then_some(ValueType::Numeric(scalar, count as u8))
+        });
         let member = |(position, (ty, offset)): (usize, &(Rc<Type>, u64))| Member {
             name: Some(format!("_{position}")),
             ty: ty.stored,
@@ -208,7 +248,7 @@ impl Reader<'_> {
         let stored = members.iter().enumerate().map(member).collect();
         let record = Record { name, is_union: false, members: stored, layout: layout.finish(1) };
         let stored = ir::Type::Record(self.module.types.records.push(record));
-        Ok((Kind::Struct(Struct { members, is_union: tag == "union" }), stored))
+        Ok((Kind::Struct(Struct { members, is_union: tag == "union", number }), stored))
     }
 
     /// The type to give a variable or a parameter: that of its debug information, if that fits.
@@ -260,6 +300,13 @@ impl Reader<'_> {
             }
         }
     }
+}
+
+/// By LLVM's name for the class, which has no template arguments.
+fn is_number_class(name: &str) -> bool {
+    let own = name.rsplit("::").next().unwrap_or_default();
+    name.starts_with("sycl::") && matches!(own, "vec" | "marray" | "half" | "bfloat16")
+        || name == "std::complex"
 }
 
 fn image(it: Instruction<'_>) -> Result<(ImageShape, Access)> {

@@ -1,5 +1,8 @@
 //! The state that all parts of a translation share.
 
+pub mod constants;
+pub mod types;
+
 use std::collections::BTreeMap;
 use std::path::Path;
 
@@ -7,13 +10,13 @@ use oclair_ir::{self as ir, FileId, Linkage, Span};
 use rustc_hash::FxHashMap;
 use spirv::LinkageType;
 
+use self::constants::Constants;
+use self::types::TypeTable;
 use crate::binary::Id;
-use crate::constants::Constants;
 use crate::debug::{self, DebugTypes, Declaration, Entry};
 use crate::error::{Result, unsupported};
 use crate::index::{Index, Line, Provenance};
 use crate::places::Places;
-use crate::types::TypeTable;
 
 /// The bits for each specialisation constant that is not to have its default, by its `SpecId`.
 pub type Specialisations = BTreeMap<u32, u64>;

@@ -11,7 +11,7 @@ use spirv::{BuiltIn, Decoration, Op};
 use crate::binary::{self, Id, Instruction};
 use crate::error::{Result, ensure, invalid, unsupported};
 use crate::reader::Reader;
-use crate::types::{Kind, Type, differ_only_in_sign};
+use crate::reader::types::{Kind, Type, differ_only_in_sign};
 use crate::{debug, names};
 
 /// The most bytes that an initial value may spell out. A few nested constants can describe any number.
