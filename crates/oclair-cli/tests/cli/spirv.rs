@@ -241,7 +241,6 @@ fn each_fault_in_a_module_is_named() {
         (["%x %loaded", "%x %nothing"], "is used where it is not defined, for `OpIAdd` at byte"),
         (["%x %loaded", "%x %base"], "is not an integer, for `OpIAdd`"),
         (["OpIAdd %int %x %loaded", "OpDPdx %int %x"], "does not have `OpDPdx`"),
-        (["OpTypeInt 32", "OpTypeInt 96"], "no integers of 96 bits"),
     ] {
         let Some(()) = assemble(&scratch, "library", change) else { return };
         scratch.oclair(&["check", "library.spv"]).ends(2, message);

@@ -112,10 +112,13 @@ impl Body<'_, '_> {
         };
         // An optimiser splits the copy of a struct into stores of its members, which may have no value yet. So may the
         // neighbours of a bit-field.
-        let is_part_of_record = self.is_optimised && self.is_one_of_several
-            || matches!(item, Item::Value(value) if self.keeps_bits(value, pointer.confined, MAX_BIT_OPERATIONS));
+        let keeps = |must_clear| matches!(item, Item::Value(value) if self.keeps_bits(value, pointer.confined, must_clear, MAX_BIT_OPERATIONS));
+        let is_part_of_record = match pointer.is_in_record {
+            true => self.is_optimised && self.is_one_of_several || keeps(false),
+            // A struct of only bit-fields has become an integer.
+            false => self.is_optimised && keeps(true),
+        };
         if is_part_of_record
-            && pointer.is_in_record
             && space != AddressSpace::Private
             && ty.value_type().width() == 1
             && ty.odd_bits.is_none()
@@ -128,12 +131,15 @@ impl Body<'_, '_> {
         Ok(())
     }
 
-    /// Whether a value is what was loaded from `place`, with some bits cleared or set.
-    fn keeps_bits(&self, value: Value, place: Value, steps: u32) -> bool {
-        let keeps = |operand| steps > 0 && self.keeps_bits(operand, place, steps - 1);
+    /// Whether a value is what was loaded from `place` with some bits set or cleared, and if `must_clear` with a
+    /// constant mask among those.
+    fn keeps_bits(&self, value: Value, place: Value, must_clear: bool, steps: u32) -> bool {
         match *self.builder.op(value) {
-            ir::Op::Load { pointer, .. } => pointer == place,
-            ir::Op::Binary(BinaryOp::And | BinaryOp::Or, a, b) => keeps(a) || keeps(b),
+            ir::Op::Load { pointer, .. } => pointer == place && !must_clear,
+            ir::Op::Binary(op @ (BinaryOp::And | BinaryOp::Or), a, b) if steps > 0 => {
+                let clears = op == BinaryOp::And && self.builder.as_constant(b).is_some();
+                [a, b].into_iter().any(|it| self.keeps_bits(it, place, must_clear && !clears, steps - 1))
+            }
             _ => false,
         }
     }

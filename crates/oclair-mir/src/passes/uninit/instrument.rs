@@ -215,32 +215,41 @@ impl Instrumenter<'_> {
             stored.iter().map(|shadow| shadow.map_or(zero, |shadow| shadow.bits)).collect();
         if !tainted.is_empty() {
             let (mut is_propagated, origin) = self.builder.merge(&tainted);
-            if tainted.len() == stored.len() && access.kind == AccessKind::Plain {
-                let may_be_partial = operands[access_operand::LEN..]
-                    .iter()
-                    .any(|&value| self.taint.levels[value] == Level::Any);
+            let values = &operands[access_operand::LEN..];
+            // The value of an atomic's update is only a stand-in, which has no taint.
+            let computes = |at: usize| {
+                let value = values[at];
+                self.taint.is_computed[value]
+                    || stored[at].is_some() && self.taint.levels[value] == Level::Clean
+            };
+            let is_computed = (0..stored.len()).any(computes);
+            // A vector's spare components are its last, so a result in its first is meant to be used.
+            let judged = if computes(0) { 1 } else { stored.len() };
+            if stored[..judged].iter().all(Option::is_some)
+                && matches!(access.kind, AccessKind::Plain | AccessKind::GroupCopy)
+            {
+                let may_be_partial =
+                    values[..judged].iter().any(|&value| self.taint.levels[value] == Level::Any);
                 let is_global =
                     self.builder.node(Op::RegionIsIn(AddressSpace::Global), ValueKind::Bool, &[region]);
-                let is_reported = self.is_reported(access, is_global, &tainted, may_be_partial);
+                let is_reported = self.is_reported(access, is_global, &tainted[..judged], may_be_partial);
                 self.check(
                     Defect::UninitStore { may_be_copy: may_be_partial },
                     access.site,
                     &[is_reported, origin],
                 );
-                // What has been reported counts as initialised from here on.
-                let is_cleared = if may_be_partial || access.count > 1 { is_reported } else { is_global };
+                // What has been reported counts as initialised from here on, unless it may yet turn out to be a copy.
+                let is_cleared = match may_be_partial {
+                    true if !is_computed => self.builder.boolean(false),
+                    false if access.count == 1 => is_global,
+                    _ => is_reported,
+                };
                 bits.iter_mut()
                     .for_each(|bits| *bits = self.builder.apply(Select, &[is_cleared, zero, *bits]));
                 let is_kept = self.builder.invert(is_cleared);
                 is_propagated = self.builder.apply(And, &[is_propagated, is_kept]);
             }
             if is_shadowed {
-                // The value of an atomic's update is only a stand-in, which has no taint.
-                let is_computed =
-                    operands[access_operand::LEN..].iter().zip(stored).any(|(&value, shadow)| {
-                        self.taint.is_computed[value]
-                            || shadow.is_some() && self.taint.levels[value] == Level::Clean
-                    });
                 self.check(
                     Defect::UninitPropagated { is_computed },
                     access.site,

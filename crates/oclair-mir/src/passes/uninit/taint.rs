@@ -149,7 +149,12 @@ impl Taint {
                 Op::Component(_) | Op::Primitive(Primitive::Select) | Op::SubGroup(SubGroupOp::Shuffle) => {
                     mir[node].operands.iter().any(|&it| self.is_computed[it])
                 }
-                _ => !is_bitwise(mir, node) || mir[node].operands.iter().any(|&it| self.is_computed[it]),
+                // Masking and shifting one value only moves its bits.
+                _ if is_bitwise(mir, node) => {
+                    let tainted = mir[node].operands.iter().filter(|&&it| self.levels[it] != Level::Clean);
+                    tainted.clone().count() > 1 || tainted.into_iter().any(|&it| self.is_computed[it])
+                }
+                _ => true,
             },
         };
         let before = (
