@@ -46,12 +46,7 @@ pub fn add_main_thread_handler(handler: extern "C" fn()) {
 
     impl Drop for AtThreadExit {
         fn drop(&mut self) {
-            #[cfg(target_os = "linux")]
-            // SAFETY: neither call has a precondition.
-            let is_main = unsafe { libc::syscall(libc::SYS_gettid) == libc::c_long::from(libc::getpid()) };
-            #[cfg(not(target_os = "linux"))]
-            let is_main = false;
-            if is_main {
+            if super::thread::is_main() {
                 (self.0)();
             }
         }

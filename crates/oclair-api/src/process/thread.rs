@@ -21,6 +21,15 @@ pub fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> io::Result<()>
     started.map(drop)
 }
 
+/// Whether this is the process's first thread. Only Linux tells.
+pub fn is_main() -> bool {
+    #[cfg(target_os = "linux")]
+    // SAFETY: neither call has a precondition. Older versions of glibc have no `gettid`.
+    return unsafe { libc::syscall(libc::SYS_gettid) == libc::c_long::from(libc::getpid()) };
+    #[cfg(not(target_os = "linux"))]
+    false
+}
+
 /// A thread whose progress another can watch.
 pub struct Watched {
     #[cfg(target_os = "linux")]

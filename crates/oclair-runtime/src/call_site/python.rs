@@ -129,7 +129,9 @@ mod linux {
             // SAFETY: the first three functions need no GIL. The frames are this thread's, and each keeps its code
             // alive. Only the main thread, as it ends the interpreter, frees another's, and it needs the GIL.
             unsafe {
-                if (self.is_initialized)() == 0 || (self.has_gil)() == 0 && libc::gettid() != libc::getpid() {
+                if (self.is_initialized)() == 0
+                    || (self.has_gil)() == 0 && !oclair_api::process::thread::is_main()
+                {
                     return None;
                 }
                 let thread = Some((self.this_thread)()).filter(|&state| state != 0)?;
