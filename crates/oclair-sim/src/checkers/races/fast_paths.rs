@@ -52,11 +52,13 @@ fn first_failing(lanes: u16, mut passes: impl FnMut(usize) -> bool) -> Option<us
 }
 
 impl<S: Stamp> Accesses<'_, S> {
-    /// Starts to fetch their cells, of `1 << shift` bytes each, if the plane exists.
-    pub fn prefetch(&self, plane: &[u8], shift: u32) {
-        for chunk in self.chunks.iter().take_while(|_| !plane.is_empty()) {
+    /// Starts to fetch their cells from some planes, each with the shift that gives a cell's offset.
+    pub fn prefetch(&self, planes: [(*const u8, u32); 3]) {
+        for chunk in self.chunks {
             first_failing(chunk.lanes, |lane| {
-                prefetch(plane.as_ptr().wrapping_add((chunk.cells[lane] as usize) << shift));
+                for (plane, shift) in planes {
+                    prefetch(plane.wrapping_add((chunk.cells[lane] as usize) << shift));
+                }
                 true
             });
         }

@@ -22,7 +22,7 @@ use crate::interpreter::mask::{CHUNK, SetBits};
 use crate::memory::OutOfMemory;
 
 /// A plane of more cells than this does not stay in the nearer caches.
-const CACHED_CELLS: usize = 1 << 15;
+const CACHED_CELLS: usize = 1 << 16;
 
 /// With at most this many cells for each work-item, a launch is taken to touch most of a target.
 const DENSE_CELLS_PER_ITEM: u64 = 256;
@@ -304,11 +304,12 @@ impl Shadow {
         if low.abs_diff(high) < 256 || latest.abs_diff(high) < 16 {
             return;
         }
-        let own = &mut self.stamps[2 * accesses.class as usize..][..2];
-        own.iter_mut().for_each(|plane| accesses.prefetch(plane.cells(), size_of::<S>().ilog2()));
-        if has_values {
-            accesses.prefetch(self.values.cells(), self.target.shift);
-        }
+        let place = |plane: &mut Plane, shift| plane.exists().then(|| (plane.cells::<u8>().as_ptr(), shift));
+        let [firsts, seconds] = &mut self.stamps.as_chunks_mut::<2>().0[accesses.class as usize];
+        let Some(firsts) = place(firsts, size_of::<S>().ilog2()) else { return };
+        let values = place(&mut self.values, self.target.shift).filter(|_| has_values);
+        // Fetching a cell twice costs less than a branch for each lane.
+        accesses.prefetch([firsts, place(seconds, firsts.1).unwrap_or(firsts), values.unwrap_or(firsts)]);
     }
 
     fn record<S: Stamp, V: Pod + Eq, const WRITES: bool>(&mut self, accesses: &mut Accesses<'_, S>) -> bool {

@@ -345,7 +345,9 @@ impl<'a> VectorClockObserver<'a> {
     }
 
     pub fn barrier_complete(&mut self, lanes: &PackLanes) {
-        if !self.checker.has_room_for(lanes.len()) {
+        // The work-items that share their group's clock take one step together.
+        let own_clocks: usize = self.clocks.relations.iter().map(|it| it.exceptions().count()).sum();
+        if !self.checker.has_room_for(self.clocks.groups.len() + own_clocks + self.at_wait.len()) {
             return self.at_barrier.clear();
         }
         let (clocks, arrivals) = (&mut self.clocks, &self.at_barrier);
