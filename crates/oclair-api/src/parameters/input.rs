@@ -40,7 +40,7 @@ pub(crate) unsafe fn text<'a>(start: *const c_char) -> Option<Cow<'a, str>> {
 /// A list of strings, each of the given length or, without one, up to its zero.
 ///
 /// # Safety
-/// As for [`list`], for both lists, and as for [`array()`] or [`text`] for each string.
+/// A list that is not null has `count` elements, and a string that is not null ends as said. All stay unchanged for `'a`.
 pub unsafe fn strings<'a>(
     name: &str,
     count: cl_uint,
@@ -64,7 +64,7 @@ pub unsafe fn strings<'a>(
 /// The binaries of `clCreateProgramWithBinary`. One that is null counts as empty.
 ///
 /// # Safety
-/// As for [`array()`], for both lists and for each binary.
+/// A list that is not null has `count` elements, and a binary that is not null has its length. All stay unchanged for `'a`.
 pub unsafe fn binaries<'a>(
     count: cl_uint,
     starts: *const *const u8,

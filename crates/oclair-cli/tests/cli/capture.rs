@@ -50,6 +50,13 @@ fn a_capture_of_version_2_replays() {
     ran.ends(1, "index 3107, but `whole` holds 34 ints");
 }
 
+/// It has two linked SPIR-V modules, and a specialisation constant.
+#[test]
+fn a_capture_of_version_3_replays() {
+    let file = data("capture-version-3/k.sim");
+    Scratch::new().oclair(&["sim", file.to_str().unwrap()]).ends(1, "index 9, but `out` holds 9 ints");
+}
+
 const LAUNCH: &str = r#"version 2
 source k.cl options "-D N=2" source "a library.cl"
 kernel k global 1 local 1 offset 5

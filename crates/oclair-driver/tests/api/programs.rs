@@ -155,6 +155,18 @@ fn a_binary_of_version_1_loads_and_one_of_an_unknown_version_is_named() {
     assert!(client.heard.lock().unwrap()[0].contains("not version 200"));
 }
 
+/// Two linked SPIR-V modules, with a constant that is specialised to 3.
+#[test]
+fn a_binary_of_version_2_loads() {
+    let client = Client::new();
+    let program = load(client, include_bytes!("../formats/program-version-2.bin")).unwrap();
+    assert_eq!(build(program, c""), CL_SUCCESS);
+    let buffer = client.buffer(&[0; 10]);
+    enqueue!(clEnqueueTask(client.queue, kernel_of(program, &[buffer]))).unwrap();
+    let values: Vec<i32> = client.read(buffer);
+    assert_eq!(values[..9], [7, 28, 9, 5, 2, 1, 30, -1, 103]);
+}
+
 #[test]
 fn any_damage_to_a_binary_is_noticed() {
     let client = Client::new();
