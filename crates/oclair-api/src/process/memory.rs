@@ -7,11 +7,27 @@ use std::ops::Range;
 pub fn is_mapped(range: Range<usize>) -> bool {
     // SAFETY: it only reads a setting.
     let page = unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as usize;
-    let start = range.start - range.start % page;
-    let pages = std::ptr::without_provenance_mut(start);
+    range.is_empty() || !has_gap(range.start - range.start % page..range.end, page)
+}
+
+/// QEMU ignores `madvise`, and Valgrind reports an `msync` of bytes outside an allocation. Both answer `mincore`.
+#[cfg(target_os = "linux")]
+fn has_gap(pages: Range<usize>, page: usize) -> bool {
+    let mut residency = [0u8; 4096];
+    let step = residency.len() * page;
+    pages.clone().step_by(step).any(|start| {
+        let (at, length) = (std::ptr::without_provenance_mut(start), step.min(pages.end - start));
+        // SAFETY: any address may be asked about, and `residency` has a byte for each page.
+        let status = unsafe { libc::mincore(at, length, residency.as_mut_ptr()) };
+        status != 0 && nix::Error::last() == nix::Error::ENOMEM
+    })
+}
+
+#[cfg(all(unix, not(target_os = "linux")))]
+fn has_gap(pages: Range<usize>, _page: usize) -> bool {
+    let at = std::ptr::without_provenance_mut(pages.start);
     // SAFETY: this advice changes nothing, whatever the range.
-    range.is_empty()
-        || unsafe { libc::posix_madvise(pages, range.end - start, libc::POSIX_MADV_WILLNEED) } != libc::ENOMEM
+    unsafe { libc::posix_madvise(at, pages.len(), libc::POSIX_MADV_WILLNEED) == libc::ENOMEM }
 }
 
 /// Whether all of a range still belongs to the process.
