@@ -100,6 +100,7 @@ impl Ran {
 
     /// Asserts status 0 and only the warning that no kernel was launched, and returns standard output.
     #[track_caller]
+    #[cfg(target_os = "linux")]
     pub fn unchecked(self, cause: &str) -> String {
         let is_warning =
             self.stderr.starts_with("warning: no kernel was launched") && self.stderr.lines().count() == 1;
