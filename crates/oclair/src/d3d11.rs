@@ -19,7 +19,7 @@ use opencl_sys::*;
 
 use crate::context::Context;
 use crate::graphics::{GraphicsMemory, Protocol};
-use crate::image::{D2, D3, Image};
+use crate::image::{D2, D3, Image, Shape};
 use crate::sys::{Handle, RawHandle, check, missing};
 use crate::{Buffer, Device, DeviceInfo, Element, Error, Queue, QueueOptions, Result, Selector};
 
@@ -89,10 +89,7 @@ impl Device {
         subresource: u32,
     ) -> Result<GraphicsMemory<Image<D2>>> {
         // SAFETY: the caller guarantees this.
-        unsafe {
-            let handle = self.d3d11_image("clCreateFromD3D11Texture2D", texture, subresource)?;
-            GraphicsMemory::of_image(self, handle, self.d3d11_protocol()?)
-        }
+        unsafe { self.d3d11_image("clCreateFromD3D11Texture2D", texture, subresource) }
     }
 
     /// Shares one mipmap level of an `ID3D11Texture3D`.
@@ -105,20 +102,22 @@ impl Device {
         level: u32,
     ) -> Result<GraphicsMemory<Image<D3>>> {
         // SAFETY: the caller guarantees this.
-        unsafe {
-            let handle = self.d3d11_image("clCreateFromD3D11Texture3D", texture, level)?;
-            GraphicsMemory::of_image(self, handle, self.d3d11_protocol()?)
-        }
+        unsafe { self.d3d11_image("clCreateFromD3D11Texture3D", texture, level) }
     }
 
     /// # Safety
-    /// The texture is alive, and of the kind that the function of this name takes.
-    unsafe fn d3d11_image(&self, name: &'static str, texture: RawHandle, subresource: u32) -> Result<Handle> {
+    /// As for [`d3d11_buffer`](Self::d3d11_buffer), with a texture of the kind that the function of this name takes.
+    unsafe fn d3d11_image<S: Shape>(
+        &self,
+        name: &'static str,
+        texture: RawHandle,
+        subresource: u32,
+    ) -> Result<GraphicsMemory<Image<S>>> {
         // SAFETY: the function has this signature, the context is alive, and the caller guarantees the rest.
         unsafe {
             let (create, mut status) = (self.d3d11_function::<CreateImage>(name)?, 0);
             let raw = create(self.as_raw_context(), CL_MEM_READ_WRITE, texture, subresource, &mut status);
-            self.d3d11_handle(name, raw, status)
+            GraphicsMemory::of_image(self, self.d3d11_handle(name, raw, status)?, self.d3d11_protocol()?)
         }
     }
 

@@ -24,10 +24,16 @@ pub fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> io::Result<()>
 /// Whether this is the process's first thread. Only Linux tells.
 pub fn is_main() -> bool {
     #[cfg(target_os = "linux")]
-    // SAFETY: neither call has a precondition. Older versions of glibc have no `gettid`.
-    return unsafe { libc::syscall(libc::SYS_gettid) == libc::c_long::from(libc::getpid()) };
+    return current_id().cast_unsigned() == std::process::id();
     #[cfg(not(target_os = "linux"))]
     false
+}
+
+/// Older versions of glibc have no `gettid`.
+#[cfg(target_os = "linux")]
+fn current_id() -> libc::pid_t {
+    // SAFETY: the call has no precondition.
+    unsafe { libc::syscall(libc::SYS_gettid) as libc::pid_t }
 }
 
 /// A thread whose progress another can watch.
@@ -44,11 +50,8 @@ impl Watched {
     pub fn current() -> Self {
         let mut clock = libc::CLOCK_MONOTONIC;
         // SAFETY: the thread is alive, and `clock` has room for the answer.
-        let id = unsafe {
-            libc::pthread_getcpuclockid(libc::pthread_self(), &raw mut clock);
-            libc::syscall(libc::SYS_gettid)
-        };
-        Self { id: id as libc::pid_t, clock }
+        unsafe { libc::pthread_getcpuclockid(libc::pthread_self(), &raw mut clock) };
+        Self { id: current_id(), clock }
     }
 
     /// The processor time that it has used, or zero once it has ended.

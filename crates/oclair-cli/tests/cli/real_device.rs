@@ -235,8 +235,8 @@ fn sim_runs_a_sub_buffer_that_starts_where_the_device_allows_none() {
     let launch = "version 2\nsource parts.cl\nkernel test\nglobal 3\nlocal 1
         memory parent <size=32 int range=1:1:8>
         <size=32 int in=parent:0 dump>\n<size=4 int in=parent:0>\n<size=8 int in=parent:4>\n";
-    std::fs::write(scratch.path("parts.cl"), source).unwrap();
-    std::fs::write(scratch.path("parts.sim"), launch).unwrap();
+    scratch.write("parts.cl", source);
+    scratch.write("parts.sim", launch);
     let dump = on_pocl(&scratch, "sim", &["parts.sim"]).ends(1, "past the end of `part`").stdout;
     assert!(dump.contains("whole[2] = 9\n  whole[3] = 4\n  whole[4] = 1\n  whole[5] = 0\n"), "{dump}");
     assert_eq!(findings(&scratch), ["out-of-bounds 3 x1", "out-of-bounds 4 x2"]);
@@ -251,10 +251,12 @@ fn a_projects_options_for_the_virtual_device_are_passed_over() {
         ("over.cl", "kernel void test(global int *x) { x[1] = 0; }"),
         ("over.sim", "over.cl test 1 1 1 1 1 1 <size=4 int fill=0>"),
     ];
-    files.into_iter().for_each(|(name, text)| std::fs::write(scratch.path(name), text).unwrap());
+    for (name, text) in files {
+        scratch.write(name, text);
+    }
     let stderr = on_pocl(&scratch, "sim", &["over.sim"]).ends(1, "past the end of `x`").stderr;
     assert!(!stderr.contains("posing"), "{stderr}");
-    assert_eq!(std::fs::read_to_string(scratch.path("lines.info")).unwrap(), "kept");
+    assert_eq!(scratch.read("lines.info"), "kept");
 }
 
 #[test]

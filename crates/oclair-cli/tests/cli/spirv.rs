@@ -186,13 +186,18 @@ fn assemble(scratch: &Scratch, name: &str, [old, new]: [&str; 2]) -> Option<()> 
     Some(())
 }
 
+/// Runs `k.sim`, which must be clean.
+fn dumped_values(scratch: &Scratch) -> Vec<String> {
+    let dump = scratch.oclair(&["sim", "k.sim"]).clean();
+    dump.lines().filter_map(|line| Some(line.split_once(" = ")?.1.into())).collect()
+}
+
 /// The values that a module of `tests/spirv` dumps, with these arguments.
 fn values_of(name: &str, arguments: &str) -> Option<String> {
     let scratch = Scratch::new();
     assemble(&scratch, name, [""; 2])?;
     scratch.write("k.sim", format!("{name}.spv k 1 1 1 1 1 1 {arguments}"));
-    let dump = scratch.oclair(&["sim", "k.sim"]).clean();
-    Some(Vec::from_iter(dump.lines().filter_map(|line| Some(line.split_once(" = ")?.1))).join(" "))
+    Some(dumped_values(&scratch).join(" "))
 }
 
 #[test]
@@ -219,9 +224,7 @@ fn modules_are_specialised_and_linked() {
         return;
     };
     scratch.write("k.sim", LINKED);
-    let dump = scratch.oclair(&["sim", "k.sim"]).clean();
-    let values: Vec<_> = dump.lines().filter_map(|line| Some(line.split_once(" = ")?.1)).collect();
-    assert_eq!(values, ["7", "28", "9", "5", "2", "1", "30", "-1", "103", "0"]);
+    assert_eq!(dumped_values(&scratch), ["7", "28", "9", "5", "2", "1", "30", "-1", "103", "0"]);
 
     scratch.write("k.sim", LINKED.replace("version 3", "version 2"));
     scratch.oclair(&["sim", "k.sim"]).ends(2, "SPIR-V needs `version 3`");

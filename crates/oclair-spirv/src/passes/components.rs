@@ -5,7 +5,7 @@
 use oclair_ir::{BlockId, Builtin, Function, Instruction, Op, Scalar, Value, ValueType, VariableId};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Marks, keep, rewrite};
+use super::{Marks, keep, rewrite, variable_at};
 use crate::builder::{Builder, align_after};
 use crate::reader::types::differ_only_in_sign;
 
@@ -35,7 +35,9 @@ pub fn narrow_accesses(builder: &mut Builder, marks: &Marks) {
     let had_uses: FxHashSet<_> = operands.filter(|&it| function.instructions[it].ty.width() > 1).collect();
     let is_divisible = |function: &Function, value: Value| {
         let Op::Load { pointer, .. } = function.instructions[value].op else { return false };
-        had_uses.contains(&value) && !marks.whole_accesses.contains(&value) && !is_variable(function, pointer)
+        had_uses.contains(&value)
+            && !marks.whole_accesses.contains(&value)
+            && variable_at(function, pointer).is_none()
     };
     narrow_stores(builder, marks);
     let needed = needed_components(&builder.function);
@@ -55,10 +57,6 @@ pub fn narrow_accesses(builder: &mut Builder, marks: &Marks) {
         }
         keep(builder, value);
     });
-}
-
-fn is_variable(function: &Function, pointer: Value) -> bool {
-    matches!(function.instructions[pointer].op, Op::VariableAddress(_))
 }
 
 /// The operand of an instruction that only changes a sign.
@@ -122,9 +120,7 @@ fn narrow_stores(builder: &mut Builder, marks: &Marks) {
         let start = if loads.contains_key(&block) { None } else { inherited().cloned() };
         let fresh = loads.entry(block).or_insert(start.unwrap_or_default());
         let (pointer, value, align) = match function.instructions[store].op {
-            Op::Store { pointer, .. }
-                if let Op::VariableAddress(variable) = function.instructions[pointer].op =>
-            {
+            Op::Store { pointer, .. } if let Some(variable) = variable_at(function, pointer) => {
                 if aliased.contains(&variable) {
                     fresh.clear();
                 }
@@ -186,9 +182,7 @@ fn aliased_variables(function: &Function) -> FxHashSet<VariableId> {
         Op::Store { value, .. } => [value][..].into(),
         ref op => op.operands(),
     });
-    let variable =
-        |value| if let Op::VariableAddress(it) = function.instructions[value].op { Some(it) } else { None };
-    passed_on.filter_map(variable).collect()
+    passed_on.filter_map(|value| variable_at(function, value)).collect()
 }
 
 fn component_place(builder: &mut Builder, vector: Value, align: u32, scalar: Scalar, at: u8) -> (Value, u32) {

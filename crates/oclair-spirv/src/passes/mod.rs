@@ -31,6 +31,11 @@ pub fn run(mut builder: Builder, marks: &Marks, is_optimised: bool, module: &mut
     builder.function
 }
 
+/// The variable whose address a pointer is.
+pub fn variable_at(function: &Function, pointer: Value) -> Option<VariableId> {
+    if let Op::VariableAddress(variable) = function.instructions[pointer].op { Some(variable) } else { None }
+}
+
 /// The global and the offset that a pointer is known to lead to.
 pub fn global_at(function: &Function, mut pointer: Value) -> Option<(GlobalId, u64)> {
     let mut offset = 0u64;

@@ -8,7 +8,7 @@ use oclair_ir::{
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Marks, global_at, keep, rewrite};
+use super::{Marks, global_at, keep, rewrite, variable_at};
 use crate::builder::Builder;
 
 /// A load on which more values depend is taken to be the source's own.
@@ -105,7 +105,7 @@ fn accessed_variable(function: &Function, access: Value) -> Option<VariableId> {
     let (Op::Load { pointer, .. } | Op::Store { pointer, .. }) = function.instructions[access].op else {
         return None;
     };
-    if let Op::VariableAddress(variable) = function.instructions[pointer].op { Some(variable) } else { None }
+    variable_at(function, pointer)
 }
 
 impl Flow {
