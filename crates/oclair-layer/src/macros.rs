@@ -79,7 +79,8 @@ fn ask(
         void oclair_put(global char *to, constant char *text) {{
             for (int at = 0; at < {BODY_BYTES} && text[at]; at++) to[at] = text[at];
         }}
-        kernel void oclair_probe(void) {{}}
+        // With -cl-kernel-arg-info, NVIDIA's compiler fails on a kernel that has no parameters.
+        kernel void oclair_probe(int unused) {{}}
         #if {any}
         kernel void oclair_bodies(global char *to) {{\n"
     );

@@ -75,10 +75,8 @@ impl Probe<'_> {
 
     fn same_member(&mut self, record: &str, path: &str, offset: usize, ty: &ElementType) {
         let member = format!("(({record} *)0)->{path}");
-        self.require(&format!(
-            "sizeof({member}) == {} && __builtin_offsetof({record}, {path}) == {offset}",
-            ty.size
-        ));
+        self.require(&format!("sizeof({member}) == {}", ty.size));
+        self.require(&format!("__builtin_offsetof({record}, {path}) == {offset}"));
         ty.built_in.inspect(|built_in| self.same_built_in(&format!("__typeof__({member})"), built_in));
         ty.element
             .filter(|_| ty.size > 0)
@@ -95,7 +93,8 @@ impl Probe<'_> {
             let known = mentioned.iter().filter(|(_, since)| *since <= version).map(|(alias, _)| *alias);
             let each =
                 known.chain([built_in]).map(|other| format!("__builtin_types_compatible_p({ty}, {other})"));
-            Vec::from_iter(each).join(" || ")
+            // Clang warns of `||` and `&&` between constants.
+            Vec::from_iter(each).join(" + ")
         };
         let (new, old) = (condition(200), condition(120));
         if new == old {
@@ -117,6 +116,6 @@ pub(super) const SAMPLER_KERNEL: &str = "oclair_is_sampler";
 pub(super) fn is_sampler(name: &str) -> String {
     let size = format!("1 + __builtin_types_compatible_p({name}, sampler_t)");
     format!(
-        "\n\nkernel __attribute__((reqd_work_group_size({size}, 1, 1))) void {SAMPLER_KERNEL}(void) {{}}\n"
+        "\n\nkernel __attribute__((reqd_work_group_size({size}, 1, 1))) void {SAMPLER_KERNEL}(int unused) {{}}\n"
     )
 }

@@ -24,7 +24,7 @@ use source::Unit;
 pub use source::{Built, IntoSource, Source};
 
 use crate::sys::{Handle, RawHandle, debug_with, retain};
-use crate::{Device, Error, Queue, Result};
+use crate::{Device, Error, Queue, Quirk, Result};
 
 /// Kernels that have been built for a device. Clones are cheap.
 #[derive(Clone)]
@@ -137,7 +137,10 @@ impl Device {
 
     /// Compiles one unit, to be [linked](Self::link) with others.
     pub fn compile(&self, source: impl IntoSource<Built = Program>) -> Result<Object> {
-        let unit = source.into_source().unit;
+        self.compile_unit(source.into_source().unit)
+    }
+
+    fn compile_unit(&self, unit: Unit) -> Result<Object> {
         Ok(Object { handle: unit.compile(&self.queue, "")?, queue: self.queue.clone(), units: vec![unit] })
     }
 
@@ -152,8 +155,15 @@ impl Device {
     /// As for [`build`](Self::build). If neither the driver nor oclair's compiler can tell a kernel's
     /// [parameters](crate::Kernel::parameters), each launch's arguments must fit them.
     pub unsafe fn link(&self, objects: &[&Object]) -> Result<Program> {
-        let Object { handle, units, .. } =
-            self.link_objects(objects, &self.info().remedies_without_source(true))?;
+        let options = self.info().remedies_without_source(true);
+        let Object { handle, units, .. } = match self.link_objects(objects, &options) {
+            Err(error) if may_be_empty_parameter_list(&self.queue, &error) => {
+                let units = objects.iter().flat_map(|object| &object.units).map(Unit::without_parameters);
+                let objects = units.map(|unit| self.compile_unit(unit)).collect::<Result<Vec<_>>>()?;
+                self.link_objects(&Vec::from_iter(&objects), &options)?
+            }
+            linked => linked?,
+        };
         Ok(Program::new(handle, &self.queue, units, Origin::Other, String::new()))
     }
 
@@ -183,6 +193,15 @@ impl Unit {
     }
 
     fn build(&self, queue: &Queue, trailer: &str) -> Result<Program> {
+        match self.build_once(queue, trailer) {
+            Err(error) if may_be_empty_parameter_list(queue, &error) => {
+                self.without_parameters().build_once(queue, trailer)
+            }
+            built => built,
+        }
+    }
+
+    fn build_once(&self, queue: &Queue, trailer: &str) -> Result<Program> {
         let (compiler, (text, headers)) = (Compiler(queue), self.as_one_file()?);
         if !headers.is_empty() || queue.context().is_virtual() {
             let object = self.compile(queue, trailer)?;
@@ -217,6 +236,12 @@ impl Unit {
         }
         Ok((program, Origin::Source))
     }
+}
+
+/// Whether [`Quirk::EmptyParameterList`] may be the cause. It strikes in the assembler, when the source has compiled.
+fn may_be_empty_parameter_list(queue: &Queue, error: &Error) -> bool {
+    queue.info().quirks.contains(&Quirk::EmptyParameterList)
+        && matches!(error, Error::Build { log, .. } if !log.contains("error:"))
 }
 
 /// Whether a build may depend on files, whose changes a cache would miss.

@@ -41,6 +41,8 @@ pub(super) struct Unit {
     element: Option<&'static str>,
     remedies: Vec<Quirk>,
     pub cache: Option<PathBuf>,
+    /// Whether the driver is not asked to keep the kernels' parameters.
+    omits_parameters: bool,
 }
 
 /// What `kernels!` embeds besides the text: names and texts.
@@ -176,8 +178,13 @@ impl Unit {
         Self { cache: None, ..self }
     }
 
+    pub fn without_parameters(&self) -> Self {
+        Self { omits_parameters: true, ..self.clone() }
+    }
+
     pub fn all_options(&self, device: &DeviceInfo) -> String {
-        let ours = ["-cl-kernel-arg-info".into()].into_iter().chain(device.remedies(&self.remedies));
+        let parameters = (!self.omits_parameters).then(|| "-cl-kernel-arg-info".into());
+        let ours = parameters.into_iter().chain(device.remedies(&self.remedies));
         let plain = self.defines.iter().filter(|define| is_safe_as_option(define));
         let defines = plain.map(|(name, value)| format!("-D{name}={value}"));
         ours.chain(self.options.iter().cloned()).chain(defines).collect::<Vec<_>>().join(" ")

@@ -46,6 +46,9 @@ pub enum Quirk {
     SamplerTypedef,
     /// PoCL forgets the parameters of a linked program's kernels, unless the linker is asked for them too. It is.
     LinkedParameters,
+    /// NVIDIA's driver fails to build a program if it is asked for the kernels' parameters and one kernel has none. The
+    /// program is built again without asking, and its parameters come from oclair's compiler, with the `guard` feature.
+    EmptyParameterList,
 }
 
 struct QuirkRule {
@@ -182,6 +185,12 @@ const TABLE: &[QuirkRule] = &[
         applies: |info, _| is_pocl(info),
         correct: |_, _| {},
         remedy: Remedy::Link("-cl-kernel-arg-info"),
+    },
+    QuirkRule {
+        quirk: Quirk::EmptyParameterList,
+        applies: |info, _| is(info, Vendor::Nvidia, DeviceKind::Gpu),
+        correct: |_, _| {},
+        remedy: Remedy::None,
     },
 ];
 

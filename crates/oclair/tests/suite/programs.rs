@@ -43,6 +43,20 @@ fn units_libraries_and_headers_link() {
 }
 
 #[test]
+fn a_kernel_without_parameters_builds_and_links_beside_others() {
+    on_each_device(|device| {
+        let source = Source::new(format!("kernel void idle(void) {{}}\n{SET}")).define("VALUE", 3);
+        let built = unsafe { device.build(source.clone()) }?;
+        for program in [built, unsafe { device.link(&[&device.compile(source)?]) }?] {
+            program.kernel("idle")?.launch(1, &[])?;
+            assert_eq!(value_of(&program, device)?, 3);
+            assert_fails(program.kernel("set")?.launch(1, args![1.0f32]), "is `global int *`");
+        }
+        Ok(())
+    });
+}
+
+#[test]
 fn a_binary_loads_again_and_only_nvidia_has_ptx() {
     on_each_device(|device| {
         let program = unsafe { device.build(Source::new(SET).define("VALUE", 5)) }?;

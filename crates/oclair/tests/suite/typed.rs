@@ -27,6 +27,18 @@ fn structs_have_the_devices_layout_and_lines_keep_their_numbers() {
 }
 
 #[test]
+fn confirming_a_struct_raises_no_warning() {
+    oclair::kernels!(mod tally = source(
+        "typedef struct { long sum; signed char sign; } Tally;
+         kernel void clear(global Tally *tally) { tally->sum = 0; }"
+    ));
+    on_each_device(|device| {
+        let kernels = unsafe { device.build(tally::source().option("-Werror")) }?;
+        kernels.clear(1, &mut device.buffer::<tally::Tally>(1)?)
+    });
+}
+
+#[test]
 fn conditions_and_their_includes_are_left_to_the_device() {
     on_each_device(|device| {
         let kernels = unsafe {
