@@ -1,4 +1,5 @@
 // Times the host's side of a small launch on the first device, in microseconds. Run it alone and under `oclair run --on`.
+// It names the device, since the two runs may not get the same.
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
 #include <stdio.h>
@@ -56,6 +57,9 @@ int main(void) {
     cl_device_id device;
     if (clGetPlatformIDs(1, &platform, NULL) || clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, NULL))
         return fputs("there is no device\n", stderr), 1;
+    char name[256] = "";
+    clGetDeviceInfo(device, CL_DEVICE_NAME, sizeof name, name, NULL);
+    printf("On %s\n", name);
     cl_context context = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
     queue = clCreateCommandQueue(context, device, 0, NULL);
     program = clCreateProgramWithSource(context, 1, &SOURCE, NULL, NULL);

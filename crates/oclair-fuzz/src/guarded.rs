@@ -9,9 +9,11 @@ use oclair_ir::Access;
 use oclair_launch::Program;
 use oclair_report::{Finding, Findings, Severity};
 use oclair_sim::Engine;
+use opencl_sys::CL_OUT_OF_RESOURCES;
 
 use crate::engines::{self, MEMORY_ONLY};
 use crate::generate::Bytes;
+use crate::peer::Status;
 use crate::{Case, Mode, Peer, Results};
 
 /// Runs the guarded case on a peer, or else on the virtual device, which must then find no fault in the printed source.
@@ -52,11 +54,14 @@ pub fn guard_agrees(case: &Case, peer: Option<&Peer>, options: &Options) -> Resu
     arguments.extend(prepared.value.map(|bytes| Bytes::Value(bytes.into())));
     arguments.extend(prepared.table.map(|bytes| Bytes::Buffer(bytes.into())));
     if let Some(peer) = peer {
-        peer.build_source(&program.source, &program.build_options)?.launch(
-            name,
-            &case.range,
-            &mut arguments,
-        )?;
+        let mut launch =
+            |options| peer.build_source(&program.source, options)?.launch(name, &case.range, &mut arguments);
+        match (launch(&program.build_options), &program.options_for_large_groups) {
+            (Err(error), Some(options)) if error.downcast_ref() == Some(&Status(CL_OUT_OF_RESOURCES)) => {
+                launch(options)?
+            }
+            (outcome, _) => outcome?,
+        }
     } else {
         let printed = on_virtual_device(engines::compile(&program.source, device.target())?, name)?;
         let faults = engines::run(&printed, &case.range, &mut arguments, configuration)?;

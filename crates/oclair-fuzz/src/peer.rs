@@ -22,14 +22,19 @@ macro_rules! call {
     }};
 }
 
+#[derive(Debug, PartialEq, thiserror::Error)]
+#[error("an OpenCL call gave status {0}")]
+pub(crate) struct Status(pub cl_int);
+
 fn check(status: cl_int) -> Result<()> {
-    ensure!(status == CL_SUCCESS, "an OpenCL call gave status {status}");
+    ensure!(status == CL_SUCCESS, Status(status));
     Ok(())
 }
 
 /// A platform's first device. Its objects are never released, as each process serves a few cases only.
 pub struct Peer {
     library: &'static Library,
+    vendor: String,
     device: cl_device_id,
     context: cl_context,
     queue: cl_command_queue,
@@ -49,12 +54,15 @@ impl Peer {
         let (mut platforms, mut count) = ([null_mut(); 16], 0);
         check(call!(library, clGetPlatformIDs: clGetPlatformIDs_t, 16, platforms.as_mut_ptr(), &mut count))?;
         for &platform in platforms.iter().take(count as usize) {
-            let mut text = [0u8; 256];
-            let into = text.as_mut_ptr().cast();
-            check(
-                call!(library, clGetPlatformInfo: clGetPlatformInfo_t, platform, CL_PLATFORM_NAME, 256, into, null_mut()),
-            )?;
-            if !String::from_utf8_lossy(&text).contains(name) {
+            let text = |query| {
+                let mut bytes = [0u8; 256];
+                let into = bytes.as_mut_ptr().cast();
+                check(
+                    call!(library, clGetPlatformInfo: clGetPlatformInfo_t, platform, query, 256, into, null_mut()),
+                )?;
+                anyhow::Ok(String::from_utf8_lossy(&bytes).trim_end_matches('\0').to_owned())
+            };
+            if !text(CL_PLATFORM_NAME)?.contains(name) {
                 continue;
             }
             let (mut device, mut status) = (null_mut(), 0);
@@ -65,7 +73,8 @@ impl Peer {
             check(status)?;
             let queue =
                 call!(library, clCreateCommandQueue: clCreateCommandQueue_t, context, device, 0, &mut status);
-            return check(status).map(|()| Peer { library, device, context, queue });
+            check(status)?;
+            return Ok(Peer { library, vendor: text(CL_PLATFORM_VENDOR)?, device, context, queue });
         }
         bail!("no OpenCL platform is called `{name}`")
     }
@@ -90,6 +99,7 @@ impl Peer {
             |query| anyhow::Ok(answer(query)?.iter().rev().fold(0, |sum, &byte| sum << 8 | u64::from(byte)));
         Ok(DeviceInfo {
             compiler: CompilerInfo {
+                platform_vendor: self.vendor.clone(),
                 version: text(CL_DEVICE_VERSION)?,
                 c_version: text(CL_DEVICE_OPENCL_C_VERSION)?,
                 extensions: text(CL_DEVICE_EXTENSIONS)?,

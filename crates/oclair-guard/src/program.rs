@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use oclair_clc::{BuildOptions, Version};
+use oclair_clc::{BuildOptions, Vendor, Version};
 use oclair_ir::{self as ir, Module, Type};
 
 use crate::abi::Hidden;
@@ -14,12 +14,15 @@ use crate::{Device, Kernel, Options, Refusal, passes};
 
 /// What to give a vendor's compiler in the place of a program. The same module, device and options always give the
 /// same source, so a binary that the vendor made of it can be used with a later `Program`.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Program {
     /// OpenCL C that needs no other file.
     pub source: String,
     /// The options to build it with.
     pub build_options: String,
+    /// The options of a second build, for launches that give `CL_OUT_OF_RESOURCES`. NVIDIA's compiler takes as many
+    /// registers as it likes, and checks may take it past what a large group leaves for each work-item.
+    pub options_for_large_groups: Option<String>,
     /// One for each of the module's kernels, in their order.
     pub kernels: Vec<Arc<Kernel>>,
 }
@@ -62,7 +65,10 @@ pub fn guard(module: Arc<Module>, device: &Device, options: &Options) -> Result<
             has_signal,
         }));
     }
-    Ok(Program { source: unit.finish(), build_options, kernels })
+    let options_for_large_groups = (device.target().vendor == Some(Vendor::Nvidia)
+        && !module.has_variables())
+    .then(|| format!("{build_options} -cl-nv-maxrregcount=64"));
+    Ok(Program { source: unit.finish(), build_options, options_for_large_groups, kernels })
 }
 
 /// The vendors' options that the strict mode passes on. Others might change what the printed code means.

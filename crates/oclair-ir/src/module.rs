@@ -1,6 +1,6 @@
 //! A whole program, or one unit of it before linking.
 
-use crate::{Arena, Function, FunctionId, Global, InnerArray, Sources, Span, TypeId, Types};
+use crate::{AddressSpace, Arena, Function, FunctionId, Global, InnerArray, Sources, Span, TypeId, Types};
 
 /// A compiled program.
 #[derive(Clone, Debug, Default)]
@@ -20,6 +20,11 @@ pub struct Module {
 }
 
 impl Module {
+    /// Whether it has variables that outlive a launch. Each build has its own, so all launches must use one build.
+    pub fn has_variables(&self) -> bool {
+        self.globals.values().any(|global| global.space == AddressSpace::Global)
+    }
+
     /// Lets `change` rewrite every span.
     pub fn for_each_span(&mut self, mut change: impl FnMut(&mut Span)) {
         for global in self.globals.values_mut() {

@@ -5,9 +5,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, OnceLock};
 
 use oclair_api::process::float_mode;
-use oclair_clc::Vendor;
 use oclair_guard::Refusal;
-use oclair_ir::{AddressSpace, Module};
+use oclair_ir::Module;
 use oclair_report::{Finding, Kind};
 use oclair_runtime::settings::Settings;
 
@@ -91,19 +90,13 @@ impl Executable {
         Self { guarded: guard(), fingerprint: hasher.finish(), id, module, sources, device }
     }
 
-    /// Whether it has variables that outlive a launch. Each build has its own, so all launches must use one build.
-    pub fn has_variables(&self) -> bool {
-        self.module.globals.values().any(|global| global.space == AddressSpace::Global)
-    }
-
-    /// A build that fits the largest work-groups. NVIDIA's compiler takes as many registers as it likes, and checks may
-    /// take it past what a large group leaves for each work-item.
+    /// A build that fits the largest work-groups, where the usual one may not.
     pub fn for_large_groups(&self) -> Option<&Owned> {
         let Guarded { program, built_in: (context, device), for_large_groups, .. } =
             self.guarded.as_ref().ok()?;
-        let is_nvidia = self.device.guard.as_ref().ok()?.target().vendor == Some(Vendor::Nvidia);
-        let options = format!("{} -cl-nv-maxrregcount=64", program.build_options);
-        let build = || device::build(*context, *device, &program.source, &options).ok();
-        (is_nvidia && !self.has_variables()).then(|| for_large_groups.get_or_init(build).as_ref())?
+        let options = program.options_for_large_groups.as_ref()?;
+        for_large_groups
+            .get_or_init(|| device::build(*context, *device, &program.source, options).ok())
+            .as_ref()
     }
 }

@@ -112,7 +112,7 @@ fn must_be_guarded(on_device: &OnDevice) -> bool {
     on_device
         .code
         .as_ref()
-        .is_some_and(|(executable, _)| executable.guarded.is_ok() && executable.has_variables())
+        .is_some_and(|(executable, _)| executable.guarded.is_ok() && executable.module.has_variables())
 }
 
 /// Says, once for each kernel of a program, that it ran as it was.

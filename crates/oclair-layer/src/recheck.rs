@@ -213,7 +213,7 @@ fn obstacle(executable: &Executable, kernel: &oclair_ir::Kernel) -> Option<&'sta
     if passes_pointers || guarded.is_some_and(|kernel| kernel.follows_pointers()) {
         Some("it follows pointers in memory, which hold only on the real device")
     } else {
-        executable.has_variables().then_some("its program's variables cannot be read from the device")
+        executable.module.has_variables().then_some("its program's variables cannot be read from the device")
     }
 }
 

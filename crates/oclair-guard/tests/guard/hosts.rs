@@ -1,6 +1,7 @@
 //! What a host passes, and gets back.
 
-use oclair_guard::{Allocation, Argument, Launch, LaunchError, LaunchState};
+use oclair_clc::CompilerInfo;
+use oclair_guard::{Allocation, Argument, Device, DeviceInfo, Launch, LaunchError, LaunchState};
 use oclair_ir::Access;
 use oclair_sim::Buffer;
 
@@ -22,6 +23,33 @@ fn a_launch_that_repeats_the_last_sets_no_argument() {
     assert_eq!(prepare(&[ints(5), int(4)]), Ok((1, true)));
     assert_eq!(prepare(&[ints(5)]), Err(LaunchError::ArgumentCount(2)));
     assert_eq!(prepare(&[int(5), int(4)]), Err(LaunchError::WrongSort("out".into())));
+}
+
+#[test]
+fn only_nvidia_gets_a_second_build_and_only_without_variables() {
+    let second = |vendor: &str, source| {
+        let compiler = CompilerInfo {
+            platform_vendor: vendor.into(),
+            version: "OpenCL 2.0".into(),
+            c_version: "OpenCL C 2.0".into(),
+            ..CompilerInfo::default()
+        };
+        let info = DeviceInfo {
+            compiler,
+            address_bits: 64,
+            is_little_endian: true,
+            max_parameter_size: 1024,
+            ..DeviceInfo::default()
+        };
+        let mut case = Case::new(source, &[]);
+        (case.device, case.options.build_options) = (Device::new(info).unwrap(), "-cl-std=CL2.0".into());
+        case.guard().unwrap().options_for_large_groups
+    };
+    let (plain, counting) =
+        ("kernel void test(void) {}", "global int count; kernel void test(void) { count++; }");
+    assert_eq!(second("NVIDIA Corporation", plain).unwrap(), "-cl-std=CL2.0 -w -cl-nv-maxrregcount=64");
+    assert_eq!(second("NVIDIA Corporation", counting), None);
+    assert_eq!(second("The pocl project", plain), None);
 }
 
 #[test]

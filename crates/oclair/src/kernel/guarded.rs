@@ -1,10 +1,10 @@
 //! Launching a kernel that has the guard's checks. They keep it to the extents that are stated here.
 
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use oclair_guard::{Allocation, Argument, LaunchState, NdRange};
 use oclair_ir::{Access, AddressSpace, Module, Type, sampler};
-use opencl_sys::{CL_INVALID_WORK_GROUP_SIZE, CL_SUCCESS};
+use opencl_sys::{CL_INVALID_WORK_GROUP_SIZE, CL_OUT_OF_RESOURCES, CL_SUCCESS};
 use smallvec::SmallVec;
 
 use super::arg::Value;
@@ -29,6 +29,8 @@ pub(super) struct GuardedKernel {
     stack_limit: Option<usize>,
     /// Only locked under the lock of the arguments.
     state: Mutex<State>,
+    /// The same kernel of [`Program::for_large_groups`].
+    for_large_groups: OnceLock<Option<Kernel>>,
 }
 
 #[derive(Default)]
@@ -59,7 +61,8 @@ impl GuardedKernel {
         let stack_limit =
             fitting.filter(|&items| device.kind == DeviceKind::Cpu && items < device.max_group_size);
         info.max_group_size = info.max_group_size.min(stack_limit.unwrap_or(usize::MAX));
-        Ok(Some(Self { kernel, module, others, stack_limit, state: Mutex::default() }))
+        let (state, for_large_groups) = Default::default();
+        Ok(Some(Self { kernel, module, others, stack_limit, state, for_large_groups }))
     }
 }
 
@@ -74,9 +77,17 @@ impl Kernel {
     ) -> Result<()> {
         let sizes = guarded.stack_limit.map_or(Ok(sizes), |limit| self.fit_stack(sizes, limit))?;
         let state = &mut *lock(&guarded.state);
-        let outcome = self.prepare_and_submit(guarded, state, (queue, command), (launch, sizes), args);
+        let Err(error) = self.prepare_and_submit(guarded, state, (queue, command), (launch, sizes), args)
+        else {
+            return Ok(());
+        };
         // It is not known which of the hidden arguments have been set.
-        outcome.inspect_err(|_| state.given = LaunchState::default())
+        state.given = LaunchState::default();
+        let smaller = || self.program().for_large_groups()?.kernel(&self.info().name).ok();
+        match error.is_status(CL_OUT_OF_RESOURCES).then(|| guarded.for_large_groups.get_or_init(smaller)) {
+            Some(Some(kernel)) => kernel.enqueue(launch, args),
+            _ => Err(error),
+        }
     }
 
     fn prepare_and_submit<'a>(

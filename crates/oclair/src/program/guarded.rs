@@ -1,6 +1,6 @@
 //! Building with the guard's checks, which needs no promise.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use oclair_clc::LinkOptions;
 use oclair_guard::{Options, Refusal};
@@ -13,6 +13,7 @@ use crate::{Device, Error, Queue, Result, findings};
 pub(crate) struct Guarded {
     pub module: Arc<Module>,
     pub program: oclair_guard::Program,
+    for_large_groups: OnceLock<Option<Program>>,
 }
 
 impl Device {
@@ -52,12 +53,21 @@ impl Device {
                 extension.confine(&context.handle)?;
                 return unit.build(queue, trailer);
             }
-            let (handle, origin) =
-                unit.build_text(queue, &guarded.program.source, &guarded.program.build_options)?;
-            let shared = Shared::new(handle, queue, vec![unit.clone()], origin, log);
-            shared.reflection.signatures.get_or_init(|| front_end::signatures(&guarded.module, 0).collect());
-            Ok(Program(Arc::new(Shared { guarded: Some(guarded), ..shared })))
+            guarded.build(unit, queue, log)
         })
+    }
+}
+
+impl Guarded {
+    fn new(module: Arc<Module>, program: oclair_guard::Program) -> Self {
+        Self { module, program, for_large_groups: OnceLock::new() }
+    }
+
+    fn build(self, unit: &Unit, queue: &Queue, log: String) -> Result<Program> {
+        let (handle, origin) = unit.build_text(queue, &self.program.source, &self.program.build_options)?;
+        let shared = Shared::new(handle, queue, vec![unit.clone()], origin, log);
+        shared.reflection.signatures.get_or_init(|| front_end::signatures(&self.module, 0).collect());
+        Ok(Program(Arc::new(Shared { guarded: Some(self), ..shared })))
     }
 }
 
@@ -75,7 +85,7 @@ impl Unit {
         let options =
             Options { build_options: self.all_options(info), is_strict: true, ..Options::default() };
         let program = oclair_guard::guard(module.clone(), &*front_end::device(self, queue)?, &options);
-        Ok((Guarded { module, program: program.map_err(|refusal| refused(queue, &refusal))? }, log))
+        Ok((Guarded::new(module, program.map_err(|refusal| refused(queue, &refusal))?), log))
     }
 }
 
@@ -87,5 +97,18 @@ pub(super) fn refused(queue: &Queue, refusal: &Refusal) -> Error {
 impl Program {
     pub(crate) fn guarded(&self) -> Option<&Guarded> {
         self.0.guarded.as_ref()
+    }
+
+    /// A build of a guarded program that fits the largest work-groups, where this one may not.
+    pub(crate) fn for_large_groups(&self) -> Option<&Program> {
+        let guarded = self.guarded()?;
+        let build = || {
+            let mut program = guarded.program.clone();
+            program.build_options = program.options_for_large_groups.take()?;
+            Guarded::new(guarded.module.clone(), program)
+                .build(self.0.units.first()?, self.queue(), String::new())
+                .ok()
+        };
+        guarded.for_large_groups.get_or_init(build).as_ref()
     }
 }

@@ -259,6 +259,33 @@ fn padding_and_values_across_barriers_do_not_overflow_a_stack() {
 }
 
 #[test]
+fn a_kernel_that_wants_many_registers_runs_in_the_largest_groups() {
+    let source = "kernel void sum(global uint *x, int rounds) {
+        uint kept[80], me = get_global_id(0), total = 0;
+        #pragma unroll
+        for (int i = 0; i < 80; i++) kept[i] = x[me] + i;
+        while (rounds--) {
+            #pragma unroll
+            for (int i = 0; i < 80; i++) kept[i] = kept[i] * kept[(i + 7) % 80] + 1;
+        }
+        #pragma unroll
+        for (int i = 0; i < 80; i++) total += kept[i];
+        x[me] = total;
+    }";
+    on_each_device(|device| {
+        let (sum, size) =
+            (device.build_guarded(source)?.kernel("sum")?, device.info().max_group_size.min(1024));
+        let (launch, mut x) = (Launch::new(size).local(size), device.buffer_from(&vec![1u32; size])?);
+        sum.launch(launch, args![&mut x, 0])?;
+        assert_eq!(x.to_vec()?, vec![3240; size]);
+        let mut short = device.buffer_from(&vec![1u32; size - 1])?;
+        let outcome = sum.launch(launch, args![&mut short, 2]).and_then(|()| short.to_vec());
+        assert_eq!(first_finding(outcome).kind, "out-of-bounds");
+        Ok(())
+    });
+}
+
+#[test]
 fn a_null_constant_pointer_is_null() {
     on_each_device(|device| {
         let program =
