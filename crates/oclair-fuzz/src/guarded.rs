@@ -54,8 +54,9 @@ pub fn guard_agrees(case: &Case, peer: Option<&Peer>, options: &Options) -> Resu
     arguments.extend(prepared.value.map(|bytes| Bytes::Value(bytes.into())));
     arguments.extend(prepared.table.map(|bytes| Bytes::Buffer(bytes.into())));
     if let Some(peer) = peer {
-        let mut launch =
-            |options| peer.build_source(&program.source, options)?.launch(name, &case.range, &mut arguments);
+        let mut launch = |options| {
+            peer.build_source(&program.source(), options)?.launch(name, &case.range, &mut arguments)
+        };
         match (launch(&program.build_options), &program.options_for_large_groups) {
             (Err(error), Some(options)) if error.downcast_ref() == Some(&Status(CL_OUT_OF_RESOURCES)) => {
                 launch(options)?
@@ -63,7 +64,7 @@ pub fn guard_agrees(case: &Case, peer: Option<&Peer>, options: &Options) -> Resu
             (outcome, _) => outcome?,
         }
     } else {
-        let printed = on_virtual_device(engines::compile(&program.source, device.target())?, name)?;
+        let printed = on_virtual_device(engines::compile(&program.source(), device.target())?, name)?;
         let faults = engines::run(&printed, &case.range, &mut arguments, configuration)?;
         ensure!(faults.is_empty(), "the printed source has faults: {faults:#?}");
     }

@@ -16,6 +16,6 @@ fn main() -> Result<(), Box<dyn Error>> {
     let (device, source) = (Device::default(), std::fs::read_to_string(&path)?);
     let parsed = device.parse_options(&options.build_options)?;
     let built = oclair_clc::build(&path, &source, &parsed, device.target(), &mut FileSystem);
-    print!("{}", guard(Arc::new(built.module.ok_or(built.log)?), &device, &options)?.source);
+    print!("{}", guard(Arc::new(built.module.ok_or(built.log)?), &device, &options)?.source());
     Ok(())
 }

@@ -19,6 +19,7 @@ pub struct Kernel {
     /// Its position in the module's kernels.
     pub(crate) position: usize,
     pub(crate) entry_points: Vec<String>,
+    pub(crate) part: usize,
     pub(crate) body: Body,
     pub(crate) cfg: Cfg,
     pub(crate) hidden: Hidden,
@@ -94,6 +95,11 @@ pub(crate) fn allocate_keys(body: &Body) -> u32 {
 }
 
 impl Kernel {
+    /// The number of the [part](crate::Program::parts) that has its entry points.
+    pub fn part(&self) -> usize {
+        self.part
+    }
+
     /// The kernel as its author wrote it.
     pub fn declaration(&self) -> &ir::Kernel {
         &self.module.kernels[self.position]

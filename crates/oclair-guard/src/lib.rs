@@ -8,7 +8,7 @@
 //! | When | What |
 //! |---|---|
 //! | Once for a device | Make a [`Device`] from its answers to queries. Build [`Device::macro_probe`], and give its kernel names to [`Device::learn_macros`] |
-//! | To build | Compile the user's source with [`Device::target`] and [`Device::parse_options`], link it, and call [`guard`]. Give the vendor [`Program::source`] and [`Program::build_options`] |
+//! | To build | Compile the user's source with [`Device::target`] and [`Device::parse_options`], link it, and call [`guard`]. Give the vendor [`Program::source`], or one of the [`Program::parts`], and [`Program::build_options`] |
 //! | To make a kernel | Make one vendor's kernel for each of [`Kernel::entry_points`], and one [`LaunchState`] for them together. Answer queries about names and arguments from the module |
 //! | To set an argument | Set it on each of those kernels, at the same position |
 //! | To launch | Call [`Kernel::prepare`]. It names the entry point to enqueue, and the hidden arguments that have changed |

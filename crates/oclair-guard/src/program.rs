@@ -16,8 +16,11 @@ use crate::{Device, Kernel, Options, Refusal, passes};
 /// same source, so a binary that the vendor made of it can be used with a later `Program`.
 #[derive(Clone, Debug)]
 pub struct Program {
-    /// OpenCL C that needs no other file.
-    pub source: String,
+    /// The OpenCL C that comes before any kernel.
+    pub prelude: String,
+    /// The kernels' OpenCL C. Each part can be built with only the prelude, so a host need not wait for kernels that it never
+    /// uses. A program that has variables is one part.
+    pub parts: Vec<String>,
     /// The options to build it with.
     pub build_options: String,
     /// The options of a second build, for launches that give `CL_OUT_OF_RESOURCES`. NVIDIA's compiler takes as many
@@ -28,6 +31,11 @@ pub struct Program {
 }
 
 impl Program {
+    /// All of it, as OpenCL C that needs no other file.
+    pub fn source(&self) -> String {
+        self.prelude.clone() + &self.parts.concat()
+    }
+
     /// The kernel of this name.
     pub fn kernel(&self, name: &str) -> Option<&Arc<Kernel>> {
         self.kernels.iter().find(|kernel| kernel.declaration().symbol == name)
@@ -47,7 +55,7 @@ pub fn guard(module: Arc<Module>, device: &Device, options: &Options) -> Result<
         let (body, cfg) = passes::lower(&module, kernel, options)?;
         let proofs = Proofs::of(&body, &cfg, kernel.required_local_size, options.is_strict);
         let hidden = hidden_arguments(&module, kernel, &body, device, options)?;
-        let entry_points =
+        let (entry_points, part) =
             unit.add(&KernelCode { kernel, body: &body, cfg: &cfg, proofs: &proofs, hidden: &hidden })?;
         let (module, conditions, first_key) = (module.clone(), proofs.conditions, allocate_keys(&body));
         let Options { is_strict, has_signal, .. } = *options;
@@ -55,6 +63,7 @@ pub fn guard(module: Arc<Module>, device: &Device, options: &Options) -> Result<
             module,
             position,
             entry_points,
+            part,
             body,
             cfg,
             hidden,
@@ -68,7 +77,8 @@ pub fn guard(module: Arc<Module>, device: &Device, options: &Options) -> Result<
     let options_for_large_groups = (device.target().vendor == Some(Vendor::Nvidia)
         && !module.has_variables())
     .then(|| format!("{build_options} -cl-nv-maxrregcount=64"));
-    Ok(Program { source: unit.finish(), build_options, options_for_large_groups, kernels })
+    let (prelude, parts) = unit.finish();
+    Ok(Program { prelude, parts, build_options, options_for_large_groups, kernels })
 }
 
 /// The vendors' options that the strict mode passes on. Others might change what the printed code means.

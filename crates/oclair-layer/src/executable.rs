@@ -28,9 +28,35 @@ pub(crate) struct Executable {
 /// The program with checks in it, as we and as the vendor have it.
 pub(crate) struct Guarded {
     pub program: oclair_guard::Program,
-    pub built: Owned,
     built_in: (Handle, Handle),
-    for_large_groups: OnceLock<Option<Owned>>,
+    /// For each of its parts, the usual build and the one for large groups.
+    builds: Vec<[OnceLock<Result<Owned, Refusal>>; 2]>,
+}
+
+/// The size of the work-groups that a build is for.
+#[derive(Clone, Copy)]
+pub(crate) enum Groups {
+    Usual,
+    Large,
+}
+
+impl Guarded {
+    /// The vendor's program for a part. It is built when it is first wanted.
+    pub fn built(&self, part: usize, groups: Groups) -> Result<Handle, Refusal> {
+        let (Self { program, .. }, (context, device)) = (self, self.built_in);
+        let build = || {
+            let large = program.options_for_large_groups.as_ref().filter(|_| matches!(groups, Groups::Large));
+            let source = program.prelude.clone() + &program.parts[part];
+            device::build(context, device, &source, large.unwrap_or(&program.build_options)).map_err(|log| {
+                refusal(format!("the device's compiler refused it with checks in it: {}", first_error(&log)))
+            })
+        };
+        self.builds[part][groups as usize].get_or_init(build).as_deref().copied().map_err(Clone::clone)
+    }
+
+    pub fn build_all(&self) -> Result<(), Refusal> {
+        (0..self.builds.len()).try_for_each(|part| self.built(part, Groups::Usual).map(drop))
+    }
 }
 
 /// Whether the settings ask for any check that the guard makes.
@@ -57,7 +83,7 @@ pub(crate) fn unchecked(kernel: &str, why: &Refusal) -> Finding {
 }
 
 impl Executable {
-    /// Guards a module, and has the vendor build that in `context`.
+    /// Guards a module, for the vendor to build in `context`.
     pub fn new(
         module: Module,
         sources: oclair_simfile::Program,
@@ -75,28 +101,17 @@ impl Executable {
         let guard = || {
             let guard = device.guard.as_ref().map_err(Clone::clone)?;
             let program = contained(|| oclair_guard::guard(module.clone(), guard, options))?;
-            let built =
-                device::build(context, handle, &program.source, &program.build_options).map_err(|log| {
-                    refusal(format!(
-                        "the device's compiler refused it with checks in it: {}",
-                        first_error(&log)
-                    ))
-                })?;
-            Ok(Guarded { program, built, built_in: (context, handle), for_large_groups: OnceLock::new() })
+            let builds = program.parts.iter().map(|_| Default::default()).collect();
+            let guarded = Guarded { program, built_in: (context, handle), builds };
+            // Its kernels are all guarded or all not, which has to be known before the first launch.
+            if module.has_variables() {
+                guarded.build_all()?;
+            }
+            Ok(guarded)
         };
         let mut hasher = DefaultHasher::new();
         let id = oclair_runtime::program::id(&module);
         (id, options).hash(&mut hasher);
         Self { guarded: guard(), fingerprint: hasher.finish(), id, module, sources, device }
-    }
-
-    /// A build that fits the largest work-groups, where the usual one may not.
-    pub fn for_large_groups(&self) -> Option<&Owned> {
-        let Guarded { program, built_in: (context, device), for_large_groups, .. } =
-            self.guarded.as_ref().ok()?;
-        let options = program.options_for_large_groups.as_ref()?;
-        for_large_groups
-            .get_or_init(|| device::build(*context, *device, &program.source, options).ok())
-            .as_ref()
     }
 }

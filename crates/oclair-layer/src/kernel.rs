@@ -8,7 +8,7 @@ use oclair_runtime::settings::Settings;
 use opencl_sys::*;
 
 use crate::argument::Argument;
-use crate::executable::{Executable, is_guard_wanted};
+use crate::executable::{Executable, Groups, is_guard_wanted};
 use crate::program::{self, Build, PROGRAMS, Program};
 use crate::registry::Registry;
 use crate::twin::{Inputs, Twin};
@@ -53,7 +53,9 @@ impl Kernel {
         let on_device = |Build { device, sources, executable }| {
             let executable = sources.and_then(|_| executable.ok_or_else(program::foreign));
             let twin = match &executable {
-                Ok(executable) if needs_twin => Twin::new(executable, None, &symbol, &inputs).map(Some),
+                Ok(executable) if needs_twin => {
+                    Twin::new(executable, Groups::Usual, &symbol, &inputs).map(Some)
+                }
                 Err(why) if needs_twin || Settings::global().real.recheck > 0 => Err(why.clone()),
                 _ => Ok(None),
             };

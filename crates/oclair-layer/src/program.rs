@@ -12,7 +12,7 @@ use oclair_runtime::settings::Settings;
 use opencl_sys::*;
 
 use crate::device::{self, Device, first_error, refusal};
-use crate::executable::{Executable, contained};
+use crate::executable::{Executable, Guarded, contained};
 use crate::macros;
 use crate::registry::Registry;
 use crate::vendor::{Handle, functions, lock};
@@ -90,7 +90,9 @@ impl Program {
     /// Why its last build for a device has failed, although the vendor has built its stubs.
     pub fn failure(&self, device: Handle) -> Option<Refusal> {
         let build = self.builds().into_iter().find(|build| self.has_stubs && build.device == device)?;
-        build.sources.err().or_else(|| build.executable?.guarded.as_ref().err().cloned())
+        build.sources.err().or_else(|| {
+            build.executable?.guarded.as_ref().map_err(Clone::clone).and_then(Guarded::build_all).err()
+        })
     }
 
     pub fn builds(&self) -> Vec<Build> {

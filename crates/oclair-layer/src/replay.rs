@@ -16,7 +16,7 @@ use opencl_sys::*;
 
 use crate::argument::{ADDRESSING_MODES, Argument};
 use crate::device::{self, Device, first_error};
-use crate::executable::{Executable, unchecked};
+use crate::executable::{Executable, Groups, unchecked};
 use crate::fault_buffer::FaultBuffer;
 use crate::program::common_options;
 use crate::twin::{Inputs, Twin};
@@ -95,7 +95,7 @@ fn run(
     };
     let (range, mut faults) =
         (NdRange { dimensions, offset, global, local: Some(local) }, FaultBuffer::new(context, device)?);
-    let guarded = Twin::new(&executable, None, &kernel.symbol, &inputs)
+    let guarded = Twin::new(&executable, Groups::Usual, &kernel.symbol, &inputs)
         .and_then(|mut twin| twin.launch(&executable, &inputs, range, &mut faults, &enqueue));
     let mut findings = Vec::new();
     if let Err(why) = guarded {

@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 
 use crate::argument::Argument;
 use crate::device::refusal;
-use crate::executable::Executable;
+use crate::executable::{Executable, Groups};
 use crate::fault_buffer::FaultBuffer;
 use crate::memory;
 use crate::vendor::{self, CallError, Handle, Owned, call, create};
@@ -43,10 +43,10 @@ impl From<CallError> for Refusal {
 }
 
 impl Twin {
-    /// Makes it from `built`, or else from the usual build, and gives it the inputs so far.
+    /// Makes it, and gives it the inputs so far.
     pub fn new(
         executable: &Executable,
-        built: Option<Handle>,
+        groups: Groups,
         symbol: &str,
         inputs: &Inputs,
     ) -> Result<Self, Refusal> {
@@ -57,9 +57,9 @@ impl Twin {
             .filter(|code| code.declaration().parameters.len() == inputs.arguments.len());
         let code =
             code.ok_or_else(|| refusal("the device's compiler reads its source otherwise than oclair's"))?;
+        let program = guarded.built(code.part(), groups)?;
         let entry_point = |name: &String| {
-            let (program, name) =
-                (built.unwrap_or(*guarded.built), CString::new(&**name).unwrap_or_default());
+            let name = CString::new(&**name).unwrap_or_default();
             // SAFETY: the program is alive.
             let kernel = unsafe { create!(clCreateKernel(program.raw(), name.as_ptr()), clReleaseKernel) }?;
             Ok(EntryPoint { kernel, faults: None, table: None })
@@ -118,9 +118,9 @@ impl Twin {
         };
         let (mut status, mut is_proved) = attempt(self)?;
         if status == CL_OUT_OF_RESOURCES
-            && let Some(built) = executable.for_large_groups()
+            && executable.guarded.as_ref().is_ok_and(|it| it.program.options_for_large_groups.is_some())
         {
-            *self = Self::new(executable, Some(**built), &self.code.declaration().symbol, inputs)?;
+            *self = Self::new(executable, Groups::Large, &self.code.declaration().symbol, inputs)?;
             (status, is_proved) = attempt(self)?;
         }
         vendor::check("clEnqueueNDRangeKernel", status)?;

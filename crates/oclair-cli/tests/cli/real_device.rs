@@ -123,6 +123,13 @@ fn pyopencls_cache_is_guarded_whichever_run_filled_it() {
 }
 
 #[test]
+fn each_kernel_of_a_large_program_is_checked() {
+    let Some(scratch) = with_client() else { return };
+    let ran = on_pocl(&scratch, "run", &["./client", "many-kernels"]).ends(1, "kernel `k200`");
+    assert_eq!((&*ran.stdout, findings(&scratch)), ("1001 2201 2201\n", vec!["out-of-bounds 200 x2".into()]));
+}
+
+#[test]
 fn conditions_come_out_as_with_the_vendors_compiler() {
     let Some(scratch) = with_client() else { return };
     assert_eq!(on_pocl(&scratch, "run", &["./client", "macros"]).ends(1, "input.cl:3").stdout, "0 2 2\n");

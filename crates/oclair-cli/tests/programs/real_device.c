@@ -265,6 +265,18 @@ static void macros(void) {
     show(memory);
 }
 
+// The guard builds so large a program in parts. Each kernel is on a line of its own.
+static void many_kernels(void) {
+    char source[1 << 15] = "constant int bonus[] = {1000};", *end = source + strlen(source);
+    for (int line = 1; line <= 200; line++)
+        end += sprintf(end, "kernel void k%d(global int *out, int shift) { out[get_global_id(0) + shift] += %d + *bonus; }\n", line, line);
+    cl_program program = built(from_source(source), NULL);
+    cl_mem memory = buffer(CL_MEM_COPY_HOST_PTR, N);
+    launch(queue, kernel(program, "k200", memory, 1), N, NULL);
+    launch(queue, kernel(program, "k1", memory, 0), N, NULL);
+    show(memory);
+}
+
 // Prints which of its conditions hold.
 static void conditions(void) {
     cl_mem memory = buffer(CL_MEM_COPY_HOST_PTR, N);
@@ -375,6 +387,7 @@ int main(int count, char **words) {
     if (!strcmp(name, "racy")) add(2, CL_MEM_COPY_HOST_PTR, N);
     if (!strcmp(name, "unset")) add(1, 0, N);
     if (!strcmp(name, "large")) add(1, 0, 1 << 19);
+    if (!strcmp(name, "many-kernels")) many_kernels();
     if (!strcmp(name, "macros")) macros();
     if (!strcmp(name, "sub-device-binary")) cached(1);
     if (!strcmp(name, "conditions")) conditions();

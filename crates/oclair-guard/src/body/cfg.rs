@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use oclair_ir::Id;
+use rustc_hash::FxHashSet;
 
 use super::{BlockId, Body};
 
@@ -58,6 +59,17 @@ impl Cfg {
 
     pub fn is_loop_header(&self, block: BlockId) -> bool {
         self.predecessors[block.index()].iter().any(|&from| self.is_back_edge(from, block))
+    }
+
+    /// The blocks of the loop that a header starts.
+    pub fn natural_loop(&self, header: BlockId) -> FxHashSet<BlockId> {
+        let (mut blocks, mut pending) = (FxHashSet::from_iter([header]), vec![header]);
+        while let Some(block) = pending.pop() {
+            let inside =
+                self.predecessors[block.index()].iter().filter(|&&from| self.dominates(header, from));
+            pending.extend(inside.filter(|&&from| blocks.insert(from)));
+        }
+        blocks
     }
 
     /// For each block, those at which its dominance ends.

@@ -6,7 +6,7 @@ use oclair_ir::{self as ir, AddressSpace, Type, Unroll, ValueType};
 use rustc_hash::FxHashMap;
 
 use super::types::unit_of;
-use super::{KernelCode, Unit, list};
+use super::{KernelCode, Unit, list, unrolling};
 use crate::Refusal;
 use crate::abi::{KEYS_PER_INSTRUCTION, Word};
 use crate::body::{BlockId, Body, Contraction, Dependence, ObjectKind, Op, Value};
@@ -18,6 +18,8 @@ pub struct Printer<'a, 'unit> {
     pub body: &'a Body,
     /// The checks that are proved at least so far are left out.
     trusted: Proved,
+    /// How to unroll the loops that these blocks start.
+    unrolled: FxHashMap<BlockId, Unroll>,
     /// For each value, whether an address, a divisor or a branch depends on it.
     pub is_decisive: Vec<bool>,
     /// The greatest alignment that an access to each object needs.
@@ -64,6 +66,7 @@ impl<'a, 'unit> Printer<'a, 'unit> {
             code,
             body,
             trusted,
+            unrolled: unrolling::hints(&code, trusted),
             is_decisive,
             alignments,
             has_assembly,
@@ -206,7 +209,7 @@ impl<'a, 'unit> Printer<'a, 'unit> {
     fn block(&mut self, block: BlockId, next: Option<BlockId>) -> Result<(), Refusal> {
         let (body, number) = (self.body, block.index());
         _ = writeln!(self.text, "b{number}:;");
-        if let Some(unroll) = self.unroll(block) {
+        if let Some(&unroll) = self.unrolled.get(&block) {
             // A compiler gives the hint to the jump from the end of this loop to its start, so the body can be elsewhere.
             let count = if let Unroll::By(count) = unroll { format!(" {count}") } else { String::new() };
             _ = writeln!(
@@ -225,10 +228,6 @@ impl<'a, 'unit> Printer<'a, 'unit> {
         self.record_pending();
         self.exit(block, next);
         Ok(())
-    }
-
-    fn unroll(&self, block: BlockId) -> Option<Unroll> {
-        self.body.blocks[block].unroll.filter(|_| self.code.cfg.is_loop_header(block))
     }
 
     fn instruction(&mut self, value: Value) -> Result<(), Refusal> {
@@ -293,7 +292,8 @@ impl<'a, 'unit> Printer<'a, 'unit> {
                 self.line(format!("p{} = {};", phi.index(), self.name(body[phi].operands[position])));
             }
         }
-        let jump = |to: BlockId| match self.unroll(to).is_some() && self.code.cfg.is_back_edge(from, to) {
+        let jump = |to: BlockId| match self.unrolled.contains_key(&to) && self.code.cfg.is_back_edge(from, to)
+        {
             true => format!("goto again{};", to.index()),
             false => format!("goto b{};", to.index()),
         };

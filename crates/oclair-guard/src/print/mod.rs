@@ -10,6 +10,7 @@ mod images;
 mod objects;
 mod printf;
 mod types;
+mod unrolling;
 
 use std::collections::BTreeMap;
 
@@ -44,8 +45,12 @@ pub struct Unit<'a> {
     defined: FxHashSet<String>,
     /// The program-scope variables that they use, with the alignment that each needs.
     globals: BTreeMap<GlobalId, u64>,
-    kernels: String,
+    /// The kernels, in runs that can be built apart.
+    parts: Vec<String>,
 }
+
+/// A part ends once it has this many bytes. Those take a vendor's compiler several times as long as an empty program.
+const PART_BYTES: usize = 32 << 10;
 
 /// Those that some compilers want enabled before their types or functions are used.
 const PRAGMA_EXTENSIONS: [&str; 8] = [
@@ -61,25 +66,28 @@ const PRAGMA_EXTENSIONS: [&str; 8] = [
 
 impl<'a> Unit<'a> {
     pub fn new(module: &'a Module, device: &'a Device, options: &'a Options, version: Version) -> Self {
-        let (definitions, defined, globals, kernels) = Default::default();
-        Self { module, device, options, version, definitions, defined, globals, kernels }
+        let (definitions, defined, globals, parts) = Default::default();
+        Self { module, device, options, version, definitions, defined, globals, parts }
     }
 
-    /// Prints a kernel's entry points, and gives their names.
-    pub fn add(&mut self, code: &KernelCode<'_>) -> Result<Vec<String>, Refusal> {
+    /// Prints a kernel's entry points, and gives their names and the number of their part.
+    pub fn add(&mut self, code: &KernelCode<'_>) -> Result<(Vec<String>, usize), Refusal> {
         let name = identifier(&code.kernel.symbol);
         let mut entry_points = vec![(name.clone(), Proved::Always)];
         if !code.proofs.conditions.is_empty() {
             entry_points.push((format!("oclair_proved_{name}"), Proved::OnCondition));
         }
-        for (name, trusted) in &entry_points {
-            let text = Printer::new(self, *code, *trusted).print(name)?;
-            self.kernels += &text;
+        let print = |(name, trusted): &(String, Proved)| Printer::new(self, *code, *trusted).print(name);
+        let text: String = entry_points.iter().map(print).collect::<Result<_, _>>()?;
+        match self.parts.last_mut() {
+            Some(last) if last.len() < PART_BYTES || self.module.has_variables() => *last += &text,
+            _ => self.parts.push(text),
         }
-        Ok(entry_points.into_iter().map(|(name, _)| name).collect())
+        Ok((entry_points.into_iter().map(|(name, _)| name).collect(), self.parts.len() - 1))
     }
 
-    pub fn finish(self) -> String {
+    /// What every part needs before it, and the parts.
+    pub fn finish(self) -> (String, Vec<String>) {
         let enabled = PRAGMA_EXTENSIONS.iter().filter(|name| self.device.target().has(name));
         let mut source: String =
             enabled.map(|name| format!("#pragma OPENCL EXTENSION {name} : enable\n")).collect();
@@ -87,7 +95,7 @@ impl<'a> Unit<'a> {
         source += include_str!("runtime.cl");
         source += &self.definitions;
         source.extend(self.globals.iter().map(|(&id, &align)| self.global_definition(id, align)));
-        source + &self.kernels
+        (source, self.parts)
     }
 
     /// The macros that `runtime.cl` expects.

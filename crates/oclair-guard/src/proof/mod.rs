@@ -17,7 +17,7 @@ use ranges::Ranges;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::NdRange;
-use crate::body::{Body, Cfg, Dependence, Object, ObjectKind, Op, Place, Value, integer_type};
+use crate::body::{BlockId, Body, Cfg, Dependence, Object, ObjectKind, Op, Place, Value, integer_type};
 use crate::launch::Extent;
 
 /// Something that can go wrong in an instruction. A number is that of one of an access's places.
@@ -51,6 +51,8 @@ pub enum Proved {
 pub struct Proofs {
     proved: FxHashMap<(Value, Check), Proved>,
     pub conditions: Conditions,
+    /// About how often each loop that is to be unrolled repeats, if a constant bounds its counter.
+    pub trip_counts: FxHashMap<BlockId, u64>,
 }
 
 /// A check, and what would prove that it passes.
@@ -78,6 +80,7 @@ impl Proofs {
                 .iter()
                 .for_each(|&it| finder.add(it, context, indices[it.index()]));
         }
+        let counters = finder.counters_of_unrolled_loops(cfg);
         let (formulas, goals) = (finder.ranges.formulas, finder.goals);
         let general = evaluate(&formulas, false, |input| input.in_general(required_local_size));
         let trials =
@@ -122,12 +125,22 @@ impl Proofs {
         let repeats = if is_strict { repeatable_reads(body, cfg) } else { Vec::new() };
         let forbids_aliases = repeats.iter().any(|it| it.1 == Proved::OnCondition);
         proved.extend(repeats);
-        Self { proved, conditions: Conditions { formulas, needs, forbids_aliases } }
+        let trip_count = |(header, counters): (BlockId, Vec<FormulaId>)| {
+            Some((header, counters.iter().filter_map(|it| steps(general[it.index()])).min()?))
+        };
+        let trip_counts = counters.into_iter().filter_map(trip_count).collect();
+        Self { proved, conditions: Conditions { formulas, needs, forbids_aliases }, trip_counts }
     }
 
     pub fn get(&self, value: Value, check: Check) -> Proved {
         self.proved.get(&(value, check)).copied().unwrap_or(Proved::Never)
     }
+}
+
+/// How many steps a counter takes through these values, unless they are a flag's or those of a whole type.
+fn steps(values: Interval) -> Option<u64> {
+    let steps = (values.high - values.low).checked_div(values.stride.into())?;
+    u64::try_from(steps).ok().filter(|steps| (2..1 << 15).contains(steps))
 }
 
 /// Nothing races with a read from an argument that the kernel never writes, unless that has an alias.
@@ -277,6 +290,18 @@ impl GoalFinder<'_> {
             }
             _ => {}
         }
+    }
+
+    /// The ranges of each such loop's integer phis.
+    fn counters_of_unrolled_loops(&mut self, cfg: &Cfg) -> Vec<(BlockId, Vec<FormulaId>)> {
+        let body = self.body;
+        let counters = |&header: &BlockId| {
+            let context = self.ranges.facts.in_block(header);
+            let is_counter = |&&it: &&Value| body[it].op == Op::Phi && integer_type(body[it].ty).is_some();
+            let phis = body.blocks[header].instructions.iter().filter(is_counter);
+            (header, phis.map(|&phi| self.ranges.of(phi, context)).collect())
+        };
+        cfg.order.iter().filter(|&&block| body.blocks[block].unroll.is_some()).map(counters).collect()
     }
 
     fn goal(

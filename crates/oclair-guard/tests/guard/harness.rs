@@ -152,7 +152,7 @@ impl Case {
         let table = prepared.table.map(|bytes| Argument::Buffer(buffer_of(bytes, Access::ReadOnly)));
         let arguments: Vec<_> = own.iter().cloned().chain(hidden).chain(table).collect();
 
-        let printed = compile(&program.source, &program.build_options, self.device.target());
+        let printed = compile(&program.source(), &program.build_options, self.device.target());
         let checks = Checks { memory: true, barriers: true, ..Checks::NONE };
         let outcome = self.launch(printed, &kernel.entry_points()[prepared.entry_point], &arguments, checks);
         // An access against a buffer's flags is carried out.

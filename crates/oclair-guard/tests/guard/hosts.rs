@@ -26,6 +26,25 @@ fn a_launch_that_repeats_the_last_sets_no_argument() {
 }
 
 #[test]
+fn a_large_program_has_parts_unless_it_has_variables() {
+    let guarded = |before: &str| {
+        let kernel =
+            |at| format!("kernel void k{at}(global int *out) {{ out[get_global_id(0)] = value; }}\n");
+        let mut case =
+            Case::new(&String::from_iter([before.into()].into_iter().chain((0..200).map(kernel))), &[]);
+        case.options.build_options = "-cl-std=CL2.0".into();
+        case.guard().unwrap()
+    };
+    let program = guarded("constant int value = 1;");
+    assert!((2..20).contains(&program.parts.len()), "{}", program.parts.len());
+    for kernel in &program.kernels {
+        let is_defined = |name| program.parts[kernel.part()].contains(&format!(" {name}("));
+        assert!(kernel.entry_points().iter().all(is_defined));
+    }
+    assert_eq!(guarded("global int value;").parts.len(), 1);
+}
+
+#[test]
 fn only_nvidia_gets_a_second_build_and_only_without_variables() {
     let second = |vendor: &str, source| {
         let compiler = CompilerInfo {

@@ -60,8 +60,7 @@ fn extensions() {
 }
 
 fn printed(source: &str) -> String {
-    let program = Case::new(source, &[]).guard().unwrap();
-    program.source[program.source.find("\nkernel ").unwrap()..].into()
+    Case::new(source, &[]).guard().unwrap().parts.concat()
 }
 
 #[test]
@@ -86,6 +85,29 @@ fn what_steers_the_vendors_compiler_is_kept() {
         "volatile global",
     ];
     kept.iter().for_each(|it| assert!(text.contains(it), "{it} is not in {text}"));
+}
+
+#[test]
+fn a_hint_is_dropped_where_it_would_copy_too_many_checks() {
+    // For the checked kernel, and for the proved one.
+    let hints = |outer: &str, index: &str| {
+        let text = printed(&format!(
+            "kernel void test(global int *out, global int *in, int n) {{
+                int sum = 0;
+                #pragma unroll {outer}
+                    #pragma unroll
+                    for (int j = 15; j >= 0; j--) sum += in[{index}];
+                *out = sum;
+            }}"
+        ));
+        Vec::from_iter(text.split("\nkernel ").skip(1).map(|it| it.matches("#pragma unroll").count()))
+    };
+    assert_eq!(hints("\nfor (int i = 0; i < 8; i++)", "i * 16 + j"), [2, 2]);
+    assert_eq!(hints("\nfor (int i = 0; i < 9; i++)", "i * 16 + j"), [1, 2]);
+    assert_eq!(hints("\nfor (int i = 0; i < 64; i += 8)", "i * 16 + j"), [2, 2]);
+    assert_eq!(hints("\nfor (int i = 0; i < 9; i++)", "sum"), [1, 1]);
+    assert_eq!(hints("9\nfor (int i = 0; i < n; i++)", "i * 16 + j"), [1, 2]);
+    assert_eq!(hints("\nfor (int i = 0; i < n; i++)", "i * 16 + j"), [2, 2]);
 }
 
 #[test]

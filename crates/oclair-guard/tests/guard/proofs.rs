@@ -25,7 +25,8 @@ fn choice(case: &Case) -> (usize, bool) {
         (case.guard().unwrap(), Vec::from_iter(case.given.iter().map(Given::describe)));
     let launch = Launch { range: case.guarded_range(), arguments: &arguments, indirect: &[] };
     let entry_point = program.kernels[0].prepare(&launch, &mut LaunchState::default()).unwrap().entry_point;
-    let text = program.source.split("\nkernel ").nth(1 + entry_point).unwrap();
+    let source = program.source();
+    let text = source.split("\nkernel ").nth(1 + entry_point).unwrap();
     (entry_point, text.contains("OCLAIR_SITE"))
 }
 
@@ -90,8 +91,8 @@ fn an_index_from_memory_keeps_only_its_own_check() {
     let gather = case("data[i] = data[data[i + n]];", 32);
     assert_eq!(choice(&gather), (1, true));
     let program = gather.guard().unwrap();
-    assert_eq!(program.source.split("\nkernel ").last().unwrap().matches("OCLAIR_SITE").count(), 1);
-    assert!(!program.source.split("\nkernel ").last().unwrap().contains("oclair_load"));
+    assert_eq!(program.source().split("\nkernel ").last().unwrap().matches("OCLAIR_SITE").count(), 1);
+    assert!(!program.source().split("\nkernel ").last().unwrap().contains("oclair_load"));
     let guarded = case("data[i] = data[data[i + n] + 1];", 32).agree();
     assert_eq!((guarded.entry_point, guarded.findings.len()), (1, 1));
 }

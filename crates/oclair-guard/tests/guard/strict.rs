@@ -38,26 +38,26 @@ fn what_cannot_be_made_safe_is_refused() {
 #[test]
 fn a_group_follows_its_first_work_item_where_a_race_could_split_it() {
     let racing = case("if (i == 3) tile[0] = 1; if (tile[0]) barrier(CLK_LOCAL_MEM_FENCE); data[i] = 1;");
-    assert!(racing.guard().unwrap().source.contains("_agreed"));
+    assert!(racing.guard().unwrap().source().contains("_agreed"));
     assert!(racing.run().0.findings.is_empty());
     let counted = case(
         "for (int k = 0; k < get_local_size(0); k++) { if (i < k) data[i]++; barrier(CLK_GLOBAL_MEM_FENCE); }",
     );
-    assert!(!counted.guard().unwrap().source.contains("_agreed"));
+    assert!(!counted.guard().unwrap().source().contains("_agreed"));
 }
 
 #[test]
 fn memory_starts_as_zeros() {
     let (_, buffers) = case("int own[4], one; data[i] = own[i % 4] + tile[i % 4] + one;").run();
     assert_eq!(buffers, [[0; 32]]);
-    let source = case("int own[4]; data[i] = own[i % 4] + tile[i % 4];").guard().unwrap().source;
+    let source = case("int own[4]; data[i] = own[i % 4] + tile[i % 4];").guard().unwrap().source();
     assert!(source.contains("(4))) = {0};") && source.contains("[i] = 0;"));
 }
 
 #[test]
 fn only_reads_that_decide_something_are_volatile() {
     let volatile_reads = |statements| {
-        let source = case(statements).guard().unwrap().source;
+        let source = case(statements).guard().unwrap().source();
         let kernel = source.split("\nkernel ").nth(1).unwrap();
         assert!(!kernel.contains("restrict a0"));
         kernel.matches("volatile").count()
@@ -75,7 +75,7 @@ fn an_input_without_an_alias_is_read_as_usual() {
     let (program, arguments) =
         (case.guard().unwrap(), Vec::from_iter(case.given.iter().map(Given::describe)));
     assert_eq!(
-        Vec::from_iter(program.source.split("\nkernel ").skip(1).map(|it| it.contains("volatile"))),
+        Vec::from_iter(program.source().split("\nkernel ").skip(1).map(|it| it.contains("volatile"))),
         [true, false]
     );
     let launch = Launch { range: case.guarded_range(), arguments: &arguments, indirect: &[] };
@@ -120,7 +120,7 @@ fn a_driver_gets_only_samplers_and_coordinates_that_are_defined() {
     let bits = sampler::ADDRESS_REPEAT | sampler::NORMALIZED_COORDS | sampler::FILTER_LINEAR;
     let case =
         Case::new(source, &[ints(3), Given::Image(ImageShape::D2, [3, 2, 1]), Given::Sampler(bits)]).strict();
-    assert!(case.guard().unwrap().source.contains("volatile float4 once"));
+    assert!(case.guard().unwrap().source().contains("volatile float4 once"));
     assert_eq!(case.run().1[0], [2f32.to_le_bytes(), 1i32.to_le_bytes(), 5f32.to_le_bytes()].concat());
 }
 

@@ -15,7 +15,7 @@ use crate::program::{Origin, PROGRAMS, Program, Step};
 use crate::store;
 use crate::vendor::{Any, Handle, functions, lock};
 
-/// The client's wish to hear of a build's end. We call it ourselves, once the guarded twin is there too.
+/// The client's wish to hear of a build's end. We call it ourselves, once the program is guarded.
 struct Notification {
     function: Option<ObjectFn>,
     data: Any,

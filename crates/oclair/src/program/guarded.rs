@@ -64,7 +64,7 @@ impl Guarded {
     }
 
     fn build(self, unit: &Unit, queue: &Queue, log: String) -> Result<Program> {
-        let (handle, origin) = unit.build_text(queue, &self.program.source, &self.program.build_options)?;
+        let (handle, origin) = unit.build_text(queue, &self.program.source(), &self.program.build_options)?;
         let shared = Shared::new(handle, queue, vec![unit.clone()], origin, log);
         shared.reflection.signatures.get_or_init(|| front_end::signatures(&self.module, 0).collect());
         Ok(Program(Arc::new(Shared { guarded: Some(self), ..shared })))
