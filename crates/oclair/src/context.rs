@@ -8,6 +8,7 @@ use opencl_sys::CL_CONTEXT_PLATFORM;
 
 use crate::findings::{self, PendingFindings, ThreadTag};
 use crate::image::Samplers;
+use crate::memory::SpareBlocks;
 use crate::queue::{Listeners, OrphanedCommands};
 use crate::sys::{Api, Handle, create, lock};
 use crate::virtual_device::{self, FindingsExtension};
@@ -29,6 +30,7 @@ pub(crate) struct Context {
     pub orphans: OrphanedCommands,
     pub listeners: Listeners,
     pub samplers: Samplers,
+    pub spare_blocks: SpareBlocks,
     /// The first error in a `Drop`, which the next blocking call returns.
     deferred: Mutex<Option<Error>>,
     /// Last, so that it is released after its objects.
@@ -83,6 +85,7 @@ impl Context {
             orphans: OrphanedCommands::default(),
             listeners: Listeners::default(),
             samplers: Samplers::default(),
+            spare_blocks: SpareBlocks::default(),
             deferred: Mutex::new(None),
         });
         if context.is_virtual() {

@@ -59,14 +59,17 @@ impl<S: Shape> Image<S> {
     pub fn read_pitched_async<T: Element, H: HostMemory<T>>(
         &self,
         region: Region,
-        mut into: H,
+        into: H,
         pitch: Pitch,
     ) -> Result<Transfer<H>> {
         let pitches = self.check_host(CL_MAP_READ, region, size_of_val(&*into), pitch)?;
-        // SAFETY: the region's rows lie in the memory, which stays in place when its owner moves. The transfer keeps
-        // it from everybody until the read is done.
-        let read = |at| unsafe { self.enqueue_read(at, region, pitches, into.as_mut_ptr().cast()) };
-        Transfer::new(self.command(Usage::Read, None)?.submit_for_event(read)?, into)
+        let (command, has_gaps) =
+            (self.command(Usage::Read, None)?, self.bytes_of(region)? < size_of_val(&*into));
+        Transfer::read(&self.queue, into, has_gaps, |to| {
+            // SAFETY: the region's rows lie in the memory, which stays in place when its owner moves. The transfer keeps
+            // it from everybody until the read is done.
+            command.submit_for_event(|at| unsafe { self.enqueue_read(at, region, pitches, to) })
+        })
     }
 
     /// Writes a region from a slice of exactly its size.
@@ -103,7 +106,7 @@ impl<S: Shape> Image<S> {
         let pitches = self.check_host(CL_MAP_WRITE, region, size_of_val(&*data), pitch)?;
         // SAFETY: as in `read_pitched_async`.
         let write = |at| unsafe { self.enqueue_write(at, region, pitches, data.as_ptr().cast()) };
-        Transfer::new(self.command(Usage::Write, None)?.submit_for_event(write)?, data)
+        Transfer::new(self.command(Usage::Write, None)?.submit_for_event(write)?, data, None)
     }
 
     /// Sets every pixel of a region.

@@ -51,10 +51,16 @@ debug_with!([T: Element] Pinned<T>, "Pinned", |this| { len: this.len() });
 pub trait HostMemory<T>: DerefMut<Target = [T]> + Send + 'static + sealed::Sealed {}
 
 mod sealed {
-    pub trait Sealed {}
+    pub trait Sealed {
+        const IS_PINNED: bool;
+    }
 }
 
-impl<T: Element> sealed::Sealed for Vec<T> {}
-impl<T: Element> sealed::Sealed for Pinned<T> {}
+impl<T: Element> sealed::Sealed for Vec<T> {
+    const IS_PINNED: bool = false;
+}
+impl<T: Element> sealed::Sealed for Pinned<T> {
+    const IS_PINNED: bool = true;
+}
 impl<T: Element> HostMemory<T> for Vec<T> {}
 impl<T: Element> HostMemory<T> for Pinned<T> {}

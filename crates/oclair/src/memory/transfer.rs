@@ -44,12 +44,14 @@ impl<T: Element, A: Access> Buffer<T, A> {
     /// # oclair::Result::<()>::Ok(()) })?;
     /// # oclair::Result::<()>::Ok(())
     /// ```
-    pub fn read_async<H: HostMemory<T>>(&self, mut into: H) -> Result<Transfer<H>> {
+    pub fn read_async<H: HostMemory<T>>(&self, into: H) -> Result<Transfer<H>> {
         self.check_len("read", into.len())?;
-        // SAFETY: the memory is as long as the buffer, stays in place when its owner moves, and the transfer
-        // keeps it from everybody until the read is done.
-        let read = |at| unsafe { self.untyped.enqueue_read(at, into.as_mut_ptr().cast()) };
-        Transfer::new(self.untyped.host_read()?.submit_for_event(read)?, into)
+        let command = self.untyped.host_read()?;
+        Transfer::read(&self.untyped.queue, into, false, |to| {
+            // SAFETY: the memory is as long as the buffer, stays in place when its owner moves, and the transfer
+            // keeps it from everybody until the read is done.
+            command.submit_for_event(|at| unsafe { self.untyped.enqueue_read(at, to) })
+        })
     }
 
     /// Reads a box of this buffer into a box of the same size in a slice.
@@ -105,7 +107,7 @@ impl<T: Element, A: Writable> Buffer<T, A> {
         self.check_len("write", data.len())?;
         // SAFETY: as in `read_async`.
         let write = |at| unsafe { self.untyped.enqueue_write(at, data.as_ptr().cast()) };
-        Transfer::new(self.untyped.host_write()?.submit_for_event(write)?, data)
+        Transfer::new(self.untyped.host_write()?.submit_for_event(write)?, data, None)
     }
 
     /// Writes a box of this buffer from a box of the same size in a slice.

@@ -7,6 +7,7 @@ use std::task::{Context, Poll, Waker, ready};
 
 use super::callback::WAKERS;
 use super::{CALLBACKS, Event, EventStatus};
+use crate::memory::Staging;
 use crate::sys::{debug_with, lock};
 use crate::{Error, Result};
 
@@ -66,11 +67,12 @@ pub struct Transfer<H: Send + 'static> {
     event: Event,
     /// `None` once it has been given back.
     host: Option<H>,
+    staging: Option<Staging<H>>,
 }
 
 impl<H: Send + 'static> Transfer<H> {
-    pub(crate) fn new(event: Event, host: H) -> Result<Self> {
-        let transfer = Self { event, host: Some(host) };
+    pub(crate) fn new(event: Event, host: H, staging: Option<Staging<H>>) -> Result<Self> {
+        let transfer = Self { event, host: Some(host), staging };
         transfer.event.flush().map(|()| transfer)
     }
 
@@ -87,7 +89,15 @@ impl<H: Send + 'static> Transfer<H> {
 
     /// The event must be complete.
     fn take_host_memory(&mut self) -> Result<H> {
-        self.host.take().ok_or_else(|| Error::invalid("await this transfer", "it has been awaited already"))
+        let mut host = self
+            .host
+            .take()
+            .ok_or_else(|| Error::invalid("await this transfer", "it has been awaited already"))?;
+        if let Some(staging) = self.staging.take() {
+            // SAFETY: the event is complete, and the two came together.
+            unsafe { staging.finish(&mut host, &self.event.context().spare_blocks) };
+        }
+        Ok(host)
     }
 }
 
@@ -125,7 +135,7 @@ impl<H: Send + 'static> Drop for Transfer<H> {
         let Some(host) = self.host.take() else { return };
         if !matches!(self.event.progress(), Ok(EventStatus::Complete)) {
             // If no callback can be set, the memory leaks: the device may still be using it.
-            let host = ManuallyDrop::new(host);
+            let host = ManuallyDrop::new((host, self.staging.take()));
             self.event
                 .context()
                 .defer(self.event.add_listener(&CALLBACKS, move |_| drop(ManuallyDrop::into_inner(host))));

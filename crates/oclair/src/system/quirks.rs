@@ -49,6 +49,9 @@ pub enum Quirk {
     /// NVIDIA's driver fails to build a program if it is asked for the kernels' parameters and one kernel has none. The
     /// program is built again without asking, and its parameters come from oclair's compiler, with the `guard` feature.
     EmptyParameterList,
+    /// NVIDIA's driver can deadlock in an asynchronous read into memory that is not pinned, if another thread allocates
+    /// meanwhile. Such a read goes through pinned memory, of which a context keeps up to 1 GiB for later ones.
+    UnpinnedRead,
 }
 
 struct QuirkRule {
@@ -185,6 +188,12 @@ const TABLE: &[QuirkRule] = &[
         applies: |info, _| is_pocl(info),
         correct: |_, _| {},
         remedy: Remedy::Link("-cl-kernel-arg-info"),
+    },
+    QuirkRule {
+        quirk: Quirk::UnpinnedRead,
+        applies: |info, _| is(info, Vendor::Nvidia, DeviceKind::Gpu),
+        correct: |_, _| {},
+        remedy: Remedy::None,
     },
     QuirkRule {
         quirk: Quirk::EmptyParameterList,
