@@ -16,8 +16,9 @@ use rustc_hash::FxHashMap;
 
 use crate::argument::Argument;
 use crate::device::{self, own_queue};
-use crate::memory;
+use crate::pinned::Pinned;
 use crate::vendor::{self, Any, CallError, Handle, Owned, call, create, enqueue, forward, functions};
+use crate::{deferred, memory};
 
 /// One queue's buffers.
 #[derive(Default)]
@@ -54,9 +55,15 @@ struct Pages([AtomicU32; FAULT_BUFFER_BYTES / 4]);
 pub(crate) struct Reading {
     pub event: Owned,
     /// The driver writes here until the event has ended.
-    pub bytes: Vec<u8>,
-    /// Releasing it may wait for the read.
-    _queue: Owned,
+    to: Pinned,
+}
+
+impl Reading {
+    /// `None` unless it has completed.
+    pub fn bytes(&self) -> Option<&[u8]> {
+        // SAFETY: the read of so many bytes has completed.
+        deferred::outcome(*self.event)?.then(|| unsafe { self.to.first(FAULT_BUFFER_BYTES) })
+    }
 }
 
 struct Launched {
@@ -188,14 +195,15 @@ impl FaultBuffer {
     /// Through a queue of our own, since the client's may be busy or gone. It does not block, since this may be a
     /// callback on the thread that would carry the command out.
     pub fn start_reading(&self) -> vendor::Result<Reading> {
-        let (queue, mut bytes) = (own_queue(self.context, self.device)?, vec![0u8; FAULT_BUFFER_BYTES]);
-        let (buffer, to) = (self.buffer.raw(), bytes.as_mut_ptr().cast());
-        // SAFETY: the buffer and the vector have that size, and the caller keeps the vector until the event has ended.
+        let (buffer, to) = (self.buffer.raw(), Pinned::new(self.context, self.device, FAULT_BUFFER_BYTES)?);
+        // SAFETY: both have that size, the queue is in order, and the caller keeps `to` until the event has ended.
         unsafe {
-            let event =
-                enqueue!(clEnqueueReadBuffer(queue, buffer, CL_FALSE, 0, FAULT_BUFFER_BYTES, to), &[])?;
-            _ = call!(clFlush(queue.raw()));
-            Ok(Reading { event, bytes, _queue: queue })
+            let event = enqueue!(
+                clEnqueueReadBuffer(to.queue, buffer, CL_FALSE, 0, FAULT_BUFFER_BYTES, to.address()),
+                &[]
+            )?;
+            _ = call!(clFlush(to.queue.raw()));
+            Ok(Reading { event, to })
         }
     }
 

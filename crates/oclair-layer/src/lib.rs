@@ -13,6 +13,7 @@
 //! | `usage` | The counts and times of `--summary` |
 //! | `store` | The sources of the vendor's binaries |
 //! | `device`, `memory` | What a device's compiler takes; allocations, and the bytes that have been written |
+//! | `pinned` | The host memory that our reads go to |
 //! | `macros` | Asking the vendor's compiler about the macros that a source tests |
 //! | `executable`, `program` | A linked program with checks in it; repeating the client's builds |
 //! | `stubs` | What the vendor gets in the place of SPIR-V that it cannot read |
@@ -39,6 +40,7 @@ mod kernel;
 mod launch;
 mod macros;
 mod memory;
+mod pinned;
 mod program;
 mod queue;
 mod recheck;

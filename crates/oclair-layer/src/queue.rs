@@ -6,6 +6,7 @@ use opencl_sys::*;
 
 use crate::device;
 use crate::fault_buffer::FaultBuffers;
+use crate::pinned::SpareBlocks;
 use crate::registry::Registry;
 use crate::vendor::{Handle, functions};
 
@@ -19,6 +20,8 @@ pub(crate) struct Queue {
     pub unprofiled: Option<Vec<cl_queue_properties>>,
     /// It is locked while a launch is enqueued, so that no buffer is retired in between.
     pub faults: Mutex<FaultBuffers>,
+    /// Those of its snapshots that nobody needed.
+    pub spare_blocks: Arc<SpareBlocks>,
 }
 
 pub(crate) static QUEUES: Registry<Queue> = Registry::new();
@@ -35,6 +38,7 @@ impl Queue {
             is_in_order: properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0,
             unprofiled: None,
             faults: Mutex::default(),
+            spare_blocks: Arc::default(),
         })
     }
 

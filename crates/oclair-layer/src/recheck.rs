@@ -93,12 +93,8 @@ impl Inspection {
             Ok((faults, Snapshot::take(module, kernel, &inputs.arguments, queue, after)?))
         });
         let taken = taken.inspect_err(|cause: &anyhow::Error| {
-            if is_rechecked {
-                count(&executable, position);
-                Reporter::global().report(&[not_rechecked(module, kernel, &format!("{cause:#}"))]);
-            } else if is_first_failure(&executable, position) {
-                capture::warn(name, format_args!("{cause:#}"));
-            }
+            is_rechecked.then(|| count(&executable, position));
+            report_failed_copy(&executable, position, is_rechecked, cause);
         });
         let (faults, snapshot) = taken.ok()?;
         Some(Self {
@@ -140,8 +136,17 @@ impl LaunchCopy {
     fn finish(self, guards: &[Finding]) {
         let (settings, Self { executable, position, range, snapshot, is_rechecked, capture }) =
             (Settings::global(), self);
+        let is_saved =
+            capture == Some(Trigger::AtOnce) || capture.is_some() && capture::is_faulty(settings, guards);
+        if !is_saved && !is_rechecked {
+            return;
+        }
+        let (arguments, allocations) = match snapshot.into_parts() {
+            Ok(parts) => parts,
+            Err(cause) => return report_failed_copy(&executable, position, is_rechecked, &cause),
+        };
         let (module, description) = (&executable.module, executable.device.description());
-        let (kernel, (arguments, allocations)) = (&module.kernels[position], snapshot.into_parts());
+        let kernel = &module.kernels[position];
         let NdRange { dimensions, offset, global, local } = range;
         let local =
             local.or(kernel.required_local_size).unwrap_or_else(|| description.limits.choose_group(global));
@@ -165,8 +170,6 @@ impl LaunchCopy {
                 oclair_runtime::output::warn(format_args!("its replay may differ, because {why}"))
             });
         };
-        let is_saved =
-            capture == Some(Trigger::AtOnce) || capture.is_some() && capture::is_faulty(settings, guards);
         is_saved.then(save);
         if !is_rechecked {
             return;
@@ -183,6 +186,15 @@ impl LaunchCopy {
 
 fn count(executable: &Executable, position: usize) {
     *lock(&LAUNCHES).entry((executable.fingerprint, position)).or_default() += 1;
+}
+
+fn report_failed_copy(executable: &Executable, position: usize, is_rechecked: bool, cause: &anyhow::Error) {
+    let (module, kernel) = (&executable.module, &executable.module.kernels[position]);
+    if is_rechecked {
+        Reporter::global().report(&[not_rechecked(module, kernel, &format!("{cause:#}"))]);
+    } else if is_first_failure(executable, position) {
+        capture::warn(&kernel.name, format_args!("{cause:#}"));
+    }
 }
 
 fn is_first_failure(executable: &Executable, position: usize) -> bool {

@@ -114,7 +114,9 @@ fn run(
     let reading = faults.start_reading()?;
     // SAFETY: the event is alive.
     unsafe { call!(clWaitForEvents(1, &reading.event.raw())) }?;
-    findings.extend(faults.decode(&reading.bytes, settings.launch.checks));
+    findings.extend(
+        faults.decode(reading.bytes().context("its faults could not be read")?, settings.launch.checks),
+    );
     if settings.real.recheck > 0 {
         findings.extend(recheck::run(simulation, module, &launch, &settings.launch, &findings));
     }

@@ -67,12 +67,12 @@ fn read_last(buffer: Arc<Mutex<FaultBuffer>>, then: Then) {
         Ok(started) => started,
         Err(cause) => return give_up(buffer, &cause),
     };
-    deferred::after(event, PATIENCE, move |is_complete| match is_complete {
-        true => {
-            let findings = report(&mut lock(&buffer), &{ reading }.bytes);
+    deferred::after(event, PATIENCE, move |_| match reading.bytes() {
+        Some(bytes) => {
+            let findings = report(&mut lock(&buffer), bytes);
             then(&findings);
         }
-        false => give_up(buffer, &"the read failed"),
+        None => give_up(buffer, &"the read failed"),
     });
 }
 
@@ -88,7 +88,7 @@ pub(crate) fn report_so_far() {
             report(&mut buffer, &bytes);
         } else if let Ok(reading) = buffer.start_reading() {
             match deferred::outcome_within(*reading.event, PATIENCE) {
-                Some(is_complete) => _ = is_complete.then(|| report(&mut buffer, &reading.bytes)),
+                Some(_) => _ = reading.bytes().map(|bytes| report(&mut buffer, bytes)),
                 None => match Owned::retain_event(*reading.event) {
                     Ok(event) => deferred::after(event, Duration::ZERO, |_| drop(reading)),
                     Err(_) => std::mem::forget(reading),

@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::ptr::null_mut;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -12,6 +13,7 @@ use oclair_simfile::{self as simfile, Contents, ImageFormat, ImageLayout, Value,
 use opencl_sys::*;
 
 use crate::argument::Argument;
+use crate::pinned::{Pinned, SpareBlocks};
 use crate::queue::Queue;
 use crate::vendor::{self, Any, Handle, Owned, create, enqueue, functions};
 use crate::{deferred, memory};
@@ -27,7 +29,10 @@ pub(crate) fn bytes_held() -> usize {
 #[derive(Default)]
 pub(crate) struct Snapshot {
     arguments: Vec<simfile::Argument>,
-    allocations: Vec<Contents>,
+    /// Their bytes are in `blocks`, each of which has this size.
+    allocations: Vec<(Contents, usize)>,
+    blocks: Vec<Pinned>,
+    spare_blocks: Weak<SpareBlocks>,
     last_read: Option<Owned>,
     bytes: usize,
 }
@@ -59,6 +64,7 @@ impl Snapshot {
             View { allocation, offset: start as u64, size: size as u64, access }
         };
         let mut snapshot = Self::default();
+        snapshot.spare_blocks = Arc::downgrade(&queue.spare_blocks);
         // Its launch has a fault buffer to itself.
         snapshot.hold(oclair_guard::FAULT_BUFFER_BYTES);
         for (parameter, argument) in kernel.parameters.iter().zip(arguments) {
@@ -109,15 +115,26 @@ impl Snapshot {
         self.last_read.as_deref().copied()
     }
 
-    /// Call it only after [`Self::last_read`] has ended.
-    pub fn into_parts(mut self) -> (Vec<simfile::Argument>, Vec<Contents>) {
-        self.last_read = None;
-        (std::mem::take(&mut self.arguments), std::mem::take(&mut self.allocations))
+    /// It fails unless [`Self::last_read`] has completed.
+    pub fn into_parts(mut self) -> Result<(Vec<simfile::Argument>, Vec<Contents>)> {
+        // A driver may tell of the launch's end before that of the read.
+        let is_complete = self
+            .last_read()
+            .is_none_or(|read| deferred::outcome_within(read, Duration::from_secs(1)) == Some(true));
+        anyhow::ensure!(is_complete, "its inputs could not be read");
+        let filled = |((contents, size), block): ((Contents, usize), Pinned)| {
+            let mut bytes = oclair_sim::zeros(size as u64)?;
+            // SAFETY: each read has waited for the one before it, and the last has completed.
+            bytes.copy_from_slice(unsafe { block.first(size) });
+            Ok(Contents { bytes, ..contents })
+        };
+        let allocations =
+            self.allocations.drain(..).zip(self.blocks.drain(..)).map(filled).collect::<Result<_>>()?;
+        Ok((std::mem::take(&mut self.arguments), allocations))
     }
 
     fn copy(&mut self, origin: Origin, range: Range<usize>, queue: &Queue, after: &[Handle]) -> Result<()> {
         let (size, mut contents) = (range.len(), Contents::default());
-        contents.bytes = oclair_sim::zeros(size as u64)?;
         if let Origin::Buffer(root) = origin {
             let written = memory::written(root);
             let [start, end] =
@@ -129,11 +146,13 @@ impl Snapshot {
             }
         }
         let last = self.last_read();
-        let after = if last.is_some() { last.as_slice() } else { after };
-        // SAFETY: the bytes are on the heap, and stay there until the event has ended.
-        self.last_read =
-            Some(unsafe { read(origin, range, contents.bytes.as_mut_ptr().cast(), queue, after) }?);
-        self.allocations.push(contents);
+        let spare = queue.spare_blocks.take(size);
+        let block = spare.map_or_else(|| Pinned::new(queue.context, queue.devices[0], size), Ok)?;
+        let after = [if last.is_some() { last.as_slice() } else { after }, &[*block.mapped]].concat();
+        // SAFETY: the block has that size, and is kept until the event has ended.
+        self.last_read = Some(unsafe { read(origin, range, block.address(), queue, &after) }?);
+        self.allocations.push((contents, size));
+        self.blocks.push(block);
         self.hold(size);
         Ok(())
     }
@@ -147,9 +166,13 @@ impl Snapshot {
 impl Drop for Snapshot {
     fn drop(&mut self) {
         BYTES_HELD.fetch_sub(self.bytes, Ordering::Relaxed);
-        if let Some(event) = self.last_read.take() {
-            let in_use = std::mem::take(&mut self.allocations);
-            deferred::after(event, Duration::ZERO, move |_| drop(in_use));
+        let Some(event) = self.last_read.take() else { return };
+        let (blocks, spare) = (std::mem::take(&mut self.blocks), self.spare_blocks.clone());
+        let recycle =
+            move |is_complete| _ = spare.upgrade().filter(|_| is_complete).map(|it| it.keep(blocks));
+        match deferred::outcome(*event) {
+            Some(is_complete) => recycle(is_complete),
+            None => deferred::after(event, Duration::ZERO, recycle),
         }
     }
 }
