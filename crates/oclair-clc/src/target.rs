@@ -22,7 +22,7 @@ pub struct Target {
     pub non_uniform_groups: bool,
     /// Further macros with their bodies, in place of the usual ones. One without a body is not defined.
     pub macros: Vec<(String, Option<String>)>,
-    /// Whose own build options are accepted.
+    /// Whose own build options are accepted, and whose choices are followed where the language leaves one.
     pub vendor: Option<Vendor>,
 }
 
@@ -103,6 +103,11 @@ impl Default for Target {
 }
 
 impl Target {
+    /// Whether `ilogb` of a NaN is `INT_MIN`, and not `INT_MAX`.
+    pub(crate) fn has_negative_ilogb_of_nan(&self) -> bool {
+        self.vendor == Some(Vendor::Nvidia)
+    }
+
     /// Whether the target has the extension or feature of this name.
     pub fn has(&self, name: &str) -> bool {
         self.extensions.iter().chain(&self.features).any(|known| known == name)

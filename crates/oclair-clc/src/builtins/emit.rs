@@ -1,12 +1,13 @@
 //! The instructions that a call of a built-in becomes.
 
 use oclair_ir::{
-    AddressSpace, AtomicOp, BinaryOp, Builtin, Collective, Comparison, ImageFn, IntegerFn, Layout, Op,
-    Operands, Rounding, Scalar, Value, ValueType, fence, memory_order, memory_scope,
+    AddressSpace, AtomicOp, BinaryOp, Builtin, Collective, Comparison, ImageFn, IntegerFn, Layout, MathFn,
+    Op, Operands, Rounding, Scalar, Value, ValueType, fence, memory_order, memory_scope,
 };
 use smallvec::smallvec;
 
 use super::{ArgType, Overload, Pointee, PointerType};
+use crate::Target;
 
 /// Appends instructions to the function that is being lowered, with the span of the call.
 pub(crate) trait Emitter {
@@ -57,9 +58,10 @@ pub(super) enum Lowering {
 
 impl Overload {
     /// Emits the call, given its converted arguments. Returns its value, unless its result is void.
-    pub fn emit(&self, arguments: &[Value], out: &mut dyn Emitter) -> Option<Value> {
+    pub fn emit(&self, arguments: &[Value], target: &Target, out: &mut dyn Emitter) -> Option<Value> {
         let result = value_type(self.result);
-        let value = Call { parameters: &self.parameters, arguments, result, out }.lower(self.lowering);
+        let value =
+            Call { parameters: &self.parameters, arguments, result, target, out }.lower(self.lowering);
         value.filter(|_| result != ValueType::Void)
     }
 }
@@ -79,6 +81,7 @@ struct Call<'a> {
     parameters: &'a [ArgType],
     arguments: &'a [Value],
     result: ValueType,
+    target: &'a Target,
     out: &'a mut dyn Emitter,
 }
 
@@ -87,6 +90,12 @@ impl Call<'_> {
         let arguments = self.arguments;
         Some(match lowering {
             Lowering::Direct(builtin) => self.builtin(builtin, arguments.into()),
+            Lowering::Componentwise(ilogb @ Builtin::Math(MathFn::Ilogb))
+                if self.target.has_negative_ilogb_of_nan() =>
+            {
+                let operand = self.magnitude_or_zero()?;
+                self.builtin(ilogb, smallvec![operand])
+            }
             Lowering::Componentwise(builtin) => {
                 let operands = (0..arguments.len()).map(|at| self.splatted(at)).collect();
                 self.builtin(builtin, operands)
@@ -160,13 +169,29 @@ impl Call<'_> {
     }
 
     fn splatted(&mut self, at: usize) -> Value {
-        match (self.parameters[at], self.result.width()) {
-            (ArgType::Numeric(scalar, 1), width @ 2..) => {
-                let splat = Op::Swizzle(self.arguments[at], smallvec![0; width.into()]);
-                self.out.emit(splat, ValueType::Numeric(scalar, width))
-            }
+        match self.parameters[at] {
+            ArgType::Numeric(scalar, 1) => self.splat(self.arguments[at], scalar),
             _ => self.arguments[at],
         }
+    }
+
+    /// A scalar at the width of the result.
+    fn splat(&mut self, value: Value, scalar: Scalar) -> Value {
+        match self.result.width() {
+            width @ 2.. => self
+                .out
+                .emit(Op::Swizzle(value, smallvec![0; width.into()]), ValueType::Numeric(scalar, width)),
+            _ => value,
+        }
+    }
+
+    /// The first argument without its sign, and 0 for a NaN.
+    fn magnitude_or_zero(&mut self) -> Option<Value> {
+        let ty = value_type(self.parameters[0]);
+        let zero = self.constant(0, ty.scalar()?);
+        let zero = self.splat(zero, ty.scalar()?);
+        let magnitude = self.out.emit(Op::Builtin(Builtin::Math(MathFn::Fabs), self.arguments.into()), ty);
+        Some(self.out.emit(Op::Builtin(Builtin::Math(MathFn::Fmax), smallvec![magnitude, zero]), ty))
     }
 
     fn reinterpret(&mut self) -> Value {

@@ -238,7 +238,8 @@ fn emitted(name: &str, arguments: &[ArgType], dialect: &Dialect) -> Module {
     out.0.blocks.push(Block { instructions: Vec::new(), terminator: Terminator::Unreachable, span });
     let values: Vec<_> =
         overload.parameters.iter().map(|&ty| out.emit(Op::Uninitialised, emit::value_type(ty))).collect();
-    out.0.blocks[Function::ENTRY].terminator = Terminator::Return(overload.emit(&values, &mut out));
+    out.0.blocks[Function::ENTRY].terminator =
+        Terminator::Return(overload.emit(&values, dialect.target, &mut out));
     module.functions.push(out.0);
     module
 }

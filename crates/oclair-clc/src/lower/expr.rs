@@ -164,7 +164,8 @@ impl FunctionLowering<'_, '_> {
             _ => self.value(argument),
         };
         let arguments: Operands = arguments.iter().enumerate().map(lower).collect();
-        let value = overload.emit(&arguments, &mut CallSite { builder: &mut self.builder, span });
+        let value =
+            overload.emit(&arguments, self.module.target, &mut CallSite { builder: &mut self.builder, span });
         self.builder.hints.called_as.extend(value.zip(overload.alias.clone()));
         value
     }

@@ -10,7 +10,7 @@ use oclair_ir::{self as ir, AddressSpace, Arena, Linkage, Module, Span, ValueTyp
 use rustc_hash::FxHashMap;
 
 use crate::diagnostics::Diagnostics;
-use crate::target::Dialect;
+use crate::target::{Dialect, Target};
 use crate::token::{Symbol, Symbols};
 use crate::tree::{
     Body, ExprId, ExprKind, Function, FunctionId, Kernel, ObjectId, Operation, Qualifiers, Storage, Ty, Unit,
@@ -29,6 +29,7 @@ pub fn lower(
     let mut lowering = Lowering {
         unit,
         symbols,
+        target: dialect.target,
         output: Module { types: unit.types.lowered.clone(), ..base },
         functions: vec![None; unit.functions.len()],
         globals: FxHashMap::default(),
@@ -51,6 +52,7 @@ pub fn lower(
 struct Lowering<'unit> {
     unit: &'unit Unit,
     symbols: &'unit Symbols,
+    target: &'unit Target,
     output: Module,
     functions: Vec<Option<ir::FunctionId>>,
     globals: FxHashMap<ObjectId, ir::GlobalId>,

@@ -56,7 +56,6 @@
 #define INFINITY (__builtin_inff())
 #define NAN (__builtin_nanf(""))
 #define FP_ILOGB0 (-2147483647 - 1)
-#define FP_ILOGBNAN 2147483647
 #define __FLT_MAX__ 0x1.fffffep127f
 #define __FLT_MIN__ 0x1p-126f
 #define __FLT_EPSILON__ 0x1p-23f

@@ -73,7 +73,11 @@ fn dialect_definitions(dialect: &Dialect) -> String {
         None => format!("#undef {name}\n"),
     };
     let replacements: String = target.macros.iter().map(replace).collect();
-    lines.collect::<String>() + include_str!("predefined.h") + &replacements
+    let ilogb_of_nan = if target.has_negative_ilogb_of_nan() { "(-2147483647 - 1)" } else { "2147483647" };
+    lines.collect::<String>()
+        + &format!("#define FP_ILOGBNAN {ilogb_of_nan}\n")
+        + include_str!("predefined.h")
+        + &replacements
 }
 
 fn option_directive(option: &MacroOption) -> String {

@@ -32,6 +32,25 @@ fn sim_holds_a_launch_to_the_device_and_sizes_win() {
 }
 
 #[test]
+fn ilogb_of_a_nan_is_the_vendors() {
+    let scratch = Scratch::new();
+    scratch.write(
+        "k.cl",
+        "kernel void k(global int *out, float nan) {
+            vstore4(ilogb((float4)(nan, -8, INFINITY, 0)), 0, out);
+            out[4] = ilogb((double)nan), out[5] = FP_ILOGBNAN;
+        }",
+    );
+    scratch.write("k.sim", "k.cl k 1 1 1 1 1 1 <size=24 noinit dump> <size=4> nan");
+    for (like, nan) in [("h100", i32::MIN), ("pocl", i32::MAX)] {
+        let dump = scratch.oclair(&["sim", "k.sim", "--like", like]).ends(0, "").stdout;
+        let values =
+            Vec::from_iter(dump.lines().filter_map(|line| line.split_once(" = ")?.1.parse::<i32>().ok()));
+        assert_eq!(values, [nan, 3, i32::MAX, i32::MIN, nan, nan], "{like}");
+    }
+}
+
+#[test]
 fn what_info_says_of_a_device_gives_that_device_again() {
     let scratch = Scratch::new();
     let info = |like| {
