@@ -61,8 +61,8 @@ pub(crate) struct Reading {
 impl Reading {
     /// `None` unless it has completed.
     pub fn bytes(&self) -> Option<&[u8]> {
-        // SAFETY: the read of so many bytes has completed.
-        deferred::outcome(*self.event)?.then(|| unsafe { self.to.first(FAULT_BUFFER_BYTES) })
+        // SAFETY: the read has completed, and it fills `to`.
+        deferred::outcome(*self.event)?.then(|| unsafe { self.to.bytes() })
     }
 }
 

@@ -65,10 +65,10 @@ impl Pinned {
     }
 
     /// # Safety
-    /// A read of at least `count` bytes to it has completed.
-    pub unsafe fn first(&self, count: usize) -> &[u8] {
+    /// A read to all of it has completed.
+    pub unsafe fn bytes(&self) -> &[u8] {
         // SAFETY: the caller's promise.
-        unsafe { std::slice::from_raw_parts(self.address().cast(), count) }
+        unsafe { std::slice::from_raw_parts(self.address().cast(), self.size) }
     }
 }
 

@@ -29,9 +29,8 @@ pub(crate) fn bytes_held() -> usize {
 #[derive(Default)]
 pub(crate) struct Snapshot {
     arguments: Vec<simfile::Argument>,
-    /// Their bytes are in `blocks`, each of which has this size.
-    allocations: Vec<(Contents, usize)>,
-    blocks: Vec<Pinned>,
+    /// Each with the block that holds its bytes meanwhile.
+    allocations: Vec<(Contents, Pinned)>,
     spare_blocks: Weak<SpareBlocks>,
     last_read: Option<Owned>,
     bytes: usize,
@@ -122,14 +121,14 @@ impl Snapshot {
             .last_read()
             .is_none_or(|read| deferred::outcome_within(read, Duration::from_secs(1)) == Some(true));
         anyhow::ensure!(is_complete, "its inputs could not be read");
-        let filled = |((contents, size), block): ((Contents, usize), Pinned)| {
-            let mut bytes = oclair_sim::zeros(size as u64)?;
+        let filled = |(contents, block): (Contents, Pinned)| {
             // SAFETY: each read has waited for the one before it, and the last has completed.
-            bytes.copy_from_slice(unsafe { block.first(size) });
+            let read = unsafe { block.bytes() };
+            let mut bytes = oclair_sim::zeros(read.len() as u64)?;
+            bytes.copy_from_slice(read);
             Ok(Contents { bytes, ..contents })
         };
-        let allocations =
-            self.allocations.drain(..).zip(self.blocks.drain(..)).map(filled).collect::<Result<_>>()?;
+        let allocations = self.allocations.drain(..).map(filled).collect::<Result<_>>()?;
         Ok((std::mem::take(&mut self.arguments), allocations))
     }
 
@@ -151,8 +150,7 @@ impl Snapshot {
         let after = [if last.is_some() { last.as_slice() } else { after }, &[*block.mapped]].concat();
         // SAFETY: the block has that size, and is kept until the event has ended.
         self.last_read = Some(unsafe { read(origin, range, block.address(), queue, &after) }?);
-        self.allocations.push((contents, size));
-        self.blocks.push(block);
+        self.allocations.push((contents, block));
         self.hold(size);
         Ok(())
     }
@@ -167,7 +165,8 @@ impl Drop for Snapshot {
     fn drop(&mut self) {
         BYTES_HELD.fetch_sub(self.bytes, Ordering::Relaxed);
         let Some(event) = self.last_read.take() else { return };
-        let (blocks, spare) = (std::mem::take(&mut self.blocks), self.spare_blocks.clone());
+        let blocks = Vec::from_iter(self.allocations.drain(..).map(|(_, block)| block));
+        let spare = self.spare_blocks.clone();
         let recycle =
             move |is_complete| _ = spare.upgrade().filter(|_| is_complete).map(|it| it.keep(blocks));
         match deferred::outcome(*event) {

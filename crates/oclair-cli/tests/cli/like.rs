@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::support::Scratch;
+use crate::support::{Scratch, dumped_values};
 
 fn virtual_device(info: &str) -> Value {
     serde_json::from_str::<Value>(info).unwrap()["devices"].as_array_mut().unwrap().pop().unwrap()
@@ -44,9 +44,11 @@ fn ilogb_of_a_nan_is_the_vendors() {
     scratch.write("k.sim", "k.cl k 1 1 1 1 1 1 <size=24 noinit dump> <size=4> nan");
     for (like, nan) in [("h100", i32::MIN), ("pocl", i32::MAX)] {
         let dump = scratch.oclair(&["sim", "k.sim", "--like", like]).ends(0, "").stdout;
-        let values =
-            Vec::from_iter(dump.lines().filter_map(|line| line.split_once(" = ")?.1.parse::<i32>().ok()));
-        assert_eq!(values, [nan, 3, i32::MAX, i32::MIN, nan, nan], "{like}");
+        assert_eq!(
+            dumped_values(&dump),
+            [nan, 3, i32::MAX, i32::MIN, nan, nan].map(|it| it.to_string()),
+            "{like}"
+        );
     }
 }
 

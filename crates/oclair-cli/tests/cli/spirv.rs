@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use oclair_fuzz::{compile_to_spirv, has_clang};
 
 use crate::run::with_pyopencl;
-use crate::support::{OCLAIR, PYTHON, Scratch, data, defect_case, has, run, sim_files};
+use crate::support::{OCLAIR, PYTHON, Scratch, data, defect_case, dumped_values, has, run, sim_files};
 
 const UNOPTIMISED: &str = "-O0 -g";
 const OPTIMISED: &str = "-O2 -gline-tables-only -fno-discard-value-names";
@@ -186,18 +186,12 @@ fn assemble(scratch: &Scratch, name: &str, [old, new]: [&str; 2]) -> Option<()> 
     Some(())
 }
 
-/// Runs `k.sim`, which must be clean.
-fn dumped_values(scratch: &Scratch) -> Vec<String> {
-    let dump = scratch.oclair(&["sim", "k.sim"]).clean();
-    dump.lines().filter_map(|line| Some(line.split_once(" = ")?.1.into())).collect()
-}
-
 /// The values that a module of `tests/spirv` dumps, with these arguments.
 fn values_of(name: &str, arguments: &str) -> Option<String> {
     let scratch = Scratch::new();
     assemble(&scratch, name, [""; 2])?;
     scratch.write("k.sim", format!("{name}.spv k 1 1 1 1 1 1 {arguments}"));
-    Some(dumped_values(&scratch).join(" "))
+    Some(dumped_values(&scratch.oclair(&["sim", "k.sim"]).clean()).join(" "))
 }
 
 #[test]
@@ -224,7 +218,8 @@ fn modules_are_specialised_and_linked() {
         return;
     };
     scratch.write("k.sim", LINKED);
-    assert_eq!(dumped_values(&scratch), ["7", "28", "9", "5", "2", "1", "30", "-1", "103", "0"]);
+    let dump = scratch.oclair(&["sim", "k.sim"]).clean();
+    assert_eq!(dumped_values(&dump), ["7", "28", "9", "5", "2", "1", "30", "-1", "103", "0"]);
 
     scratch.write("k.sim", LINKED.replace("version 3", "version 2"));
     scratch.oclair(&["sim", "k.sim"]).ends(2, "SPIR-V needs `version 3`");

@@ -90,6 +90,11 @@ pub fn run(command: &mut Command) -> Ran {
     Ran { status: output.status, stdout: text(output.stdout), stderr: text(output.stderr) }
 }
 
+/// The values in what `oclair sim` has dumped.
+pub fn dumped_values(dump: &str) -> Vec<&str> {
+    dump.lines().filter_map(|line| Some(line.split_once(" = ")?.1)).collect()
+}
+
 impl Ran {
     /// Asserts status 0 and nothing on standard error, and returns standard output.
     #[track_caller]

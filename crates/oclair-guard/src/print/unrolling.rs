@@ -1,7 +1,7 @@
 //! Which of the source's hints to unroll a loop are passed on.
 //!
 //! A check ends a block, and the time that a vendor's compiler takes grows faster than the number of blocks. NVIDIA's
-//! needs 20 seconds for a kernel with 512 unrolled checks, and under one if the outer loop is left as it is.
+//! takes minutes for a dozen kernels that each unroll hundreds of checks.
 
 use oclair_ir::Unroll;
 use rustc_hash::FxHashMap;

@@ -1,7 +1,8 @@
 //! What a host passes, and gets back.
 
-use oclair_clc::CompilerInfo;
-use oclair_guard::{Allocation, Argument, Device, DeviceInfo, Launch, LaunchError, LaunchState};
+use oclair_guard::{
+    Allocation, Argument, CompilerInfo, Device, DeviceInfo, Launch, LaunchError, LaunchState,
+};
 use oclair_ir::Access;
 use oclair_sim::Buffer;
 
